@@ -1,0 +1,77 @@
+// Package capi binds TensorFlow's C library, which it loads at run time.
+//
+// Call [Load] before anything else. A [Graph] or [Session] is freed by its Close method. A
+// tensor that a run returns is freed by Go's collector, which is told of its size.
+package capi
+
+/*
+#cgo CFLAGS: -O2
+#cgo linux LDFLAGS: -ldl
+#include "tf.h"
+*/
+import "C"
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"unsafe"
+)
+
+var library struct {
+	sync.Mutex
+	path string
+}
+
+// Load opens the library file at path: libtensorflow, or Python's libtensorflow_cc.
+// A process holds one library, so once a call has succeeded later ones do nothing.
+func Load(path string) error {
+	library.Lock()
+	defer library.Unlock()
+	if library.path != "" {
+		return nil
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if err := setDefaultEnvironment(); err != nil {
+		return err
+	}
+	if message := C.tfr_load(cString(path)); message != nil {
+		defer C.free(unsafe.Pointer(message))
+		return fmt.Errorf("cannot load TensorFlow from %s: %s", path, C.GoString(message))
+	}
+	library.path = path
+	return nil
+}
+
+// setDefaultEnvironment makes the settings that TensorFlow takes only from the environment.
+func setDefaultEnvironment() error {
+	for name, value := range map[string]string{
+		"TF_CPP_MIN_LOG_LEVEL": "3",
+		// Otherwise the first session fixes the number of intra-op threads for all others.
+		"TF_OVERRIDE_GLOBAL_THREADPOOL": "1",
+	} {
+		if _, set := os.LookupEnv(name); !set {
+			if err := os.Setenv(name, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Path is the file that [Load] opened, or "" before it has.
+func Path() string {
+	library.Lock()
+	defer library.Unlock()
+	return library.path
+}
+
+// Version is the loaded library's release, such as "2.19.1".
+func Version() string { return C.GoString(C.TF_Version()) }
+
+// cString gives s in Go memory, for C to read during one call.
+func cString(s string) *C.char { return (*C.char)(unsafe.Pointer(unsafe.StringData(s + "\x00"))) }

@@ -1,0 +1,109 @@
+package capi
+
+// #include "tensor.h"
+import "C"
+
+import (
+	"bytes"
+	"fmt"
+	"runtime"
+	"runtime/cgo"
+	"strings"
+	"unsafe"
+
+	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Below this size, copying a tensor costs less than sharing it.
+const shareFrom = 16 << 10
+
+// buffer is the owner of a tensor whose elements are still TensorFlow's.
+type buffer struct {
+	c *C.TF_Tensor
+}
+
+// cDims relies on int having 64 bits, as it does wherever TensorFlow runs.
+func cDims(shape tensor.Shape) *C.int64_t {
+	return (*C.int64_t)(unsafe.Pointer(unsafe.SliceData(shape)))
+}
+
+// toC gives t as a C tensor, and whether the caller must delete that.
+func toC(t *tensor.Tensor) (c *C.TF_Tensor, temporary bool, err error) {
+	dtype, dims, rank := C.int(t.DType()), cDims(t.Shape()), C.int(t.Rank())
+	switch {
+	case t.DType().IsOpaque():
+		if owner, ok := t.Owner().(*buffer); ok {
+			return owner.c, false, nil
+		}
+	case t.DType() == tensor.String:
+		tensor.Read(t, func(values []string) {
+			sizes := make([]C.size_t, len(values))
+			for i, s := range values {
+				sizes[i] = C.size_t(len(s))
+			}
+			text := (*C.char)(unsafe.Pointer(unsafe.StringData(strings.Join(values, ""))))
+			c = C.tfr_string_tensor(dims, rank, text, unsafe.SliceData(sizes), C.size_t(len(sizes)))
+		})
+	default:
+		t.ReadBytes(func(data []byte) {
+			start, size := unsafe.Pointer(unsafe.SliceData(data)), C.size_t(len(data))
+			if len(data) < shareFrom {
+				c = C.tfr_copy_tensor(dtype, dims, rank, start, size)
+				return
+			}
+			lent := &loan{tensor: t}
+			lent.pinner.Pin(start)
+			c = C.tfr_lend_tensor(dtype, dims, rank, start, size, C.uintptr_t(cgo.NewHandle(lent)))
+		})
+	}
+	if c == nil {
+		return nil, false, &Error{InvalidArgument, fmt.Sprintf("TensorFlow cannot take this %s", t.Type())}
+	}
+	return c, true, nil
+}
+
+// fromC takes over c. Large results keep its memory, unless they must be private copies.
+func fromC(c *C.TF_Tensor, private bool) *tensor.Tensor {
+	layout := C.tfr_describe(c)
+	dtype, shape := tensor.DType(layout.dtype), make(tensor.Shape, layout.rank)
+	for axis := range shape {
+		if axis < len(layout.dims) {
+			shape[axis] = int(layout.dims[axis])
+		} else {
+			shape[axis] = int(C.TF_Dim(c, C.int(axis)))
+		}
+	}
+	if dtype.IsOpaque() {
+		return tensor.Adopt(dtype, shape, nil, own(c, int64(layout.size)))
+	}
+	data := unsafe.Slice((*byte)(layout.data), layout.size)
+	if dtype != tensor.String && len(data) >= shareFrom && !private {
+		return tensor.Adopt(dtype, shape, data, own(c, int64(layout.size)))
+	}
+	defer C.TF_DeleteTensor(c)
+	if dtype == tensor.String {
+		return tensor.Of(shape, copyStrings((*C.TF_TString)(layout.data), shape.Len()))
+	}
+	return tensor.Adopt(dtype, shape, bytes.Clone(data), nil)
+}
+
+func own(c *C.TF_Tensor, size int64) *buffer {
+	owner := &buffer{c}
+	runtime.AddCleanup(owner, func(c *C.TF_Tensor) {
+		C.TF_DeleteTensor(c)
+		memory.Release(size)
+	}, c)
+	memory.Hold(size)
+	return owner
+}
+
+func copyStrings(headers *C.TF_TString, count int) []string {
+	spans := make([]C.tfr_span, count)
+	C.tfr_locate_strings(headers, unsafe.SliceData(spans), C.size_t(count))
+	values := make([]string, count)
+	for i, span := range spans {
+		values[i] = string(unsafe.Slice((*byte)(unsafe.Pointer(span.data)), span.size))
+	}
+	return values
+}
