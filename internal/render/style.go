@@ -1,0 +1,148 @@
+package render
+
+import (
+	"fmt"
+	"html"
+	"image/color"
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/tfrepl/tfrepl/internal/termtext"
+)
+
+// Style is one emphasis, as a terminal and as a browser spell it.
+//
+// Jupyter strips style sheets and theme variables from untrusted notebooks. So the CSS is
+// inline, and either leaves the text's colour alone or sets one that reads on both themes.
+type Style struct {
+	ansi, css string
+}
+
+// The styles.
+var (
+	Normal = Style{}
+	Strong = Style{"1", "font-weight:600"}
+	Dim    = Style{"2", "color:#888"}
+	Accent = Style{"36", "color:#3b8bd9"}
+	Pass   = Style{"32", "color:#2e9e57;font-weight:600"}
+	Alarm  = Style{"1;97;41", "color:#fff;background:#d6204b;font-weight:600;padding:0 4px;border-radius:3px"}
+	Fault  = Style{"1;31", "color:#e5405e;font-weight:600"}
+	mono   = Style{"", monoCSS}
+)
+
+const (
+	monoCSS  = "font-family:Menlo,Consolas,DejaVu Sans Mono,monospace;font-size:12px"
+	ruleCSS  = "1px solid rgba(128,128,128,0.35)"
+	ansiEnd  = "\x1b[0m"
+	ellipsis = "..."
+)
+
+// Paint styles text that is already safe for a terminal.
+func (p Page) Paint(style Style, text string) string {
+	if !p.Color || style.ansi == "" || text == "" {
+		return text
+	}
+	return "\x1b[" + style.ansi + "m" + text + ansiEnd
+}
+
+// Ink gives text a foreground colour and, unless it is nil, a background.
+func (p Page) Ink(text string, front, back color.Color) string {
+	codes := fmt.Sprint("38;5;", terminalColor(front))
+	if back != nil {
+		codes += fmt.Sprint(";48;5;", terminalColor(back))
+	}
+	return p.Paint(Style{ansi: codes}, text)
+}
+
+// terminalColor is the nearest of the 256 colours that every current terminal has:
+// a cube of six levels a side from 16, and 24 greys from 232.
+func terminalColor(c color.Color) int {
+	rgb := color.NRGBAModel.Convert(c).(color.NRGBA)
+	channels := [3]int{int(rgb.R), int(rgb.G), int(rgb.B)}
+	levels := [6]int{0, 95, 135, 175, 215, 255}
+	grey := min(max(((channels[0]+channels[1]+channels[2])/3-3)/10, 0), 23)
+	var cube, cubeError, greyError int
+	for _, v := range channels {
+		level := max((v-35)/40, min(v/48, 1))
+		cube = 6*cube + level
+		cubeError += (v - levels[level]) * (v - levels[level])
+		greyError += (v - 8 - 10*grey) * (v - 8 - 10*grey)
+	}
+	if greyError < cubeError {
+		return 232 + grey
+	}
+	return 16 + cube
+}
+
+// Span escapes text for HTML and styles it.
+func (s Style) Span(text string) string {
+	text = html.EscapeString(termtext.Escape(text))
+	if s.css == "" || text == "" {
+		return text
+	}
+	return `<span style="` + s.css + `">` + text + `</span>`
+}
+
+func div(css, content string) string { return `<div style="` + css + `">` + content + `</div>` }
+
+// fold puts a body under a heading that opens and closes it.
+func fold(heading, body string, open bool) string {
+	tag := "<details>"
+	if open {
+		tag = "<details open>"
+	}
+	return tag + `<summary style="cursor:pointer">` + heading + "</summary>" +
+		div("margin:2px 0 6px 4px;padding-left:12px;border-left:"+ruleCSS, body) + "</details>"
+}
+
+var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+// Label makes a user's text safe as part of one line, and cuts its middle to fit a width.
+func Label(text string, width int) string {
+	const mostBytesPerColumn = 8
+	if reach := mostBytesPerColumn * width; len(text) > 2*reach {
+		text = strings.ToValidUTF8(text[:reach]+text[len(text)-reach:], "")
+	}
+	text = lineBreaks.Replace(termtext.Escape(text))
+	excess := Width(text) - width
+	if excess <= 0 {
+		return text
+	}
+	head := runewidth.Truncate(text, width/3, "")
+	return head + runewidth.TruncateLeft(text, Width(head)+excess+len(ellipsis), ellipsis)
+}
+
+// Width is how many columns text without colours takes.
+func Width(text string) int { return narrow.StringWidth(text) }
+
+// narrow measures alike in every locale, as terminals draw box and block characters.
+var narrow = &runewidth.Condition{StrictEmojiNeutral: true}
+
+func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
+
+func joinLines(lines []string) string { return strings.Join(lines, "\n") }
+
+func indented(lines []string) []string {
+	for i, line := range lines {
+		if line != "" {
+			lines[i] = "  " + line
+		}
+	}
+	return lines
+}
+
+// wrap breaks one line to a width, after a space or a slash where it can.
+func wrap(line string, width int) (lines []string) {
+	for Width(line) > width {
+		head := narrow.Truncate(line, max(width, 2), "")
+		if at := strings.LastIndexAny(head, " /"); at > len(head)/3 {
+			head = head[:at+1]
+		}
+		if head == "" {
+			break
+		}
+		lines, line = append(lines, strings.TrimRight(head, " ")), line[len(head):]
+	}
+	return append(lines, line)
+}

@@ -1,0 +1,300 @@
+package render
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tfrepl/tfrepl/internal/render/stats"
+)
+
+// Table is rows of cells under a header. Numbers line up on the right.
+//
+// A cell is nil, a string, [Code], [Good], [Bad] or [Faint], an int, int64 or float64, a
+// bool, a time.Duration, [Bytes], a [Bar] or a fmt.Stringer.
+type Table struct {
+	Columns []string // nil for no header
+	Rows    [][]any
+	Empty   string // shown when there is no row
+}
+
+// Bytes is a cell that holds an amount of memory.
+type Bytes int64
+
+// Bar is a cell that holds another, and a bar from 0 to 1 beside it.
+type Bar struct {
+	Value any
+	Share float64
+}
+
+// entry is a cell, spelled.
+type entry struct {
+	text    string
+	style   Style
+	numeric bool
+	hasBar  bool
+	share   float64
+}
+
+func entryOf(value any) entry {
+	const mostColumns = 400
+	words := func(style Style, text string) entry { return entry{text: Label(text, mostColumns), style: style} }
+	switch v := value.(type) {
+	case nil:
+		return entry{}
+	case Code:
+		return words(mono, string(v))
+	case Good:
+		return words(Pass, string(v))
+	case Bad:
+		return words(Fault, string(v))
+	case Faint:
+		return words(Dim, string(v))
+	case bool:
+		return entry{text: map[bool]string{true: "yes", false: "no"}[v]}
+	case int:
+		return entry{text: comma(v), numeric: true}
+	case int64:
+		return entry{text: humanize.Comma(v), numeric: true}
+	case float64:
+		if !stats.IsFinite(v) {
+			return entry{text: nonFinite(v), style: Fault, numeric: true}
+		}
+		return entry{text: Number(v), numeric: true}
+	case time.Duration:
+		return entry{text: Duration(v), numeric: true}
+	case Bytes:
+		return entry{text: humanize.Bytes(uint64(max(v, 0))), numeric: true}
+	case Bar:
+		e := entryOf(v.Value)
+		if e.hasBar = true; v.Share > 0 {
+			e.share = min(v.Share, 1)
+		}
+		return e
+	}
+	return words(Normal, fmt.Sprint(value))
+}
+
+// sheet is the part of a table that is shown.
+type sheet struct {
+	rows    []sheetRow
+	columns []column
+}
+
+// sheetRow has entries, or else stands for rows that are left out.
+type sheetRow struct {
+	entries []entry
+	leftOut int
+}
+
+type column struct {
+	title           string
+	width           int // of the text, without a bar
+	numeric, hasBar bool
+}
+
+// sheet keeps some rows at most: the first bad ones, and then those at the edges.
+func (t Table) sheet(most int) (s sheet) {
+	kept := map[int]bool{}
+	for i := 0; i < len(t.Rows) && len(kept) < most/2; i++ {
+		if slices.ContainsFunc(t.Rows[i], func(value any) bool { _, bad := value.(Bad); return bad }) {
+			kept[i] = true
+		}
+	}
+	if len(t.Rows) > most {
+		most -= len(kept)
+	}
+	for _, i := range edges(len(t.Rows), most) {
+		kept[i] = true
+	}
+	for _, title := range t.Columns {
+		title = entryOf(title).text
+		s.columns = append(s.columns, column{title: title, width: Width(title)})
+	}
+	for i, row := range t.Rows {
+		switch {
+		case kept[i]:
+			s.add(row)
+		case i == 0 || kept[i-1]:
+			s.rows = append(s.rows, sheetRow{leftOut: 1})
+		default:
+			s.rows[len(s.rows)-1].leftOut++
+		}
+	}
+	return s
+}
+
+func (s *sheet) add(row []any) {
+	entries := make([]entry, len(row))
+	for i, value := range row {
+		if i == len(s.columns) {
+			s.columns = append(s.columns, column{})
+		}
+		e, c := entryOf(value), &s.columns[i]
+		c.width, c.numeric, c.hasBar = max(c.width, Width(e.text)), c.numeric || e.numeric, c.hasBar || e.hasBar
+		entries[i] = e
+	}
+	s.rows = append(s.rows, sheetRow{entries: entries})
+}
+
+func (r sheetRow) note() string { return ellipsis + " " + Count(r.leftOut, "more row") }
+
+const (
+	mostRows  = 200
+	columnGap = 2
+	barWidth  = 10
+)
+
+// Lines implements View. Long text wraps within its column, so no part of a name is lost.
+func (t Table) Lines(p Page) (lines []string) {
+	if len(t.Rows) == 0 {
+		return t.placeholder().Lines(p)
+	}
+	s := t.sheet(mostRows)
+	s.squeeze(p.Width)
+	if t.Columns != nil {
+		titles := make([]entry, len(s.columns))
+		for i, c := range s.columns {
+			titles[i] = entry{text: c.title, style: Dim}
+		}
+		lines = s.rowLines(p, titles)
+	}
+	for _, row := range s.rows {
+		if row.leftOut > 0 {
+			lines = append(lines, p.Paint(Dim, row.note()))
+		} else {
+			lines = append(lines, s.rowLines(p, row.entries)...)
+		}
+	}
+	return lines
+}
+
+func (t Table) placeholder() Faint {
+	if t.Empty == "" {
+		return "none"
+	}
+	return Faint(t.Empty)
+}
+
+// squeeze narrows the widest columns of words until the sheet fits, or they get too narrow to read.
+func (s *sheet) squeeze(width int) {
+	const narrowest = 14
+	excess := -width - columnGap
+	for _, c := range s.columns {
+		if excess += c.width + columnGap; c.hasBar {
+			excess += 1 + barWidth
+		}
+	}
+	for ; excess > 0; excess-- {
+		var widest *column
+		for i, c := range s.columns {
+			if !c.numeric && c.width > narrowest && (widest == nil || c.width > widest.width) {
+				widest = &s.columns[i]
+			}
+		}
+		if widest == nil {
+			return
+		}
+		widest.width--
+	}
+}
+
+func (s *sheet) rowLines(p Page, entries []entry) []string {
+	wrapped, height := make([][]string, len(entries)), 1
+	for i, e := range entries {
+		wrapped[i] = wrap(e.text, s.columns[i].width)
+		height = max(height, len(wrapped[i]))
+	}
+	lines := make([]string, height)
+	for n := range lines {
+		parts := make([]string, len(entries))
+		for i, e := range entries {
+			text, c := "", s.columns[i]
+			if n < len(wrapped[i]) {
+				text = wrapped[i][n]
+			}
+			parts[i] = p.Paint(e.style, text) + spaces(c.width-Width(text))
+			if c.numeric {
+				parts[i] = spaces(c.width-Width(text)) + p.Paint(e.style, text)
+			}
+			if c.hasBar {
+				bar := ""
+				if n == 0 {
+					bar = TextBar(e.share, barWidth)
+				}
+				parts[i] += " " + p.Paint(Accent, bar) + spaces(barWidth-Width(bar))
+			}
+		}
+		lines[n] = strings.TrimRight(strings.Join(parts, spaces(columnGap)), " ")
+	}
+	return lines
+}
+
+// TextBar fills a share of some columns with blocks, to an eighth of one.
+func TextBar(share float64, width int) string {
+	eighths := int(math.Round(share * float64(8*width)))
+	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+}
+
+// HTMLBar fills a share of a track that is some pixels wide.
+func HTMLBar(share float64, width int) string {
+	return fmt.Sprintf(`<span style="display:inline-block;width:%dpx;background:rgba(128,128,128,0.2)">`+
+		`<span style="display:block;height:9px;width:%.0fpx;background:#3b8bd9"></span></span>`, width, share*float64(width))
+}
+
+// HTML implements View.
+func (t Table) HTML(p Page) string {
+	if len(t.Rows) == 0 {
+		return t.placeholder().HTML(p)
+	}
+	for most := mostRows; ; most = most * 3 / 4 {
+		if markup := t.sheet(most).html(t.Columns != nil); len(markup) <= p.Budget || most <= 2 {
+			return markup
+		}
+	}
+}
+
+const tableCSS = "border-collapse:collapse;table-layout:auto;margin:2px 0;font-size:12px"
+
+func (s sheet) html(withHeader bool) string {
+	var b strings.Builder
+	open := func(tag string, c column, css string) {
+		side := "left"
+		if c.numeric {
+			side = "right;white-space:nowrap"
+		}
+		fmt.Fprintf(&b, `<%s style="padding:3px 10px;text-align:%s%s">`, tag, side, css)
+	}
+	b.WriteString(`<table style="` + tableCSS + `">`)
+	if withHeader {
+		b.WriteString("<thead><tr>")
+		for _, c := range s.columns {
+			open("th", c, ";border-bottom:"+ruleCSS)
+			b.WriteString(Normal.Span(c.title) + "</th>")
+		}
+		b.WriteString("</tr></thead>")
+	}
+	for _, row := range s.rows {
+		if slices.ContainsFunc(row.entries, func(e entry) bool { return e.style == Fault }) {
+			b.WriteString(`<tr style="background:rgba(229,64,94,0.14)">`)
+		} else {
+			b.WriteString("<tr>")
+		}
+		if row.leftOut > 0 {
+			fmt.Fprintf(&b, `<td colspan="%d" style="text-align:center">%s</td>`, len(s.columns), Dim.Span(row.note()))
+		}
+		for i, e := range row.entries {
+			open("td", s.columns[i], "")
+			if b.WriteString(e.style.Span(e.text)); e.hasBar {
+				b.WriteString(" " + HTMLBar(e.share, 90))
+			}
+			b.WriteString("</td>")
+		}
+		b.WriteString("</tr>")
+	}
+	return div("overflow:auto;max-height:640px", b.String()+"</table>")
+}

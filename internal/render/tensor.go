@@ -1,0 +1,264 @@
+package render
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Tensor is the view of a tensor: a scalar as itself, anything larger as its type and a
+// summary above a grid.
+func Tensor(t *tensor.Tensor) View {
+	if t.Rank() == 0 || t.DType().IsOpaque() {
+		text, _ := withoutGrid(t)
+		return Code(text)
+	}
+	return tensorView{t}
+}
+
+type tensorView struct {
+	t *tensor.Tensor
+}
+
+// fewElements can be taken in at a glance, and need no summary.
+const fewElements = 6
+
+func (v tensorView) Lines(p Page) []string {
+	if v.t.Len() == 0 {
+		return []string{p.Paint(Strong, v.t.Type()), "[]"}
+	}
+	if lines := v.beside(p); lines != nil && p.Depth > 0 {
+		return lines
+	}
+	grid := v.fit(p)
+	lines := v.heading(p)
+	if v.t.Rank() <= 2 {
+		return append(lines, grid.matrix(0)...)
+	}
+	for _, slice := range grid.slices {
+		if slice == gap {
+			lines = append(lines, p.Paint(Dim, grid.slicesLeftOut()))
+		} else {
+			lines = append(append(lines, p.Paint(Dim, grid.sliceName(slice))), indented(grid.matrix(slice))...)
+		}
+	}
+	return lines
+}
+
+// heading is the type and the summary, on as many lines as they need.
+func (v tensorView) heading(p Page) []string {
+	lines, used := []string{p.Paint(Strong, v.t.Type())}, len(v.t.Type())
+	for _, fact := range v.facts(p) {
+		if used += 2 + Width(fact.text); used > p.Width {
+			lines, used = append(lines, ""), 2+Width(fact.text)
+		}
+		lines[len(lines)-1] += "  " + p.Paint(fact.style, fact.text)
+	}
+	return lines
+}
+
+// fit finds the largest excerpt that suits the page.
+func (v tensorView) fit(p Page) textGrid {
+	all := extentOf(v.t)
+	most, room := extent{4, 20, min(p.Width/2, 100)}, p.Width-len("[[]]")
+	switch {
+	case v.t.Rank() == 1:
+		most.columns = 100
+	case v.t.Rank() > 2:
+		most.rows, room = 8, room-2
+	}
+	if all.rows > most.rows {
+		most.rows = most.rows/2 + most.rows/2%2
+	}
+	if v.t.Rank() == 1 && all.columns > most.columns {
+		most.columns = 20
+	}
+	grid := textGrid{page: p, shade: v.shade(p)}
+	stringWidth := min(max(room/min(all.columns, 4)-1, 12), 60)
+	if v.t.Rank() == 1 {
+		stringWidth = min(room, 200)
+	}
+	for {
+		grid.excerpt = excerptOf(v.t, most, spellBriefly(stringWidth))
+		shown := min(most.columns, all.columns)
+		if v.t.Rank() == 1 || shown == 1 || grid.rowWidth() <= room {
+			return grid
+		}
+		most.columns = max(min(shown-1, room/(grid.widest+1)+1), 1)
+	}
+}
+
+type fact struct {
+	style Style
+	text  string
+}
+
+// facts summarises the elements, faults first.
+func (v tensorView) facts(p Page) (facts []fact) {
+	if !stats.Applies(v.t.DType()) || v.t.Len() == 0 {
+		return nil
+	}
+	s := p.summary(v.t)
+	if s.NaN > 0 {
+		facts = append(facts, fact{Alarm, comma(s.NaN) + " NaN"})
+	}
+	if s.Inf > 0 {
+		facts = append(facts, fact{Alarm, comma(s.Inf) + " Inf"})
+	}
+	if v.t.Len() <= fewElements || s.Count == 0 {
+		return facts
+	}
+	if v.t.DType() == tensor.Bool {
+		trues := int(math.Round(s.Mean * float64(s.Count)))
+		return []fact{{Dim, comma(trues) + " True"}, {Dim, comma(s.Count-trues) + " False"}}
+	}
+	if v.t.DType().IsComplex() {
+		facts = append(facts, fact{Dim, "magnitudes:"})
+	}
+	digits := digitsToTell(s.Range(), 4)
+	return append(facts,
+		fact{Dim, "min " + significant(s.Min, digits)}, fact{Dim, "max " + significant(s.Max, digits)},
+		fact{Dim, "mean " + significant(s.Mean, digits)}, fact{Dim, "std " + Number(s.Std)})
+}
+
+// shade gives each element a strength from -1 to 1, or is nil if nothing is to be shaded.
+func (v tensorView) shade(p Page) func(offset int) float64 {
+	if !stats.Applies(v.t.DType()) || !(p.Color || p.Rich) {
+		return nil
+	}
+	s := p.summary(v.t)
+	if s.Count == 0 || s.Min == s.Max {
+		return nil
+	}
+	return func(offset int) float64 {
+		switch value := v.t.Float(offset); {
+		case s.Min >= 0:
+			return s.Range().Fraction(value)
+		case s.Max <= 0:
+			return s.Range().Fraction(value) - 1
+		default:
+			return value / max(s.Max, -s.Min)
+		}
+	}
+}
+
+func (e excerpt) sliceName(slice int) string {
+	var name strings.Builder
+	for _, i := range e.sliceIndex(slice) {
+		fmt.Fprint(&name, i, ", ")
+	}
+	return "[" + name.String() + ":, :]"
+}
+
+func (e excerpt) slicesLeftOut() string {
+	return ellipsis + " " + Count(extentOf(e.t).slices-len(e.slices)+1, "more slice")
+}
+
+// textGrid writes an excerpt in brackets and aligned columns.
+type textGrid struct {
+	excerpt
+	page  Page
+	shade func(offset int) float64
+}
+
+func (g textGrid) rowWidth() int {
+	if slices.Contains(g.columns, gap) {
+		return (len(g.columns)-1)*(g.widest+1) + len(ellipsis)
+	}
+	return len(g.columns)*(g.widest+1) - 1
+}
+
+func (g textGrid) matrix(slice int) []string {
+	if g.t.Rank() == 1 {
+		return g.vector()
+	}
+	lines := make([]string, len(g.rows))
+	for i, row := range g.rows {
+		if row == gap {
+			lines[i] = " " + g.page.Paint(Dim, ellipsis)
+		} else {
+			lines[i] = " [" + strings.Join(g.cells(g.rowOffset(slice, row), g.widest), " ") + "]"
+		}
+	}
+	lines[0] = "[" + lines[0][1:]
+	lines[len(lines)-1] += "]"
+	return lines
+}
+
+// vector takes one line if it can, and otherwise wraps in aligned columns.
+func (g textGrid) vector() []string {
+	width := len("[]") + len(g.columns) - 1
+	for _, column := range g.columns {
+		width += Width(g.text(0, column))
+	}
+	if width <= g.page.Width {
+		return []string{"[" + strings.Join(g.cells(0, 0), " ") + "]"}
+	}
+	var lines []string
+	perLine := max((g.page.Width-1)/(g.widest+1), 1)
+	if perLine > 5 {
+		perLine -= perLine % 5 // easy to count along
+	}
+	addLines := func(cells []string) {
+		for line := range slices.Chunk(cells, perLine) {
+			lines = append(lines, strings.TrimRight(" "+strings.Join(line, " "), " "))
+		}
+	}
+	cells := g.cells(0, g.widest)
+	if at := slices.Index(g.columns, gap); at >= 0 {
+		addLines(cells[:at])
+		addLines(cells[at : at+1])
+		cells = cells[at+1:]
+	}
+	addLines(cells)
+	lines[0] = "[" + lines[0][1:]
+	lines[len(lines)-1] += "]"
+	return lines
+}
+
+func (e excerpt) text(rowOffset, column int) string {
+	if column == gap {
+		return ellipsis
+	}
+	return e.texts[rowOffset+column]
+}
+
+// cells gives the elements of a row, painted and padded to a width.
+func (g textGrid) cells(rowOffset, width int) []string {
+	cells := make([]string, len(g.columns))
+	for i, column := range g.columns {
+		text := g.text(rowOffset, column)
+		padding := spaces(width - Width(text))
+		switch offset := rowOffset + column; {
+		case column == gap:
+			cells[i] = g.page.Paint(Dim, text)
+		case g.t.DType() == tensor.String:
+			cells[i] = text + padding
+		case g.isBad(offset):
+			cells[i] = g.page.Paint(Alarm, padding+text)
+		case g.shade != nil && g.t.Len() > fewElements:
+			cells[i] = g.page.Paint(terminalShade(g.shade(offset)), padding+text)
+		default:
+			cells[i] = padding + text
+		}
+	}
+	return cells
+}
+
+// terminalShade sets both colours, since the terminal's own are unknown, and leaves weak
+// values alone, so that strong ones stand out on a light ground as on a dark one.
+func terminalShade(strength float64) Style {
+	backgrounds := []int{153, 117, 75, 33}
+	if strength < 0 {
+		backgrounds = []int{223, 216, 215, 208}
+	}
+	step := min(int(math.Abs(strength)*5), 4)
+	if step == 0 {
+		return Normal
+	}
+	return Style{ansi: fmt.Sprint("38;5;16;48;5;", backgrounds[step-1])}
+}

@@ -1,0 +1,208 @@
+package render
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+func (v tensorView) HTML(p Page) string {
+	return div(monoCSS+";line-height:1.6", "<div>"+v.headingHTML(p)+"</div>"+v.gridHTML(p))
+}
+
+// folded is the tensor as an item of a tree: as much of it as the budget allows.
+func (v tensorView) folded(p Page, label string, open bool) string {
+	heading := label + v.headingHTML(p)
+	p.Budget -= len(heading)
+	if grid := v.gridHTML(p); grid != "" {
+		return fold(heading, grid, open)
+	}
+	return "<div>" + heading + "</div>"
+}
+
+func (v tensorView) headingHTML(p Page) string {
+	parts := []string{Strong.Span(Label(v.t.Type(), keyWidth))}
+	for _, fact := range v.facts(p) {
+		parts = append(parts, fact.style.Span(fact.text))
+	}
+	return strings.Join(parts, " &nbsp;") + v.histogramHTML(p)
+}
+
+// histogramHTML is a word-sized histogram. That of a large tensor is drawn from a sample,
+// which looks the same at this size and saves a second pass.
+func (v tensorView) histogramHTML(p Page) string {
+	const leastElements, leastBudget, sampleLen, height = 16, 6000, 1 << 15, 16
+	if !v.t.DType().IsNumeric() || v.t.Len() < leastElements || p.Budget < leastBudget {
+		return ""
+	}
+	s := p.summary(v.t)
+	if !(s.Min < s.Max) {
+		return ""
+	}
+	bins := min(24, s.Count/2)
+	if v.t.DType().IsInteger() {
+		bins = int(min(float64(bins), s.Max-s.Min+1))
+	}
+	counts, err := stats.Histogram(p.ctx, stats.Sample(v.t, sampleLen), s.Range(), bins)
+	p.Fail(err)
+	var bars strings.Builder
+	for _, count := range counts {
+		fmt.Fprintf(&bars, `<span style="display:inline-block;width:%dpx;height:%.0fpx;background:#3b8bd9"></span>`,
+			72/bins, math.Ceil(height*float64(count)/float64(max(slices.Max(counts), 1))))
+	}
+	return ` &nbsp;<span style="white-space:nowrap;border-bottom:` + ruleCSS + `">` + bars.String() + "</span>"
+}
+
+// gridHTML is the largest excerpt within the budget, or "" if there is no room for any.
+func (v tensorView) gridHTML(p Page) string {
+	if v.t.Len() == 0 {
+		return ""
+	}
+	all := extentOf(v.t)
+	for _, most := range []extent{{12, 32, 32}, {8, 16, 14}, {6, 10, 10}, {4, 6, 6}, {2, 4, 4}} {
+		stringWidth := min(max(160/all.columns, 24), 8*most.columns)
+		switch {
+		case v.t.Rank() == 1 && all.columns <= most.rows*most.columns/5:
+			most.columns = all.columns
+		case most.rows > 16 && (all.rows > most.rows || all.columns > most.columns):
+			continue // an excerpt need not be as large as a whole may be
+		}
+		const bytesPerCell = 60
+		if min(all.slices, most.slices)*min(all.rows, most.rows)*min(all.columns, most.columns)*bytesPerCell > p.Budget {
+			continue
+		}
+		grid := htmlGrid{excerptOf(v.t, most, spellBriefly(stringWidth)), v.shade(p)}
+		if markup := grid.html() + v.overviewHTML(p, grid.excerpt); len(markup) <= p.Budget {
+			return markup
+		}
+	}
+	return ""
+}
+
+// htmlGrid writes an excerpt as shaded tables with their indices.
+type htmlGrid struct {
+	excerpt
+	shade func(offset int) float64
+}
+
+func (g htmlGrid) html() string {
+	switch {
+	case g.t.Rank() == 1:
+		return g.vector()
+	case g.t.Rank() == 2:
+		return g.matrix(0)
+	}
+	var b strings.Builder
+	for i, slice := range g.slices {
+		if slice == gap {
+			b.WriteString("<div>" + Dim.Span(g.slicesLeftOut()) + "</div>")
+		} else {
+			b.WriteString(fold(Normal.Span(Label(g.sliceName(slice), keyWidth))+g.faults(slice), g.matrix(slice), i == 0 || g.t.Len() <= 64))
+		}
+	}
+	return b.String()
+}
+
+// faults marks a slice that shows a NaN or Inf, since it may be folded.
+func (g htmlGrid) faults(slice int) string {
+	for _, row := range withoutGap(g.rows) {
+		for _, column := range withoutGap(g.columns) {
+			if offset := g.rowOffset(slice, row) + column; g.isBad(offset) {
+				return " " + Alarm.Span(g.texts[offset])
+			}
+		}
+	}
+	return ""
+}
+
+// The grid is made of plain elements laid out as a table: Jupyter's rules for real tables
+// add stripes and padding that could only be undone cell by cell.
+func gridTable(rows string) string {
+	return div("overflow-x:auto", div("display:table;white-space:pre;text-align:right;margin:2px 0", rows))
+}
+
+func gridRow(cells string) string { return div("display:table-row", cells) }
+
+func gridCell(css, text string) string {
+	return div("display:table-cell;padding:1px 6px"+css, Normal.Span(text))
+}
+
+func indexCell(i int) string {
+	if i == gap {
+		return gridCell(";color:#888", "…")
+	}
+	return gridCell(";color:#888;font-size:10px", strconv.Itoa(i))
+}
+
+func (g htmlGrid) matrix(slice int) string {
+	var rows strings.Builder
+	rows.WriteString(gridRow(gridCell("", "") + g.indexCells(g.columns)))
+	for _, row := range g.rows {
+		if row == gap {
+			rows.WriteString(gridRow(gridCell(";color:#888", "⋮")))
+		} else {
+			rows.WriteString(gridRow(indexCell(row) + g.cells(g.rowOffset(slice, row), g.columns)))
+		}
+	}
+	return gridTable(rows.String())
+}
+
+// vector is one row under its indices, or several that each begin with theirs.
+func (g htmlGrid) vector() string {
+	perRow := 10
+	if g.widest > 14 {
+		perRow = 1
+	}
+	if len(g.columns) <= perRow || (len(g.columns)*(g.widest+2) <= 160) {
+		return gridTable(gridRow(g.indexCells(g.columns)) + gridRow(g.cells(0, g.columns)))
+	}
+	var rows strings.Builder
+	addRows := func(columns []int) {
+		for row := range slices.Chunk(columns, perRow) {
+			rows.WriteString(gridRow(indexCell(row[0]) + g.cells(0, row)))
+		}
+	}
+	columns := g.columns
+	if at := slices.Index(columns, gap); at >= 0 {
+		addRows(columns[:at])
+		rows.WriteString(gridRow(gridCell(";color:#888", "⋮")))
+		columns = columns[at+1:]
+	}
+	addRows(columns)
+	return gridTable(rows.String())
+}
+
+func (g htmlGrid) indexCells(columns []int) string {
+	var b strings.Builder
+	for _, column := range columns {
+		b.WriteString(indexCell(column))
+	}
+	return b.String()
+}
+
+func (g htmlGrid) cells(rowOffset int, columns []int) string {
+	var b strings.Builder
+	for _, column := range columns {
+		switch offset := rowOffset + column; {
+		case column == gap:
+			b.WriteString(indexCell(gap))
+		case g.t.DType() == tensor.String:
+			b.WriteString(gridCell(";text-align:left;border:"+ruleCSS, g.texts[offset]))
+		case g.isBad(offset):
+			b.WriteString(gridCell(";color:#fff;background:#d6204b;font-weight:600", g.texts[offset]))
+		default:
+			strength := 0.0
+			if g.shade != nil {
+				strength = g.shade(offset)
+			}
+			tint := Tint(strength)
+			b.WriteString(gridCell(fmt.Sprintf(";background:#%02x%02x%02x%02x", tint.R, tint.G, tint.B, tint.A), g.texts[offset]))
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,240 @@
+package render
+
+import "strings"
+
+// Tree is a list, tuple or dict of views. Only the items that are shown are asked for, so
+// it may be of any size, and may hold itself.
+type Tree struct {
+	Open, Close string // the brackets
+	Len         int
+	Item        func(i int) (key string, value View) // the key is "" in a sequence
+}
+
+const (
+	mostDepth = 12
+	// treeAllowance items are shown of a whole tree, and each tensor counts as tensorCost.
+	treeAllowance = 1200
+	tensorCost    = 30
+	keyWidth      = 80
+)
+
+// branch is the part of a Tree that is shown.
+type branch struct {
+	Tree
+	twigs []twig
+}
+
+// twig is an item, or else stands for items that are left out.
+type twig struct {
+	index   int
+	key     string
+	view    View
+	leftOut int
+}
+
+func (t twig) note() string { return ellipsis + " " + Count(t.leftOut, "more item") }
+
+func (t twig) prefix() string {
+	if t.key == "" {
+		return ""
+	}
+	return t.key + ": "
+}
+
+// prune shares an allowance among the items, and keeps those at the edges if it is too small.
+func (t Tree) prune(depth, allowance int) branch {
+	const mostItems = 100
+	most := min(max(allowance/2, 2), mostItems)
+	if t.Len > mostItems {
+		most = min(most, 20)
+	}
+	if depth == mostDepth || allowance == 0 {
+		most = 0
+	}
+	b, share := branch{Tree: t}, allowance/max(min(t.Len, most), 1)
+	for _, i := range edges(t.Len, most) {
+		if i == gap {
+			b.twigs = append(b.twigs, twig{leftOut: t.Len - most})
+			continue
+		}
+		key, view := t.Item(i)
+		switch v := view.(type) {
+		case Tree:
+			view = v.prune(depth+1, share)
+		case tensorView:
+			if share < tensorCost || t.Len > 12 {
+				view = tensorBrief{v}
+			}
+		case Code:
+			view = Code(shorten(string(v), 40+20*share))
+		}
+		b.twigs = append(b.twigs, twig{index: i, key: Label(key, keyWidth), view: view})
+	}
+	return b
+}
+
+// Lines implements View.
+func (t Tree) Lines(p Page) []string { return t.prune(0, treeAllowance).Lines(p) }
+
+// HTML implements View.
+func (t Tree) HTML(p Page) string { return t.prune(0, treeAllowance).HTML(p) }
+
+// inline gives a view as part of a line, if it is simple enough.
+func inline(view View) (text string, ok bool) {
+	switch v := view.(type) {
+	case Code:
+		lines := safeLines(string(v))
+		return lines[0], len(lines) == 1
+	case branch:
+		parts, ok := v.inlineParts()
+		if v.Len == 1 && v.Open == "(" && ok {
+			parts[0] += ","
+		}
+		return v.Open + strings.Join(parts, ", ") + v.Close, ok
+	}
+	return "", false
+}
+
+func (b branch) inlineParts() (parts []string, ok bool) {
+	for _, twig := range b.twigs {
+		text := ellipsis
+		if twig.view != nil {
+			if text, ok = inline(twig.view); !ok {
+				return nil, false
+			}
+		}
+		parts = append(parts, twig.prefix()+text)
+	}
+	return parts, true
+}
+
+// holdsLeaves reports whether b is a sequence of plain values, which can fill lines as words do.
+func (b branch) holdsLeaves() bool {
+	for _, twig := range b.twigs {
+		if _, isCode := twig.view.(Code); twig.key != "" || (twig.view != nil && !isCode) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b branch) Lines(p Page) []string {
+	if text, ok := inline(b); ok && Width(text) <= p.Width {
+		return []string{text + p.Paint(Dim, b.sizeIfCut())}
+	}
+	inner := p.inner(2, 0)
+	var lines []string
+	if parts, ok := b.inlineParts(); ok && b.holdsLeaves() {
+		return append(append([]string{b.Open}, indented(fill(parts, inner.Width))...), b.Close+p.Paint(Dim, b.sizeIfCut()))
+	}
+	for _, twig := range b.twigs {
+		if twig.view == nil {
+			lines = append(lines, p.Paint(Dim, twig.note()))
+			continue
+		}
+		item := twig.view.Lines(inner.inner(max(Width(twig.prefix()), 2), 0))
+		if len(item) == 0 {
+			item = []string{""}
+		}
+		if _, nested := twig.view.(branch); !nested {
+			indented(item[1:])
+		}
+		item[0] = p.Paint(Accent, twig.prefix()) + item[0]
+		lines = append(lines, item...)
+	}
+	return append(append([]string{b.Open}, indented(lines)...), b.Close)
+}
+
+func (b branch) sizeIfCut() string {
+	for _, twig := range b.twigs {
+		if twig.leftOut > 0 {
+			return "  " + Count(b.Len, "item")
+		}
+	}
+	return ""
+}
+
+// fill sets parts side by side, with commas, on lines of a width.
+func fill(parts []string, width int) (lines []string) {
+	for _, part := range parts {
+		if last := len(lines) - 1; last >= 0 && Width(lines[last])+Width(part)+2 <= width {
+			lines[last] += " " + part + ","
+		} else {
+			lines = append(lines, part+",")
+		}
+	}
+	return lines
+}
+
+func (b branch) HTML(p Page) string {
+	return div(monoCSS+";line-height:1.6", b.labelled(p, ""))
+}
+
+// labelled gives the branch after a label in HTML, on one line or as a fold.
+func (b branch) labelled(p Page, label string) string {
+	if text, ok := inline(b); ok && (Width(text) <= p.Width || b.holdsLeaves()) && 5*len(text) < max(p.Budget, 500) {
+		return "<div>" + label + Normal.Span(text) + Dim.Span(b.sizeIfCut()) + "</div>"
+	}
+	const leastBudget = 1200
+	var body strings.Builder
+	for i, twig := range b.twigs {
+		left := p.Budget - body.Len() - leastBudget/2
+		if left < leastBudget && twig.view != nil {
+			twig.view, twig.leftOut = nil, b.Len-twig.index
+		}
+		if twig.view == nil {
+			if body.WriteString("<div>" + Dim.Span(twig.note()) + "</div>"); left < leastBudget {
+				break
+			}
+			continue
+		}
+		body.WriteString(twig.html(p.inner(2, max(left/(len(b.twigs)-i), leastBudget)), b.Len <= 4))
+	}
+	heading := label + Normal.Span(b.Open+ellipsis+b.Close) + " " + Dim.Span(Count(b.Len, "item"))
+	return fold(heading, body.String(), p.Depth == 0 || (p.Depth < 3 && b.Len <= 8))
+}
+
+func (t twig) html(p Page, open bool) string {
+	label := Accent.Span(t.prefix())
+	if t.key == "" {
+		label = Dim.Span(comma(t.index) + ": ")
+	}
+	switch v := t.view.(type) {
+	case branch:
+		return v.labelled(p, label)
+	case tensorView:
+		return v.folded(p, label, open)
+	case tensorBrief:
+		return v.folded(p, label, false)
+	case Code:
+		return "<div>" + label + Normal.Span(shorten(string(v), p.Budget/5)) + "</div>"
+	}
+	if markup := t.view.HTML(p); len(markup) <= p.Budget {
+		return fold(label, markup, open)
+	}
+	return "<div>" + label + Dim.Span("too large to show here; use display()") + "</div>"
+}
+
+// tensorBrief is a tensor among many: in text, its values only if they are few.
+type tensorBrief struct {
+	tensorView
+}
+
+func (v tensorBrief) Lines(p Page) []string {
+	if lines := v.beside(p); lines != nil {
+		return lines
+	}
+	return v.heading(p)
+}
+
+// beside gives a short vector on one line with its type, or else nil.
+func (v tensorView) beside(p Page) []string {
+	if v.t.Rank() != 1 || v.t.Len() > fewElements || v.t.Len() == 0 {
+		return nil
+	}
+	grid := v.fit(p.inner(len(v.t.Type())+1, 0))
+	if lines := grid.vector(); len(lines) == 1 {
+		return []string{p.Paint(Strong, v.t.Type()) + " " + lines[0]}
+	}
+	return nil
+}
