@@ -1,0 +1,162 @@
+// Package arrayfile reads and writes data files: .npy, .npz, CSV, TSV, JSON and PNG.
+// A value that a format or dtype cannot hold is an error, never a changed value.
+package arrayfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/atomicfile"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Object is named values in their order: the arrays of an archive, the columns of a
+// table, or a JSON object.
+type Object []Field
+
+// Field is one member of an [Object].
+type Field struct {
+	Name  string
+	Value any
+}
+
+// Options adjust [Load]. Only tables use them.
+type Options struct {
+	DType   tensor.DType      // if valid, the result is one 2-D tensor
+	Columns []any             // names and positions to keep; nil keeps all
+	Header  *bool             // whether the first row holds names; nil works it out
+	Decimal string            // "." or ","; "" works it out
+	Notice  func(text string) // is told what a user might not expect; may be nil
+}
+
+// Extension gives the lower-case ending of path, which decides its format.
+func Extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// IsTable reports whether path names a CSV or TSV file.
+func IsTable(path string) bool { return Extension(path) == ".csv" || Extension(path) == ".tsv" }
+
+// Load gives a *tensor.Tensor for .npy and .png, a [JPEG], and an [Object] of tensors for
+// .npz, .csv and .tsv. JSON gives nil, bool, int, float64, string, []any and Object.
+func Load(ctx context.Context, path string, options Options) (any, error) {
+	value, err := load(ctx, path, options)
+	if err != nil {
+		return nil, describe(ctx, "load", path, err)
+	}
+	return value, nil
+}
+
+func load(ctx context.Context, path string, options Options) (any, error) {
+	file, err := open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	switch Extension(path) {
+	case ".npy":
+		return readNpy(ctx, file, file.size)
+	case ".npz":
+		return readNpz(ctx, file)
+	case ".csv":
+		return readTable(ctx, file, ',', options)
+	case ".tsv":
+		return readTable(ctx, file, '\t', options)
+	case ".json":
+		return readJSON(ctx, file)
+	case ".png", ".jpg", ".jpeg":
+		return readImage(ctx, file)
+	}
+	return nil, errors.New("its name must end in .npy, .npz, .csv, .tsv, .json, .png or .jpg")
+}
+
+// ReadFile gives the bytes of any file.
+func ReadFile(ctx context.Context, path string) (string, error) {
+	file, err := open(ctx, path)
+	if err != nil {
+		return "", describe(ctx, "read", path, err)
+	}
+	defer file.Close()
+	content, err := readAll(file, file.size)
+	if err != nil {
+		return "", describe(ctx, "read", path, err)
+	}
+	return content, nil
+}
+
+// Save writes what [Load] would give for path, whole or not at all. JSON also takes
+// tensors, and a table also a tensor of one or two axes.
+func Save(ctx context.Context, path string, value any) error {
+	var refusal error
+	err := atomicfile.Write(path, func(w io.Writer) error {
+		refusal = save(interruptibleWriter{ctx, w}, Extension(path), value)
+		return refusal
+	})
+	if refusal != nil {
+		return describe(ctx, "save", path, refusal)
+	}
+	return err
+}
+
+func save(w io.Writer, extension string, value any) error {
+	t, isTensor := value.(*tensor.Tensor)
+	object, isObject := value.(Object)
+	switch {
+	case extension == ".json":
+		return writeJSON(w, value)
+	case extension == ".csv":
+		return writeTable(w, ',', value)
+	case extension == ".tsv":
+		return writeTable(w, '\t', value)
+	case extension == ".npz" && isObject:
+		return writeNpz(w, object)
+	case extension == ".npz":
+		return errors.New("an .npz file holds a dict of tensors; a single tensor goes in .npy")
+	case extension == ".npy" && isTensor:
+		return writeNpy(w, t)
+	case extension == ".png" && isTensor:
+		return writePNG(w, t)
+	case extension == ".npy" || extension == ".png":
+		return fmt.Errorf("a %s file holds one tensor; a dict goes in .npz", extension)
+	}
+	return errors.New("its name must end in .npy, .npz, .csv, .tsv, .json or .png")
+}
+
+// describe names the file once, and lets an interrupt through whatever a decoder made of it.
+func describe(ctx context.Context, verb, path string, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if system, ok := errors.AsType[*fs.PathError](err); ok {
+		err = system.Err
+	}
+	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
+}
+
+// input is an open file whose reads can be interrupted.
+type input struct {
+	interruptibleReader
+	io.ReaderAt
+	io.Closer
+	size int64 // 0 for a pipe
+}
+
+func open(ctx context.Context, path string) (*input, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.IsDir() {
+		err = errors.New("it is a folder")
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return &input{interruptibleReader{ctx, file}, file, file, info.Size()}, nil
+}

@@ -1,0 +1,91 @@
+package arrayfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tfrepl/tfrepl/internal/memory"
+)
+
+// chunkSize is how many bytes pass between two looks at the context.
+const chunkSize = 4 << 20
+
+type interruptibleReader struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (r interruptibleReader) Read(data []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.r.Read(data[:min(len(data), chunkSize)])
+}
+
+type interruptibleWriter struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (w interruptibleWriter) Write(data []byte) (written int, err error) {
+	for chunk := range slices.Chunk(data, chunkSize) {
+		if err := w.ctx.Err(); err != nil {
+			return written, err
+		}
+		n, err := w.w.Write(chunk)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+// readAll reads about size bytes, and more for as long as they fit in memory.
+func readAll(r io.Reader, size int64) (string, error) {
+	var content []byte
+	for room := size + 4096; ; room *= 2 {
+		if err := memory.Check(room); err != nil {
+			return "", fmt.Errorf("it %w", err)
+		}
+		grown := make([]byte, room)
+		adviseHugePages(grown)
+		kept := copy(grown, content)
+		n, err := io.ReadFull(r, grown[kept:])
+		content = grown[:kept+n]
+		if isEnd(err) {
+			return unsafe.String(unsafe.SliceData(content), len(content)), nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+}
+
+func isEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
+
+// readText reads UTF-8, or what a byte-order mark announces.
+func readText(file *input) (string, error) {
+	// Parsed values take several times the room of their text.
+	if err := memory.Check(4 * file.size); err != nil {
+		return "", fmt.Errorf("it %w", err)
+	}
+	text, err := readAll(transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), file.size)
+	if err != nil || utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return text, err
+	}
+	at := strings.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 })
+	return "", fmt.Errorf("line %d is not UTF-8 text; save the file again as UTF-8", lineAt(text, at))
+}
+
+func lineAt(text string, offset int) int {
+	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
+}

@@ -1,0 +1,284 @@
+package arrayfile
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// sampleRows is how many rows are looked at to work out a table's layout.
+const sampleRows = 1000
+
+// table is a CSV text whose layout is known.
+type table struct {
+	text         string
+	separator    rune
+	decimalComma bool
+	names        []string // "" where a column has no name
+	quotedText   []bool   // columns whose first value is marked as text by its quotes
+	needed       int      // cells that a row must have; the columns after them have no name
+	firstLine    int      // of the data
+	notice       func(format string, args ...any)
+}
+
+type row struct {
+	cells  []string
+	quoted []bool
+	line   int
+}
+
+var errEnough = errors.New("no more rows are needed")
+
+// eachRow yields the rows that are not empty, until yield gives errEnough. The cells are reused.
+func eachRow(text string, separator rune, yield func(cells []string, raw string, reader *csv.Reader) error) error {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
+	reader.TrimLeadingSpace = separator != '\t'
+	blank := " \t\r\n" + string(separator)
+	for {
+		start := reader.InputOffset()
+		cells, err := reader.Read()
+		if raw := text[start:reader.InputOffset()]; err == nil && strings.TrimLeft(raw, blank) != "" {
+			err = yield(cells, raw, reader)
+		}
+		if err == nil {
+			continue
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, errEnough) {
+			return nil
+		} else if parse, ok := errors.AsType[*csv.ParseError](err); ok {
+			return fmt.Errorf(`line %d has a stray or unclosed quote; a cell with a quote is written "5"" disk"`, parse.StartLine)
+		}
+		return err
+	}
+}
+
+func sample(text string, separator rune) (rows []row, err error) {
+	const mostCells = 100_000
+	total := 0
+	err = eachRow(text, separator, func(cells []string, raw string, reader *csv.Reader) error {
+		r := row{cells: slices.Clone(cells), quoted: make([]bool, len(cells))}
+		r.line, _ = reader.FieldPos(0)
+		lines := strings.Split(strings.TrimLeft(raw, "\r\n"), "\n")
+		for i := range cells {
+			line, column := reader.FieldPos(i)
+			source := lines[min(line-r.line, len(lines)-1)]
+			r.quoted[i] = column <= len(source) && source[column-1] == '"'
+		}
+		rows = append(rows, r)
+		if total += len(cells); len(rows) == sampleRows || total > mostCells && len(rows) > 10 {
+			return errEnough
+		}
+		return nil
+	})
+	return rows, err
+}
+
+// findSeparator picks the separator that splits the most rows alike. A comma comes after
+// a tab and a semicolon, since files with those have commas in their numbers.
+func findSeparator(text string, usual rune) rune {
+	best, bestCount := usual, 0
+	for _, separator := range "\t;,|" {
+		rows, _ := sample(text, separator)
+		widths := map[int]int{}
+		for _, r := range rows {
+			if width := len(r.cells); width > 1 {
+				widths[width]++
+			}
+		}
+		for _, count := range widths {
+			if count > bestCount && (2*count >= len(rows) && count > 1 || len(rows) == 1) {
+				best, bestCount = separator, count
+			}
+		}
+	}
+	return best
+}
+
+func newTable(text string, usual rune, options Options) (*table, error) {
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	t := &table{text: text, notice: func(format string, args ...any) {
+		if options.Notice != nil {
+			options.Notice(fmt.Sprintf(format, args...))
+		}
+	}}
+	// Excel's own way to name the separator.
+	if rest, ok := strings.CutPrefix(text, "sep="); ok && rest != "" && strings.IndexByte(",;\t|: ", rest[0]) >= 0 {
+		t.separator, t.text = rune(rest[0]), rest[1:]
+	} else {
+		t.separator = findSeparator(text, usual)
+	}
+	rows, err := sample(t.text, t.separator)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 {
+		return nil, errors.New("it has no rows")
+	}
+	if t.decimalComma, err = findDecimal(rows, t.separator, options.Decimal); err != nil {
+		return nil, err
+	}
+	if options.Header == nil || *options.Header {
+		rows = t.skipTitle(rows)
+	}
+	return t, t.readHeader(rows, options.Header)
+}
+
+// findDecimal reports whether numbers have a decimal comma. It does not guess at 1,234 or,
+// where semicolons suggest a continental spreadsheet, at 1.234.
+func findDecimal(rows []row, separator rune, given string) (bool, error) {
+	if given != "" {
+		return given == ",", nil
+	}
+	var commas, points int
+	var doubt error
+	for _, r := range rows {
+		for _, text := range r.cells {
+			at := strings.IndexAny(text, ".,")
+			if at < 0 || parseCell(text, text[at] == ',').kind != floatCell {
+				continue
+			}
+			whole, fraction := strings.TrimLeft(text[:at], " +-"), strings.TrimSpace(text[at+1:])
+			grouped := len(whole) > 0 && len(whole) <= 3 && whole[0] != '0' && len(fraction) == 3 && strings.Trim(fraction, "0123456789") == ""
+			switch {
+			case !grouped && text[at] == ',':
+				commas++
+			case !grouped:
+				points++
+			case separator == ';' && doubt == nil:
+				doubt = fmt.Errorf(`line %d: %q could be a fraction or thousands; give the decimal mark as decimal="." or decimal=","`, r.line, text)
+			}
+		}
+	}
+	if commas+points == 0 {
+		return false, doubt
+	}
+	// Between commas, a lone column of quoted "1,2" is as likely a list as a number.
+	return commas > points && separator != ',', nil
+}
+
+// skipTitle drops the lines above the header that have text in their first cell alone.
+func (t *table) skipTitle(rows []row) []row {
+	isTitle := func(r row) bool {
+		return strings.HasPrefix(r.cells[0], "#") && len(r.cells) != len(rows[len(rows)-1].cells) ||
+			t.isName(r, 0) && strings.TrimSpace(strings.Join(r.cells[1:], "")) == ""
+	}
+	const mostTitleRows = 20
+	first := slices.IndexFunc(rows, func(r row) bool { return !isTitle(r) })
+	if first <= 0 || first > mostTitleRows || first == len(rows)-1 || len(rows[first].cells) != len(rows[len(rows)-1].cells) {
+		return rows
+	}
+	if !strings.HasPrefix(rows[0].cells[0], "#") && (len(rows[first].cells) < 2 || !t.allNames(rows[first]) || !t.hasValues(rows[first+1])) {
+		return rows
+	}
+	t.notice("the table starts at line %d; what is above it was skipped", rows[first].line)
+	return rows[first:]
+}
+
+func (t *table) isName(r row, column int) bool {
+	return parseCell(r.cells[column], t.decimalComma).kind == textCell
+}
+
+func (t *table) isValue(text string) bool {
+	return parseCell(text, t.decimalComma).kind&(textCell|missingCell) == 0
+}
+
+func (t *table) hasValues(r row) bool { return slices.ContainsFunc(r.cells, t.isValue) }
+
+func (t *table) allNames(r row) bool { return !t.hasValues(r) }
+
+func (t *table) readHeader(rows []row, given *bool) (err error) {
+	first := rows[0]
+	var hasHeader bool
+	if given != nil {
+		hasHeader = *given
+	} else if hasHeader, err = t.looksLikeHeader(rows); err != nil {
+		return err
+	}
+	t.names, t.quotedText = make([]string, len(first.cells)), make([]bool, len(first.cells))
+	t.firstLine, t.needed = first.line, len(first.cells)
+	if !hasHeader {
+		return nil
+	}
+	t.firstLine++
+	for i, name := range first.cells {
+		if !first.quoted[i] {
+			name = strings.TrimSpace(name)
+		}
+		t.names[i] = unguard(name)
+	}
+	if name := strings.TrimPrefix(t.names[0], "# "); !first.quoted[0] { // as numpy.savetxt writes it
+		t.names[0] = name
+	}
+	for t.needed > 1 && t.names[t.needed-1] == "" {
+		t.needed--
+	}
+	// Quotes mark text only in a file that does not put them around everything.
+	if len(rows) > 1 && (hasBareCell(first) || hasBareCell(rows[1])) {
+		copy(t.quotedText, rows[1].quoted)
+	}
+	return nil
+}
+
+func hasBareCell(r row) bool {
+	for i, text := range r.cells {
+		if text != "" && !r.quoted[i] {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *table) looksLikeHeader(rows []row) (bool, error) {
+	first, second := rows[0], rows[min(1, len(rows)-1)]
+	var names, values int
+	for i, text := range first.cells {
+		markedAsText := first.quoted[i] && (hasBareCell(first) || hasBareCell(second))
+		switch {
+		case t.isName(first, i) || markedAsText && t.isValue(text):
+			names++
+			if i < len(second.cells) && t.isValue(second.cells[i]) && !second.quoted[i] {
+				return true, nil
+			}
+		case t.isValue(text):
+			values++
+		}
+	}
+	switch {
+	case values == 0:
+		return true, nil
+	case names == 0 && !isPandasHeader(first, second):
+		return false, nil
+	}
+	return false, fmt.Errorf("line %d could be names or data; say which with header=True or header=False", first.line)
+}
+
+// isPandasHeader spots the column numbers that pandas writes above a plain array.
+func isPandasHeader(first, second row) bool {
+	numbers := first.cells
+	if numbers[0] == "" {
+		numbers = numbers[1:]
+	} else if !slices.ContainsFunc(second.cells, func(text string) bool { return strings.ContainsAny(text, ".,") }) {
+		return false
+	}
+	for i, text := range numbers {
+		if text != strconv.Itoa(i) {
+			return false
+		}
+	}
+	return true
+}
+
+// name is the header's name for a column, or one made from its position.
+func (t *table) name(column int) string {
+	return cmp.Or(t.names[column], defaultName(column))
+}
+
+func defaultName(column int) string { return "column" + strconv.Itoa(column) }
