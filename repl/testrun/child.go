@@ -1,0 +1,136 @@
+package testrun
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/repl"
+)
+
+// Engine is a [cell.Engine] that can call the tests that a file defines.
+type Engine interface {
+	cell.Engine
+	TestNames() []string
+	CallTest(ctx context.Context, name string, out cell.Output) error
+}
+
+// child is the process that runs one file.
+type child struct {
+	events  *json.Encoder
+	console *repl.Console
+}
+
+// RunChild is the whole work of a process that [Run] has started: it runs the file in the
+// working directory, and those of its cases that match.
+func RunChild(ctx context.Context, engine Engine, file string, match *regexp.Regexp) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		// Standard input closes at a time-out, and when the parent dies in any way.
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		cancel()
+		time.AfterFunc(2*stopTime, func() { os.Exit(1) })
+	}()
+	c := &child{events: json.NewEncoder(os.NewFile(eventsDescriptor, "events"))}
+	c.console = repl.NewConsole(c, c)
+	c.runFile(ctx, engine, file, match)
+	return c.events.Encode(event{Kind: done})
+}
+
+func (c *child) runFile(ctx context.Context, engine Engine, file string, match *regexp.Regexp) {
+	start := time.Now()
+	data, err := os.ReadFile(file)
+	if err != nil {
+		c.end(start, err)
+		return
+	}
+	source := cell.Source{Name: file, Code: string(data), File: true}
+	defined, includes := outline(source.Code)
+	if !match.MatchString(file) && !includes && !slices.ContainsFunc(defined, match.MatchString) {
+		return
+	}
+
+	err = engine.Eval(ctx, source, c.console)
+	names := engine.TestNames()
+	if exit, ok := errors.AsType[*cell.Exit](err); ok && exit.Status == 0 && len(defined)+len(names) == 0 {
+		err = nil
+	}
+	if err != nil || len(names) == 0 && match.MatchString(file) {
+		c.end(start, err)
+		return
+	}
+
+	names = slices.DeleteFunc(names, func(name string) bool { return !match.MatchString(name) })
+	c.flush()
+	c.send(event{Kind: planned, Cases: names})
+	for _, name := range names {
+		if ctx.Err() != nil {
+			return
+		}
+		c.send(event{Kind: started, Text: name})
+		start := time.Now()
+		c.end(start, engine.CallTest(ctx, name, c.console))
+	}
+}
+
+// outline finds, without running code, the tests it names and whether it may get more from
+// another file. A file with nothing that --run could select is not run, so --update cannot
+// rewrite its golden files.
+func outline(code string) (tests []string, includes bool) {
+	var previous syntax.Kind
+	for token := range syntax.Tokens(code) {
+		if name := code[token.Start:token.End]; token.Kind == syntax.Name {
+			includes = includes || name == "include"
+			if previous == syntax.Def && strings.HasPrefix(name, "test_") {
+				tests = append(tests, name)
+			}
+		}
+		previous = token.Kind
+	}
+	return tests, includes
+}
+
+func (c *child) end(start time.Time, err error) {
+	c.flush()
+	result := event{Kind: passed, Elapsed: int64(time.Since(start))}
+	if err != nil {
+		result.Kind, result.Failure = failed, failureOf(err)
+	}
+	c.send(result)
+}
+
+func failureOf(err error) *Failure {
+	report, ok := errors.AsType[*cell.Error](err)
+	if !ok {
+		report = &cell.Error{Message: err.Error()}
+	}
+	if exit, ok := errors.AsType[*cell.Exit](err); ok {
+		report.Message = fmt.Sprintf("exit(%d) was called before the test had ended", exit.Status)
+	}
+	headline, _, _ := strings.Cut(report.Error(), "\n")
+	return &Failure{Kind: string(cmp.Or(report.Kind, cell.RuntimeError)), Headline: headline, Report: report.Render(false)}
+}
+
+func (c *child) flush() {
+	capi.FlushLogs()
+	_ = c.console.Flush() // see send
+}
+
+func (c *child) send(e event) { _ = c.events.Encode(e) } // without a parent, standard input closes too
+
+// Write sends output to the parent. The console never calls it during a send.
+func (c *child) Write(text []byte) (int, error) {
+	return len(text), c.events.Encode(event{Kind: printed, Text: string(text)})
+}

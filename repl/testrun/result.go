@@ -1,0 +1,90 @@
+package testrun
+
+import (
+	"fmt"
+	"time"
+)
+
+// File is what came of one test file.
+type File struct {
+	Path    string
+	Cases   []Case
+	NotRun  []string // cases that a crash or a time-out kept from starting
+	Output  string   // of the top level, if that is no case itself
+	Log     string   // what the process wrote past the language, as the Print op does
+	Start   time.Time
+	Elapsed time.Duration
+}
+
+// Case is a test function, or a file's top level.
+type Case struct {
+	Name    string
+	Output  string
+	Failure *Failure // nil if it passed
+	Elapsed time.Duration
+}
+
+// Failure is why a case failed.
+type Failure struct {
+	Kind     string // a [cell.ErrorKind], "Crash" or "Timeout"
+	Headline string
+	Report   string
+}
+
+// Tally counts cases.
+type Tally struct {
+	Passed, Failed int
+}
+
+// OK is true if something was tested and nothing failed.
+func (t Tally) OK() bool { return t.Passed > 0 && t.Failed == 0 }
+
+func (t Tally) String() string { return fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed) }
+
+// Count tallies the cases of some files.
+func Count(files ...File) Tally {
+	var tally Tally
+	for _, file := range files {
+		for _, c := range file.Cases {
+			if c.Failure == nil {
+				tally.Passed++
+			} else {
+				tally.Failed++
+			}
+		}
+	}
+	return tally
+}
+
+// keptOutput is how much of a case's output is kept, from the end.
+const keptOutput = 256 << 10
+
+// tail is a writer that keeps the end of what it is given.
+type tail struct {
+	data    []byte
+	dropped int
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	if t.data = append(t.data, data...); len(t.data) > 2*keptOutput {
+		t.trim()
+	}
+	return len(data), nil
+}
+
+func (t *tail) trim() {
+	if excess := len(t.data) - keptOutput; excess > 0 {
+		t.data, t.dropped = append(t.data[:0], t.data[excess:]...), t.dropped+excess
+	}
+}
+
+// take gives the text and starts afresh.
+func (t *tail) take() string {
+	t.trim()
+	text := string(t.data)
+	if t.dropped > 0 {
+		text = fmt.Sprintf("[%d earlier bytes are left out]\n%s", t.dropped, text)
+	}
+	*t = tail{}
+	return text
+}

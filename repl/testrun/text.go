@@ -1,0 +1,66 @@
+package testrun
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/termtext"
+)
+
+// Text words results as go test does.
+type Text struct {
+	Verbose bool // list the cases that passed too, with their output
+	Color   bool
+}
+
+// File reports one file, without a final newline.
+func (t Text) File(file File) string {
+	var report strings.Builder
+	ok := Count(file).Failed == 0
+	if !ok || t.Verbose {
+		writeIndented(&report, "", file.Output)
+		writeIndented(&report, "", file.Log)
+	}
+	for _, c := range file.Cases {
+		if c.Failure == nil && !t.Verbose {
+			continue
+		}
+		fmt.Fprintf(&report, "%s %s (%.2fs)\n", t.verdict(c.Failure == nil, "--- PASS:", "--- FAIL:"), oneLine(c.Name), c.Elapsed.Seconds())
+		writeIndented(&report, "    ", c.Output)
+		if c.Failure != nil {
+			writeIndented(&report, "    ", c.Failure.Report)
+		}
+	}
+	if len(file.NotRun) > 0 {
+		writeIndented(&report, "    ", "not run: "+strings.Join(file.NotRun, ", "))
+	}
+	fmt.Fprintf(&report, "%s\t%s\t%.3fs", t.verdict(ok, "ok  ", "FAIL"), oneLine(file.Path), file.Elapsed.Seconds())
+	if len(file.Cases) == 0 {
+		report.WriteString(" [no tests to run]")
+	}
+	return report.String()
+}
+
+// Summary is the last line.
+func (t Text) Summary(tally Tally) string {
+	return t.verdict(tally.OK(), tally.String(), tally.String())
+}
+
+func (t Text) verdict(ok bool, good, bad string) string {
+	text, color := bad, "31"
+	if ok {
+		text, color = good, "32"
+	}
+	if t.Color {
+		return "\x1b[" + color + "m" + text + "\x1b[0m"
+	}
+	return text
+}
+
+func writeIndented(report *strings.Builder, indent, text string) {
+	for line := range strings.Lines(termtext.Escape(text)) {
+		report.WriteString(indent + strings.TrimSuffix(line, "\n") + "\n")
+	}
+}
+
+func oneLine(name string) string { return strings.ReplaceAll(termtext.Escape(name), "\n", `\n`) }
