@@ -12,7 +12,7 @@ package capi
 import "C"
 
 import (
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -41,7 +41,7 @@ func Load(path string) error {
 	}
 	if message := C.tfr_load(cString(path)); message != nil {
 		defer C.free(unsafe.Pointer(message))
-		return fmt.Errorf("cannot load TensorFlow from %s: %s", path, C.GoString(message))
+		return errors.New(C.GoString(message))
 	}
 	library.path = path
 	return nil

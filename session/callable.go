@@ -1,0 +1,64 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Callable is a run whose feeds and fetches are fixed. It is safe for concurrent use.
+type Callable struct {
+	session *Session
+	request atomic.Pointer[request]
+}
+
+// ErrReleased is the error of calling a released [Callable].
+var ErrReleased = errors.New("the callable has been released")
+
+// MakeCallable fixes a run's feeds and fetches. It fails if the fetches need other feeds.
+func (s *Session) MakeCallable(fetches, feeds []*Node, options ...RunOption) (*Callable, error) {
+	seen := map[*Node]bool{}
+	for _, n := range feeds {
+		if seen[n] {
+			return nil, &FeedError{n, errors.New("it is listed twice")}
+		}
+		seen[n] = true
+	}
+	r := newRequest(slices.Clone(fetches), slices.Clone(feeds), options)
+	if err := checkFed(r.subgraph()); err != nil {
+		return nil, err
+	}
+	c := &Callable{session: s}
+	c.request.Store(r)
+	return c, nil
+}
+
+// Run is [Session.Run] with one value for each of the callable's feeds.
+func (c *Callable) Run(ctx context.Context, feeds ...any) ([]*tensor.Tensor, error) {
+	r := c.request.Load()
+	if r == nil {
+		return nil, ErrReleased
+	}
+	if len(feeds) != len(r.feeds) {
+		return nil, fmt.Errorf("the callable takes %d values, not %d", len(r.feeds), len(feeds))
+	}
+	values := make([]*tensor.Tensor, len(feeds))
+	for i, n := range r.feeds {
+		var err error
+		if values[i], err = n.convertFeed(feeds[i]); err != nil {
+			return nil, err
+		}
+	}
+	return c.session.run(ctx, r, values)
+}
+
+// Release lets go of the callable's nodes and of what was compiled for them.
+func (c *Callable) Release() {
+	if r := c.request.Swap(nil); r != nil {
+		c.session.runtime.Load().dropPlan(string(r.appendKey(nil)))
+	}
+}

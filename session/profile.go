@@ -1,0 +1,76 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/tfrepl/tfrepl/internal/tfpb"
+)
+
+// Profile is a record of one run, with an event for each time that an op ran.
+type Profile []OpEvent
+
+// OpEvent is one execution of an op.
+type OpEvent struct {
+	Op       *Op
+	Device   string
+	Thread   uint32
+	Start    time.Duration // since the first event
+	Duration time.Duration
+	Bytes    int64 // of its outputs
+}
+
+// Profile makes one run, as with [Exact] so that every event belongs to an op of the graph, and records it.
+func (s *Session) Profile(ctx context.Context, fetches []*Node, feeds Feeds, options ...RunOption) (Profile, error) {
+	nodes, values, err := feeds.convert()
+	if err != nil {
+		return nil, err
+	}
+	r := newRequest(fetches, nodes, options)
+	r.exact, r.trace = true, new(tfpb.RunMetadata)
+	if _, err := s.run(ctx, r, values); err != nil {
+		return nil, err
+	}
+	ops := numberedOps(r.subgraph())
+	var profile Profile
+	var first time.Duration
+	for _, device := range r.trace.GetStepStats().GetDevStats() {
+		for _, stats := range device.NodeStats {
+			op := opNamed(ops, stats.NodeName)
+			if op == nil || strings.HasPrefix(stats.NodeName, "_") || op.constant != nil || op.state != nil {
+				continue
+			}
+			event := OpEvent{
+				Op: op, Device: device.Device, Thread: stats.ThreadId,
+				Start: time.Duration(stats.AllStartNanos), Duration: time.Duration(stats.OpEndRelNanos - stats.OpStartRelNanos),
+			}
+			for _, output := range stats.Output {
+				event.Bytes += output.GetTensorDescription().GetAllocationDescription().GetRequestedBytes()
+			}
+			if profile == nil || event.Start < first {
+				first = event.Start
+			}
+			profile = append(profile, event)
+		}
+	}
+	for i := range profile {
+		profile[i].Start -= first
+	}
+	return profile, nil
+}
+
+// WriteTrace writes p in the Trace Event format, which Chrome and Perfetto open.
+func (p Profile) WriteTrace(w io.Writer) error {
+	events := make([]map[string]any, len(p))
+	for i, e := range p {
+		events[i] = map[string]any{
+			"name": e.Op.Node().Name(), "cat": e.Op.Type(), "ph": "X", "pid": 0, "tid": e.Thread,
+			"ts": float64(e.Start) / float64(time.Microsecond), "dur": float64(e.Duration) / float64(time.Microsecond),
+			"args": map[string]any{"device": e.Device, "bytes": e.Bytes},
+		}
+	}
+	return json.NewEncoder(w).Encode(map[string]any{"traceEvents": events})
+}
