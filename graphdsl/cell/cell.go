@@ -63,6 +63,8 @@ type Display struct {
 	Result bool
 	// ID, if set, makes this display replace an earlier one with the same ID.
 	ID string
+	// Final says that no later display has this ID.
+	Final bool
 }
 
 // Completeness is the answer of [Engine.IsComplete].

@@ -1,13 +1,23 @@
 package render
 
 import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
 	"image/color"
+	"image/png"
 	"math"
+
+	"github.com/tfrepl/tfrepl/internal/render/stats"
 )
 
-// Tint is the translucent colour of a strength from -1 to 1. Text in a theme's own colour
+// FaultColor marks NaN and Inf in every picture.
+var FaultColor = color.NRGBA{R: 0xd6, G: 0x20, B: 0x4b, A: 0xff}
+
+// tint is the translucent colour of a strength from -1 to 1. Text in a theme's own colour
 // stays readable on it.
-func Tint(strength float64) color.NRGBA {
+func tint(strength float64) color.NRGBA {
 	opacity := uint8(14 + 136*math.Abs(strength))
 	if strength < 0 {
 		return color.NRGBA{R: 0xf0, G: 0x8c, B: 0x28, A: opacity}
@@ -15,4 +25,46 @@ func Tint(strength float64) color.NRGBA {
 	return color.NRGBA{R: 0x3b, G: 0x8b, B: 0xd9, A: opacity}
 }
 
-func (v tensorView) overviewHTML(Page, excerpt) string { return "" }
+const (
+	overviewSide  = 72     // cells
+	overviewBytes = 16_000 // at most
+)
+
+// overviewHTML is a thumbnail of a whole matrix, which shows what the grid's edges cannot:
+// structure, and where the faults lie. Only faults cost another pass.
+func (v tensorView) overviewHTML(p Page) string {
+	const steps, longestSide, shortestSide = 15, 216, 36
+	palette := color.Palette{FaultColor}
+	for step := -steps; step <= steps; step++ {
+		c := tint(float64(step) / steps)
+		c.A += c.A / 3 * 2 // no text lies on it
+		palette = append(palette, c)
+	}
+	all := extentOf(v.t)
+	rows, columns := min(all.rows, overviewSide), min(all.columns, overviewSide)
+	var means []float64
+	if p.summary(v.t).Faults() > 0 {
+		var err error
+		means, err = stats.Shrink(p.ctx, v.t, rows, columns)
+		p.Fail(err)
+	}
+	width := min(max(longestSide*all.columns/all.rows, shortestSide), longestSide)
+	height := min(max(longestSide*all.rows/all.columns, shortestSide), longestSide)
+	thumbnail, shade := image.NewPaletted(image.Rect(0, 0, width, height), palette), v.shade(p)
+	for i := range thumbnail.Pix {
+		row, column := i/width*rows/height, i%width*columns/width
+		if means == nil || stats.IsFinite(means[row*columns+column]) {
+			offset := stats.Start(row, rows, all.rows)*all.columns + stats.Start(column, columns, all.columns)
+			thumbnail.Pix[i] = uint8(1 + steps + math.Round(steps*shade(offset)))
+		}
+	}
+	var encoded bytes.Buffer
+	p.Fail(png.Encode(&encoded, thumbnail))
+	return div("color:#888;font-size:10px;padding:3px 0 1px", "whole matrix") + ImageHTML("image/png", encoded.Bytes(), width, "the whole matrix")
+}
+
+// ImageHTML embeds an image file, at most some pixels wide.
+func ImageHTML(mimeType string, data []byte, width int, description string) string {
+	return fmt.Sprintf(`<img src="data:%s;base64,%s" width="%d" alt="%s" style="max-width:100%%;margin:0">`,
+		mimeType, base64.StdEncoding.EncodeToString(data), width, Normal.Span(description))
+}

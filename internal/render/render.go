@@ -64,6 +64,9 @@ func Show(ctx context.Context, view View, format cell.Format) (cell.Display, err
 		display.Rich = map[string][]byte{"text/html": []byte(view.HTML(p))}
 		if bitmap, ok := view.(Bitmap); ok {
 			display.Rich["image/png"] = bitmap.PNG(p)
+			if len(display.Rich["text/html"]) > p.Budget { // mostly the same pixels again
+				delete(display.Rich, "text/html")
+			}
 		}
 	}
 	if err := p.Err(); err != nil {

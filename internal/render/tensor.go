@@ -112,6 +112,9 @@ func (v tensorView) facts(p Page) (facts []fact) {
 	if v.t.Len() <= fewElements || s.Count == 0 {
 		return facts
 	}
+	if s.Faults() > 0 {
+		facts = append(facts, fact{Fault, "first at " + Label(tensor.Shape(v.t.Shape().Index(s.FirstFault)).String(), keyWidth)})
+	}
 	if v.t.DType() == tensor.Bool {
 		trues := int(math.Round(s.Mean * float64(s.Count)))
 		return []fact{{Dim, comma(trues) + " True"}, {Dim, comma(s.Count-trues) + " False"}}

@@ -77,7 +77,11 @@ func (v tensorView) gridHTML(p Page) string {
 			continue
 		}
 		grid := htmlGrid{excerptOf(v.t, most, spellBriefly(stringWidth)), v.shade(p)}
-		if markup := grid.html() + v.overviewHTML(p, grid.excerpt); len(markup) <= p.Budget {
+		if markup := grid.html(); len(markup) <= p.Budget {
+			if v.t.Rank() == 2 && grid.isCut() && grid.shade != nil && p.Budget-len(markup) > overviewBytes {
+				const beside = "display:inline-block;vertical-align:top;max-width:100%"
+				return div(beside+";margin-right:16px", markup) + div(beside, v.overviewHTML(p))
+			}
 			return markup
 		}
 	}
@@ -200,8 +204,8 @@ func (g htmlGrid) cells(rowOffset int, columns []int) string {
 			if g.shade != nil {
 				strength = g.shade(offset)
 			}
-			tint := Tint(strength)
-			b.WriteString(gridCell(fmt.Sprintf(";background:#%02x%02x%02x%02x", tint.R, tint.G, tint.B, tint.A), g.texts[offset]))
+			c := tint(strength)
+			b.WriteString(gridCell(fmt.Sprintf(";background:rgba(%d,%d,%d,%.2f)", c.R, c.G, c.B, float64(c.A)/255), g.texts[offset]))
 		}
 	}
 	return b.String()

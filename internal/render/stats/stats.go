@@ -10,8 +10,9 @@ import (
 
 // Summary describes a tensor's elements; of complex ones, their magnitudes.
 type Summary struct {
-	Count    int // finite elements
-	NaN, Inf int
+	Count      int // finite elements
+	NaN, Inf   int
+	FirstFault int // the offset of the first NaN or Inf, if there is one
 	// These cover the finite elements and are NaN if there is none. Std is the
 	// population's deviation, as reduce_std gives.
 	Min, Max, Mean, Std float64
@@ -27,13 +28,19 @@ func Of(ctx context.Context, t *tensor.Tensor) (Summary, error) {
 	nan := math.NaN()
 	total := Summary{Min: nan, Max: nan, Mean: nan, Std: nan}
 	for _, part := range parts {
-		total.Merge(part)
+		total.merge(part)
 	}
 	return total, err
 }
 
-// Merge makes s describe other's elements too. No step squares a value, so none overflows.
-func (s *Summary) Merge(other Summary) {
+// Faults counts the elements that are not finite.
+func (s Summary) Faults() int { return s.NaN + s.Inf }
+
+// merge appends other's elements to those of s. No step squares a value, so none overflows.
+func (s *Summary) merge(other Summary) {
+	if s.Faults() == 0 && other.Faults() > 0 {
+		s.FirstFault = s.Count + other.FirstFault
+	}
 	s.NaN += other.NaN
 	s.Inf += other.Inf
 	switch {
@@ -64,7 +71,7 @@ func ofBlock(t *tensor.Tensor, start, end int) (s Summary) {
 		return ofNative[uint8](t, start, end)
 	}
 	for _, chunk := range t.Floats(start, end) {
-		s.Merge(ofChunk(chunk))
+		s.merge(ofChunk(chunk))
 	}
 	return s
 }
@@ -79,7 +86,7 @@ const chunkLen = 2048
 func ofNative[T native](t *tensor.Tensor, start, end int) (s Summary) {
 	tensor.Read(t, func(values []T) {
 		for ; start < end; start += chunkLen {
-			s.Merge(ofChunk(values[start:min(start+chunkLen, end)]))
+			s.merge(ofChunk(values[start:min(start+chunkLen, end)]))
 		}
 	})
 	return s
@@ -118,15 +125,20 @@ func ofAwkwardChunk[T native](values []T) (s Summary) {
 	var buffer [chunkLen]float64
 	finite, largest := buffer[:0], 0.0
 	for _, value := range values {
-		switch v := float64(value); {
-		case IsFinite(v):
+		v := float64(value)
+		if IsFinite(v) {
 			finite = append(finite, v)
 			if math.Abs(v) > largest {
 				largest = math.Abs(v)
 			}
-		case math.IsNaN(v):
+			continue
+		}
+		if s.Faults() == 0 {
+			s.FirstFault = len(finite)
+		}
+		if math.IsNaN(v) {
 			s.NaN++
-		default:
+		} else {
 			s.Inf++
 		}
 	}
@@ -140,7 +152,7 @@ func ofAwkwardChunk[T native](values []T) (s Summary) {
 		scale = 0x1p700
 	}
 	if scale == 1 {
-		s.Merge(ofChunk(finite))
+		s.merge(ofChunk(finite))
 		return s
 	}
 	low, high := finite[0], finite[0]

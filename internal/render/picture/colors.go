@@ -1,0 +1,68 @@
+package picture
+
+import (
+	"image/color"
+	"math"
+
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/render/stats"
+)
+
+func rgb(hex uint32) color.NRGBA {
+	return color.NRGBA{R: uint8(hex >> 16), G: uint8(hex >> 8), B: uint8(hex), A: 0xff}
+}
+
+func faded(c color.NRGBA, opacity float64) color.NRGBA {
+	c.A = uint8(255 * opacity)
+	return c
+}
+
+// seriesColors are of middling lightness, for light and dark grounds. Red is kept for faults.
+var seriesColors = [...]uint32{0x3b8bd9, 0xf08c28, 0x34a868, 0xa56cd6, 0x1fb5c4, 0xc9ad1d, 0xe07ab8, 0xa9785c, 0x8a929c, 0x6674e8}
+
+func seriesColor(i int) color.NRGBA { return rgb(seriesColors[i%len(seriesColors)]) }
+
+// colorScale maps a range of values onto a gradient.
+type colorScale struct {
+	stats.Range
+	stops []uint32
+}
+
+var (
+	risingStops    = []uint32{0x2c1e5c, 0x33548f, 0x22898d, 0x4cbb6c, 0xf4e542}
+	divergingStops = []uint32{0xa84a08, 0xf2a24e, 0xf4f2ee, 0x6aaae4, 0x174f9c}
+)
+
+// colorScaleOf centres the colours on zero if there is a good share of the range on each side.
+func colorScaleOf(r stats.Range) colorScale {
+	if reach := max(-r.Min, r.Max); min(-r.Min, r.Max) > reach/10 {
+		return colorScale{stats.Range{Min: -reach, Max: reach}, divergingStops}
+	}
+	return colorScale{r, risingStops}
+}
+
+// strength places v from 0 to 1 on the scale; it is NaN unless v is finite.
+func (s colorScale) strength(v float64) float64 {
+	if !stats.IsFinite(v) {
+		return math.NaN()
+	}
+	return min(max(s.Fraction(v), 0), 1)
+}
+
+func (s colorScale) color(v float64) color.NRGBA { return s.at(s.strength(v)) }
+
+func (s colorScale) at(strength float64) color.NRGBA {
+	if math.IsNaN(strength) {
+		return render.FaultColor
+	}
+	place := strength * float64(len(s.stops)-1)
+	stop := min(int(place), len(s.stops)-2)
+	from, to := rgb(s.stops[stop]), rgb(s.stops[stop+1])
+	mix := func(a, b uint8) uint8 { return uint8(float64(a) + (place-float64(stop))*(float64(b)-float64(a)) + 0.5) }
+	return color.NRGBA{R: mix(from.R, to.R), G: mix(from.G, to.G), B: mix(from.B, to.B), A: 0xff}
+}
+
+// lightness runs from 0 for black to 1 for white.
+func lightness(c color.Color) float64 {
+	return float64(color.GrayModel.Convert(c).(color.Gray).Y) / 255
+}

@@ -1,0 +1,215 @@
+package picture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"math"
+	"strconv"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// HeatOptions are the choices of a heat map beyond its frame.
+type HeatOptions struct {
+	Rows, Columns []string // names, or nil for indices
+	// Extent, if set, is left, right, bottom and top on the axes. Row 0 is then at the bottom.
+	Extent   []float64
+	Min, Max float64 // the ends of the colour scale; NaN to fit the data
+}
+
+// Heatmap colours the cells of a matrix.
+func Heatmap(ctx context.Context, frame Frame, matrix *tensor.Tensor, options HeatOptions) (*Chart, error) {
+	if matrix.Rank() != 2 || matrix.Len() == 0 {
+		return nil, fmt.Errorf("cannot draw %s as a heatmap: it takes a matrix that is not empty", matrix.Type())
+	}
+	for axis, names := range [][]string{options.Rows, options.Columns} {
+		if noun, size := []string{"row", "column"}[axis], matrix.Shape()[axis]; names != nil && len(names) != size {
+			return nil, fmt.Errorf("cannot give %s to %s", render.Count(len(names), "name"), render.Count(size, noun))
+		}
+	}
+	if e := options.Extent; e != nil {
+		if len(e) != 4 || !(e[0] < e[1] && e[2] < e[3]) || !stats.IsFinite(e[0]+e[1]+e[2]+e[3]) {
+			return nil, errors.New("extent must be [left, right, bottom, top], with left below right and bottom below top")
+		}
+	}
+	if options.Min >= options.Max || math.IsInf(options.Min, 0) || math.IsInf(options.Max, 0) {
+		return nil, errors.New("vmin and vmax must be finite, and vmin below vmax")
+	}
+	d, err := dataOf(ctx, "", matrix)
+	if err != nil {
+		return nil, err
+	}
+	return newChart("heatmap", frame, []layer{&heatLayer{d, options}})
+}
+
+type heatLayer struct {
+	data
+	HeatOptions
+}
+
+func isHeatmap(l layer) bool {
+	_, is := l.(*heatLayer)
+	return is
+}
+
+func (l *heatLayer) sides() (x, y reach) {
+	if e := l.Extent; e != nil {
+		return reach{Range: stats.Range{Min: e[0], Max: e[1]}, flush: true}, reach{Range: stats.Range{Min: e[2], Max: e[3]}, flush: true}
+	}
+	side := func(size int, names []string) reach {
+		return reach{Range: stats.Range{Min: -0.5, Max: float64(size) - 0.5}, whole: true, flush: true, names: names}
+	}
+	x, y = side(l.values.Shape()[1], l.Columns), side(l.values.Shape()[0], l.Rows)
+	y.downward = true
+	return x, y
+}
+
+func (l *heatLayer) reach(context.Context, Frame) (x, y reach, err error) {
+	x, y = l.sides()
+	return x, y, nil
+}
+
+func (l *heatLayer) addTo(ctx context.Context, s *scene) (err error) {
+	const mostRows, mostColumns = 300, 500
+	shape := l.values.Shape()
+	m := &heatMark{rows: min(shape[0], mostRows), columns: min(shape[1], mostColumns), isBackdrop: s.layers > 1}
+	if m.cells, err = stats.Shrink(ctx, l.values, m.rows, m.columns); err != nil {
+		return err
+	}
+	if len(m.cells) < l.values.Len() {
+		s.notes = append(s.notes, note{text: fmt.Sprintf("means of blocks: %v shown as %v", shape, tensor.Shape{m.rows, m.columns})})
+	}
+	s.notes = append(s.notes, faultNote(l.summary.Faults(), "in red")...)
+	seen, err := stats.Of(ctx, tensor.Vector(m.cells...))
+	m.colors = l.colorScale(seen)
+	x, y := l.sides()
+	m.from, m.to = point{s.x.place(x.Min), s.y.place(y.Min)}, point{s.x.place(x.Max), s.y.place(y.Max)}
+	s.marks, s.heat, s.colors = append(s.marks, m), m, &m.colors
+	return err
+}
+
+func (l *heatLayer) colorScale(seen stats.Summary) colorScale {
+	r := seen.Range()
+	if seen.Count == 0 {
+		r = stats.Range{Min: 0, Max: 1}
+	}
+	if !math.IsNaN(l.Min) {
+		r = stats.Range{Min: l.Min, Max: max(r.Max, l.Min)}
+	}
+	if !math.IsNaN(l.Max) {
+		r = stats.Range{Min: min(r.Min, l.Max), Max: l.Max}
+	}
+	if scale := colorScaleOf(r); scale.Range == r || (math.IsNaN(l.Min) && math.IsNaN(l.Max)) {
+		return scale
+	}
+	return colorScale{r, risingStops}
+}
+
+type heatMark struct {
+	cells         []float64
+	rows, columns int
+	from, to      point // the outer corners of the first cell and of the last
+	colors        colorScale
+	isBackdrop    bool
+}
+
+// valueAt gives the cell under a place.
+func (m *heatMark) valueAt(p point) (v float64, inside bool) {
+	across, down := (p.x-m.from.x)/(m.to.x-m.from.x), (p.y-m.from.y)/(m.to.y-m.from.y)
+	if !(across >= 0 && across < 1 && down >= 0 && down < 1) {
+		return 0, false
+	}
+	return m.cells[int(down*float64(m.rows))*m.columns+int(across*float64(m.columns))], true
+}
+
+func (m *heatMark) centre(cell int) point {
+	across, down := (float64(cell%m.columns)+0.5)/float64(m.columns), (float64(cell/m.columns)+0.5)/float64(m.rows)
+	return point{m.from.x + across*(m.to.x-m.from.x), m.from.y + down*(m.to.y-m.from.y)}
+}
+
+// sample gives the values under a grid of pixels that covers the chart, from the top row down.
+// Faults are never stepped over, and where there is no cell the pixel is left out.
+func (m *heatMark) sample(width, height int, set func(x, y int, v float64)) {
+	for y := range height {
+		for x := range width {
+			if v, inside := m.valueAt(point{(float64(x) + 0.5) / float64(width), 1 - (float64(y)+0.5)/float64(height)}); inside {
+				set(x, y, v)
+			}
+		}
+	}
+	for cell, v := range m.cells {
+		if p := m.centre(cell); !stats.IsFinite(v) && p.isInside() {
+			set(min(int(p.x*float64(width)), width-1), min(int((1-p.y)*float64(height)), height-1), v)
+		}
+	}
+}
+
+func (m *heatMark) Plot(c draw.Canvas, _ *plot.Plot) {
+	width, height := m.columns, m.rows
+	if math.Abs((m.to.x-m.from.x)*(m.to.y-m.from.y)) != 1 { // the cells do not fill the chart exactly
+		width, height = chartWidth, chartHeight
+	}
+	const levels = 64
+	palette := color.Palette{color.Transparent, render.FaultColor}
+	for level := range levels {
+		if shade := m.colors.at(float64(level) / (levels - 1)); m.isBackdrop {
+			palette = append(palette, faded(shade, 0.55))
+		} else {
+			palette = append(palette, shade)
+		}
+	}
+	img := image.NewPaletted(image.Rect(0, 0, width, height), palette)
+	m.sample(width, height, func(x, y int, v float64) {
+		if img.SetColorIndex(x, y, 1); stats.IsFinite(v) {
+			img.SetColorIndex(x, y, 2+uint8(math.Round(m.colors.strength(v)*(levels-1))))
+		}
+	})
+	c.DrawImage(c.Rectangle, img)
+	if !m.isBackdrop {
+		m.paintValues(c)
+	}
+}
+
+// paintValues writes the values in their cells, if all of them fit.
+func (m *heatMark) paintValues(c draw.Canvas) {
+	style := lettering(textSize-1, nil)
+	room := vg.Point{X: c.Size().X/vg.Length(m.columns) - 2, Y: c.Size().Y / vg.Length(m.rows)}
+	if room.Y < textSize+2 || room.X < textSize {
+		return
+	}
+	texts := make([]string, len(m.cells))
+	for i, v := range m.cells {
+		if texts[i] = render.Number(v); math.Abs(v) < 10 && v != math.Trunc(v) && max(-m.colors.Min, m.colors.Max) > 0.1 {
+			texts[i] = strconv.FormatFloat(v, 'f', 2, 64)
+		}
+		if style.Width(texts[i]) > room.X {
+			return
+		}
+	}
+	for i, v := range m.cells {
+		if style.Color = color.White; lightness(m.colors.color(v)) > 0.55 {
+			style.Color = color.Black
+		}
+		if p := m.centre(i); p.isInside() {
+			c.FillText(style, p.on(c), texts[i])
+		}
+	}
+}
+
+func (m *heatMark) sketch(canvas *cellCanvas) {
+	if m.isBackdrop && !canvas.page.Color {
+		return
+	}
+	m.sample(canvas.width, 2*canvas.height, func(x, y int, v float64) {
+		canvas.pixel(x, y, m.colors.color(v), m.colors.strength(v))
+	})
+}

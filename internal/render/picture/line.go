@@ -1,0 +1,211 @@
+package picture
+
+import (
+	"context"
+	"image/color"
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/tfrepl/tfrepl/internal/render"
+)
+
+// Plot joins the points of each series with a line, which breaks at NaN and Inf.
+func Plot(ctx context.Context, frame Frame, series []Series) (*Chart, error) {
+	layers := make([]layer, len(series))
+	for i, one := range series {
+		p, err := pairsOf(ctx, one)
+		if err != nil {
+			return nil, err
+		}
+		layers[i] = &lineLayer{p}
+	}
+	return newChart("plot", frame, layers)
+}
+
+type lineLayer struct {
+	pairs
+}
+
+const (
+	// A line of more than exactPoints is thinned to lineColumns columns.
+	exactPoints, lineColumns = 2000, 640
+	// A line that doubles back so often that it keeps more than vectorPoints is drawn in pixels.
+	vectorPoints = 8000
+)
+
+var lineBreak = point{math.NaN(), math.NaN()}
+
+func (l *lineLayer) addTo(ctx context.Context, s *scene) error {
+	line := lineMark{color: s.nextColor(l.name)}
+	var pixels *pixelMark
+	var faults faultMark
+	thinner := thinner{}
+	err := l.eachChunk(ctx, s, func(_ int, points []point) {
+		for _, p := range points {
+			if math.IsNaN(p.y) && p.x >= 0 && p.x <= 1 {
+				faults[int(p.x*(lineColumns-1))] = true
+			}
+		}
+		if l.values.Len() <= exactPoints {
+			line.points = append(line.points, points...)
+			return
+		}
+		if line.points = thinner.add(line.points, points); len(line.points) > vectorPoints {
+			if pixels == nil {
+				pixels = newPixelMark()
+			}
+			pixels.trace(line)
+			line.points = append(line.points[:0], line.points[len(line.points)-1])
+		}
+	})
+	line.points = thinner.flush(line.points)
+	if pixels == nil {
+		s.marks = append(s.marks, line, &faults)
+	} else {
+		pixels.trace(line)
+		s.marks = append(s.marks, pixels, &faults)
+	}
+	return err
+}
+
+// thinner keeps, of each run of points within one column, the first, the lowest, the highest
+// and the last. The line through those covers the same pixels, so no spike is lost.
+type thinner struct {
+	isOpen, isBroken       bool
+	column                 float64
+	first, low, high, last point
+}
+
+func (t *thinner) add(kept, points []point) []point {
+	for _, p := range points {
+		if !p.isDrawn() {
+			t.isBroken = true
+			continue
+		}
+		// All that lies off one side is a single column.
+		if column := math.Floor(p.x * lineColumns); !t.isOpen || (column != t.column && !(column < 0 && t.column < 0) && !(column > lineColumns && t.column > lineColumns)) {
+			if kept = t.flush(kept); t.isBroken {
+				kept = append(kept, lineBreak)
+			}
+			*t = thinner{isOpen: true, column: column, first: p, low: p, high: p}
+		}
+		if p.y < t.low.y {
+			t.low = p
+		} else if p.y > t.high.y {
+			t.high = p
+		}
+		t.last, t.isBroken = p, false
+	}
+	return kept
+}
+
+func (t *thinner) flush(kept []point) []point {
+	if !t.isOpen {
+		return kept
+	}
+	return append(kept, slices.Compact([]point{t.first, t.low, t.high, t.last})...)
+}
+
+type lineMark struct {
+	points []point
+	color  color.NRGBA
+}
+
+// strokes yields the unbroken stretches of the line.
+func (m lineMark) strokes(yield func([]point) bool) {
+	start := 0
+	for end := 0; end <= len(m.points); end++ {
+		if end == len(m.points) || !m.points[end].isDrawn() {
+			if end > start && !yield(m.points[start:end]) {
+				return
+			}
+			start = end + 1
+		}
+	}
+}
+
+func (p point) on(c draw.Canvas) vg.Point { return vg.Point{X: c.X(p.x), Y: c.Y(p.y)} }
+
+func (m lineMark) Plot(c draw.Canvas, _ *plot.Plot) {
+	style := draw.LineStyle{Color: m.color, Width: 1.4}
+	if len(m.points) > lineColumns {
+		style.Width = 0.9
+	}
+	for stroke := range m.strokes {
+		if len(stroke) == 1 {
+			c.DrawGlyph(draw.GlyphStyle{Color: m.color, Radius: 2, Shape: draw.CircleGlyph{}}, stroke[0].on(c))
+			continue
+		}
+		path := make([]vg.Point, len(stroke))
+		for i, p := range stroke {
+			path[i] = p.on(c)
+		}
+		c.StrokeLines(style, c.ClipLinesXY(path)...)
+	}
+}
+
+func (m lineMark) sketch(canvas *cellCanvas) {
+	m.rasterise(2*canvas.width, 4*canvas.height, func(x, y int) { canvas.dot(x, y, m.color) })
+}
+
+// rasterise calls set on the pixels of a grid that the line crosses; y counts from the top.
+func (m lineMark) rasterise(width, height int, set func(x, y int)) {
+	pixel := func(p point) point { return point{p.x * float64(width-1), (1 - p.y) * float64(height-1)} }
+	for stroke := range m.strokes {
+		for i, p := range stroke {
+			from, to := pixel(stroke[max(i-1, 0)]), pixel(p)
+			if math.Abs(to.x-from.x) >= math.Abs(to.y-from.y) {
+				walk(from, to, width, height, set)
+			} else {
+				walk(point{from.y, from.x}, point{to.y, to.x}, height, width, func(y, x int) { set(x, y) })
+			}
+		}
+	}
+}
+
+// walk visits a segment that is no steeper than a diagonal, where it is within a grid.
+func walk(from, to point, width, height int, set func(x, y int)) {
+	if from.x > to.x {
+		from, to = to, from
+	}
+	slope := 0.0
+	if to.x > from.x {
+		slope = (to.y - from.y) / (to.x - from.x)
+	}
+	for x, last := max(int(math.Round(from.x)), 0), min(int(math.Round(to.x)), width-1); x <= last; x++ {
+		if y := from.y + slope*(float64(x)-from.x) + 0.5; y >= 0 && y < float64(height) {
+			set(x, int(y))
+		}
+	}
+}
+
+// faultMark shows along the bottom of a chart in which columns a line has no value.
+type faultMark [lineColumns]bool
+
+func (m *faultMark) Plot(c draw.Canvas, _ *plot.Plot) {
+	for start := 0; start < len(m); start++ {
+		if !m[start] {
+			continue
+		}
+		end := start
+		for end+1 < len(m) && m[end+1] {
+			end++
+		}
+		y := c.Min.Y + 2.5
+		c.StrokeLine2(draw.LineStyle{Color: render.FaultColor, Width: 5},
+			c.X(float64(start)/(lineColumns-1))-1, y, c.X(float64(end)/(lineColumns-1))+1, y)
+		start = end
+	}
+}
+
+func (m *faultMark) sketch(canvas *cellCanvas) {
+	for column, isFault := range m {
+		if isFault {
+			*canvas.at(column*canvas.width/lineColumns, canvas.height-1) = glyph{symbol: '×', front: render.FaultColor}
+		}
+	}
+}

@@ -1,0 +1,225 @@
+package picture
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"image"
+	"image/color"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Scatter marks the points of each series.
+func Scatter(ctx context.Context, frame Frame, series []Series) (*Chart, error) {
+	layers := make([]layer, len(series))
+	for i, one := range series {
+		p, err := pairsOf(ctx, one)
+		if err != nil {
+			return nil, err
+		}
+		layers[i] = &scatterLayer{pairs: p}
+	}
+	return newChart("scatter", frame, layers)
+}
+
+// ScatterBy colours each point by its element of colors. A few strings or whole numbers are
+// classes, which names may name in rising order; other numbers are shown on a gradient.
+func ScatterBy(ctx context.Context, frame Frame, series Series, colors *tensor.Tensor, names []string) (*Chart, error) {
+	p, err := pairsOf(ctx, series)
+	if err != nil {
+		return nil, err
+	}
+	if colors.Len() != series.Y.Len() {
+		return nil, fmt.Errorf("cannot colour %d points with %d values", series.Y.Len(), colors.Len())
+	}
+	l := &scatterLayer{pairs: p, colors: data{values: colors}}
+	if colors.DType() == tensor.String {
+		tensor.Read(colors, func(texts []string) {
+			l.classes = classesOf(ctx, colors, func(i int) string { return texts[i] }, func(string) bool { return true })
+		})
+		if l.classes == nil && ctx.Err() == nil {
+			return nil, fmt.Errorf("cannot colour points by more than %d different strings", len(seriesColors))
+		}
+	} else {
+		if l.colors, err = dataOf(ctx, "", colors); err != nil {
+			return nil, err
+		}
+		l.classes = classesOf(ctx, colors, colors.Float, func(v float64) bool { return v == math.Trunc(v) && !math.IsInf(v, 0) })
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if names != nil {
+		if l.classes == nil || len(names) != len(l.classes.names) {
+			return nil, fmt.Errorf("label has %s, but color does not hold that many classes", render.Count(len(names), "name"))
+		}
+		l.classes.names = names
+	}
+	return newChart("scatter", frame, []layer{l})
+}
+
+// classes sorts points into a few kinds.
+type classes struct {
+	names []string
+	of    func(point int) int
+}
+
+// classesOf is nil if there are too many different values, or one that cannot be a class.
+func classesOf[T cmp.Ordered](ctx context.Context, t *tensor.Tensor, at func(int) T, allowed func(T) bool) *classes {
+	examples := map[T]int{}
+	for i := range t.Len() {
+		v := at(i)
+		if _, known := examples[v]; !known {
+			if !allowed(v) || len(examples) == len(seriesColors) {
+				return nil
+			}
+			examples[v] = i
+		}
+		if i%(1<<14) == 0 && ctx.Err() != nil {
+			return nil
+		}
+	}
+	values := slices.Sorted(maps.Keys(examples))
+	c := &classes{of: func(point int) int { return slices.Index(values, at(point)) }}
+	for _, v := range values {
+		name, isText := any(v).(string)
+		if !isText {
+			name = strings.TrimSuffix(render.Element(t, examples[v]), ".0")
+		}
+		c.names = append(c.names, name)
+	}
+	return c
+}
+
+type scatterLayer struct {
+	pairs
+	colors  data // with no values for a single colour
+	classes *classes
+}
+
+// palette takes the layer's colours from the scene, and gives that of each point.
+func (l *scatterLayer) palette(s *scene) func(point int) color.NRGBA {
+	switch {
+	case l.classes != nil:
+		colors := make([]color.NRGBA, len(l.classes.names))
+		for i, name := range l.classes.names {
+			colors[i] = s.nextColor(name)
+		}
+		return func(point int) color.NRGBA { return colors[l.classes.of(point)] }
+	case l.colors.values != nil:
+		scale := colorScaleOf(l.colors.summary.Range())
+		if l.colors.summary.Count > 0 {
+			s.colors = &scale
+		}
+		s.notes = append(s.notes, faultNote(l.colors.summary.Faults(), "of color in red")...)
+		return func(point int) color.NRGBA { return scale.color(l.colors.values.Float(point)) }
+	}
+	single := s.nextColor(l.name)
+	return func(int) color.NRGBA { return single }
+}
+
+func (l *scatterLayer) addTo(ctx context.Context, s *scene) error {
+	const mostGlyphs = 2000
+	var add func(point, color.NRGBA)
+	if l.values.Len() <= mostGlyphs {
+		dots := &dotsMark{outlined: s.heat != nil}
+		s.marks, add = append(s.marks, dots), dots.add
+	} else {
+		pixels := newPixelMark()
+		s.marks, add = append(s.marks, pixels), pixels.add
+	}
+	colorOf := l.palette(s)
+	return l.eachChunk(ctx, s, func(offset int, points []point) {
+		for i, p := range points {
+			if p.isInside() {
+				add(p, colorOf(offset+i))
+			}
+		}
+	})
+}
+
+type dotsMark struct {
+	points   []point
+	colors   []color.NRGBA
+	outlined bool // to stand out on a heat map
+}
+
+func (m *dotsMark) add(p point, c color.NRGBA) {
+	m.points, m.colors = append(m.points, p), append(m.colors, c)
+}
+
+func (m *dotsMark) Plot(c draw.Canvas, _ *plot.Plot) {
+	style := draw.GlyphStyle{Radius: 2.6, Shape: draw.CircleGlyph{}}
+	if len(m.points) > 500 {
+		style.Radius = 1.7
+	}
+	for i, p := range m.points {
+		if style.Color = faded(m.colors[i], 0.8); m.outlined {
+			c.DrawGlyphNoClip(draw.GlyphStyle{Color: color.White, Radius: style.Radius + 0.7, Shape: style.Shape}, p.on(c))
+			style.Color = m.colors[i]
+		}
+		c.DrawGlyphNoClip(style, p.on(c))
+	}
+}
+
+func (m *dotsMark) sketch(canvas *cellCanvas) {
+	for i, p := range m.points {
+		canvas.dotAt(p, m.colors[i])
+	}
+}
+
+// pixelMark holds any number of points in a fixed grid. The more share a pixel, the stronger it is.
+type pixelMark struct {
+	image *image.NRGBA
+	hits  []uint32
+}
+
+const pixelsAcross, pixelsDown = 280, 160
+
+func newPixelMark() *pixelMark {
+	return &pixelMark{image.NewNRGBA(image.Rect(0, 0, pixelsAcross, pixelsDown)), make([]uint32, pixelsAcross*pixelsDown)}
+}
+
+func (m *pixelMark) set(x, y int, c color.NRGBA) {
+	m.image.SetNRGBA(x, y, c)
+	m.hits[y*pixelsAcross+x]++
+}
+
+func (m *pixelMark) add(p point, c color.NRGBA) {
+	m.set(int(p.x*(pixelsAcross-1)+0.5), int((1-p.y)*(pixelsDown-1)+0.5), c)
+}
+
+func (m *pixelMark) trace(line lineMark) {
+	line.rasterise(pixelsAcross, pixelsDown, func(x, y int) { m.set(x, y, line.color) })
+}
+
+func (m *pixelMark) Plot(c draw.Canvas, _ *plot.Plot) {
+	shaded := *m.image
+	shaded.Pix = slices.Clone(shaded.Pix)
+	const faintest, levels = 0.4, 12
+	most := math.Log1p(float64(slices.Max(m.hits)))
+	for i, hits := range m.hits {
+		if hits > 0 {
+			strength := math.Round(levels*math.Log1p(float64(hits))/most) / levels
+			shaded.Pix[4*i+3] = uint8(255 * (faintest + (1-faintest)*strength*strength))
+		}
+	}
+	c.DrawImage(c.Rectangle, &shaded)
+}
+
+func (m *pixelMark) sketch(canvas *cellCanvas) {
+	for i, hits := range m.hits {
+		if x, y := i%pixelsAcross, i/pixelsAcross; hits > 0 {
+			canvas.dotAt(point{float64(x) / (pixelsAcross - 1), 1 - float64(y)/(pixelsDown-1)}, m.image.NRGBAAt(x, y))
+		}
+	}
+}
