@@ -21,6 +21,8 @@ const (
 // Op is a node of the graph.
 type Op struct {
 	Name, Type string
+	Unnamed    bool   // its name was made up, and tells nothing
+	Value      string // of a small constant
 	Role       Role
 	Inputs     []Link
 }
@@ -38,6 +40,7 @@ type Box struct {
 	Last   string   // if it is a stretch, the name at which that ends
 	Types  []string // of its ops that compute, the commonest first; of its one op, whatever that does
 	Ops    int
+	Value  string // of a small constant by itself
 	Role   Role
 	Inputs []Link // one for each box that it uses
 }
@@ -239,11 +242,18 @@ func (f *folding) joinNeighbours(groups []group, most int) (joined []group) {
 }
 
 func (f *folding) graph(groups []group, outputs []Link) Graph {
-	graph := Graph{Boxes: make([]Box, len(groups))}
+	graph, uses := Graph{Boxes: make([]Box, len(groups))}, make([]int, len(groups))
+	for _, link := range f.links {
+		uses[link.From]++
+	}
 	for i, g := range groups {
 		graph.Boxes[i] = Box{Name: g.name, Last: g.last, Types: f.commonestTypes(g)}
 		if len(g.ops) == 1 {
-			graph.Boxes[i].Role = f.ops[g.ops[0]].Role
+			op, box := f.ops[g.ops[0]], &graph.Boxes[i]
+			// A made-up name serves only to tell apart what is used twice.
+			if box.Role, box.Value = op.Role, op.Value; op.Unnamed && uses[i] < 2 {
+				box.Name = op.Type
+			}
 		}
 	}
 	for i := range f.ops {

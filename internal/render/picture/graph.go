@@ -79,6 +79,9 @@ func boxDetail(box fold.Box) string {
 		}
 		return render.Count(box.Ops, "op") + ": " + caption(types, width)
 	}
+	if box.Value != "" {
+		return caption(box.Value, width/2)
+	}
 	if box.Types[0] == box.Name {
 		return ""
 	}
