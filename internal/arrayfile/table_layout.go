@@ -164,18 +164,17 @@ func findDecimal(rows []row, separator rune, given string) (bool, error) {
 	return commas > points && separator != ',', nil
 }
 
-// skipTitle drops the lines above the header that have text in their first cell alone.
+// skipTitle drops the comments above the table, and the rows above its names that have
+// text in their first cell alone.
 func (t *table) skipTitle(rows []row) []row {
-	isTitle := func(r row) bool {
-		return strings.HasPrefix(r.cells[0], "#") && len(r.cells) != len(rows[len(rows)-1].cells) ||
-			t.isName(r, 0) && strings.TrimSpace(strings.Join(r.cells[1:], "")) == ""
-	}
 	const mostTitleRows = 20
-	first := slices.IndexFunc(rows, func(r row) bool { return !isTitle(r) })
-	if first <= 0 || first > mostTitleRows || first == len(rows)-1 || len(rows[first].cells) != len(rows[len(rows)-1].cells) {
-		return rows
-	}
-	if !strings.HasPrefix(rows[0].cells[0], "#") && (len(rows[first].cells) < 2 || !t.allNames(rows[first]) || !t.hasValues(rows[first+1])) {
+	width := len(rows[len(rows)-1].cells)
+	isComment := func(r row) bool { return strings.HasPrefix(r.cells[0], "#") && len(r.cells) != width }
+	first := slices.IndexFunc(rows, func(r row) bool {
+		return !isComment(r) && (!t.isName(r, 0) || strings.TrimSpace(strings.Join(r.cells[1:], "")) != "")
+	})
+	if width < 2 || first <= 0 || first > mostTitleRows || len(rows[first].cells) != width ||
+		!isComment(rows[0]) && slices.ContainsFunc(rows[first].cells, t.isValue) {
 		return rows
 	}
 	t.notice("the table starts at line %d; what is above it was skipped", rows[first].line)
@@ -189,10 +188,6 @@ func (t *table) isName(r row, column int) bool {
 func (t *table) isValue(text string) bool {
 	return parseCell(text, t.decimalComma).kind&(textCell|missingCell) == 0
 }
-
-func (t *table) hasValues(r row) bool { return slices.ContainsFunc(r.cells, t.isValue) }
-
-func (t *table) allNames(r row) bool { return !t.hasValues(r) }
 
 func (t *table) readHeader(rows []row, given *bool) (err error) {
 	first := rows[0]

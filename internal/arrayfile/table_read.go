@@ -33,6 +33,10 @@ func readTable(ctx context.Context, file *input, usualSeparator rune, options Op
 	if err != nil {
 		return nil, err
 	}
+	return parseTable(ctx, text, usualSeparator, options)
+}
+
+func parseTable(ctx context.Context, text string, usualSeparator rune, options Options) (any, error) {
 	t, err := newTable(text, usualSeparator, options)
 	if err != nil {
 		return nil, err

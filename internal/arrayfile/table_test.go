@@ -1,0 +1,141 @@
+package arrayfile
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+func TestOneTableAsPeopleSaveIt(t *testing.T) {
+	const want = `name=["Zoë" "Al"] n=int64[1 20] x=float64[0.5 -2.25]`
+	const plain = "name,n,x\nZoë,1,0.5\nAl,20,-2.25\n"
+	utf16 := "\xff\xfe"
+	for _, r := range strings.ReplaceAll(plain, ",", "\t") {
+		utf16 += string([]byte{byte(r), 0})
+	}
+	for form, content := range map[string]string{
+		"plain":           plain,
+		"no last newline": strings.TrimSpace(plain),
+		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(plain, "\n", "\r"),
+		"UTF-16 and tabs": utf16,
+		"semicolons":      strings.NewReplacer(",", ";", ".", ",").Replace(plain),
+		"sep line":        "sep=|\r\n" + strings.ReplaceAll(plain, ",", "|"),
+		"spaces":          strings.ReplaceAll(plain, ",", ", "),
+		"all quoted":      `"` + strings.TrimSuffix(strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(plain), `"`),
+		"empty rows":      "\n,,\n" + strings.ReplaceAll(plain, "\n", "\n\n,,\n"),
+		"empty columns":   "," + strings.ReplaceAll(plain, "\n", ",,\n,"),
+		"title":           "Results of May\n\n" + plain,
+		"padded title":    "Results of May,,\n,,\n" + plain,
+		"comment":         "# made today, by hand\n" + plain,
+		"savetxt header":  "# " + plain,
+	} {
+		if got, err := loadContent(t, "a.csv", content, Options{}); spell(got) != want {
+			t.Errorf("%s: got %s (%v)", form, spell(got), err)
+		}
+	}
+}
+
+func TestTables(t *testing.T) {
+	for _, c := range []struct {
+		content string
+		options Options
+		want    string // the value, or a part of the error or notice
+	}{
+		{"id\n007\n12\n", Options{}, `id=["007" "12"]`},
+		{"tel\n+15551234567\n", Options{}, `tel=["+15551234567"]`},
+		{"n\n9007199254740993\n-1\n", Options{}, "n=int64[9007199254740993 -1]"},
+		{"n\n18446744073709551615\n1\n", Options{}, "n=uint64[18446744073709551615 1]"},
+		{"n\n18446744073709551615\n-1\n", Options{}, `n=["18446744073709551615" "-1"]`},
+		{"n\n99999999999999999999\n", Options{}, `n=["99999999999999999999"]`},
+		{"n\n9007199254740993\n0.5\n", Options{}, `n=["9007199254740993" "0.5"]`},
+		{"n\n1e999\n0x10\n1_0\n", Options{}, `n=["1e999" "0x10" "1_0"]`},
+		{"a,b\n1,TRUE\n,false\nNA,True\n", Options{}, "a=float64[1 NaN NaN] b=bool[true false true]"},
+		{"a,b\n", Options{}, "a=float64[] b=float64[]"},
+		{"price\n1\n2\n\"1,234\"\n", Options{}, `column "price" is read as text, because line 4 has "1,234"`},
+		{"1,2\n3,4\n", Options{}, "column0=int64[1 3] column1=int64[2 4]"},
+		{"1,2\n3,4\n", Options{Header: new(true)}, "1=int64[3] 2=int64[4]"},
+		{"5.1,setosa\n4.9,setosa\n", Options{}, "header=False"},
+		{"5.1,setosa\n", Options{Header: new(false)}, `column0=float64[5.1] column1=["setosa"]`},
+		{"0,1\n0.5,1.5\n", Options{}, "header=True"},
+		{"a;b\n1.234;2\n", Options{}, `line 2: "1.234" could be a fraction or thousands`},
+		{"a;b\n1,234;2\n", Options{Decimal: ","}, "a=float64[1.234] b=int64[2]"},
+		{"a,b\n1,2\n3\n", Options{}, "line 3 has 1 cell, but the table has 2 columns"},
+		{"a,b\n1,2\n\"3,4\n5,6\n", Options{}, "line 3 has a stray or unclosed quote"},
+		{"a,a\n1,2\n", Options{}, `two columns are named "a"`},
+		{"a\nx\ncaf\xe9\n", Options{}, "line 3 is not UTF-8"},
+		{"\n", Options{}, "no rows"},
+		{"a,b,c\n1,x,007\n", Options{DType: tensor.Float32, Columns: []any{-1, "a"}}, "float32[[7 1]]"},
+		{"a,b\n1,x\n", Options{DType: tensor.String}, `[["1" "x"]]`},
+		{"a\n9007199254740993\n3.0\n", Options{DType: tensor.Int64}, "int64[[9007199254740993] [3]]"},
+		{"a,b\n1,x\n", Options{DType: tensor.Float32}, `line 2, column "b": "x" does not fit float32`},
+		{"a\n1\n\n300\n", Options{DType: tensor.Uint8}, `line 4, column "a": 300 does not fit uint8`},
+		{"a\n2.5\n", Options{DType: tensor.Int32}, `"2.5" does not fit int32`},
+		{"a,b\n1,\n", Options{DType: tensor.Int32}, `"" does not fit int32`},
+		{"a,b\n1,2\n", Options{Columns: []any{"c"}}, `no column "c"; its 2 columns are a, b`},
+	} {
+		var said string
+		c.options.Notice = func(text string) { said += text }
+		got, err := loadContent(t, "a.csv", c.content, c.options)
+		if err != nil {
+			said += err.Error()
+		}
+		if spell(got) != c.want && !strings.Contains(said, c.want) {
+			t.Errorf("%q: got %s and %q, want %s", c.content, spell(got), said, c.want)
+		}
+	}
+}
+
+func TestSavedTextIsNeitherAFormulaNorANumber(t *testing.T) {
+	got := saved(t, "a.csv", Object{{"=name", tensor.Vector("=1+1", "@x", "12", "plain")}, {"n", tensor.Vector[float32](-1, 0.1, 1e20, 3)}})
+	if want := "\"'=name\",n\n\"'=1+1\",-1.0\n'@x,0.1\n\"12\",1e+20\nplain,3.0\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRandomTablesComeBackUnchanged(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	pieces := []string{"", "a", "1", "0", ".", ",", ";", "|", "\t", "\n", `"`, "'", "=", "-", " ", "#", "é", "NA", "true", "sep="}
+	text := func() string {
+		return pieces[random.IntN(len(pieces))] + pieces[random.IntN(len(pieces))] + pieces[random.IntN(2)]
+	}
+	for range 2000 {
+		var table Object
+		rows := 1 + random.IntN(4)
+		for i := range 1 + random.IntN(3) {
+			texts, integers, floats := make([]string, rows), make([]int64, rows), make([]float64, rows)
+			for row := range rows {
+				texts[row], integers[row] = text(), int64(random.Uint64())>>random.IntN(64)
+				floats[row] = math.Float64frombits(random.Uint64())
+			}
+			columns := []*tensor.Tensor{tensor.Vector(texts...), tensor.Vector(integers...), tensor.Vector(floats...)}
+			table = append(table, Field{text() + string(rune('x'+i)), columns[random.IntN(3)]})
+		}
+		separator := ",\t"[random.IntN(2)]
+		var content strings.Builder
+		must(t, writeTable(&content, separator, table))
+		if got, err := parseTable(t.Context(), content.String(), rune(separator), Options{}); spell(got) != spell(table) {
+			t.Fatalf("%q came back as %s (%v), want %s", content.String(), spell(got), err, spell(table))
+		}
+	}
+}
+
+func FuzzTable(f *testing.F) {
+	f.Add("Title\n\"a\";b;\n1,5;\"x\ny\";\n")
+	f.Fuzz(func(t *testing.T, content string) {
+		columns, err := parseTable(t.Context(), content, ',', Options{})
+		if err != nil {
+			return
+		}
+		matrix, err := parseTable(t.Context(), content, ',', Options{DType: tensor.String})
+		must(t, err)
+		for _, column := range columns.(Object) {
+			if rows := matrix.(*tensor.Tensor).Shape()[0]; column.Value.(*tensor.Tensor).Len() != rows {
+				t.Errorf("%s does not have %d rows", spell(columns), rows)
+			}
+		}
+	})
+}
