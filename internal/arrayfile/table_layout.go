@@ -128,6 +128,7 @@ func newTable(text string, usual rune, options Options) (*table, error) {
 	if options.Header == nil || *options.Header {
 		rows = t.skipTitle(rows)
 	}
+	t.noticeTotal()
 	return t, t.readHeader(rows, options.Header)
 }
 
@@ -179,6 +180,17 @@ func (t *table) skipTitle(rows []row) []row {
 	}
 	t.notice("the table starts at line %d; what is above it was skipped", rows[first].line)
 	return rows[first:]
+}
+
+// noticeTotal points out a last row of sums, which would pass for data.
+func (t *table) noticeTotal() {
+	padding := " \"\r\n" + string(t.separator)
+	text := strings.TrimRight(t.text, padding)
+	start := strings.LastIndexByte(text, '\n') + 1
+	label, _, _ := strings.Cut(strings.TrimLeft(text[start:], padding), string(t.separator))
+	if slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.Trim(label, padding+":"))) {
+		t.notice("line %d looks like a row of totals, and is read as data", lineAt(text, start))
+	}
 }
 
 func (t *table) isName(r row, column int) bool {

@@ -56,6 +56,7 @@ func TestTables(t *testing.T) {
 		{"a,b\n1,TRUE\n,false\nNA,True\n", Options{}, "a=float64[1 NaN NaN] b=bool[true false true]"},
 		{"a,b\n", Options{}, "a=float64[] b=float64[]"},
 		{"price\n1\n2\n\"1,234\"\n", Options{}, `column "price" is read as text, because line 4 has "1,234"`},
+		{"a,b\nx,1\nTotal,1\n", Options{DType: tensor.Float32, Columns: []any{"b"}}, "line 3 looks like a row of totals"},
 		{"1,2\n3,4\n", Options{}, "column0=int64[1 3] column1=int64[2 4]"},
 		{"1,2\n3,4\n", Options{Header: new(true)}, "1=int64[3] 2=int64[4]"},
 		{"5.1,setosa\n4.9,setosa\n", Options{}, "header=False"},
@@ -114,6 +115,7 @@ func TestRandomTablesComeBackUnchanged(t *testing.T) {
 			columns := []*tensor.Tensor{tensor.Vector(texts...), tensor.Vector(integers...), tensor.Vector(floats...)}
 			table = append(table, Field{text() + string(rune('x'+i)), columns[random.IntN(3)]})
 		}
+		table[random.IntN(len(table))].Name = "bare" // where every cell is quoted, quotes say nothing
 		separator := ",\t"[random.IntN(2)]
 		var content strings.Builder
 		must(t, writeTable(&content, separator, table))
