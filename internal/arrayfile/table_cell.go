@@ -32,6 +32,9 @@ type cell struct {
 const mostExactInteger = 1 << 53
 
 func parseCell(text string, decimalComma bool) cell {
+	if float, ok := parseShortDecimal(text); ok && !decimalComma {
+		return cell{kind: floatCell, float: float}
+	}
 	text = strings.TrimSpace(text)
 	digits := text
 	if text != "" && (text[0] == '-' || text[0] == '+') {
@@ -61,6 +64,30 @@ func parseCell(text string, decimalComma bool) cell {
 		return cell{kind: textCell}
 	}
 	return cell{kind: floatCell, float: float}
+}
+
+// parseShortDecimal is the quick way for the commonest cell, such as -12.375. Up to 15 digits
+// and a power of ten are both exact, so their quotient is correctly rounded.
+func parseShortDecimal(text string) (float64, bool) {
+	const mostDigits = 15
+	digits := strings.TrimPrefix(text, "-")
+	if len(digits) < 2 || len(digits) > mostDigits+1 {
+		return 0, false
+	}
+	var mantissa int64
+	point := -1
+	for i := range len(digits) {
+		switch digit := digits[i] - '0'; {
+		case digit <= 9:
+			mantissa = 10*mantissa + int64(digit)
+		case digits[i] == '.' && point < 0:
+			point = i
+		default:
+			return 0, false
+		}
+	}
+	sign := float64(1 - 2*(len(text)-len(digits)))
+	return sign * float64(mantissa) / math.Pow10(len(digits)-1-point), point >= 0
 }
 
 func parseInteger(text, digits string) cell {

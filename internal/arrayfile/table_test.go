@@ -3,6 +3,7 @@ package arrayfile
 import (
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -121,6 +122,17 @@ func TestRandomTablesComeBackUnchanged(t *testing.T) {
 		must(t, writeTable(&content, separator, table))
 		if got, err := parseTable(t.Context(), content.String(), rune(separator), Options{}); spell(got) != spell(table) {
 			t.Fatalf("%q came back as %s (%v), want %s", content.String(), spell(got), err, spell(table))
+		}
+	}
+}
+
+func TestDecimalsAreCorrectlyRounded(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 100_000 {
+		text := strconv.FormatFloat(random.NormFloat64()*math.Pow10(random.IntN(12)-3), 'f', 1+random.IntN(17), 64)
+		want, err := strconv.ParseFloat(text, 64)
+		if got := parseCell(text, false).float; err != nil || math.Float64bits(got) != math.Float64bits(want) {
+			t.Fatalf("%s was read as %v", text, got)
 		}
 	}
 }
