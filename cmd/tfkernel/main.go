@@ -1,0 +1,115 @@
+// Command tfkernel is the Jupyter kernel of tfrepl.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/graphdsl"
+	"github.com/tfrepl/tfrepl/internal/termtext"
+	"github.com/tfrepl/tfrepl/internal/version"
+	"github.com/tfrepl/tfrepl/kernel"
+)
+
+// failure is an error of a command that was rightly called; any other is wrong usage.
+type failure struct{ error }
+
+func main() {
+	command, err := newRootCommand().ExecuteC()
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "tfkernel:", termtext.Escape(err.Error()))
+	if errors.As(err, new(failure)) {
+		os.Exit(1)
+	}
+	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+	os.Exit(2)
+}
+
+func newRootCommand() *cobra.Command {
+	var (
+		connectionFile string
+		options        = graphdsl.Options{Interactive: true}
+	)
+	root := &cobra.Command{
+		Use:   "tfkernel",
+		Short: "The Jupyter kernel of tfrepl: a persistent TensorFlow graph and session",
+		Example: `  tfkernel install                 register the kernel, named tfs
+  jupyter lab                      then pick "TensorFlow (tfs)"
+  jupyter console --kernel tfs`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			if options.Threads < 0 {
+				return errors.New("--threads cannot be negative")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, _ []string) error {
+			if connectionFile == "" {
+				return errors.New("this is the program that Jupyter starts; register it with 'tfkernel install'")
+			}
+			if err := serve(command, connectionFile, options); err != nil {
+				return failure{err}
+			}
+			return nil
+		},
+	}
+	root.SetVersionTemplate("tfkernel {{.Version}}\n")
+	root.Flags().StringVarP(&connectionFile, "connection-file", "f", "", "serve the connection in this `file`, which Jupyter writes")
+	flags := root.PersistentFlags()
+	flags.StringVar(&options.Target, "target", "", "run on the TensorFlow worker at this `address`, such as grpc://host:port")
+	flags.IntVar(&options.Threads, "threads", 0, "use this `number` of threads (default: chosen for each run)")
+	flags.BoolVar(&options.JIT, "jit", false, "compile graphs with XLA")
+	root.AddCommand(newInstallCommand())
+	return root
+}
+
+func serve(command *cobra.Command, connectionFile string, options graphdsl.Options) error {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if parent, err := strconv.Atoi(os.Getenv("JPY_PARENT_PID")); err == nil && parent > 0 {
+		ctx = kernel.WhileAlive(ctx, parent)
+	}
+
+	if err := capi.CaptureLogs(); err != nil {
+		return err
+	}
+	connection, err := kernel.ReadConnection(connectionFile)
+	if err != nil {
+		return err
+	}
+	_, behindServer := os.LookupEnv("JPY_SESSION_NAME")
+	k, err := kernel.Listen(connection, kernel.Options{
+		Version:      version.String(),
+		Log:          slog.New(slog.NewTextHandler(os.Stderr, nil)).With("program", "tfkernel"),
+		BehindServer: behindServer,
+	})
+	if err != nil {
+		return err
+	}
+	capi.OnCrash(k.ReportCrash)
+	go func() {
+		for range interrupts {
+			k.Interrupt()
+		}
+	}()
+
+	engine := graphdsl.New(options)
+	defer engine.Close()
+	engine.Preload()
+	k.Serve(ctx, engine)
+	return nil
+}
