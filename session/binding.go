@@ -49,6 +49,7 @@ type lowering struct {
 func (env *runtimeEnv) lower(r *request, g *subgraph, m mode, settled bool) (*binding, []byte, error) {
 	l := &lowering{binding: &binding{mode: m, roles: traitsOf(g.ops).roles}, env: env, settled: settled}
 	l.graphWriter = newGraphWriter(l.adjust)
+	l.keepNaN = m == optimized
 	if l.roles&sessionBound != 0 && !env.remote() {
 		l.prefix = "r" + strconv.FormatUint(lastID.Add(1), 10) + "/"
 	}

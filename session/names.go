@@ -59,6 +59,17 @@ func (n *Node) Named() bool {
 	return n.name != "" || n.op.name != ""
 }
 
+// GivenName is the name that n was last given, even if another node has since taken it, or "".
+func (n *Node) GivenName() string {
+	names := &n.op.session.names
+	names.Lock()
+	defer names.Unlock()
+	if n.given == "" && n.index <= 0 {
+		return n.op.name
+	}
+	return n.given
+}
+
 // SetName names n and returns it. A node that had the name gives it up, and gains a
 // numbered one such as "x_17". The empty name takes n's name away.
 func (n *Node) SetName(name string) *Node {
@@ -70,7 +81,7 @@ func (n *Node) SetName(name string) *Node {
 		former.name = name + "_" + strconv.FormatUint(former.id(), 10)
 		names.put(former.name, former)
 	}
-	if n.name = name; name != "" {
+	if n.name, n.given = name, name; name != "" {
 		names.put(name, n)
 	}
 	return n

@@ -10,11 +10,11 @@ import (
 //
 // The Node that [Op.Done] gives stands for the op as a whole, and has dtype Invalid.
 type Node struct {
-	op    *Op
-	index int
-	typ   Type
-	value staticValue
-	name  string // guarded by the session's nameTable
+	op          *Op
+	index       int
+	typ         Type
+	value       staticValue
+	name, given string // guarded by the session's nameTable
 }
 
 // Op is an operation in the graph. It does not change once it is part of a run.

@@ -13,7 +13,8 @@ type access struct {
 	late  []*Op // writes, and reads that wait for some write
 }
 
-func (op *Op) writesVariables() bool {
+// WritesVariables reports whether the op, or a function that it calls, changes a variable.
+func (op *Op) WritesVariables() bool {
 	return op.def.is(writesVariable) || slices.ContainsFunc(op.Funcs(), func(f *Func) bool { return f.traits().is(writesVariable) })
 }
 
@@ -31,7 +32,7 @@ func (g *subgraph) resource(n *Node) *Node {
 // This makes no cycle: nothing upstream of an early read is given an edge, and every other
 // edge runs from an older op to a younger one.
 func (g *subgraph) orderAccesses() map[*Op][]*Op {
-	if !slices.ContainsFunc(g.ops, (*Op).writesVariables) {
+	if !slices.ContainsFunc(g.ops, (*Op).WritesVariables) {
 		return nil
 	}
 	afterWrite := make(map[*Op]bool, len(g.ops))
@@ -39,7 +40,7 @@ func (g *subgraph) orderAccesses() map[*Op][]*Op {
 	accesses := map[*Node]*access{}
 	var handles []*Node
 	for _, op := range g.ops {
-		afterWrite[op] = op.writesVariables() || slices.ContainsFunc(op.inputs, isAfterWrite) ||
+		afterWrite[op] = op.WritesVariables() || slices.ContainsFunc(op.inputs, isAfterWrite) ||
 			slices.ContainsFunc(op.controls, func(c *Op) bool { return isAfterWrite(&c.done) })
 		// An edge from an op that may be dead would kill the op that waits for it.
 		if op.conditional || !op.def.is(readsVariable|writesVariable) && len(op.Funcs()) == 0 {

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/tensor"
@@ -52,6 +53,19 @@ func Variables(roots ...*Node) []*Variable {
 		}
 	}
 	slices.SortFunc(variables, func(a, b *Variable) int { return cmp.Compare(a.Handle.id(), b.Handle.id()) })
+	return variables
+}
+
+// Variables lists, oldest first, every variable that the program can still reach.
+// It runs Go's collector to find out which those are.
+func (s *Session) Variables() []*Variable {
+	runtime.GC()
+	var variables []*Variable
+	for _, op := range s.states.live() {
+		if op.variable != nil {
+			variables = append(variables, op.variable)
+		}
+	}
 	return variables
 }
 

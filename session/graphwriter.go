@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfrepl/tfrepl/internal/tfpb"
@@ -23,8 +24,10 @@ type graphWriter struct {
 	written        map[funcName]bool
 	producer       int32
 	// adjust gives attributes that override an op's own.
-	adjust func(*Op) []attr
-	err    error
+	adjust      func(*Op) []attr
+	dropDevices bool
+	keepNaN     bool // the optimiser will see this graph
+	err         error
 }
 
 // scope names the nodes of one graph or function body.
@@ -101,11 +104,23 @@ func (w *graphWriter) op(into *wire, sc *scope, op *Op) {
 			w.err = &RunError{Op: op, Err: errors.New("its value cannot be written into a graph")}
 		}
 	}
+	field, device, inputs := protowire.Number(graphNode), op.Device(), sc.inputs(op)
 	if sc.inFunction {
-		into.node(functionNode, sc.name(op), op.Type(), op.Device(), sc.inputs(op), op.encoded, attrs...)
-	} else {
-		into.node(graphNode, sc.name(op), op.Type(), op.Device(), sc.inputs(op), op.encoded, attrs...)
+		field = functionNode
 	}
+	if w.dropDevices {
+		device = ""
+	}
+	if w.keepNaN && (op.Type() == "Relu" || op.Type() == "Relu6") {
+		// Fused into the op before it, oneDNN's ReLU turns NaN into 0.
+		barrier := sc.name(op) + "unfused"
+		into.node(field, barrier, "Identity", device, inputs[:1], "",
+			attr{"T", op.inputs[0].DType()}, attr{"_grappler_do_not_remove", true})
+		if inputs[0] = barrier; sc.inFunction {
+			inputs[0] += ":output:0"
+		}
+	}
+	into.node(field, sc.name(op), op.Type(), device, inputs, op.encoded, attrs...)
 }
 
 // function writes f to the library, under a name that differs for different functions.
@@ -191,26 +206,4 @@ func (w *graphWriter) finish() ([]byte, error) {
 		return nil, errors.New("the graph is larger than the 2 GiB that a GraphDef can hold")
 	}
 	return w.nodes, w.err
-}
-
-// Encode gives the GraphDef of the ops that roots need, for any TensorFlow program to read.
-// The function name is called for each op, oldest first, and must give valid, distinct names.
-func Encode(roots []*Node, name func(*Op) string) ([]byte, error) {
-	g := walk(roots, nil)
-	g.sortByAge()
-	var sc *scope
-	w := newGraphWriter(func(op *Op) []attr {
-		if _, topLevel := g.position[op]; topLevel && op.def.is(portable) {
-			return []attr{{"shared_name", sc.name(op)}}
-		}
-		return nil
-	})
-	sc = &scope{subgraph: g, names: make([]string, len(g.ops))}
-	for i, op := range g.ops {
-		sc.names[i] = name(op)
-	}
-	for _, op := range g.ops {
-		w.op(&w.nodes, sc, op)
-	}
-	return w.finish()
 }
