@@ -8,6 +8,7 @@ type Device struct {
 	Name        string // such as "/job:localhost/replica:0/task:0/device:CPU:0"
 	Type        string // such as "CPU"
 	MemoryBytes int64
+	Incarnation uint64 // changes when the device's process restarts
 }
 
 // Devices lists the session's devices: those of the whole cluster if it has a target.
@@ -29,6 +30,7 @@ func (s *Session) Devices() ([]Device, error) {
 				Name:        C.GoString(C.TF_DeviceListName(list, i, status)),
 				Type:        C.GoString(C.TF_DeviceListType(list, i, status)),
 				MemoryBytes: int64(C.TF_DeviceListMemoryBytes(list, i, status)),
+				Incarnation: uint64(C.TF_DeviceListIncarnation(list, i, status)),
 			})
 		}
 	})

@@ -90,6 +90,7 @@ typedef struct { uint64_t opaque[3]; } TF_TString;
   X(const char*, TF_DeviceListName, (TF_DeviceList* l, int i, TF_Status* s), (l, i, s)) \
   X(const char*, TF_DeviceListType, (TF_DeviceList* l, int i, TF_Status* s), (l, i, s)) \
   X(int64_t, TF_DeviceListMemoryBytes, (TF_DeviceList* l, int i, TF_Status* s), (l, i, s)) \
+  X(uint64_t, TF_DeviceListIncarnation, (TF_DeviceList* l, int i, TF_Status* s), (l, i, s)) \
   X(TF_Server*, TF_NewServer, (const void* p, size_t n, TF_Status* s), (p, n, s)) \
   X(void, TF_ServerStart, (TF_Server* x, TF_Status* s), (x, s)) \
   X(const char*, TF_ServerTarget, (TF_Server* x), (x))

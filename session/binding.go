@@ -53,6 +53,9 @@ func (env *runtimeEnv) lower(r *request, g *subgraph, m mode, settled bool) (*bi
 	if l.roles&sessionBound != 0 && !env.remote() {
 		l.prefix = "r" + strconv.FormatUint(lastID.Add(1), 10) + "/"
 	}
+	if env.remote() {
+		l.place = func(op *Op) string { return env.cluster.place(op, env.resourceName(op)) }
+	}
 	l.scope = l.newScope(g, l.prefix)
 	l.embedLarge = env.remote() && settled || m == optimized && largeConstantBytes(g) <= mostEmbeddedBytes
 
@@ -188,5 +191,9 @@ func (l *lowering) adjust(op *Op) []attr {
 }
 
 func (env *runtimeEnv) resourceName(op *Op) string {
-	return env.owner + "resource" + strconv.FormatUint(op.id, 10)
+	name := "resource" + strconv.FormatUint(op.id, 10)
+	if env.remote() {
+		return env.cluster.owner + name
+	}
+	return name
 }

@@ -12,7 +12,7 @@ func (s *Session) carryState(ctx context.Context, from, to *runtimeEnv) error {
 	for _, op := range ops {
 		err := s.Build(Scope{}, func(b *Builder) {
 			run := func(env *runtimeEnv, nodes ...*Node) []*tensor.Tensor {
-				results, err := s.runIn(ctx, env, &request{fetches: nodes, once: true}, nil)
+				results, err := s.runOn(ctx, env, &request{fetches: nodes, once: true}, nil)
 				b.Check(err)
 				return results
 			}

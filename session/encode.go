@@ -28,7 +28,9 @@ func (e Encoding) GraphDef(roots []*Node) (graphDef []byte, names []string, err 
 		}
 		return nil
 	})
-	w.dropDevices = !e.Devices
+	if !e.Devices {
+		w.place = func(*Op) string { return "" }
+	}
 	for _, op := range g.ops {
 		w.op(&w.nodes, sc, op)
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -112,10 +113,9 @@ func (env *runtimeEnv) reword(message string, op *Op, ops []*Op) string {
 
 func (env *runtimeEnv) deviceNames() string {
 	var names []string
-	if found := env.found.Load(); found != nil {
-		for _, device := range *found {
-			names = append(names, device.Name)
-		}
+	devices, _ := env.devices(context.Background()) // known since the run was planned
+	for _, device := range devices {
+		names = append(names, device.Name)
 	}
 	return joinWords(names, "and")
 }

@@ -24,10 +24,10 @@ type graphWriter struct {
 	written        map[funcName]bool
 	producer       int32
 	// adjust gives attributes that override an op's own.
-	adjust      func(*Op) []attr
-	dropDevices bool
-	keepNaN     bool // the optimiser will see this graph
-	err         error
+	adjust  func(*Op) []attr
+	place   func(*Op) string // chooses its device
+	keepNaN bool             // the optimiser will see this graph
+	err     error
 }
 
 // scope names the nodes of one graph or function body.
@@ -40,7 +40,7 @@ type scope struct {
 }
 
 func newGraphWriter(adjust func(*Op) []attr) *graphWriter {
-	return &graphWriter{nodes: make(wire, 0, 512), producer: graphVersion(), adjust: adjust}
+	return &graphWriter{nodes: make(wire, 0, 512), producer: graphVersion(), adjust: adjust, place: (*Op).Device}
 }
 
 // newScope numbers the ops of g. The names say nothing else of them, so that graphs of
@@ -104,12 +104,9 @@ func (w *graphWriter) op(into *wire, sc *scope, op *Op) {
 			w.err = &RunError{Op: op, Err: errors.New("its value cannot be written into a graph")}
 		}
 	}
-	field, device, inputs := protowire.Number(graphNode), op.Device(), sc.inputs(op)
+	field, device, inputs := protowire.Number(graphNode), w.place(op), sc.inputs(op)
 	if sc.inFunction {
 		field = functionNode
-	}
-	if w.dropDevices {
-		device = ""
 	}
 	if w.keepNaN && (op.Type() == "Relu" || op.Type() == "Relu6") {
 		// Fused into the op before it, oneDNN's ReLU turns NaN into 0.

@@ -40,7 +40,7 @@ func (s *Session) prepare(ctx context.Context, env *runtimeEnv, r *request, valu
 		}
 	}
 	if p == nil {
-		if b, p, err = s.compile(env, r, g, chosen.mode, chosen.mode == optimized || found.hot); err != nil {
+		if b, p, err = s.compile(env, r, g, chosen.mode, chosen.mode == optimized || found.hot || env.remote() && !r.once); err != nil {
 			return nil, nil, s.explain(env, r, values, err)
 		}
 	}
@@ -118,9 +118,12 @@ func (s *Session) compile(env *runtimeEnv, r *request, g *subgraph, m mode, sett
 		return nil, nil, err
 	}
 	var p *program
-	if b.prefix != "" {
+	switch {
+	case b.prefix != "":
 		p, err = s.resident.program(env, b, graphDef)
-	} else {
+	case env.remote():
+		p, err = env.program(b.key, graphDef, env.cluster.tasksFor(numberedOps(g))...)
+	default:
 		p, err = env.program(b.key, graphDef)
 	}
 	return b, p, err

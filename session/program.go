@@ -3,7 +3,6 @@ package session
 import (
 	"container/list"
 	"crypto/sha256"
-	"errors"
 	"slices"
 	"sync"
 
@@ -17,6 +16,7 @@ type program struct {
 	session *capi.Session
 	home    uint64 // identifies the session
 	weight  int
+	remote  bool
 	trip    *capi.Step // cancels a run in the resident session, which must stay open
 	place   *list.Element
 }
@@ -42,18 +42,22 @@ type programCache struct {
 }
 
 // program gives an idle program for graphDef, or a new one, for the caller alone until it is put back.
-func (env *runtimeEnv) program(key programKey, graphDef []byte) (*program, error) {
+// On a cluster it connects to the given tasks alone.
+func (env *runtimeEnv) program(key programKey, graphDef []byte, tasks ...string) (*program, error) {
 	if p := env.programs.take(key); p != nil {
 		return p, nil
 	}
-	session, err := env.open(env.config(key.mode))
+	config := env.config(key.mode)
+	config.DeviceFilters = append(config.DeviceFilters, tasks...)
+	session, err := env.open(config)
 	if err != nil {
 		return nil, err
 	}
 	if err := session.Extend(graphDef); err != nil {
-		return nil, errors.Join(err, session.Close())
+		_ = session.Close() // it holds nothing
+		return nil, err
 	}
-	p := &program{key: key, session: session, home: lastID.Add(1), weight: 1}
+	p := &program{key: key, session: session, home: lastID.Add(1), weight: 1, remote: env.remote()}
 	if key.mode >= parallel {
 		p.weight = min(max(parallelWeight, env.threads()/4), mostProgramWeight/4)
 	}
@@ -70,8 +74,11 @@ func (p *program) interrupt() {
 }
 
 func (p *program) close() {
-	if p.trip == nil {
-		_ = p.session.Close() // fails only for a worker that is gone
+	switch {
+	case p.remote:
+		go func() { _ = p.session.Close() }() // waits for a worker that is gone
+	case p.trip == nil:
+		_ = p.session.Close() // cannot fail in this process
 	}
 }
 

@@ -1,9 +1,11 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"time"
@@ -98,11 +100,21 @@ func (n *Node) convertFeed(value any) (*tensor.Tensor, error) {
 func (s *Session) run(ctx context.Context, r *request, values []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	for {
 		env := s.runtime.Load()
-		results, err := s.runIn(ctx, env, r, values)
+		results, err := s.runOn(ctx, env, r, values)
 		if !errors.Is(err, ErrClosed) || s.runtime.Load() == env { // else Configure got in between
 			return results, err
 		}
 	}
+}
+
+func (s *Session) runOn(ctx context.Context, env *runtimeEnv, r *request, values []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	switch {
+	case !env.remote():
+		return s.runIn(ctx, env, r, values)
+	case r.once && !slices.ContainsFunc(Needed(r.fetches, nil), func(op *Op) bool { return op.Stateful() || op.Device() != "" }):
+		return s.runIn(ctx, env.local, r, values)
+	}
+	return s.runWatched(ctx, env, r, values)
 }
 
 func (s *Session) runIn(ctx context.Context, env *runtimeEnv, r *request, values []*tensor.Tensor) ([]*tensor.Tensor, error) {
@@ -130,7 +142,7 @@ func (s *Session) runIn(ctx context.Context, env *runtimeEnv, r *request, values
 		env.programs.put(p)
 	case b.mode == inline || ctx.Done() == nil:
 		results, err = e.run()
-		e.release()
+		e.release(err)
 	default:
 		results, err = e.runUntil(ctx)
 	}
@@ -170,15 +182,23 @@ func (e execution) run() ([]*tensor.Tensor, error) {
 	if e.trace != nil {
 		options.Options, options.Metadata = &tfpb.RunOptions{TraceLevel: tfpb.RunOptions_SOFTWARE_TRACE}, e.trace
 	}
+	if e.env.remote() { // or the limit on setting up would apply
+		options.Options = cmp.Or(options.Options, new(tfpb.RunOptions))
+		options.Options.TimeoutInMs = math.MaxInt32
+	}
 	if e.binding.roles&prints != 0 {
 		defer capi.FlushLogs()
 	}
 	return e.program.session.Run(e.binding.step, e.feeds, options)
 }
 
-func (e execution) release() {
+func (e execution) release(err error) {
 	e.session.states.lockAndCount(e.binding.states.all, -1, 0)
-	e.env.programs.put(e.program)
+	if err != nil && e.env.remote() { // the workers may have forgotten the program
+		e.env.programs.discard(e.program)
+	} else {
+		e.env.programs.put(e.program)
+	}
 }
 
 // How long a cancelled run is given to stop before it is left to finish by itself.
@@ -196,7 +216,7 @@ func (e execution) runUntil(ctx context.Context) ([]*tensor.Tensor, error) {
 	}()
 	select {
 	case o := <-done:
-		e.release()
+		e.release(o.err)
 		return o.results, o.err
 	case <-ctx.Done():
 	}

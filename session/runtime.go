@@ -3,10 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/encoding/prototext"
@@ -20,7 +18,8 @@ import (
 type runtimeEnv struct {
 	options   Options
 	overrides *tfpb.ConfigProto
-	owner     string // starts the names of this session's resources on a worker
+	cluster   *cluster    // nil for this process
+	local     *runtimeEnv // beside a cluster, for computing on tensors
 	found     atomic.Pointer[[]Device]
 	plans     planCache
 	programs  programCache
@@ -32,28 +31,33 @@ func newRuntimeEnv(options Options) (*runtimeEnv, error) {
 	if options.Threads < 0 || options.Threads > mostThreads {
 		return nil, fmt.Errorf("threads must be from 0 (one per core) to %d, not %d", mostThreads, options.Threads)
 	}
-	if options.Target != "" && !strings.HasPrefix(options.Target, "grpc://") {
-		return nil, fmt.Errorf("a target looks like grpc://host:port, not %q", options.Target)
-	}
 	env := &runtimeEnv{options: options, overrides: new(tfpb.ConfigProto)}
 	if options.Config != "" {
 		if err := prototext.Unmarshal([]byte(options.Config), env.overrides); err != nil {
 			return nil, fmt.Errorf("config is not a ConfigProto in text form: %w", err)
 		}
 	}
-	if env.remote() {
-		env.owner = "tfrepl_" + rand.Text()
+	if options.Target == "" {
+		return env, nil
 	}
-	return env, nil
+	var err error
+	if env.cluster, err = newCluster(options.Target); err != nil {
+		return nil, err
+	}
+	env.local, err = newRuntimeEnv(Options{Threads: options.Threads})
+	return env, err
 }
 
-func (env *runtimeEnv) remote() bool { return env.options.Target != "" }
+func (env *runtimeEnv) remote() bool { return env.cluster != nil }
 
 func (env *runtimeEnv) threads() int { return cmp.Or(env.options.Threads, runtime.GOMAXPROCS(0)) }
 
 func (env *runtimeEnv) close() {
 	env.programs.close()
 	env.plans.clear()
+	if env.local != nil {
+		env.local.close()
+	}
 }
 
 // mode is how a graph is run.
@@ -77,6 +81,7 @@ func (env *runtimeEnv) config(m mode) *tfpb.ConfigProto {
 	switch threads := int32(env.threads()); {
 	case env.remote():
 		config.IntraOpParallelismThreads, config.InterOpParallelismThreads = 0, 0
+		config.OperationTimeoutInMs = setupTimeout.Milliseconds()
 	case m >= parallel:
 		// A shared pool could be filled for good by ops that cannot be stopped.
 		config.UsePerSessionThreads = true
@@ -99,23 +104,27 @@ func (env *runtimeEnv) open(config *tfpb.ConfigProto) (*capi.Session, error) {
 }
 
 func (env *runtimeEnv) devices(ctx context.Context) ([]Device, error) {
+	if env.remote() {
+		return env.cluster.devices(ctx)
+	}
 	if found := env.found.Load(); found != nil {
 		return *found, nil
 	}
-	devices, err := env.listDevices(ctx)
+	devices, err := listDevices(capi.SessionOptions{Config: env.config(inline)})
 	if err == nil {
 		env.found.Store(&devices)
 	}
 	return devices, err
 }
 
-func (env *runtimeEnv) listDevices(context.Context) ([]Device, error) {
-	session, err := env.open(env.config(inline))
+func listDevices(options capi.SessionOptions) ([]Device, error) {
+	session, err := capi.NewSession(options)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = session.Close() }() // it has run nothing
-	return session.Devices()
+	devices, err := session.Devices()
+	go func() { _ = session.Close() }() // waits for a worker that is gone, and has nothing to lose
+	return devices, err
 }
 
 // leastMode is the lightest mode that the options and devices allow.

@@ -75,17 +75,25 @@ func (s *Session) Configure(ctx context.Context, options Options) error {
 		return err
 	}
 	old := s.runtime.Load()
+	moving := options.Target != old.options.Target
+	if !moving {
+		env.cluster = old.cluster
+	}
 	if _, err := env.devices(ctx); err != nil {
 		return err
 	}
-	if options.Target != old.options.Target {
+	if moving {
 		if err := s.carryState(ctx, old, env); err != nil {
 			env.close()
+			env.cluster.leave()
 			return fmt.Errorf("moving the variables: %w", err)
 		}
 	}
 	s.runtime.Store(env)
 	old.close()
+	if moving {
+		old.cluster.leave()
+	}
 	return nil
 }
 
@@ -94,8 +102,10 @@ func (s *Session) Devices(ctx context.Context) ([]Device, error) {
 	return s.runtime.Load().devices(ctx)
 }
 
-// Close frees what was compiled. Variables are freed with their nodes.
+// Close frees what was compiled. Variables are freed with their nodes, but those on workers now.
 func (s *Session) Close() error {
-	s.runtime.Load().close()
+	env := s.runtime.Load()
+	env.close()
+	env.cluster.leave()
 	return s.resident.close()
 }
