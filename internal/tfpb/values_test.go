@@ -1,0 +1,27 @@
+package tfpb
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+func TestDecodeTensor(t *testing.T) {
+	five := NewShape(tensor.Shape{5})
+	for want, stored := range map[string]*TensorProto{
+		"[1 2 2 2 2]":                     {Dtype: DataType_DT_FLOAT, TensorShape: five, FloatVal: []float32{1, 2}},
+		"[0 0 0 0 0]":                     {Dtype: DataType_DT_INT64, TensorShape: five},
+		"[-3 -3 -3 -3 -3]":                {Dtype: DataType_DT_INT8, TensorShape: five, IntVal: []int32{-3}},
+		"[a b b b b]":                     {Dtype: DataType_DT_STRING, TensorShape: five, StringVal: [][]byte{{'a'}, {'b'}}},
+		"1":                               {Dtype: DataType_DT_HALF, HalfVal: []int32{0x3c00}},
+		"(1+2i)":                          {Dtype: DataType_DT_COMPLEX64, ScomplexVal: []float32{1, 2}},
+		"[7 8]":                           NewTensor(tensor.Vector[uint16](7, 8)),
+		"a stored float32[5] has 3 bytes": {Dtype: DataType_DT_FLOAT, TensorShape: five, TensorContent: []byte{1, 2, 3}},
+	} {
+		decoded, err := stored.Decode()
+		if got := fmt.Sprint(decoded); got != want && fmt.Sprint(err) != want {
+			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+}
