@@ -52,6 +52,7 @@ Exit status: 0 success, 1 an error or failed check, 2 wrong usage, 130 interrupt
 	root.AddCommand(
 		newTestCommand(),
 		newTestFileCommand(),
+		newShowCommand(),
 		newSetupCommand(),
 		newWorkerCommand(),
 	)

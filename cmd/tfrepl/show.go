@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/repl"
+)
+
+func newShowCommand() *cobra.Command {
+	var options modelfile.Options
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "show MODEL",
+		Short: "List a model's signatures, variables and ops",
+		Long: `List a model's signatures, variables and ops.
+
+MODEL is a SavedModel, a binary or text GraphDef, or a .meta file.
+Only its files are read: nothing in it runs, and TensorFlow is not needed.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			file, err := modelfile.Open(args[0], options, nil)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				encoder := json.NewEncoder(os.Stdout)
+				encoder.SetIndent("", "  ")
+				return encoder.Encode(file)
+			}
+			doc := file.View("m")
+			doc.Sections = append(doc.Sections, render.Section{Title: "To open it in tfrepl", Body: render.Code(file.LoadCode())})
+			return printView(command.Context(), doc)
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().StringVar(&options.Checkpoint, "checkpoint", "", "read the variables from this `prefix`")
+	addTagsFlag(command, &options.Tags)
+	return command
+}
+
+func addTagsFlag(command *cobra.Command, tags *[]string) {
+	command.Flags().StringSliceVar(tags, "tags", nil, "choose the graph with these comma-separated `tags`")
+}
+
+func printView(ctx context.Context, view render.View) error {
+	console := repl.NewConsole(os.Stdout, os.Stderr)
+	display, err := render.Show(ctx, view, console.Format())
+	if err != nil {
+		return err
+	}
+	console.Show(display)
+	return console.Flush()
+}
