@@ -31,6 +31,7 @@ type KeepCall func(body *Body) bool
 type Node struct {
 	Op       string
 	Path     string // the names of the calls around it, then its own
+	Scope    string // the part of Path that is the calls
 	Layer    string // Path without the parts that only say "a call"
 	Name     string // the shorter of those two that finds this node
 	Device   string

@@ -160,7 +160,7 @@ func (s *scope) add(defs []*tfpb.NodeDef) error {
 
 func (s *scope) declare(n *Node, def *tfpb.NodeDef) {
 	*n = Node{
-		Op: def.GetOp(), Path: s.path + def.GetName(), Layer: s.layer + def.GetName(),
+		Op: def.GetOp(), Scope: s.path, Path: s.path + def.GetName(), Layer: s.layer + def.GetName(),
 		Device: def.GetDevice(), Attrs: s.bind(def.GetAttr()), Call: s.call,
 	}
 	n.Name = n.Layer
