@@ -1,6 +1,11 @@
 package interp
 
-import "github.com/tfrepl/tfrepl/graphdsl/syntax"
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
 
 // Builtin is a function written in Go. Binding, help, completion and the reference page all read it.
 type Builtin struct {
@@ -11,42 +16,162 @@ type Builtin struct {
 	Example string // code that runs by itself in an empty folder
 	Group   string
 	Fn      func(c *Call) (Value, error)
+
+	parsed atomic.Pointer[signature]
 }
 
 // TypeName implements [Object].
 func (*Builtin) TypeName() string { return "function" }
 
+// Builtin implements [Callable].
+func (b *Builtin) Builtin() *Builtin { return b }
+
 // Call is one use of a builtin, operator or index.
 type Call struct {
 	*Thread
+	// Name is the builtin's, the operator's spelling, or "[]" for an index.
 	Name string
 	// Args has one value for each parameter, defaults filled in. *rest is a Tuple and **attrs a *Dict.
 	Args []Value
+
+	site      *site
+	signature *signature
+	receiver  Value
+	inline    [4]Value
+}
+
+func (t *Thread) call(at *site, args ...Value) *Call {
+	c := &Call{Thread: t, site: at}
+	c.Args = append(c.inline[:0], args...)
+	t.current = at
+	return c
+}
+
+// CallFunction calls a function from outside any code.
+func (t *Thread) CallFunction(function Value) (Value, error) {
+	return t.call(new(site)).Invoke(function)
+}
+
+// Invoke calls any function value.
+func (c *Call) Invoke(function Value, args ...Value) (Value, error) {
+	at := &site{pos: c.site.pos}
+	return c.call(at, args...).dispatch(function, at, nil)
+}
+
+// dispatch calls function with c.Args as its positional arguments.
+func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value, error) {
+	b, ok := function.(*Builtin)
+	if !ok {
+		if fn, ok := function.(*Function); ok {
+			return fn.call(c.Thread, c.site, c.Args, keywords)
+		}
+		callable, ok := As[Callable](function)
+		if !ok {
+			return nil, c.call(written, function).notCallable()
+		}
+		b = callable.Builtin()
+	}
+	c.Name, c.signature, c.current = b.Name, b.signature(c.Host), c.site
+	if args, size := c.Args, len(c.signature.names); keywords != nil || !c.signature.takesExactly(len(args)) {
+		c.Args = slices.Grow(args[:0], size)[:size]
+		if err := c.signature.bind(b.Name, c.Args, args, keywords); err != nil {
+			return nil, c.site.place(err.Hint("%s(%s)", b.Name, b.Params))
+		}
+	}
+	v, err := b.Fn(c)
+	if err != nil {
+		return nil, c.fail(err)
+	}
+	return v, nil
+}
+
+func (c *Call) notCallable() error {
+	err, name := Errorf("cannot call %s: it is not a function", c.Label(0)), c.Text(0)
+	if _, hides := c.Host.Predeclared(name); hides && c.Lookup(name) != nil {
+		err.Hint("your %[1]s, defined at %[2]v, hides the builtin; del %[1]s brings that back", name, c.Lookup(name).Pos)
+	}
+	return c.fail(err)
+}
+
+// fail lets the host explain an error that has no place yet, and places it at this call.
+func (c *Call) fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	if AsError(err).Pos.File == nil && !Stops(err) {
+		err = c.Host.Explain(c, err)
+	}
+	return c.site.place(err)
 }
 
 // Pos is where the call is written.
-func (c *Call) Pos() *syntax.Pos { return nil }
+func (c *Call) Pos() *syntax.Pos { return &c.site.pos }
 
-// Unpack converts Args, in order, into as many targets as are given.
-func (c *Call) Unpack(targets ...any) error { return errNotYet }
+// Traced runs work as if it were a function of this name called here, which an error's trace then shows.
+func (c *Call) Traced(name string, work func() error) error {
+	if c.depth += closuresPerCall; c.depth > MaxCallDepth {
+		c.depth -= closuresPerCall
+		return Errorf("recursion is too deep: %s within %[1]s, again and again", name)
+	}
+	err := work()
+	if c.depth -= closuresPerCall; err != nil {
+		return c.site.trace(name, err)
+	}
+	return nil
+}
 
 // Arg is the argument for the named parameter.
-func (c *Call) Arg(name string) Value { return nil }
+func (c *Call) Arg(name string) Value { return c.Args[slices.Index(c.signature.names, name)] }
 
-// Label describes Args[i] in the user's words: "w float32[4, 2]".
-func (c *Call) Label(i int) string { return "" }
+// Param names the parameter of Args[i]. It is "" for an operator.
+func (c *Call) Param(i int) string {
+	if c.signature == nil {
+		return ""
+	}
+	return c.signature.names[i]
+}
 
 // Text is Args[i] as it is written, or "" if that is long or unknown.
-func (c *Call) Text(i int) string { return "" }
+func (c *Call) Text(i int) string {
+	written := c.site.args
+	firstKeyword := len(written) - len(c.site.keywords)
+	if i >= firstKeyword || c.signature != nil && i >= c.signature.positional {
+		k := slices.Index(c.site.keywords, c.Param(i))
+		if k < 0 {
+			return ""
+		}
+		i = firstKeyword + k
+	}
+	if syntax.Abbreviate(written[i]) != written[i] {
+		return ""
+	}
+	return written[i]
+}
+
+// Label describes Args[i] in the user's words: "w float32[4, 2]".
+func (c *Call) Label(i int) string {
+	text, described := c.Text(i), Describe(c.Args[i])
+	_, object := As[Describer](c.Args[i])
+	switch {
+	case text == "" || text == described:
+		return described
+	case object:
+		return text + " " + described
+	case !syntax.IsName(text):
+		return described
+	}
+	return text + " (" + described + ")"
+}
 
 // ArgError says that Args[i] must be what want says, such as "a list of nodes".
-func (c *Call) ArgError(i int, want string) *Error { return errNotYet }
+func (c *Call) ArgError(i int, want string) *Error {
+	if c.signature == nil {
+		return Errorf("expected %s, not %s", want, c.Label(i))
+	}
+	return Errorf("%s: %s must be %s, not %s", c.Name, c.Param(i), want, c.Label(i))
+}
 
-// Invoke calls any function value.
-func (c *Call) Invoke(function Value, args ...Value) (Value, error) { return nil, errNotYet }
-
-// Each loops over any iterable value.
-func (c *Call) Each(iterable Value, yield func(Value) error) error { return errNotYet }
-
-// Collect gives the items of any iterable value in a new slice.
-func (c *Call) Collect(iterable Value) ([]Value, error) { return nil, errNotYet }
+// Omitted reports whether Args[i] is None and that is its default.
+func (c *Call) Omitted(i int) bool {
+	return c.Args[i] == nil && c.signature != nil && c.signature.defaults[i] == nil
+}

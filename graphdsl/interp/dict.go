@@ -50,7 +50,7 @@ func (d *Dict) Get(key Value) (Value, bool) {
 
 // Set stores a value. It fails if key is mutable.
 func (d *Dict) Set(key, value Value) error {
-	identity, err := identityOf(key, 0)
+	identity, err := identityOf(key, new(int))
 	if err == nil {
 		d.store(identity, key, value)
 	}
@@ -76,9 +76,17 @@ func (d *Dict) store(identity any, key, value Value) {
 	}
 }
 
+func (d *Dict) merge(other *Dict) {
+	for _, e := range other.entries {
+		if e.identity != (deletedEntry{}) {
+			d.store(e.identity, e.key, e.value)
+		}
+	}
+}
+
 // locate gives the position of key's entry, or -1.
 func (d *Dict) locate(key Value) (int, error) {
-	identity, err := identityOf(key, 0)
+	identity, err := identityOf(key, new(int))
 	if err != nil {
 		return -1, err
 	}
@@ -123,10 +131,11 @@ type tupleIdentity struct{ before, last any }
 
 type nanIdentity struct{}
 
-const mostKeyItems = 1000
+const mostKeyItems = 10_000
 
 // identityOf gives a Go-comparable value that is the same for equal keys, such as 1, 1.0 and True.
-func identityOf(key Value, depth int) (any, error) {
+// It adds the tuple items that it meets to *items.
+func identityOf(key Value, items *int) (any, error) {
 	switch k := key.(type) {
 	case nil, int, string, Bytes:
 		return key, nil
@@ -140,13 +149,12 @@ func identityOf(key Value, depth int) (any, error) {
 		}
 		return key, nil
 	case Tuple:
-		// Sharing lets a small tuple describe a vast one, so each level divides the allowance.
-		if depth = max(depth, 1) * max(len(k), 2); depth > mostKeyItems*mostKeyItems || len(k) > mostKeyItems {
-			return nil, Errorf("this tuple is too large to be a dict key")
+		if *items += len(k); *items > mostKeyItems {
+			return nil, Errorf("a tuple of more than %d items cannot be a dict key", mostKeyItems)
 		}
 		var chain any = tupleIdentity{}
 		for _, item := range k {
-			last, err := identityOf(item, depth)
+			last, err := identityOf(item, items)
 			if err != nil {
 				return nil, err
 			}
@@ -161,7 +169,7 @@ func identityOf(key Value, depth int) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return identityOf(host, depth)
+		return identityOf(host, items)
 	}
 	return key, nil
 }

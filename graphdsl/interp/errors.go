@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +73,7 @@ func (e *Error) Text() string { return strings.Join(append([]string{e.Message}, 
 // Hint adds a line of advice.
 func (e *Error) Hint(format string, args ...any) *Error {
 	if hint := fmt.Sprintf(format, args...); !slices.Contains(e.Hints, hint) {
-		e.Hints = append(e.Hints, hint)
+		e.Hints = append(slices.Clip(e.Hints), hint)
 	}
 	return e
 }
@@ -90,12 +89,8 @@ func (e *Error) Suggest(name string, candidates []string) *Error {
 // Report gives the error as front ends take it.
 func (e *Error) Report() *cell.Error {
 	report := &cell.Error{Kind: e.Kind, Place: e.Pos.Place(), Message: e.Message, Hints: e.Hints}
-	places := map[syntax.Pos]cell.Place{} // recursion repeats a few positions many times
 	for _, call := range e.trace {
-		if _, known := places[call.at]; !known {
-			places[call.at] = call.at.Place()
-		}
-		report.Trace = append(report.Trace, cell.Frame{Function: call.function, Call: places[call.at]})
+		report.Trace = append(report.Trace, cell.Frame{Function: call.function, Call: call.at.Place()})
 	}
 	return report
 }
@@ -117,7 +112,7 @@ func Nearest(name string, candidates []string) []string {
 		if distance < best {
 			best, near = distance, nil
 		}
-		if distance == best && (len(name) > 2 || distance == 0 || cmp.Compare(candidate[:min(1, len(candidate))], name[:1]) == 0) {
+		if distance == best && (len(name) > 2 || distance == 0 || strings.HasPrefix(candidate, name[:1])) {
 			near = append(near, candidate)
 		}
 	}
@@ -137,4 +132,12 @@ func slipDistance(a, b string) int {
 		}
 	}
 	return levenshtein.ComputeDistance(a, b)
+}
+
+// Count gives "1 name" or "2 names".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -3,40 +3,65 @@ package syntax
 
 import (
 	"fmt"
+	"sort"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 )
 
-// Pos is a byte offset in a source. The zero Pos is no position.
+const byteOrderMark = "\uFEFF"
+
+// File is a source whose lines can be looked up.
+type File struct {
+	cell.Source
+
+	indexed    sync.Once
+	lineStarts []int
+}
+
+// Pos is a byte offset in a file. The zero Pos is no position.
 type Pos struct {
-	Source *cell.Source
+	File   *File
 	Offset int
 }
 
-// Place finds the line and column. It reads the source up to p, so it is meant for messages.
+// Place finds the line and column.
 func (p Pos) Place() cell.Place {
-	if p.Source == nil {
+	if p.File == nil {
 		return cell.Place{}
 	}
-	before, after := p.Source.Code[:p.Offset], p.Source.Code[p.Offset:]
-	head := strings.TrimPrefix(before[strings.LastIndexAny(before, "\r\n")+1:], byteOrderMark)
-	if end := strings.IndexAny(after, "\r\n"); end >= 0 {
-		after = after[:end]
-	}
+	line, code := p.Line(), p.File.Code
+	start := p.File.lineStarts[line-1]
+	at := max(p.Offset, start)
 	return cell.Place{
-		File:   p.Source.Name,
-		Line:   1 + strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n"),
-		Column: 1 + utf8.RuneCountInString(head),
-		Text:   head + after,
+		File:   p.File.Name,
+		Line:   line,
+		Column: 1 + utf8.RuneCountInString(code[start:at]),
+		Text:   code[start : at+lineLength(code[at:])],
 	}
+}
+
+// Line counts from 1.
+func (p Pos) Line() int {
+	f := p.File
+	f.indexed.Do(func() {
+		at := len(f.Code) - len(strings.TrimPrefix(f.Code, byteOrderMark))
+		for f.lineStarts = []int{at}; ; f.lineStarts = append(f.lineStarts, at) {
+			if at += lineLength(f.Code[at:]); at == len(f.Code) {
+				return
+			}
+			at += lineEndLength(f.Code[at:])
+		}
+	})
+	return max(1, sort.SearchInts(f.lineStarts, p.Offset+1))
 }
 
 // String gives "file:line".
 func (p Pos) String() string {
-	place := p.Place()
-	return fmt.Sprintf("%s:%d", place.File, place.Line)
+	if p.File == nil {
+		return "an unknown place"
+	}
+	return fmt.Sprintf("%s:%d", p.File.Name, p.Line())
 }
-
-const byteOrderMark = "\uFEFF"

@@ -42,7 +42,7 @@ func scan(code string, at int) Token {
 		kind, length = Number, numberLength(rest)
 	case first == '"' || first == '\'':
 		kind = String
-		length, _ = quotedLength(rest)
+		length, _ = quotedLength(rest, false)
 	case first == '_' || unicode.IsLetter(first):
 		kind, length = scanWord(rest)
 	case first >= utf8.RuneSelf:
@@ -117,9 +117,9 @@ func scanWord(text string) (Kind, int) {
 	if length < 0 {
 		length = len(text)
 	} else if text[length] == '"' || text[length] == '\'' {
-		switch strings.ToLower(text[:length]) {
+		switch prefix := strings.ToLower(text[:length]); prefix {
 		case "b", "f", "r", "u", "br", "rb", "fr", "rf":
-			quoted, _ := quotedLength(text[length:])
+			quoted, _ := stringLength(prefix, text[length:])
 			return String, length + quoted
 		}
 	}
@@ -140,12 +140,32 @@ func openingQuote(text string) string {
 	return text[:1]
 }
 
-func quotedLength(text string) (length int, closed bool) {
-	quote := openingQuote(text)
+// stringLength measures a string from its opening quote. The fields of an f-string may hold
+// strings of their own, in any quotes.
+func stringLength(prefix, text string) (length int, closed bool) {
+	if strings.Contains(prefix, "f") {
+		if length, closed = quotedLength(text, true); closed {
+			return length, true
+		}
+	}
+	return quotedLength(text, false)
+}
+
+func quotedLength(text string, fields bool) (length int, closed bool) {
+	quote, braces := openingQuote(text), 0
 	for i := len(quote); i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '\\':
 			i += max(1, lineEndLength(text[i+1:]))
+		case fields && braces == 0 && strings.HasPrefix(text[i:], "{{"):
+			i++
+		case fields && c == '{':
+			braces++
+		case braces > 0 && c == '}':
+			braces--
+		case braces > 0 && (c == '"' || c == '\''):
+			inner, _ := quotedLength(text[i:], false)
+			i += inner - 1
 		case c == quote[0] && strings.HasPrefix(text[i:], quote):
 			return i + len(quote), true
 		case len(quote) == 1 && (c == '\n' || c == '\r'):

@@ -1,0 +1,164 @@
+package interp
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// Both functions below give nil and no error for an operator that the type lacks.
+
+func intArithmetic(op syntax.Kind, x, y int) (Value, error) {
+	var result int
+	ok := true
+	switch op {
+	case syntax.Plus:
+		result = x + y
+		ok = (result > x) == (y > 0)
+	case syntax.Minus:
+		result = x - y
+		ok = (result < x) == (y > 0)
+	case syntax.Star:
+		result, ok = multiplyInts(x, y)
+	case syntax.Slash:
+		return divideInts(x, y)
+	case syntax.SlashSlash, syntax.Percent:
+		if y == 0 {
+			return nil, divisionByZero()
+		}
+		quotient, remainder := x/y, x%y
+		if remainder != 0 && (remainder < 0) != (y < 0) {
+			quotient, remainder = quotient-1, remainder+y
+		}
+		if result = remainder; op == syntax.SlashSlash {
+			result, ok = quotient, x != math.MinInt || y != -1
+		}
+	case syntax.StarStar:
+		if y < 0 {
+			return floatArithmetic(op, float64(x), float64(y))
+		}
+		result, ok = raiseInt(x, y)
+	case syntax.Amp:
+		result = x & y
+	case syntax.Pipe:
+		result = x | y
+	case syntax.Caret:
+		result = x ^ y
+	case syntax.ShiftLeft, syntax.ShiftRight:
+		if y < 0 {
+			return nil, Errorf("cannot shift by a negative count")
+		}
+		if result = x >> y; op == syntax.ShiftLeft {
+			result, ok = x<<y, x<<y>>y == x
+		}
+	default:
+		return nil, nil
+	}
+	if !ok {
+		return nil, Errorf("integer overflow: %d %v %d does not fit in 64 bits", x, op, y).Hint("a float goes further, with less precision")
+	}
+	return result, nil
+}
+
+func divisionByZero() error { return Errorf("division by zero") }
+
+func multiplyInts(x, y int) (int, bool) {
+	high, low := bits.Mul64(uint64(x), uint64(y))
+	signedHigh := int(high) - x>>63&y - y>>63&x
+	return int(low), signedHigh == int(low)>>63
+}
+
+func divideInts(x, y int) (Value, error) {
+	const exact = 1 << 53
+	if y == 0 {
+		return nil, divisionByZero()
+	} else if x == 0 || max(x, y) <= exact && min(x, y) >= -exact {
+		return float64(x) / float64(y), nil
+	}
+	quotient, _ := new(big.Rat).SetFrac(big.NewInt(int64(x)), big.NewInt(int64(y))).Float64()
+	return quotient, nil
+}
+
+func raiseInt(base, exponent int) (result int, ok bool) {
+	for result, ok = 1, true; exponent > 0 && ok; {
+		if exponent%2 == 1 {
+			result, ok = multiplyInts(result, base)
+		}
+		if exponent /= 2; exponent > 0 && ok {
+			base, ok = multiplyInts(base, base)
+		}
+	}
+	return result, ok
+}
+
+func floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
+	switch op {
+	case syntax.Plus:
+		return x + y, nil
+	case syntax.Minus:
+		return x - y, nil
+	case syntax.Star:
+		return x * y, nil
+	case syntax.StarStar:
+		return raiseFloat(x, y)
+	case syntax.Slash, syntax.SlashSlash, syntax.Percent:
+	default:
+		return nil, nil
+	}
+	if y == 0 {
+		return nil, divisionByZero()
+	} else if op == syntax.Slash {
+		return x / y, nil
+	}
+	remainder := math.Mod(x, y)
+	quotient := (x - remainder) / y
+	if remainder == 0 {
+		remainder = math.Copysign(0, y)
+	} else if (remainder < 0) != (y < 0) {
+		quotient, remainder = quotient-1, remainder+y
+	}
+	if op == syntax.Percent {
+		return remainder, nil
+	} else if quotient == 0 {
+		return math.Copysign(0, x/y), nil
+	}
+	floor := math.Floor(quotient)
+	if quotient-floor > 0.5 {
+		floor++
+	}
+	return floor, nil
+}
+
+func raiseFloat(x, y float64) (Value, error) {
+	result, finite := math.Pow(x, y), !math.IsInf(x, 0) && !math.IsInf(y, 0)
+	switch {
+	case x == 0 && y < 0 && finite:
+		return nil, divisionByZero()
+	case math.IsNaN(result) && !math.IsNaN(x) && !math.IsNaN(y):
+		return nil, Errorf("a negative number to a fractional power is not a real number")
+	case math.IsInf(result, 0) && finite:
+		return nil, Errorf("float overflow: %s ** %s is too large", formatFloat(x), formatFloat(y))
+	case y == math.Trunc(y) && y != 2 && math.Abs(y) <= 1<<16 && finite && result != 0 && !math.IsNaN(result):
+		return raiseExactly(x, int(y)), nil
+	}
+	return result, nil
+}
+
+// raiseExactly rounds once, where math.Pow rounds at each multiplication and misses 10.0 ** -5.
+func raiseExactly(x float64, exponent int) float64 {
+	const precision = 128
+	base, power := big.NewFloat(x).SetPrec(precision), big.NewFloat(1).SetPrec(precision)
+	for n := max(exponent, -exponent); n > 0; n /= 2 {
+		if n%2 == 1 {
+			power.Mul(power, base)
+		}
+		base.Mul(base, base)
+	}
+	if exponent < 0 {
+		power.Quo(big.NewFloat(1), power)
+	}
+	result, _ := power.Float64()
+	return result
+}

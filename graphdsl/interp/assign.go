@@ -1,0 +1,256 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// binder stores a value in a target.
+type binder func(*frame, Value) error
+
+func (c *compiler) assign(s *syntax.AssignStmt) stmt {
+	value, bind := c.expr(s.Value), c.binder(s.Targets[0], true)
+	if len(s.Targets) > 1 {
+		bind = c.allOrNone(s.Targets, true)
+	}
+	return func(f *frame) error {
+		v, err := value(f)
+		if err != nil {
+			return err
+		}
+		return bind(f, v)
+	}
+}
+
+// binder compiles a target. With announce set, the host hears of the names that it binds.
+func (c *compiler) binder(target syntax.Expr, announce bool) binder {
+	switch t := target.(type) {
+	case *syntax.Ident:
+		swap, global := c.store(t)
+		name := t.Name
+		return func(f *frame, v Value) error {
+			if old := swap(f, v); announce && (!isPlain(v) || !isPlain(old)) {
+				f.thread.Host.Assigned(name, old, v, global)
+			}
+			return nil
+		}
+	case *syntax.IndexExpr:
+		item, at := c.item(t)
+		return func(f *frame, v Value) error {
+			x, key, err := item(f)
+			if err != nil {
+				return err
+			}
+			return f.thread.setIndex(at, x, key, v)
+		}
+	}
+	return c.allOrNone([]syntax.Expr{target}, announce)
+}
+
+func isPlain(v Value) bool {
+	switch v.(type) {
+	case int, float64, string, bool, nil, unbound:
+		return true
+	}
+	return false
+}
+
+// item compiles the two halves of x[key].
+func (c *compiler) item(e *syntax.IndexExpr) (func(*frame) (x, key Value, err error), *site) {
+	container, index := c.expr(e.X), c.expr(e.Index)
+	return func(f *frame) (x, key Value, err error) {
+		if x, err = container(f); err == nil {
+			key, err = index(f)
+		}
+		return x, key, err
+	}, c.site(e.Open, e.X, e.Index)
+}
+
+// allOrNone gives one value to several targets or patterns. If any store fails, the names
+// get their old values back, so a statement that fails binds nothing.
+func (c *compiler) allOrNone(targets []syntax.Expr, announce bool) binder {
+	var leaves []syntax.Expr
+	spreads := make([]spreader, len(targets))
+	for i, target := range targets {
+		spreads[i] = c.spreader(target, &leaves)
+	}
+	binders := make([]binder, len(leaves))
+	for i, leaf := range leaves {
+		binders[i] = c.binder(leaf, announce)
+	}
+	checkpoint := c.checkpoint(leaves)
+	return func(f *frame, v Value) (err error) {
+		values := make([]Value, 0, len(binders))
+		for _, spread := range spreads {
+			if values, err = spread(f, v, values); err != nil {
+				return err
+			}
+		}
+		restore := checkpoint(f)
+		for i, bind := range binders {
+			if err := bind(f, values[i]); err != nil {
+				restore()
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// checkpoint compiles the saving of the names among leaves. Only storing an item can fail.
+func (c *compiler) checkpoint(leaves []syntax.Expr) func(*frame) (restore func()) {
+	var savers []func(*frame) func()
+	if slices.ContainsFunc(leaves, func(leaf syntax.Expr) bool { _, item := leaf.(*syntax.IndexExpr); return item }) {
+		for _, leaf := range leaves {
+			if name, ok := leaf.(*syntax.Ident); ok {
+				savers = append(savers, c.saver(name))
+			}
+		}
+	}
+	if savers == nil {
+		return func(*frame) func() { return func() {} }
+	}
+	return func(f *frame) func() {
+		restores := make([]func(), len(savers))
+		for i, save := range savers {
+			restores[i] = save(f)
+		}
+		return func() {
+			for _, restore := range restores {
+				restore()
+			}
+		}
+	}
+}
+
+func (c *compiler) saver(name *syntax.Ident) func(*frame) (restore func()) {
+	if slot, hops, local := c.scope.resolve(name.Name); local {
+		return func(f *frame) func() { return saved(&f.ancestor(hops).slots[slot]) }
+	}
+	g := c.thread.global(name.Name)
+	return func(*frame) func() { return saved(g) }
+}
+
+func saved[T any](place *T) (restore func()) {
+	old := *place
+	return func() { *place = old }
+}
+
+// spreader takes a value apart along a pattern and appends one part for each leaf.
+type spreader func(f *frame, v Value, parts []Value) ([]Value, error)
+
+func (c *compiler) spreader(target syntax.Expr, leaves *[]syntax.Expr) spreader {
+	var items []syntax.Expr
+	switch t := target.(type) {
+	case *syntax.TupleExpr:
+		items = t.Items
+	case *syntax.ListExpr:
+		items = t.Items
+	default:
+		*leaves = append(*leaves, target)
+		return func(_ *frame, v Value, parts []Value) ([]Value, error) { return append(parts, v), nil }
+	}
+	at, star, inner := c.site(target.Extent().Start), -1, make([]spreader, len(items))
+	for i, item := range items {
+		if starred, ok := item.(*syntax.Starred); ok {
+			star, item = i, starred.X
+		}
+		inner[i] = c.spreader(item, leaves)
+	}
+	return func(f *frame, v Value, parts []Value) ([]Value, error) {
+		values, err := f.thread.unpack(at, v, len(inner), star)
+		for i := 0; err == nil && i < len(inner); i++ {
+			parts, err = inner[i](f, values[i], parts)
+		}
+		return parts, at.place(err)
+	}
+}
+
+// unpack gives exactly count values, of which the one at star, if any, is a list of the surplus.
+func (t *Thread) unpack(at *site, v Value, count, star int) ([]Value, error) {
+	values, ok := Items(v)
+	if !ok {
+		if !isIterable(v) {
+			return nil, Errorf("cannot unpack %s into %s", Describe(v), Count(count, "name"))
+		}
+		err := t.call(at).Each(v, func(item Value) (err error) {
+			if star < 0 && len(values) == count {
+				return Errorf("too many values to unpack into %s", Count(count, "name"))
+			}
+			values, err = appendItems(values, item)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	surplus := len(values) - count + 1
+	switch {
+	case star < 0 && len(values) == count:
+		return values, nil
+	case star < 0 || surplus < 0:
+		return nil, Errorf("cannot unpack %s into %s", Count(len(values), "value"), Count(count, "name"))
+	}
+	rest := NewList(slices.Clone(values[star : star+surplus])...)
+	return slices.Concat(values[:star], []Value{rest}, values[star+surplus:]), nil
+}
+
+func (c *compiler) update(s *syntax.UpdateStmt) stmt {
+	operand, op, at := c.expr(s.Value), s.Op, c.site(s.At, s.Target, s.Value)
+	updated := func(f *frame, old Value) (Value, error) {
+		y, err := operand(f)
+		if err != nil {
+			return nil, err
+		}
+		return f.thread.inPlace(at, op, old, y)
+	}
+	if index, ok := s.Target.(*syntax.IndexExpr); ok {
+		item, itemAt := c.item(index)
+		return func(f *frame) error {
+			x, key, err := item(f)
+			if err != nil {
+				return err
+			}
+			v, err := f.thread.index(itemAt, x, key)
+			if err != nil {
+				return err
+			}
+			if v, err = updated(f, v); err != nil {
+				return err
+			}
+			return f.thread.setIndex(itemAt, x, key, v)
+		}
+	}
+	load, bind := c.expr(s.Target), c.binder(s.Target, true)
+	return func(f *frame) error {
+		v, err := load(f)
+		if err != nil {
+			return err
+		}
+		if v, err = updated(f, v); err != nil {
+			return err
+		}
+		return bind(f, v)
+	}
+}
+
+func (c *compiler) del(s *syntax.DelStmt) stmt {
+	statements := make([]stmt, len(s.Targets))
+	for i, target := range s.Targets {
+		index, ok := target.(*syntax.IndexExpr)
+		if !ok {
+			statements[i] = c.unbind(target.(*syntax.Ident))
+			continue
+		}
+		item, at := c.item(index)
+		statements[i] = func(f *frame) error {
+			x, key, err := item(f)
+			if err != nil {
+				return err
+			}
+			return at.place(f.thread.call(at, x, key).deleteIndex(x, key))
+		}
+	}
+	return sequence(statements)
+}

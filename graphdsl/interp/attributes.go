@@ -1,0 +1,86 @@
+package interp
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// methods are the builtins that a kind of host value has as attributes. They find that value in Call.receiver.
+type methods map[string]*Builtin
+
+var listMethods, tupleMethods, dictMethods, strMethods, bytesMethods = methods{}, methods{}, methods{}, methods{}, methods{}
+
+func (m methods) add(name, params, doc string, fn func(*Call) (Value, error)) {
+	m[name] = &Builtin{Name: name, Params: params, Doc: doc, Fn: fn}
+}
+
+func methodsOf(v Value) methods {
+	switch v.(type) {
+	case *List:
+		return listMethods
+	case Tuple:
+		return tupleMethods
+	case *Dict:
+		return dictMethods
+	case string:
+		return strMethods
+	case Bytes:
+		return bytesMethods
+	}
+	return nil
+}
+
+// Attr gives v.name, or [ErrNoAttr]. It has no effects.
+func Attr(v Value, name string) (Value, error) {
+	if method := methodsOf(v)[name]; method != nil {
+		return &Builtin{Name: name, Params: method.Params, Doc: method.Doc, Fn: func(c *Call) (Value, error) {
+			c.receiver = v
+			return method.Fn(c)
+		}}, nil
+	}
+	if object, ok := As[HasAttrs](v); ok {
+		return object.Attr(name)
+	}
+	return nil, ErrNoAttr
+}
+
+// AttrNames lists the attributes of any value.
+func AttrNames(v Value) []string {
+	if object, ok := As[HasAttrs](v); ok {
+		return object.AttrNames()
+	}
+	return slices.Sorted(maps.Keys(methodsOf(v)))
+}
+
+// AttrError is the cause of an error about an attribute that the call's only argument lacks.
+type AttrError struct {
+	Name string
+}
+
+func (e *AttrError) Error() string { return "has no attribute " + e.Name }
+
+func (t *Thread) attr(at *site, x Value, name string) (Value, error) {
+	t.current = at
+	v, err := Attr(x, name)
+	if err == nil {
+		return v, nil
+	}
+	c := t.call(at, x)
+	if !errors.Is(err, ErrNoAttr) {
+		return nil, c.fail(err)
+	}
+	const mostListed = 12
+	names := AttrNames(x)
+	missing := Errorf("%s %w", c.Label(0), &AttrError{name}).Suggest(name, names)
+	if d, ok := x.(*Dict); ok {
+		if _, isKey := d.Get(name); isKey {
+			missing.Hints = []string{"a key goes in brackets: " + c.Text(0) + `["` + name + `"]`}
+		}
+	}
+	if missing.Hints == nil && len(names) > 0 && len(names) <= mostListed {
+		missing.Hint("it has .%s", strings.Join(names, ", ."))
+	}
+	return nil, c.fail(missing)
+}

@@ -1,0 +1,332 @@
+package interp
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// Builtins gives the functions on host values, which the host predeclares with its own.
+func Builtins() []*Builtin {
+	return []*Builtin{
+		{Name: "print", Params: `*values, sep=" ", end="\n", flush=False`, Fn: printValues,
+			Doc: "Writes the values alone, with no dtype or summary.", Example: `print("loss", 0.25)`},
+		{Name: "len", Params: "x", Fn: func(c *Call) (Value, error) { return c.length(c.Args[0]) },
+			Doc: "The number of items; of a tensor or node, the size of its first axis.", Example: `len([1, 2, 3])`},
+		{Name: "range", Params: "start, stop=None, step=1", Fn: makeRange,
+			Doc: "The ints from start up to stop; range(n) counts from 0. For a tensor use arange.", Example: `list(range(0, 10, 3))`},
+		{Name: "enumerate", Params: "iterable, start=0", Fn: enumerate,
+			Doc: "Pairs of a count and an item.", Example: `list(enumerate("ab"))`},
+		{Name: "zip", Params: "*iterables", Fn: zip,
+			Doc: "Tuples of one item from each, until the shortest ends.", Example: `dict(zip("ab", [1, 2]))`},
+		{Name: "reversed", Params: "iterable", Fn: reversed,
+			Doc: "The items, last first.", Example: `reversed([1, 2, 3])`},
+		{Name: "sorted", Params: "iterable, *, key=None, reverse=False", Fn: sorted,
+			Doc: "A new list in rising order. For a tensor use sort.", Example: `sorted(["bb", "a"], key=len)`},
+		{Name: "min", Params: "*values, key=None, default=...", Fn: extreme(-1),
+			Doc: "The least of several values, or of one list. For a tensor use reduce_min.", Example: `min(3, 1, 2)`},
+		{Name: "max", Params: "*values, key=None, default=...", Fn: extreme(1),
+			Doc: "The greatest of several values, or of one list. For a tensor use reduce_max.", Example: `max([3, 1, 2])`},
+		{Name: "sum", Params: "iterable, start=0", Fn: sum,
+			Doc: "Adds the items with +. For a tensor use reduce_sum.", Example: `sum([1, 2, 3])`},
+		{Name: "any", Params: "iterable", Fn: reaches(true),
+			Doc: "Whether some item is true.", Example: `any(n > 2 for n in [1, 2, 3])`},
+		{Name: "all", Params: "iterable", Fn: reaches(false),
+			Doc: "Whether every item is true.", Example: `all(n > 2 for n in [1, 2, 3])`},
+		{Name: "list", Params: "iterable=()", Fn: collect(new(List)),
+			Doc: "The items as a new list.", Example: `list("abc")`},
+		{Name: "tuple", Params: "iterable=()", Fn: collect(Tuple{}),
+			Doc: "The items as a tuple.", Example: `tuple([1, 2])`},
+		{Name: "dict", Params: "entries=(), **named", Fn: makeDict,
+			Doc: "A new dict from a dict, from pairs or from keywords.", Example: `dict([("a", 1)], b=2)`},
+		ToStr, ToInt, ToFloat, ToBool,
+		{Name: "repr", Params: "x", Fn: func(c *Call) (Value, error) { return c.repr(c.Args[0]) },
+			Doc: "A value as it is written in code.", Example: `repr("a")`},
+		{Name: "format", Params: `x, spec=""`, Fn: formatValue,
+			Doc: "A value as an f-string would write it.", Example: `format(0.5, ".1%")`},
+		{Name: "type", Params: "x", Fn: func(c *Call) (Value, error) { return TypeName(c.Args[0]), nil },
+			Doc: `The kind of a value as a string, such as "list", "tensor" or "node".`, Example: `type([1])`},
+		{Name: "chr", Params: "code", Fn: chr,
+			Doc: "The character with a Unicode number.", Example: `chr(97)`},
+		{Name: "ord", Params: "char", Fn: ord,
+			Doc: "The Unicode number of a character.", Example: `ord("a")`},
+	}
+}
+
+func printValues(c *Call) (Value, error) {
+	var separator, end string
+	if err := c.Unpack(nil, &separator, &end); err != nil {
+		return nil, err
+	}
+	var line strings.Builder
+	for i, v := range c.Args[0].(Tuple) {
+		text, err := c.Str(v)
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			line.WriteString(separator)
+		}
+		line.WriteString(text)
+	}
+	line.WriteString(end)
+	c.Out.Print(line.String())
+	return nil, nil
+}
+
+func makeRange(c *Call) (Value, error) {
+	var start, stop, step int
+	if err := c.Unpack(&start, &stop, &step); err != nil {
+		return nil, err
+	}
+	if c.Omitted(1) {
+		start, stop = 0, start
+	}
+	return newRange(start, stop, step)
+}
+
+func checkIterable(values ...Value) error {
+	for _, v := range values {
+		if !isIterable(v) {
+			return Errorf("cannot loop over %s", Describe(v))
+		}
+	}
+	return nil
+}
+
+func enumerate(c *Call) (Value, error) {
+	var source Value
+	var start int
+	if err := cmp.Or(c.Unpack(&source, &start), checkIterable(source)); err != nil {
+		return nil, err
+	}
+	return newLazy("enumerate", []Value{source}, func(c *Call, yield func(Value) error) error {
+		count := start - 1
+		return c.Each(source, func(item Value) error {
+			count++
+			return yield(Tuple{count, item})
+		})
+	}), nil
+}
+
+func zip(c *Call) (Value, error) {
+	sources := c.Args[0].(Tuple)
+	return newLazy("zip", sources, func(c *Call, yield func(Value) error) error {
+		pulls := make([]func() (Value, error, bool), len(sources))
+		for i, source := range sources {
+			var stop func()
+			pulls[i], stop = c.pull(source)
+			defer stop()
+		}
+		for len(pulls) > 0 {
+			row := make(Tuple, len(pulls))
+			for i, pull := range pulls {
+				item, err, more := pull()
+				if row[i] = item; !more || err != nil {
+					return err
+				}
+			}
+			if err := yield(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}), checkIterable(sources...)
+}
+
+// pull gives the items of an iterable one call at a time.
+func (c *Call) pull(source Value) (next func() (Value, error, bool), stop func()) {
+	if items, ok := Items(source); ok {
+		return func() (item Value, _ error, more bool) {
+			if more = len(items) > 0; more {
+				item, items = items[0], items[1:]
+			}
+			return item, nil, more
+		}, func() {}
+	}
+	return iter.Pull2(func(yield func(Value, error) bool) {
+		err := c.Each(source, func(item Value) error {
+			if !yield(item, nil) {
+				return errBreak
+			}
+			return nil
+		})
+		if err != nil && !is(err, errBreak) {
+			yield(nil, err)
+		}
+	})
+}
+
+func reversed(c *Call) (Value, error) {
+	if r, ok := c.Args[0].(Range); ok {
+		return Range{r.at(r.Count - 1), -r.Step, r.Count}, nil
+	}
+	items, err := c.Collect(c.Args[0])
+	slices.Reverse(items)
+	return &List{items}, err
+}
+
+func sorted(c *Call) (Value, error) {
+	items, err := c.Collect(c.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	return &List{items}, c.sort(items, c.Args[1], c.Args[2])
+}
+
+func (c *Call) sortKey(key, item Value) (v Value, err error) {
+	if v = item; key != nil {
+		if v, err = c.Invoke(key, item); err != nil {
+			return nil, err
+		}
+	}
+	return HostValue(v)
+}
+
+// sort is stable, and leaves items as they were if it fails.
+func (c *Call) sort(items []Value, key, reverse Value) error {
+	type ranked struct {
+		key   Value
+		index int
+	}
+	falling, err := Truth(reverse)
+	original, ranks := slices.Clone(items), make([]ranked, len(items))
+	for i := 0; i < len(ranks) && err == nil; i++ {
+		ranks[i].index = i
+		ranks[i].key, err = c.sortKey(key, original[i])
+	}
+	slices.SortFunc(ranks, func(a, b ranked) (order int) {
+		if err == nil {
+			err = c.Tick()
+		}
+		if err != nil {
+			return 0 // with everything equal the sort ends at once
+		}
+		if order, err = c.order(a.key, b.key, 0); order == 0 || order == unordered {
+			return a.index - b.index
+		} else if falling {
+			return -order
+		}
+		return order
+	})
+	for i := 0; i < len(ranks) && err == nil; i++ {
+		items[i] = original[ranks[i].index]
+	}
+	return err
+}
+
+// extreme is min for the order -1 and max for 1.
+func extreme(wanted int) func(*Call) (Value, error) {
+	return func(c *Call) (Value, error) {
+		values, key, best := c.Args[0], c.Args[1], c.Args[2]
+		if given := values.(Tuple); len(given) == 1 {
+			values = given[0]
+		}
+		var bestKey Value = unbound{}
+		err := c.Each(values, func(item Value) error {
+			itemKey, err := c.sortKey(key, item)
+			order := wanted
+			if err != nil && key == nil {
+				return AsError(err).Hint("%[1]simum(a, b) and reduce_%[1]s(t) work on whole tensors and nodes", c.Name)
+			} else if err == nil && !isUnbound(bestKey) {
+				order, err = c.order(itemKey, bestKey, 0)
+			}
+			if order == wanted {
+				best, bestKey = item, itemKey
+			}
+			return err
+		})
+		if _, noDefault := best.(Ellipsis); err == nil && noDefault {
+			return nil, Errorf("%s of no values", c.Name).Hint("default= gives a result for that case")
+		}
+		return best, err
+	}
+}
+
+func sum(c *Call) (Value, error) {
+	total, at := c.Args[1], &site{pos: c.site.pos}
+	err := c.Each(c.Args[0], func(item Value) (err error) {
+		total, err = c.binary(at, syntax.Plus, total, item)
+		return err
+	})
+	return total, err
+}
+
+// reaches is any for true and all for false: it stops at the first item of that truth.
+func reaches(decisive bool) func(*Call) (Value, error) {
+	return func(c *Call) (Value, error) {
+		err := c.Each(c.Args[0], func(item Value) error {
+			holds, err := Truth(item)
+			if err != nil {
+				return AsError(err).Hint("reduce_%s(t) works on whole tensors and nodes", c.Name)
+			} else if holds == decisive {
+				return errBreak
+			}
+			return nil
+		})
+		if is(err, errBreak) {
+			return decisive, nil
+		}
+		return !decisive, err
+	}
+}
+
+func collect(kind Value) func(*Call) (Value, error) {
+	return func(c *Call) (Value, error) {
+		items, err := c.Collect(c.Args[0])
+		return sameKind(kind, items), err
+	}
+}
+
+func makeDict(c *Call) (Value, error) {
+	d := new(Dict)
+	return d, c.updateDict(d)
+}
+
+// updateDict adds Args[0], a dict or pairs, and then the keywords in Args[1].
+func (c *Call) updateDict(d *Dict) (err error) {
+	if other, ok := c.Args[0].(*Dict); ok {
+		d.merge(other)
+	} else {
+		err = c.Each(c.Args[0], func(item Value) error {
+			pair, err := c.unpack(c.site, item, 2, -1)
+			if err != nil {
+				return Errorf("%s takes pairs of a key and a value, not %s", c.Name, Describe(item))
+			}
+			return d.Set(pair[0], pair[1])
+		})
+	}
+	d.merge(c.Args[1].(*Dict))
+	return err
+}
+
+func formatValue(c *Call) (Value, error) {
+	var spec string
+	if err := c.Unpack(nil, &spec); err != nil {
+		return nil, err
+	}
+	return c.formatField(c.Args[0], 0, spec)
+}
+
+func chr(c *Call) (Value, error) {
+	code, ok := AsInt(c.Args[0])
+	if !ok || code != int(rune(code)) || !utf8.ValidRune(rune(code)) {
+		return nil, c.ArgError(0, "the number of a Unicode character")
+	}
+	return string(rune(code)), nil
+}
+
+func ord(c *Call) (Value, error) {
+	text, _ := AsString(c.Args[0])
+	char, size := utf8.DecodeRuneInString(text)
+	if len(text) == 1 {
+		return int(text[0]), nil
+	} else if size == 0 || size != len(text) {
+		return nil, c.ArgError(0, "one character")
+	}
+	return int(char), nil
+}

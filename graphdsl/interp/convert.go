@@ -1,0 +1,114 @@
+package interp
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// The conversions. The host offers them as calls of its dtypes int, float and bool.
+var (
+	ToInt = &Builtin{
+		Name: "int", Params: "x=0, base=None", Fn: toInt,
+		Doc:     "A number, a string or a one-element tensor as an int. Not called, int is the dtype int32.",
+		Example: `int("42") + int(tensor(2.9))`,
+	}
+	ToFloat = &Builtin{
+		Name: "float", Params: "x=0.0", Fn: toFloat,
+		Doc:     "A number, a string or a one-element tensor as a float. Not called, float is the dtype float32.",
+		Example: `float("2.5") + float(tensor([1]))`,
+	}
+	ToBool = &Builtin{
+		Name: "bool", Params: "x=False", Fn: func(c *Call) (Value, error) { return Truth(c.Args[0]) },
+		Doc:     "Whether a value counts as true. Not called, bool is a dtype.",
+		Example: `bool([]), bool(tensor(1))`,
+	}
+	ToStr = &Builtin{
+		Name: "str", Params: `x=""`, Fn: func(c *Call) (Value, error) { return c.Str(c.Args[0]) },
+		Doc:     "A value as the text that print would write.",
+		Example: `"step " + str(3)`,
+	}
+)
+
+func toInt(c *Call) (Value, error) {
+	base := 10
+	if err := c.Unpack(nil, &base); err != nil {
+		return nil, err
+	}
+	v, err := HostValue(c.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	text, isText := textOf(v)
+	if _, isNumber := AsFloat(v); isNumber && c.Omitted(1) {
+		return truncate(v)
+	} else if !isText {
+		return nil, c.ArgError(0, "a string, or a number with no base")
+	}
+	digits := strings.ToLower(strings.TrimSpace(text))
+	if prefix := map[int]string{2: "0b", 8: "0o", 16: "0x"}[base]; prefix != "" && strings.HasPrefix(strings.TrimLeft(digits, "+-"), prefix) {
+		base = 0
+	} else if !strings.Contains("_"+strings.TrimLeft(digits, "+-")+"_", "__") {
+		digits = strings.ReplaceAll(digits, "_", "")
+	}
+	n, err := strconv.ParseInt(digits, base, strconv.IntSize)
+	if errors.Is(err, strconv.ErrRange) {
+		return nil, Errorf("integer overflow: %s does not fit in 64 bits", Describe(v))
+	} else if err != nil {
+		return nil, Errorf("%s is not an integer", Describe(v))
+	}
+	return int(n), nil
+}
+
+// truncate rounds a real number towards zero.
+func truncate(v Value) (int, error) {
+	if n, ok := AsInt(v); ok {
+		return n, nil
+	}
+	f, _ := AsFloat(v)
+	n, ok := exactInt(math.Trunc(f))
+	if !ok {
+		return 0, Errorf("%s cannot be an int of 64 bits", formatFloat(f))
+	}
+	return n, nil
+}
+
+func toFloat(c *Call) (Value, error) {
+	v, err := HostValue(c.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	if f, ok := AsFloat(v); ok {
+		return f, nil
+	}
+	text, ok := textOf(v)
+	if !ok {
+		return nil, c.ArgError(0, "a real number or a string")
+	}
+	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if errors.Is(err, strconv.ErrSyntax) {
+		return nil, Errorf("%s is not a number", Describe(v))
+	}
+	return f, nil
+}
+
+// Round is Python's round(x, digits) of a host number.
+func Round(x Value, digits int) (Value, error) {
+	f, ok := AsFloat(x)
+	if !ok {
+		return nil, Errorf("cannot round %s to digits", Describe(x))
+	}
+	const mostFloatDigits = 400
+	n, isInt := AsInt(x)
+	if isInt && digits >= 0 {
+		return n, nil
+	} else if digits >= 0 {
+		return strconv.ParseFloat(strconv.FormatFloat(f, 'f', min(digits, mostFloatDigits), 64), 64)
+	}
+	scale := math.Pow10(min(-digits, 308))
+	if f = math.RoundToEven(f/scale) * scale; isInt {
+		return truncate(f)
+	}
+	return f, nil
+}

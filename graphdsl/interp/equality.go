@@ -1,0 +1,161 @@
+package interp
+
+import (
+	"cmp"
+	"math"
+	"strings"
+)
+
+// Same is the "is" operator.
+func Same(x, y Value) bool {
+	switch a := x.(type) {
+	case Tuple:
+		b, ok := y.(Tuple)
+		return ok && len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0])
+	case Slice:
+		return false
+	case float64:
+		b, ok := y.(float64)
+		return ok && math.Float64bits(a) == math.Float64bits(b)
+	}
+	return x == y
+}
+
+// Equal is == as it works between the items of lists: tensors are equal by value and nodes by identity.
+// Values nested too deep are unequal.
+func Equal(x, y Value) bool {
+	equal, _ := NewThread(nil).equal(x, y, 0)
+	return equal
+}
+
+func (t *Thread) equal(x, y Value, depth int) (bool, error) {
+	if order, ok := orderNumbers(x, y); ok {
+		return order == 0, nil
+	} else if isPlain(x) && isPlain(y) || Same(x, y) {
+		return Same(x, y), nil
+	} else if depth > MaxValueDepth {
+		return false, TooDeep()
+	}
+	if equaler, ok := As[Equaler](x); ok {
+		return equaler.Equal(y), nil
+	} else if equaler, ok := As[Equaler](y); ok {
+		return equaler.Equal(x), nil
+	} else if TypeName(x) != TypeName(y) {
+		return false, nil
+	}
+	switch a := x.(type) {
+	case *List, Tuple:
+		left, _ := Items(x)
+		right, _ := Items(y)
+		if len(left) != len(right) {
+			return false, nil
+		}
+		shared, err := t.commonPrefix(left, right, depth)
+		return shared == len(left), err
+	case *Dict:
+		return t.equalDicts(a, y.(*Dict), depth)
+	case Range:
+		b := y.(Range)
+		return a.Count == b.Count && (a.Count == 0 || a.Start == b.Start && (a.Count == 1 || a.Step == b.Step)), nil
+	}
+	return false, nil
+}
+
+// commonPrefix counts the leading items that are equal.
+func (t *Thread) commonPrefix(left, right []Value, depth int) (int, error) {
+	shortest := min(len(left), len(right))
+	for i := range shortest {
+		equal, err := t.equal(left[i], right[i], depth+1)
+		if err = cmp.Or(err, t.Tick()); !equal || err != nil {
+			return i, err
+		}
+	}
+	return shortest, nil
+}
+
+func (t *Thread) equalDicts(a, b *Dict, depth int) (bool, error) {
+	if a.Len() != b.Len() {
+		return false, nil
+	}
+	for key, left := range a.All() {
+		right, ok := b.Get(key)
+		if !ok {
+			return false, nil
+		}
+		equal, err := t.equal(left, right, depth+1)
+		if err = cmp.Or(err, t.Tick()); !equal || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// unordered is the order of a NaN against anything.
+const unordered = 2
+
+// order gives -1, 0, 1 or unordered.
+func (t *Thread) order(x, y Value, depth int) (int, error) {
+	if order, ok := orderNumbers(x, y); ok {
+		return order, nil
+	}
+	x, xErr := HostValue(x)
+	y, yErr := HostValue(y)
+	if err := cmp.Or(xErr, yErr); err != nil {
+		return 0, err
+	} else if order, ok := orderNumbers(x, y); ok {
+		return order, nil
+	} else if TypeName(x) == TypeName(y) {
+		if a, ok := textOf(x); ok {
+			b, _ := textOf(y)
+			return strings.Compare(a, b), nil
+		}
+		if left, ok := Items(x); ok {
+			right, _ := Items(y)
+			shared, err := t.commonPrefix(left, right, depth)
+			if err != nil || shared == min(len(left), len(right)) {
+				return cmp.Compare(len(left), len(right)), err
+			}
+			return t.order(left[shared], right[shared], depth+1)
+		}
+	}
+	return 0, Errorf("cannot compare %s with %s", Describe(x), Describe(y))
+}
+
+func orderNumbers(x, y Value) (order int, ok bool) {
+	switch a := x.(type) {
+	case bool:
+		return orderNumbers(boolToInt(a), y)
+	case int:
+		switch b := y.(type) {
+		case int:
+			return cmp.Compare(a, b), true
+		case bool:
+			return cmp.Compare(a, boolToInt(b)), true
+		case float64:
+			return orderIntFloat(a, b), true
+		}
+	case float64:
+		if b, isFloat := y.(float64); isFloat {
+			if math.IsNaN(a) || math.IsNaN(b) {
+				return unordered, true
+			}
+			return cmp.Compare(a, b), true
+		}
+		if order, ok = orderNumbers(y, x); order != unordered {
+			order = -order
+		}
+	}
+	return order, ok
+}
+
+// orderIntFloat is exact, even where n has more digits than a float holds.
+func orderIntFloat(n int, f float64) int {
+	if math.IsNaN(f) {
+		return unordered
+	} else if whole, ok := exactInt(f); ok {
+		return cmp.Compare(n, whole)
+	} else if f >= math.MaxInt64 {
+		return -1
+	}
+	return cmp.Compare(float64(n), f)
+}

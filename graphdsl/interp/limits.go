@@ -1,0 +1,73 @@
+package interp
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/tfrepl/tfrepl/internal/memory"
+)
+
+// The limits of the language.
+const (
+	MaxCallDepth  = 10_000      // calls within calls
+	MaxOperators  = 10_000      // operators or suffixes in a row
+	MaxItems      = 100_000_000 // in one list or tuple
+	MaxTextBytes  = 1 << 30     // in one str or bytes
+	MaxValueDepth = 1000        // lists within lists, when compared, printed or fetched
+)
+
+// smallBytes is what is allocated without asking how much memory is free.
+const smallBytes = 1 << 24
+
+func checkItems(count int) error {
+	if count > MaxItems {
+		return Errorf("too large: a list holds at most %d items", MaxItems).Hint("a tensor, such as zeros([n]), holds more")
+	}
+	return checkBytes(count * int(unsafe.Sizeof(Value(nil))))
+}
+
+func checkText(bytes int) error {
+	if bytes > MaxTextBytes {
+		return Errorf("too large: a string holds at most %d bytes", MaxTextBytes)
+	}
+	return checkBytes(bytes)
+}
+
+func checkBytes(bytes int) error {
+	if bytes < smallBytes {
+		return nil
+	}
+	return memory.Check(int64(bytes))
+}
+
+// checkHeadroom stops a loop that fills memory with many small values.
+func checkHeadroom() error {
+	const headroom = 128 << 20
+	if memory.Check(headroom) != nil {
+		return Errorf("this loop has nearly filled the memory").Hint("del the names that you no longer need")
+	}
+	return nil
+}
+
+// appendItems is append within the limits.
+func appendItems(items []Value, more ...Value) ([]Value, error) {
+	if need := len(items) + len(more); need > min(cap(items), MaxItems) {
+		if err := checkItems(max(need, min(len(items)*5/4, MaxItems))); err != nil {
+			return items, err
+		}
+	}
+	return append(items, more...), nil
+}
+
+// saturatingProduct multiplies two sizes.
+func saturatingProduct(a, b int) int {
+	if product, ok := multiplyInts(a, b); ok {
+		return product
+	}
+	return math.MaxInt
+}
+
+// TooDeep is the error for a value nested beyond [MaxValueDepth].
+func TooDeep() *Error {
+	return Errorf("this value is nested more than %d deep, or contains itself", MaxValueDepth)
+}

@@ -1,0 +1,150 @@
+package interp
+
+import "slices"
+
+func init() {
+	for _, m := range []methods{listMethods, tupleMethods} {
+		m.add("index", "value", "The position of the first item equal to value.", func(c *Call) (Value, error) { return c.findInReceiver() })
+		m.add("count", "value", "How many items equal value.", countItems)
+	}
+	list := func(name, params, doc string, fn func(*Call, *List) (Value, error)) {
+		listMethods.add(name, params, doc, func(c *Call) (Value, error) { return fn(c, c.receiver.(*List)) })
+	}
+	list("append", "item", "Adds an item at the end.", func(c *Call, l *List) (Value, error) { return nil, l.append(c.Args[0]) })
+	list("extend", "iterable", "Adds the items at the end.", extendList)
+	list("insert", "index, item", "Adds an item before an index.", insertItem)
+	list("pop", "index=-1", "Removes the item at an index and gives it.", popItem)
+	list("remove", "value", "Removes the first item equal to value.", removeItem)
+	list("sort", "*, key=None, reverse=False", "Puts the items in rising order.", func(c *Call, l *List) (Value, error) {
+		return nil, c.sort(l.Items, c.Args[0], c.Args[1])
+	})
+	list("reverse", "", "Turns the order round.", func(_ *Call, l *List) (Value, error) {
+		slices.Reverse(l.Items)
+		return nil, nil
+	})
+	list("clear", "", "Removes every item.", func(_ *Call, l *List) (Value, error) {
+		l.Items = nil
+		return nil, nil
+	})
+	list("copy", "", "A new list of the same items.", func(c *Call, l *List) (Value, error) {
+		items, err := c.Collect(l)
+		return &List{items}, err
+	})
+
+	dict := func(name, params, doc string, fn func(*Call, *Dict) (Value, error)) {
+		dictMethods.add(name, params, doc, func(c *Call) (Value, error) { return fn(c, c.receiver.(*Dict)) })
+	}
+	dict("keys", "", "A list of the keys.", listEntries(func(key, _ Value) Value { return key }))
+	dict("values", "", "A list of the values.", listEntries(func(_, value Value) Value { return value }))
+	dict("items", "", "A list of (key, value) pairs.", listEntries(func(key, value Value) Value { return Tuple{key, value} }))
+	dict("get", "key, default=None", "The value for a key, or default.", getEntry)
+	dict("setdefault", "key, default=None", "The value for a key, which is first set to default if it is missing.", setDefault)
+	dict("pop", "key, default=...", "Removes a key and gives its value, or default.", popEntry)
+	dict("update", "entries=(), **named", "Adds or replaces entries.", func(c *Call, d *Dict) (Value, error) { return nil, c.updateDict(d) })
+	dict("clear", "", "Removes every entry.", func(_ *Call, d *Dict) (Value, error) {
+		*d = Dict{}
+		return nil, nil
+	})
+	dict("copy", "", "A new dict of the same entries.", func(_ *Call, d *Dict) (Value, error) {
+		duplicate := new(Dict)
+		duplicate.merge(d)
+		return duplicate, nil
+	})
+}
+
+func (c *Call) findInReceiver() (int, error) {
+	position, err := c.find(c.receiver, c.Args[0])
+	if err == nil && position < 0 {
+		err = Errorf("%s is not in the %s", Brief(c.Args[0]), TypeName(c.receiver))
+	}
+	return position, err
+}
+
+func countItems(c *Call) (Value, error) {
+	count := 0
+	err := c.Each(c.receiver, func(item Value) error {
+		equal, err := c.equal(item, c.Args[0], 0)
+		count += boolToInt(equal)
+		return err
+	})
+	return count, err
+}
+
+func extendList(c *Call, l *List) (Value, error) {
+	items, err := c.extend(l.Items, c.Args[0])
+	if err == nil {
+		l.Items = items
+	}
+	return nil, err
+}
+
+func insertItem(c *Call, l *List) (Value, error) {
+	var index int
+	if err := c.Unpack(&index); err != nil {
+		return nil, err
+	}
+	return nil, c.setItem(l, Slice{index, index, nil}, Tuple{c.Args[1]})
+}
+
+func popItem(c *Call, l *List) (Value, error) {
+	if len(l.Items) == 0 {
+		return nil, Errorf("cannot pop from an empty list")
+	}
+	i, err := c.call(&site{pos: c.site.pos}, l).position(c.Args[0], len(l.Items))
+	if err != nil {
+		return nil, err
+	}
+	item := l.Items[i]
+	if i == 0 { // a list used as a queue
+		l.Items[0], l.Items = nil, l.Items[1:]
+	} else {
+		l.Items = slices.Delete(l.Items, i, i+1)
+	}
+	return item, nil
+}
+
+func removeItem(c *Call, l *List) (Value, error) {
+	i, err := c.findInReceiver()
+	if err == nil {
+		l.Items = slices.Delete(l.Items, i, i+1)
+	}
+	return nil, err
+}
+
+func listEntries(pick func(key, value Value) Value) func(*Call, *Dict) (Value, error) {
+	return func(c *Call, d *Dict) (Value, error) {
+		items := make([]Value, 0, d.Len())
+		err := d.each(func(key, value Value) error {
+			items = append(items, pick(key, value))
+			return c.Tick()
+		})
+		return &List{items}, err
+	}
+}
+
+func getEntry(c *Call, d *Dict) (Value, error) {
+	at, err := d.locate(c.Args[0])
+	if at < 0 {
+		return c.Args[1], err
+	}
+	return d.entries[at].value, nil
+}
+
+func setDefault(c *Call, d *Dict) (Value, error) {
+	if v, ok := d.Get(c.Args[0]); ok {
+		return v, nil
+	}
+	return c.Args[1], d.Set(c.Args[0], c.Args[1])
+}
+
+func popEntry(c *Call, d *Dict) (Value, error) {
+	at, err := d.locate(c.Args[0])
+	if at >= 0 {
+		v := d.entries[at].value
+		d.removeAt(at)
+		return v, nil
+	} else if _, noDefault := c.Args[1].(Ellipsis); noDefault {
+		return nil, c.missingKey(d, c.Args[0])
+	}
+	return c.Args[1], err
+}

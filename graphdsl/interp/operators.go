@@ -1,0 +1,309 @@
+package interp
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// Binary applies an arithmetic or bitwise operator as the language does.
+func (c *Call) Binary(op syntax.Kind, x, y Value) (Value, error) {
+	return c.binary(&site{pos: c.site.pos}, op, x, y)
+}
+
+func (t *Thread) binary(at *site, op syntax.Kind, x, y Value) (v Value, err error) {
+	switch a := x.(type) {
+	case int:
+		switch b := y.(type) {
+		case int:
+			v, err = intArithmetic(op, a, b)
+		case float64:
+			v, err = floatArithmetic(op, float64(a), b)
+		}
+	case float64:
+		switch b := y.(type) {
+		case int:
+			v, err = floatArithmetic(op, a, float64(b))
+		case float64:
+			v, err = floatArithmetic(op, a, b)
+		}
+	}
+	if v != nil {
+		return v, nil
+	}
+	if err == nil {
+		v, err = t.otherBinary(at, op, x, y)
+	}
+	return v, at.place(err)
+}
+
+func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error) {
+	if format, ok := x.(string); ok && op == syntax.Percent {
+		return t.interpolate(format, y)
+	}
+	if v, err := t.sequenceArithmetic(op, x, y); v != nil || err != nil {
+		return v, err
+	}
+	c := t.operator(at, op, x, y)
+	if operand, ok := operandOf(x, y); ok {
+		v, err := operand.Binary(c, op, x, y)
+		return v, c.fail(err)
+	}
+	a, aIsBool := x.(bool)
+	b, bIsBool := y.(bool)
+	switch {
+	case aIsBool && bIsBool && (op == syntax.Amp || op == syntax.Pipe || op == syntax.Caret):
+		v, err := intArithmetic(op, boolToInt(a), boolToInt(b))
+		return v == 1, err
+	case aIsBool:
+		return t.binary(at, op, boolToInt(a), y)
+	case bIsBool:
+		return t.binary(at, op, x, boolToInt(b))
+	}
+	err := Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
+	_, xIsList := Items(x)
+	_, yIsList := Items(y)
+	if xIsText, yIsText := TypeName(x) == "str", TypeName(y) == "str"; op == syntax.Plus && xIsText != yIsText {
+		err.Hint(`str(x) or f"{x}" makes text of a value`)
+	} else if xIsList != yIsList || xIsList && op != syntax.Plus {
+		err.Hint("a list does no arithmetic; tensor(...) makes one that does")
+	}
+	return nil, err
+}
+
+func (t *Thread) operator(at *site, op syntax.Kind, operands ...Value) *Call {
+	c := t.call(at, operands...)
+	c.Name = op.String()
+	return c
+}
+
+func operandOf(x, y Value) (Operand, bool) {
+	if operand, ok := As[Operand](x); ok {
+		return operand, true
+	}
+	return As[Operand](y)
+}
+
+// sequenceArithmetic joins and repeats. It gives nil and no error for anything else.
+func (t *Thread) sequenceArithmetic(op syntax.Kind, x, y Value) (Value, error) {
+	switch op {
+	case syntax.Plus:
+		return t.concatenate(x, y)
+	case syntax.Star:
+		if count, ok := y.(int); ok {
+			return t.repeat(x, max(count, 0))
+		} else if count, ok := x.(int); ok {
+			return t.repeat(y, max(count, 0))
+		}
+	case syntax.Pipe:
+		a, aIsDict := x.(*Dict)
+		if b, bIsDict := y.(*Dict); aIsDict && bIsDict {
+			union := new(Dict)
+			union.merge(a)
+			union.merge(b)
+			return union, nil
+		}
+	}
+	return nil, nil
+}
+
+func (t *Thread) concatenate(x, y Value) (Value, error) {
+	switch a := x.(type) {
+	case string:
+		if b, ok := y.(string); ok {
+			return t.text.join(a, b)
+		}
+	case Bytes:
+		if b, ok := y.(Bytes); ok {
+			joined, err := t.text.join(string(a), string(b))
+			return Bytes(joined), err
+		}
+	case *List, Tuple:
+		if TypeName(x) == TypeName(y) {
+			left, _ := Items(x)
+			right, _ := Items(y)
+			if err := checkItems(len(left) + len(right)); err != nil {
+				return nil, err
+			}
+			return sameKind(x, slices.Concat(left, right)), nil
+		}
+	}
+	return nil, nil
+}
+
+// sameKind makes a tuple if model is one, and otherwise a list.
+func sameKind(model Value, items []Value) Value {
+	if _, isTuple := model.(Tuple); isTuple {
+		return Tuple(items)
+	}
+	return &List{items}
+}
+
+func (t *Thread) repeat(x Value, count int) (Value, error) {
+	if items, ok := Items(x); ok {
+		total := saturatingProduct(len(items), count)
+		if err := checkItems(total); err != nil {
+			return nil, err
+		}
+		repeated := append(make([]Value, 0, total), items[:min(len(items), total)]...)
+		chunk := len(items) * max(1, 1<<16/max(len(items), 1)) // whole copies, few enough to stay interruptible
+		for len(repeated) < total {
+			if err := t.Tick(); err != nil {
+				return nil, err
+			}
+			repeated = append(repeated, repeated[:min(len(repeated), chunk, total-len(repeated))]...)
+		}
+		return sameKind(x, repeated), nil
+	}
+	text, ok := textOf(x)
+	if !ok {
+		return nil, nil
+	}
+	if err := checkText(saturatingProduct(len(text), count)); err != nil {
+		return nil, err
+	}
+	return sameText(x, strings.Repeat(text, count)), nil
+}
+
+// inPlace is binary for += and its kin, which change a list or dict where it stands.
+func (t *Thread) inPlace(at *site, op syntax.Kind, x, y Value) (Value, error) {
+	switch target := x.(type) {
+	case *List:
+		if _, isOperand := As[Operand](y); op == syntax.Plus && !isOperand && isIterable(y) {
+			items, err := t.call(at).extend(target.Items, y)
+			if err == nil {
+				target.Items = items
+			}
+			return x, at.place(err)
+		} else if count, ok := y.(int); ok && op == syntax.Star {
+			repeated, err := t.repeat(x, max(count, 0))
+			if err == nil {
+				*target = *repeated.(*List)
+			}
+			return x, at.place(err)
+		}
+	case *Dict:
+		if other, ok := y.(*Dict); ok && op == syntax.Pipe {
+			target.merge(other)
+			return x, nil
+		}
+	}
+	return t.binary(at, op, x, y)
+}
+
+func (t *Thread) unary(at *site, op syntax.Kind, x Value) (Value, error) {
+	switch n := x.(type) {
+	case bool:
+		return t.unary(at, op, boolToInt(n))
+	case int:
+		if op == syntax.Tilde {
+			return ^n, nil
+		}
+		return t.binary(at, op, 0, n)
+	case float64:
+		if op == syntax.Minus {
+			return -n, nil
+		} else if op == syntax.Plus {
+			return n, nil
+		}
+	}
+	c := t.operator(at, op, x)
+	if operand, ok := As[Operand](x); ok {
+		v, err := operand.Unary(c, op, x)
+		return v, c.fail(err)
+	}
+	return nil, c.fail(Errorf("cannot use %v on %s", op, c.Label(0)))
+}
+
+func (t *Thread) compare(at *site, op syntax.Kind, x, y Value) (Value, error) {
+	if a, ok := x.(int); ok && op.IsComparison() {
+		if b, ok := y.(int); ok {
+			return satisfies(op, cmp.Compare(a, b)), nil
+		}
+	}
+	switch op {
+	case syntax.Is, syntax.IsNot:
+		return Same(x, y) == (op == syntax.Is), nil
+	case syntax.In, syntax.NotIn:
+		found, err := t.contains(at, y, x)
+		return found == (op == syntax.In), at.place(err)
+	}
+	equality := op == syntax.Eq || op == syntax.NotEq
+	if (!isPlain(x) || !isPlain(y)) && (!equality || x != nil && y != nil) {
+		if operand, ok := operandOf(x, y); ok {
+			c := t.operator(at, op, x, y)
+			v, err := operand.Binary(c, op, x, y)
+			return v, c.fail(err)
+		}
+	}
+	if equality {
+		equal, err := t.equal(x, y, 0)
+		return equal == (op == syntax.Eq), at.place(err)
+	}
+	order, err := t.order(x, y, 0)
+	return order != unordered && satisfies(op, order), at.place(err)
+}
+
+func satisfies(op syntax.Kind, order int) bool {
+	switch op {
+	case syntax.Less:
+		return order < 0
+	case syntax.LessEq:
+		return order <= 0
+	case syntax.Greater:
+		return order > 0
+	case syntax.GreaterEq:
+		return order >= 0
+	}
+	return (order == 0) == (op == syntax.Eq)
+}
+
+func (t *Thread) contains(at *site, container, item Value) (bool, error) {
+	switch x := container.(type) {
+	case *Dict:
+		found, err := x.locate(item)
+		return found >= 0, err
+	case string, Bytes:
+		text, _ := textOf(x)
+		part, ok := AsString(item)
+		if b, isInt := item.(int); isInt && TypeName(x) == "bytes" && b >= 0 && b <= math.MaxUint8 {
+			part, ok = string([]byte{byte(b)}), true
+		}
+		if !ok {
+			return false, Errorf("cannot look for %s in a string", Describe(item))
+		}
+		return strings.Contains(text, part), nil
+	case Range:
+		if n, ok := item.(int); ok {
+			i := (n - x.Start) / x.Step
+			return i >= 0 && i < x.Count && x.at(i) == n, nil
+		}
+	}
+	c := t.call(at, item, container)
+	if object, ok := As[Container](container); ok {
+		found, err := object.Contains(c, item)
+		return found, c.fail(err)
+	} else if !isIterable(container) {
+		return false, Errorf("cannot look inside %s", c.Label(1))
+	}
+	position, err := c.find(container, item)
+	return position >= 0, err
+}
+
+// find gives the position of the first item that equals want, or -1.
+func (c *Call) find(iterable, want Value) (position int, err error) {
+	err = c.Each(iterable, func(item Value) error {
+		if equal, err := c.equal(item, want, 0); equal || err != nil {
+			return cmp.Or(err, errBreak)
+		}
+		position++
+		return nil
+	})
+	if is(err, errBreak) {
+		return position, nil
+	}
+	return -1, err
+}

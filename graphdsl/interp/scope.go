@@ -1,0 +1,199 @@
+package interp
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// frame holds the locals of one call or comprehension.
+type frame struct {
+	thread *Thread
+	slots  []Value
+	parent *frame // where the function was defined, if it uses names from there
+	result Value
+	inline [4]Value
+}
+
+func newFrame(t *Thread, size int, parent *frame) *frame {
+	f := &frame{thread: t, parent: parent}
+	if size <= len(f.inline) {
+		f.slots = f.inline[:size]
+	} else {
+		f.slots = make([]Value, size)
+	}
+	for i := range f.slots {
+		f.slots[i] = unbound{}
+	}
+	return f
+}
+
+func (f *frame) ancestor(hops int) *frame {
+	for range hops {
+		f = f.parent
+	}
+	return f
+}
+
+// scope is what the compiler knows of a frame. The top level has none.
+type scope struct {
+	parent     *scope
+	slots      map[string]int
+	declared   map[string]syntax.Kind // global or nonlocal
+	usesParent bool
+}
+
+func newScope(parent *scope) *scope {
+	return &scope{parent: parent, slots: map[string]int{}, declared: map[string]syntax.Kind{}}
+}
+
+// resolve finds a name's slot and how many frames up it is. It fails for a global.
+func (s *scope) resolve(name string) (slot, hops int, ok bool) {
+	if s == nil || s.declared[name] == syntax.Global {
+		return 0, 0, false
+	}
+	if slot, ok = s.slots[name]; ok {
+		return slot, 0, true
+	}
+	slot, hops, ok = s.parent.resolve(name)
+	s.usesParent = s.usesParent || ok
+	return slot, hops + 1, ok
+}
+
+func (s *scope) visibleNames() (names []string) {
+	for ; s != nil; s = s.parent {
+		names = slices.AppendSeq(names, maps.Keys(s.slots))
+	}
+	return names
+}
+
+func (s *scope) add(name string) {
+	if _, known := s.slots[name]; !known && s.declared[name] == syntax.EOF {
+		s.slots[name] = len(s.slots)
+	}
+}
+
+func (s *scope) addTargets(targets ...syntax.Expr) {
+	for _, target := range targets {
+		switch t := target.(type) {
+		case *syntax.Ident:
+			s.add(t.Name)
+		case *syntax.Starred:
+			s.addTargets(t.X)
+		case *syntax.TupleExpr:
+			s.addTargets(t.Items...)
+		case *syntax.ListExpr:
+			s.addTargets(t.Items...)
+		}
+	}
+}
+
+// addAssigned makes a local of every name that the blocks bind.
+func (s *scope) addAssigned(blocks ...[]syntax.Stmt) {
+	for _, statement := range slices.Concat(blocks...) {
+		switch st := statement.(type) {
+		case *syntax.ScopeStmt:
+			for _, name := range st.Names {
+				s.declared[name.Name] = st.Keyword
+			}
+		case *syntax.AssignStmt:
+			s.addTargets(st.Targets...)
+		case *syntax.UpdateStmt:
+			s.addTargets(st.Target)
+		case *syntax.DelStmt:
+			s.addTargets(st.Targets...)
+		case *syntax.ForStmt:
+			s.addTargets(st.Target)
+			s.addAssigned(st.Body, st.Else)
+		case *syntax.WhileStmt:
+			s.addAssigned(st.Body, st.Else)
+		case *syntax.WithStmt:
+			s.addAssigned(st.Body)
+		case *syntax.IfStmt:
+			s.addAssigned(st.Bodies...)
+			s.addAssigned(st.Else)
+		}
+	}
+}
+
+// NameError is the cause of an error about an undefined name.
+type NameError struct {
+	Name    string
+	Written string // the name with the attributes that follow it, such as "tf.nn.relu"
+	Known   []string
+}
+
+func (e *NameError) Error() string { return e.Name + " is not defined" }
+
+func (c *compiler) load(name *syntax.Ident, written string) expr {
+	at, scope, text := c.site(name.Start), c.scope, name.Name
+	slot, hops, local := scope.resolve(text)
+	if local {
+		return func(f *frame) (Value, error) {
+			v := f.ancestor(hops).slots[slot]
+			if isUnbound(v) {
+				return nil, f.thread.unboundLocal(at, text)
+			}
+			return v, nil
+		}
+	}
+	g := c.thread.global(text)
+	return func(f *frame) (Value, error) {
+		if g.Order > 0 {
+			return g.Value, nil
+		} else if !isUnbound(g.predeclared) {
+			return g.predeclared, nil
+		}
+		known := append(scope.visibleNames(), f.thread.Host.PredeclaredNames()...)
+		for other := range f.thread.Globals() {
+			known = append(known, other.Name)
+		}
+		return nil, f.thread.call(at).fail(&NameError{text, written, known})
+	}
+}
+
+func (t *Thread) unboundLocal(at *site, name string) error {
+	err := Errorf("%s is used before it has a value", name)
+	if t.Lookup(name) != nil {
+		err.Hint("assigning to %[1]s makes it local to the function; for the top-level one, write global %[1]s first", name)
+	}
+	return at.place(err)
+}
+
+// store compiles the binding of a name. It gives back the value that was there.
+func (c *compiler) store(name *syntax.Ident) (swap func(*frame, Value) Value, global bool) {
+	if slot, hops, local := c.scope.resolve(name.Name); local {
+		return func(f *frame, v Value) (old Value) {
+			slots := f.ancestor(hops).slots
+			old, slots[slot] = slots[slot], v
+			return old
+		}, false
+	}
+	g, at := c.thread.global(name.Name), c.pos(name.Start)
+	return func(f *frame, v Value) (old Value) {
+		old = g.Value
+		f.thread.bindGlobal(g, v, at)
+		return old
+	}, true
+}
+
+func (c *compiler) unbind(name *syntax.Ident) stmt {
+	at, text := c.site(name.Start), name.Name
+	if slot, hops, local := c.scope.resolve(text); local {
+		load := c.load(name, text)
+		return func(f *frame) error {
+			_, err := load(f)
+			f.ancestor(hops).slots[slot] = unbound{}
+			return err
+		}
+	}
+	g := c.thread.global(text)
+	return func(*frame) error {
+		if g.Order == 0 {
+			return at.place(Errorf("cannot delete %s: it is not a name that you defined", text))
+		}
+		g.unbind()
+		return nil
+	}
+}

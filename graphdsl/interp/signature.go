@@ -1,0 +1,138 @@
+package interp
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// signature binds arguments to the parameters of a builtin or a user's function.
+type signature struct {
+	names       []string
+	defaults    []Value // unbound{} where there is none
+	positional  int     // how many can be given by position
+	rest, named int     // the index of *rest and **named, or -1
+}
+
+// signature compiles a parameter list. Defaults are evaluated where the function is defined.
+func (c *compiler) signature(params []syntax.Param) func(*frame) (*signature, error) {
+	template := signature{rest: -1, named: -1}
+	var defaults []expr
+	for i, param := range params {
+		switch {
+		case param.Name == "":
+			continue
+		case param.Stars == 1:
+			template.rest = len(template.names)
+		case param.Stars == 2:
+			template.named = len(template.names)
+		case template.positional == i:
+			template.positional++
+		}
+		value := constant(unbound{})
+		if param.Default != nil {
+			value = c.expr(param.Default)
+		}
+		template.names, defaults = append(template.names, param.Name), append(defaults, value)
+	}
+	return func(f *frame) (_ *signature, err error) {
+		s := template
+		s.defaults = make([]Value, len(defaults))
+		for i, value := range defaults {
+			if s.defaults[i], err = value(f); err != nil {
+				return nil, err
+			}
+		}
+		return &s, nil
+	}
+}
+
+// builtinSignatures maps the text of a parameter list to its *signature. Parsing waits for
+// the first call, so the table of builtins costs nothing at start-up.
+var builtinSignatures sync.Map
+
+func (b *Builtin) signature(host Host) *signature {
+	if s := b.parsed.Load(); s != nil {
+		return s
+	}
+	s, ok := builtinSignatures.Load(b.Params)
+	if !ok {
+		file := &syntax.File{Source: cell.Source{Name: b.Name, Code: b.Params}}
+		params, err := syntax.ParseParams(file)
+		if err == nil {
+			blank := NewThread(host)
+			s, err = (&compiler{thread: blank, file: file}).signature(params)(&frame{thread: blank})
+		}
+		if err != nil {
+			panic(fmt.Sprintf("the parameters of %s are wrong: %v", b.Name, err))
+		}
+		builtinSignatures.Store(b.Params, s)
+	}
+	b.parsed.Store(s.(*signature))
+	return s.(*signature)
+}
+
+func (s *signature) takesExactly(count int) bool {
+	return count == s.positional && count == len(s.names)
+}
+
+// bind fills one slot for each parameter. args may be the start of slots.
+func (s *signature) bind(function string, slots, args []Value, keywords []Field) *Error {
+	given := min(len(args), s.positional)
+	if len(args) > given && s.rest < 0 {
+		return Errorf("%s takes at most %s, but got %d", function, Count(s.positional, "positional argument"), len(args))
+	}
+	var rest Value
+	if s.rest >= 0 {
+		rest = Tuple(slices.Clone(args[given:]))
+	}
+	copy(slots, args[:given])
+	for i := given; i < len(s.names); i++ {
+		slots[i] = unbound{}
+	}
+	if err := s.bindKeywords(function, slots, keywords); err != nil {
+		return err
+	}
+	var missing []string
+	for i := given; i < len(s.names); i++ {
+		if i == s.rest {
+			slots[i] = rest
+		} else if isUnbound(slots[i]) {
+			if slots[i] = s.defaults[i]; isUnbound(slots[i]) {
+				missing = append(missing, s.names[i])
+			}
+		}
+	}
+	if missing != nil {
+		return Errorf("%s is missing %s: %s", function, Count(len(missing), "argument"), strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+func (s *signature) bindKeywords(function string, slots []Value, keywords []Field) *Error {
+	var named *Dict
+	if s.named >= 0 {
+		named = new(Dict)
+		slots[s.named] = named
+	}
+	for _, keyword := range keywords {
+		repeated := false
+		switch i := slices.Index(s.names, keyword.Name); {
+		case i >= 0 && i != s.rest && i != s.named:
+			repeated, slots[i] = !isUnbound(slots[i]), keyword.Value
+		case named != nil:
+			_, repeated = named.Get(keyword.Name)
+			named.Put(keyword.Name, keyword.Value)
+		default:
+			return Errorf("%s has no parameter named %s", function, keyword.Name).Suggest(keyword.Name, s.names)
+		}
+		if repeated {
+			return Errorf("%s got two values for %s", function, keyword.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,270 @@
+package interp
+
+import (
+	"strings"
+
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// jump is how break, continue and return travel up through the closures.
+type jump struct{ keyword string }
+
+func (j *jump) Error() string { return j.keyword }
+
+var errBreak, errContinue, errReturn error = &jump{"break"}, &jump{"continue"}, &jump{"return"}
+
+func is(err, jump error) bool { return err == jump } //nolint:errorlint // jumps are never wrapped
+
+func pass(*frame) error { return nil }
+
+func sequence(statements []stmt) stmt {
+	if len(statements) == 1 {
+		return statements[0]
+	}
+	return func(f *frame) error {
+		for _, s := range statements {
+			if err := s(f); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (c *compiler) block(body []syntax.Stmt) stmt {
+	statements := make([]stmt, len(body))
+	for i, s := range body {
+		statements[i] = c.stmt(s)
+	}
+	return sequence(statements)
+}
+
+func (c *compiler) stmt(statement syntax.Stmt) stmt {
+	c.enter(statement)
+	defer c.leave()
+	switch s := statement.(type) {
+	case *syntax.ExprStmt:
+		x := c.expr(s.X)
+		return func(f *frame) error {
+			_, err := x(f)
+			return err
+		}
+	case *syntax.AssignStmt:
+		return c.assign(s)
+	case *syntax.UpdateStmt:
+		return c.update(s)
+	case *syntax.DelStmt:
+		return c.del(s)
+	case *syntax.IfStmt:
+		return c.branches(s)
+	case *syntax.ForStmt:
+		return c.forLoop(s)
+	case *syntax.WhileStmt:
+		return c.whileLoop(s)
+	case *syntax.WithStmt:
+		return c.with(s)
+	case *syntax.AssertStmt:
+		return c.assert(s)
+	case *syntax.ReturnStmt:
+		return c.returning(s)
+	case *syntax.ScopeStmt:
+		return c.declaration(s)
+	default:
+		return c.branch(s.(*syntax.BranchStmt))
+	}
+}
+
+func (c *compiler) branch(s *syntax.BranchStmt) stmt {
+	switch {
+	case s.Keyword == syntax.Pass:
+		return pass
+	case !c.inLoop:
+		panic(c.errorAt(s, "%v is outside any loop", s.Keyword))
+	case s.Keyword == syntax.Break:
+		return func(*frame) error { return errBreak }
+	}
+	return func(*frame) error { return errContinue }
+}
+
+func (c *compiler) returning(s *syntax.ReturnStmt) stmt {
+	if c.scope == nil {
+		panic(c.errorAt(s, "return is outside any function"))
+	}
+	x := c.optional(s.Value)
+	return func(f *frame) (err error) {
+		if f.result, err = x(f); err != nil {
+			return err
+		}
+		return errReturn
+	}
+}
+
+func (c *compiler) declaration(s *syntax.ScopeStmt) stmt {
+	for _, name := range s.Names {
+		_, hops, local := c.scope.resolve(name.Name)
+		if c.scope != nil {
+			if _, own := c.scope.slots[name.Name]; own {
+				panic(c.errorAt(name, "%s is already a local name here", name.Name))
+			}
+		}
+		if s.Keyword == syntax.Nonlocal && (!local || hops == 0) {
+			panic(c.errorAt(name, "no enclosing function has a name %s", name.Name))
+		}
+	}
+	return pass
+}
+
+func (c *compiler) branches(s *syntax.IfStmt) stmt {
+	tests, bodies := make([]condition, len(s.Tests)), make([]stmt, len(s.Tests))
+	for i := range tests {
+		tests[i], bodies[i] = c.condition(s.Tests[i]), c.block(s.Bodies[i])
+	}
+	otherwise := c.block(s.Else)
+	return func(f *frame) error {
+		for i, test := range tests {
+			if holds, err := test(f); err != nil {
+				return err
+			} else if holds {
+				return bodies[i](f)
+			}
+		}
+		return otherwise(f)
+	}
+}
+
+// loopBody compiles one turn of a loop, which ends in nil, errBreak or a failure.
+func (c *compiler) loopBody(statements []syntax.Stmt) stmt {
+	outer := c.inLoop
+	c.inLoop = true
+	body := c.block(statements)
+	c.inLoop = outer
+	return func(f *frame) error {
+		if err := body(f); !is(err, errContinue) {
+			return err
+		}
+		return nil
+	}
+}
+
+func endLoop(f *frame, err error, otherwise stmt) error {
+	if err == nil {
+		return otherwise(f)
+	} else if is(err, errBreak) {
+		return nil
+	}
+	return err
+}
+
+func (c *compiler) whileLoop(s *syntax.WhileStmt) stmt {
+	test, body, otherwise := c.condition(s.Test), c.loopBody(s.Body), c.block(s.Else)
+	at := c.site(s.Start)
+	return func(f *frame) error {
+		for {
+			if err := f.thread.Tick(); err != nil {
+				return at.place(err)
+			}
+			holds, err := test(f)
+			if holds && err == nil {
+				err = body(f)
+			}
+			if !holds || err != nil {
+				return endLoop(f, err, otherwise)
+			}
+		}
+	}
+}
+
+func (c *compiler) forLoop(s *syntax.ForStmt) stmt {
+	over, at := c.expr(s.Over), c.site(s.Over.Extent().Start, s.Over)
+	bind, body, otherwise := c.binder(s.Target, false), c.loopBody(s.Body), c.block(s.Else)
+	return func(f *frame) error {
+		items, err := over(f)
+		if err != nil {
+			return err
+		}
+		err = f.thread.call(at, items).Each(items, func(item Value) error {
+			if err := bind(f, item); err != nil {
+				return err
+			}
+			return body(f)
+		})
+		return endLoop(f, at.place(err), otherwise)
+	}
+}
+
+func (c *compiler) with(s *syntax.WithStmt) stmt {
+	head, at, body := c.expr(s.Context), c.site(s.Context.Extent().Start), c.block(s.Body)
+	return func(f *frame) error {
+		v, err := head(f)
+		if err != nil {
+			return err
+		}
+		context, ok := As[Context](v)
+		if !ok {
+			return at.place(Errorf(`with takes device("..."), not %s`, Describe(v)))
+		}
+		defer context.Enter(f.thread)()
+		return body(f)
+	}
+}
+
+func (c *compiler) assert(s *syntax.AssertStmt) stmt {
+	at, written := c.site(s.Test.Extent().Start), syntax.Abbreviate(c.text(s.Test))
+	message := constant("assertion failed: " + written)
+	if s.Message != nil {
+		message = c.expr(s.Message)
+	}
+	test := c.witnessed(s.Test)
+	return func(f *frame) error {
+		v, witness, err := test(f)
+		if err != nil {
+			return err
+		}
+		passed, why, err := passes(v)
+		if passed || err != nil {
+			return at.place(err)
+		}
+		text, err := message(f)
+		if err != nil {
+			return err
+		}
+		lines := []string{Str(text)}
+		for i := 0; witness != nil && i < len(witness.Args); i++ {
+			if shown := Brief(witness.Args[i]); shown != witness.site.args[i] {
+				lines = append(lines, syntax.Abbreviate(witness.site.args[i])+" is "+shown)
+			}
+		}
+		return at.place(Failf("%s", strings.TrimSpace(strings.Join(append(lines, why), "\n"))))
+	}
+}
+
+// witnessed compiles a test so that, if it is one comparison, a failure can show both sides.
+func (c *compiler) witnessed(test syntax.Expr) func(*frame) (Value, *Call, error) {
+	comparison, ok := test.(*syntax.Comparison)
+	if !ok || len(comparison.Operators) > 1 {
+		x := c.expr(test)
+		return func(f *frame) (Value, *Call, error) {
+			v, err := x(f)
+			return v, nil, err
+		}
+	}
+	op, sides := comparison.Operators[0], c.items(comparison.Operands)
+	at := c.site(op.At, comparison.Operands...)
+	return func(f *frame) (Value, *Call, error) {
+		values, err := sides(f)
+		if err != nil {
+			return nil, nil, err
+		}
+		v, err := f.thread.compare(at, op.Op, values[0], values[1])
+		return v, f.thread.call(at, values...), err
+	}
+}
+
+func passes(v Value) (passed bool, why string, err error) {
+	if asserter, ok := As[Asserter](v); ok {
+		why, err = asserter.Failure()
+		return why == "", why, err
+	}
+	passed, err = Truth(v)
+	return passed, "", err
+}

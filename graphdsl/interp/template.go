@@ -1,0 +1,150 @@
+package interp
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// interpolate is Python's template % values.
+func (t *Thread) interpolate(template string, values Value) (Value, error) {
+	pending, ok := values.(Tuple)
+	if !ok {
+		pending = Tuple{values}
+	}
+	named, _ := values.(*Dict)
+	var result strings.Builder
+	for {
+		literal, rest, found := strings.Cut(template, "%")
+		if result.WriteString(literal); !found {
+			break
+		}
+		c := cursor(rest)
+		if c.take("%") != 0 {
+			result.WriteByte('%')
+			template = string(c)
+			continue
+		}
+		var v Value
+		if named != nil && c.take("(") != 0 {
+			key, after, _ := strings.Cut(string(c), ")")
+			if v, ok = named.Get(key); !ok {
+				return nil, Errorf("the dict has no key %s", Brief(key))
+			}
+			c = cursor(after)
+		} else if len(pending) == 0 {
+			return nil, Errorf("the format has more fields than there are values")
+		} else {
+			v, pending = pending[0], pending[1:]
+		}
+		text, err := t.percentField(&c, v)
+		if err = cmp.Or(err, checkText(result.Len()+len(text))); err != nil {
+			return nil, err
+		}
+		result.WriteString(text)
+		template = string(c)
+	}
+	if len(pending) > 0 && named == nil {
+		return nil, Errorf("the format has fewer fields than there are values")
+	}
+	return result.String(), nil
+}
+
+func (t *Thread) percentField(c *cursor, v Value) (text string, err error) {
+	flags := ""
+	for flag := c.take("-+ #0"); flag != 0; flag = c.take("-+ #0") {
+		flags += string(flag)
+	}
+	has := func(flag string) bool { return strings.Contains(flags, flag) }
+	s := spec{width: c.number(), precision: c.precision(), verb: c.take("cdeEfFgGiorsxX"), alternate: has("#")}
+	if has("+") {
+		s.sign = '+'
+	} else if has(" ") {
+		s.sign = ' '
+	}
+	if s.zeros = has("0") && !has("-"); has("-") {
+		s.align = '<'
+	}
+	switch s.verb {
+	case 0:
+		return "", Errorf("a %% in the format is not followed by a field such as d, s or .3f").Hint("write %%%% for a percent sign")
+	case 'r', 's':
+		v, err = t.formatField(v, s.verb, "")
+		s.verb, s.zeros, s.align = 's', false, cmp.Or(s.align, '>')
+	case 'd', 'i':
+		if _, isNumber := AsFloat(v); isNumber && max(s.width, s.precision) <= mostDigits {
+			n, err := truncate(v)
+			return s.integer(n), err
+		}
+		s.verb = 'd'
+	}
+	if err != nil {
+		return "", err
+	}
+	return t.format(v, s)
+}
+
+// templateFiller is Python's str.format.
+type templateFiller struct {
+	thread     *Thread
+	positional Tuple
+	named      *Dict
+	next       int
+}
+
+func (f *templateFiller) fill(template string, inSpec bool) (string, error) {
+	var result strings.Builder
+	for {
+		brace := strings.IndexAny(template, "{}")
+		if brace < 0 {
+			return result.String() + template, nil
+		}
+		result.WriteString(template[:brace])
+		if template = template[brace:]; len(template) > 1 && template[1] == template[0] {
+			result.WriteByte(template[0])
+			template = template[2:]
+			continue
+		}
+		end := closingBrace(template)
+		if end <= 0 || inSpec && strings.Contains(template[1:end], "{") {
+			return "", Errorf("the format has an unmatched %c", template[0]).Hint("write {{ and }} for braces")
+		}
+		text, err := f.field(template[1:end])
+		if err = cmp.Or(err, checkText(result.Len()+len(text))); err != nil {
+			return "", err
+		}
+		result.WriteString(text)
+		template = template[end+1:]
+	}
+}
+
+func closingBrace(text string) int {
+	depth := 0
+	for i := range len(text) {
+		if depth += boolToInt(text[i] == '{') - boolToInt(text[i] == '}'); depth <= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+func (f *templateFiller) field(field string) (string, error) {
+	head, spec, _ := strings.Cut(field, ":")
+	name, conversion, _ := strings.Cut(head, "!")
+	if name == "" {
+		name = strconv.Itoa(f.next)
+		f.next++
+	}
+	v, ok := f.named.Get(name)
+	if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(f.positional) {
+		v, ok = f.positional[i], true
+	}
+	if !ok || conversion != "" && conversion != "r" && conversion != "s" {
+		return "", Errorf("format has no value for {%s}", field).Hint(`a field takes a number or a keyword; an f-string, f"{x[0]}", takes any expression`)
+	}
+	spec, err := f.fill(spec, true)
+	if err != nil {
+		return "", err
+	}
+	return f.thread.formatField(v, (conversion + "\x00")[0], spec)
+}

@@ -1,0 +1,183 @@
+package interp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// Host is what the evaluator needs from the program around it.
+type Host interface {
+	// Predeclared gives the value of a name that the user has not defined.
+	Predeclared(name string) (Value, bool)
+	PredeclaredNames() []string
+	// Show receives the value of each top-level expression; last marks a cell's final statement.
+	Show(v Value, last bool) error
+	// Assigned follows each assignment statement whose old or new value is no plain host value.
+	Assigned(name string, old, value Value, global bool)
+	// Explain may reword the failure of a call, an operator or a look-up.
+	Explain(c *Call, err error) error
+}
+
+// Thread holds the global names and evaluates one thing at a time.
+type Thread struct {
+	Host   Host
+	Ctx    context.Context // of the evaluation under way
+	Out    cell.Output     // likewise
+	Device string          // set by "with device"
+
+	globals     map[string]*Global
+	bindings    int // counts the globals ever bound, to order them
+	interrupted *atomic.Bool
+	depth       int
+	steps       int
+	current     *site // the latest builtin or operator, to place a panic
+	text        textCache
+}
+
+// Global is a top-level name.
+type Global struct {
+	Name  string
+	Value Value
+	Pos   syntax.Pos // of the latest assignment
+	Order int        // grows with the time of the first assignment; 0 while unbound
+
+	predeclared Value
+}
+
+// unbound marks a local that has no value yet, and a parameter that has no default.
+type unbound struct{}
+
+func isUnbound(v Value) bool {
+	_, is := v.(unbound)
+	return is
+}
+
+// NewThread makes a thread with no names defined.
+func NewThread(host Host) *Thread {
+	return &Thread{Host: host, Ctx: context.Background(), globals: map[string]*Global{}, interrupted: new(atomic.Bool)}
+}
+
+func (t *Thread) global(name string) *Global {
+	g := t.globals[name]
+	if g == nil {
+		g = &Global{Name: name, predeclared: unbound{}}
+		if v, ok := t.Host.Predeclared(name); ok {
+			g.predeclared = v
+		}
+		t.globals[name] = g
+	}
+	return g
+}
+
+func (t *Thread) bindGlobal(g *Global, v Value, at syntax.Pos) {
+	if g.Order == 0 {
+		t.bindings++
+		g.Order = t.bindings
+	}
+	g.Value, g.Pos = v, at
+}
+
+func (g *Global) unbind() { g.Value, g.Pos, g.Order = nil, syntax.Pos{}, 0 }
+
+// Lookup gives a global that has a value, or nil.
+func (t *Thread) Lookup(name string) *Global {
+	if g := t.globals[name]; g != nil && g.Order > 0 {
+		return g
+	}
+	return nil
+}
+
+// Define binds a global.
+func (t *Thread) Define(name string, v Value) { t.bindGlobal(t.global(name), v, syntax.Pos{}) }
+
+// Globals yields the names that have values, in no order.
+func (t *Thread) Globals() iter.Seq[*Global] {
+	return func(yield func(*Global) bool) {
+		for _, g := range t.globals {
+			if g.Order > 0 && !yield(g) {
+				return
+			}
+		}
+	}
+}
+
+// Forget unbinds every global.
+func (t *Thread) Forget() {
+	for _, g := range t.globals {
+		g.unbind()
+	}
+}
+
+// Run makes ctx and out current while work runs, and turns a panic in it into an error.
+// It returns a *cell.Error, a *cell.Exit or nil.
+func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (err error) {
+	interrupted := new(atomic.Bool)
+	interrupted.Store(ctx.Err() != nil)
+	stop := context.AfterFunc(ctx, func() { interrupted.Store(true) })
+	t.Ctx, t.Out, t.interrupted = ctx, out, interrupted
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = t.internalError(fault)
+		}
+		stop()
+		t.Ctx, t.Out, t.depth, t.current, t.text = context.Background(), nil, 0, nil, textCache{}
+		if exit, ok := errors.AsType[*cell.Exit](err); ok {
+			err = exit
+		} else if err != nil {
+			err = AsError(err).Report()
+		}
+	}()
+	return work()
+}
+
+func (t *Thread) internalError(fault any) *Error {
+	err := Errorf("internal error: %v", fault).Hint("this is a fault in tfrepl, not in your code; your names and variables are kept")
+	_, stack, _ := strings.Cut(string(debug.Stack()), "\npanic(")
+	for line := range strings.Lines(stack) {
+		if strings.HasPrefix(line, "github.com/tfrepl/") {
+			err.Hint("please report it: it happened in %s", line[strings.LastIndex(line, "/")+1:strings.LastIndex(line, "(")])
+			break
+		}
+	}
+	if t.current != nil {
+		err.Pos = t.current.pos
+	}
+	return err
+}
+
+// Exec runs a file's statements in the global scope. With result set, the last one is the cell's result.
+func (t *Thread) Exec(file *syntax.File, result bool) error {
+	program, err := t.compileFile(file, result)
+	if err != nil {
+		return syntaxError(err)
+	}
+	return program(&frame{thread: t})
+}
+
+func syntaxError(err error) error {
+	if e, ok := errors.AsType[*syntax.Error](err); ok {
+		return &Error{Kind: cell.SyntaxError, Message: e.Message, Hints: e.Hints, Pos: e.Pos}
+	}
+	return err
+}
+
+// Tick is called for each step of a long loop. It fails on an interrupt, or when memory is nearly gone.
+func (t *Thread) Tick() error {
+	const stepsPerMemoryCheck = 1 << 18
+	if t.steps++; t.steps%stepsPerMemoryCheck != 0 && !t.interrupted.Load() {
+		return nil
+	}
+	return t.checkHealth()
+}
+
+func (t *Thread) checkHealth() error {
+	return cmp.Or(t.Ctx.Err(), checkHeadroom())
+}
