@@ -1,6 +1,11 @@
 package graphdsl
 
 import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -19,7 +24,7 @@ type call struct {
 	*interp.Call
 }
 
-func (c call) engine() *Engine { return c.Host.(*Engine) }
+func (c call) engine() *Engine { return c.Host.(host).Engine }
 
 // function gives b as a value of the language.
 func (b builtin) function() *interp.Builtin {
@@ -44,11 +49,35 @@ func declare(group string, builtins ...builtin) {
 // engineValues make the predeclared values that belong to one engine, such as raw_ops.
 var engineValues = map[string]func(*Engine) value{}
 
-// tensorValue is how a *tensor.Tensor behaves in the language.
-type tensorValue struct{ t *tensor.Tensor }
-
-func (tensorValue) TypeName() string { return "tensor" }
-
-func init() {
-	interp.Adapt(func(t *tensor.Tensor) interp.Object { return tensorValue{t} })
+// groups orders the table for help and the reference page.
+var groups = []string{
+	"graph", "running", "making", "random", "elementwise", "reducing", "shaping", "linear algebra", "networks",
+	"images", "training", "files", "models", "showing", "checks", "host",
 }
+
+// builtins lists every builtin, group by group.
+var builtins = sync.OnceValue(func() []*interp.Builtin {
+	all := interp.Builtins()
+	for _, b := range all {
+		b.Group = "host"
+	}
+	all = append(all, table...)
+	slices.SortStableFunc(all, func(a, b *interp.Builtin) int {
+		return cmp.Compare(uint(slices.Index(groups, a.Group)), uint(slices.Index(groups, b.Group)))
+	})
+	return all
+})
+
+// predeclared holds the values that every engine starts with.
+var predeclared = sync.OnceValue(func() map[string]value {
+	values := map[string]value{"nan": math.NaN(), "inf": math.Inf(1), "pi": math.Pi}
+	for _, b := range builtins() {
+		values[b.Name] = b
+	}
+	for _, dtype := range tensor.DTypes() {
+		values[dtype.String()] = dtype
+	}
+	values["int"], values["float"], values["double"] = tensor.Int32, tensor.Float32, tensor.Float64
+	values["quit"] = values["exit"]
+	return values
+})

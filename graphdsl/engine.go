@@ -2,10 +2,18 @@
 package graphdsl
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/session"
 )
 
 // Options set up an [Engine]. The zero value is a script with no arguments on the local machine.
@@ -15,48 +23,124 @@ type Options struct {
 	Threads      int
 	JIT          bool
 	UpdateGolden bool // assert_golden writes its file
-	Interactive  bool // a prompt or notebook: _ is the last result, and save_script has entries to write
+	Interactive  bool // a prompt or notebook: cells are kept for save_script, and notices wait for the end of one
 }
 
-// Engine implements [cell.Engine].
+// Engine implements [cell.Engine]. All its methods but Eval and CallTest may be called while a cell runs.
 type Engine struct {
 	options Options
+	values  map[string]value // made from engineValues
+
+	// evaluating is held to evaluate, and read-held to look at the user's names.
+	evaluating sync.RWMutex
+	thread     *interp.Thread
+	names      nodeNames
+	history    history
+	including  []string
+	activity   *syntax.Pos
+
+	opening        sync.Mutex
+	session        *session.Session
+	sessionOptions session.Options
+
+	cleaning sync.Mutex
+	tempDirs []string
 }
 
 var _ cell.Engine = (*Engine)(nil)
 
 // New returns at once. TensorFlow is loaded when it is first needed, and tried again if that failed.
-func New(options Options) *Engine { return &Engine{options: options} }
+func New(options Options) *Engine {
+	e := &Engine{
+		options: options, values: map[string]value{},
+		sessionOptions: session.Options{Target: options.Target, Threads: options.Threads, JIT: options.JIT},
+	}
+	for name, makeValue := range engineValues {
+		e.values[name] = makeValue(e)
+	}
+	e.thread = interp.NewThread(e.host())
+	return e
+}
 
-// Preload starts loading TensorFlow in the background.
-func (e *Engine) Preload() {}
+// Preload starts loading TensorFlow in the background. A failure is reported by the first cell that needs it.
+func (e *Engine) Preload() {
+	go e.openSession() //nolint:errcheck // see above
+}
 
-// Close frees the session and removes the folders that temp_dir made.
-func (e *Engine) Close() error { return nil }
+func (e *Engine) openSession() (_ *session.Session, err error) {
+	e.opening.Lock()
+	defer e.opening.Unlock()
+	if e.session == nil {
+		e.session, err = session.New(e.sessionOptions)
+	}
+	return e.session, err
+}
 
-var errNotYet = errors.New("the evaluator is not written yet")
+// Close removes the folders that temp_dir made. It waits for nothing, and leaves the session to the collector.
+func (e *Engine) Close() (err error) {
+	e.cleaning.Lock()
+	defer e.cleaning.Unlock()
+	for _, dir := range e.tempDirs {
+		err = errors.Join(err, os.RemoveAll(dir))
+	}
+	e.tempDirs = nil
+	return err
+}
 
 // Eval implements [cell.Engine].
 func (e *Engine) Eval(ctx context.Context, source cell.Source, out cell.Output) error {
-	return errNotYet
+	return e.evaluate(ctx, out, func() error {
+		e.history.begin()
+		err := e.thread.Exec(&syntax.File{Source: source}, true)
+		if err == nil && e.options.Interactive {
+			e.history.record(source.Code)
+		}
+		return err
+	})
+}
+
+func (e *Engine) evaluate(ctx context.Context, out cell.Output, work func() error) error {
+	e.evaluating.Lock()
+	defer e.evaluating.Unlock()
+	return e.thread.Run(ctx, out, func() error {
+		err := work()
+		e.reviewReplacements()
+		e.activity = nil
+		return err
+	})
 }
 
 // TestNames lists the functions named test_*, in the order of their definition.
-func (e *Engine) TestNames() []string { return nil }
-
-// CallTest calls one of [Engine.TestNames]. It returns what Eval would.
-func (e *Engine) CallTest(ctx context.Context, name string, out cell.Output) error { return errNotYet }
-
-// IsComplete implements [cell.Engine].
-func (e *Engine) IsComplete(code string) (cell.Completeness, string) { return cell.Complete, "" }
-
-// Complete implements [cell.Engine].
-func (e *Engine) Complete(code string, cursor int) cell.Completions { return cell.Completions{} }
-
-// Inspect implements [cell.Engine].
-func (e *Engine) Inspect(code string, cursor int, format cell.Format) (cell.Display, bool) {
-	return cell.Display{}, false
+func (e *Engine) TestNames() (names []string) {
+	e.evaluating.RLock()
+	defer e.evaluating.RUnlock()
+	for _, g := range e.globals() {
+		if _, ok := g.Value.(*interp.Function); ok && strings.HasPrefix(g.Name, "test_") {
+			names = append(names, g.Name)
+		}
+	}
+	return names
 }
 
-// Signature implements [cell.Engine].
-func (e *Engine) Signature(code string, cursor int) string { return "" }
+// CallTest calls one of [Engine.TestNames]. It returns what Eval would.
+func (e *Engine) CallTest(ctx context.Context, name string, out cell.Output) error {
+	return e.evaluate(ctx, out, func() error {
+		test := e.thread.Lookup(name)
+		if test == nil {
+			return interp.Errorf("%s is not defined", name)
+		}
+		_, err := e.thread.CallFunction(test.Value)
+		return err
+	})
+}
+
+// globals lists the user's names in the order of their definition.
+func (e *Engine) globals() []*interp.Global {
+	globals := slices.SortedFunc(e.thread.Globals(), byDefinition)
+	return slices.DeleteFunc(globals, func(g *interp.Global) bool { return g.Name == lastResult })
+}
+
+func byDefinition(a, b *interp.Global) int { return cmp.Compare(a.Order, b.Order) }
+
+// IsComplete implements [cell.Engine].
+func (*Engine) IsComplete(code string) (cell.Completeness, string) { return syntax.Completeness(code) }

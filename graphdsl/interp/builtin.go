@@ -58,6 +58,33 @@ func (c *Call) Invoke(function Value, args ...Value) (Value, error) {
 	return c.call(at, args...).dispatch(function, at, nil)
 }
 
+// Accepts reports whether function is one, and can be called with so many positional arguments.
+func (t *Thread) Accepts(function Value, positional int) bool {
+	s := t.signatureOf(function)
+	return s != nil && s.bind("", make([]Value, len(s.names)), make([]Value, positional), nil) == nil
+}
+
+// Keywords lists the parameters of a function that can be given by name.
+func (t *Thread) Keywords(function Value) (names []string) {
+	if s := t.signatureOf(function); s != nil {
+		for i, name := range s.names {
+			if i != s.rest && i != s.named {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func (t *Thread) signatureOf(function Value) *signature {
+	if fn, ok := function.(*Function); ok {
+		return fn.signature
+	} else if callable, ok := As[Callable](function); ok {
+		return callable.Builtin().signature(t.Host)
+	}
+	return nil
+}
+
 // dispatch calls function with c.Args as its positional arguments.
 func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value, error) {
 	b, ok := function.(*Builtin)

@@ -19,13 +19,17 @@ func (t *Thread) index(at *site, x, key Value) (Value, error) {
 	}
 	c := t.call(at, x, key)
 	c.Name = "[]"
-	v, err := c.item(x, key)
+	v, err := c.Item(x, key)
 	return v, c.fail(err)
 }
 
-func (c *Call) item(x, key Value) (Value, error) {
+// Item gives x[key]. Messages speak of x as Args[0].
+func (c *Call) Item(x, key Value) (Value, error) {
 	switch container := x.(type) {
 	case *Dict:
+		if v, ok := container.Get(key); ok {
+			return v, nil
+		}
 		return nil, c.missingKey(container, key)
 	case *List, Tuple, string, Bytes, Range:
 		length, _ := c.length(x)

@@ -65,3 +65,10 @@ func (p Pos) String() string {
 	}
 	return fmt.Sprintf("%s:%d", p.File.Name, p.Line())
 }
+
+// Excerpt gives the text of the line around p, at a cost that does not grow with the line.
+func (p Pos) Excerpt() string {
+	const reach = 80
+	before, after := p.File.Code[max(p.Offset-reach, 0):p.Offset], p.File.Code[p.Offset:min(p.Offset+reach, len(p.File.Code))]
+	return strings.TrimSpace(strings.ToValidUTF8(before[strings.LastIndexAny(before, "\r\n")+1:]+after[:lineLength(after)], ""))
+}

@@ -1,0 +1,236 @@
+package graphdsl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Explain words a failure with the user's names and lines.
+func (h host) Explain(failed *interp.Call, err error) error {
+	c := call{failed}
+	switch e := err.(type) { //nolint:errorlint // a builtin that wraps one of these has worded it already
+	case *session.BuildError:
+		return c.explainOp(e.Err, e.OpType, e.Inputs)
+	case *session.RunError:
+		return c.explainRun(e)
+	case *session.MissingFeedsError:
+		return c.explainMissing(e)
+	case *session.FeedError:
+		return c.definedAt(interp.AsError(e), e.Node.Name(), e.Node)
+	case *interp.NameError:
+		return c.explainName(e)
+	case *tensor.ConversionError, *tensor.TypeError:
+		return c.explainOp(e, "", nil)
+	}
+	if missing, ok := errors.AsType[*interp.AttrError](err); ok {
+		return c.explainAttr(interp.AsError(err), missing.Name)
+	}
+	if errors.Is(err, interp.ErrImmutable) && isArray(c.Args[0]) {
+		return interp.AsError(err).Hint("build a new one with where or concat; assign(v, value) changes a variable")
+	}
+	return err
+}
+
+func isArray(v value) bool {
+	_, isTensor := v.(*tensor.Tensor)
+	return isTensor || isNode(v)
+}
+
+// operatorPhrases take the labels of the two operands.
+var operatorPhrases = map[string]string{
+	"+": "add %s and %s", "-": "subtract %[2]s from %[1]s", "*": "multiply %s by %s", "@": "multiply %s by %s",
+	"/": "divide %s by %s", "//": "divide %s by %s", "%": "divide %s by %s", "**": "raise %s to %s",
+	"<": comparePhrase, "<=": comparePhrase, ">": comparePhrase, ">=": comparePhrase, "==": comparePhrase, "!=": comparePhrase,
+	"&": "combine %s and %s", "|": "combine %s and %s", "^": "combine %s and %s",
+}
+
+const comparePhrase = "compare %s with %s"
+
+// attempt says what the call tried to do, as the start of a message.
+func (c call) attempt(inputs []*session.Node) string {
+	if phrase, ok := operatorPhrases[c.Name]; ok && len(c.Args) == 2 {
+		return "cannot " + fmt.Sprintf(phrase, c.Label(0), c.Label(1))
+	} else if c.Name == "[]" {
+		return "cannot index " + c.Label(0)
+	}
+	var labels []string
+	for i, arg := range c.Args {
+		if isArray(arg) {
+			labels = append(labels, c.Label(i))
+		} else if _, isFunction := arg.(*interp.Function); !isFunction {
+			interp.Walk(arg, func(v value) bool {
+				if isArray(v) {
+					labels = append(labels, arrayLabel(v))
+				}
+				return false
+			})
+		}
+	}
+	if labels == nil && len(inputs) > 0 {
+		labels = []string{arrayLabel(inputs[0])}
+	}
+	if labels == nil {
+		return c.Name
+	}
+	return c.Name + " of " + listWords(labels)
+}
+
+func arrayLabel(v value) string {
+	if n, ok := v.(*session.Node); ok && n.Named() {
+		return n.String()
+	}
+	return interp.Describe(v)
+}
+
+// explainOp words the failure of an op that this call built, or computed at once.
+func (c call) explainOp(cause error, opType string, inputs []*session.Node) *interp.Error {
+	reason := plainReason(cause.Error(), opType)
+	mixed, isMixed := errors.AsType[*session.DTypeError](cause)
+	if isMixed {
+		reason, _, _ = strings.Cut(reason, "; cast")
+	}
+	err := interp.Errorf("%s: %s", c.attempt(inputs), reason)
+	if isMixed {
+		err.Hint("%s", c.castAdvice(mixed))
+	} else if misfit, ok := errors.AsType[*tensor.ConversionError](cause); ok && misfit.DType.IsInteger() {
+		if i := c.argOfDType(misfit.DType); i >= 0 {
+			err.Hint("a literal takes the dtype beside it; cast(%s, float32) makes room for it", cmp.Or(c.Text(i), "..."))
+		}
+	}
+	for i, arg := range c.Args {
+		if isArray(arg) {
+			c.definedAt(err, c.Text(i), arg)
+		}
+	}
+	return err
+}
+
+func (c call) argOfDType(dtype tensor.DType) int {
+	return slices.IndexFunc(c.Args, func(arg value) bool { return isArray(arg) && session.DTypeOf(arg) == dtype })
+}
+
+// castAdvice shows the cast that loses least.
+func (c call) castAdvice(e *session.DTypeError) string {
+	from, to := e.Got.DType(), tensor.Float32
+	if e.Other != nil {
+		if to = e.Other.DType(); from.IsFloat() && !to.IsFloat() || from.IsInteger() && to.IsInteger() && from.Size() > to.Size() || to == tensor.Bool {
+			from, to = to, from
+		}
+	} else if len(e.Want) > 0 && !slices.Contains(e.Want, to) {
+		to = e.Want[max(slices.Index(e.Want, tensor.Int32), 0)]
+	}
+	written := "..."
+	if i := c.argOfDType(from); i >= 0 && c.Text(i) != "" {
+		written = c.Text(i)
+	} else if e.Got.Named() && e.Got.DType() == from {
+		written = e.Got.Name()
+	}
+	if from == tensor.String {
+		return fmt.Sprintf("raw_ops.StringToNumber(%s) reads numbers from strings", written)
+	}
+	return fmt.Sprintf("write cast(%s, %v)", written, to)
+}
+
+var unequalSizes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[Dd]imensions must be equal, but are (\d+) and (\d+)`)
+})
+
+// plainReason rewords TensorFlow's commonest complaint.
+func plainReason(reason, opType string) string {
+	sizes := unequalSizes().FindStringSubmatch(reason)
+	switch {
+	case sizes == nil:
+		return reason
+	case strings.Contains(opType, "MatMul"):
+		return fmt.Sprintf("%s columns against %s rows", sizes[1], sizes[2])
+	}
+	return fmt.Sprintf("the sizes %s and %s do not match", sizes[1], sizes[2])
+}
+
+// definedAt adds where a name got its value, unless that is the line of the error itself.
+func (c call) definedAt(err *interp.Error, name string, v value) *interp.Error {
+	var at syntax.Pos
+	if g := c.Lookup(name); g != nil && interp.Same(g.Value, v) {
+		at = g.Pos
+	} else if n, ok := v.(*session.Node); ok && syntax.IsName(name) && n.Named() && n.Op().Spec().Name == "" {
+		at = origin(n.Op())
+	}
+	if here := cmp.Or(err.Pos, *c.Pos()); at.File != nil && (at.File != here.File || at.Line() != here.Line()) {
+		err.Hint("%s was defined at %v", name, at)
+	}
+	return err
+}
+
+func origin(op *session.Op) syntax.Pos {
+	if pos, ok := op.Origin().(*syntax.Pos); ok && pos != nil {
+		return *pos
+	}
+	return syntax.Pos{}
+}
+
+// explainRun points at the line that made the failing op.
+func (c call) explainRun(e *session.RunError) error {
+	if e.Op == nil {
+		return e
+	}
+	madeAt, fromFile := origin(e.Op), e.Op.Spec().Name != ""
+	if madeAt == *c.Pos() && !fromFile {
+		return c.explainOp(e.Err, e.Op.Type(), e.Op.Inputs())
+	}
+	err := interp.AsError(e)
+	if madeAt.File != nil && !fromFile {
+		err.Pos = madeAt
+		err.Hint("this failed when it was run at %v", c.Pos())
+	}
+	return err
+}
+
+func (c call) explainMissing(e *session.MissingFeedsError) error {
+	err := interp.AsError(e)
+	var entries []string
+	for _, n := range e.Nodes {
+		if why := c.engine().explainReplaced(n); why != "" {
+			err.Hint("%s", why)
+		} else if key := c.feedKeyFor(n); key != "" {
+			entries = append(entries, key+": ...")
+		} else {
+			err.Hint("%s was made at %v", n.Name(), origin(n.Op()))
+		}
+	}
+	switch {
+	case entries == nil:
+	case c.Name == "make_callable":
+		err.Hint("list every placeholder that the fetches need in the second argument")
+	case slices.Contains(c.Keywords(predeclared()[c.Name]), "feed_dict"):
+		err.Hint("give a value for each: %s(%s, {%s})", c.Name, cmp.Or(c.Text(0), "..."), strings.Join(entries, ", "))
+	}
+	return err
+}
+
+// feedKeyFor gives the code that a feed_dict would have as the key for n, or "".
+func (c call) feedKeyFor(n *session.Node) string {
+	for _, g := range c.engine().globals() {
+		if interp.Same(g.Value, n) {
+			return g.Name
+		} else if inputs, err := interp.Attr(g.Value, "inputs"); err == nil {
+			if inputs, ok := inputs.(*interp.Dict); ok {
+				for key, input := range inputs.All() {
+					if interp.Same(input, n) {
+						return fmt.Sprintf("%s.inputs[%q]", g.Name, key)
+					}
+				}
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,212 @@
+package graphdsl
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"weak"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/session"
+)
+
+// replacement is a placeholder or variable whose top-level name has gone to something else.
+type replacement struct {
+	name      string
+	old       weak.Pointer[session.Node]
+	laterCell bool   // it is a placeholder, replaced by a later cell than its own
+	reviewed  bool   // the user has had any notice
+	released  bool   // no name or container holds it
+	holder    string // the name that held it when that was last checked
+}
+
+// cellMarker starts a new cell within a script, as it does in editors.
+const cellMarker = "# %%"
+
+func inLaterCell(earlier, later syntax.Pos) bool {
+	return earlier.File != later.File ||
+		earlier.Offset < later.Offset && strings.Contains(later.File.Code[earlier.Offset:later.Offset], "\n"+cellMarker)
+}
+
+func (e *Engine) noteReplacement(name string, oldValue, v value) {
+	names := &e.names
+	old, _ := oldValue.(*session.Node)
+	n, _ := v.(*session.Node)
+	if old == n {
+		return
+	}
+	now := e.thread.Lookup(name).Pos
+	// In a loop only the first replacement counts: the rest are of nodes that the loop itself made.
+	if old != nil && (old.IsPlaceholder() || old.Variable() != nil) && !names.unreviewed[name] && old.Name() == name {
+		then, isPlaceholder := names.placeholders[name]
+		r := &replacement{name: name, old: weak.Make(old), laterCell: isPlaceholder && inLaterCell(then, now)}
+		names.replaced, names.unreviewed = append(names.replaced, r), with(names.unreviewed, name, true)
+		e.history.startsCell = e.history.startsCell || r.laterCell
+	}
+	if n != nil && n.IsPlaceholder() {
+		names.placeholders = with(names.placeholders, name, now)
+	} else {
+		delete(names.placeholders, name)
+	}
+}
+
+// with sets a key in a map that may not have been made yet.
+func with[V any](m map[string]V, key string, v V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[key] = v
+	return m
+}
+
+// reviewReplacements tells the user which names still use what has been replaced, and forgets what none use.
+// It comes after the cell, so that names which the cell goes on to rebuild are not listed.
+func (e *Engine) reviewReplacements() {
+	names := &e.names
+	if len(names.unreviewed) == 0 {
+		return
+	}
+	clear(names.unreviewed)
+	names.replaced = slices.DeleteFunc(names.replaced, func(r *replacement) bool {
+		old := r.old.Value()
+		if old == nil {
+			return true
+		}
+		users := e.namesUsing(old)
+		others := slices.DeleteFunc(slices.Clone(users), func(name string) bool { return name == r.name })
+		if !r.reviewed && len(others) > 0 {
+			e.thread.Out.Notice(e.replacementNotice(r, old, others))
+		}
+		r.reviewed = true
+		return len(users) == 0 || !old.IsPlaceholder()
+	})
+}
+
+func (e *Engine) replacementNotice(r *replacement, old *session.Node, users []string) string {
+	verb := "use"
+	if len(users) == 1 {
+		verb = "uses"
+	}
+	notice := fmt.Sprintf("%s was replaced; %s still %s the old %s", r.name, listWords(users), verb, nodeKind(old))
+	if e.successor(r, old) != nil {
+		return notice + ", and a feed for " + r.name + " serves both"
+	}
+	return notice
+}
+
+// listWords gives "a, b and c", cut short if there are many.
+func listWords(words []string) string {
+	const most = 6
+	if len(words) > most {
+		words = append(words[:most-1:most-1], fmt.Sprintf("%d more", len(words)-most+1))
+	}
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}
+
+// namesUsing lists the top-level names that hold n or a node built on it.
+func (e *Engine) namesUsing(n *session.Node) (names []string) {
+	source := n.Op()
+	if v := n.Variable(); v != nil {
+		source = v.Handle.Op()
+	}
+	older := func(input *session.Node) bool { return input.Op().ID() < source.ID() }
+	held := map[*interp.Global][]*session.Node{}
+	var roots []*session.Node
+	for g := range e.thread.Globals() {
+		interp.Walk(g.Value, func(v value) bool {
+			if root, ok := v.(*session.Node); ok && !older(root) && g.Name != lastResult {
+				held[g], roots = append(held[g], root), append(roots, root)
+			}
+			return false
+		})
+	}
+	uses := map[*session.Op]bool{source: true}
+	nodeUses := func(n *session.Node) bool { return uses[n.Op()] }
+	for _, op := range session.Needed(roots, older) {
+		uses[op] = uses[op] || slices.ContainsFunc(op.Inputs(), nodeUses) ||
+			slices.ContainsFunc(op.Controls(), func(control *session.Op) bool { return uses[control] })
+	}
+	for _, g := range slices.SortedFunc(maps.Keys(held), byDefinition) {
+		if slices.ContainsFunc(held[g], nodeUses) {
+			names = append(names, g.Name)
+		}
+	}
+	return names
+}
+
+// successor gives the placeholder whose feed also serves old, or nil.
+func (e *Engine) successor(r *replacement, old *session.Node) *session.Node {
+	current := e.samePlaceholder(r.name, old)
+	if current == nil || !r.laterCell || e.isHeld(r, old) {
+		return nil
+	}
+	return current
+}
+
+// samePlaceholder gives what a name holds if that is a placeholder of old's dtype and shape.
+func (e *Engine) samePlaceholder(name string, old *session.Node) *session.Node {
+	if g := e.thread.Lookup(name); g != nil {
+		if n, ok := g.Value.(*session.Node); ok && n.IsPlaceholder() && n.DType() == old.DType() && n.Shape().Equal(old.Shape()) {
+			return n
+		}
+	}
+	return nil
+}
+
+// isHeld reports whether the user can still reach old. It asks the last holder first, so a loop of runs stays cheap.
+func (e *Engine) isHeld(r *replacement, old *session.Node) bool {
+	holds := func(g *interp.Global) bool {
+		return g != nil && g.Name != lastResult && interp.Walk(g.Value, func(v value) bool { return v == value(old) })
+	}
+	if r.released || holds(e.thread.Lookup(r.holder)) {
+		return !r.released
+	}
+	for g := range e.thread.Globals() {
+		if holds(g) {
+			r.holder = g.Name
+			return true
+		}
+	}
+	r.released = true
+	return false
+}
+
+// served yields each replaced placeholder with the one whose feed serves it.
+func (e *Engine) served(yield func(old, current *session.Node) bool) {
+	for _, r := range e.names.replaced {
+		if old := r.old.Value(); old != nil {
+			if current := e.successor(r, old); current != nil && !yield(old, current) {
+				return
+			}
+		}
+	}
+}
+
+func (e *Engine) serveReplaced(feeds session.Feeds) {
+	for old, current := range e.served {
+		_, alreadyFed := feeds[old]
+		if v, fed := feeds[current]; fed && !alreadyFed {
+			feeds[old] = v
+		}
+	}
+}
+
+// explainReplaced says why a missing placeholder is not the one that its old name now holds, or gives "".
+func (e *Engine) explainReplaced(missing *session.Node) string {
+	for _, r := range e.names.replaced {
+		if r.old.Value() != missing || e.successor(r, missing) != nil {
+			continue
+		}
+		why := fmt.Sprintf("%s is the %s from %v, which has been replaced", missing.Name(), r.name, missing.Op().Origin())
+		if e.isHeld(r, missing) {
+			return why + "; " + r.holder + " still holds it, so feed it from there or build again what uses it"
+		}
+		return why + "; build again what uses it"
+	}
+	return ""
+}

@@ -1,0 +1,280 @@
+package graphdsl
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/compare"
+	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Tensors, nodes and dtypes are values of the language as they are. These types give them their behaviour.
+type (
+	tensorValue struct{ t *tensor.Tensor }
+	nodeValue   struct{ n *session.Node }
+	dtypeValue  struct{ dtype tensor.DType }
+)
+
+func init() {
+	interp.Adapt(func(t *tensor.Tensor) interp.Object { return tensorValue{t} })
+	interp.Adapt(func(n *session.Node) interp.Object { return nodeValue{n} })
+	interp.Adapt(func(dtype tensor.DType) interp.Object { return dtypeValue{dtype} })
+}
+
+func (dtypeValue) TypeName() string   { return "dtype" }
+func (v dtypeValue) String() string   { return v.dtype.String() }
+func (v dtypeValue) Describe() string { return "the dtype " + v.dtype.String() }
+
+// Builtin makes int(x), float(x) and bool(x) the conversions that they are in Python.
+func (v dtypeValue) Builtin() *interp.Builtin {
+	switch v.dtype {
+	case tensor.Int32:
+		return interp.ToInt
+	case tensor.Float32, tensor.Float64:
+		return interp.ToFloat
+	case tensor.Bool:
+		return interp.ToBool
+	}
+	return builtin{Name: v.String(), Params: "x", Doc: "A dtype.", Fn: func(call) (value, error) {
+		return nil, interp.Errorf("%v is a dtype, not a function", v).Hint("write cast(x, %[1]v) or tensor(x, %[1]v)", v)
+	}}.function()
+}
+
+func (v dtypeValue) Index(*interp.Call, value) (value, error) {
+	return nil, interp.Errorf("a dtype takes a shape in brackets only after the word placeholder").
+		Hint("write placeholder %[1]v[?, 3] or placeholder(%[1]v, [None, 3])", v)
+}
+
+func (tensorValue) TypeName() string   { return "tensor" }
+func (v tensorValue) Describe() string { return v.t.Type() }
+func (v tensorValue) Repr() string     { return render.Line(v.t) }
+
+func (tensorValue) AttrNames() []string { return []string{"dtype", "shape", "tolist"} }
+
+func (v tensorValue) Attr(name string) (value, error) {
+	switch name {
+	case "dtype":
+		return v.t.DType(), nil
+	case "shape":
+		return shapeValue(v.t.Shape()), nil
+	case "tolist":
+		return builtin{Name: name, Doc: "The values as nested lists of host values.", Fn: func(c call) (value, error) {
+			return c.toList(v.t)
+		}}.function(), nil
+	}
+	return nil, interp.ErrNoAttr
+}
+
+// shapeValue gives a list with None for an unknown size, or None for an unknown rank.
+func shapeValue(shape tensor.Shape) value {
+	if shape == nil {
+		return nil
+	}
+	sizes := interp.ListOf(shape)
+	for i, size := range shape {
+		if size == tensor.Unknown {
+			sizes.Items[i] = nil
+		}
+	}
+	return sizes
+}
+
+func (c call) toList(t *tensor.Tensor) (value, error) {
+	const bytesPerItem = 32
+	items := 1
+	for _, size := range t.Shape() { // an empty tensor can still have a vast number of rows
+		if items *= max(size, 1); items > interp.MaxItems || size > interp.MaxItems {
+			return nil, interp.Errorf("%s is too large for lists, which hold at most %d items", t.Type(), interp.MaxItems)
+		}
+	}
+	if err := memory.Check(int64(items) * bytesPerItem); err != nil {
+		return nil, err
+	}
+	next := 0
+	var nest func(shape tensor.Shape) (value, error)
+	nest = func(shape tensor.Shape) (_ value, err error) {
+		if len(shape) == 0 {
+			next++
+			return hostElement(t, next-1)
+		}
+		list := interp.NewList(make([]value, shape[0])...)
+		for i := 0; i < shape[0] && err == nil; i++ {
+			if list.Items[i], err = nest(shape[1:]); err == nil {
+				err = c.Tick()
+			}
+		}
+		return list, err
+	}
+	return nest(t.Shape())
+}
+
+// hostElement gives an element as a host value. A string that is not UTF-8 becomes bytes.
+func hostElement(t *tensor.Tensor, i int) (value, error) {
+	if t.DType().IsOpaque() {
+		return nil, interp.Errorf("a %v has no value outside TensorFlow", t.DType())
+	}
+	switch element := t.At(i).(type) {
+	case int64:
+		return int(element), nil
+	case uint64:
+		if element > math.MaxInt {
+			return nil, interp.Errorf("integer overflow: %d does not fit in an int of 64 bits", element)
+		}
+		return int(element), nil
+	case string:
+		if !utf8.ValidString(element) {
+			return interp.Bytes(element), nil
+		}
+		return element, nil
+	default:
+		return element, nil
+	}
+}
+
+func (v tensorValue) Scalar() (value, error) {
+	if v.t.Len() == 1 {
+		return hostElement(v.t, 0)
+	}
+	err := interp.Errorf("a tensor %s has %d elements, where one value is needed", v.t.Type(), v.t.Len())
+	if v.t.DType() == tensor.Bool {
+		return nil, err.Hint("reduce_all(t) and reduce_any(t) give one")
+	}
+	return nil, err.Hint("index it, reduce it, or take its .tolist(); cast(t, dtype) converts a whole tensor")
+}
+
+func (v tensorValue) Len() (int, error) {
+	if v.t.Rank() == 0 {
+		return 0, interp.Errorf("a scalar tensor has no length and no items").Hint("int(t) or float(t) gives its value")
+	}
+	return v.t.Shape()[0], nil
+}
+
+func (v tensorValue) Each(_ *interp.Call, yield func(value) error) error {
+	rows, err := v.Len()
+	for i := 0; i < rows && err == nil; i++ {
+		err = yield(v.t.Row(i))
+	}
+	return err
+}
+
+// Equal lets run([y], ...) == [5] hold. A literal takes the tensor's dtype, and nothing is broadcast.
+func (v tensorValue) Equal(other value) bool {
+	t, isTensor := other.(*tensor.Tensor)
+	if !isTensor {
+		var err error
+		if t, err = tensor.From(other, v.t.DType()); err != nil {
+			return false
+		}
+	}
+	result, err := compare.Tensors(context.Background(), v.t, t, compare.Tolerance{})
+	return err == nil && result.Same()
+}
+
+// Failure holds an asserted bool tensor to being non-empty and true everywhere.
+func (v tensorValue) Failure() (why string, err error) {
+	switch {
+	case v.t.Len() == 0:
+		return "the tensor " + v.t.Type() + " is empty, so it shows nothing to be true", nil
+	case v.t.DType() != tensor.Bool || v.t.Len() == 1:
+		if holds, err := interp.Truth(v.t); holds || err != nil {
+			return "", err
+		}
+		return "it is " + render.Line(v.t), nil
+	}
+	tensor.Read(v.t, func(values []bool) {
+		if first := slices.Index(values, false); first >= 0 {
+			count := 0
+			for _, holds := range values {
+				if !holds {
+					count++
+				}
+			}
+			why = fmt.Sprintf("it is false for %d of %d elements, first at %v", count, len(values), tensor.Shape(v.t.Shape().Index(first)))
+		}
+	})
+	return why, nil
+}
+
+func (nodeValue) TypeName() string { return "node" }
+
+func (v nodeValue) Describe() string {
+	if v.n.Index() < 0 {
+		return "(a target, with no value)"
+	}
+	return v.n.Type().String()
+}
+
+func (v nodeValue) String() string { return fmt.Sprintf("<%s %v>", nodeKind(v.n), v.n) }
+
+// nodeKind is "placeholder", "variable", or the type of the node's op.
+func nodeKind(n *session.Node) string {
+	if n.IsPlaceholder() {
+		return "placeholder"
+	} else if v := n.Variable(); v != nil && v.Value == n {
+		return "variable"
+	}
+	return n.Op().Type()
+}
+
+func (nodeValue) AttrNames() []string {
+	return []string{"dtype", "shape", "name", "op", "inputs", "device"}
+}
+
+func (v nodeValue) Attr(name string) (value, error) {
+	switch name {
+	case "dtype":
+		if v.n.Index() < 0 {
+			return nil, nil
+		}
+		return v.n.DType(), nil
+	case "shape":
+		return shapeValue(v.n.Shape()), nil
+	case "name":
+		return v.n.Name(), nil
+	case "op":
+		return v.n.Op().Type(), nil
+	case "inputs":
+		return interp.ListOf(v.n.Op().Inputs()), nil
+	case "device":
+		return v.n.Op().Device(), nil
+	}
+	return nil, interp.ErrNoAttr
+}
+
+func (v nodeValue) Scalar() (value, error) {
+	what, written := "this", "..."
+	if v.n.Named() {
+		what, written = v.n.Name(), v.n.Name()
+	}
+	err := interp.Errorf("%s is a node, which has no value until it is run", what).Hint("run(%s) gives its value", written)
+	if v.n.DType() == tensor.Bool {
+		err.Hint("to choose inside the graph, use where or cond")
+	}
+	return nil, err
+}
+
+func (v nodeValue) Len() (int, error) {
+	if shape := v.n.Shape(); len(shape) > 0 && shape[0] != tensor.Unknown {
+		return shape[0], nil
+	}
+	return 0, interp.Errorf("the node %v has no first axis of known size", v.n).
+		Hint("shape(x)[0] is that size as a node; or run the node and use the result")
+}
+
+func (v nodeValue) Each(c *interp.Call, yield func(value) error) error {
+	rows, err := v.Len()
+	for i := 0; i < rows && err == nil; i++ {
+		var row *session.Node
+		if err = (call{c}).build(func(b *session.Builder) { row = b.Op("GatherV2", v.n, i, 0) }); err == nil {
+			err = yield(row)
+		}
+	}
+	return err
+}
