@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -44,6 +45,9 @@ func parseTable(ctx context.Context, text string, usualSeparator rune, options O
 	columns, err := t.choose(ctx, options.Columns)
 	if err != nil {
 		return nil, err
+	}
+	if err := memory.Check(tensor.Shape{t.mostRows(), len(columns)}.Bytes(tensor.String)); err != nil {
+		return nil, fmt.Errorf("it %w", err)
 	}
 	if options.DType != tensor.Invalid {
 		return t.matrix(ctx, columns, options.DType)

@@ -62,8 +62,8 @@ func writeText(w io.Writer, text []byte) error {
 
 func tableOf(value any) (names []string, columns []strided, rows int, err error) {
 	if t, ok := value.(*tensor.Tensor); ok {
-		if t.Rank() != 1 && t.Rank() != 2 {
-			return nil, nil, 0, fmt.Errorf("a table has one or two axes, not the shape %v; reshape it, or use .npy", t.Shape())
+		if t.Rank() != 1 && t.Rank() != 2 || t.Len() == 0 {
+			return nil, nil, 0, fmt.Errorf("a table has one or two axes and some values, not the shape %v; use .npy", t.Shape())
 		}
 		width := t.Shape()[1:].Len()
 		for i := range width {
