@@ -68,8 +68,8 @@ func assertError(c call) (value, error) {
 		return nil, err
 	}
 	// Calling anything else is an error too, which would pass the check for the wrong reason.
-	if _, callable := interp.As[interp.Callable](c.Args[0]); !callable && interp.TypeName(c.Args[0]) != "function" {
-		return nil, c.ArgError(0, "a function").Hint("write assert_error(lambda: ...)")
+	if !c.Accepts(c.Args[0], 0) {
+		return nil, interp.Errorf("assert_error needs a function that it can call with no arguments").Hint("write assert_error(lambda: ...)")
 	}
 	result, err := c.Invoke(c.Args[0])
 	switch {

@@ -5,8 +5,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/mattn/go-runewidth"
-
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/compare"
 	"github.com/tfrepl/tfrepl/internal/render"
@@ -42,10 +40,10 @@ func checkMatch(c call, actual, expected value, tolerance compare.Tolerance) err
 		summary += "s"
 	}
 	if tolerance.Relative+tolerance.Absolute > 0 {
-		summary += fmt.Sprintf(" beyond rtol=%g, atol=%g", tolerance.Relative, tolerance.Absolute)
+		summary += fmt.Sprintf(" (rtol=%g, atol=%g)", tolerance.Relative, tolerance.Absolute)
 	}
 	if _, isTensor := m.worst.actual.(*tensor.Tensor); isTensor && m.worst.path != "" {
-		summary += "\nin " + m.worst.path
+		summary += ", the worst in " + m.worst.path
 	}
 	if m.worst.actual != nil {
 		actual, expected = m.worst.actual, m.worst.expected
@@ -76,7 +74,7 @@ func (m *matcher) mismatch(actual, expected value, format string, args ...any) *
 func (m *matcher) place() string {
 	var place strings.Builder
 	for _, step := range m.path {
-		place.WriteString("[" + checkExcerpt(step) + "]")
+		place.WriteString("[" + interp.Brief(step) + "]")
 	}
 	return place.String()
 }
@@ -88,8 +86,7 @@ func checkExcerpt(v value) string {
 	} else if ok {
 		return render.Line(t) + " (" + t.DType().String() + ")"
 	}
-	const widest = 200
-	return runewidth.Truncate(interp.Repr(v), widest, "...")
+	return interp.Brief(v)
 }
 
 func (m *matcher) match(actual, expected value) error {
@@ -100,7 +97,7 @@ func (m *matcher) match(actual, expected value) error {
 	_, expectedIsTensor := expected.(*tensor.Tensor)
 	actualKind, expectedKind := interp.TypeName(actual), interp.TypeName(expected)
 	switch {
-	case (actualKind == "node" || expectedKind == "node") && actualKind != expectedKind:
+	case isNode(actual) != isNode(expected):
 		return m.mismatch(actual, expected, "a node has no value to compare").Hint("run it first: run(node, feeds)")
 	case actualIsTensor || expectedIsTensor:
 		return m.matchTensors(actual, expected)
@@ -144,13 +141,13 @@ func (m *matcher) matchItems(actual, expected value, items []value) error {
 func (m *matcher) matchDicts(actual, expected *interp.Dict) error {
 	for key := range actual.All() {
 		if _, found := expected.Get(key); !found {
-			return m.mismatch(actual, expected, "the key %s is not expected", checkExcerpt(key))
+			return m.mismatch(actual, expected, "the key %s is not expected", interp.Brief(key))
 		}
 	}
 	for key, wanted := range expected.All() {
 		item, found := actual.Get(key)
 		if !found {
-			return m.mismatch(actual, expected, "the key %s is missing", checkExcerpt(key))
+			return m.mismatch(actual, expected, "the key %s is missing", interp.Brief(key))
 		}
 		if err := m.matchAt(key, item, wanted); err != nil {
 			return err
@@ -171,8 +168,8 @@ func (m *matcher) matchNumbers(actual, expected value) error {
 	if m.total++; actual == expected {
 		return nil
 	}
-	a, _ := unroundedTensor(actual)
-	e, _ := unroundedTensor(expected)
+	a, _ := unroundedTensor(m.call, actual)
+	e, _ := unroundedTensor(m.call, expected)
 	result, err := compare.Tensors(m.Ctx, a, e, m.tolerance)
 	if err == nil && !result.Same() {
 		m.noteHostValues(actual, expected, result.WorstGap)
@@ -188,11 +185,11 @@ func (m *matcher) noteHostValues(actual, expected value, gap float64) {
 }
 
 func (m *matcher) matchTensors(actual, expected value) error {
-	a, err := tensorBeside(actual, expected)
+	a, err := m.tensorBeside(actual, expected)
 	if err != nil {
 		return m.mismatch(actual, expected, "the actual value is no array: %v", err)
 	}
-	e, err := tensorBeside(expected, actual)
+	e, err := m.tensorBeside(expected, actual)
 	if err != nil {
 		return m.mismatch(actual, expected, "the expected value is no array: %v", err)
 	}
@@ -225,7 +222,7 @@ func describeGap(place, actual, expected string, gap float64) string {
 
 // tensorBeside gives literals the dtype of the other side, if it is a tensor and they fit.
 // So a float32 result equals the 0.1 that it was fed, while 2.5 beside an int32 stays 2.5.
-func tensorBeside(v, other value) (*tensor.Tensor, error) {
+func (m *matcher) tensorBeside(v, other value) (*tensor.Tensor, error) {
 	if t, ok := v.(*tensor.Tensor); ok {
 		return t, nil
 	}
@@ -234,5 +231,5 @@ func tensorBeside(v, other value) (*tensor.Tensor, error) {
 			return t, nil
 		}
 	}
-	return unroundedTensor(v)
+	return unroundedTensor(m.call, v)
 }

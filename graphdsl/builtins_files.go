@@ -12,6 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/arrayfile"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
+	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -95,6 +96,14 @@ func loadFile(c call, path string, options arrayfile.Options) (value, error) {
 	return loadedValue(loaded), nil
 }
 
+func loadJPEG(c call, path string, jpeg arrayfile.JPEG) (value, error) {
+	image, err := c.apply(func(b *session.Builder) value { return b.Op("DecodeJpeg", tensor.Scalar(string(jpeg))) })
+	if _, failed := errors.AsType[*session.RunError](err); failed {
+		return nil, interp.Errorf("cannot load %s: the JPEG is damaged or cut off, or holds more than 512 MiB of pixels", path)
+	}
+	return image, err
+}
+
 func adviseOnFile(path string, err error) error {
 	advised := interp.AsError(err)
 	if missing, ok := errors.AsType[*arrayfile.ColumnError](err); ok {
@@ -176,10 +185,13 @@ func saveBuiltin(c call) (value, error) {
 }
 
 func readFileBuiltin(c call) (value, error) {
-	if interp.TypeName(c.Args[0]) == "node" {
-		return readFileNode(c)
+	var path, name string
+	if err := c.Unpack(nil, &name); err != nil {
+		return nil, err
 	}
-	var path string
+	if isNode(c.Args[0]) {
+		return c.buildNamed(name, func(b *session.Builder) *session.Node { return b.Op("ReadFile", c.Args[0]) })
+	}
 	if err := c.Unpack(&path); err != nil {
 		return nil, err
 	}
@@ -188,10 +200,4 @@ func readFileBuiltin(c call) (value, error) {
 		return nil, adviseOnFile(path, err)
 	}
 	return tensor.Scalar(content), nil
-}
-
-func readFileNode(c call) (value, error) { return nil, c.ArgError(0, "a path") }
-
-func loadJPEG(_ call, path string, _ arrayfile.JPEG) (value, error) {
-	return nil, interp.Errorf("cannot load %s: decoding a JPEG needs a session", path)
 }

@@ -3,7 +3,6 @@ package graphdsl
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/arrayfile"
@@ -12,7 +11,7 @@ import (
 
 // fileContent gives v in the form that arrayfile writes to path.
 func fileContent(c call, v value, path string) (any, error) {
-	convert := arrayContent
+	convert := func(v value) (any, error) { return arrayContent(c, v) }
 	if arrayfile.Extension(path) == ".json" {
 		convert = func(v value) (any, error) { return jsonContent(c, v, 0) }
 	}
@@ -23,11 +22,11 @@ func fileContent(c call, v value, path string) (any, error) {
 	return content, err
 }
 
-func arrayContent(v value) (any, error) {
+func arrayContent(c call, v value) (any, error) {
 	if dict, ok := v.(*interp.Dict); ok {
-		return objectContent(dict, func(item value) (any, error) { return unroundedTensor(item) })
+		return objectContent(dict, func(item value) (any, error) { return unroundedTensor(c, item) })
 	}
-	return unroundedTensor(v)
+	return unroundedTensor(c, v)
 }
 
 func objectContent(dict *interp.Dict, convert func(value) (any, error)) (arrayfile.Object, error) {
@@ -35,7 +34,7 @@ func objectContent(dict *interp.Dict, convert func(value) (any, error)) (arrayfi
 	for key, item := range dict.All() {
 		name, ok := key.(string)
 		if !ok {
-			return nil, interp.Errorf("keys must be strings, not %s", checkExcerpt(key))
+			return nil, interp.Errorf("keys must be strings, not %s", interp.Brief(key))
 		}
 		content, err := convert(item)
 		if err != nil {
@@ -59,7 +58,7 @@ func jsonContent(c call, v value, depth int) (any, error) {
 	}
 	items, ok := interp.Items(v)
 	if !ok {
-		return nil, runNodeFirst(v, interp.Errorf("JSON cannot hold a value of type %s", interp.TypeName(v)))
+		return nil, cannotHold("JSON", v)
 	}
 	list := make([]any, len(items))
 	for i, item := range items {
@@ -81,10 +80,14 @@ func checkNesting(c call, depth int) error {
 }
 
 // unroundedTensor is tensor.From, except that host floats keep their 64 bits.
-func unroundedTensor(v value) (*tensor.Tensor, error) {
+func unroundedTensor(c call, v value) (*tensor.Tensor, error) {
+	v, err := c.literal(v)
+	if err != nil {
+		return nil, err
+	}
 	t, err := tensor.From(v, tensor.Invalid)
 	if wrongKind, ok := errors.AsType[*tensor.TypeError](err); ok {
-		return nil, runNodeFirst(wrongKind.Value, interp.AsError(err))
+		return nil, cannotHold("a tensor", wrongKind.Value)
 	}
 	misfit, overflowed := errors.AsType[*tensor.ConversionError](err)
 	if (err == nil && t.DType() == tensor.Float32 || overflowed && misfit.DType == tensor.Float32) && !holdsTensor(v) {
@@ -93,17 +96,16 @@ func unroundedTensor(v value) (*tensor.Tensor, error) {
 	return t, err
 }
 
-// holdsTensor must only be given what tensor.From has found to be of finite depth.
 func holdsTensor(v value) bool {
-	if items, ok := interp.Items(v); ok {
-		return slices.ContainsFunc(items, holdsTensor)
-	}
-	_, ok := v.(*tensor.Tensor)
-	return ok
+	return interp.Walk(v, func(item value) bool {
+		_, ok := item.(*tensor.Tensor)
+		return ok
+	})
 }
 
-func runNodeFirst(v value, err *interp.Error) error {
-	if interp.TypeName(v) == "node" {
+func cannotHold(holder string, v value) error {
+	err := interp.Errorf("%s cannot hold %s", holder, interp.Brief(v))
+	if isNode(v) {
 		return err.Hint("a node has no value yet; run it first: run(node, feeds)")
 	}
 	return err
