@@ -1,0 +1,131 @@
+package graphdsl
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/export"
+)
+
+func init() {
+	declare("files", builtin{
+		Name: "save_graph", Params: "path", Fn: saveGraph,
+		Doc: "Writes the named nodes and all they need as a GraphDef, .pb or .pbtxt.\n" +
+			"If there are variables or tables, its op \"init\" gives them their present values.",
+		Example: "x = placeholder int\ny = x + 2\nsave_graph(\"graph.pbtxt\")",
+	}, builtin{
+		Name: "export", Params: "path, inputs, outputs", Fn: exportModel,
+		Doc: "Writes a SavedModel folder, or a frozen GraphDef if path ends in .pb or .pbtxt.\n" +
+			"inputs and outputs are dicts from names to nodes.",
+		Example: "x = placeholder float[?]\nexport(\"model\", inputs={\"x\": x}, outputs={\"y\": x * 2})",
+	}, builtin{
+		Name: "save_checkpoint", Params: "prefix", Fn: withPath(export.SaveCheckpoint),
+		Doc:     "Writes every variable, optimiser slot and random stream in TensorFlow's checkpoint format.",
+		Example: "w = variable([1.0, 2.0])\nsave_checkpoint(\"ckpt/model\")",
+	}, builtin{
+		Name: "restore", Params: "prefix", Fn: withPath(export.Restore),
+		Doc:     "Sets every variable from a checkpoint. If one is missing or misshapen, it changes nothing and lists them.",
+		Example: "w = variable(1.0)\nsave_checkpoint(\"ckpt\")\nrun(assign(w, 5))\nrestore(\"ckpt\")\nrun(w)",
+	})
+}
+
+func withPath(use func(context.Context, *session.Session, string) error) func(call) (value, error) {
+	return func(c call) (value, error) {
+		var path string
+		if err := c.Unpack(&path); err != nil {
+			return nil, err
+		}
+		s, err := c.session()
+		if err != nil {
+			return nil, err
+		}
+		return nil, use(c.Ctx, s, path)
+	}
+}
+
+func saveGraph(c call) (value, error) {
+	return withPath(func(ctx context.Context, s *session.Session, path string) error {
+		nodes := c.engine().namedNodes(s)
+		return export.Graph(ctx, s, path, c.engine().mergeReplaced(s, nodes))
+	})(c)
+}
+
+// namedNodes gives the nodes that have the user's names, and those in top-level lists and dicts.
+func (e *Engine) namedNodes(s *session.Session) map[string]*session.Node {
+	runtime.GC() // or names whose nodes are gone would be saved or not by chance
+	nodes := s.Named()
+	maps.DeleteFunc(nodes, func(name string, n *session.Node) bool { return n.GivenName() != name })
+	for _, g := range e.globals() {
+		if n, ok := g.Value.(*session.Node); ok {
+			nodes[g.Name] = n
+			continue
+		}
+		count := 0
+		interp.Walk(g.Value, func(v value) bool {
+			if n, ok := v.(*session.Node); ok && !n.Named() {
+				nodes[fmt.Sprintf("%s/%d", g.Name, count)] = n
+				count++
+			}
+			return false
+		})
+	}
+	return nodes
+}
+
+// mergeReplaced makes the nodes built on a replaced placeholder use the one whose feed serves it, as a run would.
+func (e *Engine) mergeReplaced(s *session.Session, nodes map[string]*session.Node) map[string]*session.Node {
+	replace := maps.Collect(e.served)
+	if len(replace) == 0 {
+		return nodes
+	}
+	names := slices.Collect(maps.Keys(nodes))
+	roots := make([]*session.Node, len(names))
+	for i, name := range names {
+		roots[i] = nodes[name]
+	}
+	// The placeholders have the same type, so every op can be built again.
+	_ = s.Build(session.Scope{}, func(b *session.Builder) { roots = b.Rewrite(roots, replace) })
+	merged := map[string]*session.Node{}
+	for i, name := range names {
+		merged[name] = roots[i]
+	}
+	return merged
+}
+
+func exportModel(c call) (value, error) {
+	return withPath(func(ctx context.Context, s *session.Session, path string) error {
+		inputs, err := c.signatureNodes(1)
+		if err != nil {
+			return err
+		}
+		outputs, err := c.signatureNodes(2)
+		if err != nil {
+			return err
+		}
+		e := c.engine()
+		return export.Model(ctx, s, path, export.Signature{Inputs: e.mergeReplaced(s, inputs), Outputs: e.mergeReplaced(s, outputs)})
+	})(c)
+}
+
+func (c call) signatureNodes(arg int) (map[string]*session.Node, error) {
+	const wanted = `a dict from names to nodes, such as {"x": x}`
+	d, ok := c.Args[arg].(*interp.Dict)
+	if !ok {
+		return nil, c.ArgError(arg, wanted)
+	}
+	nodes := map[string]*session.Node{}
+	for key, v := range d.All() {
+		name, isName := key.(string)
+		n, isNode := v.(*session.Node)
+		if !isName || !isNode {
+			return nil, c.ArgError(arg, wanted).Hint("it has %s for %s", interp.Describe(v), interp.Brief(key))
+		}
+		nodes[name] = n
+	}
+	return nodes, nil
+}

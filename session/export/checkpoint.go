@@ -1,0 +1,134 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// randomRole marks the variable that holds the place of a random stream.
+const randomRole = "random"
+
+// SaveCheckpoint writes every variable of the session, with optimiser slots and random
+// streams, to the files that start with prefix.
+func SaveCheckpoint(ctx context.Context, s *session.Session, prefix string) error {
+	variables := s.Variables()
+	keys := variableKeys(s, variables)
+	variables, err := initialised(ctx, s, variables)
+	if err != nil {
+		return err
+	}
+	if len(variables) == 0 {
+		return fmt.Errorf("there are no variables to save to %s", prefix)
+	}
+	content, err := snapshot(ctx, s, variables, keys)
+	if err != nil {
+		return err
+	}
+	return content.replace(ctx, prefix)
+}
+
+// Restore sets every variable of the session from a checkpoint. If one is missing there or has
+// another type, it changes nothing and lists them. A random stream that the checkpoint lacks goes on as it was.
+func Restore(ctx context.Context, s *session.Session, prefix string) error {
+	checkpoint, err := modelfile.OpenCheckpoint(prefix)
+	if err != nil {
+		return err
+	}
+	variables := s.Variables()
+	keys := variableKeys(s, variables)
+	required, err := initialised(ctx, s, variables)
+	if err != nil {
+		return err
+	}
+	mismatch := &MismatchError{Prefix: prefix}
+	for _, v := range required {
+		if _, _, stored := checkpoint.Type(keys[v]); !stored && v.Role != randomRole {
+			mismatch.Problems = append(mismatch.Problems, describeMissing(s, v, keys[v]))
+		}
+	}
+	var found []*session.Variable
+	for _, v := range variables {
+		switch dtype, shape, stored := checkpoint.Type(keys[v]); {
+		case !stored:
+		case dtype != v.Value.DType() || !shape.Compatible(v.Value.Shape()):
+			problem := fmt.Sprintf("%s is %v here and %s there", keys[v], v.Value.Type(), tensor.TypeString(dtype, shape))
+			mismatch.Problems = append(mismatch.Problems, problem)
+		default:
+			found = append(found, v)
+		}
+	}
+	if mismatch.Problems != nil {
+		return mismatch
+	}
+	if found == nil {
+		return fmt.Errorf("there are no variables to restore from %s: define them first", prefix)
+	}
+	return s.Build(session.Scope{}, func(b *session.Builder) {
+		assignments := make([]*session.Node, len(found))
+		for i, v := range found {
+			value, err := checkpoint.Read(ctx, keys[v])
+			b.Check(err)
+			assignments[i] = assign(b, v, value)
+		}
+		// Once one variable has changed, all must.
+		_, err := s.Compute(context.WithoutCancel(ctx), assignments...)
+		b.Check(err)
+	})
+}
+
+// MismatchError lists the variables that a checkpoint cannot restore.
+type MismatchError struct {
+	Prefix   string
+	Problems []string
+}
+
+func (e *MismatchError) Error() string {
+	return fmt.Sprintf("the checkpoint %s does not fit, so nothing was restored\n%s", e.Prefix, strings.Join(e.Problems, "\n"))
+}
+
+func describeMissing(s *session.Session, v *session.Variable, key string) string {
+	problem := fmt.Sprintf("%s %v is not in it", key, v.Value.Type())
+	if given := v.Value.GivenName(); v.Role == "" && given != "" && given != key && !holdsName(s, v.Value) {
+		problem += fmt.Sprintf(" (another variable named %s, which is still in use)", given)
+	}
+	return problem
+}
+
+func assign(b *session.Builder, v *session.Variable, value any) *session.Node {
+	return b.Op("AssignVariableOp", v.Handle, value)
+}
+
+// initialised leaves out variables with no value, which some model files have.
+func initialised(ctx context.Context, s *session.Session, variables []*session.Variable) (kept []*session.Variable, err error) {
+	err = s.Build(session.Scope{}, func(b *session.Builder) {
+		checks := make([]*session.Node, len(variables))
+		for i, v := range variables {
+			checks[i] = b.Op("VarIsInitializedOp", v.Handle)
+		}
+		flags, err := s.Compute(ctx, checks...)
+		b.Check(err)
+		for i, flag := range flags {
+			if flag.Int(0) != 0 {
+				kept = append(kept, variables[i])
+			}
+		}
+	})
+	return kept, err
+}
+
+// snapshot reads variables in one run, so that they belong together.
+func snapshot(ctx context.Context, s *session.Session, variables []*session.Variable, keys map[*session.Variable]string) (bundle, error) {
+	var content bundle
+	reads := make([]*session.Node, len(variables))
+	for i, v := range variables {
+		reads[i], content.keys = v.Value, append(content.keys, keys[v])
+	}
+	var err error
+	content.values, err = s.Compute(ctx, reads...)
+	return content, err
+}

@@ -1,0 +1,106 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tfrepl/tfrepl/internal/atomicfile"
+	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// draft is a graph on its way to a file. A failure ends the Build that it is made in.
+type draft struct {
+	*session.Builder
+	ctx   context.Context
+	taken nameSet
+	names map[*session.Op]string
+}
+
+func write(ctx context.Context, s *session.Session, compose func(*draft)) error {
+	return s.Build(session.Scope{}, func(b *session.Builder) {
+		compose(&draft{b, ctx, nameSet{}, map[*session.Op]string{}})
+	})
+}
+
+// name gives n's op a name in the file, unless it has one, and returns n.
+func (d *draft) name(n *session.Node, name string) *session.Node {
+	if d.names[n.Op()] == "" {
+		d.names[n.Op()] = d.taken.unique(opName(name))
+	}
+	return n
+}
+
+func (d *draft) compute(nodes ...*session.Node) []*tensor.Tensor {
+	values, err := d.Session().Compute(d.ctx, nodes...)
+	d.Check(err)
+	return values
+}
+
+// encode gives the GraphDef, and the names there of roots.
+func (d *draft) encode(roots []*session.Node, encoding session.Encoding) ([]byte, map[*session.Node]string) {
+	for _, op := range session.Needed(roots, nil) {
+		if n := op.Node(); holdsName(d.Session(), n) {
+			d.name(n, n.GivenName())
+		}
+	}
+	encoding.Name = func(op *session.Op) string {
+		n := op.Node()
+		name := cmp.Or(n.GivenName(), op.Type())
+		if v := n.Variable(); v != nil && n == v.Handle {
+			name = cmp.Or(v.Value.GivenName(), "Variable") + "/handle"
+		}
+		return d.names[d.name(n, name).Op()]
+	}
+	graphDef, names, err := encoding.GraphDef(roots)
+	d.Check(err)
+	byNode := make(map[*session.Node]string, len(roots))
+	for i, root := range roots {
+		byNode[root] = names[i]
+	}
+	return graphDef, byNode
+}
+
+// fillTables gives ops that put the present entries into the tables that roots use.
+func (d *draft) fillTables(roots []*session.Node) (fills []*session.Node) {
+	for _, op := range session.Needed(roots, nil) {
+		if !strings.Contains(op.Type(), "HashTable") || op.Node().DType() != tensor.Resource {
+			continue
+		}
+		table := op.Node()
+		if d.compute(d.Op("LookupTableSizeV2", table))[0].Int(0) == 0 {
+			continue
+		}
+		dtypes := session.Attrs{"Tkeys": op.Attr("key_dtype"), "Tvalues": op.Attr("value_dtype")}
+		entries := d.compute(d.Apply("LookupTableExportV2", table, dtypes).Outputs()...)
+		fills = append(fills, d.Op("LookupTableImportV2", table, entries[0], entries[1]))
+	}
+	return fills
+}
+
+func isGraphFile(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".pb" || extension == ".pbtxt"
+}
+
+func (d *draft) writeGraphFile(path string, graphDef []byte) {
+	if strings.EqualFold(filepath.Ext(path), ".pbtxt") {
+		var graph tfpb.GraphDef
+		d.Check(proto.Unmarshal(graphDef, &graph))
+		var err error
+		graphDef, err = prototext.MarshalOptions{Multiline: true, EmitASCII: true}.Marshal(&graph)
+		d.Check(err)
+	}
+	d.Check(d.ctx.Err())
+	d.Check(atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(graphDef)
+		return err
+	}))
+}
