@@ -64,7 +64,7 @@ func Find() (Library, error) {
 		{FromSystem, systemFolders},
 	} {
 		if path := libraryIn(place.folders()...); path != "" {
-			return Library{path, place.source}, nil
+			return Library{followLink(path), place.source}, nil
 		}
 	}
 	return Library{}, ErrNotFound
@@ -79,7 +79,18 @@ func named(path string) (Library, error) {
 	case !isFile(path):
 		return Library{}, fmt.Errorf("%s is %q, which is not a library file"+advice, Variable, path)
 	}
-	return Library{path, FromVariable}, nil
+	return Library{followLink(path), FromVariable}, nil
+}
+
+// followLink resolves a link into another folder, such as the one in conda's Python package.
+// The loader looks for a library's dependencies beside the name that it was given.
+func followLink(path string) string {
+	if target, _ := os.Readlink(path); strings.Contains(target, "/") {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+	}
+	return path
 }
 
 // libraryIn gives the library in the first of the absolute folders that has one, or "".

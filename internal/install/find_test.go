@@ -8,6 +8,9 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 func must(t *testing.T, err error) {
@@ -106,6 +109,17 @@ func TestSearchOrder(t *testing.T) {
 	if isFile(root + "/launched") {
 		t.Error("the search launched Python")
 	}
+}
+
+func TestTheLibraryOfARealPythonLoads(t *testing.T) {
+	python := testenv.Python(t)
+	newMachine(t)
+	t.Setenv("PATH", filepath.Dir(python))
+	library, err := Find()
+	if err != nil || library.Source != FromPython {
+		t.Fatalf("found %v (%v)", library, err)
+	}
+	must(t, capi.Load(library.Path))
 }
 
 func TestTheWorkingDirectoryIsNeverUsed(t *testing.T) {
