@@ -65,12 +65,14 @@ type Body struct {
 	Effects []*Node // must run even if no result needs them
 }
 
-// String gives the name of the tensor, without ":0".
-func (r Ref) String() string {
-	if r.Index == 0 {
-		return r.Node.Name
+func (r Ref) String() string { return TensorName(r.Node.Name, r.Index) }
+
+// TensorName names an output of a node, without ":0".
+func TensorName(node string, index int) string {
+	if index <= 0 {
+		return node
 	}
-	return r.Node.Name + ":" + strconv.Itoa(r.Index)
+	return node + ":" + strconv.Itoa(index)
 }
 
 // Source follows r back through ops that only pass a value on.

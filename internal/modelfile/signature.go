@@ -199,7 +199,8 @@ func (f *File) guessSignature() *Signature {
 	s := new(Signature)
 	seen := map[Ref]bool{}
 	for _, end := range ends {
-		if port, err := f.newPort(end.pathName(), end.pathName()); err == nil && !seen[end] {
+		name := TensorName(end.Node.Path, end.Index)
+		if port, err := f.newPort(name, name); err == nil && !seen[end] {
 			seen[end], s.Outputs = true, append(s.Outputs, port)
 		}
 	}
@@ -211,8 +212,6 @@ func (f *File) guessSignature() *Signature {
 	f.trace(s)
 	return s
 }
-
-func (r Ref) pathName() string { return Ref{Node: &Node{Name: r.Node.Path}, Index: r.Index}.String() }
 
 func (f *File) lastTensors() []Ref {
 	saver, _, _ := strings.Cut(f.meta.GetSaverDef().GetRestoreOpName(), "/")
