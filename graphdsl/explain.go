@@ -12,6 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -188,6 +189,9 @@ func (c call) explainRun(e *session.RunError) error {
 		return c.explainOp(e.Err, e.Op.Type(), e.Op.Inputs())
 	}
 	err := interp.AsError(e)
+	if advice := model.Advice(e); advice != "" {
+		err.Hint("%s", advice)
+	}
 	if madeAt.File != nil && !fromFile {
 		err.Pos = madeAt
 		err.Hint("this failed when it was run at %v", c.Pos())

@@ -6,6 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -137,7 +138,7 @@ func (c call) feeds(feedDict value) (session.Feeds, error) {
 		}
 	}
 	c.engine().serveReplaced(feeds)
-	return feeds, nil
+	return feeds, model.FitExamples(feeds)
 }
 
 func (c call) feedKey(key value) (*session.Node, error) {

@@ -1,0 +1,174 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// weightsOf gives a model's variables, and the constants that a frozen one has in their place.
+func weightsOf(m *Model) (variables, constants []*session.Node) {
+	for _, v := range m.Variables {
+		variables = append(variables, v.Value)
+	}
+	seen := map[string]bool{}
+	for _, s := range append([]*Signature{m.Default}, m.Signatures...) {
+		for _, n := range s.tensors() {
+			if t := n.Constant(); t != nil && t.DType().IsFloat() && t.Len() > 1 && !seen[layerName(n)] {
+				seen[layerName(n)], constants = true, append(constants, n)
+			}
+		}
+	}
+	return variables, constants
+}
+
+// pairWeights goes by name. Where the graphs have the same ops it goes by position instead, for
+// constants always, and for variables if they were renamed, as Keras does when a model is built twice.
+func (c *comparison) pairWeights() [][2]*session.Node {
+	var lone []Finding
+	note := func(name, where string) { lone = append(lone, Finding{name, where}) }
+	variablesA, constantsA := weightsOf(c.a)
+	variablesB, constantsB := weightsOf(c.b)
+	pairs := pairUp(variablesA, variablesB, layerName, note)
+	if slices.ContainsFunc(c.pairs, func(p *pair) bool { return !p.sameOps }) {
+		pairs = append(pairs, pairUp(constantsA, constantsB, withoutFirstPart, note)...)
+		c.Weights = append(c.Weights, lone...)
+		return pairs
+	}
+	var variables, constants [][2]*session.Node
+	seen := map[[2]string]bool{}
+	for _, p := range c.pairs {
+		for _, nodes := range p.tensors {
+			names := [2]string{layerName(nodes[0]), layerName(nodes[1])}
+			switch n, v := nodes[0], nodes[0].Variable(); {
+			case v != nil && n == v.Handle && !seen[names]:
+				seen[names], variables = true, append(variables, [2]*session.Node{v.Value, nodes[1].Variable().Value})
+			case n.Constant() != nil && n.DType().IsNumeric():
+				constants = append(constants, nodes)
+			}
+		}
+	}
+	if len(lone) > 0 && len(variables) == len(variablesA) && len(variables) == len(variablesB) {
+		c.Notes = append(c.Notes, "the variables have different names, and were matched by their places in the graph")
+		pairs, lone = variables, nil
+	}
+	c.Weights = append(c.Weights, lone...)
+	return append(pairs, constants...)
+}
+
+func (c *comparison) compareWeights(ctx context.Context) error {
+	pairs := c.pairWeights()
+	var values [2][]*tensor.Tensor
+	for side, m := range []*Model{c.a, c.b} {
+		nodes := make([]*session.Node, len(pairs))
+		for i, p := range pairs {
+			nodes[i] = p[side]
+		}
+		var err error
+		if values[side], err = storedValues(ctx, m.session, nodes); err != nil {
+			c.NotCompared = append(c.NotCompared, Finding{"the weights", brief(err)})
+			return nil
+		}
+	}
+	for i, p := range pairs {
+		detail, err := c.mismatch(ctx, values[0][i], values[1][i])
+		if err != nil {
+			return err
+		}
+		if finding := (Finding{layerName(p[0]), detail}); detail != "" && (p[0].Constant() == nil || !slices.Contains(c.Weights, finding)) {
+			c.Weights = append(c.Weights, finding)
+		}
+		if p[0].Constant() == nil || p[0].DType().IsFloat() && values[0][i].Len() > 1 {
+			c.weights++
+		}
+	}
+	return nil
+}
+
+// storedValues reads variables and constants. Neither is copied.
+func storedValues(ctx context.Context, s *session.Session, nodes []*session.Node) ([]*tensor.Tensor, error) {
+	read, err := s.Compute(ctx, slices.DeleteFunc(slices.Clone(nodes), func(n *session.Node) bool { return n.Constant() != nil })...)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]*tensor.Tensor, len(nodes))
+	for i, n := range nodes {
+		if values[i] = n.Constant(); values[i] == nil {
+			values[i], read = read[0], read[1:]
+		}
+	}
+	return values, nil
+}
+
+func brief(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
+
+// compareTables looks at whole vocabularies, since generated inputs would miss every word.
+func (c *comparison) compareTables(ctx context.Context) error {
+	seen := map[*session.Node]bool{}
+	for _, p := range c.pairs {
+		a, b := tablesOf(p.a), tablesOf(p.b)
+		if len(a) != len(b) {
+			c.Weights = append(c.Weights, Finding{p.label("the lookup tables"), fmt.Sprintf("%d against %d", len(a), len(b))})
+			continue
+		}
+		for i, table := range a {
+			if seen[table] {
+				continue
+			}
+			seen[table] = true
+			first, errA := entriesOf(ctx, c.a.session, table)
+			second, errB := entriesOf(ctx, c.b.session, b[i])
+			if err := cmp.Or(errA, errB); err != nil {
+				c.NotCompared = append(c.NotCompared, Finding{"the table " + table.Name(), brief(err)})
+				continue
+			}
+			if c.weights++; !maps.Equal(first, second) {
+				c.Weights = append(c.Weights, Finding{"the table " + table.Name(), tableMismatch(first, second)})
+			}
+		}
+	}
+	return nil
+}
+
+func tablesOf(s *Signature) []*session.Node {
+	return slices.DeleteFunc(s.tensors(), func(n *session.Node) bool { return !strings.Contains(n.Op().Type(), "HashTable") })
+}
+
+func entriesOf(ctx context.Context, s *session.Session, table *session.Node) (map[string]string, error) {
+	entries := map[string]string{}
+	return entries, s.Build(session.Scope{}, func(b *session.Builder) {
+		dtypes := session.Attrs{"Tkeys": table.Op().Attr("key_dtype"), "Tvalues": table.Op().Attr("value_dtype")}
+		lists, err := s.Compute(ctx, b.Apply("LookupTableExportV2", table, dtypes).Outputs()...)
+		b.Check(err)
+		for i := range lists[0].Shape()[0] {
+			entries[fmt.Sprint(lists[0].Row(i).List())] = fmt.Sprint(lists[1].Row(i).List())
+			b.Check(ctx.Err())
+		}
+	})
+}
+
+func tableMismatch(a, b map[string]string) string {
+	var keys []string
+	for key, value := range a {
+		if other, ok := b[key]; !ok || other != value {
+			keys = append(keys, key)
+		}
+	}
+	for key := range b {
+		if _, ok := a[key]; !ok {
+			keys = append(keys, key)
+		}
+	}
+	key := slices.Min(keys)
+	return fmt.Sprintf("it differs at %s, such as %q: %s against %s", render.Count(len(keys), "key"), key, cmp.Or(a[key], "none"), cmp.Or(b[key], "none"))
+}

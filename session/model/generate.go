@@ -1,0 +1,129 @@
+package model
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// style is one way to make inputs up.
+type style struct {
+	batch  int
+	signed bool // else floats are between 0 and 1, which suits logarithms and probabilities
+	ids    int  // integers are below this
+}
+
+var styles = []style{{batch: 2, signed: true, ids: 2}, {batch: 2, ids: 10}, {batch: 1, ids: 1}}
+
+// generator makes the same inputs every time.
+type generator struct {
+	style
+	signature *Signature
+	random    *rand.Rand
+}
+
+func newGenerator(s *Signature, style style) generator {
+	return generator{style, s, rand.New(rand.NewPCG(1, 2))}
+}
+
+func (g generator) input(ctx context.Context, port Port) (*tensor.Tensor, error) {
+	stated := port.stated
+	shape := g.signature.model.file.SampleShape(g.signature.stated, stated, g.batch)
+	if stated.DType != tensor.String {
+		return g.numbers(stated.DType, shape, stated.IsSize())
+	}
+	if _, err := tensor.Zeros(tensor.String, shape); err != nil {
+		return nil, err
+	}
+	texts := make([]string, shape.Len())
+	for i := range texts {
+		var err error
+		switch {
+		case len(stated.Features) > 0:
+			texts[i], err = g.example(stated.Features)
+		case stated.Decoder != "":
+			texts[i], err = g.media(ctx, stated.Decoder)
+		default:
+			texts[i] = g.text()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return tensor.Of(shape, texts), nil
+}
+
+func (g generator) text() string {
+	texts := []string{"the quick brown fox", "A", "1", "hello"}
+	return texts[g.random.IntN(len(texts))]
+}
+
+func (g generator) numbers(dtype tensor.DType, shape tensor.Shape, isSize bool) (*tensor.Tensor, error) {
+	if _, err := tensor.Zeros(tensor.Float32, shape); err != nil {
+		return nil, err
+	}
+	values := make([]float32, shape.Len())
+	for i := range values {
+		switch {
+		case isSize:
+			values[i] = float32(g.batch)
+		case dtype == tensor.Uint8:
+			values[i] = float32(g.random.IntN(256))
+		case dtype == tensor.Bool: // often a flag for training
+		case dtype.IsInteger():
+			values[i] = float32(g.random.IntN(g.ids))
+		case g.signed:
+			values[i] = float32(g.random.NormFloat64())
+		default:
+			values[i] = 1 - g.random.Float32()
+		}
+	}
+	if dtype == tensor.Bool {
+		return tensor.Zeros(dtype, shape)
+	}
+	return tensor.Convert(tensor.Of(shape, values), dtype)
+}
+
+func (g generator) example(features []modelfile.Feature) (string, error) {
+	values := make(map[string]any, len(features))
+	for _, feature := range features {
+		shape := tensor.Shape{feature.SampleLen()}
+		t, err := tensor.Zeros(feature.DType, shape)
+		if err == nil && feature.DType == tensor.String {
+			t = tensor.Vector(slices.Repeat([]string{g.text()}, t.Len())...)
+		} else if err == nil {
+			t, err = g.numbers(feature.DType, shape, false)
+		}
+		if err != nil {
+			return "", err
+		}
+		values[feature.Name] = t
+	}
+	return Example(values)
+}
+
+// media gives a file of noise for a decoding op.
+func (g generator) media(ctx context.Context, decoder string) (file string, err error) {
+	s := g.signature.model.session
+	err = s.Build(session.Scope{}, func(b *session.Builder) {
+		noise := func(dtype tensor.DType, shape ...int) *tensor.Tensor {
+			t, err := g.numbers(dtype, shape, false)
+			b.Check(err)
+			return t
+		}
+		var encoded *session.Node
+		if decoder == "DecodeWav" {
+			encoded = b.Op("EncodeWav", noise(tensor.Float32, modelfile.SampleRate, 1), modelfile.SampleRate)
+		} else {
+			encoded = b.Op("EncodeJpeg", noise(tensor.Uint8, modelfile.SampleSide, modelfile.SampleSide, 3))
+		}
+		values, err := s.Compute(ctx, encoded)
+		b.Check(err)
+		file = tensor.Values[string](values[0])[0]
+	})
+	return file, err
+}
