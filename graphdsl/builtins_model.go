@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
@@ -30,12 +29,7 @@ func init() {
 func loadModel(c call) (value, error) {
 	var path string
 	options := model.Options{Device: c.Device}
-	if err := c.Unpack(&path, nil, &options.Checkpoint, &options.Trust); err != nil {
-		return nil, err
-	}
-	if tag, isOne := c.Arg("tags").(string); isOne {
-		options.Tags = strings.Split(tag, ",")
-	} else if err := c.UnpackArg(1, &options.Tags); err != nil {
+	if err := c.Unpack(&path, &options.Tags, &options.Checkpoint, &options.Trust); err != nil {
 		return nil, err
 	}
 	s, err := c.session()
