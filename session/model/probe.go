@@ -138,7 +138,7 @@ func summarise(b *session.Builder, n *session.Node, mayBeDead bool) *session.Nod
 	case !hasRange(dtype): // only its shape is read
 		n = b.Op("Empty", b.Op("Shape", n), session.Attrs{"dtype": tensor.Uint8, "init": true})
 	}
-	summary := b.Op("DebugNumericSummary", n)
+	summary := b.Op("DebugNumericSummary", n, session.Attrs{"tensor_name": "probed:0"})
 	if !mayBeDead {
 		return summary
 	}
