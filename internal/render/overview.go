@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"image/draw"
 	"image/png"
 	"math"
 
@@ -53,9 +54,16 @@ func (v tensorView) overviewHTML(p Page) string {
 	thumbnail, shade := image.NewPaletted(image.Rect(0, 0, width, height), palette), v.shade(p)
 	for i := range thumbnail.Pix {
 		row, column := i/width*rows/height, i%width*columns/width
-		if means == nil || stats.IsFinite(means[row*columns+column]) {
-			offset := stats.Start(row, rows, all.rows)*all.columns + stats.Start(column, columns, all.columns)
-			thumbnail.Pix[i] = uint8(1 + steps + math.Round(steps*shade(offset)))
+		offset := stats.Start(row, rows, all.rows)*all.columns + stats.Start(column, columns, all.columns)
+		if strength := shade(offset); stats.IsFinite(strength) {
+			thumbnail.Pix[i] = uint8(1 + steps + math.Round(steps*strength))
+		}
+	}
+	for i, mean := range means {
+		if row, column := i/columns, i%columns; !stats.IsFinite(mean) {
+			const halo = 2
+			block := image.Rect(column*width/columns, row*height/rows, (column+1)*width/columns, (row+1)*height/rows)
+			draw.Draw(thumbnail, block.Inset(-halo), image.NewUniform(FaultColor), image.Point{}, draw.Src)
 		}
 	}
 	var encoded bytes.Buffer

@@ -43,8 +43,8 @@ const (
 	defaultWidth = 80
 	minWidth     = 20
 	unlimited    = 1 << 30
-	// htmlBudget leaves room, within 200 kB, for the text form and for JSON's escapes.
-	htmlBudget = 110_000
+	// These leave room for JSON's escapes in a notebook's 200 kB.
+	htmlBudget, textBudget = 100_000, 20_000
 )
 
 // NewPage makes the page of a whole display.
@@ -61,18 +61,29 @@ func Show(ctx context.Context, view View, format cell.Format) (cell.Display, err
 	p := NewPage(ctx, format)
 	display := cell.Display{Text: joinLines(view.Lines(p))}
 	if format.Rich {
+		display.Text = shorten(display.Text, textBudget)
 		display.Rich = map[string][]byte{"text/html": []byte(view.HTML(p))}
 		if bitmap, ok := view.(Bitmap); ok {
 			display.Rich["image/png"] = bitmap.PNG(p)
-			if len(display.Rich["text/html"]) > p.Budget { // mostly the same pixels again
-				delete(display.Rich, "text/html")
-			}
+			dropLargeDuplicate(display.Rich)
 		}
 	}
 	if err := p.Err(); err != nil {
 		return cell.Display{}, err
 	}
 	return display, nil
+}
+
+// dropLargeDuplicate keeps a notebook small: either form of a picture will do, so only the
+// smaller stays if together they are large.
+func dropLargeDuplicate(forms map[string][]byte) {
+	switch html, png := len(forms["text/html"]), len(forms["image/png"]); {
+	case html+png <= htmlBudget:
+	case html > png:
+		delete(forms, "text/html")
+	default:
+		delete(forms, "image/png")
+	}
 }
 
 // Plain is a view's text with no colour and no limit on its width.

@@ -96,11 +96,13 @@ func fold(heading, body string, open bool) string {
 		div("margin:2px 0 6px 4px;padding-left:12px;border-left:"+ruleCSS, body) + "</details>"
 }
 
+// mostBytesPerColumn is more than any but contrived text takes.
+const mostBytesPerColumn = 8
+
 var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
 
 // Label makes a user's text safe as part of one line, and cuts its middle to fit a width.
 func Label(text string, width int) string {
-	const mostBytesPerColumn = 8
 	if reach := mostBytesPerColumn * width; len(text) > 2*reach {
 		text = strings.ToValidUTF8(text[:reach]+text[len(text)-reach:], "")
 	}
@@ -134,8 +136,12 @@ func indented(lines []string) []string {
 
 // wrap breaks one line to a width, after a space or a slash where it can.
 func wrap(line string, width int) (lines []string) {
-	for Width(line) > width {
-		head := narrow.Truncate(line, max(width, 2), "")
+	for len(line) > width {
+		// Measuring all that is left, for each line, would take quadratic time.
+		head := narrow.Truncate(line[:min(len(line), mostBytesPerColumn*(width+4))], max(width, 2), "")
+		if head == line {
+			break
+		}
 		if at := strings.LastIndexAny(head, " /"); at > len(head)/3 {
 			head = head[:at+1]
 		}

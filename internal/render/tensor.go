@@ -24,8 +24,10 @@ type tensorView struct {
 	t *tensor.Tensor
 }
 
-// fewElements can be taken in at a glance, and need no summary.
-const fewElements = 6
+const (
+	fewElements    = 6   // need no summary
+	glanceElements = 100 // are shown whole, however many slices they make
+)
 
 func (v tensorView) Lines(p Page) []string {
 	if v.t.Len() == 0 {
@@ -67,7 +69,9 @@ func (v tensorView) fit(p Page) textGrid {
 	most, room := extent{4, 20, min(p.Width/2, 100)}, p.Width-len("[[]]")
 	switch {
 	case v.t.Rank() == 1:
-		most.columns = 100
+		most.columns = glanceElements
+	case v.t.Rank() > 2 && v.t.Len() <= glanceElements && all.slices <= 12:
+		most.slices, room = all.slices, room-2
 	case v.t.Rank() > 2:
 		most.rows, room = 8, room-2
 	}
@@ -240,7 +244,7 @@ func (g textGrid) cells(rowOffset, width int) []string {
 		case column == gap:
 			cells[i] = g.page.Paint(Dim, text)
 		case g.t.DType() == tensor.String:
-			cells[i] = text + padding
+			cells[i] = text + spaces(g.stringPadding(column, width)-Width(text))
 		case g.isBad(offset):
 			cells[i] = g.page.Paint(Alarm, padding+text)
 		case g.shade != nil && g.t.Len() > fewElements:
@@ -250,6 +254,22 @@ func (g textGrid) cells(rowOffset, width int) []string {
 		}
 	}
 	return cells
+}
+
+// stringPadding is the width of a column of strings, whose lengths differ too much to share one.
+func (g textGrid) stringPadding(column, shared int) (width int) {
+	switch all := extentOf(g.t); {
+	case column == all.columns-1:
+	case g.t.Rank() == 1:
+		width = shared
+	default:
+		for offset, text := range g.texts {
+			if offset%all.columns == column {
+				width = max(width, Width(text))
+			}
+		}
+	}
+	return width
 }
 
 // terminalShade sets both colours, since the terminal's own are unknown, and leaves weak

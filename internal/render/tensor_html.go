@@ -20,7 +20,7 @@ func (v tensorView) folded(p Page, label string, open bool) string {
 	heading := label + v.headingHTML(p)
 	p.Budget -= len(heading)
 	if grid := v.gridHTML(p); grid != "" {
-		return fold(heading, grid, open)
+		return fold(heading, grid, open && v.t.Len() <= glanceElements)
 	}
 	return "<div>" + heading + "</div>"
 }
@@ -64,11 +64,13 @@ func (v tensorView) gridHTML(p Page) string {
 		return ""
 	}
 	all := extentOf(v.t)
-	for _, most := range []extent{{12, 32, 32}, {8, 16, 14}, {6, 10, 10}, {4, 6, 6}, {2, 4, 4}} {
+	for _, most := range []extent{{12, 32, 32}, {8, 12, 10}, {6, 8, 8}, {4, 6, 6}, {2, 4, 4}} {
 		stringWidth := min(max(160/all.columns, 24), 8*most.columns)
 		switch {
 		case v.t.Rank() == 1 && all.columns <= most.rows*most.columns/5:
 			most.columns = all.columns
+		case v.t.Rank() == 1 && most.columns == 10:
+			most.columns = 40
 		case most.rows > 16 && (all.rows > most.rows || all.columns > most.columns):
 			continue // an excerpt need not be as large as a whole may be
 		}
@@ -106,7 +108,7 @@ func (g htmlGrid) html() string {
 		if slice == gap {
 			b.WriteString("<div>" + Dim.Span(g.slicesLeftOut()) + "</div>")
 		} else {
-			b.WriteString(fold(Normal.Span(Label(g.sliceName(slice), keyWidth))+g.faults(slice), g.matrix(slice), i == 0 || g.t.Len() <= 64))
+			b.WriteString(fold(Normal.Span(Label(g.sliceName(slice), keyWidth))+g.faults(slice), g.matrix(slice), i == 0 || g.t.Len() <= glanceElements))
 		}
 	}
 	return b.String()
@@ -126,8 +128,12 @@ func (g htmlGrid) faults(slice int) string {
 
 // The grid is made of plain elements laid out as a table: Jupyter's rules for real tables
 // add stripes and padding that could only be undone cell by cell.
-func gridTable(rows string) string {
-	return div("overflow-x:auto", div("display:table;white-space:pre;text-align:right;margin:2px 0", rows))
+func (g htmlGrid) table(rows string) string {
+	side := "right"
+	if g.t.DType() == tensor.String {
+		side = "left"
+	}
+	return div("overflow-x:auto", div("display:table;white-space:pre;margin:2px 0;text-align:"+side, rows))
 }
 
 func gridRow(cells string) string { return div("display:table-row", cells) }
@@ -153,7 +159,7 @@ func (g htmlGrid) matrix(slice int) string {
 			rows.WriteString(gridRow(indexCell(row) + g.cells(g.rowOffset(slice, row), g.columns)))
 		}
 	}
-	return gridTable(rows.String())
+	return g.table(rows.String())
 }
 
 // vector is one row under its indices, or several that each begin with theirs.
@@ -163,7 +169,7 @@ func (g htmlGrid) vector() string {
 		perRow = 1
 	}
 	if len(g.columns) <= perRow || (len(g.columns)*(g.widest+2) <= 160) {
-		return gridTable(gridRow(g.indexCells(g.columns)) + gridRow(g.cells(0, g.columns)))
+		return g.table(gridRow(g.indexCells(g.columns)) + gridRow(g.cells(0, g.columns)))
 	}
 	var rows strings.Builder
 	addRows := func(columns []int) {
@@ -178,7 +184,7 @@ func (g htmlGrid) vector() string {
 		columns = columns[at+1:]
 	}
 	addRows(columns)
-	return gridTable(rows.String())
+	return g.table(rows.String())
 }
 
 func (g htmlGrid) indexCells(columns []int) string {
@@ -196,7 +202,7 @@ func (g htmlGrid) cells(rowOffset int, columns []int) string {
 		case column == gap:
 			b.WriteString(indexCell(gap))
 		case g.t.DType() == tensor.String:
-			b.WriteString(gridCell(";text-align:left;border:"+ruleCSS, g.texts[offset]))
+			b.WriteString(gridCell(";border-top:"+ruleCSS, g.texts[offset]))
 		case g.isBad(offset):
 			b.WriteString(gridCell(";color:#fff;background:#d6204b;font-weight:600", g.texts[offset]))
 		default:

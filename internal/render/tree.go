@@ -1,6 +1,9 @@
 package render
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Tree is a list, tuple or dict of views. Only the items that are shown are asked for, so
 // it may be of any size, and may hold itself.
@@ -12,9 +15,10 @@ type Tree struct {
 
 const (
 	mostDepth = 12
-	// treeAllowance items are shown of a whole tree, and each tensor counts as tensorCost.
+	// treeAllowance items are shown of a whole tree. A tensor, a table or a picture counts as many.
 	treeAllowance = 1200
 	tensorCost    = 30
+	reportCost    = 75
 	keyWidth      = 80
 )
 
@@ -66,11 +70,26 @@ func (t Tree) prune(depth, allowance int) branch {
 				view = tensorBrief{v}
 			}
 		case Code:
-			view = Code(shorten(string(v), 40+20*share))
+			view = Code(shorten(string(v), 40+12*share))
+		default:
+			if share < reportCost {
+				view = Code(shorten(nameOf(v), 40+12*share))
+			}
 		}
 		b.twigs = append(b.twigs, twig{index: i, key: Label(key, keyWidth), view: view})
 	}
 	return b
+}
+
+// nameOf stands for a view that there is no room for.
+func nameOf(view View) string {
+	switch v := view.(type) {
+	case Doc:
+		return "<" + Label(v.Title, keyWidth) + ">"
+	case Table:
+		return "<table of " + Count(len(v.Rows), "row") + ">"
+	}
+	return "<" + Label(fmt.Sprint(view), keyWidth) + ">"
 }
 
 // Lines implements View.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/dustin/go-humanize"
 	"gonum.org/v1/plot"
 
 	"github.com/tfrepl/tfrepl/internal/render"
@@ -43,12 +44,12 @@ func (a Axis) check(name string) error {
 
 // reach is the room that layers need along one side.
 type reach struct {
-	stats.Range          // empty if Min > Max
-	lowestAbove0 float64 // looked for only on a logarithmic axis
-	whole        bool    // only whole numbers deserve ticks
-	flush        bool    // no margin is wanted
-	names        []string
-	downward     bool
+	stats.Range                 // empty if Min > Max
+	lowestAbove0        float64 // looked for only on a logarithmic axis
+	whole               bool    // only whole numbers deserve ticks
+	flushLow, flushHigh bool    // no margin is wanted there
+	names               []string
+	downward            bool
 }
 
 var nowhere = stats.Range{Min: math.Inf(1), Max: math.Inf(-1)}
@@ -98,10 +99,10 @@ func scaleOf(axis Axis, reaches []reach) scale {
 	}
 	above := below
 	for _, r := range reaches {
-		if r.flush && r.Min == s.Min {
+		if r.flushLow && r.Min == s.Min {
 			below = 0
 		}
-		if r.flush && r.Max == s.Max && !(r.Min == 0 && r.whole) { // counts need room above
+		if r.flushHigh && r.Max == s.Max {
 			above = 0
 		}
 	}
@@ -195,6 +196,8 @@ func roundValues(r stats.Range, most int, whole bool) (values []float64, spell f
 			return "0"
 		case size >= 1e7 || size < 1e-3:
 			return strconv.FormatFloat(v, 'g', int(math.Floor(math.Log10(size)))-exponent+1, 64)
+		case size >= 1e4 && exponent >= 0:
+			return humanize.Comma(int64(math.Round(v)))
 		}
 		return strconv.FormatFloat(v, 'f', max(-exponent, 0), 64)
 	}

@@ -255,11 +255,11 @@ func styleAxis(a *plot.Axis, label string, ticks []plot.Tick, ink color.Color) {
 // paintBar draws the scale at the left edge of c.
 func (s colorScale) paintBar(c draw.Canvas, ink color.Color) {
 	const steps, width = 128, 9
-	gradient := image.NewNRGBA(image.Rect(0, 0, 1, steps))
+	strip := image.NewNRGBA(image.Rect(0, 0, 1, steps))
 	for y := range steps {
-		gradient.SetNRGBA(0, y, s.at(1-float64(y)/(steps-1)))
+		strip.SetNRGBA(0, y, faded(s.at(1-float64(y)/(steps-1)), s.opacity))
 	}
-	c.DrawImage(vg.Rectangle{Min: c.Min, Max: vg.Point{X: c.Min.X + width, Y: c.Max.Y}}, gradient)
+	c.DrawImage(vg.Rectangle{Min: c.Min, Max: vg.Point{X: c.Min.X + width, Y: c.Max.Y}}, strip)
 	style := lettering(textSize-1, ink)
 	style.XAlign = draw.XLeft
 	for _, tick := range (&scale{span: s.Range}).ticks(max(int(c.Size().Y/36), 3)) {

@@ -25,20 +25,27 @@ func seriesColor(i int) color.NRGBA { return rgb(seriesColors[i%len(seriesColors
 // colorScale maps a range of values onto a gradient.
 type colorScale struct {
 	stats.Range
-	stops []uint32
+	gradient
+}
+
+type gradient struct {
+	stops   []uint32
+	opacity float64
 }
 
 var (
-	risingStops    = []uint32{0x2c1e5c, 0x33548f, 0x22898d, 0x4cbb6c, 0xf4e542}
-	divergingStops = []uint32{0xa84a08, 0xf2a24e, 0xf4f2ee, 0x6aaae4, 0x174f9c}
+	rising    = gradient{[]uint32{0x2c1e5c, 0x33548f, 0x22898d, 0x4cbb6c, 0xf4e542}, 1}
+	diverging = gradient{[]uint32{0xa84a08, 0xf2a24e, 0xf4f2ee, 0x6aaae4, 0x174f9c}, 1}
+	// backdrop runs from the colour of a first class to that of a second.
+	backdrop = gradient{[]uint32{seriesColors[0], 0xc8c8c8, seriesColors[1]}, 0.45}
 )
 
 // colorScaleOf centres the colours on zero if there is a good share of the range on each side.
 func colorScaleOf(r stats.Range) colorScale {
 	if reach := max(-r.Min, r.Max); min(-r.Min, r.Max) > reach/10 {
-		return colorScale{stats.Range{Min: -reach, Max: reach}, divergingStops}
+		return colorScale{stats.Range{Min: -reach, Max: reach}, diverging}
 	}
-	return colorScale{r, risingStops}
+	return colorScale{r, rising}
 }
 
 // strength places v from 0 to 1 on the scale; it is NaN unless v is finite.
@@ -65,4 +72,12 @@ func (s colorScale) at(strength float64) color.NRGBA {
 // lightness runs from 0 for black to 1 for white.
 func lightness(c color.Color) float64 {
 	return float64(color.GrayModel.Convert(c).(color.Gray).Y) / 255
+}
+
+// inkOn is a colour for text on a background.
+func inkOn(back color.Color) color.NRGBA {
+	if lightness(back) > 0.55 {
+		return rgb(0x000000)
+	}
+	return rgb(0xffffff)
 }

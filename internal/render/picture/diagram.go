@@ -84,7 +84,7 @@ func (a arrow) label() string {
 
 func (d *diagram) layoutInput() dagro.LayoutInput {
 	input := dagro.DefaultLayoutInput()
-	input.RankSep, input.NodeSep, input.EdgeSep, input.MarginX, input.MarginY = 16, 14, 8, 6, 6
+	input.RankSep, input.NodeSep, input.EdgeSep, input.MarginX, input.MarginY = 22, 14, 8, 6, 6
 	for i := range len(d.boxes) + len(d.outputs) {
 		node := dagro.LayoutNode{ID: strconv.Itoa(i), Parent: -1, Width: 1, Height: 1}
 		if i < len(d.boxes) {
@@ -127,9 +127,14 @@ func (d *diagram) paint(c draw.Canvas, ink color.Color) {
 	}
 	for i, a := range d.arrows {
 		route := d.layout.Edges[i]
-		points := make([]vg.Point, len(route.Points))
-		for j, p := range route.Points {
-			points[j] = at(p.X, p.Y)
+		var points []vg.Point
+		for _, p := range route.Points {
+			if route.HasXY && p.Y == route.Y { // run straight past the label
+				reach := math.Copysign(detailSize, route.Points[len(route.Points)-1].Y-route.Points[0].Y)
+				points = append(points, at(p.X, p.Y-reach), at(p.X, p.Y+reach))
+			} else {
+				points = append(points, at(p.X, p.Y))
+			}
 		}
 		paintArrow(c, points, a.Control, ink)
 		if route.HasXY {
@@ -148,8 +153,8 @@ func paintArrow(c draw.Canvas, points []vg.Point, dashed bool, ink color.Color) 
 	var path vg.Path
 	path.Move(points[0])
 	for i := 1; i < last; i++ {
-		path.Line(points[i-1].Add(points[i]).Scale(0.5))
-		path.QuadTo(points[i], points[i].Add(points[i+1]).Scale(0.5))
+		path.Line(towards(points[i], points[i-1]))
+		path.QuadTo(points[i], towards(points[i], points[i+1]))
 	}
 	path.Line(points[last])
 	style := draw.LineStyle{Color: ink, Width: 0.8}
@@ -165,6 +170,13 @@ func paintArrow(c draw.Canvas, points []vg.Point, dashed bool, ink color.Color) 
 		return points[last].Add(vg.Point{X: vg.Length(5 * cos), Y: vg.Length(5 * sin)})
 	}
 	c.FillPolygon(ink, []vg.Point{points[last], barb(0.4), barb(-0.4)})
+}
+
+// towards is where the rounding of a corner ends, on the way to the next one.
+func towards(corner, next vg.Point) vg.Point {
+	const radius = 12
+	way := next.Sub(corner)
+	return corner.Add(way.Scale(min(0.5, radius/vg.Length(math.Hypot(float64(way.X), float64(way.Y))))))
 }
 
 // paintBox uses dark text on a pale fill, which reads the same on any ground.

@@ -92,12 +92,15 @@ func boxDetail(box fold.Box) string {
 func (g *Graph) lines(p render.Page) []string {
 	t := treeWriter{Graph: g, page: p, seen: make([]bool, len(g.Boxes)), depth: make([]int, len(g.Boxes))}
 	for i, box := range g.Boxes {
+		if box.Role == fold.Input { // a trunk should end at an input, not at a weight
+			t.depth[i] = 1
+		}
 		for _, input := range box.Inputs {
 			t.depth[i] = max(t.depth[i], t.depth[input.From]+1)
 		}
 	}
 	for _, output := range g.Outputs {
-		t.write(output, "", "")
+		t.write(output, "", "", false)
 	}
 	return g.around(p, t.written)
 }
@@ -112,16 +115,15 @@ type treeWriter struct {
 
 // write adds a box after lead, and its inputs after indent. A long chain goes straight down,
 // as a trunk, since a step to the right for each box would leave the screen.
-func (t *treeWriter) write(link fold.Link, lead, indent string) {
-	const deepestBranch = 4
+func (t *treeWriter) write(link fold.Link, lead, indent string, isTrunk bool) {
+	const deepestBranch = 5
 	t.written = append(t.written, t.page.Paint(render.Dim, lead)+t.describe(link, t.page.Width-render.Width(lead)))
 	if t.seen[link.From] {
 		return
 	}
 	t.seen[link.From] = true
 	inputs := slices.Clone(t.Boxes[link.From].Inputs)
-	isTrunk := t.depth[link.From] > deepestBranch || (lead == indent && len(t.written) > 1 && strings.HasSuffix(t.written[len(t.written)-2], t.page.Paint(render.Dim, indent+"│")))
-	if isTrunk {
+	if isTrunk = isTrunk || t.depth[link.From] > deepestBranch; isTrunk {
 		slices.SortStableFunc(inputs, func(a, b fold.Link) int { return t.depth[a.From] - t.depth[b.From] })
 	}
 	for i, input := range inputs {
@@ -130,12 +132,12 @@ func (t *treeWriter) write(link fold.Link, lead, indent string) {
 		case !isLast && isTrunk && t.leadsTo(inputs[len(inputs)-1].From, input.From) && !t.seen[input.From]:
 			t.written = append(t.written, t.page.Paint(render.Dim, indent+"├─ "+boxName(t.Boxes[input.From], t.page.Width/2)+" (below)"))
 		case !isLast:
-			t.write(input, indent+"├─ ", indent+"│  ")
+			t.write(input, indent+"├─ ", indent+"│  ", false)
 		case isTrunk && !t.seen[input.From]:
 			t.written = append(t.written, t.page.Paint(render.Dim, indent+"│"))
-			t.write(input, indent, indent)
+			t.write(input, indent, indent, true)
 		default:
-			t.write(input, indent+"└─ ", indent+"   ")
+			t.write(input, indent+"└─ ", indent+"   ", false)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -62,13 +63,14 @@ func isHeatmap(l layer) bool {
 }
 
 func (l *heatLayer) sides() (x, y reach) {
+	side := func(low, high float64, names []string) reach {
+		return reach{Range: stats.Range{Min: low, Max: high}, whole: l.Extent == nil, flushLow: true, flushHigh: true, names: names}
+	}
 	if e := l.Extent; e != nil {
-		return reach{Range: stats.Range{Min: e[0], Max: e[1]}, flush: true}, reach{Range: stats.Range{Min: e[2], Max: e[3]}, flush: true}
+		return side(e[0], e[1], nil), side(e[2], e[3], nil)
 	}
-	side := func(size int, names []string) reach {
-		return reach{Range: stats.Range{Min: -0.5, Max: float64(size) - 0.5}, whole: true, flush: true, names: names}
-	}
-	x, y = side(l.values.Shape()[1], l.Columns), side(l.values.Shape()[0], l.Rows)
+	shape := l.values.Shape()
+	x, y = side(-0.5, float64(shape[1])-0.5, l.Columns), side(-0.5, float64(shape[0])-0.5, l.Rows)
 	y.downward = true
 	return x, y
 }
@@ -90,7 +92,9 @@ func (l *heatLayer) addTo(ctx context.Context, s *scene) (err error) {
 	}
 	s.notes = append(s.notes, faultNote(l.summary.Faults(), "in red")...)
 	seen, err := stats.Of(ctx, tensor.Vector(m.cells...))
-	m.colors = l.colorScale(seen)
+	if m.colors = l.colorScale(seen); m.isBackdrop {
+		m.colors.gradient = backdrop
+	}
 	x, y := l.sides()
 	m.from, m.to = point{s.x.place(x.Min), s.y.place(y.Min)}, point{s.x.place(x.Max), s.y.place(y.Max)}
 	s.marks, s.heat, s.colors = append(s.marks, m), m, &m.colors
@@ -111,7 +115,7 @@ func (l *heatLayer) colorScale(seen stats.Summary) colorScale {
 	if scale := colorScaleOf(r); scale.Range == r || (math.IsNaN(l.Min) && math.IsNaN(l.Max)) {
 		return scale
 	}
-	return colorScale{r, risingStops}
+	return colorScale{r, rising}
 }
 
 type heatMark struct {
@@ -161,11 +165,7 @@ func (m *heatMark) Plot(c draw.Canvas, _ *plot.Plot) {
 	const levels = 64
 	palette := color.Palette{color.Transparent, render.FaultColor}
 	for level := range levels {
-		if shade := m.colors.at(float64(level) / (levels - 1)); m.isBackdrop {
-			palette = append(palette, faded(shade, 0.55))
-		} else {
-			palette = append(palette, shade)
-		}
+		palette = append(palette, faded(m.colors.at(float64(level)/(levels-1)), m.colors.opacity))
 	}
 	img := image.NewPaletted(image.Rect(0, 0, width, height), palette)
 	m.sample(width, height, func(x, y int, v float64) {
@@ -174,42 +174,83 @@ func (m *heatMark) Plot(c draw.Canvas, _ *plot.Plot) {
 		}
 	})
 	c.DrawImage(c.Rectangle, img)
-	if !m.isBackdrop {
-		m.paintValues(c)
+	m.ringFaults(c)
+	style := lettering(textSize-1, nil)
+	room := vg.Point{X: c.Size().X/vg.Length(m.columns) - 2, Y: c.Size().Y / vg.Length(m.rows)}
+	texts := m.texts()
+	if room.Y < textSize+2 || slices.ContainsFunc(texts, func(text string) bool { return style.Width(text) > room.X }) {
+		return
+	}
+	for i, text := range texts {
+		style.Color = inkOn(m.colors.color(m.cells[i]))
+		c.FillText(style, m.centre(i).on(c), text)
 	}
 }
 
-// paintValues writes the values in their cells, if all of them fit.
-func (m *heatMark) paintValues(c draw.Canvas) {
-	style := lettering(textSize-1, nil)
-	room := vg.Point{X: c.Size().X/vg.Length(m.columns) - 2, Y: c.Size().Y / vg.Length(m.rows)}
-	if room.Y < textSize+2 || room.X < textSize {
+// ringFaults points out the first faults, if their cells are too small to notice.
+func (m *heatMark) ringFaults(c draw.Canvas) {
+	const smallCell, mostRings = 6, 100
+	if min(c.Size().X/vg.Length(m.columns), c.Size().Y/vg.Length(m.rows)) > smallCell {
 		return
 	}
-	texts := make([]string, len(m.cells))
-	for i, v := range m.cells {
-		if texts[i] = render.Number(v); math.Abs(v) < 10 && v != math.Trunc(v) && max(-m.colors.Min, m.colors.Max) > 0.1 {
-			texts[i] = strconv.FormatFloat(v, 'f', 2, 64)
-		}
-		if style.Width(texts[i]) > room.X {
-			return
+	for cell, rings := 0, 0; cell < len(m.cells) && rings < mostRings; cell++ {
+		if !stats.IsFinite(m.cells[cell]) {
+			c.DrawGlyph(draw.GlyphStyle{Color: color.White, Radius: 4, Shape: draw.CircleGlyph{}}, m.centre(cell).on(c))
+			c.DrawGlyph(draw.GlyphStyle{Color: render.FaultColor, Radius: 3, Shape: draw.CircleGlyph{}}, m.centre(cell).on(c))
+			rings++
 		}
 	}
-	for i, v := range m.cells {
-		if style.Color = color.White; lightness(m.colors.color(v)) > 0.55 {
-			style.Color = color.Black
-		}
-		if p := m.centre(i); p.isInside() {
-			c.FillText(style, p.on(c), texts[i])
+}
+
+// texts spells the cells, if they are few enough that they may be written out.
+func (m *heatMark) texts() (texts []string) {
+	const mostEachWay = 20
+	if m.isBackdrop || m.rows > mostEachWay || m.columns > mostEachWay {
+		return nil
+	}
+	allWhole := !slices.ContainsFunc(m.cells, func(v float64) bool { return v != math.Trunc(v) && !math.IsNaN(v) })
+	size := max(-m.colors.Min, m.colors.Max)
+	for _, v := range m.cells {
+		if !allWhole && math.Abs(v) < 100 && size > 0.1 {
+			texts = append(texts, strconv.FormatFloat(v, 'f', 2, 64))
+		} else {
+			texts = append(texts, render.Number(v))
 		}
 	}
+	return texts
+}
+
+// textWidth is how many columns of a terminal a cell takes with its value written in it, or 0.
+func (m *heatMark) textWidth() (width int) {
+	for _, text := range m.texts() {
+		width = max(width, len(text)+2)
+	}
+	return width
+}
+
+func (m *heatMark) isWrittenOn(canvas *cellCanvas) bool {
+	return m.textWidth() > 0 && canvas.width/m.columns >= m.textWidth() && canvas.height == m.rows && m.from.y > m.to.y
 }
 
 func (m *heatMark) sketch(canvas *cellCanvas) {
+	if m.isWrittenOn(canvas) {
+		width := canvas.width / m.columns
+		for i, text := range m.texts() {
+			back := m.colors.color(m.cells[i])
+			for x, symbol := range fmt.Sprintf("%*s ", width-1, text) {
+				*canvas.at(i%m.columns*width+x, i/m.columns) = glyph{symbol, inkOn(back), back}
+			}
+		}
+		return
+	}
 	if m.isBackdrop && !canvas.page.Color {
 		return
 	}
 	m.sample(canvas.width, 2*canvas.height, func(x, y int, v float64) {
-		canvas.pixel(x, y, m.colors.color(v), m.colors.strength(v))
+		if ink := m.colors.color(v); !m.isBackdrop {
+			canvas.pixel(x, y, ink, m.colors.strength(v))
+		} else { // dark, so that dots in the series' colours show on it
+			canvas.at(x, y/2).back = color.NRGBA{R: ink.R / 2, G: ink.G / 2, B: ink.B / 2, A: 0xff}
+		}
 	})
 }

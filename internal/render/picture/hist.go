@@ -82,7 +82,7 @@ func (l *histLayer) reach(context.Context, Frame) (x, y reach, err error) {
 		x.lowestAbove0 = l.span.Max / float64(len(l.counts))
 	}
 	tallest := float64(max(slices.Max(l.counts), 1))
-	return x, reach{Range: stats.Range{Max: tallest}, lowestAbove0: 0.7, whole: true, flush: true}, nil
+	return x, reach{Range: stats.Range{Max: tallest}, lowestAbove0: 0.7, whole: true, flushLow: true}, nil
 }
 
 func (l *histLayer) addTo(_ context.Context, s *scene) error {

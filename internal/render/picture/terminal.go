@@ -82,7 +82,7 @@ func (c *cellCanvas) row(y int) string {
 			continue
 		}
 		switch {
-		case g.front.A == 0:
+		case g.front.A == 0 && g.back.A == 0:
 			row.WriteString(run.String())
 		case g.back.A == 0:
 			row.WriteString(c.page.Ink(run.String(), g.front, nil))
@@ -108,7 +108,7 @@ func (s *scene) sketch(p render.Page) (lines []string) {
 	}
 	width := min(p.Width-gutter-3, mostWidth)
 	if s.heat != nil && s.y.downward && s.heat.columns <= width {
-		cell := max(2*height/s.heat.rows, 1)
+		cell := max(2, s.heat.textWidth())
 		for _, name := range s.x.names {
 			cell = max(cell, min(render.Width(name)+1, 8))
 		}
@@ -131,12 +131,17 @@ func (s *scene) sketch(p render.Page) (lines []string) {
 	for _, line := range s.xAxisLines(gutter+2, width, p.Width) {
 		lines = append(lines, p.Paint(render.Dim, line))
 	}
-	return append(lines, s.legendLines(p)...)
+	lines = append(lines, s.legendLines(p)...)
+	// The gradient needs no key where its values are written out, or where it cannot be seen.
+	if s.colors != nil && (s.heat == nil || !s.heat.isWrittenOn(canvas)) && (p.Color || s.heat != nil && !s.heat.isBackdrop) {
+		lines = append(lines, s.colors.barLine(p))
+	}
+	return lines
 }
 
 func (s *scene) xAxisLines(indent, width, room int) []string {
 	rule, labels := []rune(strings.Repeat("─", width)), ""
-	for _, tick := range s.x.ticks(max(width/9, 2)) {
+	for _, tick := range s.x.ticks(max(width/9, 5)) {
 		x := min(int(tick.Value*float64(width)), width-1)
 		start := min(indent+x-render.Width(tick.Label)/2, room-render.Width(tick.Label))
 		if start > render.Width(labels) {
@@ -160,17 +165,18 @@ func (s *scene) legendLines(p render.Page) (lines []string) {
 		}
 		lines[len(lines)-1] += "  " + p.Ink("●", key.color, nil) + " " + name
 	}
-	if s.colors != nil {
-		low, high := render.Number(s.colors.Min), render.Number(s.colors.Max)
-		steps := min(max(p.Width-len(low)-len(high)-4, 2), 20)
-		bar := newCellCanvas(p, steps, 1)
-		for x := range 2 * steps {
-			strength := float64(x/2) / float64(steps-1)
-			bar.pixel(x/2, x%2, s.colors.at(strength), strength)
-		}
-		lines = append(lines, "  "+p.Paint(render.Dim, low)+" "+bar.row(0)+" "+p.Paint(render.Dim, high))
-	}
 	return lines
+}
+
+func (s colorScale) barLine(p render.Page) string {
+	low, high := render.Number(s.Min), render.Number(s.Max)
+	steps := min(max(p.Width-len(low)-len(high)-4, 2), 20)
+	bar := newCellCanvas(p, steps, 1)
+	for x := range 2 * steps {
+		strength := float64(x/2) / float64(steps-1)
+		bar.pixel(x/2, x%2, s.at(strength), strength)
+	}
+	return "  " + p.Paint(render.Dim, low) + " " + bar.row(0) + " " + p.Paint(render.Dim, high)
 }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
