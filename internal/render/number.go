@@ -153,19 +153,19 @@ func roundedFloats(values []float64, dtype tensor.DType) []string {
 	if seen.Min <= seen.Max {
 		digits, top = digitsToTell(seen, digits), magnitude(max(-seen.Min, seen.Max))
 	}
-	mostDecimals := max(digits-1-top, 1)
+	mostDecimals := max(digits-1-top, min(7-top, 3), 1)
 	if top == -1 {
 		mostDecimals-- // the zero before the point counts as a digit
 	}
-	scientific := top < -4 || top > 8
-	isTiny := func(v float64) bool { return v != 0 && math.Abs(v) < math.Pow10(1-mostDecimals) }
-	decimals := 1
-	for _, v := range values {
-		if stats.IsFinite(v) && !isTiny(v) && !scientific {
-			_, fraction, _ := strings.Cut(strconv.FormatFloat(v, 'f', mostDecimals, 64), ".")
-			decimals = max(decimals, len(strings.TrimRight(fraction, "0")))
-		}
+	scientific := top < -4 || top > 11
+	smallest := math.Pow10(1 - mostDecimals)
+	// Short numbers were probably typed or read from a file, and would look changed if rounded.
+	const mostExactDecimals = 5
+	if exact := decimalsOf(values, -1, 0); exact <= mostExactDecimals {
+		mostDecimals, smallest = exact, 0
 	}
+	isTiny := func(v float64) bool { return v != 0 && math.Abs(v) < smallest }
+	decimals := decimalsOf(values, mostDecimals, smallest)
 	texts := make([]string, len(values))
 	for i, v := range values {
 		switch {
@@ -180,6 +180,18 @@ func roundedFloats(values []float64, dtype tensor.DType) []string {
 		}
 	}
 	return texts
+}
+
+// decimalsOf is how many decimals the values above a size need, once rounded to most of them.
+func decimalsOf(values []float64, most int, smallest float64) int {
+	decimals := 1
+	for _, v := range values {
+		if size := math.Abs(v); size >= smallest && size < 1e16 {
+			_, fraction, _ := strings.Cut(strconv.FormatFloat(v, 'f', most, 64), ".")
+			decimals = max(decimals, len(strings.TrimRight(fraction, "0")))
+		}
+	}
+	return decimals
 }
 
 // Duration spells a time with three significant digits.

@@ -34,9 +34,8 @@ func longTable(rows int) render.Table {
 func TestLongTableKeepsItsBadRows(t *testing.T) {
 	table := longTable(5000)
 	table.Rows[2345][1] = render.Bad("nan")
-	check(t, table, 100)
 	display := show(t, table, cell.Format{Rich: true})
-	for _, form := range []string{display.Text, string(display.Rich["text/html"])} {
+	for _, form := range []string{check(t, table, 100), string(display.Rich["text/html"])} {
 		for _, want := range []string{"row0", "row2345", "row4999", "more rows"} {
 			if !strings.Contains(form, want) {
 				t.Errorf("%q is missing", want)
