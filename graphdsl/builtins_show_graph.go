@@ -1,6 +1,7 @@
 package graphdsl
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -43,9 +44,11 @@ func showGraph(c call) (value, error) {
 	}
 	// A variable is drawn as one box, without its handle.
 	needed := session.Needed(roots, func(n *session.Node) bool { return n.Variable() != nil })
-	isShown := func(op *session.Op) bool { return strings.Contains(op.Node().Name(), within) }
+	needed = slices.DeleteFunc(needed, func(op *session.Op) bool {
+		return isCallSeam(op) || !strings.Contains(op.Node().Name(), within)
+	})
 	if within != "" {
-		if needed = slices.DeleteFunc(needed, func(op *session.Op) bool { return !isShown(op) }); len(needed) == 0 {
+		if len(needed) == 0 {
 			return nil, interp.Errorf("no op in this graph has %q in its name", within)
 		}
 		roots = endsOf(needed)
@@ -55,6 +58,13 @@ func showGraph(c call) (value, error) {
 		return nil, err
 	}
 	outputs := sketch.links(roots)
+	if named, ok := target.(*interp.Dict); ok && within == "" {
+		for key, v := range named.All() {
+			if n, ok := v.(*session.Node); ok && n.Index() >= 0 {
+				outputs[slices.Index(roots, n)].Value = interp.Str(key) + ": " + tensor.TypeString(n.DType(), n.Shape())
+			}
+		}
+	}
 	return pictureOf(picture.NewGraph(c.Ctx, title, sketch.ops, outputs, boxes))
 }
 
@@ -66,7 +76,7 @@ func endsOf(ops []*session.Op) (ends []*session.Node) {
 			ends = append(ends, op.Node())
 		}
 		for _, source := range sourcesOf(op) {
-			used[source.Op()] = true
+			used[drawnAs(source).Op()] = true
 		}
 	}
 	return ends
@@ -124,15 +134,27 @@ func (g *graphSketch) links(nodes []*session.Node) []fold.Link {
 	for i, n := range nodes {
 		g.addSource(n)
 		links[i] = fold.Link{From: g.index[drawnAs(n).Op()], Control: n.Index() < 0}
-		if n = drawnAs(n); n.Index() >= 0 {
+		if n = drawnAs(n); !links[i].Control {
 			links[i].Value = tensor.TypeString(n.DType(), n.Shape())
 		}
 	}
 	return links
 }
 
-// drawnAs gives a variable's value for its handle.
+// isCallSeam reports whether op only hands a value into or out of a model's function.
+func isCallSeam(op *session.Op) bool {
+	if op.Type() != "Identity" || len(op.Controls()) > 0 || op.Node().Variable() != nil {
+		return false
+	}
+	scope, last := path.Split(op.Node().Name())
+	return strings.Contains(last, "PartitionedCall") || (strings.Contains(scope, "PartitionedCall") && strings.HasPrefix(last, "Identity"))
+}
+
+// drawnAs looks through the seams of calls, and gives a variable's value for its handle.
 func drawnAs(n *session.Node) *session.Node {
+	for isCallSeam(n.Op()) {
+		n = n.Op().Inputs()[0]
+	}
 	if v := n.Variable(); v != nil {
 		return v.Value
 	}

@@ -71,6 +71,8 @@ func Fold(ctx context.Context, ops []Op, outputs []Link, most int) (Graph, error
 	// A layer is placed by its last op: its first may be a reshaped weight that could come at any time.
 	slices.SortFunc(groups, func(a, b group) int { return a.ops[len(a.ops)-1] - b.ops[len(b.ops)-1] })
 	if f.number(groups); len(groups) > most {
+		groups = f.runs(groups)
+		f.number(groups)
 		groups = f.joinNeighbours(groups, most)
 		f.number(groups)
 	}
@@ -164,13 +166,13 @@ func (f *folding) split(g group) (parts []group) {
 			at, index[scope] = len(parts), len(parts)
 			parts = append(parts, group{name: name})
 		}
-		parts[at].name, parts[at].ops = SharedScope(parts[at].name, name), append(parts[at].ops, i)
+		parts[at].name, parts[at].ops = sharedScope(parts[at].name, name), append(parts[at].ops, i)
 	}
 	return parts
 }
 
-// SharedScope is the whole parts that two names begin with.
-func SharedScope(a, b string) string {
+// sharedScope is the whole parts that two names begin with.
+func sharedScope(a, b string) string {
 	for !strings.HasPrefix(b, a) || (len(b) > len(a) && b[len(a)] != '/') {
 		end := strings.LastIndexByte(a, '/')
 		if end < 0 {
@@ -205,6 +207,22 @@ func (f *folding) links(yield func(to int, link Link) bool) {
 	}
 }
 
+// runs breaks groups wherever other ops come between theirs. Stretches of runs then make
+// no cycles, as a layer that is used twice would.
+func (f *folding) runs(groups []group) (runs []group) {
+	current := -1
+	for i, box := range f.box {
+		if f.host[i] != i {
+			continue
+		}
+		if box != current {
+			current, runs = box, append(runs, group{name: groups[box].name})
+		}
+		runs[len(runs)-1].ops = append(runs[len(runs)-1].ops, i)
+	}
+	return runs
+}
+
 // joinNeighbours cuts the row of groups into stretches. A few inputs stay by themselves.
 func (f *folding) joinNeighbours(groups []group, most int) (joined []group) {
 	crossing := make([]int, len(groups)+1) // how many links pass just before each group
@@ -230,8 +248,8 @@ func (f *folding) joinNeighbours(groups []group, most int) (joined []group) {
 			}
 		}
 		stretch := group{name: groups[row[0]].name}
-		if cut > 1 {
-			stretch.last = groups[row[cut-1]].name
+		if last := groups[row[cut-1]].name; last != stretch.name {
+			stretch.last = last
 		}
 		for _, i := range row[:cut] {
 			stretch.ops = append(stretch.ops, groups[i].ops...)

@@ -66,6 +66,16 @@ func TestLayersAreJoinedBetweenBlocks(t *testing.T) {
 	}
 }
 
+func TestLayerUsedTwiceMakesNoCycle(t *testing.T) {
+	ops := residual(100)
+	ops[2].Name, ops[400].Name = "net/shared/MatMul", "net/shared/MatMul_1"
+	for i, box := range folded(t, ops, 40) {
+		if slices.ContainsFunc(box.Inputs, func(input fold.Link) bool { return input.From > i }) {
+			t.Errorf("box %d is %+v", i, box)
+		}
+	}
+}
+
 func TestAnyGraphFits(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	parts := []string{"a", "ab", "b", "", "c"}
