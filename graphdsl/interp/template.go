@@ -71,12 +71,11 @@ func (t *Thread) percentField(c *cursor, v Value) (text string, err error) {
 	case 'r', 's':
 		v, err = t.formatField(v, s.verb, "")
 		s.verb, s.zeros, s.align = 's', false, cmp.Or(s.align, '>')
-	case 'd', 'i':
+	case 'd', 'i', 'o', 'x', 'X':
 		if _, isNumber := AsFloat(v); isNumber && max(s.width, s.precision) <= mostDigits {
 			n, err := truncate(v)
 			return s.integer(n), err
 		}
-		s.verb = 'd'
 	}
 	if err != nil {
 		return "", err

@@ -1,0 +1,83 @@
+package graphdsl
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/diff"
+)
+
+var rewriteFiles = flag.Bool("rewrite", false, "rewrite transcripts and generated pages in place of checking them")
+
+// TestTranscripts replays each ```pycon block of the manual and of testdata on a new engine. An entry
+// starts with ">>> " and goes on with "... "; the lines after it are its output or its error.
+func TestTranscripts(t *testing.T) {
+	paths, err := filepath.Glob("testdata/transcripts/*.md")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found no transcripts: %v", err)
+	}
+	for _, path := range append(paths, "../docs/language.md") {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			page, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			checkCurrent(t, path, func() string { return replayPage(t, string(page)) })
+		})
+	}
+}
+
+// checkCurrent compares a file with what generate, run in an empty folder, makes of it.
+func checkCurrent(t *testing.T, path string, generate func() string) {
+	t.Helper()
+	path, err := filepath.Abs(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(t.TempDir())
+	got := []byte(generate())
+	if *rewriteFiles {
+		if err := os.WriteFile(path, got, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if difference := diff.Diff(path, want, "now", got); err != nil || difference != nil {
+		t.Errorf("%s\n%v\nif this is right: go test ./graphdsl -run '%s' -rewrite", difference, err, t.Name())
+	}
+}
+
+func replayPage(t *testing.T, page string) string {
+	t.Helper()
+	const opening, closing = "```pycon\n", "```\n"
+	parts := strings.Split(page, opening)
+	for i, part := range parts[1:] {
+		block, after, _ := strings.Cut(part, closing)
+		parts[i+1] = replayBlock(newTestPrompt(t), block) + closing + after
+	}
+	return strings.Join(parts, opening)
+}
+
+func replayBlock(prompt *testPrompt, block string) string {
+	var replayed strings.Builder
+	for _, entry := range strings.Split("\n"+block, "\n>>> ")[1:] {
+		lines := strings.Split(entry, "\n")
+		code := lines[:1:1]
+		for _, line := range lines[1:] {
+			more, continues := strings.CutPrefix(line, "... ")
+			if !continues {
+				break
+			}
+			code = append(code, more)
+		}
+		text, err := prompt.try(strings.Join(code, "\n"))
+		replayed.WriteString(">>> " + strings.Join(code, "\n... ") + "\n" + text)
+		if err != nil {
+			replayed.WriteString(reportOf(err) + "\n")
+		}
+	}
+	return replayed.String()
+}
