@@ -57,11 +57,7 @@ var groups = []string{
 
 // builtins lists every builtin, group by group.
 var builtins = sync.OnceValue(func() []*interp.Builtin {
-	all := interp.Builtins()
-	for _, b := range all {
-		b.Group = "host"
-	}
-	all = append(all, table...)
+	all := append(interp.Builtins(), table...)
 	slices.SortStableFunc(all, func(a, b *interp.Builtin) int {
 		return cmp.Compare(uint(slices.Index(groups, a.Group)), uint(slices.Index(groups, b.Group)))
 	})

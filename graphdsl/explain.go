@@ -28,10 +28,11 @@ func (h host) Explain(failed *interp.Call, err error) error {
 		return c.explainMissing(e)
 	case *session.FeedError:
 		return c.definedAt(interp.AsError(e), e.Node.Name(), e.Node)
-	case *interp.NameError:
-		return c.explainName(e)
 	case *tensor.ConversionError, *tensor.TypeError:
 		return c.explainOp(e, "", nil)
+	}
+	if undefined, ok := errors.AsType[*interp.NameError](err); ok {
+		return c.explainName(interp.AsError(err), undefined)
 	}
 	if missing, ok := errors.AsType[*interp.AttrError](err); ok {
 		return c.explainAttr(interp.AsError(err), missing.Name)

@@ -36,21 +36,26 @@ var modules = []string{"tf", "tensorflow", "np", "numpy", "math", "random", "plt
 
 const sessionAdvice = "the session is always open, and variables need no initialiser: just call run(fetches, feed_dict)"
 
-func (c call) explainName(e *interp.NameError) error {
-	err := interp.AsError(e)
+func (c call) explainName(err *interp.Error, e *interp.NameError) error {
+	near := err.Hints
+	err.Hints = nil
 	path := strings.Split(e.Written, ".")
 	last := strings.TrimSpace(path[len(path)-1])
 	switch instead := renamed[e.Name]; {
 	case e.Name == lastResult:
 		return err.Hint("_ is the last result, and nothing has been shown yet")
-	case slices.Contains(modules, e.Name):
+	case slices.Contains(modules, e.Name) && (len(path) > 1 || near == nil):
 		return c.explainModule(err, path, last)
 	case instead != "" && len(path) == 1:
-		return err.Hint("here that is %s", instead)
+		if !slices.Contains(near, "did you mean "+instead+"?") {
+			err.Hint("here that is %s", instead)
+		}
+		err.Hints = append(err.Hints, near...)
+		return err
 	case strings.HasSuffix(e.Name, "Session") || strings.HasSuffix(e.Name, "variables_initializer"):
 		return err.Hint(sessionAdvice)
 	}
-	if err.Suggest(e.Name, e.Known); err.Hints == nil {
+	if err.Hints = near; near == nil {
 		c.suggestRawOp(err, e.Name)
 	}
 	return err

@@ -80,11 +80,16 @@ func (c *compiler) allOrNone(targets []syntax.Expr, announce bool) binder {
 		binders[i] = c.binder(leaf, announce)
 	}
 	checkpoint := c.checkpoint(leaves)
+	pattern, flat := targets[0].(*syntax.TupleExpr)
+	flat = flat && len(targets) == 1 && slices.Equal(pattern.Items, leaves)
 	return func(f *frame, v Value) (err error) {
-		values := make([]Value, 0, len(binders))
-		for _, spread := range spreads {
-			if values, err = spread(f, v, values); err != nil {
-				return err
+		values, ready := v.(Tuple)
+		if !ready || !flat || len(values) != len(binders) {
+			values = make([]Value, 0, len(binders))
+			for _, spread := range spreads {
+				if values, err = spread(f, v, values); err != nil {
+					return err
+				}
 			}
 		}
 		restore := checkpoint(f)

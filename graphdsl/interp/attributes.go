@@ -8,33 +8,38 @@ import (
 )
 
 // methods are the builtins that a kind of host value has as attributes. They find that value in Call.receiver.
-type methods map[string]*Builtin
-
-var listMethods, tupleMethods, dictMethods, strMethods, bytesMethods = methods{}, methods{}, methods{}, methods{}, methods{}
-
-func (m methods) add(name, params, doc string, fn func(*Call) (Value, error)) {
-	m[name] = &Builtin{Name: name, Params: params, Doc: doc, Fn: fn}
+type methods struct {
+	named map[string]*Builtin
 }
 
-func methodsOf(v Value) methods {
+var listMethods, tupleMethods, dictMethods, strMethods, bytesMethods, noMethods methods
+
+func (m *methods) add(name, params, doc string, fn func(*Call) (Value, error)) {
+	if m.named == nil {
+		m.named = map[string]*Builtin{}
+	}
+	m.named[name] = &Builtin{Name: name, Params: params, Doc: doc, Fn: fn, borrows: true}
+}
+
+func methodsOf(v Value) *methods {
 	switch v.(type) {
 	case *List:
-		return listMethods
+		return &listMethods
 	case Tuple:
-		return tupleMethods
+		return &tupleMethods
 	case *Dict:
-		return dictMethods
+		return &dictMethods
 	case string:
-		return strMethods
+		return &strMethods
 	case Bytes:
-		return bytesMethods
+		return &bytesMethods
 	}
-	return nil
+	return &noMethods
 }
 
 // Attr gives v.name, or [ErrNoAttr]. It has no effects.
 func Attr(v Value, name string) (Value, error) {
-	if method := methodsOf(v)[name]; method != nil {
+	if method := methodsOf(v).named[name]; method != nil {
 		return &Builtin{Name: name, Params: method.Params, Doc: method.Doc, Fn: func(c *Call) (Value, error) {
 			c.receiver = v
 			return method.Fn(c)
@@ -51,7 +56,7 @@ func AttrNames(v Value) []string {
 	if object, ok := As[HasAttrs](v); ok {
 		return object.AttrNames()
 	}
-	return slices.Sorted(maps.Keys(methodsOf(v)))
+	return slices.Sorted(maps.Keys(methodsOf(v).named))
 }
 
 // AttrError is the cause of an error about an attribute that the call's only argument lacks.

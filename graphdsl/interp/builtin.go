@@ -17,7 +17,8 @@ type Builtin struct {
 	Group   string
 	Fn      func(c *Call) (Value, error)
 
-	parsed atomic.Pointer[signature]
+	parsed  atomic.Pointer[signature]
+	borrows bool // Fn keeps neither the Call nor its Args, so they can be reused
 }
 
 // TypeName implements [Object].
@@ -41,7 +42,8 @@ type Call struct {
 }
 
 func (t *Thread) call(at *site, args ...Value) *Call {
-	c := &Call{Thread: t, site: at}
+	c := t.spareCalls.take()
+	c.Thread, c.site = t, at
 	c.Args = append(c.inline[:0], args...)
 	t.current = at
 	return c
@@ -90,7 +92,9 @@ func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value,
 	b, ok := function.(*Builtin)
 	if !ok {
 		if fn, ok := function.(*Function); ok {
-			return fn.call(c.Thread, c.site, c.Args, keywords)
+			v, err := fn.call(c.Thread, c.site, c.Args, keywords)
+			c.recycle()
+			return v, err
 		}
 		callable, ok := As[Callable](function)
 		if !ok {
@@ -108,8 +112,16 @@ func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value,
 	v, err := b.Fn(c)
 	if err != nil {
 		return nil, c.fail(err)
+	} else if b.borrows {
+		c.recycle()
 	}
 	return v, nil
+}
+
+func (c *Call) recycle() {
+	t := c.Thread
+	*c = Call{}
+	t.spareCalls.put(c)
 }
 
 func (c *Call) notCallable() error {

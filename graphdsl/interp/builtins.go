@@ -5,14 +5,17 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
 // Builtins gives the functions on host values, which the host predeclares with its own.
-func Builtins() []*Builtin {
-	return []*Builtin{
+func Builtins() []*Builtin { return slices.Clone(hostBuiltins()) }
+
+var hostBuiltins = sync.OnceValue(func() []*Builtin {
+	builtins := []*Builtin{
 		{Name: "print", Params: `*values, sep=" ", end="\n", flush=False`, Fn: printValues,
 			Doc: "Writes the values alone, with no dtype or summary.", Example: `print("loss", 0.25)`},
 		{Name: "len", Params: "x", Fn: func(c *Call) (Value, error) { return c.length(c.Args[0]) },
@@ -55,7 +58,11 @@ func Builtins() []*Builtin {
 		{Name: "ord", Params: "char", Fn: ord,
 			Doc: "The Unicode number of a character.", Example: `ord("a")`},
 	}
-}
+	for _, b := range builtins {
+		b.Group, b.borrows = "host", true
+	}
+	return builtins
+})
 
 func printValues(c *Call) (Value, error) {
 	var separator, end string
@@ -99,9 +106,8 @@ func checkIterable(values ...Value) error {
 }
 
 func enumerate(c *Call) (Value, error) {
-	var source Value
-	var start int
-	if err := cmp.Or(c.Unpack(&source, &start), checkIterable(source)); err != nil {
+	source, start := c.Args[0], 0
+	if err := cmp.Or(c.Unpack(nil, &start), checkIterable(source)); err != nil {
 		return nil, err
 	}
 	return newLazy("enumerate", []Value{source}, func(c *Call, yield func(Value) error) error {

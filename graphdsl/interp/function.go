@@ -23,6 +23,7 @@ type functionCode struct {
 	body      stmt
 	slots     int
 	stackCost int
+	captured  bool
 }
 
 // TypeName implements [Object].
@@ -51,6 +52,10 @@ func (c *compiler) function(e *syntax.Function) expr {
 	code.body = inner.block(e.Body)
 	code.slots, code.stackCost = len(inner.scope.slots), 1+(inner.deepest-c.depth)/closuresPerCall
 	usesParent := inner.scope.usesParent
+	code.captured = inner.scope.captured
+	for s := c.scope; usesParent && s != nil; s = s.parent {
+		s.captured = true
+	}
 
 	return func(f *frame) (Value, error) {
 		signature, err := makeSignature(f)
@@ -90,10 +95,14 @@ func (fn *Function) run(f *frame, at *site) (Value, error) {
 	t.depth += fn.stackCost
 	err := fn.body(f)
 	t.depth -= fn.stackCost
-	if err == nil || is(err, errReturn) {
-		return f.result, nil
+	if err != nil && !is(err, errReturn) {
+		return nil, at.trace(fn.Name, err)
 	}
-	return nil, at.trace(fn.Name, err)
+	result := f.result
+	if !fn.captured {
+		f.recycle()
+	}
+	return result, nil
 }
 
 // trace records that err came out of a function called here.
@@ -163,12 +172,17 @@ func (c *compiler) callee(e syntax.Expr) callee {
 		}
 	}
 	owner, name, at := c.owner(attribute, c.text(e)), attribute.Name.Name, c.site(attribute.Name.Start, attribute.X)
+	var method *Builtin // the one found last time, and where
+	var table *methods
 	return func(f *frame) (Value, Value, error) {
 		x, err := owner(f)
 		if err != nil {
 			return nil, nil, err
 		}
-		if method := methodsOf(x)[name]; method != nil {
+		if now := methodsOf(x); now != table {
+			table, method = now, now.named[name]
+		}
+		if method != nil {
 			return method, x, nil
 		}
 		v, err := f.thread.attr(at, x, name)

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/tfrepl/tfrepl/internal/memory"
@@ -52,9 +53,12 @@ func checkHeadroom() error {
 // appendItems is append within the limits.
 func appendItems(items []Value, more ...Value) ([]Value, error) {
 	if need := len(items) + len(more); need > min(cap(items), MaxItems) {
-		if err := checkItems(max(need, min(len(items)*5/4, MaxItems))); err != nil {
+		// Doubling, where append would add a quarter, copies a long list a third as often.
+		room := max(need, min(2*len(items), MaxItems))
+		if err := checkItems(room); err != nil {
 			return items, err
 		}
+		items = slices.Grow(items, room-len(items))
 	}
 	return append(items, more...), nil
 }

@@ -3,7 +3,7 @@ package interp
 import "slices"
 
 func init() {
-	for _, m := range []methods{listMethods, tupleMethods} {
+	for _, m := range []*methods{&listMethods, &tupleMethods} {
 		m.add("index", "value", "The position of the first item equal to value.", func(c *Call) (Value, error) { return c.findInReceiver() })
 		m.add("count", "value", "How many items equal value.", countItems)
 	}

@@ -13,7 +13,7 @@ import (
 type textMethod func(c *Call, text string) (Value, error)
 
 func init() {
-	define := func(tables ...methods) func(name, params, doc string, fn textMethod) {
+	define := func(tables ...*methods) func(name, params, doc string, fn textMethod) {
 		return func(name, params, doc string, fn textMethod) {
 			for _, table := range tables {
 				table.add(name, params, doc, func(c *Call) (Value, error) {
@@ -23,7 +23,7 @@ func init() {
 			}
 		}
 	}
-	both, str, bytes := define(strMethods, bytesMethods), define(strMethods), define(bytesMethods)
+	both, str, bytes := define(&strMethods, &bytesMethods), define(&strMethods), define(&bytesMethods)
 
 	both("split", "sep=None, maxsplit=-1", "The parts between separators, by default runs of white space.", split(false))
 	both("rsplit", "sep=None, maxsplit=-1", "Like split, counting from the end.", split(true))

@@ -56,11 +56,11 @@ func agreeWithPython(t *testing.T, programs []string) {
 
 func printed(expression string) string { return "print(repr((" + expression + ")))" }
 
-func readCases(t *testing.T, path, separator string) []string {
-	t.Helper()
+func readCases(tb testing.TB, path, separator string) []string {
+	tb.Helper()
 	text, err := os.ReadFile(path)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return strings.Split(strings.TrimSpace(string(text)), separator)
 }
@@ -97,7 +97,9 @@ func (g generator) float() string {
 	return strconv.FormatFloat(g.NormFloat64()*math.Pow10(g.IntN(24)-8), 'e', g.IntN(17), 64)
 }
 
-func (g generator) number() string { return "(" + g.pick(g.integer(), g.integer(), g.float(), "True") + ")" }
+func (g generator) number() string {
+	return "(" + g.pick(g.integer(), g.integer(), g.float(), "True") + ")"
+}
 
 // tree writes operators without parentheses, to try their precedence.
 func (g generator) tree(depth int) string {
@@ -114,7 +116,9 @@ func (g generator) cases() []string {
 	layout := g.pick("", "", "<", ">", "^", "=", "*^", "0=") + g.pick("", "", "+", " ") + g.pick("", "", "#") + g.pick("", "0") + g.pick("", "1", "8", "13")
 	precision := g.pick("", ".0", ".1", ".3", ".12")
 	flags := "%" + g.pick("", "-", "+", "0", " ", "+0") + g.pick("", "9") + precision
-	text := func() string { return strconv.Quote(g.pick("", "a", " ", ",", "é") + g.pick("", "a", " ", ",b") + g.pick("", "a,", " é ", "b")) }
+	text := func() string {
+		return strconv.Quote(g.pick("", "a", " ", ",", "é") + g.pick("", "a", " ", ",b") + g.pick("", "a,", " é ", "b"))
+	}
 	return []string{
 		g.number() + g.pick("+", "-", "*", "/", "//", "%", "<", "<=", "==", "!=", ">", ">=", "&", "|", "^") + g.number(),
 		fmt.Sprintf("(%s) %s %d", g.integer(), g.pick("**", "<<", ">>"), g.IntN(70)),

@@ -13,21 +13,43 @@ type frame struct {
 	slots  []Value
 	parent *frame // where the function was defined, if it uses names from there
 	result Value
-	inline [4]Value
 }
 
 func newFrame(t *Thread, size int, parent *frame) *frame {
-	f := &frame{thread: t, parent: parent}
-	if size <= len(f.inline) {
-		f.slots = f.inline[:size]
-	} else {
+	f := t.spareFrames.take()
+	if cap(f.slots) < size {
 		f.slots = make([]Value, size)
 	}
+	f.thread, f.slots, f.parent = t, f.slots[:size], parent
 	for i := range f.slots {
 		f.slots[i] = unbound{}
 	}
 	return f
 }
+
+// recycle lets go of what f holds and keeps it for another call. Nothing may have captured it.
+func (f *frame) recycle() {
+	for i := range f.slots {
+		f.slots[i] = unbound{}
+	}
+	f.parent, f.result = nil, nil
+	f.thread.spareFrames.put(f)
+}
+
+// spares keeps objects for reuse, since allocating them is most of the cost of a call.
+type spares[T any] []*T
+
+func (s *spares[T]) take() *T {
+	last := len(*s) - 1
+	if last < 0 {
+		return new(T)
+	}
+	spare := (*s)[last]
+	*s = (*s)[:last]
+	return spare
+}
+
+func (s *spares[T]) put(spare *T) { *s = append(*s, spare) }
 
 func (f *frame) ancestor(hops int) *frame {
 	for range hops {
@@ -42,6 +64,7 @@ type scope struct {
 	slots      map[string]int
 	declared   map[string]syntax.Kind // global or nonlocal
 	usesParent bool
+	captured   bool // a function made in it may outlive the frame
 }
 
 func newScope(parent *scope) *scope {
@@ -121,7 +144,6 @@ func (s *scope) addAssigned(blocks ...[]syntax.Stmt) {
 type NameError struct {
 	Name    string
 	Written string // the name with the attributes that follow it, such as "tf.nn.relu"
-	Known   []string
 }
 
 func (e *NameError) Error() string { return e.Name + " is not defined" }
@@ -149,7 +171,7 @@ func (c *compiler) load(name *syntax.Ident, written string) expr {
 		for other := range f.thread.Globals() {
 			known = append(known, other.Name)
 		}
-		return nil, f.thread.call(at).fail(&NameError{text, written, known})
+		return nil, f.thread.call(at).fail(Errorf("%w", &NameError{text, written}).Suggest(text, known))
 	}
 }
 

@@ -40,6 +40,8 @@ type Thread struct {
 	steps       int
 	current     *site // the latest builtin or operator, to place a panic
 	text        textCache
+	spareFrames spares[frame]
+	spareCalls  spares[Call]
 }
 
 // Global is a top-level name.
@@ -129,6 +131,7 @@ func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (e
 		}
 		stop()
 		t.Ctx, t.Out, t.depth, t.current, t.text = context.Background(), nil, 0, nil, textCache{}
+		t.spareFrames, t.spareCalls = nil, nil
 		if exit, ok := errors.AsType[*cell.Exit](err); ok {
 			err = exit
 		} else if err != nil {

@@ -30,7 +30,8 @@ var infixLevel = [len(spellings)]int{
 func (p *parser) exprList() Expr { return p.tupleOf(p.item) }
 
 func (p *parser) tupleOf(item func() Expr) Expr {
-	start, first := p.token.Start, item()
+	start := p.token.Start
+	first := item()
 	if !p.at(Comma) {
 		return first
 	}
@@ -85,7 +86,8 @@ func (p *parser) expr() Expr {
 // binary reads an expression whose operators bind at least as tightly as level.
 func (p *parser) binary(level int) Expr {
 	p.enter()
-	start, x := p.token.Start, p.prefixed(level)
+	start := p.token.Start
+	x := p.prefixed(level)
 	for next := infixLevel[p.token.Kind]; next >= level; next = infixLevel[p.token.Kind] {
 		if next == compareLevel {
 			x = p.comparison(start, x)

@@ -201,7 +201,8 @@ func (r *stringReader) field() (parts []Expr) {
 	}
 	if r.skip(":") {
 		r.p.enter()
-		specStart, spec := r.at, r.parts(true)
+		specStart := r.at
+		spec := r.parts(true)
 		r.p.leave()
 		field.Spec = &FString{Span{specStart, r.at}, spec}
 	} else if echoed && field.Conversion == 0 {

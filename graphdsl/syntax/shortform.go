@@ -51,7 +51,8 @@ func (p *parser) placeholderType() []Expr {
 	if !p.at(Name) {
 		return nil
 	}
-	dtype, start := p.ident(), p.token.Start
+	dtype := p.ident()
+	start := p.token.Start
 	if !p.accept(LBracket) {
 		return []Expr{dtype}
 	}

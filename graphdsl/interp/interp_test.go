@@ -1,0 +1,165 @@
+package interp_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+)
+
+func failureOf(t *testing.T, err error) *cell.Error {
+	t.Helper()
+	failure, ok := errors.AsType[*cell.Error](err)
+	if !ok {
+		t.Fatalf("got %v, want a failure", err)
+	}
+	return failure
+}
+
+func (h *bareHost) expect(t *testing.T, code, want string) {
+	t.Helper()
+	if got, err := h.run(t.Context(), code); got != want || err != nil {
+		t.Errorf("%s: got %q, %v; want %q", code, got, err, want)
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	const mark = "  # error: "
+	for _, chunk := range readCases(t, "testdata/mistakes.tfs", "\n---\n") {
+		before, after, _ := strings.Cut(chunk, mark)
+		texts, rest, _ := strings.Cut(after, "\n")
+		t.Run(texts, func(t *testing.T) {
+			_, err := newBareHost().run(t.Context(), before+"\n"+rest)
+			failure := failureOf(t, err)
+			line := failure.Place.Line
+			failure.Place = cell.Place{} // so that the source line cannot supply a text
+			report := failure.Render(false)
+			missing := slices.ContainsFunc(strings.Split(texts, " | "), func(text string) bool { return !strings.Contains(report, text) })
+			if missing || line != strings.Count(before, "\n")+1 {
+				t.Errorf("%s\nfailed on line %d with:\n%s", chunk, line, report)
+			}
+		})
+	}
+}
+
+func TestAFailedStatementBindsNothing(t *testing.T) {
+	h := newBareHost()
+	h.expect(t, "a = b = 0; xs = [0]", "")
+	for _, code := range []string{
+		"a = 1 / 0", "a, (b, c) = 1, 2", "a = b, c = [1]", "a, c, xs[5] = 1, 2, 3", "xs += zip(range(3), 4)",
+		"a = 1; )", "def c(x=missing): pass",
+	} {
+		if _, err := h.run(t.Context(), code); err == nil || h.Lookup("c") != nil {
+			t.Errorf("%s: error %v, c is %v", code, err, h.Lookup("c"))
+		}
+		h.expect(t, "a, b, xs", "(0, 0, [0])")
+	}
+}
+
+func TestEveryLongLoopSeesAnInterrupt(t *testing.T) {
+	const shared = "a, b = [], []\nfor i in range(60): a, b = [a, a], [b, b]\n"
+	for _, code := range []string{
+		"stop()\nwhile True: pass",
+		"while stop() or True: continue",
+		"for i in stop() or range(10 ** 18): pass",
+		"[0 for i in stop() or range(10 ** 18) if False]",
+		"sum(stop() or range(10 ** 9))",
+		"0.5 in (stop() or range(10 ** 18))",
+		"max(zip(stop() or range(10 ** 18), range(10 ** 18)))",
+		"def f(n): return n and f(n - 1) + f(n - 1)\nf(stop() or 90)",
+		shared + "a == (stop() or b)",
+		shared + "str(stop() or a)",
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		h := newBareHost(&interp.Builtin{Name: "stop", Fn: func(*interp.Call) (interp.Value, error) {
+			cancel()
+			return nil, nil
+		}})
+		_, err := h.run(ctx, "kept = 1\n"+code)
+		if failure := failureOf(t, err); failure.Kind != cell.Interrupted || failure.Place.Line == 0 {
+			t.Errorf("%s: %v", code, err)
+		}
+		h.expect(t, "sum(range(kept + 2))", "3")
+	}
+}
+
+func TestAPanicInABuiltinIsAnError(t *testing.T) {
+	h := newBareHost(&interp.Builtin{Name: "faulty", Fn: func(c *interp.Call) (interp.Value, error) { return c.Args[3], nil }})
+	_, err := h.run(t.Context(), "def f(n):\n    return f(n - 1) if n else faulty()\nf(9000)")
+	if failure := failureOf(t, err); !strings.Contains(failure.Message, "internal error") || failure.Place.String() != "test:2:31" {
+		t.Errorf("got %s", failure.Render(false))
+	}
+	h.expect(t, "faulty = int; f(9000)", "0")
+}
+
+func TestDeepExpressionsCannotOverflowTheStack(t *testing.T) {
+	h := newBareHost()
+	h.expect(t, "0"+strings.Repeat(" + 1", 9000), "9000")
+	for code, want := range map[string]string{
+		"0" + strings.Repeat(" + 1", 1_000_000):                        "operators in a row",
+		"x" + strings.Repeat(".a", 1_000_000):                          "operators in a row",
+		"def f(): return f()" + strings.Repeat(" + 1", 9000) + "\nf()": "recursion is too deep",
+	} {
+		if _, err := h.run(t.Context(), code); !strings.Contains(failureOf(t, err).Message, want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestReprOfAVastValueIsCut(t *testing.T) {
+	vast := interp.NewList()
+	for range 100 {
+		vast = interp.NewList(vast, vast)
+	}
+	if text := interp.Repr(vast); len(text) > 2<<20 || !strings.HasSuffix(text, "...") {
+		t.Errorf("got %d bytes", len(text))
+	}
+	if interp.Walk(vast, func(interp.Value) bool { return true }) {
+		t.Error("Walk found something among empty lists")
+	}
+}
+
+func FuzzRun(f *testing.F) {
+	for _, line := range readCases(f, "testdata/expressions.txt", "\n") {
+		for expression := range strings.SplitSeq(line, " ;; ") {
+			f.Add(expression)
+		}
+	}
+	for _, program := range readCases(f, "testdata/programs.txt", "\n---\n") {
+		f.Add(program)
+	}
+	f.Fuzz(func(t *testing.T, code string) {
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+		defer cancel()
+		if _, err := newBareHost().run(ctx, code); err != nil && strings.HasPrefix(failureOf(t, err).Message, "internal error") {
+			t.Fatal(failureOf(t, err).Render(false))
+		}
+	})
+}
+
+func BenchmarkHostCode(b *testing.B) {
+	for name, code := range map[string]string{
+		"loop":          "total = 0\nfor i in range(1000000):\n    if i % 3 == 0: total += i * 2",
+		"calls":         "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(27)",
+		"append":        "xs = []\nfor i in range(1000000): xs.append(len(xs) * 0.5)",
+		"dict":          "d = {}\nfor i in range(1000000): d[i % 1000] = d.get(i % 1000, 0) + 1",
+		"comprehension": "sum([a * b for a, b in enumerate(range(1000000))])",
+		"text":          "s = ''\nfor i in range(300000): s += f'{i:5d},'",
+		"sort":          "xs = sorted([i * 7919 % 100003 for i in range(300000)])",
+		"literal":       "xs = [" + strings.Repeat("-1.25, ", 1_000_000) + "]",
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := newBareHost().run(b.Context(), code); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
