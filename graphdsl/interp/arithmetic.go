@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"math/bits"
@@ -8,58 +9,63 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
-// Both functions below give nil and no error for an operator that the type lacks.
-
-func intArithmetic(op syntax.Kind, x, y int) (Value, error) {
-	var result int
-	ok := true
+// intOperation applies an operator whose result is an int, with 1 or 0 for a comparison.
+// It fails where the result would not be one.
+func intOperation(op syntax.Kind, x, y int) (result int, ok bool) {
 	switch op {
 	case syntax.Plus:
-		result = x + y
-		ok = (result > x) == (y > 0)
+		return x + y, (x+y > x) == (y > 0)
 	case syntax.Minus:
-		result = x - y
-		ok = (result < x) == (y > 0)
+		return x - y, (x-y < x) == (y > 0)
 	case syntax.Star:
-		result, ok = multiplyInts(x, y)
-	case syntax.Slash:
-		return divideInts(x, y)
+		return multiplyInts(x, y)
 	case syntax.SlashSlash, syntax.Percent:
 		if y == 0 {
-			return nil, divisionByZero()
+			return 0, false
 		}
 		quotient, remainder := x/y, x%y
 		if remainder != 0 && (remainder < 0) != (y < 0) {
 			quotient, remainder = quotient-1, remainder+y
 		}
-		if result = remainder; op == syntax.SlashSlash {
-			result, ok = quotient, x != math.MinInt || y != -1
+		if op == syntax.Percent {
+			return remainder, true
 		}
+		return quotient, x != math.MinInt || y != -1
 	case syntax.StarStar:
-		if y < 0 {
-			return floatArithmetic(op, float64(x), float64(y))
-		}
-		result, ok = raiseInt(x, y)
+		return raiseInt(x, y)
 	case syntax.Amp:
-		result = x & y
+		return x & y, true
 	case syntax.Pipe:
-		result = x | y
+		return x | y, true
 	case syntax.Caret:
-		result = x ^ y
-	case syntax.ShiftLeft, syntax.ShiftRight:
-		if y < 0 {
-			return nil, Errorf("cannot shift by a negative count")
-		}
-		if result = x >> y; op == syntax.ShiftLeft {
-			result, ok = x<<y, x<<y>>y == x
-		}
-	default:
+		return x ^ y, true
+	case syntax.ShiftLeft:
+		return x << uint(y), y >= 0 && x<<y>>y == x
+	case syntax.ShiftRight:
+		return x >> uint(y), y >= 0
+	case syntax.Less, syntax.LessEq, syntax.Greater, syntax.GreaterEq, syntax.Eq, syntax.NotEq:
+		return boolToInt(satisfies(op, cmp.Compare(x, y))), true
+	}
+	return 0, false
+}
+
+// intArithmetic, like floatArithmetic, gives nil and no error for an operator that the type lacks.
+func (t *Thread) intArithmetic(op syntax.Kind, x, y int) (Value, error) {
+	switch result, ok := intOperation(op, x, y); {
+	case ok:
+		return t.boxInt(result), nil
+	case op == syntax.At:
 		return nil, nil
+	case y == 0:
+		return nil, divisionByZero()
+	case op == syntax.Slash:
+		return t.floats.box(divideInts(x, y)), nil
+	case y < 0 && op == syntax.StarStar:
+		return raiseFloat(float64(x), float64(y))
+	case y < 0 && (op == syntax.ShiftLeft || op == syntax.ShiftRight):
+		return nil, Errorf("cannot shift by a negative count")
 	}
-	if !ok {
-		return nil, Errorf("integer overflow: %d %v %d does not fit in 64 bits", x, op, y).Hint("a float goes further, with less precision")
-	}
-	return result, nil
+	return nil, Errorf("integer overflow: %d %v %d does not fit in 64 bits", x, op, y).Hint("a float goes further, with less precision")
 }
 
 func divisionByZero() error { return Errorf("division by zero") }
@@ -70,19 +76,17 @@ func multiplyInts(x, y int) (int, bool) {
 	return int(low), signedHigh == int(low)>>63
 }
 
-func divideInts(x, y int) (Value, error) {
+func divideInts(x, y int) float64 {
 	const exact = 1 << 53
-	if y == 0 {
-		return nil, divisionByZero()
-	} else if x == 0 || max(x, y) <= exact && min(x, y) >= -exact {
-		return float64(x) / float64(y), nil
+	if x == 0 || max(x, y) <= exact && min(x, y) >= -exact {
+		return float64(x) / float64(y)
 	}
 	quotient, _ := new(big.Rat).SetFrac(big.NewInt(int64(x)), big.NewInt(int64(y))).Float64()
-	return quotient, nil
+	return quotient
 }
 
 func raiseInt(base, exponent int) (result int, ok bool) {
-	for result, ok = 1, true; exponent > 0 && ok; {
+	for result, ok = 1, exponent >= 0; exponent > 0 && ok; {
 		if exponent%2 == 1 {
 			result, ok = multiplyInts(result, base)
 		}
@@ -93,14 +97,14 @@ func raiseInt(base, exponent int) (result int, ok bool) {
 	return result, ok
 }
 
-func floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
+func (t *Thread) floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
 	switch op {
 	case syntax.Plus:
-		return x + y, nil
+		return t.floats.box(x + y), nil
 	case syntax.Minus:
-		return x - y, nil
+		return t.floats.box(x - y), nil
 	case syntax.Star:
-		return x * y, nil
+		return t.floats.box(x * y), nil
 	case syntax.StarStar:
 		return raiseFloat(x, y)
 	case syntax.Slash, syntax.SlashSlash, syntax.Percent:
@@ -110,7 +114,7 @@ func floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
 	if y == 0 {
 		return nil, divisionByZero()
 	} else if op == syntax.Slash {
-		return x / y, nil
+		return t.floats.box(x / y), nil
 	}
 	remainder := math.Mod(x, y)
 	quotient := (x - remainder) / y

@@ -27,14 +27,7 @@ func (c *compiler) assign(s *syntax.AssignStmt) stmt {
 func (c *compiler) binder(target syntax.Expr, announce bool) binder {
 	switch t := target.(type) {
 	case *syntax.Ident:
-		swap, global := c.store(t)
-		name := t.Name
-		return func(f *frame, v Value) error {
-			if old := swap(f, v); announce && (!isPlain(v) || !isPlain(old)) {
-				f.thread.Host.Assigned(name, old, v, global)
-			}
-			return nil
-		}
+		return c.store(t, announce)
 	case *syntax.IndexExpr:
 		item, at := c.item(t)
 		return func(f *frame, v Value) error {
@@ -228,7 +221,13 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 		}
 	}
 	load, bind := c.expr(s.Target), c.binder(s.Target, true)
+	quick := c.quickInt(&syntax.Binary{Operator: s.Operator, X: s.Target, Y: s.Value}, 0)
 	return func(f *frame) error {
+		if quick != nil {
+			if n, ok := quick.eval(f); ok {
+				return bind(f, f.thread.boxInt(n))
+			}
+		}
 		v, err := load(f)
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ var hostBuiltins = sync.OnceValue(func() []*Builtin {
 	builtins := []*Builtin{
 		{Name: "print", Params: `*values, sep=" ", end="\n", flush=False`, Fn: printValues,
 			Doc: "Writes the values alone, with no dtype or summary.", Example: `print("loss", 0.25)`},
-		{Name: "len", Params: "x", Fn: func(c *Call) (Value, error) { return c.length(c.Args[0]) },
+		{Name: "len", Params: "x", Fn: length,
 			Doc: "The number of items; of a tensor or node, the size of its first axis.", Example: `len([1, 2, 3])`},
 		{Name: "range", Params: "start, stop=None, step=1", Fn: makeRange,
 			Doc: "The ints from start up to stop; range(n) counts from 0. For a tensor use arange.", Example: `list(range(0, 10, 3))`},
@@ -85,6 +85,11 @@ func printValues(c *Call) (Value, error) {
 	return nil, nil
 }
 
+func length(c *Call) (Value, error) {
+	n, err := c.length(c.Args[0])
+	return c.boxInt(n), err
+}
+
 func makeRange(c *Call) (Value, error) {
 	var start, stop, step int
 	if err := c.Unpack(&start, &stop, &step); err != nil {
@@ -114,7 +119,7 @@ func enumerate(c *Call) (Value, error) {
 		count := start - 1
 		return c.Each(source, func(item Value) error {
 			count++
-			return yield(Tuple{count, item})
+			return yield(Tuple{c.boxInt(count), item})
 		})
 	}), nil
 }

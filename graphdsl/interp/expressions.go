@@ -1,8 +1,6 @@
 package interp
 
 import (
-	"strings"
-
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
@@ -71,8 +69,13 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 type condition func(*frame) (bool, error)
 
 func (c *compiler) condition(e syntax.Expr) condition {
-	x, at := c.expr(e), c.site(e.Extent().Start)
+	x, quick, at := c.expr(e), c.quickTest(e), c.site(e.Extent().Start)
 	return func(f *frame) (bool, error) {
+		if quick != nil {
+			if bit, ok := quick.eval(f); ok {
+				return bit == 1, nil
+			}
+		}
 		v, err := x(f)
 		if holds, isBool := v.(bool); isBool || err != nil {
 			return holds, err
@@ -128,7 +131,13 @@ func (c *compiler) binary(e *syntax.Binary) expr {
 			return right(f)
 		}
 	}
+	quick := c.quickInt(e, 0)
 	return func(f *frame) (Value, error) {
+		if quick != nil {
+			if n, ok := quick.eval(f); ok {
+				return f.thread.boxInt(n), nil
+			}
+		}
 		x, err := left(f)
 		if err != nil {
 			return nil, err
@@ -213,33 +222,41 @@ func (c *compiler) owner(e *syntax.Attribute, written string) expr {
 }
 
 func (c *compiler) joined(parts []syntax.Expr) expr {
-	pieces, at := c.items(parts), c.site(parts[0].Extent().Start)
+	pieces, at := make([]expr, len(parts)), c.site(parts[0].Extent().Start)
+	for i, part := range parts {
+		pieces[i] = c.expr(part)
+	}
+	if len(pieces) == 1 {
+		return pieces[0]
+	}
 	return func(f *frame) (Value, error) {
-		values, err := pieces(f)
-		if err != nil {
-			return nil, err
+		text := make([]byte, 0, shortText)
+		for _, piece := range pieces {
+			v, err := piece(f)
+			if err != nil {
+				return nil, err
+			} else if err := checkText(len(text) + len(v.(string))); err != nil {
+				return nil, at.place(err)
+			}
+			text = append(text, v.(string)...)
 		}
-		texts, size := make([]string, len(values)), 0
-		for i, v := range values {
-			texts[i] = v.(string)
-			size += len(texts[i])
-		}
-		if err := checkText(size); err != nil {
-			return nil, at.place(err)
-		}
-		return strings.Join(texts, ""), nil
+		return string(text), nil
 	}
 }
 
 func (c *compiler) field(e *syntax.Field) expr {
-	parts, conversion, at := c.items([]syntax.Expr{e.X, e.Spec}), e.Conversion, c.site(e.X.Extent().Start)
+	x, spec, conversion, at := c.expr(e.X), c.optional(e.Spec), e.Conversion, c.site(e.X.Extent().Start)
 	return func(f *frame) (Value, error) {
-		values, err := parts(f)
+		v, err := x(f)
 		if err != nil {
 			return nil, err
 		}
-		spec, _ := values[1].(string)
-		text, err := f.thread.formatField(values[0], conversion, spec)
+		written, err := spec(f)
+		if err != nil {
+			return nil, err
+		}
+		specText, _ := written.(string)
+		text, err := f.thread.formatField(v, conversion, specText)
 		return text, at.place(err)
 	}
 }

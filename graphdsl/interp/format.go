@@ -25,12 +25,13 @@ type cursor string
 
 // take moves past the next byte and returns it if it is among choices.
 func (c *cursor) take(choices string) byte {
-	if *c == "" || strings.IndexByte(choices, (*c)[0]) < 0 {
-		return 0
+	for i := 0; *c != "" && i < len(choices); i++ {
+		if (*c)[0] == choices[i] {
+			*c = (*c)[1:]
+			return choices[i]
+		}
 	}
-	taken := (*c)[0]
-	*c = (*c)[1:]
-	return taken
+	return 0
 }
 
 // number reads digits, of which there may be none.
@@ -153,8 +154,10 @@ func (s spec) float(f float64) string {
 	if s.verb == '%' {
 		size, suffix = size*100, "%"
 	}
-	text, group := formatFloat(size), 0
-	if !math.IsNaN(size) && !math.IsInf(size, 0) {
+	text, group := "", 0
+	if math.IsNaN(size) || math.IsInf(size, 0) {
+		text = formatFloat(size)
+	} else {
 		text, group = s.digits(size), 3
 	}
 	if s.verb == 'E' || s.verb == 'F' || s.verb == 'G' {
@@ -174,6 +177,10 @@ func (s spec) digits(f float64) string {
 	}
 	form, general := byte('f'), false
 	switch s.verb {
+	case 'f', 'F', '%':
+		if !s.alternate {
+			return strconv.FormatFloat(f, form, precision, 64)
+		}
 	case 'e', 'E':
 		form = 'e'
 	case 'g', 'G', 'n', 0:
@@ -238,6 +245,9 @@ func (s spec) filler() string {
 
 func (s spec) pad(prefix, body string) string {
 	missing := max(s.width-len(prefix)-utf8.RuneCountInString(body), 0)
+	if missing == 0 {
+		return prefix + body
+	}
 	fill := func(count int) string { return strings.Repeat(s.filler(), count) }
 	switch s.align {
 	case '<':

@@ -19,16 +19,16 @@ func (t *Thread) binary(at *site, op syntax.Kind, x, y Value) (v Value, err erro
 	case int:
 		switch b := y.(type) {
 		case int:
-			v, err = intArithmetic(op, a, b)
+			v, err = t.intArithmetic(op, a, b)
 		case float64:
-			v, err = floatArithmetic(op, float64(a), b)
+			v, err = t.floatArithmetic(op, float64(a), b)
 		}
 	case float64:
 		switch b := y.(type) {
 		case int:
-			v, err = floatArithmetic(op, a, float64(b))
+			v, err = t.floatArithmetic(op, a, float64(b))
 		case float64:
-			v, err = floatArithmetic(op, a, b)
+			v, err = t.floatArithmetic(op, a, b)
 		}
 	}
 	if v != nil {
@@ -56,8 +56,8 @@ func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error
 	b, bIsBool := y.(bool)
 	switch {
 	case aIsBool && bIsBool && (op == syntax.Amp || op == syntax.Pipe || op == syntax.Caret):
-		v, err := intArithmetic(op, boolToInt(a), boolToInt(b))
-		return v == 1, err
+		bit, _ := intOperation(op, boolToInt(a), boolToInt(b))
+		return bit == 1, nil
 	case aIsBool:
 		return t.binary(at, op, boolToInt(a), y)
 	case bIsBool:
@@ -219,17 +219,15 @@ func (t *Thread) unary(at *site, op syntax.Kind, x Value) (Value, error) {
 }
 
 func (t *Thread) compare(at *site, op syntax.Kind, x, y Value) (Value, error) {
-	if a, ok := x.(int); ok && op.IsComparison() {
-		if b, ok := y.(int); ok {
-			return satisfies(op, cmp.Compare(a, b)), nil
-		}
-	}
 	switch op {
 	case syntax.Is, syntax.IsNot:
 		return Same(x, y) == (op == syntax.Is), nil
 	case syntax.In, syntax.NotIn:
 		found, err := t.contains(at, y, x)
 		return found == (op == syntax.In), at.place(err)
+	}
+	if order, ok := orderNumbers(x, y); ok {
+		return order == unordered && op == syntax.NotEq || order != unordered && satisfies(op, order), nil
 	}
 	equality := op == syntax.Eq || op == syntax.NotEq
 	if (!isPlain(x) || !isPlain(y)) && (!equality || x != nil && y != nil) {
@@ -297,7 +295,7 @@ func (t *Thread) contains(at *site, container, item Value) (bool, error) {
 func (c *Call) find(iterable, want Value) (position int, err error) {
 	err = c.Each(iterable, func(item Value) error {
 		if equal, err := c.equal(item, want, 0); equal || err != nil {
-			return cmp.Or(err, errBreak)
+			return cmp.Or[error](err, errBreak)
 		}
 		position++
 		return nil

@@ -183,21 +183,24 @@ func (t *Thread) unboundLocal(at *site, name string) error {
 	return at.place(err)
 }
 
-// store compiles the binding of a name. It gives back the value that was there.
-func (c *compiler) store(name *syntax.Ident) (swap func(*frame, Value) Value, global bool) {
-	if slot, hops, local := c.scope.resolve(name.Name); local {
-		return func(f *frame, v Value) (old Value) {
-			slots := f.ancestor(hops).slots
-			old, slots[slot] = slots[slot], v
-			return old
-		}, false
+func (c *compiler) store(name *syntax.Ident, announce bool) binder {
+	text := name.Name
+	if slot, hops, local := c.scope.resolve(text); local {
+		return func(f *frame, v Value) error {
+			if f.ancestor(hops).slots[slot] = v; announce && !isPlain(v) {
+				f.thread.Host.Assigned(text, nil, v, false)
+			}
+			return nil
+		}
 	}
-	g, at := c.thread.global(name.Name), c.pos(name.Start)
-	return func(f *frame, v Value) (old Value) {
-		old = g.Value
-		f.thread.bindGlobal(g, v, at)
-		return old
-	}, true
+	g, at := c.thread.global(text), c.pos(name.Start)
+	return func(f *frame, v Value) error {
+		old := g.Value
+		if f.thread.bindGlobal(g, v, at); announce && (!isPlain(v) || !isPlain(old)) {
+			f.thread.Host.Assigned(text, old, v, true)
+		}
+		return nil
+	}
 }
 
 func (c *compiler) unbind(name *syntax.Ident) stmt {

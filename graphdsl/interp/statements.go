@@ -11,9 +11,12 @@ type jump struct{ keyword string }
 
 func (j *jump) Error() string { return j.keyword }
 
-var errBreak, errContinue, errReturn error = &jump{"break"}, &jump{"continue"}, &jump{"return"}
+var errBreak, errContinue, errReturn = &jump{"break"}, &jump{"continue"}, &jump{"return"}
 
-func is(err, jump error) bool { return err == jump } //nolint:errorlint // jumps are never wrapped
+func is(err error, wanted *jump) bool {
+	j, _ := err.(*jump) //nolint:errorlint // jumps are never wrapped
+	return j == wanted
+}
 
 func pass(*frame) error { return nil }
 

@@ -20,7 +20,8 @@ type Host interface {
 	PredeclaredNames() []string
 	// Show receives the value of each top-level expression; last marks a cell's final statement.
 	Show(v Value, last bool) error
-	// Assigned follows each assignment statement whose old or new value is no plain host value.
+	// Assigned follows each assignment statement whose value is no number, string or None, or that
+	// replaces such a global. For a local, old is nil.
 	Assigned(name string, old, value Value, global bool)
 	// Explain may reword the failure of a call, an operator or a look-up.
 	Explain(c *Call, err error) error
@@ -37,9 +38,11 @@ type Thread struct {
 	bindings    int // counts the globals ever bound, to order them
 	interrupted *atomic.Bool
 	depth       int
-	steps       int
+	steps       uint
 	current     *site // the latest builtin or operator, to place a panic
 	text        textCache
+	ints        boxes[int]
+	floats      boxes[float64]
 	spareFrames spares[frame]
 	spareCalls  spares[Call]
 }
@@ -174,11 +177,11 @@ func syntaxError(err error) error {
 
 // Tick is called for each step of a long loop. It fails on an interrupt, or when memory is nearly gone.
 func (t *Thread) Tick() error {
-	const stepsPerMemoryCheck = 1 << 18
-	if t.steps++; t.steps%stepsPerMemoryCheck != 0 && !t.interrupted.Load() {
-		return nil
+	const stepsPerMemoryCheck = 1 << 20
+	if t.steps++; t.steps%stepsPerMemoryCheck == 0 || t.interrupted.Load() {
+		return t.checkHealth()
 	}
-	return t.checkHealth()
+	return nil
 }
 
 func (t *Thread) checkHealth() error {
