@@ -1,0 +1,179 @@
+package graphdsl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"weak"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/session"
+)
+
+func createFiles(t *testing.T, files map[string]string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for path, text := range files {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func (p *testPrompt) expectText(code, want string) {
+	p.tb.Helper()
+	if got := p.must(code); got != want {
+		p.tb.Errorf("%s: got %q, want %q", code, got, want)
+	}
+}
+
+func (p *testPrompt) expectError(code string, texts ...string) {
+	p.tb.Helper()
+	_, err := p.try(code)
+	if err == nil {
+		p.tb.Fatalf("%s: no error", code)
+	}
+	for _, text := range texts {
+		if !strings.Contains(reportOf(err), text) {
+			p.tb.Errorf("%s: the error lacks %q:\n%s", code, text, reportOf(err))
+		}
+	}
+}
+
+func TestIncludeFindsFilesFromTheIncludingOne(t *testing.T) {
+	createFiles(t, map[string]string{
+		"lib/outer.tfs": "\uFEFFdef load_inner():\r\n\tinclude('inner.tfs')\r\n",
+		"lib/inner.tfs": "answer = 42",
+		"lib/self.tfs":  "include('../lib/self.tfs')",
+		"lib/bad.tfs":   "\nx = (",
+	})
+	p := newTestPrompt(t)
+	p.expectText("include('lib/outer.tfs'); load_inner(); answer", "42\n")
+	p.expectError("include('lib/self.tfs')", "lib/self.tfs includes itself")
+	p.expectError("include('lib/bad.tfs')", "lib/bad.tfs:2:5", "in include, called at In[3]:1:1")
+	p.expectError("include('lib')", "not a file")
+	p.expectError("include('inner.tfs')", "cannot include inner.tfs: no such file")
+}
+
+func TestSavedScriptRunsAgain(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := newTestPrompt(t)
+	for _, entry := range []string{
+		"x = placeholder int", "help", "def f(n):\n    return n + 1\n", "y = f(x)", "run?", "1 / 0",
+		"    x = placeholder int\n    z = x * 2", "save_script('early.tfs')", "run(y + z, {x: 3})", "assert _ == 10",
+	} {
+		if _, err := p.try(entry); (err != nil) != (entry == "1 / 0") {
+			t.Fatalf("%s: %v", entry, err)
+		}
+	}
+	p.must("save_script('saved.tfs')")
+	script, err := os.ReadFile("saved.tfs")
+	const want = "x = placeholder int\ndef f(n):\n    return n + 1\ny = f(x)\n# %%\nx = placeholder int\nz = x * 2\nrun(y + z, {x: 3})\nassert _ == 10\n"
+	if string(script) != want || err != nil {
+		t.Fatalf("got %q, %v", script, err)
+	}
+	again := newTestPrompt(t)
+	again.options.Interactive = false
+	again.expectText(string(script), "note: x was replaced; y still uses the old placeholder, and a feed for x serves both\n10\n")
+}
+
+func TestExit(t *testing.T) {
+	for code, want := range map[string]int{
+		"exit()": 0, "quit": 0, "exit(3)": 3, "exit('why')": 1, "assert_error(lambda: [exit(4) for i in [1]])": 4,
+	} {
+		_, err := newTestPrompt(t).try(code)
+		if exit, ok := errors.AsType[*cell.Exit](err); !ok || exit.Status != want {
+			t.Errorf("%s: got %v, want status %d", code, err, want)
+		}
+	}
+	newTestPrompt(t).expectError("exit(256)", "0 to 255")
+}
+
+func TestArgsAndTempDirs(t *testing.T) {
+	p := &testPrompt{Engine: New(Options{Args: []string{"-v", "é"}}), tb: t}
+	p.expectText("print(args)", "['-v', 'é']\n")
+	dir := p.must("d = temp_dir(); save(d + '/x.npy', [1]); print(d, end='')")
+	_, before := os.Stat(dir)
+	if err := errors.Join(before, p.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("%s outlived the engine: %v", dir, err)
+	}
+}
+
+func TestTestFunctions(t *testing.T) {
+	p := newTestPrompt(t)
+	p.must("def test_b(): print('b')\ntest_data = 1\ndef test_a():\n    assert 1 > 2\ndef helper(): pass")
+	if names := p.TestNames(); !slices.Equal(names, []string{"test_b", "test_a"}) {
+		t.Errorf("got %v", names)
+	}
+	if err := p.CallTest(t.Context(), "test_b", p); err != nil || p.text.String() != "b\n" {
+		t.Errorf("got %q, %v", p.text.String(), err)
+	}
+	failure, ok := errors.AsType[*cell.Error](p.CallTest(t.Context(), "test_a", p))
+	if !ok || failure.Kind != cell.CheckFailed || failure.Place.Line != 4 {
+		t.Errorf("got %+v", failure)
+	}
+}
+
+// interrupter cancels a cell shortly after its first print.
+type interrupter struct {
+	*testPrompt
+	cancel func()
+}
+
+func (i interrupter) Print(string) { time.AfterFunc(20*time.Millisecond, i.cancel) }
+
+func TestInterruptKeepsNamesAndLeavesTheDevice(t *testing.T) {
+	p := newTestPrompt(t)
+	p.must("x = placeholder int; y = x + 2")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := p.Eval(ctx, cell.Source{Code: "with device('/device:GPU:7'):\n    print()\n    while True: run(y, {x: 1})"}, interrupter{p, cancel})
+	if failure, ok := errors.AsType[*cell.Error](err); !ok || failure.Kind != cell.Interrupted {
+		t.Fatalf("got %v", err)
+	}
+	p.expectText("run(y * 2, {x: 3})", "10\n")
+}
+
+func TestRunningACellAgainKeepsNothingOfTheLastTime(t *testing.T) {
+	const code = "x = placeholder float[?]\ndef f(v): return [v * k for k in range(2)]\ny = f(x)[1] + const(1.0, name='one')\ny\nrun(y, {x: [1]})"
+	p := newTestPrompt(t)
+	p.must(code)
+	y := p.thread.Lookup("y")
+	node, file := weak.Make(y.Value.(*session.Node)), weak.Make[syntax.File](y.Pos.File)
+	for range 2000 {
+		p.must(code)
+	}
+	runtime.GC()
+	runtime.GC()
+	if node.Value() != nil || file.Value() != nil || len(p.names.replaced) > 0 {
+		t.Errorf("still held: node %v, cell %v, %d replacements", node.Value(), file.Value() != nil, len(p.names.replaced))
+	}
+}
+
+func BenchmarkEngine(b *testing.B) {
+	for name, statement := range map[string]string{
+		"run":      "run(y, {x: 3})",
+		"callable": "f(3)",
+		"add op":   "z = x + i",
+		"compute":  "z = t + i",
+	} {
+		b.Run(name, func(b *testing.B) {
+			p := newTestPrompt(b)
+			p.must("x = placeholder int; y = x + const 2; f = make_callable(y, [x]); t = f(1)")
+			b.ReportAllocs()
+			b.ResetTimer()
+			p.must(fmt.Sprintf("for i in range(%d): %s", b.N, statement))
+		})
+	}
+}
