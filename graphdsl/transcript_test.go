@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/diff"
+	textdiff "github.com/rogpeppe/go-internal/diff"
 )
 
 var rewriteFiles = flag.Bool("rewrite", false, "rewrite transcripts and generated pages in place of checking them")
@@ -45,7 +45,7 @@ func checkCurrent(t *testing.T, path string, generate func() string) {
 		}
 	}
 	want, err := os.ReadFile(path)
-	if difference := diff.Diff(path, want, "now", got); err != nil || difference != nil {
+	if difference := textdiff.Diff(path, want, "now", got); err != nil || difference != nil {
 		t.Errorf("%s\n%v\nif this is right: go test ./graphdsl -run '%s' -rewrite", difference, err, t.Name())
 	}
 }
