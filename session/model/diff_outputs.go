@@ -137,7 +137,7 @@ func (t *trial) compare(ctx context.Context, shown []bool) (differs bool, err er
 		if again, err := t.run(ctx, 0, outputs); err != nil {
 			return true, err
 		} else if own, _ := t.mismatches(ctx, a, again); anyMismatch(own) {
-			return true, errors.New("they are random: one model differs from itself")
+			return false, errors.New("they are random: one model differs from itself")
 		}
 	}
 	for i, detail := range details {

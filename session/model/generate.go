@@ -76,6 +76,8 @@ func (g generator) numbers(dtype tensor.DType, shape tensor.Shape, isSize bool) 
 		case dtype == tensor.Bool: // often a flag for training
 		case dtype.IsInteger():
 			values[i] = float32(g.random.IntN(g.ids))
+		case len(shape) == 0 && g.batch == 1:
+			values[i] = 1 // as a probability of keeping, it turns dropout off
 		case g.signed:
 			values[i] = float32(g.random.NormFloat64())
 		default:
