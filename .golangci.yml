@@ -13,6 +13,12 @@ linters:
     - unconvert
     - usestdlibvars
     - wastedassign
+  settings:
+    errcheck:
+      exclude-functions: # these add to an error and return it for chaining
+        - (*github.com/tfrepl/tfrepl/graphdsl/interp.Error).Hint
+        - (*github.com/tfrepl/tfrepl/graphdsl/interp.Error).Suggest
+        - (*github.com/tfrepl/tfrepl/graphdsl/syntax.Error).hint
   exclusions:
     presets:
       - std-error-handling # Close, Remove and printing

@@ -2,6 +2,7 @@ package graphdsl
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/capi"
@@ -43,21 +44,42 @@ type viewValue struct{ view render.View }
 func (viewValue) TypeName() string    { return "view" }
 func (v viewValue) View() render.View { return v.view }
 
-// tabular is a list or dict that shows as a table.
+// tabular is a read-only list or dict that shows as a table.
 type tabular struct {
 	kind     string
 	contents value
 	view     render.View
 }
 
-func (t *tabular) TypeName() string                { return t.kind }
-func (t *tabular) View() render.View               { return t.view }
-func (t *tabular) String() string                  { return render.Plain(t.view) }
-func (t *tabular) Repr() string                    { return interp.Repr(t.contents) }
-func (t *tabular) Len() (int, error)               { return interp.Len(t.contents) }
-func (t *tabular) Attr(name string) (value, error) { return interp.Attr(t.contents, name) }
-func (t *tabular) AttrNames() []string             { return interp.AttrNames(t.contents) }
-func (t *tabular) Equal(other value) bool          { return interp.Equal(t.contents, other) }
+func (t *tabular) TypeName() string  { return t.kind }
+func (t *tabular) View() render.View { return t.view }
+func (t *tabular) String() string    { return render.Plain(t.view) }
+func (t *tabular) Len() (int, error) { return interp.Len(t.contents) }
+
+// Repr and Equal leave the inside of a dict alone, since the user's values there may hold t itself.
+func (t *tabular) Repr() string {
+	if _, isList := t.contents.(*interp.List); isList {
+		return interp.Repr(t.contents)
+	}
+	return "<" + t.kind + ">"
+}
+
+func (t *tabular) Equal(other value) bool {
+	_, isList := t.contents.(*interp.List)
+	return isList && interp.Equal(t.contents, other)
+}
+
+func (t *tabular) AttrNames() []string {
+	readers := []string{"copy", "count", "get", "index", "items", "keys", "values"}
+	return slices.DeleteFunc(interp.AttrNames(t.contents), func(name string) bool { return !slices.Contains(readers, name) })
+}
+
+func (t *tabular) Attr(name string) (value, error) {
+	if !slices.Contains(t.AttrNames(), name) {
+		return nil, interp.ErrNoAttr
+	}
+	return interp.Attr(t.contents, name)
+}
 
 func (t *tabular) Index(c *interp.Call, key value) (value, error) { return c.Item(t.contents, key) }
 

@@ -105,7 +105,9 @@ func (e *Engine) evaluate(ctx context.Context, out cell.Output, work func() erro
 	return e.thread.Run(ctx, out, func() error {
 		err := work()
 		e.reviewReplacements()
-		e.activity = nil
+		if e.activity = nil; errors.Is(err, session.ErrStillRunning) {
+			return interp.AsError(err).Hint("%v", session.ErrStillRunning)
+		}
 		return err
 	})
 }

@@ -164,7 +164,7 @@ func (c call) definedAt(err *interp.Error, name string, v value) *interp.Error {
 	var at syntax.Pos
 	if g := c.Lookup(name); g != nil && interp.Same(g.Value, v) {
 		at = g.Pos
-	} else if n, ok := v.(*session.Node); ok && syntax.IsName(name) && n.Named() && n.Op().Spec().Name == "" {
+	} else if n, ok := v.(*session.Node); ok && syntax.IsName(name) && n.Named() && !isFromFile(n.Op()) {
 		at = origin(n.Op())
 	}
 	if here := cmp.Or(err.Pos, *c.Pos()); at.File != nil && (at.File != here.File || at.Line() != here.Line()) {
@@ -185,7 +185,7 @@ func (c call) explainRun(e *session.RunError) error {
 	if e.Op == nil {
 		return e
 	}
-	madeAt, fromFile := origin(e.Op), e.Op.Spec().Name != ""
+	madeAt, fromFile := origin(e.Op), isFromFile(e.Op)
 	if madeAt == *c.Pos() && !fromFile {
 		return c.explainOp(e.Err, e.Op.Type(), e.Op.Inputs())
 	}

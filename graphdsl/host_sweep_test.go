@@ -14,7 +14,7 @@ import (
 func TestWrongArgumentsToTheCoreGiveErrorsNotPanics(t *testing.T) {
 	t.Chdir(t.TempDir())
 	p := newTestPrompt(t)
-	p.must("x = placeholder float[?]; t = tensor([1, 2]); loop = [1]; loop.append(loop); f = make_callable(x, [x])")
+	p.must("x = placeholder float[?]; t = tensor([1, 2]); loop = [1]; loop.append(loop); f = make_callable(x, [x]); loop.append(vars())")
 	values := []string{
 		"None", "True", "0", "-1", "2", "9223372036854775807", "-9223372036854775808", "0.001", "nan", `""`, `"x"`, `"é {} %s"`, `b"\xff"`,
 		"[]", "[1, 2]", "[[1], 2]", "[x]", "(1,)", "((1,), (1,))", "{}", "{x: [1]}", `{"a": (1,)}`, "range(3)", "...", "len", "(lambda v: (v,))",

@@ -39,7 +39,7 @@ func (e *Engine) noteReplacement(name string, oldValue, v value) {
 	}
 	now := e.thread.Lookup(name).Pos
 	// In a loop only the first replacement counts: the rest are of nodes that the loop itself made.
-	if old != nil && (old.IsPlaceholder() || old.Variable() != nil) && !names.unreviewed[name] && old.Name() == name {
+	if old != nil && (old.IsPlaceholder() || old.Variable() != nil) && !names.unreviewed[name] && !e.isAlias(name, old) {
 		then, isPlaceholder := names.placeholders[name]
 		r := &replacement{name: name, old: weak.Make(old), laterCell: isPlaceholder && inLaterCell(then, now)}
 		names.replaced, names.unreviewed = append(names.replaced, r), with(names.unreviewed, name, true)
@@ -51,6 +51,14 @@ func (e *Engine) noteReplacement(name string, oldValue, v value) {
 		delete(names.placeholders, name)
 	}
 }
+
+// isAlias reports whether name was only a second name for n, which belongs to a model or to another name.
+func (e *Engine) isAlias(name string, n *session.Node) bool {
+	owner := e.thread.Lookup(n.Name())
+	return isFromFile(n.Op()) || owner != nil && owner.Name != name && interp.Same(owner.Value, n)
+}
+
+func isFromFile(op *session.Op) bool { return op.Spec().Name != "" }
 
 // with sets a key in a map that may not have been made yet.
 func with[V any](m map[string]V, key string, v V) map[string]V {

@@ -31,7 +31,7 @@ func (d *Dict) Len() int { return len(d.entries) - d.deleted }
 // All yields the keys and values in order.
 func (d *Dict) All() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		for i := 0; i < len(d.entries); i++ {
+		for i := 0; i < len(d.entries); i++ { //nolint:intrange // yield may change the length
 			if e := d.entries[i]; e.identity != (deletedEntry{}) && !yield(e.key, e.value) {
 				return
 			}
@@ -165,9 +165,13 @@ func identityOf(key Value, items *int) (any, error) {
 		return nil, Errorf("a %s cannot be a dict key", TypeName(key)).Hint("keys are numbers, strings, nodes and tuples of them")
 	}
 	if _, byValue := As[Equaler](key); byValue {
-		host, err := HostValue(key)
+		scalar, ok := As[Scalar](key)
+		if !ok {
+			return nil, Errorf("%s cannot be a dict key", Describe(key))
+		}
+		host, err := scalar.Scalar()
 		if err != nil {
-			return nil, err
+			return nil, Errorf("%s cannot be a dict key: only a tensor of one element can", Describe(key))
 		}
 		return identityOf(host, items)
 	}

@@ -116,6 +116,9 @@ func Nearest(name string, candidates []string) []string {
 			near = append(near, candidate)
 		}
 	}
+	if near == nil && len(name) > 3 { // perhaps it is the start of a longer name
+		near = slices.DeleteFunc(slices.Clone(candidates), func(candidate string) bool { return !strings.HasPrefix(candidate, name+"_") })
+	}
 	slices.Sort(near)
 	near = slices.Compact(near)
 	return near[:min(len(near), mostSuggestions)]

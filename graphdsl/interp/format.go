@@ -154,7 +154,8 @@ func (s spec) float(f float64) string {
 	if s.verb == '%' {
 		size, suffix = size*100, "%"
 	}
-	text, group := "", 0
+	var text string
+	var group int
 	if math.IsNaN(size) || math.IsInf(size, 0) {
 		text = formatFloat(size)
 	} else {

@@ -250,7 +250,8 @@ func (c *Call) deleteIndex(x, key Value) error {
 		container.removeAt(at)
 		return nil
 	case *List:
-		positions, err := Range{Step: 1, Count: 1}, error(nil)
+		var err error
+		positions := Range{Step: 1, Count: 1}
 		if slice, ok := key.(Slice); ok {
 			positions, err = slice.over(len(container.Items))
 		} else {

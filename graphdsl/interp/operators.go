@@ -204,9 +204,10 @@ func (t *Thread) unary(at *site, op syntax.Kind, x Value) (Value, error) {
 		}
 		return t.binary(at, op, 0, n)
 	case float64:
-		if op == syntax.Minus {
+		switch op {
+		case syntax.Minus:
 			return -n, nil
-		} else if op == syntax.Plus {
+		case syntax.Plus:
 			return n, nil
 		}
 	}

@@ -120,7 +120,7 @@ func (s *signature) bindKeywords(function string, slots []Value, keywords []Fiel
 		slots[s.named] = named
 	}
 	for _, keyword := range keywords {
-		repeated := false
+		var repeated bool
 		switch i := slices.Index(s.names, keyword.Name); {
 		case i >= 0 && i != s.rest && i != s.named:
 			repeated, slots[i] = !isUnbound(slots[i]), keyword.Value

@@ -26,15 +26,16 @@ func (t *Thread) interpolate(template string, values Value) (Value, error) {
 			continue
 		}
 		var v Value
-		if named != nil && c.take("(") != 0 {
+		switch {
+		case named != nil && c.take("(") != 0:
 			key, after, _ := strings.Cut(string(c), ")")
 			if v, ok = named.Get(key); !ok {
 				return nil, Errorf("the dict has no key %s", Brief(key))
 			}
 			c = cursor(after)
-		} else if len(pending) == 0 {
+		case len(pending) == 0:
 			return nil, Errorf("the format has more fields than there are values")
-		} else {
+		default:
 			v, pending = pending[0], pending[1:]
 		}
 		text, err := t.percentField(&c, v)
