@@ -26,6 +26,7 @@ type Session struct {
 	names     nameTable
 	states    stateTable
 	resident  residentSession
+	seeds     seeds
 }
 
 // Device is something that ops can run on.

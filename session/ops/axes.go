@@ -1,0 +1,228 @@
+package ops
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// rank is the number of x's axes, or tensor.Unknown.
+func rank(x *session.Node) int {
+	if x.Shape() == nil {
+		return tensor.Unknown
+	}
+	return len(x.Shape())
+}
+
+// knownSize is the size of an axis, or tensor.Unknown.
+func knownSize(x *session.Node, axis int) int {
+	if axis < -rank(x) || axis >= rank(x) {
+		return tensor.Unknown
+	}
+	return x.Shape()[(axis+rank(x))%rank(x)]
+}
+
+func axesText(n int) string {
+	if n == 1 {
+		return "1 axis"
+	}
+	return fmt.Sprintf("%d axes", n)
+}
+
+// needRank refuses an operand known to have fewer than least axes.
+func needRank(b *session.Builder, function, arg string, x *session.Node, least int) {
+	if r := rank(x); r != tensor.Unknown && r < least {
+		refuse(b, function, "%s needs at least %s, but has %d", arg, axesText(least), r)
+	}
+}
+
+// checkAxis refuses an axis that is not among so many. Where their number is known, it counts the axis from the start.
+func checkAxis(b *session.Builder, function string, axis, axes int) int {
+	switch {
+	case axes == tensor.Unknown && (axis < -tensor.MaxRank || axis >= tensor.MaxRank):
+		refuse(b, function, "axis %d is out of range for any tensor", axis)
+	case axes == tensor.Unknown:
+	case axes == 0:
+		refuse(b, function, "axis %d is out of range: a scalar has no axes", axis)
+	case axis < -axes || axis >= axes:
+		refuse(b, function, "axis %d is out of range: it must be from %d to %d", axis, -axes, axes-1)
+	case axis < 0:
+		return axis + axes
+	}
+	return axis
+}
+
+// checkAxes is checkAxis for each element of a constant, and refuses one given twice. Other nodes pass.
+func checkAxes(b *session.Builder, function string, axis *session.Node, axes int) *session.Node {
+	known, ok := knownInts(axis)
+	if !ok {
+		return axis
+	}
+	checked := make([]int32, len(known))
+	for i, a := range known {
+		if checked[i] = int32(checkAxis(b, function, a, axes)); slices.Contains(checked[:i], checked[i]) {
+			refuse(b, function, "axis %d is given twice", a)
+		}
+	}
+	return node(b, tensor.Of(axis.Shape(), checked))
+}
+
+// oneAxis gives an operand that names one of so many axes.
+func oneAxis(b *session.Builder, function string, axis any, axes int) *session.Node {
+	if a, ok := axis.(int); ok {
+		return node(b, checkAxis(b, function, a, axes))
+	}
+	return checkAxes(b, function, scalar(b, function, "axis", axis), axes)
+}
+
+// withNewAxis is the rank of x with one axis more.
+func withNewAxis(x *session.Node) int {
+	if rank(x) == tensor.Unknown {
+		return tensor.Unknown
+	}
+	return rank(x) + 1
+}
+
+func upTo(n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
+
+func ints(b *session.Builder, values []int) *session.Node {
+	return integers(b, "Const", "value", append([]int{}, values...))
+}
+
+func allAxes(b *session.Builder, x *session.Node) *session.Node {
+	if rank(x) == tensor.Unknown {
+		return b.Op("Range", 0, b.Op("Rank", x), 1)
+	}
+	return ints(b, upTo(rank(x)))
+}
+
+// shapeOf is x's shape as int32.
+func shapeOf(b *session.Builder, x *session.Node) *session.Node { return Shape(b, x, tensor.Int32) }
+
+// sizeOf is the size of one of x's axes as int32.
+func sizeOf(b *session.Builder, x *session.Node, axis int) *session.Node {
+	if size := knownSize(x, axis); size != tensor.Unknown {
+		return b.Const(size, tensor.Int32)
+	}
+	return Index(b, shapeOf(b, x), axis)
+}
+
+// sizesOf is a slice of x's shape as int32. The bounds are as in a Slice.
+func sizesOf(b *session.Builder, x *session.Node, start, stop any) *session.Node {
+	bound := func(value any, absent int) int {
+		axis, given := value.(int)
+		if !given {
+			return absent
+		} else if axis < 0 {
+			return max(axis+rank(x), 0)
+		}
+		return min(axis, rank(x))
+	}
+	if rank(x) != tensor.Unknown {
+		if part := x.Shape()[bound(start, 0):bound(stop, rank(x))]; part.Known() {
+			return int32s(b, ints(b, part))
+		}
+	}
+	return Index(b, shapeOf(b, x), Slice{Start: start, Stop: stop})
+}
+
+// joinSizes concatenates parts of a shape, into a constant if they all are.
+func joinSizes(b *session.Builder, parts ...*session.Node) *session.Node {
+	var joined []int
+	for _, part := range parts {
+		known, ok := knownInts(part)
+		if !ok {
+			return b.Op("ConcatV2", parts, 0)
+		}
+		joined = append(joined, known...)
+	}
+	return ints(b, joined)
+}
+
+// product multiplies sizes together, and gives a vector of one element.
+func product(b *session.Builder, shape *session.Node) *session.Node {
+	if known, ok := knownInts(shape); ok {
+		return b.Const([]int{tensor.Shape(known).Len()}, shape.DType())
+	}
+	return b.Op("Prod", shape, 0, session.Attrs{"keep_dims": true})
+}
+
+// mergeBatch makes one axis of all but the last inner ones. The function that it also gives
+// splits the first axis of a result in the same way.
+func mergeBatch(b *session.Builder, x *session.Node, inner int) (merged *session.Node, split func(*session.Node) *session.Node) {
+	if rank(x) == inner+1 {
+		return x, func(y *session.Node) *session.Node { return y }
+	}
+	batch := sizesOf(b, x, nil, -inner)
+	merged = b.Op("Reshape", x, joinSizes(b, product(b, batch), sizesOf(b, x, -inner, nil)))
+	return merged, func(y *session.Node) *session.Node {
+		return b.Op("Reshape", y, joinSizes(b, batch, sizesOf(b, y, 1, nil)))
+	}
+}
+
+// permutation is an order of axes. A nil one changes nothing.
+type permutation struct{ order *session.Node }
+
+// toLast is the permutation that moves some of x's axes to the end, in the order given.
+func toLast(b *session.Builder, function string, x *session.Node, axes ...int) permutation {
+	moved := checkAxes(b, function, ints(b, axes), rank(x))
+	if rank(x) == tensor.Unknown {
+		if slices.Equal(axes, []int{-1}) {
+			return permutation{}
+		}
+		moved = Where(b, Less(b, moved, 0), Add(b, moved, b.Op("Rank", x)), moved)
+		return permutation{joinSizes(b, b.Op("ListDiff", allAxes(b, x), moved), moved)}
+	}
+	axes, _ = knownInts(moved)
+	order := slices.DeleteFunc(upTo(rank(x)), func(axis int) bool { return slices.Contains(axes, axis) })
+	if order = append(order, axes...); slices.IsSorted(order) {
+		return permutation{}
+	}
+	return permutation{ints(b, order)}
+}
+
+func (p permutation) apply(b *session.Builder, x *session.Node) *session.Node {
+	if p.order == nil {
+		return x
+	}
+	return b.Op("Transpose", x, p.order)
+}
+
+func (p permutation) undo(b *session.Builder, x *session.Node) *session.Node {
+	if p.order == nil {
+		return x
+	}
+	order, known := knownInts(p.order)
+	if !known {
+		return b.Op("Transpose", x, b.Op("InvertPermutation", p.order))
+	}
+	inverse := make([]int, len(order))
+	for i, axis := range order {
+		inverse[axis] = i
+	}
+	return b.Op("Transpose", x, inverse)
+}
+
+// alongAxis applies to any axis a function that works along the last.
+func alongAxis(b *session.Builder, function string, x *session.Node, axis int, alongLast func(*session.Node) *session.Node) *session.Node {
+	p := toLast(b, function, x, axis)
+	return p.undo(b, alongLast(p.apply(b, x)))
+}
+
+// differ reports whether two sizes are known and unequal.
+func differ(a, b int) bool { return a != b && a != tensor.Unknown && b != tensor.Unknown }
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,172 @@
+package ops
+
+import (
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Exp is e to the power x.
+func Exp(b *session.Builder, x any) *session.Node { return b.Op("Exp", floats(b, x)) }
+
+// Expm1 is exp(x) - 1, accurate near 0.
+func Expm1(b *session.Builder, x any) *session.Node { return b.Op("Expm1", floats(b, x)) }
+
+// Log is the natural logarithm.
+func Log(b *session.Builder, x any) *session.Node { return b.Op("Log", floats(b, x)) }
+
+// Log1p is log(1 + x), accurate near 0.
+func Log1p(b *session.Builder, x any) *session.Node { return b.Op("Log1p", floats(b, x)) }
+
+// Sqrt is the square root.
+func Sqrt(b *session.Builder, x any) *session.Node { return b.Op("Sqrt", floats(b, x)) }
+
+// Rsqrt is 1 / sqrt(x).
+func Rsqrt(b *session.Builder, x any) *session.Node { return b.Op("Rsqrt", floats(b, x)) }
+
+// Square is x * x.
+func Square(b *session.Builder, x any) *session.Node { return b.Op("Square", x) }
+
+// Sin is the sine.
+func Sin(b *session.Builder, x any) *session.Node { return b.Op("Sin", floats(b, x)) }
+
+// Cos is the cosine.
+func Cos(b *session.Builder, x any) *session.Node { return b.Op("Cos", floats(b, x)) }
+
+// Tan is the tangent.
+func Tan(b *session.Builder, x any) *session.Node { return b.Op("Tan", floats(b, x)) }
+
+// Asin is the inverse sine.
+func Asin(b *session.Builder, x any) *session.Node { return b.Op("Asin", floats(b, x)) }
+
+// Acos is the inverse cosine.
+func Acos(b *session.Builder, x any) *session.Node { return b.Op("Acos", floats(b, x)) }
+
+// Atan is the inverse tangent.
+func Atan(b *session.Builder, x any) *session.Node { return b.Op("Atan", floats(b, x)) }
+
+// Sinh is the hyperbolic sine.
+func Sinh(b *session.Builder, x any) *session.Node { return b.Op("Sinh", floats(b, x)) }
+
+// Cosh is the hyperbolic cosine.
+func Cosh(b *session.Builder, x any) *session.Node { return b.Op("Cosh", floats(b, x)) }
+
+// Tanh is the hyperbolic tangent.
+func Tanh(b *session.Builder, x any) *session.Node { return b.Op("Tanh", floats(b, x)) }
+
+// Erf is Gauss's error function.
+func Erf(b *session.Builder, x any) *session.Node { return b.Op("Erf", floats(b, x)) }
+
+// Floor is x rounded down.
+func Floor(b *session.Builder, x any) *session.Node { return b.Op("Floor", floats(b, x)) }
+
+// Ceil is x rounded up.
+func Ceil(b *session.Builder, x any) *session.Node { return b.Op("Ceil", floats(b, x)) }
+
+// IsNaN is true where x is NaN.
+func IsNaN(b *session.Builder, x any) *session.Node { return b.Op("IsNan", floats(b, x)) }
+
+// IsInf is true where x is infinite.
+func IsInf(b *session.Builder, x any) *session.Node { return b.Op("IsInf", floats(b, x)) }
+
+// IsFinite is true where x is neither NaN nor infinite.
+func IsFinite(b *session.Builder, x any) *session.Node { return b.Op("IsFinite", floats(b, x)) }
+
+// Identity is a new node with x's value.
+func Identity(b *session.Builder, x any) *session.Node { return b.Op("Identity", x) }
+
+// StopGradient is x, as a constant to gradients.
+func StopGradient(b *session.Builder, x any) *session.Node { return b.Op("StopGradient", x) }
+
+// Atan2 is the angle of the point (x, y), from -π to π.
+func Atan2(b *session.Builder, y, x any) *session.Node { return b.Op("Atan2", y, x) }
+
+// Maximum is the larger of x and y.
+func Maximum(b *session.Builder, x, y any) *session.Node { return b.Op("Maximum", x, y) }
+
+// Minimum is the smaller of x and y.
+func Minimum(b *session.Builder, x, y any) *session.Node { return b.Op("Minimum", x, y) }
+
+// Abs is the magnitude, which is real for a complex x.
+func Abs(b *session.Builder, x any) *session.Node {
+	n := node(b, x)
+	if n.DType().IsComplex() {
+		return b.Op("ComplexAbs", n, session.Attrs{"Tout": realDType(n.DType())})
+	}
+	return b.Op("Abs", n)
+}
+
+func realDType(dtype tensor.DType) tensor.DType {
+	if dtype == tensor.Complex64 {
+		return tensor.Float32
+	}
+	return tensor.Float64
+}
+
+func conj(b *session.Builder, x *session.Node) *session.Node {
+	if x.DType().IsComplex() {
+		return b.Op("Conj", x)
+	}
+	return x
+}
+
+// Sign is -1, 0 or 1, or for a complex x its direction.
+func Sign(b *session.Builder, x any) *session.Node {
+	n := node(b, x)
+	if n.DType().IsComplex() {
+		return b.Op("DivNoNan", n, Cast(b, Abs(b, n), n.DType()))
+	}
+	return b.Op("Sign", n)
+}
+
+// Round is the nearest whole number, and the even one of two.
+func Round(b *session.Builder, x any) *session.Node {
+	n := node(b, x)
+	if n.DType().IsInteger() {
+		return n
+	}
+	return b.Op("Round", n)
+}
+
+// ClipByValue limits x to the range from low to high.
+func ClipByValue(b *session.Builder, x, low, high any) *session.Node {
+	n := alike(b, "ClipByValue", x, low, high)
+	return sameShape(b, "ClipByValue", "a limit", Maximum(b, Minimum(b, n[0], n[2]), n[1]), n[0])
+}
+
+// sameShape gives result, and refuses it if broadcasting with some argument has made it larger than x.
+func sameShape(b *session.Builder, function, arg string, result, x *session.Node) *session.Node {
+	if !result.Shape().Compatible(x.Shape()) {
+		refuse(b, function, "%s would change the shape from %v to %v", arg, x.Shape(), result.Shape())
+	}
+	return result
+}
+
+// Where takes x where condition is true and y elsewhere. All three are broadcast.
+func Where(b *session.Builder, condition, x, y any) *session.Node {
+	return b.Op("SelectV2", condition, x, y)
+}
+
+// NonZero lists the indices of x's true or non-zero elements, one to a row. It is tf.where with one argument.
+func NonZero(b *session.Builder, x any) *session.Node { return b.Op("Where", node(b, x)) }
+
+// Cast converts x to dtype. A float loses its fraction to become an integer.
+func Cast(b *session.Builder, x any, dtype tensor.DType) *session.Node {
+	n := node(b, x)
+	switch {
+	case n.DType() == dtype:
+		return n
+	case n.DType() == tensor.String:
+		refuse(b, "Cast", "strings cannot be cast; the op StringToNumber reads numbers from them")
+	case dtype == tensor.String:
+		refuse(b, "Cast", "nothing can be cast to string; the op AsString writes numbers as text")
+	}
+	return b.Op("Cast", n, session.Attrs{"DstT": dtype})
+}
+
+// AddN adds operands of one shape.
+func AddN(b *session.Builder, inputs ...any) *session.Node {
+	if len(inputs) == 0 {
+		refuse(b, "AddN", "there is nothing to add")
+	}
+	return b.Op("AddN", inputs)
+}

@@ -1,0 +1,93 @@
+package ops
+
+import (
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Gather takes the slices of params at indices along axis. The first batchDims axes of params
+// and indices correspond, and a nil axis is the one after them.
+func Gather(b *session.Builder, params, indices, axis any, batchDims int) *session.Node {
+	n := node(b, params)
+	if axis == nil {
+		axis = batchDims
+	}
+	if session.DTypeOf(indices) == tensor.Invalid {
+		indices = integers(b, "GatherV2", "indices", indices)
+	}
+	return b.Op("GatherV2", n, indices, oneAxis(b, "GatherV2", axis, rank(n)), session.Attrs{"batch_dims": batchDims})
+}
+
+// GatherND takes the elements or slices of params whose coordinates lie along the last axis of
+// indices. The first batchDims axes of both correspond. With ignoreBad, coordinates out of range give zeros.
+func GatherND(b *session.Builder, params, indices any, batchDims int, ignoreBad bool) *session.Node {
+	n, at := node(b, params), node(b, indices)
+	if session.DTypeOf(indices) == tensor.Invalid {
+		at = integers(b, "GatherNd", "indices", indices)
+	}
+	if batchDims < 0 || batchDims >= tensor.MaxRank {
+		refuse(b, "GatherNd", "batch_dims must be a number of axes, not %d", batchDims)
+	}
+	needRank(b, "GatherNd", "params", n, batchDims+1)
+	needRank(b, "GatherNd", "indices", at, batchDims+1)
+	if batchDims > 0 {
+		at = withBatchCoordinates(b, n, at, batchDims)
+	}
+	attrs := session.Attrs{}
+	if ignoreBad {
+		attrs["bad_indices_policy"] = "IGNORE"
+	}
+	return b.Op("GatherNd", n, at, attrs)
+}
+
+// withBatchCoordinates puts before each coordinate in indices its own place in the batch.
+func withBatchCoordinates(b *session.Builder, params, indices *session.Node, batchDims int) *session.Node {
+	indices = matchSizes(b, "GatherNd", indices, sizesOf(b, indices, nil, batchDims), sizesOf(b, params, nil, batchDims),
+		"the batch axes of indices and params differ")
+	ones := Ones(b, joinSizes(b, sizesOf(b, indices, nil, -1), ints(b, []int{1})), indices.DType())
+	var parts []any
+	for axis := range batchDims {
+		parts = append(parts, Cumsum(b, ones, axis, true, false))
+	}
+	return Concat(b, append(parts, indices), -1)
+}
+
+// matchSizes gives x if two lists of sizes are equal. It checks now if it can, and else in each run.
+func matchSizes(b *session.Builder, function string, x, some, others *session.Node, message string) *session.Node {
+	a, aKnown := knownInts(some)
+	c, cKnown := knownInts(others)
+	if !aKnown || !cKnown {
+		// A mark at the end keeps a list of one size from being broadcast against a longer one.
+		end := ints(b, []int{-1})
+		same := b.Op("Equal", joinSizes(b, some, end), joinSizes(b, others, end), session.Attrs{"incompatible_shape_error": false})
+		return checked(b, x, same, message)
+	} else if !tensor.Shape(a).Equal(c) {
+		refuse(b, function, "%s: %v against %v", message, tensor.Shape(a), tensor.Shape(c))
+	}
+	return x
+}
+
+// BooleanMask keeps the slices of x where mask is true. The mask covers as many axes as it has,
+// from axis on, and they become one. Its rank must be known.
+func BooleanMask(b *session.Builder, x, mask any, axis int) *session.Node {
+	n, keep := node(b, x), node(b, mask)
+	covered := rank(keep)
+	if covered == tensor.Unknown {
+		refuse(b, "BooleanMask", "the mask's rank must be known, as it is for a placeholder with a shape such as [?]")
+	}
+	needRank(b, "BooleanMask", "the mask", keep, 1)
+	if axis = checkAxis(b, "BooleanMask", axis, rank(n)); axis < 0 {
+		refuse(b, "BooleanMask", "a negative axis needs a tensor of known rank")
+	}
+	needRank(b, "BooleanMask", "the tensor", n, axis+covered)
+	if rank(n) != tensor.Unknown && !keep.Shape().Compatible(n.Shape()[axis:axis+covered]) {
+		refuse(b, "BooleanMask", "the mask has shape %v, but the axes that it covers have %v", keep.Shape(), n.Shape()[axis:axis+covered])
+	}
+	under := sizesOf(b, n, axis, axis+covered)
+	keep = matchSizes(b, "BooleanMask", keep, shapeOf(b, keep), under, "the mask's shape differs from the axes that it covers")
+	if covered > 1 {
+		n = b.Op("Reshape", n, joinSizes(b, sizesOf(b, n, nil, axis), product(b, under), sizesOf(b, n, axis+covered, nil)))
+		keep = b.Op("Reshape", keep, []int{-1})
+	}
+	return Gather(b, n, Squeeze(b, NonZero(b, keep), 1), axis, 0)
+}

@@ -1,0 +1,111 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Relu is max(x, 0).
+func Relu(b *session.Builder, x any) *session.Node { return b.Op("Relu", x) }
+
+// LeakyRelu is x where that is positive and alpha * x elsewhere. Integers become float32.
+func LeakyRelu(b *session.Builder, x any, alpha float64) *session.Node {
+	n := node(b, x)
+	if n.DType().IsInteger() {
+		n = Cast(b, n, tensor.Float32)
+	}
+	return b.Op("LeakyRelu", n, session.Attrs{"alpha": alpha})
+}
+
+// Elu is x where that is positive and exp(x) - 1 elsewhere.
+func Elu(b *session.Builder, x any) *session.Node { return b.Op("Elu", floats(b, x)) }
+
+// Gelu is x times the normal distribution function at x, which may be approximated with tanh.
+func Gelu(b *session.Builder, x any, approximate bool) *session.Node {
+	n := needFloats(b, "Gelu", "features", x)
+	half := Mul(b, 0.5, n)
+	if approximate {
+		cubic := Add(b, n, Mul(b, 0.044715, Pow(b, n, 3)))
+		return Mul(b, half, Add(b, 1, Tanh(b, Mul(b, math.Sqrt(2/math.Pi), cubic))))
+	}
+	return Mul(b, half, b.Op("Erfc", Mul(b, n, -1/math.Sqrt2)))
+}
+
+// Sigmoid is 1 / (1 + exp(-x)).
+func Sigmoid(b *session.Builder, x any) *session.Node { return b.Op("Sigmoid", floats(b, x)) }
+
+// Softplus is log(1 + exp(x)).
+func Softplus(b *session.Builder, x any) *session.Node { return b.Op("Softplus", floats(b, x)) }
+
+// Softmax turns the scores along an axis into probabilities.
+func Softmax(b *session.Builder, logits any, axis int) *session.Node {
+	return alongAxis(b, "Softmax", floats(b, logits), axis, func(x *session.Node) *session.Node { return b.Op("Softmax", x) })
+}
+
+// LogSoftmax is the logarithm of [Softmax], without underflow.
+func LogSoftmax(b *session.Builder, logits any, axis int) *session.Node {
+	return alongAxis(b, "LogSoftmax", floats(b, logits), axis, func(x *session.Node) *session.Node { return b.Op("LogSoftmax", x) })
+}
+
+// precise widens 16-bit floats, in which a loss would lose too much.
+func precise(b *session.Builder, x *session.Node) *session.Node {
+	if x.DType().Size() < tensor.Float32.Size() {
+		return Cast(b, x, tensor.Float32)
+	}
+	return x
+}
+
+// SoftmaxCrossEntropyWithLogits is the loss of scores against the probabilities in labels, along an axis of classes.
+func SoftmaxCrossEntropyWithLogits(b *session.Builder, labels, logits any, axis int) *session.Node {
+	const opType = "SoftmaxCrossEntropyWithLogits"
+	given := needFloats(b, opType, "logits", logits)
+	scores := precise(b, given)
+	truth := Cast(b, b.Node(labels, scores.DType()), scores.DType())
+	if rank(truth) == 0 || rank(truth) > 0 && rank(truth) == rank(scores)-1 && differ(knownSize(truth, axis), knownSize(scores, axis)) {
+		refuse(b, opType, "labels must hold a probability for each class, as logits hold a score; "+
+			"sparse_softmax_cross_entropy_with_logits takes class numbers")
+	}
+	scores, split := mergeBatch(b, toLast(b, opType, scores, axis).apply(b, scores), 1)
+	truth, _ = mergeBatch(b, toLast(b, opType, truth, axis).apply(b, truth), 1)
+	return Cast(b, split(b.Op(opType, scores, truth)), given.DType())
+}
+
+// SparseSoftmaxCrossEntropyWithLogits is the loss of the scores along the last axis against the class numbers in labels.
+func SparseSoftmaxCrossEntropyWithLogits(b *session.Builder, labels, logits any) *session.Node {
+	const opType = "SparseSoftmaxCrossEntropyWithLogits"
+	given, classes := needFloats(b, opType, "logits", logits), node(b, labels)
+	needRank(b, opType, "logits", given, 1)
+	if rank(given) != tensor.Unknown && !classes.Shape().Compatible(given.Shape()[:rank(given)-1]) {
+		refuse(b, opType, "labels must have shape %v, with one class number for each row of logits; "+
+			"softmax_cross_entropy_with_logits takes probabilities", given.Shape()[:rank(given)-1])
+	}
+	classes = integers(b, opType, "labels", labels)
+	if rank(given) != 2 {
+		classes = matchSizes(b, opType, classes, shapeOf(b, classes), sizesOf(b, given, nil, -1), "labels must have one class number for each row of logits")
+		classes = b.Op("Reshape", classes, []int{-1})
+	}
+	scores, split := mergeBatch(b, precise(b, given), 1)
+	return Cast(b, split(b.Op(opType, scores, classes)), given.DType())
+}
+
+// SigmoidCrossEntropyWithLogits is the loss of each score against the probability in labels, which has the same shape.
+func SigmoidCrossEntropyWithLogits(b *session.Builder, labels, logits any) *session.Node {
+	const function = "SigmoidCrossEntropyWithLogits"
+	if session.DTypeOf(labels) == tensor.Invalid {
+		logits = floats(b, logits)
+	}
+	pair := alike(b, function, logits, labels)
+	x, z := needFloats(b, function, "logits", pair[0]), pair[1]
+	if !x.Shape().Compatible(z.Shape()) {
+		refuse(b, function, "labels and logits must have the same shape")
+	} else if rank(x) == tensor.Unknown || rank(z) == tensor.Unknown {
+		// A column against a row would be broadcast into a plausible, wrong loss.
+		z = matchSizes(b, function, z, shapeOf(b, z), shapeOf(b, x), "labels and logits must have the same shape")
+	}
+	// Choosing with where, not with relu and abs, gives the right gradient at 0.
+	positive := GreaterEqual(b, x, 0)
+	linear := Sub(b, Where(b, positive, x, 0), Mul(b, x, z))
+	return Add(b, linear, Log1p(b, Exp(b, Where(b, positive, Neg(b, x), x))))
+}

@@ -1,0 +1,164 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// refuse ends the build. The function's name stands where an op's type would.
+func refuse(b *session.Builder, function, format string, args ...any) {
+	b.Check(&session.BuildError{OpType: function, Err: fmt.Errorf(format, args...)})
+}
+
+// node gives an operand as a node; a Go value takes its own dtype.
+func node(b *session.Builder, x any) *session.Node { return b.Node(x, tensor.Invalid) }
+
+// floats is like node, but whole numbers written as literals become float32.
+func floats(b *session.Builder, x any) *session.Node {
+	n := node(b, x)
+	if n.DType().IsInteger() && session.DTypeOf(x) == tensor.Invalid {
+		return b.Const(x, tensor.Float32)
+	}
+	return n
+}
+
+// needFloats is floats for a function that takes nothing else.
+func needFloats(b *session.Builder, function, arg string, x any) *session.Node {
+	n := floats(b, x)
+	needDType(b, function, arg, n, tensor.Float16, tensor.BFloat16, tensor.Float32, tensor.Float64)
+	return n
+}
+
+func needDType(b *session.Builder, function, arg string, n *session.Node, want ...tensor.DType) {
+	if !slices.Contains(want, n.DType()) {
+		b.Check(&session.BuildError{OpType: function, Inputs: []*session.Node{n}, Err: &session.DTypeError{Arg: arg, Got: n, Want: want}})
+	}
+}
+
+// alike gives operands as nodes of one dtype.
+func alike(b *session.Builder, function string, operands ...any) []*session.Node {
+	dtype := session.DTypeOf(operands)
+	if dtype == tensor.Invalid {
+		for _, x := range operands {
+			dtype = wider(dtype, node(b, x).DType())
+		}
+	}
+	nodes := make([]*session.Node, len(operands))
+	for i, x := range operands {
+		nodes[i] = b.Node(x, dtype)
+		if nodes[i].DType() != nodes[0].DType() {
+			b.Check(&session.BuildError{OpType: function, Inputs: nodes[:i+1], Err: &session.DTypeError{Got: nodes[i], Other: nodes[0]}})
+		}
+	}
+	return nodes
+}
+
+var widening = []tensor.DType{tensor.Int32, tensor.Int64, tensor.Float16, tensor.BFloat16, tensor.Float32, tensor.Float64}
+
+func wider(a, b tensor.DType) tensor.DType {
+	if a == tensor.Invalid || slices.Index(widening, b) > slices.Index(widening, a) {
+		return b
+	}
+	return a
+}
+
+// integers gives an operand that holds sizes, axes or indices.
+func integers(b *session.Builder, function, arg string, x any) *session.Node {
+	n := node(b, x)
+	if !n.DType().IsInteger() && session.DTypeOf(x) == tensor.Invalid {
+		n = b.Const(x, tensor.Int32)
+	}
+	needDType(b, function, arg, n, tensor.Int32, tensor.Int64)
+	return n
+}
+
+// vector is integers for a list, which one integer may stand for.
+func vector(b *session.Builder, function, arg string, x any) *session.Node {
+	n := integers(b, function, arg, x)
+	switch t := n.Constant(); {
+	case rank(n) > 1:
+		refuse(b, function, "%s must be a list of integers, not %v", arg, n.Type())
+	case rank(n) == 1:
+	case t != nil:
+		return node(b, t.Reshape(tensor.Shape{1}))
+	default:
+		return b.Op("Reshape", n, []int{-1})
+	}
+	return n
+}
+
+// sizes is vector for the shape of a new tensor.
+func sizes(b *session.Builder, function, arg string, shape any) *session.Node {
+	n := vector(b, function, arg, shape)
+	if known, ok := knownInts(n); ok && len(known) > 0 && slices.Min(known) < 0 {
+		refuse(b, function, "%s holds the negative size %d", arg, slices.Min(known))
+	}
+	return n
+}
+
+// scalar is integers for one integer.
+func scalar(b *session.Builder, function, arg string, x any) *session.Node {
+	n := integers(b, function, arg, x)
+	if rank(n) > 0 {
+		refuse(b, function, "%s must be one integer, not %v", arg, n.Type())
+	}
+	return n
+}
+
+// count is scalar for a number of things, as int32.
+func count(b *session.Builder, function, arg string, x any) *session.Node {
+	n := scalar(b, function, arg, x)
+	if known, ok := knownInts(n); ok && known[0] < 0 {
+		refuse(b, function, "%s cannot be negative, but is %d", arg, known[0])
+	}
+	return int32s(b, n)
+}
+
+// int32s narrows integers, and refuses a constant that does not fit.
+func int32s(b *session.Builder, n *session.Node) *session.Node {
+	if t := n.Constant(); t != nil && t.DType() != tensor.Int32 {
+		return b.Const(t, tensor.Int32)
+	}
+	return Cast(b, n, tensor.Int32)
+}
+
+// knownInts gives the elements of an integer constant.
+func knownInts(n *session.Node) (values []int, known bool) {
+	t := n.Constant()
+	if t == nil || !t.DType().IsInteger() {
+		return nil, false
+	}
+	values = make([]int, t.Len())
+	for i := range values {
+		values[i] = int(t.Int(i))
+	}
+	return values, true
+}
+
+// zero and one give a scalar of any dtype that has such a value.
+func zero(b *session.Builder, dtype tensor.DType) *session.Node {
+	t, err := tensor.Zeros(dtype, tensor.Shape{})
+	b.Check(err)
+	return node(b, t)
+}
+
+func one(b *session.Builder, dtype tensor.DType) *session.Node {
+	if dtype == tensor.Bool {
+		return node(b, true)
+	}
+	return b.Const(1, dtype)
+}
+
+func orFloat32(dtype tensor.DType) tensor.DType { return cmp.Or(dtype, tensor.Float32) }
+
+// checked gives x, in runs where holds is true everywhere. Other runs fail with the message.
+func checked(b *session.Builder, x, holds *session.Node, message string) *session.Node {
+	if rank(holds) != 0 {
+		holds = ReduceAll(b, holds, nil, false)
+	}
+	return b.After(b.Op("Assert", holds, []any{message})).Op("Identity", x)
+}

@@ -1,0 +1,96 @@
+package ops
+
+import (
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Add is x + y. It joins strings.
+func Add(b *session.Builder, x, y any) *session.Node {
+	pair := alike(b, "AddV2", x, y)
+	if pair[0].DType() == tensor.String {
+		return b.Op("Add", pair[0], pair[1])
+	}
+	return b.Op("AddV2", pair[0], pair[1])
+}
+
+// Sub is x - y.
+func Sub(b *session.Builder, x, y any) *session.Node { return b.Op("Sub", x, y) }
+
+// Mul is x * y.
+func Mul(b *session.Builder, x, y any) *session.Node { return b.Op("Mul", x, y) }
+
+// Div is x / y. Integers of up to 16 bits give float32, and larger ones float64.
+func Div(b *session.Builder, x, y any) *session.Node {
+	pair := alike(b, "RealDiv", x, y)
+	dtype := quotientDType(pair[0].DType())
+	return b.Op("RealDiv", Cast(b, pair[0], dtype), Cast(b, pair[1], dtype))
+}
+
+func quotientDType(dtype tensor.DType) tensor.DType {
+	switch {
+	case !dtype.IsInteger():
+		return dtype
+	case dtype.Size() <= 2:
+		return tensor.Float32
+	}
+	return tensor.Float64
+}
+
+// FloorDiv is x // y, rounded towards minus infinity.
+func FloorDiv(b *session.Builder, x, y any) *session.Node { return b.Op("FloorDiv", x, y) }
+
+// Mod is x % y, with the sign of y.
+func Mod(b *session.Builder, x, y any) *session.Node { return b.Op("FloorMod", x, y) }
+
+// Pow is x ** y.
+func Pow(b *session.Builder, x, y any) *session.Node { return b.Op("Pow", x, y) }
+
+// Neg is -x.
+func Neg(b *session.Builder, x any) *session.Node { return b.Op("Neg", x) }
+
+// Equal is x == y. Shapes that cannot be broadcast are an error.
+func Equal(b *session.Builder, x, y any) *session.Node { return b.Op("Equal", x, y) }
+
+// NotEqual is x != y. Shapes that cannot be broadcast are an error.
+func NotEqual(b *session.Builder, x, y any) *session.Node { return b.Op("NotEqual", x, y) }
+
+// Less is x < y.
+func Less(b *session.Builder, x, y any) *session.Node { return b.Op("Less", x, y) }
+
+// LessEqual is x <= y.
+func LessEqual(b *session.Builder, x, y any) *session.Node { return b.Op("LessEqual", x, y) }
+
+// Greater is x > y.
+func Greater(b *session.Builder, x, y any) *session.Node { return b.Op("Greater", x, y) }
+
+// GreaterEqual is x >= y.
+func GreaterEqual(b *session.Builder, x, y any) *session.Node { return b.Op("GreaterEqual", x, y) }
+
+// And is x & y: logical for bools, and bit by bit for integers.
+func And(b *session.Builder, x, y any) *session.Node {
+	return logic(b, "LogicalAnd", "BitwiseAnd", x, y)
+}
+
+// Or is x | y: logical for bools, and bit by bit for integers.
+func Or(b *session.Builder, x, y any) *session.Node { return logic(b, "LogicalOr", "BitwiseOr", x, y) }
+
+// Xor is x ^ y: logical for bools, and bit by bit for integers.
+func Xor(b *session.Builder, x, y any) *session.Node { return logic(b, "NotEqual", "BitwiseXor", x, y) }
+
+// Not is ~x: logical for bools, and bit by bit for integers.
+func Not(b *session.Builder, x any) *session.Node { return logic(b, "LogicalNot", "Invert", x) }
+
+func logic(b *session.Builder, onBools, onIntegers string, operands ...any) *session.Node {
+	nodes := alike(b, onBools, operands...)
+	for i, n := range nodes {
+		operands[i] = n
+	}
+	dtype := nodes[0].DType()
+	if dtype.IsInteger() {
+		return b.Op(onIntegers, operands...)
+	} else if dtype != tensor.Bool {
+		refuse(b, onBools, "it takes bools or integers, not %v; a comparison needs parentheses, as in (a > 0) & (b > 0)", dtype)
+	}
+	return b.Op(onBools, operands...)
+}

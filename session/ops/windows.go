@@ -1,0 +1,110 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Window says how a filter or pool moves over images.
+//
+// Strides, Dilations and a pool's size each hold one number, one for height and one for width,
+// or one for each of the four axes. Nil means 1.
+type Window struct {
+	Strides       []int
+	Dilations     []int  // for Conv2D
+	Padding       string // "VALID" or "SAME"; ignored if there is Explicit padding
+	Explicit      []int  // the padding before and after each of the four axes
+	ChannelsFirst bool   // the layout is NCHW, not NHWC
+}
+
+// Conv2D correlates images with filters of shape [height, width, channels in, channels out].
+// The images may have several batch axes.
+func Conv2D(b *session.Builder, images, filters any, w Window) *session.Node {
+	if session.DTypeOf(filters) == tensor.Invalid {
+		images = floats(b, images)
+	}
+	pair := alike(b, "Conv2D", images, filters)
+	x, kernel := pair[0], pair[1]
+	if rank(kernel) != tensor.Unknown && rank(kernel) != 4 {
+		refuse(b, "Conv2D", "filters need 4 axes, [height, width, channels in, channels out], not %d", rank(kernel))
+	}
+	split := func(y *session.Node) *session.Node { return y }
+	if rank(x) > 4 {
+		x, split = mergeBatch(b, x, 3)
+	}
+	attrs := w.attrs(b, "Conv2D")
+	attrs["dilations"] = w.perAxis(b, "Conv2D", "dilations", w.Dilations)
+	return split(w.inChannelsLast(b, "Conv2D", x, func(x *session.Node) *session.Node {
+		if have, take := knownSize(x, 3), knownSize(kernel, 2); differ(have, take) && (take == 0 || have%take != 0) {
+			refuse(b, "Conv2D", "the images have %s, but the filters take %d", counted(have, "channel"), take)
+		}
+		return b.Op("Conv2D", x, kernel, attrs)
+	}))
+}
+
+// MaxPool2D gives the largest value under each place of a window of the given size.
+func MaxPool2D(b *session.Builder, images any, size []int, w Window) *session.Node {
+	return pool(b, "MaxPool", node(b, images), size, w)
+}
+
+// AvgPool2D gives the mean under each place of a window of the given size, leaving out any padding.
+func AvgPool2D(b *session.Builder, images any, size []int, w Window) *session.Node {
+	if w.Explicit != nil {
+		refuse(b, "AvgPool", `padding must be "VALID" or "SAME"`)
+	}
+	return pool(b, "AvgPool", floats(b, images), size, w)
+}
+
+func pool(b *session.Builder, opType string, images *session.Node, size []int, w Window) *session.Node {
+	attrs := w.attrs(b, opType)
+	attrs["ksize"] = w.perAxis(b, opType, "ksize", size)
+	return w.inChannelsLast(b, opType, images, func(x *session.Node) *session.Node { return b.Op(opType, x, attrs) })
+}
+
+// inChannelsLast applies an op in NHWC, the one layout for which every CPU build has kernels.
+func (w Window) inChannelsLast(b *session.Builder, opType string, x *session.Node, apply func(*session.Node) *session.Node) *session.Node {
+	if rank(x) != tensor.Unknown && rank(x) != 4 {
+		refuse(b, opType, "the input needs 4 axes, for batch, height, width and channels, not %d; x[None] adds the first and x[..., None] the last", rank(x))
+	}
+	var p permutation
+	if w.ChannelsFirst {
+		p.order = ints(b, []int{0, 2, 3, 1})
+	}
+	return p.undo(b, apply(p.apply(b, x)))
+}
+
+func (w Window) attrs(b *session.Builder, opType string) session.Attrs {
+	attrs := session.Attrs{"strides": w.perAxis(b, opType, "strides", w.Strides), "padding": w.Padding}
+	switch p := w.Explicit; {
+	case p == nil && w.Padding != "VALID" && w.Padding != "SAME":
+		refuse(b, opType, `padding must be "VALID" or "SAME", not %q`, w.Padding)
+	case p == nil:
+	case len(p) != 8 || slices.Min(p) < 0 || slices.Max(p) > math.MaxInt32:
+		refuse(b, opType, "padding must be a [before, after] pair of sizes for each of the 4 axes")
+	case w.ChannelsFirst:
+		attrs["padding"], attrs["explicit_paddings"] = "EXPLICIT", slices.Concat(p[:2], p[4:], p[2:4])
+	default:
+		attrs["padding"], attrs["explicit_paddings"] = "EXPLICIT", p
+	}
+	return attrs
+}
+
+// perAxis gives a number for each axis of NHWC.
+func (w Window) perAxis(b *session.Builder, opType, arg string, numbers []int) []int {
+	switch {
+	case numbers == nil:
+		return []int{1, 1, 1, 1}
+	case len(numbers) != 1 && len(numbers) != 2 && len(numbers) != 4:
+		refuse(b, opType, "%s must hold 1, 2 or 4 numbers, not %d", arg, len(numbers))
+	case slices.Min(numbers) < 1 || slices.Max(numbers) > math.MaxInt32:
+		refuse(b, opType, "%s must be from 1 to %d", arg, math.MaxInt32)
+	case len(numbers) < 4:
+		return []int{1, numbers[0], numbers[len(numbers)-1], 1}
+	case w.ChannelsFirst:
+		return []int{numbers[0], numbers[2], numbers[3], numbers[1]}
+	}
+	return numbers
+}
