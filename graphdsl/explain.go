@@ -190,6 +190,10 @@ func (c call) explainRun(e *session.RunError) error {
 		return c.explainOp(e.Err, e.Op.Type(), e.Op.Inputs())
 	}
 	err := interp.AsError(e)
+	if fromFile { // a model's names are long, so the cause goes first
+		err.Message = e.Err.Error()
+		err.Hint("at %s", strings.TrimSuffix(e.Error(), ": "+err.Message))
+	}
 	if advice := model.Advice(e); advice != "" {
 		err.Hint("%s", advice)
 	}

@@ -12,10 +12,17 @@ import (
 // ErrNoNode is wrapped by the error for a name that matches nothing.
 var ErrNoNode = errors.New("the model has no node")
 
+// The ranks of nodes, in the order that names are searched.
+const (
+	inDefault = iota
+	inSignature
+	besideDefault // in a call that it makes, which does not need the node
+	elsewhere
+)
+
 type nameIndex struct {
 	byLastPart map[string][]*Node
-	// rank is 0 for the default signature's nodes, 1 for those of others, and absent for the rest.
-	rank map[*Node]int
+	rank       map[*Node]int
 	// ordered has the default signature's nodes first, each after its inputs.
 	ordered []*Node
 }
@@ -37,11 +44,15 @@ func (f *File) indexNames() {
 			}
 		}
 	}
-	place(f.Default.Nodes, 0)
+	place(f.Default.Nodes, inDefault)
 	for _, signature := range f.Signatures {
-		place(signature.Nodes, 1)
+		place(signature.Nodes, inSignature)
 	}
-	place(f.Nodes, 2)
+	place(slices.DeleteFunc(slices.Clone(f.Nodes), func(n *Node) bool {
+		rank, placed := index.rank[n.Call]
+		return !placed || rank != inDefault
+	}), besideDefault)
+	place(f.Nodes, elsewhere)
 	// A call that has results goes by the first of them.
 	index.ordered = slices.DeleteFunc(index.ordered, func(n *Node) bool { return len(n.Results) > 0 })
 
@@ -57,7 +68,7 @@ func (f *File) indexNames() {
 		}
 	}
 	for _, n := range f.Nodes {
-		if best[n.Layer] != n || tied[n.Layer] || f.top[n.Layer] != nil {
+		if op, _ := splitIndex(n.Layer); best[n.Layer] != n || tied[n.Layer] || f.top[op] != nil {
 			n.Name = n.Path
 		}
 	}
@@ -78,7 +89,14 @@ func (f *File) Lookup(name string) (Ref, error) {
 	if found := f.matches(name); index > 0 && len(found) == 1 {
 		return Ref{Node: found[0]}, nil
 	}
-	switch found := f.matches(node); len(found) {
+	found := f.matches(node)
+	// Keras traces one unused step of a recurrent layer beside its loop, under much the same names.
+	if len(found) == 0 || f.names.rank[found[0]] > inSignature && found[0].Call != nil && found[0].Name != node {
+		if err := f.checkNotInBody(node); err != nil {
+			return Ref{}, err
+		}
+	}
+	switch len(found) {
 	case 0:
 		return Ref{}, f.explainAbsence(node)
 	case 1:
@@ -115,12 +133,16 @@ func (f *File) matches(tail string) (found []*Node) {
 	return found
 }
 
-func (f *File) explainAbsence(name string) error {
+func (f *File) checkNotInBody(name string) error {
 	for n, outer := range f.WithBodies(f.names.ordered) {
 		if n != outer && hasTail(n.Layer, name) {
 			return fmt.Errorf("%q is inside the %s op %q, where it has no single value; use that op's outputs", name, outer.Op, outer.Name)
 		}
 	}
+	return nil
+}
+
+func (f *File) explainAbsence(name string) error {
 	nearest, least := "", len(name)/3+1
 	parts := strings.Count(name, "/") + 1
 	for _, n := range f.names.ordered {
@@ -134,18 +156,19 @@ func (f *File) explainAbsence(name string) error {
 		}
 	}
 	if nearest == "" {
-		return fmt.Errorf("%w %q; its find method searches by part of a name", ErrNoNode, name)
+		return fmt.Errorf("%w %q", ErrNoNode, name)
 	}
 	return fmt.Errorf("%w %q; did you mean %q?", ErrNoNode, name, nearest)
 }
 
 // Find lists the nodes whose op is text or whose name holds it, inputs first. Of the copies
-// that several signatures have of one layer, it gives the first.
+// that several signatures have of one layer, it gives the first. It leaves out what no signature
+// needs from inside calls, such as the ops that save and restore.
 func (f *File) Find(text string) []*Node {
 	var found []*Node
 	first := map[string]*Node{}
 	for _, n := range f.names.ordered {
-		if n.Op != text && !strings.Contains(n.Layer, text) {
+		if n.Op != text && !strings.Contains(n.Layer, text) || n.Call != nil && f.names.rank[n] > inSignature {
 			continue
 		}
 		if first[n.Layer] == nil {

@@ -101,6 +101,10 @@ func foreign(path string, head []byte) string {
 		return isCheckpoint
 	case extension == ".pt" || extension == ".pth" || extension == ".safetensors":
 		return "holds PyTorch or safetensors weights, not a TensorFlow graph"
+	case at(0, "\xff\xfe") || at(0, "\xfe\xff"):
+		return "is UTF-16 text; save it as UTF-8"
+	case bytes.HasPrefix(bytes.ToLower(bytes.TrimSpace(head)), []byte("<!doctype html")):
+		return "is a web page; download the raw file instead"
 	case at(0, "PK\x03\x04") || at(0, "\x1f\x8b") || at(257, "ustar"):
 		return "is an archive; unpack it first"
 	}

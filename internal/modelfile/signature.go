@@ -223,6 +223,9 @@ func (f *File) lastTensors() []Ref {
 		for _, input := range n.Inputs {
 			aside[n], fed[n] = aside[n] || aside[input.Node], fed[n] || fed[input.Node]
 		}
+		for _, control := range n.Controls {
+			aside[n] = aside[n] || strings.HasPrefix(control.Op, "Save")
+		}
 		for _, input := range n.Inputs {
 			used[input.Node] = used[input.Node] || !aside[n]
 		}

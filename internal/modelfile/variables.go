@@ -51,7 +51,7 @@ func (f *File) readVariables(file string) error {
 		if !n.IsVariable() || shared[n.SharedName()] != nil {
 			continue
 		}
-		v := &Variable{Node: n, Name: n.Layer, DType: n.DType("dtype"), Shape: f.DeclaredShape(n), Live: f.names.rank[n] < 2}
+		v := &Variable{Node: n, Name: n.Layer, DType: n.DType("dtype"), Shape: f.DeclaredShape(n), Live: f.names.rank[n] <= inSignature}
 		v.Trainable = v.DType.IsFloat() && (trainable == nil || trainable[n.Path])
 		shared[n.SharedName()] = v
 		f.Variables = append(f.Variables, v)

@@ -69,9 +69,13 @@ func needsXLA(body *modelfile.Body) bool {
 		}
 		checked[n.Op] = true
 		kernels, err := capi.Kernels(n.Op)
-		if err == nil && !slices.ContainsFunc(kernels, func(k *tfpb.KernelDef) bool { return k.GetDeviceType() == "CPU" }) {
+		if err == nil && !slices.ContainsFunc(kernels, runsOnCPU) {
 			return true
 		}
 	}
 	return false
+}
+
+func runsOnCPU(k *tfpb.KernelDef) bool {
+	return k.GetDeviceType() == "CPU" || k.GetDeviceType() == "DEFAULT"
 }

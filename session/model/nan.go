@@ -179,7 +179,7 @@ func (f *Fault) View() render.View {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Text(f.firstElement())})
 	}
 	if len(f.Inputs) > 0 {
-		doc.Sections = append(doc.Sections, render.Section{Title: "Its inputs", Body: f.Inputs.View()})
+		doc.Sections = append(doc.Sections, render.Section{Title: "Its inputs", Body: readingsTable(f.Inputs)})
 	}
 	return doc
 }

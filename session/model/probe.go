@@ -5,9 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strconv"
 
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -178,34 +176,4 @@ func newReading(n *session.Node, summary []float64) Reading {
 		r.Min, r.Max, r.Mean = summary[summaryMin], summary[summaryMax], summary[summaryMean]
 	}
 	return r
-}
-
-// View shows the readings as a table, without the integer constants of a model, which are axes and sizes.
-func (readings Readings) View() render.View {
-	table := render.Table{Columns: []string{"tensor", "op", "type", "min", "max", "mean", "NaN", "Inf"}, Empty: "no tensors"}
-	for _, r := range readings {
-		if _, inModel := originOf(r.Node.Op()); !inModel || r.Node.Constant() == nil || !r.Node.DType().IsInteger() {
-			table.Rows = append(table.Rows, r.row())
-		}
-	}
-	return table
-}
-
-func (r Reading) row() []any {
-	row := []any{render.Code(r.Node.Name()), r.Node.Op().Type(), tensor.TypeString(r.Node.DType(), r.Shape), nil, nil, nil, nil, nil}
-	if r.Node.Variable() != nil {
-		row[1] = "variable"
-	}
-	if r.Shape == nil {
-		row[2] = render.Faint("not computed")
-	}
-	if !math.IsNaN(r.Min) {
-		row[3], row[4], row[5] = r.Min, r.Max, r.Mean
-	}
-	for i, count := range []int{r.NaN, r.Inf} {
-		if count > 0 {
-			row[6+i] = render.Bad(strconv.Itoa(count))
-		}
-	}
-	return row
 }

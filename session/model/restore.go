@@ -1,10 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -93,8 +95,27 @@ func (m *Model) startOps() []*modelfile.Node {
 	return slices.DeleteFunc([]*modelfile.Node{m.file.Restore, m.file.Init}, func(n *modelfile.Node) bool { return n == nil })
 }
 
+// plainPath gives another path to the checkpoint if TensorFlow would take its folder for a pattern.
+func plainPath(prefix string) (path string, remove func() error, err error) {
+	folder, name := filepath.Split(prefix)
+	if !strings.ContainsAny(folder, `*?[\`) {
+		return prefix, func() error { return nil }, nil
+	}
+	temp, err := os.MkdirTemp("", "tfrepl")
+	if err != nil {
+		return "", nil, err
+	}
+	link := filepath.Join(temp, "checkpoint")
+	return filepath.Join(link, name), func() error { return os.RemoveAll(temp) }, os.Symlink(folder, link)
+}
+
 // initialise runs what is left of the restore op, and then the init op.
-func (m *Model) initialise(ctx context.Context) error {
+func (m *Model) initialise(ctx context.Context) (err error) {
+	checkpoint, remove, err := plainPath(m.file.Checkpoint.Path())
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, remove()) }()
 	for _, start := range m.startOps() {
 		hasWork := slices.ContainsFunc(modelfile.Walk([]*modelfile.Node{start}, nil), func(n *modelfile.Node) bool {
 			return !n.Is("NoOp", "Identity", "Const") && !n.IsPlaceholder()
@@ -106,7 +127,7 @@ func (m *Model) initialise(ctx context.Context) error {
 		feeds := session.Feeds{}
 		err := m.build(ctx, func(b *session.Builder) {
 			if target = m.top.need(b, start).op.Done(); start == m.file.Restore {
-				feeds[m.top.value(b, modelfile.Ref{Node: m.file.RestorePath})] = m.file.Checkpoint.Path()
+				feeds[m.top.value(b, modelfile.Ref{Node: m.file.RestorePath})] = checkpoint
 			}
 		})
 		if err == nil {

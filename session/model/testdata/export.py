@@ -14,13 +14,16 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
 
 v1 = tf.compat.v1
 Arrays = dict[str, Any]
 
 
 def write_expected(folder: Path, **groups: Arrays) -> None:
-    listed = {group: {key: np.asarray(value).tolist() for key, value in arrays.items()} for group, arrays in groups.items()}
+    listed = {
+        group: {key: np.asarray(value).tolist() for key, value in arrays.items()} for group, arrays in groups.items()
+    }
     (folder / "expected.json").write_text(json.dumps(listed, default=bytes.decode) + "\n")
 
 
@@ -66,7 +69,7 @@ def attention(folder: Path) -> None:
         keras.layers.LayerNormalization(name="norm"),
         keras.layers.Dense(3, activation="gelu", name="head"),
     ]
-    export_keras(folder, layers, normal(2, 3, 4), {"attend": "attention_output_1/add"})
+    export_keras(folder, layers, normal(2, 3, 4), {"attend": "attention_output_1/BiasAdd"})
 
 
 def lstm(folder: Path) -> None:
@@ -102,6 +105,16 @@ def compiled(folder: Path) -> None:
     write_expected(folder, inputs={"x": x}, outputs={"y": y}, inner={"product": x @ module.w}, gradients=gradients)
 
 
+def xla_only(folder: Path) -> None:
+    """Uses an op that only XLA can run."""
+
+    @tf.function(input_signature=[tf.TensorSpec([4], name="x")], jit_compile=True)
+    def serve(x: Any) -> Arrays:
+        return {"y": xla.sort(x)}
+
+    tf.saved_model.save(tf.Module(), str(folder), signatures=serve)
+
+
 def signatures(folder: Path) -> None:
     """Several signatures, with state, control flow, a vocabulary file and tf.Examples."""
     vocabulary = Path("words.txt")
@@ -128,7 +141,12 @@ def signatures(folder: Path) -> None:
         }
         parsed = tf.io.parse_example(examples, spec)
         word = parsed["word"]
-        return {"id": module.words[word], "seen": module.seen[word], "age": parsed["age"], "tags": parsed["tags"].values}
+        return {
+            "id": module.words[word],
+            "seen": module.seen[word],
+            "age": parsed["age"],
+            "tags": parsed["tags"].values,
+        }
 
     def halve(x: Any) -> Arrays:
         (small,) = tf.while_loop(lambda v: v > 1, lambda v: (v / 2,), (x,))
@@ -175,7 +193,9 @@ def version1(folder: Path) -> None:
         loss = tf.reduce_sum(y * y, name="loss")
         v1.train.MomentumOptimizer(0.01, 0.9).minimize(loss, global_step=steps, name="train")
         table = tf.raw_ops.HashTable(key_dtype=tf.string, value_dtype=tf.int64, name="table")
-        fill = tf.raw_ops.InitializeTable(table_handle=table, keys=["a"], values=tf.constant([5], tf.int64), name="fill")
+        fill = tf.raw_ops.InitializeTable(
+            table_handle=table, keys=["a"], values=tf.constant([5], tf.int64), name="fill"
+        )
         word = v1.placeholder(tf.string, [None], name="word")
         tf.raw_ops.LookupTableFind(table_handle=table, keys=word, default_value=tf.constant(-1, tf.int64), name="id")
         session.run(v1.global_variables_initializer())
@@ -191,7 +211,7 @@ def version1(folder: Path) -> None:
 
 
 def main() -> None:
-    for export in (convolutional, attention, lstm, embedding, compiled, signatures, version1):
+    for export in (convolutional, attention, lstm, embedding, compiled, xla_only, signatures, version1):
         folder = Path(export.__name__)
         if len(sys.argv) > 1 and folder.name not in sys.argv:
             continue

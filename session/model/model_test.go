@@ -1,0 +1,298 @@
+package model_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"weak"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+var networks = []string{"convolutional", "attention", "lstm", "embedding", "compiled", "version1"}
+
+// expected holds what Python TensorFlow gave.
+type expected struct {
+	Inputs, Outputs, Inner, Gradients map[string]any
+}
+
+func readExpected(t *testing.T, name string) (want expected) {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name, "expected.json"))
+	check(t, err)
+	check(t, json.Unmarshal(data, &want))
+	return want
+}
+
+func TestNetworksAgreeWithPython(t *testing.T) {
+	for _, name := range networks {
+		t.Run(name, func(t *testing.T) {
+			m, want := load(t, "testdata/"+name), readExpected(t, name)
+			outputs, err := m.Default.Call(t.Context(), want.Inputs)
+			check(t, err)
+			feeds, err := m.Default.Feeds(want.Inputs)
+			check(t, err)
+			for key, value := range want.Outputs {
+				wantClose(t, key, outputs[key], value)
+			}
+			for layer, value := range want.Inner {
+				wantClose(t, layer, m.run(m.node(layer), feeds), value)
+				// The model's own input is then not needed.
+				output := m.Default.Outputs[0]
+				wantClose(t, "the output from "+layer, m.run(output.Node, session.Feeds{m.node(layer): value}), want.Outputs[output.Key])
+			}
+		})
+	}
+}
+
+func TestSignaturesCompose(t *testing.T) {
+	for _, name := range networks {
+		m, want := load(t, "testdata/"+name), readExpected(t, name)
+		var x *session.Node
+		var outputs map[string]*session.Node
+		check(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+			x = b.Placeholder(m.Default.Inputs[0].Node.DType(), nil)
+			outputs = m.Default.Apply(t.Context(), b, map[string]any{"x": b.Op("Neg", b.Op("Neg", x))})
+		}))
+		for key, value := range want.Outputs {
+			wantClose(t, name, m.run(outputs[key], session.Feeds{x: want.Inputs["x"]}), value)
+		}
+	}
+}
+
+// doubling multiplies x by 2 until it passes 100, in a loop of TensorFlow 1.
+func doubling(t *testing.T) string {
+	return writeGraph(t,
+		node("y", "Exit", "switch", float),
+		node("merge", "Merge", "enter", "next", float, "N=i: 2"),
+		placeholder("x", "DT_FLOAT"),
+		node("enter", "Enter", "x", float, `frame_name=s: "loop"`),
+		constant("limit", 100.0, "^merge"),
+		node("less", "Less", "merge", "limit", float),
+		node("cond", "LoopCond", "less"),
+		node("switch", "Switch", "merge", "cond", float),
+		node("twice", "Add", "switch:1", "switch:1", float),
+		node("next", "NextIteration", "twice", float),
+	)
+}
+
+func TestALoopComposesWithItself(t *testing.T) {
+	m := load(t, doubling(t))
+	var y *session.Node
+	check(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+		y = b.Const(3, tensor.Float32)
+		for range 2 {
+			y = m.Default.Apply(t.Context(), b, map[string]any{"x": b.Op("Sub", y, 2)})["y"]
+			y = b.Op("Sub", y, 120)
+		}
+	}))
+	wantClose(t, "y", m.run(y, nil), 192-120)
+}
+
+func TestStateControlFlowTablesAndDatasets(t *testing.T) {
+	m := load(t, "testdata/signatures")
+	added := m.call("add", 2)
+	wantClose(t, "before", added["before"], 10)
+	wantClose(t, "after", added["after"], 12)
+	wantClose(t, "halve", m.call("halve", 5)["y"], 5.0/8*12)
+	wantClose(t, "total", m.call("total", []int{1, 2})["y"], 5)
+
+	example, err := model.Example(map[string]any{"word": "dog", "age": 4, "tags": []float64{1, 2}})
+	check(t, err)
+	parsed := m.call("parse", []string{example})
+	for key, want := range map[string]any{"id": []int{1}, "seen": []int{7}, "age": []int{4}, "tags": []int{1, 2}} {
+		wantClose(t, key, parsed[key], want)
+	}
+	example, err = model.Example(map[string]any{"word": "dog", "tags": 1.5})
+	check(t, err)
+	_, err = m.Signature("parse").Call(t.Context(), map[string]any{"examples": []string{example}})
+	wantError(t, err, `"tags" as int64`, "1.5")
+}
+
+func TestOpsThatOnlyXLAHasStillRun(t *testing.T) {
+	wantClose(t, "sorted", load(t, "testdata/xla_only").call("serving_default", []int{3, 1, 4, 2})["y"], []int{1, 2, 3, 4})
+}
+
+func TestLoadsAreIndependent(t *testing.T) {
+	first := load(t, "testdata/signatures")
+	second := loadInto(t, first.s, "testdata/signatures", model.Options{})
+	first.call("add", 1)
+	wantClose(t, "the second's count", second.run(second.node("count"), nil), 10)
+
+	queue := writeGraph(t,
+		node("queue", "FIFOQueueV2", "component_types=list { type: DT_INT32 }", `shared_name=s: "shared"`),
+		node("same", "FIFOQueueV2", "component_types=list { type: DT_INT32 }", `shared_name=s: "shared"`),
+		constant("one", 1), node("put", "QueueEnqueueV2", "queue", "one", "Tcomponents=list { type: DT_INT32 }"),
+		node("size", "QueueSizeV2", "same"))
+	first, second = loadInto(t, first.s, queue, model.Options{}), loadInto(t, first.s, queue, model.Options{})
+	first.run(first.node("put"), nil)
+	wantClose(t, "the first's size", first.run(first.node("size"), nil), 1)
+	wantClose(t, "the second's size", second.run(second.node("size"), nil), 0)
+}
+
+func TestADroppedModelIsCollected(t *testing.T) {
+	s := newSession(t)
+	weight := func() weak.Pointer[session.Variable] {
+		m := loadInto(t, s, "testdata/convolutional", model.Options{})
+		m.call("serve", readExpected(t, "convolutional").Inputs["x"])
+		return weak.Make(m.Variables[0])
+	}()
+	runtime.GC()
+	runtime.GC()
+	if weight.Value() != nil {
+		t.Error("the session keeps the model alive")
+	}
+}
+
+func TestReferenceVariablesTrain(t *testing.T) {
+	m, want := load(t, "testdata/version1/model.meta"), readExpected(t, "version1")
+	feeds := session.Feeds{m.node("x"): want.Inputs["x"]}
+	wantClose(t, "y", m.run(m.node("y"), feeds), want.Outputs["y"])
+	weights := m.run(m.node("dense/w"), nil)
+	var sum float64
+	for i := range weights.Len() {
+		sum += weights.Float(i)
+	}
+	wantClose(t, "the loop's sum", m.run(m.node("loop/Exit_1"), nil), 3*sum)
+
+	before := m.run(m.node("loss"), feeds).Float(0)
+	for step := 1; step <= 3; step++ {
+		wantClose(t, "the step", m.run(m.node("train"), feeds), step)
+	}
+	if after := m.run(m.node("loss"), feeds).Float(0); !(after < before) {
+		t.Errorf("the loss went from %v to %v", before, after)
+	}
+}
+
+func TestAReferenceIsReadWhenItsUserRuns(t *testing.T) {
+	m := load(t, writeGraph(t,
+		node("v", "VariableV2", "dtype=type: DT_FLOAT", "shape=shape {}"), constant("one", 1.0),
+		node("init", "Assign", "v", "one", float), node("add", "AssignAdd", "v", "one", float),
+		node("twice", "AssignAdd", "add", "one", float), node("after", "Identity", "v", "^twice", float),
+		placeholder("p", "DT_BOOL"), node("switch", "RefSwitch", "v", "p", float),
+		node("maybe", "AssignAdd", "switch:1", "one", float), node("merged", "Merge", "switch", "maybe", float, "N=i: 2")))
+	_, err := m.try(m.node("v"), nil)
+	if advice := model.Advice(err); !strings.Contains(advice, `"init"`) {
+		t.Errorf("the advice for %v is %q", err, advice)
+	}
+	m.run(m.node("init"), nil)
+	wantClose(t, "after", m.run(m.node("after"), nil), 3)
+	wantClose(t, "not taken", m.run(m.node("merged"), session.Feeds{m.node("p"): false}), 3)
+	wantClose(t, "taken", m.run(m.node("merged"), session.Feeds{m.node("p"): true}), 4)
+}
+
+func TestAnUninitialisedTableNamesItsFiller(t *testing.T) {
+	m := load(t, "testdata/version1/model.meta")
+	feeds := session.Feeds{m.node("word"): []string{"a"}}
+	_, err := m.try(m.node("id"), feeds)
+	if advice := model.Advice(err); !strings.Contains(advice, `"fill"`) {
+		t.Errorf("the advice for %v is %q", err, advice)
+	}
+	m.run(m.node("fill"), nil)
+	wantClose(t, "id", m.run(m.node("id"), feeds), []int{5})
+}
+
+func TestOldAndForeignGraphsRun(t *testing.T) {
+	m := load(t, writeGraph(t,
+		`node { name: "x" op: "Placeholder" device: "/job:ps/device:GPU:3" attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "shape" value { shape {} } } }`,
+		node("y", "BatchMatrixDeterminant", "x", float, "added_later=b: true"), "versions { producer: 6 }"))
+	wantClose(t, "a withdrawn op", m.run(m.node("y"), session.Feeds{m.node("x"): [][]int{{2, 0}, {0, 3}}}), 6)
+}
+
+func TestEveryUnregisteredOpIsNamedAtOnce(t *testing.T) {
+	_, err := model.Load(t.Context(), newSession(t), writeGraph(t,
+		placeholder("x", "DT_FLOAT"), node("a", "MadeUp", "x"), node("y", "f", "a"),
+		`library { function { signature { name: "f" input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } }
+			node_def { name: "b" op: "AlsoMadeUp" input: "x" } ret { key: "y" value: "b:out:0" } } }`, node("z", "Identity", "y", float)), model.Options{})
+	if lacking, ok := errors.AsType[*model.UnregisteredError](err); !ok || !slices.Equal(lacking.Ops, []string{"AlsoMadeUp", "MadeUp"}) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestBrokenGraphsAreRefused(t *testing.T) {
+	for want, nodes := range map[string][]string{
+		"depends on itself":  {placeholder("x", "DT_FLOAT"), node("a", "Add", "x", "b", float), node("b", "Neg", "a", float), node("y", "Neg", "b", float)},
+		"has no output 2":    {placeholder("x", "DT_FLOAT"), node("y", "Neg", "x:2", float)},
+		"input y is missing": {placeholder("x", "DT_FLOAT"), node("y", "Add", "x", float)},
+		"not in the file":    {placeholder("x", "DT_FLOAT"), node("y", "PartitionedCall", "x", `f=func { name: "absent" }`)},
+		"impossible":         {placeholder("x", "DT_FLOAT"), node("y", "Unpack", "x", float, "num=i: 99999999999")},
+	} {
+		_, err := model.Load(t.Context(), newSession(t), writeGraph(t, nodes...), model.Options{})
+		wantError(t, err, want)
+	}
+}
+
+func TestAChangedCheckpointIsNeverReadAsTheOld(t *testing.T) {
+	path := copyFixture(t, "convolutional")
+	m := load(t, path)
+	data := filepath.Join(path, "variables", "variables.data-00000-of-00001")
+	old, err := os.ReadFile(data)
+	check(t, err)
+	check(t, os.WriteFile(data, []byte(strings.Repeat("x", len(old))), 0o600))
+	for range 2 {
+		_, err = m.Node(t.Context(), "Variable_1")
+		wantError(t, err, "checksum")
+	}
+	m.call("serve", readExpected(t, "convolutional").Inputs["x"])
+	check(t, os.WriteFile(data, old, 0o600))
+	m.run(m.node("Variable_1"), nil)
+}
+
+func TestPathsMayLookLikePatterns(t *testing.T) {
+	for _, name := range []string{"convolutional", "signatures", "version1"} {
+		path := filepath.Join(t.TempDir(), "run[1] é*")
+		check(t, os.Rename(copyFixture(t, name), path))
+		load(t, path)
+	}
+}
+
+func TestAMissingAssetIsNamed(t *testing.T) {
+	path := copyFixture(t, "signatures")
+	check(t, os.Remove(filepath.Join(path, "assets", "words.txt")))
+	_, err := model.Load(t.Context(), newSession(t), path, model.Options{})
+	wantError(t, err, "words.txt is missing")
+}
+
+func TestLoadingIsInterruptible(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := model.Load(ctx, newSession(t), "testdata/lstm", model.Options{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestADeepGraphLoads(t *testing.T) {
+	const depth = 20_000
+	nodes := []string{placeholder("n0", "DT_FLOAT")}
+	for i := range depth {
+		nodes = append(nodes, node(fmt.Sprint("n", i+1), "Neg", fmt.Sprint("n", i), float))
+	}
+	slices.Reverse(nodes)
+	m := load(t, writeGraph(t, nodes...))
+	wantClose(t, "the end", m.run(m.Default.Outputs[0].Node, session.Feeds{m.node("n0"): 3}), 3)
+}
+
+func TestAModelServesSeveralGoroutines(t *testing.T) {
+	m, want := load(t, "testdata/convolutional"), readExpected(t, "convolutional")
+	var group sync.WaitGroup
+	for _, text := range []string{"Variable", "Read", "conv", "Assign"} {
+		group.Go(func() {
+			_, findErr := m.Find(t.Context(), text)
+			_, callErr := m.Default.Call(t.Context(), want.Inputs)
+			if err := errors.Join(findErr, callErr); err != nil || !strings.Contains(m.String(), "conv/kernel") {
+				t.Error(err, m)
+			}
+		})
+	}
+	group.Wait()
+}

@@ -1,0 +1,123 @@
+package model_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
+)
+
+func wantRefused(t *testing.T, err error, subject, path string) {
+	t.Helper()
+	if _, refused := errors.AsType[*model.UntrustedError](err); !refused {
+		t.Errorf("%s was not refused: %v", subject, err)
+	}
+	wantError(t, err, subject, "trust=True")
+	if matches, _ := filepath.Glob(path + "*"); matches != nil {
+		t.Errorf("%s wrote %v", subject, matches)
+	}
+}
+
+func TestAWriteInsideABranchNeedsTrust(t *testing.T) {
+	m, path := load(t, "testdata/signatures"), filepath.Join(t.TempDir(), "out")
+	_, err := m.Signature("log_to").Call(t.Context(), map[string]any{"path": path})
+	wantRefused(t, err, "WriteFile", path)
+	check(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+		_, err = m.try(m.Signature("log_to").Apply(t.Context(), b, map[string]any{"path": path})["y"], nil)
+	}))
+	wantRefused(t, err, "WriteFile", path)
+
+	loadInto(t, m.s, "testdata/signatures", model.Options{Trust: true}).call("log_to", path)
+	if data, err := os.ReadFile(path); string(data) != "written" {
+		t.Errorf("a trusted model wrote %q (%v)", data, err)
+	}
+}
+
+func TestOpsThatOnlySometimesWriteAreRefusedThen(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	url := fmt.Sprintf("s: %q", "file://"+path)
+	types := []string{"output_types=list { type: DT_INT32 }", "output_shapes=list { shape {} }"}
+	m := load(t, writeGraph(t, constant("path", path), constant("empty", ""), constant("one", 1),
+		node("PrintV2", "PrintV2", "empty", "output_stream="+url),
+		node("DebugIdentity", "DebugIdentity", "one", `tensor_name=s: "one:0"`, "debug_urls=list { "+url+" }"),
+		node("data", "TensorDataset", "one", types[1], "Toutput_types=list { type: DT_INT32 }"),
+		node("CacheDataset", "CacheDataset", append(types, "data", "path")...),
+		node("cached", "CacheDataset", append(types, "data", "empty")...),
+		node("element", "DatasetToSingleElement", append(types, "cached")...),
+		node("print", "PrintV2", "empty", `end=s: ""`)))
+	for _, op := range []string{"PrintV2", "DebugIdentity", "CacheDataset"} {
+		_, err := m.try(m.node(op), nil)
+		wantRefused(t, err, op, path)
+	}
+	m.run(m.node("print"), nil)
+	wantClose(t, "a dataset cached in memory", m.run(m.node("element"), nil), 1)
+}
+
+func TestFilesMayBeReadButNotByURL(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "in")
+	check(t, os.WriteFile(path, []byte("text"), 0o600))
+	graph := writeGraph(t, placeholder("scheme", "DT_STRING"), constant("path", path), constant("url", "file://"+path),
+		node("joined", "StringJoin", "scheme", "path", "N=i: 2"), node("computed", "ReadFile", "joined"), node("fixed", "ReadFile", "url"))
+	m := load(t, graph)
+	wantClose(t, "the file", m.run(m.node("computed"), session.Feeds{m.node("scheme"): ""}), "text")
+	for _, name := range []string{"computed", "fixed"} {
+		_, err := m.try(m.node(name), session.Feeds{m.node("scheme"): "file://"})
+		wantError(t, err, "ReadFile", "URL", "trust=True")
+	}
+	m = loadInto(t, m.s, graph, model.Options{Trust: true})
+	wantClose(t, "the URL", m.run(m.node("fixed"), nil), "text")
+}
+
+// editFixture changes a copy of a SavedModel.
+func editFixture(t *testing.T, name string, edit func(*tfpb.MetaGraphDef)) string {
+	t.Helper()
+	folder := copyFixture(t, name)
+	path := filepath.Join(folder, "saved_model.pb")
+	data, err := os.ReadFile(path)
+	check(t, err)
+	saved := new(tfpb.SavedModel)
+	check(t, proto.Unmarshal(data, saved))
+	edit(saved.GetMetaGraphs()[0])
+	data, err = proto.Marshal(saved)
+	check(t, err)
+	check(t, os.WriteFile(path, data, 0o600))
+	return folder
+}
+
+func TestInitAndRestoreOpsNeedTrustToo(t *testing.T) {
+	for _, start := range []string{"NoOp", "StatefulPartitionedCall_3"} {
+		path := filepath.Join(t.TempDir(), "out")
+		folder := editFixture(t, "embedding", func(graph *tfpb.MetaGraphDef) {
+			extra := new(tfpb.GraphDef)
+			check(t, prototext.Unmarshal([]byte(constant("path", path)+node("write", "WriteFile", "path", "path")), extra))
+			for _, n := range graph.GetGraphDef().GetNode() {
+				if n.GetName() == start {
+					n.Input = append(n.Input, "^write")
+				}
+			}
+			proto.Merge(graph.GetGraphDef(), extra)
+		})
+		s := newSession(t)
+		_, err := model.Load(t.Context(), s, folder, model.Options{})
+		wantRefused(t, err, "WriteFile", path)
+		loadInto(t, s, folder, model.Options{Trust: true})
+		if data, _ := os.ReadFile(path); !bytes.Equal(data, []byte(path)) {
+			t.Errorf("with trust, %s wrote %q", start, data)
+		}
+	}
+}
+
+func TestAssetsStayInTheirFolder(t *testing.T) {
+	folder := editFixture(t, "signatures", func(graph *tfpb.MetaGraphDef) { graph.GetAssetFileDef()[0].Filename = "../../words.txt" })
+	_, err := model.Load(t.Context(), newSession(t), folder, model.Options{})
+	wantError(t, err, "outside the model's folder", "trust=True")
+}
