@@ -69,6 +69,8 @@ func (c call) fetch(fetches value, run func([]*session.Node) ([]*tensor.Tensor, 
 	return c.fetched(fetches, results)
 }
 
+const mostFetches = 1_000_000
+
 // fetches lists the nodes, given as such or by name, within lists, tuples and dicts.
 // Tensors and None may stand among them, and are passed over.
 func (c call) fetches(fetches value) (nodes []*session.Node, err error) {
@@ -86,6 +88,9 @@ func (c call) fetches(fetches value) (nodes []*session.Node, err error) {
 		case nil, *tensor.Tensor:
 		default:
 			err = notFetchable(v)
+		}
+		if len(nodes) > mostFetches {
+			err = interp.Errorf("a run can fetch at most %d nodes", mostFetches)
 		}
 		return nil, err
 	})

@@ -41,15 +41,6 @@ func checkBytes(bytes int) error {
 	return memory.Check(int64(bytes))
 }
 
-// checkHeadroom stops a loop that fills memory with many small values.
-func checkHeadroom() error {
-	const headroom = 128 << 20
-	if memory.Check(headroom) != nil {
-		return Errorf("this loop has nearly filled the memory").Hint("del the names that you no longer need")
-	}
-	return nil
-}
-
 // appendItems is append within the limits.
 func appendItems(items []Value, more ...Value) ([]Value, error) {
 	if need := len(items) + len(more); need > min(cap(items), MaxItems) {

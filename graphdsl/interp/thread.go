@@ -1,13 +1,11 @@
 package interp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
 	"runtime/debug"
 	"strings"
-	"sync/atomic"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
@@ -36,9 +34,8 @@ type Thread struct {
 
 	globals     map[string]*Global
 	bindings    int // counts the globals ever bound, to order them
-	interrupted *atomic.Bool
+	watchdog    watchdog
 	depth       int
-	steps       uint
 	current     *site // the latest builtin or operator, to place a panic
 	text        textCache
 	ints        boxes[int]
@@ -67,7 +64,7 @@ func isUnbound(v Value) bool {
 
 // NewThread makes a thread with no names defined.
 func NewThread(host Host) *Thread {
-	return &Thread{Host: host, Ctx: context.Background(), globals: map[string]*Global{}, interrupted: new(atomic.Bool)}
+	return &Thread{Host: host, Ctx: context.Background(), globals: map[string]*Global{}}
 }
 
 func (t *Thread) global(name string) *Global {
@@ -124,10 +121,8 @@ func (t *Thread) Forget() {
 // Run makes ctx and out current while work runs, and turns a panic in it into an error.
 // It returns a *cell.Error, a *cell.Exit or nil.
 func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (err error) {
-	interrupted := new(atomic.Bool)
-	interrupted.Store(ctx.Err() != nil)
-	stop := context.AfterFunc(ctx, func() { interrupted.Store(true) })
-	t.Ctx, t.Out, t.interrupted = ctx, out, interrupted
+	t.Ctx, t.Out = ctx, out
+	stop := t.watch()
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = t.internalError(fault)
@@ -173,17 +168,4 @@ func syntaxError(err error) error {
 		return &Error{Kind: cell.SyntaxError, Message: e.Message, Hints: e.Hints, Pos: e.Pos}
 	}
 	return err
-}
-
-// Tick is called for each step of a long loop. It fails on an interrupt, or when memory is nearly gone.
-func (t *Thread) Tick() error {
-	const stepsPerMemoryCheck = 1 << 20
-	if t.steps++; t.steps%stepsPerMemoryCheck == 0 || t.interrupted.Load() {
-		return t.checkHealth()
-	}
-	return nil
-}
-
-func (t *Thread) checkHealth() error {
-	return cmp.Or(t.Ctx.Err(), checkHeadroom())
 }
