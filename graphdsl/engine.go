@@ -76,8 +76,15 @@ func (e *Engine) openSession() (_ *session.Session, err error) {
 	return e.session, err
 }
 
-// Close removes the folders that temp_dir made. It waits for nothing, and leaves the session to the collector.
+// Close removes the folders that temp_dir made. It frees the variables on workers, and leaves
+// a local session to the collector, so it waits neither for a running cell nor for TensorFlow to load.
 func (e *Engine) Close() (err error) {
+	if e.opening.TryLock() {
+		if e.session != nil && e.sessionOptions.Target != "" {
+			err = e.session.Close()
+		}
+		e.opening.Unlock()
+	}
 	e.cleaning.Lock()
 	defer e.cleaning.Unlock()
 	for _, dir := range e.tempDirs {

@@ -14,9 +14,9 @@ const (
 	elementCost    = 0.5
 	stringCost     = 50
 	flopCost       = 0.025
-	leastSharedOp  = 5e3   // a cheaper op gains nothing from other threads
-	leastSharedRun = 300e3 // nor does a cheaper run
-	mostInlineOps  = 20000
+	leastSharedOp  = 5e3     // a cheaper op gains nothing from other threads
+	leastSharedRun = 300e3   // nor does a cheaper run
+	mostInlineOps  = 2000    // their first run could delay an interrupt
 	decodedGuess   = 1 << 20 // elements, for a file or picture of unknown size
 )
 

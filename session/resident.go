@@ -35,13 +35,12 @@ func (r *residentSession) program(env *runtimeEnv, b *binding, graphDef []byte) 
 	return &program{key: b.key, session: r.session, home: r.home, weight: 1, trip: &trip}, nil
 }
 
-func (r *residentSession) close() error {
+func (r *residentSession) close() {
 	r.Lock()
 	defer r.Unlock()
-	if r.session == nil {
-		return nil
+	if r.session != nil {
+		_ = r.session.Close() // cannot fail in this process
 	}
-	return r.session.Close()
 }
 
 // writeTripwire lets a run be cancelled without closing its session, and gives the targets to add.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -21,12 +22,17 @@ type Options struct {
 
 // Session is a graph, the values of its variables, and the means to run it.
 type Session struct {
-	runtime   atomic.Pointer[runtimeEnv]
+	*compiled
 	configure sync.Mutex
 	names     nameTable
 	states    stateTable
-	resident  residentSession
 	seeds     seeds
+}
+
+// compiled is the part of a Session that holds TensorFlow's sessions, and refers to no node.
+type compiled struct {
+	runtime  atomic.Pointer[runtimeEnv]
+	resident residentSession
 }
 
 // Device is something that ops can run on.
@@ -59,8 +65,9 @@ func New(options Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := new(Session)
+	s := &Session{compiled: new(compiled)}
 	s.runtime.Store(env)
+	runtime.AddCleanup(s, func(c *compiled) { go c.close() }, s.compiled)
 	return s, nil
 }
 
@@ -103,10 +110,16 @@ func (s *Session) Devices(ctx context.Context) ([]Device, error) {
 	return s.runtime.Load().devices(ctx)
 }
 
-// Close frees what was compiled. Variables are freed with their nodes, but those on workers now.
+// Close frees what was compiled, and the variables on workers. Other variables are freed with
+// their nodes. A session that is never closed is closed when it and its nodes are collected.
 func (s *Session) Close() error {
-	env := s.runtime.Load()
+	s.close()
+	return nil
+}
+
+func (c *compiled) close() {
+	env := c.runtime.Load()
 	env.close()
 	env.cluster.leave()
-	return s.resident.close()
+	c.resident.close()
 }
