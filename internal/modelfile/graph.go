@@ -17,11 +17,12 @@ type Graph struct {
 	Nodes    []*Node
 	Producer int // the version of the GraphDef format
 
-	top       map[string]*Node
-	functions map[string]*tfpb.FunctionDef
-	bodies    map[string]*Body
-	sizes     map[string]int // nodes per function, once inlined
-	keep      KeepCall
+	top        map[string]*Node
+	functions  map[string]*tfpb.FunctionDef
+	bodies     map[string]*Body
+	sizes      map[string]int // nodes per function, once inlined
+	keep       KeepCall
+	inlinesXLA bool
 }
 
 // KeepCall tells whether a call that XLA must compile has to stay a call.

@@ -208,6 +208,7 @@ func (g *Graph) calleeToInline(n *Node) *tfpb.FunctionDef {
 		if body, err := g.Body(name); err == nil && g.keep(body) {
 			return nil
 		}
+		g.inlinesXLA = true
 	}
 	return callee
 }
@@ -318,4 +319,22 @@ func (s *scope) helper(op, name string, inputs ...Ref) *Node {
 	n := &Node{Op: op, Path: s.path + name, Layer: s.layer + name, Name: s.layer + name, Inputs: inputs, Call: s.call}
 	*s.all = append(*s.all, n)
 	return n
+}
+
+// Compiled gives the graph again with every call that is marked for XLA left a call,
+// or nil if f has inlined none.
+func (f *File) Compiled() (*Graph, error) {
+	if !f.inlinesXLA {
+		return nil, nil
+	}
+	return newGraph(f.meta.GetGraphDef(), func(*Body) bool { return true })
+}
+
+// Output finds a port's tensor in g, which may be another form of the graph that the port is from.
+func (g *Graph) Output(p *Port) (Ref, error) {
+	n, err := g.topNode(p.Op)
+	if err != nil {
+		return Ref{}, err
+	}
+	return n.output("", p.Index)
 }

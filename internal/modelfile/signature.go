@@ -223,9 +223,7 @@ func (f *File) lastTensors() []Ref {
 		for _, input := range n.Inputs {
 			aside[n], fed[n] = aside[n] || aside[input.Node], fed[n] || fed[input.Node]
 		}
-		for _, control := range n.Controls {
-			aside[n] = aside[n] || strings.HasPrefix(control.Op, "Save")
-		}
+		aside[n] = aside[n] || slices.ContainsFunc(n.Controls, savesCheckpoint)
 		for _, input := range n.Inputs {
 			used[input.Node] = used[input.Node] || !aside[n]
 		}
@@ -251,12 +249,14 @@ func (n *Node) isBranchMarker() bool {
 		lastPart(n.Path) == "pred_id" || n.Is("Exit") && n.Input(0).Node.Is("Switch") && n.DType("T") == tensor.Int32
 }
 
+func savesCheckpoint(n *Node) bool { return n.Is("Save", "SaveV2", "SaveSlices", "MergeV2Checkpoints") }
+
 func isMachinery(n *Node) bool {
-	for _, part := range []string{"Assign", "Apply", "Save", "Restore", "Summary", "Initialize", "Assert", "TableImport", "Enqueue", "PrintV2"} {
+	for _, part := range []string{"Assign", "Apply", "Restore", "Summary", "Initialize", "Assert", "TableImport", "Enqueue", "PrintV2"} {
 		if strings.Contains(n.Op, part) {
 			return true
 		}
 	}
-	return n.Is("NoOp", "MakeIterator", "WriteFile") || strings.HasPrefix(n.Path, "gradients") ||
+	return savesCheckpoint(n) || n.Is("NoOp", "MakeIterator", "WriteFile") || strings.HasPrefix(n.Path, "gradients") ||
 		strings.Contains(n.Path, "/gradients/") || strings.Contains(n.Path, "gradient_tape/")
 }

@@ -12,10 +12,10 @@ import (
 
 // function builds a function for the op caller, which has the given inputs.
 func (s *scope) function(b *session.Builder, caller *modelfile.Node, name string, inputs []*session.Node) *session.Func {
-	body, err := s.model.file.Body(name)
+	body, err := s.graph.Body(name)
 	b.Check(err)
 	inner := s.model.newScope()
-	inner.device = s.device
+	inner.graph, inner.device, inner.inFunction = s.graph, s.device, true
 	f := &session.Func{Name: name, Attrs: session.Attrs{}}
 	for i, typ := range paramTypes(caller, body, inputs) {
 		f.Params = append(f.Params, b.Param(typ))

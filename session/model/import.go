@@ -17,10 +17,12 @@ import (
 // scope turns a file's nodes into a session's. A model has one for its own nodes,
 // one for each function body, and one for each call of a signature on other nodes.
 type scope struct {
-	model *Model
-	ctx   context.Context // of the build in progress; only the model's top scope has one
-	id    uint64          // tells its loops from their copies in other scopes
-	built map[*modelfile.Node]*built
+	model      *Model
+	ctx        context.Context // of the build in progress; only the model's top scope has one
+	id         uint64          // tells its loops from their copies in other scopes
+	built      map[*modelfile.Node]*built
+	graph      *modelfile.Graph
+	inFunction bool
 
 	// For a call on other nodes: its inputs, and where to place its ops.
 	given  map[modelfile.Ref]*session.Node
@@ -51,7 +53,7 @@ func originOf(op *session.Op) (origin, bool) {
 var lastScope atomic.Uint64
 
 func (m *Model) newScope() *scope {
-	return &scope{model: m, id: lastScope.Add(1), built: map[*modelfile.Node]*built{}, device: m.options.Device}
+	return &scope{model: m, graph: m.file.Graph, id: lastScope.Add(1), built: map[*modelfile.Node]*built{}, device: m.options.Device}
 }
 
 // need builds n and whatever it depends on.
@@ -130,11 +132,11 @@ func (s *scope) named(b *session.Builder, ref modelfile.Ref) *session.Node {
 
 func (s *scope) add(b *session.Builder, n *modelfile.Node) *built {
 	m := s.model
-	if s.given != nil && (n.IsPlaceholder() || n.Is("Const") && len(n.Controls) == 0) && len(n.Inputs) == 0 {
+	if s.given != nil && s.graph == m.file.Graph && n.Is("Placeholder", "Const") && len(n.Controls) == 0 {
 		return m.top.need(b, n)
 	}
 	b = b.In(session.Scope{Device: s.place(n), Origin: origin{m, n}})
-	if path, isAsset := m.assets[n]; isAsset {
+	if path, isAsset := m.assets[n.Path]; isAsset && n.Scope == "" && !s.inFunction {
 		return whole(b.Add(session.OpSpec{Type: "Const", Name: n.Name, Attrs: session.Attrs{"value": path}}))
 	}
 	def, err := m.session.OpDef(n.Op)

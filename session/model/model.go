@@ -52,7 +52,7 @@ type Model struct {
 
 	mu        sync.Mutex
 	top       *scope
-	assets    map[*modelfile.Node]string
+	assets    map[string]string              // paths, by the name of the node that stands for each
 	stored    map[string]*modelfile.Variable // by shared name
 	resources map[string]*session.Op         // likewise
 	unread    []unreadVariable

@@ -81,12 +81,12 @@ func assign(ctx context.Context, s *session.Session, variables []*session.Variab
 }
 
 func (m *Model) bindAssets() error {
-	m.assets = map[*modelfile.Node]string{}
+	m.assets = map[string]string{}
 	for _, asset := range m.file.Assets {
 		if !filepath.IsLocal(asset.Name) && !m.options.Trust {
 			return &UntrustedError{Subject: fmt.Sprintf("the asset %q", asset.Name), Reason: "is outside the model's folder"}
 		}
-		m.assets[asset.Node] = asset.Path
+		m.assets[asset.Node.Path] = asset.Path
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/render"
@@ -22,6 +23,7 @@ type Signature struct {
 
 	model  *Model
 	stated *modelfile.Signature
+	called atomic.Pointer[[]*session.Node] // what Call fetches
 }
 
 // Port is an input or output of a signature.
@@ -124,7 +126,12 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 	if err != nil {
 		return nil, err
 	}
-	values, err := s.model.session.Run(ctx, nodesOf(s.Outputs), feeds)
+	if s.called.Load() == nil {
+		if err := s.model.build(ctx, s.prepareCall); err != nil {
+			return nil, err
+		}
+	}
+	values, err := s.model.session.Run(ctx, *s.called.Load(), feeds)
 	if _, lacking := errors.AsType[*session.MissingFeedsError](err); lacking {
 		return nil, cmp.Or(s.checkGiven(feeds), err)
 	} else if err != nil {
@@ -135,6 +142,30 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 		outputs[port.Key] = values[i]
 	}
 	return outputs, nil
+}
+
+// prepareCall lets XLA compile what the model marks for it. A call does not look inside,
+// so unlike the signature's own nodes it need not have those parts inlined.
+func (s *Signature) prepareCall(b *session.Builder) {
+	outputs := nodesOf(s.Outputs)
+	graph, err := s.model.file.Compiled()
+	b.Check(err)
+	if graph != nil {
+		call := s.model.newScope()
+		call.graph, call.given = graph, map[modelfile.Ref]*session.Node{}
+		find := func(port Port) modelfile.Ref {
+			ref, err := graph.Output(port.stated)
+			b.Check(err)
+			return ref
+		}
+		for _, port := range s.Inputs {
+			call.given[find(port)] = port.Node
+		}
+		for i, port := range s.Outputs {
+			outputs[i] = call.named(b, find(port))
+		}
+	}
+	s.called.Store(&outputs)
 }
 
 // Apply adds a copy of the signature's ops that reads the given inputs, which may be nodes,
