@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"math"
+
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -169,4 +171,15 @@ func AddN(b *session.Builder, inputs ...any) *session.Node {
 		refuse(b, "AddN", "there is nothing to add")
 	}
 	return b.Op("AddN", inputs)
+}
+
+// RoundTo is [Round] to so many decimal digits. Only floats can be rounded to fewer than none.
+func RoundTo(b *session.Builder, x any, digits int) *session.Node {
+	n := node(b, x)
+	if digits == 0 || digits > 0 && n.DType().IsInteger() {
+		return Round(b, n)
+	}
+	wide, scale := Cast(b, needFloats(b, "Round", "x", n), tensor.Float64), math.Pow10(min(max(digits, -308), 308))
+	scaled := Mul(b, wide, scale)
+	return Cast(b, Where(b, IsFinite(b, scaled), Div(b, Round(b, scaled), scale), wide), n.DType())
 }

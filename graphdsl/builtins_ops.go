@@ -1,0 +1,155 @@
+package graphdsl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// opCall is a call whose ops are being built. A wrong argument ends the build.
+type opCall struct {
+	call
+	b *session.Builder
+}
+
+// op makes the function of a builtin that builds ops and has a parameter called name.
+// They are computed at once unless an argument holds a node.
+func op[Result any](build func(a opCall) Result) func(call) (value, error) {
+	return func(c call) (value, error) {
+		return c.withName(c.apply(func(b *session.Builder) value { return opCall{c, b}.result(build(opCall{c, b})) }))
+	}
+}
+
+// statefulOp is like [op], but the result is always a node.
+func statefulOp[Result any](build func(a opCall) Result) func(call) (value, error) {
+	return func(c call) (result value, err error) {
+		err = c.build(func(b *session.Builder) { result = opCall{c, b}.result(build(opCall{c, b})) })
+		return c.withName(result, err)
+	}
+}
+
+// unaryOp and binaryOp are [op] for a function of the first arguments alone.
+func unaryOp(build func(*session.Builder, any) *session.Node) func(call) (value, error) {
+	return op(func(a opCall) *session.Node { return build(a.b, a.array(0)) })
+}
+
+func binaryOp(build func(*session.Builder, any, any) *session.Node) func(call) (value, error) {
+	return op(func(a opCall) *session.Node { return build(a.b, a.array(0), a.array(1)) })
+}
+
+// result gives what was built as a value. It is never an argument's own node, whose name is taken.
+func (a opCall) result(built any) value {
+	switch built := built.(type) {
+	case []*session.Node:
+		return interp.ListOf(built)
+	case *session.Node:
+		if slices.ContainsFunc(a.Args, func(arg value) bool { return interp.Walk(arg, func(v value) bool { return v == value(built) }) }) {
+			return a.b.Op("Identity", built)
+		}
+	}
+	return built
+}
+
+// withName gives the first node in result the name from the call's name argument.
+func (c call) withName(result value, err error) (value, error) {
+	if err != nil || c.Arg("name") == nil {
+		return result, err
+	}
+	name, ok := c.Arg("name").(string)
+	if !ok {
+		return nil, interp.Errorf("%s: name must be a string, not %s", c.Name, interp.Describe(c.Arg("name"))).
+			Hint("the parameters are %s", listWords(c.paramNames()))
+	}
+	interp.Walk(result, func(v value) bool {
+		n, isNode := v.(*session.Node)
+		if isNode {
+			_, err = c.named(n, name)
+		}
+		return isNode
+	})
+	return result, err
+}
+
+func (c call) paramNames() []string {
+	names := make([]string, len(c.Args))
+	for i := range names {
+		names[i] = c.Param(i)
+	}
+	return names
+}
+
+// isOperand reports whether v is of a kind that can become a tensor.
+func isOperand(v value) bool {
+	switch v.(type) {
+	case *session.Node, *tensor.Tensor, bool, int, float64, complex128, string, interp.Bytes, interp.Range, tensor.Sequence:
+		return true
+	}
+	return false
+}
+
+// array gives an argument as an operand for package ops, or nil if it was left out.
+func (a opCall) array(i int) any {
+	if a.Omitted(i) {
+		return nil
+	} else if !isOperand(a.Args[i]) {
+		a.b.Check(a.ArgError(i, "a tensor, a node, a number or a list"))
+	}
+	v, err := a.literal(a.Args[i])
+	a.b.Check(err)
+	return v
+}
+
+// shape is array for a list of sizes.
+func (a opCall) shape(i int) any {
+	if sizes, _ := interp.Items(a.Args[i]); slices.ContainsFunc(sizes, func(size value) bool { return size == nil }) {
+		a.b.Check(interp.Errorf("%s: %s holds None, which is no size", a.Name, a.Param(i)).
+			Hint("shape(x) gives sizes that are known only in a run, where x.shape gives None"))
+	}
+	return a.array(i)
+}
+
+// arrays gives an argument that is a list of operands.
+func (a opCall) arrays(i int) []any {
+	items := slices.Clone(arg[[]value](a, i))
+	for k, item := range items {
+		var err error
+		items[k], err = a.literal(item)
+		a.b.Check(err)
+	}
+	return items
+}
+
+// arg gives an argument as [interp.Call.Unpack] would, or the zero value if it was left out.
+func arg[T any](a opCall, i int) (v T) {
+	if !a.Omitted(i) {
+		a.b.Check(a.UnpackArg(i, &v))
+	}
+	return v
+}
+
+// optionalArg is nil for an argument that was left out.
+func optionalArg[T any](a opCall, i int) *T {
+	if a.Omitted(i) {
+		return nil
+	}
+	return new(arg[T](a, i))
+}
+
+// intOr gives an int argument, or absent if it was left out.
+func (a opCall) intOr(i, absent int) int { return *cmp.Or(optionalArg[int](a, i), &absent) }
+
+func (a opCall) dtype(i int) tensor.DType { return arg[tensor.DType](a, i) }
+
+func (a opCall) flag(i int) bool { return arg[bool](a, i) }
+
+// choice gives the position among choices of a string argument.
+func (a opCall) choice(i int, choices ...string) int {
+	chosen := slices.Index(choices, arg[string](a, i))
+	if chosen < 0 {
+		a.b.Check(a.ArgError(i, "one of "+interp.Repr(interp.ListOf(choices))))
+	}
+	return chosen
+}

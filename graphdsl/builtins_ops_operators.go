@@ -1,0 +1,111 @@
+package graphdsl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
+)
+
+func (tensorValue) Binary(c *interp.Call, op syntax.Kind, x, y value) (value, error) {
+	return call{c}.binaryOperator(op, x, y)
+}
+
+func (nodeValue) Binary(c *interp.Call, op syntax.Kind, x, y value) (value, error) {
+	return call{c}.binaryOperator(op, x, y)
+}
+
+func (tensorValue) Unary(c *interp.Call, op syntax.Kind, x value) (value, error) {
+	return call{c}.unaryOperator(op, x)
+}
+
+func (nodeValue) Unary(c *interp.Call, op syntax.Kind, x value) (value, error) {
+	return call{c}.unaryOperator(op, x)
+}
+
+func (v tensorValue) Index(c *interp.Call, key value) (value, error) { return call{c}.index(v.t, key) }
+
+func (v nodeValue) Index(c *interp.Call, key value) (value, error) { return call{c}.index(v.n, key) }
+
+// binaryOperators are keyed by spelling.
+var binaryOperators = map[string]func(*session.Builder, any, any) *session.Node{
+	"+": ops.Add, "-": ops.Sub, "*": ops.Mul, "/": ops.Div, "//": ops.FloorDiv, "%": ops.Mod, "**": ops.Pow, "@": ops.MatMul,
+	"<": ops.Less, "<=": ops.LessEqual, ">": ops.Greater, ">=": ops.GreaterEqual, "==": ops.Equal, "!=": ops.NotEqual,
+	"&": ops.And, "|": ops.Or, "^": ops.Xor,
+}
+
+func (c call) binaryOperator(op syntax.Kind, x, y value) (value, error) {
+	spelling := op.String()
+	build, fits := binaryOperators[spelling], isOperand(x) && isOperand(y)
+	switch {
+	case !fits && (spelling == "==" || spelling == "!="):
+		return spelling == "!=", nil
+	case !fits || build == nil:
+		return nil, interp.Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
+	}
+	return c.apply(func(b *session.Builder) value {
+		a := opCall{c, b}
+		return build(b, a.array(0), a.array(1))
+	})
+}
+
+func (c call) unaryOperator(op syntax.Kind, x value) (value, error) {
+	build := ops.Identity
+	switch op.String() {
+	case "-":
+		build = ops.Neg
+	case "~":
+		build = ops.Not
+	}
+	return c.apply(func(b *session.Builder) value { return build(b, x) })
+}
+
+func (c call) index(x, key value) (value, error) {
+	written := []value{key}
+	if several, ok := key.(interp.Tuple); ok {
+		written = several
+	}
+	return c.apply(func(b *session.Builder) value {
+		keys := make([]any, len(written))
+		for i, key := range written {
+			keys[i] = opCall{c, b}.indexKey(key)
+		}
+		return ops.Index(b, x, keys...)
+	})
+}
+
+func (a opCall) indexKey(key value) any {
+	isIndex := func(v value) bool {
+		_, isInt := v.(int)
+		return isInt || isArray(v)
+	}
+	isNoBound := func(v value) bool { return v != nil && !isIndex(v) }
+	switch k := key.(type) {
+	case nil:
+		return ops.NewAxis
+	case interp.Ellipsis:
+		return ops.Ellipsis
+	case interp.Slice:
+		bounds := []value{k.Start, k.Stop, k.Step}
+		wrong := slices.IndexFunc(bounds, isNoBound)
+		if wrong < 0 {
+			return ops.Slice(k)
+		}
+		key = bounds[wrong]
+	}
+	if !isIndex(key) {
+		err := interp.Errorf("cannot index %s with %s", a.Label(0), interp.Describe(key))
+		switch key.(type) {
+		case *interp.List:
+			// TensorFlow reads x[[0, 1]] as x[0, 1] and NumPy as two rows, so either would surprise someone.
+			err.Hint("gather(%s, indices, axis=0) takes several places along an axis, and boolean_mask those where a mask is true", cmp.Or(a.Text(0), "x"))
+		case float64:
+			err.Hint("an index is an int: // divides to give one, and int(x) makes one")
+		}
+		a.b.Check(err)
+	}
+	return key
+}
