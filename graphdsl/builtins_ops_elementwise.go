@@ -157,14 +157,6 @@ func init() {
 	})
 }
 
-func isHostNumber(v value) bool {
-	switch v.(type) {
-	case int, float64:
-		return true
-	}
-	return false
-}
-
 func absolute(c call) (value, error) {
 	switch x := c.Args[0].(type) {
 	case float64:
