@@ -225,7 +225,7 @@ func (f *File) lastTensors() []Ref {
 		}
 		aside[n] = aside[n] || slices.ContainsFunc(n.Controls, savesCheckpoint)
 		for _, input := range n.Inputs {
-			used[input.Node] = used[input.Node] || !aside[n]
+			used[input.Node] = used[input.Node] || !aside[n] || savesCheckpoint(n) || n.Is("RestoreV2", "ShardedFilespec")
 		}
 		for _, control := range n.Controls {
 			used[control] = used[control] || !aside[n] && n.Callee == nil

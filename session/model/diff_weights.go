@@ -77,13 +77,14 @@ func (c *comparison) compareWeights(ctx context.Context) error {
 			return nil
 		}
 	}
+	reported := map[Finding]bool{} // each signature has its own copy of a constant
 	for i, p := range pairs {
 		detail, err := c.mismatch(ctx, values[0][i], values[1][i])
 		if err != nil {
 			return err
 		}
-		if finding := (Finding{layerName(p[0]), detail}); detail != "" && (p[0].Constant() == nil || !slices.Contains(c.Weights, finding)) {
-			c.Weights = append(c.Weights, finding)
+		if finding := (Finding{layerName(p[0]), detail}); detail != "" && !reported[finding] {
+			reported[finding], c.Weights = true, append(c.Weights, finding)
 		}
 		if p[0].Constant() == nil || p[0].DType().IsFloat() && values[0][i].Len() > 1 {
 			c.weights++
