@@ -37,6 +37,9 @@ func (h host) Explain(failed *interp.Call, err error) error {
 	if missing, ok := errors.AsType[*interp.AttrError](err); ok {
 		return c.explainAttr(interp.AsError(err), missing.Name)
 	}
+	if c.Name == "[]" && c.Args[0] == nil && strings.HasSuffix(c.Text(0), ".shape") {
+		return interp.AsError(err).Hint("the rank is unknown: give the placeholder a shape, or use shape(x), which is a node")
+	}
 	if errors.Is(err, interp.ErrImmutable) && isArray(c.Args[0]) {
 		return interp.AsError(err).Hint("build a new one with where or concat; assign(v, value) changes a variable")
 	}

@@ -111,16 +111,14 @@ func (c call) explainAttr(err *interp.Error, name string) error {
 	switch _, isBuiltin := predeclared()[function].(*interp.Builtin); {
 	case name == "as_list":
 		advice = "a shape is a list already"
-	case owner == nil && name != "":
-		advice = "a function that changes a list or only prints gives None, as does .shape when the rank is unknown"
 	case name == "time" && interp.Same(owner, predeclared()["time"]):
 		advice = "there are no modules: write time()"
 	case !isArray(owner):
 		if _, isList := interp.Items(owner); isList && slices.Contains(tensorValue{}.AttrNames(), name) {
-			advice = fmt.Sprintf("tensor(%s) has", written)
+			advice = fmt.Sprintf("a list is no tensor; tensor(%s).%s works", written, name)
 		}
 	case name == "minimize":
-		advice = "adam(loss) and sgd(loss, lr) give the training step"
+		advice = "adam(loss) and sgd(loss, lr) give the training step themselves"
 	case isNode(owner) && (name == "numpy" || name == "tolist" || name == "item" || name == "value"):
 		advice = fmt.Sprintf("a node has no value until it is run: run(%s) gives a tensor", written)
 	case name == "numpy":

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
@@ -128,6 +129,8 @@ func (c *Call) notCallable() error {
 	err, name := Errorf("cannot call %s: it is not a function", c.Label(0)), c.Text(0)
 	if _, hides := c.Host.Predeclared(name); hides && c.Lookup(name) != nil {
 		err.Hint("your %[1]s, defined at %[2]v, hides the builtin; del %[1]s brings that back", name, c.Lookup(name).Pos)
+	} else if strings.Contains(name, ".") {
+		err.Hint("leave out the parentheses")
 	}
 	return c.fail(err)
 }
@@ -194,9 +197,11 @@ func (c *Call) Label(i int) string {
 	switch {
 	case text == "" || text == described:
 		return described
+	case object && strings.Contains(text, " ") && !strings.ContainsAny(text, "(["):
+		return "(" + text + ") " + described
 	case object:
 		return text + " " + described
-	case !syntax.IsName(text):
+	case !syntax.IsName(text[:strings.IndexAny(text+" ", ".[( ")]): // a literal speaks for itself
 		return described
 	}
 	return text + " (" + described + ")"

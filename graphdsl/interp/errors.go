@@ -102,7 +102,7 @@ func Nearest(name string, candidates []string) []string {
 		return nil
 	}
 	lower := strings.ToLower(name)
-	best := min((len(name)+1)/3, 3)
+	best := min((len(name)+2)/4, 3)
 	var near []string
 	for _, candidate := range candidates {
 		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) > best {
