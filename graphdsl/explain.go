@@ -21,7 +21,7 @@ func (h host) Explain(failed *interp.Call, err error) error {
 	c := call{failed}
 	switch e := err.(type) { //nolint:errorlint // a builtin that wraps one of these has worded it already
 	case *session.BuildError:
-		return c.explainOp(e.Err, e.OpType, e.Inputs)
+		return c.explainOp(e.Err, e.OpType)
 	case *session.RunError:
 		return c.explainRun(e)
 	case *session.MissingFeedsError:
@@ -29,7 +29,7 @@ func (h host) Explain(failed *interp.Call, err error) error {
 	case *session.FeedError:
 		return c.definedAt(interp.AsError(e), e.Node.Name(), e.Node)
 	case *tensor.ConversionError, *tensor.TypeError:
-		return c.explainOp(e, "", nil)
+		return c.explainOp(e, "")
 	}
 	if undefined, ok := errors.AsType[*interp.NameError](err); ok {
 		return c.explainName(interp.AsError(err), undefined)
@@ -62,7 +62,7 @@ var operatorPhrases = map[string]string{
 const comparePhrase = "compare %s with %s"
 
 // attempt says what the call tried to do, as the start of a message.
-func (c call) attempt(inputs []*session.Node) string {
+func (c call) attempt() string {
 	if phrase, ok := operatorPhrases[c.Name]; ok && len(c.Args) == 2 {
 		return "cannot " + fmt.Sprintf(phrase, c.Label(0), c.Label(1))
 	} else if c.Name == "[]" {
@@ -81,9 +81,6 @@ func (c call) attempt(inputs []*session.Node) string {
 			})
 		}
 	}
-	if labels == nil && len(inputs) > 0 {
-		labels = []string{arrayLabel(inputs[0])}
-	}
 	if labels == nil {
 		return c.Name
 	}
@@ -98,16 +95,16 @@ func arrayLabel(v value) string {
 }
 
 // explainOp words the failure of an op that this call built, or computed at once.
-func (c call) explainOp(cause error, opType string, inputs []*session.Node) *interp.Error {
+func (c call) explainOp(cause error, opType string) *interp.Error {
 	reason := plainReason(cause.Error(), opType)
 	mixed, isMixed := errors.AsType[*session.DTypeError](cause)
 	if isMixed {
 		reason, _, _ = strings.Cut(reason, "; cast")
 	}
-	err := interp.Errorf("%s: %s", c.attempt(inputs), reason)
+	err := interp.Errorf("%s: %s", c.attempt(), reason)
 	if isMixed {
 		err.Hint("%s", c.castAdvice(mixed))
-	} else if misfit, ok := errors.AsType[*tensor.ConversionError](cause); ok && misfit.DType.IsInteger() {
+	} else if misfit, ok := errors.AsType[*tensor.ConversionError](cause); ok && misfit.DType.IsInteger() && interp.TypeName(misfit.Value) != "str" {
 		if i := c.argOfDType(misfit.DType); i >= 0 {
 			err.Hint("a literal takes the dtype beside it; cast(%s, float32) makes room for it", cmp.Or(c.Text(i), "..."))
 		}
@@ -147,7 +144,7 @@ func (c call) castAdvice(e *session.DTypeError) string {
 }
 
 var unequalSizes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[Dd]imensions must be equal, but are (\d+) and (\d+)`)
+	return regexp.MustCompile(`^Dimension(?:s| \d+ in both shapes) must be equal, but are (\d+) and (\d+)`)
 })
 
 // plainReason rewords TensorFlow's commonest complaint.
@@ -190,7 +187,7 @@ func (c call) explainRun(e *session.RunError) error {
 	}
 	madeAt, fromFile := origin(e.Op), isFromFile(e.Op)
 	if madeAt == *c.Pos() && !fromFile {
-		return c.explainOp(e.Err, e.Op.Type(), e.Op.Inputs())
+		return c.explainOp(e.Err, e.Op.Type())
 	}
 	err := interp.AsError(e)
 	if fromFile { // a model's names are long, so the cause goes first

@@ -128,7 +128,7 @@ func (c call) feeds(feedDict value) (session.Feeds, error) {
 	}
 	d, ok := feedDict.(*interp.Dict)
 	if !ok {
-		return nil, interp.Errorf("feed_dict must be a dict, not %s", interp.Describe(feedDict)).
+		return nil, interp.Errorf("feed_dict must be a dict, but its type is %s", interp.TypeName(feedDict)).
 			Hint("write run([a, b], {x: value}): several fetches go in one list, and feeds in braces")
 	}
 	feeds := make(session.Feeds, d.Len())

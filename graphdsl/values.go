@@ -177,16 +177,14 @@ func (v tensorValue) Equal(other value) bool {
 	return err == nil && result.Same()
 }
 
-// Failure holds an asserted bool tensor to being non-empty and true everywhere.
-func (v tensorValue) Failure() (why string, err error) {
+// Assert holds an asserted bool tensor to being non-empty and true everywhere.
+func (v tensorValue) Assert() (passed bool, why string, err error) {
 	switch {
 	case v.t.Len() == 0:
-		return "the tensor " + v.t.Type() + " is empty, so it shows nothing to be true", nil
+		return false, "the tensor " + v.t.Type() + " is empty, so it shows nothing to be true", nil
 	case v.t.DType() != tensor.Bool || v.t.Len() == 1:
-		if holds, err := interp.Truth(v.t); holds || err != nil {
-			return "", err
-		}
-		return "it is " + render.Line(v.t), nil
+		passed, err = interp.Truth(v.t)
+		return passed, "", err
 	}
 	tensor.Read(v.t, func(values []bool) {
 		if first := slices.Index(values, false); first >= 0 {
@@ -199,7 +197,7 @@ func (v tensorValue) Failure() (why string, err error) {
 			why = fmt.Sprintf("it is false for %d of %d elements, first at %v", count, len(values), tensor.Shape(v.t.Shape().Index(first)))
 		}
 	})
-	return why, nil
+	return why == "", why, nil
 }
 
 func (nodeValue) TypeName() string { return "node" }

@@ -70,8 +70,8 @@ type Scalar interface {
 
 // Asserter decides for itself whether it passes an assert statement.
 type Asserter interface {
-	// Failure is "" on a pass, and otherwise says what is false.
-	Failure() (string, error)
+	// Assert may say, if it does not pass, what is false.
+	Assert() (passed bool, why string, err error)
 }
 
 // Equaler compares by value inside lists, tuples and dicts.

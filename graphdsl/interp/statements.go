@@ -265,8 +265,7 @@ func (c *compiler) witnessed(test syntax.Expr) func(*frame) (Value, *Call, error
 
 func passes(v Value) (passed bool, why string, err error) {
 	if asserter, ok := As[Asserter](v); ok {
-		why, err = asserter.Failure()
-		return why == "", why, err
+		return asserter.Assert()
 	}
 	passed, err = Truth(v)
 	return passed, "", err
