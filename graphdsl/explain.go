@@ -212,6 +212,9 @@ func (c call) explainMissing(e *session.MissingFeedsError) error {
 			err.Hint("%s", why)
 		} else if key := c.feedKeyFor(n); key != "" {
 			entries = append(entries, key+": ...")
+			if holder := c.engine().holderOfReplaced(key); holder != "" {
+				err.Hint("%s holds an earlier %s, which has been replaced; make %[1]s again", holder, key)
+			}
 		} else {
 			err.Hint("%s was made at %v", n.Name(), origin(n.Op()))
 		}

@@ -204,6 +204,16 @@ func (e *Engine) serveReplaced(feeds session.Feeds) {
 	}
 }
 
+// holderOfReplaced gives a name that still holds a placeholder which once had this name, or "".
+func (e *Engine) holderOfReplaced(name string) string {
+	for _, r := range e.names.replaced {
+		if old := r.old.Value(); old != nil && r.name == name && e.isHeld(r, old) {
+			return r.holder
+		}
+	}
+	return ""
+}
+
 // explainReplaced says why a missing placeholder is not the one that its old name now holds, or gives "".
 func (e *Engine) explainReplaced(missing *session.Node) string {
 	for _, r := range e.names.replaced {

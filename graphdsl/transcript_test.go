@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -61,6 +62,9 @@ func replayPage(t *testing.T, page string) string {
 	return strings.Join(parts, opening)
 }
 
+// nodeNumber matches what depends on how many nodes the process has made.
+var nodeNumber = regexp.MustCompile(`_\d+\b`)
+
 func replayBlock(prompt *testPrompt, block string) string {
 	var replayed strings.Builder
 	for _, entry := range strings.Split("\n"+block, "\n>>> ")[1:] {
@@ -74,10 +78,10 @@ func replayBlock(prompt *testPrompt, block string) string {
 			code = append(code, more)
 		}
 		text, err := prompt.try(strings.Join(code, "\n"))
-		replayed.WriteString(">>> " + strings.Join(code, "\n... ") + "\n" + text)
 		if err != nil {
-			replayed.WriteString(reportOf(err) + "\n")
+			text += reportOf(err) + "\n"
 		}
+		replayed.WriteString(">>> " + strings.Join(code, "\n... ") + "\n" + nodeNumber.ReplaceAllString(text, "_N"))
 	}
 	return replayed.String()
 }
