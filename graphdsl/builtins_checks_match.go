@@ -93,6 +93,7 @@ func (m *matcher) match(actual, expected value) error {
 	if err := checkNesting(m.call, len(m.path)); err != nil {
 		return err
 	}
+	actual, expected = withoutNames(actual), withoutNames(expected)
 	_, actualIsTensor := actual.(*tensor.Tensor)
 	_, expectedIsTensor := expected.(*tensor.Tensor)
 	actualKind, expectedKind := interp.TypeName(actual), interp.TypeName(expected)
@@ -116,6 +117,14 @@ func (m *matcher) match(actual, expected value) error {
 		m.noteHostValues(actual, expected, math.Inf(1))
 	}
 	return nil
+}
+
+// withoutNames gives the outputs of an op such as top_k as a plain tuple.
+func withoutNames(v value) value {
+	if named, ok := v.(*outputs); ok {
+		return named.items
+	}
+	return v
 }
 
 func (m *matcher) matchAt(step, actual, expected value) error {

@@ -56,7 +56,7 @@ func jsonContent(c call, v value, depth int) (any, error) {
 	case *interp.Dict:
 		return objectContent(v, convert)
 	}
-	items, ok := interp.Items(v)
+	items, ok := interp.Items(withoutNames(v))
 	if !ok {
 		return nil, cannotHold("JSON", v)
 	}

@@ -77,6 +77,7 @@ func TestJPEG(t *testing.T) {
 	newTestPrompt(t).must(`
 assert load("whole.jpg").dtype == uint8
 assert_close(load("whole.jpg", float), [[[200, 100, 50]] * 24] * 16, atol=3)
+assert_equal(load("whole.jpg"), decode_image(read_file("whole.jpg")))
 assert_error(lambda: load("cut.jpg"), "cut.jpg", "cut off")
 `)
 }
