@@ -39,14 +39,14 @@ type Mark uint64
 func Now() Mark { return Mark(lastID.Load()) }
 
 // Captures lists, oldest first, what the ops built since a mark take from outside to compute
-// roots: nodes that are older, and placeholders, variables and tables of any age. The
+// roots: older nodes and their extensions, and placeholders, variables and tables of any age. The
 // Done nodes among them are ops waited for, which the op that calls the function should wait for.
 // To leave those out of the body, put them in the function's Params too; they take no argument.
 func Captures(since Mark, roots ...*Node) []*Node {
 	var captures []*Node
 	Needed(roots, func(n *Node) bool {
 		op := n.op
-		outside := op.id <= uint64(since) || op.def.is(portable|sessionBound) || op.Node().IsPlaceholder()
+		outside := op.seq <= uint64(since) || op.def.is(portable|sessionBound) || op.Node().IsPlaceholder()
 		if outside {
 			captures = append(captures, n)
 		}

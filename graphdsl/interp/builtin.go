@@ -61,6 +61,16 @@ func (c *Call) Invoke(function Value, args ...Value) (Value, error) {
 	return c.call(at, args...).dispatch(function, at, nil)
 }
 
+// InvokeWith is [Call.Invoke] with keyword arguments, as a **parameter holds them.
+func (c *Call) InvokeWith(function Value, args []Value, named *Dict) (Value, error) {
+	keywords, err := appendKeywords(nil, named)
+	if err != nil {
+		return nil, err
+	}
+	at := &site{pos: c.site.pos}
+	return c.call(at, args...).dispatch(function, at, keywords)
+}
+
 // Accepts reports whether function is one, and can be called with so many positional arguments.
 func (t *Thread) Accepts(function Value, positional int) bool {
 	s := t.signatureOf(function)

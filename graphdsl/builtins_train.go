@@ -1,0 +1,108 @@
+package graphdsl
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/train"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+func init() {
+	declare("training", builtin{
+		Name: "variable", Params: "initial, dtype=None, name=None, trainable=True", Fn: makeVariable,
+		Doc:     "A node that is set at once and keeps its value between runs. Optimisers change the trainable ones.",
+		Example: "w = variable(zeros([2, 3]))\nrun(w)",
+	}, builtin{
+		Name: "assign", Params: "v, value", Fn: writer(train.Assign),
+		Doc:     "A node that sets a variable when it is run. Its value is the new one.",
+		Example: "w = variable(1.0)\nrun(assign(w, 5))",
+	}, builtin{
+		Name: "assign_add", Params: "v, delta", Fn: writer(train.AssignAdd),
+		Doc:     "A node that adds to a variable when it is run. Its value is the new one.",
+		Example: "steps = variable(0)\ncount = assign_add(steps, 1)\nrun(count)\nrun(count)",
+	}, builtin{
+		Name: "group", Params: "*inputs, name=None", Fn: makeGroup,
+		Doc:     "A target with no value that runs all of these nodes.",
+		Example: "a, b = variable(1), variable(2)\nrun(group(assign(a, b), assign(b, a)))\nrun([a, b])",
+	})
+}
+
+func makeVariable(c call) (value, error) {
+	var dtype tensor.DType
+	var name string
+	var trainable bool
+	if err := c.Unpack(nil, &dtype, &name, &trainable); err != nil {
+		return nil, err
+	}
+	initial := c.Args[0]
+	if !holdsNode(initial) {
+		t, err := c.tensorArg(0, dtype)
+		if err != nil {
+			return nil, err
+		}
+		initial = t
+	} else if own := session.DTypeOf(initial); dtype != tensor.Invalid && own != dtype {
+		return nil, interp.Errorf("variable: %s is not %v", c.Label(0), dtype).Hint("write cast(%s, %v)", cmp.Or(c.Text(0), "..."), dtype)
+	}
+	v, err := c.buildNamed(name, func(b *session.Builder) *session.Node {
+		v := b.Variable(c.Ctx, initial)
+		v.Trainable = trainable
+		return v.Value
+	})
+	if missing, ok := errors.AsType[*session.MissingFeedsError](err); ok {
+		return nil, interp.Errorf("variable: the initial value is computed at once, so it cannot depend on the placeholder %v", missing.Nodes[0]).
+			Hint("start from zeros of the right shape, and run assign(v, ...) with a feed")
+	}
+	return v, err
+}
+
+// variableIn gives the variable that v is, which is all or part of the argument at index arg.
+func (c call) variableIn(arg int, v value, want string) (*session.Variable, error) {
+	n, _ := v.(*session.Node)
+	if n != nil && n.Variable() != nil {
+		return n.Variable(), nil
+	}
+	err := c.ArgError(arg, want)
+	switch {
+	case n != nil && n.Op().Node().Type().DType.IsRef():
+		err.Hint("%s is a TensorFlow 1 reference variable; raw_ops.Assign and raw_ops.ApplyGradientDescent change those", n.Name())
+	case n != nil && n.IsPlaceholder():
+		err.Hint("a placeholder gets its value from each run's feed_dict; variable(...) makes a node that keeps one")
+	case n != nil && len(session.Variables(n)) > 0:
+		err.Hint("%s is computed from a variable; after w = w - 1 the name w no longer means the variable", n.Name())
+	default:
+		err.Hint("variable(initial) makes one")
+	}
+	return nil, err
+}
+
+func writer(write func(*session.Builder, *session.Variable, any) *session.Node) func(call) (value, error) {
+	return func(c call) (value, error) {
+		v, err := c.variableIn(0, c.Args[0], "a variable")
+		if err != nil {
+			return nil, err
+		}
+		written := c.Args[1]
+		if !holdsNode(written) {
+			if written, err = c.tensorArg(1, v.Value.DType()); err != nil {
+				return nil, err
+			}
+		}
+		return c.buildNamed("", func(b *session.Builder) *session.Node { return write(b, v, written) })
+	}
+}
+
+func makeGroup(c call) (value, error) {
+	var name string
+	if err := c.Unpack(nil, &name); err != nil {
+		return nil, err
+	}
+	nodes, err := c.fetches(c.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	return c.buildNamed(name, func(b *session.Builder) *session.Node { return b.Group(nodes...) })
+}

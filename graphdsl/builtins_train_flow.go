@@ -1,0 +1,164 @@
+package graphdsl
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+func init() {
+	declare("training", builtin{
+		Name: "cond", Params: "pred, true_fn, false_fn", Fn: cond,
+		Doc:     "The result of one of two functions, as pred turns out in each run. Only that branch's ops run.",
+		Example: "x = placeholder float[]\nrun(cond(x > 0, lambda: sqrt(x), lambda: 0), {x: 9})",
+	}, builtin{
+		Name: "while_loop", Params: "cond, body, loop_vars, *, maximum_iterations=None", Fn: whileLoop,
+		Doc:     "The values that loop_vars reach, inside the graph, by applying body for as long as cond is true.",
+		Example: "n = placeholder int[]\nrun(while_loop(lambda i, p: i < n, lambda i, p: [i + 1, p * 2], [0, 1]), {n: 10})",
+	}, builtin{
+		Name: "jit", Params: "f", Fn: jit,
+		Doc:     "A function like f, whose ops XLA compiles together.",
+		Example: "x = placeholder float[2]\nswish = jit(lambda x: x * sigmoid(x))\nrun(swish(x), {x: [0, 1]})",
+	})
+}
+
+func cond(c call) (value, error) {
+	for _, arg := range []int{1, 2} {
+		if !c.Accepts(c.Args[arg], 0) {
+			return nil, c.ArgError(arg, "a function of no arguments").Hint("write cond(pred, lambda: a, lambda: b)")
+		}
+	}
+	if !holdsNode(c.Args[0]) {
+		var pred bool
+		if err := c.Unpack(&pred); err != nil {
+			return nil, err
+		} else if pred {
+			return c.Invoke(c.Args[1])
+		}
+		return c.Invoke(c.Args[2])
+	}
+	var result value
+	err := c.build(func(b *session.Builder) {
+		t := tracer{c, b}
+		var first value
+		outputs := flow.Cond(b, b.Node(c.Args[0], tensor.Bool),
+			func() []any {
+				first = t.invoke(c.Args[1])
+				return t.operands(t.leaves(first))
+			},
+			func() []any { return t.operands(t.leavesLike(first, "true_fn", t.invoke(c.Args[2]), "false_fn")) })
+		result = t.withLeaves(first, outputs)
+	})
+	return result, err
+}
+
+func whileLoop(c call) (value, error) {
+	loopVars, limit := c.Args[2], c.Args[3]
+	items, ok := interp.Items(loopVars)
+	if !ok || len(items) == 0 {
+		return nil, c.ArgError(2, "a list of starting values").Hint("write [x] for one, and [{...}] for a dict")
+	}
+	for _, arg := range []int{0, 1} {
+		if !c.Accepts(c.Args[arg], len(items)) {
+			return nil, c.ArgError(arg, fmt.Sprintf("a function with a parameter for each of the %d loop_vars", len(items)))
+		}
+	}
+	return c.traced(func(t tracer) (value, *session.Op) {
+		start := t.nodes(t.leaves(loopVars), nil)
+		invoke := func(function value, values []*session.Node) value {
+			args, _ := interp.Items(t.withLeaves(loopVars, values))
+			return t.invoke(function, args...)
+		}
+		keepGoing := func(values []*session.Node) *session.Node {
+			return t.nodes([]value{invoke(c.Args[0], values)}, nil)[0]
+		}
+		step := func(values []*session.Node) []*session.Node {
+			next := invoke(c.Args[1], values)
+			if list, isList := interp.Items(next); len(items) == 1 && (!isList || len(list) != 1) {
+				next = interp.Tuple{next}
+			}
+			return t.nodes(t.leavesLike(loopVars, "loop_vars", next, "the result of body"), values)
+		}
+		var outputs []*session.Node
+		if limit == nil {
+			outputs = flow.While(t.b, start, keepGoing, step)
+		} else {
+			outputs = flow.WhileAtMost(t.b, t.b.Node(limit, tensor.Int32), start, keepGoing, step)
+		}
+		return t.withLeaves(loopVars, outputs), outputs[0].Op()
+	})
+}
+
+func jit(c call) (value, error) {
+	f := c.Args[0]
+	name := "jit"
+	if function, isDefined := f.(*interp.Function); isDefined {
+		name = function.Name
+	} else if _, isCallable := interp.As[interp.Callable](f); !isCallable {
+		return nil, c.ArgError(0, "a function").Hint("write jit(lambda x: ...)(x)")
+	}
+	return builtin{
+		Name: name, Params: "*args, **kwargs", Doc: "A function whose ops XLA compiles together.",
+		Fn: func(c call) (value, error) { return c.callCompiled(f) },
+	}.function(), nil
+}
+
+func (c call) callCompiled(f value) (value, error) {
+	return c.traced(func(t tracer) (value, *session.Op) {
+		// Tensors become nodes, or the ops on them would be computed one by one.
+		given, err := c.Map(interp.Tuple(c.Args), func(leaf value) (value, error) {
+			if data, ok := leaf.(*tensor.Tensor); ok {
+				return t.b.Const(data, tensor.Invalid), nil
+			}
+			return leaf, nil
+		})
+		t.b.Check(err)
+		args := given.(interp.Tuple)
+		var result value
+		outputs := flow.Compile(t.b, func() (nodes []*session.Node) {
+			result, err = c.InvokeWith(f, args[0].(interp.Tuple), args[1].(*interp.Dict))
+			t.b.Check(err)
+			for _, leaf := range t.leaves(result) {
+				if n, ok := leaf.(*session.Node); ok {
+					nodes = append(nodes, n)
+				}
+			}
+			return nodes
+		})
+		if len(outputs) == 0 {
+			return result, nil
+		}
+		return t.replace(result, isNode, outputs), outputs[0].Op()
+	})
+}
+
+// traced builds an op from the user's functions. Like any other, it is computed at once if it takes no node of the user's.
+func (c call) traced(build func(tracer) (value, *session.Op)) (result value, err error) {
+	var op *session.Op
+	start := session.Now()
+	if err = c.build(func(b *session.Builder) { result, op = build(tracer{c, b}) }); err != nil || op == nil {
+		return result, err
+	}
+	isUsers := func(n *session.Node) bool { return n.Constant() == nil || n.Op().ID() <= uint64(start) }
+	if op.Stateful() || len(op.Controls()) > 0 || slices.ContainsFunc(op.Inputs(), isUsers) {
+		return result, nil
+	}
+	s, err := c.session()
+	if err != nil {
+		return nil, err
+	}
+	values, err := s.Compute(c.Ctx, op.Outputs()...)
+	if err != nil {
+		return nil, err
+	}
+	return c.Map(result, func(leaf value) (value, error) {
+		if n, ok := leaf.(*session.Node); ok && n.Index() >= 0 {
+			return values[n.Index()], nil
+		}
+		return leaf, nil
+	})
+}

@@ -1,0 +1,154 @@
+package graphdsl
+
+import (
+	"errors"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/train"
+)
+
+func init() {
+	declare("training", builtin{
+		Name: "gradients", Params: "ys, xs", Fn: gradients,
+		Doc:     "A list with the gradient of the sum of ys for each of xs, or None where there is no path. It can be differentiated again.",
+		Example: "x = placeholder float\nrun(gradients(x ** 3, [x]), {x: 2})",
+	}, builtin{
+		Name: "sgd", Params: "loss, lr, momentum=0, var_list=None", Fn: sgd,
+		Doc:     "A target that takes one step of gradient descent on the trainable variables of loss, or on var_list.",
+		Example: "w = variable(0.0)\nstep = sgd((w - 3) ** 2, 0.25)\nfor i in range(30):\n    run(step)\nrun(w)",
+	}, builtin{
+		Name: "adam", Params: "loss, lr=0.001, beta1=0.9, beta2=0.999, epsilon=1e-8, var_list=None", Fn: adam,
+		Doc:     "A target that takes one step of Adam on the trainable variables of loss, or on var_list.",
+		Example: "w = variable(0.0)\nstep = adam((w - 3) ** 2, 0.1)\nfor i in range(300):\n    run(step)\nrun(w)",
+	})
+}
+
+func gradients(c call) (value, error) {
+	ys, err := c.differentiable(0)
+	if err != nil {
+		return nil, err
+	}
+	xs, err := c.differentiable(1)
+	if err != nil {
+		return nil, err
+	}
+	results := interp.NewList(make([]value, len(xs))...)
+	err = c.build(func(b *session.Builder) {
+		for i, gradient := range autodiff.Gradients(c.Ctx, b, ys, xs) {
+			if gradient != nil {
+				results.Items[i] = gradient
+			}
+		}
+	})
+	return results, c.explainGradient(err)
+}
+
+// differentiable lists the nodes within an argument, which must hold nothing else.
+func (c call) differentiable(arg int) (nodes []*session.Node, err error) {
+	_, err = c.Map(c.Args[arg], func(leaf value) (value, error) {
+		n, ok := leaf.(*session.Node)
+		switch {
+		case ok && n.Index() >= 0:
+			nodes = append(nodes, n)
+			return nil, nil
+		case leaf == nil:
+			return nil, c.ArgError(arg, "a node or a list of nodes").Hint("gradients gives None where there is no path")
+		case !ok && isArray(leaf):
+			return nil, c.ArgError(arg, "a node or a list of nodes").
+				Hint("a tensor does not remember how it was computed: build on variable(...), placeholder or const, and do not run it first")
+		}
+		return nil, c.ArgError(arg, "a node or a list of nodes")
+	})
+	return nodes, err
+}
+
+// explainGradient points at the line of an op that has no rule.
+func (c call) explainGradient(err error) error {
+	missing, ok := errors.AsType[*autodiff.NoRuleError](err)
+	if !ok {
+		return err
+	}
+	explained := interp.AsError(err)
+	if at := origin(missing.Op); at.File != nil && missing.Op.Spec().Name == "" {
+		explained.Pos = at
+		explained.Hint("%s needs it at %v", c.Name, c.Pos())
+	}
+	return explained.Hint("stop_gradient(...) around its result makes that a constant")
+}
+
+func sgd(c call) (value, error) {
+	optimizer := train.SGD{LearningRate: c.Args[1], Momentum: c.Args[2]}
+	if momentum, isNumber := interp.AsFloat(optimizer.Momentum); isNumber && momentum == 0 {
+		optimizer.Momentum = nil
+	}
+	return c.minimize(optimizer)
+}
+
+func adam(c call) (value, error) {
+	optimizer := train.Adam{LearningRate: c.Args[1]}
+	if err := c.Unpack(nil, nil, &optimizer.Beta1, &optimizer.Beta2, &optimizer.Epsilon); err != nil {
+		return nil, err
+	}
+	return c.minimize(optimizer)
+}
+
+// minimize serves builtins whose first parameter is loss and whose last is var_list.
+func (c call) minimize(optimizer train.Optimizer) (value, error) {
+	if _, err := c.differentiable(0); err != nil {
+		return nil, err
+	}
+	loss, ok := c.Args[0].(*session.Node)
+	if !ok {
+		return nil, c.ArgError(0, "one node").Hint("add several losses together")
+	}
+	variables, err := c.variableList(len(c.Args) - 1)
+	if err != nil {
+		return nil, err
+	}
+	step, err := c.buildNamed("", func(b *session.Builder) *session.Node {
+		return train.Minimize(c.Ctx, b, optimizer, loss, variables)
+	})
+	if errors.Is(err, train.ErrNothingToTrain) {
+		return nil, c.explainUntrainable(loss, variables != nil)
+	}
+	return step, c.explainGradient(err)
+}
+
+// variableList gives nil for None, and otherwise the variables in a list or dict.
+func (c call) variableList(arg int) ([]*session.Variable, error) {
+	if c.Omitted(arg) {
+		return nil, nil
+	}
+	variables := []*session.Variable{}
+	_, err := c.Map(c.Args[arg], func(leaf value) (value, error) {
+		v, err := c.variableIn(arg, leaf, "a list of variables")
+		variables = append(variables, v)
+		return nil, err
+	})
+	return variables, err
+}
+
+func (c call) explainUntrainable(loss *session.Node, listed bool) error {
+	err := interp.Errorf("%s: %s has no gradient for any variable", c.Name, c.Label(0))
+	used := session.Variables(loss)
+	if listed {
+		err.Message += " in var_list"
+	}
+	if len(used) == 0 {
+		return err.Hint("it depends on none: make the weights with variable(...)")
+	}
+	const mostHints = 3
+	for _, v := range used[:min(len(used), mostHints)] {
+		switch {
+		case !v.Value.DType().IsFloat():
+			err.Hint("%v holds no fractions: start it from 0.0, not 0", v.Value)
+		case !v.Trainable && !listed:
+			err.Hint("%s is not trainable; var_list=[...] can name it all the same", v.Value.Name())
+		default:
+			err.Hint("no gradient passes through argmax, comparisons, rounding, integers or stop_gradient")
+		}
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package autodiff
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// The gradient of a function is built on the nodes of its body, and then becomes a function
+// of those that it uses. The op that called the body is extended to give them as further outputs.
+// An op has one extension, so later gradients extend that in turn if it lacks what they use.
+
+// arguments lists the parameters of f that take one.
+func arguments(f *session.Func) []node {
+	return slices.DeleteFunc(slices.Clone(f.Params), func(n node) bool { return n.Index() < 0 })
+}
+
+// positions gives the index of each node.
+func positions(nodes []node) map[node]int {
+	index := make(map[node]int, len(nodes))
+	for i, n := range nodes {
+		index[n] = i
+	}
+	return index
+}
+
+// borrowed lists the nodes of f that a gradient begun at start cannot compute for itself:
+// the parameters that it uses, and the nodes for which keep is true.
+func borrowed(f *session.Func, start session.Mark, gradients []node, keep func(node) bool) (nodes []node) {
+	isParam, seen := setOf(f.Params), map[node]bool{}
+	session.Needed(session.Captures(start, gradients...), func(n node) bool {
+		// Computing a node again would repeat the effects that it waits for.
+		cut := isParam[n] || len(n.Op().Controls()) > 0 || keep(n)
+		if cut && !seen[n] {
+			seen[n], nodes = true, append(nodes, n)
+		}
+		return cut
+	})
+	return nodes
+}
+
+func fullest(op *session.Op) *session.Op {
+	for op.Extension() != nil {
+		op = op.Extension()
+	}
+	return op
+}
+
+// extended is f with further parameters and results.
+func extended(f *session.Func, params, results []node) *session.Func {
+	return &session.Func{
+		Name: f.Name, Params: slices.Concat(f.Params, params), Results: slices.Concat(f.Results, results),
+		Effects: f.Effects, Attrs: functionAttrs(f),
+	}
+}
+
+func functionAttrs(f *session.Func) attrs {
+	if f.Attrs[flow.MustCompile] != true || hasLoop(f) {
+		return nil
+	}
+	return attrs{flow.MustCompile: true, "_noinline": true}
+}
+
+// hasLoop reports whether f's gradient needs lists of unbounded length, which XLA does not have.
+func hasLoop(f *session.Func) bool {
+	return slices.ContainsFunc(f.Ops(), func(op *session.Op) bool {
+		return op.FuncAttr("body") != nil || slices.ContainsFunc(op.Funcs(), hasLoop)
+	})
+}
+
+// callLike describes an op of the same type as like that calls other functions.
+func callLike(like *session.Op, functions attrs, inputs []node, outputs []session.Type) session.OpSpec {
+	spec := session.OpSpec{Type: like.Type(), Inputs: inputs, Outputs: outputs, Attrs: attrs{
+		"parallel_iterations":       like.Attr("parallel_iterations"),
+		"_lower_using_switch_merge": like.Attr("_lower_using_switch_merge"),
+	}}
+	maps.Copy(spec.Attrs, functions)
+	if f, isCall := functions["f"].(*session.Func); isCall {
+		spec.Attrs[flow.MustCompile] = f.Attrs[flow.MustCompile]
+	} else {
+		spec.Attrs["output_shapes"] = mapped(outputs, func(t session.Type) tensor.Shape { return t.Shape })
+	}
+	def := like.Def()
+	last := len(def.InputArg) - 1 // a branch's selector comes before its arguments
+	spec.Attrs[def.InputArg[last].TypeListAttr] = mapped(inputs[last:], node.DType)
+	spec.Attrs[def.OutputArg[0].TypeListAttr] = mapped(outputs, func(t session.Type) tensor.DType { return t.DType.Base() })
+	return spec
+}
+
+// extend adds the op that stands for op with further inputs and outputs.
+// It is not returned, since another goroutine's may have come first.
+func (a algebra) extend(op *session.Op, functions attrs, inputs []node, outputs []session.Type) {
+	spec := callLike(op, functions, slices.Concat(op.Inputs(), inputs), slices.Concat(mapped(op.Outputs(), node.Type), outputs))
+	original := op.Spec()
+	spec.Name, spec.Controls, spec.Refusal = original.Name, original.Controls, original.Refusal
+	op.Extend(a.b.In(session.Scope{Device: op.Device(), Origin: op.Origin()}).Add(spec))
+}

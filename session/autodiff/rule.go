@@ -1,0 +1,81 @@
+package autodiff
+
+import (
+	"maps"
+
+	"github.com/tfrepl/tfrepl/session"
+)
+
+// rule gives the gradients of an op's leading inputs, with nil for any that has none or is not wanted.
+type rule func(g *step) []node
+
+// partial gives the gradient of one input.
+type partial func(g *step) node
+
+// rules holds the rule for each type of op. Each topic's file adds to it from init.
+var rules = map[string]rule{}
+
+func define(table map[string]rule) { maps.Copy(rules, table) }
+
+// step is an op whose outputs have gradients, and whose inputs need them.
+type step struct {
+	*pass
+	*session.Op
+	in    []node
+	dys   []node // nil for an output that has no gradient
+	x     node   // the first input
+	y, dy node   // the first output and its gradient
+}
+
+// each makes a rule from a partial for each input, and calls only those that are wanted.
+// An input that varies and has no partial is an error.
+func each(partials ...partial) rule {
+	return func(g *step) []node {
+		return g.perInput(func(i int) node {
+			if i >= len(partials) || partials[i] == nil {
+				g.refuse()
+			}
+			return partials[i](g)
+		})
+	}
+}
+
+func (g *step) perInput(gradient func(i int) node) []node {
+	gradients := make([]node, len(g.in))
+	for i := range g.in {
+		if g.wants(i) {
+			gradients[i] = gradient(i)
+		}
+	}
+	return gradients
+}
+
+func (g *step) wants(input int) bool { return g.active[g.in[input]] }
+
+func (g *step) refuse() { g.b.Check(&NoRuleError{g.Op}) }
+
+// unchanged is the partial of an input that the op passes on.
+func unchanged(g *step) node { return g.dy }
+
+// flat is the partial of an input that only selects among values.
+func flat(*step) node { return nil }
+
+// allDys gives every output's gradient, with zeros for those that have none.
+func (g *step) allDys() []node {
+	dys := make([]node, len(g.dys))
+	for i, d := range g.dys {
+		if dys[i] = d; d == nil {
+			dys[i] = g.zeros(g.Output(i), g.Output(i).DType())
+		}
+	}
+	return dys
+}
+
+// same copies the named attributes of the op, where it has them.
+func (g *step) same(names ...string) attrs {
+	copied := make(attrs, len(names))
+	for _, name := range names {
+		copied[name] = g.Attr(name)
+	}
+	return copied
+}

@@ -1,0 +1,29 @@
+package flow
+
+import "github.com/tfrepl/tfrepl/session"
+
+// Cond gives the results of ifTrue or of ifFalse, as pred turns out in each run. Only the
+// chosen branch runs. The results are anything that [session.Builder.Node] takes; a Go value
+// takes the dtype of its counterpart. The branches must agree in dtypes, and may differ in shapes.
+func Cond(b *session.Builder, pred *session.Node, ifTrue, ifFalse func() []any) []*session.Node {
+	pred = predicate(b, pred, "cond: pred")
+	start := session.Now()
+	first, second := ifTrue(), ifFalse()
+	if len(first) != len(second) {
+		b.Failf("cond: the branches must give equally many values, not %d and %d", len(first), len(second))
+	}
+	yes, no := make([]*session.Node, len(first)), make([]*session.Node, len(first))
+	for i := range first {
+		yes[i], no[i] = b.Node(first[i], session.DTypeOf(second[i])), b.Node(second[i], session.DTypeOf(first[i]))
+		if yes[i].DType() != no[i].DType() {
+			b.Failf("cond: the branches must give the same dtypes, but one gives %s where the other gives %s", describe(yes[i]), describe(no[i]))
+		}
+	}
+	outside := closeOver(start, yes, no)
+	then, otherwise := outside.function("then", nil, yes), outside.function("else", nil, no)
+	op := b.After(outside.waits...).Apply(opType("StatelessIf", "If", then, otherwise), pred, outside.values, session.Attrs{
+		"then_branch": then, "else_branch": otherwise, "Tout": dtypesOf(then.Results),
+		"_lower_using_switch_merge": true, // so that the optimiser sees the branches as part of the graph
+	})
+	return outputsFor(op, yes)
+}

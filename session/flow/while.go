@@ -1,0 +1,83 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+const loopTest = "while_loop: the result of cond"
+
+// While gives the values that start reaches by applying step for as long as keepGoing is true.
+//
+// A value keeps its dtype, but may change its shape. Then step is called again with less known
+// of that shape, until what is known holds for every iteration.
+func While(b *session.Builder, start []*session.Node,
+	keepGoing func(values []*session.Node) *session.Node, step func(values []*session.Node) []*session.Node,
+) []*session.Node {
+	if len(start) == 0 || slices.ContainsFunc(start, func(n *session.Node) bool { return !hasValue(n) }) {
+		b.Failf("while_loop: there must be at least one loop variable, and each must have a value")
+	}
+	types := make([]session.Type, len(start))
+	for i, n := range start {
+		types[i] = n.Type()
+	}
+	for {
+		begin := session.Now()
+		values := make([]*session.Node, len(types))
+		for i, typ := range types {
+			values[i] = b.Param(typ)
+		}
+		next := step(slices.Clone(values))
+		if widen(b, types, next) {
+			continue
+		}
+		test := []*session.Node{predicate(b, keepGoing(values), loopTest)}
+		outside := closeOver(begin, test, next)
+		cond, body := outside.function("cond", values, test), outside.function("body", values, slices.Concat(next, outside.values))
+		var shapes []tensor.Shape
+		for _, param := range slices.Concat(values, outside.values) {
+			shapes = append(shapes, param.Shape())
+		}
+		op := b.After(outside.waits...).Apply(opType("StatelessWhile", "While", cond, body), slices.Concat(start, outside.values),
+			session.Attrs{"cond": cond, "body": body, "output_shapes": shapes})
+		return op.Outputs()[:len(start)]
+	}
+}
+
+// WhileAtMost is [While] that also stops after limit iterations.
+func WhileAtMost(b *session.Builder, limit *session.Node, start []*session.Node,
+	keepGoing func(values []*session.Node) *session.Node, step func(values []*session.Node) []*session.Node,
+) []*session.Node {
+	if !limit.DType().IsInteger() || !limit.Shape().Compatible(tensor.Shape{}) {
+		b.Failf("while_loop: maximum_iterations must be one integer, not %s", describe(limit))
+	}
+	last := len(start)
+	return While(b, append(slices.Clip(start), limit),
+		func(values []*session.Node) *session.Node {
+			return b.Op("LogicalAnd", b.Op("Greater", values[last], 0), predicate(b, keepGoing(values[:last:last]), loopTest))
+		},
+		func(values []*session.Node) []*session.Node {
+			return append(slices.Clip(step(values[:last:last])), b.Op("Sub", values[last], 1))
+		})[:last]
+}
+
+// widen makes types cover an iteration's results too, and reports whether any had to change.
+func widen(b *session.Builder, types []session.Type, results []*session.Node) (changed bool) {
+	if len(results) != len(types) {
+		b.Failf("while_loop: body must give a value for each loop variable: %d, not %d", len(types), len(results))
+	}
+	for i, result := range results {
+		if result.DType() != types[i].DType.Base() {
+			b.Failf("while_loop: loop variable %d starts as %v, but body gives %s for it; give it that dtype from the start",
+				i, types[i], describe(result))
+		}
+		common := types[i].Common(result.Type())
+		_, knewContents := types[i].Contents()
+		_, knowsContents := common.Contents()
+		changed = changed || !common.Shape.Equal(types[i].Shape) || knewContents != knowsContents
+		types[i] = common
+	}
+	return changed
+}
