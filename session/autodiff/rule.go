@@ -79,3 +79,12 @@ func (g *step) same(names ...string) attrs {
 	}
 	return copied
 }
+
+// asIf differentiates another way of computing the op's output from its inputs.
+func (g *step) asIf(compute func(g *step, in []node) node) []node {
+	in := mapped(g.in, func(n node) node { return g.op("Identity", n) }) // distinct, even if the inputs are not
+	y := compute(g, in)
+	inner := newPass(g.ctx, g.b, trace([]node{y}, g.perInput(func(i int) node { return in[i] }), in))
+	inner.add(y, g.dy)
+	return inner.backward(in)
+}

@@ -3,17 +3,9 @@ package autodiff
 import "github.com/tfrepl/tfrepl/tensor"
 
 func init() {
-	defineConvolution("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter")
-	defineConvolution("Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2")
-	defineConvolution("DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter")
 	for _, pool := range []string{"AvgPool", "AvgPool3D"} {
 		rules[pool] = each(func(g *step) node { return g.op(pool+"Grad", g.shape(g.x), g.dy, window(g)) })
 		rules[pool+"Grad"] = each(nil, func(g *step) node { return g.op(pool, g.dy, window(g)) })
-	}
-	for _, pool := range []string{"MaxPool", "MaxPool3D"} {
-		rules[pool] = each(func(g *step) node { return maxPoolKernel(g, pool+"Grad", g.y) })
-		rules[pool+"Grad"] = each(zerosForImage, flat, func(g *step) node { return maxPoolKernel(g, pool+"GradGrad", g.in[1]) })
-		rules[pool+"GradGrad"] = each(zerosForImage, flat, func(g *step) node { return maxPoolKernel(g, pool+"Grad", g.in[1]) })
 	}
 	for _, resize := range []string{"ResizeBilinear", "ResizeBicubic"} {
 		rules[resize] = each(func(g *step) node {
@@ -23,6 +15,12 @@ func init() {
 		rules[resize+"Grad"] = each(func(g *step) node { return g.op(resize, g.dy, imageSize(g), sampling(g)) }, flat)
 	}
 	define(map[string]rule{
+		"MaxPool":         each(func(g *step) node { return maxPoolKernel(g, "MaxPoolGrad", g.y) }),
+		"MaxPoolGrad":     each(zerosForImage, flat, func(g *step) node { return maxPoolKernel(g, "MaxPoolGradGrad", g.in[1]) }),
+		"MaxPoolGradGrad": each(zerosForImage, flat, func(g *step) node { return maxPoolKernel(g, "MaxPoolGrad", g.in[1]) }),
+		// This has no second derivative, since MaxPool3DGradGrad gives wrong values for some windows.
+		"MaxPool3D": each(func(g *step) node { return maxPoolKernel(g, "MaxPool3DGrad", g.y) }),
+
 		"ResizeNearestNeighbor":     each(func(g *step) node { return g.op("ResizeNearestNeighborGrad", g.dy, imageSize(g), sampling(g)) }),
 		"ResizeNearestNeighborGrad": each(func(g *step) node { return g.op("ResizeNearestNeighbor", g.dy, imageSize(g), sampling(g)) }),
 		"ScaleAndTranslate": each(func(g *step) node {
@@ -46,27 +44,6 @@ func sampling(g *step) attrs {
 func imageSize(g *step) []node { return []node{g.size(g.x, 1), g.size(g.x, 2)} }
 
 func zerosForImage(g *step) node { return g.zeros(g.x, g.x.DType()) }
-
-// defineConvolution covers a convolution and its two gradient kernels. Each is linear
-// in two of the image, the filter and the output, and gives the third.
-func defineConvolution(forward, toImage, toFilter string) {
-	image := func(g *step, shape, filter, output node) node { return g.op(toImage, shape, filter, output, window(g)) }
-	filter := func(g *step, image, shape, output node) node { return g.op(toFilter, image, shape, output, window(g)) }
-	define(map[string]rule{
-		forward: each(
-			func(g *step) node { return image(g, g.shape(g.x), g.in[1], g.dy) },
-			func(g *step) node { return filter(g, g.x, g.shape(g.in[1]), g.dy) },
-		),
-		toImage: each(nil,
-			func(g *step) node { return filter(g, g.dy, g.shape(g.in[1]), g.in[2]) },
-			func(g *step) node { return g.op(forward, g.dy, g.in[1], window(g)) },
-		),
-		toFilter: each(
-			func(g *step) node { return image(g, g.shape(g.x), g.dy, g.in[2]) }, nil,
-			func(g *step) node { return g.op(forward, g.x, g.dy, window(g)) },
-		),
-	})
-}
 
 func maxPoolKernel(g *step, kernel string, pooled node) node {
 	settings := window(g)

@@ -5,7 +5,7 @@ import "slices"
 func init() {
 	reshaped := each(func(g *step) node { return g.reshape(g.dy, shapeToRestore(g)) })
 	for _, opType := range []string{
-		"Identity", "RefIdentity", "Snapshot", "EnsureShape", "PlaceholderWithDefault", "CheckNumerics", "ReadVariableOp",
+		"Identity", "Snapshot", "EnsureShape", "PlaceholderWithDefault", "CheckNumerics", "ReadVariableOp",
 	} {
 		rules[opType] = each(unchanged)
 	}

@@ -17,13 +17,22 @@ func fromOutput(kernel string) rule {
 	return each(func(g *step) node { return g.op(kernel, g.y, g.dy) })
 }
 
-// outputKernel is the rule of such a kernel, which computes upstream * f(y), given the derivative of f.
+// outputKernel is the rule of such a kernel, which computes upstream * conj(f(y)), given the derivative of f.
 func outputKernel(derivative partial) rule {
-	return each(
-		func(g *step) node { return g.mul(g.conj(g.dy), g.in[1], g.conj(derivative(g))) },
-		func(g *step) node { return g.op(g.Type(), g.conj(g.x), g.dy) },
-	)
+	return each(func(g *step) node { return g.mul(g.conj(g.dy), g.in[1], g.conj(derivative(g))) }, kernelByUpstream)
 }
+
+// fromConjugate is [fromOutput] for the kernels that leave it to the caller to conjugate y.
+func fromConjugate(kernel string) rule {
+	return each(func(g *step) node { return g.op(kernel, g.conj(g.y), g.dy) })
+}
+
+// conjugateKernel is [outputKernel] for those kernels.
+func conjugateKernel(derivative partial) rule {
+	return each(func(g *step) node { return g.mul(g.dy, g.conj(g.mul(g.in[1], derivative(g)))) }, kernelByUpstream)
+}
+
+func kernelByUpstream(g *step) node { return g.op(g.Type(), g.conj(g.x), g.dy) }
 
 func init() {
 	const erfScale = 2 / math.SqrtPi
@@ -60,15 +69,15 @@ func init() {
 		"Rsqrt":      fromOutput("RsqrtGrad"),
 		"Reciprocal": fromOutput("ReciprocalGrad"),
 		"Inv":        fromOutput("ReciprocalGrad"),
-		"Tanh":       fromOutput("TanhGrad"),
-		"Sigmoid":    fromOutput("SigmoidGrad"),
+		"Tanh":       fromConjugate("TanhGrad"),
+		"Sigmoid":    fromConjugate("SigmoidGrad"),
 
 		"SqrtGrad":       outputKernel(func(g *step) node { return g.div(-0.5, g.square(g.x)) }),
 		"RsqrtGrad":      outputKernel(func(g *step) node { return g.mul(g.square(g.x), -1.5) }),
 		"ReciprocalGrad": reciprocalKernel,
 		"InvGrad":        reciprocalKernel,
-		"TanhGrad":       outputKernel(func(g *step) node { return g.mul(g.x, -2) }),
-		"SigmoidGrad":    outputKernel(func(g *step) node { return g.minus(1, g.mul(g.x, 2)) }),
+		"TanhGrad":       conjugateKernel(func(g *step) node { return g.mul(g.x, -2) }),
+		"SigmoidGrad":    conjugateKernel(func(g *step) node { return g.minus(1, g.mul(g.x, 2)) }),
 	})
 }
 
