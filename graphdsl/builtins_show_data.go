@@ -160,7 +160,7 @@ func (c call) unevenLists(arg int) (series []picture.Series, err error) {
 // vectorsOf splits a matrix along the side that is as long as x, or else along its longer side.
 func (c call) vectorsOf(arg int, t, x *tensor.Tensor) ([]*tensor.Tensor, error) {
 	if t = withoutUnitAxes(t); t.Rank() < 2 || t.Len() == 0 || t.DType().Size() == 0 {
-		return []*tensor.Tensor{t}, nil
+		return []*tensor.Tensor{t.Reshape(tensor.Shape{t.Len()})}, nil
 	}
 	if t.Rank() > 2 {
 		return nil, c.ArgError(arg, "a vector, a matrix or a dict of them")

@@ -43,6 +43,8 @@ const (
 	defaultWidth = 80
 	minWidth     = 20
 	unlimited    = 1 << 30
+	// notMathClasses keep MathJax, old and new, from typesetting what lies between two $ signs.
+	notMathClasses = "tex2jax_ignore mathjax_ignore"
 	// These leave room for JSON's escapes in a notebook's 200 kB.
 	htmlBudget, textBudget = 100_000, 20_000
 )
@@ -62,7 +64,7 @@ func Show(ctx context.Context, view View, format cell.Format) (cell.Display, err
 	display := cell.Display{Text: joinLines(view.Lines(p))}
 	if format.Rich {
 		display.Text = shorten(display.Text, textBudget)
-		display.Rich = map[string][]byte{"text/html": []byte(view.HTML(p))}
+		display.Rich = map[string][]byte{"text/html": []byte(`<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>")}
 		if bitmap, ok := view.(Bitmap); ok {
 			display.Rich["image/png"] = bitmap.PNG(p)
 			dropLargeDuplicate(display.Rich)

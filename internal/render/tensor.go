@@ -141,14 +141,16 @@ func (v tensorView) shade(p Page) func(offset int) float64 {
 	if s.Count == 0 || s.Min == s.Max {
 		return nil
 	}
+	const deviations = 3 // beyond which an outlier would leave all else pale
+	r := stats.Range{Min: max(s.Min, s.Mean-deviations*s.Std), Max: min(s.Max, s.Mean+deviations*s.Std)}
 	return func(offset int) float64 {
-		switch value := v.t.Float(offset); {
-		case s.Min >= 0:
-			return s.Range().Fraction(value)
-		case s.Max <= 0:
-			return s.Range().Fraction(value) - 1
+		switch value := min(max(v.t.Float(offset), r.Min), r.Max); {
+		case r.Min >= 0:
+			return r.Fraction(value)
+		case r.Max <= 0:
+			return r.Fraction(value) - 1
 		default:
-			return value / max(s.Max, -s.Min)
+			return value / max(r.Max, -r.Min)
 		}
 	}
 }

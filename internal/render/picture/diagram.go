@@ -84,7 +84,7 @@ func (a arrow) label() string {
 
 func (d *diagram) layoutInput() dagro.LayoutInput {
 	input := dagro.DefaultLayoutInput()
-	input.RankSep, input.NodeSep, input.EdgeSep, input.MarginX, input.MarginY = 22, 14, 8, 6, 6
+	input.RankSep, input.NodeSep, input.EdgeSep, input.MarginX, input.MarginY = 26, 14, 8, 6, 6
 	for i := range len(d.boxes) + len(d.outputs) {
 		node := dagro.LayoutNode{ID: strconv.Itoa(i), Parent: -1, Width: 1, Height: 1}
 		if i < len(d.boxes) {
@@ -128,13 +128,8 @@ func (d *diagram) paint(c draw.Canvas, ink color.Color) {
 	for i, a := range d.arrows {
 		route := d.layout.Edges[i]
 		var points []vg.Point
-		for _, p := range route.Points {
-			if route.HasXY && p.Y == route.Y { // run straight past the label
-				reach := math.Copysign(detailSize, route.Points[len(route.Points)-1].Y-route.Points[0].Y)
-				points = append(points, at(p.X, p.Y-reach), at(p.X, p.Y+reach))
-			} else {
-				points = append(points, at(p.X, p.Y))
-			}
+		for _, p := range straightened(route, d.layout.Nodes[a.From], d.layout.Nodes[a.to]) {
+			points = append(points, at(p.X, p.Y))
 		}
 		paintArrow(c, points, a.Control, ink)
 		if route.HasXY {
@@ -145,6 +140,32 @@ func (d *diagram) paint(c draw.Canvas, ink color.Color) {
 		node := d.layout.Nodes[i]
 		paintBox(c, box, vg.Rectangle{Min: at(node.X-node.Width/2, node.Y+node.Height/2), Max: at(node.X+node.Width/2, node.Y-node.Height/2)})
 	}
+}
+
+// straightened makes a route run straight past its label, and meet its boxes at right angles.
+// As laid out it aims at their centres, and so grazes wide ones.
+func straightened(route dagro.EdgeLayout, from, to dagro.NodeLayout) (points []dagro.Point) {
+	const inset, stem = 9, 4
+	down := math.Copysign(1, to.Y-from.Y)
+	for _, p := range route.Points[1 : len(route.Points)-1] {
+		if reach := down * detailSize * 2 / 3; route.HasXY && p.Y == route.Y {
+			points = append(points, dagro.Point{X: p.X, Y: p.Y - reach}, dagro.Point{X: p.X, Y: p.Y + reach})
+		} else {
+			points = append(points, p)
+		}
+	}
+	if len(points) == 0 {
+		return route.Points
+	}
+	port := func(box dagro.NodeLayout, near dagro.Point, side float64) (on, off dagro.Point) {
+		reach := max(box.Width/2-inset, 0)
+		on = dagro.Point{X: min(max(near.X, box.X-reach), box.X+reach), Y: box.Y + side*box.Height/2}
+		return on, dagro.Point{X: on.X, Y: on.Y + side*stem}
+	}
+	start, afterStart := port(from, points[0], down)
+	end, beforeEnd := port(to, points[len(points)-1], -down)
+	beforeEnd.Y -= down * stem // room for the head
+	return slices.Concat([]dagro.Point{start, afterStart}, points, []dagro.Point{beforeEnd, end})
 }
 
 // paintArrow rounds the corners of a route.

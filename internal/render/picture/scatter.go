@@ -39,7 +39,7 @@ func ScatterBy(ctx context.Context, frame Frame, series Series, colors *tensor.T
 		return nil, err
 	}
 	if colors.Len() != series.Y.Len() {
-		return nil, fmt.Errorf("cannot colour %d points with %d values", series.Y.Len(), colors.Len())
+		return nil, fmt.Errorf("cannot colour %s with %s", render.Count(series.Y.Len(), "point"), render.Count(colors.Len(), "value"))
 	}
 	l := &scatterLayer{pairs: p, colors: data{values: colors}}
 	if colors.DType() == tensor.String {

@@ -1,0 +1,70 @@
+package graphdsl
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+)
+
+// liveScreen is a front end that can redraw.
+type liveScreen struct {
+	cell.Output
+	shown   []cell.Display
+	onPrint func()
+}
+
+func (*liveScreen) Format() cell.Format         { return cell.Format{Width: 100, Terminal: true} }
+func (s *liveScreen) Print(string)              { s.onPrint() }
+func (s *liveScreen) Show(display cell.Display) { s.shown = append(s.shown, display) }
+
+func TestProgressEndsHoweverTheLoopDoes(t *testing.T) {
+	for ending, want := range map[string]string{
+		"pass":                           "9/9  loss 4.5  took",
+		"break":                          "4/9  loss 2.5  stopped",
+		"1 // 0":                         "4/9  loss 2.5  stopped",
+		"while True: print('interrupt')": "4/9  loss 2.5  stopped",
+	} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		screen := &liveScreen{onPrint: interrupt}
+		code := "bar = progress(range(9), 'fit')\nfor i in bar:\n  bar.set(loss=tensor((i + 1) / 2))\n  if i == 4:\n    " + ending
+		err := newTestPrompt(t).Eval(ctx, cell.Source{Code: code}, screen)
+		if interrupt(); (err == nil) != (ending == "pass" || ending == "break") || len(screen.shown) < 2 {
+			t.Fatalf("%s: %v, after %v", ending, err, screen.shown)
+		}
+		first, last := screen.shown[0], screen.shown[len(screen.shown)-1]
+		if first.ID == "" || first.ID != last.ID || first.Final || !last.Final || !strings.Contains(last.Text, want) {
+			t.Errorf("%s: from %+v to %+v, want %q", ending, first, last, want)
+		}
+	}
+}
+
+func TestProgressIsSilentInAPipe(t *testing.T) {
+	if got := newTestPrompt(t).must("[2 * i for i in progress([1, 2])]"); got != "[2, 4]\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestInterruptedPictureIsAnInterrupt(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	err := newTestPrompt(t).Eval(ctx, cell.Source{Code: "plot([1, 2], label=print() or 'a')"}, &liveScreen{onPrint: interrupt})
+	if failure, ok := errors.AsType[*cell.Error](err); !ok || failure.Kind != cell.Interrupted {
+		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkProgressStep(b *testing.B) {
+	for _, items := range []string{"range(1000000)", "progress(range(1000000))"} {
+		b.Run(items, func(b *testing.B) {
+			prompt := newTestPrompt(b)
+			for b.Loop() {
+				if err := prompt.Eval(b.Context(), cell.Source{Code: "for i in " + items + ": pass"}, &liveScreen{}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
