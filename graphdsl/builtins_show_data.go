@@ -24,15 +24,21 @@ func (c call) drawable(arg int, v value) (*tensor.Tensor, error) {
 		v = interp.Tuple(items)
 	}
 	first := v
-	if items, _ := interp.Items(v); len(items) > 0 {
-		first = items[0]
+	for range tensor.MaxRank { // a list may hold itself
+		if items, _ := interp.Items(first); len(items) > 0 {
+			first = items[0]
+		}
 	}
-	if _, isNode := first.(*session.Node); isNode {
+	dtype := tensor.Invalid
+	switch first.(type) {
+	case float64:
+		dtype = tensor.Float64
+	case *session.Node:
 		return nil, interp.Errorf("%s cannot draw %s: a node has no value until it is run", c.Name, c.Label(arg)).
 			Hint("draw the result instead, as in %s(run(...))", c.Name)
 	}
-	t, err := tensor.From(v, tensor.Invalid)
-	if err != nil || t.DType().IsFloat() {
+	t, err := tensor.From(v, dtype)
+	if dtype == tensor.Invalid && (err != nil || t.DType().IsFloat()) {
 		t, err = tensor.From(v, tensor.Float64)
 	}
 	if err != nil {

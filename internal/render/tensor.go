@@ -277,12 +277,12 @@ func (g textGrid) stringPadding(column, shared int) (width int) {
 // terminalShade sets both colours, since the terminal's own are unknown, and leaves weak
 // values alone, so that strong ones stand out on a light ground as on a dark one.
 func terminalShade(strength float64) Style {
-	backgrounds := []int{153, 117, 75, 33}
+	backgrounds := []int{153, 111, 33}
 	if strength < 0 {
-		backgrounds = []int{223, 216, 215, 208}
+		backgrounds = []int{223, 215, 208}
 	}
-	step := min(int(math.Abs(strength)*5), 4)
-	if step == 0 {
+	step := min(int(math.Abs(strength)*5)-1, len(backgrounds))
+	if step <= 0 {
 		return Normal
 	}
 	return Style{ansi: fmt.Sprint("38;5;16;48;5;", backgrounds[step-1])}

@@ -38,6 +38,8 @@ var (
 	diverging = gradient{[]uint32{0xa84a08, 0xf2a24e, 0xf4f2ee, 0x6aaae4, 0x174f9c}, 1}
 	// backdrop runs from the colour of a first class to that of a second.
 	backdrop = gradient{[]uint32{seriesColors[0], 0xc8c8c8, seriesColors[1]}, 0.45}
+	// terminalBackdrop is dark, so that single dots show on it.
+	terminalBackdrop = gradient{[]uint32{0x000087, 0x121212, 0x5f0000}, 1}
 )
 
 // colorScaleOf centres the colours on zero if there is a good share of the range on each side.
@@ -46,6 +48,13 @@ func colorScaleOf(r stats.Range) colorScale {
 		return colorScale{stats.Range{Min: -reach, Max: reach}, diverging}
 	}
 	return colorScale{r, rising}
+}
+
+func (s colorScale) forTerminal() colorScale {
+	if s.opacity < 1 {
+		s.gradient = terminalBackdrop
+	}
+	return s
 }
 
 // strength places v from 0 to 1 on the scale; it is NaN unless v is finite.

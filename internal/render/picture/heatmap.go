@@ -247,10 +247,10 @@ func (m *heatMark) sketch(canvas *cellCanvas) {
 		return
 	}
 	m.sample(canvas.width, 2*canvas.height, func(x, y int, v float64) {
-		if ink := m.colors.color(v); !m.isBackdrop {
+		if ink := m.colors.forTerminal().color(v); m.isBackdrop {
+			canvas.at(x, y/2).back = ink
+		} else {
 			canvas.pixel(x, y, ink, m.colors.strength(v))
-		} else { // dark, so that dots in the series' colours show on it
-			canvas.at(x, y/2).back = color.NRGBA{R: ink.R / 2, G: ink.G / 2, B: ink.B / 2, A: 0xff}
 		}
 	})
 }

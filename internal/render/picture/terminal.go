@@ -134,7 +134,7 @@ func (s *scene) sketch(p render.Page) (lines []string) {
 	lines = append(lines, s.legendLines(p)...)
 	// The gradient needs no key where its values are written out, or where it cannot be seen.
 	if s.colors != nil && (s.heat == nil || !s.heat.isWrittenOn(canvas)) && (p.Color || s.heat != nil && !s.heat.isBackdrop) {
-		lines = append(lines, s.colors.barLine(p))
+		lines = append(lines, s.colors.forTerminal().barLine(p))
 	}
 	return lines
 }
