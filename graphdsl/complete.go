@@ -112,14 +112,17 @@ func (t *typed) after(previous int, word string) []cell.Completion {
 			return described(names, "dtype", nil)
 		}
 	}
-	items := described(matching(word, t.keywordArguments(previous)), "param", nil)
-	for _, item := range described(matching(word, t.names(previous)), "name", t.lookUp) {
-		if item.Kind == "name" && !syntax.IsName(item.Text) {
+	var params, others []cell.Completion
+	for _, item := range described(matching(word, append(t.names(previous), t.keywordArguments(previous)...)), "name", t.lookUp) {
+		if strings.HasSuffix(item.Text, "=") {
+			params = append(params, cell.Completion{Text: item.Text, Kind: "param"})
+			continue
+		} else if item.Kind == "name" && !syntax.IsName(item.Text) {
 			item.Kind = "keyword"
 		}
-		items = append(items, item)
+		others = append(others, item)
 	}
-	return items
+	return append(params, others...)
 }
 
 func (t *typed) wantsDType(previous int) bool {
@@ -142,8 +145,8 @@ func (t *typed) keywordArguments(previous int) (names []string) {
 			given[t.text(i)] = true
 		}
 	}
-	for _, name := range t.engine.thread.Keywords(function) {
-		if !given[name] {
+	for _, name := range append(t.engine.thread.Keywords(function), stringKeys(inputsOf(function))...) {
+		if !given[name] && syntax.IsName(name) {
 			names = append(names, name+"=")
 		}
 	}
@@ -180,14 +183,21 @@ func (t *typed) names(previous int) []string {
 
 // inString completes the text of the open string at token i, and gives the part of it that is replaced.
 func (t *typed) inString(i int, text string) (word string, items []cell.Completion) {
-	if owner, _, ok := t.valueAt(i - 2); ok && (t.kind(i-1) == syntax.LBracket || t.kind(i-1) == syntax.LParen) {
-		if keyed, ok := interp.As[interp.HasKeys](owner); ok && t.kind(i-1) == syntax.LBracket {
-			return text, described(matching(text, keyed.Keys()), "node", nil)
-		} else if d, ok := contentsOf(owner).(*interp.Dict); ok {
-			return text, described(matching(text, stringKeys(d)), "key", func(key string) (value, bool) { return d.Get(key) })
-		}
-	}
 	function, _, _ := t.openCall(i)
+	var owner value
+	switch {
+	case t.kind(i-1) == syntax.LBracket:
+		owner, _, _ = t.valueAt(i - 2)
+	case t.kind(i-1) == syntax.LParen && t.kind(i-3) == syntax.Dot: // d.get("key") or m.find("name")
+		owner, _, _ = t.valueAt(i - 4)
+	case t.kind(t.openBracket(i)) == syntax.LBrace && inputsOf(function).Len() > 0:
+		owner = inputsOf(function)
+	}
+	if keyed, ok := interp.As[interp.HasKeys](owner); ok {
+		return text, described(matching(text, keyed.Keys()), "node", nil)
+	} else if d, ok := contentsOf(owner).(*interp.Dict); ok {
+		return text, described(matching(text, stringKeys(d)), "key", func(key string) (value, bool) { return d.Get(key) })
+	}
 	switch keywords := t.engine.thread.Keywords(function); {
 	case interp.Same(function, predeclared()["help"]):
 		return text, described(matching(text, slices.Concat(t.names(-1), groups, []string{"builtins"})), "name", t.lookUp)
@@ -197,6 +207,15 @@ func (t *typed) inString(i int, text string) (word string, items []cell.Completi
 		return text, described(matching(text, slices.Collect(maps.Keys(nodes))), "node", func(name string) (value, bool) { return nodes[name], true })
 	}
 	return completePath(text)
+}
+
+// inputsOf gives the inputs of a model or signature, by key. For any other value it is empty.
+func inputsOf(v value) *interp.Dict {
+	inputs, _ := interp.Attr(v, "inputs")
+	if d, ok := inputs.(*interp.Dict); ok {
+		return d
+	}
+	return new(interp.Dict)
 }
 
 func stringKeys(d *interp.Dict) (keys []string) {

@@ -54,9 +54,10 @@ func TestComplete(t *testing.T) {
 		`results.get("los|")`:        "los: loss tensor int32[2]",
 		`run("pi|`:                   "pi: pixels node float32[?, 3]",
 		`run(y, {"hid|`:              "hid: hidden/out node float32[?, 3]",
-		`m["hid|"]`:                  "hid: hidden/out node",
+		`m({"i|`:                     "i: image node float32[?, 3]",
+		`m["sco|"]`:                  "sco: score node",
 		`m.signatures["serving_default"].outputs["|`: ": score node float32[?, 3]",
-		"m(ima|":        "ima: image= param; image function",
+		"m(image|":      "image: image= param; image function (images, label=None, title=None)",
 		`help("linear|`: "linear: linear algebra name",
 		`load("da|`:     "da: data/ path",
 		`load("data/|`:  ": x y.csv path; x.npy path",
@@ -71,7 +72,7 @@ func TestComplete(t *testing.T) {
 			items = append(items, strings.TrimSpace(item.Text+" "+item.Kind+" "+item.Detail))
 		}
 		got := strings.TrimSpace(code[completions.Start:completions.End] + ": " + strings.Join(items, "; "))
-		if got != want && !(strings.HasSuffix(want, "function") && strings.HasPrefix(got, want+" (")) {
+		if got != want {
 			t.Errorf("%s\n got %q\nwant %q", written, got, want)
 		}
 	}
@@ -91,6 +92,7 @@ func TestSignatureAndInspect(t *testing.T) {
 		"has_node|":                 {"", "Example"},
 		"|results['loss']":          {"", "3 items"},
 		"results['loss']|":          {"", "int32[2]"},
+		"m(|":                       {"m(image)", "serving_default"},
 		"m|":                        {"", "serving_default"},
 		"scale(1) + |":              {},
 		"def scale(|":               {},

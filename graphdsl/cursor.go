@@ -10,6 +10,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/termtext"
 )
 
 // typed is half-written code, read as tokens. Nothing here parses it or runs it.
@@ -152,6 +153,9 @@ func (e *Engine) Signature(code string, cursor int) (signature string) {
 	e.look(upTo(code, cursor), func(t *typed) {
 		function, written, _ := t.openCall(len(t.tokens))
 		if _, params, ok := signatureOf(function); ok {
+			if inputs := stringKeys(inputsOf(function)); inputs != nil {
+				params = termtext.Escape(strings.Join(inputs, ", "))
+			}
 			signature = strings.Join(strings.Fields(written+"("+params+")"), " ")
 		}
 	})

@@ -234,13 +234,10 @@ func (c call) feedKeyFor(n *session.Node) string {
 	for _, g := range c.engine().globals() {
 		if interp.Same(g.Value, n) {
 			return g.Name
-		} else if inputs, err := interp.Attr(g.Value, "inputs"); err == nil {
-			if inputs, ok := inputs.(*interp.Dict); ok {
-				for key, input := range inputs.All() {
-					if interp.Same(input, n) {
-						return fmt.Sprintf("%s.inputs[%q]", g.Name, key)
-					}
-				}
+		}
+		for key, input := range inputsOf(g.Value).All() {
+			if interp.Same(input, n) {
+				return fmt.Sprintf("%s.inputs[%q]", g.Name, key)
 			}
 		}
 	}
