@@ -98,13 +98,17 @@ func (r rawOp) function() *interp.Builtin {
 		}
 	}
 	apply := op[value]
-	// A resource or variant means nothing outside the graph.
-	if r.IsStateful || len(r.InputArg) == 0 || slices.ContainsFunc(r.OutputArg, func(arg *tfpb.OpDef_ArgDef) bool { return tensor.DType(arg.Type).IsOpaque() }) {
+	if r.IsStateful || len(r.InputArg) == 0 || slices.ContainsFunc(r.OutputArg, isHandle) {
 		apply = statefulOp[value]
 	}
 	return builtin{
 		Name: "raw_ops." + r.Name, Params: strings.Join(append(params, "name=None"), ", "), Doc: r.doc(), Fn: apply(r.build),
 	}.function()
+}
+
+// isHandle reports whether an output, such as a tensor list, means nothing outside the graph.
+func isHandle(output *tfpb.OpDef_ArgDef) bool {
+	return tensor.DType(output.Type) == tensor.Resource || tensor.DType(output.Type) == tensor.Variant
 }
 
 // pythonNames are the parameters that tf.raw_ops renames, by their own names or after their op's.

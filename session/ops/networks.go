@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -63,9 +64,12 @@ func SoftmaxCrossEntropyWithLogits(b *session.Builder, labels, logits any, axis 
 	given := needFloats(b, opType, "logits", logits)
 	scores := precise(b, given)
 	truth := Cast(b, b.Node(labels, scores.DType()), scores.DType())
-	if rank(truth) == 0 || rank(truth) > 0 && rank(truth) == rank(scores)-1 && differ(knownSize(truth, axis), knownSize(scores, axis)) {
+	if rank(truth) == 0 || differ(knownSize(truth, axis), knownSize(scores, axis)) {
 		refuse(b, opType, "labels must hold a probability for each class, as logits hold a score; "+
 			"sparse_softmax_cross_entropy_with_logits takes class numbers")
+	}
+	if rank(truth) != tensor.Unknown && rank(truth) != rank(scores) || slices.Contains(truth.Shape(), 1) && !truth.Shape().Equal(scores.Shape()) {
+		truth = b.Op("BroadcastTo", truth, shapeOf(b, scores)) // the kernel would too, but the op's inferred shape would be wrong
 	}
 	scores, split := mergeBatch(b, toLast(b, opType, scores, axis).apply(b, scores), 1)
 	truth, _ = mergeBatch(b, toLast(b, opType, truth, axis).apply(b, truth), 1)
