@@ -174,7 +174,7 @@ func TestAgreesWithPythonTensorFlow(t *testing.T) {
 	p := newTestPrompt(t)
 	p.must(`include("testdata/peer/check.tfs")`)
 	// As in Python, these cannot be built without knowing more.
-	needsShape := regexp.MustCompile(`mask's rank must be known|no first axis of known size`)
+	needsShape := regexp.MustCompile(`mask's rank must be known|no first axis of known size|EnsureShape of .*expected shape ..,.,.,..`)
 	answered, failures := map[int]bool{}, map[int]int{}
 	for i, c := range cases {
 		if strings.HasPrefix(answers[i], "error: ") {

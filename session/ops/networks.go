@@ -27,11 +27,12 @@ func Elu(b *session.Builder, x any) *session.Node { return b.Op("Elu", floats(b,
 func Gelu(b *session.Builder, x any, approximate bool) *session.Node {
 	n := needFloats(b, "Gelu", "features", x)
 	half := Mul(b, 0.5, n)
+	viaFloat32 := func(c float32) float64 { return float64(c) } // as in Python, to agree with it in float64
 	if approximate {
-		cubic := Add(b, n, Mul(b, 0.044715, Pow(b, n, 3)))
+		cubic := Add(b, n, Mul(b, viaFloat32(0.044715), Pow(b, n, 3)))
 		return Mul(b, half, Add(b, 1, Tanh(b, Mul(b, math.Sqrt(2/math.Pi), cubic))))
 	}
-	return Mul(b, half, b.Op("Erfc", Mul(b, n, -1/math.Sqrt2)))
+	return Mul(b, half, b.Op("Erfc", Mul(b, n, viaFloat32(-1/math.Sqrt2))))
 }
 
 // Sigmoid is 1 / (1 + exp(-x)).
@@ -68,7 +69,8 @@ func SoftmaxCrossEntropyWithLogits(b *session.Builder, labels, logits any, axis 
 		refuse(b, opType, "labels must hold a probability for each class, as logits hold a score; "+
 			"sparse_softmax_cross_entropy_with_logits takes class numbers")
 	}
-	if rank(truth) != tensor.Unknown && rank(truth) != rank(scores) || slices.Contains(truth.Shape(), 1) && !truth.Shape().Equal(scores.Shape()) {
+	fewerAxes := rank(truth) != tensor.Unknown && (rank(truth) < rank(scores) || rank(scores) == tensor.Unknown)
+	if fewerAxes || rank(truth) == rank(scores) && slices.Contains(truth.Shape(), 1) && !truth.Shape().Equal(scores.Shape()) {
 		truth = b.Op("BroadcastTo", truth, shapeOf(b, scores)) // the kernel would too, but the op's inferred shape would be wrong
 	}
 	scores, split := mergeBatch(b, toLast(b, opType, scores, axis).apply(b, scores), 1)

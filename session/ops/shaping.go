@@ -188,7 +188,11 @@ func SplitSizes(b *session.Builder, x, partSizes any, num int, axis any) []*sess
 	case listed != tensor.Unknown && num != listed:
 		refuse(b, "SplitV", "num is %d, but there are %d sizes", num, listed)
 	}
-	return b.Apply("SplitV", n, dims, int32s(b, oneAxis(b, "SplitV", axis, rank(n))), session.Attrs{"num_split": num}).Outputs()
+	along := int32s(b, oneAxis(b, "SplitV", axis, rank(n)))
+	if along.Constant() == nil { // shape inference would apply sizes that it can see to the last axis
+		dims = Add(b, dims, Cast(b, Mul(b, along, 0), dims.DType()))
+	}
+	return b.Apply("SplitV", n, dims, along, session.Attrs{"num_split": num}).Outputs()
 }
 
 // Tile repeats x along each axis as often as multiples says.

@@ -69,6 +69,9 @@ func (w Window) inChannelsLast(b *session.Builder, opType string, x *session.Nod
 	if rank(x) != tensor.Unknown && rank(x) != 4 {
 		refuse(b, opType, "the input needs 4 axes, for batch, height, width and channels, not %d; x[None] adds the first and x[..., None] the last", rank(x))
 	}
+	if rank(x) == tensor.Unknown { // oneDNN's kernels would ignore a fifth axis
+		x = b.Op("EnsureShape", x, session.Attrs{"shape": slices.Repeat([]int{tensor.Unknown}, 4)})
+	}
 	var p permutation
 	if w.ChannelsFirst {
 		p.order = ints(b, []int{0, 2, 3, 1})
