@@ -26,7 +26,7 @@ func NewGraph(ctx context.Context, title string, ops []fold.Op, outputs []fold.L
 	if boxes < 1 || boxes > MostBoxes {
 		return nil, fmt.Errorf("boxes must be from 1 to %d, not %d", MostBoxes, boxes)
 	}
-	folded, err := fold.Fold(ctx, ops, outputs, boxes)
+	folded, err := abandonable(ctx, func() (fold.Graph, error) { return fold.Fold(ctx, ops, outputs, boxes) })
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (g *Graph) lines(p render.Page) []string {
 		}
 	}
 	for _, output := range g.Outputs {
-		t.write(output, "", "", false)
+		t.write(fold.Link{From: output.From, Value: output.Value}, "", "", false)
 	}
 	return g.around(p, t.written)
 }
@@ -171,7 +171,7 @@ func (t *treeWriter) describe(link fold.Link, room int) string {
 	if room -= render.Width(name) + render.Width(value) + 4; boxDetail(box) != "" && room >= narrowest/2 {
 		line += "  " + p.Paint(render.Accent, narrowed(boxDetail(box), room))
 	}
-	return strings.TrimSpace(line + "  " + p.Paint(render.Dim, value))
+	return strings.TrimRight(line+"  "+p.Paint(render.Dim, value), " ")
 }
 
 // narrowed drops items from the end of a list until it fits.

@@ -144,7 +144,11 @@ func (m lineMark) Plot(c draw.Canvas, _ *plot.Plot) {
 		for i, p := range stroke {
 			path[i] = p.on(c)
 		}
-		c.StrokeLines(style, c.ClipLinesXY(path)...)
+		// The PNG rasteriser takes quadratic time on a path that zigzags, so it gets short pieces.
+		const pieceLen = 64
+		for start := 0; start+1 < len(path); start += pieceLen {
+			c.StrokeLines(style, c.ClipLinesXY(path[max(start-1, 0):min(start+pieceLen+1, len(path))])...)
+		}
 	}
 }
 

@@ -302,3 +302,17 @@ func TestAnyGraphCanBeDrawn(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkNoisyLine(b *testing.B) {
+	for _, n := range []int{2000, 1_000_000, 10_000_000} {
+		values := make([]float64, n)
+		for i := range values {
+			values[i] = rand.Float64()
+		}
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				show(b, must(picture.Plot(b.Context(), picture.Frame{}, ys(values...))), cell.Format{Rich: true})
+			}
+		})
+	}
+}

@@ -4,6 +4,7 @@ package stats
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -92,9 +93,16 @@ func ofNative[T native](t *tensor.Tensor, start, end int) (s Summary) {
 	return s
 }
 
-// ofChunk sums distances from the first value. Over so few values that loses at most
-// four of sixteen digits, however far from zero they lie.
 func ofChunk[T native](values []T) Summary {
+	if s, ok := ofOrdinary(values); ok {
+		return s
+	}
+	return ofAwkward(values)
+}
+
+// ofOrdinary sums distances from the first value. Over one chunk that loses at most four of
+// sixteen digits, however far from zero it lies. It fails on NaN, Inf and extreme magnitudes.
+func ofOrdinary[T native](values []T) (s Summary, ok bool) {
 	low, high, origin := values[0], values[0], float64(values[0])
 	var sum, squares, sum2, squares2 float64
 	rest := values[len(values)%2:]
@@ -110,58 +118,47 @@ func ofChunk[T native](values []T) Summary {
 	sum, squares = sum+sum2, squares+squares2
 	const smallestSafe, largestSafe = 1e-280, 1e280
 	if !IsFinite(origin) || !(squares < largestSafe) || (squares < smallestSafe && low != high) {
-		return ofAwkwardChunk(values)
+		return s, false
 	}
 	n := float64(len(values))
 	shift := sum / n
 	return Summary{
 		Count: len(values), Min: float64(low), Max: float64(high),
 		Mean: origin + shift, Std: math.Sqrt(max(squares/n-shift*shift, 0)),
-	}
+	}, true
 }
 
-// ofAwkwardChunk sets NaN and Inf aside and rescales values whose squares a float64 cannot hold.
-func ofAwkwardChunk[T native](values []T) (s Summary) {
+// ofAwkward sets NaN and Inf aside, and rescales values whose squares a float64 cannot hold.
+func ofAwkward[T native](values []T) (s Summary) {
+	const signBit, infBits = 1 << 63, 0x7ff << 52
 	var buffer [chunkLen]float64
-	finite, largest := buffer[:0], 0.0
-	for _, value := range values {
-		v := float64(value)
-		if IsFinite(v) {
-			finite = append(finite, v)
-			if math.Abs(v) > largest {
-				largest = math.Abs(v)
-			}
-			continue
-		}
-		if s.Faults() == 0 {
-			s.FirstFault = len(finite)
-		}
-		if math.IsNaN(v) {
-			s.NaN++
-		} else {
-			s.Inf++
+	var count, nans int
+	for _, v := range values { // written so that it compiles without branches, which faults would defeat
+		buffer[count] = float64(v)
+		size := math.Float64bits(float64(v)) &^ signBit
+		count += int((size - infBits) >> 63)
+		nans += int((infBits - size) >> 63)
+	}
+	if finite := buffer[:count]; count > 0 {
+		var ok bool
+		if s, ok = ofOrdinary(finite); !ok {
+			s = ofExtreme(finite)
 		}
 	}
-	if len(finite) == 0 {
-		return s
-	}
-	scale := 1.0
-	if largest > 1e100 {
-		scale = 0x1p-700
-	} else if largest < 1e-100 {
-		scale = 0x1p700
-	}
-	if scale == 1 {
-		s.merge(ofChunk(finite))
-		return s
-	}
-	low, high := finite[0], finite[0]
-	for i, v := range finite {
-		low, high, finite[i] = min(low, v), max(high, v), v*scale
-	}
-	scaled := ofChunk(finite)
-	s.Count, s.Min, s.Max, s.Mean, s.Std = len(finite), low, high, scaled.Mean/scale, scaled.Std/scale
+	s.NaN, s.Inf = nans, len(values)-count-nans
+	s.FirstFault = max(slices.IndexFunc(values, func(v T) bool { return !IsFinite(float64(v)) }), 0)
 	return s
+}
+
+// ofExtreme overwrites its values, which must be finite.
+func ofExtreme(values []float64) Summary {
+	low, high := slices.Min(values), slices.Max(values)
+	_, exponent := math.Frexp(max(-low, high))
+	for i, v := range values {
+		values[i] = math.Ldexp(v, -exponent)
+	}
+	s, _ := ofOrdinary(values)
+	return Summary{Count: s.Count, Min: low, Max: high, Mean: math.Ldexp(s.Mean, exponent), Std: math.Ldexp(s.Std, exponent)}
 }
 
 // IsFinite reports whether v is neither NaN nor infinite.
