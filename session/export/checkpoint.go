@@ -7,11 +7,9 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
-
-// randomRole marks the variable that holds the place of a random stream.
-const randomRole = "random"
 
 // SaveCheckpoint writes every variable of the session, with optimiser slots and random
 // streams, to the files that start with prefix.
@@ -47,7 +45,7 @@ func Restore(ctx context.Context, s *session.Session, prefix string) error {
 	}
 	mismatch := &MismatchError{Prefix: prefix}
 	for _, v := range required {
-		if _, _, stored := checkpoint.Type(keys[v]); !stored && v.Role != randomRole {
+		if _, _, stored := checkpoint.Type(keys[v]); !stored && v.Role != ops.RandomRole {
 			mismatch.Problems = append(mismatch.Problems, describeMissing(s, v, keys[v]))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -32,7 +33,7 @@ func (d *draft) freeze(outputs []*session.Node) []*session.Node {
 	keys := variableKeys(d.Session(), variables)
 	frozen := map[*session.Node]*session.Node{}
 	for i, v := range variables {
-		if v.Role == randomRole {
+		if v.Role == ops.RandomRole {
 			// With nowhere to keep its place, a stream starts somewhere new on each run.
 			frozen[v.Handle] = d.Op("RandomUniformInt", content.values[i].Shape(), tensor.Scalar[int64](0), math.MaxInt64)
 		} else {
@@ -69,12 +70,12 @@ func (d *draft) gatherFromConstants(outputs []*session.Node, standIns, frozen ma
 		values[standIns[handle]] = value
 	}
 	for {
-		ops := session.Needed(outputs, nil)
-		i := slices.IndexFunc(ops, func(op *session.Op) bool { return op.Type() == "ResourceGather" && values[op.Inputs()[0]] != nil })
+		needed := session.Needed(outputs, nil)
+		i := slices.IndexFunc(needed, func(op *session.Op) bool { return op.Type() == "ResourceGather" && values[op.Inputs()[0]] != nil })
 		if i < 0 {
 			return outputs
 		}
-		lookup, axis := ops[i], ops[i].IntAttr("batch_dims")
+		lookup, axis := needed[i], needed[i].IntAttr("batch_dims")
 		plain := d.Op("GatherV2", values[lookup.Inputs()[0]], lookup.Inputs()[1], axis, session.Attrs{"batch_dims": axis})
 		outputs = d.Rewrite(outputs, map[*session.Node]*session.Node{lookup.Node(): plain})
 	}

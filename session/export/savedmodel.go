@@ -80,7 +80,7 @@ func (d *draft) writeSavedModel(path string, signature Signature) {
 			err = content.write(d.ctx, filepath.Join(folder, "variables", "variables"))
 		}
 		if err != nil {
-			return err
+			return fmt.Errorf("cannot write the variables of %s: %w", path, err)
 		}
 		return os.WriteFile(filepath.Join(folder, "saved_model.pb"), encoded, 0o666)
 	}))
