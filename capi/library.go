@@ -15,6 +15,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"unsafe"
 )
@@ -39,6 +40,7 @@ func Load(path string) error {
 	if err := setDefaultEnvironment(); err != nil {
 		return err
 	}
+	startSpareThreads()
 	if message := C.tfr_load(cString(path)); message != nil {
 		defer C.free(unsafe.Pointer(message))
 		return errors.New(C.GoString(message))
@@ -75,3 +77,20 @@ func Version() string { return C.GoString(C.TF_Version()) }
 
 // cString gives s in Go memory, for C to read during one call.
 func cString(s string) *C.char { return (*C.char)(unsafe.Pointer(unsafe.StringData(s + "\x00"))) }
+
+// startSpareThreads leaves Go some idle threads. No thread can be made during dlopen, so
+// without them the rest of the program, a prompt for one, stands still until it returns.
+func startSpareThreads() {
+	const spare = 6
+	var started sync.WaitGroup
+	started.Add(spare)
+	for range spare {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			started.Done()
+			started.Wait()
+		}()
+	}
+	started.Wait()
+}
