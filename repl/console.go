@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/term"
 
@@ -57,7 +56,7 @@ func (c *Console) Print(text string) {
 func (c *Console) Show(display cell.Display) {
 	c.eraseLive()
 	earlier := slices.IndexFunc(c.live, func(d cell.Display) bool { return d.ID == display.ID })
-	switch lasting := display.ID == "" || !c.out.smart; {
+	switch lasting := display.ID == "" || display.Final || !c.out.smart; {
 	case lasting:
 		if earlier >= 0 {
 			c.live = slices.Delete(c.live, earlier, earlier+1)
@@ -79,9 +78,10 @@ func (c *Console) Notice(text string) {
 	c.drawLive()
 }
 
-// Report writes an error to the second stream. It writes nothing for nil or a [*cell.Exit].
+// Report writes an error to the second stream. It writes nothing for nil, a [*cell.Exit]
+// or a closed pipe.
 func (c *Console) Report(err error) {
-	if _, isExit := errors.AsType[*cell.Exit](err); err == nil || isExit {
+	if exitOf(err) != nil {
 		return
 	}
 	report, ok := errors.AsType[*cell.Error](err)
@@ -92,7 +92,6 @@ func (c *Console) Report(err error) {
 }
 
 // Flush writes all that is held back, and leaves live displays where they are.
-// If the reader of a pipe has gone, the error is a [*cell.Exit].
 func (c *Console) Flush() error {
 	c.eraseLive()
 	for _, display := range c.live {
@@ -103,20 +102,13 @@ func (c *Console) Flush() error {
 	if c.out.terminal != nil {
 		c.endLine()
 	}
-	return outputError(c.buffer.flush())
+	return c.buffer.flush()
 }
 
 func (c *Console) write(text string) {
 	if err := c.buffer.write(text); err != nil {
-		c.onFail(outputError(err))
+		c.onFail(err)
 	}
-}
-
-func outputError(err error) error {
-	if errors.Is(err, syscall.EPIPE) {
-		return signalExit(syscall.SIGPIPE)
-	}
-	return err
 }
 
 func (c *Console) remark(text string) {
@@ -131,6 +123,15 @@ func (c *Console) endLine() {
 	if c.midLine {
 		c.write("\n")
 		c.midLine = false
+	}
+}
+
+// clearEcho gets rid of the ^C that a terminal has echoed.
+func (c *Console) clearEcho() {
+	if c.out.smart && !c.midLine {
+		c.write("\r\x1b[K")
+	} else if c.out.terminal != nil {
+		c.midLine = true
 	}
 }
 
@@ -182,8 +183,8 @@ func (s stream) width() int {
 	var width int
 	if s.terminal != nil {
 		width, _, _ = term.GetSize(int(s.terminal.Fd()))
-	} else {
-		width, _ = strconv.Atoi(os.Getenv("COLUMNS"))
+	} else if columns, err := strconv.ParseUint(os.Getenv("COLUMNS"), 10, 16); err == nil {
+		width = int(columns)
 	}
 	return cmp.Or(max(width, 0), usualWidth)
 }

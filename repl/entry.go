@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
@@ -34,20 +33,16 @@ func (p *prompt) untilInterrupt(session context.Context) (context.Context, conte
 	case <-p.interrupts: // it was meant for an earlier entry
 	default:
 	}
-	// A Ctrl-C typed ahead may be meant for the next line, so a quick entry is left to finish.
-	var typedAhead <-chan time.Time
-	if p.reader.InterruptTypedAhead() {
-		typedAhead = time.After(patience)
-	}
 	ctx, cancel := context.WithCancelCause(session)
+	if p.reader.InterruptTypedAhead() {
+		cancel(errControlC)
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		select {
 		case <-p.interrupts:
 			cancel(errControlC)
-		case <-typedAhead:
-			cancel(nil)
 		case <-ctx.Done():
 		}
 	}()
@@ -56,7 +51,7 @@ func (p *prompt) untilInterrupt(session context.Context) (context.Context, conte
 
 func (p *prompt) evaluate(ctx context.Context, source cell.Source) error {
 	if !p.awaitStuck(ctx) {
-		p.passControlC(ctx)
+		p.clearControlC(ctx)
 		p.console.Notice("interrupted: this entry was not run")
 		return nil
 	}
@@ -69,10 +64,10 @@ func (p *prompt) evaluate(ctx context.Context, source cell.Source) error {
 	}()
 	ended, err := await(ctx, result)
 	out.detach()
-	p.passControlC(ctx)
-	if !ended {
+	p.clearControlC(ctx)
+	if !ended && errors.Is(context.Cause(ctx), errControlC) {
 		p.stuck = result
-		p.console.Notice("interrupted, but the op that is running cannot be stopped; the next entry will wait for it")
+		p.console.Notice("interrupted, but the running op cannot be stopped; the next entry waits for it")
 	}
 	return err
 }
@@ -94,10 +89,9 @@ func (p *prompt) awaitStuck(ctx context.Context) bool {
 	}
 }
 
-// passControlC moves past the ^C that the terminal has echoed.
-func (p *prompt) passControlC(ctx context.Context) {
-	if errors.Is(context.Cause(ctx), errControlC) && p.console.out.terminal != nil && p.console.liveRows == 0 {
-		p.console.midLine = true
+func (p *prompt) clearControlC(ctx context.Context) {
+	if errors.Is(context.Cause(ctx), errControlC) {
+		p.console.clearEcho()
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/tfrepl/tfrepl/capi"
@@ -16,6 +17,12 @@ import (
 	"github.com/tfrepl/tfrepl/repl/editor"
 	"github.com/tfrepl/tfrepl/repl/history"
 )
+
+// Engine is a [cell.Engine] that can load TensorFlow ahead of need.
+type Engine interface {
+	cell.Engine
+	Preload()
+}
 
 // reader is an [editor.Editor] or an [editor.Plain].
 type reader interface {
@@ -35,8 +42,8 @@ type prompt struct {
 }
 
 // RunPrompt runs a script, if there is one, and then entries from standard input until the
-// user leaves. Its error is nil, a [*cell.Exit] or a failure of the terminal.
-func RunPrompt(ctx context.Context, engine cell.Engine, script *cell.Source) error {
+// user leaves. Its error is nil, a [*cell.Exit] or a failure to read or write.
+func RunPrompt(ctx context.Context, engine Engine, script *cell.Source) error {
 	ctx, stop := untilSignal(ctx, syscall.SIGQUIT)
 	defer stop()
 	p := newPrompt(engine)
@@ -75,19 +82,23 @@ func RunPrompt(ctx context.Context, engine cell.Engine, script *cell.Source) err
 	}
 }
 
-func newPrompt(engine cell.Engine) *prompt {
+func newPrompt(engine Engine) *prompt {
 	p := &prompt{engine: engine, console: NewConsole(os.Stdout, os.Stderr), interrupts: make(chan os.Signal, 1)}
-	if !IsTerminal(os.Stdin) {
-		p.reader = editor.NewPlain(engine, os.Stdin, io.Discard)
+	prompts := io.Discard
+	if IsTerminal(os.Stdin) {
+		p.history, prompts = history.New(history.DefaultPath()), os.Stderr
+	}
+	if p.history == nil || !p.console.out.smart {
+		engine.Preload()
+		p.reader = editor.NewPlain(engine, os.Stdin, prompts)
 		return p
 	}
-	p.history = history.New(history.DefaultPath())
-	if !p.console.out.smart {
-		p.reader = editor.NewPlain(engine, os.Stdin, os.Stderr)
-		return p
-	}
-	go p.history.Entries() // read the file while the user reaches for a key
-	full := editor.New(editor.Options{Language: engine, History: p.history.Entries, Color: p.console.out.color})
+	// No thread can start while a library loads, so loading any earlier would hold the prompt up.
+	prepare := sync.OnceFunc(func() {
+		go p.history.Entries()
+		engine.Preload()
+	})
+	full := editor.New(editor.Options{Language: engine, History: p.history.Entries, Color: p.console.out.color, Drawn: prepare})
 	capi.OnCrash(func(string) { full.Restore() })
 	p.reader = full
 	return p

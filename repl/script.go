@@ -16,13 +16,13 @@ const patience = 80 * time.Millisecond
 // RunScript evaluates a script and reports its error. It stops early when ctx ends or the
 // output fails. It returns the exit status.
 func RunScript(ctx context.Context, engine cell.Engine, source cell.Source, console *Console) int {
-	ctx, cancel := context.WithCancelCause(ctx)
+	running, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	console.onFail = cancel
 
 	result := make(chan error, 1)
 	go func() {
-		err := engine.Eval(ctx, source, console)
+		err := engine.Eval(running, source, console)
 		capi.FlushLogs()
 		err = cmp.Or(console.Flush(), err)
 		console.Report(err)

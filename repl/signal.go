@@ -39,11 +39,20 @@ func signalExit(number syscall.Signal) *cell.Exit { return &cell.Exit{Status: 12
 
 // Status is the exit status that an error stands for.
 func Status(err error) int {
-	if err == nil {
-		return 0
-	}
-	if exit, ok := errors.AsType[*cell.Exit](err); ok {
+	if exit := exitOf(err); exit != nil {
 		return exit.Status
 	}
 	return 1
+}
+
+// exitOf gives the exit for an outcome that needs no message, and otherwise nil.
+func exitOf(err error) *cell.Exit {
+	switch {
+	case err == nil:
+		return &cell.Exit{}
+	case errors.Is(err, syscall.EPIPE):
+		return signalExit(syscall.SIGPIPE)
+	}
+	exit, _ := errors.AsType[*cell.Exit](err)
+	return exit
 }

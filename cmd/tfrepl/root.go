@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -75,11 +74,11 @@ func (f *rootFlags) run(command *cobra.Command, args []string) error {
 	}
 	engine := graphdsl.New(options)
 	defer engine.Close()
-	engine.Preload()
-
 	if options.Interactive && !hasScript {
 		return repl.RunPrompt(command.Context(), engine, nil)
 	}
+
+	engine.Preload()
 	source, err := f.read(command, path)
 	if err != nil {
 		return err
@@ -96,11 +95,7 @@ func (f *rootFlags) read(command *cobra.Command, path string) (cell.Source, erro
 	if f.code != nil {
 		return cell.Source{Name: "<eval>", Code: strings.Join(f.code, "\n")}, nil
 	}
-	if path == "-" {
-		code, err := io.ReadAll(os.Stdin)
-		return cell.Source{Name: "<stdin>", Code: string(code)}, err
-	}
-	code, err := os.ReadFile(path)
+	source, err := repl.ReadScript(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("no file or command is named %q", path)
 		if near := command.SuggestionsFor(path); len(near) > 0 {
@@ -108,7 +103,7 @@ func (f *rootFlags) read(command *cobra.Command, path string) (cell.Source, erro
 		}
 	}
 	if err != nil {
-		return cell.Source{}, usageError{err}
+		return source, usageError{err}
 	}
-	return cell.Source{Name: path, Code: string(code), File: true}, nil
+	return source, nil
 }

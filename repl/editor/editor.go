@@ -35,6 +35,7 @@ type Options struct {
 	Language Language
 	History  func() []string // oldest first
 	Color    bool
+	Drawn    func() // called whenever the screen has caught up with the keys
 }
 
 // Editor edits entries on standard input and output, which must be a terminal. The terminal
@@ -89,7 +90,7 @@ func (e *Editor) Read(ctx context.Context, label Prompt) (string, error) {
 // too early for the terminal to send a signal.
 func (e *Editor) InterruptTypedAhead() bool {
 	e.keys.feed(e.input.drain())
-	return e.keys.holdsInterrupt()
+	return e.keys.takeInterrupt()
 }
 
 // Restore leaves raw mode. It may be called from any goroutine, before the process dies.
@@ -108,6 +109,7 @@ func (e *Editor) edit(ctx context.Context, entry *entry, label Prompt, signals c
 			if !e.input.isReady() {
 				entry.endBurst()
 				e.screen.draw(entry.frame(label, e.screen.size))
+				e.options.Drawn()
 			}
 			if err := e.wait(ctx, signals); err != nil {
 				return err

@@ -32,6 +32,9 @@ const (
 	escaping
 )
 
+// undoSteps is bounded because each step holds a copy of the whole entry.
+const undoSteps = 200
+
 // entry is the state of one entry being edited. It knows nothing of the terminal.
 type entry struct {
 	text
@@ -132,7 +135,7 @@ func (e *entry) press(k key) {
 		e.recall = recall{}
 	}
 	if continued := e.action == typing && e.lastAction == typing; !continued && e.action != undoing {
-		e.undo = append(e.undo, before)
+		e.undo = append(e.undo[max(len(e.undo)+1-undoSteps, 0):], before)
 	}
 }
 

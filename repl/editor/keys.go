@@ -49,9 +49,10 @@ type decoder struct {
 
 func (d *decoder) feed(data []byte) { d.pending = append(d.pending, data...) }
 
-func (d *decoder) holdsInterrupt() bool {
-	typed, _, _ := bytes.Cut(d.pending, []byte(pasteStart))
-	return bytes.IndexByte(typed, controlC) >= 0
+// takeInterrupt removes the next key if it is Ctrl-C.
+func (d *decoder) takeInterrupt() (found bool) {
+	d.pending, found = bytes.CutPrefix(d.pending, []byte{controlC})
+	return found
 }
 
 // next gives the first key, or false if more bytes are needed. The start of an escape

@@ -2,6 +2,7 @@ package editor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -85,24 +86,21 @@ func (e *entry) choose(index int) {
 	e.text = m.typed.replaced(m.Start, m.End, m.Items[index].Text)
 }
 
-// narrow types on, and keeps the items that still fit. That is far quicker than asking again.
+// narrow types on with the menu open. A long list is filtered, which is far quicker than
+// asking again; a short one is asked for, since only that comes with details.
 func (e *entry) narrow(m *menu, typed string) {
+	const shortList = 200
 	e.action = typing
 	e.insert(typed)
-	m.typed, m.End, m.top = e.text, e.cursor, 0
-	word := e.code[m.Start:m.End]
-	byPrefix := strings.HasPrefix(m.Items[0].Text, word[:len(word)-len(typed)])
-	var kept []cell.Completion
-	for _, item := range m.Items {
-		if strings.HasPrefix(item.Text, word) || !byPrefix && strings.Contains(item.Text, word) {
-			if kept == nil {
-				kept = make([]cell.Completion, 0, len(m.Items))
-			}
-			kept = append(kept, item)
-		}
+	found := cell.Completions{Start: m.Start, End: e.cursor}
+	found.Items = slices.DeleteFunc(m.Items, func(item cell.Completion) bool {
+		return !strings.HasPrefix(item.Text, e.code[found.Start:found.End])
+	})
+	if len(found.Items) <= shortList {
+		found = e.Language.Complete(e.code, e.cursor)
 	}
-	if m.Items = kept; len(kept) > 0 {
-		e.menu = m
+	if len(found.Items) > 0 {
+		e.menu = &menu{Completions: found, typed: e.text, selected: -1}
 	}
 }
 

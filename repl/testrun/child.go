@@ -51,12 +51,14 @@ func RunChild(ctx context.Context, engine Engine, file string, match *regexp.Reg
 
 func (c *child) runFile(ctx context.Context, engine Engine, file string, match *regexp.Regexp) {
 	start := time.Now()
-	data, err := os.ReadFile(file)
+	source, err := repl.ReadScript(file)
+	if err == nil && strings.TrimSpace(source.Code) == "" {
+		err = errors.New("the file is empty, so it tests nothing")
+	}
 	if err != nil {
 		c.end(start, err)
 		return
 	}
-	source := cell.Source{Name: file, Code: string(data), File: true}
 	defined, includes := outline(source.Code)
 	if !match.MatchString(file) && !includes && !slices.ContainsFunc(defined, match.MatchString) {
 		return
@@ -79,7 +81,7 @@ func (c *child) runFile(ctx context.Context, engine Engine, file string, match *
 		if ctx.Err() != nil {
 			return
 		}
-		c.send(event{Kind: started, Text: name})
+		c.send(event{Kind: started, Name: name})
 		start := time.Now()
 		c.end(start, engine.CallTest(ctx, name, c.console))
 	}
@@ -104,7 +106,7 @@ func outline(code string) (tests []string, includes bool) {
 
 func (c *child) end(start time.Time, err error) {
 	c.flush()
-	result := event{Kind: passed, Elapsed: int64(time.Since(start))}
+	result := event{Kind: passed, Elapsed: time.Since(start)}
 	if err != nil {
 		result.Kind, result.Failure = failed, failureOf(err)
 	}
@@ -132,5 +134,5 @@ func (c *child) send(e event) { _ = c.events.Encode(e) } // without a parent, st
 
 // Write sends output to the parent. The console never calls it during a send.
 func (c *child) Write(text []byte) (int, error) {
-	return len(text), c.events.Encode(event{Kind: printed, Text: string(text)})
+	return len(text), c.events.Encode(event{Kind: printed, Output: text})
 }

@@ -1,5 +1,7 @@
 package testrun
 
+import "time"
+
 // eventsDescriptor is where a child writes its events, as a stream of JSON objects.
 const eventsDescriptor = 3
 
@@ -7,8 +9,8 @@ type eventKind string
 
 const (
 	planned eventKind = "plan"  // the top level has run, and Cases will follow
-	started eventKind = "start" // the case named Text starts
-	printed eventKind = "print" // Text is output
+	started eventKind = "start" // the case named Name starts
+	printed eventKind = "print" // Output is more of what was printed
 	passed  eventKind = "pass"  // the case, or before a plan the whole file, has passed
 	failed  eventKind = "fail"  // likewise
 	done    eventKind = "done"  // the child is about to exit
@@ -16,8 +18,9 @@ const (
 
 type event struct {
 	Kind    eventKind
-	Text    string   `json:",omitempty"`
-	Cases   []string `json:",omitempty"`
-	Failure *Failure `json:",omitempty"`
-	Elapsed int64    `json:",omitempty"` // nanoseconds
+	Name    string        `json:",omitempty"`
+	Output  []byte        `json:",omitempty"` // it may end within a character
+	Cases   []string      `json:",omitempty"`
+	Failure *Failure      `json:",omitempty"`
+	Elapsed time.Duration `json:",omitempty"`
 }

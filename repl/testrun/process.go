@@ -10,13 +10,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/internal/install"
 )
 
 // stopTime is how long a child that has timed out gets to say where it was.
@@ -60,6 +58,9 @@ func (r *recorder) watch(ctx, limit context.Context, arguments []string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
+	if scratch, err = filepath.Abs(scratch); err != nil {
+		return err
+	}
 	events, childEvents, err := os.Pipe()
 	if err != nil {
 		return err
@@ -69,7 +70,7 @@ func (r *recorder) watch(ctx, limit context.Context, arguments []string) error {
 
 	command := exec.CommandContext(limit, arguments[0], slices.Concat(arguments[1:], []string{filepath.Base(r.file.Path)})...)
 	command.Dir = filepath.Dir(r.file.Path)
-	command.Env = append(command.Environ(), absoluteVariable("TMPDIR", scratch), absoluteVariable(install.Variable, os.Getenv(install.Variable)))
+	command.Env = append(command.Environ(), "TMPDIR="+scratch)
 	command.Stdout, command.Stderr, command.ExtraFiles = &r.log, &r.log, []*os.File{childEvents}
 	// In a group of its own, the child cannot get Ctrl-C first and pass for a failure.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -89,14 +90,6 @@ func (r *recorder) watch(ctx, limit context.Context, arguments []string) error {
 	return command.Wait()
 }
 
-// absoluteVariable keeps a path's meaning in the child's working directory.
-func absoluteVariable(name, path string) string {
-	if absolute, err := filepath.Abs(path); err == nil && strings.ContainsRune(path, filepath.Separator) {
-		path = absolute
-	}
-	return name + "=" + path
-}
-
 func (r *recorder) record(events io.Reader) {
 	for decoder := json.NewDecoder(events); ; {
 		var e event
@@ -105,13 +98,13 @@ func (r *recorder) record(events io.Reader) {
 		}
 		switch e.Kind {
 		case printed:
-			_, _ = r.output.Write([]byte(e.Text)) // a tail never fails
+			_, _ = r.output.Write(e.Output) // a tail never fails
 		case planned:
 			r.file.NotRun, r.file.Output, r.running = e.Cases, r.output.take(), ""
 		case started:
-			r.file.NotRun, r.running, r.since = r.file.NotRun[1:], e.Text, time.Now()
+			r.file.NotRun, r.running, r.since = r.file.NotRun[1:], e.Name, time.Now()
 		case passed, failed:
-			r.endCase(e.Failure, time.Duration(e.Elapsed))
+			r.endCase(e.Failure, e.Elapsed)
 		case done:
 			r.done = true
 		}
