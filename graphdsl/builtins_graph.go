@@ -1,8 +1,10 @@
 package graphdsl
 
 import (
+	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session"
@@ -135,13 +137,18 @@ func mergeDevices(outer, inner string) string {
 	return parts["job"] + parts["replica"] + parts["task"] + parts["device"]
 }
 
+var deviceName = sync.OnceValue(func() *regexp.Regexp {
+	const part = `(job:([a-zA-Z]\w*|\*)|(replica|task|(?i:cpu|gpu)):(\d+|\*)|device:([a-zA-Z]\w*|\*)(:(\d+|\*))?)`
+	return regexp.MustCompile(`^/?(` + part + `(/` + part + `)*)?$`)
+})
+
 func device(c call) (value, error) {
 	v := c.Args[0]
 	if name, err := interp.Attr(v, "name"); err == nil && interp.TypeName(v) == "device" {
 		v = name
 	}
 	name, ok := v.(string)
-	if !ok && v != nil {
+	if !ok && v != nil || !deviceName().MatchString(name) {
 		return nil, c.ArgError(0, `a name such as "/device:CPU:0", or one of devices()`)
 	}
 	return deviceScope(name), nil

@@ -83,7 +83,9 @@ func (c call) nodeNamed(name string) (*session.Node, error) {
 	}
 	missing := interp.Errorf("no node is named %s", interp.Brief(name))
 	for _, g := range c.engine().globals() {
-		if keyed, ok := interp.As[interp.HasKeys](g.Value); ok && slices.Contains(keyed.Keys(), strings.TrimSuffix(name, ":0")) {
+		if _, isInput := inputsOf(g.Value).Get(name); isInput {
+			return nil, missing.Hint("that is an input of a model: %s.inputs[%q]", g.Name, name)
+		} else if keyed, ok := interp.As[interp.HasKeys](g.Value); ok && slices.Contains(keyed.Keys(), strings.TrimSuffix(name, ":0")) {
 			return nil, missing.Hint("a model's nodes are reached through it: %s[%q]", g.Name, name)
 		}
 	}

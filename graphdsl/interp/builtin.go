@@ -205,7 +205,7 @@ func (c *Call) Label(i int) string {
 	text, described := c.Text(i), Describe(c.Args[i])
 	_, object := As[Describer](c.Args[i])
 	switch {
-	case text == "" || text == described:
+	case text == "" || text == described || "the function "+text == described:
 		return described
 	case object && strings.Contains(text, " ") && !strings.ContainsAny(text, "(["):
 		return "(" + text + ") " + described

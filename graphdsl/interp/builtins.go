@@ -181,55 +181,6 @@ func reversed(c *Call) (Value, error) {
 	return &List{items}, err
 }
 
-func sorted(c *Call) (Value, error) {
-	items, err := c.Collect(c.Args[0])
-	if err != nil {
-		return nil, err
-	}
-	return &List{items}, c.sort(items, c.Args[1], c.Args[2])
-}
-
-func (c *Call) sortKey(key, item Value) (v Value, err error) {
-	if v = item; key != nil {
-		if v, err = c.Invoke(key, item); err != nil {
-			return nil, err
-		}
-	}
-	return HostValue(v)
-}
-
-// sort is stable, and leaves items as they were if it fails.
-func (c *Call) sort(items []Value, key, reverse Value) error {
-	type ranked struct {
-		key   Value
-		index int
-	}
-	falling, err := Truth(reverse)
-	original, ranks := slices.Clone(items), make([]ranked, len(items))
-	for i := 0; i < len(ranks) && err == nil; i++ {
-		ranks[i].index = i
-		ranks[i].key, err = c.sortKey(key, original[i])
-	}
-	slices.SortFunc(ranks, func(a, b ranked) (order int) {
-		if err == nil {
-			err = c.Tick()
-		}
-		if err != nil {
-			return 0 // with everything equal the sort ends at once
-		}
-		if order, err = c.order(a.key, b.key, 0); order == 0 || order == unordered {
-			return a.index - b.index
-		} else if falling {
-			return -order
-		}
-		return order
-	})
-	for i := 0; i < len(ranks) && err == nil; i++ {
-		items[i] = original[ranks[i].index]
-	}
-	return err
-}
-
 // extreme is min for the order -1 and max for 1.
 func extreme(wanted int) func(*Call) (Value, error) {
 	return func(c *Call) (Value, error) {

@@ -71,6 +71,7 @@ func TestEveryLongLoopSeesAnInterrupt(t *testing.T) {
 		"sum(stop() or range(10 ** 9))",
 		"0.5 in (stop() or range(10 ** 18))",
 		"max(zip(stop() or range(10 ** 18), range(10 ** 18)))",
+		shared + "sorted([a, b], key=lambda v: stop() or v)",
 		"def f(n): return n and f(n - 1) + f(n - 1)\nf(stop() or 90)",
 		shared + "a == (stop() or b)",
 		shared + "str(stop() or a)",

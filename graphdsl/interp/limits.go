@@ -17,6 +17,8 @@ const (
 	MaxValueDepth = 1000        // lists within lists, when compared, printed or fetched
 )
 
+const itemBytes = int(unsafe.Sizeof(Value(nil)))
+
 // smallBytes is what is allocated without asking how much memory is free.
 const smallBytes = 1 << 24
 
@@ -24,7 +26,7 @@ func checkItems(count int) error {
 	if count > MaxItems {
 		return Errorf("too large: a list holds at most %d items", MaxItems).Hint("a tensor, such as zeros([n]), holds more")
 	}
-	return checkBytes(count * int(unsafe.Sizeof(Value(nil))))
+	return checkBytes(count * itemBytes)
 }
 
 func checkText(bytes int) error {

@@ -74,8 +74,10 @@ func Describe(v Value) string {
 	case *List, Tuple, *Dict:
 		length, _ := Len(v)
 		return "a " + TypeName(v) + " of " + Count(length, "item")
-	case *Function, *Builtin:
+	case *Function:
 		return "a function"
+	case *Builtin:
+		return "the function " + x.Name
 	default:
 		if describer, ok := As[Describer](x); ok {
 			return describer.Describe()
