@@ -27,7 +27,9 @@ func (h host) Explain(failed *interp.Call, err error) error {
 	case *session.MissingFeedsError:
 		return c.explainMissing(e)
 	case *session.FeedError:
-		return c.definedAt(interp.AsError(e), e.Node.Name(), e.Node)
+		misfed := interp.AsError(e)
+		c.hintDefinition(misfed, e.Node.Name(), e.Node)
+		return misfed
 	case *tensor.ConversionError, *tensor.TypeError:
 		return c.explainOp(e, "")
 	}
@@ -111,7 +113,7 @@ func (c call) explainOp(cause error, opType string) *interp.Error {
 	}
 	for i, arg := range c.Args {
 		if isArray(arg) {
-			c.definedAt(err, c.Text(i), arg)
+			c.hintDefinition(err, c.Text(i), arg)
 		}
 	}
 	return err
@@ -159,8 +161,8 @@ func plainReason(reason, opType string) string {
 	return fmt.Sprintf("the sizes %s and %s do not match", sizes[1], sizes[2])
 }
 
-// definedAt adds where a name got its value, unless that is the line of the error itself.
-func (c call) definedAt(err *interp.Error, name string, v value) *interp.Error {
+// hintDefinition adds where a name got its value, unless that is the line of the error itself.
+func (c call) hintDefinition(err *interp.Error, name string, v value) {
 	var at syntax.Pos
 	if g := c.Lookup(name); g != nil && interp.Same(g.Value, v) {
 		at = g.Pos
@@ -170,7 +172,6 @@ func (c call) definedAt(err *interp.Error, name string, v value) *interp.Error {
 	if here := cmp.Or(err.Pos, *c.Pos()); at.File != nil && (at.File != here.File || at.Line() != here.Line()) {
 		err.Hint("%s was defined at %v", name, at)
 	}
-	return err
 }
 
 func origin(op *session.Op) syntax.Pos {

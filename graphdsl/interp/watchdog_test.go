@@ -21,7 +21,7 @@ func TestALoopThatFillsMemoryIsStopped(t *testing.T) {
 		}
 		return
 	}
-	if err := syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: 5 << 29, Max: 5 << 29}); err != nil {
+	if err := syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: 2 << 30, Max: 2 << 30}); err != nil {
 		t.Fatal(err)
 	}
 	h := newBareHost()
