@@ -3,6 +3,7 @@ package graphdsl
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"weak"
@@ -77,19 +78,30 @@ func (e *Engine) reviewReplacements() {
 		return
 	}
 	clear(names.unreviewed)
+	const mostNotices = 5
+	graph, examined := e.heldGraph(), 0
+	var unexamined []string
 	names.replaced = slices.DeleteFunc(names.replaced, func(r *replacement) bool {
 		old := r.old.Value()
-		if old == nil {
+		if old == nil || !graph.has[sourceOf(old)] {
 			return true
 		}
-		users := e.namesUsing(old)
-		others := slices.DeleteFunc(slices.Clone(users), func(name string) bool { return name == r.name })
-		if !r.reviewed && len(others) > 0 {
-			e.thread.Out.Notice(e.replacementNotice(r, old, others))
+		switch {
+		case r.reviewed:
+		case examined == mostNotices:
+			unexamined = append(unexamined, r.name)
+		default:
+			examined++
+			if users := graph.namesUsing(old, r.name); users != nil {
+				e.thread.Out.Notice(e.replacementNotice(r, old, users))
+			}
 		}
 		r.reviewed = true
-		return len(users) == 0 || !old.IsPlaceholder()
+		return !old.IsPlaceholder()
 	})
+	if unexamined != nil {
+		e.thread.Out.Notice("also replaced, with the old one still in use: " + listWords(unexamined))
+	}
 }
 
 func (e *Engine) replacementNotice(r *replacement, old *session.Node, users []string) string {
@@ -116,31 +128,56 @@ func listWords(words []string) string {
 	return strings.Join(words, "")
 }
 
-// namesUsing lists the top-level names that hold n or a node built on it.
-func (e *Engine) namesUsing(n *session.Node) (names []string) {
-	source := n.Op()
+// heldGraph is the part of the graph that the user's names hold, back to the oldest replaced node.
+type heldGraph struct {
+	nodes map[*interp.Global][]*session.Node
+	ops   []*session.Op // inputs first
+	has   map[*session.Op]bool
+}
+
+// sourceOf gives the op that every use of a placeholder or variable leads back to.
+func sourceOf(n *session.Node) *session.Op {
 	if v := n.Variable(); v != nil {
-		source = v.Handle.Op()
+		return v.Handle.Op()
 	}
-	older := func(input *session.Node) bool { return input.Op().ID() < source.ID() }
-	held := map[*interp.Global][]*session.Node{}
+	return n.Op()
+}
+
+func (e *Engine) heldGraph() heldGraph {
+	oldest := uint64(math.MaxUint64)
+	for _, r := range e.names.replaced {
+		if old := r.old.Value(); old != nil {
+			oldest = min(oldest, sourceOf(old).ID())
+		}
+	}
+	tooOld := func(n *session.Node) bool { return n.Op().ID() < oldest }
+	graph := heldGraph{nodes: map[*interp.Global][]*session.Node{}, has: map[*session.Op]bool{}}
 	var roots []*session.Node
 	for g := range e.thread.Globals() {
 		interp.Walk(g.Value, func(v value) bool {
-			if root, ok := v.(*session.Node); ok && !older(root) && g.Name != lastResult {
-				held[g], roots = append(held[g], root), append(roots, root)
+			if n, ok := v.(*session.Node); ok && !tooOld(n) && g.Name != lastResult {
+				graph.nodes[g], roots = append(graph.nodes[g], n), append(roots, n)
 			}
 			return false
 		})
 	}
-	uses := map[*session.Op]bool{source: true}
+	graph.ops = session.Needed(roots, tooOld)
+	for _, op := range graph.ops {
+		graph.has[op] = true
+	}
+	return graph
+}
+
+// namesUsing lists the names, but for one, that hold n or a node built on it.
+func (graph heldGraph) namesUsing(n *session.Node, except string) (names []string) {
+	uses := map[*session.Op]bool{sourceOf(n): true}
 	nodeUses := func(n *session.Node) bool { return uses[n.Op()] }
-	for _, op := range session.Needed(roots, older) {
+	for _, op := range graph.ops {
 		uses[op] = uses[op] || slices.ContainsFunc(op.Inputs(), nodeUses) ||
 			slices.ContainsFunc(op.Controls(), func(control *session.Op) bool { return uses[control] })
 	}
-	for _, g := range slices.SortedFunc(maps.Keys(held), byDefinition) {
-		if slices.ContainsFunc(held[g], nodeUses) {
+	for _, g := range slices.SortedFunc(maps.Keys(graph.nodes), byDefinition) {
+		if g.Name != except && slices.ContainsFunc(graph.nodes[g], nodeUses) {
 			names = append(names, g.Name)
 		}
 	}
