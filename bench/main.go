@@ -1,0 +1,156 @@
+// Bench times tfrepl beside Python TensorFlow. Run it with make bench; docs/performance.md has the method.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/tfrepl/tfrepl/internal/render"
+)
+
+// bench is the programs under test. It works in a temporary folder, and panics at the first failure.
+type bench struct {
+	bin, tools string
+	rounds     int
+	chosen     *regexp.Regexp
+	peer       *peer
+}
+
+func main() {
+	rounds := flag.Int("rounds", 5, "turns that each side takes")
+	only := flag.String("run", "", "time only the rows that match this `regexp`")
+	wide := flag.Bool("wide", false, "time the other features, at two sizes and through each interface")
+	flag.Parse()
+	log.SetFlags(0)
+	if os.Getenv("TFREPL_TOOLS") == "" {
+		log.Fatal("TFREPL_TOOLS is not set: run make bench")
+	}
+	b := &bench{
+		bin: must(filepath.Abs("bin")), tools: filepath.Join(os.Getenv("TFREPL_TOOLS"), "bin"),
+		rounds: *rounds, chosen: must(regexp.Compile(*only)),
+	}
+	sources := must(filepath.Abs("bench/peer"))
+	folder := must(os.MkdirTemp("", "tfrepl-bench"))
+	defer os.RemoveAll(folder)
+	check(os.Chdir(folder))
+	check(os.CopyFS("peer", os.DirFS(sources)))
+	for _, name := range []string{"JUPYTER_DATA_DIR", "IPYTHONDIR", "XDG_STATE_HOME"} {
+		check(os.Setenv(name, folder))
+	}
+	output(b.ours("tfkernel", "install"))
+	b.peer = b.startPeer()
+	defer b.peer.stop()
+
+	if *wide {
+		b.goWide()
+		return
+	}
+	fmt.Println("| Work | tfrepl | Python | Ratio | Target |\n|---|--:|--:|--:|--:|")
+	for _, c := range slices.Concat(b.processContests(), b.workContests()) {
+		if b.chosen.MatchString(c.rows[0].title) {
+			b.hold(c)
+		}
+	}
+}
+
+// contest is work that both sides do. One turn measures all its rows.
+type contest struct {
+	rows       []row
+	ours, peer func() turn
+}
+
+type row struct {
+	title  string
+	target float64 // the least ratio, or 0
+	bytes  bool    // the figure is memory, not seconds
+}
+
+// turn is a figure for each row, and a result that the sides must agree on.
+type turn struct {
+	figures []float64
+	result  float64
+	form    string
+}
+
+// medians lets the sides take turns, and gives each one's median turn.
+func (b *bench) medians(c contest) (ours, peer turn) {
+	var ourTurns, peerTurns []turn
+	for range b.rounds {
+		ours, peer = c.ours(), c.peer()
+		if !(math.Abs(ours.result-peer.result) <= 1e-3*math.Abs(peer.result)) {
+			log.Panicf("%s: our result is %v, the peer's %v", c.rows[0].title, ours.result, peer.result)
+		}
+		ourTurns, peerTurns = append(ourTurns, ours), append(peerTurns, peer)
+	}
+	return medianTurn(ourTurns), medianTurn(peerTurns)
+}
+
+func medianTurn(turns []turn) turn {
+	middle := turns[len(turns)/2]
+	middle.figures = slices.Clone(middle.figures)
+	for i := range middle.figures {
+		middle.figures[i] = median(len(turns), func(t int) float64 { return turns[t].figures[i] })
+	}
+	return middle
+}
+
+func median(count int, sample func(i int) float64) float64 {
+	samples := make([]float64, count)
+	for i := range samples {
+		samples[i] = sample(i)
+	}
+	slices.Sort(samples)
+	return samples[count/2]
+}
+
+func (b *bench) hold(c contest) {
+	ours, peer := b.medians(c)
+	for i, r := range c.rows {
+		ratio, target := peer.figures[i]/ours.figures[i], ""
+		if r.target > 0 {
+			target = fmt.Sprint(r.target, "x")
+		}
+		if ratio < r.target {
+			target += " **missed**"
+		}
+		format := formatSeconds
+		if r.bytes {
+			format = func(size float64) string { return fmt.Sprintf("%.0f MB", size/1e6) }
+		}
+		fmt.Printf("| %s | %s | %s%s | %sx | %s |\n", r.title, format(ours.figures[i]), format(peer.figures[i]), peer.note(), formatRatio(ratio), target)
+	}
+}
+
+func (t turn) note() string {
+	if t.form == "" {
+		return ""
+	}
+	return " (" + t.form + ")"
+}
+
+func formatSeconds(seconds float64) string { return render.Duration(time.Duration(seconds * 1e9)) }
+
+func formatRatio(ratio float64) string {
+	if ratio >= 100 {
+		return fmt.Sprintf("%.0f", ratio)
+	}
+	return fmt.Sprintf("%.3g", ratio)
+}
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"log"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+func (b *bench) ours(name string, args ...string) *exec.Cmd {
+	return exec.Command(filepath.Join(b.bin, name), args...)
+}
+
+func (b *bench) tool(name string, args ...string) *exec.Cmd {
+	return exec.Command(filepath.Join(b.tools, name), args...)
+}
+
+// output runs a command and gives the words of its last line.
+func output(command *exec.Cmd) []string {
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		log.Panicf("%v: %v\n%s%s", command.Path, err, stdout, &stderr)
+	}
+	text := strings.TrimSpace(string(stdout))
+	return strings.Fields(text[strings.LastIndex(text, "\n")+1:])
+}
+
+func number(word string) float64 { return must(strconv.ParseFloat(strings.Trim(word, "[]"), 64)) }
+
+// firstResult times a process from its start to its first line, which is a number, and measures its memory.
+func firstResult(command *exec.Cmd) turn {
+	stdout := must(command.StdoutPipe())
+	start := time.Now()
+	check(command.Start())
+	var word string
+	must(fmt.Fscanln(stdout, &word))
+	seconds := time.Since(start).Seconds()
+	check(command.Wait())
+	peak := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+	return turn{figures: []float64{seconds, float64(peak)}, result: number(word)}
+}
+
+// wholeRun times a process from start to exit.
+func wholeRun(command *exec.Cmd) float64 {
+	start := time.Now()
+	output(command)
+	return time.Since(start).Seconds()
+}
+
+const (
+	ourGraph  = "x = placeholder int\ny = x + const 2\n"
+	peerGraph = "import tensorflow as tf\ntf.compat.v1.disable_eager_execution()\n" +
+		"x = tf.compat.v1.placeholder(tf.int32)\ny = x + tf.constant(2)\nrun = tf.compat.v1.Session().run\n"
+	firstCell = "int(run(y, {x: 3}))"
+
+	ourPrediction  = `print(float(load_model("mlp")(ones([1, 20]))["output_0"][0, 0]))`
+	peerPrediction = "import tensorflow as tf\nm = tf.saved_model.load('mlp')\n" +
+		"print(float(m.signatures['serving_default'](tf.ones([1, 20]))['output_0'][0, 0]))"
+)
+
+// showing times a command that must list the model's output.
+func showing(command *exec.Cmd) turn {
+	start := time.Now()
+	listed := bytes.Contains(must(command.Output()), []byte("output_0"))
+	if !listed {
+		log.Panicf("%v does not list output_0", command)
+	}
+	return turn{figures: []float64{time.Since(start).Seconds()}}
+}
+
+func (b *bench) jupyter(kernel, setup, cell string, repeats int) (launch, trip float64, result string) {
+	words := output(b.tool("python", "peer/roundtrip.py", kernel, setup, cell, strconv.Itoa(repeats)))
+	return number(words[0]), number(words[1]), words[2]
+}
+
+func (b *bench) processContests() []contest {
+	notebook := func(kernel, setup string) func() turn {
+		return func() turn {
+			launch, trip, result := b.jupyter(kernel, setup, firstCell, 300)
+			return turn{figures: []float64{trip, launch}, result: number(result)}
+		}
+	}
+	prompt := func(command func() *exec.Cmd) func() turn {
+		return func() turn {
+			start := time.Now()
+			defer openTerminal(command()).close()
+			return turn{figures: []float64{time.Since(start).Seconds()}}
+		}
+	}
+	return []contest{{
+		[]row{{title: "process start to first result", target: 20}, {title: "its peak memory", target: 3, bytes: true}},
+		func() turn { return firstResult(b.ours("tfrepl", "-e", ourGraph+"run([y], {x: 3})")) },
+		func() turn { return firstResult(b.tool("python", "-c", peerGraph+"print("+firstCell+", flush=True)")) },
+	}, {
+		[]row{{title: "process start to a Keras model's first prediction", target: 10}},
+		func() turn { return firstResult(b.ours("tfrepl", "-e", ourPrediction)) },
+		func() turn { return firstResult(b.tool("python", "-u", "-c", peerPrediction)) },
+	}, {
+		[]row{{title: "`tfrepl show`, against `saved_model_cli show --all`", target: 50}},
+		func() turn { return showing(b.ours("tfrepl", "show", "mlp")) },
+		func() turn { return showing(b.tool("saved_model_cli", "show", "--all", "--dir", "mlp")) },
+	}, {
+		[]row{{title: "a Jupyter cell's round trip", target: 4}, {title: "kernel launch to first result", target: 5}},
+		notebook("tfs", ourGraph), notebook("python3", peerGraph),
+	}, {
+		[]row{{title: "start to the prompt, against IPython", target: 10}},
+		prompt(func() *exec.Cmd { return b.ours("tfrepl") }),
+		prompt(func() *exec.Cmd { return b.tool("ipython", "--no-banner") }),
+	}}
+}
