@@ -65,7 +65,6 @@ func newRootCommand() *cobra.Command {
 			return nil
 		},
 	}
-	root.SetVersionTemplate("tfkernel {{.Version}}\n")
 	root.Flags().StringVarP(&connectionFile, "connection-file", "f", "", "serve the connection in this `file`, which Jupyter writes")
 	flags := root.PersistentFlags()
 	flags.StringVar(&options.Target, "target", "", "run on the TensorFlow worker at this `address`, such as grpc://host:port")

@@ -43,7 +43,6 @@ Exit status: 0 success, 1 an error or failed check, 2 wrong usage, 130 interrupt
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
 	}
-	root.SetVersionTemplate("tfrepl {{.Version}}\n")
 	root.Flags().SetInterspersed(false) // flags after FILE are the script's
 	root.Flags().StringArrayVarP(&flags.code, "eval", "e", nil, "run `code` in place of a file; repeat it for more lines")
 	root.Flags().BoolVarP(&flags.interactive, "interactive", "i", false, "stay at the prompt afterwards")
