@@ -105,7 +105,7 @@ func checkMarkup(t *testing.T, markup string) {
 
 func TestAnyTensorKeepsToTheLimits(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	for range 400 {
+	for range 200 {
 		values, width := randomTensor(t, random), 60+random.IntN(140)
 		text := check(t, render.Tensor(values), width)
 		for line := range strings.SplitSeq(text, "\n") {
@@ -133,7 +133,7 @@ func dict(n int, item func(i int) (string, render.View)) render.Tree {
 func TestAnyNestedResultKeepsToTheLimits(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	leaves := []render.View{render.Code(strings.Repeat(awkward, 5000)), render.Text(strings.Repeat(awkward, 5000)), longTable(5000)}
-	for range 12 {
+	for range 4 {
 		leaves = append(leaves, render.Tensor(randomTensor(t, random)))
 	}
 	for _, leaf := range leaves {

@@ -71,8 +71,8 @@ func (v tensorView) overviewHTML(p Page) string {
 	return div("color:#888;font-size:10px;padding:3px 0 1px", "whole matrix") + ImageHTML("image/png", encoded.Bytes(), width, "the whole matrix")
 }
 
-// ImageHTML embeds an image file, at most some pixels wide.
+// ImageHTML embeds an image file that is some pixels wide. In less room it shrinks a little, and then scrolls.
 func ImageHTML(mimeType string, data []byte, width int, description string) string {
-	return fmt.Sprintf(`<img src="data:%s;base64,%s" width="%d" alt="%s" style="max-width:100%%;margin:0">`,
-		mimeType, base64.StdEncoding.EncodeToString(data), width, Normal.Span(description))
+	return div("overflow-x:auto", fmt.Sprintf(`<img src="data:%s;base64,%s" width="%d" alt="%s" style="max-width:100%%;min-width:%dpx;margin:0">`,
+		mimeType, base64.StdEncoding.EncodeToString(data), width, Normal.Span(description), width*4/5))
 }

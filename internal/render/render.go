@@ -62,7 +62,7 @@ func NewPage(ctx context.Context, format cell.Format) Page {
 func Show(ctx context.Context, view View, format cell.Format) (cell.Display, error) {
 	p := NewPage(ctx, format)
 	display := cell.Display{Text: joinLines(view.Lines(p))}
-	if format.Rich {
+	if _, isBare := view.(Code); format.Rich && !isBare { // HTML would add nothing to a bare text
 		display.Text = shorten(display.Text, textBudget)
 		display.Rich = map[string][]byte{"text/html": []byte(`<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>")}
 		if bitmap, ok := view.(Bitmap); ok {

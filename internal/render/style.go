@@ -111,8 +111,8 @@ func Label(text string, width int) string {
 	if excess <= 0 {
 		return text
 	}
-	head := runewidth.Truncate(text, width/3, "")
-	return head + runewidth.TruncateLeft(text, Width(head)+excess+len(ellipsis), ellipsis)
+	head := narrow.Truncate(text, width/3, "")
+	return head + narrow.TruncateLeft(text, Width(head)+excess+len(ellipsis), ellipsis)
 }
 
 // Width is how many columns text without colours takes.

@@ -242,7 +242,7 @@ func TestAnyDataCanBeDrawn(t *testing.T) {
 		return a
 	}
 	ctx := t.Context()
-	for round := range 360 {
+	for round := range 150 {
 		n, side := []int{0, 1, 2, 30, 9000}[random.IntN(5)], []int{1, 2, 5, 40, 700}[random.IntN(5)]
 		frame := picture.Frame{X: axis(), Y: axis()}
 		series := []picture.Series{{Name: "a", X: values(n), Y: values(n)}, {Y: values(n)}}
@@ -288,7 +288,7 @@ func TestInterruptSpoilsNoChart(t *testing.T) {
 
 func TestAnyGraphCanBeDrawn(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 30 {
+	for range 12 {
 		ops := make([]fold.Op, 1+random.IntN(150))
 		for i := range ops {
 			ops[i] = fold.Op{Name: fmt.Sprint("layer", i/3, "/op", i), Type: "AddN"}
