@@ -134,7 +134,7 @@ func (v tensorView) facts(p Page) (facts []fact) {
 
 // shade gives each element a strength from -1 to 1, or is nil if nothing is to be shaded.
 func (v tensorView) shade(p Page) func(offset int) float64 {
-	if !stats.Applies(v.t.DType()) || !(p.Color || p.Rich) {
+	if !stats.Applies(v.t.DType()) || (!p.Color && !p.Rich) {
 		return nil
 	}
 	s := p.summary(v.t)
