@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/tfrepl/tfrepl/internal/testenv"
@@ -73,6 +74,11 @@ func startLab(t *testing.T, j jupyter) lab {
 	t.Cleanup(stop)
 	l.browser, stop = chromedp.NewContext(allocator)
 	t.Cleanup(stop)
+	// JupyterLab's commands act on what has the focus, which a headless page lacks.
+	focus := emulation.SetFocusEmulationEnabledParams{Enabled: true}
+	if _, err := chromedp.Call(l.browser, emulation.SetFocusEmulationEnabled, focus); err != nil {
+		t.Fatal(err)
+	}
 	return l
 }
 
@@ -118,7 +124,7 @@ func (l lab) command(name string) {
 func (l lab) open(notebook string) {
 	l.t.Helper()
 	l.do(chromedp.Navigate(l.url + "lab/tree/" + notebook + "?token=" + l.token))
-	l.await(fmt.Sprintf("jupyterapp.shell.currentWidget.context.path == %q", notebook))
+	l.await(`jupyterapp.shell.activateById(document.querySelector(".jp-NotebookPanel").id) || jupyterapp.shell.currentWidget.context`)
 	l.await(`jupyterapp.shell.currentWidget.sessionContext.session.kernel.status == "idle"`)
 }
 
