@@ -21,7 +21,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 // lab is JupyterLab, open in headless Chromium.
 type lab struct {
@@ -163,7 +163,7 @@ func TestJupyterLab(t *testing.T) {
 	const output = ".jp-OutputArea-output"
 	l.command("notebook:run-all-cells")
 	l.awaitText(output, "[5]")
-	l.awaitText(output+" td", "<img id=injected src=x>")
+	l.awaitText(output+" table", "<img id=injected src=x>")
 	l.await(`!document.getElementById("injected") && document.querySelector("` + output + ` img").naturalWidth > 100`)
 	l.awaitText(output, "777")
 	l.awaitText(output+" .ansi-red-intense-fg", "missing_name")
