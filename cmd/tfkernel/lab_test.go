@@ -163,7 +163,7 @@ func TestJupyterLab(t *testing.T) {
 	const output = ".jp-OutputArea-output"
 	l.command("notebook:run-all-cells")
 	l.awaitText(output, "[5]")
-	l.awaitText(output+" table", "<img id=injected src=x>")
+	l.awaitText(".jp-RenderedHTML", "<img id=injected src=x>")
 	l.await(`!document.getElementById("injected") && document.querySelector("` + output + ` img").naturalWidth > 100`)
 	l.awaitText(output, "777")
 	l.awaitText(output+" .ansi-red-intense-fg", "missing_name")
