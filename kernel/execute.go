@@ -129,6 +129,10 @@ func outcome(err error) object {
 	return object{"status": "ok", "payload": payload, "user_expressions": object{}}
 }
 
+// A notebook shows errors on pink or on dark red, where bold red and cyan cannot be read.
+// So the place is red, the headline bold and the hints plain.
+var notebookColours = strings.NewReplacer("\x1b[1m", "\x1b[31m", "\x1b[1;31m", "\x1b[1m", "\x1b[36m", "\x1b[0m")
+
 func failure(err error) object {
 	report, ok := errors.AsType[*cell.Error](err)
 	if !ok {
@@ -138,7 +142,7 @@ func failure(err error) object {
 		"status":    "error",
 		"ename":     report.Kind,
 		"evalue":    termtext.Escape(report.Message),
-		"traceback": strings.Split(report.Render(true), "\n"),
+		"traceback": strings.Split(notebookColours.Replace(report.Render(true)), "\n"),
 	}
 }
 

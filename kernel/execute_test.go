@@ -27,7 +27,7 @@ func TestErrorHasAColouredTrace(t *testing.T) {
 	reply.is("execute_reply", `{"status": "error", "execution_count": 1, "ename": "Error", "evalue": "it failed"}`)
 	expectKinds(t, outputs, "error")
 	outputs[0].is("error", `{"ename": "Error", "evalue": "it failed", "traceback":
-		["\u001b[1mIn[1]:1:1:\u001b[0m \u001b[1;31mit failed\u001b[0m", "  fail", "  \u001b[1;31m^\u001b[0m"]}`)
+		["\u001b[31mIn[1]:1:1:\u001b[0m \u001b[1mit failed\u001b[0m", "  fail", "  \u001b[1m^\u001b[0m", "  \u001b[0ma hint\u001b[0m"]}`)
 }
 
 func TestPanicIsOnlyAnError(t *testing.T) {

@@ -40,7 +40,8 @@ func (e fakeEngine) Eval(ctx context.Context, source cell.Source, out cell.Outpu
 	switch source.Code {
 	case "pass":
 	case "fail":
-		return &cell.Error{Kind: cell.RuntimeError, Message: "it failed", Place: cell.Place{File: source.Name, Line: 1, Column: 1, Text: "fail"}}
+		return &cell.Error{Kind: cell.RuntimeError, Message: "it failed", Hints: []string{"a hint"},
+			Place: cell.Place{File: source.Name, Line: 1, Column: 1, Text: "fail"}}
 	case "panic":
 		panic("a bug")
 	case "wait":

@@ -166,7 +166,7 @@ func TestJupyterLab(t *testing.T) {
 	l.awaitText(".jp-RenderedHTML", "<img id=injected src=x>")
 	l.await(`!document.getElementById("injected") && document.querySelector("` + output + ` img").naturalWidth > 100`)
 	l.awaitText(output, "777")
-	l.awaitText(output+" .ansi-red-intense-fg", "missing_name")
+	l.awaitText(output+" .ansi-bold", "missing_name")
 	l.awaitText(".cm-line span", "for") // highlighted as a keyword
 
 	// Typing, completion, and an interrupt that keeps the state.
