@@ -38,6 +38,7 @@ Exit status: 0 success, 1 an error or failed check, 2 wrong usage, 130 interrupt
   tfrepl -i train.tfs             run a script, then look around`,
 		Version:                    version.String(),
 		Args:                       cobra.ArbitraryArgs,
+		ValidArgsFunction:          cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault), // files as well as commands
 		RunE:                       flags.run,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
