@@ -2,6 +2,7 @@ package render
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -153,7 +154,7 @@ func roundedFloats(values []float64, dtype tensor.DType) []string {
 	if seen.Min <= seen.Max {
 		digits, top = digitsToTell(seen, digits), magnitude(max(-seen.Min, seen.Max))
 	}
-	mostDecimals := max(digits-1-top, min(7-top, 3), 1)
+	mostDecimals := max(digits-1-top, min(5-top, 3), 1)
 	if top == -1 {
 		mostDecimals-- // the zero before the point counts as a digit
 	}
@@ -161,7 +162,8 @@ func roundedFloats(values []float64, dtype tensor.DType) []string {
 	smallest := math.Pow10(1 - mostDecimals)
 	// Short numbers were probably typed or read from a file, and would look changed if rounded.
 	const mostExactDecimals = 5
-	if exact := decimalsOf(values, -1, 0); exact <= mostExactDecimals {
+	isLong := func(v float64) bool { return stats.IsFinite(v) && roundTo(v, shortDigits(dtype)) != v }
+	if exact := decimalsOf(values, -1, 0); exact <= mostExactDecimals && !slices.ContainsFunc(values, isLong) {
 		mostDecimals, smallest = exact, 0
 	}
 	isTiny := func(v float64) bool { return v != 0 && math.Abs(v) < smallest }
@@ -180,6 +182,14 @@ func roundedFloats(values []float64, dtype tensor.DType) []string {
 		}
 	}
 	return texts
+}
+
+// shortDigits is fewer significant digits than a computed value of a dtype tends to have.
+func shortDigits(dtype tensor.DType) int {
+	if dtype == tensor.Float64 {
+		return 12
+	}
+	return 6
 }
 
 // decimalsOf is how many decimals the values above a size need, once rounded to most of them.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"image/color"
+	"iter"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -96,13 +97,11 @@ func fold(heading, body string, open bool) string {
 		div("margin:2px 0 6px 4px;padding-left:12px;border-left:"+ruleCSS, body) + "</details>"
 }
 
-// mostBytesPerColumn is more than any but contrived text takes.
-const mostBytesPerColumn = 8
-
 var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
 
 // Label makes a user's text safe as part of one line, and cuts its middle to fit a width.
 func Label(text string, width int) string {
+	const mostBytesPerColumn = 8
 	if reach := mostBytesPerColumn * width; len(text) > 2*reach {
 		text = strings.ToValidUTF8(text[:reach]+text[len(text)-reach:], "")
 	}
@@ -134,21 +133,31 @@ func indented(lines []string) []string {
 	return lines
 }
 
-// wrap breaks one line to a width, after a space or a slash where it can.
+// wrap breaks one line to a width, between words. A longer word overflows, so that it can still be copied.
 func wrap(line string, width int) (lines []string) {
-	for len(line) > width {
-		// Measuring all that is left, for each line, would take quadratic time.
-		head := narrow.Truncate(line[:min(len(line), mostBytesPerColumn*(width+4))], max(width, 2), "")
-		if head == line {
-			break
+	start, end, used := 0, 0, 0
+	for word := range words(line) {
+		if used > 0 && used+Width(strings.TrimRight(word, " ")) > width {
+			lines, start, used = append(lines, strings.TrimRight(line[start:end], " ")), end, 0
 		}
-		if at := strings.LastIndexAny(head, " /"); at > len(head)/3 {
-			head = head[:at+1]
-		}
-		if head == "" {
-			break
-		}
-		lines, line = append(lines, strings.TrimRight(head, " ")), line[len(head):]
+		end, used = end+len(word), used+Width(word)
 	}
-	return append(lines, line)
+	return append(lines, line[start:])
+}
+
+// words yields the parts of a line, each with the spaces after it. A shape such as [2, 3] is not parted.
+func words(line string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		start := 0
+		for i := 2; i < len(line); i++ {
+			inShape := line[i-2] == ',' && strings.IndexByte("?0123456789", line[i]) >= 0
+			if line[i-1] == ' ' && line[i] != ' ' && !inShape {
+				if !yield(line[start:i]) {
+					return
+				}
+				start = i
+			}
+		}
+		yield(line[start:])
+	}
 }

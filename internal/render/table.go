@@ -42,18 +42,18 @@ type entry struct {
 
 func entryOf(value any) entry {
 	const mostColumns = 400
-	words := func(style Style, text string) entry { return entry{text: Label(text, mostColumns), style: style} }
+	phrase := func(style Style, text string) entry { return entry{text: Label(text, mostColumns), style: style} }
 	switch v := value.(type) {
 	case nil:
 		return entry{}
 	case Code:
-		return words(mono, string(v))
+		return phrase(mono, string(v))
 	case Good:
-		return words(Pass, string(v))
+		return phrase(Pass, string(v))
 	case Bad:
-		return words(Fault, string(v))
+		return phrase(Fault, string(v))
 	case Faint:
-		return words(Dim, string(v))
+		return phrase(Dim, string(v))
 	case bool:
 		return entry{text: map[bool]string{true: "yes", false: "no"}[v]}
 	case int:
@@ -76,7 +76,7 @@ func entryOf(value any) entry {
 		}
 		return e
 	}
-	return words(Normal, fmt.Sprint(value))
+	return phrase(Normal, fmt.Sprint(value))
 }
 
 // sheet is the part of a table that is shown.
@@ -149,13 +149,15 @@ const (
 	barWidth  = 10
 )
 
-// Lines implements View. Long text wraps within its column, so no part of a name is lost.
+// Lines implements View. On a terminal, phrases wrap within their columns. Elsewhere each row is one line, for grep.
 func (t Table) Lines(p Page) (lines []string) {
 	if len(t.Rows) == 0 {
 		return t.placeholder().Lines(p)
 	}
 	s := t.sheet(mostRows)
-	s.squeeze(p.Width)
+	if p.Terminal {
+		s.squeeze(p.Width)
+	}
 	if t.Columns != nil {
 		titles := make([]entry, len(s.columns))
 		for i, c := range s.columns {
@@ -180,9 +182,19 @@ func (t Table) placeholder() Faint {
 	return Faint(t.Empty)
 }
 
-// squeeze narrows the widest columns of words until the sheet fits, or they get too narrow to read.
+// squeeze narrows the widest columns of words until the sheet fits, but never below their longest word.
 func (s *sheet) squeeze(width int) {
-	const narrowest = 14
+	narrowest := make([]int, len(s.columns))
+	for i, c := range s.columns {
+		narrowest[i] = max(14, Width(c.title))
+	}
+	for _, row := range s.rows {
+		for i, e := range row.entries {
+			for word := range words(e.text) {
+				narrowest[i] = max(narrowest[i], Width(strings.TrimRight(word, " ")))
+			}
+		}
+	}
 	excess := -width - columnGap
 	for _, c := range s.columns {
 		if excess += c.width + columnGap; c.hasBar {
@@ -192,7 +204,7 @@ func (s *sheet) squeeze(width int) {
 	for ; excess > 0; excess-- {
 		var widest *column
 		for i, c := range s.columns {
-			if !c.numeric && c.width > narrowest && (widest == nil || c.width > widest.width) {
+			if !c.numeric && c.width > narrowest[i] && (widest == nil || c.width > widest.width) {
 				widest = &s.columns[i]
 			}
 		}

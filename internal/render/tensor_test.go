@@ -50,6 +50,7 @@ float32[2, 3]
  [ 4.0 50.0  6.0]]`},
 		"one tiny value leaves the rest alone": {tensor.Vector[float32](0.9, 0.09999, 1e-7), "float32[3]\n[0.9 0.1 1e-07]"},
 		"short values keep their digits":       {tensor.Vector(1.0625, -0.5, 1234.5), "float64[3]\n[1.0625 -0.5000 1234.5000]"},
+		"long values do not":                   {tensor.Vector[float32](850.31433, 1303.2822), "float32[2]\n[850.31 1303.28]"},
 		"close values stay apart":              {tensor.Vector(1.0000001, 1.0000002), "float64[2]\n[1.0000001 1.0000002]"},
 		"faults":                               {tensor.Vector(nan, 1, -inf), "float32[3]  1 NaN  1 Inf\n[nan 1.0 -inf]"},
 		"strings":                              {tensor.Vector("é\n", "\xff"), "string[2]\n" + `["é\n" b"\xff"]`},

@@ -11,16 +11,23 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func TestTableAlignsAndWraps(t *testing.T) {
+func TestTableAligns(t *testing.T) {
 	table := render.Table{Columns: []string{"name", "time", "memory", "NaN"}, Rows: [][]any{
 		{render.Code("model/encoder/attention/MatMul"), render.Bar{Value: 1234 * time.Microsecond, Share: 0.75}, render.Bytes(2_500_000), 0},
 		{"世界", render.Bar{Value: 34 * time.Microsecond, Share: 0.1}, nil, render.Bad("12")},
 	}}
 	wantText(t, check(t, table, 54), `
-name                      time             memory  NaN
-model/encoder/         1.23 ms ███████▌    2.5 MB    0
-attention/MatMul
-世界                     34 µs █                    12`)
+name                               time             memory  NaN
+model/encoder/attention/MatMul  1.23 ms ███████▌    2.5 MB    0
+世界                              34 µs █                    12`)
+}
+
+func TestTerminalTableWrapsPhrasesButNoNameOrShape(t *testing.T) {
+	table := render.Table{Rows: [][]any{{"serving_default/inputs_1:0", "float32[?, 224, 224, 3]", "a remark of several more words"}}}
+	wantText(t, show(t, table, cell.Format{Width: 60, Terminal: true}).Text, `
+serving_default/inputs_1:0  float32[?, 224, 224, 3]  a remark of
+                                                     several more
+                                                     words`)
 }
 
 func longTable(rows int) render.Table {
