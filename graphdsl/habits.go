@@ -23,7 +23,7 @@ var renamed = map[string]string{
 	"GradientTape": "gradients", "function": "jit", "Adam": "adam", "AdamOptimizer": "adam", "SGD": "sgd",
 	"GradientDescentOptimizer": "sgd", "imshow": "image", "reset_default_graph": "reset", "tqdm": "progress",
 	"true": "True", "false": "False", "null": "None", "nil": "None", "none": "None", "NaN": "nan", "newaxis": "None",
-	"argv": "args", "open": "load, save or read_file", "isinstance": `type(x) == "list"`, "dir": "help(x) or vars()",
+	"argv": "args", "open": "load, save or read_file", "type": "isinstance(x, list), x.dtype or help(x)", "dir": "help(x) or vars()",
 	"map": "[f(x) for x in items]", "filter": "[x for x in items if f(x)]", "set": "a list or a dict",
 }
 

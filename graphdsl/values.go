@@ -32,6 +32,9 @@ func (dtypeValue) TypeName() string   { return "dtype" }
 func (v dtypeValue) String() string   { return v.dtype.String() }
 func (v dtypeValue) Describe() string { return "the dtype " + v.dtype.String() }
 
+// Equal lets x.dtype == "float32" hold, as it does in TensorFlow.
+func (v dtypeValue) Equal(other value) bool { return interp.Same(other, v.String()) }
+
 // Builtin makes int(x), float(x) and bool(x) the conversions that they are in Python.
 func (v dtypeValue) Builtin() *interp.Builtin {
 	switch v.dtype {

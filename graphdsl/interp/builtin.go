@@ -207,7 +207,7 @@ func (c *Call) Label(i int) string {
 	switch {
 	case text == "" || text == described || "the function "+text == described:
 		return described
-	case object && strings.Contains(text, " ") && !strings.ContainsAny(text, "(["):
+	case object && strings.Contains(text[:strings.IndexAny(text+"(", "([")], " "):
 		return "(" + text + ") " + described
 	case object:
 		return text + " " + described

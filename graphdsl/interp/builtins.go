@@ -51,8 +51,9 @@ var hostBuiltins = sync.OnceValue(func() []*Builtin {
 			Doc: "A value as it is written in code.", Example: `repr("a")`},
 		{Name: "format", Params: `x, spec=""`, Fn: formatValue,
 			Doc: "A value as an f-string would write it.", Example: `format(0.5, ".1%")`},
-		{Name: "type", Params: "x", Fn: func(c *Call) (Value, error) { return TypeName(c.Args[0]), nil },
-			Doc: `The kind of a value as a string, such as "list", "tensor" or "node".`, Example: `type([1])`},
+		{Name: "isinstance", Params: "x, kind", Fn: isInstance,
+			Doc:     "Whether x is an int, float, bool, str, list, tuple, dict, range, tensor or node, or one of a tuple of those.",
+			Example: `isinstance([1], (list, tuple))`},
 		{Name: "chr", Params: "code", Fn: chr,
 			Doc: "The character with a Unicode number.", Example: `chr(97)`},
 		{Name: "ord", Params: "char", Fn: ord,
@@ -272,6 +273,23 @@ func formatValue(c *Call) (Value, error) {
 		return nil, err
 	}
 	return c.formatField(c.Args[0], 0, spec)
+}
+
+// isInstance knows a kind by the name of the function that makes it.
+func isInstance(c *Call) (Value, error) {
+	kinds, several := c.Args[1].(Tuple)
+	if !several {
+		kinds = Tuple{c.Args[1]}
+	}
+	actual, matches := TypeName(c.Args[0]), false
+	for _, kind := range kinds {
+		maker, ok := As[Callable](kind)
+		if !ok || !slices.Contains(strings.Fields("int float bool str list tuple dict range tensor node"), maker.Builtin().Name) {
+			return nil, c.ArgError(1, "a kind such as int, list, tensor or node")
+		}
+		matches = matches || maker.Builtin().Name == actual || maker.Builtin() == ToInt && actual == "bool"
+	}
+	return matches, nil
 }
 
 func chr(c *Call) (Value, error) {

@@ -164,12 +164,11 @@ func identityOf(key Value, items *int) (any, error) {
 	case *List, *Dict, Slice:
 		return nil, Errorf("a %s cannot be a dict key", TypeName(key)).Hint("keys are numbers, strings, nodes and tuples of them")
 	}
-	if _, byValue := As[Equaler](key); byValue {
-		scalar, ok := As[Scalar](key)
-		if !ok {
-			return nil, Errorf("%s cannot be a dict key", Describe(key))
-		}
-		host, err := scalar.Scalar()
+	if byValue, ok := As[interface {
+		Equaler
+		Scalar
+	}](key); ok {
+		host, err := byValue.Scalar()
 		if err != nil {
 			return nil, Errorf("%s cannot be a dict key: only a tensor of one element can", Describe(key))
 		}
