@@ -3,7 +3,9 @@ package graphdsl
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
+	"weak"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
@@ -44,7 +46,27 @@ func loadModel(c call) (value, error) {
 	for _, signature := range append(slices.Clip(m.Signatures), m.Default) {
 		v.signatures[signature] = newSignatureValue(v, signature)
 	}
+	if m.IsLarge() {
+		v.engine.largeModels = append(v.engine.largeModels, weak.Make(v))
+	}
 	return v, nil
+}
+
+// collectDroppedModels frees a large model as soon as a cell leaves it without a name,
+// since an idle prompt might not collect for minutes.
+func (e *Engine) collectDroppedModels() {
+	count := len(e.largeModels)
+	e.largeModels = slices.DeleteFunc(e.largeModels, func(p weak.Pointer[modelValue]) bool {
+		for g := range e.thread.Globals() {
+			if g.Value == value(p.Value()) {
+				return false
+			}
+		}
+		return true
+	})
+	if len(e.largeModels) < count {
+		go runtime.GC()
+	}
 }
 
 func example(c call) (value, error) {

@@ -189,8 +189,9 @@ func (*diffValue) Scalar() (value, error) {
 
 func diff(c call) (value, error) {
 	var models [2]*modelValue
+	var err error
 	for i := range models {
-		given, err := c.Args[i], error(nil)
+		given := c.Args[i]
 		if _, isPath := given.(string); isPath {
 			if given, err = c.Invoke(predeclared()["load_model"], given); err != nil {
 				return nil, err
@@ -204,7 +205,6 @@ func diff(c call) (value, error) {
 	if err := c.Unpack(nil, nil, nil, &options.Relative, &options.Absolute); err != nil {
 		return nil, err
 	}
-	var err error
 	if options.Inputs, err = c.diffInputs(models); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"weak"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
@@ -45,6 +46,8 @@ type Engine struct {
 
 	cleaning sync.Mutex
 	tempDirs []string
+
+	largeModels []weak.Pointer[modelValue] // that had a name when the last cell ended
 }
 
 var _ cell.Engine = (*Engine)(nil)
@@ -112,6 +115,7 @@ func (e *Engine) evaluate(ctx context.Context, out cell.Output, work func() erro
 	return e.thread.Run(ctx, out, func() error {
 		err := work()
 		e.reviewReplacements()
+		e.collectDroppedModels()
 		if e.activity = nil; errors.Is(err, session.ErrStillRunning) {
 			return interp.AsError(err).Hint("%v", session.ErrStillRunning)
 		}

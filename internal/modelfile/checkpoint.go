@@ -155,8 +155,14 @@ func (c *Checkpoint) Path() string {
 	return c.prefix
 }
 
-// Size is the bytes that a tensor takes on disk.
-func (c *Checkpoint) Size(key string) int64 { return c.entries[key].GetSize() }
+// Size is the bytes that a tensor takes on disk, or 0 if c is nil or lacks it.
+func (c *Checkpoint) Size(key string) int64 {
+	if c == nil {
+		return 0
+	}
+	entry := c.entries[key]
+	return max(entry.GetSize(), entry.GetShape().Decode().Bytes(tensor.DType(entry.GetDtype())))
+}
 
 // canRead reports whether key is stored in one piece, in a form that Read knows.
 func (c *Checkpoint) canRead(key string) bool {

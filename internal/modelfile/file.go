@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -58,6 +59,7 @@ type File struct {
 
 	meta  *tfpb.MetaGraphDef
 	names nameIndex
+	size  int64 // of the graph's file
 }
 
 // Asset is a file that comes with a SavedModel.
@@ -65,6 +67,17 @@ type Asset struct {
 	Node *Node  // stands for the file's path
 	Name string // within the assets folder; not to be trusted
 	Path string // absolute
+}
+
+const largeFile = 64 << 20
+
+// Size is the bytes that the graph and the variables take on disk.
+func (f *File) Size() int64 {
+	size := f.size
+	for _, v := range f.Variables {
+		size += f.Checkpoint.Size(v.Key)
+	}
+	return size
 }
 
 // Open reads a model. Calls for which keep is true stay calls; keep may be nil.
@@ -78,6 +91,12 @@ func Open(path string, options Options, keep KeepCall) (*File, error) {
 		return nil, err
 	}
 	f := &File{Path: path, Options: options, Format: format}
+	if info, err := os.Stat(file); err == nil {
+		f.size = info.Size()
+	}
+	if f.size >= largeFile {
+		debug.FreeOSMemory() // the file's bytes, now that they are decoded
+	}
 	if f.meta, err = chooseGraph(graphs, options.Tags); err == nil {
 		err = f.analyse(file, keep)
 	}

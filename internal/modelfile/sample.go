@@ -56,6 +56,10 @@ func (f *File) shapeWanted(s *Signature, input *Port) tensor.Shape {
 			return tensor.Shape{tensor.Unknown, weights[1]}
 		case n.Is("MatMul") && len(weights) == 2:
 			return tensor.Shape{tensor.Unknown, weights[0]}
+		case n.Is("MatMul", "_FusedMatMul") && (like[n.Inputs[0].Node] || like[n.Input(1).Node]):
+			return tensor.Shape{1, 1}
+		case n.Is("_FusedMatMul", "BiasAdd"):
+			return tensor.Shape{1}
 		case n.Is("ParseExample", "ParseExampleV2"):
 			return tensor.Shape{tensor.Unknown}
 		}

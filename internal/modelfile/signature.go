@@ -177,7 +177,7 @@ func (f *File) trace(s *Signature) {
 		}
 		return given[n]
 	})
-	s.Nodes = append(sources, inner...)
+	s.Nodes = slices.Concat(sources, inner)
 	for _, port := range s.Inputs {
 		port.Needed = reached[port.Ref.Node]
 	}

@@ -213,9 +213,9 @@ func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 func TestOutputsThatShowNothingAreNotTheSame(t *testing.T) {
 	x := placeholder("x", "DT_FLOAT")
 	for reason, nodes := range map[string][]string{
-		"NaN":    {x, constant("nan", math.NaN()), node("y", "Add", "x", "nan", float)},
-		"random": {x, node("shape", "Shape", "x", float), node("y", "RandomUniform", "shape", "dtype=type: DT_FLOAT")},
-		"MatMul": {x, node("y", "MatMul", "x", "x", float)},
+		"NaN":      {x, constant("nan", math.NaN()), node("y", "Add", "x", "nan", float)},
+		"random":   {x, node("shape", "Shape", "x", float), node("y", "RandomUniform", "shape", "dtype=type: DT_FLOAT")},
+		"Cholesky": {x, node("y", "Cholesky", "x", float)},
 	} {
 		path := writeGraph(t, nodes...)
 		if d := diff(load(t, path), load(t, path), nil); d.Same() || len(d.NotCompared) != 1 || !strings.Contains(d.NotCompared[0].Detail, reason) {

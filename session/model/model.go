@@ -61,6 +61,7 @@ type Model struct {
 // Load opens a SavedModel, a binary or text GraphDef, or a MetaGraph with its checkpoint.
 // It restores the variables and runs the model's init op.
 func Load(ctx context.Context, s *session.Session, path string, options Options) (*Model, error) {
+	makeRoom()
 	file, err := modelfile.Open(path, modelfile.Options{Tags: options.Tags, Checkpoint: options.Checkpoint}, needsXLA)
 	if err != nil {
 		return nil, err
@@ -71,6 +72,7 @@ func Load(ctx context.Context, s *session.Session, path string, options Options)
 		stored:    map[string]*modelfile.Variable{}, resources: map[string]*session.Op{},
 	}
 	m.top = m.newScope()
+	m.reclaimWhenDropped()
 	if m.devices, err = s.Devices(ctx); err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ type survey struct {
 	ops       []*session.Op
 	flow      flow
 	nodes     []*session.Node
-	summaries []*session.Node // one for each node
+	summaries *session.Node // joined, since TensorFlow takes time in proportion to fetches times ops
 }
 
 func compareAges(a, b *session.Op) int { return cmp.Compare(a.ID(), b.ID()) }
@@ -57,10 +57,12 @@ func newSurvey(s *session.Session, roots []*session.Node, feeds session.Feeds) (
 	sv.flow = flowOf(sv.ops)
 	sv.nodes = usedTensors(sv.ops, roots, sv.flow)
 	return sv, s.Build(session.Scope{}, func(b *session.Builder) {
+		nothing := b.Const([]float64{}, tensor.Float64)
+		summaries := []*session.Node{nothing, nothing} // ConcatV2 takes no fewer than two
 		for _, n := range sv.nodes {
-			b := b.In(session.Scope{Device: n.Op().Device()})
-			sv.summaries = append(sv.summaries, summarise(b, n, sv.flow[n.Op()].mayBeDead))
+			summaries = append(summaries, summarise(b.In(session.Scope{Device: n.Op().Device()}), n, sv.flow[n.Op()].mayBeDead))
 		}
+		sv.summaries = b.Op("ConcatV2", summaries, 0)
 	})
 }
 
@@ -116,16 +118,18 @@ func flowOf(ops []*session.Op) flow {
 
 // The layout of DebugNumericSummary's output.
 const (
+	summaryFilled   = 0
 	summaryNaN      = 2
 	summaryNegInf   = 3
 	summaryPosInf   = 7
 	summaryMin      = 8
 	summaryMax      = 9
 	summaryMean     = 10
+	summaryRank     = 13
 	summaryFirstDim = 14
 )
 
-// summarise gives a vector as DebugNumericSummary does, or an empty one if n is dead.
+// summarise gives a vector as DebugNumericSummary does, or zeros if n is dead.
 func summarise(b *session.Builder, n *session.Node, mayBeDead bool) *session.Node {
 	switch dtype := n.DType(); {
 	case dtype.IsComplex():
@@ -141,7 +145,7 @@ func summarise(b *session.Builder, n *session.Node, mayBeDead bool) *session.Nod
 		return summary
 	}
 	// A ControlTrigger fires after its inputs even if they are dead, and Merge takes what comes first.
-	nothing := b.After(b.After(summary).Op("ControlTrigger")).Op("Identity", tensor.Vector[float64]())
+	nothing := b.After(b.After(summary).Op("ControlTrigger")).Op("Identity", tensor.Vector(make([]float64, summaryFirstDim)...))
 	return b.Op("Merge", []*session.Node{summary, nothing})
 }
 
@@ -151,20 +155,22 @@ func hasRange(dtype tensor.DType) bool {
 
 // run also fetches extra, whole.
 func (sv *survey) run(ctx context.Context, feeds session.Feeds, extra []*session.Node) (Readings, []*tensor.Tensor, error) {
-	values, err := sv.session.Run(ctx, slices.Concat(sv.summaries, extra), feeds, session.Exact())
+	values, err := sv.session.Run(ctx, append([]*session.Node{sv.summaries}, extra...), feeds, session.Exact())
 	if err != nil {
 		return nil, nil, err
 	}
 	readings := make(Readings, len(sv.nodes))
+	rest := tensor.Values[float64](values[0])
 	for i, n := range sv.nodes {
-		readings[i] = newReading(n, tensor.Values[float64](values[i]))
+		end := summaryFirstDim + int(rest[summaryRank])
+		readings[i], rest = newReading(n, rest[:end]), rest[end:]
 	}
-	return readings, values[len(readings):], nil
+	return readings, values[1:], nil
 }
 
 func newReading(n *session.Node, summary []float64) Reading {
 	r := Reading{Node: n, Min: math.NaN(), Max: math.NaN(), Mean: math.NaN()}
-	if len(summary) < summaryFirstDim {
+	if summary[summaryFilled] == 0 {
 		return r
 	}
 	r.Shape = tensor.Shape{}
