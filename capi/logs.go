@@ -30,6 +30,7 @@ var logs struct {
 	flushed  chan struct{}
 	activity atomic.Pointer[string]
 	onCrash  atomic.Pointer[func(report string)]
+	onPrint  atomic.Pointer[func(line string) bool]
 }
 
 // CaptureLogs takes over descriptor 2 so that TensorFlow's log lines are dropped, unless
@@ -67,6 +68,9 @@ func SetActivity(text string) { logs.activity.Store(&text) }
 // OnCrash sets a last call before the report of a crash is printed and the process exits.
 // It must not use TensorFlow, and has a few seconds.
 func OnCrash(handle func(report string)) { logs.onCrash.Store(&handle) }
+
+// OnPrint offers each line that would go to standard error to a function, which reports whether it took it.
+func OnPrint(take func(line string) bool) { logs.onPrint.Store(&take) }
 
 // FlushLogs waits until what ops such as PrintV2 wrote has reached standard error.
 func FlushLogs() {
@@ -106,7 +110,9 @@ func filterLogs(pipe io.Reader, stderr io.Writer, keepLogs bool) {
 		}
 		// What follows a fatal line is a stack dump.
 		if keepLogs || prefix == nil && fatal == "" && line != "\n" {
-			_, _ = io.WriteString(stderr, termtext.Escape(line)) // there is nowhere to report a failure
+			if take := logs.onPrint.Load(); take == nil || !(*take)(line) {
+				_, _ = io.WriteString(stderr, termtext.Escape(line)) // there is nowhere to report a failure
+			}
 		}
 		if flush {
 			logs.flushed <- struct{}{}
