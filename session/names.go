@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"strings"
@@ -57,6 +58,14 @@ func (n *Node) Named() bool {
 	names.Lock()
 	defer names.Unlock()
 	return n.name != "" || n.op.name != ""
+}
+
+// presentName is the name for a copy of op, or "".
+func (op *Op) presentName() string {
+	names := &op.session.names
+	names.Lock()
+	defer names.Unlock()
+	return cmp.Or(op.Node().name, op.name)
 }
 
 // GivenName is the name that n was last given, even if another node has since taken it, or "".

@@ -76,7 +76,7 @@ func (c *copier) copyOp(op *Op, force bool) (*Op, error) {
 		return op, nil
 	}
 	copied := &Op{
-		session: op.session, def: op.def, name: op.name, scope: op.scope, refusal: op.refusal,
+		session: op.session, def: op.def, name: op.presentName(), scope: op.scope, refusal: op.refusal,
 		inputs: inputs, controls: append(controls, c.controls...), attrs: slices.Clone(op.attrs),
 	}
 	if err := cmp.Or(copied.checkInputs(), copied.finish(op.declaredTypes())); err != nil {
