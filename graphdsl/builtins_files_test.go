@@ -42,7 +42,7 @@ func TestMistakesWithFiles(t *testing.T) {
 	p.must(`save("data.csv", {"height": [1.5]}); save("a.npy", [1.5])`)
 	for code, want := range map[string]string{
 		`load("dtaa.csv")`:                       "did you mean data.csv?",
-		`load("data.csv", float, ["heigt"])`:    "did you mean height?",
+		`load("data.csv", float, ["heigt"])`:     "did you mean height?",
 		`load("data.csv", float, [1.5])`:         "names or positions",
 		`load("data.csv", decimal=";")`:          `"." or ","`,
 		`load("a.npy", int)`:                     "1.5 at [0] does not fit int32",

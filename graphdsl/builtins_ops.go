@@ -19,14 +19,14 @@ type opCall struct {
 // They are computed at once unless an argument holds a node.
 func op[Result any](build func(a opCall) Result) func(call) (value, error) {
 	return func(c call) (value, error) {
-		return c.withName(c.apply(func(b *session.Builder) value { return opCall{c, b}.result(build(opCall{c, b})) }))
+		return c.withName(c.apply(func(b *session.Builder) value { return buildWith(opCall{c, b}, build) }))
 	}
 }
 
 // statefulOp is like [op], but the result is always a node.
 func statefulOp[Result any](build func(a opCall) Result) func(call) (value, error) {
 	return func(c call) (result value, err error) {
-		err = c.build(func(b *session.Builder) { result = opCall{c, b}.result(build(opCall{c, b})) })
+		err = c.build(func(b *session.Builder) { result = buildWith(opCall{c, b}, build) })
 		return c.withName(result, err)
 	}
 }
@@ -38,6 +38,20 @@ func unaryOp(build func(*session.Builder, any) *session.Node) func(call) (value,
 
 func binaryOp(build func(*session.Builder, any, any) *session.Node) func(call) (value, error) {
 	return op(func(a opCall) *session.Node { return build(a.b, a.array(0), a.array(1)) })
+}
+
+// buildWith calls build. A failure that does not name its op, such as a ragged list, is made one of this call's.
+func buildWith[Result any](a opCall, build func(opCall) Result) (result value) {
+	err := a.b.Try(func() { result = a.result(build(a)) })
+	switch err.(type) { //nolint:errorlint // only an error that nothing has worded is changed
+	case nil, *session.BuildError, *session.RunError, *interp.Error:
+	default:
+		if !interp.Stops(err) {
+			err = &session.BuildError{OpType: a.Name, Err: err}
+		}
+	}
+	a.b.Check(err)
+	return result
 }
 
 // result gives what was built as a value. It is never an argument's own node, whose name is taken.

@@ -47,8 +47,7 @@ func (c call) binaryOperator(op syntax.Kind, x, y value) (value, error) {
 		return nil, interp.Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
 	}
 	return c.apply(func(b *session.Builder) value {
-		a := opCall{c, b}
-		return build(b, a.array(0), a.array(1))
+		return buildWith(opCall{c, b}, func(a opCall) *session.Node { return build(b, a.array(0), a.array(1)) })
 	})
 }
 

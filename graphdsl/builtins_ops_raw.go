@@ -239,6 +239,18 @@ func (a opCall) rawInput(i int, input *tfpb.OpDef_ArgDef) any {
 
 func (a opCall) rawAttr(i int, kind string) any {
 	switch kind {
+	case "int":
+		return arg[int](a, i)
+	case "float":
+		return arg[float64](a, i)
+	case "bool":
+		return a.flag(i)
+	case "string":
+		return arg[string](a, i)
+	case "list(int)":
+		return arg[[]int](a, i)
+	case "list(string)":
+		return arg[[]string](a, i)
 	case "type":
 		return a.dtype(i)
 	case "shape":
@@ -246,6 +258,12 @@ func (a opCall) rawAttr(i int, kind string) any {
 	case "func", "list(func)":
 		a.b.Check(interp.Errorf("%s takes a graph function for %s, which raw_ops cannot make", a.Name, a.Param(i)).
 			Hint("cond, while_loop and jit build the ops that call functions"))
+	case "list(float)":
+		t, err := a.tensorArg(i, tensor.Float32)
+		a.b.Check(err)
+		return t
+	case "list(type)", "list(shape)", "list(bool)", "list(tensor)":
+		return a.arrays(i)
 	}
 	return a.array(i)
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"math"
 	"math/bits"
 	"strings"
@@ -34,7 +35,8 @@ type estimator struct {
 	estimate
 	builder *Builder
 	peakOp  *Op
-	refined *copier // maps the top-level nodes to ones with those shapes
+	refusal *RunError // by a guard
+	refined *copier   // maps the top-level nodes to ones with those shapes
 }
 
 func (s *Session) estimate(g *subgraph, feeds []*Node, values []*tensor.Tensor) *estimator {
@@ -67,7 +69,7 @@ func sizeClass(values []*tensor.Tensor) (class uint64) {
 		}
 		if maySetShapes(t) {
 			for i := range t.Len() {
-				mix(int(max(t.Int(i), 0)))
+				mix(int(max(t.Int(i), -1)))
 			}
 		}
 	}
@@ -82,6 +84,8 @@ func (e *estimator) graph(g *subgraph, given map[*Node]*Node, topLevel bool) *co
 			// An op that the shapes do not suit may be on a branch not taken; if not, the run will fail on it.
 			if copied, err := c.copyOp(op, false); err == nil {
 				actual = copied
+			} else if _, unsafe := errors.AsType[guardError](err); unsafe && topLevel && !op.conditional && e.refusal == nil {
+				e.refusal = &RunError{Op: op, Inputs: typesOf(copied.inputs), Err: err}
 			}
 		}
 		e.ops++

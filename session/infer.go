@@ -57,7 +57,7 @@ func (op *Op) outputTypes(declared []Type) ([]Type, error) {
 			return nil, fmt.Errorf("%d outputs are more than the %d allowed", n, mostOutputs)
 		}
 	}
-	result, err := op.infer()
+	result, err := op.guardedInfer()
 	if err != nil {
 		return nil, err
 	}

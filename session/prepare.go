@@ -82,6 +82,9 @@ func (s *Session) choose(ctx context.Context, env *runtimeEnv, r *request, g *su
 		return choice{}, err
 	}
 	e := s.estimate(g, r.feeds, values)
+	if e.refusal != nil {
+		return choice{}, e.refusal
+	}
 	if env.remote() {
 		e.peak = 0
 	}

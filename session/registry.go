@@ -44,6 +44,7 @@ type opDef struct {
 	*OpDef
 	attrDefs map[string]*tfpb.OpDef_AttrDef
 	roles    role
+	guards   []guard
 }
 
 // role is a set of things that an op means to planning.
@@ -116,6 +117,7 @@ func newOpDef(def *OpDef) *opDef {
 	if slices.ContainsFunc(def.OutputArg, (*tfpb.OpDef_ArgDef).GetIsRef) {
 		d.roles |= usesRefs
 	}
+	d.guards = guardsFor(d)
 	return d
 }
 

@@ -3,6 +3,7 @@ package ops
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -179,6 +180,8 @@ func toLast(b *session.Builder, function string, x *session.Node, axes ...int) p
 			return permutation{}
 		}
 		moved = Where(b, Less(b, moved, 0), Add(b, moved, b.Op("Rank", x)), moved)
+		inRange := And(b, GreaterEqual(b, moved, 0), Less(b, moved, b.Op("Rank", x)))
+		moved = checked(b, moved, inRange, fmt.Sprintf("axis %v is out of range", strings.Trim(fmt.Sprint(axes), "[]")))
 		return permutation{joinSizes(b, b.Op("ListDiff", allAxes(b, x), moved), moved)}
 	}
 	axes, _ = knownInts(moved)

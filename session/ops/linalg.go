@@ -101,5 +101,6 @@ func Solve(b *session.Builder, matrix, rhs any, adjoint bool) *session.Node {
 
 // Cholesky gives the lower triangular L for which L @ Lᵀ is x, from x's lower triangle.
 func Cholesky(b *session.Builder, x any) *session.Node {
-	return b.Op("Cholesky", square(b, "Cholesky", x))
+	// A failure gives NaNs, and leaves the upper triangle as it was allocated.
+	return b.Op("MatrixBandPart", b.Op("Cholesky", square(b, "Cholesky", x)), -1, 0)
 }

@@ -79,8 +79,9 @@ func ConjugateTranspose(b *session.Builder, x, perm any) *session.Node {
 }
 
 func transpose(b *session.Builder, opType string, x *session.Node, perm any) *session.Node {
+	given := perm != nil
 	switch {
-	case perm != nil:
+	case given:
 	case rank(x) == tensor.Unknown:
 		perm = b.Op("Range", Sub(b, Rank(b, x), 1), -1, -1)
 	default:
@@ -92,6 +93,10 @@ func transpose(b *session.Builder, opType string, x *session.Node, perm any) *se
 	listed := knownSize(order, 0)
 	if listed != tensor.Unknown && rank(x) != tensor.Unknown && listed != rank(x) {
 		refuse(b, opType, "perm lists %s, but there are %d", axesText(listed), rank(x))
+	}
+	if order.Constant() == nil && given { // the kernel aborts on a negative axis
+		order = Where(b, Less(b, order, 0), Add(b, order, Cast(b, Rank(b, x), order.DType())), order)
+		order = checked(b, order, GreaterEqual(b, order, 0), "perm holds an axis that is out of range")
 	}
 	return b.Op(opType, x, checkAxes(b, opType, order, listed))
 }
@@ -131,7 +136,21 @@ func Concat(b *session.Builder, values []any, axis any) *session.Node {
 		}
 		axes = max(axes, rank(part))
 	}
-	return b.Op("ConcatV2", parts, oneAxis(b, "ConcatV2", axis, axes))
+	along := oneAxis(b, "ConcatV2", axis, axes)
+	if known, ok := knownInts(along); ok {
+		checkOtherAxes(b, parts, known[0])
+	}
+	return b.Op("ConcatV2", parts, along)
+}
+
+func checkOtherAxes(b *session.Builder, parts []*session.Node, along int) {
+	for _, part := range parts[1:] {
+		for axis, size := range part.Shape() {
+			if first := knownSize(parts[0], axis); axis != along && differ(first, size) {
+				refuse(b, "ConcatV2", "parts joined along axis %d must agree on the others, but axis %d has sizes %d and %d", along, axis, first, size)
+			}
+		}
+	}
 }
 
 // Stack joins values of one shape along a new axis.

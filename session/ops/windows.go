@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -36,12 +37,18 @@ func Conv2D(b *session.Builder, images, filters any, w Window) *session.Node {
 		x, split = mergeBatch(b, x, 3)
 	}
 	attrs := w.attrs(b, "Conv2D")
-	attrs["dilations"] = w.perAxis(b, "Conv2D", "dilations", w.Dilations)
+	dilations := w.perAxis(b, "Conv2D", "dilations", w.Dilations)
+	attrs["dilations"] = dilations
 	return split(w.inChannelsLast(b, "Conv2D", x, func(x *session.Node) *session.Node {
 		if have, take := knownSize(x, 3), knownSize(kernel, 2); differ(have, take) && (take == 0 || have%take != 0) {
 			refuse(b, "Conv2D", "the images have %s, but the filters take %d", counted(have, "channel"), take)
 		}
-		return b.Op("Conv2D", x, kernel, attrs)
+		extent := func(axis int) int { return (knownSize(kernel, axis)-1)*dilations[axis+1] + 1 }
+		y := b.Op("Conv2D", fitWindow(b, "Conv2D", x, attrs, extent(0), extent(1)), kernel, attrs)
+		if knownSize(x, 0) == 0 && y.Shape().Known() { // oneDNN gives the input's shape
+			return b.Op("Reshape", y, shapeOf(b, y))
+		}
+		return y
 	}))
 }
 
@@ -60,8 +67,32 @@ func AvgPool2D(b *session.Builder, images any, size []int, w Window) *session.No
 
 func pool(b *session.Builder, opType string, images *session.Node, size []int, w Window) *session.Node {
 	attrs := w.attrs(b, opType)
-	attrs["ksize"] = w.perAxis(b, opType, "ksize", size)
-	return w.inChannelsLast(b, opType, images, func(x *session.Node) *session.Node { return b.Op(opType, x, attrs) })
+	size = w.perAxis(b, opType, "ksize", size)
+	attrs["ksize"] = size
+	return w.inChannelsLast(b, opType, images, func(x *session.Node) *session.Node {
+		return b.Op(opType, fitWindow(b, opType, x, attrs, size[1], size[2]), attrs)
+	})
+}
+
+// fitWindow gives images if a window fits within them and their padding. Where it does not, oneDNN
+// divides by zero. An extent that is not known is negative.
+func fitWindow(b *session.Builder, opType string, images *session.Node, attrs session.Attrs, height, width int) *session.Node {
+	if attrs["padding"] == "SAME" {
+		return images
+	}
+	least := []int{height, width}
+	if p, ok := attrs["explicit_paddings"].([]int); ok {
+		least = []int{height - p[2] - p[3], width - p[4] - p[5]}
+	}
+	message := fmt.Sprintf("a window of %d by %d does not fit in the images", height, width)
+	switch sizes := images.Shape()[1:3]; {
+	case !sizes.Known() && max(least[0], least[1]) > 1:
+		fits := GreaterEqual(b, Index(b, Shape(b, images, tensor.Int64), Slice{Start: 1, Stop: 3}), least)
+		return checked(b, images, fits, message)
+	case sizes.Known() && (sizes[0] < least[0] || sizes[1] < least[1]):
+		refuse(b, opType, "%s, which are %d by %d", message, sizes[0], sizes[1])
+	}
+	return images
 }
 
 // inChannelsLast applies an op in NHWC, the one layout for which every CPU build has kernels.
