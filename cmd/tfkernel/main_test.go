@@ -36,7 +36,7 @@ func TestCommandLine(t *testing.T) {
 		status int
 		want   string
 	}{
-		{"--version", 0, "tfkernel " + version.String()},
+		{"--version", 0, "tfkernel version " + version.String()},
 		{"--help", 0, "tfkernel install"},
 		{"completion bash", 0, "__start_tfkernel"},
 		{"", 2, "tfkernel install"},
