@@ -38,9 +38,16 @@ type Peer struct {
 }
 
 func newPeer(conn net.Conn, log *slog.Logger) (*Peer, error) {
-	socket, ok := conn.(syscall.Conn)
+	socket, ok := conn.(interface {
+		syscall.Conn
+		SetWriteBuffer(bytes int) error
+	})
 	if !ok {
 		return nil, fmt.Errorf("%T is no socket", conn)
+	}
+	// The system would buffer megabytes, all of which a client must read before it hears of an interrupt.
+	if err := socket.SetWriteBuffer(2 * writeChunk); err != nil {
+		return nil, err
 	}
 	raw, err := socket.SyscallConn()
 	return &Peer{conn: conn, raw: raw, log: log, topics: map[string]struct{}{}}, err

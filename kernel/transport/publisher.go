@@ -16,7 +16,7 @@ const (
 
 	// A subscriber that is more than paceBacklog behind is worth waiting for, unless it has
 	// read nothing for stalledAfter.
-	paceBacklog  = 256 << 10
+	paceBacklog  = 64 << 10
 	stalledAfter = 5 * time.Second
 )
 
