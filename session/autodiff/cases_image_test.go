@@ -78,6 +78,17 @@ var imageCases = map[string]func(*trial) node{
 		return c.op("ScaleAndTranslate", c.single(c.real(1, 4, 4, 2)), []int{2, 6}, []float32{0.5, 1.5}, []float32{0, 0},
 			attrs{"kernel_type": pick(c, "lanczos3", "triangle", "keyscubic"), "antialias": c.coin()})
 	},
+	"MaxPool with explicit padding": func(c *trial) node {
+		return c.op("MaxPool", c.real(2, 4, 4, 2), attrs{
+			"ksize": []int{1, 2, 3, 1}, "strides": c.spatial(2, 2), "padding": "EXPLICIT", "explicit_paddings": []int{0, 0, 1, 0, 1, 2, 0, 0},
+		})
+	},
+	"MaxPool that keeps the size": func(c *trial) node {
+		return c.op("MaxPool", c.real(2, 4, 4, 2), attrs{"ksize": c.spatial(2, 3), "strides": []int{1, 1, 1, 1}, "padding": "SAME"})
+	},
+	"ResizeArea": func(c *trial) node {
+		return c.op("ResizeArea", c.single(c.real(2, 3, 4, 2)), c.ints(c.indices(1, 7, 2)), attrs{"align_corners": c.coin()})
+	},
 	"BiasAdd": func(c *trial) node { return c.op("BiasAdd", c.real(append(c.dims(1, 3), 3)...), c.real(3)) },
 	"BiasAdd by the second axis": func(c *trial) node {
 		return c.op("BiasAdd", c.real(2, 3, 4, 2), c.real(3), attrs{"data_format": "NCHW"})

@@ -1,6 +1,10 @@
 package autodiff
 
-import "github.com/tfrepl/tfrepl/tensor"
+import (
+	"math"
+
+	"github.com/tfrepl/tfrepl/tensor"
+)
 
 func init() {
 	for _, pool := range []string{"AvgPool", "AvgPool3D"} {
@@ -15,12 +19,11 @@ func init() {
 		rules[resize+"Grad"] = each(func(g *step) node { return g.op(resize, g.dy, imageSize(g), sampling(g)) }, flat)
 	}
 	define(map[string]rule{
-		"MaxPool":         each(func(g *step) node { return maxPoolKernel(g, "MaxPoolGrad", g.y) }),
-		"MaxPoolGrad":     each(zerosForImage, flat, func(g *step) node { return maxPoolKernel(g, "MaxPoolGradGrad", g.in[1]) }),
-		"MaxPoolGradGrad": each(zerosForImage, flat, func(g *step) node { return maxPoolKernel(g, "MaxPoolGrad", g.in[1]) }),
-		// This has no second derivative, since MaxPool3DGradGrad gives wrong values for some windows.
-		"MaxPool3D": each(func(g *step) node { return maxPoolKernel(g, "MaxPool3DGrad", g.y) }),
+		"MaxPool":     each(maxPooled),
+		"MaxPool3D":   each(maxPooled),
+		"MaxPoolGrad": each(zerosForImage, flat, atMaxima),
 
+		"ResizeArea":                each(resizedByArea),
 		"ResizeNearestNeighbor":     each(func(g *step) node { return g.op("ResizeNearestNeighborGrad", g.dy, imageSize(g), sampling(g)) }),
 		"ResizeNearestNeighborGrad": each(func(g *step) node { return g.op("ResizeNearestNeighbor", g.dy, imageSize(g), sampling(g)) }),
 		"ScaleAndTranslate": each(func(g *step) node {
@@ -45,12 +48,30 @@ func imageSize(g *step) []node { return []node{g.size(g.x, 1), g.size(g.x, 2)} }
 
 func zerosForImage(g *step) node { return g.zeros(g.x, g.x.DType()) }
 
-func maxPoolKernel(g *step, kernel string, pooled node) node {
-	settings := window(g)
-	if g.StringAttr("padding") != "EXPLICIT" {
-		delete(settings, "explicit_paddings")
-	} else if kernel != "MaxPoolGrad" {
+func maxPooled(g *step) node { return g.op(g.Type()+"Grad", g.x, g.y, g.dy, window(g)) }
+
+// atMaxima picks the gradient at each window's maximum. MaxPoolGradGrad would do
+// so too, but gives zeros when it can reuse its input's memory.
+func atMaxima(g *step) node {
+	image, d, settings := g.x, g.dy, g.same("ksize", "strides", "padding")
+	if g.StringAttr("data_format") != "NHWC" {
 		g.refuse()
+	} else if settings["padding"] == "EXPLICIT" {
+		amounts := g.reshape(g.b.Const(g.Attr("explicit_paddings"), tensor.Int32), []int{-1, 2})
+		image, d, settings["padding"] = g.op("PadV2", image, amounts, math.Inf(-1)), g.op("Pad", d, amounts), "VALID"
 	}
-	return g.op(kernel, g.x, pooled, g.dy, settings)
+	settings["include_batch_in_index"] = true
+	places := g.b.Apply("MaxPoolWithArgmax", image, settings).Output(1)
+	return g.op("GatherV2", g.reshape(d, []int{-1}), places, 0)
+}
+
+// resizedByArea has no kernel. The op is linear along each axis, so resizing an identity matrix gives its weights.
+func resizedByArea(g *step) node {
+	weights := func(axis int) node {
+		size := g.size(g.x, axis)
+		identity := g.reshape(g.op("OneHot", g.upTo(size), size, 1.0, 0.0), []any{1, size, 1, size})
+		return g.op("ResizeArea", identity, []any{g.size(g.y, axis), 1}, sampling(g))
+	}
+	rows := g.einsum("bhwc,uhvy", "bywc", g.dy, weights(1))
+	return g.cast(g.einsum("bywc,uwvx", "byxc", rows, weights(2)), g.x.DType())
 }

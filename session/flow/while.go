@@ -40,9 +40,12 @@ func While(b *session.Builder, start []*session.Node,
 		for _, param := range slices.Concat(values, outside.values) {
 			shapes = append(shapes, param.Shape())
 		}
-		op := b.After(outside.waits...).Apply(opType("StatelessWhile", "While", cond, body), slices.Concat(start, outside.values),
-			session.Attrs{"cond": cond, "body": body, "output_shapes": shapes})
-		return op.Outputs()[:len(start)]
+		attrs := session.Attrs{"cond": cond, "body": body, "output_shapes": shapes}
+		loop := opType("StatelessWhile", "While", cond, body)
+		if loop == "While" {
+			attrs["parallel_iterations"] = 1 // writes and random draws keep the order of their iterations
+		}
+		return b.After(outside.waits...).Apply(loop, slices.Concat(start, outside.values), attrs).Outputs()[:len(start)]
 	}
 }
 

@@ -44,7 +44,7 @@ func (o Adam) updates(s *step) []*session.Node {
 	updates := []*session.Node{decay1, decay2}
 	for i, v := range s.variables {
 		rate := s.scalar("lr", o.LearningRate, v)
-		updates = append(updates, s.apply("ResourceApplyAdam", v, s.zeroSlot(v, "Adam"), s.zeroSlot(v, "Adam_1"),
+		updates = append(updates, s.apply("ResourceApplyAdam", v, s.zeroSlot(v, "Adam"), s.zeroSlot(v, "Adam"),
 			s.scalar("beta1_power", power1, v), s.scalar("beta2_power", power2, v), rate,
 			s.scalar("beta1", o.Beta1, v), s.scalar("beta2", o.Beta2, v), s.scalar("epsilon", o.Epsilon, v), s.gradients[i]))
 	}
