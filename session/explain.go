@@ -86,6 +86,8 @@ func (env *runtimeEnv) reword(message string, op *Op, ops []*Op) string {
 		_, device, _ := strings.Cut(message, "explicitly assigned to ")
 		device, _, _ = strings.Cut(device, " ")
 		return fmt.Sprintf("there is no device %s; the devices are %s", device, env.deviceNames())
+	case op != nil && has("XLA_") && has("No registered '"):
+		return "XLA cannot compile " + op.Type() + dtypeAttrs(op) + "; keep it outside the compiled function"
 	case op != nil && (has("No OpKernel was registered") || has("No registered '")):
 		return "this build of TensorFlow has no kernel for " + op.Type() + dtypeAttrs(op)
 	case op != nil && (has("Could not find variable") || has("uninitialized")):
