@@ -65,18 +65,24 @@ func (c call) variableIn(arg int, v value, want string) (*session.Variable, erro
 	if n != nil && n.Variable() != nil {
 		return n.Variable(), nil
 	}
-	err := c.ArgError(arg, want)
+	err := c.wrongPart(arg, v, want)
 	switch {
-	case n != nil && n.Op().Node().Type().DType.IsRef():
-		err.Hint("%s is a TensorFlow 1 reference variable; raw_ops.Assign and raw_ops.ApplyGradientDescent change those", n.Name())
 	case n != nil && n.IsPlaceholder():
 		err.Hint("a placeholder gets its value from each run's feed_dict; variable(...) makes a node that keeps one")
 	case n != nil && len(session.Variables(n)) > 0:
-		err.Hint("%s is computed from a variable; after w = w - 1 the name w no longer means the variable", n.Name())
+		err.Hint("that is computed from a variable; after w = w - 1 the name w no longer means the variable")
 	default:
 		err.Hint("variable(initial) makes one")
 	}
 	return nil, err
+}
+
+// wrongPart is ArgError for an argument that is, or holds, the wrong value.
+func (c call) wrongPart(arg int, part value, want string) *interp.Error {
+	if interp.Same(part, c.Args[arg]) {
+		return c.ArgError(arg, want)
+	}
+	return interp.Errorf("%s: %s must be %s, but it holds %s", c.Name, c.Param(arg), want, arrayLabel(part))
 }
 
 func writer(write func(*session.Builder, *session.Variable, any) *session.Node) func(call) (value, error) {

@@ -1,10 +1,10 @@
 package graphdsl
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/flow"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -64,7 +64,7 @@ func whileLoop(c call) (value, error) {
 	}
 	for _, arg := range []int{0, 1} {
 		if !c.Accepts(c.Args[arg], len(items)) {
-			return nil, c.ArgError(arg, fmt.Sprintf("a function with a parameter for each of the %d loop_vars", len(items)))
+			return nil, interp.Errorf("while_loop: %s must be a function of %s, one for each item of loop_vars", c.Param(arg), render.Count(len(items), "argument"))
 		}
 	}
 	return c.traced(func(t tracer) (value, *session.Op) {

@@ -2,11 +2,13 @@ package graphdsl
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
 	"github.com/tfrepl/tfrepl/session/train"
+	"github.com/tfrepl/tfrepl/tensor"
 )
 
 func init() {
@@ -48,18 +50,17 @@ func gradients(c call) (value, error) {
 // differentiable lists the nodes within an argument, which must hold nothing else.
 func (c call) differentiable(arg int) (nodes []*session.Node, err error) {
 	_, err = c.Map(c.Args[arg], func(leaf value) (value, error) {
-		n, ok := leaf.(*session.Node)
-		switch {
-		case ok && n.Index() >= 0:
+		if n, ok := leaf.(*session.Node); ok && n.Index() >= 0 {
 			nodes = append(nodes, n)
 			return nil, nil
-		case leaf == nil:
-			return nil, c.ArgError(arg, "a node or a list of nodes").Hint("gradients gives None where there is no path")
-		case !ok && isArray(leaf):
-			return nil, c.ArgError(arg, "a node or a list of nodes").
-				Hint("a tensor does not remember how it was computed: build on variable(...), placeholder or const, and do not run it first")
 		}
-		return nil, c.ArgError(arg, "a node or a list of nodes")
+		err := c.wrongPart(arg, leaf, "a node with a value, or a list of them")
+		if _, isTensor := leaf.(*tensor.Tensor); isTensor {
+			err.Hint("a tensor does not remember how it was computed: build on variable(...), placeholder or const, and do not run it first")
+		} else if leaf == nil {
+			err.Hint("gradients gives None where there is no path")
+		}
+		return nil, err
 	})
 	return nodes, err
 }
@@ -132,9 +133,11 @@ func (c call) variableList(arg int) ([]*session.Variable, error) {
 
 func (c call) explainUntrainable(loss *session.Node, listed bool) error {
 	err := interp.Errorf("%s: %s has no gradient for any variable", c.Name, c.Label(0))
-	used := session.Variables(loss)
+	// A random stream is a variable too, but not one of the user's.
+	used := slices.DeleteFunc(session.Variables(loss), func(v *session.Variable) bool { return v.Role != "" })
 	if listed {
 		err.Message += " in var_list"
+		return err.Hint("are these the variables that the loss was built on? variable(...) makes a new one each time")
 	}
 	if len(used) == 0 {
 		return err.Hint("it depends on none: make the weights with variable(...)")
@@ -144,7 +147,7 @@ func (c call) explainUntrainable(loss *session.Node, listed bool) error {
 		switch {
 		case !v.Value.DType().IsFloat():
 			err.Hint("%v holds no fractions: start it from 0.0, not 0", v.Value)
-		case !v.Trainable && !listed:
+		case !v.Trainable:
 			err.Hint("%s is not trainable; var_list=[...] can name it all the same", v.Value.Name())
 		default:
 			err.Hint("no gradient passes through argmax, comparisons, rounding, integers or stop_gradient")

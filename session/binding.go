@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -183,6 +184,9 @@ func (l *lowering) adjust(op *Op) []attr {
 	case op.Type() == "While" || op.Type() == "StatelessWhile":
 		// Only a loop that the executor drives itself notices a cancelled run.
 		return []attr{{"_lower_using_switch_merge", true}}
+	case l.env.options.JIT && strings.HasPrefix(op.Type(), "StatelessRandom"):
+		// XLA would draw other numbers from the same stream.
+		return []attr{{"_XlaCompile", false}}
 	case op.Type() == "ReadVariableOp" && l.mode == optimized:
 		// The optimiser cannot see a variable's shape through a fed handle.
 		return []attr{{"_shape", op.outputs[0].Shape()}}

@@ -27,6 +27,7 @@ type graphWriter struct {
 	adjust  func(*Op) []attr
 	place   func(*Op) string // chooses its device
 	keepNaN bool             // the optimiser will see this graph
+	inXLA   bool             // the op being written is within a call that XLA compiles
 	err     error
 }
 
@@ -97,7 +98,13 @@ func (w *graphWriter) op(into *wire, sc *scope, op *Op) {
 	if removed := op.def.Deprecation.GetVersion(); removed > 0 {
 		w.producer = min(w.producer, removed-1)
 	}
+	inXLA := w.inXLA
+	w.inXLA = inXLA || op.isCompiled()
 	attrs := append(op.funcAttrs(w.function), w.adjust(op)...)
+	if w.inXLA = inXLA; inXLA && len(op.Funcs()) > 0 {
+		// The optimiser would lower it even here, to ops that XLA does not have.
+		attrs = append(attrs, attr{"_lower_using_switch_merge", false})
+	}
 	if op.constant != nil {
 		attrs = op.attrs
 		if op.constant.DType().IsOpaque() {

@@ -33,3 +33,9 @@ func traitsOf(ops []*Op) (t traits) {
 	}
 	return t
 }
+
+// isCompiled reports whether op is a call that XLA must compile.
+func (op *Op) isCompiled() bool {
+	f := op.FuncAttr("f")
+	return f != nil && (op.attrs.get(xlaMustCompile) == true || f.Attrs[xlaMustCompile] == true)
+}

@@ -32,7 +32,9 @@ func (n *Node) Variable() *Variable {
 func (b *Builder) Variable(ctx context.Context, initial any) *Variable {
 	b = &Builder{session: b.session, scope: b.scope}
 	start := b.Node(initial, tensor.Invalid)
-	if !start.Shape().Known() {
+	if start.index < 0 {
+		b.Failf("a variable cannot start from %s, which has no value", start.Name())
+	} else if !start.Shape().Known() {
 		values, err := b.session.Compute(ctx, start)
 		b.Check(err)
 		start = b.Const(values[0], tensor.Invalid)

@@ -10,6 +10,9 @@ import (
 func init() {
 	maps.Copy(cases, shapeCases)
 	maps.Copy(cases, indexCases)
+	for _, opType := range []string{"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"} {
+		cases[opType] = func(c *trial) node { return c.op(opType, c.real(3, 2), c.longs(c.indices(0, 3, 4)), []int{0, 0, 0, 2}) }
+	}
 }
 
 func (c *trial) paddings(shape []int, below int) *tensor.Tensor {
@@ -36,6 +39,7 @@ var shapeCases = map[string]func(*trial) node{
 	},
 	"ConjugateTranspose": func(c *trial) node { return c.parts(c.op("ConjugateTranspose", c.complex(2, 3, 2), c.ints(c.Perm(3)))) },
 	"Fill":               func(c *trial) node { return c.op("Fill", c.ints(c.dims(0, 3)), c.real()) },
+	"Range":              func(c *trial) node { return c.op("Range", c.real(), c.between(3, 5), c.positive()) },
 	"BroadcastTo": func(c *trial) node {
 		shape := c.dims(1, 4)
 		return c.op("BroadcastTo", c.real(c.within(shape)...), c.longs(shape))
@@ -102,7 +106,23 @@ var indexCases = map[string]func(*trial) node{
 	},
 	"StridedSlice": func(c *trial) node {
 		masks := pick(c, attrs{}, attrs{"shrink_axis_mask": 1}, attrs{"new_axis_mask": 1}, attrs{"ellipsis_mask": 1}, attrs{"begin_mask": 2, "end_mask": 3})
-		return c.op("StridedSlice", c.real(4, 5, 5), c.ints([]int{1, -1}), c.ints([]int{3, 0}), c.ints([]int{1, -2}), masks)
+		x, stride := c.real(4, 5, 5), pick(c, 1, -2)
+		slice := func(end int) node {
+			return c.op("StridedSlice", x, c.ints([]int{1, -3}), c.ints([]int{end, 2 + stride}), []int{1, stride}, masks)
+		}
+		return c.mul(slice(3), c.sumAll(c.op("Sin", slice(1+c.IntN(3)))))
+	},
+	"TensorStridedSliceUpdate": func(c *trial) node {
+		return c.op("TensorStridedSliceUpdate", c.real(4, 3), c.ints([]int{3}), []int{0}, []int{-2}, c.real(c.within([]int{2, 3})...))
+	},
+	"items taken one by one": func(c *trial) node {
+		shape := c.dims(1, 3)
+		x := c.real(shape...)
+		gathered := func() node { return c.op("GatherV2", x, c.longs(c.indices(0, shape[0], c.IntN(3), 2)), 0) }
+		item := func() node {
+			return c.op("StridedSlice", x, c.ints(c.indices(-shape[0], shape[0], 1)), []int{0}, []int{1}, attrs{"shrink_axis_mask": 1})
+		}
+		return c.mul(item(), item(), c.plus(c.sumAll(gathered()), 1), item(), gathered())
 	},
 	"Gather": func(c *trial) node { return c.op("Gather", c.real(3, 2), c.longs(c.indices(0, 3, c.dims(0, 2)...))) },
 	"GatherV2": func(c *trial) node {
@@ -133,6 +153,9 @@ var indexCases = map[string]func(*trial) node{
 	},
 	"TensorScatterUpdate": func(c *trial) node {
 		return c.op("TensorScatterUpdate", c.real(3, 2), c.ints([][]int{{2}, {0}}), c.real(2, 2))
+	},
+	"SparseToDense": func(c *trial) node {
+		return c.op("SparseToDense", c.ints([][]int{{0, 1}, {1, 2}}), c.ints([]int{2, 3}), c.real([]int{2}[:c.IntN(2)]...), c.real())
 	},
 	"SegmentSum": func(c *trial) node { return c.op("SegmentSum", c.real(4, 2), c.ints([]int{0, 0, 2, 3})) },
 	"UnsortedSegmentSum": func(c *trial) node {

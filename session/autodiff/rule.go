@@ -71,6 +71,13 @@ func (g *step) allDys() []node {
 	return dys
 }
 
+// takeRunningTotal gives the first input's gradient so far, or nil, for the rule to add to in place and
+// return. So ops that each read a small part of one large value do not each make a gradient of its size.
+func (g *step) takeRunningTotal() node {
+	defer delete(g.terms, g.x)
+	return g.total(g.x)
+}
+
 // same copies the named attributes of the op, where it has them.
 func (g *step) same(names ...string) attrs {
 	copied := make(attrs, len(names))

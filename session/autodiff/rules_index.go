@@ -1,25 +1,41 @@
 package autodiff
 
-import "github.com/tfrepl/tfrepl/tensor"
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/tensor"
+)
 
 var sliceMasks = []string{"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"}
 
 func init() {
-	gatherNd := each(func(g *step) node { return g.op("ScatterNd", g.in[1], g.dy, g.cast(g.shape(g.x), g.in[1].DType())) })
+	gatherNd := each(func(g *step) node {
+		return g.op("ScatterNd", g.in[1], g.dy, g.cast(g.shape(g.x), g.in[1].DType()), g.same("bad_indices_policy"))
+	})
 	updates := func(g *step) node { return g.op("GatherNd", g.dy, g.in[1]) }
+	for _, reduction := range []string{"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"} {
+		rules[reduction] = each(func(g *step) node { return g.op(reduction+"Grad", g.dy, g.in[1], g.in[2], g.size(g.x, 0)) })
+		rules[reduction+"WithNumSegments"] = rules[reduction]
+		rules[reduction+"Grad"] = each(func(g *step) node {
+			return g.op(reduction+"WithNumSegments", g.dy, g.in[1], g.in[2], g.size(g.x, 0))
+		})
+	}
 	define(map[string]rule{
+		"SparseToDense": each(nil, nil,
+			func(g *step) node { return g.unbroadcast(atSparseIndices(g), g.in[2], tensor.Shape{tensor.Unknown}) },
+			func(g *step) node { return g.minus(g.sumAll(g.dy), g.sumAll(atSparseIndices(g))) },
+		),
 		"Slice": each(func(g *step) node {
 			before := g.index(g.in[1])
 			after := g.minus(g.minus(g.shape(g.x), g.shape(g.y)), before)
 			return g.op("Pad", g.dy, g.op("Pack", []node{before, after}, attrs{"axis": 1}))
 		}),
-		"StridedSlice": each(func(g *step) node {
-			shape := g.cast(g.shape(g.x), g.in[1].DType())
-			return g.op("StridedSliceGrad", shape, g.in[1], g.in[2], g.in[3], g.dy, g.same(sliceMasks...))
-		}),
-		"StridedSliceGrad": each(nil, nil, nil, nil, func(g *step) node {
-			return g.op("StridedSlice", g.dy, g.in[1], g.in[2], g.in[3], g.same(sliceMasks...))
-		}),
+		"StridedSlice":     each(unslice),
+		"StridedSliceGrad": each(nil, nil, nil, nil, func(g *step) node { return sameSlice(g, g.dy) }),
+		"TensorStridedSliceUpdate": each(
+			func(g *step) node { return withSlice(g, g.dy, g.op("ZerosLike", sameSlice(g, g.dy))) }, nil, nil, nil,
+			func(g *step) node { return g.unbroadcast(sameSlice(g, g.dy), g.in[4], nil) },
+		),
 
 		"Gather":   each(func(g *step) node { return ungather(g, g.in[1], g.b.Const(0, tensor.Int32), 0) }),
 		"GatherV2": each(func(g *step) node { return ungather(g, g.in[1], g.in[2], g.IntAttr("batch_dims")) }),
@@ -31,7 +47,7 @@ func init() {
 
 		"GatherNd":         gatherNd,
 		"ResourceGatherNd": gatherNd,
-		"ScatterNd":        each(nil, func(g *step) node { return g.op("GatherNd", g.dy, g.x) }),
+		"ScatterNd":        each(nil, func(g *step) node { return g.op("GatherNd", g.dy, g.x, g.same("bad_indices_policy")) }),
 		"TensorScatterAdd": each(unchanged, nil, updates),
 		"TensorScatterUpdate": each(func(g *step) node {
 			return g.op("TensorScatterUpdate", g.dy, g.in[1], g.op("ZerosLike", g.in[2]))
@@ -46,9 +62,38 @@ func init() {
 	})
 }
 
+func sameSlice(g *step, whole node) node {
+	return g.op("StridedSlice", whole, g.in[1], g.in[2], g.in[3], g.same(sliceMasks...))
+}
+
+func withSlice(g *step, whole, slice node) node {
+	return g.op("TensorStridedSliceUpdate", whole, g.in[1], g.in[2], g.in[3], slice, g.same(sliceMasks...))
+}
+
+// takesAnItem is true of slices such as x[:, t]. XLA cannot update those that are empty or skip elements.
+func takesAnItem(g *step) bool {
+	strides, known := constantInts(g.in[3])
+	return known && g.IntAttr("shrink_axis_mask") != 0 && !slices.Contains(g.y.Shape(), 0) &&
+		!slices.ContainsFunc(strides, func(stride int) bool { return stride != 1 })
+}
+
+func unslice(g *step) node {
+	if takesAnItem(g) {
+		if soFar := g.takeRunningTotal(); soFar != nil {
+			return withSlice(g, soFar, g.plus(sameSlice(g, soFar), g.dy))
+		}
+	}
+	shape := g.cast(g.shape(g.x), g.in[1].DType())
+	return g.op("StridedSliceGrad", shape, g.in[1], g.in[2], g.in[3], g.dy, g.same(sliceMasks...))
+}
+
 // ungather adds each slice of the gradient to the place that it was gathered from.
 func ungather(g *step, indices, axis node, batchDims int) node {
 	if static, known := constantInts(axis); known && static[0] == 0 && batchDims == 0 {
+		if soFar := g.takeRunningTotal(); soFar != nil {
+			return g.op("TensorScatterAdd", soFar, g.reshape(indices, []int{-1, 1}),
+				g.reshape(g.dy, g.join([]any{g.op("Size", indices)}, g.tail(g.shape(g.x), 1))))
+		}
 		return g.op("UnsortedSegmentSum", g.dy, indices, g.size(g.x, 0))
 	}
 	// Number the slices, and gather their numbers in the same way.
@@ -69,4 +114,8 @@ func bySegment(g *step) node {
 func sumWhereHot(g *step, on, off float64) node {
 	mask := g.op("OneHot", g.x, g.in[1], g.b.Const(on, g.y.DType()), off, g.same("axis"))
 	return g.sumAll(g.mul(g.dy, mask))
+}
+
+func atSparseIndices(g *step) node {
+	return g.op("GatherNd", g.dy, g.reshape(g.x, []any{-1, g.rank(g.y)}))
 }

@@ -38,10 +38,9 @@ func rowShape(g *step) node { return g.tail(g.shape(g.x), 1) }
 
 func listLength(g *step) node { return g.op("TensorListLength", g.x) }
 
-// listItemRead adds to the list's gradient so far. A new list for each read would make a loop over it quadratic.
 func listItemRead(g *step) node {
-	soFar, item := g.total(g.x), g.dy
-	if delete(g.terms, g.x); soFar == nil {
+	soFar, item := g.takeRunningTotal(), g.dy
+	if soFar == nil {
 		soFar = g.op("TensorListReserve", anyShape, listLength(g), elements(g))
 	} else {
 		item = g.op("AddN", []node{item, g.op("TensorListGetItem", soFar, g.in[1], g.shape(g.dy), elements(g))})

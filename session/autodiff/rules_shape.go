@@ -18,8 +18,11 @@ func init() {
 		"Transpose":          transposed,
 		"ConjugateTranspose": transposed,
 		"Fill":               each(nil, func(g *step) node { return g.sumAll(g.dy) }),
-		"BroadcastTo":        each(func(g *step) node { return g.unbroadcast(g.dy, g.x, g.y.Shape()) }),
-		"Tile":               each(sumOfTiles),
+		"Range": each(func(g *step) node { return g.sumAll(g.dy) }, flat, func(g *step) node {
+			return g.sumAll(g.mul(g.dy, g.cast(g.upTo(g.size(g.y, 0)), g.y.DType())))
+		}),
+		"BroadcastTo": each(func(g *step) node { return g.unbroadcast(g.dy, g.x, g.y.Shape()) }),
+		"Tile":        each(sumOfTiles),
 
 		"Pack": func(g *step) []node {
 			return g.b.Apply("Unpack", g.dy, attrs{"axis": g.Attr("axis"), "num": len(g.in)}).Outputs()

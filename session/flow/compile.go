@@ -1,6 +1,10 @@
 package flow
 
-import "github.com/tfrepl/tfrepl/session"
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+)
 
 // MustCompile is the attribute, of a call and of its function, that hands it to XLA.
 const MustCompile = "_XlaMustCompile"
@@ -12,8 +16,21 @@ func Compile(b *session.Builder, body func() []*session.Node) []*session.Node {
 	roots := body()
 	outside := closeOver(start, roots)
 	f := outside.function("compiled", nil, roots)
+	if hasUnboundedList(f) {
+		b.Failf("jit: XLA cannot compile the gradient of a loop; take the gradient outside, of the compiled function's result")
+	}
 	f.Attrs = session.Attrs{MustCompile: true, "_noinline": true}
 	op := b.After(outside.waits...).Apply(opType("PartitionedCall", "StatefulPartitionedCall", f), outside.values,
 		session.Attrs{"f": f, "Tout": dtypesOf(f.Results), MustCompile: true})
 	return outputsFor(op, roots)
+}
+
+func hasUnboundedList(f *session.Func) bool {
+	return slices.ContainsFunc(f.Ops(), func(op *session.Op) bool {
+		if op.Type() == "EmptyTensorList" {
+			limit := op.Inputs()[1].Constant()
+			return limit != nil && limit.Int(0) < 0
+		}
+		return slices.ContainsFunc(op.Funcs(), hasUnboundedList)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
@@ -73,6 +74,8 @@ func (s *step) scalar(name string, value any, v *session.Variable) *session.Node
 		}
 		if !n.DType().IsNumeric() || !n.Shape().Compatible(tensor.Shape{}) {
 			s.b.Failf("%s must be one number, not %v", name, n.Type())
+		} else if t := n.Constant(); t != nil && (math.IsNaN(t.Float(0)) || math.IsInf(t.Float(0), 0)) {
+			s.b.Failf("%s must be finite, not %v", name, t)
 		} else if n.DType() != key.dtype {
 			n = s.b.Op("Cast", n, session.Attrs{"DstT": key.dtype})
 		}

@@ -39,6 +39,12 @@ func NewAdam(learningRate any) Adam {
 }
 
 func (o Adam) updates(s *step) []*session.Node {
+	if o.Epsilon <= 0 {
+		s.b.Failf("epsilon must be above 0, not %v", o.Epsilon)
+	}
+	for _, v := range s.variables {
+		checkPrecision(s.b, v)
+	}
 	power1, decay1 := s.power("beta1", o.Beta1)
 	power2, decay2 := s.power("beta2", o.Beta2)
 	updates := []*session.Node{decay1, decay2}
@@ -49,6 +55,14 @@ func (o Adam) updates(s *step) []*session.Node {
 			s.scalar("beta1", o.Beta1, v), s.scalar("beta2", o.Beta2, v), s.scalar("epsilon", o.Epsilon, v), s.gradients[i]))
 	}
 	return updates
+}
+
+// checkPrecision refuses a variable that the kernel would fill with NaN, or never move:
+// it squares gradients, and holds the betas, in the variable's own dtype.
+func checkPrecision(b *session.Builder, v *session.Variable) {
+	if dtype := v.Value.DType(); dtype == tensor.Float16 || dtype == tensor.BFloat16 {
+		b.Failf("Adam needs more precision than %v has; make the variable float32, and cast it where it is used", v.Value)
+	}
 }
 
 // power gives beta to the power of the step's number, and the op that moves it on to the next.

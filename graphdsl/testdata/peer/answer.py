@@ -12,6 +12,17 @@ def array(real, imag, dtype, shape):
     return tf.constant(values, dtype, shape) if real else tf.zeros(shape, dtype)
 
 
+def slopes(f, arrays, order):
+    """Gradients of an uneven sum of f's results, as slopes in gradients.tfs gives them."""
+    inputs = [a for a in arrays if a.dtype.is_floating]
+    with tf.GradientTape() as tape:
+        tape.watch(inputs)
+        results = tf.nest.flatten(f(*arrays) if order == 1 else slopes(f, arrays, order - 1))
+        flat = [tf.cast(tf.reshape(y, [-1]), tf.float64) for y in results if y.dtype.is_floating]
+        total = sum(tf.reduce_sum(y * tf.sin(tf.cast(tf.range(tf.size(y)) + 1, tf.float64))) for y in flat)
+    return [tf.convert_to_tensor(d) for d in tape.gradient(total, inputs, unconnected_gradients="zero")]
+
+
 class Names(dict):
     def __missing__(self, name):
         for module in (tf, tf.math, tf.nn, tf.linalg, tf.image, tf.io):
@@ -22,6 +33,7 @@ class Names(dict):
 
 NAMES = Names(
     array=array,
+    slopes=slopes,
     arange=tf.range,
     tensor=tf.constant,
     random_normal=tf.random.normal,
@@ -46,7 +58,7 @@ for line in sys.stdin:
     if "seed=" in line:
         tf.random.set_seed(7)
     try:
-        results = tf.nest.flatten(eval(line, {}, NAMES))
+        results = tf.nest.flatten(eval(line, NAMES))
     except Exception as error:
         print("error:", " ".join(str(error).split())[:200])
     else:

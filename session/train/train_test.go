@@ -1,0 +1,110 @@
+package train_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/train"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+func build(t testing.TB, use func(b *session.Builder)) *session.Session {
+	t.Helper()
+	s, err := session.New(session.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() }) // cannot fail without workers
+	if err := s.Build(session.Scope{}, use); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func noise(random *rand.Rand, rows, columns int) *tensor.Tensor {
+	values := make([]float32, rows*columns)
+	for i := range values {
+		values[i] = float32(random.NormFloat64()) / 8
+	}
+	return tensor.Of(tensor.Shape{rows, columns}, values)
+}
+
+// adamStep gives a function that takes one step on a network of three layers.
+func adamStep(t testing.TB, batch, width int) func() {
+	random := rand.New(rand.NewPCG(1, 2))
+	var x, step *session.Node
+	s := build(t, func(b *session.Builder) {
+		x = b.Placeholder(tensor.Float32, tensor.Shape{-1, width})
+		h := x
+		for range 3 {
+			weights, bias := b.Variable(t.Context(), noise(random, width, width)), b.Variable(t.Context(), make([]float32, width))
+			h = b.Op("Tanh", b.Op("AddV2", b.Op("MatMul", h, weights.Value), bias.Value))
+		}
+		loss := b.Op("Mean", b.Op("SparseSoftmaxCrossEntropyWithLogits", h, make([]int32, batch)), 0)
+		step = train.Minimize(t.Context(), b, train.NewAdam(0.001), loss, nil)
+	})
+	fetches, feeds := []*session.Node{step}, session.Feeds{x: noise(random, batch, width)}
+	return func() {
+		if _, err := s.Run(t.Context(), fetches, feeds); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkAdamStep(b *testing.B) {
+	for _, size := range [][2]int{{16, 32}, {256, 1024}} {
+		b.Run(fmt.Sprintf("batch=%d/width=%d", size[0], size[1]), func(b *testing.B) {
+			step := adamStep(b, size[0], size[1])
+			step()
+			b.ReportAllocs()
+			for b.Loop() {
+				step()
+			}
+		})
+	}
+}
+
+func TestSlotsKnowTheirVariableAndShareItsDevice(t *testing.T) {
+	const device = "/device:CPU:0"
+	build(t, func(b *session.Builder) {
+		w := b.In(session.Scope{Device: device}).Variable(t.Context(), []float32{1, 2})
+		for want, optimizer := range map[string]train.Optimizer{
+			"[]":                                  train.SGD{LearningRate: 0.1},
+			"[Momentum]":                          train.SGD{LearningRate: 0.1, Momentum: 0.9},
+			"[beta1_power beta2_power Adam Adam]": train.NewAdam(0.1),
+		} {
+			var roles []string
+			variables := session.Variables(train.Minimize(t.Context(), b, optimizer, w.Value, nil))
+			for _, slot := range slices.DeleteFunc(variables, func(v *session.Variable) bool { return v == w }) {
+				if roles = append(roles, slot.Role); slot.Owner != w || slot.Trainable || slot.Handle.Op().Device() != device {
+					t.Errorf("the slot %+v is on %q", slot, slot.Handle.Op().Device())
+				}
+			}
+			if got := fmt.Sprint(roles); got != want {
+				t.Errorf("the slots are %s, want %s", got, want)
+			}
+		}
+	})
+}
+
+func TestAFedValueCannotChangeAVariablesShape(t *testing.T) {
+	var v *session.Variable
+	var x *session.Node
+	var writes []*session.Node
+	s := build(t, func(b *session.Builder) {
+		v, x = b.Variable(t.Context(), []int32{1, 2}), b.Placeholder(tensor.Int32, nil)
+		writes = []*session.Node{train.Assign(b, v, x), train.AssignAdd(b, v, x)}
+	})
+	for _, write := range writes {
+		if _, err := s.Fetch(t.Context(), write, session.Feeds{x: []int{7}}); err == nil {
+			t.Errorf("%v took a value of another shape", write)
+		}
+	}
+	got, err := s.Run(t.Context(), append(writes, v.Value), session.Feeds{x: []int{3, 4}})
+	if want := "[[3 4] [6 8] [1 2]]"; err != nil || fmt.Sprint(got) != want {
+		t.Errorf("got %v, %v; want %s", got, err, want)
+	}
+}
