@@ -38,6 +38,9 @@ func (*rawOps) View() render.View {
   ops("conv")                                  a search by name`)
 }
 
+// isInternalOp reports whether only the runtime adds an op. Anywhere else it may abort.
+func isInternalOp(name string) bool { return strings.HasPrefix(name, "_") }
+
 func (r *rawOps) AttrNames() (names []string) {
 	s, err := r.engine.openSession()
 	if err != nil {
@@ -45,7 +48,9 @@ func (r *rawOps) AttrNames() (names []string) {
 	}
 	defs, _ := s.OpDefs() // with no list there is nothing to suggest
 	for _, def := range defs {
-		names = append(names, def.Name)
+		if !isInternalOp(def.Name) {
+			names = append(names, def.Name)
+		}
 	}
 	return names
 }
@@ -59,7 +64,7 @@ func (r *rawOps) Attr(name string) (value, error) {
 		return nil, err
 	}
 	def, err := s.OpDef(name)
-	if err != nil || strings.HasPrefix(name, "_") { // the runtime's own ops abort outside the places it puts them
+	if err != nil || isInternalOp(name) {
 		return nil, interp.ErrNoAttr
 	}
 	function, _ := r.functions.LoadOrStore(name, newRawOp(def).function())

@@ -202,7 +202,7 @@ func (s sweep) prepare(c workingCall) workingCall {
 		s.must(arg.code + " = None")
 		s.thread.Lookup(arg.code).Value = given[i]
 	}
-	s.must(s.setup)
+	s.must(s.setup + "\nfinish([const 1])")
 	return c
 }
 

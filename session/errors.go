@@ -74,6 +74,8 @@ func (e *RunError) Error() string {
 	var name string
 	if n := e.Op.Node(); n.Named() {
 		name = n.Name()
+	} else if text, ok := strings.CutPrefix(e.Err.Error(), "assertion failed: ["); ok && !strings.Contains(text, "[") {
+		return strings.TrimSuffix(text, "]") // an Assert with a message and no more
 	}
 	return fmt.Sprintf("%s: %v", describeOp(e.Op.Type(), name, typesNamed(e.Op.inputs, e.Inputs)), e.Err)
 }
