@@ -1,6 +1,7 @@
 package graphdsl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -105,20 +106,23 @@ type modelValue struct {
 	signatures map[*model.Signature]*signatureValue
 }
 
-func (*modelValue) TypeName() string    { return "model" }
-func (v *modelValue) Repr() string      { return "<model " + v.model.Path() + ">" }
-func (v *modelValue) String() string    { return render.Plain(v.View()) }
-func (v *modelValue) View() render.View { return v.model.View(v.name()) }
-func (v *modelValue) Keys() []string    { return v.model.Names() }
+func (*modelValue) TypeName() string { return "model" }
+func (v *modelValue) Repr() string   { return "<model " + v.model.Path() + ">" }
+func (v *modelValue) String() string { return render.Plain(v.View()) }
+func (v *modelValue) Keys() []string { return v.model.Names() }
+
+func (v *modelValue) View() render.View { return v.model.View(v.global()) }
 
 // name is what the user calls the model, so that the calls shown with it can be pasted.
-func (v *modelValue) name() string {
+func (v *modelValue) name() string { return cmp.Or(v.global(), "m") }
+
+func (v *modelValue) global() string {
 	for _, g := range v.engine.globals() {
 		if g.Value == value(v) {
 			return g.Name
 		}
 	}
-	return lastResult
+	return ""
 }
 
 func (v *modelValue) Builtin() *interp.Builtin { return v.signatures[v.model.Default].Builtin() }
@@ -278,6 +282,10 @@ func (v *signatureValue) arguments(c call) (map[string]any, error) {
 		}
 		return nil, interp.Errorf("the model has no default signature; it has %s", modelfile.Abridge(names)).
 			Hint("call one of them: %s.signatures[%q](...)", v.owner.name(), names[0])
+	}
+	if len(v.signature.Outputs) == 0 {
+		return nil, interp.Errorf("the model has no signature, and no outputs could be worked out").
+			Hint("in Python, pass signatures= to tf.saved_model.save")
 	}
 	inputs := map[string]any{}
 	if err := c.putNamed(inputs, c.Args[1].(*interp.Dict), "input"); err != nil {

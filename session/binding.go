@@ -32,6 +32,7 @@ type binding struct {
 const (
 	smallConstant     = 16 << 10
 	mostEmbeddedBytes = 8 << 20
+	mostUnsettledOps  = 4000 // TensorFlow prunes a graph in time proportional to its feeds times its ops
 )
 
 // lowering is the making of one binding.
@@ -48,6 +49,7 @@ type lowering struct {
 
 // lower also gives the program's GraphDef.
 func (env *runtimeEnv) lower(r *request, g *subgraph, m mode, settled bool) (*binding, []byte, error) {
+	settled = settled || len(g.ops) > mostUnsettledOps
 	l := &lowering{binding: &binding{mode: m, roles: traitsOf(g.ops).roles}, env: env, settled: settled}
 	l.graphWriter = newGraphWriter(l.adjust)
 	l.keepNaN = m == optimized

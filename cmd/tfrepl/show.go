@@ -33,9 +33,7 @@ Only its files are read: nothing in it runs, and TensorFlow is not needed.`,
 				encoder.SetIndent("", "  ")
 				return encoder.Encode(file)
 			}
-			doc := file.View("m")
-			doc.Sections = append(doc.Sections, render.Section{Title: "To open it in tfrepl", Body: render.Code(file.LoadCode())})
-			return printView(command.Context(), doc)
+			return printView(command.Context(), file.View(""))
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")

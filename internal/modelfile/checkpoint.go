@@ -203,7 +203,7 @@ func readEntry(ctx context.Context, r io.Reader, entry *tfpb.BundleEntryProto) (
 		return nil, 0, io.ErrUnexpectedEOF
 	}
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	t, err := tensor.Fill(dtype, shape, func(data []byte) (err error) {
+	t, err := fill(dtype, shape, func(data []byte) (err error) {
 		// A piece is summed while it is still in the cache.
 		const piece = 512 << 10
 		for ; len(data) > 0 && err == nil; data = data[min(piece, len(data)):] {
@@ -214,6 +214,23 @@ func readEntry(ctx context.Context, r io.Reader, entry *tfpb.BundleEntryProto) (
 		return err
 	})
 	return t, sum.Sum32(), err
+}
+
+// fill is [tensor.Fill], but keeps a large tensor out of Go's heap.
+func fill(dtype tensor.DType, shape tensor.Shape, write func(data []byte) error) (*tensor.Tensor, error) {
+	const leastMapped = 1 << 20
+	size := shape.Bytes(dtype)
+	if size < leastMapped || len(shape) > tensor.MaxRank {
+		return tensor.Fill(dtype, shape, write)
+	}
+	mapping, err := memory.Map(size)
+	if err != nil {
+		return nil, err
+	}
+	if err := write(mapping.Bytes); err != nil {
+		return nil, err
+	}
+	return tensor.Adopt(dtype, shape, mapping.Bytes, mapping), nil
 }
 
 // readStrings reads the lengths as varints, a checksum of those, and then the strings.

@@ -57,6 +57,7 @@ func (f *File) assetNames() []string {
 }
 
 // View shows the model, with calls to paste that know it by the given name.
+// Without a name, it also shows the line that loads the model.
 func (f *File) View(model string) render.Doc {
 	facts := []string{string(f.Format)}
 	if len(f.Tags) > 0 {
@@ -74,7 +75,7 @@ func (f *File) View(model string) render.Doc {
 	}
 	signatures := f.shownSignatures()
 	for i, s := range signatures {
-		add(s.Title(), f.SignatureView(model, s), i > 0)
+		add(s.Title(), f.SignatureView(cmp.Or(model, "m"), s), i > 0)
 	}
 	if len(signatures) == 0 {
 		add("Signatures", render.Text("none; in Python, pass signatures= to tf.saved_model.save"), false)
@@ -97,6 +98,9 @@ func (f *File) View(model string) render.Doc {
 	}
 	if len(ops) > 0 {
 		add("Ops", render.Text(strings.Join(ops, ", ")), true)
+	}
+	if model == "" {
+		add("To load it as m", render.Code(f.LoadCode()), false)
 	}
 	return doc
 }

@@ -162,13 +162,12 @@ func (f *File) explainAbsence(name string) error {
 }
 
 // Find lists the nodes whose op is text or whose name holds it, inputs first. Of the copies
-// that several signatures have of one layer, it gives the first. It leaves out what no signature
-// needs from inside calls, such as the ops that save and restore.
+// that several signatures have of one layer, it gives the first.
 func (f *File) Find(text string) []*Node {
 	var found []*Node
 	first := map[string]*Node{}
 	for _, n := range f.names.ordered {
-		if n.Op != text && !strings.Contains(n.Layer, text) || n.Call != nil && f.names.rank[n] > inSignature {
+		if n.Op != text && !strings.Contains(n.Layer, text) || f.isScaffolding(n) {
 			continue
 		}
 		if first[n.Layer] == nil {
@@ -179,4 +178,9 @@ func (f *File) Find(text string) []*Node {
 		}
 	}
 	return found
+}
+
+// isScaffolding is true for what TensorFlow 2 adds and no signature needs, such as spare copies of the variables.
+func (f *File) isScaffolding(n *Node) bool {
+	return f.names.rank[n] > inSignature && (n.Call != nil || f.meta.GetObjectGraphDef() != nil)
 }

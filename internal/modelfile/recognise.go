@@ -72,11 +72,13 @@ const (
 		`export it from Python first: keras.saving.load_model(path).export("saved_model")`
 	isCheckpoint = "is a checkpoint, which holds weights and no graph\n" +
 		"open the SavedModel's folder or the .meta file that goes with it"
-	isPointer = "is a Git LFS pointer, not the file itself\nfetch it with: git lfs pull"
 
 	pointerMagic = "version https://git-lfs"
 	headSize     = 512
 )
+
+// ErrPointer is wrapped by the error for a variable file or asset that Git LFS has not fetched.
+var ErrPointer = errors.New("is a Git LFS pointer, not the file itself\nfetch it with: git lfs pull")
 
 // foreign says what a file is and what to do about it, if it is known not to be a graph.
 func foreign(path string, head []byte) string {
@@ -88,7 +90,7 @@ func foreign(path string, head []byte) string {
 	case len(head) == 0:
 		return "is empty"
 	case at(0, pointerMagic):
-		return isPointer
+		return ErrPointer.Error()
 	case extension == ".keras":
 		return isKeras
 	case extension == ".h5" || extension == ".hdf5" || at(0, "\x89HDF"):
@@ -125,7 +127,7 @@ func readHead(path string) ([]byte, error) {
 
 func checkNotPointer(path string) error {
 	if head, _ := readHead(path); bytes.HasPrefix(head, []byte(pointerMagic)) {
-		return fmt.Errorf("%s %s", path, isPointer)
+		return fmt.Errorf("%s %w", path, ErrPointer)
 	}
 	return nil
 }

@@ -61,8 +61,7 @@ type Model struct {
 // Load opens a SavedModel, a binary or text GraphDef, or a MetaGraph with its checkpoint.
 // It restores the variables and runs the model's init op.
 func Load(ctx context.Context, s *session.Session, path string, options Options) (*Model, error) {
-	makeRoom()
-	file, err := modelfile.Open(path, modelfile.Options{Tags: options.Tags, Checkpoint: options.Checkpoint}, needsXLA)
+	file, err := open(ctx, path, modelfile.Options{Tags: options.Tags, Checkpoint: options.Checkpoint})
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +89,24 @@ func Load(ctx context.Context, s *session.Session, path string, options Options)
 		return nil, err
 	}
 	return m, m.initialise(ctx)
+}
+
+// open returns when ctx ends, though decoding a large file cannot be stopped.
+func open(ctx context.Context, path string, options modelfile.Options) (*modelfile.File, error) {
+	var file *modelfile.File
+	done := make(chan error, 1)
+	go func() {
+		makeRoom()
+		var err error
+		file, err = modelfile.Open(path, options, needsXLA)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return file, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // build adds nodes, and then gives any new variables their values.
@@ -189,14 +206,14 @@ func (m *Model) Names() []string {
 	return names
 }
 
-// View shows the model, with calls to paste that know it by the given name.
+// View shows the model, with calls to paste that know it by the given name, which may be "".
 func (m *Model) View(name string) render.View {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.file.View(name)
 }
 
-func (m *Model) String() string { return render.Plain(m.View("m")) }
+func (m *Model) String() string { return render.Plain(m.View("")) }
 
 // checkRegistered fails if the model cannot be called for want of an op, and names all that it lacks.
 func (m *Model) checkRegistered() error {

@@ -15,6 +15,7 @@ import (
 	"weak"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/autodiff"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -50,6 +51,26 @@ func TestNetworksAgreeWithPython(t *testing.T) {
 				// The model's own input is then not needed.
 				output := m.Default.Outputs[0]
 				wantClose(t, "the output from "+layer, m.run(output.Node, session.Feeds{m.node(layer): value}), want.Outputs[output.Key])
+			}
+		})
+	}
+}
+
+func TestGradientsAgreeWithPython(t *testing.T) {
+	for _, name := range networks {
+		t.Run(name, func(t *testing.T) {
+			m, want := load(t, "testdata/"+name), readExpected(t, name)
+			feeds, err := m.Default.Feeds(want.Inputs)
+			check(t, err)
+			for source, gradient := range want.Gradients {
+				x := m.Default.Inputs[0].Node
+				if source != "x" {
+					x = m.node(source)
+				}
+				check(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+					squares := b.Op("Square", m.Default.Outputs[0].Node)
+					wantClose(t, source, m.run(autodiff.Gradients(t.Context(), b, []*session.Node{squares}, []*session.Node{x})[0], feeds), gradient)
+				}))
 			}
 		})
 	}
@@ -258,8 +279,12 @@ func TestPathsMayLookLikePatterns(t *testing.T) {
 
 func TestAMissingAssetIsNamed(t *testing.T) {
 	path := copyFixture(t, "signatures")
-	check(t, os.Remove(filepath.Join(path, "assets", "words.txt")))
+	asset := filepath.Join(path, "assets", "words.txt")
+	check(t, os.WriteFile(asset, []byte("version https://git-lfs.github.com/spec/v1\n"), 0o600))
 	_, err := model.Load(t.Context(), newSession(t), path, model.Options{})
+	wantError(t, err, "words.txt is a Git LFS pointer")
+	check(t, os.Remove(asset))
+	_, err = model.Load(t.Context(), newSession(t), path, model.Options{})
 	wantError(t, err, "words.txt is missing")
 }
 
@@ -285,9 +310,9 @@ func TestADeepGraphLoads(t *testing.T) {
 func TestAModelServesSeveralGoroutines(t *testing.T) {
 	m, want := load(t, "testdata/convolutional"), readExpected(t, "convolutional")
 	var group sync.WaitGroup
-	for _, text := range []string{"Variable", "Read", "conv", "Assign"} {
+	for i := range 4 {
 		group.Go(func() {
-			_, findErr := m.Find(t.Context(), text)
+			_, findErr := m.Node(t.Context(), fmt.Sprint("Variable_", i+1))
 			_, callErr := m.Default.Call(t.Context(), want.Inputs)
 			if err := errors.Join(findErr, callErr); err != nil || !strings.Contains(m.String(), "conv/kernel") {
 				t.Error(err, m)

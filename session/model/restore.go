@@ -86,6 +86,10 @@ func (m *Model) bindAssets() error {
 		if !filepath.IsLocal(asset.Name) && !m.options.Trust {
 			return &UntrustedError{Subject: fmt.Sprintf("the asset %q", asset.Name), Reason: "is outside the model's folder"}
 		}
+		// A pointer would pass for a short vocabulary. A missing file matters only if it is read.
+		if err := asset.Check(); errors.Is(err, modelfile.ErrPointer) {
+			return err
+		}
 		m.assets[asset.Node.Path] = asset.Path
 	}
 	return nil
@@ -168,11 +172,15 @@ func Advice(err error) string {
 		return ""
 	}
 	resource := o.node
-	if len(resource.Inputs) > 0 {
-		resource = resource.Input(0).Node
+	for range 2 { // to the op's resource, and through a Switch if there is one
+		if len(resource.Inputs) > 0 {
+			resource = resource.Input(0).Node
+		}
 	}
 	filler, group := o.model.file.Filler(resource)
 	switch {
+	case resource.Is("_Arg"):
+		return "the model's ops named like InitializeTable or Assign fill its tables and variables; run those first"
 	case filler == nil:
 		return fmt.Sprintf("nothing in the model gives %q its contents", resource.Name)
 	case group == nil:

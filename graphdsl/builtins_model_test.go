@@ -1,0 +1,69 @@
+package graphdsl
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/internal/modelfile"
+)
+
+const modelFixtures = "../session/model/testdata"
+
+func TestModelTranscripts(t *testing.T) {
+	fixtures, err := filepath.Abs(modelFixtures)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The one digit that Keras puts after a layer is part of its name.
+	usual := nodeNumber
+	nodeNumber = regexp.MustCompile(`_\d\d+\b`)
+	defer func() { nodeNumber = usual }()
+	for _, path := range []string{"../docs/debugging-a-model.md", "testdata/models.md"} {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			page, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			checkCurrent(t, path, func() string {
+				t.Chdir(fixtures)
+				return replayPage(t, string(page))
+			})
+		})
+	}
+}
+
+func TestShownCallsRunWhenPasted(t *testing.T) {
+	t.Chdir(modelFixtures)
+	for _, path := range []string{"attention", "convolutional", "embedding", "lstm", "signatures", "version1", "xla_only"} {
+		file, err := modelfile.Open(path, modelfile.Options{}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		prompt := newTestPrompt(t)
+		prompt.must("net = " + strings.TrimPrefix(file.LoadCode(), "m = "))
+		for _, signature := range file.Signatures {
+			if code := file.CallCode("net", signature); !strings.Contains(prompt.must("net"), code) {
+				t.Errorf("%s is not shown", code)
+			} else if signature.Name != "log_to" { // which needs trust
+				prompt.must(code)
+			}
+		}
+	}
+}
+
+func TestTensorNamesComplete(t *testing.T) {
+	t.Chdir(modelFixtures)
+	prompt := newTestPrompt(t)
+	prompt.must(`m = load_model("convolutional")`)
+	for code, want := range map[string]string{`m["conv_1/Re`: "conv_1/Relu", `m["net_1/po`: "net_1/pool_1/MaxPool2d", `m.variables["head/k`: "head/kernel"} {
+		items := prompt.Complete(code, len(code)).Items
+		if !slices.ContainsFunc(items, func(item cell.Completion) bool { return item.Text == want }) {
+			t.Errorf("%s completes to %v", code, items)
+		}
+	}
+}
