@@ -8,6 +8,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/ops"
+	"github.com/tfrepl/tfrepl/tensor"
 )
 
 func (tensorValue) Binary(c *interp.Call, op syntax.Kind, x, y value) (value, error) {
@@ -26,7 +27,12 @@ func (nodeValue) Unary(c *interp.Call, op syntax.Kind, x value) (value, error) {
 	return call{c}.unaryOperator(op, x)
 }
 
-func (v tensorValue) Index(c *interp.Call, key value) (value, error) { return call{c}.index(v.t, key) }
+func (v tensorValue) Index(c *interp.Call, key value) (value, error) {
+	if part, ok := rowAt(v.t, indexKeys(key)); ok {
+		return part, nil
+	}
+	return call{c}.index(v.t, key)
+}
 
 func (v nodeValue) Index(c *interp.Call, key value) (value, error) { return call{c}.index(v.n, key) }
 
@@ -62,11 +68,34 @@ func (c call) unaryOperator(op syntax.Kind, x value) (value, error) {
 	return c.apply(func(b *session.Builder) value { return build(b, x) })
 }
 
-func (c call) index(x, key value) (value, error) {
-	written := []value{key}
+func indexKeys(key value) []value {
 	if several, ok := key.(interp.Tuple); ok {
-		written = several
+		return several
 	}
+	return []value{key}
+}
+
+// rowAt shares the elements that plain ints pick, so that t[i, j] in a host loop needs no run.
+func rowAt(t *tensor.Tensor, keys []value) (*tensor.Tensor, bool) {
+	for _, key := range keys {
+		i, isInt := key.(int)
+		if !isInt || t.Rank() == 0 || t.DType().IsOpaque() {
+			return nil, false
+		}
+		rows := t.Shape()[0]
+		if i < 0 {
+			i += rows
+		}
+		if i < 0 || i >= rows {
+			return nil, false
+		}
+		t = t.Row(i)
+	}
+	return t, true
+}
+
+func (c call) index(x, key value) (value, error) {
+	written := indexKeys(key)
 	return c.apply(func(b *session.Builder) value {
 		keys := make([]any, len(written))
 		for i, key := range written {

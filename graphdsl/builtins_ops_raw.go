@@ -211,7 +211,7 @@ func (r rawOp) build(a opCall) value {
 	attrs := session.Attrs{}
 	for k, attr := range r.attrs {
 		if i := len(r.InputArg) + k; a.Args[i] != nil || attr.DefaultValue == nil {
-			attrs[attr.Name] = a.rawAttr(i, attr.Type)
+			attrs[attr.Name] = r.attr(a, i, attr.Type, args)
 		}
 	}
 	added := a.b.Apply(r.Name, append(args, attrs)...)
@@ -242,7 +242,7 @@ func (a opCall) rawInput(i int, input *tfpb.OpDef_ArgDef) any {
 	return a.array(i)
 }
 
-func (a opCall) rawAttr(i int, kind string) any {
+func (r rawOp) attr(a opCall, i int, kind string, inputs []any) any {
 	switch kind {
 	case "int":
 		return arg[int](a, i)
@@ -260,9 +260,14 @@ func (a opCall) rawAttr(i int, kind string) any {
 		return a.dtype(i)
 	case "shape":
 		return arg[tensor.Shape](a, i)
-	case "func", "list(func)":
-		a.b.Check(interp.Errorf("%s takes a graph function for %s, which raw_ops cannot make", a.Name, a.Param(i)).
-			Hint("cond, while_loop and jit build the ops that call functions"))
+	case "func":
+		return a.graphFunction(a.Args[i], r.functionParams(a.b, inputs))
+	case "list(func)":
+		var functions []*session.Func
+		for _, function := range arg[[]value](a, i) {
+			functions = append(functions, a.graphFunction(function, r.functionParams(a.b, inputs)))
+		}
+		return functions
 	case "list(float)":
 		t, err := a.tensorArg(i, tensor.Float32)
 		a.b.Check(err)

@@ -82,7 +82,7 @@ func (c call) wrongPart(arg int, part value, want string) *interp.Error {
 	if interp.Same(part, c.Args[arg]) {
 		return c.ArgError(arg, want)
 	}
-	return interp.Errorf("%s: %s must be %s, but it holds %s", c.Name, c.Param(arg), want, arrayLabel(part))
+	return interp.Errorf("%s: %s must be %s, but it holds %s", c.Name, c.Param(arg), want, c.arrayLabel(part))
 }
 
 func writer(write func(*session.Builder, *session.Variable, any) *session.Node) func(call) (value, error) {

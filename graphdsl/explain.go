@@ -77,7 +77,7 @@ func (c call) attempt() string {
 		} else if _, isFunction := arg.(*interp.Function); !isFunction {
 			interp.Walk(arg, func(v value) bool {
 				if isArray(v) {
-					labels = append(labels, arrayLabel(v))
+					labels = append(labels, c.arrayLabel(v))
 				}
 				return false
 			})
@@ -89,9 +89,14 @@ func (c call) attempt() string {
 	return c.Name + " of " + listWords(labels)
 }
 
-func arrayLabel(v value) string {
+func (c call) arrayLabel(v value) string {
 	if n, ok := v.(*session.Node); ok && n.Named() {
 		return n.String()
+	}
+	for _, g := range c.engine().globals() {
+		if isArray(v) && interp.Same(g.Value, v) {
+			return g.Name + " " + interp.Describe(v)
+		}
 	}
 	return interp.Describe(v)
 }

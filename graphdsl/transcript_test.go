@@ -20,7 +20,7 @@ func TestTranscripts(t *testing.T) {
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("found no transcripts: %v", err)
 	}
-	for _, path := range append(paths, "../docs/language.md", "../docs/training.md", "../docs/display.md") {
+	for _, path := range append(paths, "../docs/language.md", "../docs/ops.md", "../docs/training.md", "../docs/display.md") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			page, err := os.ReadFile(path)
 			if err != nil {
