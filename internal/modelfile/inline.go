@@ -305,6 +305,11 @@ func (s *scope) inline(call *Node, amongBranches bool) error {
 	if err != nil {
 		return err
 	}
+	// Before functions could list their effects, they hung them on their results.
+	const firstWithEffects = 38
+	if len(effects) == 0 && call.Callee.GetSignature().GetIsStateful() && (call.direct || s.graph.Producer < firstWithEffects) {
+		effects = (&Body{Results: results}).Roots()
+	}
 	if inner.gate != nil {
 		effects = append(effects, inner.gate)
 	}

@@ -200,6 +200,14 @@ func TestDiffSeesThroughRenamedLayers(t *testing.T) {
 	}
 }
 
+func TestDiffComparesLabelsThatNoOutputShows(t *testing.T) {
+	graph := func(label string) loaded {
+		return load(t, writeGraph(t, placeholder("x", "DT_STRING"), constant("label", label), node("y", "Equal", "x", "label", "T=type: DT_STRING")))
+	}
+	d := diff(graph("cat"), graph("dog"), nil)
+	wantFindings(t, d, d.Weights, "label")
+}
+
 func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 	path := copyFixture(t, "signatures")
 	check(t, os.WriteFile(filepath.Join(path, "assets", "words.txt"), []byte("dog\ncat\n"), 0o600))

@@ -50,7 +50,7 @@ func (c *comparison) pairWeights() [][2]*session.Node {
 			switch n, v := nodes[0], nodes[0].Variable(); {
 			case v != nil && n == v.Handle && !seen[names]:
 				seen[names], variables = true, append(variables, [2]*session.Node{v.Value, nodes[1].Variable().Value})
-			case n.Constant() != nil && n.DType().IsNumeric():
+			case n.Constant() != nil && !c.a.isAsset(n):
 				constants = append(constants, nodes)
 			}
 		}
@@ -172,4 +172,10 @@ func tableMismatch(a, b map[string]string) string {
 	}
 	key := slices.Min(keys)
 	return fmt.Sprintf("it differs at %s, such as %q: %s against %s", render.Count(len(keys), "key"), key, cmp.Or(a[key], "none"), cmp.Or(b[key], "none"))
+}
+
+// isAsset is true for the constant that holds an asset's path.
+func (m *Model) isAsset(n *session.Node) bool {
+	o, ok := originOf(n.Op())
+	return ok && m.assets[o.node.Path] != ""
 }

@@ -212,6 +212,27 @@ func TestAReferenceIsReadWhenItsUserRuns(t *testing.T) {
 	wantClose(t, "taken", m.run(m.node("merged"), session.Feeds{m.node("p"): true}), 4)
 }
 
+func TestCallsKeepTheirEffectsAndTheirBranch(t *testing.T) {
+	const dtype = `attr { key: "dtype" value { type: DT_FLOAT } }`
+	m := load(t, writeGraph(t,
+		node("v", "VarHandleOp", "dtype=type: DT_FLOAT", "shape=shape {}"), constant("one", 1.0),
+		node("init", "AssignVariableOp", "v", "one", "dtype=type: DT_FLOAT"),
+		placeholder("p", "DT_BOOL"), node("switch", "Switch", "one", "p", float),
+		node("call", "bump", "v", "switch:1"), node("wait", "NoOp", "^call"),
+		`library { function {
+			signature { name: "bump" is_stateful: true input_arg { name: "v" type: DT_RESOURCE }
+				input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } }
+			node_def { name: "read" op: "ReadVariableOp" input: "v" `+dtype+` }
+			node_def { name: "add" op: "AssignAddVariableOp" input: ["v", "read:value:0"] `+dtype+` }
+			node_def { name: "y" op: "Identity" input: ["x", "^add"] }
+			ret { key: "y" value: "y:output:0" } } }`))
+	m.run(m.node("init"), nil)
+	for _, taken := range []bool{true, false} {
+		m.run(m.node("wait"), session.Feeds{m.node("p"): taken})
+		wantClose(t, "v", m.run(m.node("v"), nil), 2)
+	}
+}
+
 func TestAnUninitialisedTableNamesItsFiller(t *testing.T) {
 	m := load(t, "testdata/version1/model.meta")
 	feeds := session.Feeds{m.node("word"): []string{"a"}}
