@@ -2,6 +2,7 @@ package graphdsl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime"
@@ -28,8 +29,9 @@ func init() {
 		Doc:     "Writes every variable, optimiser slot and random stream in TensorFlow's checkpoint format.",
 		Example: "w = variable([1.0, 2.0])\nsave_checkpoint(\"ckpt/model\")",
 	}, builtin{
-		Name: "restore", Params: "prefix", Fn: withPath(export.Restore),
-		Doc:     "Sets every variable from a checkpoint. If one is missing or misshapen, it changes nothing and lists them.",
+		Name: "restore", Params: "prefix, newest=False", Fn: restoreCheckpoint,
+		Doc: "Sets every variable from a checkpoint. If one is missing or misshapen, it changes nothing and lists them.\n" +
+			"newest=True passes over the variables of an earlier build of the model, here or in the checkpoint.",
 		Example: "w = variable(1.0)\nsave_checkpoint(\"ckpt\")\nrun(assign(w, 5))\nrestore(\"ckpt\")\nrun(w)",
 	})
 }
@@ -46,6 +48,21 @@ func withPath(use func(context.Context, *session.Session, string) error) func(ca
 		}
 		return nil, use(c.Ctx, s, path)
 	}
+}
+
+func restoreCheckpoint(c call) (value, error) {
+	restore, newest := export.Restore, false
+	if err := c.UnpackArg(1, &newest); err != nil {
+		return nil, err
+	}
+	if newest {
+		restore = export.RestoreNewest
+	}
+	_, err := withPath(restore)(c)
+	if mismatch, ok := errors.AsType[*export.MismatchError](err); ok && mismatch.Ambiguous {
+		return nil, interp.Errorf("%v", err).Hint("if a cell was run again while its old variables were still in use, newest=True pairs the latest")
+	}
+	return nil, err
 }
 
 func saveGraph(c call) (value, error) {

@@ -3,6 +3,7 @@ package export
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
@@ -32,21 +33,41 @@ func SaveCheckpoint(ctx context.Context, s *session.Session, prefix string) erro
 
 // Restore sets every variable of the session from a checkpoint. If one is missing there or has
 // another type, it changes nothing and lists them. A random stream that the checkpoint lacks goes on as it was.
+//
+// Variables that share a name are told apart by the order they were made in, so the checkpoint must have as many.
 func Restore(ctx context.Context, s *session.Session, prefix string) error {
+	return restore(ctx, s, prefix, false)
+}
+
+// RestoreNewest is [Restore] for when either side still held an earlier build of the model.
+// Of variables that share a name it pairs the newest, and leaves out the rest.
+func RestoreNewest(ctx context.Context, s *session.Session, prefix string) error {
+	return restore(ctx, s, prefix, true)
+}
+
+func restore(ctx context.Context, s *session.Session, prefix string, newest bool) error {
 	checkpoint, err := modelfile.OpenCheckpoint(prefix)
 	if err != nil {
 		return err
 	}
 	variables := s.Variables()
-	keys := variableKeys(s, variables)
+	has := func(key string) bool {
+		_, _, stored := checkpoint.Type(key)
+		return stored
+	}
+	keys, doubts := storedKeys(s, variables, has, newest)
+	if doubts != nil {
+		return &MismatchError{Prefix: prefix, Problems: doubts, Ambiguous: true}
+	}
+	variables = slices.DeleteFunc(variables, func(v *session.Variable) bool { return keys[v] == "" })
 	required, err := initialised(ctx, s, variables)
 	if err != nil {
 		return err
 	}
 	mismatch := &MismatchError{Prefix: prefix}
 	for _, v := range required {
-		if _, _, stored := checkpoint.Type(keys[v]); !stored && v.Role != ops.RandomRole {
-			mismatch.Problems = append(mismatch.Problems, describeMissing(s, v, keys[v]))
+		if !has(keys[v]) && v.Role != ops.RandomRole {
+			mismatch.Problems = append(mismatch.Problems, fmt.Sprintf("%s %v is not in it", keys[v], v.Value.Type()))
 		}
 	}
 	var found []*session.Variable
@@ -81,20 +102,13 @@ func Restore(ctx context.Context, s *session.Session, prefix string) error {
 
 // MismatchError lists the variables that a checkpoint cannot restore.
 type MismatchError struct {
-	Prefix   string
-	Problems []string
+	Prefix    string
+	Problems  []string
+	Ambiguous bool // the problems are with the number of variables that share a name
 }
 
 func (e *MismatchError) Error() string {
 	return fmt.Sprintf("the checkpoint %s does not fit, so nothing was restored\n%s", e.Prefix, strings.Join(e.Problems, "\n"))
-}
-
-func describeMissing(s *session.Session, v *session.Variable, key string) string {
-	problem := fmt.Sprintf("%s %v is not in it", key, v.Value.Type())
-	if given := v.Value.GivenName(); v.Role == "" && given != "" && given != key && !holdsName(s, v.Value) {
-		problem += fmt.Sprintf(" (another variable named %s, which is still in use)", given)
-	}
-	return problem
 }
 
 func assign(b *session.Builder, v *session.Variable, value any) *session.Node {
@@ -120,7 +134,7 @@ func initialised(ctx context.Context, s *session.Session, variables []*session.V
 }
 
 // snapshot reads variables in one run, so that they belong together.
-func snapshot(ctx context.Context, s *session.Session, variables []*session.Variable, keys map[*session.Variable]string) (bundle, error) {
+func snapshot(ctx context.Context, s *session.Session, variables []*session.Variable, keys keyMap) (bundle, error) {
 	var content bundle
 	reads := make([]*session.Node, len(variables))
 	for i, v := range variables {

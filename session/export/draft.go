@@ -80,7 +80,12 @@ func (d *draft) fillTables(roots []*session.Node) (fills []*session.Node) {
 		}
 		dtypes := session.Attrs{"Tkeys": op.Attr("key_dtype"), "Tvalues": op.Attr("value_dtype")}
 		entries := d.compute(d.Apply("LookupTableExportV2", table, dtypes).Outputs()...)
-		fills = append(fills, d.Op("LookupTableImportV2", table, entries[0], entries[1]))
+		keys := d.Const(entries[0], tensor.Invalid)
+		if len(keys.Shape()) != 1 {
+			// A dense table takes its keys back as the matrix that it gave, which the op accepts only if it cannot see the shape.
+			keys = d.Op("PlaceholderWithDefault", keys, session.Attrs{"shape": tensor.Shape(nil)})
+		}
+		fills = append(fills, d.Op("LookupTableImportV2", table, keys, entries[1]))
 	}
 	return fills
 }

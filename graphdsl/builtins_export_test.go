@@ -1,0 +1,52 @@
+package graphdsl
+
+import "testing"
+
+// layers makes two variables that are both named w, two with no name, slots for all and a random stream.
+const layers = `def dense(h):
+    w = variable(random_normal([2, 2]))
+    return h @ w + [variable(zeros([2]))][0]
+x = const(ones([1, 2]))`
+
+const buildModel = "out = dense(dropout(dense(x), 0.25)); step = adam(reduce_sum(square(out - 1)), 0.1)"
+
+const trainOn = "for _ in range(5): run(step)\nrun(out).tolist()"
+
+func TestACheckpointNeverRestoresAnEarlierBuildOfTheModel(t *testing.T) {
+	for name, builds := range map[string][2]int{"held when saved": {2, 1}, "held when restored": {1, 2}, "held by both": {3, 2}} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			var prompts [2]*testPrompt
+			for i, count := range builds {
+				prompts[i] = newTestPrompt(t)
+				prompts[i].must(layers + "\nheld = []")
+				for range count {
+					prompts[i].must(buildModel + "; held.append(step)")
+				}
+			}
+			saver, reader := prompts[0], prompts[1]
+			saver.must(trainOn + "\nsave_checkpoint('model')")
+			reader.expectError("restore('model')", "nothing was restored", "variables named w: ", "newest=True")
+			reader.must("restore('model', newest=True)")
+			reader.expectText(trainOn, saver.must(trainOn))
+		})
+	}
+}
+
+func TestCheckpointKeysDoNotDependOnWhoTookANameLater(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saver, reader := newTestPrompt(t), newTestPrompt(t)
+	saver.must(layers + "\n" + buildModel + "\nw = out * 2\nsave_checkpoint('model')")
+	reader.must(layers + "\n" + buildModel + "\nrestore('model')")
+	reader.expectText(trainOn, saver.must(trainOn))
+}
+
+func TestADenseTableIsExportedWithItsEntries(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := newTestPrompt(t)
+	p.must(`table = raw_ops.MutableDenseHashTableV2(const(-5, int64), const(-6, int64), value_dtype=int64, initial_num_buckets=8)
+run(raw_ops.LookupTableInsertV2(table, tensor([1], int64), tensor([9], int64)))
+k = placeholder int64[?]
+export("model", {"k": k}, {"v": raw_ops.LookupTableFindV2(table, k, tensor(-1, int64))})`)
+	p.expectText(`load_model("model")([1, 2])["v"].tolist()`, "[9, -1]\n")
+}
