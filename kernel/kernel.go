@@ -113,6 +113,17 @@ func (k *Kernel) Interrupt() {
 	}
 }
 
+// PrintError shows text from outside the engine as the running cell's standard error, and
+// reports whether there was a cell to show it in.
+func (k *Kernel) PrintError(text string) bool {
+	running := k.running.Load()
+	if running == nil || running.silent {
+		return false
+	}
+	running.output.write("stderr", text)
+	return true
+}
+
 // ReportCrash ends the running cell with an error that says why the process is about to
 // die, and closes the sockets.
 func (k *Kernel) ReportCrash(report string) {

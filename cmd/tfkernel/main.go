@@ -100,6 +100,7 @@ func serve(command *cobra.Command, connectionFile string, options graphdsl.Optio
 		return err
 	}
 	capi.OnCrash(k.ReportCrash)
+	capi.OnPrint(k.PrintError)
 	go func() {
 		for range interrupts {
 			k.Interrupt()

@@ -120,18 +120,16 @@ class Client(unittest.TestCase):
         self.assertIn("tfrepl setup", shown[0])
         self.assertEqual(self.shows("1 + 1"), ["2"])
 
+    def test_what_an_op_prints_is_shown_in_the_cell(self):
+        self.start()
+        self.assertEqual(self.shows('run(raw_ops.PrintV2(input="from the graph"))'), ["from the graph\n"])
+
     def test_crash_is_explained_in_the_cell(self):
         self.start()
-        self.check_three_cells()
-
-        def abort():
-            time.sleep(0.5)
-            self.manager.signal_kernel(signal.SIGABRT)
-
-        reply, shown = self.execute(f"print('started')\n{ENDLESS_GRAPH_LOOP}", on_stream=abort)
+        reply, shown = self.execute("fatal = raw_ops.Abort(error_msg='on' + ' purpose')\nrun(fatal)")
         self.assertEqual(reply["ename"], "Crash")
-        self.assertIn("In[4]:2", shown[-1])
-        self.assertIn("while_loop", shown[-1])
+        self.assertIn("on purpose", shown[0])
+        self.assertIn("In[1]:2: run(fatal)", shown[0])
 
     def test_kernel_ends_with_its_client(self):
         program = (
