@@ -54,10 +54,12 @@ func TestNotebooksRunAndAreSavedWithTheirOutputs(t *testing.T) {
 	}
 }
 
-func TestGateNotebookStopsTheWrongExport(t *testing.T) {
+func TestGateNotebookStopsOnlyTheWrongExport(t *testing.T) {
 	t.Parallel()
-	notebook := filepath.Join(testenv.Root(), "notebooks", "5-comparing-exports.ipynb")
-	output, err := newJupyter(t).command(testenv.Tool(t, "papermill"), "-l", "python", notebook, "report.ipynb", "-p", "candidate", "slipped").CombinedOutput()
+	j, papermill := newJupyter(t), testenv.Tool(t, "papermill")
+	args := []string{"-l", "python", filepath.Join(testenv.Root(), "notebooks", "5-comparing-exports.ipynb"), "report.ipynb"}
+	j.run(papermill, args...)
+	output, err := j.command(papermill, append(args, "-p", "candidate", "slipped")...).CombinedOutput()
 	if err == nil || !strings.Contains(string(output), "assert_close(chances_of(candidate)") {
 		t.Fatalf("got %v:\n%s", err, output)
 	}
