@@ -3,4 +3,5 @@
 set -eu
 cd "$(dirname "$0")"
 exec jupyter nbconvert --to notebook --execute --inplace \
-	--ExecutePreprocessor.record_timing=False --CoalesceStreamsPreprocessor.enabled=True "$@" ./*.ipynb
+	--ExecutePreprocessor.record_timing=False \
+	--Exporter.preprocessors=nbconvert.preprocessors.CoalesceStreamsPreprocessor "$@" ./*.ipynb
