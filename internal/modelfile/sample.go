@@ -30,6 +30,8 @@ func (f *File) SampleShape(s *Signature, input *Port, batch int) tensor.Shape {
 	for axis, size := range shape {
 		switch {
 		case size >= 0:
+		case input.IsSize() || axis == 1 && strings.HasSuffix(input.Key, "/indices"):
+			shape[axis] = 2 // the usual rank of a sparse tensor
 		case axis == 0:
 			shape[axis] = batch
 		default:
@@ -81,7 +83,9 @@ func (f *File) storedShape(n *Node) tensor.Shape {
 }
 
 // IsSize reports whether an integer input looks like the dense shape of a sparse tensor, which must not hold zeros.
-func (p *Port) IsSize() bool { return p.DType == tensor.Int64 && len(p.Shape) == 1 && p.Shape.Known() }
+func (p *Port) IsSize() bool {
+	return p.DType == tensor.Int64 && len(p.Shape) == 1 && (p.Shape.Known() || strings.HasSuffix(p.Key, "/dense_shape"))
+}
 
 // LoadCode is the line of tfs that loads f as m.
 func (f *File) LoadCode() string {

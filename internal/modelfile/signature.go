@@ -219,7 +219,7 @@ func (f *File) lastTensors() []Ref {
 	all := Walk(f.Nodes, nil)
 	for _, n := range all {
 		aside[n] = n.Call == nil && n.Callee == nil && (isMachinery(n) || strings.HasPrefix(n.Path, saver+"/"))
-		fed[n] = n.IsPlaceholder()
+		fed[n] = n.IsPlaceholder() || n.Is("Exit") // what a loop's body reads is met only later
 		for _, input := range n.Inputs {
 			aside[n], fed[n] = aside[n] || aside[input.Node], fed[n] || fed[input.Node]
 		}
@@ -233,20 +233,22 @@ func (f *File) lastTensors() []Ref {
 	}
 	var ends []Ref
 	for _, n := range f.Nodes {
-		if n.Call == nil && n.Callee == nil && !aside[n] && !used[n] && !n.IsPlaceholder() && !n.isBranchMarker() {
+		if n.Call == nil && n.Callee == nil && !aside[n] && !used[n] && !n.IsPlaceholder() && !n.Is("NextIteration") {
 			ends = append(ends, Ref{Node: n})
 		}
 	}
-	if slices.ContainsFunc(ends, func(end Ref) bool { return fed[end.Node] }) {
-		return slices.DeleteFunc(ends, func(end Ref) bool { return !fed[end.Node] })
+	// Each of these is left out unless nothing else would remain.
+	for _, isDoubtful := range []func(Ref) bool{func(end Ref) bool { return !fed[end.Node] }, isLeftOver} {
+		if rest := slices.DeleteFunc(slices.Clone(ends), isDoubtful); len(rest) > 0 {
+			ends = rest
+		}
 	}
 	return ends
 }
 
-// isBranchMarker is true for the unused nodes that TensorFlow 1's cond and while_loop leave behind.
-func (n *Node) isBranchMarker() bool {
-	return n.Is("NextIteration", "Switch") || n.Is("Identity") && n.Input(0).Node.Is("Switch") ||
-		lastPart(n.Path) == "pred_id" || n.Is("Exit") && n.Input(0).Node.Is("Switch") && n.DType("T") == tensor.Int32
+// isLeftOver is true for the unused nodes that TensorFlow 1's cond and while_loop leave behind.
+func isLeftOver(end Ref) bool {
+	return end.Node.Is("Exit") || end.Source().Node.Is("Switch") || lastPart(end.Node.Path) == "pred_id"
 }
 
 func savesCheckpoint(n *Node) bool { return n.Is("Save", "SaveV2", "SaveSlices", "MergeV2Checkpoints") }

@@ -165,7 +165,7 @@ func (t *trial) findFirstLayer(ctx context.Context) error {
 	slices.SortFunc(ops, compareAges)
 	flows, follows := flowOf(ops), map[*session.Op]bool{}
 	for _, op := range ops {
-		follows[op] = len(t.feeds[0]) == 0 || slices.ContainsFunc(op.Inputs(), func(n *session.Node) bool {
+		follows[op] = len(t.feeds[0]) == 0 || op.Type() == "Exit" || slices.ContainsFunc(op.Inputs(), func(n *session.Node) bool {
 			return follows[n.Op()] || isFedBy(t.feeds[0])(n)
 		})
 	}

@@ -37,6 +37,7 @@ type built struct {
 	// and after is the write that has just been made through them.
 	handles []*session.Node
 	after   []*session.Op
+	late    bool // it depends on a write through a reference
 }
 
 // origin is the [session.Op.Origin] of a model's ops.
@@ -76,7 +77,9 @@ func (s *scope) need(b *session.Builder, n *modelfile.Node) *built {
 	}
 	for _, next := range order {
 		b.Check(s.model.top.ctx.Err())
-		s.built[next] = s.add(b, next)
+		done := s.add(b, next)
+		done.late = done.after != nil || len(s.lateSources(next)) > 0
+		s.built[next] = done
 	}
 	for _, merge := range order {
 		for i, next := range merge.Inputs {
@@ -164,7 +167,9 @@ func (s *scope) add(b *session.Builder, n *modelfile.Node) *built {
 			return whole(v.Value.Op())
 		}
 	}
-	return whole(s.finish(b, n, def, spec))
+	done := whole(s.finish(b, n, def, spec))
+	s.keepAlias(b, n, done)
+	return done
 }
 
 func whole(op *session.Op) *built { return &built{op: op, outputs: op.Outputs()} }
@@ -180,7 +185,7 @@ func (s *scope) connect(b *session.Builder, n *modelfile.Node, spec *session.OpS
 		if wantsHandle != nil && wantsHandle(i) {
 			spec.Inputs = append(spec.Inputs, s.handle(b, ref, spec))
 		} else {
-			spec.Inputs = append(spec.Inputs, s.valueAfter(b, ref, spec.Controls))
+			spec.Inputs = append(spec.Inputs, s.currentValue(b, n, ref))
 		}
 	}
 }

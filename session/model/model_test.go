@@ -200,6 +200,7 @@ func TestAReferenceIsReadWhenItsUserRuns(t *testing.T) {
 		node("v", "VariableV2", "dtype=type: DT_FLOAT", "shape=shape {}"), constant("one", 1.0),
 		node("init", "Assign", "v", "one", float), node("add", "AssignAdd", "v", "one", float),
 		node("twice", "AssignAdd", "add", "one", float), node("after", "Identity", "v", "^twice", float),
+		node("v/read", "Identity", "v", float), node("sum", "Add", "v/read", "add", float),
 		placeholder("p", "DT_BOOL"), node("switch", "RefSwitch", "v", "p", float),
 		node("maybe", "AssignAdd", "switch:1", "one", float), node("merged", "Merge", "switch", "maybe", float, "N=i: 2")))
 	_, err := m.try(m.node("v"), nil)
@@ -210,6 +211,7 @@ func TestAReferenceIsReadWhenItsUserRuns(t *testing.T) {
 	wantClose(t, "after", m.run(m.node("after"), nil), 3)
 	wantClose(t, "not taken", m.run(m.node("merged"), session.Feeds{m.node("p"): false}), 3)
 	wantClose(t, "taken", m.run(m.node("merged"), session.Feeds{m.node("p"): true}), 4)
+	wantClose(t, "an alias beside the write", m.run(m.node("sum"), nil), 5+5)
 }
 
 func TestCallsKeepTheirEffectsAndTheirBranch(t *testing.T) {

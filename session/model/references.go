@@ -89,13 +89,51 @@ func (s *scope) handle(b *session.Builder, ref modelfile.Ref, spec *session.OpSp
 	return done.handles[ref.Index]
 }
 
-// valueAfter is an input's value. A reference is read only when its user runs, so it sees what that waits for.
-func (s *scope) valueAfter(b *session.Builder, ref modelfile.Ref, controls []*session.Op) *session.Node {
-	value := s.value(b, ref)
-	if len(controls) == 0 || s.given[ref] != nil || s.built[ref.Node].handles == nil || value.Op().Type() != "ReadVariableOp" {
+// keepAlias notes where an op passes a reference variable on without copying it, as "w/read" does.
+func (s *scope) keepAlias(b *session.Builder, n *modelfile.Node, done *built) {
+	if !n.Is("Identity", "Enter", "Switch") {
+		return
+	}
+	from := s.built[n.Inputs[0].Node]
+	if from == nil || from.handles == nil || done.outputs[0].DType() == tensor.Resource || n.Inputs[0].Index >= len(from.handles) {
+		return
+	}
+	if done.handles = from.handles[n.Inputs[0].Index:][:1]; !n.Is("Identity") {
+		spec := done.op.Spec()
+		spec.Inputs[0], spec.Outputs = done.handles[0], nil
+		delete(spec.Attrs, "T")
+		done.handles = b.Add(spec).Outputs()
+	}
+}
+
+// lateSources are those of the ops that n waits for which come after a write through a reference.
+func (s *scope) lateSources(n *modelfile.Node) (ops []*session.Op) {
+	add := func(source *modelfile.Node) {
+		if done := s.built[source]; done != nil && done.late {
+			ops = append(ops, done.op)
+		}
+	}
+	for _, input := range n.Inputs {
+		add(input.Node)
+	}
+	for _, control := range n.Controls {
+		add(control)
+	}
+	return ops
+}
+
+// currentValue is an input of n. A reference variable is written in place, so
+// its user sees every write that it has waited for, by whatever path.
+func (s *scope) currentValue(b *session.Builder, n *modelfile.Node, ref modelfile.Ref) *session.Node {
+	value, from := s.value(b, ref), s.built[ref.Node]
+	if s.given[ref] != nil || from.handles == nil || value.DType() == tensor.Resource || n.Is("Merge") {
 		return value
 	}
-	return read(b, value.Name(), value.Op().Inputs()[0], value.DType(), slices.Concat(controls, value.Op().Controls()))
+	late := s.lateSources(n)
+	if !slices.ContainsFunc(late, func(op *session.Op) bool { return op != from.op }) {
+		return value
+	}
+	return read(b, value.Name(), from.handles[ref.Index], value.DType(), late)
 }
 
 func resourceForm(op string) string {
