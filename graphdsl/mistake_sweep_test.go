@@ -85,6 +85,9 @@ func superviseSweep(t *testing.T, from int) (next int) {
 	if notStarted != nil || strings.Contains(other, "--- FAIL") {
 		t.Fatalf("the sweep itself failed: %v\n%s%s", err, other, &log)
 	}
+	if last > from && strings.Contains(log.String(), "pthread_create") { // earlier calls have used up limitMemory's address space
+		return last
+	}
 	t.Errorf("%s\n\tended the process (%v): %s", running, err, regexp.MustCompile(`(?m)(: F |^F0|^panic|^fatal|^SIG|^terminate|^.*\(\):).*`).FindString(log.String()))
 	return last + 1
 }

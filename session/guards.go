@@ -23,8 +23,11 @@ func (e guardError) Unwrap() error { return e.error }
 var guardsByName = map[string][]guard{
 	"GatherV2":  {batchDimsFit},
 	"Transpose": {noNegative(1)}, "ConjugateTranspose": {noNegative(1)},
-	"SplitV": {hasRank(1, 1)},
-	"Pad":    {paddingsFit}, "PadV2": {paddingsFit}, "MirrorPad": {paddingsFit},
+	"DepthwiseConv2dNativeBackpropFilter": {hasRank(0, 4), hasRank(2, 4)},
+	"Unbatch":                             {hasRank(1, 2)},
+	"AsString":                            {fieldFits},
+	"SplitV":                              {hasRank(1, 1)},
+	"Pad":                                 {paddingsFit}, "PadV2": {paddingsFit}, "MirrorPad": {paddingsFit},
 	"ScatterNd":           {hasRank(2, 1), updatesFit(0, 1)},
 	"Conv2DBackpropInput": {givesImageShape}, "Conv3DBackpropInputV2": {givesImageShape},
 	"DepthwiseConv2dNativeBackpropInput": {givesImageShape},
@@ -119,6 +122,14 @@ func batchDimsFit(op *Op) error {
 	return nil
 }
 
+func fieldFits(op *Op) error {
+	const mostCharacters = 4096
+	if max(op.IntAttr("width"), op.IntAttr("precision")) > mostCharacters {
+		return fmt.Errorf("width and precision can be at most %d", mostCharacters)
+	}
+	return nil
+}
+
 // updatesFit is for scatters, whose updates have all but the last axis of their indices.
 func updatesFit(indices, updates int) guard {
 	return func(op *Op) error {
@@ -152,14 +163,20 @@ func givesImageShape(op *Op) error {
 }
 
 func windowFits(op *Op) error {
+	// The kernels multiply these in 32 bits.
+	const mostSize, mostDilation = 1 << 24, 1 << 16
 	for _, name := range []string{"strides", "ksize", "ksizes", "dilations", "rates"} {
 		numbers, isList := op.attrs.get(name).([]int)
+		most := mostSize
+		if name == "dilations" || name == "rates" {
+			most = mostDilation
+		}
 		switch {
 		case !isList || op.Type() == "Conv": // which takes any rank
 		case len(numbers) != imageRank(op):
 			return fmt.Errorf("%s must hold %d numbers, not %d", name, imageRank(op), len(numbers))
-		case slices.Min(numbers) < 1 || slices.Max(numbers) > math.MaxInt32:
-			return fmt.Errorf("%s must be from 1 to %d", name, math.MaxInt32)
+		case slices.Min(numbers) < 1 || slices.Max(numbers) > most:
+			return fmt.Errorf("%s must be from 1 to %d", name, most)
 		}
 	}
 	if window := op.IntsAttr("ksize"); window != nil {

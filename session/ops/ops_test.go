@@ -60,7 +60,9 @@ func TestKnownShapesNeedNoOpsToWorkOut(t *testing.T) {
 			return ops.SparseSoftmaxCrossEntropyWithLogits(b, b.Placeholder(tensor.Int32, tensor.Shape{tensor.Unknown}), x)
 		},
 	} {
-		y := build(t, s, func(b *session.Builder) node { return add(b, b.Placeholder(tensor.Float32, tensor.Shape{tensor.Unknown, 3})) })
+		y := build(t, s, func(b *session.Builder) node {
+			return add(b, b.Placeholder(tensor.Float32, tensor.Shape{tensor.Unknown, 3}))
+		})
 		var types []string
 		for _, op := range session.Needed([]node{y}, nil) {
 			if n := op.Node(); n.Constant() == nil && !n.IsPlaceholder() {

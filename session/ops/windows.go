@@ -133,8 +133,6 @@ func (w Window) perAxis(b *session.Builder, opType, arg string, numbers []int) [
 		return []int{1, 1, 1, 1}
 	case len(numbers) != 1 && len(numbers) != 2 && len(numbers) != 4:
 		refuse(b, opType, "%s must hold 1, 2 or 4 numbers, not %d", arg, len(numbers))
-	case slices.Min(numbers) < 1 || slices.Max(numbers) > math.MaxInt32:
-		refuse(b, opType, "%s must be from 1 to %d", arg, math.MaxInt32)
 	case len(numbers) < 4:
 		return []int{1, numbers[0], numbers[len(numbers)-1], 1}
 	case w.ChannelsFirst:
