@@ -37,10 +37,13 @@ func gradients(c call) (value, error) {
 		return nil, err
 	}
 	results := interp.NewList(make([]value, len(xs))...)
+	xs, places := c.engine().withServed(xs)
 	err = c.build(func(b *session.Builder) {
 		for i, gradient := range autodiff.Gradients(c.Ctx, b, ys, xs) {
-			if gradient != nil {
-				results.Items[i] = gradient
+			if sum, ok := results.Items[places[i]].(*session.Node); ok && gradient != nil {
+				results.Items[places[i]] = b.Op("AddV2", sum, gradient)
+			} else if gradient != nil {
+				results.Items[places[i]] = gradient
 			}
 		}
 	})

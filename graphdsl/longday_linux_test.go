@@ -1,12 +1,16 @@
 package graphdsl
 
 import (
+	"context"
+	"io"
 	"os"
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/memory"
 )
 
@@ -15,19 +19,27 @@ type usage struct {
 	resident, heap, allocations int64
 }
 
-func measureUsage(t *testing.T) usage {
+// Fields of /proc/self/statm.
+const addressSpace, residentSet = 0, 1
+
+func processBytes(t *testing.T, field int) int64 {
 	statm, err := os.ReadFile("/proc/self/statm")
 	if err != nil {
 		t.Fatal(err)
 	}
-	pages, err := strconv.ParseInt(strings.Fields(string(statm))[1], 10, 64)
+	pages, err := strconv.ParseInt(strings.Fields(string(statm))[field], 10, 64)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return pages * int64(os.Getpagesize())
+}
+
+func measureUsage(t *testing.T) usage {
+	resident := processBytes(t, residentSet)
 	memory.Reclaim()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	return usage{pages * int64(os.Getpagesize()), int64(stats.HeapAlloc), int64(stats.Mallocs)}
+	return usage{resident, int64(stats.HeapAlloc), int64(stats.Mallocs)}
 }
 
 // A cell with large values would hold 1 GB more after each stretch if it leaked them.
@@ -67,4 +79,31 @@ func TestALongDayLeavesMemoryAndWorkLevel(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARunThatWaitsForAnUnstoppableOpSaysSo(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := syscall.Mkfifo("pipe", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	pipe, err := os.OpenFile("pipe", os.O_RDWR, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	p := newTestPrompt(t)
+	p.must(`w, other = variable(1), variable(2)
+stuck = group(assign_add(w, 0), raw_ops.PrintV2(const("x" * 1000000), output_stream="file://pipe"))`)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		_, _ = pipe.Read(make([]byte, 1)) // the op has begun, and the pipe is too small for it to end
+		cancel()
+	}()
+	if err := p.Eval(ctx, cell.Source{Code: "run(stuck)"}, p); err == nil || !strings.Contains(reportOf(err), "cannot be stopped") {
+		t.Fatalf("got %v", err)
+	}
+	p.expectText("run(other)", "2\n")
+	p.expectError("run(w, timeout=0.5)", "timed out", "cannot be stopped")
+	go func() { _, _ = io.Copy(io.Discard, pipe) }()
+	p.expectText("run(w)", "1\n")
 }

@@ -232,6 +232,19 @@ func (e *Engine) served(yield func(old, current *session.Node) bool) {
 	}
 }
 
+// withServed adds to nodes the replaced placeholders that they serve, and gives the place in nodes that each belongs to.
+func (e *Engine) withServed(nodes []*session.Node) (all []*session.Node, places []int) {
+	for i, n := range nodes {
+		all, places = append(all, n), append(places, i)
+		for old, current := range e.served {
+			if current == n {
+				all, places = append(all, old), append(places, i)
+			}
+		}
+	}
+	return all, places
+}
+
 func (e *Engine) serveReplaced(feeds session.Feeds) {
 	for old, current := range e.served {
 		_, alreadyFed := feeds[old]

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"runtime"
 	"slices"
 	"strconv"
@@ -120,7 +121,9 @@ func (s *Session) lease(ctx context.Context, env *runtimeEnv, b *binding, p *pro
 	table, all := &s.states, b.states.all
 	table.Lock()
 	err := table.await(ctx, func() bool { return !slices.ContainsFunc(all, func(st *state) bool { return st.locks > 0 }) })
-	if err == nil {
+	if err != nil && slices.ContainsFunc(all, func(st *state) bool { return st.locks > 0 && st.users > 0 }) {
+		err = fmt.Errorf("%w: %w", err, ErrStillRunning) // which is what this run was waiting for
+	} else if err == nil {
 		err = s.renewHandles(ctx, env, b, p)
 	}
 	if err != nil {

@@ -88,7 +88,7 @@ func (s *Session) choose(ctx context.Context, env *runtimeEnv, r *request, g *su
 	if env.remote() {
 		e.peak = 0
 	}
-	if err := memory.Check(e.peak); err != nil {
+	if err := memory.CheckTensors(e.peak); err != nil {
 		return choice{}, &RunError{Op: e.peakOp, Inputs: typesOf(e.refined.nodes(e.peakOp.inputs)), Err: err}
 	}
 	m := max(least, e.mode(t))

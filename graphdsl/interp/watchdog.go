@@ -14,6 +14,7 @@ type watchdog struct {
 	due       atomic.Bool
 	timer     *time.Timer
 	firstHeap int64 // at the first check of this evaluation
+	firstHeld int64 // likewise, in tensors
 }
 
 const (
@@ -53,10 +54,10 @@ func (t *Thread) checkHealth() error {
 	metrics.Read(sample)
 	heap := int64(sample[0].Value.Uint64())
 	if w.firstHeap == 0 {
-		w.firstHeap = heap
+		w.firstHeap, w.firstHeld = heap, memory.Held()
 	}
 	// Only an evaluation that has itself taken much is asked to leave room.
-	if memory.Check(min(heap-w.firstHeap, headroom)) != nil {
+	if memory.Check(min(heap-w.firstHeap, headroom)) != nil || memory.CheckTensors(min(memory.Held()-w.firstHeld, headroom)) != nil {
 		return Errorf("this loop has nearly filled the memory").Hint("del the names that you no longer need")
 	}
 	return nil

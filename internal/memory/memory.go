@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -17,6 +16,9 @@ import (
 
 // Requests below this size are not worth reading the system's counters for.
 const smallRequest = 64 << 20
+
+// reserve is kept back for those, and for new threads, so that a full session can still be saved.
+const reserve = 192 << 20
 
 // Error reports an allocation that was refused.
 type Error struct {
@@ -33,12 +35,14 @@ func (e *Error) Error() string {
 
 // Check returns an *Error if n more bytes do not fit in the machine, the
 // container or the process's address space.
-func Check(n int64) error {
-	if n < smallRequest || n <= Free() {
+func Check(n int64) error { return check(n, Free) }
+
+func check(n int64, available func() int64) error {
+	if n < smallRequest || n <= available() {
 		return nil
 	}
-	debug.FreeOSMemory()
-	if free := Free(); n > free {
+	Reclaim()
+	if free := available(); n > free {
 		return &Error{Need: n, Free: free}
 	}
 	return nil
@@ -60,7 +64,7 @@ func Free() int64 {
 	if unix.Getrlimit(unix.RLIMIT_AS, &space) == nil && space.Cur < math.MaxInt64 {
 		free = min(free, int64(space.Cur)-procSize("/proc/self/status", "VmSize:"))
 	}
-	return max(free, 0)
+	return max(free-reserve, 0)
 }
 
 // procSize reads a "Key: N kB" line as bytes. It is 0 where there is no /proc.
