@@ -88,6 +88,17 @@ func TestPartlyKnownShapesNeedNoShapeOps(t *testing.T) {
 	})
 }
 
+func TestTheSecondDerivativeOfAKinkIsZeroAndNotNil(t *testing.T) {
+	withTrial(t, func(c *trial) {
+		x := c.b.Const([]float64{-1, 0, 1}, 0)
+		for _, opType := range []string{"Relu", "Relu6", "LeakyRelu", "Abs"} {
+			if d := c.gradient(c.gradient(c.op(opType, x), x), x); d == nil || c.run(d)[0].String() != "[0 0 0]" {
+				t.Errorf("the second derivative of %s is not zeros", opType)
+			}
+		}
+	})
+}
+
 func TestALoopIsExtendedOnlyForWhatItLacks(t *testing.T) {
 	withTrial(t, func(c *trial) {
 		x := c.b.Placeholder(tensor.Float32, tensor.Shape{})

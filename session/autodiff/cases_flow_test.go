@@ -73,6 +73,15 @@ var flowCases = map[string]func(c *trial, x node, w func() node) node{
 			return []node{c.mul(v[1], v[0]), v[2], c.layer(x, w()), c.op("Exp", v[0])}
 		}, still, still, still, x)[0]
 	},
+	"While that needs none of its values": func(c *trial, x node, w func() node) node {
+		return c.repeat(3, func(_ node, v []node) []node { return []node{c.op("AddN", []node{v[0], w()})} }, x)[0]
+	},
+	"While that takes items": func(c *trial, x node, _ func() node) node {
+		return c.repeat(2, func(i node, v []node) []node {
+			item := c.op("StridedSlice", x, []node{i}, []int{0}, []int{1}, attrs{"shrink_axis_mask": 1})
+			return []node{c.mul(c.op("Sin", v[0]), item, c.op("GatherV2", x, i, 0))}
+		}, x)[0]
+	},
 	"While that grows a value": func(c *trial, x node, w func() node) node {
 		return c.repeat(2, func(_ node, v []node) []node { return []node{c.join(v[0], c.layer(v[0], w()))} }, x)[0]
 	},

@@ -70,6 +70,7 @@ func withZeros() *tensor.Tensor {
 var mathCases = map[string]func(*trial) node{
 	"LeakyRelu":      func(c *trial) node { return c.op("LeakyRelu", c.real(c.dims(0, 3)...), attrs{"alpha": c.Float64()}) },
 	"Sign":           func(c *trial) node { x := c.real(2, 3); return c.mul(x, c.op("Sign", x)) },
+	"ReluGrad":       func(c *trial) node { return c.op("ReluGrad", c.real(3), c.real(3)) },
 	"InvGrad":        func(c *trial) node { return c.op("InvGrad", c.real(3), c.real(3)) },
 	"Softmax":        func(c *trial) node { return c.op("Softmax", c.real(append(c.dims(0, 3), 3)...)) },
 	"LogSoftmax":     func(c *trial) node { return c.op("LogSoftmax", c.real(append(c.dims(0, 3), 3)...)) },
