@@ -1,6 +1,9 @@
 package flow
 
-import "github.com/tfrepl/tfrepl/session"
+import (
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
 
 // Cond gives the results of ifTrue or of ifFalse, as pred turns out in each run. Only the
 // chosen branch runs. The results are anything that [session.Builder.Node] takes; a Go value
@@ -14,7 +17,8 @@ func Cond(b *session.Builder, pred *session.Node, ifTrue, ifFalse func() []any) 
 	}
 	yes, no := make([]*session.Node, len(first)), make([]*session.Node, len(first))
 	for i := range first {
-		yes[i], no[i] = b.Node(first[i], session.DTypeOf(second[i])), b.Node(second[i], session.DTypeOf(first[i]))
+		dtype := sharedDType(first[i], second[i])
+		yes[i], no[i] = b.Node(first[i], dtype), b.Node(second[i], dtype)
 		if yes[i].DType() != no[i].DType() {
 			b.Failf("cond: the branches must give the same dtypes, but one gives %s where the other gives %s", describe(yes[i]), describe(no[i]))
 		}
@@ -26,4 +30,14 @@ func Cond(b *session.Builder, pred *session.Node, ifTrue, ifFalse func() []any) 
 		"_lower_using_switch_merge": true, // so that the optimiser sees the branches as part of the graph
 	})
 	return outputsFor(op, yes)
+}
+
+// sharedDType is the dtype that Go values among the results take, or Invalid if each keeps its own.
+func sharedDType(results ...any) tensor.DType {
+	if dtype := session.DTypeOf(results); dtype != tensor.Invalid {
+		return dtype
+	} else if together, err := tensor.From(results, tensor.Invalid); err == nil {
+		return together.DType()
+	}
+	return tensor.Invalid
 }

@@ -2,7 +2,7 @@
 //
 // Each takes Go functions that add the ops of a body. A body may use any node from outside,
 // which is then computed once, before the body and whether or not it runs. A branch or a call
-// may give nodes with no value, such as a group; those are run for their effects.
+// may also give nodes with no value, such as a group, which are run for their effects.
 package flow
 
 import (
