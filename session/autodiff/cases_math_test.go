@@ -68,17 +68,18 @@ func withZeros() *tensor.Tensor {
 }
 
 var mathCases = map[string]func(*trial) node{
-	"LeakyRelu":      func(c *trial) node { return c.op("LeakyRelu", c.real(c.dims(0, 3)...), attrs{"alpha": c.Float64()}) },
-	"Sign":           func(c *trial) node { x := c.real(2, 3); return c.mul(x, c.op("Sign", x)) },
-	"ReluGrad":       func(c *trial) node { return c.op("ReluGrad", c.real(3), c.real(3)) },
-	"InvGrad":        func(c *trial) node { return c.op("InvGrad", c.real(3), c.real(3)) },
-	"Softmax":        func(c *trial) node { return c.op("Softmax", c.real(append(c.dims(0, 3), 3)...)) },
-	"LogSoftmax":     func(c *trial) node { return c.op("LogSoftmax", c.real(append(c.dims(0, 3), 3)...)) },
-	"AddN":           func(c *trial) node { x := c.real(2, 3); return c.op("AddN", []node{x, c.real(2, 3), x}) },
-	"a square":       func(c *trial) node { x := c.real(2, 3); return c.mul(x, x) },
-	"a polynomial":   func(c *trial) node { return c.op("Pow", c.input(withZeros()), 2) },
-	"Cast":           func(c *trial) node { return c.single(c.real(2, 3)) },
-	"Prod with zero": func(c *trial) node { return c.op("Prod", c.input(withZeros()), c.ints(-c.IntN(2))) },
+	"LeakyRelu":                         func(c *trial) node { return c.op("LeakyRelu", c.real(c.dims(0, 3)...), attrs{"alpha": c.Float64()}) },
+	"Sign":                              func(c *trial) node { x := c.real(2, 3); return c.mul(x, c.op("Sign", x)) },
+	"ReluGrad":                          func(c *trial) node { return c.op("ReluGrad", c.real(3), c.real(3)) },
+	"Sum over every other of many axes": func(c *trial) node { return c.sum(c.real(2, 2, 2, 2, 2, 2, 2), []int{0, 2, 4, -1}, c.coin()) },
+	"InvGrad":                           func(c *trial) node { return c.op("InvGrad", c.real(3), c.real(3)) },
+	"Softmax":                           func(c *trial) node { return c.op("Softmax", c.real(append(c.dims(0, 3), 3)...)) },
+	"LogSoftmax":                        func(c *trial) node { return c.op("LogSoftmax", c.real(append(c.dims(0, 3), 3)...)) },
+	"AddN":                              func(c *trial) node { x := c.real(2, 3); return c.op("AddN", []node{x, c.real(2, 3), x}) },
+	"a square":                          func(c *trial) node { x := c.real(2, 3); return c.mul(x, x) },
+	"a polynomial":                      func(c *trial) node { return c.op("Pow", c.input(withZeros()), 2) },
+	"Cast":                              func(c *trial) node { return c.single(c.real(2, 3)) },
+	"Prod with zero":                    func(c *trial) node { return c.op("Prod", c.input(withZeros()), c.ints(-c.IntN(2))) },
 	"Cumprod with zero": func(c *trial) node {
 		c.orders = 1
 		return c.op("Cumprod", c.input(withZeros()), c.ints(1), attrs{"exclusive": c.coin(), "reverse": c.coin()})

@@ -57,7 +57,16 @@ func withReducedAxes(g *step, d node) node {
 	return d
 }
 
-func spread(g *step, d node) node { return g.op("BroadcastTo", withReducedAxes(g, d), g.shape(g.x)) }
+// spread repeats d along a reduction's axes.
+func spread(g *step, d node) node {
+	const mostBroadcastAxes = 5 // TensorFlow's limit
+	shape := g.shape(g.x)
+	if static := g.x.Shape(); static != nil && len(static) <= mostBroadcastAxes || g.y.Shape().Equal(tensor.Shape{}) {
+		return g.op("BroadcastTo", withReducedAxes(g, d), shape)
+	}
+	reduced := isReduced(g)
+	return g.op("Tile", g.reshape(d, g.where(reduced, 1, shape)), g.where(reduced, shape, 1))
+}
 
 // reducedCount is how many elements go into each of a reduction's results.
 func reducedCount(g *step) node {
