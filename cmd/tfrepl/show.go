@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +25,8 @@ MODEL is a SavedModel, a binary or text GraphDef, or a .meta file.
 Only its files are read: nothing in it runs, and TensorFlow is not needed.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			// Nearly all that decoding allocates stays in use until the command ends.
+			debug.SetGCPercent(800)
 			file, err := modelfile.Open(args[0], options, nil)
 			if err != nil {
 				return err

@@ -50,7 +50,7 @@ func (f *File) shapeWanted(s *Signature, input *Port) tensor.Shape {
 		}
 		weights := f.storedShape(n.Input(1).Node)
 		switch {
-		case n.Is("Identity", "Cast", "Add", "AddV2", "Sub", "Mul", "RealDiv", "Relu"):
+		case n.Is("Identity", "Cast", "Relu"), n.Is("Add", "AddV2", "Sub", "Mul", "RealDiv") && (weights != nil || n.Input(0).Node.Is("Const")):
 			like[n] = true
 		case n.Is("Conv2D", "DepthwiseConv2dNative") && len(weights) == 4:
 			return tensor.Shape{tensor.Unknown, tensor.Unknown, tensor.Unknown, weights[2]}

@@ -114,7 +114,10 @@ func pairUp[T any](a, b []T, name func(T) string, lone func(name, where string))
 
 func (c *comparison) pairSignatures() {
 	named := pairUp(c.a.Signatures, c.b.Signatures, func(s *Signature) string { return s.Name }, func(name, where string) {
-		c.Signatures = append(c.Signatures, Finding{name, where})
+		// A GraphDef cannot name a signature. Its inputs and outputs stand for the default one.
+		if (len(c.a.Signatures) > 0 || name != c.b.Default.Name) && (len(c.b.Signatures) > 0 || name != c.a.Default.Name) {
+			c.Signatures = append(c.Signatures, Finding{name, where})
+		}
 	})
 	if len(named) == 0 {
 		named = [][2]*Signature{{c.a.Default, c.b.Default}}

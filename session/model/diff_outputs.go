@@ -87,12 +87,11 @@ func (t *trial) run(ctx context.Context, side int, pairs [][2]*session.Node, opt
 	case writesOther:
 		return nil, errors.New("a call has effects that could not be undone, such as on a file or table")
 	case writesVariables:
-		variables := session.Variables(nodes...)
-		reads := make([]*session.Node, len(variables))
-		for i, v := range variables {
-			reads[i] = v.Value
+		variables, failure := initialised(ctx, s, session.Variables(nodes...))
+		if failure != nil {
+			return nil, failure
 		}
-		before, failure := s.Compute(ctx, reads...)
+		before, failure := s.Compute(ctx, valuesOf(variables)...)
 		if failure != nil {
 			return nil, failure
 		}

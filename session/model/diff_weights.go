@@ -13,58 +13,93 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// weightsOf gives a model's variables, and the constants that a frozen one has in their place.
-func weightsOf(m *Model) (variables, constants []*session.Node) {
-	for _, v := range m.Variables {
-		variables = append(variables, v.Value)
+// initialised leaves out variables that have no value, such as those that each run of a frozen loop assigns.
+func initialised(ctx context.Context, s *session.Session, variables []*session.Variable) (filled []*session.Variable, err error) {
+	err = s.Build(session.Scope{}, func(b *session.Builder) {
+		checks := make([]*session.Node, len(variables))
+		for i, v := range variables {
+			checks[i] = b.Op("VarIsInitializedOp", v.Handle)
+		}
+		flags, err := s.Compute(ctx, checks...)
+		b.Check(err)
+		for i, flag := range flags {
+			if isTrue(flag) {
+				filled = append(filled, variables[i])
+			}
+		}
+	})
+	return filled, err
+}
+
+func valuesOf(variables []*session.Variable) []*session.Node {
+	nodes := make([]*session.Node, len(variables))
+	for i, v := range variables {
+		nodes[i] = v.Value
 	}
+	return nodes
+}
+
+// constantsOf gives the weights that a frozen model has in place of variables.
+func constantsOf(m *Model) (constants []*session.Node) {
 	seen := map[string]bool{}
 	for _, s := range append([]*Signature{m.Default}, m.Signatures...) {
-		for _, n := range s.tensors() {
-			if t := n.Constant(); t != nil && t.DType().IsFloat() && t.Len() > 1 && !seen[layerName(n)] {
+		for _, op := range session.Needed(nodesOf(s.Outputs), nil) {
+			n := op.Node()
+			if t := n.Constant(); t != nil && t.DType().IsFloat() && t.Rank() > 0 && !seen[layerName(n)] {
 				seen[layerName(n)], constants = true, append(constants, n)
 			}
 		}
 	}
-	return variables, constants
+	return constants
 }
 
-// pairWeights goes by name. Where the graphs have the same ops it goes by position instead, for
-// constants always, and for variables if they were renamed, as Keras does when a model is built twice.
-func (c *comparison) pairWeights() [][2]*session.Node {
-	var lone []Finding
-	note := func(name, where string) { lone = append(lone, Finding{name, where}) }
-	variablesA, constantsA := weightsOf(c.a)
-	variablesB, constantsB := weightsOf(c.b)
-	pairs := pairUp(variablesA, variablesB, layerName, note)
+// pairByName matches whole names first, and then what is left without the model's own name.
+func (c *comparison) pairByName(a, b []*session.Node) (pairs [][2]*session.Node) {
+	for _, name := range []func(*session.Node) string{layerName, withoutFirstPart} {
+		pairs = append(pairs, pairUp(a, b, name, func(string, string) {})...)
+		paired := [2]map[*session.Node]bool{{}, {}}
+		for _, p := range pairs {
+			paired[0][p[0]], paired[1][p[1]] = true, true
+		}
+		a = slices.DeleteFunc(a, func(n *session.Node) bool { return paired[0][n] })
+		b = slices.DeleteFunc(b, func(n *session.Node) bool { return paired[1][n] })
+	}
+	pairUp(a, b, layerName, func(name, where string) { c.Weights = append(c.Weights, Finding{name, where}) })
+	return pairs
+}
+
+// pairWeights takes the models' variables, and goes by name. Where the graphs have the same ops it goes by position
+// instead, for constants always, and for variables if they were renamed, as Keras does when a model is built twice.
+func (c *comparison) pairWeights(a, b []*session.Node) [][2]*session.Node {
 	if slices.ContainsFunc(c.pairs, func(p *pair) bool { return !p.sameOps }) {
-		pairs = append(pairs, pairUp(constantsA, constantsB, withoutFirstPart, note)...)
-		c.Weights = append(c.Weights, lone...)
-		return pairs
+		return c.pairByName(append(a, constantsOf(c.a)...), append(b, constantsOf(c.b)...))
 	}
 	var variables, constants [][2]*session.Node
-	seen := map[[2]string]bool{}
+	seen := map[*session.Variable]bool{}
 	for _, p := range c.pairs {
 		for _, nodes := range p.tensors {
-			names := [2]string{layerName(nodes[0]), layerName(nodes[1])}
-			switch n, v := nodes[0], nodes[0].Variable(); {
-			case v != nil && n == v.Handle && !seen[names]:
-				seen[names], variables = true, append(variables, [2]*session.Node{v.Value, nodes[1].Variable().Value})
-			case n.Constant() != nil && !c.a.isAsset(n):
+			if n, v := nodes[0], nodes[0].Variable(); v != nil && n == v.Handle && !seen[v] {
+				seen[v], variables = true, append(variables, [2]*session.Node{v.Value, nodes[1].Variable().Value})
+			} else if n.Constant() != nil && !c.a.isAsset(n) {
 				constants = append(constants, nodes)
 			}
 		}
 	}
-	if len(lone) > 0 && len(variables) == len(variablesA) && len(variables) == len(variablesB) {
-		c.Notes = append(c.Notes, "the variables have different names, and were matched by their places in the graph")
-		pairs, lone = variables, nil
+	renamed := len(pairUp(a, b, layerName, func(string, string) {})) < len(a)
+	if !renamed || len(variables) != len(a) || len(variables) != len(b) {
+		return append(c.pairByName(a, b), constants...)
 	}
-	c.Weights = append(c.Weights, lone...)
-	return append(pairs, constants...)
+	c.Notes = append(c.Notes, "the variables have different names, and were matched by their places in the graph")
+	return append(variables, constants...)
 }
 
 func (c *comparison) compareWeights(ctx context.Context) error {
-	pairs := c.pairWeights()
+	a, errA := initialised(ctx, c.a.session, c.a.Variables)
+	b, errB := initialised(ctx, c.b.session, c.b.Variables)
+	if err := cmp.Or(errA, errB); err != nil {
+		return err
+	}
+	pairs := c.pairWeights(valuesOf(a), valuesOf(b))
 	var values [2][]*tensor.Tensor
 	for side, m := range []*Model{c.a, c.b} {
 		nodes := make([]*session.Node, len(pairs))
@@ -86,7 +121,7 @@ func (c *comparison) compareWeights(ctx context.Context) error {
 		if finding := (Finding{layerName(p[0]), detail}); detail != "" && !reported[finding] {
 			reported[finding], c.Weights = true, append(c.Weights, finding)
 		}
-		if p[0].Constant() == nil || p[0].DType().IsFloat() && values[0][i].Len() > 1 {
+		if p[0].Constant() == nil || p[0].DType().IsFloat() && values[0][i].Rank() > 0 {
 			c.weights++
 		}
 	}
