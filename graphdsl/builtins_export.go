@@ -51,14 +51,11 @@ func withPath(use func(context.Context, *session.Session, string) error) func(ca
 }
 
 func restoreCheckpoint(c call) (value, error) {
-	restore, newest := export.Restore, false
-	if err := c.UnpackArg(1, &newest); err != nil {
+	matching := export.Matching{Borrowed: func(n *session.Node) bool { return c.engine().topLevelNode(n.Name()) != n }}
+	if err := c.UnpackArg(1, &matching.Newest); err != nil {
 		return nil, err
 	}
-	if newest {
-		restore = export.RestoreNewest
-	}
-	_, err := withPath(restore)(c)
+	_, err := withPath(matching.Restore)(c)
 	if mismatch, ok := errors.AsType[*export.MismatchError](err); ok && mismatch.Ambiguous {
 		return nil, interp.Errorf("%v", err).Hint("if a cell was run again while its old variables were still in use, newest=True pairs the latest")
 	}

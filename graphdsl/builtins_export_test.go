@@ -50,3 +50,12 @@ k = placeholder int64[?]
 export("model", {"k": k}, {"v": raw_ops.LookupTableFindV2(table, k, tensor(-1, int64))})`)
 	p.expectText(`load_model("model")([1, 2])["v"].tolist()`, "[9, -1]\n")
 }
+
+func TestOnlyATopLevelNamePicksOneOfSeveralStoredVariables(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := newTestPrompt(t)
+	p.must("def layer(start):\n    w = variable(start)\n    return w\nfirst, second = layer(1.0), layer(2.0)\nsave_checkpoint('model')")
+	p.must("del first, second\nfirst = layer(0.0)")
+	p.expectError("restore('model')", "variables named w: 1 here and 2 there")
+	p.expectText("del first\nw = variable(0.0)\nrestore('model')\nrun(w)", "2.0\n")
+}

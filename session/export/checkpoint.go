@@ -36,16 +36,19 @@ func SaveCheckpoint(ctx context.Context, s *session.Session, prefix string) erro
 //
 // Variables that share a name are told apart by the order they were made in, so the checkpoint must have as many.
 func Restore(ctx context.Context, s *session.Session, prefix string) error {
-	return restore(ctx, s, prefix, false)
+	return Matching{}.Restore(ctx, s, prefix)
 }
 
-// RestoreNewest is [Restore] for when either side still held an earlier build of the model.
-// Of variables that share a name it pairs the newest, and leaves out the rest.
-func RestoreNewest(ctx context.Context, s *session.Session, prefix string) error {
-	return restore(ctx, s, prefix, true)
+// Matching says how variables that share a name are paired with those of a checkpoint.
+type Matching struct {
+	// Newest pairs the latest on each side and leaves out the rest, for when either held an earlier build of the model.
+	Newest bool
+	// Borrowed reports whether n has its name only for being the last made, as a function's local has. It may be nil.
+	Borrowed func(n *session.Node) bool
 }
 
-func restore(ctx context.Context, s *session.Session, prefix string, newest bool) error {
+// Restore is [Restore] with this matching.
+func (m Matching) Restore(ctx context.Context, s *session.Session, prefix string) error {
 	checkpoint, err := modelfile.OpenCheckpoint(prefix)
 	if err != nil {
 		return err
@@ -55,7 +58,7 @@ func restore(ctx context.Context, s *session.Session, prefix string, newest bool
 		_, _, stored := checkpoint.Type(key)
 		return stored
 	}
-	keys, doubts := storedKeys(s, variables, has, newest)
+	keys, doubts := m.storedKeys(s, variables, has)
 	if doubts != nil {
 		return &MismatchError{Prefix: prefix, Problems: doubts, Ambiguous: true}
 	}

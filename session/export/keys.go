@@ -109,9 +109,9 @@ func variableKeys(s *session.Session, variables []*session.Variable) keyMap {
 }
 
 // storedKeys is variableKeys for reading a checkpoint, which may have more or fewer of a family than there are
-// here. Order then cannot tell which is which, and that is a doubt, unless newest says to pair the latest.
+// here. Order then cannot tell which is which, and that is a doubt, unless m says to pair the latest.
 // A variable that this leaves over has no key.
-func storedKeys(s *session.Session, variables []*session.Variable, has func(key string) bool, newest bool) (keys keyMap, doubts []string) {
+func (m Matching) storedKeys(s *session.Session, variables []*session.Variable, has func(key string) bool) (keys keyMap, doubts []string) {
 	bases := keyLister{}
 	keys = assignKeys(s, variables, func(families []*family, keys keyMap) {
 		bases.add(families)
@@ -119,13 +119,13 @@ func storedKeys(s *session.Session, variables []*session.Variable, has func(key 
 			stored := bases.list(f, func(_ int, key string) bool { return has(key) })
 			first := f.members[0]
 			switch {
-			case newest && first.Owner != nil && keys[first.Owner] == "":
+			case m.Newest && first.Owner != nil && keys[first.Owner] == "":
 				continue
-			case newest && len(stored) > 0:
+			case m.Newest && len(stored) > 0:
 				keys.pair(f.members, stored)
 				continue
 			case len(stored) == 0, len(stored) == len(f.members), first.Role == ops.RandomRole:
-			case len(f.members) == 1 && holdsName(s, first.Value):
+			case len(f.members) == 1 && holdsName(s, first.Value) && (m.Borrowed == nil || !m.Borrowed(first.Value)):
 			default:
 				doubts = append(doubts, fmt.Sprintf("variables named %s: %d here and %d there", f.base, len(f.members), len(stored)))
 			}
