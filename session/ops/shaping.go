@@ -165,7 +165,10 @@ func Stack(b *session.Builder, values []any, axis int) *session.Node {
 			refuse(b, "Pack", "the shapes %v and %v differ", parts[0].Shape(), part.Shape())
 		}
 	}
-	return b.Op("Pack", parts, session.Attrs{"axis": checkAxis(b, "Pack", axis, withNewAxis(parts[0]))})
+	if axis = checkAxis(b, "Pack", axis, withNewAxis(parts[0])); axis == 0 && rank(parts[0]) < tensor.MaxRank && !session.HasNode(values) {
+		return b.Const(values, parts[0].DType()) // one constant, rather than an input for each of thousands of results
+	}
+	return b.Op("Pack", parts, session.Attrs{"axis": axis})
 }
 
 // Unstack gives the num slices of x along an axis. With tensor.Unknown for num, the axis's size must be known.
