@@ -85,7 +85,8 @@ func superviseSweep(t *testing.T, from int) (next int) {
 	if notStarted != nil || strings.Contains(other, "--- FAIL") {
 		t.Fatalf("the sweep itself failed: %v\n%s%s", err, other, &log)
 	}
-	if last > from && strings.Contains(log.String(), "pthread_create") { // earlier calls have used up limitMemory's address space
+	// Earlier calls may have used up limitMemory's address space, so a new process tries again.
+	if last > from && regexp.MustCompile(`pthread_create|bad_alloc`).MatchString(log.String()) {
 		return last
 	}
 	t.Errorf("%s\n\tended the process (%v): %s", running, err, regexp.MustCompile(`(?m)(: F |^F0|^panic|^fatal|^SIG|^terminate|^.*\(\):).*`).FindString(log.String()))
