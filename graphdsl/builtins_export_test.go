@@ -59,3 +59,17 @@ func TestOnlyATopLevelNamePicksOneOfSeveralStoredVariables(t *testing.T) {
 	p.expectError("restore('model')", "variables named w: 1 here and 2 there")
 	p.expectText("del first\nw = variable(0.0)\nrestore('model')\nrun(w)", "2.0\n")
 }
+
+func TestACheckpointOfAnotherModelIsRefusedByItsKeys(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := newTestPrompt(t)
+	p.must(`x = placeholder float[?]
+w = variable(2.0)
+bias = variable(1.0)
+export("model", {"x": x}, {"y": x * w + bias})
+del bias
+offset = variable(5.0)
+export("other", {"x": x}, {"y": x * w + offset})`)
+	p.expectError(`load_model("model", checkpoint="other/variables/variables")`,
+		`does not fit the model: it lacks 1 of 2 keys, such as "bias"`, `1 key that the model does not ask for, such as "offset"`)
+}

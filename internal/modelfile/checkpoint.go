@@ -9,10 +9,12 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"maps"
 	"math/bits"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/syndtr/goleveldb/leveldb/opt"
@@ -21,6 +23,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -162,6 +165,29 @@ func (c *Checkpoint) Size(key string) int64 {
 	}
 	entry := c.entries[key]
 	return max(entry.GetSize(), entry.GetShape().Decode().Bytes(tensor.DType(entry.GetDtype())))
+}
+
+// checkHolds fails if c lacks any of keys. The oldest format has no index to tell by.
+func (c *Checkpoint) checkHolds(keys []string) error {
+	if c == nil || c.entries == nil {
+		return nil
+	}
+	isBookkeeping := func(key string) bool { return key == objectGraphKey }
+	keys = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), isBookkeeping)
+	missing := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return c.entries[key] != nil })
+	if len(missing) == 0 {
+		return nil
+	}
+	spare := slices.DeleteFunc(slices.Sorted(maps.Keys(c.entries)), func(key string) bool {
+		_, wanted := slices.BinarySearch(keys, key)
+		return wanted || isBookkeeping(key)
+	})
+	problem := fmt.Sprintf("the checkpoint %s does not fit the model: it lacks %d of %s, such as %q",
+		c.prefix, len(missing), render.Count(len(keys), "key"), missing[0])
+	if len(spare) > 0 {
+		problem += fmt.Sprintf("\nit has %s that the model does not ask for, such as %q", render.Count(len(spare), "key"), spare[0])
+	}
+	return errors.New(problem)
 }
 
 // canRead reports whether key is stored in one piece, in a form that Read knows.

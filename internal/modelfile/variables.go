@@ -125,9 +125,11 @@ func (f *File) readSaver(saver *tfpb.SaverDef, prefix string, shared map[string]
 		f.Checkpoint, f.CheckpointErr = OpenCheckpoint(prefix)
 	}
 	readers := map[*Node]*reader{}
+	var keys []string
 	for _, n := range nodes {
 		if n.Is("RestoreV2") && n.Input(0).Node == (Ref{Node: f.RestorePath}).Source().Node {
 			readers[n] = &reader{n.Input(1).Node.Strings(), n.Input(2).Node.Strings(), map[*Node]*Variable{}}
+			keys = append(keys, readers[n].keys...)
 		}
 		if !n.Is("Assign", "AssignVariableOp") || !n.Input(0).Node.IsVariable() {
 			continue
@@ -138,6 +140,9 @@ func (f *File) readSaver(saver *tfpb.SaverDef, prefix string, shared map[string]
 				r.assigns[n] = v
 			}
 		}
+	}
+	if f.CheckpointErr == nil {
+		f.CheckpointErr = f.Checkpoint.checkHolds(keys)
 	}
 	maps.DeleteFunc(readers, func(_ *Node, r *reader) bool { return !r.fillsVariablesOnly() })
 	for _, r := range readers {
