@@ -73,3 +73,20 @@ export("other", {"x": x}, {"y": x * w + offset})`)
 	p.expectError(`load_model("model", checkpoint="other/variables/variables")`,
 		`does not fit the model: it lacks 1 of 2 keys, such as "bias"`, `1 key that the model does not ask for, such as "offset"`)
 }
+
+func TestAnExportedRandomStreamGoesOnButIsNotAmongTheVariables(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := newTestPrompt(t)
+	p.must(`x = placeholder float[2]
+random = variable(2.0)
+y = x * random + random_normal([2])
+export("first", {"x": x}, {"y": y})
+m = load_model("first")
+export("second", m.inputs, m.outputs)`)
+	draw := p.must("run(y, {x: [1, 2]}).tolist()")
+	for _, path := range []string{"first", "second"} {
+		p.must("m = load_model('" + path + "')")
+		p.expectText("[run(v).tolist() for v in m.variables.values()]", "[2.0]\n")
+		p.expectText(`m([1, 2])["y"].tolist()`, draw)
+	}
+}

@@ -22,9 +22,13 @@ type Variable struct {
 	Shape     tensor.Shape
 	Trainable bool
 	Live      bool   // a signature uses it
+	Stream    bool   // it is a random op's place in its stream, and no weight
 	Key       string // in the checkpoint, if it is there
 	Direct    bool   // its value is Checkpoint.Read(Key), and File.Restore leaves it alone
 }
+
+// StreamsCollection is the collection in which an export lists the variables of its random ops.
+const StreamsCollection = "tfrepl_random_streams"
 
 // IsVariable reports whether n is a resource or reference variable.
 func (n *Node) IsVariable() bool { return n.Is("VarHandleOp", "VariableV2", "Variable") }
@@ -39,9 +43,9 @@ func (n *Node) SharedName() string {
 	return n.Text("container") + "\x00" + name
 }
 
-// LiveVariables are those that the signatures use, in the order of use.
+// LiveVariables are those that the signatures use, in the order of use, without random streams.
 func (f *File) LiveVariables() []*Variable {
-	return slices.DeleteFunc(slices.Clone(f.Variables), func(v *Variable) bool { return !v.Live })
+	return slices.DeleteFunc(slices.Clone(f.Variables), func(v *Variable) bool { return !v.Live || v.Stream })
 }
 
 func (f *File) readVariables(file string) error {
@@ -55,6 +59,11 @@ func (f *File) readVariables(file string) error {
 		v.Trainable = v.DType.IsFloat() && (trainable == nil || trainable[n.Path])
 		shared[n.SharedName()] = v
 		f.Variables = append(f.Variables, v)
+	}
+	for _, name := range f.meta.GetCollectionDef()[StreamsCollection].GetNodeList().GetValue() {
+		if n, err := f.topNode(name); err == nil && shared[n.SharedName()] != nil {
+			shared[n.SharedName()].Stream = true
+		}
 	}
 	prefix := f.Options.Checkpoint
 	switch saver := f.meta.GetSaverDef(); {

@@ -13,8 +13,10 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
+	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -110,7 +112,11 @@ func (d *draft) describeVariables(meta *tfpb.MetaGraphDef, variables []*session.
 		Version: tfpb.SaverDef_V2,
 	}
 	var all, trainable tfpb.CollectionDef_BytesList
+	var streams tfpb.CollectionDef_NodeList
 	for i, v := range variables {
+		if v.Role == ops.RandomRole {
+			streams.Value = append(streams.Value, names[v.Handle])
+		}
 		encoded, err := proto.Marshal(&tfpb.VariableDef{
 			VariableName: names[v.Handle], SnapshotName: names[v.Value], InitializerName: names[s.assignments[i]],
 			IsResource: true, Trainable: v.Trainable,
@@ -122,6 +128,9 @@ func (d *draft) describeVariables(meta *tfpb.MetaGraphDef, variables []*session.
 	}
 	meta.CollectionDef["variables"] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_BytesList_{BytesList: &all}}
 	meta.CollectionDef["trainable_variables"] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_BytesList_{BytesList: &trainable}}
+	if streams.Value != nil {
+		meta.CollectionDef[modelfile.StreamsCollection] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_NodeList_{NodeList: &streams}}
+	}
 }
 
 func tensorInfos(nodes map[string]*session.Node, names map[*session.Node]string) map[string]*tfpb.TensorInfo {

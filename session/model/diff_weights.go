@@ -78,7 +78,7 @@ func (c *comparison) pairWeights(a, b []*session.Node) [][2]*session.Node {
 	seen := map[*session.Variable]bool{}
 	for _, p := range c.pairs {
 		for _, nodes := range p.tensors {
-			if n, v := nodes[0], nodes[0].Variable(); v != nil && n == v.Handle && !seen[v] {
+			if n, v := nodes[0], nodes[0].Variable(); v != nil && n == v.Handle && v.Role == "" && !seen[v] {
 				seen[v], variables = true, append(variables, [2]*session.Node{v.Value, nodes[1].Variable().Value})
 			} else if n.Constant() != nil && !c.a.isAsset(n) {
 				constants = append(constants, nodes)

@@ -20,6 +20,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
 )
 
 // Options says what to load, and how far to trust it.
@@ -134,6 +135,11 @@ func (m *Model) buildSignatures(b *session.Builder) {
 			m.Signatures = append(m.Signatures, m.Default)
 		} else {
 			m.Signatures = append(m.Signatures, m.newSignature(b, stated))
+		}
+	}
+	for _, v := range m.file.Variables {
+		if v.Live && v.Stream {
+			m.top.need(b, v.Node).op.Node().Variable().Role = ops.RandomRole
 		}
 	}
 	for _, v := range m.file.LiveVariables() {
