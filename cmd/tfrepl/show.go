@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -22,7 +23,9 @@ func newShowCommand() *cobra.Command {
 		Long: `List a model's signatures, variables and ops.
 
 MODEL is a SavedModel, a binary or text GraphDef, or a .meta file.
-Only its files are read: nothing in it runs, and TensorFlow is not needed.`,
+Only its files are read: nothing in it runs, and TensorFlow is not needed.
+
+Exit status: 1 if the variables are missing, cut off or of another model; the rest is still shown.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			// Nearly all that decoding allocates stays in use until the command ends.
@@ -34,9 +37,11 @@ Only its files are read: nothing in it runs, and TensorFlow is not needed.`,
 			if asJSON {
 				encoder := json.NewEncoder(os.Stdout)
 				encoder.SetIndent("", "  ")
-				return encoder.Encode(file)
+				err = encoder.Encode(file)
+			} else {
+				err = printView(command.Context(), file.View(""))
 			}
-			return printView(command.Context(), file.View(""))
+			return cmp.Or(err, file.CheckpointErr)
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
