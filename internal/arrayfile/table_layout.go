@@ -227,11 +227,15 @@ func (t *table) readHeader(rows []row, given *bool) (err error) {
 	for t.needed > 1 && t.names[t.needed-1] == "" {
 		t.needed--
 	}
-	// Quotes mark text only in a file that does not put them around everything.
-	if len(rows) > 1 && (hasBareCell(first) || hasBareCell(rows[1])) {
+	// Quotes mark text only in a file that does not put them around everything, needed or not.
+	if len(rows) > 1 && (hasBareCell(first) || hasBareCell(rows[1]) || allNeedQuotes(first) && allNeedQuotes(rows[1])) {
 		copy(t.quotedText, rows[1].quoted)
 	}
 	return nil
+}
+
+func allNeedQuotes(r row) bool {
+	return !slices.ContainsFunc(r.cells, func(text string) bool { return !needsQuotes(text) })
 }
 
 func hasBareCell(r row) bool {

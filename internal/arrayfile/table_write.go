@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -30,6 +31,9 @@ func writeTable(w io.Writer, separator byte, value any) error {
 		if dtype := column.t.DType(); dtype.IsComplex() || dtype.IsOpaque() {
 			return fmt.Errorf("a table cannot hold %v; use .npy or .npz", dtype)
 		}
+	}
+	if passesForNumbers(names, columns, rows) {
+		return errors.New("this table's names and text would be read back as rows of numbers; put a word in one name, or use .npz")
 	}
 	var text []byte
 	if names != nil {
@@ -111,8 +115,20 @@ func appendText(line []byte, text string) []byte {
 	if looksLikeFormula(text) {
 		text = "'" + text
 	}
-	if parseCell(text, false).kind == textCell && !strings.ContainsAny(text, "\",;|\t\r\n#=") && strings.TrimSpace(text) == text {
+	if !needsQuotes(text) {
 		return append(line, text...)
 	}
 	return append(append(append(line, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
+}
+
+func needsQuotes(text string) bool {
+	return parseCell(text, false).kind != textCell || strings.ContainsAny(text, "\",;|\t\r\n#=") || strings.TrimSpace(text) != text
+}
+
+// passesForNumbers reports whether a table would start with two rows of quoted cells and no
+// word among its names. Other programs write just that for numbers without names.
+func passesForNumbers(names []string, columns []strided, rows int) bool {
+	isWord := func(name string) bool { return looksLikeFormula(name) || parseCell(name, false).kind == textCell }
+	startsBare := func(c strided) bool { return rows > 0 && appendCell(nil, c.t, c.start)[0] != '"' }
+	return names != nil && !slices.ContainsFunc(names, isWord) && !slices.ContainsFunc(columns, startsBare)
 }
