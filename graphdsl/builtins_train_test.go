@@ -29,3 +29,16 @@ assert loss_of(m(expected["inputs"]["x"])) < 0.98 * before`)
 		})
 	}
 }
+
+func TestConfiguringJITKeepsRandomDraws(t *testing.T) {
+	const build = `set_seed(7)
+x = placeholder float[64]
+draws = [random_uniform([64]) * x + x, random_normal([64], seed=3) * x + x, dropout(x, 0.5) * x + x]
+def draw(): return stack(run(draws, {x: ones([64])}))
+`
+	t.Chdir(t.TempDir())
+	newTestPrompt(t).must(build + `save("plain.npy", stack([draw(), draw(), draw()]))`)
+	newTestPrompt(t).must(build + `first = draw()
+configure(jit=True)
+assert_close(stack([first, draw(), draw()]), load("plain.npy"))`)
+}
