@@ -10,6 +10,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/internal/version"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -129,7 +130,7 @@ func summary(v value) string {
 		}
 	case *interp.List, interp.Tuple, *interp.Dict:
 		length, _ := interp.Len(x)
-		return interp.Count(length, "item")
+		return words.Count(length, "item")
 	}
 	return interp.Describe(v)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -315,7 +316,7 @@ func (v *signatureValue) named(given value) (*interp.Dict, error) {
 		ports = slices.DeleteFunc(slices.Clone(ports), func(p model.Port) bool { return !p.Required })
 	}
 	if len(ports) != 1 {
-		return nil, interp.Errorf("the model takes %s, so name each: %s", interp.Count(len(v.signature.Inputs), "input"), v.summary())
+		return nil, interp.Errorf("the model takes %s, so name each: %s", words.Count(len(v.signature.Inputs), "input"), v.summary())
 	}
 	d := new(interp.Dict)
 	d.Put(ports[0].Key, given)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -117,7 +118,7 @@ func probe(c call) (value, error) {
 }
 
 func newProbeValue(readings model.Readings) *probeValue {
-	return &probeValue{report{kind: "probe", brief: "of " + interp.Count(len(readings), "tensor"), view: readings.View}, readings}
+	return &probeValue{report{kind: "probe", brief: "of " + words.Count(len(readings), "tensor"), view: readings.View}, readings}
 }
 
 func (v *probeValue) row(i int) value {

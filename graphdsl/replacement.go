@@ -8,6 +8,8 @@ import (
 	"strings"
 	"weak"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
@@ -122,10 +124,7 @@ func listWords(words []string) string {
 	if len(words) > most {
 		words = append(words[:most-1:most-1], fmt.Sprintf("%d more", len(words)-most+1))
 	}
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " and " + words[last]
-	}
-	return strings.Join(words, "")
+	return english.WordSeries(words, "and")
 }
 
 // heldGraph is the part of the graph that the user's names hold, back to the oldest replaced node.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/internal/words"
 )
 
 // binder stores a value in a target.
@@ -170,11 +171,11 @@ func (t *Thread) unpack(at *site, v Value, count, star int) ([]Value, error) {
 	values, ok := Items(v)
 	if !ok {
 		if !isIterable(v) {
-			return nil, Errorf("cannot unpack %s into %s", Describe(v), Count(count, "name"))
+			return nil, Errorf("cannot unpack %s into %s", Describe(v), words.Count(count, "name"))
 		}
 		err := t.call(at).Each(v, func(item Value) (err error) {
 			if star < 0 && len(values) == count {
-				return Errorf("too many values to unpack into %s", Count(count, "name"))
+				return Errorf("too many values to unpack into %s", words.Count(count, "name"))
 			}
 			values, err = appendItems(values, item)
 			return err
@@ -188,7 +189,7 @@ func (t *Thread) unpack(at *site, v Value, count, star int) ([]Value, error) {
 	case star < 0 && len(values) == count:
 		return values, nil
 	case star < 0 || surplus < 0:
-		return nil, Errorf("cannot unpack %s into %s", Count(len(values), "value"), Count(count, "name"))
+		return nil, Errorf("cannot unpack %s into %s", words.Count(len(values), "value"), words.Count(count, "name"))
 	}
 	rest := NewList(slices.Clone(values[star : star+surplus])...)
 	return slices.Concat(values[:star], []Value{rest}, values[star+surplus:]), nil

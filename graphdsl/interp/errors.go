@@ -136,11 +136,3 @@ func slipDistance(a, b string) int {
 	}
 	return levenshtein.ComputeDistance(a, b)
 }
-
-// Count gives "1 name" or "2 names".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/words"
 )
 
 func (t *Thread) index(at *site, x, key Value) (Value, error) {
@@ -231,7 +233,7 @@ func (c *Call) setItem(x, key, v Value) error {
 		}
 		list.Items = slices.Replace(list.Items, positions.Start, positions.Start+positions.Count, items...)
 	case positions.Count != len(items):
-		return Errorf("cannot assign %s to a slice of %d with a step", Count(len(items), "value"), positions.Count)
+		return Errorf("cannot assign %s to a slice of %d with a step", words.Count(len(items), "value"), positions.Count)
 	default:
 		for i, item := range items {
 			list.Items[positions.at(i)] = item

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tfrepl/tfrepl/internal/words"
 )
 
 // Reprer has a form for the inside of a list that differs from its String.
@@ -73,7 +75,7 @@ func Describe(v Value) string {
 		return cutRepr(v, 40)
 	case *List, Tuple, *Dict:
 		length, _ := Len(v)
-		return "a " + TypeName(v) + " of " + Count(length, "item")
+		return "a " + TypeName(v) + " of " + words.Count(length, "item")
 	case *Function:
 		return "a function"
 	case *Builtin:

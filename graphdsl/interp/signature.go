@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/internal/words"
 )
 
 // signature binds arguments to the parameters of a builtin or a user's function.
@@ -84,7 +85,7 @@ func (s *signature) takesExactly(count int) bool {
 func (s *signature) bind(function string, slots, args []Value, keywords []Field) *Error {
 	given := min(len(args), s.positional)
 	if len(args) > given && s.rest < 0 {
-		return Errorf("%s takes at most %s, but got %d", function, Count(s.positional, "positional argument"), len(args))
+		return Errorf("%s takes at most %s, but got %d", function, words.Count(s.positional, "positional argument"), len(args))
 	}
 	var rest Value
 	if s.rest >= 0 {
@@ -108,7 +109,7 @@ func (s *signature) bind(function string, slots, args []Value, keywords []Field)
 		}
 	}
 	if missing != nil {
-		return Errorf("%s is missing %s: %s", function, Count(len(missing), "argument"), strings.Join(missing, ", "))
+		return Errorf("%s is missing %s: %s", function, words.Count(len(missing), "argument"), strings.Join(missing, ", "))
 	}
 	return nil
 }

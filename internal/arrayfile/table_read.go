@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -69,17 +70,10 @@ func (t *table) eachDataRow(ctx context.Context, yield func(cells []string, line
 			cells = append(cells, "")
 		}
 		if len(cells) != len(t.names) {
-			return fmt.Errorf("line %d has %s, but the table has %s", line, count(len(cells), "cell"), count(len(t.names), "column"))
+			return fmt.Errorf("line %d has %s, but the table has %s", line, words.Count(len(cells), "cell"), words.Count(len(t.names), "column"))
 		}
 		return yield(cells, line)
 	})
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // choose gives the positions of the wanted columns, or of all that have a name or a value.

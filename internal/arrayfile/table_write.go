@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -87,7 +88,7 @@ func tableOf(value any) (names []string, columns []strided, rows int, err error)
 		case t.Rank() == 0 || t.Len() != t.Shape()[0]:
 			return nil, nil, 0, fmt.Errorf("column %q must have one value a row, not the shape %v", field.Name, t.Shape())
 		case i > 0 && t.Len() != rows:
-			return nil, nil, 0, fmt.Errorf("column %q has %s, but %q has %d", field.Name, count(t.Len(), "row"), names[0], rows)
+			return nil, nil, 0, fmt.Errorf("column %q has %s, but %q has %d", field.Name, words.Count(t.Len(), "row"), names[0], rows)
 		}
 		names, columns, rows = append(names, field.Name), append(columns, strided{t, 0, 1}), t.Len()
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/tfrepl/tfrepl/internal/termtext"
 )
@@ -81,11 +82,6 @@ func shorten(text string, size int) string {
 }
 
 // Count gives a number of things, such as "1 op" or "12,000 ops".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return comma(n) + " " + noun
-}
+func Count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 func comma(n int) string { return humanize.Comma(int64(n)) }

@@ -222,10 +222,3 @@ func alongAxis(b *session.Builder, function string, x *session.Node, axis int, a
 
 // differ reports whether two sizes are known and unequal.
 func differ(a, b int) bool { return a != b && a != tensor.Unknown && b != tensor.Unknown }
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

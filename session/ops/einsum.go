@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -24,7 +25,7 @@ type term struct {
 func Einsum(b *session.Builder, equation string, inputs ...any) *session.Node {
 	labels, output := parseEquation(b, equation)
 	if len(labels) != len(inputs) {
-		refuse(b, "Einsum", "the equation has %s, but %d came with it", counted(len(labels), "input"), len(inputs))
+		refuse(b, "Einsum", "the equation has %s, but %d came with it", words.Count(len(labels), "input"), len(inputs))
 	}
 	terms := make([]term, len(inputs))
 	for i, n := range alike(b, "Einsum", inputs...) {

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -55,7 +56,7 @@ func checkMatMul(b *session.Builder, left, right *session.Node, flipLeft, flipRi
 		down = -1
 	}
 	if columns, rows := knownSize(left, across), knownSize(right, down); differ(columns, rows) {
-		refuse(b, "MatMul", "%s against %s", counted(columns, "column"), counted(rows, "row"))
+		refuse(b, "MatMul", "%s against %s", words.Count(columns, "column"), words.Count(rows, "row"))
 	}
 	for axis := -3; axis >= -min(rank(left), rank(right)); axis-- {
 		if x, y := knownSize(left, axis), knownSize(right, axis); differ(x, y) && x != 1 && y != 1 {
@@ -69,7 +70,7 @@ func square(b *session.Builder, function string, x any) *session.Node {
 	n := floats(b, x)
 	needRank(b, function, "a matrix", n, 2)
 	if rows, columns := knownSize(n, -2), knownSize(n, -1); differ(rows, columns) {
-		refuse(b, function, "the matrix must be square, but has %s and %s", counted(rows, "row"), counted(columns, "column"))
+		refuse(b, function, "the matrix must be square, but has %s and %s", words.Count(rows, "row"), words.Count(columns, "column"))
 	}
 	return n
 }
@@ -94,7 +95,7 @@ func Solve(b *session.Builder, matrix, rhs any, adjoint bool) *session.Node {
 	if rank(pair[1]) == 1 {
 		refuse(b, "MatrixSolve", "rhs must be a matrix; v[:, None] makes a vector a column")
 	} else if rows, given := knownSize(pair[0], -2), knownSize(pair[1], -2); differ(rows, given) {
-		refuse(b, "MatrixSolve", "the matrix has %s, but rhs has %d", counted(rows, "row"), given)
+		refuse(b, "MatrixSolve", "the matrix has %s, but rhs has %d", words.Count(rows, "row"), given)
 	}
 	return b.Op("MatrixSolve", square(b, "MatrixSolve", pair[0]), pair[1], session.Attrs{"adjoint": adjoint})
 }

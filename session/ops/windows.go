@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -41,7 +42,7 @@ func Conv2D(b *session.Builder, images, filters any, w Window) *session.Node {
 	attrs["dilations"] = dilations
 	return split(w.inChannelsLast(b, "Conv2D", x, func(x *session.Node) *session.Node {
 		if have, take := knownSize(x, 3), knownSize(kernel, 2); differ(have, take) && (take == 0 || have%take != 0) {
-			refuse(b, "Conv2D", "the images have %s, but the filters take %d", counted(have, "channel"), take)
+			refuse(b, "Conv2D", "the images have %s, but the filters take %d", words.Count(have, "channel"), take)
 		}
 		extent := func(axis int) int { return (knownSize(kernel, axis)-1)*dilations[axis+1] + 1 }
 		y := b.Op("Conv2D", fitWindow(b, "Conv2D", x, attrs, extent(0), extent(1)), kernel, attrs)
