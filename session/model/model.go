@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
@@ -62,7 +63,10 @@ type Model struct {
 // Load opens a SavedModel, a binary or text GraphDef, or a MetaGraph with its checkpoint.
 // It restores the variables and runs the model's init op.
 func Load(ctx context.Context, s *session.Session, path string, options Options) (*Model, error) {
-	file, err := open(ctx, path, modelfile.Options{Tags: options.Tags, Checkpoint: options.Checkpoint})
+	file, err := abandon.OnCancel(ctx, func() (*modelfile.File, error) {
+		makeRoom()
+		return modelfile.Open(path, modelfile.Options{Tags: options.Tags, Checkpoint: options.Checkpoint}, needsXLA)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -90,24 +94,6 @@ func Load(ctx context.Context, s *session.Session, path string, options Options)
 		return nil, err
 	}
 	return m, m.initialise(ctx)
-}
-
-// open returns when ctx ends, though decoding a large file cannot be stopped.
-func open(ctx context.Context, path string, options modelfile.Options) (*modelfile.File, error) {
-	var file *modelfile.File
-	done := make(chan error, 1)
-	go func() {
-		makeRoom()
-		var err error
-		file, err = modelfile.Open(path, options, needsXLA)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return file, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 // build adds nodes, and then gives any new variables their values.

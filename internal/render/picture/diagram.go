@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/render/fold"
 )
@@ -44,7 +45,7 @@ func (g *Graph) compose(ctx context.Context) (drawing, error) {
 	d.chooseArrows()
 	input := d.layoutInput()
 	var err error
-	d.layout, err = abandonable(ctx, func() (layout dagro.LayoutOutput, err error) {
+	d.layout, err = abandon.OnCancel(ctx, func() (layout dagro.LayoutOutput, err error) {
 		err = dagro.LayoutTyped(&input, &layout)
 		return layout, err
 	})

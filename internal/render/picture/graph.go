@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/render/fold"
 )
@@ -26,7 +27,7 @@ func NewGraph(ctx context.Context, title string, ops []fold.Op, outputs []fold.L
 	if boxes < 1 || boxes > MostBoxes {
 		return nil, fmt.Errorf("boxes must be from 1 to %d, not %d", MostBoxes, boxes)
 	}
-	folded, err := abandonable(ctx, func() (fold.Graph, error) { return fold.Fold(ctx, ops, outputs, boxes) })
+	folded, err := abandon.OnCancel(ctx, func() (fold.Graph, error) { return fold.Fold(ctx, ops, outputs, boxes) })
 	if err != nil {
 		return nil, err
 	}

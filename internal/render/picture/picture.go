@@ -21,6 +21,7 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 
+	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/internal/render"
 )
 
@@ -129,7 +130,7 @@ func writePNG(ctx context.Context, w io.Writer, d drawing, t theme, dpi int) err
 	for dpi > 2 && d.size().X.Dots(float64(dpi))*d.size().Y.Dots(float64(dpi)) > mostPixels {
 		dpi = dpi * 3 / 4
 	}
-	encoded, err := abandonable(ctx, func() ([]byte, error) {
+	encoded, err := abandon.OnCancel(ctx, func() ([]byte, error) {
 		canvas := vgimg.NewWith(vgimg.UseWH(d.size().X, d.size().Y), vgimg.UseDPI(dpi), vgimg.UseBackgroundColor(t.paper))
 		d.paint(draw.New(sharpCanvas{canvas}), t.ink)
 		var encoded bytes.Buffer
@@ -140,23 +141,6 @@ func writePNG(ctx context.Context, w io.Writer, d drawing, t theme, dpi int) err
 		_, err = w.Write(encoded)
 	}
 	return err
-}
-
-// abandonable runs bounded work that cannot be interrupted, and stops waiting when ctx ends.
-func abandonable[T any](ctx context.Context, work func() (T, error)) (T, error) {
-	var result, none T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = work()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
 }
 
 // sharpCanvas enlarges images without the blur that would hide where a cell ends.
