@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -17,7 +18,7 @@ import (
 func SaveCheckpoint(ctx context.Context, s *session.Session, prefix string) error {
 	variables := s.Variables()
 	keys := variableKeys(s, variables)
-	variables, err := initialised(ctx, s, variables)
+	variables, err := stored.Initialised(ctx, s, variables)
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func (m Matching) Restore(ctx context.Context, s *session.Session, prefix string
 		return &MismatchError{Prefix: prefix, Problems: doubts, Ambiguous: true}
 	}
 	variables = slices.DeleteFunc(variables, func(v *session.Variable) bool { return keys[v] == "" })
-	required, err := initialised(ctx, s, variables)
+	required, err := stored.Initialised(ctx, s, variables)
 	if err != nil {
 		return err
 	}
@@ -116,24 +117,6 @@ func (e *MismatchError) Error() string {
 
 func assign(b *session.Builder, v *session.Variable, value any) *session.Node {
 	return b.Op("AssignVariableOp", v.Handle, value)
-}
-
-// initialised leaves out variables with no value, which some model files have.
-func initialised(ctx context.Context, s *session.Session, variables []*session.Variable) (kept []*session.Variable, err error) {
-	err = s.Build(session.Scope{}, func(b *session.Builder) {
-		checks := make([]*session.Node, len(variables))
-		for i, v := range variables {
-			checks[i] = b.Op("VarIsInitializedOp", v.Handle)
-		}
-		flags, err := s.Compute(ctx, checks...)
-		b.Check(err)
-		for i, flag := range flags {
-			if flag.Int(0) != 0 {
-				kept = append(kept, variables[i])
-			}
-		}
-	})
-	return kept, err
 }
 
 // snapshot reads variables in one run, so that they belong together.

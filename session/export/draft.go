@@ -13,6 +13,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -78,8 +79,7 @@ func (d *draft) fillTables(roots []*session.Node) (fills []*session.Node) {
 		if d.compute(d.Op("LookupTableSizeV2", table))[0].Int(0) == 0 {
 			continue
 		}
-		dtypes := session.Attrs{"Tkeys": op.Attr("key_dtype"), "Tvalues": op.Attr("value_dtype")}
-		entries := d.compute(d.Apply("LookupTableExportV2", table, dtypes).Outputs()...)
+		entries := d.compute(stored.Entries(d.Builder, table)...)
 		keys := d.Const(entries[0], tensor.Invalid)
 		if len(keys.Shape()) != 1 {
 			// A dense table takes its keys back as the matrix that it gave, which the op accepts only if it cannot see the shape.

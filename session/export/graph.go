@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/stored"
 )
 
 // Graph writes nodes, under their keys, and all that they need as a GraphDef: binary if path
@@ -21,7 +22,7 @@ func Graph(ctx context.Context, s *session.Session, path string, nodes map[strin
 	}
 	return write(ctx, s, func(d *draft) {
 		roots := d.nameAll(nodes)
-		variables, err := initialised(ctx, s, session.Variables(roots...))
+		variables, err := stored.Initialised(ctx, s, session.Variables(roots...))
 		d.Check(err)
 		content, err := snapshot(ctx, s, variables, nil)
 		d.Check(err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/render/stats"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -87,7 +88,7 @@ func (t *trial) run(ctx context.Context, side int, pairs [][2]*session.Node, opt
 	case writesOther:
 		return nil, errors.New("a call has effects that could not be undone, such as on a file or table")
 	case writesVariables:
-		variables, failure := initialised(ctx, s, session.Variables(nodes...))
+		variables, failure := stored.Initialised(ctx, s, session.Variables(nodes...))
 		if failure != nil {
 			return nil, failure
 		}

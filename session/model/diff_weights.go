@@ -10,26 +10,9 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
-
-// initialised leaves out variables that have no value, such as those that each run of a frozen loop assigns.
-func initialised(ctx context.Context, s *session.Session, variables []*session.Variable) (filled []*session.Variable, err error) {
-	err = s.Build(session.Scope{}, func(b *session.Builder) {
-		checks := make([]*session.Node, len(variables))
-		for i, v := range variables {
-			checks[i] = b.Op("VarIsInitializedOp", v.Handle)
-		}
-		flags, err := s.Compute(ctx, checks...)
-		b.Check(err)
-		for i, flag := range flags {
-			if isTrue(flag) {
-				filled = append(filled, variables[i])
-			}
-		}
-	})
-	return filled, err
-}
 
 func valuesOf(variables []*session.Variable) []*session.Node {
 	nodes := make([]*session.Node, len(variables))
@@ -94,8 +77,8 @@ func (c *comparison) pairWeights(a, b []*session.Node) [][2]*session.Node {
 }
 
 func (c *comparison) compareWeights(ctx context.Context) error {
-	a, errA := initialised(ctx, c.a.session, c.a.Variables)
-	b, errB := initialised(ctx, c.b.session, c.b.Variables)
+	a, errA := stored.Initialised(ctx, c.a.session, c.a.Variables)
+	b, errB := stored.Initialised(ctx, c.b.session, c.b.Variables)
 	if err := cmp.Or(errA, errB); err != nil {
 		return err
 	}
@@ -183,8 +166,7 @@ func tablesOf(s *Signature) []*session.Node {
 func entriesOf(ctx context.Context, s *session.Session, table *session.Node) (map[string]string, error) {
 	entries := map[string]string{}
 	return entries, s.Build(session.Scope{}, func(b *session.Builder) {
-		dtypes := session.Attrs{"Tkeys": table.Op().Attr("key_dtype"), "Tvalues": table.Op().Attr("value_dtype")}
-		lists, err := s.Compute(ctx, b.Apply("LookupTableExportV2", table, dtypes).Outputs()...)
+		lists, err := s.Compute(ctx, stored.Entries(b, table)...)
 		b.Check(err)
 		for i := range lists[0].Shape()[0] {
 			entries[fmt.Sprint(lists[0].Row(i).List())] = fmt.Sprint(lists[1].Row(i).List())

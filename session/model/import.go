@@ -299,14 +299,8 @@ func (s *scope) place(n *modelfile.Node) string {
 	if s.device != "" || n.Device == "" || len(s.model.devices) == 1 {
 		return s.device
 	}
-	parts := func(name string) []string {
-		return strings.FieldsFunc(strings.ReplaceAll(strings.ToLower(name), "device:", ""), func(r rune) bool { return r == '/' })
-	}
-	for _, device := range s.model.devices {
-		has := parts(device.Name)
-		if !slices.ContainsFunc(parts(n.Device), func(part string) bool { return !slices.Contains(has, part) }) {
-			return n.Device
-		}
+	if slices.ContainsFunc(s.model.devices, func(d session.Device) bool { return session.DeviceMatches(n.Device, d.Name) }) {
+		return n.Device
 	}
 	return ""
 }
