@@ -66,9 +66,6 @@ func tempDir(c call) (value, error) {
 	return dir, err
 }
 
-// mostScriptBytes is far above any script, and keeps include from reading a model or a device to its end.
-const mostScriptBytes = 256 << 20
-
 func include(c call) (value, error) {
 	var path string
 	if err := c.Unpack(&path); err != nil {
@@ -101,8 +98,8 @@ func readScript(path string) ([]byte, error) {
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a file")
-	case info.Size() > mostScriptBytes:
-		return nil, interp.Errorf("a script has at most %d MiB", mostScriptBytes>>20)
+	case info.Size() > cell.MostScriptBytes:
+		return nil, interp.Errorf("a script has at most %d MiB", cell.MostScriptBytes>>20)
 	}
 	return os.ReadFile(path)
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 )
 
-// mostScriptBytes is far above any script, and keeps an endless stream from filling memory.
-const mostScriptBytes = 256 << 20
-
 // ReadScript reads a script from a file, or from standard input if path is "-".
 func ReadScript(path string) (cell.Source, error) {
 	if path == "-" {
@@ -37,9 +34,9 @@ func ReadScript(path string) (cell.Source, error) {
 
 func readScript(file io.Reader, source cell.Source) (cell.Source, error) {
 	var code strings.Builder
-	size, err := io.Copy(&code, io.LimitReader(file, mostScriptBytes+1))
-	if size > mostScriptBytes {
-		err = fmt.Errorf("%s is too long: a script has at most %d MiB", source.Name, mostScriptBytes>>20)
+	size, err := io.Copy(&code, io.LimitReader(file, cell.MostScriptBytes+1))
+	if size > cell.MostScriptBytes {
+		err = fmt.Errorf("%s is too long: a script has at most %d MiB", source.Name, cell.MostScriptBytes>>20)
 	}
 	source.Code = code.String()
 	return source, err

@@ -28,6 +28,9 @@ type Engine interface {
 	Signature(code string, cursor int) string
 }
 
+// MostScriptBytes is far above any script, and keeps a model or an endless stream from being read as one.
+const MostScriptBytes = 256 << 20
+
 // Source is the text of a cell or script.
 type Source struct {
 	Name string // for errors: a path, or a label such as "In[3]"
