@@ -27,19 +27,6 @@ func (x *TensorShapeProto) Decode() tensor.Shape {
 	return shape
 }
 
-// NewTensor encodes a copy of t, which must not be opaque.
-func NewTensor(t *tensor.Tensor) *TensorProto {
-	encoded := &TensorProto{Dtype: DataType(t.DType()), TensorShape: NewShape(t.Shape())}
-	if t.DType() == tensor.String {
-		for _, s := range tensor.Values[string](t) {
-			encoded.StringVal = append(encoded.StringVal, []byte(s))
-		}
-	} else {
-		t.ReadBytes(func(data []byte) { encoded.TensorContent = append([]byte(nil), data...) })
-	}
-	return encoded
-}
-
 // Decode gives the tensor, which may share the message's TensorContent.
 func (x *TensorProto) Decode() (*tensor.Tensor, error) {
 	dtype, shape := tensor.DType(x.GetDtype()), x.GetTensorShape().Decode()

@@ -16,7 +16,7 @@ func TestDecodeTensor(t *testing.T) {
 		"[a b b b b]":                     {Dtype: DataType_DT_STRING, TensorShape: five, StringVal: [][]byte{{'a'}, {'b'}}},
 		"1":                               {Dtype: DataType_DT_HALF, HalfVal: []int32{0x3c00}},
 		"(1+2i)":                          {Dtype: DataType_DT_COMPLEX64, ScomplexVal: []float32{1, 2}},
-		"[7 8]":                           NewTensor(tensor.Vector[uint16](7, 8)),
+		"[7 8]":                           {Dtype: DataType_DT_UINT16, TensorShape: NewShape(tensor.Shape{2}), TensorContent: []byte{7, 0, 8, 0}},
 		"a stored float32[5] has 3 bytes": {Dtype: DataType_DT_FLOAT, TensorShape: five, TensorContent: []byte{1, 2, 3}},
 	} {
 		decoded, err := stored.Decode()
