@@ -13,25 +13,18 @@ import (
 	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // withoutConda gives a function that runs scripts/env on a machine that has no conda client,
 // and whose micromamba release is a folder with the given script and checksum.
 func withoutConda(t *testing.T, micromamba, checksum string) (run func() (string, error)) {
 	home, bin, release := t.TempDir(), t.TempDir(), t.TempDir()
 	for _, name := range strings.Fields("bash uname cksum cut mkdir curl sha256sum shasum chmod mv rm touch") {
 		if path, err := exec.LookPath(name); err == nil {
-			must(t, os.Symlink(path, filepath.Join(bin, name)))
+			testenv.Must(t, os.Symlink(path, filepath.Join(bin, name)))
 		}
 	}
 	for _, platform := range []string{"linux-64", "linux-aarch64", "osx-arm64", "osx-64"} {
 		path := filepath.Join(release, "micromamba-"+platform)
-		must(t, errors.Join(os.WriteFile(path, []byte(micromamba), 0o644), os.WriteFile(path+".sha256", []byte(checksum), 0o644)))
+		testenv.Must(t, errors.Join(os.WriteFile(path, []byte(micromamba), 0o644), os.WriteFile(path+".sha256", []byte(checksum), 0o644)))
 	}
 	return func() (string, error) {
 		command := exec.Command(filepath.Join(testenv.Root(), "scripts", "env"), "lint")

@@ -26,7 +26,7 @@ func developer(t *testing.T) user { return user{t, testenv.Root(), os.Environ()}
 func newcomer(t *testing.T) user {
 	testenv.Tool(t, "micromamba")
 	home := filepath.Join(t.TempDir(), "new home")
-	must(t, os.Mkdir(home, 0o755))
+	testenv.Must(t, os.Mkdir(home, 0o755))
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.ContainsFunc([]string{"TFREPL_", "XDG_", "CONDA_PREFIX=", "VIRTUAL_ENV=", "PYTHON", "JUPYTER_", "MAKE"},
 			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
@@ -60,7 +60,7 @@ func (u user) use(prefix string) {
 		t.Errorf("the library is not the newcomer's own: %s", got)
 	}
 	const card = "x = placeholder int\ny = x + const 2\nrun([y], {x: 3})\n"
-	must(t, os.WriteFile(filepath.Join(u.home, "card.tfs"), []byte(card), 0o644))
+	testenv.Must(t, os.WriteFile(filepath.Join(u.home, "card.tfs"), []byte(card), 0o644))
 	if got := u.run(tfrepl, "card.tfs"); got != "[5]" {
 		t.Errorf("the script printed %q", got)
 	}
@@ -100,6 +100,6 @@ func TestInstallFromAClone(t *testing.T) {
 	u := newcomer(t)
 	u.run("git", "clone", "--quiet", "file://"+testenv.Root(), "source")
 	u.run("make", "-C", "source", "install", "VERSION=9.8.7")
-	must(t, os.RemoveAll(filepath.Join(u.home, "source")))
+	testenv.Must(t, os.RemoveAll(filepath.Join(u.home, "source")))
 	u.use(filepath.Join(u.home, ".local"))
 }

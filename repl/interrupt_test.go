@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl"
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/repl"
 )
 
@@ -33,7 +34,7 @@ func TestMain(m *testing.M) {
 // leaveAnEntryStuck opens a prompt whose first entry ignores Ctrl-C.
 func leaveAnEntryStuck(t *testing.T) (s *terminal, release func()) {
 	self, err := os.Executable()
-	must(t, err)
+	testenv.Must(t, err)
 	command := tfrepl(t, deafArgument)
 	command.Path = self
 	s = start(t, command)
@@ -71,7 +72,7 @@ func TestControlCTypedWithTheEntry(t *testing.T) {
 // blockOnPipe starts an entry that lasts until the returned function is called.
 func blockOnPipe(s *terminal) (release func()) {
 	path := filepath.Join(s.command.Dir, "pipe.json")
-	must(s.t, syscall.Mkfifo(path, 0o600))
+	testenv.Must(s.t, syscall.Mkfifo(path, 0o600))
 	s.send("x = load('pipe.json')\r")
 	var pipe *os.File
 	for start := time.Now(); pipe == nil; time.Sleep(time.Millisecond) {
@@ -84,7 +85,7 @@ func blockOnPipe(s *terminal) (release func()) {
 	s.t.Cleanup(func() { _ = pipe.Close() })
 	return func() {
 		_, err := pipe.WriteString("1")
-		must(s.t, errors.Join(err, pipe.Close()))
+		testenv.Must(s.t, errors.Join(err, pipe.Close()))
 	}
 }
 
@@ -111,14 +112,14 @@ func TestLeavingDoesNotWaitForAStuckEntry(t *testing.T) {
 func TestAnOpThatCannotBeStopped(t *testing.T) {
 	s := openPrompt(t)
 	path := filepath.Join(s.command.Dir, "pipe")
-	must(t, syscall.Mkfifo(path, 0o600))
+	testenv.Must(t, syscall.Mkfifo(path, 0o600))
 	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
-	must(t, err)
+	testenv.Must(t, err)
 	defer pipe.Close()
 	s.send("run(raw_ops.PrintV2(const('x' * 1000000), output_stream='file://pipe'))\r")
 	_ = pipe.SetReadDeadline(time.Now().Add(deadline)) // not every system can
 	_, err = pipe.Read(make([]byte, 1))                // the op has begun, and the pipe is too small for it to end
-	must(t, err)
+	testenv.Must(t, err)
 
 	s.send(ctrlC)
 	s.awaitText("cannot be stopped")
@@ -139,7 +140,7 @@ func TestKeysTypedDuringAnEntryAreKept(t *testing.T) {
 func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 	keys := func(typed string) func(*terminal) { return func(s *terminal) { s.send(typed) } }
 	signal := func(number syscall.Signal) func(*terminal) {
-		return func(s *terminal) { must(s.t, s.command.Process.Signal(number)) }
+		return func(s *terminal) { testenv.Must(s.t, s.command.Process.Signal(number)) }
 	}
 	for name, test := range map[string]struct {
 		leave  func(*terminal)

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 func TestTheFirstExample(t *testing.T) {
@@ -220,7 +222,7 @@ func TestAMissingLibraryLeadsToAnOffer(t *testing.T) {
 	for answer, want := range map[string]string{"n": "Run `tfrepl setup`", "": "the package manager was called"} {
 		command := tfrepl(t)
 		writeFile(t, command, "micromamba", "#!/bin/sh\necho the package manager was called >&2\nexit 1\n")
-		must(t, os.Chmod(filepath.Join(command.Dir, "micromamba"), 0o700))
+		testenv.Must(t, os.Chmod(filepath.Join(command.Dir, "micromamba"), 0o700))
 		command.Env = []string{"TERM=xterm", "HOME=" + command.Dir, "PATH=" + command.Dir}
 		s := start(t, command)
 		s.awaitText("[Y/n]")

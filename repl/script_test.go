@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 // startPiped runs code with its output on a pipe. It is killed if the test gets stuck.
@@ -20,8 +22,8 @@ func startPiped(t *testing.T, code string) (command *exec.Cmd, stdout io.ReadClo
 	command.Env = append(command.Env, "TMPDIR="+command.Dir)
 	command.Stderr = stderr
 	stdout, err := command.StdoutPipe()
-	must(t, err)
-	must(t, command.Start())
+	testenv.Must(t, err)
+	testenv.Must(t, command.Start())
 	limit := time.AfterFunc(deadline, func() { _ = command.Process.Kill() })
 	t.Cleanup(func() { limit.Reset(0) })
 	return command, stdout, stderr
@@ -51,7 +53,7 @@ func TestSignalsStopAScriptWhoseOutputHasArrived(t *testing.T) {
 	for number, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
 		command, stdout, stderr := startPiped(t, "d = temp_dir()\nfor i in range(1000): print(i)\nwhile True: pass")
 		awaitLine(t, stdout, "999")
-		must(t, command.Process.Signal(number))
+		testenv.Must(t, command.Process.Signal(number))
 		expectTidyExit(t, command, status)
 		if !strings.Contains(stderr.String(), "interrupted") {
 			t.Errorf("after %v, standard error is %q", number, stderr)
@@ -62,14 +64,14 @@ func TestSignalsStopAScriptWhoseOutputHasArrived(t *testing.T) {
 func TestInterruptWithAFullPipe(t *testing.T) {
 	command, stdout, _ := startPiped(t, "print('first\\n' + 'x' * 10000000)")
 	awaitLine(t, stdout, "first")
-	must(t, command.Process.Signal(os.Interrupt))
+	testenv.Must(t, command.Process.Signal(os.Interrupt))
 	expectTidyExit(t, command, 130)
 }
 
 func TestAClosedPipeEndsAScriptQuietly(t *testing.T) {
 	command, stdout, stderr := startPiped(t, "d = temp_dir()\nwhile True: print('line')")
 	awaitLine(t, stdout, "line")
-	must(t, stdout.Close())
+	testenv.Must(t, stdout.Close())
 	expectTidyExit(t, command, 141)
 	if stderr.Len() > 0 {
 		t.Errorf("standard error is %q", stderr)

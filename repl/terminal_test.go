@@ -61,16 +61,9 @@ func inShell(t testing.TB, script string) *exec.Cmd {
 	return shell
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func writeFile(t testing.TB, command *exec.Cmd, name, content string) {
 	t.Helper()
-	must(t, os.WriteFile(filepath.Join(command.Dir, name), []byte(content), 0o600))
+	testenv.Must(t, os.WriteFile(filepath.Join(command.Dir, name), []byte(content), 0o600))
 }
 
 func start(t testing.TB, command *exec.Cmd) *terminal {
@@ -78,12 +71,12 @@ func start(t testing.TB, command *exec.Cmd) *terminal {
 	s := &terminal{t: t, command: command, emulator: vt.NewEmulator(80, 24), exited: make(chan struct{}), changed: make(chan struct{}, 1)}
 	var err error
 	s.pty, s.tty, err = pty.Open()
-	must(t, err)
+	testenv.Must(t, err)
 	s.resize(80, 24)
 	s.normal = s.mode()
 	command.Stdin, command.Stdout, command.Stderr = s.tty, s.tty, s.tty
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	must(t, command.Start())
+	testenv.Must(t, command.Start())
 	go func() { _, _ = io.Copy(s, s.pty) }()
 	go func() { _ = command.Wait(); close(s.exited) }()
 	t.Cleanup(func() {
@@ -117,7 +110,7 @@ func (s *terminal) Write(data []byte) (int, error) {
 func (s *terminal) send(keys string) {
 	s.t.Helper()
 	_, err := s.pty.WriteString(keys)
-	must(s.t, err)
+	testenv.Must(s.t, err)
 }
 
 func (s *terminal) paste(text string) { s.send("\x1b[200~" + text + "\x1b[201~") }
@@ -126,12 +119,12 @@ func (s *terminal) resize(width, height int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.emulator.Resize(width, height)
-	must(s.t, pty.Setsize(s.tty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
+	testenv.Must(s.t, pty.Setsize(s.tty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
 }
 
 func (s *terminal) mode() term.State {
 	state, err := term.GetState(int(s.tty.Fd()))
-	must(s.t, err)
+	testenv.Must(s.t, err)
 	return *state
 }
 

@@ -20,25 +20,18 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func loadContent(t testing.TB, name, content string, options Options) (any, error) {
 	path := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(path, []byte(content), 0o666))
+	testenv.Must(t, os.WriteFile(path, []byte(content), 0o666))
 	return Load(t.Context(), path, options)
 }
 
 func saved(t testing.TB, name string, value any) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	must(t, Save(t.Context(), path, value))
+	testenv.Must(t, Save(t.Context(), path, value))
 	content, err := ReadFile(t.Context(), path)
-	must(t, err)
+	testenv.Must(t, err)
 	return content
 }
 
@@ -70,11 +63,11 @@ func TestFilesPassThroughUnchangedFromPythonToPython(t *testing.T) {
 	}
 	peer("write", originals)
 	entries, err := os.ReadDir(originals)
-	must(t, err)
+	testenv.Must(t, err)
 	for _, entry := range entries {
 		value, err := Load(t.Context(), filepath.Join(originals, entry.Name()), Options{})
-		must(t, err)
-		must(t, Save(t.Context(), filepath.Join(copies, strings.Replace(entry.Name(), ".png", ".npy", 1)), value))
+		testenv.Must(t, err)
+		testenv.Must(t, Save(t.Context(), filepath.Join(copies, strings.Replace(entry.Name(), ".png", ".npy", 1)), value))
 	}
 	peer("check", copies)
 }
@@ -87,7 +80,7 @@ func TestImagesComeBackUnchanged(t *testing.T) {
 		for _, channels := range []int{1, 3, 4} {
 			for _, fill := range []func([]byte) error{noise, opaque} {
 				image, err := tensor.Fill(dtype, tensor.Shape{4, 5, channels}, fill)
-				must(t, err)
+				testenv.Must(t, err)
 				got, err := loadContent(t, "misnamed.JPG", saved(t, "a.png", image), Options{})
 				if spell(got) != spell(image) {
 					t.Errorf("%s came back as %s (%v)", spell(image), spell(got), err)
@@ -110,11 +103,11 @@ func npzFile(t *testing.T, content string, headers ...zip.FileHeader) string {
 		header.CompressedSize64 = uint64(len(content))
 		header.UncompressedSize64 = max(header.UncompressedSize64, header.CompressedSize64)
 		member, err := archive.CreateRaw(&header)
-		must(t, err)
+		testenv.Must(t, err)
 		_, err = member.Write([]byte(content))
-		must(t, err)
+		testenv.Must(t, err)
 	}
-	must(t, archive.Close())
+	testenv.Must(t, archive.Close())
 	return file.String()
 }
 
@@ -183,7 +176,7 @@ func TestWhatAFormatCannotHoldIsRefusedAndTheOldFileKept(t *testing.T) {
 		{"a.png", tensor.Of(tensor.Shape{1, 1}, []int32{256}), "256"},
 	} {
 		path := filepath.Join(t.TempDir(), c.name)
-		must(t, os.WriteFile(path, []byte("old"), 0o666))
+		testenv.Must(t, os.WriteFile(path, []byte("old"), 0o666))
 		err := Save(t.Context(), path, c.value)
 		if kept, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), c.want) || string(kept) != "old" {
 			t.Errorf("%s as %s gave %v and left %q, want %q", spell(c.value), c.name, err, kept, c.want)
@@ -197,7 +190,7 @@ func TestInterrupts(t *testing.T) {
 	matrix := tensor.Of(tensor.Shape{1, 1}, []uint8{1})
 	for name, value := range map[string]any{"a.npy": matrix, "a.csv": matrix, "a.json": matrix, "a.png": matrix, "a.npz": Object{{"m", matrix}}} {
 		path := filepath.Join(t.TempDir(), name)
-		must(t, Save(t.Context(), path, value))
+		testenv.Must(t, Save(t.Context(), path, value))
 		_, err := Load(ctx, path, Options{})
 		if saveErr := Save(ctx, path, value); !errors.Is(err, context.Canceled) || !errors.Is(saveErr, context.Canceled) {
 			t.Errorf("%s: load gave %v and save %v", name, err, saveErr)
@@ -223,16 +216,16 @@ func BenchmarkFiles(b *testing.B) {
 	matrix := tensor.Of(tensor.Shape{len(values) / 10, 10}, values)
 	for name, value := range map[string]any{"a.npy": matrix, "a.npz": Object{{"m", matrix}}, "a.csv": matrix, "a.json": matrix} {
 		path := filepath.Join(b.TempDir(), name)
-		must(b, Save(b.Context(), path, value))
+		testenv.Must(b, Save(b.Context(), path, value))
 		b.Run("save/"+name, func(b *testing.B) {
 			for b.Loop() {
-				must(b, Save(b.Context(), path, value))
+				testenv.Must(b, Save(b.Context(), path, value))
 			}
 		})
 		b.Run("load/"+name, func(b *testing.B) {
 			for b.Loop() {
 				_, err := Load(b.Context(), path, Options{})
-				must(b, err)
+				testenv.Must(b, err)
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -131,7 +132,7 @@ func TestRandomTablesComeBackUnchanged(t *testing.T) {
 		table[random.IntN(len(table))].Name = "bare" // where every cell is quoted, quotes say nothing
 		separator := ",\t"[random.IntN(2)]
 		var content strings.Builder
-		must(t, writeTable(&content, separator, table))
+		testenv.Must(t, writeTable(&content, separator, table))
 		if got, err := parseTable(t.Context(), content.String(), rune(separator), Options{}); spell(got) != spell(table) {
 			t.Fatalf("%q came back as %s (%v), want %s", content.String(), spell(got), err, spell(table))
 		}
@@ -157,7 +158,7 @@ func FuzzTable(f *testing.F) {
 			return
 		}
 		matrix, err := parseTable(t.Context(), content, ',', Options{DType: tensor.String})
-		must(t, err)
+		testenv.Must(t, err)
 		for _, column := range columns.(Object) {
 			if rows := matrix.(*tensor.Tensor).Shape()[0]; column.Value.(*tensor.Tensor).Len() != rows {
 				t.Errorf("%s does not have %d rows", spell(columns), rows)

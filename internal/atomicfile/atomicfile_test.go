@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 func text(content string) func(io.Writer) error {
@@ -24,13 +26,6 @@ func folderWith(name, content string) func(string) error {
 	return func(dir string) error { return os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666) }
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantContent(t *testing.T, path, want string) {
 	t.Helper()
 	if got, err := os.ReadFile(path); err != nil || string(got) != want {
@@ -41,7 +36,7 @@ func wantContent(t *testing.T, path, want string) {
 func wantNames(t *testing.T, dir, want string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	testenv.Must(t, err)
 	var names []string
 	for _, entry := range entries {
 		names = append(names, entry.Name())
@@ -54,7 +49,7 @@ func wantNames(t *testing.T, dir, want string) {
 func wantMode(t *testing.T, path string, want os.FileMode) {
 	t.Helper()
 	info, err := os.Stat(path)
-	must(t, err)
+	testenv.Must(t, err)
 	if info.Mode().Perm() != want {
 		t.Errorf("%s has mode %v, want %v", path, info.Mode().Perm(), want)
 	}
@@ -63,14 +58,14 @@ func wantMode(t *testing.T, path string, want os.FileMode) {
 func TestPermissions(t *testing.T) {
 	t.Chdir(t.TempDir())
 	defer syscall.Umask(syscall.Umask(0o027))
-	must(t, Write("file", text("old")))
-	must(t, WriteDir("dir/", folderWith("a", "old")))
+	testenv.Must(t, Write("file", text("old")))
+	testenv.Must(t, WriteDir("dir/", folderWith("a", "old")))
 	wantMode(t, "file", 0o640)
 	wantMode(t, "dir", 0o750)
 
-	must(t, errors.Join(os.Chmod("file", 0o606), os.Chmod("dir", 0o707)))
-	must(t, Write("file", text("new")))
-	must(t, WriteDir("dir", folderWith("b", "new")))
+	testenv.Must(t, errors.Join(os.Chmod("file", 0o606), os.Chmod("dir", 0o707)))
+	testenv.Must(t, Write("file", text("new")))
+	testenv.Must(t, WriteDir("dir", folderWith("b", "new")))
 	wantMode(t, "file", 0o606)
 	wantMode(t, "dir", 0o707)
 	wantContent(t, "file", "new")
@@ -80,13 +75,13 @@ func TestPermissions(t *testing.T) {
 
 func TestLinksAreFollowed(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, errors.Join(os.MkdirAll("real/inner", 0o777), os.Symlink("real/inner", "shortcut"),
+	testenv.Must(t, errors.Join(os.MkdirAll("real/inner", 0o777), os.Symlink("real/inner", "shortcut"),
 		os.Symlink("../target", "real/inner/link"), os.Symlink("shortcut/link", "first"), os.Symlink("loop", "loop")))
 	for _, content := range []string{"made through a dangling link", "replaced"} {
-		must(t, Write("first", text(content)))
+		testenv.Must(t, Write("first", text(content)))
 		wantContent(t, "real/target", content)
 	}
-	must(t, WriteDir("shortcut", folderWith("a", "new")))
+	testenv.Must(t, WriteDir("shortcut", folderWith("a", "new")))
 	wantContent(t, "real/inner/a", "new")
 	if err := Write("loop", text("")); !errors.Is(err, syscall.ELOOP) {
 		t.Errorf("a loop of links gave %v", err)
@@ -95,10 +90,10 @@ func TestLinksAreFollowed(t *testing.T) {
 
 func TestAPipeIsWrittenToAndNotReplaced(t *testing.T) {
 	r, w, err := os.Pipe()
-	must(t, err)
+	testenv.Must(t, err)
 	defer r.Close()
-	must(t, Write(fmt.Sprintf("/dev/fd/%d", w.Fd()), text("through")))
-	must(t, w.Close())
+	testenv.Must(t, Write(fmt.Sprintf("/dev/fd/%d", w.Fd()), text("through")))
+	testenv.Must(t, w.Close())
 	if got, _ := io.ReadAll(r); string(got) != "through" {
 		t.Errorf("the pipe carried %q", got)
 	}
@@ -106,7 +101,7 @@ func TestAPipeIsWrittenToAndNotReplaced(t *testing.T) {
 
 func TestErrorsNameTheUsersPath(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, errors.Join(os.Mkdir("dir", 0o777), Write("file", text("kept"))))
+	testenv.Must(t, errors.Join(os.Mkdir("dir", 0o777), Write("file", text("kept"))))
 	for want, err := range map[string]error{
 		"cannot write absent/x: no such file or directory": Write("absent/x", text("")),
 		"cannot write dir: is a directory":                 Write("dir", text("")),
@@ -124,12 +119,12 @@ func TestErrorsNameTheUsersPath(t *testing.T) {
 // A limit on the size of files makes writes fail part of the way through, as a full disk does.
 func TestAFullDiskKeepsTheOldContent(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, errors.Join(Write("file", text("old")), WriteDir("dir", folderWith("a", "old"))))
+	testenv.Must(t, errors.Join(Write("file", text("old")), WriteDir("dir", folderWith("a", "old"))))
 	var usual syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+	testenv.Must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
 	const room = 1 << 20
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: room, Max: usual.Max}))
-	defer func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)) }()
+	testenv.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: room, Max: usual.Max}))
+	defer func() { testenv.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)) }()
 
 	tooMuch := strings.Repeat("x", room+1)
 	onlyTheFlushFails := func(w io.Writer) error { return errors.Join(text(tooMuch[1:])(w), text("x")(w)) }
@@ -149,9 +144,9 @@ func TestAFullDiskKeepsTheOldContent(t *testing.T) {
 func TestAKillKeepsTheOldContent(t *testing.T) {
 	if os.Getenv("ATOMICFILE_VICTIM") != "" {
 		t.Fatal(WriteDir("dir", func(dir string) error {
-			must(t, folderWith("a", "half")(dir))
+			testenv.Must(t, folderWith("a", "half")(dir))
 			return Write("file", func(w io.Writer) error {
-				must(t, text(strings.Repeat("x", 1<<20))(w))
+				testenv.Must(t, text(strings.Repeat("x", 1<<20))(w))
 				fmt.Println("half written")
 				_, err := io.ReadAll(os.Stdin)
 				return errors.Join(err, errors.New("not killed"))
@@ -159,17 +154,17 @@ func TestAKillKeepsTheOldContent(t *testing.T) {
 		}))
 	}
 	self, err := os.Executable()
-	must(t, err)
+	testenv.Must(t, err)
 	t.Chdir(t.TempDir())
-	must(t, errors.Join(Write("file", text("old")), WriteDir("dir", folderWith("a", "old"))))
+	testenv.Must(t, errors.Join(Write("file", text("old")), WriteDir("dir", folderWith("a", "old"))))
 	victim := exec.Command(self, "-test.run=^"+t.Name()+"$")
 	victim.Env = append(os.Environ(), "ATOMICFILE_VICTIM=1")
 	_, err = victim.StdinPipe()
-	must(t, err)
+	testenv.Must(t, err)
 	output, err := victim.StdoutPipe()
-	must(t, errors.Join(err, victim.Start()))
+	testenv.Must(t, errors.Join(err, victim.Start()))
 	line, _ := bufio.NewReader(output).ReadString('\n')
-	must(t, victim.Process.Kill())
+	testenv.Must(t, victim.Process.Kill())
 	if err := victim.Wait(); err == nil || line != "half written\n" {
 		t.Fatalf("the writer said %q and ended with %v", line, err)
 	}
@@ -179,7 +174,7 @@ func TestAKillKeepsTheOldContent(t *testing.T) {
 
 func TestAFolderIsNeverAbsentWhileReplaced(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "model")
-	must(t, WriteDir(dir, folderWith("a", "")))
+	testenv.Must(t, WriteDir(dir, folderWith("a", "")))
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -192,17 +187,17 @@ func TestAFolderIsNeverAbsentWhileReplaced(t *testing.T) {
 	for len(done) == 0 && absent == nil {
 		_, absent = os.Stat(dir)
 	}
-	must(t, errors.Join(absent, <-done))
+	testenv.Must(t, errors.Join(absent, <-done))
 }
 
 func TestReplacingInTwoSteps(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, errors.Join(WriteDir("dir", folderWith("a", "old")), WriteDir("next", folderWith("b", "new"))))
+	testenv.Must(t, errors.Join(WriteDir("dir", folderWith("a", "old")), WriteDir("next", folderWith("b", "new"))))
 	if replaceInTwoSteps("absent", "dir") == nil {
 		t.Error("replaced a folder with one that does not exist")
 	}
 	wantContent(t, "dir/a", "old")
-	must(t, replaceInTwoSteps("next", "dir"))
+	testenv.Must(t, replaceInTwoSteps("next", "dir"))
 	wantContent(t, "dir/b", "new")
 	wantNames(t, ".", "dir")
 }

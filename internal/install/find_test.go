@@ -13,13 +13,6 @@ import (
 	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // newMachine gives the root of a machine with no library, no program and no archive to download.
 func newMachine(t *testing.T) string {
 	root := t.TempDir()
@@ -48,7 +41,7 @@ func native(path string) string {
 func put(t *testing.T, path, content string) string {
 	t.Helper()
 	path = native(path)
-	must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
+	testenv.Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
 	return path
 }
 
@@ -57,19 +50,10 @@ func putScript(t *testing.T, path, script string) {
 	put(t, path, "#!/bin/sh\nPATH=/usr/bin:/bin\n"+script+"\n")
 }
 
-func wantError(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("got the error %v, want one with %q", err, text)
-		}
-	}
-}
-
 func TestSearchOrder(t *testing.T) {
 	root := newMachine(t)
 	cache, err := cacheDir()
-	must(t, err)
+	testenv.Must(t, err)
 	t.Setenv("CONDA_PREFIX", root+"/conda")
 	t.Setenv("PYTHONPATH", root+"/packages")
 	t.Setenv("VIRTUAL_ENV", root+"/venv")
@@ -101,7 +85,7 @@ func TestSearchOrder(t *testing.T) {
 			t.Fatalf("found %v (%v), want %v", got, err, want)
 		}
 		t.Setenv(Variable, "")
-		must(t, os.Remove(want.Path))
+		testenv.Must(t, os.Remove(want.Path))
 	}
 	if _, err := Find(); !errors.Is(err, ErrNotFound) {
 		t.Errorf("with every library gone, got %v", err)
@@ -119,7 +103,7 @@ func TestTheLibraryOfARealPythonLoads(t *testing.T) {
 	if err != nil || library.Source != FromPython {
 		t.Fatalf("found %v (%v)", library, err)
 	}
-	must(t, capi.Load(library.Path))
+	testenv.Must(t, capi.Load(library.Path))
 }
 
 func TestTheWorkingDirectoryIsNeverUsed(t *testing.T) {
@@ -161,7 +145,7 @@ func TestAWrongVariableIsNotPassedOver(t *testing.T) {
 	} {
 		t.Setenv(Variable, path)
 		_, err := Setup(t.Context(), io.Discard)
-		wantError(t, err, Variable, path, complaint, "tfrepl setup")
+		testenv.WantError(t, err, Variable, path, complaint, "tfrepl setup")
 	}
 }
 
@@ -186,7 +170,7 @@ func TestUnloadableSaysWhatToDo(t *testing.T) {
 		FromVariable: "unset it", FromCache: "delete /cache/tensorflow and", FromPython: "tfrepl setup --install",
 	} {
 		library := Library{"/cache/tensorflow/lib/libtensorflow.so.2", source}
-		wantError(t, library.Unloadable(cause), library.Path, source, cause.Error(), advice)
+		testenv.WantError(t, library.Unloadable(cause), library.Path, source, cause.Error(), advice)
 	}
 }
 

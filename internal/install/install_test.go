@@ -19,6 +19,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 // tarball packs a library, laid out like Google's, and any further members.
@@ -31,11 +33,11 @@ func tarball(t *testing.T, more ...tar.Header) []byte {
 		{Typeflag: tar.TypeSymlink, Name: native("./lib/libtensorflow.so.2"), Linkname: "real"},
 		{Typeflag: tar.TypeReg, Name: "./lib/real", Mode: 0o555, Size: 4},
 	}, more...) {
-		must(t, w.WriteHeader(&header))
+		testenv.Must(t, w.WriteHeader(&header))
 		_, err := w.Write([]byte("code")[:header.Size])
-		must(t, err)
+		testenv.Must(t, err)
 	}
-	must(t, errors.Join(w.Close(), compressor.Close()))
+	testenv.Must(t, errors.Join(w.Close(), compressor.Close()))
 	return packed.Bytes()
 }
 
@@ -67,7 +69,7 @@ func wantInstalled(t *testing.T, library Library, err error) {
 func wantInCache(t *testing.T, count int) {
 	t.Helper()
 	cache, err := cacheDir()
-	must(t, err)
+	testenv.Must(t, err)
 	if entries := children(cache, installedLink); len(entries) != count {
 		t.Errorf("the cache holds %v, want %d entries", entries, count)
 	}
@@ -100,7 +102,7 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 		}
 		serve(t, content, answer)
 		_, err := Install(t.Context(), io.Discard)
-		wantError(t, err, complaint, "tfrepl setup")
+		testenv.WantError(t, err, complaint, "tfrepl setup")
 		wantInCache(t, 0)
 	}
 }
@@ -116,7 +118,7 @@ func TestAnArchiveCannotWriteOutsideItsFolder(t *testing.T) {
 		content := tarball(t, member)
 		serve(t, content, send(content))
 		_, err := Install(t.Context(), io.Discard)
-		wantError(t, err, "escaped")
+		testenv.WantError(t, err, "escaped")
 		wantInCache(t, 0)
 		if cache, _ := cacheDir(); isFile(cache+"/escaped") || isFile(member.Name) {
 			t.Errorf("%q was written", member.Name)
@@ -168,7 +170,7 @@ func TestAFailedCondaLeavesNothing(t *testing.T) {
 	root := newMachine(t)
 	fakeConda(t, root+"/python/bin/micromamba", "echo No space left on device >&2; exit 1")
 	_, err := Setup(t.Context(), io.Discard)
-	wantError(t, err, "micromamba failed", "No space left on device", "tfrepl setup")
+	testenv.WantError(t, err, "micromamba failed", "No space left on device", "tfrepl setup")
 	wantInCache(t, 0)
 }
 
@@ -197,9 +199,9 @@ func TestAnUnfinishedInstallIsNeitherFoundNorKept(t *testing.T) {
 func TestWhatAKilledSetupLeftIsClearedAway(t *testing.T) {
 	root := newMachine(t)
 	cache, err := cacheDir()
-	must(t, err)
+	testenv.Must(t, err)
 	put(t, cache+"/"+folderPrefix+"killed/lib/libtensorflow.so.2", "half")
-	must(t, os.Symlink("deleted", filepath.Join(cache, installedLink)))
+	testenv.Must(t, os.Symlink("deleted", filepath.Join(cache, installedLink)))
 	fakeConda(t, root+"/python/bin/micromamba", "")
 	library, err := Setup(t.Context(), io.Discard)
 	wantInstalled(t, library, err)

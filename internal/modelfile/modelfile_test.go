@@ -15,44 +15,31 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 )
 
 const fixtures = "../../session/model/testdata/"
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T, path string) *modelfile.File {
 	t.Helper()
 	f, err := modelfile.Open(path, modelfile.Options{}, nil)
-	check(t, err)
+	testenv.Must(t, err)
 	return f
 }
 
 func write(t *testing.T, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	check(t, os.WriteFile(path, []byte(content), 0o600))
+	testenv.Must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
 func read(t testing.TB, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	check(t, err)
+	testenv.Must(t, err)
 	return data
-}
-
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want one with %q", err, text)
-	}
 }
 
 const (
@@ -79,10 +66,10 @@ func TestOtherFilesAreNamed(t *testing.T) {
 		{"m.pbtxt", "node { name: 'y' op: 'Neg' input: 'x' }", `no node "x"`},
 	} {
 		_, err := modelfile.Open(write(t, c.name, c.content), modelfile.Options{}, nil)
-		wantError(t, err, c.want)
+		testenv.WantError(t, err, c.want)
 	}
 	_, err := modelfile.Open(fixtures, modelfile.Options{}, nil)
-	wantError(t, err, "did you mean")
+	testenv.WantError(t, err, "did you mean")
 }
 
 func TestTheFormatComesFromTheContent(t *testing.T) {
@@ -104,10 +91,10 @@ func TestTagsChooseAGraph(t *testing.T) {
 	path := write(t, "saved_model.pbtxt", fmt.Sprintf(graph, "'serve'")+fmt.Sprintf(graph, "'serve', 'gpu'"))
 	for _, tags := range [][]string{nil, {"train"}} {
 		_, err := modelfile.Open(filepath.Dir(path), modelfile.Options{Tags: tags}, nil)
-		wantError(t, err, `["serve"] or ["serve", "gpu"]`)
+		testenv.WantError(t, err, `["serve"] or ["serve", "gpu"]`)
 	}
 	f, err := modelfile.Open(path, modelfile.Options{Tags: []string{"gpu", "serve"}}, nil)
-	if check(t, err); len(f.Tags) != 2 {
+	if testenv.Must(t, err); len(f.Tags) != 2 {
 		t.Errorf("chose %v", f.Tags)
 	}
 }
@@ -127,10 +114,10 @@ func TestDamagedVariablesAreNamed(t *testing.T) {
 		{index, func(path string) error { return os.WriteFile(path, []byte(pointer), 0o600) }, "Git LFS"},
 	} {
 		folder := t.TempDir()
-		check(t, os.CopyFS(folder, os.DirFS(fixtures+"lstm")))
-		check(t, c.damage(filepath.Join(folder, "variables", c.file)))
+		testenv.Must(t, os.CopyFS(folder, os.DirFS(fixtures+"lstm")))
+		testenv.Must(t, c.damage(filepath.Join(folder, "variables", c.file)))
 		f := open(t, folder)
-		wantError(t, f.CheckpointErr, c.want)
+		testenv.WantError(t, f.CheckpointErr, c.want)
 		if shown := render.Plain(f.View("m")); !strings.Contains(shown, c.want) || !strings.Contains(shown, "output_0") {
 			t.Errorf("the problem or the signature is not shown:\n%s", shown)
 		}
@@ -141,15 +128,15 @@ func TestNoDamageToACheckpointGivesAWrongValue(t *testing.T) {
 	const own = fixtures + "lstm/variables/variables"
 	key := open(t, fixtures+"lstm").LiveVariables()[0].Key
 	whole, err := modelfile.OpenCheckpoint(own)
-	check(t, err)
+	testenv.Must(t, err)
 	want, err := whole.Read(t.Context(), key)
-	check(t, err)
+	testenv.Must(t, err)
 	random, prefix, refused := rand.New(rand.NewPCG(1, 1)), filepath.Join(t.TempDir(), "c"), 0
 	for range 300 {
 		for _, suffix := range []string{".index", ".data-00000-of-00001"} {
 			data := read(t, own+suffix)
 			data[random.IntN(len(data))] ^= byte(random.IntN(2) * random.IntN(256))
-			check(t, os.WriteFile(prefix+suffix, data, 0o600))
+			testenv.Must(t, os.WriteFile(prefix+suffix, data, 0o600))
 		}
 		if c, err := modelfile.OpenCheckpoint(prefix); err != nil {
 			refused++
@@ -191,7 +178,7 @@ func TestNames(t *testing.T) {
 		"ad_1/Tanh": `did you mean "net_1/head_1/Tanh"`, "ReadVariableOp": "matches", "lstm_cell_1/MatMul": "inside the While op",
 	} {
 		_, err := f.Lookup(name)
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 	for _, name := range []string{"lstm", "signatures", "version1"} {
 		f := open(t, fixtures+name)
@@ -232,7 +219,7 @@ func TestFunctionsWithoutEndAreRefused(t *testing.T) {
 	}
 	for library, want := range map[string]string{fmt.Sprintf(function, 0, 0): "call themselves", doubling.String(): "more than 5000000 nodes"} {
 		_, err := modelfile.Open(write(t, "m.pbtxt", "node { name: 'y' op: 'f0' } library {"+library+"}"), modelfile.Options{}, nil)
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }
 
@@ -241,9 +228,9 @@ func FuzzOpen(f *testing.F) {
 		f.Add(read(f, fixtures+name))
 	}
 	graph := new(tfpb.GraphDef)
-	check(f, prototext.Unmarshal([]byte(negate), graph))
+	testenv.Must(f, prototext.Unmarshal([]byte(negate), graph))
 	small, err := proto.Marshal(graph)
-	check(f, err)
+	testenv.Must(f, err)
 	f.Add(small)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if file, err := modelfile.Open(write(t, "model.pb", string(data)), modelfile.Options{}, nil); err == nil {

@@ -1,5 +1,5 @@
-// Package testenv gives tests the real programs that they check against. A missing
-// program fails the test.
+// Package testenv gives tests the real programs that they check against, and the checks
+// that they share. A missing program fails the test.
 package testenv
 
 import (

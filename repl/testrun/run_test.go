@@ -17,20 +17,13 @@ import (
 	"github.com/tfrepl/tfrepl/repl/testrun"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // writeFiles puts test files into one new folder.
 func writeFiles(t testing.TB, contents ...string) (paths []string) {
 	t.Helper()
 	folder := t.TempDir()
 	for i, content := range contents {
 		paths = append(paths, filepath.Join(folder, fmt.Sprintf("%03d_test.tfs", i)))
-		must(t, os.WriteFile(paths[i], []byte(content), 0o600))
+		testenv.Must(t, os.WriteFile(paths[i], []byte(content), 0o600))
 	}
 	return paths
 }
@@ -71,7 +64,7 @@ func TestATimeOutFailsItsFileAlone(t *testing.T) {
 	o := options(t)
 	o.Timeout = 3 * time.Second
 	paths := writeFiles(t, endless, "1", "load('pipe.json')")
-	must(t, syscall.Mkfifo(filepath.Join(paths[0], "..", "pipe.json"), 0o600)) // opening it cannot be interrupted
+	testenv.Must(t, syscall.Mkfifo(filepath.Join(paths[0], "..", "pipe.json"), 0o600)) // opening it cannot be interrupted
 	files := slices.Collect(testrun.Run(t.Context(), paths, o))
 	expectReport(t, files[:2], testrun.Tally{Passed: 2, Failed: 1},
 		"--- FAIL: test_endless", "timed out after 3s", "000_test.tfs:4:", "not run: test_after")
@@ -81,7 +74,7 @@ func TestATimeOutFailsItsFileAlone(t *testing.T) {
 func TestFilesRunAtOnceAndAreReportedInOrder(t *testing.T) {
 	paths := writeFiles(t, "load('pipe.json')", "save('second.json', 1)")
 	pipe := filepath.Join(paths[0], "..", "pipe.json")
-	must(t, syscall.Mkfifo(pipe, 0o600))
+	testenv.Must(t, syscall.Mkfifo(pipe, 0o600))
 	go func() { // the first file cannot end before the second has run
 		awaitFile(t, filepath.Join(paths[0], "..", "second.json"))
 		_ = os.WriteFile(pipe, []byte("1"), 0)
@@ -110,22 +103,22 @@ func TestNoChildOutlivesTheCommand(t *testing.T) {
 		paths := writeFiles(t, "temp_dir(); save('started.json', 1)\nwhile True: pass", "while True: pass")
 		// Every process inherits this pipe, so it ends when the last of them does.
 		alive, inherited, err := os.Pipe()
-		must(t, err)
+		testenv.Must(t, err)
 		temporary := t.TempDir()
 		command := exec.Command(testenv.Binary(t, "tfrepl"), append([]string{"test"}, paths...)...)
 		command.Env = append(os.Environ(), "TMPDIR="+temporary)
 		command.ExtraFiles = []*os.File{nil, nil, inherited}
-		must(t, command.Start())
-		must(t, inherited.Close())
+		testenv.Must(t, command.Start())
+		testenv.Must(t, inherited.Close())
 		awaitFile(t, filepath.Join(paths[0], "..", "started.json"))
 
-		must(t, command.Process.Signal(number))
+		testenv.Must(t, command.Process.Signal(number))
 		if err := command.Wait(); command.ProcessState.ExitCode() != status {
 			t.Errorf("after %v: %v, want status %d", number, err, status)
 		}
-		must(t, alive.SetReadDeadline(time.Now().Add(time.Minute)))
+		testenv.Must(t, alive.SetReadDeadline(time.Now().Add(time.Minute)))
 		_, err = io.ReadAll(alive)
-		must(t, err)
+		testenv.Must(t, err)
 		if left, _ := os.ReadDir(temporary); number == syscall.SIGINT && len(left) > 0 {
 			t.Errorf("left behind %v", left)
 		}
@@ -135,7 +128,7 @@ func TestNoChildOutlivesTheCommand(t *testing.T) {
 func TestJUnitIsValidWhateverTheText(t *testing.T) {
 	const text = "<a b=\"c\">&]]>\x00\x1b[0m\xff\ufffe日本"
 	var report bytes.Buffer
-	must(t, testrun.WriteJUnit(&report, []testrun.File{{
+	testenv.Must(t, testrun.WriteJUnit(&report, []testrun.File{{
 		Path: text, Output: text, Log: text, NotRun: []string{"test_later"},
 		Cases: []testrun.Case{
 			{Name: "test_passes"},

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -19,7 +20,7 @@ import (
 func (m loaded) findNaN(signature *model.Signature, input any) *model.Fault {
 	m.t.Helper()
 	fault, err := model.FindNaN(m.t.Context(), m.s, []*session.Node{signature.Outputs[0].Node}, session.Feeds{signature.Inputs[0].Node: input})
-	check(m.t, err)
+	testenv.Must(m.t, err)
 	return fault
 }
 
@@ -39,9 +40,9 @@ func TestProbeAgreesWithFetching(t *testing.T) {
 	for _, name := range networks {
 		m := load(t, "testdata/"+name)
 		feeds, err := m.Default.Feeds(readExpected(t, name).Inputs)
-		check(t, err)
+		testenv.Must(t, err)
 		readings, err := model.Probe(t.Context(), m.s, []*session.Node{m.Default.Outputs[0].Node}, feeds)
-		check(t, err)
+		testenv.Must(t, err)
 		if len(readings) < 4 {
 			t.Errorf("%s has %d readings", name, len(readings))
 		}
@@ -65,11 +66,11 @@ func TestProbeReadsEveryDType(t *testing.T) {
 	for _, dtype := range tensor.DTypes() {
 		for _, shape := range []tensor.Shape{{2, 3}, {}, {0, 2}} {
 			value, err := tensor.Zeros(dtype, shape)
-			check(t, err)
+			testenv.Must(t, err)
 			var x *session.Node
-			check(t, s.Build(session.Scope{}, func(b *session.Builder) { x = b.Placeholder(dtype, nil) }))
+			testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) { x = b.Placeholder(dtype, nil) }))
 			readings, err := model.Probe(t.Context(), s, []*session.Node{x}, session.Feeds{x: value})
-			check(t, err)
+			testenv.Must(t, err)
 			if r := readings[0]; !r.Shape.Equal(shape) || (r.Max == 0) != (dtype != tensor.String && value.Len() > 0) {
 				t.Errorf("%s reads as %+v", value.Type(), r)
 			}
@@ -100,7 +101,7 @@ func TestFindNaNSeesWhatTheOutputsHide(t *testing.T) {
 func (m loaded) assign(name string, value float64) {
 	m.t.Helper()
 	v := m.node(name).Variable()
-	check(m.t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+	testenv.Must(m.t, m.s.Build(session.Scope{}, func(b *session.Builder) {
 		m.run(b.Op("AssignVariableOp", v.Handle, b.Op("Fill", []int(v.Value.Shape()), float32(value))), nil)
 	}))
 }
@@ -150,7 +151,7 @@ func TestFindNaNBlamesTheFirstOfAnyChain(t *testing.T) {
 func diff(a, b loaded, inputs map[string]any) *model.Difference {
 	a.t.Helper()
 	d, err := model.Diff(a.t.Context(), a.Model, b.Model, model.DiffOptions{Inputs: inputs, Relative: 1e-5, Absolute: 1e-6})
-	check(a.t, err)
+	testenv.Must(a.t, err)
 	return d
 }
 
@@ -180,7 +181,7 @@ func TestDiffNamesTheWeightAndTheFirstLayer(t *testing.T) {
 		}
 	}
 	_, err := model.Diff(t.Context(), a.Model, b.Model, model.DiffOptions{Inputs: map[string]any{"y": 1}})
-	wantError(t, err, `no input "y"`)
+	testenv.WantError(t, err, `no input "y"`)
 }
 
 func TestDiffSeesThroughRenamedLayers(t *testing.T) {
@@ -210,7 +211,7 @@ func TestDiffComparesLabelsThatNoOutputShows(t *testing.T) {
 
 func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 	path := copyFixture(t, "signatures")
-	check(t, os.WriteFile(filepath.Join(path, "assets", "words.txt"), []byte("dog\ncat\n"), 0o600))
+	testenv.Must(t, os.WriteFile(filepath.Join(path, "assets", "words.txt"), []byte("dog\ncat\n"), 0o600))
 	a := load(t, "testdata/signatures")
 	d := diff(a, load(t, path), nil)
 	wantFindings(t, d, d.Weights, "the table hash_table")

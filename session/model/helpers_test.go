@@ -8,32 +8,17 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/internal/compare"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
-			t.Errorf("got the error %v, want one with %q", err, text)
-		}
-	}
-}
-
 func newSession(t testing.TB) *session.Session {
 	t.Helper()
 	s, err := session.New(session.Options{})
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, s.Close()) })
 	return s
 }
 
@@ -47,7 +32,7 @@ type loaded struct {
 func loadInto(t *testing.T, s *session.Session, path string, options model.Options) loaded {
 	t.Helper()
 	m, err := model.Load(t.Context(), s, path, options)
-	check(t, err)
+	testenv.Must(t, err)
 	return loaded{m, t, s}
 }
 
@@ -59,7 +44,7 @@ func load(t *testing.T, path string) loaded {
 func (m loaded) node(name string) *session.Node {
 	m.t.Helper()
 	n, err := m.Node(m.t.Context(), name)
-	check(m.t, err)
+	testenv.Must(m.t, err)
 	return n
 }
 
@@ -74,7 +59,7 @@ func (m loaded) try(fetch *session.Node, feeds session.Feeds) (*tensor.Tensor, e
 func (m loaded) run(fetch *session.Node, feeds session.Feeds) *tensor.Tensor {
 	m.t.Helper()
 	value, err := m.try(fetch, feeds)
-	check(m.t, err)
+	testenv.Must(m.t, err)
 	return value
 }
 
@@ -83,14 +68,14 @@ func (m loaded) call(name string, input any) map[string]*tensor.Tensor {
 	m.t.Helper()
 	signature := m.Signature(name)
 	outputs, err := signature.Call(m.t.Context(), map[string]any{signature.Inputs[0].Key: input})
-	check(m.t, err)
+	testenv.Must(m.t, err)
 	return outputs
 }
 
 func wantClose(t *testing.T, what string, got *tensor.Tensor, want any) {
 	t.Helper()
 	expected, err := tensor.From(want, got.DType())
-	check(t, err)
+	testenv.Must(t, err)
 	result, err := compare.Tensors(t.Context(), got, expected, compare.Tolerance{Relative: 1e-3, Absolute: 1e-5})
 	if err != nil || !result.Same() {
 		t.Errorf("%s is %v, want %v (%v)", what, got, expected, err)
@@ -132,13 +117,13 @@ func constant(name string, value any, controls ...string) string {
 func writeGraph(t *testing.T, nodes ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "graph.pbtxt")
-	check(t, os.WriteFile(path, []byte(strings.Join(nodes, "")), 0o600))
+	testenv.Must(t, os.WriteFile(path, []byte(strings.Join(nodes, "")), 0o600))
 	return path
 }
 
 func copyFixture(t *testing.T, name string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	check(t, os.CopyFS(path, os.DirFS(filepath.Join("testdata", name))))
+	testenv.Must(t, os.CopyFS(path, os.DirFS(filepath.Join("testdata", name))))
 	return path
 }

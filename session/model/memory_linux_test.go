@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -17,16 +18,16 @@ import (
 func resident(t *testing.T) int {
 	t.Helper()
 	counts, err := os.ReadFile("/proc/self/statm")
-	check(t, err)
+	testenv.Must(t, err)
 	pages, err := strconv.Atoi(strings.Fields(string(counts))[1])
-	check(t, err)
+	testenv.Must(t, err)
 	return pages * os.Getpagesize()
 }
 
 func TestALargeModelIsHeldOnceAndGivenBack(t *testing.T) {
 	const side, size = 6000, 6000 * 6000 * 4
 	s, prefix := newSession(t), filepath.Join(t.TempDir(), "weights")
-	check(t, s.Build(session.Scope{}, func(b *session.Builder) {
+	testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) {
 		weights := []*session.Node{b.Op("Fill", []int{side, side}, 1.0)}
 		_, err := s.Compute(t.Context(), b.Op("SaveV2", prefix, []string{"w"}, []string{""}, weights))
 		b.Check(err)
@@ -37,7 +38,7 @@ func TestALargeModelIsHeldOnceAndGivenBack(t *testing.T) {
 	}
 	graph := writeGraph(t, nodes...)
 	x, err := tensor.Zeros(tensor.Float32, tensor.Shape{1, side})
-	check(t, err)
+	testenv.Must(t, err)
 
 	memory.Reclaim()
 	before := resident(t)

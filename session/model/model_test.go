@@ -14,6 +14,7 @@ import (
 	"testing"
 	"weak"
 
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
 	"github.com/tfrepl/tfrepl/session/model"
@@ -30,8 +31,8 @@ type expected struct {
 func readExpected(t *testing.T, name string) (want expected) {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name, "expected.json"))
-	check(t, err)
-	check(t, json.Unmarshal(data, &want))
+	testenv.Must(t, err)
+	testenv.Must(t, json.Unmarshal(data, &want))
 	return want
 }
 
@@ -40,9 +41,9 @@ func TestNetworksAgreeWithPython(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m, want := load(t, "testdata/"+name), readExpected(t, name)
 			outputs, err := m.Default.Call(t.Context(), want.Inputs)
-			check(t, err)
+			testenv.Must(t, err)
 			feeds, err := m.Default.Feeds(want.Inputs)
-			check(t, err)
+			testenv.Must(t, err)
 			for key, value := range want.Outputs {
 				wantClose(t, key, outputs[key], value)
 			}
@@ -61,13 +62,13 @@ func TestGradientsAgreeWithPython(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m, want := load(t, "testdata/"+name), readExpected(t, name)
 			feeds, err := m.Default.Feeds(want.Inputs)
-			check(t, err)
+			testenv.Must(t, err)
 			for source, gradient := range want.Gradients {
 				x := m.Default.Inputs[0].Node
 				if source != "x" {
 					x = m.node(source)
 				}
-				check(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+				testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
 					squares := b.Op("Square", m.Default.Outputs[0].Node)
 					wantClose(t, source, m.run(autodiff.Gradients(t.Context(), b, []*session.Node{squares}, []*session.Node{x})[0], feeds), gradient)
 				}))
@@ -81,7 +82,7 @@ func TestSignaturesCompose(t *testing.T) {
 		m, want := load(t, "testdata/"+name), readExpected(t, name)
 		var x *session.Node
 		var outputs map[string]*session.Node
-		check(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+		testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
 			x = b.Placeholder(m.Default.Inputs[0].Node.DType(), nil)
 			outputs = m.Default.Apply(t.Context(), b, map[string]any{"x": b.Op("Neg", b.Op("Neg", x))})
 		}))
@@ -110,7 +111,7 @@ func doubling(t *testing.T) string {
 func TestALoopComposesWithItself(t *testing.T) {
 	m := load(t, doubling(t))
 	var y *session.Node
-	check(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+	testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
 		y = b.Const(3, tensor.Float32)
 		for range 2 {
 			y = m.Default.Apply(t.Context(), b, map[string]any{"x": b.Op("Sub", y, 2)})["y"]
@@ -129,15 +130,15 @@ func TestStateControlFlowTablesAndDatasets(t *testing.T) {
 	wantClose(t, "total", m.call("total", []int{1, 2})["y"], 5)
 
 	example, err := model.Example(map[string]any{"word": "dog", "age": 4, "tags": []float64{1, 2}})
-	check(t, err)
+	testenv.Must(t, err)
 	parsed := m.call("parse", []string{example})
 	for key, want := range map[string]any{"id": []int{1}, "seen": []int{7}, "age": []int{4}, "tags": []int{1, 2}} {
 		wantClose(t, key, parsed[key], want)
 	}
 	example, err = model.Example(map[string]any{"word": "dog", "tags": 1.5})
-	check(t, err)
+	testenv.Must(t, err)
 	_, err = m.Signature("parse").Call(t.Context(), map[string]any{"examples": []string{example}})
-	wantError(t, err, `"tags" as int64`, "1.5")
+	testenv.WantError(t, err, `"tags" as int64`, "1.5")
 }
 
 func TestOpsThatOnlyXLAHasStillRun(t *testing.T) {
@@ -272,7 +273,7 @@ func TestBrokenGraphsAreRefused(t *testing.T) {
 		"impossible":         {placeholder("x", "DT_FLOAT"), node("y", "Unpack", "x", float, "num=i: 99999999999")},
 	} {
 		_, err := model.Load(t.Context(), newSession(t), writeGraph(t, nodes...), model.Options{})
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }
 
@@ -281,21 +282,21 @@ func TestAChangedCheckpointIsNeverReadAsTheOld(t *testing.T) {
 	m := load(t, path)
 	data := filepath.Join(path, "variables", "variables.data-00000-of-00001")
 	old, err := os.ReadFile(data)
-	check(t, err)
-	check(t, os.WriteFile(data, []byte(strings.Repeat("x", len(old))), 0o600))
+	testenv.Must(t, err)
+	testenv.Must(t, os.WriteFile(data, []byte(strings.Repeat("x", len(old))), 0o600))
 	for range 2 {
 		_, err = m.Node(t.Context(), "Variable_1")
-		wantError(t, err, "checksum")
+		testenv.WantError(t, err, "checksum")
 	}
 	m.call("serve", readExpected(t, "convolutional").Inputs["x"])
-	check(t, os.WriteFile(data, old, 0o600))
+	testenv.Must(t, os.WriteFile(data, old, 0o600))
 	m.run(m.node("Variable_1"), nil)
 }
 
 func TestPathsMayLookLikePatterns(t *testing.T) {
 	for _, name := range []string{"convolutional", "signatures", "version1"} {
 		path := filepath.Join(t.TempDir(), "run[1] é*")
-		check(t, os.Rename(copyFixture(t, name), path))
+		testenv.Must(t, os.Rename(copyFixture(t, name), path))
 		load(t, path)
 	}
 }
@@ -303,12 +304,12 @@ func TestPathsMayLookLikePatterns(t *testing.T) {
 func TestAMissingAssetIsNamed(t *testing.T) {
 	path := copyFixture(t, "signatures")
 	asset := filepath.Join(path, "assets", "words.txt")
-	check(t, os.WriteFile(asset, []byte("version https://git-lfs.github.com/spec/v1\n"), 0o600))
+	testenv.Must(t, os.WriteFile(asset, []byte("version https://git-lfs.github.com/spec/v1\n"), 0o600))
 	_, err := model.Load(t.Context(), newSession(t), path, model.Options{})
-	wantError(t, err, "words.txt is a Git LFS pointer")
-	check(t, os.Remove(asset))
+	testenv.WantError(t, err, "words.txt is a Git LFS pointer")
+	testenv.Must(t, os.Remove(asset))
 	_, err = model.Load(t.Context(), newSession(t), path, model.Options{})
-	wantError(t, err, "words.txt is missing")
+	testenv.WantError(t, err, "words.txt is missing")
 }
 
 func TestLoadingIsInterruptible(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
@@ -21,7 +22,7 @@ func wantRefused(t *testing.T, err error, subject, path string) {
 	if _, refused := errors.AsType[*model.UntrustedError](err); !refused {
 		t.Errorf("%s was not refused: %v", subject, err)
 	}
-	wantError(t, err, subject, "trust=True")
+	testenv.WantError(t, err, subject, "trust=True")
 	if matches, _ := filepath.Glob(path + "*"); matches != nil {
 		t.Errorf("%s wrote %v", subject, matches)
 	}
@@ -31,7 +32,7 @@ func TestAWriteInsideABranchNeedsTrust(t *testing.T) {
 	m, path := load(t, "testdata/signatures"), filepath.Join(t.TempDir(), "out")
 	_, err := m.Signature("log_to").Call(t.Context(), map[string]any{"path": path})
 	wantRefused(t, err, "WriteFile", path)
-	check(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+	testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
 		_, err = m.try(m.Signature("log_to").Apply(t.Context(), b, map[string]any{"path": path})["y"], nil)
 	}))
 	wantRefused(t, err, "WriteFile", path)
@@ -64,14 +65,14 @@ func TestOpsThatOnlySometimesWriteAreRefusedThen(t *testing.T) {
 
 func TestFilesMayBeReadButNotByURL(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "in")
-	check(t, os.WriteFile(path, []byte("text"), 0o600))
+	testenv.Must(t, os.WriteFile(path, []byte("text"), 0o600))
 	graph := writeGraph(t, placeholder("scheme", "DT_STRING"), constant("path", path), constant("url", "file://"+path),
 		node("joined", "StringJoin", "scheme", "path", "N=i: 2"), node("computed", "ReadFile", "joined"), node("fixed", "ReadFile", "url"))
 	m := load(t, graph)
 	wantClose(t, "the file", m.run(m.node("computed"), session.Feeds{m.node("scheme"): ""}), "text")
 	for _, name := range []string{"computed", "fixed"} {
 		_, err := m.try(m.node(name), session.Feeds{m.node("scheme"): "file://"})
-		wantError(t, err, "ReadFile", "URL", "trust=True")
+		testenv.WantError(t, err, "ReadFile", "URL", "trust=True")
 	}
 	m = loadInto(t, m.s, graph, model.Options{Trust: true})
 	wantClose(t, "the URL", m.run(m.node("fixed"), nil), "text")
@@ -83,13 +84,13 @@ func editFixture(t *testing.T, name string, edit func(*tfpb.MetaGraphDef)) strin
 	folder := copyFixture(t, name)
 	path := filepath.Join(folder, "saved_model.pb")
 	data, err := os.ReadFile(path)
-	check(t, err)
+	testenv.Must(t, err)
 	saved := new(tfpb.SavedModel)
-	check(t, proto.Unmarshal(data, saved))
+	testenv.Must(t, proto.Unmarshal(data, saved))
 	edit(saved.GetMetaGraphs()[0])
 	data, err = proto.Marshal(saved)
-	check(t, err)
-	check(t, os.WriteFile(path, data, 0o600))
+	testenv.Must(t, err)
+	testenv.Must(t, os.WriteFile(path, data, 0o600))
 	return folder
 }
 
@@ -98,7 +99,7 @@ func TestInitAndRestoreOpsNeedTrustToo(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "out")
 		folder := editFixture(t, "embedding", func(graph *tfpb.MetaGraphDef) {
 			extra := new(tfpb.GraphDef)
-			check(t, prototext.Unmarshal([]byte(constant("path", path)+node("write", "WriteFile", "path", "path")), extra))
+			testenv.Must(t, prototext.Unmarshal([]byte(constant("path", path)+node("write", "WriteFile", "path", "path")), extra))
 			for _, n := range graph.GetGraphDef().GetNode() {
 				if n.GetName() == start {
 					n.Input = append(n.Input, "^write")
@@ -119,5 +120,5 @@ func TestInitAndRestoreOpsNeedTrustToo(t *testing.T) {
 func TestAssetsStayInTheirFolder(t *testing.T) {
 	folder := editFixture(t, "signatures", func(graph *tfpb.MetaGraphDef) { graph.GetAssetFileDef()[0].Filename = "../../words.txt" })
 	_, err := model.Load(t.Context(), newSession(t), folder, model.Options{})
-	wantError(t, err, "outside the model's folder", "trust=True")
+	testenv.WantError(t, err, "outside the model's folder", "trust=True")
 }
