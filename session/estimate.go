@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/tensor"
@@ -59,21 +60,44 @@ func maySetShapes(t *tensor.Tensor) bool {
 	return (t.DType() == tensor.Int32 || t.DType() == tensor.Int64) && t.Len() <= 8
 }
 
-// sizeClass is equal for feeds whose sizes are within a factor of two, which can share an estimate.
-func sizeClass(values []*tensor.Tensor) (class uint64) {
-	mix := func(size int) { class = (class ^ uint64(bits.Len(uint(size))+1)) * 0x100000001b3 }
-	for _, t := range values {
-		mix(-1)
+// sizeClass is equal for feeds that can share an estimate: those whose sizes are within a factor of two.
+// A guard must see each new shape, though, and each new value of a feed that it reads. So
+// guarded is nil if there is no guard, and otherwise marks those feeds.
+func sizeClass(values []*tensor.Tensor, guarded []bool) (class uint64) {
+	mix := func(size int, exact bool) {
+		if !exact {
+			size = bits.Len(uint(max(size, 0)))
+		}
+		class = (class ^ uint64(size+1)) * 0x100000001b3
+	}
+	for i, t := range values {
+		mix(math.MaxInt32-t.Rank(), true)
 		for _, size := range t.Shape() {
-			mix(size)
+			mix(size, guarded != nil)
 		}
 		if maySetShapes(t) {
-			for i := range t.Len() {
-				mix(int(max(t.Int(i), -1)))
+			for j := range t.Len() {
+				mix(int(t.Int(j)), guarded != nil && guarded[i])
 			}
 		}
 	}
 	return class
+}
+
+// guardedFeeds is the second argument of sizeClass.
+func guardedFeeds(g *subgraph, feeds []*Node) (guarded []bool) {
+	for _, op := range g.ops {
+		if op.def.guards == nil {
+			continue
+		}
+		if guarded == nil {
+			guarded = make([]bool, len(feeds))
+		}
+		for i, feed := range feeds {
+			guarded[i] = guarded[i] || slices.Contains(op.inputs, feed)
+		}
+	}
+	return guarded
 }
 
 func (e *estimator) graph(g *subgraph, given map[*Node]*Node, topLevel bool) *copier {

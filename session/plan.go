@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // plan is what has been worked out for one set of feeds, fetches and targets.
@@ -13,6 +15,7 @@ import (
 type plan struct {
 	cleanups []runtime.Cleanup
 	lastUsed uint64
+	guarded  []bool            // for sizeClass
 	choices  map[uint64]choice // by sizeClass
 	bindings [modeCount]*binding
 	runs     [modeCount]int
@@ -60,7 +63,7 @@ type recalled struct {
 	hot     bool
 }
 
-func (c *planCache) recall(key []byte, class uint64) (found recalled) {
+func (c *planCache) recall(key []byte, values []*tensor.Tensor) (found recalled) {
 	c.Lock()
 	defer c.Unlock()
 	p := c.plans[string(key)]
@@ -69,7 +72,7 @@ func (c *planCache) recall(key []byte, class uint64) (found recalled) {
 	}
 	c.clock++
 	p.lastUsed, found.plan = c.clock, p
-	if found.choice, found.chosen = p.choices[class]; found.chosen {
+	if found.choice, found.chosen = p.choices[sizeClass(values, p.guarded)]; found.chosen {
 		m := found.choice.mode
 		p.runs[m]++
 		found.binding, found.hot = p.bindings[m], p.runs[m] > settleAfter
@@ -77,7 +80,7 @@ func (c *planCache) recall(key []byte, class uint64) (found recalled) {
 	return found
 }
 
-func (env *runtimeEnv) addPlan(r *request, key string) *plan {
+func (env *runtimeEnv) addPlan(r *request, g *subgraph, key string) *plan {
 	c := &env.plans
 	c.Lock()
 	if p := c.plans[key]; p != nil {
@@ -88,7 +91,7 @@ func (env *runtimeEnv) addPlan(r *request, key string) *plan {
 		c.plans = map[string]*plan{}
 	}
 	c.clock++
-	p := &plan{lastUsed: c.clock, choices: map[uint64]choice{}}
+	p := &plan{lastUsed: c.clock, guarded: guardedFeeds(g, r.feeds), choices: map[uint64]choice{}}
 	for _, n := range slices.Concat(r.fetches, r.targets, r.feeds) {
 		p.cleanups = append(p.cleanups, runtime.AddCleanup(n.op, env.dropPlan, key))
 	}
@@ -136,13 +139,13 @@ func (c *planCache) clear() {
 	c.plans = nil
 }
 
-func (c *planCache) remember(p *plan, class uint64, chosen choice, b *binding) {
+func (c *planCache) remember(p *plan, values []*tensor.Tensor, chosen choice, b *binding) {
 	c.Lock()
 	defer c.Unlock()
 	if len(p.choices) >= mostSizeClasses {
 		clear(p.choices)
 	}
-	p.choices[class], p.bindings[chosen.mode] = chosen, b
+	p.choices[sizeClass(values, p.guarded)], p.bindings[chosen.mode] = chosen, b
 }
 
 func (c *planCache) binding(p *plan, m mode) *binding {

@@ -13,10 +13,9 @@ import (
 func (s *Session) prepare(ctx context.Context, env *runtimeEnv, r *request, values []*tensor.Tensor) (*binding, *program, error) {
 	var found recalled
 	var key []byte
-	class := sizeClass(values)
 	if !r.once {
 		key = r.appendKey(make([]byte, 0, 64))
-		found = env.plans.recall(key, class)
+		found = env.plans.recall(key, values)
 	}
 	if b := found.binding; b != nil && !b.shouldSettle(found.hot) && isFarBelowFreeMemory(found.choice.peak) {
 		if p := env.programs.take(b.key); p != nil {
@@ -45,7 +44,7 @@ func (s *Session) prepare(ctx context.Context, env *runtimeEnv, r *request, valu
 		}
 	}
 	if !r.once {
-		env.plans.remember(env.addPlan(r, string(key)), class, chosen, b)
+		env.plans.remember(env.addPlan(r, g, string(key)), values, chosen, b)
 	}
 	return b, p, nil
 }

@@ -139,6 +139,15 @@ func TestResultsStayTheSameAsAGraphSettlesAndItsFeedsGrow(t *testing.T) {
 	}
 }
 
+func TestAGuardSeesABadFeedThatFollowsAGoodOne(t *testing.T) {
+	f := open(t)
+	perm := f.placeholder("perm", tensor.Int32, nil)
+	y := f.op("Transpose", [][]int{{1, 2}}, perm)
+	f.expect(y, feeds{perm: []int{1, 0}}, "[[1] [2]]")
+	_, err := f.Run(t.Context(), []node{y}, feeds{perm: []int{1, -2}})
+	f.expectError(err, "perm", "negative")
+}
+
 func TestADeepGraphRuns(t *testing.T) {
 	f := open(t)
 	x := f.placeholder("x", tensor.Int32, nil)
