@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 )
 
@@ -53,24 +54,7 @@ func (c *cluster) ask(ctx context.Context, filters ...string) ([]Device, error) 
 	config := &tfpb.ConfigProto{DeviceFilters: filters, OperationTimeoutInMs: answerTimeout.Milliseconds()}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	return abandonable(ctx, func() ([]Device, error) { return listDevices(capi.SessionOptions{Target: c.target, Config: config}) })
-}
-
-// abandonable waits for a call into TensorFlow only until ctx ends.
-func abandonable[T any](ctx context.Context, call func() (T, error)) (none T, err error) {
-	var result T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = call()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
+	return abandon.OnCancel(ctx, func() ([]Device, error) { return listDevices(capi.SessionOptions{Target: c.target, Config: config}) })
 }
 
 // askTarget lists the target's own devices. TensorFlow would retry a refused connection for minutes.
@@ -190,7 +174,7 @@ func (c *cluster) leave() {
 	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_, _ = abandonable(ctx, func() (any, error) {
+	_, _ = abandon.OnCancel(ctx, func() (any, error) {
 		c.destroy(names...)
 		return nil, nil
 	})

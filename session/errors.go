@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -38,7 +40,7 @@ func (e *DTypeError) Error() string {
 	for i, dtype := range e.Want {
 		want[i] = dtype.String()
 	}
-	return fmt.Sprintf("%s must be %s, not %v; cast it", e.Arg, joinWords(want, "or"), e.Got.DType())
+	return fmt.Sprintf("%s must be %s, not %v; cast it", e.Arg, english.WordSeries(want, "or"), e.Got.DType())
 }
 
 // MissingFeedsError lists every placeholder that a run needs and was not given.
@@ -47,7 +49,7 @@ type MissingFeedsError struct {
 }
 
 func (e *MissingFeedsError) Error() string {
-	return "no value was fed for " + joinWords(typesNamed(e.Nodes, nil), "and")
+	return "no value was fed for " + english.WordSeries(typesNamed(e.Nodes, nil), "and")
 }
 
 // FeedError reports a value that does not suit the node it was fed to.
@@ -97,7 +99,7 @@ func describeOp(opType, name string, inputs []string) string {
 	if len(inputs) == 0 {
 		return opType
 	}
-	return opType + " of " + joinWords(inputs, "and")
+	return opType + " of " + english.WordSeries(inputs, "and")
 }
 
 // typesNamed describes nodes by their types, or by refined ones, after their names if they have any.
@@ -119,12 +121,4 @@ func typesNamed(nodes []*Node, refined []Type) []string {
 		}
 	}
 	return texts
-}
-
-func joinWords(words []string, conjunction string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	last := len(words) - 1
-	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -119,7 +121,7 @@ func (env *runtimeEnv) deviceNames() string {
 	for _, device := range devices {
 		names = append(names, device.Name)
 	}
-	return joinWords(names, "and")
+	return english.WordSeries(names, "and")
 }
 
 func dtypeAttrs(op *Op) string {

@@ -8,7 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -43,7 +46,7 @@ func (e *WorkerError) Error() string {
 	if names == nil {
 		return text
 	}
-	return text + "; these variables went with it: " + joinWords(names, "and")
+	return text + "; these variables went with it: " + english.WordSeries(names, "and")
 }
 
 func (e *WorkerError) Unwrap() error { return e.Cause }
@@ -72,7 +75,7 @@ func (s *Session) runWatched(ctx context.Context, env *runtimeEnv, r *request, v
 	}
 	defer time.AfterFunc(heartbeat, beat).Stop()
 
-	results, err := abandonable(watched, func() ([]*tensor.Tensor, error) { return s.runIn(watched, env, r, values) })
+	results, err := abandon.OnCancel(watched, func() ([]*tensor.Tensor, error) { return s.runIn(watched, env, r, values) })
 	switch code := capi.CodeOf(err); {
 	case err == nil:
 		return results, nil
