@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MB = 1 << 20, HEAP_SIZE = 22 * MB, STEP = 2 * MB };
+enum { MB = 1 << 20, HEAP_SIZE = 18 * MB, STEP = 2 * MB };
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -38,9 +38,7 @@ void tfr_grow_heap(void) {
   if (pthread_create(&thread, NULL, fault_in, heap) == 0) pthread_detach(thread);
 }
 
-void tfr_release_relocations(void* library) {
-  struct link_map* map;
-  if (dlinfo(library, RTLD_DI_LINKMAP, &map)) return;
+static void release_relocations(struct link_map* map) {
   uintptr_t start = 0, size = 0, page = getpagesize();
   for (ElfW(Dyn)* entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
     if (entry->d_tag == DT_RELA) start = entry->d_un.d_ptr;
@@ -49,6 +47,12 @@ void tfr_release_relocations(void* library) {
   if (start < map->l_addr || size < 2 * page) return;
   uintptr_t first = (start + page - 1) / page * page, end = (start + size) / page * page;
   madvise((void*)first, end - first, MADV_DONTNEED);
+}
+
+void tfr_release_relocations(void* library) {
+  struct link_map* map;
+  if (dlinfo(library, RTLD_DI_LINKMAP, &map)) return;
+  for (; map; map = map->l_next) release_relocations(map);  // its dependencies follow it
 }
 #else
 void tfr_grow_heap(void) {}
