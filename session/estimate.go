@@ -18,6 +18,7 @@ const (
 	flopCost       = 0.025
 	leastSharedOp  = 5e3     // a cheaper op gains nothing from other threads
 	leastSharedRun = 300e3   // nor does a cheaper run
+	mostDirectWork = 2e6     // beside more, handing over to other threads costs little
 	mostInlineOps  = 2000    // their first run could delay an interrupt
 	decodedGuess   = 1 << 20 // elements, for a file or picture of unknown size
 )
@@ -200,6 +201,11 @@ func readsPart(op *Op) bool {
 	return op.def.is(readsShape)
 }
 
+var decompositions = []string{
+	"Cholesky", "Eig", "LogMatrixDeterminant", "Lu", "MatrixDeterminant", "MatrixInverse", "MatrixLogarithm", "MatrixSolve",
+	"MatrixSolveLs", "MatrixSquareRoot", "MatrixTriangularSolve", "Qr", "SelfAdjointEigV2", "Svd",
+}
+
 // flops is the arithmetic of the ops that do much more of it than they have elements.
 func flops(op *Op) float64 {
 	name := op.Type()
@@ -210,6 +216,9 @@ func flops(op *Op) float64 {
 	switch {
 	case len(op.inputs) > 1 && (strings.Contains(name, "MatMul") || name == "Einsum"):
 		return 2 * math.Sqrt(elements(first)*elements(op.inputs[1])*elements(result))
+	case slices.Contains(decompositions, name) && len(first.Shape()) > 0:
+		const slowness = 20 // beside a product of the same size
+		return slowness * elements(first) * float64(max(first.Shape()[len(first.Shape())-1], 1))
 	case len(op.inputs) > 1 && (strings.Contains(name, "Conv2") || strings.Contains(name, "Conv3")):
 		image, filter := result, op.inputs[1]
 		if strings.Contains(name, "Backprop") {
@@ -249,11 +258,16 @@ func memoryNeed(op *Op) int64 {
 	return int64(need)
 }
 
+// isBounded reports whether the estimate accounts for all that the run can take.
+func (e estimate) isBounded(t traits) bool {
+	return e.unsized == 0 && e.ops <= mostInlineOps && !t.is(loops|waits|sessionBound)
+}
+
 func (e estimate) mode(t traits) mode {
 	switch {
 	case e.work >= leastSharedRun || e.unsized > 0 && e.largest*elementCost*float64(e.unsized) >= leastSharedRun && e.largest*elementCost >= leastSharedOp:
 		return optimized
-	case e.unsized > 0 || e.ops > mostInlineOps || t.is(loops|waits|sessionBound):
+	case !e.isBounded(t):
 		return serial
 	}
 	return inline

@@ -91,7 +91,10 @@ func (s *Session) choose(ctx context.Context, env *runtimeEnv, r *request, g *su
 		return choice{}, &RunError{Op: e.peakOp, Inputs: typesOf(e.refined.nodes(e.peakOp.inputs)), Err: err}
 	}
 	m := max(least, e.mode(t))
-	if r.exact || r.once {
+	switch {
+	case r.once && least == inline && m == optimized && e.work < mostDirectWork && e.isBounded(t):
+		m = direct
+	case r.once || r.exact:
 		m = min(m, parallel)
 	}
 	return choice{m, e.peak}, nil

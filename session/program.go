@@ -58,7 +58,7 @@ func (env *runtimeEnv) program(key programKey, graphDef []byte, tasks ...string)
 		return nil, err
 	}
 	p := &program{key: key, session: session, home: lastID.Add(1), weight: 1, remote: env.remote()}
-	if key.mode >= parallel {
+	if key.mode >= direct {
 		p.weight = min(max(parallelWeight, env.threads()/4), mostProgramWeight/4)
 	}
 	return p, nil

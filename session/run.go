@@ -140,7 +140,7 @@ func (s *Session) runIn(ctx context.Context, env *runtimeEnv, r *request, values
 	switch e := (execution{s, env, b, p, feeds, r.trace}); {
 	case err != nil:
 		env.programs.put(p)
-	case b.mode == inline || ctx.Done() == nil:
+	case b.mode == inline || b.mode == direct || ctx.Done() == nil:
 		results, err = e.run()
 		e.release(err)
 	default:

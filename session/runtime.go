@@ -68,6 +68,8 @@ const (
 	inline mode = iota
 	// serial runs on one other thread, for small work of unknown duration.
 	serial
+	// direct is inline with threads inside each op, for an op on tensors that takes a millisecond or so.
+	direct
 	// parallel uses thread pools, and runs the ops exactly as they were built.
 	parallel
 	// optimized is parallel, after TensorFlow's graph optimiser.
@@ -82,6 +84,8 @@ func (env *runtimeEnv) config(m mode) *tfpb.ConfigProto {
 	case env.remote():
 		config.IntraOpParallelismThreads, config.InterOpParallelismThreads = 0, 0
 		config.OperationTimeoutInMs = setupTimeout.Milliseconds()
+	case m == direct:
+		config.IntraOpParallelismThreads = threads
 	case m >= parallel:
 		// A shared pool could be filled for good by ops that cannot be stopped.
 		config.UsePerSessionThreads = true
