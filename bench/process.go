@@ -59,11 +59,18 @@ const (
 	peerGraph = "import tensorflow as tf\ntf.compat.v1.disable_eager_execution()\n" +
 		"x = tf.compat.v1.placeholder(tf.int32)\ny = x + tf.constant(2)\nrun = tf.compat.v1.Session().run\n"
 	firstCell = "int(run(y, {x: 3}))"
-
-	ourPrediction  = `print(float(load_model("mlp")(ones([1, 20]))["output_0"][0, 0]))`
-	peerPrediction = "import tensorflow as tf\nm = tf.saved_model.load('mlp')\n" +
-		"print(float(m.signatures['serving_default'](tf.ones([1, 20]))['output_0'][0, 0]))"
 )
+
+func (b *bench) firstPrediction(title, model, shape string) contest {
+	ours := fmt.Sprintf(`print(float(load_model(%q)(ones(%s))["output_0"][0, 0]))`, model, shape)
+	peer := fmt.Sprintf("import tensorflow as tf\nm = tf.saved_model.load(%q)\n"+
+		"print(float(m.signatures['serving_default'](tf.ones(%s))['output_0'][0, 0]))", model, shape)
+	return contest{
+		[]row{{title: "process start to a first prediction, " + title, target: 10}},
+		func() turn { return firstResult(b.ours("tfrepl", "-e", ours)) },
+		func() turn { return firstResult(b.tool("python", "-u", "-c", peer)) },
+	}
+}
 
 // showing times a command that must list the model's output.
 func showing(command *exec.Cmd) turn {
@@ -98,11 +105,7 @@ func (b *bench) processContests() []contest {
 		[]row{{title: "process start to first result", target: 20}, {title: "its peak memory", target: 3, bytes: true}},
 		func() turn { return firstResult(b.ours("tfrepl", "-e", ourGraph+"run([y], {x: 3})")) },
 		func() turn { return firstResult(b.tool("python", "-c", peerGraph+"print("+firstCell+", flush=True)")) },
-	}, {
-		[]row{{title: "process start to a Keras model's first prediction", target: 10}},
-		func() turn { return firstResult(b.ours("tfrepl", "-e", ourPrediction)) },
-		func() turn { return firstResult(b.tool("python", "-u", "-c", peerPrediction)) },
-	}, {
+	}, b.firstPrediction("a small Keras model", "mlp", "[1, 20]"), b.firstPrediction("MobileNetV2", "mobilenet", "[1, 224, 224, 3]"), {
 		[]row{{title: "`tfrepl show`, against `saved_model_cli show --all`", target: 50}},
 		func() turn { return showing(b.ours("tfrepl", "show", "mlp")) },
 		func() turn { return showing(b.tool("saved_model_cli", "show", "--all", "--dir", "mlp")) },

@@ -22,6 +22,7 @@ def export_models() -> None:
     with contextlib.redirect_stdout(sys.stderr):
         keras.Sequential([keras.Input([20]), *mlp]).export("mlp")
         keras.Sequential([keras.Input([64, 64, 3]), *convnet]).export("convnet")
+        keras.applications.MobileNetV2(weights=None, classifier_activation=None).export("mobilenet")
 
 
 def measure(step: work.Step) -> float:
