@@ -12,30 +12,36 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MB = 1 << 20, HEAP_SIZE = 18 * MB, STEP = 2 * MB };
+enum { MB = 1 << 20, BLOCK_SIZE = 2 * MB, BLOCKS = 9 };
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
-// Advice changes no byte, so it is safe on memory that is malloc's again.
-static void* fault_in(void* heap) {
-  for (size_t offset = 0; offset < HEAP_SIZE; offset += STEP) madvise((char*)heap + offset, STEP, MADV_POPULATE_WRITE);
+// Touches each block and hands it back to the heap that it came from.
+static void* fault_in(void* list) {
+  char** blocks = list;
+  for (int i = 0; i < BLOCKS; i++) {
+    volatile char* block = blocks[i];
+    for (size_t offset = 0; block && offset < BLOCK_SIZE; offset += getpagesize()) block[offset] = 0;
+    free(blocks[i]);
+  }
+  free(blocks);
   return NULL;
 }
 
-// Left alone, the heap would grow by a system call and a fault for each page. Here it grows
-// once, and another core takes the faults while the loader is still binding symbols.
+// Left alone, the heap would grow by a system call and a fault for each page. Here it grows in
+// a few steps, and another core takes the faults while the loader is still binding symbols.
 void tfr_grow_heap(void) {
-  // The values that glibc itself reaches once it has seen large blocks. They keep this one in the heap.
+  // The values that glibc itself reaches once it has seen large blocks. They keep these in the heap.
   if (!mallopt(M_MMAP_THRESHOLD, 32 * MB) || !mallopt(M_TRIM_THRESHOLD, 64 * MB)) return;
-  void* block = malloc(HEAP_SIZE);
-  if (!block) return;
-  void* heap = (void*)((uintptr_t)block / getpagesize() * getpagesize());
-  madvise(heap, HEAP_SIZE, MADV_HUGEPAGE);
-  free(block);
+  char** blocks = malloc(BLOCKS * sizeof *blocks);
+  if (!blocks) return;
+  for (int i = 0; i < BLOCKS; i++) blocks[i] = malloc(BLOCK_SIZE);
+  void* first_page = (void*)((uintptr_t)blocks[0] / getpagesize() * getpagesize());
+  if (first_page) madvise(first_page, BLOCKS * BLOCK_SIZE, MADV_HUGEPAGE);
   pthread_t thread;
-  if (pthread_create(&thread, NULL, fault_in, heap) == 0) pthread_detach(thread);
+  if (pthread_create(&thread, NULL, fault_in, blocks) == 0) {
+    pthread_detach(thread);
+  } else {
+    fault_in(blocks);
+  }
 }
 
 static void release_relocations(struct link_map* map) {
