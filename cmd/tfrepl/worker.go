@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepl/tfrepl/repl"
 	"github.com/tfrepl/tfrepl/session/worker"
 )
 
@@ -49,13 +48,11 @@ func (f *workerFlags) run(command *cobra.Command, _ []string) error {
 		return usageError{errors.New("a worker listens on every interface and runs any graph for anyone, " +
 			"with access to your files; on a network that you trust, add --open-to-anyone")}
 	}
-	ctx, stop := repl.UntilSignal(command.Context())
-	defer stop()
 	if err := task.Start(f.threads); err != nil {
 		return err
 	}
 	fmt.Printf("%s is serving grpc://%s\n", task.Name(), task.Address())
-	<-ctx.Done()
+	<-command.Context().Done()
 	return nil
 }
 
