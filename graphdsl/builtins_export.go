@@ -64,8 +64,11 @@ func restoreCheckpoint(c call) (value, error) {
 
 func saveGraph(c call) (value, error) {
 	return withPath(func(ctx context.Context, s *session.Session, path string) error {
-		nodes := c.engine().namedNodes(s)
-		return export.Graph(ctx, s, path, c.engine().mergeReplaced(s, nodes))
+		nodes, err := c.engine().mergeReplaced(s, c.engine().namedNodes(s))
+		if err != nil {
+			return err
+		}
+		return export.Graph(ctx, s, path, nodes)
 	})(c)
 }
 
@@ -92,41 +95,41 @@ func (e *Engine) namedNodes(s *session.Session) map[string]*session.Node {
 }
 
 // mergeReplaced makes the nodes built on a replaced placeholder use the one whose feed serves it, as a run would.
-func (e *Engine) mergeReplaced(s *session.Session, nodes map[string]*session.Node) map[string]*session.Node {
+func (e *Engine) mergeReplaced(s *session.Session, nodes map[string]*session.Node) (map[string]*session.Node, error) {
 	replace := maps.Collect(e.served)
 	if len(replace) == 0 {
-		return nodes
+		return nodes, nil
 	}
 	names := slices.Collect(maps.Keys(nodes))
 	roots := make([]*session.Node, len(names))
 	for i, name := range names {
 		roots[i] = nodes[name]
 	}
-	// The placeholders have the same type, so every op can be built again.
-	_ = s.Build(session.Scope{}, func(b *session.Builder) { roots = b.Rewrite(roots, replace) })
+	if err := s.Build(session.Scope{}, func(b *session.Builder) { roots = b.Rewrite(roots, replace) }); err != nil {
+		return nil, err
+	}
 	merged := map[string]*session.Node{}
 	for i, name := range names {
 		merged[name] = roots[i]
 	}
-	return merged
+	return merged, nil
 }
 
 func exportModel(c call) (value, error) {
 	return withPath(func(ctx context.Context, s *session.Session, path string) error {
-		inputs, err := c.signatureNodes(1)
+		inputs, err := c.signatureNodes(s, 1)
 		if err != nil {
 			return err
 		}
-		outputs, err := c.signatureNodes(2)
+		outputs, err := c.signatureNodes(s, 2)
 		if err != nil {
 			return err
 		}
-		e := c.engine()
-		return export.Model(ctx, s, path, export.Signature{Inputs: e.mergeReplaced(s, inputs), Outputs: e.mergeReplaced(s, outputs)})
+		return export.Model(ctx, s, path, export.Signature{Inputs: inputs, Outputs: outputs})
 	})(c)
 }
 
-func (c call) signatureNodes(arg int) (map[string]*session.Node, error) {
+func (c call) signatureNodes(s *session.Session, arg int) (map[string]*session.Node, error) {
 	const wanted = `a dict from names to nodes, such as {"x": x}`
 	d, ok := c.Args[arg].(*interp.Dict)
 	if !ok {
@@ -141,5 +144,5 @@ func (c call) signatureNodes(arg int) (map[string]*session.Node, error) {
 		}
 		nodes[name] = n
 	}
-	return nodes, nil
+	return c.engine().mergeReplaced(s, nodes)
 }
