@@ -195,6 +195,9 @@ func (op *Op) finish(declared []Type) error {
 	op.conditional = op.def.is(branches) ||
 		slices.ContainsFunc(op.inputs, func(n *Node) bool { return n.op.conditional }) ||
 		slices.ContainsFunc(op.controls, func(c *Op) bool { return c.conditional })
+	if op.def.is(sessionBound) {
+		op.session.states.add(op)
+	}
 	if op.def.is(portable) {
 		return op.attachState()
 	}

@@ -2,13 +2,21 @@ package session
 
 import (
 	"context"
+	"errors"
+	"runtime"
 
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // carryState copies every variable and table to another target, one at a time to bound memory.
 func (s *Session) carryState(ctx context.Context, from, to *runtimeEnv) error {
+	runtime.GC() // or an op that is no longer in use could refuse the move
 	ops := s.states.live()
+	for _, op := range ops {
+		if op.state == nil {
+			return &RunError{Op: op, Err: errors.New("what it holds cannot move to another target; set the target before making it")}
+		}
+	}
 	for _, op := range ops {
 		err := s.Build(Scope{}, func(b *Builder) {
 			run := func(env *runtimeEnv, nodes ...*Node) []*tensor.Tensor {

@@ -91,7 +91,7 @@ func (t *stateTable) add(op *Op) {
 	t.ops = append(t.ops, weak.Make(op))
 }
 
-// live lists the ops of the variables and tables that have not been collected, oldest first.
+// live lists the ops of the variables, tables, queues and the like that have not been collected, oldest first.
 func (t *stateTable) live() (ops []*Op) {
 	t.Lock()
 	defer t.Unlock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -127,12 +128,16 @@ func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
 	p.expect(other, p.variable(other, "steps", "", 5).Value, "5")
 
 	queueTypes := session.Attrs{"component_types": []tensor.DType{tensor.Int32}}
-	blocked := p.op(s, "", "QueueDequeueV2", p.op(s, second, "FIFOQueueV2", queueTypes), queueTypes)
+	blocked := p.op(other, "", "QueueDequeueV2", p.op(other, second, "FIFOQueueV2", queueTypes), queueTypes)
 	ctx, cancel := context.WithTimeout(t.Context(), 2500*time.Millisecond) // past two heartbeats
 	defer cancel()
-	if _, err := s.Run(ctx, []*session.Node{blocked}, nil); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := other.Run(ctx, []*session.Node{blocked}, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want a time-out", err)
 	}
+	if err := other.Configure(t.Context(), session.Options{}); err == nil || !strings.Contains(err.Error(), "cannot move") {
+		t.Errorf("leaving a queue behind gave %v", err)
+	}
+	runtime.KeepAlive(blocked)
 
 	p.check(s.Configure(t.Context(), session.Options{}))
 	p.expect(s, steps.Value, "11")
