@@ -6,17 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"syscall"
 	"testing"
 )
 
-// The environment is read before any test replaces HOME or PATH.
+// The environment is read before any test replaces HOME or PATH, or changes folder.
 var (
-	environment  = os.Environ()
-	tools        = os.Getenv("TFREPL_TOOLS")
-	goCommand, _ = exec.LookPath("go")
+	environment   = os.Environ()
+	tools         = os.Getenv("TFREPL_TOOLS")
+	goCommand, _  = exec.LookPath("go")
+	packageDir, _ = os.Getwd()
 )
 
 // Python gives the interpreter that has TensorFlow, NumPy and the Jupyter clients.
@@ -43,8 +43,11 @@ func Tool(t testing.TB, name string) string {
 
 // Root gives the folder that holds go.mod.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..")
+	for dir := packageDir; ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil || dir == filepath.Dir(dir) {
+			return dir
+		}
+	}
 }
 
 var binaries sync.Map // from a command's name to the function that builds it once
