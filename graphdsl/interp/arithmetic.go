@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"cmp"
 	"math"
 	"math/big"
 	"math/bits"
@@ -9,8 +8,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
-// intOperation applies an operator whose result is an int, with 1 or 0 for a comparison.
-// It fails where the result would not be one.
+// intOperation applies an operator whose result is an int. It fails where the result would not be one.
 func intOperation(op syntax.Kind, x, y int) (result int, ok bool) {
 	switch op {
 	case syntax.Plus:
@@ -43,23 +41,21 @@ func intOperation(op syntax.Kind, x, y int) (result int, ok bool) {
 		return x << uint(y), y >= 0 && x<<y>>y == x
 	case syntax.ShiftRight:
 		return x >> uint(y), y >= 0
-	case syntax.Less, syntax.LessEq, syntax.Greater, syntax.GreaterEq, syntax.Eq, syntax.NotEq:
-		return boolToInt(satisfies(op, cmp.Compare(x, y))), true
 	}
 	return 0, false
 }
 
 // intArithmetic, like floatArithmetic, gives nil and no error for an operator that the type lacks.
-func (t *Thread) intArithmetic(op syntax.Kind, x, y int) (Value, error) {
+func intArithmetic(op syntax.Kind, x, y int) (Value, error) {
 	switch result, ok := intOperation(op, x, y); {
 	case ok:
-		return t.boxInt(result), nil
+		return result, nil
 	case op == syntax.At:
 		return nil, nil
 	case y == 0:
 		return nil, divisionByZero()
 	case op == syntax.Slash:
-		return t.floats.box(divideInts(x, y)), nil
+		return divideInts(x, y), nil
 	case y < 0 && op == syntax.StarStar:
 		return raiseFloat(float64(x), float64(y))
 	case y < 0 && (op == syntax.ShiftLeft || op == syntax.ShiftRight):
@@ -97,14 +93,14 @@ func raiseInt(base, exponent int) (result int, ok bool) {
 	return result, ok
 }
 
-func (t *Thread) floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
+func floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
 	switch op {
 	case syntax.Plus:
-		return t.floats.box(x + y), nil
+		return x + y, nil
 	case syntax.Minus:
-		return t.floats.box(x - y), nil
+		return x - y, nil
 	case syntax.Star:
-		return t.floats.box(x * y), nil
+		return x * y, nil
 	case syntax.StarStar:
 		return raiseFloat(x, y)
 	case syntax.Slash, syntax.SlashSlash, syntax.Percent:
@@ -114,7 +110,7 @@ func (t *Thread) floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
 	if y == 0 {
 		return nil, divisionByZero()
 	} else if op == syntax.Slash {
-		return t.floats.box(x / y), nil
+		return x / y, nil
 	}
 	remainder := math.Mod(x, y)
 	quotient := (x - remainder) / y

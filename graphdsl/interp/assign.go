@@ -222,13 +222,7 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 		}
 	}
 	load, bind := c.expr(s.Target), c.binder(s.Target, true)
-	quick := c.quickInt(&syntax.Binary{Operator: s.Operator, X: s.Target, Y: s.Value}, 0)
 	return func(f *frame) error {
-		if quick != nil {
-			if n, ok := quick.eval(f); ok {
-				return bind(f, f.thread.boxInt(n))
-			}
-		}
 		v, err := load(f)
 		if err != nil {
 			return err

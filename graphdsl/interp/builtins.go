@@ -87,8 +87,7 @@ func printValues(c *Call) (Value, error) {
 }
 
 func length(c *Call) (Value, error) {
-	n, err := c.length(c.Args[0])
-	return c.boxInt(n), err
+	return c.length(c.Args[0])
 }
 
 func makeRange(c *Call) (Value, error) {
@@ -120,7 +119,7 @@ func enumerate(c *Call) (Value, error) {
 		count := start - 1
 		return c.Each(source, func(item Value) error {
 			count++
-			return yield(Tuple{c.boxInt(count), item})
+			return yield(Tuple{count, item})
 		})
 	}), nil
 }

@@ -69,13 +69,8 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 type condition func(*frame) (bool, error)
 
 func (c *compiler) condition(e syntax.Expr) condition {
-	x, quick, at := c.expr(e), c.quickTest(e), c.site(e.Extent().Start)
+	x, at := c.expr(e), c.site(e.Extent().Start)
 	return func(f *frame) (bool, error) {
-		if quick != nil {
-			if bit, ok := quick.eval(f); ok {
-				return bit == 1, nil
-			}
-		}
 		v, err := x(f)
 		if holds, isBool := v.(bool); isBool || err != nil {
 			return holds, err
@@ -131,13 +126,7 @@ func (c *compiler) binary(e *syntax.Binary) expr {
 			return right(f)
 		}
 	}
-	quick := c.quickInt(e, 0)
 	return func(f *frame) (Value, error) {
-		if quick != nil {
-			if n, ok := quick.eval(f); ok {
-				return f.thread.boxInt(n), nil
-			}
-		}
 		x, err := left(f)
 		if err != nil {
 			return nil, err

@@ -25,9 +25,7 @@ func (c *Call) Each(iterable Value, yield func(Value) error) (err error) {
 	switch x := iterable.(type) {
 	case Range:
 		for i := 0; i < x.Count && err == nil; i++ {
-			if err = t.Tick(); err == nil {
-				err = yield(t.boxInt(x.at(i)))
-			}
+			err = step(x.at(i))
 		}
 	case *List:
 		for i := 0; i < len(x.Items) && err == nil; i++ {

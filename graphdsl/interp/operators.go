@@ -19,16 +19,16 @@ func (t *Thread) binary(at *site, op syntax.Kind, x, y Value) (v Value, err erro
 	case int:
 		switch b := y.(type) {
 		case int:
-			v, err = t.intArithmetic(op, a, b)
+			v, err = intArithmetic(op, a, b)
 		case float64:
-			v, err = t.floatArithmetic(op, float64(a), b)
+			v, err = floatArithmetic(op, float64(a), b)
 		}
 	case float64:
 		switch b := y.(type) {
 		case int:
-			v, err = t.floatArithmetic(op, a, float64(b))
+			v, err = floatArithmetic(op, a, float64(b))
 		case float64:
-			v, err = t.floatArithmetic(op, a, b)
+			v, err = floatArithmetic(op, a, b)
 		}
 	}
 	if v != nil {

@@ -38,8 +38,6 @@ type Thread struct {
 	depth       int
 	current     *site // the latest builtin or operator, to place a panic
 	text        textCache
-	ints        boxes[int]
-	floats      boxes[float64]
 	spareFrames spares[frame]
 	spareCalls  spares[Call]
 }
