@@ -31,9 +31,7 @@ type site struct {
 
 // place gives err this position unless it has one.
 func (s *site) place(err error) error {
-	if err == nil {
-		return nil
-	} else if _, jumps := err.(*jump); jumps { //nolint:errorlint // jumps are never wrapped
+	if err == nil || isJump(err) {
 		return err
 	}
 	e := AsError(err)

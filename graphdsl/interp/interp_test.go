@@ -66,6 +66,8 @@ func TestEveryLongLoopSeesAnInterrupt(t *testing.T) {
 	for _, code := range []string{
 		"stop()\nwhile True: pass",
 		"while stop() or True: continue",
+		"while True:\n  try:\n    while stop() or True: pass\n  except: kept = 9",
+		"def f():\n  try:\n    while stop() or True: pass\n  finally: return 1\nkept = f() + 9",
 		"for i in stop() or range(10 ** 18): pass",
 		"[0 for i in stop() or range(10 ** 18) if False]",
 		"sum(stop() or range(10 ** 9))",
@@ -86,6 +88,23 @@ func TestEveryLongLoopSeesAnInterrupt(t *testing.T) {
 			t.Errorf("%s: %v", code, err)
 		}
 		h.expect(t, "sum(range(kept + 2))", "3")
+	}
+}
+
+func TestFinallyRunsAfterAnInterruptOrExit(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	h := newBareHost(&interp.Builtin{Name: "exit", Fn: func(*interp.Call) (interp.Value, error) { return nil, &cell.Exit{Status: 3} }},
+		&interp.Builtin{Name: "stop", Fn: func(*interp.Call) (interp.Value, error) {
+			cancel()
+			return nil, errors.New("cut short")
+		}})
+	const handlers = "\nexcept: print('caught')\nfinally: print(sum(range(5)))"
+	text, err := h.run(ctx, "try: exit()"+handlers)
+	if exit, ok := errors.AsType[*cell.Exit](err); !ok || exit.Status != 3 || text != "10\n" {
+		t.Errorf("exit: got %q, %v", text, err)
+	}
+	if text, err := h.run(ctx, "try: stop()"+handlers); err == nil || text != "10\n" {
+		t.Errorf("interrupt: got %q, %v", text, err)
 	}
 }
 

@@ -131,6 +131,11 @@ func (s *scope) addAssigned(blocks ...[]syntax.Stmt) {
 			s.addAssigned(st.Body, st.Else)
 		case *syntax.WhileStmt:
 			s.addAssigned(st.Body, st.Else)
+		case *syntax.TryStmt:
+			if st.As != nil {
+				s.add(st.As.Name)
+			}
+			s.addAssigned(st.Body, st.Except, st.Else, st.Finally)
 		case *syntax.WithStmt:
 			s.addAssigned(st.Body)
 		case *syntax.IfStmt:

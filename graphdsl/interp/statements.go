@@ -18,6 +18,8 @@ func is(err error, wanted *jump) bool {
 	return j == wanted
 }
 
+func isJump(err error) bool { return !is(err, nil) }
+
 func pass(*frame) error { return nil }
 
 func sequence(statements []stmt) stmt {
@@ -66,6 +68,8 @@ func (c *compiler) stmt(statement syntax.Stmt) stmt {
 		return c.whileLoop(s)
 	case *syntax.WithStmt:
 		return c.with(s)
+	case *syntax.TryStmt:
+		return c.try(s)
 	case *syntax.AssertStmt:
 		return c.assert(s)
 	case *syntax.ReturnStmt:

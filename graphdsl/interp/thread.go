@@ -6,6 +6,8 @@ import (
 	"iter"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
@@ -35,6 +37,7 @@ type Thread struct {
 	globals     map[string]*Global
 	bindings    int // counts the globals ever bound, to order them
 	watchdog    watchdog
+	cleaningUp  atomic.Pointer[time.Time] // until when finally blocks may run, after an interrupt
 	depth       int
 	current     *site // the latest builtin or operator, to place a panic
 	text        textCache
@@ -126,6 +129,7 @@ func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (e
 			err = t.internalError(fault)
 		}
 		stop()
+		t.cleaningUp.Store(nil)
 		t.Ctx, t.Out, t.depth, t.current, t.text = context.Background(), nil, 0, nil, textCache{}
 		t.spareFrames, t.spareCalls = nil, nil
 		if exit, ok := errors.AsType[*cell.Exit](err); ok {

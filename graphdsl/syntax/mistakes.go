@@ -73,6 +73,8 @@ func (p *parser) guess(want string) string {
 		return "write elif"
 	case next == Else || next == Elif:
 		return "an else or elif lines up with its if"
+	case next == Except || next == Finally:
+		return "a try has one except and then one finally, lined up with it"
 	case next == Question:
 		return "? stands for a size only in the short form, placeholder float[?, 3]; elsewhere write None"
 	case next == SlashSlash && want == "a value":
@@ -134,22 +136,20 @@ func (p *parser) illegal() *Error {
 var foreignStatements = map[string][2]string{
 	"import": noImports, "from": noImports,
 	"class": {"there are no classes", "use functions and dicts"},
-	"try":   noExceptions, "except": noExceptions, "finally": noExceptions,
-	"raise": {"there are no exceptions to raise", `fail with assert False, "message", or leave with exit(1)`},
+	"raise": {"there is no raise", `fail with assert False, "message", or leave with exit(1)`},
 	"yield": {"there are no generators", "build a list and return it"},
 	"async": {"there is no async", "write a plain def"},
 }
 
-var (
-	noImports = [2]string{"there are no imports",
-		`TensorFlow's functions are built in, with no prefix; include("lib.tfs") runs another file`}
-	noExceptions = [2]string{"there are no exceptions to catch", `assert_error(f, "text") checks that a call fails`}
-)
+var noImports = [2]string{"there are no imports",
+	`TensorFlow's functions are built in, with no prefix; include("lib.tfs") runs another file`}
 
 // refuseForeignStatement explains "import x" and its like. Those words are still free as names.
 func (p *parser) refuseForeignStatement() {
 	words, foreign := foreignStatements[p.text(p.token)]
-	if next := p.after(p.token).Kind; foreign && (next == Name || next == Colon || next == Def || next == Number || next == String) {
+	next := p.after(p.token).Kind
+	if bareRaise := p.text(p.token) == "raise" && (next == Newline || next == EOF); bareRaise ||
+		foreign && (next == Name || next == Colon || next == Def || next == Number || next == String) {
 		panic(p.errorAt(p.token.Start, "%s", words[0]).hint("%s", words[1]))
 	}
 }

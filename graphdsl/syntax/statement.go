@@ -100,10 +100,42 @@ func (p *parser) statement() []Stmt {
 		s := &WithStmt{Context: p.expr(), Body: p.block(indent)}
 		s.Span = p.from(start)
 		return []Stmt{s}
+	case p.accept(Try):
+		return []Stmt{p.try(start, indent)}
 	case p.at(Def) || p.at(At):
 		return []Stmt{p.def()}
 	}
 	return p.simpleLine()
+}
+
+func (p *parser) try(start int, indent string) Stmt {
+	s := &TryStmt{Body: p.block(indent)}
+	if p.continues(Except, indent) {
+		s.As, s.Except, s.Else = p.exceptionName(), p.block(indent), p.elseBlock(indent)
+	}
+	if p.continues(Finally, indent) {
+		s.Finally = p.block(indent)
+	} else if s.Except == nil {
+		err := p.errorAt(start, "this try has no except or finally")
+		err.Incomplete = p.at(EOF)
+		panic(err)
+	}
+	s.Span = p.from(start)
+	return s
+}
+
+// exceptionName reads what may stand between "except" and its colon.
+func (p *parser) exceptionName() *Ident {
+	if !p.at(Name) && !p.at(LParen) {
+		return nil
+	} else if p.text(p.token) != "Exception" {
+		panic(p.errorAt(p.token.Start, "errors have no kinds but Exception").hint("write except Exception as e, and look at str(e)"))
+	}
+	if p.advance(); p.text(p.token) != "as" {
+		return nil
+	}
+	p.advance()
+	return p.ident()
 }
 
 // def reads a function definition, with any decorators, as an assignment.

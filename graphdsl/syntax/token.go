@@ -57,7 +57,9 @@ const (
 	Del
 	Elif
 	Else
+	Except
 	False
+	Finally
 	For
 	Global
 	If
@@ -71,6 +73,7 @@ const (
 	Pass
 	Return
 	True
+	Try
 	While
 	With
 
@@ -91,7 +94,7 @@ var spellings = [...]string{
 	And: "and", Assert: "assert", Break: "break", Continue: "continue", Def: "def", Del: "del", Elif: "elif",
 	Else: "else", False: "False", For: "for", Global: "global", If: "if", In: "in", Is: "is", Lambda: "lambda",
 	None: "None", Nonlocal: "nonlocal", Not: "not", Or: "or", Pass: "pass", Return: "return", True: "True",
-	While: "while", With: "with", NotIn: "not in", IsNot: "is not",
+	Try: "try", Except: "except", Finally: "finally", While: "while", With: "with", NotIn: "not in", IsNot: "is not",
 }
 
 func (k Kind) String() string { return spellings[k] }

@@ -225,6 +225,13 @@ type (
 		Body    []Stmt
 	}
 
+	// TryStmt has Except, Finally or both. As is the e of "except Exception as e", or nil.
+	TryStmt struct {
+		Span
+		As                          *Ident
+		Body, Except, Else, Finally []Stmt
+	}
+
 	// BranchStmt is break, continue or pass.
 	BranchStmt struct {
 		Span

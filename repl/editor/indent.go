@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
@@ -56,15 +57,17 @@ func (e *entry) typeText(typed string) {
 	}
 }
 
-// opensBranchTooDeep finds an else or elif that is still level with the block above it.
+// opensBranchTooDeep finds an else, or a clause like it, that is still level with the block above it.
 func (e *entry) opensBranchTooDeep() bool {
 	if e.lineStart() == 0 {
 		return false
 	}
 	line, above := e.lineBefore(), e.at(e.lineStart()-1).line()
-	startsWith := func(line, word string) bool { return strings.HasPrefix(line[len(margin(line)):], word) }
-	isBranch := strings.TrimSpace(line) == "else:" || startsWith(line, "elif ")
-	return isBranch && margin(line) == margin(above) && !startsWith(above, "if ") && !startsWith(above, "elif ")
+	isOneOf := func(line string, starts ...string) bool {
+		return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(line[len(margin(line)):], start) })
+	}
+	isBranch := strings.TrimSpace(line) == "else:" || isOneOf(line, "elif ", "except:", "except ", "finally:")
+	return isBranch && margin(line) == margin(above) && !isOneOf(above, "if ", "elif ", "try:", "except:", "except ")
 }
 
 func (e *entry) indent() {
