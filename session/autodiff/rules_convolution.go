@@ -20,6 +20,8 @@ func init() {
 			return g.asIf(groupByGroup)
 		case slices.Max(g.IntsAttr("dilations")) > 1:
 			return g.asIf(withoutDilation)
+		case groupCount(g) == tensor.Unknown:
+			return inAnyGroups(g)
 		}
 		return plain(g)
 	}
@@ -46,13 +48,30 @@ func defineConvolution(forward, toImage, toFilter string) {
 	})
 }
 
-// groupCount is 1 where shapes do not tell.
+// groupCount is Unknown where shapes do not tell.
 func groupCount(g *step) int {
 	image, filter := g.x.Shape(), g.in[1].Shape()
-	if image == nil || filter == nil || filter[2] <= 0 {
-		return 1
+	if image == nil || filter == nil || image[3] == tensor.Unknown || filter[2] == tensor.Unknown {
+		return tensor.Unknown
 	}
-	return max(image[3]/filter[2], 1)
+	return max(image[3]/max(filter[2], 1), 1)
+}
+
+// inAnyGroups widens the filter to all the image's channels, with zeros between different groups.
+func inAnyGroups(g *step) []node {
+	filter := g.in[1]
+	channels, perGroup, outputs := g.size(g.x, 3), g.size(filter, 2), g.size(filter, 3)
+	groups := g.op("FloorDiv", channels, perGroup)
+	ofChannel := g.op("ExpandDims", g.op("FloorDiv", g.upTo(channels), perGroup), 1)
+	sameGroup := g.op("Equal", ofChannel, g.op("FloorDiv", g.mul(g.upTo(outputs), groups), outputs))
+	wide := g.where(sameGroup, g.op("Tile", filter, []any{1, 1, groups, 1}), 0)
+	return each(
+		func(g *step) node { return g.op("Conv2DBackpropInput", g.shape(g.x), wide, g.dy, window(g)) },
+		func(g *step) node {
+			d := g.where(sameGroup, g.op("Conv2DBackpropFilter", g.x, g.shape(wide), g.dy, window(g)), 0)
+			return g.sum(g.reshape(d, []any{g.size(filter, 0), g.size(filter, 1), groups, perGroup, outputs}), 2, false)
+		},
+	)(g)
 }
 
 func groupByGroup(g *step, in []node) node {

@@ -1,7 +1,12 @@
 """Reads one expression a line and writes Python TensorFlow's result as tfs code, or "error: ..."."""
 
 import math
+import os
 import sys
+
+# Only oneDNN has kernels for NCHW and for the gradient of a dilated convolution. This
+# fixes the reference alone: the side under test runs as the machine or its caller chooses.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
 
 import numpy as np
 import tensorflow as tf
