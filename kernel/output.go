@@ -197,6 +197,9 @@ func (p pendingOutput) content(executionCount int) object {
 		return object{"name": p.stream, "text": string(p.text)}
 	}
 	content := object{"data": mimeBundle(p.display), "metadata": object{}}
+	if width := p.display.ImageWidth; width > 0 {
+		content["metadata"] = object{"image/png": object{"width": width}}
+	}
 	if p.display.ID != "" {
 		content["transient"] = object{"display_id": p.display.ID}
 	}

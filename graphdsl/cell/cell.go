@@ -62,6 +62,8 @@ type Display struct {
 	Text string
 	// Rich maps MIME types to other forms: text for text/html, raw bytes for image/png.
 	Rich map[string][]byte
+	// ImageWidth is how many pixels wide the image/png is to be shown; it has more, for sharp screens.
+	ImageWidth int
 	// Result marks the value of the cell's last statement.
 	Result bool
 	// ID, if set, makes this display replace an earlier one with the same ID.

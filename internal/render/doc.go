@@ -4,6 +4,7 @@ import "strings"
 
 // Doc is a report in sections, such as a model or the difference between two.
 type Doc struct {
+	Lead            View // the finding, in one line above all else; optional
 	Title, Subtitle string
 	Sections        []Section
 }
@@ -28,6 +29,9 @@ func (d Doc) Lines(p Page) (lines []string) {
 	case title != "" || subtitle != "":
 		lines = []string{p.Paint(Strong, title) + p.Paint(Dim, subtitle)}
 	}
+	if d.Lead != nil {
+		lines = append(d.Lead.Lines(p), lines...)
+	}
 	for _, section := range d.Sections {
 		if section.Title == "" {
 			if section.Body != nil {
@@ -49,6 +53,9 @@ func (d Doc) Lines(p Page) (lines []string) {
 // HTML implements View.
 func (d Doc) HTML(p Page) string {
 	var b strings.Builder
+	if d.Lead != nil {
+		b.WriteString(d.Lead.HTML(p))
+	}
 	if d.Title != "" || d.Subtitle != "" {
 		b.WriteString(div("margin-bottom:4px", Strong.Span(Label(d.Title, titleWidth))+" &nbsp;"+Dim.Span(Label(d.Subtitle, titleWidth))))
 	}

@@ -10,7 +10,7 @@ import (
 	"image/png"
 	"math"
 
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 )
 
 // FaultColor marks NaN and Inf in every picture.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

@@ -3,18 +3,19 @@ package render
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 )
 
 // Table is rows of cells under a header. Numbers line up on the right.
 //
-// A cell is nil, a string, [Code], [Good], [Bad] or [Faint], an int, int64 or float64, a
+// A cell is nil, a string, [Code], [Good], [Bad] or [Faint], an int, int64, uint64 or float64, a
 // bool, a time.Duration, [Bytes], a [Bar] or a fmt.Stringer.
 type Table struct {
 	Columns []string // nil for no header
@@ -60,6 +61,8 @@ func entryOf(value any) entry {
 		return entry{text: comma(v), numeric: true}
 	case int64:
 		return entry{text: humanize.Comma(v), numeric: true}
+	case uint64:
+		return entry{text: humanize.BigComma(new(big.Int).SetUint64(v)), numeric: true}
 	case float64:
 		if !stats.IsFinite(v) {
 			return entry{text: nonFinite(v), style: Fault, numeric: true}

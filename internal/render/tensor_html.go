@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

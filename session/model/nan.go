@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )

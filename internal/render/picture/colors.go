@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 )
 
 func rgb(hex uint32) color.NRGBA {

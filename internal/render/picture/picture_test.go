@@ -20,7 +20,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/render/fold"
 	"github.com/tfrepl/tfrepl/internal/render/picture"
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 	"github.com/tfrepl/tfrepl/internal/termtext"
 	"github.com/tfrepl/tfrepl/tensor"
 )

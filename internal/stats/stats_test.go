@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -86,7 +86,7 @@ func TestSummaryOfEveryDType(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := summarise(t, values); got != (stats.Summary{Count: 4, Max: 1, Mean: 0.5, Std: 0.5}) {
+		if got := summarise(t, values); got.Count != 4 || got.Faults() != 0 || got.Range() != (stats.Range{Max: 1}) || got.Mean != 0.5 || got.Std != 0.5 {
 			t.Errorf("%v: %+v", dtype, got)
 		}
 	}
@@ -154,6 +154,25 @@ func TestShrinkGivesBlockMeans(t *testing.T) {
 			if want := sums[i] / counts[i]; !(math.Abs(means[i]-want) < 1e-12) {
 				t.Fatalf("%d × %d to %d × %d: block %d is %v, want %v", height, width, rows, columns, i, means[i], want)
 			}
+		}
+	}
+}
+
+func TestWideIntegersKeepEveryDigit(t *testing.T) {
+	const big = 1<<62 + 1
+	for _, c := range []struct {
+		values      *tensor.Tensor
+		least, most any
+		std         float64
+	}{
+		{tensor.Vector[int64](big+2, big), int64(big), int64(big + 2), 1},
+		{tensor.Vector[int64](math.MaxInt64, math.MinInt64), int64(math.MinInt64), int64(math.MaxInt64), 1 << 63},
+		{tensor.Vector[uint64](math.MaxUint64, math.MaxUint64-4), uint64(math.MaxUint64 - 4), uint64(math.MaxUint64), 2},
+		{tensor.Vector[uint64](0, math.MaxUint64), uint64(0), uint64(math.MaxUint64), 1 << 63},
+	} {
+		s, err := stats.Of(t.Context(), c.values)
+		if least, most := s.Ends(); err != nil || least != c.least || most != c.most || s.Std != c.std {
+			t.Errorf("%v: from %v to %v, std %v, %v", c.values, least, most, s.Std, err)
 		}
 	}
 }
