@@ -3,6 +3,8 @@ package graphdsl
 import (
 	"strings"
 	"testing"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
 )
 
 func TestEachTurnOfALoopDrawsAnew(t *testing.T) {
@@ -35,7 +37,7 @@ def train(): return [run([step, loss])[1] for i in range(5)]
 
 func TestEveryRawOpHasASignatureAndHelp(t *testing.T) {
 	p := newTestPrompt(t)
-	names := p.values["raw_ops"].(*rawOps).AttrNames()
+	names := interp.AttrNames(p.state.Builtin("raw_ops"))
 	if len(names) < 1000 {
 		t.Fatalf("there are only %d ops", len(names))
 	}
@@ -59,7 +61,7 @@ func BenchmarkOps(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			p := newTestPrompt(b)
 			p.must("x = placeholder float[?, 3]; w = ones([3, 3]); t = ones([1000, 3]); r = random_normal([3]); n = 0")
-			p.thread.Lookup("n").Value = b.N
+			p.state.Thread.Lookup("n").Value = b.N
 			b.ReportAllocs()
 			b.ResetTimer()
 			p.must("def loop():\n    for i in range(n): " + code + "\nloop()")

@@ -81,7 +81,7 @@ func TestSavedScriptRunsAgain(t *testing.T) {
 		t.Fatalf("got %q, %v", script, err)
 	}
 	again := newTestPrompt(t)
-	again.options.Interactive = false
+	again.state.Interactive = false
 	again.expectText(string(script), "note: x was replaced; y still uses the old placeholder, and a feed for x serves both\n10\n")
 }
 
@@ -149,15 +149,15 @@ func TestRunningACellAgainKeepsNothingOfTheLastTime(t *testing.T) {
 	const code = "x = placeholder float[?]\ndef f(v): return [v * k for k in range(2)]\ny = f(x)[1] + const(1.0, name='one')\ny\nrun(y, {x: [1]})"
 	p := newTestPrompt(t)
 	p.must(code)
-	y := p.thread.Lookup("y")
+	y := p.state.Thread.Lookup("y")
 	node, file := weak.Make(y.Value.(*session.Node)), weak.Make[syntax.File](y.Pos.File)
 	for range 2000 {
 		p.must(code)
 	}
 	runtime.GC()
 	runtime.GC()
-	if node.Value() != nil || file.Value() != nil || len(p.names.replaced) > 0 {
-		t.Errorf("still held: node %v, cell %v, %d replacements", node.Value(), file.Value() != nil, len(p.names.replaced))
+	if node.Value() != nil || file.Value() != nil {
+		t.Errorf("still held: node %v, cell %v", node.Value(), file.Value() != nil)
 	}
 }
 

@@ -1,44 +1,30 @@
 package graphdsl
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/assist"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/render"
 )
 
 // host is the engine as the evaluator sees it.
-type host struct{ *Engine }
+type host struct{ *lib.State }
 
-func (e *Engine) host() interp.Host { return host{e} }
+func (host) Explain(c *interp.Call, err error) error { return assist.Explain(c, err) }
 
-// lastResult is the name of the value shown last.
-const lastResult = "_"
-
-func (h host) Predeclared(name string) (value, bool) {
-	if v, ok := h.values[name]; ok {
-		return v, true
-	}
-	v, ok := predeclared()[name]
-	return v, ok
-}
-
-func (h host) PredeclaredNames() []string {
-	return slices.AppendSeq(slices.Collect(maps.Keys(h.values)), maps.Keys(predeclared()))
-}
-
-func (h host) Show(v value, last bool) error {
-	t := h.thread
+func (h host) Show(v lib.Value, last bool) error {
+	t, view := h.Thread, assist.Tour()
 	switch function, _ := v.(*interp.Builtin); {
-	case function == predeclared()["help"]:
-		v, h.history.skip = viewValue{tour()}, last
-	case function == predeclared()["exit"]:
+	case function == h.Builtin("help"):
+		h.History.Skip = last
+	case function == h.Builtin("exit"):
 		return &cell.Exit{}
 	default:
-		t.Define(lastResult, v)
+		t.Define(lib.LastResult, v)
+		view = lib.ViewOf(v)
 	}
-	shown, err := display(t.Ctx, v, t.Out.Format())
+	shown, err := render.Show(t.Ctx, view, t.Out.Format())
 	if err == nil {
 		shown.Result = last
 		t.Out.Show(shown)

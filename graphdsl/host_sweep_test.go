@@ -26,12 +26,13 @@ func TestWrongArgumentsToTheCoreGiveErrorsNotPanics(t *testing.T) {
 		"format(_, '>5')", "format(_, '.2f')", "'%d %c' % (_, _)", "with _: pass", "[v for v in _]",
 	}
 	var functions []string
-	for _, b := range slices.Concat(inGroup("host"), inGroup("graph"), inGroup("running")) {
+	st := New(Options{}).state
+	for _, b := range slices.Concat(st.InGroup("host"), st.InGroup("graph"), st.InGroup("running")) {
 		if !slices.Contains([]string{"exit", "reset", "configure", "bench", "has_node", "temp_dir"}, b.Name) { // these end the test or are slow
 			functions = append(functions, b.Name)
 		}
 	}
-	for written, v := range map[string]value{"[3, 1]": interp.NewList(), "{1: 2}": new(interp.Dict), `"aé b"`: "", `b"a b"`: interp.Bytes("")} {
+	for written, v := range map[string]any{"[3, 1]": interp.NewList(), "{1: 2}": new(interp.Dict), `"aé b"`: "", `b"a b"`: interp.Bytes("")} {
 		for _, name := range interp.AttrNames(v) {
 			functions = append(functions, written+"."+name)
 		}

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
@@ -176,9 +177,9 @@ func (s sweep) prepare(c workingCall) workingCall {
 		s.must(s.setup + "\nfinish(" + c.code() + ")")
 		return c
 	}
-	var given []value
+	var given []lib.Value
 	original := c.example.Fn
-	c.example.Fn = func(c *interp.Call) (value, error) {
+	c.example.Fn = func(c *interp.Call) (lib.Value, error) {
 		given = slices.Clone(c.Args)
 		return original(c)
 	}
@@ -200,11 +201,11 @@ func (s sweep) prepare(c workingCall) workingCall {
 		byPosition = byPosition && param.Stars == 0
 	}
 	if given == nil { // the example uses a short form, or only names the function
-		given = slices.Repeat([]value{1}, len(c.args))
+		given = slices.Repeat([]lib.Value{1}, len(c.args))
 	}
 	for i, arg := range c.args {
 		s.must(arg.code + " = None")
-		s.thread.Lookup(arg.code).Value = given[i]
+		s.state.Thread.Lookup(arg.code).Value = given[i]
 	}
 	s.must(s.setup + "\nfinish([const 1])")
 	return c

@@ -1,0 +1,193 @@
+package assist
+
+import (
+	"context"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/termtext"
+)
+
+// typed is half-written code, read as tokens. Nothing here parses it or runs it.
+type typed struct {
+	state     *lib.State
+	idle      bool // no cell is running, so the user's names can be read
+	code      string
+	tokens    []syntax.Token
+	inComment bool
+}
+
+// look reads code and lends it to use.
+func look(st *lib.State, code string, use func(*typed)) {
+	t := &typed{state: st, idle: st.Evaluating.TryRLock(), code: code}
+	if t.idle {
+		defer st.Evaluating.RUnlock()
+	}
+	for token := range syntax.Tokens(code) {
+		if t.inComment = token.Kind == syntax.Comment; !t.inComment {
+			t.tokens = append(t.tokens, token)
+		}
+	}
+	use(t)
+}
+
+func upTo(code string, cursor int) string { return code[:min(max(cursor, 0), len(code))] }
+
+func (t *typed) kind(i int) syntax.Kind {
+	if i < 0 || i >= len(t.tokens) {
+		return syntax.EOF
+	}
+	return t.tokens[i].Kind
+}
+
+func (t *typed) text(i int) string {
+	if t.kind(i) == syntax.EOF {
+		return ""
+	}
+	return t.code[t.tokens[i].Start:t.tokens[i].End]
+}
+
+func (t *typed) lookUp(name string) (lib.Value, bool) {
+	if t.idle {
+		if g := t.state.Thread.Lookup(name); g != nil {
+			return g.Value, true
+		}
+	}
+	return t.state.Predeclared(name)
+}
+
+// valueAt finds what the names, attributes and literal indexes that end at token i stand for, and their first token.
+func (t *typed) valueAt(i int) (v lib.Value, first int, ok bool) {
+	const longest = 100
+	return t.chain(i, longest)
+}
+
+func (t *typed) chain(i, links int) (v lib.Value, first int, ok bool) {
+	switch kind := t.kind(i); {
+	case links == 0:
+	case kind == syntax.String:
+		return "", i, true
+	case kind == syntax.Name && t.kind(i-1) == syntax.Dot:
+		if v, first, ok = t.chain(i-2, links-1); ok {
+			v, err := interp.Attr(v, t.text(i))
+			return v, first, err == nil
+		}
+	case kind == syntax.Name:
+		v, ok = t.lookUp(t.text(i))
+		return v, i, ok
+	case kind == syntax.RBracket:
+		open := i - 2
+		if t.kind(open) == syntax.Minus {
+			open--
+		}
+		if v, first, ok = t.chain(open-1, links-1); ok && t.kind(open) == syntax.LBracket {
+			v, ok = t.item(v, t.code[t.tokens[open].End:t.tokens[i].Start], i-1)
+			return v, first, ok
+		}
+	}
+	return nil, 0, false
+}
+
+// item indexes a host container by the literal that is written, whose last token is at i.
+func (t *typed) item(container lib.Value, written string, i int) (lib.Value, bool) {
+	container = contentsOf(container)
+	var key lib.Value
+	if t.kind(i) == syntax.String {
+		key, _, _ = syntax.StringValue(t.text(i))
+	} else if n, err := strconv.Atoi(written); err == nil {
+		key = n
+	}
+	if d, ok := container.(*interp.Dict); ok && key != nil {
+		return d.Get(key)
+	}
+	items, _ := interp.Items(container)
+	if n, ok := key.(int); ok && n >= -len(items) && n < len(items) {
+		return items[(n+len(items))%len(items)], true
+	}
+	return nil, false
+}
+
+func contentsOf(v lib.Value) lib.Value {
+	if table, ok := v.(*lib.Table); ok {
+		return table.Contents
+	}
+	return v
+}
+
+// openBracket finds the innermost bracket that is still open before token i, or -1.
+func (t *typed) openBracket(i int) int {
+	depth := 0
+	for i--; i >= 0; i-- {
+		switch t.kind(i) {
+		case syntax.RParen, syntax.RBracket, syntax.RBrace:
+			depth++
+		case syntax.LParen, syntax.LBracket, syntax.LBrace:
+			if depth--; depth < 0 {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// openCall finds the innermost call that is still open before token i. Its function is nil if that is unknown.
+func (t *typed) openCall(i int) (function lib.Value, written string, paren int) {
+	for paren = t.openBracket(i); paren >= 0; paren = t.openBracket(paren) {
+		if t.kind(paren) == syntax.LParen && (t.kind(paren-1) == syntax.Name || t.kind(paren-1) == syntax.RBracket) {
+			break
+		}
+	}
+	if function, first, ok := t.valueAt(paren - 1); ok && t.kind(first-1) != syntax.Def {
+		return function, t.code[t.tokens[first].Start:t.tokens[paren-1].End], paren
+	}
+	return nil, "", paren
+}
+
+// Signature implements [cell.Engine].
+func Signature(st *lib.State, code string, cursor int) (signature string) {
+	look(st, upTo(code, cursor), func(t *typed) {
+		function, written, _ := t.openCall(len(t.tokens))
+		if _, params, ok := lib.SignatureOf(function); ok {
+			if inputs := stringKeys(lib.InputsOf(function)); inputs != nil {
+				params = termtext.Escape(strings.Join(inputs, ", "))
+			}
+			signature = strings.Join(strings.Fields(written+"("+params+")"), " ")
+		}
+	})
+	return signature
+}
+
+// Inspect implements [cell.Engine].
+func Inspect(st *lib.State, code string, cursor int, format cell.Format) (shown cell.Display, found bool) {
+	cursor = len(upTo(code, cursor))
+	look(st, code, func(t *typed) {
+		next := sort.Search(len(t.tokens), func(i int) bool { return t.tokens[i].End > cursor })
+		at := next
+		if t.kind(at) != syntax.Name || t.tokens[at].Start > cursor {
+			at--
+		}
+		var v lib.Value
+		var written string
+		if t.kind(at) == syntax.Name || t.kind(at) == syntax.RBracket {
+			var first int
+			if v, first, found = t.valueAt(at); found {
+				written = code[t.tokens[first].Start:t.tokens[at].End]
+			}
+		}
+		if !found {
+			v, written, _ = t.openCall(next)
+		}
+		if found || v != nil {
+			var err error
+			shown, err = render.Show(context.Background(), documentation(written, v), format)
+			found = err == nil
+		}
+	})
+	return shown, found
+}

@@ -1,0 +1,49 @@
+// Package lib is what the builtins in the packages below this folder share: a call, the engine's state, fetches and feeds.
+package lib
+
+import (
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+)
+
+// Value is any value of the language.
+type Value = interp.Value
+
+// Builtin is a row in a list of builtins; the fields are those of [interp.Builtin].
+type Builtin struct {
+	Name, Params, Doc, Example string
+	Fn                         func(c Call) (Value, error)
+}
+
+// Call is one use of a builtin, with the engine in reach.
+type Call struct {
+	*interp.Call
+}
+
+// State is that of the engine in which the call is made.
+func (c Call) State() *State { return c.Host.(interface{ self() *State }).self() }
+
+func (st *State) self() *State { return st }
+
+// Function gives b as a value of the language.
+func (b Builtin) Function() *interp.Builtin {
+	return &interp.Builtin{
+		Name: b.Name, Params: b.Params, Doc: b.Doc, Example: b.Example,
+		Fn: func(c *interp.Call) (Value, error) { return b.Fn(Call{c}) },
+	}
+}
+
+// Groups orders the table for help and the reference page.
+var Groups = []string{
+	"graph", "running", "making", "random", "elementwise", "reducing", "shaping", "linear algebra", "networks",
+	"images", "training", "files", "models", "showing", "checks", "host",
+}
+
+// Group gives rows as functions that help lists under one of [Groups].
+func Group(name string, rows []Builtin) []*interp.Builtin {
+	functions := make([]*interp.Builtin, len(rows))
+	for i, row := range rows {
+		functions[i] = row.Function()
+		functions[i].Group = name
+	}
+	return functions
+}

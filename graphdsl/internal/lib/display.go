@@ -1,0 +1,67 @@
+package lib
+
+import (
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// viewer is a value that shows as more than its repr.
+type viewer interface {
+	View() render.View
+}
+
+// ViewOf says how any value is displayed.
+func ViewOf(v Value) render.View { return viewOf(v, nil) }
+
+// enclosure is the chain of containers around a value, in which one that holds itself is found.
+type enclosure struct {
+	container Value
+	outer     *enclosure
+}
+
+func viewOf(v Value, around *enclosure) render.View {
+	switch v := v.(type) {
+	case *tensor.Tensor:
+		return render.Tensor(v)
+	case interp.Tuple:
+		return sequenceView("(", v, ")", around)
+	case *interp.List:
+		if around.holds(v) {
+			return render.Code("[...]")
+		}
+		return sequenceView("[", v.Items, "]", &enclosure{v, around})
+	case *interp.Dict:
+		if around.holds(v) {
+			return render.Code("{...}")
+		}
+		return dictView(v, &enclosure{v, around})
+	}
+	if rich, ok := interp.As[viewer](v); ok {
+		return rich.View()
+	}
+	return render.Code(interp.Repr(v))
+}
+
+func (e *enclosure) holds(container Value) bool {
+	return e != nil && (e.container == container || e.outer.holds(container))
+}
+
+func sequenceView(opening string, items []Value, closing string, around *enclosure) render.View {
+	return render.Tree{Open: opening, Close: closing, Len: len(items), Item: func(i int) (string, render.View) {
+		return "", viewOf(items[i], around)
+	}}
+}
+
+func dictView(dict *interp.Dict, around *enclosure) render.View {
+	var pairs [][2]Value // listed only if an item is shown
+	return render.Tree{Open: "{", Close: "}", Len: dict.Len(), Item: func(i int) (string, render.View) {
+		if pairs == nil {
+			pairs = make([][2]Value, 0, dict.Len())
+			for key, item := range dict.All() {
+				pairs = append(pairs, [2]Value{key, item})
+			}
+		}
+		return interp.Repr(pairs[i][0]), viewOf(pairs[i][1], around)
+	}}
+}

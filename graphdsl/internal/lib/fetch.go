@@ -1,0 +1,163 @@
+package lib
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Session opens the session if need be, and marks this call as the one to blame if TensorFlow aborts.
+func (c Call) Session() (*session.Session, error) {
+	st := c.State()
+	s, err := st.OpenSession()
+	if pos := c.Pos(); err == nil && pos != st.activity && pos.File != nil {
+		st.activity = pos
+		capi.SetActivity(pos.String() + ": " + pos.Excerpt())
+	}
+	return s, err
+}
+
+// Build adds ops on the current device, with this call as their origin.
+func (c Call) Build(build func(*session.Builder)) error {
+	s, err := c.Session()
+	if err != nil {
+		return err
+	}
+	return s.Build(session.Scope{Device: c.Device, Origin: c.Pos()}, build)
+}
+
+// Apply builds a node, or lists, tuples and dicts of them. Unless an argument of the call
+// holds a node, they are computed at once and tensors take their places.
+func (c Call) Apply(build func(*session.Builder) Value) (result Value, err error) {
+	err = c.Build(func(b *session.Builder) { result = build(b) })
+	if err != nil || slices.ContainsFunc(c.Args, HoldsNode) {
+		return result, err
+	}
+	return c.compute(result)
+}
+
+// compute gives the values of nodes that were built for this one use.
+func (c Call) compute(fetches Value) (Value, error) {
+	s, err := c.Session()
+	if err != nil {
+		return nil, err
+	}
+	return c.Fetch(fetches, func(nodes []*session.Node) ([]*tensor.Tensor, error) { return s.Compute(c.Ctx, nodes...) })
+}
+
+// Fetch has run compute the nodes within fetches, and gives their values in the same structure.
+func (c Call) Fetch(fetches Value, run func([]*session.Node) ([]*tensor.Tensor, error)) (Value, error) {
+	nodes, err := c.Fetches(fetches)
+	if err != nil {
+		return nil, err
+	}
+	results, err := run(nodes)
+	if err != nil {
+		return nil, err
+	}
+	return c.Fetched(fetches, results)
+}
+
+const mostFetches = 1_000_000
+
+// Fetches lists the nodes, given as such or by name, within lists, tuples and dicts.
+// Tensors and None may stand among them, and are passed over.
+func (c Call) Fetches(fetches Value) (nodes []*session.Node, err error) {
+	if n, ok := fetches.(*session.Node); ok {
+		return []*session.Node{n}, nil
+	}
+	_, err = c.Map(fetches, func(leaf Value) (_ Value, err error) {
+		switch v := leaf.(type) {
+		case *session.Node:
+			nodes = append(nodes, v)
+		case string:
+			var n *session.Node
+			n, err = c.nodeNamed(v)
+			nodes = append(nodes, n)
+		case nil, *tensor.Tensor:
+		default:
+			err = notFetchable(v)
+		}
+		if len(nodes) > mostFetches {
+			err = interp.Errorf("a run can fetch at most %d nodes", mostFetches)
+		}
+		return nil, err
+	})
+	return nodes, err
+}
+
+func notFetchable(v Value) error {
+	err := interp.Errorf("cannot fetch %s", interp.Describe(v))
+	if _, lacks := interp.Attr(v, "outputs"); lacks == nil {
+		return err.Hint("fetch its .outputs, or call it")
+	} else if interp.TypeName(v) == "function" {
+		return err.Hint("call it, and fetch what it returns")
+	}
+	return err.Hint("a fetch is a node, the name of one, or a list, tuple or dict of them")
+}
+
+// Fetched puts results in the places of the nodes that [Call.Fetches] found.
+func (c Call) Fetched(fetches Value, results []*tensor.Tensor) (Value, error) {
+	return c.Map(fetches, func(leaf Value) (Value, error) {
+		if _, isTensor := leaf.(*tensor.Tensor); isTensor || leaf == nil {
+			return leaf, nil
+		}
+		result := results[0]
+		if results = results[1:]; result == nil {
+			return nil, nil
+		}
+		return result, nil
+	})
+}
+
+// Feeds reads a feed_dict, which may be None. The feed of a placeholder also serves those that it has replaced.
+func (c Call) Feeds(feedDict Value) (session.Feeds, error) {
+	if feedDict == nil {
+		return session.Feeds{}, nil
+	}
+	d, ok := feedDict.(*interp.Dict)
+	if !ok {
+		return nil, interp.Errorf("feed_dict must be a dict, but its type is %s", interp.TypeName(feedDict)).
+			Hint("write run([a, b], {x: value}): several fetches go in one list, and feeds in braces")
+	}
+	feeds := make(session.Feeds, d.Len())
+	for key, v := range d.All() {
+		n, err := c.FeedKey(key)
+		if err != nil {
+			return nil, err
+		} else if _, twice := feeds[n]; twice {
+			return nil, interp.Errorf("%s is fed twice", n.Name())
+		} else if feeds[n], err = c.Literal(v); err != nil {
+			return nil, err
+		}
+	}
+	c.State().serveReplaced(feeds)
+	return feeds, model.FitExamples(feeds)
+}
+
+func (c Call) FeedKey(key Value) (*session.Node, error) {
+	switch k := key.(type) {
+	case *session.Node:
+		return k, nil
+	case string:
+		return c.nodeNamed(k)
+	}
+	return nil, interp.Errorf("cannot feed %s: only a node, or the name of one, can be fed", interp.Describe(key)).
+		Hint("has the placeholder's name been given to something else?")
+}
+
+// RunNodes is the session's Run.
+func (c Call) RunNodes(nodes []*session.Node, feeds session.Feeds, options ...session.RunOption) ([]*tensor.Tensor, error) {
+	s, err := c.Session()
+	if err != nil {
+		return nil, err
+	}
+	if st := c.State(); !st.Interactive { // a script's notices cannot wait for its end
+		st.reviewReplacements()
+	}
+	return s.Run(c.Ctx, nodes, feeds, options...)
+}

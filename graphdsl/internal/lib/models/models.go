@@ -1,0 +1,323 @@
+// Package models has the builtins that open a model, and the values that they give.
+package models
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"weak"
+
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/words"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
+)
+
+// Builtins lists them all.
+var Builtins = lib.Group("models", []lib.Builtin{{
+	Name: "load_model", Params: "path, tags=None, checkpoint=None, trust=False", Fn: loadModel,
+	Doc: "Opens a SavedModel, a binary or text GraphDef, or a .meta file with its checkpoint.\n" +
+		`Call it as m(key=value); look inside with m["layer/Relu"], m.find, m.signatures, m.inputs, m.outputs and m.variables.` + "\n" +
+		"Without trust=True, nothing in it may write a file, open a connection or load code.",
+	Example: "x = placeholder float[?]\nexport(\"model\", {\"x\": x}, {\"y\": x * 2})\nm = load_model(\"model\")\nm(x=[1, 2])",
+}, {
+	Name: "example", Params: "features", Fn: example,
+	Doc:     "A serialized tf.Example. Fed to a model, its features take the types that the model parses.",
+	Example: `example({"age": [4], "word": ["dog"]})`,
+}})
+
+func loadModel(c lib.Call) (lib.Value, error) {
+	var path string
+	options := model.Options{Device: c.Device}
+	if err := c.Unpack(&path, &options.Tags, &options.Checkpoint, &options.Trust); err != nil {
+		return nil, err
+	}
+	s, err := c.Session()
+	if err != nil {
+		return nil, err
+	}
+	m, err := model.Load(c.Ctx, s, path, options)
+	if err != nil {
+		return nil, err
+	}
+	v := &Model{Model: m, state: c.State(), Signatures: map[*model.Signature]*Signature{}}
+	for _, signature := range append(slices.Clip(m.Signatures), m.Default) {
+		v.Signatures[signature] = newSignatureValue(v, signature)
+	}
+	if m.IsLarge() {
+		collectWhenDropped(v.state, weak.Make(v))
+	}
+	return v, nil
+}
+
+// collectWhenDropped frees a large model as soon as a cell leaves it without a name,
+// since an idle prompt might not collect for minutes.
+func collectWhenDropped(st *lib.State, m weak.Pointer[Model]) {
+	st.AfterCell = append(st.AfterCell, func() bool {
+		for g := range st.Thread.Globals() {
+			if g.Value == lib.Value(m.Value()) {
+				return false
+			}
+		}
+		go runtime.GC()
+		return true
+	})
+}
+
+func example(c lib.Call) (lib.Value, error) {
+	var features *interp.Dict
+	if err := c.Unpack(&features); err != nil {
+		return nil, err
+	}
+	named := map[string]any{}
+	if err := PutNamed(c, named, features, "feature"); err != nil {
+		return nil, err
+	}
+	serialized, err := model.Example(named)
+	return interp.Bytes(serialized), err
+}
+
+// PutNamed copies the entries of a dict whose keys must be strings.
+func PutNamed(c lib.Call, into map[string]any, from *interp.Dict, what string) (err error) {
+	for key, v := range from.All() {
+		name, isString := key.(string)
+		if _, twice := into[name]; !isString {
+			return interp.Errorf("each %s is named by a string, not by %s", what, interp.Describe(key))
+		} else if twice {
+			return interp.Errorf("the %s %q is given twice", what, name)
+		}
+		if into[name], err = c.Literal(v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Model is what load_model gives.
+type Model struct {
+	Model      *model.Model
+	state      *lib.State
+	Signatures map[*model.Signature]*Signature
+}
+
+func (*Model) TypeName() string { return "model" }
+func (v *Model) Repr() string   { return "<model " + v.Model.Path() + ">" }
+func (v *Model) String() string { return render.Plain(v.View()) }
+func (v *Model) Keys() []string { return v.Model.Names() }
+
+func (v *Model) View() render.View { return v.Model.View(v.global()) }
+
+// name is what the user calls the model, so that the calls shown with it can be pasted.
+func (v *Model) name() string { return cmp.Or(v.global(), "m") }
+
+func (v *Model) global() string {
+	for _, g := range v.state.Globals() {
+		if g.Value == lib.Value(v) {
+			return g.Name
+		}
+	}
+	return ""
+}
+
+func (v *Model) Builtin() *interp.Builtin { return v.Signatures[v.Model.Default].Builtin() }
+
+func (*Model) AttrNames() []string {
+	return []string{"find", "inputs", "outputs", "signatures", "variables"}
+}
+
+func (v *Model) Attr(name string) (lib.Value, error) {
+	d := new(interp.Dict)
+	switch name {
+	case "inputs", "outputs":
+		return v.Signatures[v.Model.Default].Attr(name)
+	case "signatures":
+		for _, signature := range v.Model.Signatures {
+			d.Put(signature.Name, v.Signatures[signature])
+		}
+	case "variables":
+		for _, variable := range v.Model.Variables {
+			d.Put(variable.Value.Name(), variable.Value)
+		}
+	case "find":
+		return lib.Builtin{Name: name, Params: "text", Fn: v.find,
+			Doc: "The nodes whose op is text, or whose name holds it, in the order of computation."}.Function(), nil
+	default:
+		return nil, interp.ErrNoAttr
+	}
+	return d, nil
+}
+
+func (v *Model) find(c lib.Call) (lib.Value, error) {
+	var text string
+	if err := c.Unpack(&text); err != nil {
+		return nil, err
+	}
+	nodes, err := v.Model.Find(c.Ctx, text)
+	return interp.ListOf(nodes), err
+}
+
+func (v *Model) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
+	name, ok := key.(string)
+	if !ok {
+		return nil, interp.Errorf("a model is indexed by the name of a node, not by %s", interp.Describe(key))
+	}
+	node, err := v.Model.Node(c.Ctx, name)
+	switch {
+	case err == nil:
+		return node, nil
+	case !errors.Is(err, modelfile.ErrNoNode):
+		return nil, err
+	case v.Model.Signature(name) != nil:
+		return nil, interp.AsError(err).Hint("the signature is %s.signatures[%q]", c.Text(0), name)
+	}
+	for _, side := range []string{"inputs", "outputs"} {
+		if ports, _ := v.Attr(side); ports != nil {
+			if _, has := ports.(*interp.Dict).Get(name); has {
+				return nil, interp.AsError(err).Hint("the signature's key is %s.%s[%q]", c.Text(0), side, name)
+			}
+		}
+	}
+	return nil, interp.AsError(err).Hint("%s.find(%q) searches by op and by part of a name", c.Text(0), name)
+}
+
+func (v *Model) Contains(_ *interp.Call, item lib.Value) (bool, error) {
+	name, ok := item.(string)
+	return ok && v.Model.Has(name), nil
+}
+
+// Signature is an entry of a model's signatures.
+type Signature struct {
+	owner     *Model
+	Signature *model.Signature
+	function  *interp.Builtin
+}
+
+func newSignatureValue(owner *Model, signature *model.Signature) *Signature {
+	v := &Signature{owner: owner, Signature: signature}
+	v.function = lib.Builtin{
+		Name: "model", Params: "*value, **inputs", Fn: v.call,
+		Doc: "Gives a dict of the outputs: tensors, or nodes if an input is a node.\n" + v.summary(),
+	}.Function()
+	return v
+}
+
+func (v *Signature) summary() string {
+	describe := func(ports []model.Port) string {
+		texts := make([]string, len(ports))
+		for i, port := range ports {
+			texts[i] = port.Key + " " + port.Node.Type().String()
+		}
+		return modelfile.Abridge(texts)
+	}
+	return fmt.Sprintf("(%s) -> %s", describe(v.Signature.Inputs), describe(v.Signature.Outputs))
+}
+
+func (*Signature) TypeName() string           { return "signature" }
+func (v *Signature) Repr() string             { return "<signature " + v.summary() + ">" }
+func (v *Signature) String() string           { return render.Plain(v.View()) }
+func (v *Signature) View() render.View        { return v.Signature.View(v.owner.name()) }
+func (v *Signature) Builtin() *interp.Builtin { return v.function }
+func (*Signature) AttrNames() []string        { return []string{"inputs", "outputs"} }
+
+func (v *Signature) Attr(name string) (lib.Value, error) {
+	ports := v.Signature.Inputs
+	if name == "outputs" {
+		ports = v.Signature.Outputs
+	} else if name != "inputs" {
+		return nil, interp.ErrNoAttr
+	}
+	d := new(interp.Dict)
+	for _, port := range ports {
+		d.Put(port.Key, port.Node)
+	}
+	return d, nil
+}
+
+func (v *Signature) call(c lib.Call) (lib.Value, error) {
+	inputs, err := v.arguments(c)
+	if err != nil {
+		return nil, err
+	}
+	outputs := new(interp.Dict)
+	if slices.ContainsFunc(c.Args, lib.HoldsNode) {
+		err = c.Build(func(b *session.Builder) {
+			nodes := v.Signature.Apply(c.Ctx, b, inputs)
+			for _, port := range v.Signature.Outputs {
+				outputs.Put(port.Key, nodes[port.Key])
+			}
+		})
+		return outputs, ExplainInputs(err)
+	}
+	if _, err := c.Session(); err != nil {
+		return nil, err
+	}
+	tensors, err := v.Signature.Call(c.Ctx, inputs)
+	for _, port := range v.Signature.Outputs {
+		if t := tensors[port.Key]; t != nil {
+			outputs.Put(port.Key, t)
+		}
+	}
+	return outputs, ExplainInputs(err)
+}
+
+// ExplainInputs suggests a near key for an input that the model lacks.
+func ExplainInputs(err error) error {
+	if wrong, ok := errors.AsType[*model.InputError](err); ok && wrong.Unknown != "" {
+		return interp.AsError(err).Suggest(wrong.Unknown, wrong.Keys)
+	}
+	return err
+}
+
+// arguments reads the three forms of a call: m(key=value), m({"key": value}) and m(value).
+func (v *Signature) arguments(c lib.Call) (map[string]any, error) {
+	if signatures := v.owner.Model.Signatures; v.Signature.Name == "" && len(signatures) > 0 {
+		names := make([]string, len(signatures))
+		for i, signature := range signatures {
+			names[i] = signature.Name
+		}
+		return nil, interp.Errorf("the model has no default signature; it has %s", modelfile.Abridge(names)).
+			Hint("call one of them: %s.signatures[%q](...)", v.owner.name(), names[0])
+	}
+	if len(v.Signature.Outputs) == 0 {
+		return nil, interp.Errorf("the model has no signature, and no outputs could be worked out").
+			Hint("in Python, pass signatures= to tf.saved_model.save")
+	}
+	inputs := map[string]any{}
+	if err := PutNamed(c, inputs, c.Args[1].(*interp.Dict), "input"); err != nil {
+		return nil, err
+	}
+	positional := c.Args[0].(interp.Tuple)
+	if len(positional) == 0 {
+		return inputs, nil
+	}
+	if len(positional) > 1 {
+		return nil, interp.Errorf("a model's inputs have no order, so name them: %s", v.summary())
+	}
+	named, err := v.ByKey(positional[0])
+	if err != nil {
+		return nil, err
+	}
+	return inputs, PutNamed(c, inputs, named, "input")
+}
+
+// ByKey gives a dict as it is, and any other value under the key of the only input.
+func (v *Signature) ByKey(given lib.Value) (*interp.Dict, error) {
+	if d, isDict := given.(*interp.Dict); isDict {
+		return d, nil
+	}
+	ports := v.Signature.Inputs
+	if len(ports) > 1 {
+		ports = slices.DeleteFunc(slices.Clone(ports), func(p model.Port) bool { return !p.Required })
+	}
+	if len(ports) != 1 {
+		return nil, interp.Errorf("the model takes %s, so name each: %s", words.Count(len(v.Signature.Inputs), "input"), v.summary())
+	}
+	d := new(interp.Dict)
+	d.Put(ports[0].Key, given)
+	return d, nil
+}

@@ -1,0 +1,102 @@
+package lib
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/session"
+)
+
+// nodeNames is what the engine remembers about the names of nodes.
+type nodeNames struct {
+	Pinned       map[string]*session.Node // named with name=, which keeps a node as a variable would
+	placeholders map[string]syntax.Pos    // where each top-level placeholder got its name
+	replaced     []*replacement
+	unreviewed   map[string]bool // names that have been replaced since the last review
+}
+
+// Assigned gives a node the name of the first variable that it is assigned to.
+func (st *State) Assigned(name string, old, v Value, global bool) {
+	if global {
+		st.noteReplacement(name, old, v)
+	}
+	n, ok := v.(*session.Node)
+	if !ok || name == LastResult || n.Named() {
+		return
+	}
+	holder := st.TopLevelNode(name)
+	if n.SetName(name); global {
+		delete(st.Names.Pinned, name)
+	} else if holder != nil {
+		holder.SetName(name) // which leaves the local with a numbered name
+	}
+}
+
+// TopLevelNode gives the node that has this name and is held under it, or nil.
+func (st *State) TopLevelNode(name string) *session.Node {
+	if g := st.Thread.Lookup(name); g != nil {
+		if n, ok := g.Value.(*session.Node); ok && n.Named() && n.Name() == name {
+			return n
+		}
+	}
+	return st.Names.Pinned[name]
+}
+
+// Named gives n the name from a name= argument, unless that is "".
+func (c Call) Named(n *session.Node, name string) (Value, error) {
+	if name == "" {
+		return n, nil
+	} else if strings.Contains(name, ":") {
+		return nil, interp.Errorf("%s cannot name a node: a colon picks an output", interp.Brief(name))
+	}
+	names := &c.State().Names
+	if n.Named() && names.Pinned[n.Name()] == n {
+		delete(names.Pinned, n.Name())
+	}
+	names.Pinned = with(names.Pinned, name, n.SetName(name))
+	return n, nil
+}
+
+// FindNode finds a node by its own name, or else by a top-level name that holds it.
+func (c Call) FindNode(name string) (*session.Node, error) {
+	s, err := c.Session()
+	if err != nil {
+		return nil, err
+	}
+	// After x = y the name x means y's node, whatever node was once given that name.
+	if g := c.Lookup(strings.TrimSuffix(name, ":0")); g != nil && c.State().Names.Pinned[g.Name] == nil {
+		if n, ok := g.Value.(*session.Node); ok {
+			return n, nil
+		}
+	}
+	n, _ := s.Lookup(name)
+	return n, nil
+}
+
+func (c Call) nodeNamed(name string) (*session.Node, error) {
+	n, err := c.FindNode(name)
+	if n != nil || err != nil {
+		return n, err
+	}
+	missing := interp.Errorf("no node is named %s", interp.Brief(name))
+	for _, g := range c.State().Globals() {
+		if _, isInput := InputsOf(g.Value).Get(name); isInput {
+			return nil, missing.Hint("that is an input of a model: %s.inputs[%q]", g.Name, name)
+		} else if keyed, ok := interp.As[interp.HasKeys](g.Value); ok && slices.Contains(keyed.Keys(), strings.TrimSuffix(name, ":0")) {
+			return nil, missing.Hint("a model's nodes are reached through it: %s[%q]", g.Name, name)
+		}
+	}
+	return nil, missing.Suggest(name, slices.Collect(maps.Keys(c.State().session.Named())))
+}
+
+// BuildNamed builds one node and gives it the name from a name= argument.
+func (c Call) BuildNamed(name string, build func(*session.Builder) *session.Node) (Value, error) {
+	var n *session.Node
+	if err := c.Build(func(b *session.Builder) { n = build(b) }); err != nil {
+		return nil, err
+	}
+	return c.Named(n, name)
+}

@@ -1,0 +1,78 @@
+package ops
+
+import (
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+func (tensorValue) AttrNames() []string { return []string{"dtype", "shape", "tolist"} }
+
+func (v tensorValue) Attr(name string) (lib.Value, error) {
+	switch name {
+	case "dtype":
+		return v.t.DType(), nil
+	case "shape":
+		return lib.ShapeValue(v.t.Shape()), nil
+	case "tolist":
+		return lib.Builtin{Name: name, Doc: "The values as nested lists of host values.", Fn: func(c lib.Call) (lib.Value, error) {
+			return toList(c, v.t)
+		}}.Function(), nil
+	}
+	return nil, interp.ErrNoAttr
+}
+
+func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
+	const bytesPerItem = 32
+	items := 1
+	for _, size := range t.Shape() { // an empty tensor can still have a vast number of rows
+		if items *= max(size, 1); items > interp.MaxItems || size > interp.MaxItems {
+			return nil, interp.Errorf("%s is too large for lists, which hold at most %d items", t.Type(), interp.MaxItems)
+		}
+	}
+	if err := memory.Check(int64(items) * bytesPerItem); err != nil {
+		return nil, err
+	}
+	next := 0
+	var nest func(shape tensor.Shape) (lib.Value, error)
+	nest = func(shape tensor.Shape) (_ lib.Value, err error) {
+		if len(shape) == 0 {
+			next++
+			return hostElement(t, next-1)
+		}
+		list := interp.NewList(make([]lib.Value, shape[0])...)
+		for i := 0; i < shape[0] && err == nil; i++ {
+			if list.Items[i], err = nest(shape[1:]); err == nil {
+				err = c.Tick()
+			}
+		}
+		return list, err
+	}
+	return nest(t.Shape())
+}
+
+func (nodeValue) AttrNames() []string {
+	return []string{"dtype", "shape", "name", "op", "inputs", "device"}
+}
+
+func (v nodeValue) Attr(name string) (lib.Value, error) {
+	switch name {
+	case "dtype":
+		if v.n.Index() < 0 {
+			return nil, nil
+		}
+		return v.n.DType(), nil
+	case "shape":
+		return lib.ShapeValue(v.n.Shape()), nil
+	case "name":
+		return v.n.Name(), nil
+	case "op":
+		return v.n.Op().Type(), nil
+	case "inputs":
+		return interp.ListOf(v.n.Op().Inputs()), nil
+	case "device":
+		return v.n.Op().Device(), nil
+	}
+	return nil, interp.ErrNoAttr
+}

@@ -1,0 +1,142 @@
+package ops
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+func (tensorValue) Binary(c *interp.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {
+	return binaryOperator(lib.Call{Call: c}, op, x, y)
+}
+
+func (nodeValue) Binary(c *interp.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {
+	return binaryOperator(lib.Call{Call: c}, op, x, y)
+}
+
+func (tensorValue) Unary(c *interp.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
+	return unaryOperator(lib.Call{Call: c}, op, x)
+}
+
+func (nodeValue) Unary(c *interp.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
+	return unaryOperator(lib.Call{Call: c}, op, x)
+}
+
+func (v tensorValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
+	if part, ok := rowAt(v.t, indexKeys(key)); ok {
+		return part, nil
+	}
+	return index(lib.Call{Call: c}, v.t, key)
+}
+
+func (v nodeValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
+	return index(lib.Call{Call: c}, v.n, key)
+}
+
+// binaryOperators are keyed by spelling.
+var binaryOperators = map[string]func(*session.Builder, any, any) *session.Node{
+	"+": ops.Add, "-": ops.Sub, "*": ops.Mul, "/": ops.Div, "//": ops.FloorDiv, "%": ops.Mod, "**": ops.Pow, "@": ops.MatMul,
+	"<": ops.Less, "<=": ops.LessEqual, ">": ops.Greater, ">=": ops.GreaterEqual, "==": ops.Equal, "!=": ops.NotEqual,
+	"&": ops.And, "|": ops.Or, "^": ops.Xor,
+}
+
+func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {
+	spelling := op.String()
+	build, fits := binaryOperators[spelling], isOperand(x) && isOperand(y)
+	switch {
+	case !fits && (spelling == "==" || spelling == "!="):
+		return spelling == "!=", nil
+	case !fits || build == nil:
+		return nil, interp.Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
+	}
+	return c.Apply(func(b *session.Builder) lib.Value {
+		return buildWith(opCall{c, b}, func(a opCall) *session.Node { return build(b, a.array(0), a.array(1)) })
+	})
+}
+
+func unaryOperator(c lib.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
+	build := ops.Identity
+	switch op.String() {
+	case "-":
+		build = ops.Neg
+	case "~":
+		build = ops.Not
+	}
+	return c.Apply(func(b *session.Builder) lib.Value { return build(b, x) })
+}
+
+func indexKeys(key lib.Value) []lib.Value {
+	if several, ok := key.(interp.Tuple); ok {
+		return several
+	}
+	return []lib.Value{key}
+}
+
+// rowAt shares the elements that plain ints pick, so that t[i, j] in a host loop needs no run.
+func rowAt(t *tensor.Tensor, keys []lib.Value) (*tensor.Tensor, bool) {
+	for _, key := range keys {
+		i, isInt := key.(int)
+		if !isInt || t.Rank() == 0 || t.DType().IsOpaque() {
+			return nil, false
+		}
+		rows := t.Shape()[0]
+		if i < 0 {
+			i += rows
+		}
+		if i < 0 || i >= rows {
+			return nil, false
+		}
+		t = t.Row(i)
+	}
+	return t, true
+}
+
+func index(c lib.Call, x, key lib.Value) (lib.Value, error) {
+	written := indexKeys(key)
+	return c.Apply(func(b *session.Builder) lib.Value {
+		keys := make([]any, len(written))
+		for i, key := range written {
+			keys[i] = opCall{c, b}.indexKey(key)
+		}
+		return ops.Index(b, x, keys...)
+	})
+}
+
+func (a opCall) indexKey(key lib.Value) any {
+	isIndex := func(v lib.Value) bool {
+		_, isInt := v.(int)
+		return isInt || lib.IsArray(v)
+	}
+	isNoBound := func(v lib.Value) bool { return v != nil && !isIndex(v) }
+	switch k := key.(type) {
+	case nil:
+		return ops.NewAxis
+	case interp.Ellipsis:
+		return ops.Ellipsis
+	case interp.Slice:
+		bounds := []lib.Value{k.Start, k.Stop, k.Step}
+		wrong := slices.IndexFunc(bounds, isNoBound)
+		if wrong < 0 {
+			return ops.Slice(k)
+		}
+		key = bounds[wrong]
+	}
+	if !isIndex(key) {
+		err := interp.Errorf("cannot index %s with %s", a.Label(0), interp.Describe(key))
+		switch key.(type) {
+		case *interp.List:
+			// TensorFlow reads x[[0, 1]] as x[0, 1] and NumPy as two rows, so either would surprise someone.
+			err.Hint("gather(%s, indices, axis=0) takes several places along an axis, and boolean_mask those where a mask is true", cmp.Or(a.Text(0), "x"))
+		case float64:
+			err.Hint("an index is an int: // divides to give one, and int(x) makes one")
+		}
+		a.b.Check(err)
+	}
+	return key
+}

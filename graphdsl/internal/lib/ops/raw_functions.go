@@ -1,0 +1,72 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/train"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// functionParams works out what an op such as While or MapDataset passes to its functions:
+// any counter or state, an element of any dataset, then the op's lists of inputs.
+func (r rawOp) functionParams(b *session.Builder, inputs []any) []session.Type {
+	var leading, rest []session.Type
+	if r.Name == "For" {
+		leading = []session.Type{{DType: tensor.Int32, Shape: tensor.Shape{}}}
+	}
+	for i, input := range r.InputArg {
+		var types []session.Type
+		if input.TypeListAttr != "" {
+			for _, item := range inputs[i].([]any) {
+				types = append(types, b.Node(item, tensor.Invalid).Type())
+			}
+		} else if dataset, ok := inputs[i].(*session.Node); ok && input.Name == "input_dataset" {
+			types = elementTypes(dataset.Op())
+		}
+		if input.Name == "initial_state" {
+			leading = types
+		} else {
+			rest = append(rest, types...)
+		}
+	}
+	return append(leading, rest...)
+}
+
+func elementTypes(dataset *session.Op) (types []session.Type) {
+	dtypes := slices.Concat(dataset.DTypesAttr("output_types"), dataset.DTypesAttr("Toutput_types"))
+	shapes, _ := dataset.Attr("output_shapes").([]tensor.Shape)
+	for i := range min(len(dtypes), len(shapes)) {
+		types = append(types, session.Type{DType: dtypes[i], Shape: shapes[i]})
+	}
+	return types
+}
+
+// graphFunction calls one of the user's functions on parameters, and makes a function of the ops that it adds.
+func (a opCall) graphFunction(function lib.Value, types []session.Type) *session.Func {
+	f := &session.Func{Name: "function"}
+	for _, typ := range types {
+		f.Params = append(f.Params, a.b.Param(typ))
+	}
+	t := train.Tracer{C: a.Call, B: a.b}
+	for _, n := range t.Nodes(t.Leaves(t.Invoke(function, interp.ListOf(f.Params).Items...)), nil) {
+		if n.Index() < 0 {
+			f.Effects = append(f.Effects, n)
+		} else {
+			f.Results = append(f.Results, n)
+		}
+	}
+	for _, op := range f.Ops() {
+		n := op.Node()
+		if v := n.Variable(); v != nil {
+			n = v.Value
+		}
+		if n.IsPlaceholder() || n.Variable() != nil {
+			a.b.Check(interp.Errorf("%s: the function uses %s, which is not among its arguments", a.Name, n.Name()).
+				Hint("pass it in the op's list of inputs; cond, while_loop and jit do that for you"))
+		}
+	}
+	return f
+}

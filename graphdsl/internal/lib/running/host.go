@@ -1,0 +1,115 @@
+package running
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/internal/atomicfile"
+)
+
+var hostBuiltins = lib.Group("host", []lib.Builtin{{
+	Name: "time", Doc: "Seconds since 1970. The difference of two calls is a duration, whatever the clock does.",
+	Example: "start = time()\nassert time() - start >= 0",
+	Fn: func(lib.Call) (lib.Value, error) {
+		return float64(started.UnixNano())/float64(time.Second) + time.Since(started).Seconds(), nil
+	},
+}, {
+	Name: "exit", Params: "status=0", Fn: exit,
+	Doc:     "Ends the script, prompt or kernel with a status from 0 to 255. A string is a message, and means 1.",
+	Example: "if len(args) > 9:\n    exit(\"too many arguments\")",
+}, {
+	Name: "include", Params: "path", Fn: include,
+	Doc:     "Runs another file at the top level. Its path starts from the folder of the including file.",
+	Example: `assert_error(lambda: include("lib.tfs"), "lib.tfs")`,
+}, {
+	Name: "temp_dir", Fn: func(c lib.Call) (lib.Value, error) { return c.State().TempDir() },
+	Doc:     "A new empty folder, removed at exit.",
+	Example: `save(temp_dir() + "/ones.npy", [1, 1])`,
+}, {
+	Name: "save_script", Params: "path", Fn: saveScript,
+	Doc:     "Writes the entries or cells that have succeeded as a script.",
+	Example: `save_script("session.tfs")`,
+}})
+
+var started = time.Now()
+
+func exit(c lib.Call) (lib.Value, error) {
+	if message, ok := c.Args[0].(string); ok {
+		c.Out.Notice(message)
+		return nil, &cell.Exit{Status: 1}
+	}
+	status, ok := interp.AsInt(c.Args[0])
+	if !ok && c.Args[0] != nil || status < 0 || status > math.MaxUint8 {
+		return nil, c.ArgError(0, "an int from 0 to 255, or a message")
+	}
+	return nil, &cell.Exit{Status: status}
+}
+
+func include(c lib.Call) (lib.Value, error) {
+	var path string
+	if err := c.Unpack(&path); err != nil {
+		return nil, err
+	}
+	if from := c.Pos().File; from != nil && from.File && !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(from.Name), path)
+	}
+	st, path := c.State(), filepath.Clean(path)
+	if slices.Contains(st.Including, path) {
+		return nil, interp.Errorf("%s includes itself", path)
+	}
+	code, err := readScript(path)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	if err != nil {
+		return nil, interp.Errorf("cannot include %s: %w", path, err)
+	}
+	st.Including = append(st.Including, path)
+	defer func() { st.Including = st.Including[:len(st.Including)-1] }()
+	return nil, c.Traced("include", func() error {
+		return c.Exec(&syntax.File{Source: cell.Source{Name: path, Code: string(code), File: true}}, false)
+	})
+}
+
+func readScript(path string) ([]byte, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a file")
+	case info.Size() > cell.MostScriptBytes:
+		return nil, interp.Errorf("a script has at most %d MiB", cell.MostScriptBytes>>20)
+	}
+	return os.ReadFile(path)
+}
+
+func saveScript(c lib.Call) (lib.Value, error) {
+	var path string
+	if err := c.Unpack(&path); err != nil {
+		return nil, err
+	}
+	st := c.State()
+	if !st.Interactive {
+		c.Out.Notice("save_script wrote nothing: this is a script already")
+		return nil, nil
+	}
+	c.LeaveOutOfScript()
+	return nil, atomicfile.Write(path, func(w io.Writer) error {
+		for _, entry := range st.History.Entries {
+			if _, err := io.WriteString(w, entry.Value()+"\n"); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

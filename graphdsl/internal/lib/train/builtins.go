@@ -1,0 +1,9 @@
+// Package train has the builtins for variables, control flow, gradients and optimisers.
+package train
+
+import (
+	"slices"
+)
+
+// Builtins lists them all.
+var Builtins = slices.Concat(variableBuiltins, flowBuiltins, gradientBuiltins)

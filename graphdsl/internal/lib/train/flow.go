@@ -1,0 +1,163 @@
+package train
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+var flowBuiltins = lib.Group("training", []lib.Builtin{{
+	Name: "cond", Params: "pred, true_fn, false_fn", Fn: cond,
+	Doc:     "The result of one of two functions, as pred turns out in each run. Only that branch's ops run.",
+	Example: "x = placeholder float[]\nrun(cond(x > 0, lambda: sqrt(x), lambda: 0), {x: 9})",
+}, {
+	Name: "while_loop", Params: "cond, body, loop_vars, *, maximum_iterations=None", Fn: whileLoop,
+	Doc:     "The values that loop_vars reach, inside the graph, by applying body for as long as cond is true.",
+	Example: "n = placeholder int[]\nrun(while_loop(lambda i, p: i < n, lambda i, p: [i + 1, p * 2], [0, 1]), {n: 10})",
+}, {
+	Name: "jit", Params: "f", Fn: jit,
+	Doc:     "A function like f, whose ops XLA compiles together.",
+	Example: "x = placeholder float[2]\nswish = jit(lambda x: x * sigmoid(x))\nrun(swish(x), {x: [0, 1]})",
+}})
+
+func cond(c lib.Call) (lib.Value, error) {
+	for _, arg := range []int{1, 2} {
+		if !c.Accepts(c.Args[arg], 0) {
+			return nil, c.ArgError(arg, "a function of no arguments").Hint("write cond(pred, lambda: a, lambda: b)")
+		}
+	}
+	if !lib.HoldsNode(c.Args[0]) {
+		var pred bool
+		if err := c.Unpack(&pred); err != nil {
+			return nil, err
+		} else if pred {
+			return c.Invoke(c.Args[1])
+		}
+		return c.Invoke(c.Args[2])
+	}
+	var result lib.Value
+	err := c.Build(func(b *session.Builder) {
+		t := Tracer{c, b}
+		var first lib.Value
+		outputs := flow.Cond(b, b.Node(c.Args[0], tensor.Bool),
+			func() []any {
+				first = t.Invoke(c.Args[1])
+				return t.operands(t.Leaves(first))
+			},
+			func() []any { return t.operands(t.leavesLike(first, "true_fn", t.Invoke(c.Args[2]), "false_fn")) })
+		result = t.withLeaves(first, outputs)
+	})
+	return result, err
+}
+
+func whileLoop(c lib.Call) (lib.Value, error) {
+	loopVars, limit := c.Args[2], c.Args[3]
+	items, ok := interp.Items(loopVars)
+	if !ok || len(items) == 0 {
+		return nil, c.ArgError(2, "a list of starting values").Hint("write [x] for one, and [{...}] for a dict")
+	}
+	for _, arg := range []int{0, 1} {
+		if !c.Accepts(c.Args[arg], len(items)) {
+			return nil, interp.Errorf("while_loop: %s must be a function of %s, one for each item of loop_vars", c.Param(arg), render.Count(len(items), "argument"))
+		}
+	}
+	return traced(c, func(t Tracer) (lib.Value, *session.Op) {
+		start := t.Nodes(t.Leaves(loopVars), nil)
+		invoke := func(function lib.Value, values []*session.Node) lib.Value {
+			args, _ := interp.Items(t.withLeaves(loopVars, values))
+			return t.Invoke(function, args...)
+		}
+		keepGoing := func(values []*session.Node) *session.Node {
+			return t.Nodes([]lib.Value{invoke(c.Args[0], values)}, nil)[0]
+		}
+		step := func(values []*session.Node) []*session.Node {
+			next := invoke(c.Args[1], values)
+			if list, isList := interp.Items(next); len(items) == 1 && (!isList || len(list) != 1) {
+				next = interp.Tuple{next}
+			}
+			return t.Nodes(t.leavesLike(loopVars, "loop_vars", next, "the result of body"), values)
+		}
+		var outputs []*session.Node
+		if limit == nil {
+			outputs = flow.While(t.B, start, keepGoing, step)
+		} else {
+			outputs = flow.WhileAtMost(t.B, t.B.Node(limit, tensor.Int32), start, keepGoing, step)
+		}
+		return t.withLeaves(loopVars, outputs), outputs[0].Op()
+	})
+}
+
+func jit(c lib.Call) (lib.Value, error) {
+	f := c.Args[0]
+	name := "jit"
+	if function, isDefined := f.(*interp.Function); isDefined {
+		name = function.Name
+	} else if _, isCallable := interp.As[interp.Callable](f); !isCallable {
+		return nil, c.ArgError(0, "a function").Hint("write jit(lambda x: ...)(x)")
+	}
+	return lib.Builtin{
+		Name: name, Params: "*args, **kwargs", Doc: "A function whose ops XLA compiles together.",
+		Fn: func(c lib.Call) (lib.Value, error) { return callCompiled(c, f) },
+	}.Function(), nil
+}
+
+func callCompiled(c lib.Call, f lib.Value) (lib.Value, error) {
+	return traced(c, func(t Tracer) (lib.Value, *session.Op) {
+		// Tensors become nodes, or the ops on them would be computed one by one.
+		given, err := c.Map(interp.Tuple(c.Args), func(leaf lib.Value) (lib.Value, error) {
+			if data, ok := leaf.(*tensor.Tensor); ok {
+				return t.B.Const(data, tensor.Invalid), nil
+			}
+			return leaf, nil
+		})
+		t.B.Check(err)
+		args := given.(interp.Tuple)
+		var result lib.Value
+		outputs := flow.Compile(t.B, func() (nodes []*session.Node) {
+			result, err = c.InvokeWith(f, args[0].(interp.Tuple), args[1].(*interp.Dict))
+			t.B.Check(err)
+			for _, leaf := range t.Leaves(result) {
+				if n, ok := leaf.(*session.Node); ok {
+					nodes = append(nodes, n)
+				}
+			}
+			return nodes
+		})
+		if len(outputs) == 0 {
+			return result, nil
+		}
+		return t.replace(result, lib.IsNode, outputs), outputs[0].Op()
+	})
+}
+
+// traced builds an op from the user's functions. Like any other, it is computed at once if it takes no node of the user's.
+func traced(c lib.Call, build func(Tracer) (lib.Value, *session.Op)) (result lib.Value, err error) {
+	var op *session.Op
+	start := session.Now()
+	if err = c.Build(func(b *session.Builder) { result, op = build(Tracer{c, b}) }); err != nil || op == nil {
+		return result, err
+	}
+	isUsers := func(n *session.Node) bool { return n.Constant() == nil || n.Op().ID() <= uint64(start) }
+	if op.Stateful() || len(op.Controls()) > 0 || slices.ContainsFunc(op.Inputs(), isUsers) {
+		return result, nil
+	}
+	s, err := c.Session()
+	if err != nil {
+		return nil, err
+	}
+	values, err := s.Compute(c.Ctx, op.Outputs()...)
+	if err != nil {
+		return nil, err
+	}
+	return c.Map(result, func(leaf lib.Value) (lib.Value, error) {
+		if n, ok := leaf.(*session.Node); ok && n.Index() >= 0 {
+			return values[n.Index()], nil
+		}
+		return leaf, nil
+	})
+}

@@ -1,0 +1,126 @@
+package train
+
+import (
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Tracer calls the user's functions in the middle of a build, and turns their
+// nested lists, tuples and dicts into flat lists and back. Any error ends the build.
+type Tracer struct {
+	C lib.Call
+	B *session.Builder
+}
+
+func (t Tracer) Invoke(function lib.Value, args ...lib.Value) lib.Value {
+	result, err := t.C.Invoke(function, args...)
+	t.B.Check(err)
+	return result
+}
+
+func (t Tracer) Leaves(v lib.Value) (leaves []lib.Value) {
+	_, err := t.C.Map(v, func(leaf lib.Value) (lib.Value, error) {
+		leaves = append(leaves, leaf)
+		return nil, nil
+	})
+	t.B.Check(err)
+	return leaves
+}
+
+// leavesLike lists what v has in the places of template's leaves. The names are for an error.
+func (t Tracer) leavesLike(template lib.Value, templateName string, v lib.Value, name string) (leaves []lib.Value) {
+	var match func(want, got lib.Value)
+	match = func(want, got lib.Value) {
+		mismatch := func() {
+			t.B.Failf("%s: %s has %s where %s has %s", t.C.Name, name, layout(got), templateName, layout(want))
+		}
+		wantDict, isDict := want.(*interp.Dict)
+		gotDict, gotIsDict := got.(*interp.Dict)
+		wantItems, isList := elementsOf(want)
+		gotItems, gotIsList := elementsOf(got)
+		if isDict != gotIsDict || isList != gotIsList || len(wantItems) != len(gotItems) || isDict && wantDict.Len() != gotDict.Len() {
+			mismatch()
+		}
+		switch {
+		case isDict:
+			for key, item := range wantDict.All() {
+				counterpart, found := gotDict.Get(key)
+				if !found {
+					t.B.Failf("%s: %s lacks the key %s of %s", t.C.Name, name, interp.Brief(key), templateName)
+				}
+				match(item, counterpart)
+			}
+		case isList:
+			for i, item := range wantItems {
+				match(item, gotItems[i])
+			}
+		default:
+			leaves = append(leaves, got)
+		}
+	}
+	match(template, v)
+	return leaves
+}
+
+func elementsOf(v lib.Value) ([]lib.Value, bool) {
+	if sequence, ok := v.(interface{ Elements() []lib.Value }); ok {
+		return sequence.Elements(), true
+	}
+	return nil, false
+}
+
+func layout(v lib.Value) string {
+	if d, ok := v.(*interp.Dict); ok {
+		return "a dict of " + render.Count(d.Len(), "value")
+	} else if items, ok := elementsOf(v); ok {
+		return "a list of " + render.Count(len(items), "value")
+	} else if v == nil {
+		return "None"
+	}
+	return "one value"
+}
+
+// withLeaves is template with nodes in place of its leaves.
+func (t Tracer) withLeaves(template lib.Value, nodes []*session.Node) lib.Value {
+	return t.replace(template, func(lib.Value) bool { return true }, nodes)
+}
+
+func (t Tracer) replace(template lib.Value, chosen func(leaf lib.Value) bool, nodes []*session.Node) lib.Value {
+	result, err := t.C.Map(template, func(leaf lib.Value) (lib.Value, error) {
+		if chosen(leaf) {
+			leaf, nodes = nodes[0], nodes[1:]
+		}
+		return leaf, nil
+	})
+	t.B.Check(err)
+	return result
+}
+
+// operands lets None stand for a target that does nothing.
+func (t Tracer) operands(leaves []lib.Value) []lib.Value {
+	for i, leaf := range leaves {
+		if leaf == nil {
+			leaves[i] = t.B.Group()
+		}
+	}
+	return leaves
+}
+
+// Nodes converts leaves. A literal takes the dtype of its counterpart in like, which may be nil.
+func (t Tracer) Nodes(leaves []lib.Value, like []*session.Node) []*session.Node {
+	nodes := make([]*session.Node, len(leaves))
+	for i, leaf := range leaves {
+		dtype := tensor.Invalid
+		if like != nil {
+			dtype = like[i].DType()
+		}
+		if leaf == nil {
+			t.B.Check(interp.Errorf("%s: None stands where a value is needed", t.C.Name).Hint("does the function lack a return?"))
+		}
+		nodes[i] = t.B.Node(leaf, dtype)
+	}
+	return nodes
+}
