@@ -14,6 +14,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfrepl/tfrepl/internal/checkpoint"
+	"github.com/tfrepl/tfrepl/internal/lfs"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 )
 
@@ -50,7 +52,7 @@ type File struct {
 	Problems   []string    // parts of the file that had to be left out
 	Variables  []*Variable // all of them, in the file's order
 	Assets     []Asset
-	Checkpoint *Checkpoint // nil if there is none
+	Checkpoint *checkpoint.Checkpoint // nil if there is none
 	// CheckpointErr says why the variables cannot be restored. The rest is still readable.
 	CheckpointErr error
 	Restore       *Node // restores whatever is not a [Variable] read directly; may be nil
@@ -191,7 +193,7 @@ func (a Asset) Check() error {
 	if _, err := os.Stat(a.Path); errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("the asset %s is missing", a.Path)
 	}
-	return checkNotPointer(a.Path)
+	return lfs.Check(a.Path)
 }
 
 func quoteList(texts []string) string {

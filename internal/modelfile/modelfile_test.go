@@ -3,7 +3,6 @@ package modelfile_test
 import (
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,31 +120,6 @@ func TestDamagedVariablesAreNamed(t *testing.T) {
 		if shown := render.Plain(f.View("m")); !strings.Contains(shown, c.want) || !strings.Contains(shown, "output_0") {
 			t.Errorf("the problem or the signature is not shown:\n%s", shown)
 		}
-	}
-}
-
-func TestNoDamageToACheckpointGivesAWrongValue(t *testing.T) {
-	const own = fixtures + "lstm/variables/variables"
-	key := open(t, fixtures+"lstm").LiveVariables()[0].Key
-	whole, err := modelfile.OpenCheckpoint(own)
-	testenv.Must(t, err)
-	want, err := whole.Read(t.Context(), key)
-	testenv.Must(t, err)
-	random, prefix, refused := rand.New(rand.NewPCG(1, 1)), filepath.Join(t.TempDir(), "c"), 0
-	for range 300 {
-		for _, suffix := range []string{".index", ".data-00000-of-00001"} {
-			data := read(t, own+suffix)
-			data[random.IntN(len(data))] ^= byte(random.IntN(2) * random.IntN(256))
-			testenv.Must(t, os.WriteFile(prefix+suffix, data, 0o600))
-		}
-		if c, err := modelfile.OpenCheckpoint(prefix); err != nil {
-			refused++
-		} else if got, err := c.Read(t.Context(), key); err == nil && got.String() != want.String() {
-			t.Fatalf("read %v, want %v", got, want)
-		}
-	}
-	if refused == 0 {
-		t.Error("no damage was noticed")
 	}
 }
 

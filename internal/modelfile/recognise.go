@@ -15,6 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfrepl/tfrepl/internal/checkpoint"
+	"github.com/tfrepl/tfrepl/internal/lfs"
 	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 )
@@ -73,12 +75,8 @@ const (
 	isCheckpoint = "is a checkpoint, which holds weights and no graph\n" +
 		"open the SavedModel's folder or the .meta file that goes with it"
 
-	pointerMagic = "version https://git-lfs"
-	headSize     = 512
+	headSize = 512
 )
-
-// ErrPointer is wrapped by the error for a variable file or asset that Git LFS has not fetched.
-var ErrPointer = errors.New("is a Git LFS pointer, not the file itself\nfetch it with: git lfs pull")
 
 // foreign says what a file is and what to do about it, if it is known not to be a graph.
 func foreign(path string, head []byte) string {
@@ -89,8 +87,8 @@ func foreign(path string, head []byte) string {
 	switch {
 	case len(head) == 0:
 		return "is empty"
-	case at(0, pointerMagic):
-		return ErrPointer.Error()
+	case at(0, lfs.Magic):
+		return lfs.ErrPointer.Error()
 	case extension == ".keras":
 		return isKeras
 	case extension == ".h5" || extension == ".hdf5" || at(0, "\x89HDF"):
@@ -99,7 +97,7 @@ func foreign(path string, head []byte) string {
 		return "is a TensorFlow Lite model, which only LiteRT runs\nopen the SavedModel that it was converted from"
 	case extension == ".onnx":
 		return "is an ONNX model\nrun it with ONNX Runtime, or convert it to a SavedModel with onnx2tf"
-	case extension == ".index" || strings.HasPrefix(extension, ".data-"):
+	case checkpoint.Is(path):
 		return isCheckpoint
 	case extension == ".pt" || extension == ".pth" || extension == ".safetensors":
 		return "holds PyTorch or safetensors weights, not a TensorFlow graph"
@@ -123,13 +121,6 @@ func readHead(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, headSize))
-}
-
-func checkNotPointer(path string) error {
-	if head, _ := readHead(path); bytes.HasPrefix(head, []byte(pointerMagic)) {
-		return fmt.Errorf("%s %w", path, ErrPointer)
-	}
-	return nil
 }
 
 // readWhole reads a file of protobuf, which takes as much memory again once decoded.

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -106,13 +107,18 @@ func (f *File) trainableNames() map[string]bool {
 	return names
 }
 
+func (f *File) canRead(key string) bool {
+	_, _, readable := f.Checkpoint.Type(key)
+	return readable
+}
+
 // matchByName serves a graph without a saver.
 func (f *File) matchByName(prefix string) {
-	if f.Checkpoint, f.CheckpointErr = OpenCheckpoint(prefix); f.CheckpointErr != nil {
+	if f.Checkpoint, f.CheckpointErr = checkpoint.Open(prefix); f.CheckpointErr != nil {
 		return
 	}
 	for _, v := range f.Variables {
-		if f.Checkpoint.canRead(v.Node.Path) {
+		if f.canRead(v.Node.Path) {
 			v.Key, v.Direct = v.Node.Path, true
 		} else if v.Live {
 			f.CheckpointErr = fmt.Errorf("the checkpoint %s has no variable %q", prefix, v.Name)
@@ -131,7 +137,7 @@ func (f *File) readSaver(saver *tfpb.SaverDef, prefix string, shared map[string]
 	}
 	nodes := Walk([]*Node{f.Restore}, nil)
 	if slices.ContainsFunc(nodes, (*Node).restoresState) {
-		f.Checkpoint, f.CheckpointErr = OpenCheckpoint(prefix)
+		f.Checkpoint, f.CheckpointErr = checkpoint.Open(prefix)
 	}
 	readers := map[*Node]*reader{}
 	var keys []string
@@ -145,13 +151,13 @@ func (f *File) readSaver(saver *tfpb.SaverDef, prefix string, shared map[string]
 		}
 		v, value := shared[n.Input(0).Node.SharedName()], n.Input(1)
 		if r := readers[value.Node]; r != nil && value.Index < min(len(r.keys), len(r.slices)) {
-			if v.Key = r.keys[value.Index]; r.slices[value.Index] == "" && f.Checkpoint.canRead(v.Key) {
+			if v.Key = r.keys[value.Index]; r.slices[value.Index] == "" && f.canRead(v.Key) {
 				r.assigns[n] = v
 			}
 		}
 	}
 	if f.CheckpointErr == nil {
-		f.CheckpointErr = f.Checkpoint.checkHolds(keys)
+		f.CheckpointErr = f.Checkpoint.CheckHolds(keys)
 	}
 	maps.DeleteFunc(readers, func(_ *Node, r *reader) bool { return !r.fillsVariablesOnly() })
 	for _, r := range readers {
@@ -174,7 +180,7 @@ type reader struct {
 
 func (r *reader) fillsVariablesOnly() bool {
 	tensors := len(r.keys)
-	if slices.Contains(r.keys, objectGraphKey) {
+	if slices.Contains(r.keys, checkpoint.ObjectGraphKey) {
 		tensors--
 	}
 	return r.keys != nil && len(r.assigns) == tensors
@@ -182,18 +188,18 @@ func (r *reader) fillsVariablesOnly() bool {
 
 // restoresState is false for the restore op of a TensorFlow 2 model that has none.
 func (n *Node) restoresState() bool {
-	return strings.HasPrefix(n.Op, "Restore") && !slices.Equal(n.Input(1).Node.Strings(), []string{objectGraphKey})
+	return strings.HasPrefix(n.Op, "Restore") && !slices.Equal(n.Input(1).Node.Strings(), []string{checkpoint.ObjectGraphKey})
 }
 
 // nameByObjects gives variables the names that Python knew them by. The graph's own
 // names have suffixes, and the checkpoint's keys are paths of attributes.
 func (f *File) nameByObjects() error {
-	objects, err := f.Checkpoint.objects()
+	objects, err := f.Checkpoint.Objects()
 	byKey := map[string]*Variable{}
 	for _, v := range f.Variables {
 		byKey[v.Key] = v
-		if entry := f.Checkpoint.entries[v.Key]; v.Direct && v.Node.Is("Variable") {
-			v.Shape = entry.GetShape().Decode()
+		if _, shape, _ := f.Checkpoint.Type(v.Key); v.Direct && v.Node.Is("Variable") {
+			v.Shape = shape
 		}
 	}
 	saved := f.meta.GetObjectGraphDef().GetNodes()

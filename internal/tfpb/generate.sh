@@ -12,6 +12,7 @@ roots=(
 	tensorflow/core/example/example.proto
 	tensorflow/core/framework/{cpp_shape_inference,kernel_def}.proto
 	tensorflow/core/protobuf/{config,saved_model,tensor_bundle,tensorflow_server,trackable_object_graph}.proto
+	tensorflow/core/util/saved_tensor_slice.proto
 )
 # Going through a descriptor set leaves the schema's comments behind.
 protoc -I "$include" --include_imports -o "$work/schema" "${roots[@]}"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/session/ops"
@@ -29,7 +29,7 @@ func SaveCheckpoint(ctx context.Context, s *session.Session, prefix string) erro
 	if err != nil {
 		return err
 	}
-	return content.replace(ctx, prefix)
+	return checkpoint.Write(ctx, prefix, content.byKey())
 }
 
 // Restore sets every variable of the session from a checkpoint. If one is missing there or has
@@ -50,13 +50,13 @@ type Matching struct {
 
 // Restore is [Restore] with this matching.
 func (m Matching) Restore(ctx context.Context, s *session.Session, prefix string) error {
-	checkpoint, err := modelfile.OpenCheckpoint(prefix)
+	file, err := checkpoint.Open(prefix)
 	if err != nil {
 		return err
 	}
 	variables := s.Variables()
 	has := func(key string) bool {
-		_, _, stored := checkpoint.Type(key)
+		_, _, stored := file.Type(key)
 		return stored
 	}
 	keys, doubts := m.storedKeys(s, variables, has)
@@ -76,7 +76,7 @@ func (m Matching) Restore(ctx context.Context, s *session.Session, prefix string
 	}
 	var found []*session.Variable
 	for _, v := range variables {
-		switch dtype, shape, stored := checkpoint.Type(keys[v]); {
+		switch dtype, shape, stored := file.Type(keys[v]); {
 		case !stored:
 		case dtype != v.Value.DType() || !shape.Compatible(v.Value.Shape()):
 			problem := fmt.Sprintf("%s is %v here and %s there", keys[v], v.Value.Type(), tensor.TypeString(dtype, shape))
@@ -94,7 +94,7 @@ func (m Matching) Restore(ctx context.Context, s *session.Session, prefix string
 	return s.Build(session.Scope{}, func(b *session.Builder) {
 		assignments := make([]*session.Node, len(found))
 		for i, v := range found {
-			value, err := checkpoint.Read(ctx, keys[v])
+			value, err := file.Read(ctx, keys[v])
 			b.Check(err)
 			assignments[i] = assign(b, v, value)
 		}
@@ -117,6 +117,20 @@ func (e *MismatchError) Error() string {
 
 func assign(b *session.Builder, v *session.Variable, value any) *session.Node {
 	return b.Op("AssignVariableOp", v.Handle, value)
+}
+
+// bundle is the content of a checkpoint.
+type bundle struct {
+	keys   []string
+	values []*tensor.Tensor
+}
+
+func (c bundle) byKey() map[string]*tensor.Tensor {
+	tensors := map[string]*tensor.Tensor{}
+	for i, key := range c.keys {
+		tensors[key] = c.values[i]
+	}
+	return tensors
 }
 
 // snapshot reads variables in one run, so that they belong together.

@@ -5,9 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/testenv"
-	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // run runs a program in folder and gives its output.
@@ -44,39 +42,6 @@ func TestTrainingResumesExactly(t *testing.T) {
 	straight, halfway := train("500"), train("250")
 	if resumed := train("250", "restore"); resumed != straight || resumed == halfway {
 		t.Errorf("resumed %s, halfway %s, straight through %s", resumed, halfway, straight)
-	}
-}
-
-// A kill can fall between any two steps, and the next save must cope with what that left.
-func TestACheckpointIsWholeAfterEveryStepOfItsReplacement(t *testing.T) {
-	folder := t.TempDir()
-	prefix := filepath.Join(folder, "model")
-	stored := int32(0)
-	for version, stopAfter := range []int{5, 0, 1, 2, 3, 4, 3, 2, 1, 5} {
-		staged := filepath.Join(t.TempDir(), "new")
-		content := bundle{[]string{"v"}, []*tensor.Tensor{tensor.Scalar(int32(version))}}
-		if err := content.write(t.Context(), staged); err != nil {
-			t.Fatal(err)
-		}
-		steps := commitSteps(staged, prefix)
-		for _, step := range steps[:min(stopAfter, len(steps))] {
-			if err := step(); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if stopAfter >= 2 {
-			stored = int32(version)
-		}
-		checkpoint, err := modelfile.OpenCheckpoint(prefix)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := checkpoint.Read(t.Context(), "v"); err != nil || int32(got.Int(0)) != stored {
-			t.Errorf("after %d steps the checkpoint holds %v, %v; want %d", stopAfter, got, err, stored)
-		}
-	}
-	if files, _ := filepath.Glob(prefix + "*"); len(files) != 2 {
-		t.Errorf("files were left behind: %v", files)
 	}
 }
 

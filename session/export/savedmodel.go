@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
+	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
@@ -79,7 +80,7 @@ func (d *draft) writeSavedModel(path string, signature Signature) {
 	d.Check(atomicfile.WriteDir(path, func(folder string) error {
 		err := os.Mkdir(filepath.Join(folder, "variables"), 0o777)
 		if err == nil && variables != nil {
-			err = content.write(d.ctx, filepath.Join(folder, "variables", "variables"))
+			err = checkpoint.Write(d.ctx, filepath.Join(folder, "variables", "variables"), content.byKey())
 		}
 		if err != nil {
 			return fmt.Errorf("cannot write the variables of %s: %w", path, err)
@@ -141,6 +142,11 @@ func tensorInfos(nodes map[string]*session.Node, names map[*session.Node]string)
 		}
 	}
 	return infos
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // checkReplaceable allows a folder that is absent or empty, or that holds a SavedModel and nothing else.

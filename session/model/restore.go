@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfrepl/tfrepl/internal/lfs"
 	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/session"
@@ -87,7 +88,7 @@ func (m *Model) bindAssets() error {
 			return &UntrustedError{Subject: fmt.Sprintf("the asset %q", asset.Name), Reason: "is outside the model's folder"}
 		}
 		// A pointer would pass for a short vocabulary. A missing file matters only if it is read.
-		if err := asset.Check(); errors.Is(err, modelfile.ErrPointer) {
+		if err := asset.Check(); errors.Is(err, lfs.ErrPointer) {
 			return err
 		}
 		m.assets[asset.Node.Path] = asset.Path
