@@ -124,7 +124,7 @@ func (c *compiler) checkpoint(leaves []syntax.Expr) func(*frame) (restore func()
 }
 
 func (c *compiler) saver(name *syntax.Ident) func(*frame) (restore func()) {
-	if slot, hops, local := c.scope.resolve(name.Name); local {
+	if slot, hops, local := c.local(name); local {
 		return func(f *frame) func() { return saved(&f.ancestor(hops).slots[slot]) }
 	}
 	g := c.thread.global(name.Name)

@@ -116,8 +116,8 @@ func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value,
 	c.Name, c.signature, c.current = b.Name, b.signature(c.Host), c.site
 	if args, size := c.Args, len(c.signature.names); keywords != nil || !c.signature.takesExactly(len(args)) {
 		c.Args = slices.Grow(args[:0], size)[:size]
-		if err := c.signature.bind(b.Name, c.Args, args, keywords); err != nil {
-			return nil, c.site.place(err.Hint("%s(%s)", b.Name, b.Params))
+		if err := b.bind(c.signature, c.Args, args, keywords); err != nil {
+			return nil, c.site.place(err)
 		}
 	}
 	v, err := b.Fn(c)

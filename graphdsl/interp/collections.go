@@ -130,12 +130,9 @@ func (c *compiler) mergedEntries(e syntax.Expr) func(*frame, *Dict) error {
 // comprehension runs in a frame of its own, whose result is the list or dict being built.
 func (c *compiler) comprehension(e *syntax.Comprehension) expr {
 	outermost, isDict := c.expr(e.Clauses[0].Over), e.Key != nil
-	c.scope = newScope(c.scope)
-	defer func() { c.scope = c.scope.parent }()
-	for _, clause := range e.Clauses {
-		c.scope.addTargets(clause.Target)
-	}
-	loop, size := c.clause(e, 0), len(c.scope.slots)
+	c.scope = c.program.Scopes[e]
+	loop, size := c.clause(e, 0), len(c.scope.Locals)
+	c.scope = c.scope.Parent
 	return func(f *frame) (Value, error) {
 		items, err := outermost(f)
 		if err != nil {
@@ -151,7 +148,7 @@ func (c *compiler) comprehension(e *syntax.Comprehension) expr {
 
 // clause compiles the loop of clause i, over items that its caller has worked out.
 func (c *compiler) clause(e *syntax.Comprehension, i int) func(f *frame, items Value) error {
-	c.enter(e)
+	c.enter()
 	defer c.leave()
 	clause := e.Clauses[i]
 	at, bind := c.site(clause.Over.Extent().Start, clause.Over), c.binder(clause.Target, false)

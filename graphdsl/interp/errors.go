@@ -79,8 +79,15 @@ func (e *Error) Hint(format string, args ...any) *Error {
 }
 
 // Suggest adds a hint with those candidates that are near the name, if there are any.
-func (e *Error) Suggest(name string, candidates []string) *Error {
-	if near := Nearest(name, candidates); len(near) > 0 {
+// Of lists of candidates that come as near, the first is taken.
+func (e *Error) Suggest(name string, candidates ...[]string) *Error {
+	var near []string
+	for _, list := range candidates {
+		if found := Nearest(name, list); len(found) > 0 && (near == nil || slipDistance(name, found[0]) < slipDistance(name, near[0])) {
+			near = found
+		}
+	}
+	if near != nil {
 		e.Hint("did you mean %s?", strings.Join(near, " or "))
 	}
 	return e
@@ -101,14 +108,13 @@ func Nearest(name string, candidates []string) []string {
 	if len(name) > longestName {
 		return nil
 	}
-	lower := strings.ToLower(name)
 	best := min((len(name)+2)/4, 3)
 	var near []string
 	for _, candidate := range candidates {
 		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) > best {
 			continue
 		}
-		distance := slipDistance(lower, strings.ToLower(candidate))
+		distance := slipDistance(name, candidate)
 		if distance < best {
 			best, near = distance, nil
 		}
@@ -124,8 +130,9 @@ func Nearest(name string, candidates []string) []string {
 	return near[:min(len(near), mostSuggestions)]
 }
 
-// slipDistance is the edit distance, with two swapped neighbours as one slip.
+// slipDistance is the edit distance, in any case, with two swapped neighbours as one slip.
 func slipDistance(a, b string) int {
+	a, b = strings.ToLower(a), strings.ToLower(b)
 	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
 		if a[i] != b[i] {
 			if a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:] {

@@ -22,7 +22,7 @@ func (c *compiler) optional(e syntax.Expr) expr {
 }
 
 func (c *compiler) expr(expression syntax.Expr) expr {
-	c.enter(expression)
+	c.enter()
 	defer c.leave()
 	switch e := expression.(type) {
 	case *syntax.Literal:
@@ -59,10 +59,9 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 		return c.attribute(e, c.text(e))
 	case *syntax.IndexExpr:
 		return c.index(e)
-	case *syntax.Function:
-		return c.function(e)
+	default:
+		return c.function(e.(*syntax.Function))
 	}
-	panic(c.errorAt(expression, "a * can unpack only into a list, a tuple or a call"))
 }
 
 // condition is an expression used for its truth.
@@ -199,7 +198,7 @@ func (c *compiler) attribute(e *syntax.Attribute, written string) expr {
 
 // owner compiles what stands before a dot. An undefined name there is reported with the whole dotted name.
 func (c *compiler) owner(e *syntax.Attribute, written string) expr {
-	c.enter(e)
+	c.enter()
 	defer c.leave()
 	switch x := e.X.(type) {
 	case *syntax.Attribute:

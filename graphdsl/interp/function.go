@@ -42,24 +42,14 @@ func (c *compiler) function(e *syntax.Function) expr {
 	code.Params = strings.Join(written, ", ")
 	makeSignature := c.signature(e.Params)
 
-	inner := &compiler{thread: c.thread, file: c.file, scope: newScope(c.scope), depth: c.depth}
-	for _, param := range e.Params {
-		if param.Name != "" {
-			inner.scope.add(param.Name)
-		}
-	}
-	inner.scope.addAssigned(e.Body)
+	scope := c.program.Scopes[e]
+	inner := &compiler{thread: c.thread, program: c.program, scope: scope}
 	code.body = inner.block(e.Body)
-	code.slots, code.stackCost = len(inner.scope.slots), 1+(inner.deepest-c.depth)/closuresPerCall
-	usesParent := inner.scope.usesParent
-	code.captured = inner.scope.captured
-	for s := c.scope; usesParent && s != nil; s = s.parent {
-		s.captured = true
-	}
+	code.slots, code.captured, code.stackCost = len(scope.Locals), scope.Captured, 1+inner.deepest/closuresPerCall
 
 	return func(f *frame) (Value, error) {
 		signature, err := makeSignature(f)
-		if !usesParent {
+		if !scope.UsesParent {
 			f = nil
 		}
 		return &Function{code, signature, f}, err

@@ -108,6 +108,32 @@ func TestFinallyRunsAfterAnInterruptOrExit(t *testing.T) {
 	}
 }
 
+func TestObservedStatementsTellWhatTheyReadAndDefine(t *testing.T) {
+	h := newBareHost()
+	h.expect(t, "a = b = c = 1\ndef f():\n    global d\n    d = a", "")
+	var statements []*interp.Statement
+	var got []string
+	h.Observe = func(s *interp.Statement, run func() error) error {
+		err, line := run(), s.Text+":"
+		for _, g := range s.Reads {
+			line += " <" + g.Name
+		}
+		for _, g := range s.Defines {
+			line += " >" + g.Name
+		}
+		statements, got = append(statements, s), append(got, line)
+		return err
+	}
+	h.expect(t, "f(); b += b; del c\nfor i in [1, 2]: e = i or c", "")
+	if err := h.Run(t.Context(), nil, func() error { return h.Rerun(statements[1]) }); err != nil || h.Lookup("b").Value != 4 {
+		t.Errorf("got %v, and b is %v", err, h.Lookup("b").Value)
+	}
+	want := []string{"f(): <f <a >d", "b += b: <b >b", "del c: >c", "for i in [1, 2]: e = i or c: >i >e", "b += b: <b >b"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAPanicInABuiltinIsAnError(t *testing.T) {
 	h := newBareHost(&interp.Builtin{Name: "faulty", Fn: func(c *interp.Call) (interp.Value, error) { return c.Args[3], nil }})
 	_, err := h.run(t.Context(), "def f(n):\n    return f(n - 1) if n else faulty()\nf(9000)")

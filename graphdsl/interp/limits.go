@@ -11,7 +11,6 @@ import (
 // The limits of the language.
 const (
 	MaxCallDepth  = 10_000      // calls within calls
-	MaxOperators  = 10_000      // operators or suffixes in a row
 	MaxItems      = 100_000_000 // in one list or tuple
 	MaxTextBytes  = 1 << 30     // in one str or bytes
 	MaxValueDepth = 1000        // lists within lists, when compared, printed or fetched

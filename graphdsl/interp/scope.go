@@ -1,11 +1,6 @@
 package interp
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-)
+import "github.com/tfrepl/tfrepl/graphdsl/syntax"
 
 // frame holds the locals of one call or comprehension.
 type frame struct {
@@ -58,91 +53,13 @@ func (f *frame) ancestor(hops int) *frame {
 	return f
 }
 
-// scope is what the compiler knows of a frame. The top level has none.
-type scope struct {
-	parent     *scope
-	slots      map[string]int
-	declared   map[string]syntax.Kind // global or nonlocal
-	usesParent bool
-	captured   bool // a function made in it may outlive the frame
-}
-
-func newScope(parent *scope) *scope {
-	return &scope{parent: parent, slots: map[string]int{}, declared: map[string]syntax.Kind{}}
-}
-
-// resolve finds a name's slot and how many frames up it is. It fails for a global.
-func (s *scope) resolve(name string) (slot, hops int, ok bool) {
-	if s == nil || s.declared[name] == syntax.Global {
+// local gives the slot of a name and how many frames up it is. It fails for a global.
+func (c *compiler) local(name *syntax.Ident) (slot, hops int, ok bool) {
+	use := c.program.Uses[name]
+	if use.Binding == nil || use.Scope == nil {
 		return 0, 0, false
 	}
-	if slot, ok = s.slots[name]; ok {
-		return slot, 0, true
-	}
-	slot, hops, ok = s.parent.resolve(name)
-	s.usesParent = s.usesParent || ok
-	return slot, hops + 1, ok
-}
-
-func (s *scope) visibleNames() (names []string) {
-	for ; s != nil; s = s.parent {
-		names = slices.AppendSeq(names, maps.Keys(s.slots))
-	}
-	return names
-}
-
-func (s *scope) add(name string) {
-	if _, known := s.slots[name]; !known && s.declared[name] == syntax.EOF {
-		s.slots[name] = len(s.slots)
-	}
-}
-
-func (s *scope) addTargets(targets ...syntax.Expr) {
-	for _, target := range targets {
-		switch t := target.(type) {
-		case *syntax.Ident:
-			s.add(t.Name)
-		case *syntax.Starred:
-			s.addTargets(t.X)
-		case *syntax.TupleExpr:
-			s.addTargets(t.Items...)
-		case *syntax.ListExpr:
-			s.addTargets(t.Items...)
-		}
-	}
-}
-
-// addAssigned makes a local of every name that the blocks bind.
-func (s *scope) addAssigned(blocks ...[]syntax.Stmt) {
-	for _, statement := range slices.Concat(blocks...) {
-		switch st := statement.(type) {
-		case *syntax.ScopeStmt:
-			for _, name := range st.Names {
-				s.declared[name.Name] = st.Keyword
-			}
-		case *syntax.AssignStmt:
-			s.addTargets(st.Targets...)
-		case *syntax.UpdateStmt:
-			s.addTargets(st.Target)
-		case *syntax.DelStmt:
-			s.addTargets(st.Targets...)
-		case *syntax.ForStmt:
-			s.addTargets(st.Target)
-			s.addAssigned(st.Body, st.Else)
-		case *syntax.WhileStmt:
-			s.addAssigned(st.Body, st.Else)
-		case *syntax.TryStmt:
-			if st.As != nil {
-				s.add(st.As.Name)
-			}
-			s.addAssigned(st.Body, st.Except, st.Else, st.Finally)
-		case *syntax.WithStmt:
-			s.addAssigned(st.Body)
-		case *syntax.IfStmt:
-			s.addAssigned(st.Bodies...)
-			s.addAssigned(st.Else)
-		}
-	}
+	return use.Slot, use.Hops, true
 }
 
 // NameError is the cause of an error about an undefined name.
@@ -155,7 +72,7 @@ func (e *NameError) Error() string { return e.Name + " is not defined" }
 
 func (c *compiler) load(name *syntax.Ident, written string) expr {
 	at, scope, text := c.site(name.Start), c.scope, name.Name
-	slot, hops, local := scope.resolve(text)
+	slot, hops, local := c.local(name)
 	if local {
 		return func(f *frame) (Value, error) {
 			v := f.ancestor(hops).slots[slot]
@@ -165,19 +82,31 @@ func (c *compiler) load(name *syntax.Ident, written string) expr {
 			return v, nil
 		}
 	}
+	if path, ok := c.program.Constant(text); ok {
+		return constant(path)
+	}
 	g := c.thread.global(text)
 	return func(f *frame) (Value, error) {
+		if f.thread.observed != nil {
+			f.thread.noteRead(g)
+		}
 		if g.Order > 0 {
 			return g.Value, nil
 		} else if !isUnbound(g.predeclared) {
 			return g.predeclared, nil
 		}
-		known := append(scope.visibleNames(), f.thread.Host.PredeclaredNames()...)
-		for other := range f.thread.Globals() {
-			known = append(known, other.Name)
-		}
-		return nil, f.thread.call(at).fail(Errorf("%w", &NameError{text, written}).Suggest(text, known))
+		return nil, f.thread.Undefined(at.pos, &NameError{text, written}, scope.Visible())
 	}
+}
+
+// Undefined words the error for a name that has no value. Of names that are as near, it suggests
+// the user's own: the globals and the others given.
+func (t *Thread) Undefined(at syntax.Pos, cause *NameError, others []string) *Error {
+	for g := range t.Globals() {
+		others = append(others, g.Name)
+	}
+	err := Errorf("%w", cause).Suggest(cause.Name, others, t.Host.PredeclaredNames())
+	return AsError(t.call(&site{pos: at}).fail(err))
 }
 
 func (t *Thread) unboundLocal(at *site, name string) error {
@@ -190,7 +119,7 @@ func (t *Thread) unboundLocal(at *site, name string) error {
 
 func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 	text := name.Name
-	if slot, hops, local := c.scope.resolve(text); local {
+	if slot, hops, local := c.local(name); local {
 		return func(f *frame, v Value) error {
 			if f.ancestor(hops).slots[slot] = v; announce && !isPlain(v) {
 				f.thread.Host.Assigned(text, nil, v, false)
@@ -210,7 +139,7 @@ func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 
 func (c *compiler) unbind(name *syntax.Ident) stmt {
 	at, text := c.site(name.Start), name.Name
-	if slot, hops, local := c.scope.resolve(text); local {
+	if slot, hops, local := c.local(name); local {
 		load := c.load(name, text)
 		return func(f *frame) error {
 			_, err := load(f)
@@ -219,10 +148,11 @@ func (c *compiler) unbind(name *syntax.Ident) stmt {
 		}
 	}
 	g := c.thread.global(text)
-	return func(*frame) error {
+	return func(f *frame) error {
 		if g.Order == 0 {
 			return at.place(Errorf("cannot delete %s: it is not a name that you defined", text))
 		}
+		f.thread.noteDefinition(g)
 		g.unbind()
 		return nil
 	}

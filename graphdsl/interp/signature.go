@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/resolve"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/internal/words"
 )
@@ -63,18 +64,35 @@ func (b *Builtin) signature(host Host) *signature {
 	s, ok := builtinSignatures.Load(b.Params)
 	if !ok {
 		file := &syntax.File{Source: cell.Source{Name: b.Name, Code: b.Params}}
-		params, err := syntax.ParseParams(file)
-		if err == nil {
-			blank := NewThread(host)
-			s, err = (&compiler{thread: blank, file: file}).signature(params)(&frame{thread: blank})
+		params, mistake := syntax.ParseParams(file)
+		if mistake != nil {
+			panic(fmt.Sprintf("the parameters of %s are wrong: %v", b.Name, mistake))
 		}
-		if err != nil {
-			panic(fmt.Sprintf("the parameters of %s are wrong: %v", b.Name, err))
+		blank := NewThread(host) // in which every name is a builtin
+		var err error
+		if s, err = (&compiler{thread: blank, program: &resolve.Program{File: file}}).signature(params)(&frame{thread: blank}); err != nil {
+			panic(fmt.Sprintf("a default of %s is wrong: %v", b.Name, err))
 		}
 		builtinSignatures.Store(b.Params, s)
 	}
 	b.parsed.Store(s.(*signature))
 	return s.(*signature)
+}
+
+// CheckCall gives the error, if any, of a call of b with so many positional arguments and these keywords. It calls nothing.
+func (t *Thread) CheckCall(b *Builtin, positional int, keywords []string) *Error {
+	s, named := b.signature(t.Host), make([]Field, len(keywords))
+	for i, name := range keywords {
+		named[i].Name = name
+	}
+	return b.bind(s, make([]Value, len(s.names)), make([]Value, positional), named)
+}
+
+func (b *Builtin) bind(s *signature, slots, args []Value, keywords []Field) *Error {
+	if err := s.bind(b.Name, slots, args, keywords); err != nil {
+		return err.Hint("%s(%s)", b.Name, b.Params)
+	}
+	return nil
 }
 
 func (s *signature) takesExactly(count int) bool {

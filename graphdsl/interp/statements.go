@@ -45,7 +45,7 @@ func (c *compiler) block(body []syntax.Stmt) stmt {
 }
 
 func (c *compiler) stmt(statement syntax.Stmt) stmt {
-	c.enter(statement)
+	c.enter()
 	defer c.leave()
 	switch s := statement.(type) {
 	case *syntax.ExprStmt:
@@ -75,28 +75,23 @@ func (c *compiler) stmt(statement syntax.Stmt) stmt {
 	case *syntax.ReturnStmt:
 		return c.returning(s)
 	case *syntax.ScopeStmt:
-		return c.declaration(s)
+		return pass
 	default:
 		return c.branch(s.(*syntax.BranchStmt))
 	}
 }
 
 func (c *compiler) branch(s *syntax.BranchStmt) stmt {
-	switch {
-	case s.Keyword == syntax.Pass:
+	switch s.Keyword {
+	case syntax.Pass:
 		return pass
-	case !c.inLoop:
-		panic(c.errorAt(s, "%v is outside any loop", s.Keyword))
-	case s.Keyword == syntax.Break:
+	case syntax.Break:
 		return func(*frame) error { return errBreak }
 	}
 	return func(*frame) error { return errContinue }
 }
 
 func (c *compiler) returning(s *syntax.ReturnStmt) stmt {
-	if c.scope == nil {
-		panic(c.errorAt(s, "return is outside any function"))
-	}
 	x := c.optional(s.Value)
 	return func(f *frame) (err error) {
 		if f.result, err = x(f); err != nil {
@@ -104,21 +99,6 @@ func (c *compiler) returning(s *syntax.ReturnStmt) stmt {
 		}
 		return errReturn
 	}
-}
-
-func (c *compiler) declaration(s *syntax.ScopeStmt) stmt {
-	for _, name := range s.Names {
-		_, hops, local := c.scope.resolve(name.Name)
-		if c.scope != nil {
-			if _, own := c.scope.slots[name.Name]; own {
-				panic(c.errorAt(name, "%s is already a local name here", name.Name))
-			}
-		}
-		if s.Keyword == syntax.Nonlocal && (!local || hops == 0) {
-			panic(c.errorAt(name, "no enclosing function has a name %s", name.Name))
-		}
-	}
-	return pass
 }
 
 func (c *compiler) branches(s *syntax.IfStmt) stmt {
@@ -141,10 +121,7 @@ func (c *compiler) branches(s *syntax.IfStmt) stmt {
 
 // loopBody compiles one turn of a loop, which ends in nil, errBreak or a failure.
 func (c *compiler) loopBody(statements []syntax.Stmt) stmt {
-	outer := c.inLoop
-	c.inLoop = true
 	body := c.block(statements)
-	c.inLoop = outer
 	return func(f *frame) error {
 		if err := body(f); !is(err, errContinue) {
 			return err

@@ -34,6 +34,11 @@ type Thread struct {
 	Out    cell.Output     // likewise
 	Device string          // set by "with device"
 
+	// Observe, if set, is given each top-level statement, and calls run to evaluate it.
+	Observe      func(s *Statement, run func() error) error
+	observed     *Statement // whose run is under way
+	observations int        // counts those runs
+
 	globals     map[string]*Global
 	bindings    int // counts the globals ever bound, to order them
 	watchdog    watchdog
@@ -52,7 +57,8 @@ type Global struct {
 	Pos   syntax.Pos // of the latest assignment
 	Order int        // grows with the time of the first assignment; 0 while unbound
 
-	predeclared Value
+	predeclared       Value
+	readIn, definedIn int // the latest of the thread's observations to do so
 }
 
 // unbound marks a local that has no value yet, and a parameter that has no default.
@@ -86,6 +92,7 @@ func (t *Thread) bindGlobal(g *Global, v Value, at syntax.Pos) {
 		g.Order = t.bindings
 	}
 	g.Value, g.Pos = v, at
+	t.noteDefinition(g)
 }
 
 func (g *Global) unbind() { g.Value, g.Pos, g.Order = nil, syntax.Pos{}, 0 }
@@ -152,22 +159,6 @@ func (t *Thread) internalError(fault any) *Error {
 	}
 	if t.current != nil {
 		err.Pos = t.current.pos
-	}
-	return err
-}
-
-// Exec runs a file's statements in the global scope. With result set, the last one is the cell's result.
-func (t *Thread) Exec(file *syntax.File, result bool) error {
-	program, err := t.compileFile(file, result)
-	if err != nil {
-		return syntaxError(err)
-	}
-	return program(&frame{thread: t})
-}
-
-func syntaxError(err error) error {
-	if e, ok := errors.AsType[*syntax.Error](err); ok {
-		return &Error{Kind: cell.SyntaxError, Message: e.Message, Hints: e.Hints, Pos: e.Pos}
 	}
 	return err
 }

@@ -22,17 +22,20 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// Parse reads a cell or script. Its error is an *Error.
-func Parse(source *File) ([]Stmt, error) {
-	return parse(source, (*parser).program)
+// Parse reads a cell or script. A statement that has a mistake gives an error and a [BadStmt].
+func Parse(source *File) ([]Stmt, []*Error) {
+	p := newParser(source)
+	body := p.program()
+	return body, p.errors
 }
 
 // ParseParams reads a parameter list as a def has it, without the parentheses.
-func ParseParams(source *File) ([]Param, error) {
-	return parse(source, func(p *parser) []Param { return p.params(EOF) })
+func ParseParams(source *File) (params []Param, err *Error) {
+	err = attempt(func() { params = newParser(source).params(EOF) })
+	return params, err
 }
 
-// parser is a recursive-descent parser that fails by panicking with an *Error.
+// parser is a recursive-descent parser whose rules fail by panicking with an *Error.
 type parser struct {
 	source   *File
 	code     string
@@ -40,24 +43,17 @@ type parser struct {
 	last     Token   // the one before it
 	brackets []Token // those still open
 	nesting  int
+	errors   []*Error
+	skips    int // how many statements have been given up
 
 	indent      string // of the line that the current statement starts
 	endsInBlock bool   // the last line read is inside an indented block
 }
 
-func parse[T any](source *File, rule func(*parser) T) (result T, err error) {
-	defer func() {
-		switch failure := recover().(type) {
-		case nil:
-		case *Error:
-			err = failure
-		default:
-			panic(failure)
-		}
-	}()
+func newParser(source *File) *parser {
 	p := &parser{source: source, code: source.Code}
 	p.advance()
-	return rule(p), nil
+	return p
 }
 
 // advance moves past the next token and returns it.
@@ -152,13 +148,10 @@ const indentStep = "    "
 // An indented block stays open until a blank line ends it.
 func Completeness(code string) (status cell.Completeness, indent string) {
 	lastLine := code[strings.LastIndexAny(code, "\r\n")+1:]
-	open, err := parse(&File{Source: cell.Source{Code: code}}, func(p *parser) bool {
-		p.program()
-		return p.endsInBlock && strings.TrimSpace(lastLine) != ""
-	})
-	if failure, failed := err.(*Error); failed && !failure.Incomplete { //nolint:errorlint // parse never wraps
+	p := newParser(&File{Source: cell.Source{Code: code}})
+	if p.program(); p.errors != nil && !p.errors[0].Incomplete {
 		return cell.Invalid, ""
-	} else if failed || open {
+	} else if p.errors != nil || p.endsInBlock && strings.TrimSpace(lastLine) != "" {
 		return cell.Incomplete, nextIndent(code)
 	}
 	return cell.Complete, ""

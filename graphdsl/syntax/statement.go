@@ -4,16 +4,11 @@ import "strings"
 
 func (p *parser) program() (body []Stmt) {
 	p.startLine()
-	// Pasted code may be indented as a whole.
-	for !p.at(EOF) {
-		indent := p.indent
-		for !p.at(EOF) && p.indent == indent {
-			p.endsInBlock = false
-			body = append(body, p.statement()...)
+	for indent := p.indent; !p.at(EOF); {
+		if strings.HasPrefix(indent, p.indent) { // pasted code may be indented as a whole
+			indent, p.endsInBlock = p.indent, false
 		}
-		if !p.at(EOF) && !strings.HasPrefix(indent, p.indent) {
-			panic(p.badIndent(indent))
-		}
+		body = append(body, p.statementOrBad(indent)...)
 	}
 	return body
 }
@@ -55,11 +50,8 @@ func (p *parser) block(header string) (body []Stmt) {
 	case !strings.HasPrefix(indent, header):
 		panic(p.badIndent(header))
 	}
-	for !p.at(EOF) && p.indent == indent {
-		body = append(body, p.statement()...)
-	}
-	if !p.at(EOF) && !strings.HasPrefix(indent, p.indent) {
-		panic(p.badIndent(indent))
+	for !p.at(EOF) && (p.indent == indent || !strings.HasPrefix(indent, p.indent)) {
+		body = append(body, p.statementOrBad(indent)...)
 	}
 	p.endsInBlock = true
 	return body

@@ -3,6 +3,7 @@ package syntax
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,7 +11,11 @@ import (
 )
 
 func parseText(code string) ([]Stmt, error) {
-	return Parse(&File{Source: cell.Source{Name: "test", Code: code}})
+	body, failures := Parse(&File{Source: cell.Source{Name: "test", Code: code}})
+	if failures != nil {
+		return body, failures[0]
+	}
+	return body, nil
 }
 
 // outline writes an expression with every operation in parentheses.
@@ -149,6 +154,28 @@ func TestMistakesArePlacedAndExplained(t *testing.T) {
 		words := failure.Message + "\n" + strings.Join(failure.Hints, "\n")
 		if place := failure.Pos.Place().String(); place != "test:"+mistake[1] || !strings.Contains(words, mistake[2]) {
 			t.Errorf("%q: got %s: %s\nwant %s: %s", Abbreviate(mistake[0]), place, words, mistake[1], mistake[2])
+		}
+	}
+}
+
+func TestParsingGoesOnAfterAMistake(t *testing.T) {
+	for code, want := range map[string]string{
+		"a = $\nb = 1\nc = )\nd":                                          "1 3; 2 good",
+		"def f():\n  a b\n  return 1 +\n  ok\nf(":                         "2 3 5; 1 good",
+		"if x = 1:\n  a\nelif y:\n  b\nelse:\n  c\nd":                     "1; 1 good",
+		"x = [1,\n 2\ny = f(3)\nz z":                                      "3 4; 1 good",
+		"f(a b,\nc,\nd)\ne":                                               "1; 1 good",
+		"a\n  b\n  c\nd\nif a:\n    b\n  c\ne":                            "2 7; 4 good",
+		"s = 'open\nt = \"\"\"\nno statement\n\"\"\" $\ntry:\n  a\nb = 1": "1 4 5; 1 good",
+	} {
+		body, failures := Parse(&File{Source: cell.Source{Code: code}})
+		var lines []string
+		for _, failure := range failures {
+			lines = append(lines, fmt.Sprint(failure.Pos.Line()))
+		}
+		good := slices.DeleteFunc(body, func(s Stmt) bool { _, bad := s.(*BadStmt); return bad })
+		if got := fmt.Sprintf("%s; %d good", strings.Join(lines, " "), len(good)); got != want {
+			t.Errorf("%q: got errors on lines %s, want %s", code, got, want)
 		}
 	}
 }

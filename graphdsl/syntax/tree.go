@@ -176,6 +176,9 @@ type Param struct {
 
 // Statements.
 type (
+	// BadStmt is text that could not be read.
+	BadStmt struct{ Span }
+
 	// ExprStmt is an expression by itself.
 	ExprStmt struct {
 		Span
