@@ -12,7 +12,7 @@ import (
 )
 
 func newSetupCommand() *cobra.Command {
-	var always bool
+	var always, keras bool
 	command := &cobra.Command{
 		Use:   "setup",
 		Short: "Find or install TensorFlow's library, and say which one is used",
@@ -20,10 +20,19 @@ func newSetupCommand() *cobra.Command {
 
 The search order is ` + install.Variable + `, tfrepl's cache, the active conda environment,
 Python's tensorflow package, and the system's libraries. If there is none, one is installed
-into the cache.`,
+into the cache.
+
+With --keras it does the same for the Python that .keras and .h5 files need.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if keras {
+				python, err := install.SetupKeras(command.Context(), os.Stderr)
+				if err == nil {
+					_, err = fmt.Printf("Keras files are read with\n%s\n", termtext.Escape(python))
+				}
+				return err
+			}
 			if always {
 				if _, err := install.Install(command.Context(), os.Stderr); err != nil {
 					return err
@@ -41,5 +50,7 @@ into the cache.`,
 		},
 	}
 	command.Flags().BoolVar(&always, "install", false, "install into the cache even if another library is found")
+	command.Flags().BoolVar(&keras, "keras", false, "find or install a Python with Keras instead")
+	command.MarkFlagsMutuallyExclusive("install", "keras")
 	return command
 }

@@ -1,12 +1,9 @@
 package install
 
 import (
-	"archive/tar"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,9 +14,11 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/tfrepl/tfrepl/internal/archive"
 )
 
-type archive struct {
+type download struct {
 	url, sha256 string
 }
 
@@ -28,7 +27,7 @@ const archiveBase = "https://storage.googleapis.com/tensorflow/versions/2.18.1/l
 
 const platform = runtime.GOOS + "/" + runtime.GOARCH
 
-var archives = map[string]archive{
+var archives = map[string]download{
 	"linux/amd64":  {archiveBase + "linux-x86_64.tar.gz", "b692795f3ad198c531b02aeb2bc8146568d24aaf6a5dbf5faa43907c4028fd73"},
 	"darwin/arm64": {archiveBase + "darwin-arm64.tar.gz", "61258fbcc8ff57d2868fa56f20edc06443a29eb2169b9f04515a405d5f1432ec"},
 }
@@ -36,12 +35,12 @@ var archives = map[string]archive{
 // patience is how long a download may stand still.
 var patience = time.Minute
 
-func installFromArchive(ctx context.Context, folder string, progress io.Writer) error {
+func (j job) fromArchive(ctx context.Context, folder string) error {
 	source, ok := archives[platform]
 	if !ok {
-		return fmt.Errorf("there is no archive for %s; install micromamba, mamba or conda", platform)
+		return fmt.Errorf("Google has no archive for %s", platform)
 	}
-	file, err := os.CreateTemp(filepath.Dir(folder), folderPrefix+"*.tar.gz")
+	file, err := os.CreateTemp(filepath.Dir(folder), installedLink+"-*.tar.gz")
 	if err != nil {
 		return err
 	}
@@ -50,20 +49,18 @@ func installFromArchive(ctx context.Context, folder string, progress io.Writer) 
 	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
-	fmt.Fprintln(progress, "Downloading", source.url)
-	if err := source.download(ctx, file, progress); err != nil {
+	fmt.Fprintln(j.progress, "Downloading", source.url)
+	if err := source.fetch(ctx, file, j.progress); err != nil {
 		return err
 	}
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
+	if err := os.Mkdir(folder, 0o755); err != nil {
 		return err
 	}
-	fmt.Fprintln(progress, "Unpacking into", filepath.Dir(folder))
-	// Closing the file is what interrupts the copy of a large member.
-	defer context.AfterFunc(ctx, func() { file.Close() })()
-	return unpack(file, folder)
+	fmt.Fprintln(j.progress, "Unpacking into", filepath.Dir(folder))
+	return archive.Unpack(ctx, file, folder)
 }
 
-func (a archive) download(ctx context.Context, file, progress io.Writer) error {
+func (a download) fetch(ctx context.Context, file, progress io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stalled := time.AfterFunc(patience, func() { cancel(fmt.Errorf("nothing arrived for %v", patience)) })
@@ -117,56 +114,4 @@ func (b *progressBar) Write(data []byte) (int, error) {
 	}
 	fmt.Fprintf(b.out, "\r%-8s", line)
 	return len(data), nil
-}
-
-// unpack writes a .tar.gz into a new folder. No name or link in it can reach outside.
-func unpack(compressed io.Reader, folder string) error {
-	plain, err := gzip.NewReader(compressed)
-	if err != nil {
-		return err
-	}
-	if err := os.Mkdir(folder, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	members := tar.NewReader(plain)
-	for {
-		header, err := members.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := unpackMember(root, header, members); err != nil {
-			return fmt.Errorf("unpacking %q: %w", header.Name, err)
-		}
-	}
-}
-
-func unpackMember(root *os.Root, header *tar.Header, content io.Reader) error {
-	name := filepath.Clean(header.Name)
-	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
-	}
-	switch header.Typeflag {
-	case tar.TypeSymlink:
-		if !filepath.IsLocal(header.Linkname) {
-			return fmt.Errorf("it links outside its folder, to %q", header.Linkname)
-		}
-		return root.Symlink(header.Linkname, name)
-	case tar.TypeLink:
-		return root.Link(header.Linkname, name)
-	case tar.TypeReg:
-		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, header.FileInfo().Mode().Perm()&0o755)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(file, content)
-		return errors.Join(err, file.Close())
-	}
-	return nil
 }

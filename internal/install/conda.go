@@ -2,8 +2,8 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"time"
 )
-
-const condaPackage = "libtensorflow=2.19.1=cpu*"
 
 // findConda gives a conda client, or "". Their shell hooks define a function and a
 // variable, and often leave the program itself off PATH.
@@ -25,22 +23,43 @@ func findConda() string {
 	return ""
 }
 
-func installFromConda(ctx context.Context, conda, folder string, lock *os.File, progress io.Writer) error {
-	client := filepath.Base(conda)
-	fmt.Fprintf(progress, "Installing TensorFlow from conda-forge with %s. It takes about 650 MB in %s.\n", client, filepath.Dir(folder))
-	command := exec.CommandContext(ctx, conda,
-		"create", "--yes", "--quiet", "--prefix", folder, "--override-channels", "--channel", "conda-forge", condaPackage)
-	command.Dir = filepath.Dir(folder)
-	// Should this process be killed, the next setup still waits for the client to end.
-	command.ExtraFiles = []*os.File{lock}
-	// The client's own children must stop writing too before the folder is removed.
+// fromConda is the way to install packages of conda-forge, which take about the given size.
+func (j job) fromConda(size string, packages ...string) way {
+	return func(ctx context.Context, folder string) error {
+		conda := findConda()
+		if conda == "" {
+			return errors.New("there is no micromamba, mamba or conda")
+		}
+		fmt.Fprintf(j.progress, "Installing %s from conda-forge with %s. It takes about %s in %s.\n", j.what, filepath.Base(conda), size, j.cache)
+		create := []string{"create", "--yes", "--quiet", "--prefix", folder, "--override-channels", "--channel", "conda-forge"}
+		return j.run(ctx, conda, append(create, packages...)...)
+	}
+}
+
+func (j job) run(ctx context.Context, program string, args ...string) error {
+	command := Command(ctx, program, args...)
+	command.Dir = j.cache
+	// Should this process be killed, the next setup still waits for the program to end.
+	command.ExtraFiles = []*os.File{j.lock}
+	return Run(command)
+}
+
+// Command is [exec.CommandContext], but cancelling also stops the program's children, so that what they write can be removed.
+func Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, program, args...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	command.WaitDelay = time.Second
-	if output, err := command.CombinedOutput(); err != nil {
-		const linesShown = 10
-		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-		return fmt.Errorf("%s failed (%w):\n%s", client, err, strings.Join(lines[max(len(lines)-linesShown, 0):], "\n"))
+	return command
+}
+
+// Run runs a command quietly. An error ends with the last lines that it printed.
+func Run(command *exec.Cmd) error {
+	output, err := command.CombinedOutput()
+	if err == nil {
+		return nil
 	}
-	return nil
+	const linesShown = 10
+	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+	return fmt.Errorf("%s failed (%w):\n%s", filepath.Base(command.Path), err, strings.Join(lines[max(len(lines)-linesShown, 0):], "\n"))
 }

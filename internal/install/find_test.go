@@ -17,7 +17,7 @@ import (
 func newMachine(t *testing.T) string {
 	root := t.TempDir()
 	for _, variable := range []string{
-		Variable, "XDG_CACHE_HOME", "CONDA_PREFIX", "CONDA_EXE", "MAMBA_EXE", "VIRTUAL_ENV", "PYTHONPATH",
+		Variable, PythonVariable, "XDG_CACHE_HOME", "CONDA_PREFIX", "CONDA_EXE", "MAMBA_EXE", "VIRTUAL_ENV", "PYTHONPATH",
 		"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH",
 	} {
 		t.Setenv(variable, "")
@@ -26,7 +26,7 @@ func newMachine(t *testing.T) string {
 	t.Setenv("PATH", root+"/python/bin")
 	realRoot, realArchives := systemRoot, archives
 	t.Cleanup(func() { systemRoot, archives = realRoot, realArchives })
-	systemRoot, archives = root, map[string]archive{}
+	systemRoot, archives = root, map[string]download{}
 	return root
 }
 

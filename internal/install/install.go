@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,12 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A library is installed into a folder of its own, since a conda environment cannot be
-// moved. It exists for [Find] only once installedLink points there.
-const (
-	installedLink = "tensorflow"
-	folderPrefix  = "tensorflow-"
-)
+// installedLink is the name in the cache of the library's folder.
+const installedLink = "tensorflow"
 
 // Setup gives the library that [Find] will find from now on, and installs one if there is
 // none. Unlike Find, it may ask Python.
@@ -26,7 +23,7 @@ func Setup(ctx context.Context, progress io.Writer) (Library, error) {
 	if library, err := Find(); !errors.Is(err, ErrNotFound) {
 		return library, err
 	}
-	cache, err := makeCache()
+	cache, err := MakeCache()
 	if err != nil {
 		return Library{}, err
 	}
@@ -39,59 +36,69 @@ func Setup(ctx context.Context, progress io.Writer) (Library, error) {
 	return Install(ctx, progress)
 }
 
-// Install puts a library into the cache, unless one is there. It uses conda-forge where
-// there is micromamba, mamba or conda, and otherwise Google's archive.
+// Install puts a library into the cache, unless one is there. It uses conda-forge if it can,
+// and otherwise Google's archive.
 func Install(ctx context.Context, progress io.Writer) (Library, error) {
-	cache, err := makeCache()
+	j, err := startJob(ctx, "TensorFlow", progress)
 	if err != nil {
 		return Library{}, err
 	}
-	lock, err := lockCache(ctx, cache, progress)
-	if err != nil {
-		return Library{}, err
-	}
-	defer lock.Close()
-
-	if libraryIn(cacheFolders()...) == "" {
-		if err := installInto(ctx, cache, lock, progress); err != nil {
-			if ctx.Err() != nil {
-				return Library{}, ctx.Err()
-			}
-			return Library{}, fmt.Errorf("cannot install TensorFlow: %w\nrun `tfrepl setup` again, or set %s to a library file",
-				err, Variable)
-		}
+	defer j.lock.Close()
+	isWhole := func(folder string) bool { return libraryIn(filepath.Join(folder, "lib")) != "" }
+	if err := j.install(ctx, installedLink, isWhole, j.fromConda("650 MB", "libtensorflow=2.19.1=cpu*"), j.fromArchive); err != nil {
+		return Library{}, cmp.Or(ctx.Err(), fmt.Errorf("%w\nrun `tfrepl setup` again, or set %s to a library file", err, Variable))
 	}
 	return Library{libraryIn(cacheFolders()...), FromCache}, nil
 }
 
-func installInto(ctx context.Context, cache string, lock *os.File, progress io.Writer) (err error) {
-	// Whatever is here was left by a setup that was killed, or has lost its library.
-	for _, leftover := range children(cache, installedLink) {
+// job is one installation. It holds the cache's lock.
+type job struct {
+	what, cache string
+	lock        *os.File
+	progress    io.Writer
+}
+
+// way installs into a folder that does not exist yet.
+type way func(ctx context.Context, folder string) error
+
+func startJob(ctx context.Context, what string, progress io.Writer) (job, error) {
+	cache, err := MakeCache()
+	if err != nil {
+		return job{}, err
+	}
+	lock, err := lockCache(ctx, cache, progress)
+	return job{what, cache, lock, progress}, err
+}
+
+// install tries each way in turn, unless the cache has a whole installation under the name link. That
+// goes into a folder of its own, since an environment cannot be moved, and exists once the link points there.
+func (j job) install(ctx context.Context, link string, isWhole func(folder string) bool, ways ...way) error {
+	if isWhole(filepath.Join(j.cache, link)) {
+		return nil
+	}
+	// Whatever is here was left by a setup that was killed, or has lost files.
+	for _, leftover := range children(j.cache, link) {
 		if err := os.RemoveAll(leftover); err != nil {
 			return err
 		}
 	}
-	folder := filepath.Join(cache, folderPrefix+rand.Text()[:8])
-	defer func() {
-		if err != nil {
-			_ = os.RemoveAll(folder)
+	var failures error
+	for _, install := range ways {
+		folder := filepath.Join(j.cache, link+"-"+rand.Text()[:8])
+		err := install(ctx, folder)
+		if err == nil && isWhole(folder) {
+			return os.Symlink(filepath.Base(folder), filepath.Join(j.cache, link))
 		}
-	}()
-	if conda := findConda(); conda != "" {
-		err = installFromConda(ctx, conda, folder, lock, progress)
-	} else {
-		err = installFromArchive(ctx, folder, progress)
+		failures = errors.Join(failures, cmp.Or(err, errors.New("what was installed is not complete")), os.RemoveAll(folder))
+		if ctx.Err() != nil {
+			break
+		}
 	}
-	if err != nil {
-		return err
-	}
-	if libraryIn(filepath.Join(folder, "lib")) == "" {
-		return errors.New("what was installed holds no TensorFlow library")
-	}
-	return os.Symlink(filepath.Base(folder), filepath.Join(cache, installedLink))
+	return fmt.Errorf("cannot install %s: %w", j.what, failures)
 }
 
-func makeCache() (string, error) {
+// MakeCache gives tfrepl's folder under the user's cache folder.
+func MakeCache() (string, error) {
 	cache, err := cacheDir()
 	if err != nil {
 		return "", err

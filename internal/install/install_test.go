@@ -48,7 +48,7 @@ func serve(t *testing.T, content []byte, answer func(http.ResponseWriter, *http.
 		answer(w, r)
 	}))
 	t.Cleanup(server.Close)
-	archives[platform] = archive{server.URL, fmt.Sprintf("%x", sha256.Sum256(content))}
+	archives[platform] = download{server.URL, fmt.Sprintf("%x", sha256.Sum256(content))}
 }
 
 func send(content []byte) func(http.ResponseWriter, *http.Request) {
@@ -200,10 +200,47 @@ func TestWhatAKilledSetupLeftIsClearedAway(t *testing.T) {
 	root := newMachine(t)
 	cache, err := cacheDir()
 	testenv.Must(t, err)
-	put(t, cache+"/"+folderPrefix+"killed/lib/libtensorflow.so.2", "half")
+	put(t, cache+"/"+installedLink+"-killed/lib/libtensorflow.so.2", "half")
 	testenv.Must(t, os.Symlink("deleted", filepath.Join(cache, installedLink)))
 	fakeConda(t, root+"/python/bin/micromamba", "")
 	library, err := Setup(t.Context(), io.Discard)
 	wantInstalled(t, library, err)
 	wantInCache(t, 2)
+}
+
+func TestTheArchiveServesWhereCondaHasNoPackage(t *testing.T) {
+	root := newMachine(t)
+	fakeConda(t, root+"/python/bin/micromamba", "echo nothing provides libtensorflow >&2; exit 1")
+	content := tarball(t)
+	serve(t, content, send(content))
+	library, err := Setup(t.Context(), io.Discard)
+	wantInstalled(t, library, err)
+	wantInCache(t, 2)
+}
+
+func TestKerasIsInstalledOnlyWhereNoPythonHasIt(t *testing.T) {
+	// The stand-ins make a Python that answers yes to everything.
+	for client, script := range map[string]string{
+		"micromamba": `mkdir -p "$5/bin" && ln -s "$(which true)" "$5/bin/python"`,
+		"python3":    `[ "$2" = venv ] && mkdir -p "$3/bin" && ln -s "$(which true)" "$3/bin/python"`,
+	} {
+		root := newMachine(t)
+		_, err := SetupKeras(t.Context(), io.Discard)
+		testenv.WantError(t, err, "no micromamba", "no python3")
+		putScript(t, root+"/python/bin/"+client, script)
+		for _, want := range []int{1, 0} {
+			var progress strings.Builder
+			python, err := SetupKeras(t.Context(), &progress)
+			if err != nil || python != Pythons()[0] || strings.Count(progress.String(), "Installing Keras") != want {
+				t.Errorf("%s gave %s, %v, and said %q", client, python, err, progress.String())
+			}
+		}
+	}
+	t.Setenv(PythonVariable, testenv.Python(t))
+	if python, err := SetupKeras(t.Context(), io.Discard); err != nil || python != testenv.Python(t) {
+		t.Errorf("got %s, %v", python, err)
+	}
+	t.Setenv(PythonVariable, "python3")
+	_, err := SetupKeras(t.Context(), io.Discard)
+	testenv.WantError(t, err, PythonVariable, "absolute")
 }
