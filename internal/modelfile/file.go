@@ -42,6 +42,7 @@ type File struct {
 	Options Options
 	Format  Format
 	Tags    []string
+	Folder  string
 	Writer  string // the version of TensorFlow that wrote it, if stated
 
 	Signatures []*Signature // by name
@@ -119,6 +120,7 @@ func (f *File) analyse(file string, keep KeepCall) (err error) {
 	}
 	f.readSignatures()
 	if f.Format == SavedModel {
+		f.Folder = filepath.Dir(file)
 		if err := errors.Join(f.readInit(), f.readAssets(filepath.Dir(file))); err != nil {
 			return err
 		}

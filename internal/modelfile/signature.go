@@ -29,6 +29,8 @@ type Port struct {
 	DType tensor.DType // Invalid where only TensorFlow can tell
 	Shape tensor.Shape
 
+	Whole    *tfpb.TensorInfo
+	WholeKey string
 	Needed   bool      // the input must be given
 	Features []Feature // what the model parses from the input's tf.Examples
 	Decoder  string    // the op that decodes the input as an image or sound
@@ -84,6 +86,9 @@ func (f *File) readPorts(infos map[string]*tfpb.TensorInfo) (ports []*Port, err 
 			components, err := f.readPorts(parts)
 			if err != nil {
 				return nil, err
+			}
+			for _, p := range components {
+				p.Whole, p.WholeKey = info, key
 			}
 			ports = append(ports, components...)
 			continue

@@ -161,7 +161,7 @@ func saysSomething(ctx context.Context, t *tensor.Tensor) bool {
 
 // findFirstLayer fetches the tensors that follow from the inputs, a share at a time to bound memory.
 func (t *trial) findFirstLayer(ctx context.Context) error {
-	ops := session.Needed(nodesOf(t.pair.a.Outputs), isFedBy(t.feeds[0]))
+	ops := session.Needed(Nodes(t.pair.a.Outputs), isFedBy(t.feeds[0]))
 	slices.SortFunc(ops, compareAges)
 	flows, follows := flowOf(ops), map[*session.Op]bool{}
 	for _, op := range ops {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/session"
 )
 
@@ -72,23 +71,15 @@ func (p *pair) pairTensors() {
 		return
 	}
 	// Keras begins each name with the model's own, which may differ between exports.
-	for _, name := range []func(*session.Node) string{layerName, withoutFirstPart} {
+	for _, name := range []func(*session.Node) string{PlainName, withoutFirstPart} {
 		if pairs := pairUp(a, b, name, func(string, string) {}); len(pairs) > len(p.tensors) {
 			p.tensors = pairs
 		}
 	}
 }
 
-// layerName is the same in every signature's copy of a layer.
-func layerName(n *session.Node) string {
-	if o, ok := originOf(n.Op()); ok && n.Variable() == nil {
-		return modelfile.TensorName(o.node.Layer, n.Index())
-	}
-	return n.Name()
-}
-
 func withoutFirstPart(n *session.Node) string {
-	name := layerName(n)
+	name := PlainName(n)
 	if strings.Count(name, "/") < 2 {
 		return name
 	}

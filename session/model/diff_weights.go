@@ -26,10 +26,10 @@ func valuesOf(variables []*session.Variable) []*session.Node {
 func constantsOf(m *Model) (constants []*session.Node) {
 	seen := map[string]bool{}
 	for _, s := range append([]*Signature{m.Default}, m.Signatures...) {
-		for _, op := range session.Needed(nodesOf(s.Outputs), nil) {
+		for _, op := range session.Needed(Nodes(s.Outputs), nil) {
 			n := op.Node()
-			if t := n.Constant(); t != nil && t.DType().IsFloat() && t.Rank() > 0 && !seen[layerName(n)] {
-				seen[layerName(n)], constants = true, append(constants, n)
+			if t := n.Constant(); t != nil && t.DType().IsFloat() && t.Rank() > 0 && !seen[PlainName(n)] {
+				seen[PlainName(n)], constants = true, append(constants, n)
 			}
 		}
 	}
@@ -38,7 +38,7 @@ func constantsOf(m *Model) (constants []*session.Node) {
 
 // pairByName matches whole names first, and then what is left without the model's own name.
 func (c *comparison) pairByName(a, b []*session.Node) (pairs [][2]*session.Node) {
-	for _, name := range []func(*session.Node) string{layerName, withoutFirstPart} {
+	for _, name := range []func(*session.Node) string{PlainName, withoutFirstPart} {
 		pairs = append(pairs, pairUp(a, b, name, func(string, string) {})...)
 		paired := [2]map[*session.Node]bool{{}, {}}
 		for _, p := range pairs {
@@ -47,7 +47,7 @@ func (c *comparison) pairByName(a, b []*session.Node) (pairs [][2]*session.Node)
 		a = slices.DeleteFunc(a, func(n *session.Node) bool { return paired[0][n] })
 		b = slices.DeleteFunc(b, func(n *session.Node) bool { return paired[1][n] })
 	}
-	pairUp(a, b, layerName, func(name, where string) { c.Weights = append(c.Weights, Finding{name, where}) })
+	pairUp(a, b, PlainName, func(name, where string) { c.Weights = append(c.Weights, Finding{name, where}) })
 	return pairs
 }
 
@@ -68,7 +68,7 @@ func (c *comparison) pairWeights(a, b []*session.Node) [][2]*session.Node {
 			}
 		}
 	}
-	renamed := len(pairUp(a, b, layerName, func(string, string) {})) < len(a)
+	renamed := len(pairUp(a, b, PlainName, func(string, string) {})) < len(a)
 	if !renamed || len(variables) != len(a) || len(variables) != len(b) {
 		return append(c.pairByName(a, b), constants...)
 	}
@@ -101,7 +101,7 @@ func (c *comparison) compareWeights(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if finding := (Finding{layerName(p[0]), detail}); detail != "" && !reported[finding] {
+		if finding := (Finding{PlainName(p[0]), detail}); detail != "" && !reported[finding] {
 			reported[finding], c.Weights = true, append(c.Weights, finding)
 		}
 		if p[0].Constant() == nil || p[0].DType().IsFloat() && values[0][i].Rank() > 0 {
@@ -193,6 +193,7 @@ func tableMismatch(a, b map[string]string) string {
 
 // isAsset is true for the constant that holds an asset's path.
 func (m *Model) isAsset(n *session.Node) bool {
-	o, ok := originOf(n.Op())
+	o := originOf(n.Op())
+	ok := o != nil
 	return ok && m.assets[o.node.Path] != ""
 }

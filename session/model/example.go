@@ -84,7 +84,8 @@ func decodeFeature(feature *tfpb.Feature) *tensor.Tensor {
 // type that the model parses: 4 becomes 4.0. It fails where that would change a value.
 func FitExamples(feeds session.Feeds) error {
 	for node, value := range feeds {
-		o, ok := originOf(node.Op())
+		o := originOf(node.Op())
+		ok := o != nil
 		if !ok || o.model.features[node] == nil {
 			continue
 		}

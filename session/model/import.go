@@ -42,13 +42,45 @@ type built struct {
 
 // origin is the [session.Op.Origin] of a model's ops.
 type origin struct {
-	model *Model
-	node  *modelfile.Node
+	model  *Model
+	node   *modelfile.Node
+	plain  string
+	layer  *layerName
+	beside bool
 }
 
-func originOf(op *session.Op) (origin, bool) {
-	o, ok := op.Origin().(origin)
-	return o, ok
+func originOf(op *session.Op) *origin {
+	o, _ := op.Origin().(*origin)
+	return o
+}
+
+// Loaded reports whether op comes from a model's file, or is a copy or gradient of one that does.
+func Loaded(op *session.Op) bool { return originOf(op) != nil }
+
+// PlainName is n's name without the calls around it, which is the same in every signature's copy of a layer.
+func PlainName(n *session.Node) string {
+	if o := originOf(n.Op()); o != nil && n.Variable() == nil {
+		return modelfile.TensorName(o.plain, n.Index())
+	}
+	return n.Name()
+}
+
+// FeaturesOf lists what a model parses from the tf.Examples that are fed to one of its inputs.
+func FeaturesOf(input *session.Node) []Feature {
+	if o := originOf(input.Op()); o != nil {
+		return o.model.features[input]
+	}
+	return nil
+}
+
+// AssetOf gives the asset whose path n holds, if it holds one.
+func AssetOf(n *session.Node) (Asset, bool) {
+	if o := originOf(n.Op()); o != nil && n.Constant() != nil {
+		if i := slices.IndexFunc(o.model.Assets, func(a Asset) bool { return a.Node == n }); i >= 0 {
+			return o.model.Assets[i], true
+		}
+	}
+	return Asset{}, false
 }
 
 var lastScope atomic.Uint64
@@ -138,7 +170,7 @@ func (s *scope) add(b *session.Builder, n *modelfile.Node) *built {
 	if s.given != nil && s.graph == m.file.Graph && n.Is("Placeholder", "Const") && len(n.Controls) == 0 {
 		return m.top.need(b, n)
 	}
-	b = b.In(session.Scope{Device: s.place(n), Origin: origin{m, n}})
+	b = b.In(session.Scope{Device: s.place(n), Origin: &origin{model: m, node: n, plain: n.Layer}})
 	if path, isAsset := m.assets[n.Path]; isAsset && n.Scope == "" && !s.inFunction {
 		return whole(b.Add(session.OpSpec{Type: "Const", Name: n.Name, Attrs: session.Attrs{"value": path}}))
 	}

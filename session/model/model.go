@@ -43,6 +43,16 @@ type Model struct {
 	Default *Signature
 	// Variables are those that the signatures use. Each one's Value has its layer's name for it.
 	Variables []*session.Variable
+	Tables    []*session.Node // the handles of the lookup tables that the signatures use
+	Init      []*session.Node // what was run once the variables were restored
+	Assets    []Asset
+
+	Format string // "SavedModel", "GraphDef" or "MetaGraph"
+	Tags   []string
+	Folder string // of a SavedModel, on disk
+	Edited bool   // it was made by Replace
+	// Keys says where the model's own checkpoint has each variable that it holds whole. It is nil after [Options.Checkpoint].
+	Keys map[*session.Variable]string
 
 	session   *session.Session
 	options   Options
@@ -75,7 +85,10 @@ func Load(ctx context.Context, s *session.Session, path string, options Options)
 		variables: map[string]*session.Variable{},
 		stored:    map[string]*modelfile.Variable{}, resources: map[string]*session.Op{},
 	}
-	m.top = m.newScope()
+	m.top, m.Format, m.Tags, m.Folder = m.newScope(), string(file.Format), file.Tags, file.Folder
+	if options.Checkpoint == "" {
+		m.Keys = map[*session.Variable]string{}
+	}
 	m.reclaimWhenDropped()
 	if m.devices, err = s.Devices(ctx); err != nil {
 		return nil, err
@@ -131,8 +144,35 @@ func (m *Model) buildSignatures(b *session.Builder) {
 	for _, v := range m.file.LiveVariables() {
 		m.variables[v.Name] = m.top.need(b, v.Node).op.Node().Variable()
 		m.Variables = append(m.Variables, m.variables[v.Name])
+		if m.options.Checkpoint == "" && v.Direct {
+			m.Keys[m.variables[v.Name]] = v.Key
+		}
+	}
+	for _, s := range append([]*Signature{m.Default}, m.Signatures...) {
+		nameLayers(s)
+		for _, op := range s.Ops() {
+			if strings.Contains(op.Type(), "HashTable") && !slices.Contains(m.Tables, op.Node()) {
+				m.Tables = append(m.Tables, op.Node())
+			}
+		}
+	}
+	for _, asset := range m.file.Assets {
+		m.Assets = append(m.Assets, Asset{asset.Name, asset.Path, m.top.need(b, asset.Node).op.Node()})
+	}
+	if m.file.Init != nil {
+		m.Init = []*session.Node{m.top.need(b, m.file.Init).op.Done()}
 	}
 }
+
+// Asset is a file that comes with a SavedModel.
+type Asset struct {
+	Name string        // within the assets folder
+	Path string        // absolute
+	Node *session.Node // the constant that holds Path
+}
+
+// Session is the one that m's nodes are in.
+func (m *Model) Session() *session.Session { return m.session }
 
 // Path is what was given to [Load].
 func (m *Model) Path() string { return m.file.Path }

@@ -21,7 +21,8 @@ func (readings Readings) View() render.View {
 
 // isPlumbing is true for a model's axes and sizes, and for the copies that pass results out of its calls.
 func (r Reading) isPlumbing() bool {
-	o, inModel := originOf(r.Node.Op())
+	o := originOf(r.Node.Op())
+	inModel := o != nil
 	return inModel && (r.Node.Constant() != nil && r.Node.DType().IsInteger() || o.node.Is("Identity") && o.node.Call != nil)
 }
 
@@ -59,7 +60,7 @@ func (t readingsTable) table(full bool) render.Table {
 // commonScope is the model's own name, if Keras has put that before every layer's.
 func (t readingsTable) commonScope() (prefix string) {
 	for _, r := range t {
-		if o, inModel := originOf(r.Node.Op()); inModel && o.node.Call != nil && strings.Count(r.Node.Name(), "/") > 1 {
+		if o := originOf(r.Node.Op()); o != nil && o.node.Call != nil && strings.Count(r.Node.Name(), "/") > 1 {
 			first, _, _ := strings.Cut(r.Node.Name(), "/")
 			if prefix != "" && prefix != first+"/" {
 				return ""

@@ -167,7 +167,8 @@ func Advice(err error) string {
 	if !ok || failure.Op == nil {
 		return ""
 	}
-	o, ok := originOf(failure.Op)
+	o := originOf(failure.Op)
+	ok = o != nil
 	message := failure.Err.Error()
 	if !ok || !strings.Contains(message, "not initialized") && !strings.Contains(message, "uninitialised") {
 		return ""

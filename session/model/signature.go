@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
@@ -18,6 +20,7 @@ import (
 // Signature is one way to call a model. A sparse or ragged tensor is a port for each of its parts.
 type Signature struct {
 	Name    string // empty if it was worked out from the graph
+	Method  string
 	Inputs  []Port
 	Outputs []Port
 
@@ -30,9 +33,45 @@ type Signature struct {
 type Port struct {
 	Key      string
 	Node     *session.Node
-	Required bool // of an input: the outputs cannot be computed without it
+	Required bool         // of an input: the outputs cannot be computed without it
+	Name     string       // of the tensor in the file, such as "x:0"
+	Shape    tensor.Shape // what the file states, where that fits what TensorFlow infers
+	Features []Feature    // what the model parses from the input's tf.Examples
+	Decoder  string       // the op that decodes the input as an image or sound
+	Whole    *Whole       // nil unless it is a part of a sparse or ragged tensor
 
 	stated *modelfile.Port
+}
+
+// Whole is a sparse or ragged tensor of a signature.
+type Whole struct {
+	Key  string
+	Info []byte // the file's serialized TensorInfo, which names the parts by their ports' Names
+}
+
+// Feature is one that a model parses from a tf.Example.
+type Feature = modelfile.Feature
+
+// The sizes of made-up images and sounds.
+const (
+	SampleSide = modelfile.SampleSide
+	SampleRate = modelfile.SampleRate
+)
+
+// IsSize reports whether an integer input looks like the dense shape of a sparse tensor, which must not hold zeros.
+func (p Port) IsSize() bool { return p.stated.IsSize() }
+
+// SampleShape is a shape that an input is likely to accept, with a batch of the given size if that is open.
+func (s *Signature) SampleShape(input Port, batch int) tensor.Shape {
+	return s.model.file.SampleShape(s.stated, input.stated, batch)
+}
+
+// Model is the one that s belongs to.
+func (s *Signature) Model() *Model { return s.model }
+
+// Ops lists what a call runs, inputs first, without the insides of loops and branches.
+func (s *Signature) Ops() []*session.Op {
+	return opsFor(Nodes(s.Outputs), Nodes(slices.DeleteFunc(slices.Clone(s.Inputs), func(p Port) bool { return !p.Required })))
 }
 
 func (m *Model) newSignature(b *session.Builder, stated *modelfile.Signature) *Signature {
@@ -46,14 +85,21 @@ func (m *Model) newSignature(b *session.Builder, stated *modelfile.Signature) *S
 			if len(p.Features) > 0 {
 				m.features[node] = append(m.features[node], p.Features...)
 			}
-			ports = append(ports, Port{p.Key, node, p.Needed, p})
+			var whole *Whole
+			if p.Whole != nil {
+				info, err := proto.Marshal(p.Whole)
+				b.Check(err)
+				whole = &Whole{p.WholeKey, info}
+			}
+			ports = append(ports, Port{p.Key, node, p.Needed, fmt.Sprintf("%s:%d", p.Op, p.Index), p.Shape, p.Features, p.Decoder, whole, p})
 		}
 		return ports
 	}
-	return &Signature{Name: stated.Name, Inputs: ports(stated.Inputs), Outputs: ports(stated.Outputs), model: m, stated: stated}
+	return &Signature{Name: stated.Name, Method: stated.Method, Inputs: ports(stated.Inputs), Outputs: ports(stated.Outputs), model: m, stated: stated}
 }
 
-func nodesOf(ports []Port) []*session.Node {
+// Nodes gives those of ports.
+func Nodes(ports []Port) []*session.Node {
 	nodes := make([]*session.Node, len(ports))
 	for i, port := range ports {
 		nodes[i] = port.Node
@@ -147,7 +193,7 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 // prepareCall lets XLA compile what the model marks for it. A call does not look inside,
 // so unlike the signature's own nodes it need not have those parts inlined.
 func (s *Signature) prepareCall(b *session.Builder) {
-	outputs := nodesOf(s.Outputs)
+	outputs := Nodes(s.Outputs)
 	graph, err := s.model.file.Compiled()
 	b.Check(err)
 	if graph != nil {
