@@ -3,10 +3,12 @@ package graphdsl
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/internal/memory"
 )
 
 // liveScreen is a front end that can redraw.
@@ -66,5 +68,12 @@ func BenchmarkProgressStep(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestCPUHasTheMachinesMemory(t *testing.T) {
+	total, err := memory.Total()
+	if got := newTestPrompt(t).must("devices()[0].memory_bytes"); err != nil || got != fmt.Sprintln(total) {
+		t.Errorf("got %s, want %d, %v", got, total, err)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/assist"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
 )
 
 // host is the engine as the evaluator sees it.
@@ -24,10 +23,5 @@ func (h host) Show(v lib.Value, last bool) error {
 		t.Define(lib.LastResult, v)
 		view = lib.ViewOf(v)
 	}
-	shown, err := render.Show(t.Ctx, view, t.Out.Format())
-	if err == nil {
-		shown.Result = last
-		t.Out.Show(shown)
-	}
-	return err
+	return lib.Show(t.Ctx, t.Out, view, cell.Display{Result: last})
 }

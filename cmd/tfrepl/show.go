@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/repl"
@@ -56,10 +57,10 @@ func addTagsFlag(command *cobra.Command, tags *[]string) {
 
 func printView(ctx context.Context, view render.View) error {
 	console := repl.NewConsole(os.Stdout, os.Stderr)
-	display, err := render.Show(ctx, view, console.Format())
+	display, err := render.Show(ctx, view, render.Format(console.Format()))
 	if err != nil {
 		return err
 	}
-	console.Show(display)
+	console.Show(cell.Display{Text: display.Text})
 	return console.Flush()
 }

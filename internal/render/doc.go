@@ -13,7 +13,7 @@ type Doc struct {
 type Section struct {
 	Title  string
 	Body   View
-	Folded bool // in a notebook, closed until clicked
+	Folded bool // of lesser interest: in a notebook it takes a few lines, and scrolls
 }
 
 const titleWidth = 400
@@ -57,7 +57,7 @@ func (d Doc) HTML(p Page) string {
 		b.WriteString(d.Lead.HTML(p))
 	}
 	if d.Title != "" || d.Subtitle != "" {
-		b.WriteString(div("margin-bottom:4px", Strong.Span(Label(d.Title, titleWidth))+" &nbsp;"+Dim.Span(Label(d.Subtitle, titleWidth))))
+		b.WriteString(div("margin-bottom:4px", Strong.Span(Label(d.Title, titleWidth))+htmlGap+Dim.Span(Label(d.Subtitle, titleWidth))))
 	}
 	for i, section := range d.Sections {
 		left, toCome := p.Budget-b.Len(), len(d.Sections)-i
@@ -69,10 +69,13 @@ func (d Doc) HTML(p Page) string {
 		if section.Body != nil {
 			body = section.Body.HTML(p.inner(0, left/min(toCome, 2)))
 		}
+		if section.Folded && body != "" {
+			body = scrolling(shortBox, body)
+		}
 		if heading == "" || body == "" {
 			b.WriteString(div("margin:4px 0", heading+body))
 		} else {
-			b.WriteString(fold(heading, body, !section.Folded))
+			b.WriteString(under(heading, body))
 		}
 	}
 	return div("font-size:13px;line-height:1.5", b.String())

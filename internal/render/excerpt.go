@@ -98,37 +98,30 @@ func spellExactly(t *tensor.Tensor, offsets []int) []string {
 	return texts
 }
 
-// spellBriefly rounds numbers, and cuts strings to some characters.
-func spellBriefly(characters int) speller {
+// spellBriefly rounds numbers, and cuts strings to a width, but never so that two look alike.
+func spellBriefly(width int) speller {
 	return func(t *tensor.Tensor, offsets []int) []string {
 		if t.DType().IsFloat() {
 			values := make([]float64, len(offsets))
 			for i, offset := range offsets {
 				values[i] = t.Float(offset)
 			}
-			return roundedFloats(values, t.DType())
+			return Rounded(values, t.DType(), 5)
+		}
+		exact := spellExactly(t, offsets)
+		if t.DType() == tensor.String {
+			return Labels(exact, width)
+		}
+		if !t.DType().IsComplex() {
+			return exact
 		}
 		texts := make([]string, len(offsets))
 		for i, offset := range offsets {
-			switch v := t.At(offset).(type) {
-			case string:
-				texts[i] = quoteWithin(v, characters)
-			case complex128:
-				texts[i] = complexText(v, Number)
-			default:
-				texts[i] = Element(t, offset)
-			}
+			texts[i] = complexText(t.Complex(offset), Number)
+		}
+		for _, i := range slices.Concat(lookalikes(texts, exact)...) {
+			texts[i] = exact[i]
 		}
 		return texts
 	}
-}
-
-// quoteWithin allows for escapes and wide characters, which take several columns each.
-func quoteWithin(text string, width int) string {
-	quoted := quote(text, width)
-	for characters := width; Width(quoted) > width && characters > 1; {
-		characters = max(min(characters-1, characters*width/Width(quoted)), 1)
-		quoted = quote(text, characters)
-	}
-	return quoted
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/termtext"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -58,12 +57,12 @@ var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
 // check holds a view to what every display promises, and gives its plain text.
 func check(t *testing.T, view render.View, width int) string {
 	t.Helper()
-	display := show(t, view, cell.Format{Width: width, Rich: true})
+	display := show(t, view, render.Format{Width: width, Rich: true})
 	if display.Text != termtext.Escape(display.Text) {
 		t.Errorf("unsafe for a terminal: %q", display.Text)
 	}
-	coloured := show(t, view, cell.Format{Width: width, Color: true}).Text
-	plain := show(t, view, cell.Format{Width: width}).Text
+	coloured := show(t, view, render.Format{Width: width, Color: true}).Text
+	plain := show(t, view, render.Format{Width: width}).Text
 	if trim := regexp.MustCompile(` +(\n|$)`); trim.ReplaceAllString(colourCode.ReplaceAllString(coloured, ""), "$1") != trim.ReplaceAllString(plain, "$1") {
 		t.Errorf("colour changes the text:\n%s\n%s", coloured, plain)
 	}
@@ -75,11 +74,10 @@ func check(t *testing.T, view render.View, width int) string {
 	return plain
 }
 
-// checkMarkup allows only what Jupyter keeps in an untrusted notebook.
+// checkMarkup allows only what JupyterLab's export keeps.
 func checkMarkup(t *testing.T, markup string) {
 	t.Helper()
-	tags := strings.Fields("div span details summary table thead tr th td img")
-	markup = strings.ReplaceAll(markup, "<details open>", "<details>")
+	tags := strings.Fields("div span b pre table tr td")
 	decoder := xml.NewDecoder(strings.NewReader(markup))
 	decoder.Entity = xml.HTMLEntity
 	for depth := 0; ; {
@@ -96,9 +94,7 @@ func checkMarkup(t *testing.T, markup string) {
 			if !slices.Contains(tags, element.Name.Local) {
 				t.Fatalf("<%s> in the markup", element.Name.Local)
 			}
-			if element.Name.Local != "img" {
-				depth++
-			}
+			depth++
 		}
 	}
 }
@@ -161,7 +157,7 @@ func TestTensorOfTheHighestRank(t *testing.T) {
 func TestFaultsShowInEveryForm(t *testing.T) {
 	values := make([]float32, 300*300)
 	values[1], values[150*300+151] = 1, nan
-	display := show(t, render.Tensor(tensor.Of(tensor.Shape{300, 300}, values)), cell.Format{Rich: true})
+	display := show(t, render.Tensor(tensor.Of(tensor.Shape{300, 300}, values)), render.Format{Rich: true})
 	for _, form := range []string{display.Text, string(display.Rich["text/html"])} {
 		if !strings.Contains(form, "1 NaN") || !strings.Contains(form, "first at [150, 151]") {
 			t.Errorf("the NaN is not mentioned: %.300s", form)
@@ -172,7 +168,7 @@ func TestFaultsShowInEveryForm(t *testing.T) {
 func TestInterruptEndsADisplay(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := render.Show(ctx, render.Tensor(counting(1000, 1000)), cell.Format{Rich: true}); !errors.Is(err, context.Canceled) {
+	if _, err := render.Show(ctx, render.Tensor(counting(1000, 1000)), render.Format{Rich: true}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -187,7 +183,7 @@ func BenchmarkShow(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				show(b, render.Tensor(values), cell.Format{Rich: true})
+				show(b, render.Tensor(values), render.Format{Rich: true})
 			}
 		})
 	}

@@ -1,8 +1,8 @@
 package render
 
 import (
+	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -125,9 +125,29 @@ func significant(v float64, digits int) string {
 	return strconv.FormatFloat(v, 'g', digits, 64)
 }
 
+// Ends spells the least and the most of some values: integers in full, and others with enough
+// digits to look neither like each other nor like a whole number that they are not.
+func Ends(s stats.Summary) (least, most string) {
+	spell := func(end any) string {
+		v, isFloat := end.(float64)
+		if !isFloat {
+			return fmt.Sprint(end)
+		}
+		digits := digitsToTell(s.Range(), 4)
+		for math.Abs(v) < 1000 && !isWhole(v) && isWhole(roundTo(v, digits)) {
+			digits++
+		}
+		return significant(v, digits)
+	}
+	low, high := s.Ends()
+	return spell(low), spell(high)
+}
+
+func isWhole(v float64) bool { return v == math.Trunc(v) }
+
 // digitsToTell is how many significant digits show the difference between the ends of r.
 func digitsToTell(r stats.Range, least int) int {
-	if r.Min == r.Max {
+	if !(r.Min < r.Max) {
 		return least
 	}
 	return min(max(least, 2+magnitude(max(-r.Min, r.Max))-magnitude(r.Max/2-r.Min/2)), 17)
@@ -138,70 +158,6 @@ func magnitude(v float64) int {
 	_, exponent, _ := strings.Cut(strconv.FormatFloat(v, 'e', -1, 64), "e")
 	n, _ := strconv.Atoi(exponent)
 	return n
-}
-
-// roundedFloats spells numbers with one count of decimals, so that their points line up.
-// A number too small for that gets an exponent by itself, and leaves the others readable.
-func roundedFloats(values []float64, dtype tensor.DType) []string {
-	seen := stats.Range{Min: math.Inf(1), Max: math.Inf(-1)}
-	for i, v := range values {
-		if stats.IsFinite(v) {
-			values[i] = shortest(v, dtype)
-			seen.Min, seen.Max = min(seen.Min, values[i]), max(seen.Max, values[i])
-		}
-	}
-	digits, top := 5, 0
-	if seen.Min <= seen.Max {
-		digits, top = digitsToTell(seen, digits), magnitude(max(-seen.Min, seen.Max))
-	}
-	mostDecimals := max(digits-1-top, min(5-top, 3), 1)
-	if top == -1 {
-		mostDecimals-- // the zero before the point counts as a digit
-	}
-	scientific := top < -4 || top > 11
-	smallest := math.Pow10(1 - mostDecimals)
-	// Short numbers were probably typed or read from a file, and would look changed if rounded.
-	const mostExactDecimals = 5
-	isLong := func(v float64) bool { return stats.IsFinite(v) && roundTo(v, shortDigits(dtype)) != v }
-	if exact := decimalsOf(values, -1, 0); exact <= mostExactDecimals && !slices.ContainsFunc(values, isLong) {
-		mostDecimals, smallest = exact, 0
-	}
-	isTiny := func(v float64) bool { return v != 0 && math.Abs(v) < smallest }
-	decimals := decimalsOf(values, mostDecimals, smallest)
-	texts := make([]string, len(values))
-	for i, v := range values {
-		switch {
-		case !stats.IsFinite(v):
-			texts[i] = nonFinite(v)
-		case scientific && v != 0:
-			texts[i] = strconv.FormatFloat(roundTo(v, digits), 'e', -1, 64)
-		case isTiny(v):
-			texts[i] = strconv.FormatFloat(v, 'g', 2, 64)
-		default:
-			texts[i] = strconv.FormatFloat(v, 'f', decimals, 64)
-		}
-	}
-	return texts
-}
-
-// shortDigits is fewer significant digits than a computed value of a dtype tends to have.
-func shortDigits(dtype tensor.DType) int {
-	if dtype == tensor.Float64 {
-		return 12
-	}
-	return 6
-}
-
-// decimalsOf is how many decimals the values above a size need, once rounded to most of them.
-func decimalsOf(values []float64, most int, smallest float64) int {
-	decimals := 1
-	for _, v := range values {
-		if size := math.Abs(v); size >= smallest && size < 1e16 {
-			_, fraction, _ := strings.Cut(strconv.FormatFloat(v, 'f', most, 64), ".")
-			decimals = max(decimals, len(strings.TrimRight(fraction, "0")))
-		}
-	}
-	return decimals
 }
 
 // Duration spells a time with three significant digits.

@@ -68,11 +68,7 @@ func (v tensorView) overviewHTML(p Page) string {
 	}
 	var encoded bytes.Buffer
 	p.Fail(png.Encode(&encoded, thumbnail))
-	return div("color:#888;font-size:10px;padding:3px 0 1px", "whole matrix") + ImageHTML("image/png", encoded.Bytes(), width, "the whole matrix")
-}
-
-// ImageHTML embeds an image file that is some pixels wide. In less room it shrinks a little, and then scrolls.
-func ImageHTML(mimeType string, data []byte, width int, description string) string {
-	return div("overflow-x:auto", fmt.Sprintf(`<img src="data:%s;base64,%s" width="%d" alt="%s" style="max-width:100%%;min-width:%dpx;margin:0">`,
-		mimeType, base64.StdEncoding.EncodeToString(data), width, Normal.Span(description), width*4/5))
+	// As a background it leaves no trace in an export, which would spell out an img.
+	return fmt.Sprintf(`<div title="the whole matrix" style="margin-top:18px;width:%dpx;height:%dpx;background-image:url('data:image/png;base64,%s')"></div>`,
+		width, height, base64.StdEncoding.EncodeToString(encoded.Bytes()))
 }

@@ -92,12 +92,12 @@ func (v Progress) HTML(Page) string {
 		parts = append(parts, Normal.Span(Label(v.Label, keyWidth)))
 	}
 	if v.Total >= 0 {
-		parts = append(parts, HTMLBar(v.share(), 240))
+		parts = append(parts, htmlBar(v.share(), 240))
 	}
 	for _, fact := range v.facts() {
 		parts = append(parts, fact.style.Span(fact.text))
 	}
-	return div(monoCSS+";white-space:pre-wrap", strings.Join(parts, "  "))
+	return div(monoCSS+";white-space:pre-wrap", strings.Join(parts, htmlGap))
 }
 
 // Meter times a loop, and says when its [Progress] is worth showing again.

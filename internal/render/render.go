@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/stats"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -19,14 +18,32 @@ type View interface {
 	HTML(p Page) string
 }
 
-// Bitmap is a View that front ends without HTML can show as an image.
-type Bitmap interface {
-	PNG(p Page) []byte
+// Image is a View that a notebook shows as an image file, which no filter of HTML spoils.
+type Image interface {
+	View
+	// Files maps MIME types to content. The width is in a page's pixels.
+	Files(p Page) (files map[string][]byte, width int)
+}
+
+// Format is what a front end can show.
+type Format struct {
+	Width    int  // columns of text
+	Color    bool // text may hold ANSI colours
+	Terminal bool // pictures and progress bars are drawn with characters
+	Rich     bool // HTML and images are wanted beside the text
+}
+
+// Display is a view in every form that a front end can use.
+type Display struct {
+	Text       string
+	Rich       map[string][]byte // by MIME type
+	ImageWidth int
+	Below      []Image // the images in a list or a report, to be shown after it
 }
 
 // Page is the room that a View has. A View gives its parts smaller copies.
 type Page struct {
-	cell.Format
+	Format
 	Budget int // bytes of HTML
 	Depth  int // how many views enclose this one
 	*job
@@ -36,6 +53,7 @@ type Page struct {
 type job struct {
 	ctx       context.Context
 	err       error
+	below     []Image
 	summaries map[*tensor.Tensor]stats.Summary // so that text and HTML cost one pass together
 }
 
@@ -50,7 +68,7 @@ const (
 )
 
 // NewPage makes the page of a whole display.
-func NewPage(ctx context.Context, format cell.Format) Page {
+func NewPage(ctx context.Context, format Format) Page {
 	if format.Width <= 0 {
 		format.Width = defaultWidth
 	}
@@ -58,43 +76,38 @@ func NewPage(ctx context.Context, format cell.Format) Page {
 	return Page{Format: format, Budget: htmlBudget, job: &job{ctx: ctx}}
 }
 
-// Show renders a view in every form that a front end can use.
-func Show(ctx context.Context, view View, format cell.Format) (cell.Display, error) {
+// Show renders a view.
+func Show(ctx context.Context, view View, format Format) (Display, error) {
 	p := NewPage(ctx, format)
-	display := cell.Display{Text: joinLines(view.Lines(p))}
+	display := Display{Text: joinLines(view.Lines(p))}
 	if _, isBare := view.(Code); format.Rich && !isBare { // HTML would add nothing to a bare text
 		display.Text = shorten(display.Text, textBudget)
-		display.Rich = map[string][]byte{"text/html": []byte(`<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>")}
-		if bitmap, ok := view.(Bitmap); ok {
-			display.Rich["image/png"] = bitmap.PNG(p)
-			dropLargeDuplicate(display.Rich)
+		if image, ok := view.(Image); ok {
+			display.Rich, display.ImageWidth = image.Files(p)
+		} else {
+			display.Rich = map[string][]byte{"text/html": []byte(`<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>")}
+			display.Below = p.below
 		}
 	}
 	if err := p.Err(); err != nil {
-		return cell.Display{}, err
+		return Display{}, err
 	}
 	return display, nil
 }
 
-// dropLargeDuplicate keeps a notebook small: either form of a picture will do, so only the
-// smaller stays if together they are large.
-func dropLargeDuplicate(forms map[string][]byte) {
-	switch html, png := len(forms["text/html"]), len(forms["image/png"]); {
-	case html+png <= htmlBudget:
-	case html > png:
-		delete(forms, "text/html")
-	default:
-		delete(forms, "image/png")
-	}
-}
-
 // Plain is a view's text with no colour and no limit on its width.
 func Plain(view View) string {
-	return joinLines(view.Lines(NewPage(context.Background(), cell.Format{Width: unlimited})))
+	return joinLines(view.Lines(NewPage(context.Background(), Format{Width: unlimited})))
 }
 
 // Context ends when the user interrupts.
 func (j *job) Context() context.Context { return j.ctx }
+
+// ShowBelow gives the HTML that stands for an image, which will follow the display.
+func (j *job) ShowBelow(image Image, name string) string {
+	j.below = append(j.below, image)
+	return Normal.Span(name) + Dim.Span(fmt.Sprintf(" (picture %d below)", len(j.below)))
+}
 
 // Fail makes the display fail with err, unless that is nil.
 func (j *job) Fail(err error) {

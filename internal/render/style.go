@@ -2,20 +2,13 @@ package render
 
 import (
 	"fmt"
-	"html"
 	"image/color"
 	"iter"
 	"strings"
-
-	"github.com/mattn/go-runewidth"
-
-	"github.com/tfrepl/tfrepl/internal/termtext"
 )
 
 // Style is one emphasis, as a terminal and as a browser spell it.
-//
-// Jupyter strips style sheets and theme variables from untrusted notebooks. So the CSS is
-// inline, and either leaves the text's colour alone or sets one that reads on both themes.
+// The CSS either leaves the text's colour alone, or sets one that reads on light and dark themes.
 type Style struct {
 	ansi, css string
 }
@@ -33,8 +26,6 @@ var (
 )
 
 const (
-	monoCSS  = "font-family:Menlo,Consolas,DejaVu Sans Mono,monospace;font-size:12px"
-	ruleCSS  = "1px solid rgba(128,128,128,0.35)"
 	ansiEnd  = "\x1b[0m"
 	ellipsis = "..."
 )
@@ -75,50 +66,6 @@ func terminalColor(c color.Color) int {
 	}
 	return 16 + cube
 }
-
-// Span escapes text for HTML and styles it.
-func (s Style) Span(text string) string {
-	text = html.EscapeString(termtext.Escape(text))
-	if s.css == "" || text == "" {
-		return text
-	}
-	return `<span style="` + s.css + `">` + text + `</span>`
-}
-
-func div(css, content string) string { return `<div style="` + css + `">` + content + `</div>` }
-
-// fold puts a body under a heading that opens and closes it.
-func fold(heading, body string, open bool) string {
-	tag := "<details>"
-	if open {
-		tag = "<details open>"
-	}
-	return tag + `<summary style="cursor:pointer">` + heading + "</summary>" +
-		div("margin:2px 0 6px 4px;padding-left:12px;border-left:"+ruleCSS, body) + "</details>"
-}
-
-var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
-
-// Label makes a user's text safe as part of one line, and cuts its middle to fit a width.
-func Label(text string, width int) string {
-	const mostBytesPerColumn = 8
-	if reach := mostBytesPerColumn * width; len(text) > 2*reach {
-		text = strings.ToValidUTF8(text[:reach]+text[len(text)-reach:], "")
-	}
-	text = lineBreaks.Replace(termtext.Escape(text))
-	excess := Width(text) - width
-	if excess <= 0 {
-		return text
-	}
-	head := narrow.Truncate(text, width/3, "")
-	return head + narrow.TruncateLeft(text, Width(head)+excess+len(ellipsis), ellipsis)
-}
-
-// Width is how many columns text without colours takes.
-func Width(text string) int { return narrow.StringWidth(text) }
-
-// narrow measures alike in every locale, as terminals draw box and block characters.
-var narrow = &runewidth.Condition{StrictEmojiNeutral: true}
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 

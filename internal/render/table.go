@@ -16,12 +16,15 @@ import (
 // Table is rows of cells under a header. Numbers line up on the right.
 //
 // A cell is nil, a string, [Code], [Good], [Bad] or [Faint], an int, int64, uint64 or float64, a
-// bool, a time.Duration, [Bytes], a [Bar] or a fmt.Stringer.
+// bool, a time.Duration, [Bytes], a [Numeral], a [Bar] or a fmt.Stringer.
 type Table struct {
 	Columns []string // nil for no header
 	Rows    [][]any
 	Empty   string // shown when there is no row
 }
+
+// Numeral is a cell that holds a number, already spelled.
+type Numeral string
 
 // Bytes is a cell that holds an amount of memory.
 type Bytes int64
@@ -55,6 +58,8 @@ func entryOf(value any) entry {
 		return phrase(Fault, string(v))
 	case Faint:
 		return phrase(Dim, string(v))
+	case Numeral:
+		return entry{text: string(v), numeric: true}
 	case bool:
 		return entry{text: map[bool]string{true: "yes", false: "no"}[v]}
 	case int:
@@ -150,6 +155,7 @@ const (
 	mostRows  = 200
 	columnGap = 2
 	barWidth  = 10
+	longName  = 30
 )
 
 // Lines implements View. On a terminal, phrases wrap within their columns. Elsewhere each row is one line, for grep.
@@ -239,7 +245,7 @@ func (s *sheet) rowLines(p Page, entries []entry) []string {
 			if c.hasBar {
 				bar := ""
 				if n == 0 {
-					bar = TextBar(e.share, barWidth)
+					bar = textBar(e.share, barWidth)
 				}
 				parts[i] += " " + p.Paint(Accent, bar) + spaces(barWidth-Width(bar))
 			}
@@ -249,16 +255,10 @@ func (s *sheet) rowLines(p Page, entries []entry) []string {
 	return lines
 }
 
-// TextBar fills a share of some columns with blocks, to an eighth of one.
-func TextBar(share float64, width int) string {
+// textBar fills a share of some columns with blocks, to an eighth of one.
+func textBar(share float64, width int) string {
 	eighths := int(math.Round(share * float64(8*width)))
 	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
-}
-
-// HTMLBar fills a share of a track that is some pixels wide.
-func HTMLBar(share float64, width int) string {
-	return fmt.Sprintf(`<span style="display:inline-block;width:%dpx;background:rgba(128,128,128,0.2)">`+
-		`<span style="display:block;height:9px;width:%.0fpx;background:#3b8bd9"></span></span>`, width, share*float64(width))
 }
 
 // HTML implements View.
@@ -273,25 +273,21 @@ func (t Table) HTML(p Page) string {
 	}
 }
 
-const tableCSS = "border-collapse:collapse;table-layout:auto;margin:2px 0;font-size:12px"
-
 func (s sheet) html(withHeader bool) string {
 	var b strings.Builder
-	open := func(tag string, c column, css string) {
+	cell := func(c column, css, content string) {
 		side := "left"
 		if c.numeric {
 			side = "right;white-space:nowrap"
 		}
-		fmt.Fprintf(&b, `<%s style="padding:3px 10px;text-align:%s%s">`, tag, side, css)
+		b.WriteString(element("td", "padding:3px 10px;text-align:"+side+css, content))
 	}
-	b.WriteString(`<table style="` + tableCSS + `">`)
 	if withHeader {
-		b.WriteString("<thead><tr>")
+		b.WriteString("<tr>")
 		for _, c := range s.columns {
-			open("th", c, ";border-bottom:"+ruleCSS)
-			b.WriteString(Normal.Span(c.title) + "</th>")
+			cell(c, ";border-bottom:"+ruleCSS, Strong.Span(c.title))
 		}
-		b.WriteString("</tr></thead>")
+		b.WriteString("</tr>")
 	}
 	for _, row := range s.rows {
 		if slices.ContainsFunc(row.entries, func(e entry) bool { return e.style == Fault }) {
@@ -303,13 +299,17 @@ func (s sheet) html(withHeader bool) string {
 			fmt.Fprintf(&b, `<td colspan="%d" style="text-align:center">%s</td>`, len(s.columns), Dim.Span(row.note()))
 		}
 		for i, e := range row.entries {
-			open("td", s.columns[i], "")
-			if b.WriteString(e.style.Span(e.text)); e.hasBar {
-				b.WriteString(" " + HTMLBar(e.share, 90))
+			css, content := "", e.style.Span(e.text)
+			if e.hasBar {
+				content += " " + htmlBar(e.share, 90)
 			}
-			b.WriteString("</td>")
+			// A long name wraps, or it would push the columns after it out of view.
+			if len(e.text) > longName {
+				css = ";word-break:break-word;min-width:160px"
+			}
+			cell(s.columns[i], css, content)
 		}
 		b.WriteString("</tr>")
 	}
-	return div("overflow:auto;max-height:640px", b.String()+"</table>")
+	return scrolling(tallBox, element("table", tableCSS, b.String()))
 }

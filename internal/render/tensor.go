@@ -41,20 +41,23 @@ func (v tensorView) Lines(p Page) []string {
 	if v.t.Rank() <= 2 {
 		return append(lines, grid.matrix(0)...)
 	}
-	for _, slice := range grid.slices {
-		if slice == gap {
-			lines = append(lines, p.Paint(Dim, grid.slicesLeftOut()))
-		} else {
-			lines = append(append(lines, p.Paint(Dim, grid.sliceName(slice))), indented(grid.matrix(slice))...)
+	for i, slice := range grid.slices {
+		title, faults := grid.sliceHeading(p, i)
+		if lines = append(lines, withFacts(p, fact{Dim, title}, faults)...); slice != gap {
+			lines = append(lines, indented(grid.matrix(slice))...)
 		}
 	}
 	return lines
 }
 
-// heading is the type and the summary, on as many lines as they need.
 func (v tensorView) heading(p Page) []string {
-	lines, used := []string{p.Paint(Strong, v.t.Type())}, len(v.t.Type())
-	for _, fact := range v.facts(p) {
+	return withFacts(p, fact{Strong, v.t.Type()}, v.facts(p))
+}
+
+// withFacts sets facts after a title, on as many lines as they need.
+func withFacts(p Page, title fact, facts []fact) []string {
+	lines, used := []string{p.Paint(title.style, title.text)}, len(title.text)
+	for _, fact := range facts {
 		if used += 2 + Width(fact.text); used > p.Width {
 			lines, used = append(lines, ""), 2+Width(fact.text)
 		}
@@ -107,13 +110,7 @@ func (v tensorView) facts(p Page) (facts []fact) {
 		return nil
 	}
 	s := p.summary(v.t)
-	if s.NaN > 0 {
-		facts = append(facts, fact{Alarm, comma(s.NaN) + " NaN"})
-	}
-	if s.Inf > 0 {
-		facts = append(facts, fact{Alarm, comma(s.Inf) + " Inf"})
-	}
-	if v.t.Len() <= fewElements || s.Count == 0 {
+	if facts = faultFacts(s.NaN, s.Inf); v.t.Len() <= fewElements || s.Count == 0 {
 		return facts
 	}
 	if s.Faults() > 0 {
@@ -126,10 +123,19 @@ func (v tensorView) facts(p Page) (facts []fact) {
 	if v.t.DType().IsComplex() {
 		facts = append(facts, fact{Dim, "magnitudes:"})
 	}
-	digits := digitsToTell(s.Range(), 4)
-	return append(facts,
-		fact{Dim, "min " + significant(s.Min, digits)}, fact{Dim, "max " + significant(s.Max, digits)},
-		fact{Dim, "mean " + significant(s.Mean, digits)}, fact{Dim, "std " + Number(s.Std)})
+	least, most := Ends(s)
+	return append(facts, fact{Dim, "min " + least}, fact{Dim, "max " + most},
+		fact{Dim, "mean " + significant(s.Mean, digitsToTell(s.Range(), 4))}, fact{Dim, "std " + Number(s.Std)})
+}
+
+func faultFacts(nan, inf int) (facts []fact) {
+	if nan > 0 {
+		facts = append(facts, fact{Alarm, comma(nan) + " NaN"})
+	}
+	if inf > 0 {
+		facts = append(facts, fact{Alarm, comma(inf) + " Inf"})
+	}
+	return facts
 }
 
 // shade gives each element a strength from -1 to 1, or is nil if nothing is to be shaded.
@@ -155,16 +161,23 @@ func (v tensorView) shade(p Page) func(offset int) float64 {
 	}
 }
 
-func (e excerpt) sliceName(slice int) string {
-	var name strings.Builder
-	for _, i := range e.sliceIndex(slice) {
-		fmt.Fprint(&name, i, ", ")
+// sliceHeading names the slice at a place in the excerpt, or counts those that a gap stands
+// for. It tells of all their faults, shown or not.
+func (e excerpt) sliceHeading(p Page, place int) (title string, faults []fact) {
+	first, end := e.slices[place], e.slices[place]+1
+	if first == gap {
+		first, end = e.slices[place-1]+1, e.slices[place+1]
+		title = ellipsis + " " + Count(end-first, "more slice")
+	} else {
+		for _, i := range e.sliceIndex(first) {
+			title += fmt.Sprint(i, ", ")
+		}
+		title = "[" + title + ":, :]"
 	}
-	return "[" + name.String() + ":, :]"
-}
-
-func (e excerpt) slicesLeftOut() string {
-	return ellipsis + " " + Count(extentOf(e.t).slices-len(e.slices)+1, "more slice")
+	if stats.Applies(e.t.DType()) {
+		faults = faultFacts(p.summary(e.t).FaultsBetween(e.t, e.rowOffset(first, 0), e.rowOffset(end, 0)))
+	}
+	return title, faults
 }
 
 // textGrid writes an excerpt in brackets and aligned columns.

@@ -15,22 +15,25 @@ func (v tensorView) HTML(p Page) string {
 	return div(monoCSS+";line-height:1.6", "<div>"+v.headingHTML(p)+"</div>"+v.gridHTML(p))
 }
 
-// folded is the tensor as an item of a tree: as much of it as the budget allows.
-func (v tensorView) folded(p Page, label string, open bool) string {
+// labelled is the tensor as an item of a tree: as much of it as the budget allows.
+func (v tensorView) labelled(p Page, label string) string {
+	const mostBytes = 6000 // a few rows, so that the next item is in view
 	heading := label + v.headingHTML(p)
-	p.Budget -= len(heading)
-	if grid := v.gridHTML(p); grid != "" {
-		return fold(heading, grid, open && v.t.Len() <= glanceElements)
+	if p.Budget -= len(heading); v.t.Len() > glanceElements {
+		p.Budget = min(p.Budget, mostBytes)
 	}
-	return "<div>" + heading + "</div>"
+	return under(heading, v.gridHTML(p))
 }
 
 func (v tensorView) headingHTML(p Page) string {
-	parts := []string{Strong.Span(Label(v.t.Type(), keyWidth))}
-	for _, fact := range v.facts(p) {
-		parts = append(parts, fact.style.Span(fact.text))
+	return Strong.Span(Label(v.t.Type(), keyWidth)) + factsHTML(v.facts(p)) + v.histogramHTML(p)
+}
+
+func factsHTML(facts []fact) (markup string) {
+	for _, fact := range facts {
+		markup += htmlGap + fact.style.Span(fact.text)
 	}
-	return strings.Join(parts, " &nbsp;") + v.histogramHTML(p)
+	return markup
 }
 
 // histogramHTML is a word-sized histogram. That of a large tensor is drawn from a sample,
@@ -55,7 +58,7 @@ func (v tensorView) histogramHTML(p Page) string {
 		fmt.Fprintf(&bars, `<span style="display:inline-block;width:%dpx;height:%.0fpx;background:#3b8bd9"></span>`,
 			72/bins, math.Ceil(height*float64(count)/float64(max(slices.Max(counts), 1))))
 	}
-	return ` &nbsp;<span style="white-space:nowrap;border-bottom:` + ruleCSS + `">` + bars.String() + "</span>"
+	return htmlGap + element("span", "white-space:nowrap;border-bottom:"+ruleCSS, bars.String())
 }
 
 // gridHTML is the largest excerpt within the budget, or "" if there is no room for any.
@@ -79,10 +82,9 @@ func (v tensorView) gridHTML(p Page) string {
 			continue
 		}
 		grid := htmlGrid{excerptOf(v.t, most, spellBriefly(stringWidth)), v.shade(p)}
-		if markup := grid.html(); len(markup) <= p.Budget {
+		if markup := grid.html(p); len(markup) <= p.Budget {
 			if v.t.Rank() == 2 && grid.isCut() && grid.shade != nil && p.Budget-len(markup) > overviewBytes {
-				const beside = "display:inline-block;vertical-align:top;max-width:100%"
-				return div(beside+";margin-right:16px", markup) + div(beside, v.overviewHTML(p))
+				return div(besideCSS, markup) + div(besideCSS, v.overviewHTML(p))
 			}
 			return markup
 		}
@@ -96,7 +98,12 @@ type htmlGrid struct {
 	shade func(offset int) float64
 }
 
-func (g htmlGrid) html() string {
+const (
+	besideCSS = "display:inline-block;vertical-align:top;max-width:100%;margin-right:16px"
+	cellCSS   = "padding:2px 6px;white-space:pre"
+)
+
+func (g htmlGrid) html(p Page) string {
 	switch {
 	case g.t.Rank() == 1:
 		return g.vector()
@@ -105,42 +112,25 @@ func (g htmlGrid) html() string {
 	}
 	var b strings.Builder
 	for i, slice := range g.slices {
+		title, faults := g.sliceHeading(p, i)
+		heading := "<div>" + Dim.Span(Label(title, keyWidth)) + factsHTML(faults) + "</div>"
 		if slice == gap {
-			b.WriteString("<div>" + Dim.Span(g.slicesLeftOut()) + "</div>")
+			b.WriteString(heading)
 		} else {
-			b.WriteString(fold(Normal.Span(Label(g.sliceName(slice), keyWidth))+g.faults(slice), g.matrix(slice), i == 0 || g.t.Len() <= glanceElements))
+			b.WriteString(div(besideCSS, heading+g.matrix(slice)))
 		}
 	}
-	return b.String()
+	return scrolling(tallBox, b.String())
 }
 
-// faults marks a slice that shows a NaN or Inf, since it may be folded.
-func (g htmlGrid) faults(slice int) string {
-	for _, row := range withoutGap(g.rows) {
-		for _, column := range withoutGap(g.columns) {
-			if offset := g.rowOffset(slice, row) + column; g.isBad(offset) {
-				return " " + Alarm.Span(g.texts[offset])
-			}
-		}
-	}
-	return ""
-}
-
-// The grid is made of plain elements laid out as a table: Jupyter's rules for real tables
-// add stripes and padding that could only be undone cell by cell.
 func (g htmlGrid) table(rows string) string {
-	side := "right"
-	if g.t.DType() == tensor.String {
-		side = "left"
-	}
-	return div("overflow-x:auto", div("display:table;white-space:pre;margin:2px 0;text-align:"+side, rows))
+	return div("overflow-x:auto", element("table", tableCSS+";text-align:right", rows))
 }
 
-func gridRow(cells string) string { return div("display:table-row", cells) }
+// gridRow undoes the stripes that Jupyter gives to tables.
+func gridRow(cells string) string { return element("tr", "background:transparent", cells) }
 
-func gridCell(css, text string) string {
-	return div("display:table-cell;padding:1px 6px"+css, Normal.Span(text))
-}
+func gridCell(css, text string) string { return element("td", cellCSS+css, Normal.Span(text)) }
 
 func indexCell(i int) string {
 	if i == gap {
@@ -202,9 +192,9 @@ func (g htmlGrid) cells(rowOffset int, columns []int) string {
 		case column == gap:
 			b.WriteString(indexCell(gap))
 		case g.t.DType() == tensor.String:
-			b.WriteString(gridCell(";border-top:"+ruleCSS, g.texts[offset]))
+			b.WriteString(gridCell(";text-align:left;border-top:"+ruleCSS, g.texts[offset]))
 		case g.isBad(offset):
-			b.WriteString(gridCell(";color:#fff;background:#d6204b;font-weight:600", g.texts[offset]))
+			b.WriteString(element("td", cellCSS+";color:#fff;background:#d6204b", Strong.Span(g.texts[offset])))
 		default:
 			strength := 0.0
 			if g.shade != nil {

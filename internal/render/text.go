@@ -69,7 +69,12 @@ func proseLines(p Page, style Style, text string) (lines []string) {
 
 func proseHTML(p Page, style Style, text string) string {
 	const mostBytesPerEscape = 5
-	return div("white-space:pre-wrap", style.Span(shorten(text, max(p.Budget/mostBytesPerEscape, 100))))
+	tag := "div"
+	if style == mono || strings.Contains(text, "\n") {
+		tag = "pre"
+	}
+	return element(tag, "white-space:pre-wrap;margin:0;font-family:inherit;line-height:inherit",
+		style.Span(shorten(text, max(p.Budget/mostBytesPerEscape, 100))))
 }
 
 // shorten cuts the end off a text above a size, and says how much that was.

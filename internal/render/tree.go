@@ -56,12 +56,15 @@ func (t Tree) prune(depth, allowance int) branch {
 		most = 0
 	}
 	b, share := branch{Tree: t}, allowance/max(min(t.Len, most), 1)
-	for _, i := range edges(t.Len, most) {
+	indices := edges(t.Len, most)
+	keys := make([]string, len(indices))
+	for at, i := range indices {
 		if i == gap {
 			b.twigs = append(b.twigs, twig{leftOut: t.Len - most})
 			continue
 		}
-		key, view := t.Item(i)
+		var view View
+		keys[at], view = t.Item(i)
 		switch v := view.(type) {
 		case Tree:
 			view = v.prune(depth+1, share)
@@ -76,7 +79,10 @@ func (t Tree) prune(depth, allowance int) branch {
 				view = Code(shorten(nameOf(v), 40+12*share))
 			}
 		}
-		b.twigs = append(b.twigs, twig{index: i, key: Label(key, keyWidth), view: view})
+		b.twigs = append(b.twigs, twig{index: i, view: view})
+	}
+	for i, key := range Labels(keys, keyWidth) {
+		b.twigs[i].key = key
 	}
 	return b
 }
@@ -186,10 +192,10 @@ func fill(parts []string, width int) (lines []string) {
 }
 
 func (b branch) HTML(p Page) string {
-	return div(monoCSS+";line-height:1.6", b.labelled(p, ""))
+	return scrolling(tallBox, div(monoCSS+";line-height:1.6", b.labelled(p, "")))
 }
 
-// labelled gives the branch after a label in HTML, on one line or as a fold.
+// labelled gives the branch after a label in HTML, on one line or with its items below.
 func (b branch) labelled(p Page, label string) string {
 	if text, ok := inline(b); ok && (Width(text) <= p.Width || b.holdsLeaves()) && 5*len(text) < max(p.Budget, 500) {
 		return "<div>" + label + Normal.Span(text) + Dim.Span(b.sizeIfCut()) + "</div>"
@@ -207,13 +213,13 @@ func (b branch) labelled(p Page, label string) string {
 			}
 			continue
 		}
-		body.WriteString(twig.html(p.inner(2, max(left/(len(b.twigs)-i), leastBudget)), b.Len <= 4))
+		body.WriteString(twig.html(p.inner(2, max(left/(len(b.twigs)-i), leastBudget))))
 	}
 	heading := label + Normal.Span(b.Open+ellipsis+b.Close) + " " + Dim.Span(Count(b.Len, "item"))
-	return fold(heading, body.String(), p.Depth == 0 || (p.Depth < 3 && b.Len <= 8))
+	return under(heading, body.String())
 }
 
-func (t twig) html(p Page, open bool) string {
+func (t twig) html(p Page) string {
 	label := Accent.Span(t.prefix())
 	if t.key == "" {
 		label = Dim.Span(comma(t.index) + ": ")
@@ -222,19 +228,25 @@ func (t twig) html(p Page, open bool) string {
 	case branch:
 		return v.labelled(p, label)
 	case tensorView:
-		return v.folded(p, label, open)
+		return v.labelled(p, label)
 	case tensorBrief:
-		return v.folded(p, label, false)
+		if v.t.Len() > fewElements {
+			return "<div>" + label + v.headingHTML(p) + "</div>"
+		}
+		return v.labelled(p, label)
 	case Code:
 		return "<div>" + label + Normal.Span(shorten(string(v), p.Budget/5)) + "</div>"
 	}
+	if _, isImage := t.view.(Image); isImage {
+		return "<div>" + label + t.view.HTML(p) + "</div>"
+	}
 	if markup := t.view.HTML(p); len(markup) <= p.Budget {
-		return fold(label, markup, open)
+		return under(label, markup)
 	}
 	return "<div>" + label + Dim.Span("too large to show here; use display()") + "</div>"
 }
 
-// tensorBrief is a tensor among many: in text, its values only if they are few.
+// tensorBrief is a tensor among many, which shows its values only if they are few.
 type tensorBrief struct {
 	tensorView
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -24,7 +23,7 @@ model/encoder/attention/MatMul  1.23 ms ███████▌    2.5 MB    0
 
 func TestTerminalTableWrapsPhrasesButNoNameOrShape(t *testing.T) {
 	table := render.Table{Rows: [][]any{{"serving_default/inputs_1:0", "float32[?, 224, 224, 3]", "a remark of several more words"}}}
-	wantText(t, show(t, table, cell.Format{Width: 60, Terminal: true}).Text, `
+	wantText(t, show(t, table, render.Format{Width: 60, Terminal: true}).Text, `
 serving_default/inputs_1:0  float32[?, 224, 224, 3]  a remark of
                                                      several more
                                                      words`)
@@ -41,7 +40,7 @@ func longTable(rows int) render.Table {
 func TestLongTableKeepsItsBadRows(t *testing.T) {
 	table := longTable(5000)
 	table.Rows[2345][1] = render.Bad("nan")
-	display := show(t, table, cell.Format{Rich: true})
+	display := show(t, table, render.Format{Rich: true})
 	for _, form := range []string{check(t, table, 100), string(display.Rich["text/html"])} {
 		for _, want := range []string{"row0", "row2345", "row4999", "more rows"} {
 			if !strings.Contains(form, want) {
@@ -92,7 +91,7 @@ func TestProgress(t *testing.T) {
 	if drawings != 150 {
 		t.Errorf("%d drawings in 15 s", drawings)
 	}
-	terminal := cell.Format{Width: 80, Terminal: true}
+	terminal := render.Format{Width: 80, Terminal: true}
 	wantText(t, show(t, meter.Progress, terminal).Text, "training  ━━━━━━━━━━━━────  1,500/2,000  loss 0.25  0:05 left  99.3/s")
 	meter.Stop(now)
 	wantText(t, check(t, meter.Progress, 80), "training  1,500/2,000  loss 0.25  stopped after 20 s  75/s")

@@ -17,7 +17,8 @@ type Summary struct {
 	// These cover the finite elements and are NaN if there is none. Std is the
 	// population's deviation, as reduce_std gives.
 	Min, Max, Mean, Std float64
-	least, most         any // see Ends
+	least, most         any       // see Ends
+	blocks              []Summary // see FaultsBetween
 }
 
 // Applies reports whether tensors of a dtype hold numbers to summarise.
@@ -38,7 +39,7 @@ func ofBlocks(ctx context.Context, n int, summarise func(block, start, end int) 
 	parts := make([]Summary, blocks(n))
 	err := eachBlock(ctx, n, func(block, start, end int) { parts[block] = summarise(block, start, end) })
 	nan := math.NaN()
-	total := Summary{Min: nan, Max: nan, Mean: nan, Std: nan}
+	total := Summary{Min: nan, Max: nan, Mean: nan, Std: nan, blocks: parts}
 	for _, part := range parts {
 		total.merge(part)
 	}

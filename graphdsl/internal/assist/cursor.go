@@ -184,9 +184,8 @@ func Inspect(st *lib.State, code string, cursor int, format cell.Format) (shown 
 			v, written, _ = t.openCall(next)
 		}
 		if found || v != nil {
-			var err error
-			shown, err = render.Show(context.Background(), documentation(written, v), format)
-			found = err == nil
+			page, err := render.Show(context.Background(), documentation(written, v), render.Format(format))
+			shown, found = cell.Display{Text: page.Text, Rich: page.Rich}, err == nil
 		}
 	})
 	return shown, found

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
@@ -50,12 +51,8 @@ func help(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	shown, err := render.Show(c.Ctx, view, c.Out.Format())
-	if err == nil {
-		c.Out.Show(shown)
-	}
 	c.LeaveOutOfScript()
-	return nil, err
+	return nil, lib.Show(c.Ctx, c.Out, view, cell.Display{})
 }
 
 func helpOn(c lib.Call, topic lib.Value) (render.View, error) {

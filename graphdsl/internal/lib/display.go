@@ -1,10 +1,29 @@
 package lib
 
 import (
+	"context"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/tensor"
 )
+
+// Show puts a view on a front end, and then any pictures inside it. Of how, only the ID and the marks count.
+func Show(ctx context.Context, out cell.Output, view render.View, how cell.Display) error {
+	shown, err := render.Show(ctx, view, render.Format(out.Format()))
+	if err != nil {
+		return err
+	}
+	how.Text, how.Rich, how.ImageWidth = shown.Text, shown.Rich, shown.ImageWidth
+	out.Show(how)
+	for _, image := range shown.Below {
+		if err := Show(ctx, out, image, cell.Display{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // viewer is a value that shows as more than its repr.
 type viewer interface {

@@ -61,28 +61,19 @@ const screenDPI = 96
 // Lines implements render.View.
 func (pic Picture) Lines(p render.Page) []string { return pic.lines(p) }
 
-// HTML implements render.View. The drawing goes in an img, which untrusted notebooks keep.
-func (pic Picture) HTML(p render.Page) string {
-	d, err := pic.compose(p.Context())
-	if p.Fail(err); err != nil {
-		return ""
-	}
-	return pic.embed(d, notebookTheme)
-}
+// HTML implements render.View.
+func (pic Picture) HTML(p render.Page) string { return p.ShowBelow(pic, pic.String()) }
 
-func (pic Picture) embed(d drawing, t theme) string {
-	return render.ImageHTML("image/svg+xml", svg(d, t), int(d.size().X.Dots(screenDPI)), pic.String())
-}
-
-// PNG implements render.Bitmap.
-func (pic Picture) PNG(p render.Page) []byte {
+// Files implements render.Image.
+func (pic Picture) Files(p render.Page) (files map[string][]byte, width int) {
 	var encoded bytes.Buffer
 	d, err := pic.compose(p.Context())
 	if err == nil {
-		err = writePNG(p.Context(), &encoded, d, notebookTheme, screenDPI)
+		err = writePNG(p.Context(), &encoded, d, notebookTheme, 2*screenDPI)
+		width = int(d.size().X.Dots(screenDPI))
 	}
 	p.Fail(err)
-	return encoded.Bytes()
+	return map[string][]byte{"image/png": encoded.Bytes()}, width
 }
 
 // WritePicture writes a file of the kind that an extension names.
@@ -96,7 +87,7 @@ func (pic Picture) WritePicture(ctx context.Context, w io.Writer, extension stri
 		_, err = w.Write(svg(d, fileTheme))
 	case ".html":
 		_, err = fmt.Fprintf(w, "<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>%s</title>\n%s\n",
-			render.Normal.Span(pic.String()), pic.embed(d, fileTheme))
+			render.Normal.Span(pic.String()), svg(d, fileTheme))
 	case ".png":
 		err = writePNG(ctx, w, d, fileTheme, 2*screenDPI)
 	default:

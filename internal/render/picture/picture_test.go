@@ -16,7 +16,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/render/fold"
 	"github.com/tfrepl/tfrepl/internal/render/picture"
@@ -37,7 +36,7 @@ func must[S picture.Subject](subject S, err error) S {
 	return subject
 }
 
-func show(t testing.TB, subject picture.Subject, format cell.Format) cell.Display {
+func show(t testing.TB, subject picture.Subject, format render.Format) render.Display {
 	t.Helper()
 	display, err := render.Show(t.Context(), picture.Picture{Subject: subject}, format)
 	if err != nil {
@@ -48,7 +47,7 @@ func show(t testing.TB, subject picture.Subject, format cell.Format) cell.Displa
 
 func sketch(t *testing.T, subject picture.Subject, width int) string {
 	t.Helper()
-	return show(t, subject, cell.Format{Width: width, Terminal: true}).Text
+	return show(t, subject, render.Format{Width: width, Terminal: true}).Text
 }
 
 func wantSketch(t *testing.T, subject picture.Subject, width int, want string) {
@@ -194,13 +193,13 @@ dog ┤  7  41
 func TestPlainFormDescribes(t *testing.T) {
 	chart := must(picture.Plot(t.Context(), picture.Frame{Title: "loss"}, ys(3, nan, 1)))
 	want := "plot: loss\n  series  values      min  max  mean  NaN or Inf\n  0       float64[3]    1    3     2  1"
-	if got := show(t, chart, cell.Format{}).Text; got != want {
+	if got := show(t, chart, render.Format{}).Text; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 
 func TestUsersTextStaysText(t *testing.T) {
-	const name, shown = "<b>&\x1b\uffff", "<b>&\\x1b\ufffd"
+	const name, shown = "<b>&\x1b\uffff", `<b>&\x1b\uffff`
 	ctx, frame := t.Context(), picture.Frame{Title: name, X: picture.Axis{Label: name}, Y: picture.Axis{Label: name}}
 	one, named := tensor.Of(tensor.Shape{1, 1}, []float64{1}), fitData
 	named.Rows, named.Columns = []string{name}, []string{name}
@@ -213,7 +212,7 @@ func TestUsersTextStaysText(t *testing.T) {
 		if got := len(slices.DeleteFunc(words(t, subject), func(word string) bool { return word != shown })); got != want {
 			t.Errorf("%v shows the name %d times, not %d", subject, got, want)
 		}
-		if text := sketch(t, subject, 80) + show(t, subject, cell.Format{}).Text; text != termtext.Escape(text) {
+		if text := sketch(t, subject, 80) + show(t, subject, render.Format{}).Text; text != termtext.Escape(text) {
 			t.Errorf("%q", text)
 		}
 		if page := saved(t, subject, ".html").String(); strings.Contains(page, "<b>") {
@@ -268,7 +267,7 @@ func TestAnyDataCanBeDrawn(t *testing.T) {
 		if slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return render.Width(line) > width }) {
 			t.Fatalf("wider than %d:\n%s", width, text)
 		}
-		if display := show(t, subject, cell.Format{Color: true, Terminal: true, Rich: true}); len(display.Rich) == 0 {
+		if display := show(t, subject, render.Format{Color: true, Terminal: true, Rich: true}); len(display.Rich) == 0 {
 			t.Fatalf("%v has no rich form", subject)
 		}
 	}
@@ -278,7 +277,7 @@ func TestInterruptSpoilsNoChart(t *testing.T) {
 	chart := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2, 3)))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := render.Show(ctx, picture.Picture{Subject: chart}, cell.Format{Terminal: true, Rich: true}); !errors.Is(err, context.Canceled) {
+	if _, err := render.Show(ctx, picture.Picture{Subject: chart}, render.Format{Terminal: true, Rich: true}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	if again := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2, 3))); sketch(t, chart, 80) != sketch(t, again, 80) {
@@ -311,7 +310,7 @@ func BenchmarkNoisyLine(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
-				show(b, must(picture.Plot(b.Context(), picture.Frame{}, ys(values...))), cell.Format{Rich: true})
+				show(b, must(picture.Plot(b.Context(), picture.Frame{}, ys(values...))), render.Format{Rich: true})
 			}
 		})
 	}

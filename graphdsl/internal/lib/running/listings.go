@@ -7,6 +7,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/internal/version"
@@ -15,7 +16,7 @@ import (
 
 var listingBuiltins = lib.Group("running", []lib.Builtin{{
 	Name: "devices", Fn: listDevices,
-	Doc:     "The devices that ops can run on, each with .name, .type and .memory_bytes.",
+	Doc:     "The devices that ops can run on, each with .name, .type and .memory_bytes, which is None for another machine's CPU.",
 	Example: "devices()[0].type",
 }, {
 	Name: "vars", Fn: listVars,
@@ -39,12 +40,26 @@ func listDevices(c lib.Call) (lib.Value, error) {
 	devices, err := s.Devices(c.Ctx)
 	list, table := interp.NewList(), render.Table{Columns: []string{"name", "type", "memory"}}
 	for _, d := range devices {
+		var bytes lib.Value
+		var shown any = render.Faint("unknown")
+		if size, known := deviceMemory(d); known {
+			bytes, shown = int(size), render.Bytes(size)
+		}
 		list.Items = append(list.Items, &interp.Record{Type: "device", Fields: interp.Fields{
-			{Name: "name", Value: d.Name}, {Name: "type", Value: d.Type}, {Name: "memory_bytes", Value: int(d.MemoryBytes)},
+			{Name: "name", Value: d.Name}, {Name: "type", Value: d.Type}, {Name: "memory_bytes", Value: bytes},
 		}})
-		table.Rows = append(table.Rows, []any{render.Code(d.Name), d.Type, render.Bytes(d.MemoryBytes)})
+		table.Rows = append(table.Rows, []any{render.Code(d.Name), d.Type, shown})
 	}
 	return &lib.Table{Kind: "device list", Contents: list, Shown: table}, err
+}
+
+// deviceMemory does not believe TensorFlow about a CPU, which it gives 256 MiB on any machine.
+func deviceMemory(d session.Device) (bytes int64, known bool) {
+	if d.Type != "CPU" {
+		return d.MemoryBytes, true
+	}
+	total, err := memory.Total()
+	return total, err == nil && strings.HasPrefix(d.Name, "/job:localhost/")
 }
 
 func listVars(c lib.Call) (lib.Value, error) {

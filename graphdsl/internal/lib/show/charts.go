@@ -8,7 +8,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/render/picture"
-	"github.com/tfrepl/tfrepl/internal/render/stats"
+	"github.com/tfrepl/tfrepl/internal/stats"
 )
 
 const (

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/render"
@@ -68,10 +69,7 @@ func (p *progressValue) Each(c *interp.Call, yield func(lib.Value) error) error 
 	draw := func() {
 		meter.Notes = p.notes()
 		// The last drawing may follow an interrupt.
-		if shown, err := render.Show(context.WithoutCancel(c.Ctx), meter.Progress, c.Out.Format()); err == nil {
-			shown.ID, shown.Final = id, meter.Over
-			c.Out.Show(shown)
-		}
+		_ = lib.Show(context.WithoutCancel(c.Ctx), c.Out, meter.Progress, cell.Display{ID: id, Final: meter.Over})
 	}
 	draw()
 	err := c.Each(p.items, func(item lib.Value) error {

@@ -1,9 +1,9 @@
 package show
 
 import (
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
 )
 
 var displayBuiltins = lib.Group("showing", []lib.Builtin{{
@@ -14,11 +14,9 @@ var displayBuiltins = lib.Group("showing", []lib.Builtin{{
 
 func displayBuiltin(c lib.Call) (lib.Value, error) {
 	for _, v := range c.Args[0].(interp.Tuple) {
-		shown, err := render.Show(c.Ctx, lib.ViewOf(v), c.Out.Format())
-		if err != nil {
+		if err := lib.Show(c.Ctx, c.Out, lib.ViewOf(v), cell.Display{}); err != nil {
 			return nil, err
 		}
-		c.Out.Show(shown)
 	}
 	return nil, nil
 }

@@ -1,0 +1,91 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/tfrepl/tfrepl/internal/termtext"
+)
+
+// Width is how many columns text without colours takes.
+func Width(text string) int { return narrow.StringWidth(text) }
+
+// narrow measures alike in every locale, as terminals draw box and block characters.
+var narrow = &runewidth.Condition{StrictEmojiNeutral: true}
+
+// The last two are not allowed in XML.
+var unfitForALine = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
+
+// Label makes a user's text safe as part of one line, and cuts its middle to fit a width.
+func Label(text string, width int) string {
+	const mostBytesPerColumn = 8
+	if reach := mostBytesPerColumn * width; len(text) > 2*reach {
+		text = strings.ToValidUTF8(text[:reach]+text[len(text)-reach:], "")
+	}
+	text = unfitForALine.Replace(termtext.Escape(text))
+	excess := Width(text) - width
+	if excess <= 0 {
+		return text
+	}
+	head := narrow.Truncate(text, width/3, "")
+	return head + narrow.TruncateLeft(text, Width(head)+excess+len(ellipsis), ellipsis)
+}
+
+// Labels is [Label] for texts that are shown together. Those that differ never look alike:
+// they keep the place where they differ, and failing that they are numbered.
+func Labels(texts []string, width int) []string {
+	labels := make([]string, len(texts))
+	for i, text := range texts {
+		labels[i] = Label(text, width)
+	}
+	for _, alike := range lookalikes(labels, texts) {
+		slices.SortFunc(alike, func(a, b int) int { return strings.Compare(texts[a], texts[b]) })
+		shared := sharedPrefix(texts[alike[0]], texts[alike[len(alike)-1]])
+		for _, i := range alike {
+			labels[i] = labelAround(texts[i], shared, width)
+		}
+	}
+	for _, alike := range lookalikes(labels, texts) {
+		for _, i := range alike {
+			number := fmt.Sprint("#", slices.Index(texts, texts[i]))
+			labels[i] = Label(labels[i], max(width-len(number), len(ellipsis))) + number
+		}
+	}
+	return labels
+}
+
+// lookalikes gives each set of indices at which looks are equal, but values are not.
+func lookalikes[T comparable](looks []string, values []T) (sets [][]int) {
+	byLook := make(map[string][]int, len(looks))
+	for i, look := range looks {
+		byLook[look] = append(byLook[look], i)
+	}
+	for _, set := range byLook {
+		if slices.ContainsFunc(set[1:], func(i int) bool { return values[i] != values[set[0]] }) {
+			sets = append(sets, set)
+		}
+	}
+	return sets
+}
+
+func sharedPrefix(a, b string) (length int) {
+	for length < min(len(a), len(b)) && a[length] == b[length] {
+		length++
+	}
+	return length
+}
+
+// labelAround keeps the start of a text, and the part from just before a byte offset.
+func labelAround(text string, offset, width int) string {
+	const whole = 1000
+	offset = max(offset-width/4, 0)
+	for offset > 0 && !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	head := narrow.Truncate(Label(text[:offset], whole), width/5, "") + ellipsis
+	return narrow.Truncate(head+Label(text[offset:], whole), width, ellipsis)
+}
