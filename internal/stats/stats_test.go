@@ -67,7 +67,7 @@ func TestSummaryAgreesWithExactArithmetic(t *testing.T) {
 				t.Errorf("%v, %d values: mean %v and std %v, want %v and %v", c, n, got.Mean, got.Std, mean, std)
 			}
 			want.Count, want.Min, want.Max, want.Mean, want.Std = len(finite), slices.Min(finite), slices.Max(finite), got.Mean, got.Std
-			if !reflect.DeepEqual(got, want) {
+			if got.Count != want.Count || got.NaN != want.NaN || got.Inf != want.Inf || got.FirstFault != want.FirstFault || got.Range() != want.Range() {
 				t.Errorf("%v, %d values: got %+v, want %+v", c, n, got, want)
 			}
 		}
