@@ -38,6 +38,9 @@ func New(options Options) *Engine {
 		SessionOptions: session.Options{Target: options.Target, Threads: options.Threads, JIT: options.JIT},
 	}
 	st.Values["args"], st.Values["raw_ops"] = interp.ListOf(options.Args), ops.RawOps(st)
+	if options.Interactive {
+		st.Values["Out"] = &st.Results
+	}
 	st.Thread = interp.NewThread(host{st})
 	return &Engine{st}
 }
@@ -55,7 +58,10 @@ func (e *Engine) Close() error { return e.state.Close() }
 func (e *Engine) Eval(ctx context.Context, source cell.Source, out cell.Output) error {
 	return e.evaluate(ctx, out, func() error {
 		e.state.History.Begin()
-		err := e.state.Thread.Exec(&syntax.File{Source: source}, true)
+		program, err := e.prepare(&source)
+		if err == nil {
+			err = e.state.Thread.ExecProgram(program, true)
+		}
 		if err == nil && e.state.Interactive {
 			e.state.History.Record(source.Code)
 		}

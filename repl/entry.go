@@ -62,7 +62,7 @@ func (p *prompt) evaluate(ctx context.Context, source cell.Source) error {
 		capi.FlushLogs()
 		result <- err
 	}()
-	ended, err := await(ctx, result)
+	ended, err := await(ctx, p.engine, result, p.interrupts)
 	out.detach()
 	p.clearControlC(ctx)
 	if !ended && errors.Is(context.Cause(ctx), errControlC) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -44,6 +45,24 @@ func leaveAnEntryStuck(t *testing.T) (s *terminal, release func()) {
 	s.awaitText("cannot be stopped")
 	s.awaitEnd("In [2]:")
 	return s, release
+}
+
+func TestFinallyHasTimeAfterControlC(t *testing.T) {
+	s := start(t, tfrepl(t, "-e", `try:
+    print("training")
+    while True: pass
+except: print("caught")
+finally:
+    start = time()
+    while time() < start + 0.3: pass
+    print("saved", run(const 2 * 3))`))
+	s.awaitEnd("training")
+	s.send(ctrlC)
+	s.awaitText("saved 6")
+	<-s.exited
+	if status := s.command.ProcessState.ExitCode(); status != 130 || strings.Contains(s.screen(), "caught") {
+		t.Errorf("status %d, with the screen\n%s", status, s.screen())
+	}
 }
 
 func TestControlCKeepsState(t *testing.T) {

@@ -18,10 +18,11 @@ import (
 	"github.com/tfrepl/tfrepl/repl/history"
 )
 
-// Engine is a [cell.Engine] that can load TensorFlow ahead of need.
+// Engine is a [cell.Engine] with what a terminal needs besides.
 type Engine interface {
 	cell.Engine
-	Preload()
+	Preload()          // starts to load TensorFlow
+	WillCleanUp() bool // the running code has a finally block to run
 }
 
 // reader is an [editor.Editor] or an [editor.Plain].
@@ -31,7 +32,7 @@ type reader interface {
 }
 
 type prompt struct {
-	engine     cell.Engine
+	engine     Engine
 	console    *Console
 	reader     reader
 	history    *history.History // nil if no one is typing
@@ -71,7 +72,7 @@ func RunPrompt(ctx context.Context, engine Engine, script *cell.Source) error {
 			return nil
 		}
 		p.remember(code)
-		exit, err := p.run(ctx, cell.Source{Name: fmt.Sprintf("In[%d]", number), Code: code})
+		exit, err := p.run(ctx, cell.Source{Name: fmt.Sprintf("In[%d]", number), Code: code, Entry: number})
 		if err != nil {
 			return err
 		}

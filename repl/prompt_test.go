@@ -52,6 +52,31 @@ func TestCompletionAndSignatures(t *testing.T) {
 	s.awaitEnd("In [2]: input_b + reduce_sum(input_b)")
 }
 
+func TestATranscriptCanBeTypedBack(t *testing.T) {
+	s := openPrompt(t, "TERM=dumb")
+	s.enter(">>> def f():\r...     return 42\r...\rIn [7]: f()", "In [3]:")
+	s.awaitText("42\nIn [3]:")
+}
+
+func TestShiftTabExplains(t *testing.T) {
+	s := openPrompt(t)
+	s.send("1 + len\x1b[Z")
+	s.awaitText("The number of items")
+	s.send(" ")
+	s.awaitEnd("In [1]: 1 + len")
+}
+
+func TestAnEntryCanBeEditedOutside(t *testing.T) {
+	const editKeys = "\x18\x05"
+	s := openPrompt(t, `VISUAL=edit() { ! grep -q fail "$1" && echo "* 7)" >>"$1"; }; edit`)
+	s.send("(6" + editKeys)
+	s.awaitEnd("In [1]: (6", "   ...: * 7)")
+	s.enter("", "In [2]:")
+	s.expectRow("42")
+	s.send("fail" + editKeys)
+	s.awaitText("In [2]: fail\nedit()")
+}
+
 var colorSequence = regexp.MustCompile(`\x1b\[[\d;]*m`)
 
 func TestColour(t *testing.T) {
@@ -202,10 +227,10 @@ func TestTheTourFitsOneScreen(t *testing.T) {
 
 func TestAScriptAndThenThePrompt(t *testing.T) {
 	command := tfrepl(t, "-i", "first.tfs", "forty")
-	writeFile(t, command, "first.tfs", "a = args[0] + '-two'\nmissing\n")
+	writeFile(t, command, "first.tfs", "a = args[0] + '-two'\nassert False\n")
 	s := start(t, command)
 	s.awaitEnd("In [1]:")
-	s.awaitText("first.tfs:2:1: ")
+	s.awaitText("first.tfs:2:8: ")
 	s.send("print(a)\r")
 	s.awaitEnd("forty-two", "In [2]:")
 }

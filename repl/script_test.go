@@ -83,7 +83,7 @@ func TestAnErrorComesAfterAllOutput(t *testing.T) {
 	for i := range 5000 {
 		fmt.Fprintln(&want, i)
 	}
-	output, _ := tfrepl(t, "-e", "for i in range(5000): print(i)\nmissing").CombinedOutput()
+	output, _ := tfrepl(t, "-e", "for i in range(5000): print(i)\nint([])").CombinedOutput()
 	if !strings.HasPrefix(string(output), want.String()+"<eval>:2:1: ") {
 		t.Errorf("the output ends in %q", output[max(len(output)-200, 0):])
 	}

@@ -38,6 +38,6 @@ func readScript(file io.Reader, source cell.Source) (cell.Source, error) {
 	if size > cell.MostScriptBytes {
 		err = fmt.Errorf("%s is too long: a script has at most %d MiB", source.Name, cell.MostScriptBytes>>20)
 	}
-	source.Code = code.String()
+	source.Code, source.Script = code.String(), true
 	return source, err
 }

@@ -51,6 +51,7 @@ Exit status: 0 success, 1 an error or failed check, 2 wrong usage, 130 interrupt
 	root.AddCommand(
 		newTestCommand(),
 		newTestFileCommand(),
+		newCheckCommand(),
 		newShowCommand(),
 		newDiffCommand(),
 		newSetupCommand(),
@@ -93,7 +94,7 @@ func (f *rootFlags) run(command *cobra.Command, args []string) error {
 
 func (f *rootFlags) read(command *cobra.Command, path string) (cell.Source, error) {
 	if f.code != nil {
-		return cell.Source{Name: "<eval>", Code: strings.Join(f.code, "\n")}, nil
+		return cell.Source{Name: "<eval>", Code: strings.Join(f.code, "\n"), Script: true}, nil
 	}
 	source, err := repl.ReadScript(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -5,6 +5,7 @@ package cell
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // Engine evaluates cells on state that lasts between them.
@@ -31,11 +32,17 @@ type Engine interface {
 // MostScriptBytes is far above any script, and keeps a model or an endless stream from being read as one.
 const MostScriptBytes = 256 << 20
 
+// CleanUpTime is how long finally blocks may run, in all, after an interrupt.
+const CleanUpTime = 30 * time.Second
+
 // Source is the text of a cell or script.
 type Source struct {
 	Name string // for errors: a path, or a label such as "In[3]"
 	Code string
 	File bool // Name is a path, from which include finds other files
+
+	Script bool // a whole program: undefined names and wrong calls of builtins stop it before it starts
+	Entry  int  // the number of an entry at the prompt, under which Out keeps its result
 }
 
 // Output receives what a cell shows, on the goroutine that called Eval.

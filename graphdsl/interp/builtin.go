@@ -89,6 +89,14 @@ func (t *Thread) Keywords(function Value) (names []string) {
 	return names
 }
 
+// Positional lists the parameters of a function that can be given by position.
+func (t *Thread) Positional(function Value) []string {
+	if s := t.signatureOf(function); s != nil {
+		return slices.Clone(s.names[:s.positional])
+	}
+	return nil
+}
+
 func (t *Thread) signatureOf(function Value) *signature {
 	if fn, ok := function.(*Function); ok {
 		return fn.signature

@@ -3,6 +3,7 @@ package interp
 import (
 	"strings"
 
+	"github.com/tfrepl/tfrepl/graphdsl/resolve"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
@@ -18,6 +19,7 @@ type functionCode struct {
 	Name   string
 	Params string // as written
 	Doc    string
+	Source string
 	Pos    syntax.Pos
 
 	body      stmt
@@ -33,15 +35,23 @@ func (*Function) TypeName() string { return "function" }
 // against MaxCallDepth. Together they keep Go's stack well under its limit.
 const closuresPerCall = 100
 
-func (c *compiler) function(e *syntax.Function) expr {
-	code := &functionCode{Name: e.Name, Pos: c.pos(e.Start), Doc: docstring(e.Body[0])}
+func (c *compiler) heading(e *syntax.Function) *functionCode {
+	code := &functionCode{Name: e.Name, Pos: c.pos(e.Start), Doc: docstring(e.Body[0]), Source: c.text(e)}
 	written := make([]string, len(e.Params))
 	for i, param := range e.Params {
 		written[i] = c.text(param)
 	}
 	code.Params = strings.Join(written, ", ")
-	makeSignature := c.signature(e.Params)
+	return code
+}
 
+// Outline gives a function as help and completion see it, without evaluating its defaults. It cannot be called.
+func Outline(program *resolve.Program, e *syntax.Function) *Function {
+	return &Function{functionCode: (&compiler{program: program}).heading(e), signature: newSignature(e.Params)}
+}
+
+func (c *compiler) function(e *syntax.Function) expr {
+	code, makeSignature := c.heading(e), c.signature(e.Params)
 	scope := c.program.Scopes[e]
 	inner := &compiler{thread: c.thread, program: c.program, scope: scope}
 	code.body = inner.block(e.Body)

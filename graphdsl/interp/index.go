@@ -25,6 +25,9 @@ func (t *Thread) index(at *site, x, key Value) (Value, error) {
 	return v, c.fail(err)
 }
 
+// Item gives x[key] from outside any code.
+func (t *Thread) Item(x, key Value) (Value, error) { return t.call(new(site), x, key).Item(x, key) }
+
 // Item gives x[key]. Messages speak of x as Args[0].
 func (c *Call) Item(x, key Value) (Value, error) {
 	switch container := x.(type) {

@@ -30,7 +30,7 @@ func (h *bareHost) expect(t *testing.T, code, want string) {
 
 func TestMistakes(t *testing.T) {
 	const mark = "  # error: "
-	for _, chunk := range readCases(t, "testdata/mistakes.tfs", "\n---\n") {
+	for _, chunk := range readCases(t, "testdata/mistakes.txt", "\n---\n") {
 		before, after, _ := strings.Cut(chunk, mark)
 		texts, rest, _ := strings.Cut(after, "\n")
 		t.Run(texts, func(t *testing.T) {

@@ -20,29 +20,41 @@ type signature struct {
 	rest, named int     // the index of *rest and **named, or -1
 }
 
-// signature compiles a parameter list. Defaults are evaluated where the function is defined.
-func (c *compiler) signature(params []syntax.Param) func(*frame) (*signature, error) {
-	template := signature{rest: -1, named: -1}
-	var defaults []expr
+// newSignature leaves the defaults out.
+func newSignature(params []syntax.Param) *signature {
+	s := &signature{rest: -1, named: -1}
 	for i, param := range params {
 		switch {
 		case param.Name == "":
 			continue
 		case param.Stars == 1:
-			template.rest = len(template.names)
+			s.rest = len(s.names)
 		case param.Stars == 2:
-			template.named = len(template.names)
-		case template.positional == i:
-			template.positional++
+			s.named = len(s.names)
+		case s.positional == i:
+			s.positional++
 		}
-		value := constant(unbound{})
+		s.names, s.defaults = append(s.names, param.Name), append(s.defaults, unbound{})
+	}
+	return s
+}
+
+// signature compiles a parameter list. Defaults are evaluated where the function is defined.
+func (c *compiler) signature(params []syntax.Param) func(*frame) (*signature, error) {
+	template := newSignature(params)
+	var defaults []expr
+	for _, param := range params {
 		if param.Default != nil {
-			value = c.expr(param.Default)
+			defaults = append(defaults, c.expr(param.Default))
+		} else if param.Name != "" {
+			defaults = append(defaults, constant(unbound{}))
 		}
-		template.names, defaults = append(template.names, param.Name), append(defaults, value)
+	}
+	if !slices.ContainsFunc(params, func(param syntax.Param) bool { return param.Default != nil }) {
+		return func(*frame) (*signature, error) { return template, nil }
 	}
 	return func(f *frame) (_ *signature, err error) {
-		s := template
+		s := *template
 		s.defaults = make([]Value, len(defaults))
 		for i, value := range defaults {
 			if s.defaults[i], err = value(f); err != nil {

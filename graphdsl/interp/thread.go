@@ -42,7 +42,8 @@ type Thread struct {
 	globals     map[string]*Global
 	bindings    int // counts the globals ever bound, to order them
 	watchdog    watchdog
-	cleaningUp  atomic.Pointer[time.Time] // until when finally blocks may run, after an interrupt
+	cleanUps    atomic.Int32 // the try statements under way that have a finally
+	cleanUpBy   time.Time    // when those must have ended, after an interrupt
 	depth       int
 	current     *site // the latest builtin or operator, to place a panic
 	text        textCache
@@ -136,7 +137,7 @@ func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (e
 			err = t.internalError(fault)
 		}
 		stop()
-		t.cleaningUp.Store(nil)
+		t.cleanUpBy = time.Time{}
 		t.Ctx, t.Out, t.depth, t.current, t.text = context.Background(), nil, 0, nil, textCache{}
 		t.spareFrames, t.spareCalls = nil, nil
 		if exit, ok := errors.AsType[*cell.Exit](err); ok {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
@@ -52,8 +53,11 @@ func (t *Thread) stopped(err error) bool {
 
 func finally(body, cleanUp stmt) stmt {
 	return func(f *frame) error {
+		t := f.thread
+		t.cleanUps.Add(1)
+		defer t.cleanUps.Add(-1)
 		err := body(f)
-		if t := f.thread; t.stopped(err) {
+		if t.stopped(err) {
 			defer t.postponeInterrupt()()
 			// Neither a jump nor a failure may take the place of an interrupt or an exit.
 			if failure := cleanUp(f); failure != nil && !isJump(failure) {
@@ -71,17 +75,16 @@ func finally(body, cleanUp stmt) stmt {
 	}
 }
 
-// CleanUpTime is how long the finally blocks may run, in all, after an interrupt.
-const CleanUpTime = 30 * time.Second
-
 // postponeInterrupt lets an interrupted thread go on, so that a finally block can save its work.
 func (t *Thread) postponeInterrupt() (resume func()) {
 	interrupted := t.Ctx
 	if interrupted.Err() == nil {
 		return func() {}
 	}
-	t.cleaningUp.CompareAndSwap(nil, new(time.Now().Add(CleanUpTime)))
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(interrupted), *t.cleaningUp.Load())
+	if t.cleanUpBy.IsZero() {
+		t.cleanUpBy = time.Now().Add(cell.CleanUpTime)
+	}
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(interrupted), t.cleanUpBy)
 	t.Ctx = ctx
 	return func() {
 		cancel()
@@ -90,9 +93,5 @@ func (t *Thread) postponeInterrupt() (resume func()) {
 	}
 }
 
-// CleaningUp reports whether an interrupted evaluation is still within the time for its finally blocks.
-// It may be called from any goroutine.
-func (t *Thread) CleaningUp() bool {
-	deadline := t.cleaningUp.Load()
-	return deadline != nil && time.Now().Before(*deadline)
-}
+// WillCleanUp reports whether a finally block is running or still to run. It may be called from any goroutine.
+func (t *Thread) WillCleanUp() bool { return t.cleanUps.Load() > 0 }

@@ -147,6 +147,7 @@ const indentStep = "    "
 // Completeness tells whether code can run as it stands and, if not, how to indent the next line.
 // An indented block stays open until a blank line ends it.
 func Completeness(code string) (status cell.Completeness, indent string) {
+	code = StripPrompts(code)
 	lastLine := code[strings.LastIndexAny(code, "\r\n")+1:]
 	p := newParser(&File{Source: cell.Source{Code: code}})
 	if p.program(); p.errors != nil && !p.errors[0].Incomplete {

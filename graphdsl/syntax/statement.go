@@ -198,6 +198,9 @@ func (p *parser) simpleLine() (line []Stmt) {
 	for more := true; more; more = p.accept(Semicolon) && !p.at(Newline) && !p.at(EOF) {
 		line = append(line, p.simpleStatement())
 	}
+	if last, ok := line[len(line)-1].(*ExprStmt); ok {
+		last.Quiet = p.last.Kind == Semicolon
+	}
 	p.endLine()
 	return line
 }
@@ -238,7 +241,8 @@ func (p *parser) simpleStatement() Stmt {
 		}
 		return &ScopeStmt{p.from(start), keyword, names}
 	case p.accept(Question):
-		return p.helpOn(start, p.expr())
+		source := p.accept(Question)
+		return p.helpOn(start, p.expr(), source)
 	}
 	p.refuseForeignStatement()
 	return p.assignment(start, p.exprList())
@@ -257,9 +261,14 @@ func (p *parser) assertion(start int) Stmt {
 	return s
 }
 
-func (p *parser) helpOn(start int, topic Expr) Stmt {
+// helpOn reads topic? and topic?? as calls of help.
+func (p *parser) helpOn(start int, topic Expr, source bool) Stmt {
 	span := p.from(start)
-	return &ExprStmt{span, &CallExpr{Span: span, Function: &Ident{span, "help"}, Args: []Expr{topic}}}
+	call := &CallExpr{Span: span, Function: &Ident{span, "help"}, Args: []Expr{topic}}
+	if source {
+		call.Keywords = []Keyword{{&Ident{span, "source"}, &Literal{span, true}}}
+	}
+	return &ExprStmt{Span: span, X: call}
 }
 
 // assignment reads the rest of a statement that starts with the expression first.
@@ -271,8 +280,7 @@ func (p *parser) assignment(start int, first Expr) Stmt {
 	}
 	switch {
 	case p.accept(Question):
-		p.accept(Question)
-		return p.helpOn(start, first)
+		return p.helpOn(start, first, p.accept(Question))
 	case p.at(OpAssign):
 		p.checkSingleTarget(first, "update")
 		token := p.advance()
@@ -280,7 +288,7 @@ func (p *parser) assignment(start int, first Expr) Stmt {
 		value := p.exprList()
 		return &UpdateStmt{p.from(start), Operator{op, token.Start}, first, value}
 	case !p.at(Assign):
-		return &ExprStmt{p.from(start), first}
+		return &ExprStmt{Span: p.from(start), X: first}
 	}
 	s := &AssignStmt{Value: first}
 	for p.accept(Assign) {

@@ -179,10 +179,11 @@ type (
 	// BadStmt is text that could not be read.
 	BadStmt struct{ Span }
 
-	// ExprStmt is an expression by itself.
+	// ExprStmt is an expression by itself. It is Quiet if a semicolon follows it at the end of its line.
 	ExprStmt struct {
 		Span
-		X Expr
+		X     Expr
+		Quiet bool
 	}
 
 	// AssignStmt is Targets[0] = Targets[1] = Value. A def is one too.

@@ -22,6 +22,7 @@ type Language interface {
 	IsComplete(code string) (status cell.Completeness, indent string)
 	Complete(code string, cursor int) cell.Completions
 	Signature(code string, cursor int) string
+	Inspect(code string, cursor int, format cell.Format) (cell.Display, bool)
 }
 
 // Prompt is what stands before the first line of an entry, and before the others.
@@ -124,6 +125,10 @@ func (e *Editor) edit(ctx context.Context, entry *entry, label Prompt, signals c
 		case suspend:
 			e.screen.finish(entry.transcript(label))
 			if err := e.suspend(signals); err != nil {
+				return err
+			}
+		case openEditor:
+			if err := e.editOutside(ctx, entry, signals); err != nil {
 				return err
 			}
 		case carryOn:

@@ -16,6 +16,7 @@ const (
 	leave
 	suspend
 	clearScreen
+	openEditor
 )
 
 // action sorts keys, for those whose effect depends on the key before.
@@ -30,6 +31,7 @@ const (
 	undoing
 	breakingLine
 	escaping
+	prefixing // Ctrl-X
 )
 
 // undoSteps is bounded because each step holds a copy of the whole entry.
@@ -47,10 +49,12 @@ type entry struct {
 	wantedColumn       int
 	ownIndents         bool // this burst of keys brings its own indentation
 
+	note   string // shown below the entry until the next key
 	menu   *menu
 	search *search
 	recall recall
 	past   []string // the history, read at most once unless a search starts
+	width  int      // of the screen, when it was last drawn
 	topRow int      // the first row shown of an entry taller than the screen
 }
 
@@ -63,11 +67,12 @@ var bindings = map[key]func(*entry){
 	alt(prompt.Enter):      ask(submit),
 	plain(prompt.ControlO): (*entry).breakLine,
 	plain(prompt.Tab):      (*entry).tab,
-	plain(prompt.BackTab):  (*entry).dedent,
+	plain(prompt.BackTab):  (*entry).backTab,
 	plain(prompt.ControlC): ask(discard),
 	plain(prompt.ControlD): (*entry).deleteOrLeave,
 	plain(prompt.ControlZ): ask(suspend),
 	plain(prompt.ControlL): ask(clearScreen),
+	plain(prompt.ControlX): func(e *entry) { e.action = prefixing },
 	plain(prompt.Escape):   func(e *entry) { e.action = escaping },
 
 	plain(prompt.Left):         move(text.left),
@@ -114,13 +119,15 @@ var bindings = map[key]func(*entry){
 
 func (e *entry) press(k key) {
 	before := e.text
-	e.request, e.lastAction, e.action = carryOn, e.action, other
+	e.request, e.lastAction, e.action, e.note = carryOn, e.action, other, ""
 	if e.lastAction == escaping && bindings[key{code: k.code, alt: true, text: k.text}] != nil {
 		k.alt = true // Escape and then a key, as in Emacs
 	}
 	switch {
 	case e.search != nil && e.pressInSearch(k):
 	case e.menu != nil && e.pressInMenu(k):
+	case e.lastAction == prefixing && k == plain(prompt.ControlE):
+		e.request = openEditor
 	case k.pasted:
 		e.paste(k.text)
 	case k.isText():

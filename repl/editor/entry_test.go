@@ -110,6 +110,9 @@ func TestKeys(t *testing.T) {
 		"common prefix":               {[]string{"zeb\t"}, "zebra_|"},
 		"menu choice":                 {[]string{"zeb\t\t\t\r"}, "zebra_two|"},
 		"menu narrows":                {[]string{"zeb\t", "t", "\t"}, "zebra_two|"},
+		"pasted transcript":           {[]string{pasted(">>> for i in y:\n...     f(i)\n...\n1\n...\n>>> z\n")}, "for i in y:\n    f(i)\n\nz\n|"},
+		"pasted entries":              {[]string{pasted("  In [3]: if a:\n     ...:     b\n  Out[3]: 1\n  In [4]: c")}, "if a:\n    b\nc|"},
+		"except dedents":              {[]string{"try:\r", "f()\r", "except:\r", "g()\r", "finally:"}, "try:\n    f()\nexcept:\n    g()\nfinally:|"},
 		"menu cancelled":              {[]string{"zeb\t\t", "\x1b"}, "zebra_|"},
 	} {
 		t.Run(name, func(t *testing.T) {

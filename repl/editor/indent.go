@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
 // enter runs a complete entry from its last line, and otherwise starts a new line.
@@ -84,9 +85,10 @@ func (e *entry) dedent() {
 	e.text = text{e.replaced(start, end.cursor, "").code, max(e.cursor-(end.cursor-start), min(e.cursor, start))}
 }
 
-// paste inserts text as it is, except that an entry made of it starts at the margin.
+// paste inserts text as it is, except that a transcript loses its prompts and output,
+// and an entry made of it starts at the margin.
 func (e *entry) paste(pasted string) {
-	if e.code == "" {
+	if pasted = syntax.StripPrompts(pasted); e.code == "" {
 		pasted = unindent(pasted)
 	}
 	e.insert(pasted)

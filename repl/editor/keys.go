@@ -79,7 +79,7 @@ func (d *decoder) nextPaste() (key, bool) {
 		return key{}, false
 	}
 	end := d.searched + found
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(validText(d.pending[len(pasteStart):end]))
+	text := plainLines(d.pending[len(pasteStart):end])
 	d.pending, d.searched = d.pending[end+len(pasteEnd):], 0
 	return key{code: prompt.NotDefined, text: text, pasted: true}, true
 }
@@ -140,3 +140,8 @@ func lookUp(sequence []byte) key {
 func isControl(b byte) bool { return b < ' ' || b == 0x7f }
 
 func validText(data []byte) string { return string(bytes.Runes(data)) }
+
+// plainLines is validText with every kind of line end made a newline.
+func plainLines(data []byte) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(validText(data))
+}

@@ -52,6 +52,7 @@ func (e *entry) frame(label Prompt, screen size) frame {
 	if screen.width < 2*len(label.First) {
 		label = Prompt{First: ">", Next: "."}
 	}
+	e.width = screen.width
 	pieces, cursorRow := e.wrap(label, screen.width)
 	column := len(pieces[cursorRow].label) + widthOf(e.code[pieces[cursorRow].start:e.cursor])
 	footer := e.footer(column, size{screen.width, screen.height - min(len(pieces), (screen.height+1)/2)})
@@ -80,6 +81,8 @@ func (e *entry) footer(column int, room size) []row {
 	switch {
 	case room.height == 0:
 		return nil
+	case e.note != "":
+		return noteRows(e.note, room)
 	case e.search != nil:
 		return []row{e.search.row(room.width)}
 	case e.menu != nil:
@@ -93,6 +96,18 @@ func (e *entry) footer(column int, room size) []row {
 	hint.padTo(min(column-e.column(), room.width-widthOf(signature)))
 	hint.addFitting(signature, faint, room.width)
 	return []row{hint}
+}
+
+func noteRows(note string, room size) []row {
+	lines := strings.Split(note, "\n")
+	if len(lines) > room.height {
+		lines = append(lines[:room.height-1], "...")
+	}
+	rows := make([]row, len(lines))
+	for i, line := range lines {
+		rows[i].addFitting(line, faint, room.width)
+	}
+	return rows
 }
 
 func (e *entry) paint(pieces []piece) []row {

@@ -41,6 +41,15 @@ func (e *entry) tab() {
 	e.menu = &menu{Completions: found, typed: e.text, selected: -1}
 }
 
+// backTab explains what the cursor is at or, in the margin, dedents.
+func (e *entry) backTab() {
+	if isBlank(e.lineBefore()) {
+		e.dedent()
+	} else if shown, found := e.Language.Inspect(e.code, e.cursor, cell.Format{Width: e.width}); found {
+		e.note = shown.Text
+	}
+}
+
 func commonPrefix(items []cell.Completion) string {
 	common := items[0].Text
 	for _, item := range items {

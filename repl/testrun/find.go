@@ -12,7 +12,10 @@ const Suffix = "_test.tfs"
 
 // Find lists the files among paths, and the test files under the folders among them, each
 // once. It passes over hidden folders, such as Jupyter's copies in .ipynb_checkpoints.
-func Find(paths []string) ([]string, error) {
+func Find(paths []string) ([]string, error) { return FindEnding(paths, Suffix) }
+
+// FindEnding is [Find] for the files whose names end in suffix.
+func FindEnding(paths []string, suffix string) ([]string, error) {
 	var files []string
 	seen := map[string]bool{}
 	add := func(path string) error {
@@ -28,7 +31,7 @@ func Find(paths []string) ([]string, error) {
 		switch {
 		case err != nil:
 		case info.IsDir():
-			err = search(root, add)
+			err = search(root, suffix, add)
 		default:
 			err = add(root)
 		}
@@ -39,7 +42,7 @@ func Find(paths []string) ([]string, error) {
 	return files, nil
 }
 
-func search(folder string, found func(path string) error) error {
+func search(folder, suffix string, found func(path string) error) error {
 	folder += string(filepath.Separator) // so that a link to a folder is followed
 	return filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		switch {
@@ -47,7 +50,7 @@ func search(folder string, found func(path string) error) error {
 			return err
 		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
-		case !strings.HasPrefix(entry.Name(), ".") && !entry.IsDir() && strings.HasSuffix(path, Suffix):
+		case !strings.HasPrefix(entry.Name(), ".") && !entry.IsDir() && strings.HasSuffix(path, suffix):
 			return found(path)
 		}
 		return nil

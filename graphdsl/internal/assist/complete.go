@@ -1,9 +1,6 @@
 package assist
 
 import (
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,7 +9,6 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/internal/termtext"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -180,72 +176,4 @@ func (t *typed) names(previous int) []string {
 		}
 	}
 	return names
-}
-
-// inString completes the text of the open string at token i, and gives the part of it that is replaced.
-func (t *typed) inString(i int, text string) (word string, items []cell.Completion) {
-	function, _, _ := t.openCall(i)
-	var owner lib.Value
-	switch {
-	case t.kind(i-1) == syntax.LBracket:
-		owner, _, _ = t.valueAt(i - 2)
-	case t.kind(i-1) == syntax.LParen && t.kind(i-3) == syntax.Dot: // d.get("key") or m.find("name")
-		owner, _, _ = t.valueAt(i - 4)
-	case t.kind(t.openBracket(i)) == syntax.LBrace && lib.InputsOf(function).Len() > 0:
-		owner = lib.InputsOf(function)
-	}
-	if keyed, ok := interp.As[interp.HasKeys](owner); ok {
-		return text, described(matching(text, keyed.Keys()), "node", nil)
-	} else if d, ok := contentsOf(owner).(*interp.Dict); ok {
-		return text, described(matching(text, stringKeys(d)), "key", func(key string) (lib.Value, bool) { return d.Get(key) })
-	}
-	switch keywords := t.state.Thread.Keywords(function); {
-	case interp.Same(function, t.state.Builtin("help")):
-		return text, described(matching(text, slices.Concat(t.names(-1), lib.Groups, []string{"builtins"})), "name", t.lookUp)
-	case t.text(i-2) != "trace" && (slices.Contains(keywords, "fetches") ||
-		interp.Same(function, t.state.Builtin("node")) || interp.Same(function, t.state.Builtin("has_node"))):
-		nodes := t.namedNodes()
-		return text, described(matching(text, slices.Collect(maps.Keys(nodes))), "node", func(name string) (lib.Value, bool) { return nodes[name], true })
-	}
-	return completePath(text)
-}
-
-func stringKeys(d *interp.Dict) (keys []string) {
-	for key := range d.All() {
-		if text, ok := key.(string); ok {
-			keys = append(keys, text)
-		}
-	}
-	return keys
-}
-
-func (t *typed) namedNodes() map[string]*session.Node {
-	nodes := map[string]*session.Node{}
-	if t.idle {
-		maps.Copy(nodes, t.state.Names.Pinned)
-		for g := range t.state.Thread.Globals() {
-			if n, ok := g.Value.(*session.Node); ok && g.Name != lib.LastResult {
-				nodes[g.Name] = n
-			}
-		}
-	}
-	return nodes
-}
-
-func completePath(text string) (word string, items []cell.Completion) {
-	dir, word := filepath.Split(text)
-	entries, _ := os.ReadDir(dir + ".")
-	var names []string
-	for _, entry := range entries {
-		if name := entry.Name(); name[0] != '.' || strings.HasPrefix(word, ".") {
-			names = append(names, name)
-		}
-	}
-	items = described(matching(word, names), "path", nil)
-	for i, item := range items {
-		if info, err := os.Stat(dir + item.Text); err == nil && info.IsDir() {
-			items[i].Text += "/"
-		}
-	}
-	return word, items
 }

@@ -94,7 +94,7 @@ func (t *typed) chain(i, links int) (v lib.Value, first int, ok bool) {
 	return nil, 0, false
 }
 
-// item indexes a host container by the literal that is written, whose last token is at i.
+// item indexes a host container, a model or Out by the literal that is written, whose last token is at i.
 func (t *typed) item(container lib.Value, written string, i int) (lib.Value, bool) {
 	container = contentsOf(container)
 	var key lib.Value
@@ -105,6 +105,9 @@ func (t *typed) item(container lib.Value, written string, i int) (lib.Value, boo
 	}
 	if d, ok := container.(*interp.Dict); ok && key != nil {
 		return d.Get(key)
+	} else if _, ok := interp.As[interp.HasKeys](container); ok || interp.Same(container, &t.state.Results) {
+		v, err := interp.NewThread(t.state.Thread.Host).Item(container, key) // the engine's thread is not ours to use
+		return v, err == nil
 	}
 	items, _ := interp.Items(container)
 	if n, ok := key.(int); ok && n >= -len(items) && n < len(items) {
@@ -120,17 +123,23 @@ func contentsOf(v lib.Value) lib.Value {
 	return v
 }
 
+// nesting is 1 for a bracket that opens, and -1 for one that closes.
+func nesting(kind syntax.Kind) int {
+	switch kind {
+	case syntax.LParen, syntax.LBracket, syntax.LBrace:
+		return 1
+	case syntax.RParen, syntax.RBracket, syntax.RBrace:
+		return -1
+	}
+	return 0
+}
+
 // openBracket finds the innermost bracket that is still open before token i, or -1.
 func (t *typed) openBracket(i int) int {
 	depth := 0
 	for i--; i >= 0; i-- {
-		switch t.kind(i) {
-		case syntax.RParen, syntax.RBracket, syntax.RBrace:
-			depth++
-		case syntax.LParen, syntax.LBracket, syntax.LBrace:
-			if depth--; depth < 0 {
-				return i
-			}
+		if depth += nesting(t.kind(i)); depth > 0 {
+			return i
 		}
 	}
 	return -1
@@ -163,15 +172,44 @@ func Signature(st *lib.State, code string, cursor int) (signature string) {
 	return signature
 }
 
+// tokenAfter finds the first token that ends beyond the cursor.
+func (t *typed) tokenAfter(cursor int) int {
+	return sort.Search(len(t.tokens), func(i int) bool { return t.tokens[i].End > cursor })
+}
+
+// tokenAt finds the last token of what the cursor points at: the name or the literal index that it is in, or else the token before it.
+func (t *typed) tokenAt(cursor int) int {
+	at := t.tokenAfter(cursor)
+	if kind := t.kind(at); kind != syntax.Name && kind != syntax.String || t.tokens[at].Start > cursor {
+		at--
+	}
+	if t.kind(at) == syntax.String && t.kind(at-1) == syntax.LBracket && t.kind(at+1) == syntax.RBracket {
+		return at + 1
+	}
+	return at
+}
+
+// fieldAt narrows code to the field of an f-string, if the cursor is in one.
+func fieldAt(code string, cursor int) (string, int) {
+	cursor = len(upTo(code, cursor))
+	for token := range syntax.Tokens(code) {
+		if token.End <= cursor {
+			continue
+		} else if token.Kind == syntax.String && token.Start < cursor && code[token.Start]|0x20 == 'f' {
+			if brace := token.Start + strings.LastIndexAny(code[token.Start:cursor], "{}"); brace > token.Start && code[brace] == '{' {
+				return code[brace+1 : token.End], cursor - brace - 1
+			}
+		}
+		break
+	}
+	return code, cursor
+}
+
 // Inspect implements [cell.Engine].
 func Inspect(st *lib.State, code string, cursor int, format cell.Format) (shown cell.Display, found bool) {
-	cursor = len(upTo(code, cursor))
+	code, cursor = fieldAt(code, cursor)
 	look(st, code, func(t *typed) {
-		next := sort.Search(len(t.tokens), func(i int) bool { return t.tokens[i].End > cursor })
-		at := next
-		if t.kind(at) != syntax.Name || t.tokens[at].Start > cursor {
-			at--
-		}
+		at := t.tokenAt(cursor)
 		var v lib.Value
 		var written string
 		if t.kind(at) == syntax.Name || t.kind(at) == syntax.RBracket {
@@ -181,7 +219,7 @@ func Inspect(st *lib.State, code string, cursor int, format cell.Format) (shown 
 			}
 		}
 		if !found {
-			v, written, _ = t.openCall(next)
+			v, written, _ = t.openCall(t.tokenAfter(cursor))
 		}
 		if found || v != nil {
 			page, err := render.Show(context.Background(), documentation(written, v), render.Format(format))

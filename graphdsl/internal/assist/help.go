@@ -17,8 +17,9 @@ import (
 
 // Builtins has help.
 var Builtins = lib.Group("running", []lib.Builtin{{
-	Name: "help", Params: "topic=...", Fn: help,
-	Doc:     "Explains a function, a value or a group of builtins; name? is short for help(name). Alone, help is a tour.",
+	Name: "help", Params: "topic=..., source=False", Fn: help,
+	Doc: "Explains a function, a value or a group of builtins; name? is short for help(name). Alone, help is a tour.\n" +
+		"Any other text is searched for in the names and documentation. f?? is help(f, source=True), which shows a def as written.",
 	Example: `help(run)`,
 }})
 
@@ -43,11 +44,15 @@ Data, pictures and checks.
   assert_close(got, expected)          tfrepl test runs *_test.tfs files
 
 Find your way.
-  softmax?   help("builtins")   ops("conv")   vars()   save_script("a.tfs")`)
+  softmax?  help("batch")  help("builtins")  vars()  save_script("a.tfs")`)
 }
 
 func help(c lib.Call) (lib.Value, error) {
-	view, err := helpOn(c, c.Args[0])
+	var source bool
+	if err := c.Unpack(nil, &source); err != nil {
+		return nil, err
+	}
+	view, err := helpOn(c, c.Args[0], source)
 	if err != nil {
 		return nil, err
 	}
@@ -55,22 +60,28 @@ func help(c lib.Call) (lib.Value, error) {
 	return nil, lib.Show(c.Ctx, c.Out, view, cell.Display{})
 }
 
-func helpOn(c lib.Call, topic lib.Value) (render.View, error) {
+func helpOn(c lib.Call, topic lib.Value, source bool) (render.View, error) {
+	explain := documentation
+	if source {
+		explain = sourceOf
+	}
 	name, isText := topic.(string)
 	switch _, omitted := topic.(interp.Ellipsis); {
 	case omitted:
 		return Tour(), nil
 	case !isText || syntax.IsName(c.Text(0)):
-		return documentation(c.Text(0), topic), nil
+		return explain(c.Text(0), topic), nil
 	case name == "builtins":
 		return groupIndex(c.State()), nil
 	case slices.Contains(lib.Groups, name):
-		return groupHelp(c.State(), name), nil
+		return listing("", c.State().InGroup(name)), nil
 	}
 	if g := c.Lookup(name); g != nil {
-		return documentation(name, g.Value), nil
+		return explain(name, g.Value), nil
 	} else if v, ok := c.Host.Predeclared(name); ok {
-		return documentation(name, v), nil
+		return explain(name, v), nil
+	} else if found := search(c.State(), name); found != nil {
+		return listing("builtins about "+interp.Brief(name), found), nil
 	}
 	return nil, interp.Errorf("there is no help on %s", interp.Brief(name)).
 		Suggest(name, append(c.Host.PredeclaredNames(), lib.Groups...)).Hint(`help("builtins") lists every function`)
@@ -88,9 +99,39 @@ func groupIndex(st *lib.State) render.View {
 	return doc
 }
 
-func groupHelp(st *lib.State, group string) render.View {
-	var doc render.Doc
-	for _, b := range st.InGroup(group) {
+// search finds the builtins that have every word of text, those that have them in their names first.
+func search(st *lib.State, text string) []*interp.Builtin {
+	words := strings.Fields(strings.ToLower(text))
+	holdsAll := func(text string) bool {
+		return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(text), word) })
+	}
+	var byName, byDoc []*interp.Builtin
+	for _, b := range st.Builtins {
+		if holdsAll(b.Name) {
+			byName = append(byName, b)
+		} else if holdsAll(b.Name + " " + b.Params + " " + b.Doc) {
+			byDoc = append(byDoc, b)
+		}
+	}
+	return append(byName, byDoc...)
+}
+
+// sourceOf is [documentation], but shows a function of the user's as it is written.
+func sourceOf(written string, v lib.Value) render.View {
+	f, ok := v.(*interp.Function)
+	if !ok {
+		return documentation(written, v)
+	}
+	line := f.Pos.Place().Text
+	margin := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+	return render.Doc{Sections: []render.Section{{Body: render.Code(lib.Dedent(margin + f.Source))}, {Body: definedAt(f.Pos)}}}
+}
+
+func definedAt(at syntax.Pos) render.View { return render.Faint("defined at " + at.String()) }
+
+func listing(title string, builtins []*interp.Builtin) render.View {
+	doc := render.Doc{Title: title}
+	for _, b := range builtins {
 		sentence, _, _ := strings.Cut(b.Doc, "\n")
 		doc.Sections = append(doc.Sections, render.Section{Title: b.Name + "(" + b.Params + ")", Body: render.Text(sentence)})
 	}
@@ -111,7 +152,7 @@ func documentation(written string, v lib.Value) render.View {
 			first, rest, _ := strings.Cut(x.Doc, "\n")
 			add("", render.Code(strings.TrimSpace(first+"\n"+lib.Dedent(rest))))
 		}
-		add("", render.Faint("defined at "+x.Pos.String()))
+		add("", definedAt(x.Pos))
 	case interface{ View() render.View }:
 		return x.View()
 	case *session.Node:

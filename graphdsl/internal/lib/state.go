@@ -27,6 +27,7 @@ type State struct {
 	Thread     *interp.Thread
 	Names      nodeNames
 	History    history
+	Results    Results
 	Including  []string
 	activity   *syntax.Pos
 	AfterCell  []func() (done bool) // each is called after every cell, until it is done
@@ -125,7 +126,7 @@ func (st *State) TempDir() (string, error) {
 // Reset forgets every name and closes the session.
 func (st *State) Reset() (err error) {
 	st.Thread.Forget()
-	st.Names = nodeNames{}
+	st.Names, st.Results = nodeNames{}, Results{}
 	st.opening.Lock()
 	defer st.opening.Unlock()
 	if st.session != nil {

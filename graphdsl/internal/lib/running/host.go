@@ -1,19 +1,14 @@
 package running
 
 import (
-	"errors"
 	"io"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
 )
 
@@ -60,37 +55,17 @@ func include(c lib.Call) (lib.Value, error) {
 	if err := c.Unpack(&path); err != nil {
 		return nil, err
 	}
-	if from := c.Pos().File; from != nil && from.File && !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(from.Name), path)
+	file, err := lib.ReadIncluded(c.Pos().File, path)
+	if err != nil {
+		return nil, err
 	}
-	st, path := c.State(), filepath.Clean(path)
+	st, path := c.State(), file.Name
 	if slices.Contains(st.Including, path) {
 		return nil, interp.Errorf("%s includes itself", path)
 	}
-	code, err := readScript(path)
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	if err != nil {
-		return nil, interp.Errorf("cannot include %s: %w", path, err)
-	}
 	st.Including = append(st.Including, path)
 	defer func() { st.Including = st.Including[:len(st.Including)-1] }()
-	return nil, c.Traced("include", func() error {
-		return c.Exec(&syntax.File{Source: cell.Source{Name: path, Code: string(code), File: true}}, false)
-	})
-}
-
-func readScript(path string) ([]byte, error) {
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a file")
-	case info.Size() > cell.MostScriptBytes:
-		return nil, interp.Errorf("a script has at most %d MiB", cell.MostScriptBytes>>20)
-	}
-	return os.ReadFile(path)
+	return nil, c.Traced("include", func() error { return c.Exec(file, false) })
 }
 
 func saveScript(c lib.Call) (lib.Value, error) {

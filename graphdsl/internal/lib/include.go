@@ -1,0 +1,40 @@
+package lib
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// ReadIncluded reads the file that a call of include, written in from, names.
+func ReadIncluded(from *syntax.File, path string) (*syntax.File, error) {
+	if from != nil && from.File && !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(from.Name), path)
+	}
+	path = filepath.Clean(path)
+	code, err := readScript(path)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	if err != nil {
+		return nil, interp.Errorf("cannot include %s: %w", path, err)
+	}
+	return &syntax.File{Source: cell.Source{Name: path, Code: string(code), File: true}}, nil
+}
+
+func readScript(path string) ([]byte, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a file")
+	case info.Size() > cell.MostScriptBytes:
+		return nil, interp.Errorf("a script has at most %d MiB", cell.MostScriptBytes>>20)
+	}
+	return os.ReadFile(path)
+}
