@@ -37,7 +37,7 @@ func (p *testPrompt) Show(display cell.Display) { p.Print(display.Text + "\n") }
 func (p *testPrompt) try(code string) (string, error) {
 	p.entries++
 	p.text.Reset()
-	err := p.Eval(p.tb.Context(), cell.Source{Name: fmt.Sprintf("In[%d]", p.entries), Code: code}, p)
+	err := p.Eval(p.tb.Context(), cell.Source{Name: fmt.Sprintf("In[%d]", p.entries), Code: code, Entry: p.entries}, p)
 	return p.text.String(), err
 }
 

@@ -12,7 +12,7 @@ type host struct{ *lib.State }
 
 func (host) Explain(c *interp.Call, err error) error { return assist.Explain(c, err) }
 
-func (h host) Show(v lib.Value, last bool) error {
+func (h host) Show(v lib.Value, last, quiet bool) error {
 	t, view := h.Thread, assist.Tour()
 	switch function, _ := v.(*interp.Builtin); {
 	case function == h.Builtin("help"):
@@ -21,6 +21,12 @@ func (h host) Show(v lib.Value, last bool) error {
 		return &cell.Exit{}
 	default:
 		t.Define(lib.LastResult, v)
+		if last {
+			h.Results.Keep(v)
+		}
+		if quiet && interp.TypeName(v) != "picture" { // as in IPython, plot(y); still draws
+			return nil
+		}
 		view = lib.ViewOf(v)
 	}
 	return lib.Show(t.Ctx, t.Out, view, cell.Display{Result: last})

@@ -41,7 +41,7 @@ func (h *bareHost) Predeclared(name string) (interp.Value, bool) {
 	return v, ok
 }
 
-func (h *bareHost) Show(v interp.Value, _ bool) error {
+func (h *bareHost) Show(v interp.Value, _, _ bool) error {
 	h.text.WriteString(interp.Repr(v))
 	return nil
 }

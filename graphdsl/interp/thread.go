@@ -18,8 +18,9 @@ type Host interface {
 	// Predeclared gives the value of a name that the user has not defined.
 	Predeclared(name string) (Value, bool)
 	PredeclaredNames() []string
-	// Show receives the value of each top-level expression; last marks a cell's final statement.
-	Show(v Value, last bool) error
+	// Show receives the value of each top-level expression; last marks a cell's final statement,
+	// and quiet one that ends its line with a semicolon.
+	Show(v Value, last, quiet bool) error
 	// Assigned follows each assignment statement whose value is no number, string or None, or that
 	// replaces such a global. For a local, old is nil.
 	Assigned(name string, old, value Value, global bool)

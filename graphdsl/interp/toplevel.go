@@ -75,14 +75,14 @@ func (c *compiler) topLevel(s syntax.Stmt, last bool) stmt {
 	at := c.site(s.Extent().Start)
 	var run stmt
 	if shown, ok := s.(*syntax.ExprStmt); ok {
-		x := c.expr(shown.X)
+		x, quiet := c.expr(shown.X), shown.Quiet
 		run = func(f *frame) error {
 			v, err := x(f)
 			if err != nil || v == nil {
 				return err
 			}
 			f.thread.current = at
-			return f.thread.Host.Show(v, last)
+			return f.thread.Host.Show(v, last, quiet)
 		}
 	} else {
 		run = c.stmt(s)

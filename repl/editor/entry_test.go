@@ -89,7 +89,7 @@ func TestKeys(t *testing.T) {
 		"block is indented":           {[]string{"if a:", "\r", "if b:", "\r"}, "if a:\n    if b:\n        |"},
 		"blank line ends a block":     {[]string{"if a:\rb\r\r"}, "if a:\n    b\n    |$"},
 		"backspace dedents":           {[]string{"if a:\rb\r", backspace}, "if a:\n    b\n|"},
-		"tab and back tab":            {[]string{"if a:\r", "\t", "\t", "b", backTab}, "if a:\n        b|"},
+		"tab and back tab":            {[]string{"if a:\r", "\t", "\t", backTab, "b"}, "if a:\n        b|"},
 		"else dedents":                {[]string{"if a:\rb\r", "else", ":"}, "if a:\n    b\nelse:|"},
 		"else is not dedented twice":  {[]string{"if a:\rif b:\rc\r", backspace, "else:"}, "if a:\n    if b:\n        c\n    else:|"},
 		"enter above the last line":   {[]string{pasted("a\nb"), up, "\r"}, "a\n|\nb"},
