@@ -47,6 +47,10 @@ func TestMistakesWithFiles(t *testing.T) {
 		`load("data.csv", decimal=";")`:          `"." or ","`,
 		`load("a.npy", int)`:                     "1.5 at [0] does not fit int32",
 		`load("a.npy", columns=[0])`:             "for .csv and .tsv",
+		`load("a.npy", {"x": int})`:              "for .csv and .tsv",
+		`load("data.csv", {"height": 3})`:        "must map names or positions to dtypes",
+		`load("data.csv", {"heigt": int})`:       "did you mean height?",
+		`load("data.csv", empty_rows="skip")`:    `"keep" or "drop"`,
 		`load(".")`:                              "it is a folder",
 		`save("a.npy", const 1)`:                 "run it first",
 		`save("a.json", [const 1])`:              "run it first",
@@ -59,6 +63,27 @@ func TestMistakesWithFiles(t *testing.T) {
 			t.Errorf("%s gave %v, want %q", code, err, want)
 		}
 	}
+}
+
+func TestAPathMayStartAtHome(t *testing.T) {
+	home := t.TempDir()
+	p := newTestPrompt(t)
+	p.must("w = variable(1.0); x = placeholder float") // the library is looked for in the real home
+	t.Setenv("HOME", home)
+	t.Chdir(t.TempDir())
+	p.must(`
+save("~/a.tfrecord", ["a"]); save("~/lib.txt", ["path = __file__"])
+assert exists("~") and exists("~/a.tfrecord") and not exists("~a.tfrecord")
+assert glob("~/*.tfrecord") == [getenv("HOME") + "/a.tfrecord"]
+assert len(load("~/a.tfrecord")) == len(list(batches("~/a.*", 1))) == 1 and read_file("~/lib.txt").shape == []
+assert_golden(["a"], "~/a.tfrecord")
+include("~/lib.txt")
+assert path == getenv("HOME") + "/lib.txt"
+save_checkpoint("~/weights"); restore("~/weights"); assert_equal(load("~/weights"), {"w": 1.0})
+export("~/model", {"x": x}, {"y": x * w}); load_model("~/model", checkpoint="~/model/variables/variables")
+save_graph("~/graph.pb"); save_script("~/session.tfs")
+assert glob("*") == []
+`)
 }
 
 func TestJPEG(t *testing.T) {

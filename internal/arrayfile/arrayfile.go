@@ -1,4 +1,4 @@
-// Package arrayfile reads and writes data files: .npy, .npz, CSV, TSV, JSON and PNG.
+// Package arrayfile reads and writes data files: .npy, .npz, tables, JSON, lines, TFRecord and images.
 // A value that a format or dtype cannot hold is an error, never a changed value.
 package arrayfile
 
@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
+	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -26,23 +27,68 @@ type Field struct {
 	Value any
 }
 
-// Options adjust [Load]. Only tables use them.
+// Options adjust [Load].
 type Options struct {
-	DType   tensor.DType      // if valid, the result is one 2-D tensor
-	Columns []any             // names and positions to keep; nil keeps all
-	Header  *bool             // whether the first row holds names; nil works it out
-	Decimal string            // "." or ","; "" works it out
-	Notice  func(text string) // is told what a user might not expect; may be nil
+	DType   tensor.DType                     // if valid, a table or .txt file gives one tensor
+	Session func() (*session.Session, error) // decodes images; nil opens one for the purpose
+	Notice  func(text string)                // is told what a user might not expect; may be nil
+
+	// The rest are for tables.
+	Columns      []any // names and positions to keep; nil keeps all
+	ColumnDTypes []ColumnDType
+	Header       *bool  // whether the first row holds names; nil works it out
+	Decimal      string // "." or ","; "" works it out
+	KeepSpaces   bool   // around text that is not quoted
+	EmptyRows    EmptyRows
 }
 
+// ColumnDType is the dtype for the column of a name or position.
+type ColumnDType struct {
+	Column any
+	DType  tensor.DType
+}
+
+// EmptyRows says what a row of empty cells is. By default one among the data is an error.
+type EmptyRows string
+
+// An empty row is either missing values or a spacer.
+const (
+	KeepEmptyRows EmptyRows = "keep"
+	DropEmptyRows EmptyRows = "drop"
+)
+
+func (o Options) session() (*session.Session, error) {
+	if o.Session == nil {
+		return session.New(session.Options{})
+	}
+	return o.Session()
+}
+
+var errFormat = errors.New("its name must end in .npy, .npz, .csv, .tsv, .json, .jsonl, .txt, .tfrecord, .png or .jpg")
+
 // Extension gives the lower-case ending of path, which decides its format.
-func Extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+// Formats with several endings have the usual one.
+func Extension(path string) string {
+	path = strings.ToLower(path)
+	switch ending := filepath.Ext(path); ending {
+	case ".tfrecords":
+		return ".tfrecord"
+	case ".ndjson":
+		return ".jsonl"
+	case ".jpeg":
+		return ".jpg"
+	case ".gz":
+		return Extension(strings.TrimSuffix(path, ending)) + ending
+	default:
+		return ending
+	}
+}
 
 // IsTable reports whether path names a CSV or TSV file.
 func IsTable(path string) bool { return Extension(path) == ".csv" || Extension(path) == ".tsv" }
 
-// Load gives a *tensor.Tensor for .npy and .png, a [JPEG], and an [Object] of tensors for
-// .npz, .csv and .tsv. JSON gives nil, bool, int, float64, string, []any and Object.
+// Load gives a *tensor.Tensor for .npy, images and TFRecord files, and an [Object] of tensors for
+// .npz, .csv and .tsv. JSON gives nil, bool, int, float64, string, []any and Object; .jsonl and .txt a []any.
 func Load(ctx context.Context, path string, options Options) (any, error) {
 	value, err := load(ctx, path, options)
 	if err != nil {
@@ -62,16 +108,37 @@ func load(ctx context.Context, path string, options Options) (any, error) {
 		return readNpy(ctx, file, file.size)
 	case ".npz":
 		return readNpz(ctx, file)
-	case ".csv":
-		return readTable(ctx, file, ',', options)
-	case ".tsv":
-		return readTable(ctx, file, '\t', options)
-	case ".json":
-		return readJSON(ctx, file)
-	case ".png", ".jpg", ".jpeg":
-		return readImage(ctx, file)
+	case ".png", ".jpg":
+		return readImage(ctx, file, options)
+	case ".csv", ".tsv", ".json", ".jsonl", ".txt":
+		text, err := readText(file)
+		if err != nil {
+			return nil, err
+		}
+		return parse(ctx, Extension(path), text, options)
+	case ".tfrecord", ".tfrecord.gz":
+		return readRecords(file)
 	}
-	return nil, errors.New("its name must end in .npy, .npz, .csv, .tsv, .json, .png or .jpg")
+	// Shards go by all sorts of names, such as train-00003-of-00016, and their checksums tell them.
+	records, err := readRecords(file)
+	if errors.Is(err, errNoRecords) || err == nil && records.Len() == 0 {
+		return nil, errFormat
+	}
+	return records, err
+}
+
+func parse(ctx context.Context, extension, text string, options Options) (any, error) {
+	switch extension {
+	case ".csv":
+		return parseTable(ctx, text, ',', options)
+	case ".tsv":
+		return parseTable(ctx, text, '\t', options)
+	case ".json":
+		return ParseJSON(ctx, text)
+	case ".jsonl":
+		return parseJSONLines(ctx, text)
+	}
+	return parseLines(text, options.DType)
 }
 
 // ReadFile gives the bytes of any file.
@@ -89,7 +156,7 @@ func ReadFile(ctx context.Context, path string) (string, error) {
 }
 
 // Save writes what [Load] would give for path, whole or not at all. JSON also takes
-// tensors, and a table also a tensor of one or two axes.
+// tensors, and a table also a tensor of one or two axes. A .txt file takes a vector.
 func Save(ctx context.Context, path string, value any) error {
 	var refusal error
 	err := atomicfile.Write(path, func(w io.Writer) error {
@@ -108,6 +175,14 @@ func save(w io.Writer, extension string, value any) error {
 	switch {
 	case extension == ".json":
 		return writeJSON(w, value)
+	case extension == ".jsonl":
+		return writeJSONLines(w, value)
+	case extension == ".txt":
+		return writeLines(w, value)
+	case extension == ".tfrecord":
+		return writeRecords(w, value)
+	case extension == ".tfrecord.gz":
+		return writeGzippedRecords(w, value)
 	case extension == ".csv":
 		return writeTable(w, ',', value)
 	case extension == ".tsv":
@@ -123,7 +198,7 @@ func save(w io.Writer, extension string, value any) error {
 	case extension == ".npy" || extension == ".png":
 		return fmt.Errorf("a %s file holds one tensor; a dict goes in .npz", extension)
 	}
-	return errors.New("its name must end in .npy, .npz, .csv, .tsv, .json or .png")
+	return errors.New("its name must end in .npy, .npz, .csv, .tsv, .json, .jsonl, .txt, .tfrecord, .tfrecord.gz or .png")
 }
 
 // describe names the file once, and lets an interrupt through whatever a decoder made of it.
@@ -142,7 +217,15 @@ type input struct {
 	interruptibleReader
 	io.ReaderAt
 	io.Closer
-	size int64 // 0 for a pipe
+	path  string
+	size  int64 // 0 for a pipe
+	taken int64 // by Read
+}
+
+func (in *input) Read(data []byte) (int, error) {
+	n, err := in.interruptibleReader.Read(data)
+	in.taken += int64(n)
+	return n, err
 }
 
 func open(ctx context.Context, path string) (*input, error) {
@@ -158,5 +241,5 @@ func open(ctx context.Context, path string) (*input, error) {
 		file.Close()
 		return nil, err
 	}
-	return &input{interruptibleReader{ctx, file}, file, file, info.Size()}, nil
+	return &input{interruptibleReader{ctx, file}, file, file, path, info.Size(), 0}, nil
 }

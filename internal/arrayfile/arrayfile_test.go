@@ -77,7 +77,7 @@ func TestImagesComeBackUnchanged(t *testing.T) {
 	noise := func(data []byte) error { _, err := random.Read(data); return err }
 	opaque := func(data []byte) error { copy(data, bytes.Repeat([]byte{0xff}, len(data))); return nil }
 	for _, dtype := range []tensor.DType{tensor.Uint8, tensor.Uint16} {
-		for _, channels := range []int{1, 3, 4} {
+		for _, channels := range []int{1, 2, 3, 4} {
 			for _, fill := range []func([]byte) error{noise, opaque} {
 				image, err := tensor.Fill(dtype, tensor.Shape{4, 5, channels}, fill)
 				testenv.Must(t, err)
@@ -141,7 +141,16 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 		{"a.png", picture[:40], "damaged"},
 		{"a.jpg", "<html>", "neither"},
 		{"a.json", "", "ends too early"},
-		{"a.json", "[1,\n2,\n]", "line 2"},
+		{"a.json", "[1,\n2,\n]", "line 2: a comma follows the last item"},
+		{"a.json", `{"a": 1, }`, "a comma follows the last item"},
+		{"a.json", "{'a': 1}", "double quotes"},
+		{"a.json", "{a: 1}", "keys between double quotes"},
+		{"a.json", "[1, // one\n2]", "no comments"},
+		{"a.json", "[None]", "true, false and null"},
+		{"a.jsonl", "1\n\n{\"a\": 1},\n", "line 3: a comma follows"},
+		{"a.jsonl", "{\n}", "line 1: the JSON ends too early; a .jsonl file has one whole value on each line"},
+		{"a.txt", "a\n\xff", "line 2 is not UTF-8"},
+		{"a.tfrecord", "some text, not records", "not a TFRecord file"},
 		{"a.json", "{}\n{}", "line 2: more follows"},
 		{"a.json", "[1, NaN]", "not JSON"},
 		{"a.json", "[18446744073709551616]", "18446744073709551616 does not fit"},
@@ -169,6 +178,9 @@ func TestWhatAFormatCannotHoldIsRefusedAndTheOldFileKept(t *testing.T) {
 		{"a.json", []any{math.NaN()}, "cannot hold nan"},
 		{"a.json", tensor.Scalar("\xff"), "UTF-8"},
 		{"a.csv", tensor.Vector("\xff"), "UTF-8"},
+		{"a.txt", tensor.Vector("a", "b\nc"), "item 1 holds a line break"},
+		{"a.jsonl", Object{}, "holds a list"},
+		{"a.tfrecord", tensor.Vector(1.0), "a list of records"},
 		{"a.csv", tensor.Vector(1i), "complex128"},
 		{"a.csv", tensor.Of(tensor.Shape{1, 1, 1}, []bool{true}), "[1, 1, 1]"},
 		{"a.csv", Object{{"a", tensor.Vector(1.0, 2)}, {"b", tensor.Vector(1.0)}}, `"b" has 1 row, but "a" has 2`},
@@ -188,12 +200,28 @@ func TestInterrupts(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	matrix := tensor.Of(tensor.Shape{1, 1}, []uint8{1})
-	for name, value := range map[string]any{"a.npy": matrix, "a.csv": matrix, "a.json": matrix, "a.png": matrix, "a.npz": Object{{"m", matrix}}} {
+	for name, value := range map[string]any{
+		"a.npy": matrix, "a.csv": matrix, "a.json": matrix, "a.png": matrix, "a.npz": Object{{"m", matrix}},
+		"a.jsonl": matrix, "a.txt": tensor.Vector("a"), "a.tfrecord.gz": tensor.Vector("a"),
+	} {
 		path := filepath.Join(t.TempDir(), name)
 		testenv.Must(t, Save(t.Context(), path, value))
 		_, err := Load(ctx, path, Options{})
 		if saveErr := Save(ctx, path, value); !errors.Is(err, context.Canceled) || !errors.Is(saveErr, context.Canceled) {
 			t.Errorf("%s: load gave %v and save %v", name, err, saveErr)
+		}
+	}
+}
+
+func TestLinesAsPeopleSaveThem(t *testing.T) {
+	for _, form := range []*strings.Replacer{
+		strings.NewReplacer(), strings.NewReplacer("\n", "\r\n", "[", "\ufeff["), strings.NewReplacer("\n", "\r"), strings.NewReplacer("2\n", "2"),
+	} {
+		content := form.Replace("[1]\n\n 2\n")
+		for name, want := range map[string]string{"a.txt": `[]interface {}{"[1]", "", " 2"}`, "a.jsonl": "[]interface {}{[]interface {}{1}, 2}"} {
+			if got, err := loadContent(t, name, content, Options{}); fmt.Sprintf("%#v", got) != want {
+				t.Errorf("%q as %s gave %#v (%v)", content, name, got, err)
+			}
 		}
 	}
 }

@@ -1,124 +1,88 @@
 package arrayfile
 
 import (
+	"bufio"
+	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"image"
-	"image/color"
-	"image/png"
+	"hash/crc32"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// JPEG is the content of a JPEG file, for TensorFlow to decode. Decoders differ in the
-// pixels that they give, and a model should see the same ones as in Python.
-type JPEG string
+const pngMagic = "\x89PNG\r\n\x1a\n"
 
-// readImage goes by the content, since pictures are often misnamed.
-func readImage(ctx context.Context, file *input) (any, error) {
+// readImage leaves the pixels to TensorFlow: decoders differ in what they give and what they
+// forgive, and a model should see the same as in Python. It goes by the content, since
+// pictures are often misnamed.
+func readImage(ctx context.Context, file *input, options Options) (*tensor.Tensor, error) {
 	content, err := readAll(file, file.size)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case strings.HasPrefix(content, "\xff\xd8\xff"):
-		return JPEG(content), nil
-	case strings.HasPrefix(content, "\x89PNG"):
-		return readPNG(ctx, content)
 	}
-	return nil, errors.New("it is neither a PNG nor a JPEG image")
+	decoder, attrs := "DecodeJpeg", session.Attrs{}
+	if strings.HasPrefix(content, pngMagic[:4]) {
+		decoder = "DecodePng"
+		if attrs["dtype"], err = pngDType(content); err != nil {
+			return nil, err
+		}
+	} else if !strings.HasPrefix(content, "\xff\xd8\xff") {
+		return nil, errors.New("it is neither a PNG nor a JPEG image")
+	}
+	s, err := options.session()
+	if err != nil {
+		return nil, err
+	} else if options.Session == nil {
+		defer s.Close()
+	}
+	var image *session.Node
+	if err := s.Build(session.Scope{}, func(b *session.Builder) { image = b.Op(decoder, tensor.Scalar(content), attrs) }); err != nil {
+		return nil, err
+	}
+	decoded, err := s.Compute(ctx, image)
+	if _, failed := errors.AsType[*session.RunError](err); failed {
+		return nil, errors.New("the image is damaged or cut off, or has more pixels than TensorFlow decodes")
+	} else if err != nil {
+		return nil, err
+	}
+	return decoded[0], nil
 }
 
-// readPNG gives [height, width, channels] in the file's own channels and depth.
-func readPNG(ctx context.Context, content string) (*tensor.Tensor, error) {
-	config, err := png.DecodeConfig(strings.NewReader(content))
-	if err != nil {
-		return nil, fmt.Errorf("it is damaged (%w)", err)
+// pngDType keeps the file's own depth, and refuses a size that cannot be unpacked.
+func pngDType(content string) (tensor.DType, error) {
+	const depthAt, headerEnd = 24, 33
+	if len(content) < headerEnd {
+		return tensor.Invalid, errors.New("the image is damaged: " + errCutOff.Error())
 	}
-	const depthAt, colorTypeAt, hasColor = 24, 25, 2
 	dtype := tensor.Uint8
 	if content[depthAt] == 16 {
 		dtype = tensor.Uint16
 	}
-	if err := checkExpansion(int64(len(content)), float64(config.Width)*float64(config.Height)*float64(8*dtype.Size())); err != nil {
-		return nil, fmt.Errorf("it is %d by %d pixels: %w", config.Width, config.Height, err)
+	header := []byte(content[:headerEnd])
+	width, height := binary.BigEndian.Uint32(header[16:]), binary.BigEndian.Uint32(header[20:])
+	if err := checkExpansion(int64(len(content)), float64(width)*float64(height)*float64(4*dtype.Size())); err != nil {
+		return tensor.Invalid, fmt.Errorf("it is %d by %d pixels: %w", width, height, err)
 	}
-	decoded, err := png.Decode(interruptibleReader{ctx, strings.NewReader(content)})
-	if err != nil {
-		return nil, fmt.Errorf("it is damaged (%w)", err)
-	}
-	pixels, stored, channels := samples(decoded)
-	if content[colorTypeAt]&hasColor == 0 && len(channels) == 4 {
-		channels = []int{0, 3} // the decoder widens grey with alpha to four channels
-	}
-	return tensor.Fill(dtype, tensor.Shape{config.Height, config.Width, len(channels)}, func(data []byte) error {
-		if dtype == tensor.Uint8 {
-			pickChannels(data, pixels, stored, channels)
-		} else {
-			pickChannels(view[uint16](data), view[uint16](pixels), stored, channels)
-			swapBytes(data, 2)
-		}
-		return nil
-	})
+	return dtype, nil
 }
 
-// samples gives a decoded PNG's samples, how many there are to a pixel, and which of them the file had.
-func samples(decoded image.Image) (pixels []byte, stored int, channels []int) {
-	rgb, rgba := []int{0, 1, 2}, []int{0, 1, 2, 3}
-	switch m := decoded.(type) {
-	case *image.Gray:
-		return m.Pix, 1, rgb[:1]
-	case *image.Gray16:
-		return m.Pix, 1, rgb[:1]
-	case *image.RGBA:
-		return m.Pix, 4, rgb
-	case *image.RGBA64:
-		return m.Pix, 4, rgb
-	case *image.NRGBA:
-		return m.Pix, 4, rgba
-	case *image.NRGBA64:
-		return m.Pix, 4, rgba
-	}
-	paletted := decoded.(*image.Paletted)
-	var palette [256][4]byte
-	channels = rgb
-	for i, entry := range paletted.Palette {
-		if _, transparent := entry.(color.NRGBA); transparent {
-			channels = rgba
-		}
-		c := color.NRGBAModel.Convert(entry).(color.NRGBA)
-		palette[i] = [4]byte{c.R, c.G, c.B, c.A}
-	}
-	pixels = make([]byte, 4*len(paletted.Pix))
-	for i, index := range paletted.Pix {
-		*(*[4]byte)(pixels[4*i:]) = palette[index]
-	}
-	return pixels, 4, channels
-}
-
-func pickChannels[T any](target, pixels []T, stored int, channels []int) {
-	if len(channels) == stored {
-		copy(target, pixels)
-		return
-	}
-	for to, from := 0, 0; to < len(target); from += stored {
-		for _, channel := range channels {
-			target[to] = pixels[from+channel]
-			to++
-		}
-	}
-}
-
+// writePNG is several times as fast as image/png, which would need a copy with four channels
+// and tries five filters on each row.
 func writePNG(w io.Writer, t *tensor.Tensor) (err error) {
 	shape := t.Shape()
 	if len(shape) == 2 {
 		shape = append(slices.Clone(shape), 1)
 	}
-	if len(shape) != 3 || t.Len() == 0 || !slices.Contains([]int{1, 3, 4}, shape[2]) {
-		return fmt.Errorf("an image is [height, width] or [height, width, 1, 3 or 4 channels], not %v", t.Shape())
+	if len(shape) != 3 || t.Len() == 0 || shape[2] > 4 {
+		return fmt.Errorf("an image is [height, width] or [height, width, 1 to 4 channels], not %v", t.Shape())
 	}
 	if !t.DType().IsInteger() {
 		return fmt.Errorf("an image holds integers, not %v; for values from 0 to 1 save cast(round(t * 255), uint8)", t.DType())
@@ -128,46 +92,56 @@ func writePNG(w io.Writer, t *tensor.Tensor) (err error) {
 			return err
 		}
 	}
-	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
-	return encoder.Encode(w, toImage(t, image.Rect(0, 0, shape[1], shape[0]), shape[2]))
+	colorTypes := [...]byte{1: 0, 2: 4, 3: 2, 4: 6}
+	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(shape[1])), uint32(shape[0]))
+	header = append(header, byte(8*t.DType().Size()), colorTypes[shape[2]], 0, 0, 0)
+	if _, err := io.WriteString(w, pngMagic); err != nil {
+		return err
+	}
+	if _, err := (pngChunks{w, "IHDR"}).Write(header); err != nil {
+		return err
+	}
+	t.ReadBytes(func(pixels []byte) { err = writePixels(pngChunks{w, "IDAT"}, pixels, shape[0], t.DType().Size()) })
+	if err == nil {
+		_, err = pngChunks{w, "IEND"}.Write(nil)
+	}
+	return err
 }
 
-func toImage(t *tensor.Tensor, bounds image.Rectangle, channels int) image.Image {
-	size := t.DType().Size()
-	var pixels []byte
-	t.ReadBytes(func(data []byte) {
-		if channels != 3 {
-			pixels = slices.Clone(data)
-			return
+// writePixels stores each row as its difference from the row above.
+func writePixels(w io.Writer, pixels []byte, rows, sampleSize int) error {
+	const upFilter = 2
+	chunks := bufio.NewWriterSize(w, 64<<10)
+	packed, err := zlib.NewWriterLevel(chunks, zlib.BestSpeed)
+	if err != nil {
+		return err
+	}
+	width := len(pixels) / rows
+	above, filtered := make([]byte, width), make([]byte, width)
+	for row := range slices.Chunk(pixels, width) {
+		for i, sample := range row {
+			filtered[i] = sample - above[i]
 		}
-		pixels = slices.Repeat([]byte{0xff}, len(data)/3*4)
-		for i := range len(data) / (3 * size) {
-			copy(pixels[4*size*i:], data[3*size*i:][:3*size])
+		swapBytes(filtered, sampleSize)
+		if _, err := packed.Write([]byte{upFilter}); err != nil {
+			return err
 		}
-	})
-	swapBytes(pixels, size)
-	stride := len(pixels) / bounds.Dy()
-	var m interface {
-		image.Image
-		Opaque() bool
+		if _, err := packed.Write(filtered); err != nil {
+			return err
+		}
+		above = row
 	}
-	switch {
-	case channels == 1 && size == 1:
-		return &image.Gray{Pix: pixels, Stride: stride, Rect: bounds}
-	case channels == 1:
-		return &image.Gray16{Pix: pixels, Stride: stride, Rect: bounds}
-	case size == 1:
-		m = &image.NRGBA{Pix: pixels, Stride: stride, Rect: bounds}
-	default:
-		m = &image.NRGBA64{Pix: pixels, Stride: stride, Rect: bounds}
-	}
-	if channels == 4 && m.Opaque() {
-		return keepAlpha{m}
-	}
-	return m
+	return cmp.Or(packed.Close(), chunks.Flush())
 }
 
-// keepAlpha stops the encoder from dropping a fourth channel that is full everywhere.
-type keepAlpha struct{ image.Image }
+// pngChunks makes a chunk of each write.
+type pngChunks struct {
+	w    io.Writer
+	kind string
+}
 
-func (keepAlpha) Opaque() bool { return false }
+func (c pngChunks) Write(data []byte) (int, error) {
+	chunk := append(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), c.kind...), data...)
+	_, err := c.w.Write(binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:])))
+	return len(data), err
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -15,30 +16,85 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func readJSON(ctx context.Context, file *input) (any, error) {
-	text, err := readText(file)
-	if err != nil {
-		return nil, err
+// ParseJSON reads a JSON text as [Load] reads a file.
+func ParseJSON(ctx context.Context, text string) (any, error) {
+	value, offset, err := parseJSON(ctx, new(jsontext.Decoder), text)
+	if errors.Is(err, errMoreJSON) {
+		err = fmt.Errorf("%w; put several values in a list, or one to a line in a .jsonl file", err)
 	}
-	decoder := jsontext.NewDecoder(interruptibleReader{ctx, strings.NewReader(text)})
-	value, err := decodeJSON(decoder)
-	offset := int(decoder.InputOffset())
-	if err == nil {
-		rest := strings.TrimLeft(text[offset:], " \t\r\n")
-		if rest == "" {
-			return value, nil
+	if err != nil {
+		return nil, fmt.Errorf("line %d: %w", lineAt(text, offset), err)
+	}
+	return value, nil
+}
+
+// parseJSONLines passes over blank lines.
+func parseJSONLines(ctx context.Context, text string) ([]any, error) {
+	values, decoder, number := []any{}, new(jsontext.Decoder), 0
+	for line := range strings.Lines(withNewlines(text)) {
+		if number++; strings.TrimLeft(line, jsonSpace) == "" {
+			continue
 		}
-		offset, err = len(text)-len(rest), errors.New("more follows the first value; put several values in a list")
+		value, _, err := parseJSON(ctx, decoder, line)
+		if errors.Is(err, errShortJSON) || errors.Is(err, errMoreJSON) {
+			err = fmt.Errorf("%w; a .jsonl file has one whole value on each line", err)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+const jsonSpace = " \t\r\n"
+
+var (
+	errShortJSON = errors.New("the JSON ends too early")
+	errMoreJSON  = errors.New("more follows the first value")
+)
+
+// parseJSON reads one value. With an error, it gives the offset of the mistake.
+func parseJSON(ctx context.Context, decoder *jsontext.Decoder, text string) (value any, offset int, err error) {
+	decoder.Reset(interruptibleReader{ctx, strings.NewReader(text)})
+	value, err = decodeJSON(decoder)
+	offset = int(decoder.InputOffset())
+	if err == nil {
+		rest := strings.TrimLeft(text[offset:], jsonSpace)
+		if rest == "" {
+			return value, 0, nil
+		}
+		offset, err = len(text)-len(rest), errMoreJSON
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		offset, err = min(int(syntax.ByteOffset), len(text)), syntax.Err
 	}
 	if isEnd(err) {
-		err = errors.New("the JSON ends too early")
-	} else if rest := text[offset:]; strings.HasPrefix(rest, "NaN") || strings.HasPrefix(rest, "Infinity") {
-		err = errors.New("NaN and Infinity are not JSON; write null, or use .npy")
+		return nil, offset, errShortJSON
 	}
-	return nil, fmt.Errorf("line %d: %w", lineAt(text, offset), err)
+	for _, habit := range notJSON() {
+		if habit.start.MatchString(text[offset:]) {
+			return nil, offset, errors.New(habit.advice)
+		}
+	}
+	return nil, offset, err
+}
+
+type jsonHabit struct {
+	start  *regexp.Regexp
+	advice string
+}
+
+// notJSON is what people bring from Python and JavaScript, as it looks from where reading stopped.
+func notJSON() []jsonHabit {
+	return []jsonHabit{
+		{regexp.MustCompile(`^,\s*([\]}]|$)`), "a comma follows the last item, which JSON does not allow; remove it"},
+		{regexp.MustCompile(`^(NaN|Infinity)`), "NaN and Infinity are not JSON; write null, or use .npy"},
+		{regexp.MustCompile(`^(//|/\*|#)`), "JSON has no comments; remove this one"},
+		{regexp.MustCompile(`^['‘“]`), `JSON puts text between straight double quotes, as in "text"`},
+		{regexp.MustCompile(`^(True|False|None)\b`), "JSON writes true, false and null, not True, False and None"},
+		{regexp.MustCompile(`^[A-Za-z_]\w*\s*:`), `JSON puts keys between double quotes, as in {"key": 1}`},
+	}
 }
 
 func decodeJSON(decoder *jsontext.Decoder) (any, error) {
@@ -95,8 +151,27 @@ func jsonNumber(text string) (number any, err error) {
 	return number, nil
 }
 
-func writeJSON(w io.Writer, value any) error {
-	return encodeJSON(jsontext.NewEncoder(w, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)), value)
+// writeJSON writes each value on a line of its own.
+func writeJSON(w io.Writer, values ...any) error {
+	encoder := jsontext.NewEncoder(w, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
+	for _, value := range values {
+		if err := encodeJSON(encoder, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeJSONLines(w io.Writer, value any) error {
+	values, ok := value.([]any)
+	if t, isTensor := value.(*tensor.Tensor); isTensor && t.Rank() > 0 {
+		for i := range t.Shape()[0] {
+			values = append(values, t.Row(i))
+		}
+	} else if !ok {
+		return errors.New("a .jsonl file holds a list, with a line for each item; one value goes in .json")
+	}
+	return writeJSON(w, values...)
 }
 
 func encodeJSON(encoder *jsontext.Encoder, value any) error {

@@ -86,6 +86,14 @@ func readText(file *input) (string, error) {
 	return "", fmt.Errorf("line %d is not UTF-8 text; save the file again as UTF-8", lineAt(text, at))
 }
 
+// withNewlines ends each line with \n alone. A lone \r ends lines only in a text with no \n.
+func withNewlines(text string) string {
+	if !strings.Contains(text, "\n") {
+		return strings.ReplaceAll(text, "\r", "\n")
+	}
+	return strings.ReplaceAll(text, "\r\n", "\n")
+}
+
 func lineAt(text string, offset int) int {
 	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
 }

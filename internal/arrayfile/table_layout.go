@@ -2,10 +2,8 @@ package arrayfile
 
 import (
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,9 +14,10 @@ const sampleRows = 1000
 
 // table is a CSV text whose layout is known.
 type table struct {
+	dialect
 	text         string
-	separator    rune
 	decimalComma bool
+	emptyRows    EmptyRows
 	names        []string // "" where a column has no name
 	quotedText   []bool   // columns whose first value is marked as text by its quotes
 	needed       int      // cells that a row must have; the columns after them have no name
@@ -26,52 +25,16 @@ type table struct {
 	notice       func(format string, args ...any)
 }
 
-type row struct {
-	cells  []string
-	quoted []bool
-	line   int
-}
-
-var errEnough = errors.New("no more rows are needed")
-
-// eachRow yields the rows that are not empty, until yield gives errEnough. The cells are reused.
-func eachRow(text string, separator rune, yield func(cells []string, raw string, reader *csv.Reader) error) error {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t'
-	blank := " \t\r\n" + string(separator)
-	for {
-		start := reader.InputOffset()
-		cells, err := reader.Read()
-		if raw := text[start:reader.InputOffset()]; err == nil && strings.TrimLeft(raw, blank) != "" {
-			err = yield(cells, raw, reader)
-		}
-		if err == nil {
-			continue
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, errEnough) {
-			return nil
-		} else if parse, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf(`line %d has a stray or unclosed quote; a cell with a quote is written "5"" disk"`, parse.StartLine)
-		}
-		return err
-	}
-}
-
-func sample(text string, separator rune) (rows []row, err error) {
-	const mostCells = 100_000
+// sample gives the first rows that are not empty.
+func (d dialect) sample(text string) (rows []row, err error) {
+	const mostCells = 20_000
 	total := 0
-	err = eachRow(text, separator, func(cells []string, raw string, reader *csv.Reader) error {
-		r := row{cells: slices.Clone(cells), quoted: make([]bool, len(cells))}
-		r.line, _ = reader.FieldPos(0)
-		lines := strings.Split(strings.TrimLeft(raw, "\r\n"), "\n")
-		for i := range cells {
-			line, column := reader.FieldPos(i)
-			source := lines[min(line-r.line, len(lines)-1)]
-			r.quoted[i] = column <= len(source) && source[column-1] == '"'
+	err = d.eachRow(text, func(r *row) error {
+		if !r.isEmpty() {
+			rows = append(rows, row{slices.Clone(r.cells), slices.Clone(r.quoted), r.line})
+			total += len(r.cells)
 		}
-		rows = append(rows, r)
-		if total += len(cells); len(rows) == sampleRows || total > mostCells && len(rows) > 10 {
+		if len(rows) == sampleRows || total > mostCells && len(rows) > 10 {
 			return errEnough
 		}
 		return nil
@@ -81,10 +44,17 @@ func sample(text string, separator rune) (rows []row, err error) {
 
 // findSeparator picks the separator that splits the most rows alike. A comma comes after
 // a tab and a semicolon, since files with those have commas in their numbers.
-func findSeparator(text string, usual rune) rune {
+func findSeparator(text string, usual byte) byte {
 	best, bestCount := usual, 0
-	for _, separator := range "\t;,|" {
-		rows, _ := sample(text, separator)
+	for _, separator := range []byte("\t;,|") {
+		if strings.IndexByte(text, separator) < 0 {
+			continue
+		}
+		d := dialect{separator: separator}
+		rows, err := d.sample(text)
+		if d.plain = err != nil && separator == '\t' && separator == usual; d.plain {
+			rows, _ = d.sample(text)
+		}
 		widths := map[int]int{}
 		for _, r := range rows {
 			if width := len(r.cells); width > 1 {
@@ -100,41 +70,86 @@ func findSeparator(text string, usual rune) rune {
 	return best
 }
 
-func newTable(text string, usual rune, options Options) (*table, error) {
-	if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
-	t := &table{text: text, notice: func(format string, args ...any) {
+func newTable(text string, usual byte, options Options) (*table, error) {
+	t := &table{text: withNewlines(text), emptyRows: options.EmptyRows, notice: func(format string, args ...any) {
 		if options.Notice != nil {
 			options.Notice(fmt.Sprintf(format, args...))
 		}
 	}}
-	// Excel's own way to name the separator.
-	if rest, ok := strings.CutPrefix(text, "sep="); ok && rest != "" && strings.IndexByte(",;\t|: ", rest[0]) >= 0 {
-		t.separator, t.text = rune(rest[0]), rest[1:]
-	} else {
-		t.separator = findSeparator(text, usual)
-	}
-	rows, err := sample(t.text, t.separator)
+	rows, err := t.findDialect(usual, options.Decimal)
 	if err != nil {
 		return nil, err
 	}
 	if len(rows) == 0 {
 		return nil, errors.New("it has no rows")
 	}
+	t.keepSpaces = options.KeepSpaces
 	if t.decimalComma, err = findDecimal(rows, t.separator, options.Decimal); err != nil {
 		return nil, err
 	}
 	if options.Header == nil || *options.Header {
 		rows = t.skipTitle(rows)
 	}
-	t.noticeTotal()
+	t.noticeEnd()
 	return t, t.readHeader(rows, options.Header)
+}
+
+// findDialect also gives a sample of the rows.
+func (t *table) findDialect(usual byte, decimal string) ([]row, error) {
+	// Excel's own way to name the separator.
+	if rest, ok := strings.CutPrefix(t.text, "sep="); ok && rest != "" && strings.IndexByte(",;\t|: ", rest[0]) >= 0 {
+		t.separator, t.text = rest[0], rest[1:]
+		return t.sample(t.text)
+	}
+	// Most programs that write tabs never quote, and a spreadsheet always quotes correctly.
+	if t.separator = findSeparator(t.text, usual); t.separator == '\t' && strings.Contains(t.text, `"`) {
+		t.plain = t.eachRow(t.text, func(*row) error { return nil }) != nil
+		if t.plain && (t.text[0] == '"' || strings.Contains(t.text, "\t\"") || strings.Contains(t.text, "\n\"")) {
+			t.notice("its quotes are kept as text, since they do not all enclose whole cells")
+		}
+	}
+	rows, err := t.sample(t.text)
+	if len(rows) > 0 && len(rows[0].cells) == 1 && string(t.separator) == decimal {
+		rows = rows[:1] // the commas below are in numbers
+	}
+	split := slices.IndexFunc(rows, func(r row) bool { return len(r.cells) > 1 && !strings.HasPrefix(r.cells[0], "#") })
+	if len(rows) == 0 || len(rows[0].cells) > 1 || split > 0 && t.startsBelowTitle(rows, split, usual) {
+		return rows, err
+	}
+	if split == 1 && !t.readsAsProse(rows[split]) {
+		t.notice("it is read as one column, since line %d has no %q; if that line is a title, put an empty line after it", rows[0].line, t.separator)
+	}
+	t.separator = noSeparator
+	return t.sample(t.text)
+}
+
+// startsBelowTitle tells the lines above a table from the name of one column, whose text
+// happens to hold the separator from rows[first] on.
+func (t *table) startsBelowTitle(rows []row, first int, usual byte) bool {
+	body := rows[first:]
+	if strings.HasPrefix(rows[0].cells[0], "#") || body[0].line > rows[first-1].line+1 {
+		return true
+	}
+	var split, withValues int
+	for _, r := range body {
+		if len(r.cells) > 1 {
+			split++
+		}
+		if slices.ContainsFunc(r.cells, t.isValue) {
+			withValues++
+		}
+	}
+	return 2*split > len(body) && (2*withValues >= len(body) || t.separator == usual && !t.readsAsProse(body[0]))
+}
+
+// readsAsProse reports whether a space follows the first separator of r.
+func (t *table) readsAsProse(r row) bool {
+	return strings.Contains(t.text, r.cells[0]+string(t.separator)+" "+r.cells[1])
 }
 
 // findDecimal reports whether numbers have a decimal comma. It does not guess at 1,234 or,
 // where semicolons suggest a continental spreadsheet, at 1.234.
-func findDecimal(rows []row, separator rune, given string) (bool, error) {
+func findDecimal(rows []row, separator byte, given string) (bool, error) {
 	if given != "" {
 		return given == ",", nil
 	}
@@ -162,7 +177,7 @@ func findDecimal(rows []row, separator rune, given string) (bool, error) {
 		return false, doubt
 	}
 	// Between commas, a lone column of quoted "1,2" is as likely a list as a number.
-	return commas > points && separator != ',', nil
+	return commas > points && separator != ',' && separator != noSeparator, nil
 }
 
 // skipTitle drops the comments above the table, and the rows above its names that have
@@ -182,10 +197,15 @@ func (t *table) skipTitle(rows []row) []row {
 	return rows[first:]
 }
 
-// noticeTotal points out a last row of sums, which would pass for data.
-func (t *table) noticeTotal() {
-	padding := " \"\r\n" + string(t.separator)
-	text := strings.TrimRight(t.text, padding)
+// noticeEnd points out empty rows at the end, and a last row of sums, which would pass for data.
+func (t *table) noticeEnd() {
+	blank := " \r\n" + string(t.separator)
+	text := strings.TrimRight(t.text, blank)
+	if _, below, _ := strings.Cut(t.text[len(text):], "\n"); t.emptyRows == "" && strings.Trim(below, " \r\n") != "" {
+		t.notice(`the rows of empty cells after line %d were dropped; empty_rows="keep" keeps them`, lineAt(text, len(text)))
+	}
+	padding := blank + `"`
+	text = strings.TrimRight(text, padding)
 	start := strings.LastIndexByte(text, '\n') + 1
 	label, _, _ := strings.Cut(strings.TrimLeft(text[start:], padding), string(t.separator))
 	if slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.Trim(label, padding+":"))) {
@@ -216,9 +236,6 @@ func (t *table) readHeader(rows []row, given *bool) (err error) {
 	}
 	t.firstLine++
 	for i, name := range first.cells {
-		if !first.quoted[i] {
-			name = strings.TrimSpace(name)
-		}
 		t.names[i] = unguard(name)
 	}
 	if name := strings.TrimPrefix(t.names[0], "# "); !first.quoted[0] { // as numpy.savetxt writes it

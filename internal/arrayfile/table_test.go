@@ -20,21 +20,24 @@ func TestOneTableAsPeopleSaveIt(t *testing.T) {
 		utf16 += string([]byte{byte(r), 0})
 	}
 	for form, content := range map[string]string{
-		"plain":           plain,
-		"no last newline": strings.TrimSpace(plain),
-		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
-		"CR":              strings.ReplaceAll(plain, "\n", "\r"),
-		"UTF-16 and tabs": utf16,
-		"semicolons":      strings.NewReplacer(",", ";", ".", ",").Replace(plain),
-		"sep line":        "sep=|\r\n" + strings.ReplaceAll(plain, ",", "|"),
-		"spaces":          strings.ReplaceAll(plain, ",", ", "),
-		"all quoted":      `"` + strings.TrimSuffix(strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(plain), `"`),
-		"empty rows":      "\n,,\n" + strings.ReplaceAll(plain, "\n", "\n\n,,\n"),
-		"empty columns":   "," + strings.ReplaceAll(plain, "\n", ",,\n,"),
-		"title":           "Results of May\n\n" + plain,
-		"padded title":    "Results of May,,\n,,\n" + plain,
-		"comment":         "# made today, by hand\n" + plain,
-		"savetxt header":  "# " + plain,
+		"plain":            plain,
+		"no last newline":  strings.TrimSpace(plain),
+		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(plain, "\n", "\r"),
+		"UTF-16 and tabs":  utf16,
+		"semicolons":       strings.NewReplacer(",", ";", ".", ",").Replace(plain),
+		"sep line":         "sep=|\r\n" + strings.ReplaceAll(plain, ",", "|"),
+		"spaces":           strings.ReplaceAll(plain, ",", ", "),
+		"all quoted":       `"` + strings.TrimSuffix(strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(plain), `"`),
+		"empty rows":       "\n,,\n" + strings.ReplaceAll(plain, "\n", "\n\n") + ",,\n",
+		"doubled CR":       strings.ReplaceAll(plain, "\n", "\r\r\n"),
+		"aligned":          strings.ReplaceAll(plain, ",", "  \t "),
+		"title just above": "Results of May\n" + strings.ReplaceAll(plain, ",", "; "),
+		"empty columns":    "," + strings.ReplaceAll(plain, "\n", ",,\n,"),
+		"title":            "Results of May\n\n" + plain,
+		"padded title":     "Results of May,,\n,,\n" + plain,
+		"comment":          "# made today, by hand\n" + plain,
+		"savetxt header":   "# " + plain,
 	} {
 		if got, err := loadContent(t, "a.csv", content, Options{}); spell(got) != want {
 			t.Errorf("%s: got %s (%v)", form, spell(got), err)
@@ -76,10 +79,36 @@ func TestTables(t *testing.T) {
 		{"a,b\n1,x\n", Options{DType: tensor.String}, `[["1" "x"]]`},
 		{"a\n9007199254740993\n3.0\n", Options{DType: tensor.Int64}, "int64[[9007199254740993] [3]]"},
 		{"a,b\n1,x\n", Options{DType: tensor.Float32}, `line 2, column "b": "x" does not fit float32`},
-		{"a\n1\n\n300\n", Options{DType: tensor.Uint8}, `line 4, column "a": 300 does not fit uint8`},
+		{"a\n1\n\n300\n", Options{DType: tensor.Uint8, EmptyRows: DropEmptyRows}, `line 4, column "a": 300 does not fit uint8`},
 		{"a\n2.5\n", Options{DType: tensor.Int32}, `"2.5" does not fit int32`},
 		{"a,b\n1,\n", Options{DType: tensor.Int32}, `"" does not fit int32`},
 		{"a,b\n1,2\n", Options{Columns: []any{"c"}}, `no column "c"; its 2 columns are a, b`},
+
+		{"a,b\n1,2\n,\n3,4\n", Options{}, `line 3 is an empty row`},
+		{"a\n1\n\n3\n", Options{}, `line 3 is an empty row`},
+		{"a\tb\n\t\n3\t4\n", Options{}, `line 2 is an empty row`},
+		{"a,b\n1,x\n,\n\n3,y\n,\n", Options{EmptyRows: KeepEmptyRows}, `a=float64[1 NaN 3 NaN] b=["x" "" "y" ""]`},
+		{"a\n1\n\n3\n", Options{EmptyRows: KeepEmptyRows}, "a=float64[1 NaN 3]"},
+		{"a,b\n1,2\n,\n3,4\n", Options{EmptyRows: DropEmptyRows}, "a=int64[1 3] b=int64[2 4]"},
+		{"a,b\n1,2\n,\n", Options{}, "rows of empty cells after line 2 were dropped"},
+
+		{"a, b\n x , 1\n", Options{}, `a=["x"] b=int64[1]`},
+		{"a, b, c\r\n x , 1, \"y,\"\r\n", Options{KeepSpaces: true}, `a=[" x "] b=int64[1] c=["y,"]`},
+		{"a,b,c\n1,2,3\n", Options{ColumnDTypes: []ColumnDType{{"a", tensor.String}, {-1, tensor.Float32}}}, `a=["1"] b=int64[2] c=float32[3]`},
+		{"a,b\n1,2\n1,300\n", Options{ColumnDTypes: []ColumnDType{{"b", tensor.Uint8}}}, `line 3, column "b": 300 does not fit uint8`},
+		{"a,b\n1,2\n", Options{ColumnDTypes: []ColumnDType{{"c", tensor.String}}}, `no column "c"`},
+
+		{"text\nhello; world\nfoo; bar\n", Options{}, `text=["hello; world" "foo; bar"]`},
+		{"text\nhello, world\nfoo, bar\n", Options{}, `text=["hello, world" "foo, bar"]`},
+		{"tags\na|b\nc|d\n", Options{}, `tags=["a|b" "c|d"]`},
+		{"tags\na;b\nc;d\n", Options{}, "it is read as one column"},
+		{"text\n\"a, b\"\nc\n", Options{}, `text=["a, b" "c"]`},
+		{"People\nname,city\nAl,Oslo\n", Options{}, `name=["Al"] city=["Oslo"]`},
+		{"People\n\nname; city\nAl; Oslo\n", Options{}, `name=["Al"] city=["Oslo"]`},
+		{"x\n1,5\n2,5\n", Options{}, "line 2 has 2 cells"},
+		{"x\n1,5\n2,5\n", Options{Decimal: ","}, "x=float64[1.5 2.5]"},
+		{"a\tb\n\"Hi\" she said\t5\"\n\"x\ty\"\n", Options{}, `a=["\"Hi\" she said" "\"x"] b=["5\"" "y\""]`},
+		{"a\tb\n\"x\ty\"\tz\n", Options{}, `a=["x\ty"] b=["z"]`},
 	} {
 		var said string
 		c.options.Notice = func(text string) { said += text }
@@ -133,7 +162,7 @@ func TestRandomTablesComeBackUnchanged(t *testing.T) {
 		separator := ",\t"[random.IntN(2)]
 		var content strings.Builder
 		testenv.Must(t, writeTable(&content, separator, table))
-		if got, err := parseTable(t.Context(), content.String(), rune(separator), Options{}); spell(got) != spell(table) {
+		if got, err := parseTable(t.Context(), content.String(), separator, Options{}); spell(got) != spell(table) {
 			t.Fatalf("%q came back as %s (%v), want %s", content.String(), spell(got), err, spell(table))
 		}
 	}

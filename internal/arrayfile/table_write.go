@@ -59,7 +59,7 @@ func writeTable(w io.Writer, separator byte, value any) error {
 
 func writeText(w io.Writer, text []byte) error {
 	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return errors.New("a table holds only UTF-8 text, not binary strings; use .npy or .npz")
+		return errors.New("it holds only UTF-8 text, not binary strings; use .npy, .npz or .tfrecord")
 	}
 	_, err := w.Write(text)
 	return err

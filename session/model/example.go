@@ -1,35 +1,39 @@
 package model
 
 import (
+	"context"
 	"fmt"
+	"runtime"
+	"sync"
+	"unsafe"
+	"weak"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/internal/example"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Example serializes a tf.Example. A feature is a tensor, or a Go value as for [tensor.From];
 // it is flattened, and stored as bytes, int64 or float32.
+//
+// Fed to a model, this very string is converted to the types that the model parses, since a
+// literal such as 4 does not say which was meant. A copy, such as one read from a file, is not.
 func Example(features map[string]any) (string, error) {
-	encoded := make(map[string]*tfpb.Feature, len(features))
+	stored := make(map[string]*tensor.Tensor, len(features))
 	for name, value := range features {
 		t, err := tensor.From(value, tensor.Invalid)
 		if err == nil {
-			encoded[name], err = encodeFeature(t, storedType(t.DType()))
+			stored[name], err = convertFeature(t, storedType(t.DType()))
 		}
 		if err != nil {
 			return "", fmt.Errorf("the feature %q: %w", name, err)
 		}
 	}
-	return serialize(&tfpb.Example{Features: &tfpb.Features{Feature: encoded}})
-}
-
-func serialize(example *tfpb.Example) (string, error) {
-	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(example)
-	return string(data), err
+	record, err := example.Encode(stored)
+	if err == nil {
+		made.add(record)
+	}
+	return record, err
 }
 
 func storedType(dtype tensor.DType) tensor.DType {
@@ -42,86 +46,84 @@ func storedType(dtype tensor.DType) tensor.DType {
 	return tensor.Float32
 }
 
-func encodeFeature(t *tensor.Tensor, dtype tensor.DType) (feature *tfpb.Feature, err error) {
+func convertFeature(t *tensor.Tensor, dtype tensor.DType) (*tensor.Tensor, error) {
 	if t.Len() == 0 {
-		t, err = tensor.Zeros(dtype, tensor.Shape{0})
-	} else {
-		t, err = tensor.Convert(t, dtype)
+		return tensor.Zeros(dtype, tensor.Shape{0})
 	}
-	switch {
-	case err != nil:
-		return nil, err
-	case dtype == tensor.Int64:
-		return &tfpb.Feature{Kind: &tfpb.Feature_Int64List{Int64List: &tfpb.Int64List{Value: tensor.Values[int64](t)}}}, nil
-	case dtype == tensor.Float32:
-		return &tfpb.Feature{Kind: &tfpb.Feature_FloatList{FloatList: &tfpb.FloatList{Value: tensor.Values[float32](t)}}}, nil
-	}
-	list := new(tfpb.BytesList)
-	for _, text := range tensor.Values[string](t) {
-		list.Value = append(list.Value, []byte(text))
-	}
-	return &tfpb.Feature{Kind: &tfpb.Feature_BytesList{BytesList: list}}, nil
+	return tensor.Convert(t, dtype)
 }
 
-// decodeFeature gives nil for a feature of no kind, which suits any parser.
-func decodeFeature(feature *tfpb.Feature) *tensor.Tensor {
-	switch kind := feature.GetKind().(type) {
-	case *tfpb.Feature_Int64List:
-		return tensor.Vector(kind.Int64List.GetValue()...)
-	case *tfpb.Feature_FloatList:
-		return tensor.Vector(kind.FloatList.GetValue()...)
-	case *tfpb.Feature_BytesList:
-		texts := make([]string, len(kind.BytesList.GetValue()))
-		for i, data := range kind.BytesList.GetValue() {
-			texts[i] = string(data)
-		}
-		return tensor.Vector(texts...)
-	}
-	return nil
+// made holds the records that came from [Example].
+var made stringSet
+
+// stringSet knows strings by where their bytes are, and does not keep them alive. So a record
+// can be told from an equal one without a mark in its bytes, and inside a list or a tensor too.
+type stringSet struct{ members sync.Map }
+
+type stringPlace struct {
+	start  uintptr
+	length int
 }
 
-// FitExamples changes the tf.Examples that are fed to a model's inputs, so that each feature has the
-// type that the model parses: 4 becomes 4.0. It fails where that would change a value.
+func placeOf(s string) stringPlace {
+	return stringPlace{uintptr(unsafe.Pointer(unsafe.StringData(s))), len(s)}
+}
+
+func (set *stringSet) add(s string) {
+	place, member := placeOf(s), weak.Make(unsafe.StringData(s))
+	set.members.Store(place, member)
+	runtime.AddCleanup(unsafe.StringData(s), func(place stringPlace) { set.members.CompareAndDelete(place, member) }, place)
+}
+
+func (set *stringSet) has(s string) bool {
+	member, found := set.members.Load(placeOf(s))
+	return found && member.(weak.Pointer[byte]).Value() == unsafe.StringData(s) // or the place has a new tenant
+}
+
+// FitExamples changes the records from [Example] that are fed to a model's inputs, so that each feature
+// has the type that the model parses: 4 becomes 4.0. It fails where that would change a value.
 func FitExamples(feeds session.Feeds) error {
 	for node, value := range feeds {
-		o := originOf(node.Op())
-		ok := o != nil
-		if !ok || o.model.features[node] == nil {
+		wanted := FeaturesOf(node)
+		if wanted == nil {
 			continue
 		}
 		t, err := tensor.From(value, tensor.String)
 		if err != nil {
 			continue // a node, or a mistake that the run reports
 		}
-		examples := tensor.Values[string](t)
-		for i := range examples {
-			if examples[i], err = fit(examples[i], o.model.features[node]); err != nil {
+		records := tensor.Values[string](t)
+		for i, record := range records {
+			if !made.has(record) {
+				continue
+			} else if records[i], err = fit(record, wanted); err != nil {
 				return &session.FeedError{Node: node, Err: err}
 			}
 		}
-		feeds[node] = tensor.Of(t.Shape(), examples)
+		feeds[node] = tensor.Of(t.Shape(), records)
 	}
 	return nil
 }
 
-func fit(serialized string, wanted []modelfile.Feature) (string, error) {
-	example, changed := new(tfpb.Example), false
-	// What is no Example has no features, and is left for the model to judge.
-	_ = proto.Unmarshal([]byte(serialized), example)
-	features := example.GetFeatures().GetFeature()
+func fit(record string, wanted []Feature) (string, error) {
+	parsed, err := example.Parse(context.Background(), []string{record})
+	if err != nil {
+		return "", err
+	}
+	features, changed := make(map[string]*tensor.Tensor, len(parsed)), false
+	for _, feature := range parsed {
+		features[feature.Name] = feature.Values
+	}
 	for _, want := range wanted {
-		t := decodeFeature(features[want.Name])
-		if t == nil || t.DType() == want.DType {
-			continue
+		if t := features[want.Name]; t != nil && t.DType() != want.DType {
+			if features[want.Name], err = convertFeature(t, want.DType); err != nil {
+				return "", fmt.Errorf("the model parses the feature %q as %v: %w", want.Name, want.DType, err)
+			}
+			changed = true
 		}
-		fitted, err := encodeFeature(t, want.DType)
-		if err != nil {
-			return "", fmt.Errorf("the model parses the feature %q as %v: %w", want.Name, want.DType, err)
-		}
-		features[want.Name], changed = fitted, true
 	}
 	if !changed {
-		return serialized, nil
+		return record, nil
 	}
-	return serialize(example)
+	return example.Encode(features)
 }

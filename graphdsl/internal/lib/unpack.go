@@ -18,21 +18,25 @@ func AddUnpackers() {
 }
 
 func unpackDType(c *interp.Call, i int) (tensor.DType, error) {
-	switch v := c.Args[i].(type) {
-	case tensor.DType:
-		return v, nil
-	case *interp.Builtin:
-		if v == interp.ToStr {
-			return tensor.String, nil
-		}
-	case string:
-		if dtype, ok := tensor.ParseDType(v); ok {
-			return dtype, nil
-		} else if dtype, ok := (Call{c}).State().Builtin(v).(tensor.DType); ok {
-			return dtype, nil
-		}
+	if dtype, ok := (Call{c}).DTypeOf(c.Args[i]); ok {
+		return dtype, nil
 	}
 	return tensor.Invalid, c.ArgError(i, "a dtype, such as float32 or int")
+}
+
+// DTypeOf reads a dtype, its name, or str.
+func (c Call) DTypeOf(v Value) (dtype tensor.DType, ok bool) {
+	switch v := v.(type) {
+	case *interp.Builtin:
+		return tensor.String, v == interp.ToStr
+	case string:
+		if dtype, ok = tensor.ParseDType(v); !ok {
+			dtype, ok = c.State().Builtin(v).(tensor.DType)
+		}
+		return dtype, ok
+	}
+	dtype, ok = v.(tensor.DType)
+	return dtype, ok
 }
 
 func unpackShape(c *interp.Call, i int) (tensor.Shape, error) {

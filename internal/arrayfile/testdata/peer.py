@@ -1,4 +1,4 @@
-"""Writes files with NumPy and Python's own modules, and checks the copies that Go saved."""
+"""Writes files with NumPy, TensorFlow and Python's own modules, and checks the copies that Go saved."""
 
 import csv
 import json
@@ -8,6 +8,7 @@ import sys
 import zlib
 
 import numpy as np
+import tensorflow as tf
 
 NUMERIC = "b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
 SHAPES = [(), (0, 3), (5,), (33, 70), (3, 1, 4, 5, 2)]
@@ -18,6 +19,8 @@ TABLE = {
     "x": [0.1, 1e-300, 2.0],
 }
 DOCUMENT = {"z": [1, 2.0, -1e300, 9007199254740993, None, True], "a": {"text": "é\n😀", "": []}}
+RECORDS = [b"\xff" * 0x8B1F, b"", b"text"]  # the first length starts as gzip does
+COMPRESSIONS = {"plain.tfrecord": "", "gzip.tfrecord.gz": "GZIP", "unmarked.tfrecords": "GZIP", "zlib.tfrecord": "ZLIB"}
 
 
 def arrays():
@@ -57,7 +60,22 @@ def png(array, color_type, **chunks):
     return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(kind.encode(), data) for kind, data in parts.items())
 
 
+def odd_pngs():
+    grey, rgb = np.arange(6, dtype=np.uint8).reshape(2, 3), np.arange(18, dtype=np.uint8).reshape(2, 3, 3)
+    yield "grey_key", png(grey, 0, tRNS=b"\0\1")
+    yield "rgb_key", png(rgb, 2, tRNS=b"\0\0\0\1\0\2")
+    yield "bad_text", png(rgb, 2, tEXt=b"a\0text").replace(b"text", b"test")
+    yield "surplus", png(np.concatenate([rgb, rgb]), 2).replace(png(np.concatenate([rgb, rgb]), 2)[:33], png(rgb, 2)[:33])
+
+
 def write(folder):
+    for name, content in odd_pngs():
+        (folder / f"{name}.png").write_bytes(content)
+    for name, compression in COMPRESSIONS.items():
+        with tf.io.TFRecordWriter(str(folder / name), compression) as writer:
+            for record in RECORDS:
+                writer.write(record)
+    (folder / "lines.jsonl").write_text("".join(json.dumps(item) + "\n" for item in DOCUMENT.values()))
     for number, (name, _, stored) in enumerate(variants()):
         with open(folder / f"{name}.npy", "wb") as file:
             np.lib.format.write_array(file, stored, version=(number % 3 + 1, 0))
@@ -82,6 +100,13 @@ def same(got, want, name):
 
 
 def check(folder):
+    for name, content in odd_pngs():
+        same(np.load(folder / f"{name}.npy"), tf.io.decode_png(content).numpy(), name)
+    for name in COMPRESSIONS:
+        records = tf.data.TFRecordDataset(str(folder / name), "GZIP" if name.endswith(".gz") else "")
+        assert list(records.as_numpy_iterator()) == RECORDS, name
+    with open(folder / "lines.jsonl", encoding="utf-8") as file:
+        assert [json.loads(line) for line in file] == list(DOCUMENT.values())
     for name, array, _ in variants():
         same(np.load(folder / f"{name}.npy"), array, name)
     for file in ["stored.npz", "compressed.npz"]:

@@ -1,4 +1,4 @@
-// Package data has the builtins that read and write data files.
+// Package data has the builtins that find, read and write data files, and that feed data sets to a model.
 package data
 
 import (
@@ -6,4 +6,4 @@ import (
 )
 
 // Builtins lists them all.
-var Builtins = slices.Concat(fileBuiltins, imageBuiltins)
+var Builtins = slices.Concat(fileBuiltins, imageBuiltins, dataSetBuiltins, pathBuiltins)

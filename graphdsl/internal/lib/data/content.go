@@ -12,11 +12,16 @@ import (
 
 // FileContent gives v in the form that arrayfile writes to path.
 func FileContent(c lib.Call, v lib.Value, path string) (any, error) {
-	convert := func(v lib.Value) (any, error) { return arrayContent(c, v) }
-	if arrayfile.Extension(path) == ".json" {
-		convert = func(v lib.Value) (any, error) { return jsonContent(c, v, 0) }
+	convert := arrayContent
+	switch arrayfile.Extension(path) {
+	case ".json", ".jsonl":
+		convert = JSONContent
+	case ".txt":
+		if text, ok := v.(string); ok {
+			v = tensor.Vector(arrayfile.Lines(text)...)
+		}
 	}
-	content, err := convert(v)
+	content, err := convert(c, v)
 	if err != nil && !interp.Stops(err) {
 		return nil, interp.AsError(fmt.Errorf("cannot save %s: %w", path, err))
 	}
@@ -45,6 +50,9 @@ func objectContent(dict *interp.Dict, convert func(lib.Value) (any, error)) (arr
 	}
 	return object, nil
 }
+
+// JSONContent gives v as arrayfile holds JSON, with its tensors as they are.
+func JSONContent(c lib.Call, v lib.Value) (any, error) { return jsonContent(c, v, 0) }
 
 func jsonContent(c lib.Call, v lib.Value, depth int) (any, error) {
 	if err := CheckNesting(c, depth); err != nil {

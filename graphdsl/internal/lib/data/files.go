@@ -3,29 +3,34 @@ package data
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/arrayfile"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
+	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 var fileBuiltins = lib.Group("files", []lib.Builtin{{
-	Name: "load", Params: "path, dtype=None, columns=None, header=None, decimal=None", Fn: loadBuiltin,
-	Doc: "Reads .npy, .png or .jpg as a tensor, .npz as a dict, .csv or .tsv as a dict of columns, and .json as host values.\n" +
-		"With a dtype, a table is one 2-D tensor and any other file is converted.\n" +
-		"columns picks names or positions. header (True or False) and decimal (\".\" or \",\") settle an ambiguous table.",
+	Name: "load", Params: "path, dtype=None, columns=None, header=None, decimal=None, strip=True, empty_rows=None", Fn: loadBuiltin,
+	Doc: "Reads a data file, or the tensors of a checkpoint.\n" +
+		"A tensor comes from .npy, .png, .jpg or .tfrecord, a dict from .npz, .csv or .tsv, and host values from .json, .jsonl or .txt.\n" +
+		"With a dtype, a table is one 2-D tensor and any other file is converted. A dict of dtypes is for some of a table's columns.\n" +
+		"columns picks names or positions, and strip=False keeps the spaces around text.\n" +
+		"header (True or False), decimal (\".\" or \",\") and empty_rows (\"keep\" or \"drop\") settle an ambiguous table.",
 	Example: "save(\"points.csv\", {\"x\": [1, 2], \"y\": [0.5, 1.5]})\nload(\"points.csv\", float)",
 }, {
 	Name: "save", Params: "path, value", Fn: saveBuiltin,
-	Doc: "Writes a value as .npy, .npz, .csv, .tsv, .json or .png, or a picture as .svg, .html or .png.\n" +
+	Doc: "Writes a value as .npy, .npz, .csv, .tsv, .json, .jsonl, .txt, .tfrecord or .png, or a picture as .svg, .html or .png.\n" +
 		"The file is replaced whole or not at all.",
 	Example: `save("weights.npz", {"w": tensor([[1.0, 2.0]]), "b": [0.5]})`,
 }})
@@ -38,25 +43,25 @@ var imageBuiltins = lib.Group("images", []lib.Builtin{{
 
 func loadBuiltin(c lib.Call) (lib.Value, error) {
 	var path string
-	var header bool
-	options := arrayfile.Options{Notice: func(text string) { c.Out.Notice(path + ": " + text) }}
-	if err := c.Unpack(&path, &options.DType, nil, &header, &options.Decimal); err != nil {
+	if err := c.Unpack(&path); err != nil {
 		return nil, err
 	}
-	if c.Arg("header") != nil {
-		options.Header = &header
-	}
-	if !slices.Contains([]string{"", ".", ","}, options.Decimal) {
-		return nil, c.ArgError(4, `"." or ","`)
-	}
-	var err error
-	if options.Columns, err = columnsArgument(c); err != nil {
+	options, err := tableOptions(c)
+	if err != nil {
 		return nil, err
+	} else if !arrayfile.IsTable(path) && !reflect.ValueOf(options).IsZero() {
+		return nil, interp.Errorf("columns, header, decimal, strip, empty_rows and a dict of dtypes are for .csv and .tsv files, not for %s", path)
 	}
-	if !arrayfile.IsTable(path) && (options.Columns != nil || options.Header != nil || options.Decimal != "") {
-		return nil, interp.Errorf("columns, header and decimal are for .csv and .tsv files, not for %s", path)
+	if _, byColumn := c.Arg("dtype").(*interp.Dict); !byColumn {
+		if err := c.Unpack(nil, &options.DType); err != nil {
+			return nil, err
+		}
 	}
+	options.Notice = func(text string) { c.Out.Notice(path + ": " + text) }
 	loaded, err := LoadFile(c, path, options)
+	if err != nil && !interp.Stops(err) && checkpoint.Is(path) {
+		loaded, err = loadCheckpoint(c, path)
+	}
 	if err != nil || options.DType == tensor.Invalid {
 		return loaded, err
 	}
@@ -65,6 +70,36 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 	}
 	return loaded, nil
 }
+
+// tableOptions reads the arguments of load that only a table takes.
+func tableOptions(c lib.Call) (options arrayfile.Options, err error) {
+	var header, strip bool
+	if err := c.Unpack(nil, nil, nil, &header, &options.Decimal, &strip, (*string)(&options.EmptyRows)); err != nil {
+		return options, err
+	}
+	if options.KeepSpaces = !strip; c.Arg("header") != nil {
+		options.Header = &header
+	}
+	if !slices.Contains([]string{"", ".", ","}, options.Decimal) {
+		return options, c.ArgError(4, `"." or ","`)
+	} else if !slices.Contains([]arrayfile.EmptyRows{"", arrayfile.KeepEmptyRows, arrayfile.DropEmptyRows}, options.EmptyRows) {
+		return options, c.ArgError(6, `"keep" or "drop"`)
+	}
+	if dtypes, ok := c.Arg("dtype").(*interp.Dict); ok {
+		for column, given := range dtypes.All() {
+			dtype, ok := c.DTypeOf(given)
+			if !ok || !isColumn(column) {
+				return options, interp.Errorf(`load: dtype must map names or positions to dtypes, as in {"id": string}, not %s to %s`,
+					interp.Brief(column), interp.Brief(given))
+			}
+			options.ColumnDTypes = append(options.ColumnDTypes, arrayfile.ColumnDType{Column: column, DType: dtype})
+		}
+	}
+	options.Columns, err = columnsArgument(c)
+	return options, err
+}
+
+func isColumn(v lib.Value) bool { return interp.TypeName(v) == "str" || interp.TypeName(v) == "int" }
 
 func columnsArgument(c lib.Call) (columns []lib.Value, err error) {
 	switch given := c.Arg("columns").(type) {
@@ -78,7 +113,6 @@ func columnsArgument(c lib.Call) (columns []lib.Value, err error) {
 	for i := 0; err == nil && i < len(columns); i++ {
 		columns[i], err = interp.HostValue(columns[i])
 	}
-	isColumn := func(v lib.Value) bool { return interp.TypeName(v) == "str" || interp.TypeName(v) == "int" }
 	if err == nil && (len(columns) == 0 || slices.ContainsFunc(columns, func(v lib.Value) bool { return !isColumn(v) })) {
 		return nil, c.ArgError(2, "a list of names or positions")
 	}
@@ -87,22 +121,32 @@ func columnsArgument(c lib.Call) (columns []lib.Value, err error) {
 
 // LoadFile reads a data file as a value.
 func LoadFile(c lib.Call, path string, options arrayfile.Options) (lib.Value, error) {
+	options.Session = c.Session
 	loaded, err := arrayfile.Load(c.Ctx, path, options)
 	if err != nil {
 		return nil, adviseOnFile(path, err)
 	}
-	if jpeg, ok := loaded.(arrayfile.JPEG); ok {
-		return loadJPEG(c, path, jpeg)
-	}
 	return LoadedValue(loaded), nil
 }
 
-func loadJPEG(c lib.Call, path string, jpeg arrayfile.JPEG) (lib.Value, error) {
-	image, err := c.Apply(func(b *session.Builder) lib.Value { return b.Op("DecodeJpeg", tensor.Scalar(string(jpeg))) })
-	if _, failed := errors.AsType[*session.RunError](err); failed {
-		return nil, interp.Errorf("cannot load %s: the JPEG is damaged or cut off, or holds more than 512 MiB of pixels", path)
+func loadCheckpoint(c lib.Call, path string) (lib.Value, error) {
+	stored, err := checkpoint.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	return image, err
+	tensors := new(interp.Dict)
+	for _, key := range stored.Keys() {
+		if dtype, _, readable := stored.Type(key); !readable {
+			c.Out.Notice(fmt.Sprintf("%s: %s is left out, since a %v has no value outside TensorFlow", path, key, dtype))
+			continue
+		}
+		t, err := stored.Read(c.Ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		tensors.Put(key, t)
+	}
+	return tensors, nil
 }
 
 func adviseOnFile(path string, err error) error {
