@@ -87,6 +87,10 @@ func TestGoldenFiles(t *testing.T) {
 		"vector.csv":   `tensor([0.1, N])`,
 		"columns.csv":  `{"y": tensor([0.1, N]), "id": ["007", "8"]}`,
 		"a.json":       `{"y": (tensor([0.1, N]), None)}`,
+		"a.jsonl":      `[{"y": N}, [0.1]]`,
+		"lines.txt":    `"one\nN"`,
+		"numbers.txt":  `tensor([0.1, N])`,
+		"a.tfrecord":   `[example({"y": N})]`,
 		"a.png":        `[[0, N]]`,
 	} {
 		check := func(n string) string {

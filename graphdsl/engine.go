@@ -3,7 +3,6 @@ package graphdsl
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/assist"
@@ -20,8 +19,9 @@ type Options struct {
 	Target       string
 	Threads      int
 	JIT          bool
-	UpdateGolden bool // assert_golden writes its file
-	Interactive  bool // a prompt or notebook: cells are kept for save_script, and notices wait for the end of one
+	UpdateGolden bool   // assert_golden writes its file
+	GoldenLedger string // an empty folder; engines that share it write each golden file once, and then check against it
+	Interactive  bool   // a prompt or notebook: cells are kept for save_script, and notices wait for the end of one
 }
 
 // Engine implements [cell.Engine]. All its methods but Eval and CallTest may be called while a cell runs.
@@ -34,7 +34,8 @@ var _ cell.Engine = (*Engine)(nil)
 // New returns at once. TensorFlow is loaded when it is first needed, and tried again if that failed.
 func New(options Options) *Engine {
 	st := &lib.State{
-		Interactive: options.Interactive, UpdateGolden: options.UpdateGolden, Builtins: builtins(), Values: predeclared(),
+		Interactive: options.Interactive, UpdateGolden: options.UpdateGolden, GoldenLedger: options.GoldenLedger,
+		Builtins: builtins(), Values: predeclared(),
 		SessionOptions: session.Options{Target: options.Target, Threads: options.Threads, JIT: options.JIT},
 	}
 	st.Values["args"], st.Values["raw_ops"] = interp.ListOf(options.Args), ops.RawOps(st)
@@ -81,28 +82,16 @@ func (e *Engine) evaluate(ctx context.Context, out cell.Output, work func() erro
 	})
 }
 
-// TestNames lists the functions named test_*, in the order of their definition.
-func (e *Engine) TestNames() (names []string) {
+// TestNames lists the cases of the functions named test_*, in the order of their definition.
+func (e *Engine) TestNames() []string {
 	e.state.Evaluating.RLock()
 	defer e.state.Evaluating.RUnlock()
-	for _, g := range e.state.Globals() {
-		if _, ok := g.Value.(*interp.Function); ok && strings.HasPrefix(g.Name, "test_") {
-			names = append(names, g.Name)
-		}
-	}
-	return names
+	return e.state.CaseNames()
 }
 
 // CallTest calls one of [Engine.TestNames]. It returns what Eval would.
 func (e *Engine) CallTest(ctx context.Context, name string, out cell.Output) error {
-	return e.evaluate(ctx, out, func() error {
-		test := e.state.Thread.Lookup(name)
-		if test == nil {
-			return interp.Errorf("%s is not defined", name)
-		}
-		_, err := e.state.Thread.CallFunction(test.Value)
-		return err
-	})
+	return e.evaluate(ctx, out, func() error { return e.state.RunCase(name) })
 }
 
 // IsComplete implements [cell.Engine].

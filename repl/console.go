@@ -81,7 +81,10 @@ func (c *Console) Notice(text string) {
 // Report writes an error to the second stream. It writes nothing for nil, a [*cell.Exit]
 // or a closed pipe.
 func (c *Console) Report(err error) {
-	if exitOf(err) != nil {
+	if exit := exitOf(err); exit != nil {
+		if exit.Skipped != "" {
+			c.Notice("skipped: " + exit.Skipped)
+		}
 		return
 	}
 	report, ok := errors.AsType[*cell.Error](err)

@@ -13,6 +13,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/version"
 	"github.com/tfrepl/tfrepl/repl"
+	"github.com/tfrepl/tfrepl/repl/testrun"
 )
 
 type rootFlags struct {
@@ -89,6 +90,9 @@ func (f *rootFlags) run(command *cobra.Command, args []string) error {
 	}
 	ctx, stop := repl.UntilSignal(command.Context())
 	defer stop()
+	if testrun.HasCases(source) {
+		return runAsTest(ctx, f.sessionFlags, path, args)
+	}
 	return &cell.Exit{Status: repl.RunScript(ctx, engine, source, repl.NewConsole(os.Stdout, os.Stderr))}
 }
 

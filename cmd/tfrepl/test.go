@@ -1,13 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,13 +60,7 @@ run after the file's top level; a file with none is one case. Finding no test is
 			if err != nil {
 				return usageError{err}
 			}
-			self, err := os.Executable()
-			if err != nil {
-				return err
-			}
-			options.Command = slices.Concat([]string{self, testFileName}, flags.arguments(),
-				[]string{"--run=" + flags.match, "--update=" + strconv.FormatBool(flags.update), "--"})
-			return testrun.Main(command.Context(), files, options, reports)
+			return flags.run(command.Context(), files, options, reports)
 		},
 	}
 	flags.addTo(command)
@@ -75,11 +71,41 @@ run after the file's top level; a file with none is one case. Finding no test is
 	return command
 }
 
+func (f *testFlags) run(ctx context.Context, files []string, options testrun.Options, reports testrun.Reports) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	options.Command = slices.Concat([]string{self, testFileName, "--run=" + f.match}, f.arguments())
+	if f.update {
+		ledger, err := os.MkdirTemp("", "tfrepl-golden-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(ledger)
+		if ledger, err = filepath.Abs(ledger); err != nil {
+			return err
+		}
+		options.Command = append(options.Command, "--update", "--ledger="+ledger)
+	}
+	options.Command = append(options.Command, "--")
+	return testrun.Main(ctx, files, options, reports)
+}
+
+// runAsTest stands in for running a test file as a script, which would define its cases and pass.
+func runAsTest(ctx context.Context, flags sessionFlags, path string, args []string) error {
+	if len(args) > 0 {
+		return usageError{fmt.Errorf("a test file takes no arguments; for flags, write 'tfrepl test %s %s'", path, strings.Join(args, " "))}
+	}
+	return (&testFlags{sessionFlags: flags}).run(ctx, []string{path}, testrun.Options{Parallel: 1}, testrun.Reports{Verbose: true})
+}
+
 const testFileName = "test-file"
 
 // newTestFileCommand is the process that test starts for each file.
 func newTestFileCommand() *cobra.Command {
 	var flags testFlags
+	var ledger string
 	command := &cobra.Command{
 		Use:    testFileName,
 		Hidden: true,
@@ -90,12 +116,13 @@ func newTestFileCommand() *cobra.Command {
 				return err
 			}
 			options := flags.options()
-			options.UpdateGolden = flags.update
+			options.UpdateGolden, options.GoldenLedger = flags.update, ledger
 			engine := graphdsl.New(options)
 			defer engine.Close()
 			return testrun.RunChild(command.Context(), engine, args[0], match)
 		},
 	}
 	flags.addTo(command)
+	command.Flags().StringVar(&ledger, "ledger", "", "where the processes of a run note the golden files that they write")
 	return command
 }

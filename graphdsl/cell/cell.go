@@ -102,9 +102,10 @@ type Completion struct {
 	Detail string // a signature, or a dtype and shape
 }
 
-// Exit is the error that a call of exit returns.
+// Exit is the error that a call of exit or skip returns.
 type Exit struct {
-	Status int
+	Status  int
+	Skipped string // the reason given to skip
 }
 
 func (e *Exit) Error() string { return fmt.Sprintf("exit status %d", e.Status) }

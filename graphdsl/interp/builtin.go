@@ -51,8 +51,8 @@ func (t *Thread) call(at *site, args ...Value) *Call {
 }
 
 // CallFunction calls a function from outside any code.
-func (t *Thread) CallFunction(function Value) (Value, error) {
-	return t.call(new(site)).Invoke(function)
+func (t *Thread) CallFunction(function Value, args ...Value) (Value, error) {
+	return t.call(new(site)).Invoke(function, args...)
 }
 
 // Invoke calls any function value.

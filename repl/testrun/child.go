@@ -59,14 +59,14 @@ func (c *child) runFile(ctx context.Context, engine Engine, file string, match *
 		c.end(start, err)
 		return
 	}
-	defined, includes := outline(source.Code)
-	if !match.MatchString(file) && !includes && !slices.ContainsFunc(defined, match.MatchString) {
+	defined, more := outline(source.Code)
+	if !match.MatchString(file) && !more && !slices.ContainsFunc(defined, match.MatchString) {
 		return
 	}
 
 	err = engine.Eval(ctx, source, c.console)
 	names := engine.TestNames()
-	if exit, ok := errors.AsType[*cell.Exit](err); ok && exit.Status == 0 && len(defined)+len(names) == 0 {
+	if exit, ok := errors.AsType[*cell.Exit](err); ok && *exit == (cell.Exit{}) && len(defined)+len(names) == 0 {
 		err = nil
 	}
 	if err != nil || len(names) == 0 && match.MatchString(file) {
@@ -87,27 +87,38 @@ func (c *child) runFile(ctx context.Context, engine Engine, file string, match *
 	}
 }
 
-// outline finds, without running code, the tests it names and whether it may get more from
-// another file. A file with nothing that --run could select is not run, so --update cannot
-// rewrite its golden files.
-func outline(code string) (tests []string, includes bool) {
+// outline finds, without running code, the tests it names and whether it may have more, from
+// another file or from a list. A file with nothing that --run could select is not run, so --update
+// cannot rewrite its golden files.
+func outline(code string) (tests []string, more bool) {
 	var previous syntax.Kind
 	for token := range syntax.Tokens(code) {
 		if name := code[token.Start:token.End]; token.Kind == syntax.Name {
-			includes = includes || name == "include"
+			more = more || name == "include" || name == "cases"
 			if previous == syntax.Def && strings.HasPrefix(name, "test_") {
 				tests = append(tests, name)
 			}
 		}
 		previous = token.Kind
 	}
-	return tests, includes
+	return tests, more
+}
+
+// HasCases reports whether source is a test file that may have cases, which running it as a script would pass over.
+func HasCases(source cell.Source) bool {
+	if !strings.HasSuffix(source.Name, Suffix) {
+		return false
+	}
+	defined, more := outline(source.Code)
+	return more || len(defined) > 0
 }
 
 func (c *child) end(start time.Time, err error) {
 	c.flush()
 	result := event{Kind: passed, Elapsed: time.Since(start)}
-	if err != nil {
+	if exit, ok := errors.AsType[*cell.Exit](err); ok && exit.Skipped != "" {
+		result.Kind, result.Reason = skipped, exit.Skipped
+	} else if err != nil {
 		result.Kind, result.Failure = failed, failureOf(err)
 	}
 	c.send(result)

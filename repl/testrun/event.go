@@ -13,6 +13,7 @@ const (
 	printed eventKind = "print" // Output is more of what was printed
 	passed  eventKind = "pass"  // the case, or before a plan the whole file, has passed
 	failed  eventKind = "fail"  // likewise
+	skipped eventKind = "skip"  // likewise, for a Reason
 	done    eventKind = "done"  // the child is about to exit
 )
 
@@ -22,5 +23,6 @@ type event struct {
 	Output  []byte        `json:",omitempty"` // it may end within a character
 	Cases   []string      `json:",omitempty"`
 	Failure *Failure      `json:",omitempty"`
+	Reason  string        `json:",omitempty"`
 	Elapsed time.Duration `json:",omitempty"`
 }

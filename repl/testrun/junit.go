@@ -4,6 +4,8 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
@@ -70,16 +72,17 @@ func WriteJUnit(w io.Writer, files []File, elapsed time.Duration) error {
 
 func suiteOf(file File) junitSuite {
 	path := oneLine(file.Path)
+	class := className(path)
 	suite := junitSuite{
 		Name:        path,
 		junitCounts: junitCounts{Tests: len(file.Cases) + len(file.NotRun), Time: seconds(file.Elapsed)},
-		Skipped:     len(file.NotRun),
+		Skipped:     len(file.NotRun) + Count(file).Skipped,
 		Timestamp:   file.Start.UTC().Format("2006-01-02T15:04:05"),
 		Output:      termtext.Escape(file.Output),
 		Log:         termtext.Escape(file.Log),
 	}
 	for _, c := range file.Cases {
-		entry := junitCase{Name: oneLine(c.Name), Class: path, File: path, Time: seconds(c.Elapsed), Output: termtext.Escape(c.Output)}
+		entry := junitCase{Name: oneLine(c.Name), Class: class, File: path, Time: seconds(c.Elapsed), Output: termtext.Escape(c.Output)}
 		if f := c.Failure; f != nil {
 			problem := &junitProblem{Message: oneLine(f.Headline), Type: f.Kind, Report: termtext.Escape(f.Report)}
 			if f.Kind == string(cell.CheckFailed) {
@@ -89,14 +92,23 @@ func suiteOf(file File) junitSuite {
 				entry.Error = problem
 				suite.Errors++
 			}
+		} else if c.Skipped != "" {
+			entry.Skipped = &junitProblem{Message: oneLine(c.Skipped)}
 		}
 		suite.Cases = append(suite.Cases, entry)
 	}
 	for _, name := range file.NotRun {
 		skipped := &junitProblem{Message: "not run: the file's process had ended"}
-		suite.Cases = append(suite.Cases, junitCase{Name: name, Class: path, File: path, Time: seconds(0), Skipped: skipped})
+		suite.Cases = append(suite.Cases, junitCase{Name: oneLine(name), Class: class, File: path, Time: seconds(0), Skipped: skipped})
 	}
 	return suite
+}
+
+// className spells models/v1.2/a_test.tfs as models.v1_2.a_test, since readers such as Jenkins
+// take what follows the last dot for the class, and the rest for its package.
+func className(path string) string {
+	path = strings.TrimLeft(strings.TrimSuffix(path, filepath.Ext(path)), "./")
+	return strings.NewReplacer(".", "_", "/", ".").Replace(path)
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }

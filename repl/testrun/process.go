@@ -103,20 +103,20 @@ func (r *recorder) record(events io.Reader) {
 			r.file.NotRun, r.file.Output, r.running = e.Cases, r.output.take(), ""
 		case started:
 			r.file.NotRun, r.running, r.since = r.file.NotRun[1:], e.Name, time.Now()
-		case passed, failed:
-			r.endCase(e.Failure, e.Elapsed)
+		case passed, failed, skipped:
+			r.endCase(Case{Failure: e.Failure, Skipped: e.Reason, Elapsed: e.Elapsed})
 		case done:
 			r.done = true
 		}
 	}
 }
 
-func (r *recorder) endCase(failure *Failure, elapsed time.Duration) {
+func (r *recorder) endCase(c Case) {
 	if r.running == "" {
 		r.running = filepath.Base(r.file.Path)
 	}
-	r.file.Cases = append(r.file.Cases, Case{Name: r.running, Output: r.output.take(), Failure: failure, Elapsed: elapsed})
-	r.running = ""
+	c.Name, c.Output = r.running, r.output.take()
+	r.file.Cases, r.running = append(r.file.Cases, c), ""
 }
 
 func (r *recorder) lastFailure() *Failure {
@@ -139,7 +139,7 @@ func (r *recorder) timeOut(limit time.Duration) {
 		*r.lastFailure() = failure
 		return
 	}
-	r.endCase(&failure, time.Since(r.since))
+	r.endCase(Case{Failure: &failure, Elapsed: time.Since(r.since)})
 }
 
 func (r *recorder) crash(cause error) {
@@ -149,5 +149,5 @@ func (r *recorder) crash(cause error) {
 	} else if cause != nil {
 		headline = "the process could not start: " + cause.Error()
 	}
-	r.endCase(&Failure{Kind: "Crash", Headline: headline, Report: r.log.take() + headline}, time.Since(r.since))
+	r.endCase(Case{Failure: &Failure{Kind: "Crash", Headline: headline, Report: r.log.take() + headline}, Elapsed: time.Since(r.since)})
 }

@@ -21,7 +21,7 @@ type Reports struct {
 }
 
 // Main runs files and reports on them to standard output. The error is nil only if some
-// case ran and all passed.
+// case ran and none failed.
 func Main(ctx context.Context, paths []string, options Options, reports Reports) error {
 	start := time.Now()
 	console := repl.NewConsole(os.Stdout, os.Stderr)

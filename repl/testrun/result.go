@@ -16,11 +16,12 @@ type File struct {
 	Elapsed time.Duration
 }
 
-// Case is a test function, or a file's top level.
+// Case is a call of a test function, or a file's top level.
 type Case struct {
 	Name    string
 	Output  string
-	Failure *Failure // nil if it passed
+	Failure *Failure // nil unless it failed
+	Skipped string   // the reason, if it was
 	Elapsed time.Duration
 }
 
@@ -33,23 +34,32 @@ type Failure struct {
 
 // Tally counts cases.
 type Tally struct {
-	Passed, Failed int
+	Passed, Failed, Skipped int
 }
 
-// OK is true if something was tested and nothing failed.
-func (t Tally) OK() bool { return t.Passed > 0 && t.Failed == 0 }
+// OK is true if there was a case and none failed.
+func (t Tally) OK() bool { return t.Passed+t.Skipped > 0 && t.Failed == 0 }
 
-func (t Tally) String() string { return fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed) }
+func (t Tally) String() string {
+	text := fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed)
+	if t.Skipped > 0 {
+		text += fmt.Sprintf(", %d skipped", t.Skipped)
+	}
+	return text
+}
 
 // Count tallies the cases of some files.
 func Count(files ...File) Tally {
 	var tally Tally
 	for _, file := range files {
 		for _, c := range file.Cases {
-			if c.Failure == nil {
-				tally.Passed++
-			} else {
+			switch {
+			case c.Failure != nil:
 				tally.Failed++
+			case c.Skipped != "":
+				tally.Skipped++
+			default:
+				tally.Passed++
 			}
 		}
 	}

@@ -22,14 +22,20 @@ func (t Text) File(file File) string {
 		writeIndented(&report, "", file.Log)
 	}
 	for _, c := range file.Cases {
-		if c.Failure == nil && !t.Verbose {
+		verdict, output, why := t.paint(green, "--- PASS:"), c.Output, c.Skipped
+		switch {
+		case c.Failure != nil:
+			verdict, why = t.paint(red, "--- FAIL:"), c.Failure.Report
+		case c.Skipped != "":
+			if verdict = t.paint(yellow, "--- SKIP:"); !t.Verbose {
+				output = ""
+			}
+		case !t.Verbose:
 			continue
 		}
-		fmt.Fprintf(&report, "%s %s (%.2fs)\n", t.verdict(c.Failure == nil, "--- PASS:", "--- FAIL:"), oneLine(c.Name), c.Elapsed.Seconds())
-		writeIndented(&report, "    ", c.Output)
-		if c.Failure != nil {
-			writeIndented(&report, "    ", c.Failure.Report)
-		}
+		fmt.Fprintf(&report, "%s %s (%.2fs)\n", verdict, oneLine(c.Name), c.Elapsed.Seconds())
+		writeIndented(&report, "    ", output)
+		writeIndented(&report, "    ", why)
 	}
 	if len(file.NotRun) > 0 {
 		writeIndented(&report, "    ", "not run: "+strings.Join(file.NotRun, ", "))
@@ -47,10 +53,15 @@ func (t Text) Summary(tally Tally) string {
 }
 
 func (t Text) verdict(ok bool, good, bad string) string {
-	text, color := bad, "31"
 	if ok {
-		text, color = good, "32"
+		return t.paint(green, good)
 	}
+	return t.paint(red, bad)
+}
+
+const red, green, yellow = "31", "32", "33"
+
+func (t Text) paint(color, text string) string {
 	if t.Color {
 		return "\x1b[" + color + "m" + text + "\x1b[0m"
 	}

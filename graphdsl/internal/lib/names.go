@@ -22,6 +22,7 @@ type nodeNames struct {
 func (st *State) Assigned(name string, old, v Value, global bool) {
 	if global {
 		st.noteReplacement(name, old, v)
+		st.noteReplacedTest(name, old, v)
 	}
 	n, ok := v.(*session.Node)
 	if !ok || name == LastResult || n.Named() {

@@ -17,7 +17,9 @@ import (
 
 // State is what an engine keeps from one cell to the next.
 type State struct {
-	Interactive, UpdateGolden bool // as in graphdsl.Options
+	Interactive, UpdateGolden bool   // as in graphdsl.Options
+	GoldenLedger              string // likewise
+	replacedTests             map[string]error
 
 	Builtins []*interp.Builtin
 	Values   map[string]Value // every predeclared name

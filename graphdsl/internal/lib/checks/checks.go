@@ -2,24 +2,19 @@
 package checks
 
 import (
-	"errors"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
-	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/data"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/arrayfile"
 	"github.com/tfrepl/tfrepl/internal/compare"
-	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Builtins lists them all.
-var Builtins = lib.Group("checks", []lib.Builtin{{
+var Builtins = slices.Concat(checkBuiltins, caseBuiltins)
+
+var checkBuiltins = lib.Group("checks", []lib.Builtin{{
 	Name: "assert_equal", Params: "actual, expected", Fn: assertEqual,
 	Doc: "Fails unless structure, shapes and values are equal.\n" +
 		"Nothing is broadcast. Dtypes may differ, a literal takes the dtype of the tensor that it meets, and NaN equals nothing.",
@@ -35,7 +30,7 @@ var Builtins = lib.Group("checks", []lib.Builtin{{
 }, {
 	Name: "assert_golden", Params: "actual, path, rtol=1e-5, atol=1e-6, equal_nan=False", Fn: assertGolden,
 	Doc: "Fails unless actual is close to what a file holds; `tfrepl test --update` writes the file.\n" +
-		"A tensor goes in .npy and a dict of tensors in .npz; .csv, .json and .png work too.",
+		"A tensor goes in .npy and a dict of tensors in .npz; the other formats of save work too.",
 	Example: "save(\"scores.npy\", [0.25, 0.75])\nassert_golden(tensor([0.25, 0.75]), \"scores.npy\")",
 }})
 
@@ -86,57 +81,4 @@ func assertError(c lib.Call) (lib.Value, error) {
 			texts[i], strings.ReplaceAll(message, "\n", "\n       "))
 	}
 	return nil, nil
-}
-
-func assertGolden(c lib.Call) (lib.Value, error) {
-	var path string
-	if err := c.Unpack(nil, &path); err != nil {
-		return nil, err
-	}
-	tolerance, err := checkTolerance(c)
-	if err != nil {
-		return nil, err
-	}
-	content, err := data.FileContent(c, c.Args[0], path)
-	if err != nil {
-		return nil, err
-	}
-	if c.State().UpdateGolden {
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return nil, err
-		}
-		if err := arrayfile.Save(c.Ctx, path, content); err != nil {
-			return nil, err
-		}
-		c.Out.Notice("wrote " + path)
-	}
-	golden, err := loadGolden(c, path, content)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, interp.Failf("assert_golden failed: there is no file %s", path).Hint("write it with `tfrepl test --update`")
-	} else if err != nil {
-		return nil, err
-	}
-	// Going by way of the file's form turns tuples into lists, as saving them does.
-	if err := checkMatch(c, data.LoadedValue(content), golden, tolerance); err != nil && !interp.Stops(err) {
-		return nil, interp.AsError(err).Hint("if the new values are right, `tfrepl test --update` writes them to %s", path)
-	} else if err != nil {
-		return nil, err
-	}
-	return nil, nil
-}
-
-// loadGolden reads a file into the form that content had when it was saved there.
-func loadGolden(c lib.Call, path string, content any) (lib.Value, error) {
-	t, isTensor := content.(*tensor.Tensor)
-	var options arrayfile.Options
-	if isTensor && arrayfile.IsTable(path) {
-		options = arrayfile.Options{DType: t.DType(), Header: new(t.DType() == tensor.String)}
-	}
-	golden, err := data.LoadFile(c, path, options)
-	// A table has two axes and an image three, where a last one of size 1 may have been left out.
-	if g, ok := golden.(*tensor.Tensor); ok && isTensor && arrayfile.Extension(path) != ".npy" &&
-		g.Shape().Equal(append(slices.Clone(t.Shape()), 1)) {
-		return g.Reshape(t.Shape()), nil
-	}
-	return golden, err
 }

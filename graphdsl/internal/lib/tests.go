@@ -1,0 +1,74 @@
+package lib
+
+import (
+	"strings"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+)
+
+// Cases is a test function that the decorator cases has given several sets of arguments.
+type Cases struct {
+	Function *interp.Function
+	Labels   []string
+	Args     map[string][]Value // by label
+}
+
+// TypeName implements [interp.Object].
+func (*Cases) TypeName() string { return "cases" }
+
+// testFunction gives nil for a value that is no test.
+func testFunction(name string, v Value) *interp.Function {
+	if cases, ok := v.(*Cases); ok {
+		return cases.Function
+	} else if function, ok := v.(*interp.Function); ok && strings.HasPrefix(name, "test_") {
+		return function
+	}
+	return nil
+}
+
+// noteReplacedTest remembers a test that an assignment keeps from ever running.
+func (st *State) noteReplacedTest(name string, old, v Value) {
+	lost, kept := testFunction(name, old), testFunction(name, v)
+	if lost == nil || kept == nil || lost == kept || st.Interactive {
+		return
+	}
+	err := interp.Errorf("%s is defined twice, so the one at %v would never run", name, lost.Pos).Hint("rename one of them")
+	if lost.Pos == kept.Pos {
+		err = interp.Errorf("%s is defined again and again, so only the last would run", name).Hint("@cases(values) above a def makes a case of each value")
+	}
+	if err.Pos = kept.Pos; st.replacedTests == nil {
+		st.replacedTests = map[string]error{}
+	}
+	st.replacedTests[name] = err
+}
+
+// CaseNames lists the cases of the test functions, in the order of their definition.
+func (st *State) CaseNames() (names []string) {
+	for _, g := range st.Globals() {
+		if cases, several := g.Value.(*Cases); several && st.replacedTests[g.Name] == nil {
+			for _, label := range cases.Labels {
+				names = append(names, g.Name+"["+label+"]")
+			}
+		} else if testFunction(g.Name, g.Value) != nil {
+			names = append(names, g.Name)
+		}
+	}
+	return names
+}
+
+// RunCase calls one of [State.CaseNames].
+func (st *State) RunCase(name string) error {
+	defined, label, _ := strings.Cut(name, "[")
+	test := st.Thread.Lookup(defined)
+	if test == nil {
+		return interp.Errorf("%s is not defined", name)
+	} else if err := st.replacedTests[defined]; err != nil {
+		return err
+	}
+	function, args := test.Value, []Value(nil)
+	if cases, several := function.(*Cases); several {
+		function, args = cases.Function, cases.Args[strings.TrimSuffix(label, "]")]
+	}
+	_, err := st.Thread.CallFunction(function, args...)
+	return err
+}
