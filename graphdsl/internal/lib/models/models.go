@@ -127,7 +127,7 @@ func (v *Model) global() string {
 func (v *Model) Builtin() *interp.Builtin { return v.Signatures[v.Model.Default].Builtin() }
 
 func (*Model) AttrNames() []string {
-	return []string{"find", "inputs", "outputs", "signatures", "variables"}
+	return []string{"find", "inputs", "outputs", "request", "signatures", "variables"}
 }
 
 func (v *Model) Attr(name string) (lib.Value, error) {
@@ -143,6 +143,8 @@ func (v *Model) Attr(name string) (lib.Value, error) {
 		for _, variable := range v.Model.Variables {
 			d.Put(variable.Value.Name(), variable.Value)
 		}
+	case "request":
+		return v.requestMethod(), nil
 	case "find":
 		return lib.Builtin{Name: name, Params: "text", Fn: v.find,
 			Doc: "The nodes whose op is text, or whose name holds it, in the order of computation."}.Function(), nil
