@@ -23,7 +23,7 @@ func TestModelTranscripts(t *testing.T) {
 	usual := nodeNumber
 	nodeNumber = regexp.MustCompile(`_\d\d+\b`)
 	defer func() { nodeNumber = usual }()
-	for _, path := range []string{"../docs/debugging-a-model.md", "testdata/models.md"} {
+	for _, path := range []string{"../docs/debugging-a-model.md", "../docs/inspecting.md", "../docs/comparing.md", "testdata/models.md"} {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			page, err := os.ReadFile(path)
 			if err != nil {

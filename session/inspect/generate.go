@@ -1,12 +1,12 @@
-package model
+package inspect
 
 import (
 	"context"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -22,19 +22,18 @@ var styles = []style{{batch: 2, signed: true, ids: 2}, {batch: 2, ids: 10}, {bat
 // generator makes the same inputs every time.
 type generator struct {
 	style
-	signature *Signature
+	signature *model.Signature
 	random    *rand.Rand
 }
 
-func newGenerator(s *Signature, style style) generator {
+func newGenerator(s *model.Signature, style style) generator {
 	return generator{style, s, rand.New(rand.NewPCG(1, 2))}
 }
 
-func (g generator) input(ctx context.Context, port Port) (*tensor.Tensor, error) {
-	stated := port.stated
-	shape := g.signature.model.file.SampleShape(g.signature.stated, stated, g.batch)
-	if stated.DType != tensor.String {
-		return g.numbers(stated.DType, shape, stated.IsSize())
+func (g generator) input(ctx context.Context, port model.Port) (*tensor.Tensor, error) {
+	shape := g.signature.SampleShape(port, g.batch)
+	if port.Node.DType() != tensor.String {
+		return g.numbers(port.Node.DType(), shape, port.IsSize())
 	}
 	if _, err := tensor.Zeros(tensor.String, shape); err != nil {
 		return nil, err
@@ -43,10 +42,10 @@ func (g generator) input(ctx context.Context, port Port) (*tensor.Tensor, error)
 	for i := range texts {
 		var err error
 		switch {
-		case len(stated.Features) > 0:
-			texts[i], err = g.example(stated.Features)
-		case stated.Decoder != "":
-			texts[i], err = g.media(ctx, stated.Decoder)
+		case len(port.Features) > 0:
+			texts[i], err = g.example(port.Features)
+		case port.Decoder != "":
+			texts[i], err = g.media(ctx, port.Decoder)
 		default:
 			texts[i] = g.text()
 		}
@@ -90,7 +89,7 @@ func (g generator) numbers(dtype tensor.DType, shape tensor.Shape, isSize bool) 
 	return tensor.Convert(tensor.Of(shape, values), dtype)
 }
 
-func (g generator) example(features []modelfile.Feature) (string, error) {
+func (g generator) example(features []model.Feature) (string, error) {
 	values := make(map[string]any, len(features))
 	for _, feature := range features {
 		shape := tensor.Shape{feature.SampleLen()}
@@ -105,12 +104,12 @@ func (g generator) example(features []modelfile.Feature) (string, error) {
 		}
 		values[feature.Name] = t
 	}
-	return Example(values)
+	return model.Example(values)
 }
 
 // media gives a file of noise for a decoding op.
 func (g generator) media(ctx context.Context, decoder string) (file string, err error) {
-	s := g.signature.model.session
+	s := g.signature.Model().Session()
 	err = s.Build(session.Scope{}, func(b *session.Builder) {
 		noise := func(dtype tensor.DType, shape ...int) *tensor.Tensor {
 			t, err := g.numbers(dtype, shape, false)
@@ -119,9 +118,9 @@ func (g generator) media(ctx context.Context, decoder string) (file string, err 
 		}
 		var encoded *session.Node
 		if decoder == "DecodeWav" {
-			encoded = b.Op("EncodeWav", noise(tensor.Float32, modelfile.SampleRate, 1), modelfile.SampleRate)
+			encoded = b.Op("EncodeWav", noise(tensor.Float32, model.SampleRate, 1), model.SampleRate)
 		} else {
-			encoded = b.Op("EncodeJpeg", noise(tensor.Uint8, modelfile.SampleSide, modelfile.SampleSide, 3))
+			encoded = b.Op("EncodeJpeg", noise(tensor.Uint8, model.SampleSide, model.SampleSide, 3))
 		}
 		values, err := s.Compute(ctx, encoded)
 		b.Check(err)

@@ -1,0 +1,156 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/words"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/inspect"
+	"github.com/tfrepl/tfrepl/session/model"
+)
+
+var probeBuiltins = lib.Group("models", []lib.Builtin{{
+	Name: "probe", Params: "fetches, feed_dict=None", Fn: probe,
+	Doc: "A table of every tensor on the way to fetches, inside loops too: its shape, range, and counts of NaN and Inf.\n" +
+		"Each row, by number, name or layer, has .name, .layer, .op, .node, .shape, .runs, .min, .max, .mean, .nan and .inf.",
+	Example: "x = placeholder float\nprobe(log(x) * 2, {x: [1, 0]})",
+}, {
+	Name: "find_nan", Params: "fetches, feed_dict=None", Fn: findNaN,
+	Doc: "None, or the first node on the way to fetches that makes a NaN or Inf from finite inputs.\n" +
+		"It has .name, .layer, .op, .node and the values of its .inputs. It is found even if the fetches look finite.",
+	Example: "x = placeholder float\nfind_nan(maximum(log(x), 0), {x: [1, 0]})",
+}})
+
+func readingFields(r inspect.Reading) interp.Fields {
+	return interp.Fields{
+		{Name: "name", Value: r.Node.Name()}, {Name: "layer", Value: layerValue(model.LayerOf(r.Node.Op()))},
+		{Name: "op", Value: r.Node.Op().Type()}, {Name: "node", Value: r.Node},
+		{Name: "dtype", Value: r.Node.DType()}, {Name: "shape", Value: lib.ShapeValue(r.Shape)}, {Name: "runs", Value: r.Runs},
+		{Name: "min", Value: r.Min}, {Name: "max", Value: r.Max}, {Name: "mean", Value: r.Mean},
+		{Name: "nan", Value: r.NaN}, {Name: "inf", Value: r.Inf},
+	}
+}
+
+// probeValue is what probe gives: a table, and a list of its rows.
+type probeValue struct {
+	report
+	readings []inspect.Reading
+	fetches  []*session.Node
+}
+
+func probe(c lib.Call) (lib.Value, error) {
+	s, nodes, feeds, err := fetchesAndFeeds(c)
+	if err != nil {
+		return nil, err
+	}
+	found, err := inspect.Probe(c.Ctx, s, nodes, feeds)
+	if err != nil {
+		return nil, err
+	}
+	noteClosed(c, nodes, feeds)
+	return newProbeValue(found.Readings, nodes, func() render.View { return probeView(found, nodes) }), nil
+}
+
+func newProbeValue(readings []inspect.Reading, fetches []*session.Node, view func() render.View) *probeValue {
+	return &probeValue{report{kind: "probe", brief: "of " + words.Count(len(readings), "tensor"), view: view}, readings, fetches}
+}
+
+// noteClosed says what was not looked into, so that finding nothing there is not taken for good news.
+func noteClosed(c lib.Call, nodes []*session.Node, feeds session.Feeds) {
+	closed := inspect.Closed(nodes, feeds)
+	if len(closed) == 0 {
+		return
+	}
+	op, more := closed[0], ""
+	what := "the function that " + op.Node().Name() + " (" + op.Type() + ") runs"
+	if len(op.Funcs()) == 0 {
+		what = "the TensorFlow 1 loop at " + op.Node().Name()
+	} else if strings.HasSuffix(op.Type(), "PartitionedCall") {
+		what = op.Node().Name() + ", which XLA compiles"
+	}
+	if len(closed) > 1 {
+		more = fmt.Sprintf(", nor inside %d more", len(closed)-1)
+	}
+	c.Out.Notice(c.Name + " cannot see inside " + what + more)
+}
+
+func (v *probeValue) row(i int) lib.Value {
+	r := v.readings[i]
+	return &report{readingFields(r), "reading", "of " + r.Node.Name(), func() render.View { return readingsTable{r} }}
+}
+
+func (v *probeValue) Len() (int, error) { return len(v.readings), nil }
+
+func (v *probeValue) Each(_ *interp.Call, yield func(lib.Value) error) (err error) {
+	for i := 0; i < len(v.readings) && err == nil; i++ {
+		err = yield(v.row(i))
+	}
+	return err
+}
+
+// Index takes a number, a slice, a node, a tail of a name, or a layer, which stands for its output.
+func (v *probeValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
+	if _, isName := key.(string); isName || lib.IsNode(key) {
+		i := v.find(key)
+		if i < 0 {
+			return nil, interp.Errorf("the probe has no row for %s", interp.Repr(key))
+		}
+		return v.row(i), nil
+	}
+	numbers := make([]int, len(v.readings))
+	for i := range numbers {
+		numbers[i] = i
+	}
+	chosen, err := c.Item(interp.ListOf(numbers), key)
+	if i, isOne := chosen.(int); isOne {
+		return v.row(i), nil
+	}
+	items, _ := interp.Items(chosen)
+	some := make([]inspect.Reading, len(items))
+	for i, item := range items {
+		some[i] = v.readings[item.(int)]
+	}
+	return newProbeValue(some, v.fetches, func() render.View { return readingsTable(some) }), err
+}
+
+func (v *probeValue) find(key lib.Value) int {
+	indexOf := func(matches func(*session.Node) bool) int {
+		return slices.IndexFunc(v.readings, func(r inspect.Reading) bool { return matches(r.Node) })
+	}
+	name, isName := key.(string)
+	if i := indexOf(func(n *session.Node) bool { return key == lib.Value(n) || isName && n.Name() == name }); i >= 0 || !isName {
+		return i
+	} else if i := indexOf(func(n *session.Node) bool { return strings.HasSuffix(n.Name(), "/"+name) }); i >= 0 {
+		return i
+	}
+	for _, layer := range model.Layers(v.fetches...) {
+		if layer.Name == name {
+			return v.find(layer.Output)
+		}
+	}
+	return -1
+}
+
+func findNaN(c lib.Call) (lib.Value, error) {
+	s, nodes, feeds, err := fetchesAndFeeds(c)
+	if err != nil {
+		return nil, err
+	}
+	fault, err := inspect.FindNaN(c.Ctx, s, nodes, feeds)
+	if err != nil {
+		return nil, err
+	} else if noteClosed(c, nodes, feeds); fault == nil {
+		return nil, nil
+	}
+	fields := append(readingFields(fault.Reading), interp.Field{Name: "inputs"})
+	if fault.Value != nil {
+		fields[len(fields)-1].Value = interp.ListOf(fault.Values)
+	}
+	brief := fmt.Sprintf("at %s (%s)", fault.Node.Name(), fault.Node.Op().Type())
+	return &report{fields, "fault", brief, func() render.View { return faultView(fault) }}, nil
+}

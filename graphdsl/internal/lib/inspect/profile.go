@@ -1,0 +1,114 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/atomicfile"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/inspect"
+	"github.com/tfrepl/tfrepl/session/model"
+)
+
+func profile(c lib.Call) (lib.Value, error) {
+	var trace, by string
+	s, nodes, feeds, err := measuredRun(c)
+	if err = cmp.Or(err, c.Unpack(nil, nil, &trace, &by)); err != nil {
+		return nil, err
+	} else if groupings[by] == nil {
+		return nil, c.ArgError(3, `"node", "layer" or "op"`)
+	}
+	events, warm, err := inspect.Profile(c.Ctx, s, nodes, feeds)
+	if err == nil && trace != "" {
+		err = atomicfile.Write(trace, events.WriteTrace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !warm {
+		c.Out.Notice("this run has effects that rule out a trial, so its first profile includes the setting up of kernels")
+	}
+	kinds := map[string]string{}
+	if by == "layer" {
+		for _, layer := range model.Layers(nodes...) {
+			kinds[layer.Name] = layer.Kind
+		}
+	}
+	return profileTable(events, by, kinds), nil
+}
+
+// cost sums the executions of some ops.
+type cost struct {
+	name, layer, op string
+	calls           int
+	time            time.Duration
+	bytes           int64
+}
+
+// groupings give the key of the cost that an op adds to, and that cost with nothing in it.
+var groupings = map[string]func(*session.Op) (any, cost){
+	"node": func(op *session.Op) (any, cost) {
+		return op, cost{name: op.Node().Name(), layer: model.LayerOf(op), op: op.Type()}
+	},
+	"layer": func(op *session.Op) (any, cost) {
+		layer := model.LayerOf(op)
+		return layer, cost{name: cmp.Or(layer, "(no layer)"), layer: layer}
+	},
+	"op": func(op *session.Op) (any, cost) { return op.Type(), cost{name: op.Type(), op: op.Type()} },
+}
+
+// costsOf gives the slowest first.
+func costsOf(events session.Profile, by string) (costs []*cost, total time.Duration) {
+	byKey, byOp := map[any]*cost{}, map[*session.Op]*cost{}
+	for _, event := range events {
+		c := byOp[event.Op]
+		if c == nil {
+			key, empty := groupings[by](event.Op)
+			if byKey[key] == nil {
+				byKey[key], costs = &empty, append(costs, &empty)
+			}
+			c, byOp[event.Op] = byKey[key], byKey[key]
+		}
+		c.calls, c.time, c.bytes = c.calls+1, c.time+event.Duration, c.bytes+event.Bytes
+		total += event.Duration
+	}
+	slices.SortStableFunc(costs, func(a, b *cost) int { return cmp.Compare(b.time, a.time) })
+	return costs, total
+}
+
+// profileTable takes the kind of each layer, to stand for the op of a sum by layer.
+func profileTable(events session.Profile, by string, kinds map[string]string) *lib.Table {
+	costs, total := costsOf(events, by)
+	share := func(c *cost) float64 { return float64(c.time) / float64(max(total, 1)) }
+	list, table := interp.NewList(), render.Table{Columns: []string{by, "layer", "op", "time", "calls", "memory"}, Empty: "no op had to run"}
+	for _, c := range costs {
+		op := cmp.Or(c.op, kinds[c.layer])
+		list.Items = append(list.Items, &interp.Record{Type: "cost", Fields: interp.Fields{
+			{Name: "name", Value: c.name}, {Name: "layer", Value: layerValue(c.layer)}, {Name: "op", Value: op},
+			{Name: "calls", Value: c.calls}, {Name: "seconds", Value: c.time.Seconds()}, {Name: "bytes", Value: int(c.bytes)},
+		}})
+		row := []any{render.Code(c.name), c.layer, op, render.Bar{Value: c.time, Share: share(c)}, c.calls, render.Bytes(c.bytes)}
+		if column := slices.Index(table.Columns[1:], by); column >= 0 {
+			row[1+column] = nil // it would repeat the first
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	doc := render.Doc{Sections: []render.Section{{Body: table.Compact()}}}
+	if len(costs) > 0 {
+		top := costs[0]
+		what := top.name
+		switch {
+		case by == "layer" && top.layer != "":
+			what = "the layer " + top.layer
+		case by == "node" && top.layer != "":
+			what = top.op + " in the layer " + top.layer
+		}
+		doc.Lead = render.Text(fmt.Sprintf("%s takes the most: %.0f%% of %s in %s", what, 100*share(top), render.Duration(total), render.Count(len(costs), by)))
+	}
+	return &lib.Table{Kind: "profile", Contents: list, Shown: doc}
+}

@@ -1,0 +1,164 @@
+// Package inside fetches tensors from inside While, If and Case ops, however they are nested.
+//
+// Such a tensor has a value for each time that it ran: one for each pass of a loop, and none on a branch that
+// was not taken. The graph is rewritten to give them as further outputs, so it still runs once.
+package inside
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/record"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Is reports whether n is inside a loop or branch. A constant or a variable never is.
+func Is(n *session.Node) bool { return record.Enclosing(n.Op()) != nil }
+
+// Run is [session.Session.Run] for fetches that may be inside loops and branches.
+// It gives the values of each in the order that they were computed; any other fetch has exactly one.
+func Run(ctx context.Context, s *session.Session, fetches []*session.Node, feeds session.Feeds, options ...session.RunOption) ([][]*tensor.Tensor, error) {
+	plan, err := NewPlan(s, fetches)
+	if err != nil {
+		return nil, err
+	}
+	results, err := s.Run(ctx, plan.Fetches, feeds, options...)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Values(results), nil
+}
+
+// Plan is the rewrite that [Run] makes, to be used for many runs or for a callable.
+type Plan struct {
+	Fetches []*session.Node // to run in place of those given to [NewPlan]
+
+	inside []bool
+}
+
+// NewPlan rewrites the loops and branches around fetches.
+func NewPlan(s *session.Session, fetches []*session.Node) (*Plan, error) {
+	p := new(Plan)
+	return p, s.Build(session.Scope{}, func(b *session.Builder) {
+		r := rewrite{Builder: b, within: map[*session.Op][]*session.Node{}, recorded: map[*session.Op]map[*session.Node][]*session.Node{}}
+		outermost := make([]*session.Op, len(fetches))
+		for i, n := range fetches {
+			outermost[i] = r.want(n)
+		}
+		for i, n := range fetches {
+			if p.inside = append(p.inside, outermost[i] != nil); p.inside[i] {
+				p.Fetches = append(p.Fetches, r.histories(outermost[i])[n]...)
+			} else {
+				p.Fetches = append(p.Fetches, n)
+			}
+		}
+	})
+}
+
+// Values turns the results of running p.Fetches into what [Run] gives.
+func (p *Plan) Values(results []*tensor.Tensor) [][]*tensor.Tensor {
+	values := make([][]*tensor.Tensor, len(p.inside))
+	for i, isInside := range p.inside {
+		if isInside {
+			values[i], results = record.Unflatten(results[0], results[1]), results[2:]
+		} else {
+			values[i], results = results[:1:1], results[1:]
+		}
+	}
+	return values
+}
+
+type rewrite struct {
+	*session.Builder
+	within   map[*session.Op][]*session.Node // the fetches inside each op, at any depth
+	recorded map[*session.Op]map[*session.Node][]*session.Node
+}
+
+func enclosing(op *session.Op) *session.Op {
+	if outer := record.Enclosing(op); outer != nil {
+		return record.Fullest(outer)
+	}
+	return nil
+}
+
+// want notes n with the ops around it, and gives the outermost, or nil.
+func (r *rewrite) want(n *session.Node) (outermost *session.Op) {
+	for op := enclosing(n.Op()); op != nil; op = enclosing(op) {
+		switch {
+		case n.Index() < 0 || n.DType().IsOpaque():
+			r.Failf("cannot fetch %v: inside a loop or branch only plain tensors can be fetched", n)
+		case !record.Opens(op):
+			r.Failf("cannot fetch %v: it is inside %s, which cannot be opened", n, op.Node().Name())
+		case !slices.Contains(r.within[op], n):
+			r.within[op] = append(r.within[op], n)
+		}
+		outermost = op
+	}
+	return outermost
+}
+
+// histories gives, beside op, all the values of each fetch inside it, as [record.Flatten] has them.
+func (r *rewrite) histories(op *session.Op) map[*session.Node][]*session.Node {
+	if known := r.recorded[op]; known != nil {
+		return known
+	}
+	nodes := r.within[op]
+	dtypes := record.FlatTypes(nodes)
+	var holds []func(*session.Node) bool
+	for _, f := range op.Funcs() {
+		holds = append(holds, record.Holds(f))
+	}
+	vectors := record.Within(r.Builder, op, dtypes, func(index int, f *session.Func) []*session.Node {
+		vectors := make([]*session.Node, len(dtypes))
+		for i, n := range nodes {
+			step := n.Op()
+			for enclosing(step) != op {
+				step = enclosing(step)
+			}
+			switch {
+			case op.Funcs()[homeOf(op, step, holds)] != f:
+			case step == n.Op():
+				copy(vectors[2*i:], record.Flatten(r.Builder, r.placeIn(op, n, holds[index])))
+			default:
+				copy(vectors[2*i:], r.histories(step)[n])
+			}
+		}
+		return vectors
+	})
+	r.recorded[op] = map[*session.Node][]*session.Node{}
+	for i, n := range nodes {
+		r.recorded[op][n] = vectors[2*i:][:2]
+	}
+	return r.recorded[op]
+}
+
+// homeOf picks the function of outer that has op, or else what op was built on. A loop's body comes before its test.
+func homeOf(outer, op *session.Op, holds []func(*session.Node) bool) int {
+	home := -1
+	session.Needed([]*session.Node{op.Node()}, func(n *session.Node) bool {
+		isWithin := enclosing(n.Op()) == outer
+		if home < 0 && isWithin {
+			home = slices.IndexFunc(holds, func(has func(*session.Node) bool) bool { return has(n) })
+		}
+		return home >= 0 || !isWithin
+	})
+	return max(home, 0)
+}
+
+// placeIn gives n, or a copy of it for the function if it was built on that function's nodes and is not one of them.
+func (r *rewrite) placeIn(op *session.Op, n *session.Node, holds func(*session.Node) bool) *session.Node {
+	if holds(n) {
+		return n
+	}
+	var sources []*session.Node
+	session.Needed([]*session.Node{n}, func(source *session.Node) bool {
+		isSource := source.Index() >= 0 && (holds(source) || enclosing(source.Op()) != op)
+		if isSource && !slices.Contains(sources, source) {
+			sources = append(sources, source)
+		}
+		return isSource
+	})
+	copies, _ := r.Inline(&session.Func{Params: sources, Results: []*session.Node{n}}, sources)
+	return copies[0]
+}

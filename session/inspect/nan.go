@@ -1,0 +1,208 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/internal/stats"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/record"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Fault is the first place where a run gives a NaN or an infinity. Its readings are of that one time.
+type Fault struct {
+	Reading
+	Inputs []Reading
+	Within []Place // the loops and branches around it, outermost first
+	Fed    bool    // the value came from a feed
+
+	// Value is the node's, First the offset of its first element that is not finite, and Values are those
+	// of Inputs. They are worked out again on copies of the variables. Where that would not give the
+	// same numbers or would repeat an effect, as with a raw random op or a queue, they are left out.
+	Value  *tensor.Tensor
+	First  int
+	Values []*tensor.Tensor
+
+	before int // how often the node had run already
+}
+
+// Place is one call that a loop, branch or call op made.
+type Place struct {
+	Op       *session.Op
+	Function int // among [session.Op.Funcs]
+	Pass     int // of a loop, from 1
+}
+
+// FindNaN runs what fetches need, once, and gives the first node that makes a NaN or an infinity out of inputs
+// that had none, or nil. It searches inside loops and branches, and finds a fault that never reaches the
+// fetches or that makes the run fail. An infinite constant, such as a mask, is a fault only if it reaches the fetches.
+func FindNaN(ctx context.Context, s *session.Session, fetches []*session.Node, feeds session.Feeds) (*Fault, error) {
+	before, err := newRehearsal(ctx, s, opsFor(outsideAll(fetches), feeds))
+	if err != nil {
+		return nil, err
+	}
+	sv, err := surveyRun(s, fetches, feeds)
+	if err != nil {
+		return nil, err
+	}
+	search := search{before, fetches, feeds, nil}
+	results, err := s.Run(ctx, append([]*session.Node{sv.log}, targetsAmong(fetches)...), feeds)
+	if err != nil {
+		if fault := search.beforeFailure(ctx, err); fault != nil {
+			return fault, nil
+		}
+		return nil, err
+	}
+	fault := firstFault(sv, results[0], fetches)
+	return fault, search.addValues(ctx, fault)
+}
+
+func firstFault(sv *survey, log *tensor.Tensor, roots []*session.Node) (found *Fault) {
+	latest := map[*session.Node]Reading{}
+	var mask *Fault
+	readLog(sv, log, func(in *call, st *step, r Reading) bool {
+		// What enters or leaves a function was met where it was made.
+		if latest[r.Node] = r; r.NaN+r.Inf == 0 || st.given && in.caller != nil || !st.given && record.Opens(r.Node.Op()) {
+			return false
+		}
+		fault := &Fault{Reading: r, Fed: st.given, before: in.before}
+		for c := in; c.caller != nil; c = c.outer {
+			fault.Within = slices.Insert(fault.Within, 0, Place{c.caller, c.index, c.pass})
+		}
+		var inherited Reading
+		for _, input := range r.Node.Op().Inputs() {
+			if reading, known := latest[input]; known && !st.given {
+				fault.Inputs = append(fault.Inputs, reading)
+				inherited.NaN, inherited.Inf = inherited.NaN+reading.NaN, inherited.Inf+reading.Inf
+			} else if input.DType() == tensor.Variant && mask != nil { // a list may hold the mask
+				inherited.Inf++
+			}
+		}
+		switch {
+		case r.NaN == 0 && !st.given && r.Node.Constant() != nil && (r.Min == r.Max || math.IsNaN(r.Min)):
+			mask = cmp.Or(mask, fault)
+		case inherited.NaN == 0 && (r.NaN > 0 || inherited.Inf == 0):
+			found = fault
+		}
+		return found != nil
+	})
+	if found == nil && slices.ContainsFunc(roots, func(n *session.Node) bool { return latest[n].Inf > 0 }) {
+		return mask
+	}
+	return found
+}
+
+// search goes over a run that has happened, from the variables as they were before it.
+type search struct {
+	*rehearsal
+	roots    []*session.Node
+	feeds    session.Feeds
+	disarmed map[*session.Node]*session.Node // checks, and what stands for them
+}
+
+// beforeFailure searches what led up to the op that failed, which may be a check for the very value that is sought.
+func (s search) beforeFailure(ctx context.Context, err error) *Fault {
+	tried := map[*session.Op]bool{}
+	for {
+		failure, _ := errors.AsType[*session.RunError](err)
+		if failure == nil || failure.Op == nil {
+			return nil
+		}
+		op := outsideAll([]*session.Node{failure.Op.Done()})[0].Op()
+		if tried[op] || !record.Opens(op) {
+			s.roots = op.Inputs()
+		} else {
+			s.roots = []*session.Node{op.Done()}
+			if s.disarmed, err = disarm(s.session, op); err != nil {
+				return nil
+			}
+		}
+		const mostTries = 8
+		if len(tried) == mostTries || !conductOf(opsFor(s.roots, s.feeds)...).leavesNoMark() {
+			return nil
+		}
+		tried[op] = true
+		var sv *survey
+		var results []*tensor.Tensor
+		if sv, err = surveyRun(s.session, s.roots, s.feeds); err == nil {
+			results, err = s.run(ctx, []*session.Node{sv.log}, s.feeds, s.disarmed)
+		}
+		if err == nil {
+			fault := firstFault(sv, results[0], s.roots)
+			_ = s.addValues(ctx, fault) // it is still the fault without them
+			return fault
+		}
+	}
+}
+
+// disarm gives nodes that check nothing, for the checks within op.
+func disarm(s *session.Session, op *session.Op) (map[*session.Node]*session.Node, error) {
+	swaps := map[*session.Node]*session.Node{}
+	return swaps, s.Build(session.Scope{}, func(b *session.Builder) {
+		everyOp([]*session.Op{op}, func(check *session.Op) {
+			switch check.Type() {
+			case "CheckNumerics", "CheckNumericsV2":
+				swaps[check.Node()] = b.Op("Identity", check.Inputs()[0])
+			case "Assert":
+				swaps[check.Done()] = b.Group()
+			}
+		})
+	})
+}
+
+func (s search) addValues(ctx context.Context, fault *Fault) error {
+	if fault == nil || slices.ContainsFunc(fault.Inputs, func(r Reading) bool { return r.Runs == 0 }) {
+		return nil
+	}
+	nodes := []*session.Node{fault.Node}
+	for _, input := range fault.Inputs {
+		nodes = append(nodes, input.Node)
+	}
+	// A write that the node does not wait for may still come before it.
+	var others []*session.Node
+	if len(s.variables) > 0 {
+		for _, root := range outsideAll(s.roots) {
+			others = append(others, root.Op().Done())
+		}
+	}
+	var fetches []*session.Node
+	if err := s.session.Build(session.Scope{}, func(b *session.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) }); err != nil {
+		return err
+	} else if c := conductOf(opsFor(fetches, s.feeds)...); c.varies || !c.leavesNoMark() {
+		return nil
+	}
+	results, err := s.run(ctx, fetches, s.feeds, s.disarmed)
+	if err != nil {
+		return err
+	}
+	values := make([]*tensor.Tensor, len(nodes))
+	for i := range values {
+		all := record.Unflatten(results[2*i], results[2*i+1])
+		if fault.before >= len(all) {
+			return nil
+		}
+		values[i] = all[fault.before]
+	}
+	summary, err := stats.Of(ctx, values[0])
+	if err == nil && summary.NaN == fault.NaN && summary.Inf == fault.Inf {
+		fault.Value, fault.First, fault.Values = values[0], summary.FirstFault, values[1:]
+	}
+	return err
+}
+
+// histories gives all the values of some nodes of the function at the end of path, as [record.Flatten] has them.
+func histories(b *session.Builder, path []Place, nodes []*session.Node) []*session.Node {
+	if len(path) == 0 {
+		return record.Flatten(b, nodes...)
+	}
+	return record.Within(b, path[0].Op, record.FlatTypes(nodes), func(index int, _ *session.Func) []*session.Node {
+		if index != path[0].Function {
+			return nil
+		}
+		return histories(b, path[1:], nodes)
+	})
+}

@@ -1,0 +1,314 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/record"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// tracer turns the ops of one signature into the vertices of its outline.
+type tracer struct {
+	*side
+	optional map[*session.Node]string // inputs that have a default, and their keys
+	frozen   map[*session.Variable]*tensor.Tensor
+	effects  []*vertex // which run whether or not an output reads them
+}
+
+// frame is the graph, or one use of a function.
+type frame struct {
+	*tracer
+	scope  scope
+	hidden bool // its tensors cannot be fetched
+	flow   flow
+	edges  map[*session.Node]edge
+	depth  map[*session.Op]int // the longest chain of writes that ends at each op
+	writes map[*vertex]int     // so far, to each resource
+}
+
+func (t *tracer) newFrame(in scope, hidden bool) *frame {
+	return &frame{tracer: t, scope: in, hidden: hidden, edges: map[*session.Node]edge{}, depth: map[*session.Op]int{}, writes: map[*vertex]int{}}
+}
+
+// edge gives the zero edge for a node that has not been met yet.
+func (f *frame) edge(n *session.Node) edge {
+	e, known := f.edges[n]
+	if fuller := n.Op().Extension(); !known && fuller != nil {
+		return f.edge(append([]*session.Node{fuller.Done()}, fuller.Outputs()...)[n.Index()+1])
+	}
+	return e
+}
+
+func (f *frame) edgesOf(nodes []*session.Node) []edge {
+	edges := make([]edge, len(nodes))
+	for i, n := range nodes {
+		edges[i] = f.edge(n)
+	}
+	return edges
+}
+
+// take makes nodes inputs of v. A variable whose handle is taken in this way may change, and so is no constant.
+func (f *frame) take(v *vertex, nodes []*session.Node) {
+	for _, n := range nodes {
+		e := f.edge(n)
+		if n.DType() == tensor.Resource && e.from != nil && e.from.variable != nil {
+			f.changes[e.from.variable] = true
+		}
+		v.inputs = append(v.inputs, e)
+	}
+}
+
+func (f *frame) trace(ops []*session.Op) {
+	f.flow = flowOf(ops)
+	for _, op := range ops {
+		for i, e := range f.traceOp(op) {
+			n := op.Output(i)
+			if key, isInput := f.optional[n]; isInput {
+				e = edge{sealed(&vertex{kind: inputKind + key, node: n, inputs: []edge{e}}), 0}
+			}
+			if _, given := f.edges[n]; !given {
+				f.edges[n] = e
+			}
+		}
+	}
+	for _, op := range ops { // close TensorFlow 1's loops
+		if v := f.edges[op.Done()].from; v != nil && strings.HasSuffix(v.kind, "Merge") {
+			copy(v.inputs, f.edgesOf(op.Inputs()))
+		}
+	}
+}
+
+// traceOp gives the edges for op's outputs.
+func (f *frame) traceOp(op *session.Op) []edge {
+	if resource := f.traceResource(op); resource != nil {
+		f.edges[op.Done()] = edge{resource, -1}
+		return []edge{{resource, 0}}
+	} else if op.Type() == "AssignVariableOp" && f.isFrozen(op.Inputs()[0].Variable()) {
+		return nil
+	}
+	v := &vertex{kind: op.Type(), node: op.Node(), within: f.scope}
+	effect, gates := conductOf(op).effect, f.gates(op)
+	order := f.order(op, effect >= opinfo.WritesVariables)
+	var outputs []edge
+	switch traits := opinfo.Of(op.Def()); {
+	case traits.Is(opinfo.Calls) && order == "" && f.flow[op] == place{}:
+		callee := op.Funcs()[0]
+		return f.call(f.scope, true, callee, f.edgesOf(op.Inputs())).edgesOf(callee.Results)
+	case record.IsLoop(op):
+		outputs = f.traceLoop(v, op)
+	case len(op.Funcs()) > 0:
+		f.traceFunctions(v, op, traits.Is(opinfo.Calls|opinfo.Chooses))
+	default:
+		if f.tracePlain(v, op); v.kind == "Identity" && gates == nil {
+			return v.inputs
+		}
+	}
+	if v.inputs = append(v.inputs, gates...); order != "" {
+		v.setAttr("its place among the writes", order)
+	}
+	if f.edges[op.Done()] = (edge{sealed(v), -1}); effect >= opinfo.Checks {
+		f.effects = append(f.effects, v)
+	}
+	if outputs == nil {
+		for i := range op.NumOutputs() {
+			outputs = append(outputs, edge{v, i})
+		}
+	}
+	for i, e := range outputs {
+		if e.from == v && !f.hidden && f.flow[op].depth == 0 {
+			v.outputs = append(v.outputs, op.Output(i))
+		}
+	}
+	return outputs
+}
+
+// traceResource gives the vertex for a variable or table, or nil.
+func (f *frame) traceResource(op *session.Op) *vertex {
+	n := op.Node()
+	switch variable := n.Variable(); {
+	case variable != nil && n == variable.Handle:
+		v := &vertex{kind: variableKind, node: variable.Value, value: f.values[variable]}
+		if f.isFrozen(variable) {
+			v.value = f.frozen[variable]
+		}
+		if v.value != nil && !f.changes[variable] {
+			v.kind, v.variable = constantKind, variable
+		}
+		return sealed(v)
+	case n.DType() == tensor.Resource && strings.Contains(op.Type(), "HashTable"):
+		dtypes := map[string]string{"key_dtype": attrText(op.Attr("key_dtype")), "value_dtype": attrText(op.Attr("value_dtype"))}
+		return sealed(&vertex{kind: tableKind, node: n, attrs: dtypes})
+	}
+	return nil
+}
+
+func (t *tracer) isFrozen(v *session.Variable) bool { return t.frozen[v] != nil && !t.changes[v] }
+
+// frozenVariables finds those that a frozen graph keeps for its loops to take: each run sets
+// one to a constant, and uses it only through an identity that waits for that.
+func frozenVariables(ops []*session.Op) map[*session.Variable]*tensor.Tensor {
+	users := map[*session.Variable][]*session.Op{}
+	for _, op := range ops {
+		for _, input := range op.Inputs() {
+			if v := input.Variable(); v != nil && input == v.Handle {
+				users[v] = append(users[v], op)
+			}
+		}
+	}
+	frozen := map[*session.Variable]*tensor.Tensor{}
+	for v, uses := range users {
+		if len(uses) == 2 && uses[0].Type() == "AssignVariableOp" && len(uses[0].Controls()) == 0 &&
+			uses[1].Type() == "Identity" && slices.Contains(uses[1].Controls(), uses[0]) {
+			frozen[v] = uses[0].Inputs()[1].Constant()
+		}
+	}
+	return frozen
+}
+
+// onConstants are the ops that do to a constant what these do to a variable.
+var onConstants = map[string]string{"ReadVariableOp": "Identity", "ResourceGather": "GatherV2", "ResourceGatherNd": "GatherNd", "VariableShape": "Shape"}
+
+// tracePlain makes v an Identity where op only passes values on.
+func (f *frame) tracePlain(v *vertex, op *session.Op) {
+	inputs := op.Inputs()
+	constant := func(value *tensor.Tensor) edge {
+		return edge{sealed(&vertex{kind: constantKind, node: op.Node(), value: value}), 0}
+	}
+	switch value := op.Node().Constant(); {
+	case value != nil:
+		v.kind, v.inputs = "Identity", []edge{constant(cmp.Or(f.assets[op.Node()], value))}
+		return
+	case op.Type() == "Identity" || op.Type() == "IdentityN":
+		v.kind, v.inputs = "Identity", f.edgesOf(inputs)
+		return
+	case op.Type() == "Assert": // its message is full of names
+		f.take(v, inputs[:1])
+		return
+	case onConstants[op.Type()] != "" && f.edge(inputs[0]).from.variable != nil:
+		v.kind, v.inputs = onConstants[op.Type()], f.edgesOf(inputs)
+		if v.kind == "GatherV2" {
+			v.inputs = append(v.inputs, constant(tensor.Scalar(int32(op.IntAttr("batch_dims")))))
+		}
+	default:
+		f.take(v, inputs)
+	}
+	if v.attrs = attrsOf(op); v.kind != op.Type() {
+		delete(v.attrs, "dtype") // that of the constant
+	}
+}
+
+// gates are the waits that put op on a branch or in a loop of TensorFlow 1. Any other wait matters
+// only for the effects that it causes, which are kept by themselves, and for the order of writes.
+func (f *frame) gates(op *session.Op) (gates []edge) {
+	for _, control := range op.Controls() {
+		if f.flow[control] == (place{}) {
+			continue
+		} else if e := f.edge(control.Done()); e.from != nil {
+			gates = append(gates, e)
+		} else {
+			gates = append(gates, f.edgesOf(control.Outputs())...)
+		}
+	}
+	slices.SortStableFunc(gates, func(a, b edge) int { return cmp.Or(cmp.Compare(a.from.shape, b.from.shape), a.index-b.index) })
+	return slices.Compact(gates)
+}
+
+// order says when op uses its variables and tables, or gives "" if that is before any write.
+func (f *frame) order(op *session.Op, writes bool) string {
+	depth := 0
+	for _, source := range sourcesOf(op) {
+		depth = max(depth, f.depth[source])
+	}
+	if writes {
+		depth++
+	}
+	if depth == 0 {
+		return ""
+	}
+	f.depth[op] = depth
+	earlier, touches := 0, writes
+	for _, input := range op.Inputs() {
+		if resource := f.edge(input).from; input.DType() == tensor.Resource && resource != nil && resource.kind != constantKind {
+			if earlier, touches = earlier+f.writes[resource], true; writes {
+				f.writes[resource]++
+			}
+		}
+	}
+	if !touches {
+		return ""
+	}
+	return fmt.Sprintf("step %d, after %d of its own", depth, earlier)
+}
+
+// call traces one use of a function.
+func (f *frame) call(in scope, hidden bool, function *session.Func, args []edge) *frame {
+	inner := f.newFrame(in, f.hidden || hidden)
+	for i, param := range record.Arguments(function) {
+		inner.edges[param] = args[i]
+	}
+	inner.trace(function.Ops())
+	return inner
+}
+
+// traceFunctions gives v the results of each of op's functions as inputs. If op passes its last inputs
+// on to them, they use those directly; otherwise they have parameters.
+func (f *frame) traceFunctions(v *vertex, op *session.Op, passesOn bool) {
+	inputs := op.Inputs()
+	if v.kind = strings.TrimPrefix(strings.TrimPrefix(v.kind, "Stateless"), "Stateful"); passesOn {
+		selectors := len(inputs) - len(record.Arguments(op.Funcs()[0]))
+		f.take(v, inputs[:selectors])
+		inputs = inputs[selectors:]
+	} else {
+		v.attrs = attrsOf(op)
+		f.take(v, inputs)
+	}
+	for i, function := range op.Funcs() {
+		args := f.edgesOf(inputs)
+		if !passesOn {
+			args = nil
+			for position, param := range record.Arguments(function) {
+				args = append(args, f.parameter(scope{v, i}, position, param))
+			}
+		}
+		hidden := !opinfo.Of(op.Def()).Is(opinfo.Chooses) || f.flow[op].depth > 0
+		f.call(scope{v, i}, hidden, function, args).take(v, function.Results)
+	}
+}
+
+func (f *frame) parameter(in scope, position int, param *session.Node) edge {
+	return edge{sealed(&vertex{kind: parameterKind, node: param, within: in, attrs: map[string]string{"position": strconv.Itoa(position)}}), 0}
+}
+
+// traceLoop keeps as the loop's own only the values that its body changes.
+func (f *frame) traceLoop(v *vertex, op *session.Op) (outputs []edge) {
+	body, cond := op.FuncAttr("body"), op.FuncAttr("cond")
+	args := f.edgesOf(op.Inputs())
+	outputs = slices.Clone(args)
+	var next []*session.Node
+	for i, param := range record.Arguments(body) {
+		if !passesThrough(body.Results[i], param) {
+			f.take(v, op.Inputs()[i:][:1])
+			args[i], outputs[i] = f.parameter(scope{v, 0}, len(next), param), edge{v, len(next)}
+			next = append(next, body.Results[i])
+		}
+	}
+	v.kind = "While"
+	hidden := f.flow[op].depth > 0
+	f.call(scope{v, 1}, hidden, cond, args).take(v, cond.Results)
+	f.call(scope{v, 0}, hidden, body, args).take(v, next)
+	return outputs
+}
+
+// passesThrough reports whether n is param, or an identity of it.
+func passesThrough(n, param *session.Node) bool {
+	for n != param && (n.Op().Type() == "Identity" || n.Op().Type() == "IdentityN") {
+		n = n.Op().Inputs()[n.Index()]
+	}
+	return n == param
+}
