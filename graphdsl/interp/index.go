@@ -196,6 +196,7 @@ func (c *Call) missingKey(d *Dict, key Value) error {
 var ErrImmutable = errors.New("its items cannot be changed")
 
 func (t *Thread) setIndex(at *site, x, key, v Value) error {
+	t.Changes++
 	switch container := x.(type) {
 	case *Dict:
 		return at.place(container.Set(key, v))
@@ -246,6 +247,7 @@ func (c *Call) setItem(x, key, v Value) error {
 }
 
 func (c *Call) deleteIndex(x, key Value) error {
+	c.Changes++
 	switch container := x.(type) {
 	case *Dict:
 		at, _ := container.locate(key)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/tools/txtar"
+
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 )
@@ -110,14 +112,20 @@ func TestFinallyRunsAfterAnInterruptOrExit(t *testing.T) {
 
 func TestObservedStatementsTellWhatTheyReadAndDefine(t *testing.T) {
 	h := newBareHost()
-	h.expect(t, "a = b = c = 1\ndef f():\n    global d\n    d = a", "")
+	h.expect(t, "a = b = c = stale = 1\ndef f():\n    global d\n    d = a", "")
 	var statements []*interp.Statement
 	var got []string
-	h.Observe = func(s *interp.Statement, run func() error) error {
-		err, line := run(), s.Text+":"
-		for _, g := range s.Reads {
-			line += " <" + g.Name
+	var reads string
+	h.OnRead = func(g *interp.Global) error {
+		if reads += " <" + g.Name; g.Name == "stale" {
+			return h.Rerun(statements[1])
 		}
+		return nil
+	}
+	h.Observe = func(s *interp.Statement, run func() error) error {
+		err := run()
+		line := s.Text + ":" + reads
+		reads = ""
 		for _, g := range s.Defines {
 			line += " >" + g.Name
 		}
@@ -125,12 +133,26 @@ func TestObservedStatementsTellWhatTheyReadAndDefine(t *testing.T) {
 		return err
 	}
 	h.expect(t, "f(); b += b; del c\nfor i in [1, 2]: e = i or c", "")
-	if err := h.Run(t.Context(), nil, func() error { return h.Rerun(statements[1]) }); err != nil || h.Lookup("b").Value != 4 {
-		t.Errorf("got %v, and b is %v", err, h.Lookup("b").Value)
+	h.expect(t, "for b in [5]: b = stale + b; print(b)", "11\n")
+	want := []string{
+		"f(): <f <a >d", "b += b: <b >b", "del c: >c", "for i in [1, 2]: e = i or c: >i >e",
+		"b += b: <stale <b >b", "for b in [5]: b = stale + b; print(b): <print >b",
 	}
-	want := []string{"f(): <f <a >d", "b += b: <b >b", "del c: >c", "for i in [1, 2]: e = i or c: >i >e", "b += b: <b >b"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestChangesInPlaceAreCounted(t *testing.T) {
+	h := newBareHost()
+	for code, changes := range map[string]bool{
+		"xs[0] = 2": true, "xs += [1]": true, "xs *= 2": true, "del xs[0]": true, "xs.sort()": true, "d |= {}": true, "d.pop(1)": true,
+		"xs = [x for x in xs + xs.copy()]": false, "d = {k: d.get(k) for k in d.keys()} | d": false,
+	} {
+		before := h.Changes
+		if h.expect(t, "xs, d = [1], {1: None}\n"+code, ""); h.Changes > before != changes {
+			t.Errorf("%s: %d changes", code, h.Changes-before)
+		}
 	}
 }
 
@@ -189,20 +211,16 @@ func FuzzRun(f *testing.F) {
 }
 
 func BenchmarkHostCode(b *testing.B) {
-	for name, code := range map[string]string{
-		"loop":          "total = 0\nfor i in range(1000000):\n    if i % 3 == 0: total += i * 2",
-		"calls":         "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\nfib(27)",
-		"append":        "xs = []\nfor i in range(1000000): xs.append(len(xs) * 0.5)",
-		"dict":          "d = {}\nfor i in range(1000000): d[i % 1000] = d.get(i % 1000, 0) + 1",
-		"comprehension": "sum([a * b for a, b in enumerate(range(1000000))])",
-		"text":          "s = ''\nfor i in range(300000): s += f'{i:5d},'",
-		"sort":          "xs = sorted([i * 7919 % 100003 for i in range(300000)])",
-		"literal":       "xs = [" + strings.Repeat("-1.25, ", 1_000_000) + "]",
-	} {
-		b.Run(name, func(b *testing.B) {
+	programs, err := txtar.ParseFile("testdata/benchmarks.txtar")
+	if err != nil {
+		b.Fatal(err)
+	}
+	literal := txtar.File{Name: "literal", Data: []byte("xs = [" + strings.Repeat("-1.25, ", 1_000_000) + "]")}
+	for _, program := range append(programs.Files, literal) {
+		b.Run(program.Name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := newBareHost().run(b.Context(), code); err != nil {
+				if _, err := newBareHost().run(b.Context(), string(program.Data)); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -2,13 +2,20 @@ package interp
 
 import "slices"
 
+// readOnlyMethods leave their list or dict as it is.
+var readOnlyMethods = []string{"copy", "keys", "values", "items", "get"}
+
 func init() {
 	for _, m := range []*methods{&listMethods, &tupleMethods} {
 		m.add("index", "value", "The position of the first item equal to value.", func(c *Call) (Value, error) { return c.findInReceiver() })
 		m.add("count", "value", "How many items equal value.", countItems)
 	}
 	list := func(name, params, doc string, fn func(*Call, *List) (Value, error)) {
-		listMethods.add(name, params, doc, func(c *Call) (Value, error) { return fn(c, c.receiver.(*List)) })
+		changes := boolToInt(!slices.Contains(readOnlyMethods, name))
+		listMethods.add(name, params, doc, func(c *Call) (Value, error) {
+			c.Changes += changes
+			return fn(c, c.receiver.(*List))
+		})
 	}
 	list("append", "item", "Adds an item at the end.", func(c *Call, l *List) (Value, error) { return nil, l.append(c.Args[0]) })
 	list("extend", "iterable", "Adds the items at the end.", extendList)
@@ -32,7 +39,11 @@ func init() {
 	})
 
 	dict := func(name, params, doc string, fn func(*Call, *Dict) (Value, error)) {
-		dictMethods.add(name, params, doc, func(c *Call) (Value, error) { return fn(c, c.receiver.(*Dict)) })
+		changes := boolToInt(!slices.Contains(readOnlyMethods, name))
+		dictMethods.add(name, params, doc, func(c *Call) (Value, error) {
+			c.Changes += changes
+			return fn(c, c.receiver.(*Dict))
+		})
 	}
 	dict("keys", "", "A list of the keys.", listEntries(func(key, _ Value) Value { return key }))
 	dict("values", "", "A list of the values.", listEntries(func(_, value Value) Value { return value }))

@@ -173,12 +173,14 @@ func (t *Thread) inPlace(at *site, op syntax.Kind, x, y Value) (Value, error) {
 	switch target := x.(type) {
 	case *List:
 		if _, isOperand := As[Operand](y); op == syntax.Plus && !isOperand && isIterable(y) {
+			t.Changes++
 			items, err := t.call(at).extend(target.Items, y)
 			if err == nil {
 				target.Items = items
 			}
 			return x, at.place(err)
 		} else if count, ok := y.(int); ok && op == syntax.Star {
+			t.Changes++
 			repeated, err := t.repeat(x, max(count, 0))
 			if err == nil {
 				*target = *repeated.(*List)
@@ -187,6 +189,7 @@ func (t *Thread) inPlace(at *site, op syntax.Kind, x, y Value) (Value, error) {
 		}
 	case *Dict:
 		if other, ok := y.(*Dict); ok && op == syntax.Pipe {
+			t.Changes++
 			target.merge(other)
 			return x, nil
 		}

@@ -88,7 +88,9 @@ func (c *compiler) load(name *syntax.Ident, written string) expr {
 	g := c.thread.global(text)
 	return func(f *frame) (Value, error) {
 		if f.thread.observed != nil {
-			f.thread.noteRead(g)
+			if err := f.thread.noteRead(g); err != nil {
+				return nil, at.place(err)
+			}
 		}
 		if g.Order > 0 {
 			return g.Value, nil
@@ -121,8 +123,13 @@ func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 	text := name.Name
 	if slot, hops, local := c.local(name); local {
 		return func(f *frame, v Value) error {
-			if f.ancestor(hops).slots[slot] = v; announce && !isPlain(v) {
-				f.thread.Host.Assigned(text, nil, v, false)
+			place := &f.ancestor(hops).slots[slot]
+			old := *place
+			if *place = v; announce && (!isPlain(v) || !isPlain(old)) {
+				if isUnbound(old) {
+					old = nil
+				}
+				f.thread.Host.Assigned(text, old, v, false)
 			}
 			return nil
 		}

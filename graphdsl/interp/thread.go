@@ -22,7 +22,7 @@ type Host interface {
 	// and quiet one that ends its line with a semicolon.
 	Show(v Value, last, quiet bool) error
 	// Assigned follows each assignment statement whose value is no number, string or None, or that
-	// replaces such a global. For a local, old is nil.
+	// replaces such a value. If the name had none, old is nil.
 	Assigned(name string, old, value Value, global bool)
 	// Explain may reword the failure of a call, an operator or a look-up.
 	Explain(c *Call, err error) error
@@ -36,9 +36,15 @@ type Thread struct {
 	Device string          // set by "with device"
 
 	// Observe, if set, is given each top-level statement, and calls run to evaluate it.
-	Observe      func(s *Statement, run func() error) error
-	observed     *Statement // whose run is under way
-	observations int        // counts those runs
+	Observe func(s *Statement, run func() error) error
+	// OnRead, if set, is called before an observed statement first reads a global, or builtin, that it has not itself bound.
+	// It may bind that global, and call [Thread.Rerun].
+	OnRead func(*Global) error
+	// Changes grows whenever a list or dict is changed in place.
+	Changes int
+
+	observed     *observation // the innermost under way
+	observations int          // counts them
 
 	globals     map[string]*Global
 	bindings    int // counts the globals ever bound, to order them

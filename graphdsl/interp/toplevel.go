@@ -11,9 +11,9 @@ type Statement struct {
 	Pos  syntax.Pos
 	Text string
 
-	// What its latest run under [Thread.Observe] did, in the functions and files that it called too:
-	Reads   []*Global // looked at before it bound them; builtins are among them
-	Defines []*Global // bound or deleted
+	// Defines has the globals that its latest run under [Thread.Observe] bound or deleted,
+	// in the functions and files that it called too.
+	Defines []*Global
 
 	run stmt
 }
@@ -34,7 +34,11 @@ func (t *Thread) ExecProgram(program *resolve.Program, result bool) error {
 		statements[i] = &Statement{Pos: c.pos(s.Extent().Start), Text: c.text(s), run: c.topLevel(s, result && i == len(statements)-1)}
 	}
 	for _, s := range statements {
-		if err := t.Rerun(s); err != nil {
+		run := t.Rerun
+		if t.observed != nil { // an included file counts as part of the statement that includes it
+			run = t.evaluate
+		}
+		if err := run(s); err != nil {
 			return err
 		}
 	}
@@ -46,28 +50,46 @@ func SyntaxError(e *syntax.Error) *Error {
 	return &Error{Kind: cell.SyntaxError, Message: e.Message, Hints: e.Hints, Pos: e.Pos}
 }
 
-// Rerun evaluates a statement, through [Thread.Observe] unless another statement's run is under way.
+func (t *Thread) evaluate(s *Statement) error { return s.run(&frame{thread: t}) }
+
+// observation is one run of a statement.
+type observation struct {
+	*Statement
+	number int
+}
+
+// Rerun evaluates a statement through [Thread.Observe]. It may be called while another is under way.
 func (t *Thread) Rerun(s *Statement) error {
-	if t.Observe == nil || t.observed != nil {
-		return s.run(&frame{thread: t})
+	if t.Observe == nil {
+		return t.evaluate(s)
 	}
 	return t.Observe(s, func() error {
+		defer t.resume(t.observed)
 		t.observations++
-		t.observed, s.Reads, s.Defines = s, nil, nil
-		defer func() { t.observed = nil }()
-		return s.run(&frame{thread: t})
+		t.observed, s.Defines = &observation{s, t.observations}, nil
+		return t.evaluate(s)
 	})
 }
 
-func (t *Thread) noteRead(g *Global) {
-	if g.readIn != t.observations && g.definedIn != t.observations {
-		g.readIn, t.observed.Reads = t.observations, append(t.observed.Reads, g)
+func (t *Thread) resume(outer *observation) {
+	if t.observed = outer; outer != nil {
+		for _, g := range outer.Defines {
+			g.definedIn = outer.number
+		}
 	}
 }
 
+func (t *Thread) noteRead(g *Global) error {
+	if number := t.observed.number; g.readIn != number && g.definedIn != number && t.OnRead != nil {
+		defer func() { g.readIn = number }()
+		return t.OnRead(g)
+	}
+	return nil
+}
+
 func (t *Thread) noteDefinition(g *Global) {
-	if t.observed != nil && g.definedIn != t.observations {
-		g.definedIn, t.observed.Defines = t.observations, append(t.observed.Defines, g)
+	if o := t.observed; o != nil && g.definedIn != o.number {
+		g.definedIn, o.Defines = o.number, append(o.Defines, g)
 	}
 }
 
