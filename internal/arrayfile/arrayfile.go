@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -56,6 +55,12 @@ const (
 	KeepEmptyRows EmptyRows = "keep"
 	DropEmptyRows EmptyRows = "drop"
 )
+
+func (o Options) notice(format string, args ...any) {
+	if o.Notice != nil {
+		o.Notice(fmt.Sprintf(format, args...))
+	}
+}
 
 func (o Options) session() (*session.Session, error) {
 	if o.Session == nil {
@@ -138,7 +143,7 @@ func parse(ctx context.Context, extension, text string, options Options) (any, e
 	case ".jsonl":
 		return parseJSONLines(ctx, text)
 	}
-	return parseLines(text, options.DType)
+	return parseLines(text, options)
 }
 
 // ReadFile gives the bytes of any file.
@@ -210,36 +215,4 @@ func describe(ctx context.Context, verb, path string, err error) error {
 		err = system.Err
 	}
 	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
-}
-
-// input is an open file whose reads can be interrupted.
-type input struct {
-	interruptibleReader
-	io.ReaderAt
-	io.Closer
-	path  string
-	size  int64 // 0 for a pipe
-	taken int64 // by Read
-}
-
-func (in *input) Read(data []byte) (int, error) {
-	n, err := in.interruptibleReader.Read(data)
-	in.taken += int64(n)
-	return n, err
-}
-
-func open(ctx context.Context, path string) (*input, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err == nil && info.IsDir() {
-		err = errors.New("it is a folder")
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return &input{interruptibleReader{ctx, file}, file, file, path, info.Size(), 0}, nil
 }

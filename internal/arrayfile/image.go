@@ -110,9 +110,9 @@ func writePNG(w io.Writer, t *tensor.Tensor) (err error) {
 
 // writePixels stores each row as its difference from the row above.
 func writePixels(w io.Writer, pixels []byte, rows, sampleSize int) error {
-	const upFilter = 2
+	const upFilter, level = 2, 7 // lower levels leave a photograph, which has no repeats, at its full size
 	chunks := bufio.NewWriterSize(w, 64<<10)
-	packed, err := zlib.NewWriterLevel(chunks, zlib.BestSpeed)
+	packed, err := zlib.NewWriterLevel(chunks, level)
 	if err != nil {
 		return err
 	}

@@ -18,10 +18,15 @@ func Lines(text string) []string {
 }
 
 // parseLines gives a list of strings or, with a dtype, a vector with an element for each line.
-func parseLines(text string, dtype tensor.DType) (any, error) {
+func parseLines(text string, options Options) (any, error) {
+	dtype := options.DType
 	switch dtype {
 	case tensor.Invalid:
-		return tensor.Vector(Lines(text)...).List(), nil
+		lines := Lines(text)
+		if last := len(lines) - 1; last >= 0 && strings.TrimSpace(lines[last]) == "" {
+			options.notice("line %d, the last, is blank, and is read as an item", last+1)
+		}
+		return tensor.Vector(lines...).List(), nil
 	case tensor.String:
 		return tensor.Vector(Lines(text)...), nil
 	}

@@ -26,15 +26,18 @@ func readNpy(ctx context.Context, r io.Reader, size int64) (*tensor.Tensor, erro
 	if left := size - headerSize; int64(h.shape.Len()) > left/int64(max(h.itemSize, 1)) {
 		return nil, fmt.Errorf("%w: its header claims %s, but only %d bytes follow", errCutOff, tensor.TypeString(h.dtype, h.shape), left)
 	}
-	shape := slices.Clone(h.shape)
+	shape := append(tensor.Shape{}, h.shape...)
 	if h.fortran {
 		slices.Reverse(shape)
 	}
 	var t *tensor.Tensor
-	if h.dtype == tensor.String {
+	switch {
+	case shape.Len() == 0 || len(shape) > tensor.MaxRank:
+		t, err = tensor.Zeros(h.dtype, shape)
+	case h.dtype == tensor.String:
 		t, err = h.readText(r, shape)
-	} else {
-		t, err = tensor.Fill(h.dtype, shape, func(data []byte) error { return h.readNumbers(r, data) })
+	default:
+		t, err = h.readNumbers(r, shape)
 	}
 	if isEnd(err) {
 		return nil, errCutOff
@@ -44,15 +47,18 @@ func readNpy(ctx context.Context, r io.Reader, size int64) (*tensor.Tensor, erro
 	return reverseAxes(ctx, t)
 }
 
-func (h npyHeader) readNumbers(r io.Reader, data []byte) error {
-	adviseHugePages(data)
+func (h npyHeader) readNumbers(r io.Reader, shape tensor.Shape) (*tensor.Tensor, error) {
+	if err := memory.Check(shape.Bytes(h.dtype)); err != nil {
+		return nil, fmt.Errorf("%s %w", tensor.TypeString(h.dtype, shape), err)
+	}
+	data := uncleared(shape.Bytes(h.dtype))
 	wordSize := h.itemSize
 	if h.dtype.IsComplex() {
 		wordSize /= 2
 	}
 	for chunk := range slices.Chunk(data, chunkSize) {
 		if _, err := io.ReadFull(r, chunk); err != nil {
-			return err
+			return nil, err
 		}
 		if h.bigEndian {
 			swapBytes(chunk, wordSize)
@@ -63,7 +69,7 @@ func (h npyHeader) readNumbers(r io.Reader, data []byte) error {
 			}
 		}
 	}
-	return nil
+	return tensor.Adopt(h.dtype, shape, data, nil), nil
 }
 
 func swapBytes(data []byte, wordSize int) {
@@ -93,9 +99,6 @@ func view[T any](data []byte) []T {
 
 // readText reads items of one width, padded with zeros.
 func (h npyHeader) readText(r io.Reader, shape tensor.Shape) (*tensor.Tensor, error) {
-	if shape.Len() == 0 || len(shape) > tensor.MaxRank {
-		return tensor.Zeros(tensor.String, shape)
-	}
 	if err := memory.Check(shape.Bytes(tensor.String) + int64(shape.Len()+1)*int64(h.itemSize)); err != nil {
 		return nil, fmt.Errorf("its text %w", err)
 	}

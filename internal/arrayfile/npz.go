@@ -36,7 +36,7 @@ func checkExpansion(packed int64, unpacked float64) error {
 }
 
 func readNpz(ctx context.Context, file *input) (Object, error) {
-	archive, err := zip.NewReader(file, file.size)
+	archive, err := zip.NewReader(file.file, file.size)
 	if err != nil {
 		return nil, fmt.Errorf("it is not a whole .npz archive (%w)", err)
 	}

@@ -98,7 +98,7 @@ func FuzzRecords(f *testing.F) {
 	f.Add(saved(f, "a.tfrecord", tensor.Vector("abc", "")))
 	f.Add(saved(f, "a.tfrecord.gz", tensor.Vector("abc", "")))
 	f.Fuzz(func(t *testing.T, content string) {
-		got, err := readRecords(&input{interruptibleReader: interruptibleReader{t.Context(), strings.NewReader(content)}})
+		got, err := loadContent(t, "a.tfrecord", content, Options{})
 		if err != nil || len(content) < recordHeaderSize || !isRecordHeader([]byte(content[:recordHeaderSize])) {
 			return
 		}

@@ -50,6 +50,17 @@ func (w interruptibleWriter) Write(data []byte) (written int, err error) {
 	return written, nil
 }
 
+// uncleared allocates bytes that are about to be overwritten. Clearing them, as make does,
+// takes as long as reading a file into them, and only a strings.Builder leaves that out.
+func uncleared(size int64) []byte {
+	var b strings.Builder
+	b.Grow(max(int(size), 16)) // smaller allocations are not aligned
+	b.WriteByte(0)
+	data := unsafe.Slice(unsafe.StringData(b.String()), size)
+	adviseHugePages(data)
+	return data
+}
+
 // readAll reads about size bytes, and more for as long as they fit in memory.
 func readAll(r io.Reader, size int64) (string, error) {
 	var content []byte
@@ -57,8 +68,7 @@ func readAll(r io.Reader, size int64) (string, error) {
 		if err := memory.Check(room); err != nil {
 			return "", fmt.Errorf("it %w", err)
 		}
-		grown := make([]byte, room)
-		adviseHugePages(grown)
+		grown := uncleared(room)
 		kept := copy(grown, content)
 		n, err := io.ReadFull(r, grown[kept:])
 		content = grown[:kept+n]
@@ -78,11 +88,17 @@ func readText(file *input) (string, error) {
 	if err := memory.Check(4 * file.size); err != nil {
 		return "", fmt.Errorf("it %w", err)
 	}
-	text, err := readAll(transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), file.size)
+	text, err := readAll(file, file.size)
+	if err == nil {
+		text, _, err = transform.String(unicode.BOMOverride(encoding.Nop.NewDecoder()), text)
+	}
 	if err != nil || utf8.ValidString(text) && !strings.Contains(text, "\x00") {
 		return text, err
 	}
 	at := strings.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 })
+	if text[at] == 0 {
+		return "", fmt.Errorf("line %d has a zero byte, so it is not UTF-8 text; remove it, or save the file again as UTF-8", lineAt(text, at))
+	}
 	return "", fmt.Errorf("line %d is not UTF-8 text; save the file again as UTF-8", lineAt(text, at))
 }
 

@@ -32,10 +32,13 @@ type cell struct {
 const mostExactInteger = 1 << 53
 
 func parseCell(text string, decimalComma bool) cell {
-	if float, ok := parseShortDecimal(text); ok && !decimalComma {
-		return cell{kind: floatCell, float: float}
+	if plain, ok := parsePlainNumber(text); ok && (!decimalComma || plain.kind == intCell) {
+		return plain
 	}
 	text = strings.TrimSpace(text)
+	if rest, typeset := strings.CutPrefix(text, "\u2212"); typeset { // a minus sign, as some locales write it
+		text = "-" + rest
+	}
 	digits := text
 	if text != "" && (text[0] == '-' || text[0] == '+') {
 		digits = text[1:]
@@ -66,28 +69,38 @@ func parseCell(text string, decimalComma bool) cell {
 	return cell{kind: floatCell, float: float}
 }
 
-// parseShortDecimal is the quick way for the commonest cell, such as -12.375. Up to 15 digits
+// parsePlainNumber is the quick way for the commonest cells, such as 42 and -12.375. Up to 15 digits
 // and a power of ten are both exact, so their quotient is correctly rounded.
-func parseShortDecimal(text string) (float64, bool) {
+func parsePlainNumber(text string) (cell, bool) {
 	const mostDigits = 15
 	digits := strings.TrimPrefix(text, "-")
-	if len(digits) < 2 || len(digits) > mostDigits+1 {
-		return 0, false
+	sign := int64(1 - 2*(len(text)-len(digits)))
+	mantissa, rest := cutDigits(0, digits)
+	whole := len(digits) - len(rest)
+	switch {
+	case whole == 0:
+		return cell{}, false
+	case rest == "":
+		return cell{intCell, sign * mantissa, float64(sign * mantissa)}, whole <= mostDigits && (digits[0] != '0' || whole == 1)
+	case rest[0] != '.':
+		return cell{}, false
 	}
-	var mantissa int64
-	point := -1
-	for i := range len(digits) {
-		switch digit := digits[i] - '0'; {
-		case digit <= 9:
-			mantissa = 10*mantissa + int64(digit)
-		case digits[i] == '.' && point < 0:
-			point = i
-		default:
-			return 0, false
-		}
+	if mantissa, rest = cutDigits(mantissa, rest[1:]); rest != "" {
+		return cell{}, false
+	} else if len(digits) <= mostDigits+1 {
+		return cell{kind: floatCell, float: float64(sign) * float64(mantissa) / math.Pow10(len(digits)-1-whole)}, true
 	}
-	sign := float64(1 - 2*(len(text)-len(digits)))
-	return sign * float64(mantissa) / math.Pow10(len(digits)-1-point), point >= 0
+	float, err := strconv.ParseFloat(text, 64)
+	return cell{kind: floatCell, float: float}, err == nil
+}
+
+// cutDigits appends the digits at the start of text to number, which may overflow.
+func cutDigits(number int64, text string) (_ int64, rest string) {
+	i := 0
+	for ; i < len(text) && text[i]-'0' <= 9; i++ {
+		number = 10*number + int64(text[i]-'0')
+	}
+	return number, text[i:]
 }
 
 func parseInteger(text, digits string) cell {

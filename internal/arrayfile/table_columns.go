@@ -17,6 +17,7 @@ type column struct {
 	kinds    cellKind
 	negative bool
 	words    []uint64    // integers, or the bits of floats once a float or a gap is seen
+	texts    []string    // gathered on the way, if the first cell is text
 	typed    *typedCells // if the dtype is not for the cells to decide
 	numbers  int         // cells that are numbers
 	odd      string      // the first cell that is no plain number, and where
@@ -25,6 +26,9 @@ type column struct {
 const floatKinds = floatCell | missingCell
 
 func (c *column) add(text string, parsed cell, line int) {
+	if c.kinds == 0 && parsed.kind == textCell {
+		c.texts, c.words = make([]string, 0, cap(c.words)), nil
+	}
 	if parsed.kind&floatKinds != 0 && c.kinds&floatKinds == 0 {
 		for i, word := range c.words {
 			c.words[i] = math.Float64bits(float64(int64(word)))
@@ -37,7 +41,9 @@ func (c *column) add(text string, parsed cell, line int) {
 	} else if c.odd == "" && parsed.kind != missingCell {
 		c.odd = fmt.Sprintf("line %d has %.40q", line, text)
 	}
-	if c.kinds&floatKinds != 0 {
+	if c.texts != nil {
+		c.texts = append(c.texts, unguard(text))
+	} else if c.kinds&floatKinds != 0 {
 		c.words = append(c.words, math.Float64bits(parsed.float))
 	} else {
 		c.words = append(c.words, uint64(parsed.integer))
@@ -62,6 +68,8 @@ func (c *column) tensor(t *table, lines []int) (*tensor.Tensor, error) {
 	switch {
 	case c.typed != nil:
 		return c.typed.tensor(tensor.Shape{len(lines)}, func(at []int) string { return t.place(lines[at[0]], c.position) })
+	case c.dtype() == tensor.String:
+		return tensor.Vector(c.texts...), nil
 	case c.dtype() == tensor.Bool:
 		return tensor.Convert(tensor.Vector(c.words...), tensor.Bool)
 	}
@@ -126,11 +134,13 @@ func (t *table) readTexts(ctx context.Context, columns []column) error {
 	var texts []*column
 	for i := range columns {
 		if c := &columns[i]; c.typed == nil && c.dtype() == tensor.String {
-			if c.kinds&codeCell == 0 && 2*c.numbers >= len(c.words) {
+			if c.kinds&codeCell == 0 && 2*c.numbers >= len(c.words)+len(c.texts) {
 				t.notice("column %q is read as text, because %s", t.name(c.position), c.odd)
 			}
-			c.typed, c.words = newTypedCells(tensor.String, len(c.words)), nil
-			texts = append(texts, c)
+			if c.texts == nil {
+				c.texts, c.words = make([]string, 0, len(c.words)), nil
+				texts = append(texts, c)
+			}
 		}
 	}
 	if len(texts) == 0 {
@@ -138,7 +148,7 @@ func (t *table) readTexts(ctx context.Context, columns []column) error {
 	}
 	return t.eachDataRow(ctx, func(cells []string, _ int) error {
 		for _, c := range texts {
-			c.typed.texts = append(c.typed.texts, unguard(cells[c.position]))
+			c.texts = append(c.texts, unguard(cells[c.position]))
 		}
 		return nil
 	})

@@ -71,11 +71,7 @@ func findSeparator(text string, usual byte) byte {
 }
 
 func newTable(text string, usual byte, options Options) (*table, error) {
-	t := &table{text: withNewlines(text), emptyRows: options.EmptyRows, notice: func(format string, args ...any) {
-		if options.Notice != nil {
-			options.Notice(fmt.Sprintf(format, args...))
-		}
-	}}
+	t := &table{text: withNewlines(text), emptyRows: options.EmptyRows, notice: options.notice}
 	rows, err := t.findDialect(usual, options.Decimal)
 	if err != nil {
 		return nil, err

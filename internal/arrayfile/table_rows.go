@@ -38,7 +38,8 @@ var errEnough = errors.New("no more rows are needed")
 func (d dialect) eachRow(text string, yield func(*row) error) error {
 	var r row
 	for line := 1; text != ""; line++ {
-		r = row{r.cells[:0], r.quoted[:0], line}
+		cells, quotes := r.cells[:0], r.quoted[:0]
+		r.line = line
 		for ended := false; !ended; {
 			cell, quoted, rest, ok := d.cutCell(text)
 			if !ok {
@@ -47,9 +48,10 @@ func (d dialect) eachRow(text string, yield func(*row) error) error {
 			if quoted {
 				line += strings.Count(cell, "\n")
 			}
-			r.cells, r.quoted = append(r.cells, cell), append(r.quoted, quoted)
+			cells, quotes = append(cells, cell), append(quotes, quoted)
 			ended, text = rest == "" || rest[0] == '\n', rest[min(1, len(rest)):]
 		}
+		r.cells, r.quoted = cells, quotes
 		if err := yield(&r); errors.Is(err, errEnough) {
 			return nil
 		} else if err != nil {
@@ -70,10 +72,13 @@ func (d dialect) cutCell(text string) (cell string, quoted bool, rest string, ok
 		return cell, true, rest, ok
 	}
 	end := start
-	for ; end < len(text) && text[end] != d.separator && text[end] != '\n'; end++ {
-		if text[end] == '"' && !d.plain {
-			return "", false, "", false
+	for ; end < len(text); end++ {
+		if c := text[end]; c == d.separator || c <= '"' && (c == '\n' || c == '"' && !d.plain) {
+			break
 		}
+	}
+	if end < len(text) && text[end] == '"' {
+		return "", false, "", false
 	}
 	if rest = text[end:]; d.keepSpaces {
 		return strings.TrimRight(text[:end], "\r"), false, rest, true

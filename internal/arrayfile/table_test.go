@@ -31,6 +31,7 @@ func TestOneTableAsPeopleSaveIt(t *testing.T) {
 		"all quoted":       `"` + strings.TrimSuffix(strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(plain), `"`),
 		"empty rows":       "\n,,\n" + strings.ReplaceAll(plain, "\n", "\n\n") + ",,\n",
 		"doubled CR":       strings.ReplaceAll(plain, "\n", "\r\r\n"),
+		"minus sign":       strings.ReplaceAll(plain, "-", "−"),
 		"aligned":          strings.ReplaceAll(plain, ",", "  \t "),
 		"title just above": "Results of May\n" + strings.ReplaceAll(plain, ",", "; "),
 		"empty columns":    "," + strings.ReplaceAll(plain, "\n", ",,\n,"),
