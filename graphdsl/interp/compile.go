@@ -17,7 +17,8 @@ type compiler struct {
 	program *resolve.Program
 	scope   *resolve.Scope
 
-	depth, deepest int // of closures within closures, which is what takes Go's stack
+	inAssert       bool // what is being compiled is the test of an assert statement
+	depth, deepest int  // of closures within closures, which is what takes Go's stack
 }
 
 // site is where a call or operator is written, and how.

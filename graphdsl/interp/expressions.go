@@ -187,10 +187,16 @@ func (c *compiler) index(e *syntax.IndexExpr) expr {
 // attribute compiles x.name, which is or starts the dotted name written.
 func (c *compiler) attribute(e *syntax.Attribute, written string) expr {
 	owner, name, at := c.owner(e, written), e.Name.Name, c.site(e.Name.Start, e.X)
+	inAssert := c.inAssert
 	return func(f *frame) (Value, error) {
 		x, err := owner(f)
 		if err != nil {
 			return nil, err
+		}
+		if inAssert {
+			if report, ok := x.(Report); ok {
+				f.thread.consulted = report
+			}
 		}
 		return f.thread.attr(at, x, name)
 	}

@@ -74,6 +74,11 @@ type Asserter interface {
 	Assert() (passed bool, why string, err error)
 }
 
+// Report is shown whole when an assert statement that reads one of its attributes fails.
+type Report interface {
+	Evidence() string
+}
+
 // Equaler compares by value inside lists, tuples and dicts.
 type Equaler interface {
 	Equal(other Value) bool

@@ -198,9 +198,14 @@ func (c *compiler) assert(s *syntax.AssertStmt) stmt {
 	if s.Message != nil {
 		message = c.expr(s.Message)
 	}
+	c.inAssert = true
 	test := c.witnessed(s.Test)
+	c.inAssert = false
 	return func(f *frame) error {
+		f.thread.consulted = nil
 		v, witness, err := test(f)
+		report := f.thread.consulted
+		f.thread.consulted = nil
 		if err != nil {
 			return err
 		}
@@ -217,6 +222,9 @@ func (c *compiler) assert(s *syntax.AssertStmt) stmt {
 			if shown := Brief(witness.Args[i]); shown != witness.site.args[i] {
 				lines = append(lines, syntax.Abbreviate(witness.site.args[i])+" is "+shown)
 			}
+		}
+		if report != nil {
+			lines = append(lines, report.Evidence())
 		}
 		return at.place(Failf("%s", strings.TrimSpace(strings.Join(append(lines, why), "\n"))))
 	}

@@ -52,7 +52,8 @@ type Thread struct {
 	cleanUps    atomic.Int32 // the try statements under way that have a finally
 	cleanUpBy   time.Time    // when those must have ended, after an interrupt
 	depth       int
-	current     *site // the latest builtin or operator, to place a panic
+	current     *site  // the latest builtin or operator, to place a panic
+	consulted   Report // the latest that the test of an assert statement has read
 	text        textCache
 	spareFrames spares[frame]
 	spareCalls  spares[Call]

@@ -34,13 +34,16 @@ func Run(ctx context.Context, s *session.Session, fetches []*session.Node, feeds
 type Plan struct {
 	Fetches []*session.Node // to run in place of those given to [NewPlan]
 
-	inside []bool
+	inside []bool // nil if none is
 }
 
-// NewPlan rewrites the loops and branches around fetches.
-func NewPlan(s *session.Session, fetches []*session.Node) (*Plan, error) {
-	p := new(Plan)
-	return p, s.Build(session.Scope{}, func(b *session.Builder) {
+// NewPlan rewrites the loops and branches around fetches, if there are any.
+func NewPlan(s *session.Session, fetches []*session.Node) (Plan, error) {
+	if !slices.ContainsFunc(fetches, Is) {
+		return Plan{Fetches: fetches}, nil
+	}
+	var p Plan
+	err := s.Build(session.Scope{}, func(b *session.Builder) {
 		r := rewrite{Builder: b, within: map[*session.Op][]*session.Node{}, recorded: map[*session.Op]map[*session.Node][]*session.Node{}}
 		outermost := make([]*session.Op, len(fetches))
 		for i, n := range fetches {
@@ -54,19 +57,28 @@ func NewPlan(s *session.Session, fetches []*session.Node) (*Plan, error) {
 			}
 		}
 	})
+	return p, err
+}
+
+// Inside reports whether the fetch at an index, among those given to [NewPlan], is inside a loop or branch.
+func (p Plan) Inside(fetch int) bool { return p.inside != nil && p.inside[fetch] }
+
+// Next takes the values of a fetch from the results of p.Fetches, from which those of earlier fetches have been taken.
+func (p Plan) Next(fetch int, results []*tensor.Tensor) (values, rest []*tensor.Tensor) {
+	if p.Inside(fetch) {
+		return record.Unflatten(results[0], results[1]), results[2:]
+	}
+	return results[:1:1], results[1:]
 }
 
 // Values turns the results of running p.Fetches into what [Run] gives.
-func (p *Plan) Values(results []*tensor.Tensor) [][]*tensor.Tensor {
-	values := make([][]*tensor.Tensor, len(p.inside))
-	for i, isInside := range p.inside {
-		if isInside {
-			values[i], results = record.Unflatten(results[0], results[1]), results[2:]
-		} else {
-			values[i], results = results[:1:1], results[1:]
-		}
+func (p Plan) Values(results []*tensor.Tensor) (all [][]*tensor.Tensor) {
+	for len(results) > 0 {
+		var values []*tensor.Tensor
+		values, results = p.Next(len(all), results)
+		all = append(all, values)
 	}
-	return values
+	return all
 }
 
 type rewrite struct {

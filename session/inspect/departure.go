@@ -63,7 +63,7 @@ func (m *measurement) departureAmong(ctx context.Context, pairs [][2]*session.No
 
 // histories gives, by side and pair, the values that a tensor had each time that it ran.
 func (m *measurement) histories(ctx context.Context, pairs [][2]*session.Node, feeds [2]session.Feeds) (values [2][][]*tensor.Tensor, err error) {
-	var plans [2]*inside.Plan
+	var plans [2]inside.Plan
 	var errs [2]error
 	for side := range plans {
 		plans[side], errs[side] = inside.NewPlan(m.session(side), mapped(pairs, func(p [2]*session.Node) *session.Node { return p[side] }))

@@ -6,6 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/inside"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -55,11 +56,19 @@ func (c Call) Fetch(fetches Value, run func([]*session.Node) ([]*tensor.Tensor, 
 	if err != nil {
 		return nil, err
 	}
-	results, err := run(nodes)
+	s, err := c.Session()
 	if err != nil {
 		return nil, err
 	}
-	return c.Fetched(fetches, results)
+	plan, err := inside.NewPlan(s, nodes)
+	if err != nil {
+		return nil, err
+	}
+	results, err := run(plan.Fetches)
+	if err != nil {
+		return nil, err
+	}
+	return c.Fetched(fetches, plan, results)
 }
 
 const mostFetches = 1_000_000
@@ -100,17 +109,23 @@ func notFetchable(v Value) error {
 	return err.Hint("a fetch is a node, the name of one, or a list, tuple or dict of them")
 }
 
-// Fetched puts results in the places of the nodes that [Call.Fetches] found.
-func (c Call) Fetched(fetches Value, results []*tensor.Tensor) (Value, error) {
+// Fetched puts the results of a plan in the places of the nodes that [Call.Fetches] found.
+// A node inside a loop or branch gets a list.
+func (c Call) Fetched(fetches Value, plan inside.Plan, results []*tensor.Tensor) (Value, error) {
+	fetch := -1
 	return c.Map(fetches, func(leaf Value) (Value, error) {
 		if _, isTensor := leaf.(*tensor.Tensor); isTensor || leaf == nil {
 			return leaf, nil
 		}
-		result := results[0]
-		if results = results[1:]; result == nil {
+		var values []*tensor.Tensor
+		fetch++
+		switch values, results = plan.Next(fetch, results); {
+		case plan.Inside(fetch):
+			return interp.ListOf(values), nil
+		case values[0] == nil:
 			return nil, nil
 		}
-		return result, nil
+		return values[0], nil
 	})
 }
 

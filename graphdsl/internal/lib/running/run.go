@@ -13,13 +13,15 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/inside"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 var runBuiltins = lib.Group("running", []lib.Builtin{{
 	Name: "run", Params: "fetches, feed_dict=None, targets=None, timeout=None", Fn: run,
 	Doc: "Computes nodes and gives their values in the same structure of lists, tuples and dicts.\n" +
-		"Any node can be fetched or fed, also by name. targets are run and not fetched. timeout is in seconds.",
+		"Any node can be fetched or fed, also by name. targets are run and not fetched. timeout is in seconds.\n" +
+		"A node inside a loop or branch gives a list, with a value for each time that it ran.",
 	Example: "x = placeholder int\nrun({\"twice\": x * 2}, {x: 3})",
 }, {
 	Name: "make_callable", Params: "fetches, feeds=(), targets=None", Fn: makeCallable,
@@ -90,6 +92,7 @@ type callable struct {
 	function *interp.Builtin
 	prepared *session.Callable
 	fetches  lib.Value
+	plan     inside.Plan
 	sources  []int // for each node that is fed, the argument that feeds it
 }
 
@@ -103,10 +106,11 @@ func makeCallable(c lib.Call) (lib.Value, error) {
 	nodes, fetchErr := c.Fetches(fetches)
 	options, targetErr := targets(c, 2)
 	feeds, feedErr := callableFeeds(c)
-	if err := cmp.Or(copyErr, fetchErr, targetErr, feedErr); err != nil {
+	plan, planErr := inside.NewPlan(s, nodes)
+	if err := cmp.Or(copyErr, fetchErr, targetErr, feedErr, planErr); err != nil {
 		return nil, err
 	}
-	f := &callable{fetches: fetches}
+	f := &callable{fetches: fetches, plan: plan}
 	f.function = lib.Builtin{Name: "callable", Params: paramsFor(feeds), Doc: "Runs its fetches with these feeds.", Fn: f.call}.Function()
 	for i := range feeds {
 		f.sources = append(f.sources, i)
@@ -116,7 +120,7 @@ func makeCallable(c lib.Call) (lib.Value, error) {
 			feeds, f.sources = append(feeds, old), append(f.sources, i)
 		}
 	}
-	f.prepared, err = s.MakeCallable(nodes, feeds, options...)
+	f.prepared, err = s.MakeCallable(plan.Fetches, feeds, options...)
 	return f, err
 }
 
@@ -163,7 +167,7 @@ func (f *callable) call(c lib.Call) (_ lib.Value, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Fetched(f.fetches, results)
+	return c.Fetched(f.fetches, f.plan, results)
 }
 
 func (*callable) TypeName() string           { return "callable" }
@@ -177,7 +181,7 @@ func (f *callable) Attr(name string) (lib.Value, error) {
 	}
 	return lib.Builtin{Name: name, Doc: "Frees the callable's nodes and what was compiled for them.", Fn: func(lib.Call) (lib.Value, error) {
 		f.prepared.Release()
-		f.fetches = nil
+		f.fetches, f.plan = nil, inside.Plan{}
 		return nil, nil
 	}}.Function(), nil
 }
