@@ -31,6 +31,8 @@ var dtypeSets = map[string]string{
 	"lapack":  "float32 float64 complex64 complex128",
 	"wide":    "float32 float64 int32 int64",
 	"bits":    "bool bool int32 uint8 int64",
+	"numpy":   "float32 float32 int32 bool float64 int64 uint8 int8 uint64 float16 complex64",
+	"ordered": "float32 float32 int32 bool float64 int64 uint8 int8 float16",
 	"integer": "int32 int64", "single": "float32", "bool": "bool",
 }
 
@@ -136,8 +138,8 @@ func readLines(t *testing.T, path string) []string {
 	return strings.Split(string(text), "\n")
 }
 
-func drawCases(t *testing.T) (cases []peerCase) {
-	for i, line := range readLines(t, "testdata/peer/cases.txt") {
+func drawCases(t *testing.T, path string) (cases []peerCase) {
+	for i, line := range readLines(t, path) {
 		if dtypes, template, _ := strings.Cut(line, " "); line != "" && dtypes != "#" {
 			random := rand.New(rand.NewPCG(*peerSeed, uint64(i)))
 			for range *peerDraws {
@@ -148,9 +150,9 @@ func drawCases(t *testing.T) (cases []peerCase) {
 	return cases
 }
 
-func askPython(t *testing.T, script string, questions []string) []string {
+func askPython(t *testing.T, questions []string, args ...string) []string {
 	t.Helper()
-	python := exec.CommandContext(t.Context(), testenv.Python(t), "-u", script)
+	python := exec.CommandContext(t.Context(), testenv.Python(t), append([]string{"-u", "testdata/peer/answer.py"}, args...)...)
 	var log strings.Builder
 	python.Stdin, python.Stderr = strings.NewReader(strings.Join(questions, "\n")+"\n"), &log
 	out, err := python.Output()
@@ -161,20 +163,25 @@ func askPython(t *testing.T, script string, questions []string) []string {
 	return answers
 }
 
-// TestAgreesWithPythonTensorFlow compares dtypes, shapes and values: on tensors, and on nodes
+func TestAgreesWithPythonTensorFlow(t *testing.T) { compareWithPython(t, "testdata/peer/cases.txt") }
+
+func TestAgreesWithNumPy(t *testing.T) { compareWithPython(t, "testdata/peer/numpy.txt", "numpy") }
+
+// compareWithPython compares dtypes, shapes and values: on tensors, and on nodes
 // of known shape, unknown sizes and unknown rank.
-func TestAgreesWithPythonTensorFlow(t *testing.T) {
-	cases := drawCases(t)
+func compareWithPython(t *testing.T, path string, args ...string) {
+	t.Helper()
+	cases := drawCases(t, path)
 	var questions []string
 	for _, c := range cases {
 		questions = append(questions, c.onTensors())
 	}
-	answers := askPython(t, "testdata/peer/answer.py", questions)
+	answers := askPython(t, questions, args...)
 
 	p := newTestPrompt(t)
 	p.must(`include("testdata/peer/check.tfs")`)
-	// As in Python, these cannot be built without knowing more.
-	needsShape := regexp.MustCompile(`mask's rank must be known|no first axis of known size|EnsureShape of .*expected shape ..,.,.,..`)
+	// These cannot be built without knowing more.
+	needsShape := regexp.MustCompile(`mask's rank must be known|of known rank|ndims must be >= 2|no first axis of known size|EnsureShape of .*expected shape ..,.,.,..`)
 	answered, failures := map[int]bool{}, map[int]int{}
 	for i, c := range cases {
 		if strings.HasPrefix(answers[i], "error: ") {

@@ -69,10 +69,16 @@ func (e *AttrError) Error() string { return "has no attribute " + e.Name }
 func (t *Thread) attr(at *site, x Value, name string) (Value, error) {
 	t.current = at
 	v, err := Attr(x, name)
-	if err == nil {
+	property, takesWork := v.(Property)
+	if err == nil && !takesWork {
 		return v, nil
 	}
 	c := t.call(at, x)
+	if takesWork {
+		c.Name = "." + name
+		v, err = property(c)
+		return v, c.fail(err)
+	}
 	if !errors.Is(err, ErrNoAttr) {
 		return nil, c.fail(err)
 	}

@@ -178,7 +178,7 @@ func reversed(c *Call) (Value, error) {
 	}
 	items, err := c.Collect(c.Args[0])
 	slices.Reverse(items)
-	return &List{items}, err
+	return &List{Items: items}, err
 }
 
 // extreme is min for the order -1 and max for 1.

@@ -40,7 +40,7 @@ func (t *Thread) equal(x, y Value, depth int) (bool, error) {
 		return equaler.Equal(y), nil
 	} else if equaler, ok := As[Equaler](y); ok {
 		return equaler.Equal(x), nil
-	} else if TypeName(x) != TypeName(y) {
+	} else if !sameType(x, y) {
 		return false, nil
 	}
 	switch a := x.(type) {

@@ -36,7 +36,7 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 	case *syntax.Field:
 		return c.field(e)
 	case *syntax.ListExpr:
-		return wrapped(c.items(e.Items), func(items []Value) Value { return &List{items} })
+		return wrapped(c.items(e.Items), func(items []Value) Value { return &List{Items: items} })
 	case *syntax.TupleExpr:
 		return wrapped(c.items(e.Items), func(items []Value) Value { return Tuple(items) })
 	case *syntax.SliceExpr:

@@ -35,7 +35,7 @@ func init() {
 	})
 	list("copy", "", "A new list of the same items.", func(c *Call, l *List) (Value, error) {
 		items, err := c.Collect(l)
-		return &List{items}, err
+		return &List{Items: items}, err
 	})
 
 	dict := func(name, params, doc string, fn func(*Call, *Dict) (Value, error)) {
@@ -129,7 +129,7 @@ func listEntries(pick func(key, value Value) Value) func(*Call, *Dict) (Value, e
 			items = append(items, pick(key, value))
 			return c.Tick()
 		})
-		return &List{items}, err
+		return &List{Items: items}, err
 	}
 }
 

@@ -138,7 +138,7 @@ func splitLines(c *Call, text string) (Value, error) {
 			return nil, err
 		}
 	}
-	return &List{c.textList(lines)}, nil
+	return &List{Items: c.textList(lines)}, nil
 }
 
 func partition(fromEnd bool) textMethod {

@@ -22,6 +22,12 @@ type HasAttrs interface {
 	AttrNames() []string
 }
 
+// Property is what Attr returns for an attribute that takes work. It is called, on the object, when code reads the attribute.
+type Property func(c *Call) (Value, error)
+
+// TypeName implements [Object].
+func (Property) TypeName() string { return "property" }
+
 // ErrNoAttr is turned into a message that suggests near names.
 var ErrNoAttr = errors.New("no such attribute")
 

@@ -122,11 +122,14 @@ func (t *Thread) concatenate(x, y Value) (Value, error) {
 			return Bytes(joined), err
 		}
 	case *List, Tuple:
-		if TypeName(x) == TypeName(y) {
+		if sameType(x, y) {
 			left, _ := Items(x)
 			right, _ := Items(y)
 			if err := checkItems(len(left) + len(right)); err != nil {
 				return nil, err
+			}
+			if isShape(y) {
+				x = y
 			}
 			return sameKind(x, slices.Concat(left, right)), nil
 		}
@@ -139,7 +142,7 @@ func sameKind(model Value, items []Value) Value {
 	if _, isTuple := model.(Tuple); isTuple {
 		return Tuple(items)
 	}
-	return &List{items}
+	return &List{Items: items, IsShape: isShape(model)}
 }
 
 func (t *Thread) repeat(x Value, count int) (Value, error) {

@@ -10,7 +10,7 @@ func sorted(c *Call) (Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &List{items}, c.sort(items, c.Args[1], c.Args[2])
+	return &List{Items: items}, c.sort(items, c.Args[1], c.Args[2])
 }
 
 func (c *Call) sortKey(key, item Value) (v Value, err error) {

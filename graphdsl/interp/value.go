@@ -15,14 +15,28 @@ type Bytes string
 // List is a mutable sequence.
 type List struct {
 	Items []Value
+	// IsShape makes the list also equal, and join with, a tuple. So do its slices and sums.
+	IsShape bool
+}
+
+func isShape(v Value) bool {
+	list, ok := v.(*List)
+	return ok && list.IsShape
+}
+
+// sameType reports whether x and y are of one type, or are a shape and a tuple.
+func sameType(x, y Value) bool {
+	_, xIsTuple := x.(Tuple)
+	_, yIsTuple := y.(Tuple)
+	return TypeName(x) == TypeName(y) || xIsTuple && isShape(y) || yIsTuple && isShape(x)
 }
 
 // NewList makes a list that takes over items.
-func NewList(items ...Value) *List { return &List{items} }
+func NewList(items ...Value) *List { return &List{Items: items} }
 
 // ListOf copies a slice of values into a list.
 func ListOf[T any](items []T) *List {
-	list := &List{make([]Value, len(items))}
+	list := &List{Items: make([]Value, len(items))}
 	for i, item := range items {
 		list.Items[i] = item
 	}

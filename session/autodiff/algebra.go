@@ -131,12 +131,12 @@ func axesBelow(rank int) []int {
 	return axes
 }
 
-// constantInts gives the values of an integer constant.
-func constantInts(n node) (values []int, ok bool) {
-	t := n.Constant()
-	if t == nil {
+// fixedInts gives the values of an integer constant. A run of the gradient may then not feed it.
+func (a algebra) fixedInts(n node) (values []int, ok bool) {
+	if n.Constant() == nil {
 		return nil, false
 	}
+	t := a.b.Fixed(n)
 	values = make([]int, t.Len())
 	for i := range values {
 		values[i] = int(t.Int(i))

@@ -42,8 +42,10 @@ func Gradients(ctx context.Context, b *session.Builder, ys, xs []*session.Node) 
 			sources[i] = v.Handle
 		}
 	}
-	p := newPass(ctx, b, trace(ys, sources, nil))
+	b = b.In(b.Scope()) // so that what is assumed of shapes binds these ops alone
+	p := (&pass{algebra: algebra{b: b}, ctx: ctx, rules: allRules()}).within(trace(ys, sources, nil))
 	for _, y := range ys {
+		b.FixedShape(y)
 		if y.DType().IsComplex() {
 			b.Failf("cannot differentiate %v: the value must be real, as its abs is", y)
 		} else if y.DType().IsFloat() && p.active[y] {
@@ -67,11 +69,13 @@ type pass struct {
 	algebra
 	paths
 	ctx   context.Context
+	rules table
 	terms map[node][]node // of each gradient, so far
 }
 
-func newPass(ctx context.Context, b *session.Builder, found paths) *pass {
-	return &pass{algebra{b, map[node]node{}}, found, ctx, map[node][]node{}}
+// within starts another pass, over other ops.
+func (p *pass) within(found paths) *pass {
+	return &pass{algebra{p.b, map[node]node{}}, found, p.ctx, p.rules, map[node][]node{}}
 }
 
 func (p *pass) add(n, term node) {
@@ -115,7 +119,7 @@ func (p *pass) backward(xs []node) []node {
 func (p *pass) applyRule(op *session.Op, outputs []node) {
 	g := &step{pass: p, Op: op, in: op.Inputs(), y: outputs[0], dys: mapped(outputs, p.total)}
 	g.x, g.dy = g.in[0], g.dys[0]
-	rule := rules[op.Type()]
+	rule := p.rules[op.Type()]
 	if rule == nil {
 		g.refuse()
 	}

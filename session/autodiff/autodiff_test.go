@@ -14,8 +14,8 @@ import (
 // withTrial gives the helpers of a trial to a test that makes its own checks.
 func withTrial(t *testing.T, use func(c *trial)) {
 	t.Helper()
-	build(t, func(b *session.Builder) {
-		use(&trial{algebra: algebra{b, map[node]node{}}, t: t, feeds: session.Feeds{}})
+	build(t, func(s *session.Session, b *session.Builder) {
+		use(&trial{algebra: algebra{b, map[node]node{}}, s: s, t: t, feeds: session.Feeds{}})
 	})
 }
 
@@ -138,7 +138,7 @@ func TestADeepGraphWithManyPaths(t *testing.T) {
 func BenchmarkGradientsOfADeepGraph(bench *testing.B) {
 	for _, depth := range []int{1000, 10000, 100000} {
 		bench.Run(fmt.Sprint(depth), func(bench *testing.B) {
-			build(bench, func(b *session.Builder) {
+			build(bench, func(_ *session.Session, b *session.Builder) {
 				x, y := chain(b, depth)
 				for bench.Loop() {
 					Gradients(bench.Context(), b, []node{y}, []node{x})

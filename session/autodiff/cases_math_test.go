@@ -9,6 +9,7 @@ import (
 )
 
 func init() {
+	maps.Copy(cases, decompositionCases)
 	unary := func(low, high float64, opTypes string) {
 		for opType := range strings.FieldsSeq(opTypes) {
 			cases[opType] = func(c *trial) node { return c.op(opType, c.between(low, high, c.dims(0, 3)...)) }
@@ -186,4 +187,34 @@ func einsumCase(c *trial, equation string) node {
 		return c.real(shape...)
 	})
 	return c.op("Einsum", operands, attrs{"equation": equation})
+}
+
+// Squares hide the signs of the vectors, which are free.
+var decompositionCases = map[string]func(*trial) node{
+	"Svd with vectors": func(c *trial) node {
+		op := c.b.Apply("Svd", c.spread(pick(c, 2, 3), pick(c, 2, 3)))
+		return c.allSquared(op.Outputs()...)
+	},
+	"SelfAdjointEigV2": func(c *trial) node { return c.allSquared(c.b.Apply("SelfAdjointEigV2", c.spread(3, 3)).Outputs()...) },
+	"eigenvalues alone": func(c *trial) node {
+		return c.op("SelfAdjointEigV2", c.spread(3, 3), attrs{"compute_v": false})
+	},
+	"Qr": func(c *trial) node {
+		return c.allSquared(c.b.Apply("Qr", c.spread(pick(c, 2, 3), pick(c, 2, 3))).Outputs()...)
+	},
+	"a custom gradient": func(c *trial) node {
+		x, unused := c.real(3), c.real(2)
+		y := c.op("Exp", x)
+		return WithGradient(c.b, []node{y, unused}, []node{unused, x}, func(dys []node) []node { return []node{dys[1], c.mul(dys[0], y)} })[0]
+	},
+}
+
+// spread is a pair of matrices whose singular values lie well apart.
+func (c *trial) spread(rows, columns int) node {
+	diagonal := c.op("OneHot", axesBelow(rows), columns, c.b.Const(1, tensor.Float64), 0)
+	return c.plus(c.real(2, rows, columns), c.mul(diagonal, []float64{18, 12, 6}[:columns]))
+}
+
+func (c *trial) allSquared(parts ...node) node {
+	return c.op("ConcatV2", mapped(parts, func(part node) node { return c.reshape(c.square(part), []int{-1}) }), 0)
 }

@@ -32,6 +32,7 @@ const (
 type trial struct {
 	algebra
 	*rand.Rand
+	s      *session.Session
 	t      *testing.T
 	knows  knowledge
 	inputs []node
@@ -43,8 +44,9 @@ type trial struct {
 
 func TestRulesAgainstFiniteDifferences(t *testing.T) {
 	applied := map[string]bool{}
+	rules := allRules()
 	original := maps.Clone(rules)
-	t.Cleanup(func() { rules = original })
+	t.Cleanup(func() { maps.Copy(rules, original) })
 	for opType, apply := range original {
 		rules[opType] = func(g *step) []node {
 			applied[opType] = true
@@ -67,14 +69,14 @@ func TestRulesAgainstFiniteDifferences(t *testing.T) {
 	}
 }
 
-func build(t testing.TB, use func(b *session.Builder)) {
+func build(t testing.TB, use func(s *session.Session, b *session.Builder)) {
 	t.Helper()
 	s, err := session.New(session.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	if err := s.Build(session.Scope{}, use); err != nil {
+	if err := s.Build(session.Scope{}, func(b *session.Builder) { use(s, b) }); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -82,10 +84,10 @@ func build(t testing.TB, use func(b *session.Builder)) {
 func runTrial(t *testing.T, name string, seed int) {
 	hash := fnv.New64()
 	hash.Write([]byte(name))
-	build(t, func(b *session.Builder) {
+	build(t, func(s *session.Session, b *session.Builder) {
 		c := &trial{
 			algebra: algebra{b, map[node]node{}}, Rand: rand.New(rand.NewPCG(hash.Sum64(), uint64(seed))),
-			t: t, knows: knowledge(seed % 3), feeds: session.Feeds{}, orders: 2, step: 1e-6, tolerance: 1e-5,
+			s: s, t: t, knows: knowledge(seed % 3), feeds: session.Feeds{}, orders: 2, step: 1e-6, tolerance: 1e-5,
 		}
 		if seed == 0 {
 			c.orders = 3 // which is the second for the gradient kernels
@@ -147,12 +149,12 @@ func (c *trial) run(fetches ...node) []*tensor.Tensor {
 	feeds := maps.Clone(c.feeds)
 	for _, x := range c.inputs {
 		if v := x.Variable(); v != nil {
-			_, err := c.b.Session().Compute(c.t.Context(), c.op("AssignVariableOp", v.Handle, feeds[x]))
+			_, err := c.s.Compute(c.t.Context(), c.op("AssignVariableOp", v.Handle, feeds[x]))
 			c.b.Check(err)
 			delete(feeds, x)
 		}
 	}
-	results, err := c.b.Session().Run(c.t.Context(), fetches, feeds)
+	results, err := c.s.Run(c.t.Context(), fetches, feeds)
 	c.b.Check(err)
 	return results
 }

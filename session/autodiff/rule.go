@@ -2,6 +2,7 @@ package autodiff
 
 import (
 	"maps"
+	"sync"
 
 	"github.com/tfrepl/tfrepl/session"
 )
@@ -12,10 +13,32 @@ type rule func(g *step) []node
 // partial gives the gradient of one input.
 type partial func(g *step) node
 
-// rules holds the rule for each type of op. Each topic's file adds to it from init.
-var rules = map[string]rule{}
+// table holds the rule for each type of op.
+type table map[string]rule
 
-func define(table map[string]rule) { maps.Copy(rules, table) }
+var allRules = sync.OnceValue(func() table {
+	rules := table{}
+	rules.addActivation()
+	rules.addBinary()
+	rules.addBranch()
+	rules.addChannel()
+	rules.addComplex()
+	rules.addConvolution()
+	rules.addCustom()
+	rules.addDecomposition()
+	rules.addEinsum()
+	rules.addImage()
+	rules.addIndex()
+	rules.addLinalg()
+	rules.addList()
+	rules.addLoop()
+	rules.addReduce()
+	rules.addShape()
+	rules.addUnary()
+	return rules
+})
+
+func (rules table) define(more table) { maps.Copy(rules, more) }
 
 // step is an op whose outputs have gradients, and whose inputs need them.
 type step struct {
@@ -91,7 +114,7 @@ func (g *step) same(names ...string) attrs {
 func (g *step) asIf(compute func(g *step, in []node) node) []node {
 	in := mapped(g.in, func(n node) node { return g.op("Identity", n) }) // distinct, even if the inputs are not
 	y := compute(g, in)
-	inner := newPass(g.ctx, g.b, trace([]node{y}, g.perInput(func(i int) node { return in[i] }), in))
+	inner := g.within(trace([]node{y}, g.perInput(func(i int) node { return in[i] }), in))
 	inner.add(y, g.dy)
 	return inner.backward(in)
 }

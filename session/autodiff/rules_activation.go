@@ -1,6 +1,6 @@
 package autodiff
 
-func init() {
+func (rules table) addActivation() {
 	byOutput := func(g *step) node { return g.op(g.Type()+"Grad", g.dy, g.y) }
 	byInput := func(g *step) node { return g.op(g.Type()+"Grad", g.dy, g.x, g.same("alpha")) }
 	// The kernels take the upstream gradient first, and are linear in it.
@@ -8,7 +8,7 @@ func init() {
 	// Zeros rather than nil, so that the second derivative of leaky_relu(x) is 0 and not None.
 	straight := func(g *step) node { return g.zeros(g.in[1], g.x.DType()) }
 	exponential := func(g *step) node { return g.where(g.op("Less", g.in[1], 0), g.mul(g.dy, g.x), 0) }
-	define(map[string]rule{
+	rules.define(table{
 		// ReluGrad is not vectorised on the CPU, and takes several times as long as these two ops.
 		"Relu":      slope(func(g *step) node { return g.op("Sign", g.y) }),
 		"Relu6":     each(byOutput),

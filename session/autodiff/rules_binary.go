@@ -1,9 +1,9 @@
 package autodiff
 
-func init() {
+func (rules table) addBinary() {
 	add := broadcasting(unchanged, unchanged)
 	negated := func(g *step) node { return g.neg(g.dy) }
-	define(map[string]rule{
+	rules.define(table{
 		"Add":   add,
 		"AddV2": add,
 		"AddN":  func(g *step) []node { return g.perInput(func(int) node { return g.dy }) },

@@ -9,7 +9,7 @@ import (
 )
 
 // A call is treated as a choice among one branch.
-func init() {
+func (rules table) addBranch() {
 	for _, opType := range []string{"If", "StatelessIf", "Case", "StatelessCase", "PartitionedCall", "StatefulPartitionedCall"} {
 		rules[opType] = throughBranches
 	}
@@ -85,7 +85,7 @@ func differentiateBranch(g *step, f *session.Func, args, seeds []node) *branchGr
 			varying = append(varying, params[i])
 		}
 	}
-	inner := newPass(g.ctx, g.b, trace(f.Results, varying, f.Params))
+	inner := g.within(trace(f.Results, varying, f.Params))
 	for i, seed := range seeds {
 		inner.add(f.Results[i], seed)
 	}

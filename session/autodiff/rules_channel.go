@@ -2,8 +2,8 @@ package autodiff
 
 import "strings"
 
-func init() {
-	define(map[string]rule{
+func (rules table) addChannel() {
+	rules.define(table{
 		"BiasAdd": each(unchanged, func(g *step) node { return g.op("BiasAddGrad", g.dy, g.same("data_format")) }),
 		"BiasAddGrad": each(func(g *step) node {
 			return g.op("BiasAdd", g.zeros(g.x, g.x.DType()), g.dy, g.same("data_format"))

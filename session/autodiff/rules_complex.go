@@ -2,8 +2,8 @@ package autodiff
 
 import "github.com/tfrepl/tfrepl/tensor"
 
-func init() {
-	define(map[string]rule{
+func (rules table) addComplex() {
+	rules.define(table{
 		"Cast": each(func(g *step) node {
 			if g.dy.DType().IsComplex() && !g.x.DType().IsComplex() {
 				return g.cast(g.part("Real", g.dy), g.x.DType())

@@ -6,10 +6,10 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func init() {
-	defineConvolution("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter")
-	defineConvolution("Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2")
-	defineConvolution("DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter")
+func (rules table) addConvolution() {
+	rules.defineConvolution("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter")
+	rules.defineConvolution("Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2")
+	rules.defineConvolution("DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter")
 
 	// On the CPU, the gradient kernels lack the groups and dilations that Conv2D has.
 	plain := rules["Conv2D"]
@@ -29,10 +29,10 @@ func init() {
 
 // defineConvolution covers a convolution and its two gradient kernels. Each is linear
 // in two of the image, the filter and the output, and gives the third.
-func defineConvolution(forward, toImage, toFilter string) {
+func (rules table) defineConvolution(forward, toImage, toFilter string) {
 	image := func(g *step, shape, filter, output node) node { return g.op(toImage, shape, filter, output, window(g)) }
 	filter := func(g *step, image, shape, output node) node { return g.op(toFilter, image, shape, output, window(g)) }
-	define(map[string]rule{
+	rules.define(table{
 		forward: each(
 			func(g *step) node { return image(g, g.shape(g.x), g.in[1], g.dy) },
 			func(g *step) node { return filter(g, g.x, g.shape(g.in[1]), g.dy) },

@@ -4,7 +4,7 @@ import "strings"
 
 const ellipsis = "..."
 
-func init() { rules["Einsum"] = einsum }
+func (rules table) addEinsum() { rules["Einsum"] = einsum }
 
 func einsum(g *step) []node {
 	equation := strings.ReplaceAll(g.StringAttr("equation"), " ", "")

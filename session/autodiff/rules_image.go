@@ -6,7 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func init() {
+func (rules table) addImage() {
 	for _, pool := range []string{"AvgPool", "AvgPool3D"} {
 		rules[pool] = each(func(g *step) node { return g.op(pool+"Grad", g.shape(g.x), g.dy, window(g)) })
 		rules[pool+"Grad"] = each(nil, func(g *step) node { return g.op(pool, g.dy, window(g)) })
@@ -18,7 +18,7 @@ func init() {
 		})
 		rules[resize+"Grad"] = each(func(g *step) node { return g.op(resize, g.dy, imageSize(g), sampling(g)) }, flat)
 	}
-	define(map[string]rule{
+	rules.define(table{
 		"MaxPool":     each(maxPooled),
 		"MaxPool3D":   each(maxPooled),
 		"MaxPoolGrad": each(zerosForImage, flat, atMaxima),

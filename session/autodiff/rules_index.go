@@ -8,7 +8,7 @@ import (
 
 var sliceMasks = []string{"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"}
 
-func init() {
+func (rules table) addIndex() {
 	gatherNd := each(func(g *step) node {
 		return g.op("ScatterNd", g.in[1], g.dy, g.cast(g.shape(g.x), g.in[1].DType()), g.same("bad_indices_policy"))
 	})
@@ -20,7 +20,7 @@ func init() {
 			return g.op(reduction+"WithNumSegments", g.dy, g.in[1], g.in[2], g.size(g.x, 0))
 		})
 	}
-	define(map[string]rule{
+	rules.define(table{
 		"SparseToDense": each(nil, nil,
 			func(g *step) node { return g.unbroadcast(atSparseIndices(g), g.in[2], tensor.Shape{tensor.Unknown}) },
 			func(g *step) node { return g.minus(g.sumAll(g.dy), g.sumAll(atSparseIndices(g))) },
@@ -72,7 +72,7 @@ func withSlice(g *step, whole, slice node) node {
 
 // takesAnItem is true of slices such as x[:, t]. XLA cannot update those that are empty or skip elements.
 func takesAnItem(g *step) bool {
-	strides, known := constantInts(g.in[3])
+	strides, known := g.fixedInts(g.in[3])
 	return known && g.IntAttr("shrink_axis_mask") != 0 && !slices.Contains(g.y.Shape(), 0) &&
 		!slices.ContainsFunc(strides, func(stride int) bool { return stride != 1 })
 }
@@ -89,12 +89,14 @@ func unslice(g *step) node {
 
 // ungather adds each slice of the gradient to the place that it was gathered from.
 func ungather(g *step, indices, axis node, batchDims int) node {
-	if static, known := constantInts(axis); known && static[0] == 0 && batchDims == 0 {
-		if soFar := g.takeRunningTotal(); soFar != nil {
+	if static, known := g.fixedInts(axis); known && static[0] == 0 && batchDims == 0 {
+		if g.x.Shape().Len() == 0 { // which a scatter refuses, even in a loop that never runs
+			return g.zeros(g.x, g.dy.DType())
+		} else if soFar := g.takeRunningTotal(); soFar != nil {
 			return g.op("TensorScatterAdd", soFar, g.reshape(indices, []int{-1, 1}),
-				g.reshape(g.dy, g.join([]any{g.op("Size", indices)}, g.tail(g.shape(g.x), 1))))
+				g.reshape(g.dy, g.join([]any{g.op("Size", indices)}, g.tail(g.shape(g.x), 1))), attrs{fromGather: true})
 		}
-		return g.op("UnsortedSegmentSum", g.dy, indices, g.size(g.x, 0))
+		return g.op("UnsortedSegmentSum", g.dy, indices, g.size(g.x, 0), attrs{fromGather: true})
 	}
 	// Number the slices, and gather their numbers in the same way.
 	shape := g.shape(g.x)

@@ -6,8 +6,8 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func init() {
-	define(map[string]rule{
+func (rules table) addLinalg() {
+	rules.define(table{
 		"MatMul":        matrixProduct,
 		"BatchMatMul":   batchProduct,
 		"BatchMatMulV2": batchProduct,
@@ -27,7 +27,6 @@ func init() {
 		"MatrixSolve":           solved,
 		"MatrixTriangularSolve": solved,
 		"Cholesky":              each(cholesky),
-		"Svd":                   each(singularValues),
 
 		"MatrixBandPart":   each(func(g *step) node { return g.op("MatrixBandPart", g.dy, g.in[1], g.in[2]) }),
 		"MatrixDiag":       each(func(g *step) node { return g.op("MatrixDiagPart", g.dy) }),
@@ -143,13 +142,4 @@ func cholesky(g *step) node {
 	oneWay := g.matmul(inverse, g.matmul(middle, inverse, false, false), true, false)
 	otherWay := g.matmul(inverse, g.matmul(middle, inverse, true, false), true, false)
 	return g.mul(g.plus(oneWay, otherWay), 0.5)
-}
-
-// singularValues serves the 2-norm of a matrix. The singular vectors have no rule.
-func singularValues(g *step) node {
-	if g.dys[1] != nil || g.dys[2] != nil {
-		g.refuse()
-	}
-	vectors := g.b.Apply("Svd", g.x)
-	return g.matmul(g.mul(vectors.Output(1), g.op("ExpandDims", g.dy, -2)), vectors.Output(2), false, true)
 }

@@ -7,7 +7,7 @@ import (
 
 // The gradient of a loop is a loop that runs as many times. The original is extended to push
 // the values that this needs onto lists, and it pops them.
-func init() {
+func (rules table) addLoop() {
 	rules["While"], rules["StatelessWhile"] = throughLoop, throughLoop
 }
 
@@ -106,7 +106,7 @@ func throughLoop(g *step) []node {
 
 // carryGradients adds a variable for each of the original's that has a gradient, and lists those.
 func (l *loopVariables) carryGradients(g *step, body loopBody) (reached []int) {
-	inner := newPass(g.ctx, g.b, loopPaths(g, body))
+	inner := g.within(loopPaths(g, body))
 	carried := make([]node, len(body.params))
 	for i, param := range body.params {
 		switch {

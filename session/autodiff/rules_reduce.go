@@ -6,8 +6,8 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func init() {
-	define(map[string]rule{
+func (rules table) addReduce() {
+	rules.define(table{
 		"Sum":           each(func(g *step) node { return spread(g, g.dy) }),
 		"Mean":          each(func(g *step) node { return spread(g, g.div(g.dy, reducedCount(g))) }),
 		"Max":           each(sharedAmongTies),
@@ -22,7 +22,7 @@ func init() {
 
 // reducedAxes gives a reduction's axes, sorted and counted from the front, if they and the rank are known.
 func reducedAxes(g *step) ([]int, bool) {
-	axes, ok := constantInts(g.in[1])
+	axes, ok := g.fixedInts(g.in[1])
 	rank := len(g.x.Shape())
 	if !ok || rank == 0 {
 		return nil, false

@@ -2,7 +2,7 @@ package autodiff
 
 import "slices"
 
-func init() {
+func (rules table) addShape() {
 	reshaped := each(func(g *step) node { return g.reshape(g.dy, shapeToRestore(g)) })
 	for _, opType := range []string{
 		"Identity", "Snapshot", "EnsureShape", "PlaceholderWithDefault", "CheckNumerics", "ReadVariableOp",
@@ -10,8 +10,7 @@ func init() {
 		rules[opType] = each(unchanged)
 	}
 	transposed := each(func(g *step) node { return g.op(g.Type(), g.dy, inversePermutation(g)) })
-	define(map[string]rule{
-		"IdentityN":          func(g *step) []node { return g.dys },
+	rules.define(table{
 		"Reshape":            reshaped,
 		"ExpandDims":         reshaped,
 		"Squeeze":            reshaped,
@@ -60,7 +59,7 @@ func shapeToRestore(g *step) any {
 }
 
 func inversePermutation(g *step) any {
-	order, known := constantInts(g.in[1])
+	order, known := g.fixedInts(g.in[1])
 	if !known {
 		return g.op("InvertPermutation", g.op("FloorMod", g.index(g.in[1]), g.rank(g.x)))
 	}
@@ -79,7 +78,7 @@ func sumOfTiles(g *step) node {
 
 func concatenated(g *step) []node {
 	parts, axis := g.in[:len(g.in)-1], g.index(g.in[len(g.in)-1])
-	static, isStatic := constantInts(g.in[len(parts)])
+	static, isStatic := g.fixedInts(g.in[len(parts)])
 	sizes := mapped(parts, func(part node) any {
 		if !isStatic {
 			return g.op("GatherV2", g.shape(part), g.op("FloorMod", axis, g.rank(part)), 0)

@@ -34,12 +34,12 @@ func conjugateKernel(derivative partial) rule {
 
 func kernelByUpstream(g *step) node { return g.op(g.Type(), g.conj(g.x), g.dy) }
 
-func init() {
+func (rules table) addUnary() {
 	const erfScale = 2 / math.SqrtPi
 	bell := func(g *step) node { return g.op("Exp", g.neg(g.square(g.x))) }
 	circle := func(g *step) node { return g.op("Sqrt", g.minus(1, g.square(g.x))) }
 	reciprocalKernel := outputKernel(func(g *step) node { return g.mul(g.x, -2) })
-	define(map[string]rule{
+	rules.define(table{
 		"Neg":     each(func(g *step) node { return g.neg(g.dy) }),
 		"Abs":     slope(func(g *step) node { return g.op("Sign", g.x) }),
 		"Sign":    each(signGradient),

@@ -33,20 +33,25 @@ func While(b *session.Builder, start []*session.Node,
 		if widen(b, types, next) {
 			continue
 		}
-		test := []*session.Node{predicate(b, keepGoing(values), loopTest)}
-		outside := closeOver(begin, test, next)
-		cond, body := outside.function("cond", values, test), outside.function("body", values, slices.Concat(next, outside.values))
-		var shapes []tensor.Shape
-		for _, param := range slices.Concat(values, outside.values) {
-			shapes = append(shapes, param.Shape())
-		}
-		attrs := session.Attrs{"cond": cond, "body": body, "output_shapes": shapes}
-		loop := opType("StatelessWhile", "While", cond, body)
-		if loop == "While" {
-			attrs["parallel_iterations"] = 1 // writes and random draws keep the order of their iterations
-		}
-		return b.After(outside.waits...).Apply(loop, slices.Concat(start, outside.values), attrs).Outputs()[:len(start)]
+		return loop(b, begin, start, values, predicate(b, keepGoing(values), loopTest), next)
 	}
+}
+
+// loop adds the op whose body, built since begin, takes values to next for as long as test is true.
+func loop(b *session.Builder, begin session.Mark, start, values []*session.Node, test *session.Node, next []*session.Node) []*session.Node {
+	tests := []*session.Node{test}
+	outside := closeOver(begin, tests, next)
+	cond, body := outside.function("cond", values, tests), outside.function("body", values, slices.Concat(next, outside.values))
+	var shapes []tensor.Shape
+	for _, param := range slices.Concat(values, outside.values) {
+		shapes = append(shapes, param.Shape())
+	}
+	attrs := session.Attrs{"cond": cond, "body": body, "output_shapes": shapes}
+	kind := opType("StatelessWhile", "While", cond, body)
+	if kind == "While" {
+		attrs["parallel_iterations"] = 1 // writes and random draws keep the order of their iterations
+	}
+	return b.After(outside.waits...).Apply(kind, slices.Concat(start, outside.values), attrs).Outputs()[:len(start)]
 }
 
 // WhileAtMost is [While] that also stops after limit iterations.

@@ -55,19 +55,22 @@ func checkAxis(b *session.Builder, function string, axis, axes int) int {
 	return axis
 }
 
-// checkAxes is checkAxis for each element of a constant, and refuses one given twice. Other nodes pass.
-func checkAxes(b *session.Builder, function string, axis *session.Node, axes int) *session.Node {
-	known, ok := knownInts(axis)
-	if !ok {
-		return axis
-	}
-	checked := make([]int32, len(known))
-	for i, a := range known {
-		if checked[i] = int32(checkAxis(b, function, a, axes)); slices.Contains(checked[:i], checked[i]) {
-			refuse(b, function, "axis %d is given twice", a)
+// checkEachAxis is checkAxis for each of several, and refuses one given twice.
+func checkEachAxis(b *session.Builder, function string, given []int, axes int) []int {
+	checked := make([]int, len(given))
+	for i, axis := range given {
+		if checked[i] = checkAxis(b, function, axis, axes); slices.Contains(checked[:i], checked[i]) {
+			refuse(b, function, "axis %d is given twice", axis)
 		}
 	}
-	return node(b, tensor.Of(axis.Shape(), checked))
+	return checked
+}
+
+// checkAxes gives axis itself, so that a feed reaches it, after checking it if it is a constant.
+func checkAxes(b *session.Builder, function string, axis *session.Node, axes int) *session.Node {
+	known, _ := knownInts(axis)
+	checkEachAxis(b, function, known, axes)
+	return axis
 }
 
 // oneAxis gives an operand that names one of so many axes.
@@ -111,6 +114,7 @@ func shapeOf(b *session.Builder, x *session.Node) *session.Node { return Shape(b
 // sizeOf is the size of one of x's axes as int32.
 func sizeOf(b *session.Builder, x *session.Node, axis int) *session.Node {
 	if size := knownSize(x, axis); size != tensor.Unknown {
+		b.FixedShape(x)
 		return b.Const(size, tensor.Int32)
 	}
 	return Index(b, shapeOf(b, x), axis)
@@ -129,13 +133,14 @@ func sizesOf(b *session.Builder, x *session.Node, start, stop any) *session.Node
 	}
 	if rank(x) != tensor.Unknown {
 		if part := x.Shape()[bound(start, 0):bound(stop, rank(x))]; part.Known() {
-			return int32s(b, ints(b, part))
+			b.FixedShape(x)
+			return b.Const([]int(part), tensor.Int32)
 		}
 	}
 	return Index(b, shapeOf(b, x), Slice{Start: start, Stop: stop})
 }
 
-// joinSizes concatenates parts of a shape, into a constant if they all are.
+// joinSizes concatenates parts of a shape, into a constant if they all are. No part may be the caller's own node.
 func joinSizes(b *session.Builder, parts ...*session.Node) *session.Node {
 	var joined []int
 	for _, part := range parts {
@@ -169,27 +174,42 @@ func mergeBatch(b *session.Builder, x *session.Node, inner int) (merged *session
 	}
 }
 
+// fromStart counts the negative ones of places, among so many, from the start.
+func fromStart(b *session.Builder, places, count *session.Node) *session.Node {
+	return Where(b, Less(b, places, 0), Add(b, places, Cast(b, count, places.DType())), places)
+}
+
 // permutation is an order of axes. A nil one changes nothing.
 type permutation struct{ order *session.Node }
 
 // toLast is the permutation that moves some of x's axes to the end, in the order given.
 func toLast(b *session.Builder, function string, x *session.Node, axes ...int) permutation {
-	moved := checkAxes(b, function, ints(b, axes), rank(x))
+	axes = checkEachAxis(b, function, axes, rank(x))
 	if rank(x) == tensor.Unknown {
 		if slices.Equal(axes, []int{-1}) {
 			return permutation{}
 		}
-		moved = Where(b, Less(b, moved, 0), Add(b, moved, b.Op("Rank", x)), moved)
+		moved := fromStart(b, ints(b, axes), b.Op("Rank", x))
 		inRange := And(b, GreaterEqual(b, moved, 0), Less(b, moved, b.Op("Rank", x)))
-		moved = checked(b, moved, inRange, fmt.Sprintf("axis %v is out of range", strings.Trim(fmt.Sprint(axes), "[]")))
+		moved = Checked(b, moved, inRange, fmt.Sprintf("axis %v is out of range", strings.Trim(fmt.Sprint(axes), "[]")))
 		return permutation{joinSizes(b, b.Op("ListDiff", allAxes(b, x), moved), moved)}
 	}
-	axes, _ = knownInts(moved)
 	order := slices.DeleteFunc(upTo(rank(x)), func(axis int) bool { return slices.Contains(axes, axis) })
 	if order = append(order, axes...); slices.IsSorted(order) {
 		return permutation{}
 	}
 	return permutation{ints(b, order)}
+}
+
+// leading is the permutation that puts x's first axes in the given order.
+func leading(b *session.Builder, x *session.Node, order []int) permutation {
+	switch {
+	case slices.IsSorted(order):
+		return permutation{}
+	case rank(x) == tensor.Unknown:
+		return permutation{joinSizes(b, ints(b, order), b.Op("Range", len(order), b.Op("Rank", x), 1))}
+	}
+	return permutation{ints(b, slices.Concat(order, upTo(rank(x))[len(order):]))}
 }
 
 func (p permutation) apply(b *session.Builder, x *session.Node) *session.Node {

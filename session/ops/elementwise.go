@@ -83,10 +83,10 @@ func StopGradient(b *session.Builder, x any) *session.Node { return b.Op("StopGr
 func Atan2(b *session.Builder, y, x any) *session.Node { return b.Op("Atan2", y, x) }
 
 // Maximum is the larger of x and y.
-func Maximum(b *session.Builder, x, y any) *session.Node { return b.Op("Maximum", x, y) }
+func Maximum(b *session.Builder, x, y any) *session.Node { return binary(b, "Maximum", x, y) }
 
 // Minimum is the smaller of x and y.
-func Minimum(b *session.Builder, x, y any) *session.Node { return b.Op("Minimum", x, y) }
+func Minimum(b *session.Builder, x, y any) *session.Node { return binary(b, "Minimum", x, y) }
 
 // Abs is the magnitude, which is real for a complex x.
 func Abs(b *session.Builder, x any) *session.Node {
@@ -111,6 +111,21 @@ func conj(b *session.Builder, x *session.Node) *session.Node {
 	return x
 }
 
+func realPart(b *session.Builder, x *session.Node) *session.Node {
+	if x.DType().IsComplex() {
+		return b.Op("Real", x, session.Attrs{"Tout": realDType(x.DType())})
+	}
+	return x
+}
+
+// squaredMagnitude is real for a complex x too.
+func squaredMagnitude(b *session.Builder, x *session.Node) *session.Node {
+	if x.DType().IsComplex() {
+		return realPart(b, Mul(b, conj(b, x), x))
+	}
+	return Square(b, x)
+}
+
 // Sign is -1, 0 or 1, or for a complex x its direction.
 func Sign(b *session.Builder, x any) *session.Node {
 	n := node(b, x)
@@ -131,7 +146,7 @@ func Round(b *session.Builder, x any) *session.Node {
 
 // ClipByValue limits x to the range from low to high.
 func ClipByValue(b *session.Builder, x, low, high any) *session.Node {
-	n := alike(b, "ClipByValue", x, low, high)
+	n := arithmetic(b, "ClipByValue", x, low, high)
 	return sameShape(b, "ClipByValue", "a limit", Maximum(b, Minimum(b, n[0], n[2]), n[1]), n[0])
 }
 
@@ -170,7 +185,7 @@ func AddN(b *session.Builder, inputs ...any) *session.Node {
 	if len(inputs) == 0 {
 		refuse(b, "AddN", "there is nothing to add")
 	}
-	return b.Op("AddN", inputs)
+	return b.Op("AddN", arithmetic(b, "AddN", inputs...))
 }
 
 // RoundTo is [Round] to so many decimal digits. Only floats can be rounded to fewer than none.

@@ -60,7 +60,7 @@ func matchSizes(b *session.Builder, function string, x, some, others *session.No
 		// A mark at the end keeps a list of one size from being broadcast against a longer one.
 		end := ints(b, []int{-1})
 		same := b.Op("Equal", joinSizes(b, some, end), joinSizes(b, others, end), session.Attrs{"incompatible_shape_error": false})
-		return checked(b, x, same, message)
+		return Checked(b, x, b.Op("Reshape", same, []int{-1}), message) // lists of unequal length give a scalar
 	} else if !tensor.Shape(a).Equal(c) {
 		refuse(b, function, "%s: %v against %v", message, tensor.Shape(a), tensor.Shape(c))
 	}
@@ -71,23 +71,52 @@ func matchSizes(b *session.Builder, function string, x, some, others *session.No
 // from axis on, and they become one. Its rank must be known.
 func BooleanMask(b *session.Builder, x, mask any, axis int) *session.Node {
 	n, keep := node(b, x), node(b, mask)
-	covered := rank(keep)
-	if covered == tensor.Unknown {
-		refuse(b, "BooleanMask", "the mask's rank must be known, as it is for a placeholder with a shape such as [?]")
-	}
-	needRank(b, "BooleanMask", "the mask", keep, 1)
+	covered := maskRank(b, keep)
 	if axis = checkAxis(b, "BooleanMask", axis, rank(n)); axis < 0 {
 		refuse(b, "BooleanMask", "a negative axis needs a tensor of known rank")
 	}
-	needRank(b, "BooleanMask", "the tensor", n, axis+covered)
-	if rank(n) != tensor.Unknown && !keep.Shape().Compatible(n.Shape()[axis:axis+covered]) {
-		refuse(b, "BooleanMask", "the mask has shape %v, but the axes that it covers have %v", keep.Shape(), n.Shape()[axis:axis+covered])
-	}
-	under := sizesOf(b, n, axis, axis+covered)
-	keep = matchSizes(b, "BooleanMask", keep, shapeOf(b, keep), under, "the mask's shape differs from the axes that it covers")
+	keep = fitMask(b, n, keep, axis)
 	if covered > 1 {
-		n = b.Op("Reshape", n, joinSizes(b, sizesOf(b, n, nil, axis), product(b, under), sizesOf(b, n, axis+covered, nil)))
+		merged := product(b, sizesOf(b, n, axis, axis+covered))
+		n = b.Op("Reshape", n, joinSizes(b, sizesOf(b, n, nil, axis), merged, sizesOf(b, n, axis+covered, nil)))
 		keep = b.Op("Reshape", keep, []int{-1})
 	}
 	return Gather(b, n, Squeeze(b, NonZero(b, keep), 1), axis, 0)
+}
+
+func maskRank(b *session.Builder, mask *session.Node) int {
+	if rank(mask) == tensor.Unknown {
+		refuse(b, "BooleanMask", "the mask's rank must be known, as it is for a placeholder with a shape such as [?]")
+	}
+	needRank(b, "BooleanMask", "the mask", mask, 1)
+	return rank(mask)
+}
+
+// fitMask gives mask if it has the shape of x's axes from this one on.
+func fitMask(b *session.Builder, x, mask *session.Node, axis int) *session.Node {
+	end := axis + rank(mask)
+	needRank(b, "BooleanMask", "the tensor", x, end)
+	if rank(x) != tensor.Unknown && !mask.Shape().Compatible(x.Shape()[axis:end]) {
+		refuse(b, "BooleanMask", "the mask has shape %v, but the axes that it covers have %v", mask.Shape(), x.Shape()[axis:end])
+	}
+	return matchSizes(b, "BooleanMask", mask, shapeOf(b, mask), sizesOf(b, x, axis, end), "the mask's shape differs from the axes that it covers")
+}
+
+// EmbeddingLookup gives the rows of a table at ids. Given maxNorm, each is first scaled down to at most that length.
+func EmbeddingLookup(b *session.Builder, table, ids, maxNorm any) *session.Node {
+	n := node(b, table)
+	needRank(b, "EmbeddingLookup", "params", n, 1)
+	rows := Gather(b, n, ids, 0, 0)
+	if maxNorm == nil {
+		return rows
+	}
+	return ClipByNorm(b, rows, maxNorm, b.Op("Range", Sub(b, Rank(b, rows), Sub(b, Rank(b, n), 1)), Rank(b, rows), 1))
+}
+
+// TensorScatterNDUpdate gives x with updates in place of the elements or slices that [GatherND] would take at indices.
+func TensorScatterNDUpdate(b *session.Builder, x, indices, updates any) *session.Node {
+	const opType = "TensorScatterUpdate"
+	pair, at := alike(b, opType, x, updates), integers(b, opType, "indices", indices)
+	needRank(b, opType, "indices", at, 2)
+	return b.Op(opType, pair[0], at, pair[1])
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -24,43 +25,76 @@ const (
 // TensorFlow keeps a bit for each key in an int32.
 const mostKeys = 31
 
-// Index is x[keys...]. A key is an integer or a scalar node or tensor, which picks from an axis
-// and counts from its end if negative; a [Slice]; or a [Marker].
-//
-// One key alone may also be a bool mask, as for [BooleanMask], or an array of indices, as for [Gather].
+// Index is x[keys...], with NumPy's meaning. A key is an integer or a scalar node or tensor, which
+// picks from an axis and counts from its end if negative; an array of those; a bool mask over as
+// many axes as it has; a [Slice]; or a [Marker]. A node of unknown rank is taken for a scalar.
 func Index(b *session.Builder, x any, keys ...any) *session.Node {
 	n := node(b, x)
-	if len(keys) == 1 && session.DTypeOf(keys[0]) != tensor.Invalid {
-		if key := node(b, keys[0]); key.DType() == tensor.Bool {
-			return BooleanMask(b, n, key, 0)
-		} else if rank(key) > 0 {
-			return Gather(b, n, key, 0, 0)
-		}
+	keys = slices.Clone(keys)
+	for i, key := range keys {
+		keys[i] = readKey(b, key)
 	}
 	checkKeys(b, n, keys)
+	if slices.ContainsFunc(keys, isArrayKey) {
+		return indexByArrays(b, n, keys)
+	}
+	return slice(b, n, keys)
+}
+
+// readKey gives a Slice, a Marker, an int, a scalar tensor or node, or an arrayKey.
+func readKey(b *session.Builder, key any) any {
+	switch key.(type) {
+	case Slice, Marker, int:
+		return key
+	}
+	n := node(b, key)
+	if n.Shape().Len() == 0 && session.DTypeOf(key) == tensor.Invalid {
+		n = b.Const(key, tensor.Int32)
+	}
+	switch {
+	case n.DType() == tensor.Bool || rank(n) > 0:
+		return newArrayKey(b, n, session.HasNode(key))
+	case rank(n) == tensor.Unknown:
+		const rule = "an array of indices must be of known rank, as a placeholder with a shape such as [?] is"
+		return Reshape(b, Checked(b, n, Equal(b, Rank(b, n), 0), rule), []int{})
+	case session.HasNode(key):
+		return n
+	}
+	return n.Constant()
+}
+
+func slice(b *session.Builder, x *session.Node, keys []any) *session.Node {
+	if len(keys) > mostKeys {
+		refuse(b, "StridedSlice", "there can be at most %d indices, not %d", mostKeys, len(keys))
+	}
 	s := slicing{b: b, dtype: tensor.Int32}
 	for i, key := range keys {
 		s.add(key, 1<<i)
 	}
-	return b.Op("StridedSlice", n, s.vector(s.begin), s.vector(s.end), s.vector(s.strides), session.Attrs{
+	return b.Op("StridedSlice", x, s.vector(s.begin), s.vector(s.end), s.vector(s.strides), session.Attrs{
 		"begin_mask": s.openBegin, "end_mask": s.openEnd, "ellipsis_mask": s.ellipsis, "new_axis_mask": s.newAxis, "shrink_axis_mask": s.picked,
 	})
 }
 
-// checkKeys refuses what can be seen to be wrong from x's shape.
-func checkKeys(b *session.Builder, x *session.Node, keys []any) {
-	var used, ellipses int
+// axesTaken is the number of axes that keys name, which an Ellipsis does not.
+func axesTaken(keys ...any) (axes int) {
 	for _, key := range keys {
-		if marker, isMarker := key.(Marker); !isMarker {
-			used++
-		} else if marker == Ellipsis {
-			ellipses++
+		switch key := key.(type) {
+		case Marker:
+		case arrayKey:
+			axes += key.axes
+		default:
+			axes++
 		}
 	}
-	switch {
-	case len(keys) > mostKeys:
-		refuse(b, "StridedSlice", "there can be at most %d indices, not %d", mostKeys, len(keys))
-	case ellipses > 1:
+	return axes
+}
+
+// checkKeys refuses what can be seen to be wrong from x's shape.
+func checkKeys(b *session.Builder, x *session.Node, keys []any) {
+	used := axesTaken(keys...)
+	switch first := slices.Index(keys, any(Ellipsis)); {
+	case first >= 0 && slices.Contains(keys[first+1:], any(Ellipsis)):
 		refuse(b, "StridedSlice", "there can be only one ...")
 	case rank(x) == tensor.Unknown:
 		return
@@ -69,18 +103,23 @@ func checkKeys(b *session.Builder, x *session.Node, keys []any) {
 	}
 	axis := 0
 	for _, key := range keys {
+		var extremes []int
 		switch key := key.(type) {
 		case Marker:
 			if key == Ellipsis {
 				axis += rank(x) - used
 			}
-			continue
 		case int:
-			if size := x.Shape()[axis]; size != tensor.Unknown && (key < -size || key >= size) {
-				refuse(b, "StridedSlice", "index %d is out of range: axis %d has size %d", key, axis, size)
+			extremes = []int{key}
+		case arrayKey:
+			extremes = key.extremes
+		}
+		for _, index := range extremes {
+			if size := x.Shape()[axis]; size != tensor.Unknown && (index < -size || index >= size) {
+				refuse(b, "StridedSlice", "index %d is out of range: axis %d has size %d", index, axis, size)
 			}
 		}
-		axis++
+		axis += axesTaken(key)
 	}
 }
 
@@ -127,16 +166,16 @@ func (s *slicing) add(key any, bit int) {
 	s.begin, s.end, s.strides = append(s.begin, begin), append(s.end, end), append(s.strides, stride)
 }
 
-// integer gives an index as an int if it is known, and else as a node. It widens s.dtype to hold it.
+// integer gives an index as an int, unless it is a node. It widens s.dtype to hold it.
 func (s *slicing) integer(index any) any {
 	known, isKnown := index.(int)
 	if !isKnown {
 		n := node(s.b, index)
 		if !n.DType().IsInteger() || rank(n) > 0 {
-			refuse(s.b, "StridedSlice", "an index must be one integer, not %v; gather takes several", n.Type())
+			refuse(s.b, "StridedSlice", "an index must be one integer, not %v", n.Type())
 		}
 		values, ok := knownInts(n)
-		if !ok {
+		if !ok || session.HasNode(index) {
 			if n.DType().Size() >= tensor.Int32.Size() && n.DType() != tensor.Int32 {
 				s.dtype = tensor.Int64
 			}

@@ -1,13 +1,31 @@
 package ops
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // MatMul is x @ y: the product of the matrices in the last two axes. The other axes are broadcast.
-func MatMul(b *session.Builder, x, y any) *session.Node { return MatMulWith(b, x, y, MatMulOptions{}) }
+// As in NumPy, a vector serves as a row on the left and a column on the right.
+func MatMul(b *session.Builder, x, y any) *session.Node {
+	pair := arithmetic(b, "MatMul", x, y)
+	var added []int
+	if rank(pair[0]) == 1 {
+		pair[0], added = ExpandDims(b, pair[0], 0), append(added, -2)
+	}
+	if rank(pair[1]) == 1 {
+		pair[1], added = ExpandDims(b, pair[1], 1), append(added, -1)
+	}
+	product := MatMulWith(b, pair[0], pair[1], MatMulOptions{})
+	if added == nil {
+		return product
+	}
+	return Squeeze(b, product, added...)
+}
 
 // MatMulOptions are the optional arguments of [MatMulWith].
 type MatMulOptions struct {
@@ -16,12 +34,12 @@ type MatMulOptions struct {
 	OutputType             tensor.DType // a wider one for 8-bit integers
 }
 
-// MatMulWith is [MatMul] with options.
+// MatMulWith is tf.matmul: [MatMul] with options, and of matrices alone.
 func MatMulWith(b *session.Builder, x, y any, o MatMulOptions) *session.Node {
 	if o.TransposeA && o.AdjointA || o.TransposeB && o.AdjointB {
 		refuse(b, "MatMul", "an operand cannot be both transposed and adjoint")
 	}
-	pair := alike(b, "MatMul", x, y)
+	pair := arithmetic(b, "MatMul", x, y)
 	left, right := pair[0], pair[1]
 	flipLeft, flipRight := o.TransposeA || o.AdjointA, o.TransposeB || o.AdjointB
 	checkMatMul(b, left, right, flipLeft, flipRight)
@@ -46,7 +64,7 @@ func checkMatMul(b *session.Builder, left, right *session.Node, flipLeft, flipRi
 	if rank(left) == 0 || rank(right) == 0 {
 		refuse(b, "MatMul", "a scalar is no matrix; * scales one")
 	} else if rank(left) == 1 || rank(right) == 1 {
-		refuse(b, "MatMul", "a vector is no matrix; v[None, :] makes it a row and v[:, None] a column")
+		refuse(b, "MatMul", "a vector is no matrix; @ takes one, v[None, :] makes it a row and v[:, None] a column")
 	}
 	across, down := -1, -2
 	if flipLeft {
@@ -65,10 +83,15 @@ func checkMatMul(b *session.Builder, left, right *session.Node, flipLeft, flipRi
 	}
 }
 
-// square gives an operand that must hold square matrices.
-func square(b *session.Builder, function string, x any) *session.Node {
+func matrices(b *session.Builder, function string, x any) *session.Node {
 	n := floats(b, x)
 	needRank(b, function, "a matrix", n, 2)
+	return n
+}
+
+// square gives an operand that must hold square matrices.
+func square(b *session.Builder, function string, x any) *session.Node {
+	n := matrices(b, function, x)
 	if rows, columns := knownSize(n, -2), knownSize(n, -1); differ(rows, columns) {
 		refuse(b, function, "the matrix must be square, but has %s and %s", words.Count(rows, "row"), words.Count(columns, "column"))
 	}
@@ -104,4 +127,66 @@ func Solve(b *session.Builder, matrix, rhs any, adjoint bool) *session.Node {
 func Cholesky(b *session.Builder, x any) *session.Node {
 	// A failure gives NaNs, and leaves the upper triangle as it was allocated.
 	return b.Op("MatrixBandPart", b.Op("Cholesky", square(b, "Cholesky", x)), -1, 0)
+}
+
+// SVD factors matrices as u @ diag(s) @ vᴴ, with the largest singular value first. With full, u and v are square.
+func SVD(b *session.Builder, x any, full bool) (s, u, v *session.Node) {
+	op := b.Apply("Svd", matrices(b, "Svd", x), session.Attrs{"full_matrices": full})
+	return realPart(b, op.Output(0)), op.Output(1), op.Output(2)
+}
+
+// SingularValues is the s of [SVD], which is quicker alone.
+func SingularValues(b *session.Builder, x any) *session.Node {
+	return realPart(b, b.Op("Svd", matrices(b, "Svd", x), session.Attrs{"compute_uv": false}))
+}
+
+// Eigh gives the rising eigenvalues of symmetric matrices, from their lower triangles, and a column of vectors for each.
+func Eigh(b *session.Builder, x any) (values, vectors *session.Node) {
+	op := b.Apply("SelfAdjointEigV2", square(b, "SelfAdjointEigV2", x))
+	return op.Output(0), op.Output(1)
+}
+
+// QR factors matrices as q @ r, where q has orthonormal columns and r is upper triangular. With full, q is square.
+func QR(b *session.Builder, x any, full bool) (q, r *session.Node) {
+	op := b.Apply("Qr", matrices(b, "Qr", x), session.Attrs{"full_matrices": full})
+	return op.Output(0), op.Output(1)
+}
+
+// BandPart zeroes all but so many diagonals below and above the main one. A negative number keeps that whole triangle.
+func BandPart(b *session.Builder, x, lower, upper any) *session.Node {
+	n := node(b, x)
+	needRank(b, "MatrixBandPart", "a matrix", n, 2)
+	return b.Op("MatrixBandPart", n,
+		int32s(b, scalar(b, "MatrixBandPart", "num_lower", lower)), int32s(b, scalar(b, "MatrixBandPart", "num_upper", upper)))
+}
+
+// DiagOptions are the optional arguments of [Diag].
+type DiagOptions struct {
+	K             any    // which diagonal, counted upwards from the main one; or the lowest and highest of several
+	Rows, Columns any    // as few as will do, if nil or -1
+	Padding       any    // zero unless given
+	Align         string // of the shorter among several diagonals; "RIGHT_LEFT" unless given
+}
+
+// Diag gives matrices that have the vectors along x's last axis as their diagonals.
+func Diag(b *session.Builder, x any, o DiagOptions) *session.Node {
+	const opType = "MatrixDiagV3"
+	n := node(b, x)
+	needRank(b, opType, "the diagonal", n, 1)
+	if o.Padding == nil || isLiteral(o.Padding, 0) {
+		o.Padding = zero(b, n.DType())
+	}
+	k := int32s(b, integers(b, opType, "k", orElse(o.K, 0)))
+	spec := session.OpSpec{Type: opType, Attrs: session.Attrs{"align": cmp.Or(o.Align, "RIGHT_LEFT")}, Inputs: []*session.Node{
+		n, k, int32s(b, scalar(b, opType, "num_rows", orElse(o.Rows, -1))), int32s(b, scalar(b, opType, "num_cols", orElse(o.Columns, -1))),
+		b.Node(o.Padding, n.DType()),
+	}}
+	// TensorFlow's inference takes an unknown size for -1.
+	if rank(n) != tensor.Unknown && (knownSize(n, -1) == tensor.Unknown || rank(k) != 0 && !n.Shape().Known()) {
+		spec.Outputs = []session.Type{{DType: n.DType()}}
+		if rank(k) == 0 {
+			spec.Outputs[0].Shape = slices.Concat(n.Shape()[:rank(n)-1], tensor.Shape{tensor.Unknown, tensor.Unknown})
+		}
+	}
+	return b.Add(spec).Node()
 }

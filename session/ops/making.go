@@ -38,10 +38,10 @@ func OnesLike(b *session.Builder, x any, dtype tensor.DType) *session.Node {
 	return Ones(b, fullShape(b, n), cmp.Or(dtype, n.DType()))
 }
 
-// fullShape is x's shape, in int64 if a size that is known needs that.
-func fullShape(b *session.Builder, x *session.Node) *session.Node {
+// fullShape is x's shape as an operand: a list if it is known, whose sizes may need int64.
+func fullShape(b *session.Builder, x *session.Node) any {
 	if x.Shape().Known() {
-		return ints(b, x.Shape())
+		return []int(b.FixedShape(x))
 	}
 	return shapeOf(b, x)
 }
@@ -58,7 +58,7 @@ func Eye(b *session.Builder, rows, columns, batchShape any, dtype tensor.DType) 
 		return matrix
 	}
 	batch := int32s(b, sizes(b, "Eye", "batch_shape", batchShape))
-	return b.Op("BroadcastTo", matrix, joinSizes(b, batch, shapeOf(b, matrix)))
+	return b.Op("BroadcastTo", matrix, b.Op("ConcatV2", []any{batch, []any{height, width}}, 0))
 }
 
 // Range counts from start up to, but not including, limit. With no limit it counts from 0 up
@@ -67,10 +67,7 @@ func Range(b *session.Builder, start, limit, delta any, dtype tensor.DType) *ses
 	if limit == nil {
 		start, limit = 0, start
 	}
-	if delta == nil {
-		delta = 1
-	}
-	operands := []any{start, limit, delta}
+	operands := []any{start, limit, orElse(delta, 1)}
 	if dtype == tensor.Invalid {
 		for _, x := range operands {
 			n := node(b, x)
@@ -96,7 +93,7 @@ func Linspace(b *session.Builder, start, stop, num any, axis int) *session.Node 
 	}
 	n := count(b, "Linspace", "num", num)
 	var steps *session.Node
-	if known, ok := knownInts(n); ok {
+	if known, ok := knownInts(n); ok && !session.HasNode(num) {
 		steps = node(b, max(known[0]-1, 1))
 	} else {
 		steps = Maximum(b, Sub(b, n, 1), 1)

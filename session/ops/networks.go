@@ -115,3 +115,17 @@ func SigmoidCrossEntropyWithLogits(b *session.Builder, labels, logits any) *sess
 	linear := Sub(b, Where(b, positive, x, 0), Mul(b, x, z))
 	return Add(b, linear, Log1p(b, Exp(b, Where(b, positive, Neg(b, x), x))))
 }
+
+// Relu6 is x limited to the range from 0 to 6.
+func Relu6(b *session.Builder, x any) *session.Node { return b.Op("Relu6", x) }
+
+// Silu is x * sigmoid(beta * x). A nil beta is 1.
+func Silu(b *session.Builder, x, beta any) *session.Node {
+	n := floats(b, x)
+	return Mul(b, n, Sigmoid(b, stretch(b, n, beta, nil)))
+}
+
+// LogSigmoid is the logarithm of [Sigmoid], without underflow.
+func LogSigmoid(b *session.Builder, x any) *session.Node {
+	return Neg(b, Softplus(b, Neg(b, floats(b, x))))
+}

@@ -57,6 +57,36 @@ func alike(b *session.Builder, function string, operands ...any) []*session.Node
 	return nodes
 }
 
+// arithmetic is alike, but a float literal never becomes an integer, in which the result could wrap around.
+func arithmetic(b *session.Builder, function string, operands ...any) []*session.Node {
+	if session.DTypeOf(operands).IsInteger() {
+		operands = slices.Clone(operands)
+		for i, x := range operands {
+			if isFloatLiteral(x) {
+				operands[i] = node(b, x)
+			}
+		}
+	}
+	return alike(b, function, operands...)
+}
+
+func isFloatLiteral(x any) bool {
+	if _, isInt := x.(int); isInt || session.DTypeOf(x) != tensor.Invalid {
+		return false
+	}
+	t, err := tensor.From(x, tensor.Invalid)
+	return err == nil && t.Len() > 0 && t.DType().IsFloat()
+}
+
+// binary applies an op of arithmetic.
+func binary(b *session.Builder, opType string, x, y any) *session.Node {
+	if !session.DTypeOf([]any{x, y}).IsInteger() {
+		return b.Op(opType, x, y)
+	}
+	pair := arithmetic(b, opType, x, y)
+	return b.Op(opType, pair[0], pair[1])
+}
+
 var widening = []tensor.DType{tensor.Int32, tensor.Int64, tensor.Float16, tensor.BFloat16, tensor.Float32, tensor.Float64}
 
 func wider(a, b tensor.DType) tensor.DType {
@@ -83,7 +113,7 @@ func vector(b *session.Builder, function, arg string, x any) *session.Node {
 	case rank(n) > 1:
 		refuse(b, function, "%s must be a list of integers, not %v", arg, n.Type())
 	case rank(n) == 1:
-	case t != nil:
+	case t != nil && !session.HasNode(x):
 		return node(b, t.Reshape(tensor.Shape{1}))
 	default:
 		return b.Op("Reshape", n, []int{-1})
@@ -120,13 +150,15 @@ func count(b *session.Builder, function, arg string, x any) *session.Node {
 
 // int32s narrows integers, and refuses a constant that does not fit.
 func int32s(b *session.Builder, n *session.Node) *session.Node {
-	if t := n.Constant(); t != nil && t.DType() != tensor.Int32 {
-		return b.Const(t, tensor.Int32)
+	if t := n.Constant(); t != nil {
+		_, err := tensor.Convert(t, tensor.Int32)
+		b.Check(err)
 	}
 	return Cast(b, n, tensor.Int32)
 }
 
-// knownInts gives the elements of an integer constant.
+// knownInts gives the elements of an integer constant. If that is the caller's node a run may feed
+// it, so they serve only for checks.
 func knownInts(n *session.Node) (values []int, known bool) {
 	t := n.Constant()
 	if t == nil || !t.DType().IsInteger() {
@@ -153,10 +185,18 @@ func one(b *session.Builder, dtype tensor.DType) *session.Node {
 	return b.Const(1, dtype)
 }
 
+// orElse is cmp.Or for operands, which may be lists and so not comparable.
+func orElse(x, absent any) any {
+	if x == nil {
+		return absent
+	}
+	return x
+}
+
 func orFloat32(dtype tensor.DType) tensor.DType { return cmp.Or(dtype, tensor.Float32) }
 
-// checked gives x, in runs where holds is true everywhere. Other runs fail with the message.
-func checked(b *session.Builder, x, holds *session.Node, message string) *session.Node {
+// Checked gives x, in runs where holds is true everywhere. Other runs fail with the message.
+func Checked(b *session.Builder, x, holds *session.Node, message string) *session.Node {
 	if rank(holds) != 0 {
 		holds = ReduceAll(b, holds, nil, false)
 	}

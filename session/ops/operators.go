@@ -7,7 +7,7 @@ import (
 
 // Add is x + y. It joins strings.
 func Add(b *session.Builder, x, y any) *session.Node {
-	pair := alike(b, "AddV2", x, y)
+	pair := arithmetic(b, "AddV2", x, y)
 	if pair[0].DType() == tensor.String {
 		return b.Op("Add", pair[0], pair[1])
 	}
@@ -15,13 +15,20 @@ func Add(b *session.Builder, x, y any) *session.Node {
 }
 
 // Sub is x - y.
-func Sub(b *session.Builder, x, y any) *session.Node { return b.Op("Sub", x, y) }
+func Sub(b *session.Builder, x, y any) *session.Node { return binary(b, "Sub", x, y) }
 
 // Mul is x * y.
-func Mul(b *session.Builder, x, y any) *session.Node { return b.Op("Mul", x, y) }
+func Mul(b *session.Builder, x, y any) *session.Node { return binary(b, "Mul", x, y) }
 
-// Div is x / y. Integers of up to 16 bits give float32, and larger ones float64.
+// Div is x / y. Integers of up to 16 bits give float32, and larger ones float64, as does a float literal beside them.
 func Div(b *session.Builder, x, y any) *session.Node {
+	switch dtype := session.DTypeOf([]any{x, y}); {
+	case !dtype.IsInteger():
+	case isFloatLiteral(x):
+		y = Cast(b, y, quotientDType(dtype))
+	case isFloatLiteral(y):
+		x = Cast(b, x, quotientDType(dtype))
+	}
 	pair := alike(b, "RealDiv", x, y)
 	dtype := quotientDType(pair[0].DType())
 	return b.Op("RealDiv", Cast(b, pair[0], dtype), Cast(b, pair[1], dtype))
@@ -38,13 +45,13 @@ func quotientDType(dtype tensor.DType) tensor.DType {
 }
 
 // FloorDiv is x // y, rounded towards minus infinity.
-func FloorDiv(b *session.Builder, x, y any) *session.Node { return b.Op("FloorDiv", x, y) }
+func FloorDiv(b *session.Builder, x, y any) *session.Node { return binary(b, "FloorDiv", x, y) }
 
 // Mod is x % y, with the sign of y.
-func Mod(b *session.Builder, x, y any) *session.Node { return b.Op("FloorMod", x, y) }
+func Mod(b *session.Builder, x, y any) *session.Node { return binary(b, "FloorMod", x, y) }
 
 // Pow is x ** y.
-func Pow(b *session.Builder, x, y any) *session.Node { return b.Op("Pow", x, y) }
+func Pow(b *session.Builder, x, y any) *session.Node { return binary(b, "Pow", x, y) }
 
 // Neg is -x.
 func Neg(b *session.Builder, x any) *session.Node { return b.Op("Neg", x) }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tfrepl/tfrepl/session"
@@ -15,22 +16,30 @@ const RandomRole = "random"
 
 const philox = 1
 
-// draw adds a stateless random op that is fed from a new stream. The context serves to set its variable.
-func draw(ctx context.Context, b *session.Builder, seed *int64, opType string, shape *session.Node, rest ...any) *session.Node {
-	key, counter := b.Session().Seeds(seed)
-	state := b.Variable(ctx, tensor.Vector(0, counter, key))
+// stream adds a new stream, and gives the key and counter of its next draw, which has so many elements.
+// The context serves to set its variable.
+func stream(ctx context.Context, b *session.Builder, seed *int64, elements *session.Node) (key, counter *session.Node) {
+	first, second := b.Session().Seeds(seed)
+	state := b.Variable(ctx, tensor.Vector(0, second, first))
 	state.Trainable, state.Role = false, RandomRole
 
 	// Skipping as far as TensorFlow's stateful ops do gives their values in later draws too.
+	skipped := b.Op("RngReadAndSkip", state.Handle, philox, Cast(b, elements, tensor.Uint64))
+	parts := b.Apply("SplitV", b.Op("Bitcast", skipped, session.Attrs{"type": tensor.Uint64}), []int{2, 1}, 0, session.Attrs{"num_split": 2})
+	return parts.Output(1), parts.Output(0)
+}
+
+// draw adds a stateless random op that is fed from a new stream.
+func draw(ctx context.Context, b *session.Builder, seed *int64, function, opType string, shape any, rest ...any) *session.Node {
+	dims := sizes(b, function, "the shape", shape)
 	var elements *session.Node
-	if known, ok := knownInts(shape); ok {
+	if known, ok := knownInts(dims); ok && !session.HasNode(shape) {
 		elements = b.Const(tensor.Shape(known).Len(), tensor.Uint64)
 	} else {
-		elements = Cast(b, b.Op("Prod", Cast(b, shape, tensor.Int64), 0), tensor.Uint64)
+		elements = b.Op("Prod", Cast(b, dims, tensor.Int64), 0)
 	}
-	place := b.Op("Bitcast", b.Op("RngReadAndSkip", state.Handle, philox, elements), session.Attrs{"type": tensor.Uint64})
-	parts := b.Apply("SplitV", place, []int{2, 1}, 0, session.Attrs{"num_split": 2})
-	return b.Op(opType, append([]any{shape, parts.Output(1), parts.Output(0), philox}, rest...)...)
+	key, counter := stream(ctx, b, seed, elements)
+	return b.Op(opType, append([]any{dims, key, counter, philox}, rest...)...)
 }
 
 // isLiteral reports whether x is a Go number with this value.
@@ -38,11 +47,19 @@ func isLiteral(x any, value int) bool { return x == any(value) || x == any(float
 
 // RandomNormal draws from a normal distribution, anew in each run. A nil seed takes the session's next.
 func RandomNormal(ctx context.Context, b *session.Builder, shape, mean, stddev any, dtype tensor.DType, seed *int64) *session.Node {
+	return stretch(b, drawFloats(ctx, b, seed, "RandomNormal", shape, dtype), stddev, mean)
+}
+
+// TruncatedNormal is [RandomNormal], but a value more than two standard deviations from the mean is drawn again.
+func TruncatedNormal(ctx context.Context, b *session.Builder, shape, mean, stddev any, dtype tensor.DType, seed *int64) *session.Node {
+	return stretch(b, drawFloats(ctx, b, seed, "TruncatedNormal", shape, dtype), stddev, mean)
+}
+
+func drawFloats(ctx context.Context, b *session.Builder, seed *int64, function string, shape any, dtype tensor.DType) *session.Node {
 	if dtype = orFloat32(dtype); !dtype.IsFloat() {
-		refuse(b, "RandomNormal", "dtype must be a floating-point type, not %v", dtype)
+		refuse(b, function, "dtype must be a floating-point type, not %v", dtype)
 	}
-	values := draw(ctx, b, seed, "StatelessRandomNormalV2", sizes(b, "RandomNormal", "the shape", shape), session.Attrs{"dtype": dtype})
-	return stretch(b, values, stddev, mean)
+	return draw(ctx, b, seed, function, "Stateless"+function+"V2", shape, session.Attrs{"dtype": dtype})
 }
 
 func stretch(b *session.Builder, x *session.Node, scale, offset any) *session.Node {
@@ -58,10 +75,7 @@ func stretch(b *session.Builder, x *session.Node, scale, offset any) *session.No
 // RandomUniform draws from minval up to, but not including, maxval, anew in each run. The bounds
 // are 0 and 1 unless given, but integers need a maxval. A nil seed takes the session's next.
 func RandomUniform(ctx context.Context, b *session.Builder, shape, minval, maxval any, dtype tensor.DType, seed *int64) *session.Node {
-	dims := sizes(b, "RandomUniform", "the shape", shape)
-	if minval == nil {
-		minval = 0
-	}
+	minval = orElse(minval, 0)
 	switch dtype = orFloat32(dtype); {
 	case dtype.IsFloat():
 	case dtype != tensor.Int32 && dtype != tensor.Int64:
@@ -69,16 +83,14 @@ func RandomUniform(ctx context.Context, b *session.Builder, shape, minval, maxva
 	case maxval == nil:
 		refuse(b, "RandomUniform", "drawing integers needs a maxval")
 	default:
-		return draw(ctx, b, seed, "StatelessRandomUniformIntV2", dims, b.Node(minval, dtype), b.Node(maxval, dtype), session.Attrs{"dtype": dtype})
+		return draw(ctx, b, seed, "RandomUniform", "StatelessRandomUniformIntV2", shape,
+			b.Node(minval, dtype), b.Node(maxval, dtype), session.Attrs{"dtype": dtype})
 	}
 	width := maxval
 	if !isLiteral(minval, 0) {
-		if maxval == nil {
-			maxval = 1
-		}
-		width = Sub(b, b.Node(maxval, dtype), b.Node(minval, dtype))
+		width = Sub(b, b.Node(orElse(maxval, 1), dtype), b.Node(minval, dtype))
 	}
-	return stretch(b, draw(ctx, b, seed, "StatelessRandomUniformV2", dims, session.Attrs{"dtype": dtype}), width, minval)
+	return stretch(b, drawFloats(ctx, b, seed, "RandomUniform", shape, dtype), width, minval)
 }
 
 // Dropout zeroes each element of x with probability rate, and scales up the rest to keep the
@@ -90,23 +102,49 @@ func Dropout(ctx context.Context, b *session.Builder, x, rate, noiseShape any, s
 	if rank(threshold) > 0 {
 		refuse(b, "Dropout", "rate must be a scalar, not %v", threshold.Type())
 	}
+	known := b.Node(rate, tensor.Float64).Constant()
 	var scaled *session.Node
-	if threshold.Constant() == nil {
-		threshold = checked(b, threshold, And(b, GreaterEqual(b, threshold, 0), Less(b, threshold, 1)), rateRule)
+	switch {
+	case known != nil && !(known.Float(0) >= 0 && known.Float(0) < 1):
+		refuse(b, "Dropout", rateRule+", not %v", known)
+	case session.HasNode(rate):
+		threshold = Checked(b, threshold, And(b, GreaterEqual(b, threshold, 0), Less(b, threshold, 1)), rateRule)
 		scaled = Div(b, n, Sub(b, 1, threshold))
-	} else {
-		switch known := b.Node(rate, tensor.Float64).Constant(); {
-		case known.Float(0) == 0:
-			return n
-		case known.Float(0) > 0 && known.Float(0) < 1:
-			scaled = Mul(b, n, 1/(1-known.Float(0)))
-		default:
-			refuse(b, "Dropout", rateRule+", not %v", known)
-		}
+	case known.Float(0) == 0:
+		return n
+	default:
+		scaled = Mul(b, n, 1/(1-known.Float(0)))
 	}
 	if noiseShape == nil {
 		noiseShape = fullShape(b, n)
 	}
 	keep := GreaterEqual(b, RandomUniform(ctx, b, noiseShape, nil, nil, n.DType(), seed), threshold)
 	return sameShape(b, "Dropout", "noise_shape", Where(b, keep, scaled, 0), n)
+}
+
+// RandomShuffle gives x's rows in a random order, anew in each run.
+func RandomShuffle(ctx context.Context, b *session.Builder, x any, seed *int64) *session.Node {
+	n := node(b, x)
+	needRank(b, "RandomShuffle", "the value", n, 1)
+	rows := sizeOf(b, n, 0)
+	key, counter := stream(ctx, b, seed, rows)
+	// Gathering the rows gives a gradient.
+	return Gather(b, n, b.Op("StatelessShuffle", b.Op("Range", 0, rows, 1), key, counter, philox), 0, 0)
+}
+
+// RandomCategorical draws so many classes for each row of logits, anew in each run. They are int64 unless dtype is given.
+func RandomCategorical(ctx context.Context, b *session.Builder, logits, samples any, dtype tensor.DType, seed *int64) *session.Node {
+	const function = "RandomCategorical"
+	scores := needFloats(b, function, "logits", logits)
+	if dtype = cmp.Or(dtype, tensor.Int64); dtype != tensor.Int32 && dtype != tensor.Int64 {
+		refuse(b, function, "dtype must be int32 or int64, not %v", dtype)
+	} else if rank(scores) != tensor.Unknown && rank(scores) != 2 {
+		refuse(b, function, "logits need 2 axes, for the batch and the classes, not %d; logits[None] adds the first", rank(scores))
+	}
+	// TensorFlow's own kernel draws differently on each number of threads, and gives a class that does not exist for a row of NaN.
+	bounds := Cumsum(b, Softmax(b, Cast(b, StopGradient(b, scores), tensor.Float64), -1), 1, false, false)
+	total := Index(b, bounds, Slice{}, Slice{Start: -1})
+	total = Checked(b, total, Greater(b, total, 0), "each row of logits needs a finite score, and may hold no nan or +inf")
+	shape := []any{sizeOf(b, scores, 0), count(b, function, "num_samples", samples)}
+	return b.Op("UpperBound", bounds, Mul(b, RandomUniform(ctx, b, shape, nil, nil, tensor.Float64, seed), total), session.Attrs{"out_type": dtype})
 }

@@ -62,13 +62,10 @@ func ReduceAny(b *session.Builder, x, axis any, keepDims bool) *session.Node {
 // ReduceVariance is like [ReduceSum], but gives the mean squared distance from the mean.
 func ReduceVariance(b *session.Builder, x, axis any, keepDims bool) *session.Node {
 	n := floats(b, x)
-	if n.DType().IsComplex() {
-		deviation := Sub(b, n, ReduceMean(b, n, axis, true))
-		squared := b.Op("Real", Mul(b, conj(b, deviation), deviation), session.Attrs{"Tout": realDType(n.DType())})
-		return ReduceMean(b, squared, axis, keepDims)
+	if !n.DType().IsComplex() {
+		needFloats(b, "ReduceVariance", "the input", n)
 	}
-	needFloats(b, "ReduceVariance", "the input", n)
-	return ReduceMean(b, Square(b, Sub(b, n, ReduceMean(b, n, axis, true))), axis, keepDims)
+	return ReduceMean(b, squaredMagnitude(b, Sub(b, n, ReduceMean(b, n, axis, true))), axis, keepDims)
 }
 
 // ReduceStd is the square root of [ReduceVariance].
@@ -161,8 +158,7 @@ func matrixNorm(b *session.Builder, x *session.Node, order float64, axes []int, 
 		refuse(b, "Norm", "ord must be \"fro\", 1, 2 or inf for matrices, not %v", order)
 	}
 	p := toLast(b, "Norm", x, axes...)
-	singular := b.Op("Svd", p.apply(b, x), session.Attrs{"compute_uv": false})
-	largest := ReduceMax(b, Abs(b, singular), -1, keepDims)
+	largest := ReduceMax(b, SingularValues(b, p.apply(b, x)), -1, keepDims)
 	if keepDims {
 		return p.undo(b, ExpandDims(b, largest, -1))
 	}

@@ -26,6 +26,7 @@ func measure(b *session.Builder, opType string, x *session.Node, known any, dtyp
 		refuse(b, opType, "out_type must be int32 or int64, not %v", dtype)
 	}
 	if x.Shape().Known() {
+		b.FixedShape(x)
 		return b.Const(known, dtype)
 	}
 	return b.Op(opType, x, session.Attrs{"out_type": dtype})
@@ -94,11 +95,17 @@ func transpose(b *session.Builder, opType string, x *session.Node, perm any) *se
 	if listed != tensor.Unknown && rank(x) != tensor.Unknown && listed != rank(x) {
 		refuse(b, opType, "perm lists %s, but there are %d", axesText(listed), rank(x))
 	}
-	if order.Constant() == nil && given { // the kernel aborts on a negative axis
-		order = Where(b, Less(b, order, 0), Add(b, order, Cast(b, Rank(b, x), order.DType())), order)
-		order = checked(b, order, GreaterEqual(b, order, 0), "perm holds an axis that is out of range")
+	// The kernel aborts on a negative axis.
+	known, _ := knownInts(order)
+	switch positive := checkEachAxis(b, opType, known, listed); {
+	case order.Constant() != nil && slices.Equal(positive, known): // the session checks what is fed to it
+	case given && session.HasNode(perm):
+		order = fromStart(b, order, Rank(b, x))
+		order = Checked(b, order, GreaterEqual(b, order, 0), "perm holds an axis that is out of range")
+	case given:
+		order = ints(b, positive)
 	}
-	return b.Op(opType, x, checkAxes(b, opType, order, listed))
+	return b.Op(opType, x, order)
 }
 
 // ExpandDims inserts an axis of size 1.
@@ -138,7 +145,7 @@ func Concat(b *session.Builder, values []any, axis any) *session.Node {
 	}
 	along := oneAxis(b, "ConcatV2", axis, axes)
 	if known, ok := knownInts(along); ok {
-		checkOtherAxes(b, parts, known[0])
+		checkOtherAxes(b, parts, checkAxis(b, "ConcatV2", known[0], axes))
 	}
 	return b.Op("ConcatV2", parts, along)
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -16,41 +15,10 @@ import (
 // or one for each of the four axes. Nil means 1.
 type Window struct {
 	Strides       []int
-	Dilations     []int  // for Conv2D
+	Dilations     []int  // for convolutions
 	Padding       string // "VALID" or "SAME"; ignored if there is Explicit padding
 	Explicit      []int  // the padding before and after each of the four axes
 	ChannelsFirst bool   // the layout is NCHW, not NHWC
-}
-
-// Conv2D correlates images with filters of shape [height, width, channels in, channels out].
-// The images may have several batch axes.
-func Conv2D(b *session.Builder, images, filters any, w Window) *session.Node {
-	if session.DTypeOf(filters) == tensor.Invalid {
-		images = floats(b, images)
-	}
-	pair := alike(b, "Conv2D", images, filters)
-	x, kernel := pair[0], pair[1]
-	if rank(kernel) != tensor.Unknown && rank(kernel) != 4 {
-		refuse(b, "Conv2D", "filters need 4 axes, [height, width, channels in, channels out], not %d", rank(kernel))
-	}
-	split := func(y *session.Node) *session.Node { return y }
-	if rank(x) > 4 {
-		x, split = mergeBatch(b, x, 3)
-	}
-	attrs := w.attrs(b, "Conv2D")
-	dilations := w.perAxis(b, "Conv2D", "dilations", w.Dilations)
-	attrs["dilations"] = dilations
-	return split(w.inChannelsLast(b, "Conv2D", x, func(x *session.Node) *session.Node {
-		if have, take := knownSize(x, 3), knownSize(kernel, 2); differ(have, take) && (take == 0 || have%take != 0) {
-			refuse(b, "Conv2D", "the images have %s, but the filters take %d", words.Count(have, "channel"), take)
-		}
-		extent := func(axis int) int { return (knownSize(kernel, axis)-1)*dilations[axis+1] + 1 }
-		y := b.Op("Conv2D", fitWindow(b, "Conv2D", x, attrs, extent(0), extent(1)), kernel, attrs)
-		if knownSize(x, 0) == 0 && y.Shape().Known() { // oneDNN gives the input's shape
-			return b.Op("Reshape", y, shapeOf(b, y))
-		}
-		return y
-	}))
 }
 
 // MaxPool2D gives the largest value under each place of a window of the given size.
@@ -86,10 +54,10 @@ func fitWindow(b *session.Builder, opType string, images *session.Node, attrs se
 		least = []int{height - p[2] - p[3], width - p[4] - p[5]}
 	}
 	message := fmt.Sprintf("a window of %d by %d does not fit in the images", height, width)
-	switch sizes := images.Shape()[1:3]; {
+	switch sizes := b.FixedShape(images)[1:3]; {
 	case !sizes.Known() && max(least[0], least[1]) > 1:
 		fits := GreaterEqual(b, Index(b, Shape(b, images, tensor.Int64), Slice{Start: 1, Stop: 3}), least)
-		return checked(b, images, fits, message)
+		return Checked(b, images, fits, message)
 	case sizes.Known() && (sizes[0] < least[0] || sizes[1] < least[1]):
 		refuse(b, opType, "%s, which are %d by %d", message, sizes[0], sizes[1])
 	}

@@ -16,20 +16,31 @@ func AssignAdd(b *session.Builder, v *session.Variable, delta any) *session.Node
 	return write(b, "AssignAddVariableOp", v, delta)
 }
 
+// AssignSub is like [Assign], but takes delta from v.
+func AssignSub(b *session.Builder, v *session.Variable, delta any) *session.Node {
+	return write(b, "AssignSubVariableOp", v, delta)
+}
+
 func write(b *session.Builder, opType string, v *session.Variable, value any) *session.Node {
+	n := fit(b, "write", v, value)
+	b = beside(b, v)
+	return b.After(b.Op(opType, v.Handle, n)).Op("ReadVariableOp", v.Handle)
+}
+
+// fit gives value as a node that is sure to have v's dtype and shape.
+func fit(b *session.Builder, verb string, v *session.Variable, value any) *session.Node {
 	n, shape := b.Node(value, v.Value.DType()), v.Value.Shape()
 	switch {
 	case n.Index() < 0:
-		b.Failf("cannot write %s to the variable %v: it has no value", n.Name(), v.Value)
+		b.Failf("cannot %s %s to the variable %v: it has no value", verb, n.Name(), v.Value)
 	case n.DType() != v.Value.DType():
-		b.Failf("cannot write %v to the variable %v: a variable keeps its dtype; write cast(..., %v)", n.Type(), v.Value, v.Value.DType())
+		b.Failf("cannot %s %v to the variable %v: a variable keeps its dtype; write cast(..., %v)", verb, n.Type(), v.Value, v.Value.DType())
 	case !n.Shape().Compatible(shape):
-		b.Failf("cannot write %v to the variable %v: a variable keeps its shape", n.Type(), v.Value)
-	case !n.Shape().Known():
-		n = b.Op("EnsureShape", n, session.Attrs{"shape": shape})
+		b.Failf("cannot %s %v to the variable %v: a variable keeps its shape", verb, n.Type(), v.Value)
+	case !b.FixedShape(n).Known():
+		return b.Op("EnsureShape", n, session.Attrs{"shape": shape})
 	}
-	b = beside(b, v)
-	return b.After(b.Op(opType, v.Handle, n)).Op("ReadVariableOp", v.Handle)
+	return n
 }
 
 // beside gives a builder for the device that v is on.

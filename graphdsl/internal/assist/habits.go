@@ -101,9 +101,7 @@ func suggestRawOp(c lib.Call, err *interp.Error, name string) {
 
 // arrayMethods maps what arrays have elsewhere to code in which %s is the array.
 var arrayMethods = map[string]string{
-	"T": "transpose(%s)", "astype": "cast(%s, dtype)", "flatten": "reshape(%s, [-1])", "ravel": "reshape(%s, [-1])",
-	"ndim": "len(%s.shape)", "get_shape": "%s.shape", "dot": "%s @ other", "eval": "run(%s, feed_dict)", "run": "run(%s, feed_dict)",
-	"item": "float(%[1]s) or int(%[1]s)",
+	"ravel": "%s.flatten()", "get_shape": "%s.shape", "dot": "%s @ other", "eval": "run(%s, feed_dict)", "run": "run(%s, feed_dict)",
 }
 
 func explainAttr(c lib.Call, err *interp.Error, name string) error {

@@ -3,6 +3,7 @@ package lib
 
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
 )
 
 // Value is any value of the language.
@@ -46,4 +47,32 @@ func Group(name string, rows []Builtin) []*interp.Builtin {
 		functions[i].Group = name
 	}
 	return functions
+}
+
+// WithName gives the first node in result the name from the call's name argument.
+func (c Call) WithName(result Value, err error) (Value, error) {
+	if err != nil || c.Arg("name") == nil {
+		return result, err
+	}
+	name, ok := c.Arg("name").(string)
+	if !ok {
+		return nil, interp.Errorf("%s: name must be a string, not %s", c.Name, interp.Describe(c.Arg("name"))).
+			Hint("the parameters are %s", ListWords(c.paramNames()))
+	}
+	interp.Walk(result, func(v Value) bool {
+		n, isNode := v.(*session.Node)
+		if isNode {
+			_, err = c.Named(n, name)
+		}
+		return isNode
+	})
+	return result, err
+}
+
+func (c Call) paramNames() []string {
+	names := make([]string, len(c.Args))
+	for i := range names {
+		names[i] = c.Param(i)
+	}
+	return names
 }

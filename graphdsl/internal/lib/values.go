@@ -100,6 +100,7 @@ func ShapeValue(shape tensor.Shape) Value {
 		return nil
 	}
 	sizes := interp.ListOf(shape)
+	sizes.IsShape = true
 	for i, size := range shape {
 		if size == tensor.Unknown {
 			sizes.Items[i] = nil

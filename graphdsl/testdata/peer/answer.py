@@ -1,4 +1,7 @@
-"""Reads one expression a line and writes Python TensorFlow's result as tfs code, or "error: ..."."""
+"""Reads one expression a line and writes Python TensorFlow's result as tfs code, or "error: ...".
+
+With the argument numpy, the arrays are NumPy's.
+"""
 
 import math
 import os
@@ -43,9 +46,16 @@ NAMES = Names(
     tensor=tf.constant,
     random_normal=tf.random.normal,
     random_uniform=tf.random.uniform,
+    truncated_normal=tf.random.truncated_normal,
+    random_shuffle=tf.random.shuffle,
+    random_categorical=tf.random.categorical,
     inf=math.inf,
     nan=math.nan,
 )
+
+
+if sys.argv[1:] == ["numpy"]:
+    NAMES = {**vars(np), "array": lambda *parts: np.asarray(array(*parts))}
 
 
 def code(result):

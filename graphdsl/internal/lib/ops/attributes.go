@@ -7,7 +7,9 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func (tensorValue) AttrNames() []string { return []string{"dtype", "shape", "tolist"} }
+func (tensorValue) AttrNames() []string {
+	return append([]string{"dtype", "shape", "tolist", "item"}, arrayAttrNames()...)
+}
 
 func (v tensorValue) Attr(name string) (lib.Value, error) {
 	switch name {
@@ -19,8 +21,12 @@ func (v tensorValue) Attr(name string) (lib.Value, error) {
 		return lib.Builtin{Name: name, Doc: "The values as nested lists of host values.", Fn: func(c lib.Call) (lib.Value, error) {
 			return toList(c, v.t)
 		}}.Function(), nil
+	case "item":
+		return lib.Builtin{Name: name, Doc: "The one element as a host value.", Fn: func(lib.Call) (lib.Value, error) {
+			return v.Scalar()
+		}}.Function(), nil
 	}
-	return nil, interp.ErrNoAttr
+	return arrayAttr(v.t, v.t.Shape(), name)
 }
 
 func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
@@ -53,7 +59,7 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 }
 
 func (nodeValue) AttrNames() []string {
-	return []string{"dtype", "shape", "name", "op", "inputs", "device"}
+	return append([]string{"dtype", "shape", "name", "op", "inputs", "device"}, arrayAttrNames()...)
 }
 
 func (v nodeValue) Attr(name string) (lib.Value, error) {
@@ -74,5 +80,5 @@ func (v nodeValue) Attr(name string) (lib.Value, error) {
 	case "device":
 		return v.n.Op().Device(), nil
 	}
-	return nil, interp.ErrNoAttr
+	return arrayAttr(v.n, v.n.Shape(), name)
 }

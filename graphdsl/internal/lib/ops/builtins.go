@@ -7,5 +7,6 @@ import (
 
 // Builtins lists them all.
 var Builtins = slices.Concat(
-	elementwiseBuiltins, makingBuiltins, randomBuiltins, algebraBuiltins, networkBuiltins, pictureBuiltins, reducingBuiltins, shapingBuiltins,
+	elementwiseBuiltins, makingBuiltins, randomBuiltins, algebraBuiltins, networkBuiltins, pictureBuiltins,
+	reducingBuiltins, countingBuiltins, shapingBuiltins, normalizingBuiltins,
 )

@@ -48,6 +48,11 @@ var makingBuiltins = lib.Group("making", []lib.Builtin{{
 		return ops.Linspace(a.b, a.array(0), a.array(1), a.array(2), arg[int](a, 4))
 	}),
 }, {
+	Name: "meshgrid", Params: `*args, indexing="xy", name=None`,
+	Doc:     "A list of grids, each of which repeats one of the vectors along the others' axes.\nThe first vector runs along a row, or with indexing=\"ij\" down a column.",
+	Example: "x, y = meshgrid([1, 2, 3], [10, 20])\nx + y",
+	Fn:      op(func(a opCall) []*session.Node { return ops.Meshgrid(a.b, a.arrays(0), a.choice(1, "xy", "ij") == 0) }),
+}, {
 	Name: "one_hot", Params: "indices, depth, on_value=None, off_value=None, axis=None, dtype=None, name=None",
 	Doc:     "For each index, depth values that are 1 at that index and 0 elsewhere.\nAn index out of range gives 0 everywhere.",
 	Example: "one_hot([0, 2], 3)",
@@ -78,6 +83,25 @@ var randomBuiltins = lib.Group("random", []lib.Builtin{{
 	Example: "run(random_uniform([5], 1, 7, int))",
 	Fn: statefulOp(func(a opCall) *session.Node {
 		return ops.RandomUniform(a.Ctx, a.b, a.shape(0), a.array(1), a.array(2), a.dtype(3), a.seed(4))
+	}),
+}, {
+	Name: "truncated_normal", Params: "shape, mean=0.0, stddev=1.0, dtype=float32, seed=None, name=None",
+	Doc:     "Like random_normal, but no value is more than two standard deviations from the mean.",
+	Example: "run(truncated_normal([2, 3], stddev=0.1))",
+	Fn: statefulOp(func(a opCall) *session.Node {
+		return ops.TruncatedNormal(a.Ctx, a.b, a.shape(0), a.array(1), a.array(2), a.dtype(3), a.seed(4))
+	}),
+}, {
+	Name: "random_shuffle", Params: "value, seed=None, name=None",
+	Doc:     "A node that gives the rows in a random order, anew in each run.",
+	Example: "run(random_shuffle(arange(5)))",
+	Fn:      statefulOp(func(a opCall) *session.Node { return ops.RandomShuffle(a.Ctx, a.b, a.array(0), a.seed(1)) }),
+}, {
+	Name: "random_categorical", Params: "logits, num_samples, dtype=None, seed=None, name=None",
+	Doc:     "A node that draws num_samples class numbers for each row of scores, anew in each run.",
+	Example: "run(random_categorical(log([[0.1, 0.9]]), 5))",
+	Fn: statefulOp(func(a opCall) *session.Node {
+		return ops.RandomCategorical(a.Ctx, a.b, a.array(0), a.array(1), a.dtype(2), a.seed(3))
 	}),
 }, {
 	Name: "dropout", Params: "x, rate, noise_shape=None, seed=None, name=None",

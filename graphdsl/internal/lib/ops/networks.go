@@ -2,49 +2,20 @@ package ops
 
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var algebraBuiltins = lib.Group("linear algebra", []lib.Builtin{{
-	Name: "matmul", Params: "a, b, transpose_a=False, transpose_b=False, adjoint_a=False, adjoint_b=False, a_is_sparse=False, b_is_sparse=False, output_type=None, grad_a=False, grad_b=False, name=None",
-	Doc:     "a @ b: the product of the matrices in the last two axes. The other axes are broadcast.\nThe hints a_is_sparse, b_is_sparse, grad_a and grad_b change nothing.",
-	Example: "matmul([[1, 2], [3, 4]], [[1, 1]], transpose_b=True)",
-	Fn: op(func(a opCall) *session.Node {
-		return ops.MatMulWith(a.b, a.array(0), a.array(1), ops.MatMulOptions{
-			TransposeA: a.flag(2), TransposeB: a.flag(3), AdjointA: a.flag(4), AdjointB: a.flag(5), OutputType: a.dtype(8),
-		})
-	}),
-}, {
-	Name: "einsum", Params: `equation, *inputs, optimize="greedy", name=None`,
-	Doc:     "A sum of products, with a letter for each axis: \"ij,jk->ik\" is a matrix product.\nThree or more inputs are always multiplied in a greedy order.",
-	Example: `einsum("ij,j->i", [[1, 2], [3, 4]], [1, 1])`,
-	Fn:      op(func(a opCall) *session.Node { return ops.Einsum(a.b, arg[string](a, 0), a.arrays(1)...) }),
-}, {
-	Name: "inv", Params: "input, adjoint=False, name=None",
-	Doc:     "The inverse of a square matrix, or of each in a batch.",
-	Example: "inv([[1.0, 2.0], [3.0, 5.0]])",
-	Fn:      op(func(a opCall) *session.Node { return ops.Inv(a.b, a.array(0), a.flag(1)) }),
-}, {
-	Name: "det", Params: "input, name=None", Fn: unaryOp(ops.Det),
-	Doc:     "The determinant of a square matrix, or of each in a batch.",
-	Example: "det([[1.0, 2.0], [3.0, 5.0]])",
-}, {
-	Name: "solve", Params: "matrix, rhs, adjoint=False, name=None",
-	Doc:     "The x for which matrix @ x equals rhs.",
-	Example: "solve([[1.0, 2.0], [3.0, 5.0]], [[1.0], [2.0]])",
-	Fn:      op(func(a opCall) *session.Node { return ops.Solve(a.b, a.array(0), a.array(1), a.flag(2)) }),
-}, {
-	Name: "cholesky", Params: "input, name=None", Fn: unaryOp(ops.Cholesky),
-	Doc:     "The lower triangular L for which L @ transpose(L) is the input, which must be positive definite.",
-	Example: "cholesky([[4.0, 2.0], [2.0, 2.0]])",
-}})
-
 var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Name: "relu", Params: "features, name=None", Fn: unaryOp(ops.Relu),
 	Doc:     "maximum(features, 0).",
 	Example: "relu([-1.0, 2.0])",
+}, {
+	Name: "relu6", Params: "features, name=None", Fn: unaryOp(ops.Relu6),
+	Doc:     "Each element, limited to the range from 0 to 6.",
+	Example: "relu6([-1.0, 2.0, 9.0])",
 }, {
 	Name: "leaky_relu", Params: "features, alpha=0.2, name=None",
 	Doc:     "Each element if it is positive, and else alpha times it.",
@@ -64,6 +35,14 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Doc:     "1 / (1 + exp(-x)).",
 	Example: "sigmoid([-1.0, 0.0, 1.0])",
 }, {
+	Name: "silu", Params: "features, beta=1.0, name=None", Fn: binaryOp(ops.Silu),
+	Doc:     "features * sigmoid(beta * features), which is also called swish.",
+	Example: "silu([-1.0, 0.0, 1.0])",
+}, {
+	Name: "log_sigmoid", Params: "x, name=None", Fn: unaryOp(ops.LogSigmoid),
+	Doc:     "log(sigmoid(x)), without underflow.",
+	Example: "log_sigmoid([-200.0, 0.0])",
+}, {
 	Name: "softplus", Params: "features, name=None", Fn: unaryOp(ops.Softplus),
 	Doc:     "log(1 + exp(features)), a smooth relu.",
 	Example: "softplus([-1.0, 0.0, 1.0])",
@@ -78,10 +57,32 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Example: "log_softmax([1.0, 200.0])",
 	Fn:      op(func(a opCall) *session.Node { return ops.LogSoftmax(a.b, a.array(0), a.intOr(1, -1)) }),
 }, {
+	Name: "embedding_lookup", Params: "params, ids, max_norm=None, name=None", Fn: op(embeddingLookup),
+	Doc:     "The rows of the table params at ids, each scaled down to a length of max_norm if that is given.",
+	Example: "embedding_lookup([[1.0, 2.0], [3.0, 4.0]], [1, 1, 0])",
+}, {
+	Name: "conv1d", Params: `input, filters, stride, padding, data_format="NWC", dilations=None, name=None`,
+	Doc:     "Slides filters [width, channels in, channels out] over sequences [batch, width, channels].",
+	Example: `conv1d(reshape(arange(4.0), [1, 4, 1]), ones([2, 1, 1]), 1, "VALID")`,
+	Fn: op(func(a opCall) *session.Node {
+		return ops.Conv1D(a.b, a.array(0), a.array(1), a.window(2, "NWC", "NCW"))
+	}),
+}, {
 	Name: "conv2d", Params: `input, filters, strides, padding, data_format="NHWC", dilations=None, name=None`,
 	Doc:     "Slides filters [height, width, channels in, channels out] over images [batch, height, width, channels].\npadding is \"VALID\", \"SAME\" or a [before, after] pair for each axis.",
 	Example: `conv2d(reshape(arange(16.0), [1, 4, 4, 1]), ones([2, 2, 1, 1]), 2, "VALID")`,
-	Fn:      op(conv2D),
+	Fn:      convolution(ops.Conv2D),
+}, {
+	Name: "conv2d_transpose", Params: `input, filters, output_shape, strides, padding="SAME", data_format="NHWC", dilations=None, name=None`,
+	Doc:     "Spreads images out to output_shape through filters [height, width, channels out, channels in], as conv2d's gradient does.",
+	Example: "conv2d_transpose(ones([1, 2, 2, 1]), ones([2, 2, 1, 1]), [1, 4, 4, 1], 2)",
+	Fn: op(func(a opCall) *session.Node {
+		return ops.Conv2DTranspose(a.b, a.array(0), a.array(1), a.shape(2), a.window(3, "NHWC", "NCHW"))
+	}),
+}, {
+	Name: "depthwise_conv2d", Params: "input, filter, strides, padding, data_format=None, dilations=None, name=None", Fn: convolution(ops.DepthwiseConv2D),
+	Doc:     "Like conv2d, but each channel has filters of its own: [height, width, channels, filters for each].",
+	Example: `depthwise_conv2d(ones([1, 3, 3, 2]), ones([2, 2, 2, 1]), [1, 1, 1, 1], "VALID")`,
 }, {
 	Name: "max_pool2d", Params: `input, ksize, strides, padding, data_format="NHWC", name=None`,
 	Doc:     "The largest value in each window of size ksize over images [batch, height, width, channels].",
@@ -129,23 +130,38 @@ var pictureBuiltins = lib.Group("images", []lib.Builtin{{
 	}),
 }})
 
-func conv2D(a opCall) *session.Node {
-	w := a.window()
-	w.Dilations = arg[[]int](a, 5)
-	return ops.Conv2D(a.b, a.array(0), a.array(1), w)
+func embeddingLookup(a opCall) *session.Node {
+	table := a.array(0)
+	if shards, _ := interp.Items(table); len(shards) > 0 && lib.IsArray(shards[0]) {
+		if table = shards[0]; len(shards) > 1 { // TensorFlow would take them for shards, not for rows
+			a.b.Check(a.ArgError(0, "one table").Hint("concat(params, 0) joins its parts"))
+		}
+	}
+	return ops.EmbeddingLookup(a.b, table, a.array(1), a.array(2))
+}
+
+func convolution(convolve func(*session.Builder, any, any, ops.Window) *session.Node) func(lib.Call) (lib.Value, error) {
+	return op(func(a opCall) *session.Node {
+		return convolve(a.b, a.array(0), a.array(1), a.window(2, "NHWC", "NCHW"))
+	})
 }
 
 func pooling(pool func(*session.Builder, any, []int, ops.Window) *session.Node) func(lib.Call) (lib.Value, error) {
-	return op(func(a opCall) *session.Node { return pool(a.b, a.array(0), arg[[]int](a, 1), a.window()) })
+	return op(func(a opCall) *session.Node {
+		return pool(a.b, a.array(0), arg[[]int](a, 1), a.window(2, "NHWC", "NCHW"))
+	})
 }
 
-// window reads the arguments that convolutions and pools have in the same places.
-func (a opCall) window() (w ops.Window) {
-	const strides, padding, dataFormat = 2, 3, 4
+// window reads the arguments that convolutions and pools have in the same order, from the strides on.
+func (a opCall) window(strides int, channelsLast, channelsFirst string) (w ops.Window) {
+	padding, dataFormat, dilations := strides+1, strides+2, strides+3
 	if a.Args[strides] != nil {
 		w.Strides = arg[[]int](a, strides)
 	}
-	w.ChannelsFirst = a.Args[dataFormat] != nil && a.choice(dataFormat, "NHWC", "NCHW") == 1
+	if a.Param(dilations) == "dilations" {
+		w.Dilations = arg[[]int](a, dilations)
+	}
+	w.ChannelsFirst = a.Args[dataFormat] != nil && a.choice(dataFormat, channelsLast, channelsFirst) == 1
 	if name, isName := a.Args[padding].(string); isName {
 		w.Padding = name
 		return w

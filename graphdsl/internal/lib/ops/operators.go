@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
@@ -100,11 +99,13 @@ func rowAt(t *tensor.Tensor, keys []lib.Value) (*tensor.Tensor, bool) {
 func index(c lib.Call, x, key lib.Value) (lib.Value, error) {
 	written := indexKeys(key)
 	return c.Apply(func(b *session.Builder) lib.Value {
-		keys := make([]any, len(written))
-		for i, key := range written {
-			keys[i] = opCall{c, b}.indexKey(key)
-		}
-		return ops.Index(b, x, keys...)
+		return buildWith(opCall{c, b}, func(a opCall) *session.Node {
+			keys := make([]any, len(written))
+			for i, key := range written {
+				keys[i] = a.indexKey(key)
+			}
+			return ops.Index(b, x, keys...)
+		})
 	})
 }
 
@@ -119,6 +120,10 @@ func (a opCall) indexKey(key lib.Value) any {
 		return ops.NewAxis
 	case interp.Ellipsis:
 		return ops.Ellipsis
+	case tensor.Sequence, interp.Range:
+		indices, err := a.Literal(k)
+		a.b.Check(err)
+		return indices
 	case interp.Slice:
 		bounds := []lib.Value{k.Start, k.Stop, k.Step}
 		wrong := slices.IndexFunc(bounds, isNoBound)
@@ -129,11 +134,7 @@ func (a opCall) indexKey(key lib.Value) any {
 	}
 	if !isIndex(key) {
 		err := interp.Errorf("cannot index %s with %s", a.Label(0), interp.Describe(key))
-		switch key.(type) {
-		case *interp.List:
-			// TensorFlow reads x[[0, 1]] as x[0, 1] and NumPy as two rows, so either would surprise someone.
-			err.Hint("gather(%s, indices, axis=0) takes several places along an axis, and boolean_mask those where a mask is true", cmp.Or(a.Text(0), "x"))
-		case float64:
+		if _, isFloat := key.(float64); isFloat {
 			err.Hint("an index is an int: // divides to give one, and int(x) makes one")
 		}
 		a.b.Check(err)

@@ -21,7 +21,7 @@ type opCall struct {
 func op[Result any](build func(a opCall) Result) func(lib.Call) (lib.Value, error) {
 	return func(c lib.Call) (lib.Value, error) {
 		result, err := c.Apply(func(b *session.Builder) lib.Value { return buildWith(opCall{c, b}, build) })
-		return withName(c, result, err)
+		return c.WithName(result, err)
 	}
 }
 
@@ -29,7 +29,7 @@ func op[Result any](build func(a opCall) Result) func(lib.Call) (lib.Value, erro
 func statefulOp[Result any](build func(a opCall) Result) func(lib.Call) (lib.Value, error) {
 	return func(c lib.Call) (result lib.Value, err error) {
 		err = c.Build(func(b *session.Builder) { result = buildWith(opCall{c, b}, build) })
-		return withName(c, result, err)
+		return c.WithName(result, err)
 	}
 }
 
@@ -71,34 +71,6 @@ func (a opCall) result(built any) lib.Value {
 	return built
 }
 
-// withName gives the first node in result the name from the call's name argument.
-func withName(c lib.Call, result lib.Value, err error) (lib.Value, error) {
-	if err != nil || c.Arg("name") == nil {
-		return result, err
-	}
-	name, ok := c.Arg("name").(string)
-	if !ok {
-		return nil, interp.Errorf("%s: name must be a string, not %s", c.Name, interp.Describe(c.Arg("name"))).
-			Hint("the parameters are %s", lib.ListWords(paramNames(c)))
-	}
-	interp.Walk(result, func(v lib.Value) bool {
-		n, isNode := v.(*session.Node)
-		if isNode {
-			_, err = c.Named(n, name)
-		}
-		return isNode
-	})
-	return result, err
-}
-
-func paramNames(c lib.Call) []string {
-	names := make([]string, len(c.Args))
-	for i := range names {
-		names[i] = c.Param(i)
-	}
-	return names
-}
-
 // isOperand reports whether v is of a kind that can become a tensor.
 func isOperand(v lib.Value) bool {
 	switch v.(type) {
@@ -118,6 +90,14 @@ func (a opCall) array(i int) any {
 	v, err := a.Literal(a.Args[i])
 	a.b.Check(err)
 	return v
+}
+
+// nullable is array for a parameter that has no default and yet takes None.
+func (a opCall) nullable(i int) any {
+	if a.Args[i] == nil {
+		return nil
+	}
+	return a.array(i)
 }
 
 // shape is array for a list of sizes.
@@ -171,3 +151,5 @@ func (a opCall) choice(i int, choices ...string) int {
 	}
 	return chosen
 }
+
+func pair(first, second *session.Node) interp.Tuple { return interp.Tuple{first, second} }

@@ -12,6 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
@@ -213,6 +214,10 @@ func (r rawOp) build(a opCall) lib.Value {
 		if i := len(r.InputArg) + k; a.Args[i] != nil || attr.DefaultValue == nil {
 			attrs[attr.Name] = r.attr(a, i, attr.Type, args)
 		}
+	}
+	if opinfo.Of(r.OpDef).Is(opinfo.Seeded) && attrs["seed"] == any(0) && attrs["seed2"] == any(0) {
+		seed, seed2 := a.b.Session().Seeds(nil)
+		attrs["seed"], attrs["seed2"] = int(seed), int(seed2)
 	}
 	added := a.b.Apply(r.Name, append(args, attrs)...)
 	result := &lib.Outputs{Op: r.Name}

@@ -65,6 +65,18 @@ var shapingBuiltins = lib.Group("shaping", []lib.Builtin{{
 	Example: "tile([[1, 2]], [2, 3])",
 	Fn:      op(func(a opCall) *session.Node { return ops.Tile(a.b, a.array(0), a.shape(1)) }),
 }, {
+	Name: "repeat", Params: "input, repeats, axis=None, name=None",
+	Doc:     "Each slice along an axis, repeated in place: equally often, or as often as a list says.\nWithout an axis the input is flattened.",
+	Example: "repeat([1, 2, 3], [2, 0, 1])",
+	Fn: op(func(a opCall) *session.Node {
+		return ops.Repeat(a.b, a.array(0), a.array(1), optionalArg[int](a, 2))
+	}),
+}, {
+	Name: "roll", Params: "input, shift, axis, name=None",
+	Doc:     "The elements moved along an axis, or along several. Those that leave one end come in at the other.",
+	Example: "roll([1, 2, 3, 4], 1, 0)",
+	Fn:      op(func(a opCall) *session.Node { return ops.Roll(a.b, a.array(0), a.array(1), a.array(2)) }),
+}, {
 	Name: "pad", Params: `tensor, paddings, mode="CONSTANT", constant_values=0, name=None`,
 	Doc:     `Adds [before, after] elements to each axis. The mode may also be "REFLECT" or "SYMMETRIC".`,
 	Example: "pad([[1, 2]], [[1, 0], [0, 2]])",
@@ -86,6 +98,13 @@ var shapingBuiltins = lib.Group("shaping", []lib.Builtin{{
 	Example: "gather_nd([[1, 2], [3, 4]], [[0, 1], [1, 0]])",
 	Fn: op(func(a opCall) *session.Node {
 		return ops.GatherND(a.b, a.array(0), a.array(1), arg[int](a, 2), a.choice(4, "IGNORE", "ERROR", "DEFAULT", "") == 0)
+	}),
+}, {
+	Name: "tensor_scatter_nd_update", Params: "tensor, indices, updates, name=None",
+	Doc:     "A copy with updates in place of the elements or slices whose coordinates lie along the last axis of indices.",
+	Example: "tensor_scatter_nd_update(zeros([2, 2]), [[0, 1]], [5.0])",
+	Fn: op(func(a opCall) *session.Node {
+		return ops.TensorScatterNDUpdate(a.b, a.array(0), a.array(1), a.array(2))
 	}),
 }, {
 	Name: "boolean_mask", Params: "tensor, mask, axis=None, name=None",

@@ -6,4 +6,4 @@ import (
 )
 
 // Builtins lists them all.
-var Builtins = slices.Concat(variableBuiltins, flowBuiltins, gradientBuiltins)
+var Builtins = slices.Concat(variableBuiltins, flowBuiltins, scanBuiltins, gradientBuiltins, optimizerBuiltins)

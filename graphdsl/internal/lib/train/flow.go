@@ -66,7 +66,7 @@ func whileLoop(c lib.Call) (lib.Value, error) {
 			return nil, interp.Errorf("while_loop: %s must be a function of %s, one for each item of loop_vars", c.Param(arg), render.Count(len(items), "argument"))
 		}
 	}
-	return traced(c, func(t Tracer) (lib.Value, *session.Op) {
+	return traced(c, func(t Tracer) lib.Value {
 		start := t.Nodes(t.Leaves(loopVars), nil)
 		invoke := func(function lib.Value, values []*session.Node) lib.Value {
 			args, _ := interp.Items(t.withLeaves(loopVars, values))
@@ -88,75 +88,63 @@ func whileLoop(c lib.Call) (lib.Value, error) {
 		} else {
 			outputs = flow.WhileAtMost(t.B, t.B.Node(limit, tensor.Int32), start, keepGoing, step)
 		}
-		return t.withLeaves(loopVars, outputs), outputs[0].Op()
+		return t.withLeaves(loopVars, outputs)
 	})
 }
 
 func jit(c lib.Call) (lib.Value, error) {
-	f := c.Args[0]
-	name := "jit"
+	return decorate(c, "A function whose ops XLA compiles together.", callCompiled)
+}
+
+// decorate gives a function, named as the call's argument is, that hands its own arguments to call.
+func decorate(c lib.Call, doc string, call func(c lib.Call, f lib.Value) (lib.Value, error)) (lib.Value, error) {
+	f, name := c.Args[0], c.Name
 	if function, isDefined := f.(*interp.Function); isDefined {
 		name = function.Name
 	} else if _, isCallable := interp.As[interp.Callable](f); !isCallable {
-		return nil, c.ArgError(0, "a function").Hint("write jit(lambda x: ...)(x)")
+		return nil, c.ArgError(0, "a function").Hint("write %s(lambda x: ...)(x)", c.Name)
 	}
 	return lib.Builtin{
-		Name: name, Params: "*args, **kwargs", Doc: "A function whose ops XLA compiles together.",
-		Fn: func(c lib.Call) (lib.Value, error) { return callCompiled(c, f) },
+		Name: name, Params: "*args, **kwargs", Doc: doc, Fn: func(c lib.Call) (lib.Value, error) { return call(c, f) },
 	}.Function(), nil
 }
 
 func callCompiled(c lib.Call, f lib.Value) (lib.Value, error) {
-	return traced(c, func(t Tracer) (lib.Value, *session.Op) {
+	return traced(c, func(t Tracer) (result lib.Value) {
 		// Tensors become nodes, or the ops on them would be computed one by one.
-		given, err := c.Map(interp.Tuple(c.Args), func(leaf lib.Value) (lib.Value, error) {
-			if data, ok := leaf.(*tensor.Tensor); ok {
-				return t.B.Const(data, tensor.Invalid), nil
-			}
-			return leaf, nil
+		args := t.withNodesForTensors(interp.Tuple(c.Args)).(interp.Tuple)
+		outputs := flow.Compile(t.B, func() []*session.Node {
+			result = t.invokeWith(f, args[0].(interp.Tuple), args[1].(*interp.Dict))
+			return t.nodesIn(result)
 		})
-		t.B.Check(err)
-		args := given.(interp.Tuple)
-		var result lib.Value
-		outputs := flow.Compile(t.B, func() (nodes []*session.Node) {
-			result, err = c.InvokeWith(f, args[0].(interp.Tuple), args[1].(*interp.Dict))
-			t.B.Check(err)
-			for _, leaf := range t.Leaves(result) {
-				if n, ok := leaf.(*session.Node); ok {
-					nodes = append(nodes, n)
-				}
-			}
-			return nodes
-		})
-		if len(outputs) == 0 {
-			return result, nil
-		}
-		return t.replace(result, lib.IsNode, outputs), outputs[0].Op()
+		return t.replace(result, lib.IsNode, outputs)
 	})
 }
 
-// traced builds an op from the user's functions. Like any other, it is computed at once if it takes no node of the user's.
-func traced(c lib.Call, build func(Tracer) (lib.Value, *session.Op)) (result lib.Value, err error) {
-	var op *session.Op
+// traced builds ops from the user's functions. Like any others, they are computed at once if they take no node of the user's.
+func traced(c lib.Call, build func(Tracer) lib.Value) (result lib.Value, err error) {
+	var nodes []*session.Node
 	start := session.Now()
-	if err = c.Build(func(b *session.Builder) { result, op = build(Tracer{c, b}) }); err != nil || op == nil {
+	err = c.Build(func(b *session.Builder) {
+		t := Tracer{c, b}
+		result = build(t)
+		nodes = t.nodesIn(result)
+	})
+	if err != nil || len(nodes) == 0 || len(session.Captures(start, nodes...)) > 0 ||
+		slices.ContainsFunc(session.Needed(nodes, nil), (*session.Op).Stateful) {
 		return result, err
-	}
-	isUsers := func(n *session.Node) bool { return n.Constant() == nil || n.Op().ID() <= uint64(start) }
-	if op.Stateful() || len(op.Controls()) > 0 || slices.ContainsFunc(op.Inputs(), isUsers) {
-		return result, nil
 	}
 	s, err := c.Session()
 	if err != nil {
 		return nil, err
 	}
-	values, err := s.Compute(c.Ctx, op.Outputs()...)
+	values, err := s.Compute(c.Ctx, nodes...)
 	if err != nil {
 		return nil, err
 	}
 	return c.Map(result, func(leaf lib.Value) (lib.Value, error) {
 		if n, ok := leaf.(*session.Node); ok && n.Index() >= 0 {
-			return values[n.Index()], nil
+			leaf = values[slices.Index(nodes, n)]
 		}
 		return leaf, nil
 	})

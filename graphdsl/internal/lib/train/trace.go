@@ -21,6 +21,32 @@ func (t Tracer) Invoke(function lib.Value, args ...lib.Value) lib.Value {
 	return result
 }
 
+func (t Tracer) invokeWith(function lib.Value, args []lib.Value, named *interp.Dict) lib.Value {
+	result, err := t.C.InvokeWith(function, args, named)
+	t.B.Check(err)
+	return result
+}
+
+func (t Tracer) nodesIn(v lib.Value) (nodes []*session.Node) {
+	for _, leaf := range t.Leaves(v) {
+		if n, ok := leaf.(*session.Node); ok {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+func (t Tracer) withNodesForTensors(v lib.Value) lib.Value {
+	result, err := t.C.Map(v, func(leaf lib.Value) (lib.Value, error) {
+		if data, ok := leaf.(*tensor.Tensor); ok {
+			return t.B.Const(data, tensor.Invalid), nil
+		}
+		return leaf, nil
+	})
+	t.B.Check(err)
+	return result
+}
+
 func (t Tracer) Leaves(v lib.Value) (leaves []lib.Value) {
 	_, err := t.C.Map(v, func(leaf lib.Value) (lib.Value, error) {
 		leaves = append(leaves, leaf)

@@ -24,6 +24,10 @@ var variableBuiltins = lib.Group("training", []lib.Builtin{{
 	Doc:     "A node that adds to a variable when it is run. Its value is the new one.",
 	Example: "steps = variable(0)\ncount = assign_add(steps, 1)\nrun(count)\nrun(count)",
 }, {
+	Name: "assign_sub", Params: "v, delta", Fn: writer(train.AssignSub),
+	Doc:     "A node that takes from a variable when it is run. Its value is the new one.",
+	Example: "w = variable(5)\nrun(assign_sub(w, 2))",
+}, {
 	Name: "group", Params: "*inputs, name=None", Fn: makeGroup,
 	Doc:     "A target with no value that runs all of these nodes.",
 	Example: "a, b = variable(1), variable(2)\nrun(group(assign(a, b), assign(b, a)))\nrun([a, b])",

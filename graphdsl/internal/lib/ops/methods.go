@@ -1,0 +1,271 @@
+package ops
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// method is one of NumPy's on an array, with NumPy's parameters and dtypes.
+type method struct {
+	name, params, doc string
+	build             methodBody
+}
+
+type (
+	methodBody func(a opCall, x *session.Node) *session.Node
+	reducer    func(b *session.Builder, x, axis any, keepDims bool) *session.Node
+)
+
+const (
+	totalParams   = "axis=None, dtype=None, *, keepdims=False"
+	spreadParams  = "axis=None, dtype=None, *, ddof=0, keepdims=False"
+	extremeParams = "axis=None, *, keepdims=False"
+)
+
+var methods = []method{
+	{"sum", totalParams, "The sum along some axes or all. Integers and bools are added in 64 bits.", total(ops.ReduceSum)},
+	{"prod", totalParams, "The product along some axes or all. Integers and bools are multiplied in 64 bits.", total(ops.ReduceProd)},
+	{"mean", totalParams, "The mean along some axes or all. That of integers or bools is float64.", mean},
+	{"var", spreadParams, "The variance along some axes or all, dividing by n - ddof.", variance},
+	{"std", spreadParams, "The standard deviation along some axes or all, dividing by n - ddof.", deviation},
+	{"min", extremeParams, "The smallest element along some axes or all.", extreme(ops.ReduceMin, ops.ReduceAll)},
+	{"max", extremeParams, "The largest element along some axes or all.", extreme(ops.ReduceMax, ops.ReduceAny)},
+	{"any", extremeParams, "Whether any element is true or not zero, along some axes or all.", truth(ops.ReduceAny)},
+	{"all", extremeParams, "Whether all elements are true or not zero, along some axes or all.", truth(ops.ReduceAll)},
+	{"argmax", extremeParams, "The index of the first largest element along an axis, or in the flattened array.", place(ops.ArgMax)},
+	{"argmin", extremeParams, "The index of the first smallest element along an axis, or in the flattened array.", place(ops.ArgMin)},
+	{"cumsum", "axis=None, dtype=None", "Running sums along an axis, or of the flattened array.", runningSum},
+	{"reshape", "*shape", "The same elements in another shape. One size may be -1, for whatever fits.", reshaped},
+	{"transpose", "*axes", "The axes in the order given, or else reversed.", transposed},
+	{"flatten", "", "The elements as one vector.", flattened},
+	{"squeeze", "axis=None", "The same elements without some or all of the axes of size 1.", squeezed},
+	{"astype", "dtype", "The values in another dtype. A float loses its fraction to become an integer.", converted},
+	{"clip", "min=None, max=None", "Each element, limited to a range.", clipped},
+	{"round", "decimals=0", "Each element rounded to so many digits, and to the even one of two.", rounded},
+}
+
+func arrayAttrNames() []string {
+	names := []string{"T", "ndim", "size"}
+	for _, m := range methods {
+		names = append(names, m.name)
+	}
+	return names
+}
+
+// arrayAttr gives what tensors and nodes both have. A number that only a run tells is a node.
+func arrayAttr(x lib.Value, shape tensor.Shape, name string) (lib.Value, error) {
+	property := func(build func(*session.Builder) *session.Node) interp.Property {
+		return func(c *interp.Call) (lib.Value, error) {
+			return lib.Call{Call: c}.Apply(func(b *session.Builder) lib.Value { return build(b) })
+		}
+	}
+	switch {
+	case name == "T":
+		return property(func(b *session.Builder) *session.Node { return ops.Transpose(b, x, nil) }), nil
+	case name == "ndim" && shape != nil:
+		return len(shape), nil
+	case name == "ndim":
+		return property(func(b *session.Builder) *session.Node { return ops.Rank(b, x) }), nil
+	case name == "size" && shape.Known():
+		return shape.Len(), nil
+	case name == "size":
+		return property(func(b *session.Builder) *session.Node { return ops.Size(b, x, tensor.Int32) }), nil
+	}
+	i := slices.IndexFunc(methods, func(m method) bool { return m.name == name })
+	if i < 0 {
+		return nil, interp.ErrNoAttr
+	}
+	return methods[i].on(x), nil
+}
+
+func (m method) on(x lib.Value) *interp.Builtin {
+	return lib.Builtin{Name: m.name, Params: m.params, Doc: m.doc, Fn: func(c lib.Call) (lib.Value, error) {
+		// As one more argument, x too decides whether the result is a node.
+		withX := *c.Call
+		withX.Args = append(slices.Clip(c.Args), x)
+		c = lib.Call{Call: &withX}
+		return c.Apply(func(b *session.Builder) lib.Value {
+			return buildWith(opCall{c, b}, func(a opCall) *session.Node { return m.build(a, b.Node(x, tensor.Invalid)) })
+		})
+	}}.Function()
+}
+
+// keepDims reads a method's last parameter, after which stands the array.
+func (a opCall) keepDims() bool { return a.flag(len(a.Args) - 2) }
+
+func isWhole(dtype tensor.DType) bool { return dtype.IsInteger() || dtype == tensor.Bool }
+
+// totalDType is that of a sum, and fractionDType that of a mean.
+func totalDType(dtype tensor.DType) tensor.DType {
+	switch {
+	case dtype.IsUnsigned():
+		return tensor.Uint64
+	case isWhole(dtype):
+		return tensor.Int64
+	}
+	return dtype
+}
+
+func fractionDType(dtype tensor.DType) tensor.DType {
+	if isWhole(dtype) {
+		return tensor.Float64
+	}
+	return dtype
+}
+
+// accumulate applies add to x in the dtype asked for, or else in its usual one. Sums of 16-bit floats are made in float32.
+func accumulate(a opCall, x *session.Node, usual func(tensor.DType) tensor.DType, add func(x *session.Node) *session.Node) *session.Node {
+	dtype := cmp.Or(a.dtype(1), usual(x.DType()))
+	if x = ops.Cast(a.b, x, dtype); dtype == tensor.Float16 || dtype == tensor.BFloat16 {
+		return ops.Cast(a.b, add(ops.Cast(a.b, x, tensor.Float32)), dtype)
+	}
+	return add(x)
+}
+
+func total(reduce reducer) methodBody {
+	return func(a opCall, x *session.Node) *session.Node {
+		return accumulate(a, x, totalDType, func(x *session.Node) *session.Node { return reduce(a.b, x, a.array(0), a.keepDims()) })
+	}
+}
+
+func mean(a opCall, x *session.Node) *session.Node {
+	return accumulate(a, x, fractionDType, func(x *session.Node) *session.Node { return ops.ReduceMean(a.b, x, a.array(0), a.keepDims()) })
+}
+
+func variance(a opCall, x *session.Node) *session.Node {
+	return accumulate(a, x, fractionDType, func(x *session.Node) *session.Node { return spread(a, x) })
+}
+
+func deviation(a opCall, x *session.Node) *session.Node {
+	return accumulate(a, x, fractionDType, func(x *session.Node) *session.Node { return ops.Sqrt(a.b, spread(a, x)) })
+}
+
+func spread(a opCall, x *session.Node) *session.Node {
+	b, ddof := a.b, arg[float64](a, 2)
+	y := ops.ReduceVariance(b, x, a.array(0), a.keepDims())
+	if ddof == 0 {
+		return y
+	}
+	n := ops.Cast(b, ops.Div(b, ops.Size(b, x, tensor.Int64), ops.Size(b, y, tensor.Int64)), y.DType())
+	return ops.Mul(b, y, ops.Div(b, n, ops.Maximum(b, ops.Sub(b, n, ddof), 0)))
+}
+
+func truth(reduce reducer) methodBody {
+	return func(a opCall, x *session.Node) *session.Node {
+		return reduce(a.b, ops.Cast(a.b, x, tensor.Bool), a.array(0), a.keepDims())
+	}
+}
+
+// extreme refuses an empty axis, for which TensorFlow gives the dtype's other end.
+func extreme(ofNumbers, ofBools reducer) methodBody {
+	return func(a opCall, x *session.Node) *session.Node {
+		reduce := ofNumbers
+		if x.DType() == tensor.Bool {
+			reduce = ofBools
+		}
+		y := reduce(a.b, x, a.array(0), a.keepDims())
+		if x.Shape().Len() > 0 {
+			return y
+		}
+		hasSource := ops.LessEqual(a.b, ops.Size(a.b, y, tensor.Int64), ops.Size(a.b, x, tensor.Int64))
+		return ops.Checked(a.b, y, hasSource, "an empty axis has no "+a.Name)
+	}
+}
+
+// place counts a NaN as the extreme, where TensorFlow passes over it.
+func place(find func(b *session.Builder, x, axis any, dtype tensor.DType) *session.Node) methodBody {
+	return func(a opCall, x *session.Node) *session.Node {
+		values, axis := alongOneAxis(a, x)
+		if x.DType() == tensor.Bool {
+			values = ops.Cast(a.b, values, tensor.Int32)
+		}
+		y := find(a.b, values, axis, tensor.Int64)
+		if x.DType().IsFloat() {
+			isNaN := ops.IsNaN(a.b, values)
+			y = ops.Where(a.b, ops.ReduceAny(a.b, isNaN, axis, false), ops.ArgMax(a.b, isNaN, axis, tensor.Int64), y)
+		}
+		switch {
+		case !a.keepDims():
+			return y
+		case a.Omitted(0):
+			return ops.Reshape(a.b, y, ops.OnesLike(a.b, ops.Shape(a.b, x, tensor.Int32), tensor.Invalid))
+		}
+		return ops.ExpandDims(a.b, y, axis)
+	}
+}
+
+// alongOneAxis flattens x unless an axis is given.
+func alongOneAxis(a opCall, x *session.Node) (values *session.Node, axis any) {
+	if a.Omitted(0) {
+		return flattened(a, x), 0
+	}
+	return x, a.array(0)
+}
+
+func runningSum(a opCall, x *session.Node) *session.Node {
+	x, axis := alongOneAxis(a, x)
+	return accumulate(a, x, totalDType, func(x *session.Node) *session.Node { return ops.Cumsum(a.b, x, axis, false, false) })
+}
+
+// numbers reads integers that are given one by one, or in one list.
+func (a opCall) numbers(i int) any {
+	if given := a.Args[i].(interp.Tuple); len(given) == 1 {
+		a.Args[i] = given[0]
+	}
+	return a.shape(i)
+}
+
+func reshaped(a opCall, x *session.Node) *session.Node { return ops.Reshape(a.b, x, a.numbers(0)) }
+
+func transposed(a opCall, x *session.Node) *session.Node {
+	if given := a.Args[0].(interp.Tuple); len(given) == 0 || len(given) == 1 && given[0] == nil {
+		return ops.Transpose(a.b, x, nil)
+	}
+	return ops.Transpose(a.b, x, a.numbers(0))
+}
+
+func flattened(a opCall, x *session.Node) *session.Node { return ops.Reshape(a.b, x, -1) }
+
+func squeezed(a opCall, x *session.Node) *session.Node {
+	axes := arg[[]int](a, 0)
+	if len(axes) == 0 && !a.Omitted(0) {
+		return x
+	}
+	return ops.Squeeze(a.b, x, axes...)
+}
+
+func converted(a opCall, x *session.Node) *session.Node { return ops.Cast(a.b, x, a.dtype(0)) }
+
+func clipped(a opCall, x *session.Node) *session.Node {
+	if slices.ContainsFunc(a.Args[:2], func(bound lib.Value) bool { _, isFloat := bound.(float64); return isFloat }) {
+		x = ops.Cast(a.b, x, fractionDType(x.DType()))
+	}
+	if !a.Omitted(0) {
+		x = ops.Maximum(a.b, x, a.array(0))
+	}
+	if !a.Omitted(1) {
+		x = ops.Minimum(a.b, x, a.array(1))
+	}
+	return x
+}
+
+// rounded scales in x's own precision, as NumPy does, which decides near ties.
+func rounded(a opCall, x *session.Node) *session.Node {
+	b, digits := a.b, arg[int](a, 0)
+	if digits == 0 || digits > 0 && x.DType().IsInteger() {
+		return ops.Round(b, x)
+	}
+	there, back := ops.Mul, ops.Div
+	if digits < 0 {
+		there, back, digits = back, there, -digits
+	}
+	scale := math.Pow10(digits)
+	return ops.Cast(b, back(b, ops.Round(b, there(b, ops.Cast(b, x, fractionDType(x.DType())), scale)), scale), x.DType())
+}

@@ -1,0 +1,126 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Map applies f, in a loop, to the corresponding rows of elems, and stacks each of its results.
+func Map(b *session.Builder, elems []*session.Node, f func(rows []*session.Node) []*session.Node) []*session.Node {
+	return overRows(b, "map_fn", elems, nil, func(_, rows []*session.Node) (next, results []*session.Node) { return nil, f(rows) })
+}
+
+// Scan carries a state over the corresponding rows of elems, from the last if reverse is set, and
+// stacks the states that step gives. With no start, the first rows are the first state.
+func Scan(b *session.Builder, elems, start []*session.Node, reverse bool, step func(state, rows []*session.Node) []*session.Node) []*session.Node {
+	countRows(b, "scan", elems)
+	each := func(nodes []*session.Node, key any) []*session.Node {
+		parts := make([]*session.Node, len(nodes))
+		for i, n := range nodes {
+			parts[i] = ops.Index(b, n, key)
+		}
+		return parts
+	}
+	switch {
+	case reverse:
+		backwards := ops.Slice{Step: -1}
+		return each(Scan(b, each(elems, backwards), start, false, step), backwards)
+	case start == nil:
+		start = each(elems, 0)
+		states := Scan(b, each(elems, ops.Slice{Start: 1}), start, false, step)
+		for i, first := range each(start, ops.NewAxis) {
+			states[i] = ops.Concat(b, []any{first, states[i]}, 0)
+		}
+		return states
+	}
+	return overRows(b, "scan", elems, start, func(state, rows []*session.Node) (next, results []*session.Node) {
+		next = step(state, rows)
+		if len(next) != len(start) {
+			b.Failf("scan: fn must give as many values as the state has: %d, not %d", len(start), len(next))
+		}
+		for i, n := range next {
+			if n.DType() != start[i].DType() || !n.Shape().Compatible(start[i].Shape()) {
+				b.Failf("scan: the state starts as %v, but fn gives %s for it; give an initializer of that dtype and shape", start[i].Type(), describe(n))
+			} else if !n.Shape().Equal(start[i].Shape()) {
+				next[i] = b.Op("EnsureShape", n, session.Attrs{"shape": start[i].Shape()})
+			}
+		}
+		return next, next
+	})
+}
+
+// countRows gives the length that all of elems must share.
+func countRows(b *session.Builder, function string, elems []*session.Node) (rows *session.Node, known int) {
+	if len(elems) == 0 {
+		b.Failf("%s: elems holds no tensor", function)
+	}
+	known = tensor.Unknown
+	for _, n := range elems {
+		shape := b.FixedShape(n)
+		switch {
+		case !hasValue(n) || shape.Equal(tensor.Shape{}):
+			b.Failf("%s: elems must have rows, but holds %s; tensor([...]) makes one tensor of a list", function, describe(n))
+		case shape == nil || shape[0] == tensor.Unknown:
+		case known != tensor.Unknown && known != shape[0]:
+			b.Failf("%s: the parts of elems must have equally many rows, not %d and %d", function, known, shape[0])
+		default:
+			known = shape[0]
+		}
+		if own := ops.Index(b, ops.Shape(b, n, tensor.Int32), 0); rows == nil {
+			rows = own
+		} else {
+			rows = ops.Checked(b, rows, ops.Equal(b, rows, own), function+": the parts of elems must have equally many rows")
+		}
+	}
+	return rows, known
+}
+
+// overRows is the loop of Map and Scan. It collects each result in a list.
+func overRows(b *session.Builder, function string, elems, start []*session.Node,
+	step func(state, rows []*session.Node) (next, results []*session.Node),
+) []*session.Node {
+	count, known := countRows(b, function, elems)
+	begin := session.Now()
+	index := b.Param(session.Type{DType: tensor.Int32, Shape: tensor.Shape{}})
+	var state, rows []*session.Node
+	for _, n := range start {
+		state = append(state, b.Param(n.Type()))
+	}
+	for _, n := range elems {
+		rows = append(rows, ops.Gather(b, n, index, 0, 0))
+	}
+	next, results := step(slices.Clone(state), rows)
+	if len(results) == 0 || slices.ContainsFunc(results, func(n *session.Node) bool { return !hasValue(n) }) {
+		b.Failf("%s: fn must give values to stack", function)
+	}
+	first, values := append(slices.Clip(start), b.Const(0, tensor.Int32)), append(state, index)
+	next = append(slices.Clip(next), ops.Add(b, index, 1))
+	for _, result := range results {
+		list := b.Param(session.Type{DType: tensor.Variant, Shape: tensor.Shape{}})
+		first = append(first, b.Op("TensorListReserve", elementShape(b, result), count, session.Attrs{"element_dtype": result.DType()}))
+		values, next = append(values, list), append(next, b.Op("TensorListSetItem", list, index, result))
+	}
+	stacks := loop(b, begin, first, values, ops.Less(b, index, count), next)[len(start)+1:]
+	for i, list := range stacks {
+		shape := elementShape(b, results[i])
+		if start != nil { // which gives the shape even of no rows
+			shape = ops.Shape(b, start[i], tensor.Int32)
+		}
+		stacks[i] = b.Op("TensorListStack", list, shape, session.Attrs{"element_dtype": results[i].DType(), "num_elements": known})
+		if inner := results[i].Shape(); inner != nil && !stacks[i].Shape().Known() {
+			stacks[i] = b.Op("EnsureShape", stacks[i], session.Attrs{"shape": append(tensor.Shape{known}, inner...)})
+		}
+	}
+	return stacks
+}
+
+// elementShape is what is known of n's shape, as the ops on lists take it.
+func elementShape(b *session.Builder, n *session.Node) *session.Node {
+	if n.Shape() == nil {
+		return b.Const(tensor.Unknown, tensor.Int32)
+	}
+	return b.Const([]int(n.Shape()), tensor.Int32)
+}
