@@ -41,8 +41,10 @@ func NewOutline(file cell.Source, cursor int) Outline {
 // Complete lists what could be typed at the cursor.
 func (o Outline) Complete() cell.Completions { return o.engine.Complete(o.code, o.cursor) }
 
-// Signature is that of the innermost open call, or "".
-func (o Outline) Signature() string { return o.engine.Signature(o.code, o.cursor) }
+// Signature is that of the innermost open call, with the parameter whose argument the cursor is in. Either may be "".
+func (o Outline) Signature() (signature, parameter string) {
+	return o.engine.Signature(o.code, o.cursor), assist.Parameter(o.engine.state, o.code, o.cursor)
+}
 
 // Inspect documents the name or call at the cursor.
 func (o Outline) Inspect(format cell.Format) (cell.Display, bool) {

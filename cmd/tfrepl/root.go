@@ -53,6 +53,7 @@ Exit status: 0 success, 1 an error or failed check, 2 wrong usage, 130 interrupt
 		newTestCommand(),
 		newTestFileCommand(),
 		newCheckCommand(),
+		newLSPCommand(),
 		newShowCommand(),
 		newDiffCommand(),
 		newSetupCommand(),

@@ -75,6 +75,12 @@ func choicesOf(b *interp.Builtin, param string) []string {
 	return slices.DeleteFunc(choices, func(choice string) bool { return strings.TrimSpace(choice) == "" })
 }
 
+// Parameter names the parameter whose argument the cursor is in, or gives "".
+func Parameter(st *lib.State, code string, cursor int) (name string) {
+	look(st, upTo(code, cursor), func(t *typed) { name = t.parameterAt(len(t.tokens)) })
+	return name
+}
+
 // parameterAt names the parameter of the innermost call in whose argument token i is, or gives "".
 func (t *typed) parameterAt(i int) string {
 	function, _, paren := t.openCall(i)
