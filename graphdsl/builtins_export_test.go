@@ -1,6 +1,11 @@
 package graphdsl
 
-import "testing"
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
 
 // layers makes two variables that are both named w, two with no name, slots for all and a random stream.
 const layers = `def dense(h):
@@ -26,7 +31,7 @@ func TestACheckpointNeverRestoresAnEarlierBuildOfTheModel(t *testing.T) {
 			}
 			saver, reader := prompts[0], prompts[1]
 			saver.must(trainOn + "\nsave_checkpoint('model')")
-			reader.expectError("restore('model')", "nothing was restored", "variables named w: ", "newest=True")
+			reader.expectError("restore('model')", "nothing was restored", "variables named out/w: ", "newest=True")
 			reader.must("restore('model', newest=True)")
 			reader.expectText(trainOn, saver.must(trainOn))
 		})
@@ -51,13 +56,48 @@ export("model", {"k": k}, {"v": raw_ops.LookupTableFindV2(table, k, tensor(-1, i
 	p.expectText(`load_model("model")([1, 2])["v"].tolist()`, "[9, -1]\n")
 }
 
-func TestOnlyATopLevelNamePicksOneOfSeveralStoredVariables(t *testing.T) {
+func TestTrainingResumesExactlyInWhateverOrderTheModelIsBuilt(t *testing.T) {
 	t.Chdir(t.TempDir())
+	random := rand.New(rand.NewPCG(1, 2))
+	shuffled := func(separator string, parts ...string) string {
+		parts = slices.Clone(parts)
+		random.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
+		return strings.Join(parts, separator)
+	}
+	build := func() *testPrompt {
+		p := newTestPrompt(t)
+		p.must(layers + "\nfiled, added = {}, []\n" + shuffled("\n",
+			"a = dense(x)", "b = dropout(dense(x), 0.5)", "c, d = dense(x), dense(dropout(x, 0.5))", "added.append(dense(x))",
+			"heads = {"+shuffled(", ", `"p": dense(x)`, `"q": dense(x)`)+"}",
+			"for key in ["+shuffled(", ", `"r"`, `"s"`, `"t"`)+"]:\n    layer = dense(x)\n    filed[key] = layer",
+			"deep = x\nfor i in range(3):\n    deep = tanh(dense(deep))",
+		))
+		p.must(`parts = [a, b, c, d, added[0], heads["p"], heads["q"], filed["r"], filed["s"], filed["t"], deep]
+out = add_n([part * (i + 1) for i, part in enumerate(parts)])
+` + shuffled("\n", "step = adam(square(out - 1), 0.1)", "other = adam(square(a + c), 0.01, beta1=0.5)"))
+		return p
+	}
+	const train = "for _ in range(3): run(step); run(other)\n[run(part).tolist() for part in parts]"
+	saver := build()
+	saver.must(train + "\nsave_checkpoint('model')")
+	want := saver.must(train)
+	for range 4 {
+		reader := build()
+		reader.expectText("restore('model')\n"+train, want)
+	}
+}
+
+func TestACheckpointWithoutScopesIsNeverPairedByOrderSilently(t *testing.T) {
 	p := newTestPrompt(t)
-	p.must("def layer(start):\n    w = variable(start)\n    return w\nfirst, second = layer(1.0), layer(2.0)\nsave_checkpoint('model')")
-	p.must("del first, second\nfirst = layer(0.0)")
-	p.expectError("restore('model')", "variables named w: 1 here and 2 there")
-	p.expectText("del first\nw = variable(0.0)\nrestore('model')\nrun(w)", "2.0\n")
+	p.must("def dense():\n    w = variable(zeros([2, 2]))\n    return w * 1\nhidden = dense()")
+	const restore = "restore('../session/export/testdata/released/fbc9d70/checkpoint')"
+	p.expectError(restore, "variables named w: 1 here and 2 there")
+	if shown := p.must("out = dense()\n" + restore); !strings.Contains(shown, "hidden/w from w_1, out/w from w") {
+		t.Errorf("it showed %q", shown)
+	}
+	if shown := p.must("del hidden, out\nw = variable(zeros([2, 2]))\n" + restore); shown != "" {
+		t.Errorf("a top-level name picks its own key, yet it showed %q", shown)
+	}
 }
 
 func TestACheckpointOfAnotherModelIsRefusedByItsKeys(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 type binder func(*frame, Value) error
 
 func (c *compiler) assign(s *syntax.AssignStmt) stmt {
-	value, bind := c.expr(s.Value), c.binder(s.Targets[0], true)
+	value, bind := c.assigned(s.Value, s.Targets...), c.binder(s.Targets[0], true)
 	if len(s.Targets) > 1 {
 		bind = c.allOrNone(s.Targets, true)
 	}
@@ -196,7 +196,7 @@ func (t *Thread) unpack(at *site, v Value, count, star int) ([]Value, error) {
 }
 
 func (c *compiler) update(s *syntax.UpdateStmt) stmt {
-	operand, op, at := c.expr(s.Value), s.Op, c.site(s.At, s.Target, s.Value)
+	operand, op, at := c.assigned(s.Value, s.Target), s.Op, c.site(s.At, s.Target, s.Value)
 	updated := func(f *frame, old Value) (Value, error) {
 		y, err := operand(f)
 		if err != nil {

@@ -23,7 +23,7 @@ type functionCode struct {
 	Pos    syntax.Pos
 
 	body      stmt
-	slots     int
+	locals    []string // the name of each slot
 	stackCost int
 	captured  bool
 }
@@ -55,7 +55,10 @@ func (c *compiler) function(e *syntax.Function) expr {
 	scope := c.program.Scopes[e]
 	inner := &compiler{thread: c.thread, program: c.program, scope: scope}
 	code.body = inner.block(e.Body)
-	code.slots, code.captured, code.stackCost = len(scope.Locals), scope.Captured, 1+inner.deepest/closuresPerCall
+	for _, local := range scope.Locals {
+		code.locals = append(code.locals, local.Name)
+	}
+	code.captured, code.stackCost = scope.Captured, 1+inner.deepest/closuresPerCall
 
 	return func(f *frame) (Value, error) {
 		signature, err := makeSignature(f)
@@ -77,7 +80,7 @@ func docstring(first syntax.Stmt) string {
 }
 
 func (fn *Function) call(t *Thread, at *site, args []Value, keywords []Field) (Value, error) {
-	f := newFrame(t, fn.slots, fn.parent)
+	f := newFrame(t, len(fn.locals), fn.parent)
 	if err := fn.signature.bind(fn.Name, f.slots, args, keywords); err != nil {
 		return nil, at.place(err.Hint("%s(%s) was defined at %v", fn.Name, fn.Params, fn.Pos))
 	}
@@ -93,7 +96,9 @@ func (fn *Function) run(f *frame, at *site) (Value, error) {
 		return nil, at.place(err)
 	}
 	t.depth += fn.stackCost
+	f.code, f.caller, t.running = fn.functionCode, t.running, f
 	err := fn.body(f)
+	f.caller, t.running = nil, f.caller
 	t.depth -= fn.stackCost
 	if err != nil && !is(err, errReturn) {
 		return nil, at.trace(fn.Name, err)
@@ -138,7 +143,7 @@ func (c *compiler) call(e *syntax.CallExpr) expr {
 		}
 		// The commonest calls evaluate their arguments straight into place.
 		if fn, ok := function.(*Function); ok && fn.signature.takesExactly(len(plain)) {
-			inner := newFrame(f.thread, fn.slots, fn.parent)
+			inner := newFrame(f.thread, len(fn.locals), fn.parent)
 			for i, arg := range plain {
 				if inner.slots[i], err = arg(f); err != nil {
 					return nil, err

@@ -8,6 +8,8 @@ type frame struct {
 	slots  []Value
 	parent *frame // where the function was defined, if it uses names from there
 	result Value
+	code   *functionCode // nil for a comprehension
+	caller *frame        // while it runs
 }
 
 func newFrame(t *Thread, size int, parent *frame) *frame {
@@ -27,7 +29,7 @@ func (f *frame) recycle() {
 	for i := range f.slots {
 		f.slots[i] = unbound{}
 	}
-	f.parent, f.result = nil, nil
+	f.parent, f.result, f.code = nil, nil, nil
 	f.thread.spareFrames.put(f)
 }
 

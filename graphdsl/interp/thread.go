@@ -54,6 +54,8 @@ type Thread struct {
 	depth       int
 	current     *site  // the latest builtin or operator, to place a panic
 	consulted   Report // the latest that the test of an assert statement has read
+	running     *frame // of the innermost call of a function
+	assigning   *Assignment
 	text        textCache
 	spareFrames spares[frame]
 	spareCalls  spares[Call]
@@ -147,7 +149,7 @@ func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (e
 		stop()
 		t.cleanUpBy = time.Time{}
 		t.Ctx, t.Out, t.depth, t.current, t.text = context.Background(), nil, 0, nil, textCache{}
-		t.spareFrames, t.spareCalls = nil, nil
+		t.spareFrames, t.spareCalls, t.running, t.assigning = nil, nil, nil, nil
 		if exit, ok := errors.AsType[*cell.Exit](err); ok {
 			err = exit
 		} else if err != nil {

@@ -26,10 +26,15 @@ const tempPrefix = ".tfrepl-"
 // Write makes the file at path from what write puts into its buffered writer.
 // A device or a pipe, such as /dev/stdout, is simply written to.
 func Write(path string, write func(io.Writer) error) error {
-	return describe(path, replaceFile(path, write))
+	return WriteChecked(path, write, func(string) error { return nil })
 }
 
-func replaceFile(path string, write func(io.Writer) error) error {
+// WriteChecked is [Write], but lets check read the new file, and refuse it, before it is put in place.
+func WriteChecked(path string, write func(io.Writer) error, check func(temp string) error) error {
+	return describe(path, replaceFile(path, write, check))
+}
+
+func replaceFile(path string, write func(io.Writer) error, check func(string) error) error {
 	old, err := existing(path)
 	if err != nil {
 		return err
@@ -52,6 +57,9 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	defer os.Remove(temp)
 	defer file.Close()
 	if err := fill(file, write); err != nil {
+		return err
+	}
+	if err := check(temp); err != nil {
 		return err
 	}
 	if old != nil {

@@ -56,6 +56,7 @@ func (c *Checkpoint) addBundle() error {
 	if b.rows = nil; err != nil {
 		return err
 	}
+	c.keying = Keying(b.header.ProtoReflect().GetUnknown())
 	return b.checkDataFiles()
 }
 

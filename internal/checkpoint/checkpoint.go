@@ -9,11 +9,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -27,6 +31,7 @@ const ObjectGraphKey = "_CHECKPOINTABLE_OBJECT_GRAPH"
 type Checkpoint struct {
 	path    string
 	entries map[string]entry
+	keying  Keying
 }
 
 // entry is a tensor, which is stored in one part unless it was partitioned.
@@ -70,6 +75,18 @@ func (c *Checkpoint) Path() string {
 	return c.path
 }
 
+// Keying is what the writer of a checkpoint says of its keys. It is kept in a field of the header that TensorFlow passes over.
+type Keying string
+
+// The keyings.
+const (
+	Unstated Keying = ""
+	Scoped   Keying = "\xc0\x3e\x01" // a variable is under the user's name for what it is part of; field 1000 is 1
+)
+
+// Keying is what was given to [Write].
+func (c *Checkpoint) Keying() Keying { return c.keying }
+
 func (c *Checkpoint) entry(key string) entry {
 	if c == nil {
 		return entry{}
@@ -103,6 +120,27 @@ func (c *Checkpoint) Size(key string) int64 {
 // Read gives a whole tensor, having checked it against its checksums.
 func (c *Checkpoint) Read(ctx context.Context, key string) (*tensor.Tensor, error) {
 	return c.ReadSlice(ctx, key, "")
+}
+
+// ReadAll reads tensors side by side, having made sure that they fit in memory.
+func (c *Checkpoint) ReadAll(ctx context.Context, keys []string) ([]*tensor.Tensor, error) {
+	var total int64
+	for _, key := range keys {
+		total += min(c.Size(key), math.MaxInt64-total)
+	}
+	if err := memory.Check(total); err != nil {
+		return nil, fmt.Errorf("reading the checkpoint %s %w", c.Path(), err)
+	}
+	tensors := make([]*tensor.Tensor, len(keys))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, key := range keys {
+		group.Go(func() (err error) {
+			tensors[i], err = c.Read(ctx, key)
+			return err
+		})
+	}
+	return tensors, group.Wait()
 }
 
 // ReadSlice gives part of a tensor. The spec is as RestoreV2 takes it, such as "6 4 3,3:-", or "" for the whole.
@@ -160,13 +198,36 @@ func (c *Checkpoint) CheckHolds(keys []string) error {
 	return errors.New(problem)
 }
 
-// Match gives the keys of a model's variables, by their names, in a checkpoint that has them all under one
-// scope, as "m/dense/kernel" is under "m". It gives nil if there is no such scope, and fails if there are several.
+// Match gives the keys of a model's variables, by their names, in a checkpoint that has them under one scope, as
+// "m/dense/kernel" is under "m"; failing that, some may lie outside it. It gives nil if there is no such scope,
+// and fails if there are several.
 func (c *Checkpoint) Match(names []string) (map[string]string, error) {
-	if len(names) == 0 {
+	scoped, scopes := names, c.scopesWith(names)
+	if scopes == nil {
+		scoped = slices.DeleteFunc(slices.Clone(names), c.Has)
+		scopes = c.scopesWith(scoped)
+	}
+	if len(scopes) > 1 {
+		return nil, fmt.Errorf("the checkpoint %s holds the model's variables more than once, as in %q and %q\n"+
+			"load the model under the name that it had, and call restore", c.path, scopes[0]+scoped[0], scopes[1]+scoped[0])
+	} else if scopes == nil {
 		return nil, nil
 	}
-	var scopes []string
+	keys := make(map[string]string, len(names))
+	for _, name := range names {
+		keys[name] = name
+	}
+	for _, name := range scoped {
+		keys[name] = scopes[0] + name
+	}
+	return keys, nil
+}
+
+// scopesWith lists the scopes that hold all of names, each with its last slash.
+func (c *Checkpoint) scopesWith(names []string) (scopes []string) {
+	if len(names) == 0 {
+		return nil
+	}
 	for _, key := range c.Keys() {
 		scope, ends := strings.CutSuffix(key, names[0])
 		lacks := func(name string) bool { return !c.Has(scope + name) }
@@ -174,16 +235,5 @@ func (c *Checkpoint) Match(names []string) (map[string]string, error) {
 			scopes = append(scopes, scope)
 		}
 	}
-	switch len(scopes) {
-	case 0:
-		return nil, nil
-	case 1:
-		keys := make(map[string]string, len(names))
-		for _, name := range names {
-			keys[name] = scopes[0] + name
-		}
-		return keys, nil
-	}
-	return nil, fmt.Errorf("the checkpoint %s holds the model's variables more than once, as in %q and %q\n"+
-		"load the model under the name that it had, and call restore", c.path, scopes[0]+names[0], scopes[1]+names[0])
+	return scopes
 }

@@ -102,7 +102,7 @@ func writeBigEndian(t *testing.T, prefix string, all tensors) {
 func TestEveryFormAgreesWithPython(t *testing.T) {
 	t.Chdir(t.TempDir())
 	want := samples(t)
-	testenv.Must(t, Write(t.Context(), "ours", want))
+	testenv.Must(t, Write(t.Context(), "ours", want, Scoped))
 	writeBigEndian(t, "big", want)
 	if output, err := exec.Command(testenv.Python(t), filepath.Join(testenv.Root(), "internal/checkpoint/testdata/peer.py")).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -113,7 +113,7 @@ func TestEveryFormAgreesWithPython(t *testing.T) {
 		"single": old, "old": old, "old-00001-of-00002": old, "old-?????-of-00002": old,
 	} {
 		c := mustOpen(t, path)
-		if len(c.Keys()) != count || !Is(path) {
+		if len(c.Keys()) != count || !Is(path) || (c.Keying() == Scoped) != strings.HasPrefix(path, "ours") {
 			t.Errorf("%s has %d tensors, want %d; Is gives %v", path, len(c.Keys()), count, Is(path))
 		}
 		for _, key := range c.Keys() {
@@ -137,7 +137,9 @@ func TestEveryFormAgreesWithPython(t *testing.T) {
 
 func TestAFolderGivesItsNewestCheckpoint(t *testing.T) {
 	t.Chdir(t.TempDir())
-	store := func(prefix string) { testenv.Must(t, Write(t.Context(), prefix, tensors{prefix: tensor.Scalar(1.0)})) }
+	store := func(prefix string) {
+		testenv.Must(t, Write(t.Context(), prefix, tensors{prefix: tensor.Scalar(1.0)}, Unstated))
+	}
 	expect := func(path, key string) {
 		t.Helper()
 		if got := mustOpen(t, path).Keys(); got[0] != key || !Is(path) {
@@ -173,9 +175,9 @@ func TestAFolderGivesItsNewestCheckpoint(t *testing.T) {
 
 func TestMatchFindsOneScope(t *testing.T) {
 	one, prefix := tensor.Scalar(1.0), filepath.Join(t.TempDir(), "c")
-	testenv.Must(t, Write(t.Context(), prefix, tensors{"m/a/w": one, "m/a/w/Adam": one, "m/b": one, "n/a/w": one, "xb": one}))
+	testenv.Must(t, Write(t.Context(), prefix, tensors{"m/a/w": one, "m/a/w/Adam": one, "m/b": one, "n/a/w": one, "xb": one}, Scoped))
 	c := mustOpen(t, prefix)
-	if keys, err := c.Match([]string{"a/w", "b"}); err != nil || fmt.Sprint(keys) != "map[a/w:m/a/w b:m/b]" {
+	if keys, err := c.Match([]string{"a/w", "b", "xb"}); err != nil || fmt.Sprint(keys) != "map[a/w:m/a/w b:m/b xb:xb]" {
 		t.Errorf("got %v, %v", keys, err)
 	}
 	if keys, err := c.Match([]string{"b", "c"}); keys != nil || err != nil {
@@ -193,7 +195,7 @@ func TestACheckpointIsWholeAfterEveryStepOfItsReplacement(t *testing.T) {
 		staged := filepath.Join(t.TempDir(), "new")
 		rows, err := writeData(t.Context(), staged, tensors{"v": tensor.Scalar(int32(version))})
 		testenv.Must(t, err)
-		steps := commitSteps(staged, rows, prefix)
+		steps := commitSteps(staged, rows, Scoped, prefix)
 		for _, step := range steps[:min(stopAfter, len(steps))] {
 			testenv.Must(t, step())
 		}
@@ -213,7 +215,7 @@ func TestNoDamageGivesAWrongValue(t *testing.T) {
 	all, prefix := samples(t), filepath.Join(t.TempDir(), "c")
 	want := tensors{"string": all["string"], "float64": all["float64"]}
 	random, refused := rand.New(rand.NewPCG(1, 1)), 0
-	testenv.Must(t, Write(t.Context(), prefix, want))
+	testenv.Must(t, Write(t.Context(), prefix, want, Unstated))
 	for i := range 300 {
 		path := []string{prefix + indexSuffix, dataFile(prefix, 0, 1)}[i%2]
 		sound, err := os.ReadFile(path)

@@ -25,8 +25,8 @@ import (
 
 // Write stores tensors as prefix.index and one data file. Whenever it fails or is killed, prefix
 // names the old checkpoint or the new one, whole.
-func Write(ctx context.Context, prefix string, tensors map[string]*tensor.Tensor) error {
-	err := stageAndCommit(ctx, strings.TrimSuffix(prefix, indexSuffix), tensors)
+func Write(ctx context.Context, prefix string, tensors map[string]*tensor.Tensor, keying Keying) error {
+	err := stageAndCommit(ctx, strings.TrimSuffix(prefix, indexSuffix), tensors, keying)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err // it names a temporary file
 	}
@@ -36,7 +36,7 @@ func Write(ctx context.Context, prefix string, tensors map[string]*tensor.Tensor
 	return nil
 }
 
-func stageAndCommit(ctx context.Context, prefix string, tensors map[string]*tensor.Tensor) error {
+func stageAndCommit(ctx context.Context, prefix string, tensors map[string]*tensor.Tensor, keying Keying) error {
 	folder, name := filepath.Split(prefix)
 	if name == "" || name == "." || name == ".." {
 		return fmt.Errorf("it needs a name for its files to start with, as in %s", filepath.Join(prefix, "model"))
@@ -55,7 +55,7 @@ func stageAndCommit(ctx context.Context, prefix string, tensors map[string]*tens
 	if err != nil {
 		return err
 	}
-	for _, step := range commitSteps(staged, rows, prefix) {
+	for _, step := range commitSteps(staged, rows, keying, prefix) {
 		if err := step(); err != nil {
 			return err
 		}
@@ -135,7 +135,7 @@ func (w *summingWriter) writeStrings(texts []string) {
 //
 // Two files cannot be replaced at once, but the index decides the data file's name through its
 // count of shards. So the index first points at the new data under a count that is not in use.
-func commitSteps(staged string, rows []row, prefix string) []func() error {
+func commitSteps(staged string, rows []row, keying Keying, prefix string) []func() error {
 	moveData := func() error { return os.Rename(staged, dataFile(prefix, 0, 1)) }
 	writeIndex := func(shards int32) func() error {
 		return func() error {
@@ -144,7 +144,7 @@ func commitSteps(staged string, rows []row, prefix string) []func() error {
 				return err
 			}
 			return atomicfile.Write(prefix+indexSuffix, func(w io.Writer) error {
-				_, err := w.Write(encodeTable(append([]row{{"", header}}, rows...)))
+				_, err := w.Write(encodeTable(append([]row{{"", append(header, keying...)}}, rows...)))
 				return err
 			})
 		}

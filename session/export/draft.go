@@ -69,14 +69,19 @@ func (d *draft) encode(roots []*session.Node, encoding session.Encoding) ([]byte
 	return graphDef, byNode
 }
 
-// fillTables gives ops that put the present entries into the tables that roots use.
-func (d *draft) fillTables(roots []*session.Node) (fills []*session.Node) {
+func isTable(op *session.Op) bool {
+	return strings.Contains(op.Type(), "HashTable") && op.Node().DType() == tensor.Resource
+}
+
+// fillTables gives ops that put the present entries into the tables that roots use, but for those that have one in filled.
+func (d *draft) fillTables(roots []*session.Node, filled map[*session.Node]*session.Node) (fills []*session.Node) {
 	for _, op := range session.Needed(roots, nil) {
-		if !strings.Contains(op.Type(), "HashTable") || op.Node().DType() != tensor.Resource {
+		table := op.Node()
+		if filled[table] != nil {
+			fills = append(fills, filled[table])
 			continue
 		}
-		table := op.Node()
-		if d.compute(d.Op("LookupTableSizeV2", table))[0].Int(0) == 0 {
+		if !isTable(op) || d.compute(d.Op("LookupTableSizeV2", table))[0].Int(0) == 0 {
 			continue
 		}
 		entries := d.compute(stored.Entries(d.Builder, table)...)
@@ -90,12 +95,33 @@ func (d *draft) fillTables(roots []*session.Node) (fills []*session.Node) {
 	return fills
 }
 
+// withValues gives the variables that roots use, but for those that have no value until a run of roots assigns one.
+func (d *draft) withValues(roots []*session.Node) []*session.Variable {
+	var kept, assigned []*session.Variable
+	isAssigned := map[*session.Variable]bool{}
+	for _, op := range session.Needed(roots, nil) {
+		if op.Type() == "AssignVariableOp" {
+			isAssigned[op.Inputs()[0].Variable()] = true
+		}
+	}
+	for _, v := range session.Variables(roots...) {
+		if isAssigned[v] {
+			assigned = append(assigned, v)
+		} else {
+			kept = append(kept, v)
+		}
+	}
+	assigned, err := stored.Initialised(d.ctx, d.Session(), assigned)
+	d.Check(err)
+	return append(kept, assigned...)
+}
+
 func isGraphFile(path string) bool {
 	extension := strings.ToLower(filepath.Ext(path))
 	return extension == ".pb" || extension == ".pbtxt"
 }
 
-func (d *draft) writeGraphFile(path string, graphDef []byte) {
+func (d *draft) writeGraphFile(path string, graphDef []byte, check func(temp string) error) {
 	if strings.EqualFold(filepath.Ext(path), ".pbtxt") {
 		var graph tfpb.GraphDef
 		d.Check(proto.Unmarshal(graphDef, &graph))
@@ -104,8 +130,8 @@ func (d *draft) writeGraphFile(path string, graphDef []byte) {
 		d.Check(err)
 	}
 	d.Check(d.ctx.Err())
-	d.Check(atomicfile.Write(path, func(w io.Writer) error {
+	d.Check(atomicfile.WriteChecked(path, func(w io.Writer) error {
 		_, err := w.Write(graphDef)
 		return err
-	}))
+	}, check))
 }

@@ -64,3 +64,20 @@ assert_equal(run(w), load_model("model")(1)["y"])`
 		t.Errorf("left behind: %v", left)
 	}
 }
+
+func TestKeys(t *testing.T) {
+	run(t, t.TempDir(), testenv.Binary(t, "tfrepl"), "test", testdata("keys_test.tfs"))
+}
+
+func TestWhatTheLastReleaseStoredStillOpens(t *testing.T) {
+	run(t, t.TempDir(), testenv.Binary(t, "tfrepl"), "test", testdata("released"))
+}
+
+func TestALinkCannotCarryOffAnotherFile(t *testing.T) {
+	folder, tfrepl := t.TempDir(), testenv.Binary(t, "tfrepl")
+	run(t, folder, tfrepl, "-e", `x = placeholder float; export("model", {"x": x}, {"y": x}); save("secret.json", [1])`)
+	run(t, folder, "sh", "-c", "mkdir model/assets && ln -s ../../secret.json model/assets/words")
+	run(t, folder, tfrepl, "-e", `assert_error(lambda: export("copy", load_model("model")), "words leads outside", "secret.json")`)
+	run(t, folder, "sh", "-c", "rm model/assets/words && mv secret.json model/assets/words")
+	run(t, folder, tfrepl, "-e", `m = load_model("model"); assert_error(lambda: export("model", m.inputs, m.outputs), "would drop assets/words")`)
+}

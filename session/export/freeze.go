@@ -1,6 +1,7 @@
 package export
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -9,35 +10,40 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func (d *draft) writeFrozen(path string, signature Signature) {
-	for key := range signature.Outputs {
-		if signature.Inputs[key] != nil {
+func (d *draft) writeFrozen(path string, s signature, names Names) {
+	for key := range s.outputs {
+		if s.inputs[key] != nil {
 			d.Failf("a frozen graph has one name for each node, and %q is both an input and an output", key)
 		}
 	}
-	inputs := d.nameAll(signature.Inputs)
-	outputs := d.nameAll(withKeysOf(signature.Outputs, d.freeze(inKeyOrder(signature.Outputs))))
-	roots := slices.Concat(inputs, outputs)
-	if fills := d.fillTables(outputs); fills != nil {
+	if users := d.assetUsers(d.assetsIntoVariables(inKeyOrder(s.outputs))); users != nil {
+		d.Failf("a frozen graph cannot hold the asset %s; export a SavedModel", users[0].asset.Name)
+	}
+	inputs := d.nameAll(s.inputs)
+	// A loader takes the tensors that nothing uses for the outputs.
+	outputs := withKeysOf(s.outputs, d.freeze(inKeyOrder(s.outputs), names))
+	for _, key := range slices.Sorted(maps.Keys(outputs)) {
+		outputs[key] = d.ending(outputs[key], key)
+	}
+	roots := slices.Concat(inputs, inKeyOrder(outputs))
+	if fills := d.fillTables(roots, nil); fills != nil {
 		roots = append(roots, d.name(d.Group(fills...), "init_all_tables"))
 	}
 	graphDef, _ := d.encode(roots, session.Encoding{})
-	d.writeGraphFile(path, graphDef)
+	d.writeGraphFile(path, graphDef, func(temp string) error { return checkLoads(d.ctx, temp, path, nil) })
 }
 
 // freeze gives outputs with the present value of each variable in its place.
-func (d *draft) freeze(outputs []*session.Node) []*session.Node {
-	variables := session.Variables(outputs...)
-	content, err := snapshot(d.ctx, d.Session(), variables, nil)
-	d.Check(err)
-	keys := variableKeys(d.Session(), variables)
+func (d *draft) freeze(outputs []*session.Node, names Names) []*session.Node {
+	variables := d.withValues(outputs)
+	values, keys := d.compute(valuesOf(variables)...), d.keys(variables, names)
 	frozen := map[*session.Node]*session.Node{}
 	for i, v := range variables {
 		if v.Role == ops.RandomRole {
 			// With nowhere to keep its place, a stream starts somewhere new on each run.
-			frozen[v.Handle] = d.Op("RandomUniformInt", content.values[i].Shape(), tensor.Scalar[int64](0), math.MaxInt64)
+			frozen[v.Handle] = d.Op("RandomUniformInt", values[i].Shape(), tensor.Scalar[int64](0), math.MaxInt64)
 		} else {
-			frozen[v.Handle] = d.name(d.Const(content.values[i], tensor.Invalid), keys[v])
+			frozen[v.Handle] = d.Add(session.OpSpec{Type: "Const", Name: keys[v], Attrs: session.Attrs{"value": values[i]}}).Node()
 		}
 	}
 

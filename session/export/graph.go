@@ -24,17 +24,15 @@ func Graph(ctx context.Context, s *session.Session, path string, nodes map[strin
 		roots := d.nameAll(nodes)
 		variables, err := stored.Initialised(ctx, s, session.Variables(roots...))
 		d.Check(err)
-		content, err := snapshot(ctx, s, variables, nil)
-		d.Check(err)
-		fills := d.fillTables(roots)
-		for i, v := range variables {
-			fills = append(fills, assign(d.Builder, v, content.values[i]))
+		fills := d.fillTables(roots, nil)
+		for i, value := range d.compute(valuesOf(variables)...) {
+			fills = append(fills, d.Op("AssignVariableOp", variables[i].Handle, value))
 		}
 		if fills != nil {
 			roots = append(roots, d.name(d.Group(fills...), "init"))
 		}
 		graphDef, _ := d.encode(roots, session.Encoding{Devices: true})
-		d.writeGraphFile(path, graphDef)
+		d.writeGraphFile(path, graphDef, func(string) error { return nil })
 	})
 }
 

@@ -2,26 +2,81 @@ package export
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tfrepl/tfrepl/session"
-	"github.com/tfrepl/tfrepl/session/ops"
 )
+
+// Names gives each variable the key that it asks for in a checkpoint, or "" for its own name. For an optimiser's
+// slot it gives the name of the optimiser. Variables that ask for one key are numbered in the order they were made.
+type Names map[*session.Variable]string
+
+// NamesOf lists the variables that roots use, under their own names.
+func NamesOf(roots ...*session.Node) Names {
+	names := Names{}
+	for _, v := range session.Variables(roots...) {
+		names[v] = ""
+	}
+	return names
+}
+
+// variables lists them oldest first.
+func (n Names) variables() []*session.Variable {
+	return slices.SortedFunc(maps.Keys(n), func(a, b *session.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) })
+}
 
 // keyMap gives each variable's key in a checkpoint.
 type keyMap map[*session.Variable]string
 
+// scheme gives the keys that variables ask for. Slots come in a second call, once their owners have keys.
+type scheme func(variables []*session.Variable, owners keyMap) keyMap
+
+func ownName(v *session.Variable) string { return cmp.Or(v.Role, v.Value.GivenName(), "Variable") }
+
+// scoped is the scheme of [Names]. Slots are named as in TensorFlow 1, and go under their optimiser's
+// name only where two optimisers ask for one key, or did so in the checkpoint that stored reports on.
+func (n Names) scoped(stored func(key string) bool) scheme {
+	return func(variables []*session.Variable, owners keyMap) keyMap {
+		wanted, optimiser, contested := keyMap{}, map[string]string{}, map[string]bool{}
+		for _, v := range variables {
+			switch {
+			case v.Owner == nil:
+				wanted[v] = cmp.Or(n[v], ownName(v))
+				continue
+			case strings.HasSuffix(v.Role, "_power"): // it serves all of the optimiser's variables
+				wanted[v] = v.Role
+			default:
+				wanted[v] = owners[v.Owner] + "/" + v.Role
+			}
+			contested[wanted[v]] = contested[wanted[v]] || cmp.Or(optimiser[wanted[v]], n[v]) != n[v]
+			optimiser[wanted[v]] = n[v]
+		}
+		for v, key := range wanted {
+			if v.Owner != nil && (contested[key] || stored(n[v]+"/"+key)) {
+				wanted[v] = n[v] + "/" + key
+			}
+		}
+		return wanted
+	}
+}
+
+// unscoped is the scheme of checkpoints from before keys had scopes, and it suits most of TensorFlow 1's.
+func unscoped(variables []*session.Variable, owners keyMap) keyMap {
+	wanted := keyMap{}
+	for _, v := range variables {
+		wanted[v] = strings.TrimPrefix(owners[v.Owner]+"/"+ownName(v), "/")
+	}
+	return wanted
+}
+
 // family is the variables that want the same key, and so are told apart by order alone.
 type family struct {
 	base    string
-	members []*session.Variable // oldest first, but one that still answers to the name is last
-}
-
-// isNamed reports whether the plain key goes to the last member, as a name does, or to the first.
-func (f *family) isNamed() bool {
-	return f.members[0].Role == "" && f.members[0].Value.GivenName() != ""
+	members []*session.Variable // oldest first, but one that still answers to that name is last
+	bases   map[string]bool     // of all families
 }
 
 // holdsName reports whether n still answers to the name it was given.
@@ -30,64 +85,58 @@ func holdsName(s *session.Session, n *session.Node) bool {
 	return holder == n
 }
 
-// assignKeys calls deal with the families of variables, and then with those of their slots,
-// which go under the keys that their owners were dealt.
-func assignKeys(s *session.Session, variables []*session.Variable, deal func([]*family, keyMap)) keyMap {
-	keys := keyMap{}
+// assignKeys calls deal with each family of variables, and then with each of their slots. A variable
+// that deal gives no key has none for its slots either.
+func assignKeys(s *session.Session, variables []*session.Variable, ask scheme, deal func(*family, keyMap)) keyMap {
+	keys, bases := keyMap{}, map[string]bool{}
 	for _, slots := range []bool{false, true} {
+		group := slices.DeleteFunc(slices.Clone(variables), func(v *session.Variable) bool {
+			return (v.Owner != nil) != slots || slots && keys[v.Owner] == ""
+		})
+		wanted, byBase := ask(group, keys), map[string]*family{}
 		var families []*family
-		byBase := map[string]*family{}
-		for _, v := range variables {
-			if (v.Owner != nil) != slots {
-				continue
+		for _, v := range group {
+			if byBase[wanted[v]] == nil {
+				byBase[wanted[v]], bases[wanted[v]] = &family{base: wanted[v], bases: bases}, true
+				families = append(families, byBase[wanted[v]])
 			}
-			base := cmp.Or(v.Role, v.Value.GivenName(), "Variable")
-			if owner := keys[v.Owner]; owner != "" {
-				base = owner + "/" + base
-			}
-			if byBase[base] == nil {
-				byBase[base] = &family{base: base}
-				families = append(families, byBase[base])
-			}
-			byBase[base].members = append(byBase[base].members, v)
+			byBase[wanted[v]].members = append(byBase[wanted[v]].members, v)
 		}
 		for _, f := range families {
-			if i := slices.IndexFunc(f.members, func(v *session.Variable) bool { return holdsName(s, v.Value) }); i >= 0 {
+			if i := slices.IndexFunc(f.members, func(v *session.Variable) bool { return f.isHeldBy(s, v) }); i >= 0 {
 				holder := f.members[i]
 				f.members = append(slices.Delete(f.members, i, i+1), holder)
 			}
+			deal(f, keys)
 		}
-		deal(families, keys)
 	}
 	return keys
 }
 
-// keyLister numbers the keys of families as TensorFlow does, w, w_1, w_2, passing over any that is another's own.
-type keyLister map[string]bool
-
-func (bases keyLister) add(families []*family) {
-	for _, f := range families {
-		bases[f.base] = true
-	}
+func (f *family) isHeldBy(s *session.Session, v *session.Variable) bool {
+	return v.Value.GivenName() == f.base && holdsName(s, v.Value)
 }
 
-// list gives f's keys in the order of its members, for as long as more allows.
-func (bases keyLister) list(f *family, more func(count int, key string) bool) (keys []string) {
+// keys numbers f's keys as TensorFlow does, w, w_1, w_2, for as long as more allows, passing over any that is
+// another family's own. They are in the order of the members: the plain key goes to the last, as a name does,
+// or to the first if they have no name.
+func (f *family) keys(more func(count int, key string) bool) (keys []string) {
 	for key, number := f.base, 0; more(len(keys), key); {
 		keys = append(keys, key)
-		for bases[key] || key == keys[len(keys)-1] {
+		for f.bases[key] || key == keys[len(keys)-1] {
 			number++
 			key = f.base + "_" + strconv.Itoa(number)
 		}
 	}
-	if f.isNamed() && len(keys) > 0 {
+	if first := f.members[0]; len(keys) > 0 && first.Role == "" && first.Value.GivenName() != "" {
 		return append(keys[1:], keys[0])
 	}
 	return keys
 }
 
-func (bases keyLister) listAll(f *family) []string {
-	return bases.list(f, func(count int, _ string) bool { return count < len(f.members) })
+// dealAll gives each member a key.
+func dealAll(f *family, keys keyMap) {
+	keys.pair(f.members, f.keys(func(count int, _ string) bool { return count < len(f.members) }))
 }
 
 // pair gives the last of keys to the last of variables, and so on back.
@@ -97,40 +146,7 @@ func (m keyMap) pair(variables []*session.Variable, keys []string) {
 	}
 }
 
-// variableKeys names variables the same way in every process that builds them in the same order.
-func variableKeys(s *session.Session, variables []*session.Variable) keyMap {
-	bases := keyLister{}
-	return assignKeys(s, variables, func(families []*family, keys keyMap) {
-		bases.add(families)
-		for _, f := range families {
-			keys.pair(f.members, bases.listAll(f))
-		}
-	})
-}
-
-// storedKeys is variableKeys for reading a checkpoint, which may have more or fewer of a family than there are
-// here. Order then cannot tell which is which, and that is a doubt, unless m says to pair the latest.
-// A variable that this leaves over has no key.
-func (m Matching) storedKeys(s *session.Session, variables []*session.Variable, has func(key string) bool) (keys keyMap, doubts []string) {
-	bases := keyLister{}
-	keys = assignKeys(s, variables, func(families []*family, keys keyMap) {
-		bases.add(families)
-		for _, f := range families {
-			stored := bases.list(f, func(_ int, key string) bool { return has(key) })
-			first := f.members[0]
-			switch {
-			case m.Newest && first.Owner != nil && keys[first.Owner] == "":
-				continue
-			case m.Newest && len(stored) > 0:
-				keys.pair(f.members, stored)
-				continue
-			case len(stored) == 0, len(stored) == len(f.members), first.Role == ops.RandomRole:
-			case len(f.members) == 1 && holdsName(s, first.Value) && (m.Borrowed == nil || !m.Borrowed(first.Value)):
-			default:
-				doubts = append(doubts, fmt.Sprintf("variables named %s: %d here and %d there", f.base, len(f.members), len(stored)))
-			}
-			keys.pair(f.members, bases.listAll(f))
-		}
-	})
-	return keys, doubts
+// keys gives the variables their keys in a new checkpoint.
+func (n Names) keys(s *session.Session) keyMap {
+	return assignKeys(s, n.variables(), n.scoped(func(string) bool { return false }), dealAll)
 }

@@ -1,35 +1,131 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
 )
+
+// DefaultSignature is the name of the signature that loaders take unless they are told another.
+const DefaultSignature = "serving_default"
+
+// reservedPrefix begins the names of signatures that only tell a loader which op to run.
+const reservedPrefix = "__saved_model"
 
 // Signature is what a model takes and gives. An input may be any node; what it is computed from is left out.
 type Signature struct {
 	Inputs, Outputs map[string]*session.Node
+
+	loaded *model.Signature
 }
 
-// Model writes a SavedModel folder with the tag "serve" and the signature "serving_default", or a
-// frozen GraphDef if path ends in .pb or .pbtxt. It refuses to replace a folder that is not a SavedModel.
-func Model(ctx context.Context, s *session.Session, path string, signature Signature) error {
-	if len(signature.Outputs) == 0 {
-		return errors.New("a model needs at least one output")
-	}
-	return write(ctx, s, func(d *draft) {
-		signature = d.isolate(signature)
-		if isGraphFile(path) {
-			d.writeFrozen(path, signature)
-		} else {
-			d.writeSavedModel(path, signature)
+// SignatureOf gives a loaded model's signature, to be written with its method and its sparse and ragged tensors.
+func SignatureOf(s *model.Signature) Signature {
+	byKey := func(ports []model.Port) map[string]*session.Node {
+		nodes := map[string]*session.Node{}
+		for _, port := range ports {
+			nodes[port.Key] = port.Node
 		}
+		return nodes
+	}
+	return Signature{byKey(s.Inputs), byKey(s.Outputs), s}
+}
+
+// Options says how a model is written.
+//
+// A path that ends in .pb or .pbtxt gets a frozen GraphDef, and any other a SavedModel's folder. What is written is loaded
+// before it is put in place. A folder is replaced only if it is empty, or holds a SavedModel and nothing else.
+type Options struct {
+	Names Names // of variables; those that it lacks go by their own
+	// Overwrite allows replacing a SavedModel that has signatures or assets which the new one lacks.
+	Overwrite bool
+}
+
+// Model writes a model with the tag "serve" and the signature [DefaultSignature].
+func Model(ctx context.Context, s *session.Session, path string, signature Signature) error {
+	return Options{}.Signatures(ctx, s, path, map[string]Signature{DefaultSignature: signature})
+}
+
+// Signatures writes a model with the tag "serve" and these signatures.
+func (o Options) Signatures(ctx context.Context, s *session.Session, path string, signatures map[string]Signature) error {
+	return write(ctx, s, func(d *draft) { o.write(d, path, signatures, nil, map[string]string{}) })
+}
+
+// Whole writes a loaded model with the present values of its variables and tables, and with all its
+// signatures, tags and assets. A frozen graph has the default signature alone.
+func (o Options) Whole(ctx context.Context, path string, m *model.Model) error {
+	return write(ctx, m.Session(), func(d *draft) {
+		d.Check(checkFormat(path))
+		signatures, files := map[string]Signature{}, map[string]string{}
+		if isGraphFile(path) || len(m.Signatures) == 0 {
+			signatures[DefaultSignature] = SignatureOf(m.Default)
+		}
+		if !isGraphFile(path) {
+			for _, s := range m.Signatures {
+				signatures[s.Name] = SignatureOf(s)
+			}
+			if same, ok := d.original(m); ok {
+				o.place(d, path, same)
+				return
+			}
+			files = d.filesOf(m, assetFolders...)
+		}
+		o.write(d, path, signatures, m.Tags, files)
 	})
+}
+
+func (o Options) write(d *draft, path string, given map[string]Signature, tags []string, files map[string]string) {
+	d.Check(checkFormat(path))
+	var signatures []signature
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		signatures = append(signatures, d.isolate(name, given[name]))
+	}
+	switch {
+	case len(signatures) == 0:
+		d.Failf("a model needs at least one signature")
+	case isGraphFile(path) && len(signatures) > 1:
+		d.Failf("a frozen graph has one signature, not %d; export a SavedModel", len(signatures))
+	case isGraphFile(path):
+		d.writeFrozen(path, signatures[0], o.Names)
+	case len(tags) == 0:
+		tags = []string{"serve"}
+		fallthrough
+	default:
+		o.place(d, path, d.compose(signatures, tags, files, o.Names))
+	}
+}
+
+// otherFormats gives the way to each format that a path's ending may ask for, and that is not written here.
+var otherFormats = map[string][]string{
+	"export a SavedModel, and convert it with tf.lite.TFLiteConverter": {".tflite", ".lite"},
+	"export a SavedModel, and convert it with tf2onnx":                 {".onnx"},
+	"export a SavedModel, and wrap it in keras.layers.TFSMLayer":       {".keras", ".h5", ".hdf5"},
+	"export a SavedModel, and pack its folder":                         {".zip", ".tar", ".gz", ".tgz"},
+	"save_checkpoint writes variables alone":                           {".ckpt", ".index", ".safetensors", ".npz", ".npy"},
+	"export writes a SavedModel's folder, or a frozen .pb or .pbtxt": {
+		".meta", ".json", ".pt", ".pth", ".pkl", ".mlmodel", ".mlpackage", ".xml", ".bin", ".engine", ".pbmm",
+	},
+}
+
+func checkFormat(path string) error {
+	extension := strings.ToLower(filepath.Ext(path))
+	for advice, extensions := range otherFormats {
+		if slices.Contains(extensions, extension) {
+			return fmt.Errorf("cannot write %s files\n%s", extension, advice)
+		}
+	}
+	if isGraphFile(path) && strings.HasPrefix(filepath.Base(path), graphFile) {
+		return fmt.Errorf("a frozen graph named %s would pass for a SavedModel; give a folder, or another name", filepath.Base(path))
+	}
+	return nil
 }
 
 func inKeyOrder(nodes map[string]*session.Node) []*session.Node {
@@ -48,35 +144,102 @@ func withKeysOf(nodes map[string]*session.Node, ordered []*session.Node) map[str
 	return keyed
 }
 
-// isolate cuts the graph at the inputs, which become placeholders, and checks that it needs no others.
-func (d *draft) isolate(signature Signature) Signature {
-	for _, nodes := range []map[string]*session.Node{signature.Inputs, signature.Outputs} {
+// signature is a [Signature] whose inputs are placeholders.
+type signature struct {
+	name, method            string
+	inputs, outputs         map[string]*session.Node
+	inputPorts, outputPorts []model.Port // if it was loaded
+}
+
+// isolate cuts the graph at the inputs, which become placeholders.
+func (d *draft) isolate(name string, given Signature) signature {
+	s := signature{name: name}
+	if given.loaded != nil {
+		s.method, s.inputPorts, s.outputPorts = given.loaded.Method, given.loaded.Inputs, given.loaded.Outputs
+	} else {
+		d.Check(checkPorts(name, given))
+	}
+	replace, inputs := map[*session.Node]*session.Node{}, inKeyOrder(given.Inputs)
+	for i, input := range inputs {
+		if !input.IsPlaceholder() {
+			inputs[i] = cmp.Or(replace[input], d.Placeholder(input.DType(), input.Shape()))
+			replace[input] = inputs[i]
+		}
+	}
+	outputs := d.Rewrite(inKeyOrder(given.Outputs), replace)
+	s.inputs, s.outputs = withKeysOf(given.Inputs, inputs), withKeysOf(given.Outputs, outputs)
+	d.Check(checkFed(outputs, inputs))
+	return s
+}
+
+func checkPorts(name string, s Signature) error {
+	if name == "" || strings.HasPrefix(name, reservedPrefix) {
+		return fmt.Errorf("a signature cannot be named %q", name)
+	} else if len(s.Outputs) == 0 {
+		return errors.New("a model needs at least one output")
+	}
+	for _, nodes := range []map[string]*session.Node{s.Inputs, s.Outputs} {
 		for key, n := range nodes {
 			if key == "" {
-				d.Failf("the name of an input or output cannot be empty")
+				return errors.New("the name of an input or output cannot be empty")
+			} else if n.DType().IsOpaque() {
+				return fmt.Errorf("%s has no value that a model could take or give", key)
 			}
-			if n.DType().IsOpaque() {
-				d.Failf("%s has no value that a model could take or give", key)
-			}
 		}
 	}
-	replace, inputs := map[*session.Node]*session.Node{}, inKeyOrder(signature.Inputs)
-	for i, input := range inputs {
-		if replace[input] != nil {
-			d.Failf("%v is listed as two inputs", input)
+	listed := map[*session.Node]bool{}
+	for _, input := range s.Inputs {
+		if listed[input] {
+			return fmt.Errorf("%v is listed as two inputs", input)
 		}
-		replace[input] = d.Placeholder(input.DType(), input.Shape())
-		inputs[i] = replace[input]
+		listed[input] = true
 	}
-	outputs := d.Rewrite(inKeyOrder(signature.Outputs), replace)
-	_, err := d.Session().MakeCallable(outputs, inputs)
-	if missing, ok := errors.AsType[*session.MissingFeedsError](err); ok {
-		names := make([]string, len(missing.Nodes))
-		for i, n := range missing.Nodes {
-			names[i] = n.String()
+	return nil
+}
+
+// checkFed fails if outputs need a placeholder that is not among inputs.
+func checkFed(outputs, inputs []*session.Node) error {
+	var missing []string
+	for _, op := range session.Needed(outputs, func(n *session.Node) bool { return slices.Contains(inputs, n) }) {
+		if n := op.Node(); n.IsPlaceholder() && len(op.Inputs()) == 0 {
+			missing = append(missing, n.String())
 		}
-		err = fmt.Errorf("the outputs need %s, which the inputs do not list", strings.Join(names, " and "))
 	}
-	d.Check(err)
-	return Signature{withKeysOf(signature.Inputs, inputs), withKeysOf(signature.Outputs, outputs)}
+	if missing != nil {
+		return fmt.Errorf("the outputs need %s, which the inputs do not list", strings.Join(missing, " and "))
+	}
+	return nil
+}
+
+// ending gives a node of its own, named key, for an output.
+func (d *draft) ending(n *session.Node, key string) *session.Node {
+	if n.Index() < 0 {
+		return d.name(d.Group(n), key)
+	}
+	return d.name(d.Op("Identity", n), key)
+}
+
+// keys gives variables the keys that they have in a checkpoint of names, so that one can stand in for the
+// model's own. A loaded variable keeps the name that its author gave it.
+func (d *draft) keys(variables []*session.Variable, names Names) keyMap {
+	own, loaded := Names{}, Names{}
+	for v, name := range names {
+		if v.Owner == nil && !model.Loaded(v.Handle.Op()) {
+			own[v] = name
+		}
+	}
+	for _, v := range variables {
+		if model.Loaded(v.Handle.Op()) {
+			loaded[v] = ""
+		} else {
+			own[v] = names[v]
+		}
+	}
+	all, taken := own.keys(d.Session()), nameSet{}
+	maps.Copy(all, loaded.keys(d.Session()))
+	keys := keyMap{}
+	for _, v := range variables {
+		keys[v] = taken.unique(all[v])
+	}
+	return keys
 }

@@ -1,9 +1,8 @@
 package export
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
+	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,14 +11,38 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfrepl/tfrepl/capi"
-	"github.com/tfrepl/tfrepl/internal/atomicfile"
 	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
+
+const graphFile = "saved_model.pb"
+
+// savedModel is what goes into a SavedModel's folder.
+type savedModel struct {
+	graph     []byte
+	tags      []string
+	variables map[string]*tensor.Tensor
+	keying    checkpoint.Keying
+	files     map[string]string // the path to copy from, by the path within the folder
+}
+
+func (m savedModel) fill(d *draft, folder string) error {
+	err := os.Mkdir(filepath.Join(folder, "variables"), 0o777)
+	if err == nil && len(m.variables) > 0 {
+		err = checkpoint.Write(d.ctx, filepath.Join(folder, "variables", "variables"), m.variables, m.keying)
+	}
+	for name, source := range m.files {
+		if err == nil {
+			err = cmp.Or(d.ctx.Err(), copyFile(source, filepath.Join(folder, name)))
+		}
+	}
+	return cmp.Or(err, os.WriteFile(filepath.Join(folder, graphFile), m.graph, 0o666))
+}
 
 // saver is the ops through which a loader reads and writes a model's variables.
 type saver struct {
@@ -27,72 +50,100 @@ type saver struct {
 	assignments             []*session.Node
 }
 
-func (d *draft) writeSavedModel(path string, signature Signature) {
-	d.Check(checkReplaceable(path))
-	inputs, outputs := d.nameAll(signature.Inputs), d.nameAll(signature.Outputs)
-	variables := session.Variables(outputs...)
-	keys := variableKeys(d.Session(), variables)
+// compose writes a SavedModel from nodes, in the form of TensorFlow 1: one flat graph, with a saver
+// and an op that fills its tables. Its assets join files.
+func (d *draft) compose(signatures []signature, tags []string, files map[string]string, names Names) savedModel {
+	assets := &assetSet{draft: d, files: files, nodes: map[string]*session.Node{}}
+	inputs, outputs := d.nameSignatures(signatures)
+	variables := d.withValues(outputs)
+	keys := d.keys(variables, names)
 	content, err := snapshot(d.ctx, d.Session(), variables, keys)
 	d.Check(err)
 
 	roots := slices.Concat(inputs, outputs)
-	var tables *session.Node
-	if fills := d.fillTables(outputs); fills != nil {
-		tables = d.name(d.Group(fills...), "init_all_tables")
-		roots = append(roots, tables)
+	starts := d.fillTables(outputs, assets.tableFillers(outputs))
+	for _, user := range d.assetUsers(outputs) {
+		// Loaders tell only the first op where the assets are.
+		path := assets.node(user.asset)
+		starts, content[keys[user.variable]] = append(starts, d.Op("AssignVariableOp", user.variable.Handle, path)), path.Constant()
 	}
+	var start *session.Node
+	if starts != nil {
+		start = d.name(d.Group(starts...), "init_all_tables")
+		roots = slices.Concat(roots, inKeyOrder(assets.nodes), []*session.Node{start})
+	}
+	keying := checkpoint.Scoped
 	for _, v := range variables {
 		// Loaders name a variable after its handle.
 		roots = append(roots, d.name(v.Handle, keys[v]), d.name(v.Value, keys[v]+"/Read/ReadVariableOp"))
+		if model.Loaded(v.Handle.Op()) {
+			keying = checkpoint.Unstated
+		}
 	}
 	var saving saver
-	if variables != nil {
-		saving = d.addSaver(variables, content.keys)
+	if len(variables) > 0 {
+		saving = d.addSaver(variables, keys)
 		roots = slices.Concat(roots, saving.assignments, []*session.Node{saving.filename, saving.save, saving.restore})
 	}
-	graphDef, names := d.encode(roots, session.Encoding{Together: outputs})
+	graphDef, nodeNames := d.encode(roots, session.Encoding{Together: outputs})
 
 	meta := &tfpb.MetaGraphDef{
-		MetaInfoDef: &tfpb.MetaGraphDef_MetaInfoDef{Tags: []string{"serve"}, TensorflowVersion: capi.Version(), StrippedDefaultAttrs: true},
-		GraphDef:    new(tfpb.GraphDef),
-		SignatureDef: map[string]*tfpb.SignatureDef{"serving_default": {
-			MethodName: "tensorflow/serving/predict",
-			Inputs:     tensorInfos(withKeysOf(signature.Inputs, inputs), names),
-			Outputs:    tensorInfos(withKeysOf(signature.Outputs, outputs), names),
-		}},
+		MetaInfoDef:   &tfpb.MetaGraphDef_MetaInfoDef{Tags: tags, TensorflowVersion: capi.Version(), StrippedDefaultAttrs: true},
+		GraphDef:      new(tfpb.GraphDef),
+		SignatureDef:  map[string]*tfpb.SignatureDef{},
 		CollectionDef: map[string]*tfpb.CollectionDef{},
+		AssetFileDef:  assets.describe(nodeNames),
 	}
 	d.Check(proto.Unmarshal(graphDef, meta.GraphDef))
-	if tables != nil {
-		list := &tfpb.CollectionDef_NodeList{Value: []string{names[tables]}}
+	for _, s := range signatures {
+		meta.SignatureDef[s.name] = &tfpb.SignatureDef{
+			MethodName: cmp.Or(s.method, "tensorflow/serving/predict"),
+			Inputs:     d.tensorInfos(s.inputs, s.inputPorts, nodeNames),
+			Outputs:    d.tensorInfos(s.outputs, s.outputPorts, nodeNames),
+		}
+	}
+	if start != nil {
+		list := &tfpb.CollectionDef_NodeList{Value: []string{nodeNames[start]}}
 		meta.CollectionDef["saved_model_main_op"] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_NodeList_{NodeList: list}}
 	}
-	if variables != nil {
-		d.describeVariables(meta, variables, saving, names)
+	if len(variables) > 0 {
+		d.describeVariables(meta, variables, saving, nodeNames)
 	}
 	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(&tfpb.SavedModel{
 		SavedModelSchemaVersion: 1, MetaGraphs: []*tfpb.MetaGraphDef{meta},
 	})
 	d.Check(err)
-
-	// TensorFlow Serving wants a model in a numbered folder, so the parent is often new too.
-	d.Check(os.MkdirAll(filepath.Dir(filepath.Clean(path)), 0o777))
-	d.Check(atomicfile.WriteDir(path, func(folder string) error {
-		err := os.Mkdir(filepath.Join(folder, "variables"), 0o777)
-		if err == nil && variables != nil {
-			err = checkpoint.Write(d.ctx, filepath.Join(folder, "variables", "variables"), content.byKey())
-		}
-		if err != nil {
-			return fmt.Errorf("cannot write the variables of %s: %w", path, err)
-		}
-		return os.WriteFile(filepath.Join(folder, "saved_model.pb"), encoded, 0o666)
-	}))
+	return savedModel{encoded, tags, content, keying, files}
 }
 
-func (d *draft) addSaver(variables []*session.Variable, keys []string) (s saver) {
-	values, dtypes := make([]*session.Node, len(variables)), make([]tensor.DType, len(variables))
+// nameSignatures gives the signatures' outputs their last form, and lists all inputs and outputs.
+func (d *draft) nameSignatures(signatures []signature) (inputs, outputs []*session.Node) {
+	for _, s := range signatures {
+		outputs = append(outputs, inKeyOrder(s.outputs)...)
+		for _, port := range s.inputPorts {
+			if n := s.inputs[port.Key]; port.Name != "" { // which some clients feed it by
+				d.name(n, strings.TrimSuffix(port.Name, ":0"))
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(s.inputs)) {
+			inputs = append(inputs, d.name(s.inputs[key], key))
+		}
+	}
+	outputs = d.assetsIntoVariables(outputs)
+	next := 0
+	for _, s := range signatures {
+		for _, key := range slices.Sorted(maps.Keys(s.outputs)) {
+			outputs[next] = d.ending(outputs[next], key)
+			s.outputs[key], next = outputs[next], next+1
+		}
+	}
+	return inputs, outputs
+}
+
+func (d *draft) addSaver(variables []*session.Variable, byVariable keyMap) (s saver) {
+	values, keys, dtypes := valuesOf(variables), make([]string, len(variables)), make([]tensor.DType, len(variables))
 	for i, v := range variables {
-		values[i], dtypes[i] = v.Value, v.Value.DType()
+		keys[i], dtypes[i] = byVariable[v], v.Value.DType()
 	}
 	whole := make([]string, len(keys))
 	s.filename = d.name(d.Op("PlaceholderWithDefault", "model", session.Attrs{"shape": tensor.Shape{}}), "save/Const")
@@ -101,7 +152,7 @@ func (d *draft) addSaver(variables []*session.Variable, keys []string) (s saver)
 	restored := d.Apply("RestoreV2", s.filename, keys, whole, session.Attrs{"dtypes": dtypes})
 	d.name(restored.Node(), "save/RestoreV2")
 	for i, v := range variables {
-		s.assignments = append(s.assignments, d.name(assign(d.Builder, v, restored.Output(i)), "save/AssignVariableOp"))
+		s.assignments = append(s.assignments, d.name(d.Op("AssignVariableOp", v.Handle, restored.Output(i)), "save/AssignVariableOp"))
 	}
 	s.restore = d.name(d.Group(s.assignments...), "save/restore_all")
 	return s
@@ -134,42 +185,45 @@ func (d *draft) describeVariables(meta *tfpb.MetaGraphDef, variables []*session.
 	}
 }
 
-func tensorInfos(nodes map[string]*session.Node, names map[*session.Node]string) map[string]*tfpb.TensorInfo {
+// tensorInfos describes the inputs or outputs of a signature. If it was loaded, its ports say which are parts of one tensor.
+func (d *draft) tensorInfos(nodes map[string]*session.Node, ports []model.Port, names map[*session.Node]string) map[string]*tfpb.TensorInfo {
 	infos := map[string]*tfpb.TensorInfo{}
 	for key, n := range nodes {
 		infos[key] = &tfpb.TensorInfo{
 			Encoding: &tfpb.TensorInfo_Name{Name: names[n]}, Dtype: tfpb.DataType(n.DType()), TensorShape: tfpb.NewShape(n.Shape()),
 		}
 	}
+	renamed, wholes := map[string]string{}, map[string]*tfpb.TensorInfo{}
+	for _, port := range ports {
+		if shape := nodes[port.Key].Shape(); shape == nil {
+			infos[port.Key].TensorShape = tfpb.NewShape(port.Shape)
+		}
+		if port.Whole != nil {
+			renamed[port.Name], renamed[strings.TrimSuffix(port.Name, ":0")] = names[nodes[port.Key]], names[nodes[port.Key]]
+			wholes[port.Whole.Key] = new(tfpb.TensorInfo)
+			d.Check(proto.Unmarshal(port.Whole.Info, wholes[port.Whole.Key]))
+			delete(infos, port.Key)
+		}
+	}
+	for key, whole := range wholes {
+		infos[key] = rename(whole, renamed)
+	}
 	return infos
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// checkReplaceable allows a folder that is absent or empty, or that holds a SavedModel and nothing else.
-func checkReplaceable(path string) error {
-	entries, err := os.ReadDir(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if !exists(filepath.Join(path, "saved_model.pb")) && !exists(filepath.Join(path, "saved_model.pbtxt")) {
-		return fmt.Errorf("%s is a folder that holds no SavedModel, so it was left alone; choose a new or empty one", path)
-	}
-	parts := []string{"saved_model.pb", "saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb", "variables", "assets", "debug"}
-	var others []string
-	for _, entry := range entries {
-		if !slices.Contains(parts, entry.Name()) {
-			others = append(others, entry.Name())
+// rename changes the names of the tensors within info, and returns it.
+func rename(info *tfpb.TensorInfo, renamed map[string]string) *tfpb.TensorInfo {
+	switch encoding := info.GetEncoding().(type) {
+	case *tfpb.TensorInfo_Name:
+		encoding.Name = renamed[encoding.Name]
+	case *tfpb.TensorInfo_CooSparse_:
+		parts := encoding.CooSparse
+		for _, name := range []*string{&parts.IndicesTensorName, &parts.ValuesTensorName, &parts.DenseShapeTensorName} {
+			*name = renamed[*name]
 		}
 	}
-	if others != nil {
-		return fmt.Errorf("%s holds %s beside its model, so it was left alone; move those or choose another folder", path, strings.Join(others, ", "))
+	for _, component := range info.GetCompositeTensor().GetComponents() {
+		rename(component, renamed)
 	}
-	return nil
+	return info
 }

@@ -13,6 +13,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -49,8 +52,9 @@ type Model struct {
 
 	Format string // "SavedModel", "GraphDef" or "MetaGraph"
 	Tags   []string
-	Folder string // of a SavedModel, on disk
-	Edited bool   // it was made by Replace
+	Folder string      // of a SavedModel, on disk
+	File   fs.FileInfo // of a SavedModel's saved_model.pb, when it was loaded
+	Edited bool        // it was made by Replace
 	// Keys says where the model's own checkpoint has each variable that it holds whole. It is nil after [Options.Checkpoint].
 	Keys map[*session.Variable]string
 
@@ -89,6 +93,7 @@ func Load(ctx context.Context, s *session.Session, path string, options Options)
 	if options.Checkpoint == "" {
 		m.Keys = map[*session.Variable]string{}
 	}
+	m.File, _ = os.Stat(filepath.Join(m.Folder, "saved_model.pb"))
 	m.reclaimWhenDropped()
 	if m.devices, err = s.Devices(ctx); err != nil {
 		return nil, err

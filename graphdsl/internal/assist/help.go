@@ -186,7 +186,7 @@ func nodeDocumentation(n *session.Node) render.View {
 	if op.Device() != "" {
 		facts.Rows = append(facts.Rows, []any{"device", op.Device()})
 	}
-	if origin, ok := op.Origin().(*syntax.Pos); ok {
+	if origin := lib.Origin(op); origin.File != nil {
 		facts.Rows = append(facts.Rows, []any{"made at", origin.String()})
 	}
 	return render.Doc{Title: n.Name(), Subtitle: interp.Describe(n), Sections: []render.Section{{Body: facts}}}

@@ -28,7 +28,7 @@ func (c Call) Build(build func(*session.Builder)) error {
 	if err != nil {
 		return err
 	}
-	return s.Build(session.Scope{Device: c.Device, Origin: c.Pos()}, build)
+	return s.Build(session.Scope{Device: c.Device, Origin: c.Site()}, build)
 }
 
 // Apply builds a node, or lists, tuples and dicts of them. Unless an argument of the call

@@ -64,12 +64,7 @@ func (c Call) ArrayLabel(v Value) string {
 }
 
 // Origin is where op was written, if that is known.
-func Origin(op *session.Op) syntax.Pos {
-	if pos, ok := op.Origin().(*syntax.Pos); ok && pos != nil {
-		return *pos
-	}
-	return syntax.Pos{}
-}
+func Origin(op *session.Op) syntax.Pos { return SiteOf(op).Pos }
 
 // HoldsNode reports whether v is a node, or has one within its lists, tuples and dicts.
 func HoldsNode(v Value) bool { return interp.Walk(v, IsNode) }

@@ -170,6 +170,9 @@ func (f *callable) call(c lib.Call) (_ lib.Value, err error) {
 	return c.Fetched(f.fetches, f.plan, results)
 }
 
+// Nodes implements [lib.NodeHolder].
+func (f *callable) Nodes() []*session.Node { return lib.NodesIn(f.fetches) }
+
 func (*callable) TypeName() string           { return "callable" }
 func (f *callable) String() string           { return "<callable (" + f.function.Params + ")>" }
 func (f *callable) Builtin() *interp.Builtin { return f.function }

@@ -1,43 +1,46 @@
-// Package saving has the builtins that write models and checkpoints.
+// Package saving has the builtins that write graphs, models and checkpoints, and restore the last.
 package saving
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/models"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/modelpath"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/export"
 )
 
 // Builtins lists them all.
 var Builtins = lib.Group("files", []lib.Builtin{{
-	Name: "save_graph", Params: "path", Fn: saveGraph,
+	Name: "save_graph", Params: "path", Fn: withPath(saveGraph),
 	Doc: "Writes the named nodes and all they need as a GraphDef, .pb or .pbtxt.\n" +
 		"If there are variables or tables, its op \"init\" gives them their present values.",
 	Example: "x = placeholder int\ny = x + 2\nsave_graph(\"graph.pbtxt\")",
 }, {
-	Name: "export", Params: "path, inputs, outputs", Fn: exportModel,
+	Name: "export", Params: "path, inputs=None, outputs=None, signatures=None, overwrite=False", Fn: withPath(exportModel),
 	Doc: "Writes a SavedModel folder, or a frozen GraphDef if path ends in .pb or .pbtxt.\n" +
-		"inputs and outputs are dicts from names to nodes.",
+		"export(path, m) writes a whole model. Otherwise inputs and outputs are dicts from names to nodes, or signatures is {name: (inputs, outputs)}.\n" +
+		"overwrite=True lets it drop signatures and assets of the model that it replaces.",
 	Example: "x = placeholder float[?]\nexport(\"model\", inputs={\"x\": x}, outputs={\"y\": x * 2})",
 }, {
-	Name: "save_checkpoint", Params: "prefix", Fn: withPath(export.SaveCheckpoint),
-	Doc:     "Writes every variable, optimiser slot and random stream in TensorFlow's checkpoint format.",
+	Name: "save_checkpoint", Params: "prefix", Fn: withPath(saveCheckpoint),
+	Doc:     "Writes the variables, optimiser slots and random streams that your names reach, in TensorFlow's checkpoint format.",
 	Example: "w = variable([1.0, 2.0])\nsave_checkpoint(\"ckpt/model\")",
 }, {
-	Name: "restore", Params: "prefix, newest=False", Fn: restoreCheckpoint,
-	Doc: "Sets every variable from a checkpoint. If one is missing or misshapen, it changes nothing and lists them.\n" +
+	Name: "restore", Params: "prefix, newest=False", Fn: withPath(restore),
+	Doc: "Sets the variables that your names reach from a checkpoint. If one is missing or misshapen, it changes nothing and lists them.\n" +
 		"newest=True passes over the variables of an earlier build of the model, here or in the checkpoint.",
 	Example: "w = variable(1.0)\nsave_checkpoint(\"ckpt\")\nrun(assign(w, 5))\nrestore(\"ckpt\")\nrun(w)",
 }})
 
-func withPath(use func(context.Context, *session.Session, string) error) func(lib.Call) (lib.Value, error) {
+func withPath(use func(c lib.Call, s *session.Session, path string) error) func(lib.Call) (lib.Value, error) {
 	return func(c lib.Call) (lib.Value, error) {
 		var path string
 		if err := c.Unpack(&path); err != nil {
@@ -47,50 +50,59 @@ func withPath(use func(context.Context, *session.Session, string) error) func(li
 		if err != nil {
 			return nil, err
 		}
-		return nil, use(c.Ctx, s, path)
+		return nil, use(c, s, path)
 	}
 }
 
-func restoreCheckpoint(c lib.Call) (lib.Value, error) {
-	matching := export.Matching{Borrowed: func(n *session.Node) bool { return c.State().TopLevelNode(n.Name()) != n }}
+func saveCheckpoint(c lib.Call, s *session.Session, prefix string) error {
+	return variableNames(c.State()).SaveCheckpoint(c.Ctx, s, prefix)
+}
+
+func restore(c lib.Call, s *session.Session, path string) error {
+	matching := export.Matching{Names: variableNames(c.State()), Guessed: func(names, keys []string) {
+		pairs := make([]string, len(names))
+		for i, name := range names {
+			pairs[i] = name + " from " + keys[i]
+		}
+		c.Out.Notice(path + " tells some variables apart only by the order they were made in: " + modelfile.Abridge(pairs) +
+			". If they are still built in that order, save it again to key them by name.")
+	}}
 	if err := c.UnpackArg(1, &matching.Newest); err != nil {
-		return nil, err
+		return err
 	}
-	_, err := withPath(matching.Restore)(c)
+	local, err := modelpath.Local(c.Ctx, path, false)
+	if err == nil {
+		err = matching.Restore(c.Ctx, s, local)
+	}
 	if mismatch, ok := errors.AsType[*export.MismatchError](err); ok && mismatch.Ambiguous {
-		return nil, interp.Errorf("%v", err).Hint("if a cell was run again while its old variables were still in use, newest=True pairs the latest")
+		return interp.Errorf("%v", err).Hint("if a cell was run again while its old variables were still in use, newest=True pairs the latest")
 	}
-	return nil, err
+	return err
 }
 
-func saveGraph(c lib.Call) (lib.Value, error) {
-	return withPath(func(ctx context.Context, s *session.Session, path string) error {
-		nodes, err := mergeReplaced(c.State(), s, namedNodes(c.State(), s))
-		if err != nil {
-			return err
-		}
-		return export.Graph(ctx, s, path, nodes)
-	})(c)
+func saveGraph(c lib.Call, s *session.Session, path string) error {
+	nodes, err := mergeReplaced(c.State(), s, namedNodes(c.State()))
+	if err != nil {
+		return err
+	}
+	return export.Graph(c.Ctx, s, path, nodes)
 }
 
-// namedNodes gives the nodes that have the user's names, and those in top-level lists and dicts.
-func namedNodes(st *lib.State, s *session.Session) map[string]*session.Node {
-	runtime.GC() // or names whose nodes are gone would be saved or not by chance
-	nodes := s.Named()
-	maps.DeleteFunc(nodes, func(name string, n *session.Node) bool { return n.GivenName() != name })
-	for _, g := range st.Globals() {
-		if n, ok := g.Value.(*session.Node); ok {
-			nodes[g.Name] = n
+// namedNodes gives the nodes that the user's names hold. Those within lists and dicts that have no name are numbered.
+func namedNodes(st *lib.State) map[string]*session.Node {
+	nodes, counts := map[string]*session.Node{}, map[string]int{}
+	for _, h := range holders(st) {
+		key := h.node.GivenName()
+		switch {
+		case !h.itself:
 			continue
+		case h.path == h.name:
+			key = h.name
+		case key == "" || nodes[key] != nil && nodes[key] != h.node:
+			key = fmt.Sprintf("%s/%d", h.name, counts[h.name])
+			counts[h.name]++
 		}
-		count := 0
-		interp.Walk(g.Value, func(v lib.Value) bool {
-			if n, ok := v.(*session.Node); ok && !n.Named() {
-				nodes[fmt.Sprintf("%s/%d", g.Name, count)] = n
-				count++
-			}
-			return false
-		})
+		nodes[key] = h.node
 	}
 	return nodes
 }
@@ -116,32 +128,75 @@ func mergeReplaced(st *lib.State, s *session.Session, nodes map[string]*session.
 	return merged, nil
 }
 
-func exportModel(c lib.Call) (lib.Value, error) {
-	return withPath(func(ctx context.Context, s *session.Session, path string) error {
-		inputs, err := signatureNodes(c, s, 1)
-		if err != nil {
-			return err
-		}
-		outputs, err := signatureNodes(c, s, 2)
-		if err != nil {
-			return err
-		}
-		return export.Model(ctx, s, path, export.Signature{Inputs: inputs, Outputs: outputs})
-	})(c)
+func exportModel(c lib.Call, s *session.Session, path string) (err error) {
+	options := export.Options{Names: variableNames(c.State())}
+	if err := c.UnpackArg(4, &options.Overwrite); err != nil {
+		return err
+	}
+	if m, ok := c.Arg("inputs").(*models.Model); ok && c.Arg("outputs") == nil && c.Arg("signatures") == nil {
+		err = options.Whole(c.Ctx, path, m.Model)
+	} else if signatures, errArgs := signatureArgs(c, s); errArgs != nil {
+		return errArgs
+	} else {
+		err = options.Signatures(c.Ctx, s, path, signatures)
+	}
+	if _, loses := errors.AsType[*export.LossError](err); loses {
+		return interp.Errorf("%v", err).Hint("export(path, m) keeps all of a model; overwrite=True drops these")
+	}
+	return err
 }
 
-func signatureNodes(c lib.Call, s *session.Session, arg int) (map[string]*session.Node, error) {
-	const wanted = `a dict from names to nodes, such as {"x": x}`
-	d, ok := c.Args[arg].(*interp.Dict)
+func signatureArgs(c lib.Call, s *session.Session) (map[string]export.Signature, error) {
+	inputs, outputs, several := c.Arg("inputs"), c.Arg("outputs"), c.Arg("signatures")
+	given := new(interp.Dict)
+	switch _, isSignature := inputs.(*models.Signature); {
+	case several == nil && outputs != nil:
+		given.Put(export.DefaultSignature, interp.Tuple{inputs, outputs})
+	case several == nil && isSignature:
+		given.Put(export.DefaultSignature, inputs)
+	case several == nil || inputs != nil || outputs != nil:
+		return nil, interp.Errorf("export takes a model, or inputs and outputs, or signatures").
+			Hint(`export(path, m), export(path, {"x": x}, {"y": y}) or export(path, signatures={"name": (inputs, outputs)})`)
+	default:
+		if err := c.UnpackArg(3, &given); err != nil {
+			return nil, err
+		}
+	}
+	signatures := map[string]export.Signature{}
+	for key, v := range given.All() {
+		name, isName := key.(string)
+		loaded, isLoaded := v.(*models.Signature)
+		pair, _ := interp.Items(v)
+		switch {
+		case isName && isLoaded:
+			signatures[name] = export.SignatureOf(loaded.Signature)
+		case isName && len(pair) == 2:
+			inputs, errInputs := portNodes(c, s, "inputs", pair[0])
+			outputs, errOutputs := portNodes(c, s, "outputs", pair[1])
+			if err := cmp.Or(errInputs, errOutputs); err != nil {
+				return nil, err
+			}
+			signatures[name] = export.Signature{Inputs: inputs, Outputs: outputs}
+		default:
+			return nil, c.ArgError(3, "a dict from names to (inputs, outputs), or to a model's signatures").
+				Hint("it has %s for %s", interp.Describe(v), interp.Brief(key))
+		}
+	}
+	return signatures, nil
+}
+
+func portNodes(c lib.Call, s *session.Session, side string, v lib.Value) (map[string]*session.Node, error) {
+	const wanted = `export: %s must be a dict from names to nodes, such as {"x": x}`
+	d, ok := v.(*interp.Dict)
 	if !ok {
-		return nil, c.ArgError(arg, wanted)
+		return nil, interp.Errorf(wanted+", not %s", side, interp.Describe(v))
 	}
 	nodes := map[string]*session.Node{}
 	for key, v := range d.All() {
 		name, isName := key.(string)
 		n, isNode := v.(*session.Node)
 		if !isName || !isNode {
-			return nil, c.ArgError(arg, wanted).Hint("it has %s for %s", interp.Describe(v), interp.Brief(key))
+			return nil, interp.Errorf(wanted, side).Hint("it has %s for %s", interp.Describe(v), interp.Brief(key))
 		}
 		nodes[name] = n
 	}

@@ -1,0 +1,67 @@
+package export
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/checkpoint"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// original gives an unedited SavedModel as its author's own graph, with the present values of its variables. That keeps
+// what nodes do not hold: Python's objects, functions and gradients. It reports false if those files cannot stand for m.
+func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
+	if m.Edited || m.Folder == "" || !isUnchanged(filepath.Join(m.Folder, graphFile), m.File) ||
+		slices.ContainsFunc(m.Tables, func(table *session.Node) bool { return strings.HasPrefix(table.Op().Type(), "Mutable") }) ||
+		slices.ContainsFunc(m.Assets, func(a model.Asset) bool { return !filepath.IsLocal(a.Name) }) {
+		return same, false
+	}
+	var outputs []*session.Node
+	for _, s := range append([]*model.Signature{m.Default}, m.Signatures...) {
+		outputs = append(outputs, model.Nodes(s.Outputs)...)
+	}
+	setByLoader := map[*session.Variable]bool{}
+	for _, user := range d.assetUsers(outputs) {
+		setByLoader[user.variable] = true
+	}
+	variables := slices.DeleteFunc(d.withValues(outputs), func(v *session.Variable) bool { return setByLoader[v] })
+	if slices.ContainsFunc(variables, func(v *session.Variable) bool { return m.Keys[v] == "" }) {
+		return same, false
+	}
+	content, err := snapshot(d.ctx, d.Session(), variables, m.Keys)
+	d.Check(err)
+	keying, ok := d.addUnused(content, filepath.Join(m.Folder, "variables", "variables"))
+	if !ok {
+		return same, false
+	}
+	graph, err := os.ReadFile(filepath.Join(m.Folder, graphFile))
+	d.Check(err)
+	return savedModel{graph, m.Tags, content, keying, d.filesOf(m, slices.Concat(assetFolders, descriptions)...)}, true
+}
+
+func isUnchanged(path string, then os.FileInfo) bool {
+	now, err := os.Stat(path)
+	return err == nil && os.SameFile(now, then) && now.ModTime().Equal(then.ModTime()) && now.Size() == then.Size()
+}
+
+// addUnused adds to content what else a checkpoint holds, such as an optimiser's slots, and reports whether that could be read.
+func (d *draft) addUnused(content map[string]*tensor.Tensor, prefix string) (checkpoint.Keying, bool) {
+	if entries, _ := os.ReadDir(filepath.Dir(prefix)); len(entries) == 0 && len(content) == 0 {
+		return checkpoint.Unstated, true
+	}
+	own, err := checkpoint.Open(prefix)
+	if err != nil {
+		return checkpoint.Unstated, false
+	}
+	keys := slices.DeleteFunc(append(own.Keys(), checkpoint.ObjectGraphKey), func(key string) bool { return content[key] != nil || !own.Has(key) })
+	values, err := own.ReadAll(d.ctx, keys)
+	d.Check(d.ctx.Err())
+	for i := 0; err == nil && i < len(keys); i++ {
+		content[keys[i]] = values[i]
+	}
+	return own.Keying(), err == nil
+}
