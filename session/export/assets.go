@@ -63,7 +63,7 @@ func (d *draft) assetUsers(roots []*session.Node) (users []assetUser) {
 	texts, err := stored.Initialised(d.ctx, d.Session(), texts)
 	d.Check(err)
 	models := modelsBehind(roots)
-	for i, value := range d.compute(valuesOf(texts)...) {
+	for i, value := range d.values(texts) {
 		if a, ok := assetAt(value, models); ok {
 			users = append(users, assetUser{texts[i], a})
 		}

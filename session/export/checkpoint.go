@@ -35,20 +35,12 @@ func (n Names) SaveCheckpoint(ctx context.Context, s *session.Session, prefix st
 	return checkpoint.Write(ctx, prefix, content, checkpoint.Scoped)
 }
 
-// snapshot reads variables in one run, so that they belong together.
+// snapshot gives the present values of variables by their keys.
 func snapshot(ctx context.Context, s *session.Session, variables []*session.Variable, keys keyMap) (map[string]*tensor.Tensor, error) {
-	values, err := s.Compute(ctx, valuesOf(variables)...)
+	values, err := stored.Values(ctx, s, variables)
 	content := make(map[string]*tensor.Tensor, len(values))
 	for i, value := range values {
 		content[keys[variables[i]]] = value
 	}
 	return content, err
-}
-
-func valuesOf(variables []*session.Variable) []*session.Node {
-	values := make([]*session.Node, len(variables))
-	for i, v := range variables {
-		values[i] = v.Value
-	}
-	return values
 }

@@ -45,6 +45,12 @@ func (d *draft) compute(nodes ...*session.Node) []*tensor.Tensor {
 	return values
 }
 
+func (d *draft) values(variables []*session.Variable) []*tensor.Tensor {
+	values, err := stored.Values(d.ctx, d.Session(), variables)
+	d.Check(err)
+	return values
+}
+
 // encode gives the GraphDef, and the names there of roots.
 func (d *draft) encode(roots []*session.Node, encoding session.Encoding) ([]byte, map[*session.Node]string) {
 	for _, op := range session.Needed(roots, nil) {

@@ -36,7 +36,7 @@ func (d *draft) writeFrozen(path string, s signature, names Names) {
 // freeze gives outputs with the present value of each variable in its place.
 func (d *draft) freeze(outputs []*session.Node, names Names) []*session.Node {
 	variables := d.withValues(outputs)
-	values, keys := d.compute(valuesOf(variables)...), d.keys(variables, names)
+	values, keys := d.values(variables), d.keys(variables, names)
 	frozen := map[*session.Node]*session.Node{}
 	for i, v := range variables {
 		if v.Role == ops.RandomRole {

@@ -25,7 +25,7 @@ func Graph(ctx context.Context, s *session.Session, path string, nodes map[strin
 		variables, err := stored.Initialised(ctx, s, session.Variables(roots...))
 		d.Check(err)
 		fills := d.fillTables(roots, nil)
-		for i, value := range d.compute(valuesOf(variables)...) {
+		for i, value := range d.values(variables) {
 			fills = append(fills, d.Op("AssignVariableOp", variables[i].Handle, value))
 		}
 		if fills != nil {

@@ -141,9 +141,9 @@ func (d *draft) nameSignatures(signatures []signature) (inputs, outputs []*sessi
 }
 
 func (d *draft) addSaver(variables []*session.Variable, byVariable keyMap) (s saver) {
-	values, keys, dtypes := valuesOf(variables), make([]string, len(variables)), make([]tensor.DType, len(variables))
+	values, keys, dtypes := make([]*session.Node, len(variables)), make([]string, len(variables)), make([]tensor.DType, len(variables))
 	for i, v := range variables {
-		keys[i], dtypes[i] = byVariable[v], v.Value.DType()
+		values[i], keys[i], dtypes[i] = v.Value, byVariable[v], v.Value.DType()
 	}
 	whole := make([]string, len(keys))
 	s.filename = d.name(d.Op("PlaceholderWithDefault", "model", session.Attrs{"shape": tensor.Shape{}}), "save/Const")

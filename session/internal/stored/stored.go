@@ -3,38 +3,63 @@ package stored
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// Initialised leaves out variables that have no value, such as those that each run of a frozen loop assigns.
-func Initialised(ctx context.Context, s *session.Session, variables []*session.Variable) (kept []*session.Variable, err error) {
+// batch is how many variables one run takes. The time that TensorFlow needs to open a graph grows
+// faster than its size, and batches that are alike share one program.
+const batch = 32
+
+func compute(ctx context.Context, s *session.Session, variables []*session.Variable, ask func(*session.Builder, *session.Variable) *session.Node) (all []*tensor.Tensor, err error) {
 	err = s.Build(session.Scope{}, func(b *session.Builder) {
-		checks := make([]*session.Node, len(variables))
-		for i, v := range variables {
-			checks[i] = b.Op("VarIsInitializedOp", v.Handle)
-		}
-		flags, err := s.Compute(ctx, checks...)
-		b.Check(err)
-		for i, flag := range flags {
-			if flag.Int(0) != 0 {
-				kept = append(kept, variables[i])
+		for some := range slices.Chunk(variables, batch) {
+			nodes := make([]*session.Node, len(some))
+			for i, v := range some {
+				nodes[i] = ask(b, v)
 			}
+			values, err := s.Compute(ctx, nodes...)
+			b.Check(err)
+			all = append(all, values...)
 		}
 	})
+	return all, err
+}
+
+// Values reads variables.
+func Values(ctx context.Context, s *session.Session, variables []*session.Variable) ([]*tensor.Tensor, error) {
+	return compute(ctx, s, variables, func(_ *session.Builder, v *session.Variable) *session.Node { return v.Value })
+}
+
+// Initialised leaves out variables that have no value, such as those that each run of a frozen loop assigns.
+func Initialised(ctx context.Context, s *session.Session, variables []*session.Variable) (kept []*session.Variable, err error) {
+	flags, err := compute(ctx, s, variables, func(b *session.Builder, v *session.Variable) *session.Node {
+		return b.Op("VarIsInitializedOp", v.Handle)
+	})
+	for i, flag := range flags {
+		if flag.Int(0) != 0 {
+			kept = append(kept, variables[i])
+		}
+	}
 	return kept, err
 }
 
-// Assign sets variables in one run, and hands TensorFlow the very memory of the values.
+// Assign sets variables, and hands TensorFlow the very memory of the values.
 func Assign(ctx context.Context, s *session.Session, variables []*session.Variable, values []*tensor.Tensor) error {
 	return s.Build(session.Scope{}, func(b *session.Builder) {
-		writes := make([]*session.Node, len(variables))
-		for i, v := range variables {
-			writes[i] = b.In(session.Scope{Device: v.Handle.Op().Device()}).Op("AssignVariableOp", v.Handle, values[i])
+		for start := 0; start < len(variables); start += batch {
+			var writes []*session.Node
+			feeds := session.Feeds{}
+			for i := start; i < min(start+batch, len(variables)); i++ {
+				beside := b.In(session.Scope{Device: variables[i].Handle.Op().Device()})
+				value := beside.Placeholder(values[i].DType(), nil)
+				writes, feeds[value] = append(writes, beside.Op("AssignVariableOp", variables[i].Handle, value)), values[i]
+			}
+			_, err := s.Run(ctx, writes, feeds)
+			b.Check(err)
 		}
-		_, err := s.Compute(ctx, writes...)
-		b.Check(err)
 	})
 }
 
