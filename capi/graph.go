@@ -11,11 +11,12 @@ import (
 
 // Graph checks the ops added to it and infers their shapes. It only grows.
 type Graph struct {
-	c *C.TF_Graph
+	c     *C.TF_Graph
+	owner owner
 }
 
 // NewGraph makes an empty graph.
-func NewGraph() *Graph { return &Graph{C.TF_NewGraph()} }
+func NewGraph() *Graph { return &Graph{C.TF_NewGraph(), newOwner()} }
 
 // Close frees the graph. Neither it nor its operations may be used afterwards.
 func (g *Graph) Close() {

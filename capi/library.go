@@ -7,6 +7,7 @@ package capi
 /*
 #cgo CFLAGS: -O2
 #cgo linux LDFLAGS: -ldl
+#include "heap.h"
 #include "tf.h"
 */
 import "C"
@@ -22,8 +23,20 @@ import (
 
 var library struct {
 	sync.Mutex
-	path string
+	path      string
+	tunesHeap C.int
 }
+
+// TuneHeap makes [Load] set up the C heap for TensorFlow, which takes a fifth off its start-up and
+// keeps large tensors from being mapped anew each time. That is for a main package to decide.
+func TuneHeap() {
+	library.Lock()
+	defer library.Unlock()
+	library.tunesHeap = 1
+}
+
+// TrimHeap gives back to the system what TensorFlow has freed.
+func TrimHeap() { C.tfr_trim_heap() }
 
 // Load opens the library file at path: libtensorflow, or Python's libtensorflow_cc.
 // A process holds one library, so once a call has succeeded later ones do nothing.
@@ -41,12 +54,12 @@ func Load(path string) error {
 		return err
 	}
 	startSpareThreads()
-	if message := C.tfr_load(cString(path)); message != nil {
+	if message := C.tfr_load(cString(path), library.tunesHeap); message != nil {
 		defer C.free(unsafe.Pointer(message))
 		return errors.New(C.GoString(message))
 	}
 	library.path = path
-	return nil
+	return catchFaults(false)
 }
 
 // setDefaultEnvironment makes the settings that TensorFlow takes only from the environment.

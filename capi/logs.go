@@ -1,17 +1,11 @@
 package capi
 
-// #include "crash.h"
-import "C"
-
 import (
-	"bufio"
-	"cmp"
-	"fmt"
+	"bytes"
 	"io"
 	"os"
 	"regexp"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,15 +16,20 @@ import (
 	"github.com/tfrepl/tfrepl/internal/termtext"
 )
 
-const mark = string(rune(C.TFR_MARK))
+// logFilter reads what is written to descriptor 2.
+type logFilter struct {
+	sync.Mutex
+	pipe     int // does not block
+	stderr   io.Writer
+	keepLogs bool
+	buffer   [4096]byte
+	unended  []byte // the start of a line
+	fatal    string // the message of a check that has just failed
+}
 
 var logs struct {
-	captured atomic.Pointer[os.File] // descriptor 2, now a pipe
-	flushing sync.Mutex
-	flushed  chan struct{}
-	activity atomic.Pointer[string]
-	onCrash  atomic.Pointer[func(report string)]
-	onPrint  atomic.Pointer[func(line string) bool]
+	filter  atomic.Pointer[logFilter]
+	onPrint atomic.Pointer[func(line string) bool]
 }
 
 // CaptureLogs takes over descriptor 2 so that TensorFlow's log lines are dropped, unless
@@ -47,88 +46,87 @@ func CaptureLogs() error {
 	if err != nil {
 		return err
 	}
+	defer writer.Close()
 	// A dying Go runtime writes to descriptor 2 when nothing reads it any more.
 	if err := debug.SetCrashOutput(stderr, debug.CrashOptions{}); err != nil {
+		return err
+	}
+	raw, err := reader.SyscallConn()
+	if err != nil {
 		return err
 	}
 	if err := unix.Dup2(int(writer.Fd()), unix.Stderr); err != nil {
 		return err
 	}
-	logs.flushed = make(chan struct{})
-	logs.captured.Store(os.Stderr)
-	os.Stderr = stderr
-	C.tfr_catch_crashes()
-	go filterLogs(reader, stderr, os.Getenv("TF_CPP_MIN_LOG_LEVEL") == "0")
-	return writer.Close()
+	filter := &logFilter{stderr: stderr, keepLogs: os.Getenv("TF_CPP_MIN_LOG_LEVEL") == "0"}
+	if err := raw.Control(func(pipe uintptr) { filter.pipe = int(pipe) }); err != nil {
+		return err
+	}
+	logs.filter.Store(filter)
+	replaced, os.Stderr = os.Stderr, stderr
+	go raw.Read(func(uintptr) bool { //nolint:errcheck // it reads for as long as the process lives
+		filter.drain(false)
+		return false
+	})
+	return catchFaults(true)
 }
 
-// SetActivity says what to blame if TensorFlow crashes, such as a place and its source line.
-func SetActivity(text string) { logs.activity.Store(&text) }
-
-// OnCrash sets a last call before the report of a crash is printed and the process exits.
-// It must not use TensorFlow, and has a few seconds.
-func OnCrash(handle func(report string)) { logs.onCrash.Store(&handle) }
+// replaced keeps the collector from closing descriptor 2.
+var replaced *os.File //nolint:unused // see above
 
 // OnPrint offers each line that would go to standard error to a function, which reports whether it took it.
 func OnPrint(take func(line string) bool) { logs.onPrint.Store(&take) }
 
 // FlushLogs waits until what ops such as PrintV2 wrote has reached standard error.
-func FlushLogs() {
-	pipe := logs.captured.Load()
-	if pipe == nil {
-		return
+func FlushLogs() { takeFatalMessage() }
+
+func takeFatalMessage() string {
+	if filter := logs.filter.Load(); filter != nil {
+		return filter.drain(true)
 	}
-	logs.flushing.Lock()
-	defer logs.flushing.Unlock()
-	if _, err := pipe.WriteString(mark + "\n"); err == nil {
-		<-logs.flushed
+	return ""
+}
+
+// drain passes on the lines in the pipe. At the end of a run it passes on the rest too, and gives the fatal message.
+func (f *logFilter) drain(atEnd bool) (fatal string) {
+	f.Lock()
+	defer f.Unlock()
+	for {
+		n, err := unix.Read(f.pipe, f.buffer[:])
+		if n <= 0 && err != syscall.EINTR { //nolint:errorlint // it is an errno
+			break
+		}
+		for piece := range bytes.Lines(f.buffer[:max(n, 0)]) {
+			if f.unended = append(f.unended, piece...); piece[len(piece)-1] == '\n' {
+				f.endLine()
+			}
+		}
 	}
+	if atEnd {
+		f.endLine()
+		fatal, f.fatal = f.fatal, ""
+	}
+	return fatal
 }
 
 // logPrefix matches both of TensorFlow's log formats and captures the severity.
 var logPrefix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\d{4}-\d\d-\d\d [\d:.]+: ([IWEF])|([IWEF])\d{4} [\d:.]+ +\d+) \S+:\d+\] |^WARNING: All log messages before absl::`)
+	return regexp.MustCompile(`^(?:\d{4}-\d\d-\d\d [\d:.]+: ([IWEF])|([IWEF])\d{4} [\d:.]+ +\d+) \S+:\d+\] |^WARNING: All log messages before absl::|^(terminate called )`)
 })
 
-func filterLogs(pipe io.Reader, stderr io.Writer, keepLogs bool) {
-	var fatal string
-	lines := bufio.NewReader(pipe)
-	for {
-		line, err := lines.ReadString('\n')
-		if err != nil {
-			return
-		}
-		line, flush := strings.CutSuffix(line, mark+"\n")
-		if number, marked := strings.CutPrefix(line, mark); marked {
-			if signal, err := strconv.Atoi(strings.TrimSpace(number)); err == nil {
-				reportCrash(stderr, syscall.Signal(signal), fatal)
-			}
-		}
-		prefix := logPrefix().FindStringSubmatch(line)
-		if prefix != nil && prefix[1]+prefix[2] == "F" {
-			fatal = strings.TrimSpace(line[len(prefix[0]):])
-		}
-		// What follows a fatal line is a stack dump.
-		if keepLogs || prefix == nil && fatal == "" && line != "\n" {
-			if take := logs.onPrint.Load(); take == nil || !(*take)(line) {
-				_, _ = io.WriteString(stderr, termtext.Escape(line)) // there is nowhere to report a failure
-			}
-		}
-		if flush {
-			logs.flushed <- struct{}{}
+func (f *logFilter) endLine() {
+	line := string(f.unended)
+	if f.unended = nil; line == "" {
+		return
+	}
+	prefix := logPrefix().FindStringSubmatch(line)
+	if prefix != nil && (prefix[1]+prefix[2] == "F" || prefix[3] != "") {
+		f.fatal = strings.TrimSpace(line[len(prefix[0])-len(prefix[3]):])
+	}
+	// What follows a fatal line is a stack dump.
+	if f.keepLogs || prefix == nil && f.fatal == "" && line != "\n" {
+		if take := logs.onPrint.Load(); take == nil || !(*take)(line) {
+			_, _ = io.WriteString(f.stderr, termtext.Escape(line)) // there is nowhere to report a failure
 		}
 	}
-}
-
-func reportCrash(stderr io.Writer, signal syscall.Signal, message string) {
-	report := "TensorFlow crashed: " + cmp.Or(message, signal.String())
-	if activity := logs.activity.Load(); activity != nil && *activity != "" {
-		report += "\n  while running " + *activity
-	}
-	report = termtext.Escape(report)
-	if handle := logs.onCrash.Load(); handle != nil {
-		(*handle)(report)
-	}
-	_, _ = fmt.Fprintln(stderr, report)
-	os.Exit(128 + int(signal))
 }

@@ -39,7 +39,8 @@ type Output struct {
 // OutputList is the input for an argument that takes several tensors.
 type OutputList []Output
 
-// Add checks an operation, infers its shapes and adds it. A failure leaves the graph as it was.
+// Add checks an operation, infers its shapes and adds it. A failure leaves the graph as it was,
+// but after [ErrAborted] it must not be used again, or even closed.
 func (g *Graph) Add(op OpDescription) (Operation, error) {
 	description := C.TF_NewOperation(g.c, cString(op.Type), cString(op.Name))
 	if op.Device != "" {
@@ -64,7 +65,9 @@ func (g *Graph) Add(op OpDescription) (Operation, error) {
 		}
 	}
 	added := Operation{graph: g}
-	err := check(func(status *C.TF_Status) { added.c = C.TF_FinishOperation(description, status) })
+	err := g.owner.check(func() error {
+		return check(func(status *C.TF_Status) { added.c = C.TF_FinishOperation(description, status) })
+	})
 	return added, cmp.Or(attrErr, err)
 }
 

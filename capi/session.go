@@ -4,6 +4,18 @@ package capi
 #include <string.h>
 #include "tf.h"
 
+// TensorFlow's own threads flush denormal numbers to zero, so the one that calls it must too.
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+static uint64_t tfr_float_mode(void) { return _mm_getcsr(); }
+static void tfr_set_float_mode(uint64_t mode) { _mm_setcsr(mode); }
+enum { TFR_FLUSH = 0x8040 };
+#else
+static uint64_t tfr_float_mode(void) { uint64_t mode; __asm__ volatile("mrs %0, fpcr" : "=r"(mode)); return mode; }
+static void tfr_set_float_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode)); }
+enum { TFR_FLUSH = 1 << 24 };
+#endif
+
 // names holds the feeds, fetches and targets, each ended by NUL. tensors holds the feeds, then room
 // for the results. Returns NULL, or the status of a failure.
 static TF_Status* tfr_run(TF_DeprecatedSession* session, const void* options, size_t options_size,
@@ -15,8 +27,11 @@ static TF_Status* tfr_run(TF_DeprecatedSession* session, const void* options, si
   for (int i = 0; i < count; i++, names += strlen(names) + 1) name[i] = names;
   TF_Buffer options_buffer = {options, options_size, NULL};
   TF_Status* status = TF_NewStatus();
+  uint64_t mode = tfr_float_mode();
+  tfr_set_float_mode(mode | TFR_FLUSH);
   TF_Run(session, options_size ? &options_buffer : NULL, name, tensors, feeds, name + feeds, tensors + feeds,
          fetches, name + feeds + fetches, targets, metadata, status);
+  tfr_set_float_mode(mode);
   if (name != few) free(name);
   for (int i = 0; i < feeds; i++) {
     if (temporary[i]) TF_DeleteTensor(tensors[i]);
@@ -49,6 +64,7 @@ import (
 type Session struct {
 	mu     sync.Mutex
 	c      *C.TF_DeprecatedSession
+	owner  owner
 	users  int
 	closed bool
 }
@@ -72,8 +88,9 @@ func NewSession(options SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := new(Session)
-	if err := check(func(status *C.TF_Status) { s.c = C.TF_NewDeprecatedSession(c, status) }); err != nil {
+	s := &Session{owner: newOwner()}
+	s.owner.do(func() { err = check(func(status *C.TF_Status) { s.c = C.TF_NewDeprecatedSession(c, status) }) })
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -115,12 +132,14 @@ func (s *Session) leave() {
 
 // Extend adds the nodes and functions of an encoded GraphDef.
 func (s *Session) Extend(graphDef []byte) error {
-	if !s.enter() {
-		return errClosed
-	}
-	defer s.leave()
-	return sendBytes(graphDef, func(data unsafe.Pointer, size C.size_t, status *C.TF_Status) {
-		C.TF_ExtendGraph(s.c, data, size, status)
+	return s.owner.check(func() error {
+		if !s.enter() {
+			return errClosed
+		}
+		defer s.leave()
+		return sendBytes(graphDef, func(data unsafe.Pointer, size C.size_t, status *C.TF_Status) {
+			C.TF_ExtendGraph(s.c, data, size, status)
+		})
 	})
 }
 
@@ -144,7 +163,12 @@ type RunOptions struct {
 	CopyResults bool
 }
 
-// Run gives one tensor for each of the step's fetches.
+// Start is [Session.Run] on another goroutine, where an abort gives [ErrAborted].
+func (s *Session) Start(step Step, feeds []*tensor.Tensor, options RunOptions) <-chan Outcome {
+	return s.owner.start(func() ([]*tensor.Tensor, error) { return s.Run(step, feeds, options) })
+}
+
+// Run gives one tensor for each of the step's fetches. An abort ends the process.
 func (s *Session) Run(step Step, feeds []*tensor.Tensor, options RunOptions) ([]*tensor.Tensor, error) {
 	if len(feeds) != step.feeds {
 		return nil, &Error{InvalidArgument, fmt.Sprintf("%d tensors for %d feeds", len(feeds), step.feeds)}
@@ -178,12 +202,12 @@ func (s *Session) Run(step Step, feeds []*tensor.Tensor, options RunOptions) ([]
 		(*C.char)(unsafe.Pointer(unsafe.StringData(step.names))), unsafe.SliceData(tensors),
 		(*C.char)(unsafe.Pointer(unsafe.SliceData(temporary))),
 		C.int(step.feeds), C.int(step.fetches), C.int(step.targets), metadata)
-	runtime.KeepAlive(feeds)
+	defer runtime.KeepAlive(feeds)
 
 	results := make([]*tensor.Tensor, step.fetches)
 	for i, c := range tensors[step.feeds:] {
 		if c != nil {
-			results[i] = fromC(c, options.CopyResults)
+			results[i] = fromC(c, options.CopyResults, feeds)
 		}
 	}
 	err := takeBuffer(metadata, options.Metadata)

@@ -64,7 +64,7 @@ func toC(t *tensor.Tensor) (c *C.TF_Tensor, temporary bool, err error) {
 }
 
 // fromC takes over c. Large results keep its memory, unless they must be private copies.
-func fromC(c *C.TF_Tensor, private bool) *tensor.Tensor {
+func fromC(c *C.TF_Tensor, private bool, feeds []*tensor.Tensor) *tensor.Tensor {
 	layout := C.tfr_describe(c)
 	dtype, shape := tensor.DType(layout.dtype), make(tensor.Shape, layout.rank)
 	for axis := range shape {
@@ -79,6 +79,10 @@ func fromC(c *C.TF_Tensor, private bool) *tensor.Tensor {
 	}
 	data := unsafe.Slice((*byte)(layout.data), layout.size)
 	if dtype != tensor.String && len(data) >= shareFrom && !private {
+		if view := viewOf(feeds, dtype, shape, data); view != nil {
+			C.TF_DeleteTensor(c)
+			return view
+		}
 		return tensor.Adopt(dtype, shape, data, own(c, int64(layout.size)))
 	}
 	defer C.TF_DeleteTensor(c)
@@ -86,6 +90,20 @@ func fromC(c *C.TF_Tensor, private bool) *tensor.Tensor {
 		return tensor.Of(shape, copyStrings((*C.TF_TString)(layout.data), shape.Len()))
 	}
 	return tensor.Adopt(dtype, shape, bytes.Clone(data), nil)
+}
+
+// viewOf gives a tensor on the memory of the feed that data lies in, or nil. Left as TensorFlow's, such a
+// result would keep its feed on loan, and each link of that chain would take one more collection to free.
+func viewOf(feeds []*tensor.Tensor, dtype tensor.DType, shape tensor.Shape, data []byte) (view *tensor.Tensor) {
+	for _, feed := range feeds {
+		feed.ReadBytes(func(lent []byte) {
+			offset := uintptr(unsafe.Pointer(unsafe.SliceData(data))) - uintptr(unsafe.Pointer(unsafe.SliceData(lent)))
+			if offset < uintptr(len(lent)) {
+				view = tensor.Adopt(dtype, shape, lent[offset:][:len(data)], feed.Owner())
+			}
+		})
+	}
+	return view
 }
 
 func own(c *C.TF_Tensor, size int64) *buffer {

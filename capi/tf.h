@@ -104,6 +104,6 @@ extern struct tf_table { TF_FUNCTIONS(TF_POINTER) } tf_table;
 TF_FUNCTIONS(TF_WRAPPER)
 
 // Fills tf_table. Returns NULL, or a message for the caller to free.
-char* tfr_load(const char* path);
+char* tfr_load(const char* path, int tunes_heap);
 
 #endif

@@ -24,13 +24,13 @@ func (s *Session) MakeCallable(fetches, feeds []*Node, options ...RunOption) (*C
 	seen := map[*Node]bool{}
 	for _, n := range feeds {
 		if seen[n] {
-			return nil, &FeedError{n, errors.New("it is listed twice")}
+			return nil, &FeedError{Node: n, Err: errors.New("it is listed twice")}
 		}
 		seen[n] = true
 	}
 	r := newRequest(slices.Clone(fetches), slices.Clone(feeds), options)
-	if err := checkFed(r.subgraph()); err != nil {
-		return nil, err
+	if missing, ok := errors.AsType[*MissingFeedsError](r.Walk().Check()); ok {
+		return nil, missing
 	}
 	c := &Callable{session: s}
 	c.request.Store(r)
@@ -43,13 +43,13 @@ func (c *Callable) Run(ctx context.Context, feeds ...any) ([]*tensor.Tensor, err
 	if r == nil {
 		return nil, ErrReleased
 	}
-	if len(feeds) != len(r.feeds) {
-		return nil, fmt.Errorf("the callable takes %d values, not %d", len(r.feeds), len(feeds))
+	if len(feeds) != len(r.Feeds) {
+		return nil, fmt.Errorf("the callable takes %d values, not %d", len(r.Feeds), len(feeds))
 	}
 	values := make([]*tensor.Tensor, len(feeds))
-	for i, n := range r.feeds {
+	for i, n := range r.Feeds {
 		var err error
-		if values[i], err = n.convertFeed(feeds[i]); err != nil {
+		if values[i], err = convertFeed(n, feeds[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -59,6 +59,6 @@ func (c *Callable) Run(ctx context.Context, feeds ...any) ([]*tensor.Tensor, err
 // Release lets go of the callable's nodes and of what was compiled for them.
 func (c *Callable) Release() {
 	if r := c.request.Swap(nil); r != nil {
-		c.session.runtime.Load().dropPlan(string(r.appendKey(nil)))
+		c.session.engine.Load().plans.drop(string(r.appendKey(nil, nil)))
 	}
 }

@@ -3,122 +3,66 @@ package session
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"net"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/session/internal/exec"
 )
 
-// BuildError reports an op that could not be added.
-type BuildError struct {
-	OpType string
-	Name   string  // from its OpSpec
-	Inputs []*Node // as far as they were made
-	Err    error   // a *DTypeError, a *tensor.ConversionError, TensorFlow's *capi.Error, or another
-}
-
-func (e *BuildError) Error() string {
-	return fmt.Sprintf("%s: %v", describeOp(e.OpType, e.Name, typesNamed(e.Inputs, nil)), e.Err)
-}
-
-func (e *BuildError) Unwrap() error { return e.Err }
-
-// DTypeError reports an input of the wrong dtype.
-type DTypeError struct {
-	Arg   string // the input's name in the op's definition
-	Got   *Node
-	Want  []tensor.DType
-	Other *Node // if set, an input whose dtype Got must share
-}
-
-func (e *DTypeError) Error() string {
-	if e.Other != nil {
-		return fmt.Sprintf("%v and %v do not mix; cast one to the other", e.Other.DType(), e.Got.DType())
-	}
-	want := make([]string, len(e.Want))
-	for i, dtype := range e.Want {
-		want[i] = dtype.String()
-	}
-	return fmt.Sprintf("%s must be %s, not %v; cast it", e.Arg, english.WordSeries(want, "or"), e.Got.DType())
-}
-
-// MissingFeedsError lists every placeholder that a run needs and was not given.
-type MissingFeedsError struct {
-	Nodes []*Node
-}
-
-func (e *MissingFeedsError) Error() string {
-	return "no value was fed for " + english.WordSeries(typesNamed(e.Nodes, nil), "and")
-}
-
-// FeedError reports a value that does not suit the node it was fed to.
-type FeedError struct {
-	Node *Node
-	Err  error
-}
-
-func (e *FeedError) Error() string { return fmt.Sprintf("cannot feed %v: %v", e.Node, e.Err) }
-
-func (e *FeedError) Unwrap() error { return e.Err }
-
-// RunError reports a run that failed or was refused.
-type RunError struct {
-	Op     *Op    // the op at fault, or nil if that is not known
-	Inputs []Type // of Op's inputs, as far as they follow from the feeds
-	Err    error  // TensorFlow's *capi.Error, a *memory.Error, or the op's refusal
-}
-
-func (e *RunError) Error() string {
-	if e.Op == nil {
-		return e.Err.Error()
-	}
-	var name string
-	if n := e.Op.Node(); n.Named() {
-		name = n.Name()
-	} else if text, ok := strings.CutPrefix(e.Err.Error(), "assertion failed: ["); ok && !strings.Contains(text, "[") {
-		return strings.TrimSuffix(text, "]") // an Assert with a message and no more
-	}
-	return fmt.Sprintf("%s: %v", describeOp(e.Op.Type(), name, typesNamed(e.Op.inputs, e.Inputs)), e.Err)
-}
-
-func (e *RunError) Unwrap() error { return e.Err }
+// ErrClosed is the error of a run on a closed session.
+var ErrClosed = exec.ErrClosed
 
 // ErrStillRunning joins the context's error when a cancelled run is inside an op that cannot
 // be stopped. The run goes on in the background, and runs that need a variable it writes wait for it.
-var ErrStillRunning = errors.New("an op that cannot be stopped is still running in the background")
+var ErrStillRunning = exec.ErrStillRunning
 
-func describeOp(opType, name string, inputs []string) string {
-	const mostInputs = 4
-	if name != "" {
-		opType = name + " (" + opType + ")"
-	}
-	if len(inputs) > mostInputs {
-		inputs = append(inputs[:mostInputs-1], fmt.Sprintf("%d more", len(inputs)-mostInputs+1))
-	}
-	if len(inputs) == 0 {
-		return opType
-	}
-	return opType + " of " + english.WordSeries(inputs, "and")
+// WorkerError reports a worker that does not answer, or that has been restarted.
+type WorkerError struct {
+	Worker    string // in words, with its task or address
+	Restarted bool
+	Variables []*Variable // that were placed there
+	Cause     error       // nil for a restart
 }
 
-// typesNamed describes nodes by their types, or by refined ones, after their names if they have any.
-func typesNamed(nodes []*Node, refined []Type) []string {
-	if len(refined) != len(nodes) {
-		refined = typesOf(nodes)
+func (e *WorkerError) Error() string {
+	text := e.Worker + " does not answer"
+	if failure, ok := errors.AsType[*net.OpError](e.Cause); ok {
+		text += fmt.Sprintf(" (%v)", failure.Err)
 	}
-	texts := make([]string, len(nodes))
-	for i, n := range nodes {
-		switch v := n.Variable(); {
-		case v != nil:
-			texts[i] = v.Value.String()
-		case n.index < 0:
-			texts[i] = n.Name()
-		case n.Named() || n.IsPlaceholder():
-			texts[i] = n.Name() + " " + refined[i].String()
-		default:
-			texts[i] = refined[i].String()
+	if e.Restarted {
+		text = e.Worker + " has been restarted"
+	}
+	var names []string
+	var unnamed int
+	for _, v := range e.Variables {
+		if v.Role == "" {
+			names = append(names, v.Value.Name())
+		} else {
+			unnamed++
 		}
 	}
-	return texts
+	if unnamed > 0 {
+		names = append(names, fmt.Sprintf("%d of optimisers or random streams", unnamed))
+	}
+	if names == nil {
+		return text
+	}
+	return text + "; these variables went with it: " + english.WordSeries(names, "and")
+}
+
+func (e *WorkerError) Unwrap() error { return e.Cause }
+
+// workerError tells of the variables that went with a lost worker. Other errors pass through.
+func (s *Session) workerError(err error) error {
+	loss, ok := errors.AsType[*exec.Loss](err)
+	if !ok {
+		return err
+	}
+	lost := &WorkerError{Worker: loss.Worker, Restarted: loss.Restarted, Cause: loss.Cause}
+	if loss.Had != nil {
+		lost.Variables = slices.DeleteFunc(s.Variables(), func(v *Variable) bool { return !loss.Had(v.Handle.Op().Device()) })
+	}
+	return lost
 }

@@ -69,3 +69,13 @@ func mapValues[From, To any](items map[string]From, convert func(From) (To, erro
 	}
 	return converted, nil
 }
+
+func mapSlice[From, To any](items []From, convert func(From) (To, error)) (converted []To, err error) {
+	converted = make([]To, len(items))
+	for i, item := range items {
+		if converted[i], err = convert(item); err != nil {
+			return nil, err
+		}
+	}
+	return converted, nil
+}

@@ -1,155 +1,174 @@
 package session
 
 import (
+	"context"
 	"encoding/binary"
-	"maps"
+	"math/bits"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/session/internal/exec"
+	"github.com/tfrepl/tfrepl/session/internal/passes"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// plan is what has been worked out for one set of feeds, fetches and targets.
-// Like a binding, it refers to no node. The planCache guards it.
+// plan is what has been worked out for one request and one set of fed shapes. It refers to no node.
 type plan struct {
+	job      *exec.Job
+	peak     int64
+	hot      bool
+	heats    bool // a hot program could take this one's place
+	runs     atomic.Int64
+	checked  *lru.Cache[string, struct{}] // by valuesKey; nil where fed values cannot set sizes
 	cleanups []runtime.Cleanup
-	lastUsed uint64
-	guarded  []bool            // for sizeClass
-	choices  map[uint64]choice // by sizeClass
-	bindings [modeCount]*binding
-	runs     [modeCount]int
-}
-
-// choice is the outcome of an estimate.
-type choice struct {
-	mode mode
-	peak int64
 }
 
 const (
-	mostPlans       = 512
-	mostSizeClasses = 256
-	// Settling a program costs about what this many runs of it save.
-	settleAfter = 200
+	mostPlans         = 1024
+	mostCheckedValues = 256
+	// Making a hot program costs about what this many runs of it save.
+	hotAfter = 200
 )
 
 // planCache holds the plans of recent requests, each until one of its nodes is collected.
 type planCache struct {
 	sync.Mutex
-	plans map[string]*plan
-	clock uint64
+	plans *simplelru.LRU[string, *plan]
 }
 
-func (r *request) appendKey(key []byte) []byte {
-	if r.exact {
-		key = append(key, 1)
+func newPlanCache() *planCache {
+	plans, _ := simplelru.NewLRU(mostPlans, func(_ string, p *plan) { // the size is valid
+		for _, cleanup := range p.cleanups {
+			cleanup.Stop()
+		}
+	})
+	return &planCache{plans: plans}
+}
+
+func (c *planCache) get(key string) *plan {
+	c.Lock()
+	defer c.Unlock()
+	p, _ := c.plans.Get(key)
+	return p
+}
+
+func (c *planCache) add(key string, r *request, p *plan) {
+	for _, n := range slices.Concat(r.Fetches, r.Targets, r.Feeds) {
+		p.cleanups = append(p.cleanups, runtime.AddCleanup(n.Op(), c.remove, key))
 	}
-	for _, nodes := range [...][]*Node{r.fetches, r.targets, r.feeds} {
-		key = append(key, 0)
+	c.Lock()
+	defer c.Unlock()
+	c.plans.Remove(key)
+	c.plans.Add(key, p)
+}
+
+func (c *planCache) remove(key string) {
+	c.Lock()
+	defer c.Unlock()
+	c.plans.Remove(key)
+}
+
+// drop forgets the plans whose keys have a prefix.
+func (c *planCache) drop(prefix string) {
+	c.Lock()
+	defer c.Unlock()
+	for _, key := range c.plans.Keys() {
+		if strings.HasPrefix(key, prefix) {
+			c.plans.Remove(key)
+		}
+	}
+}
+
+func (r *request) appendKey(key []byte, values []*tensor.Tensor) []byte {
+	for _, nodes := range [...][]*Node{r.Fetches, r.Targets, r.Feeds} {
+		key = binary.AppendUvarint(key, uint64(len(nodes)))
 		for _, n := range nodes {
-			key = binary.AppendUvarint(key, n.id())
+			key = binary.AppendUvarint(key, n.ID())
+		}
+	}
+	for _, value := range values {
+		key = append(key, byte(value.Rank()))
+		for _, size := range value.Shape() {
+			key = binary.AppendUvarint(key, uint64(size))
 		}
 	}
 	return key
 }
 
-// recalled is what a plan has for one run.
-type recalled struct {
-	plan    *plan
-	choice  choice
-	chosen  bool
-	binding *binding
-	hot     bool
+// planFor also gives the compiled request, if it had to make that.
+func (e *engine) planFor(ctx context.Context, r *request, values []*tensor.Tensor) (p *plan, c *compiled, err error) {
+	var key string
+	cached := !r.once && r.trace == nil
+	if cached {
+		key = string(r.appendKey(make([]byte, 0, 64), values))
+		p = e.plans.get(key)
+	}
+	if hot := p != nil && (p.hot || p.heats && p.runs.Add(1) > hotAfter); p == nil || hot != p.hot || !fitsEasily(p.peak) {
+		if c, err = e.compile(ctx, r, values, hot); err != nil {
+			return nil, nil, err
+		}
+		if p = e.newPlan(c, values, hot); cached {
+			e.plans.add(key, r, p)
+		}
+	}
+	if p.checked != nil {
+		err = e.checkValues(p, r, values)
+	}
+	return p, c, err
 }
 
-func (c *planCache) recall(key []byte, values []*tensor.Tensor) (found recalled) {
-	c.Lock()
-	defer c.Unlock()
-	p := c.plans[string(key)]
-	if p == nil {
-		return found
-	}
-	c.clock++
-	p.lastUsed, found.plan = c.clock, p
-	if found.choice, found.chosen = p.choices[sizeClass(values, p.guarded)]; found.chosen {
-		m := found.choice.mode
-		p.runs[m]++
-		found.binding, found.hot = p.bindings[m], p.runs[m] > settleAfter
-	}
-	return found
+func fitsEasily(peak int64) bool {
+	const negligible = 64 << 20
+	return peak < negligible || peak < memory.Free()
 }
 
-func (env *runtimeEnv) addPlan(r *request, g *subgraph, key string) *plan {
-	c := &env.plans
-	c.Lock()
-	if p := c.plans[key]; p != nil {
-		c.Unlock()
-		return p
-	}
-	if c.plans == nil {
-		c.plans = map[string]*plan{}
-	}
-	c.clock++
-	p := &plan{lastUsed: c.clock, guarded: guardedFeeds(g, r.feeds), choices: map[uint64]choice{}}
-	for _, n := range slices.Concat(r.fetches, r.targets, r.feeds) {
-		p.cleanups = append(p.cleanups, runtime.AddCleanup(n.op, env.dropPlan, key))
-	}
-	c.plans[key] = p
-	var stale []string
-	if len(c.plans) > 2*mostPlans {
-		stale = slices.SortedFunc(maps.Keys(c.plans), func(a, b string) int {
-			return int(c.plans[a].lastUsed - c.plans[b].lastUsed)
-		})[:mostPlans]
-	}
-	c.Unlock()
-	for _, key := range stale {
-		env.dropPlan(key)
+func (e *engine) newPlan(c *compiled, values []*tensor.Tensor, hot bool) *plan {
+	p := &plan{job: e.NewJob(c.program, c.run.Traits, c.threads, c.inline), peak: c.estimate.Peak, hot: hot}
+	// A seeded op stays in its kernel, so that its draws are those of any other TensorFlow program.
+	p.heats = !c.lowering.Embed && !c.run.Traits.Is(opinfo.Seeded|opinfo.SessionBound)
+	if slices.ContainsFunc(c.request.Feeds, (*Node).SetsShapes) || c.estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes) {
+		p.checked, _ = lru.New[string, struct{}](mostCheckedValues) // the size is valid
 	}
 	return p
 }
 
-func (env *runtimeEnv) dropPlan(key string) {
-	c := &env.plans
-	c.Lock()
-	var dropped plan
-	if p := c.plans[key]; p != nil {
-		dropped = *p
-		delete(c.plans, key)
+// checkValues refuses fed sizes that cannot fit, or that the graph was not built for.
+func (e *engine) checkValues(p *plan, r *request, values []*tensor.Tensor) error {
+	key := valuesKey(r.Feeds, values)
+	if p.checked.Contains(key) {
+		return nil
 	}
-	c.Unlock()
-	for _, cleanup := range dropped.cleanups {
-		cleanup.Stop()
+	run, err := passes.SpecialiseToValues(r.Walk(), values)
+	if err != nil {
+		return err
 	}
-	for _, b := range dropped.bindings {
-		if b != nil && b.bulky {
-			env.programs.drop(b.key)
+	estimate, err := e.check(run)
+	if err == nil && fitsEasily(8*estimate.Peak) {
+		p.checked.Add(key, struct{}{})
+	}
+	return err
+}
+
+// valuesKey is equal for values that pass the same checks: sizes of one sign, within a factor of two.
+func valuesKey(feeds []*Node, values []*tensor.Tensor) string {
+	var key []byte
+	for i, value := range values {
+		switch {
+		case feeds[i].SetsShapes():
+			value.ReadBytes(func(data []byte) { key = append(key, data...) })
+		case passes.CouldBeSizes(value):
+			for j := range value.Len() {
+				key = append(key, byte(bits.Len64(uint64(value.Int(j)))))
+			}
 		}
 	}
-}
-
-func (c *planCache) clear() {
-	c.Lock()
-	defer c.Unlock()
-	for _, p := range c.plans {
-		for _, cleanup := range p.cleanups {
-			cleanup.Stop()
-		}
-	}
-	c.plans = nil
-}
-
-func (c *planCache) remember(p *plan, values []*tensor.Tensor, chosen choice, b *binding) {
-	c.Lock()
-	defer c.Unlock()
-	if len(p.choices) >= mostSizeClasses {
-		clear(p.choices)
-	}
-	p.choices[sizeClass(values, p.guarded)], p.bindings[chosen.mode] = chosen, b
-}
-
-func (c *planCache) binding(p *plan, m mode) *binding {
-	c.Lock()
-	defer c.Unlock()
-	return p.bindings[m]
+	return string(key)
 }

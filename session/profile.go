@@ -23,28 +23,31 @@ type OpEvent struct {
 	Bytes    int64 // of its outputs
 }
 
-// Profile makes one run, as with [Exact] so that every event belongs to an op of the graph, and records it.
+// Profile makes one run and records it. Work that a pass has merged into another op counts for that op.
 func (s *Session) Profile(ctx context.Context, fetches []*Node, feeds Feeds, options ...RunOption) (Profile, error) {
 	nodes, values, err := feeds.convert()
 	if err != nil {
 		return nil, err
 	}
 	r := newRequest(fetches, nodes, options)
-	r.exact, r.trace = true, new(tfpb.RunMetadata)
+	r.trace = new(tfpb.RunMetadata)
 	if _, err := s.run(ctx, r, values); err != nil {
 		return nil, err
 	}
-	ops := numberedOps(r.subgraph())
+	compiled, err := s.engine.Load().compile(ctx, r, values, false)
+	if err != nil {
+		return nil, err
+	}
 	var profile Profile
 	var first time.Duration
 	for _, device := range r.trace.GetStepStats().GetDevStats() {
 		for _, stats := range device.NodeStats {
-			op := opNamed(ops, stats.NodeName)
-			if op == nil || strings.HasPrefix(stats.NodeName, "_") || op.constant != nil || op.state != nil {
+			op := opNamed(compiled.program.Ops, stats.NodeName)
+			if op == nil || strings.HasPrefix(stats.NodeName, "_") || op.Node().Constant() != nil || op.HoldsState() {
 				continue
 			}
 			event := OpEvent{
-				Op: op, Device: device.Device, Thread: stats.ThreadId,
+				Op: op.Source(), Device: device.Device, Thread: stats.ThreadId,
 				Start: time.Duration(stats.AllStartNanos), Duration: time.Duration(stats.OpEndRelNanos - stats.OpStartRelNanos),
 			}
 			for _, output := range stats.Output {

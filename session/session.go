@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/internal/install"
+	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/exec"
 )
 
 // Options says where and how a session runs. The zero value suits most uses.
@@ -22,24 +23,44 @@ type Options struct {
 
 // Session is a graph, the values of its variables, and the means to run it.
 type Session struct {
-	*compiled
+	*graph.Graph
 	configure sync.Mutex
-	names     nameTable
-	states    stateTable
-	seeds     seeds
+	engine    *atomic.Pointer[engine] // apart, so that a cleanup can close it
 }
 
-// compiled is the part of a Session that holds TensorFlow's sessions, and refers to no node.
-type compiled struct {
-	runtime  atomic.Pointer[runtimeEnv]
-	resident residentSession
+// engine is all that follows from one set of Options. It refers to no node.
+type engine struct {
+	*exec.Runtime
+	plans *planCache
+	local *engine // beside a cluster, for computing on tensors
+}
+
+func newEngine(options Options, earlier *exec.Runtime) (*engine, error) {
+	rt, err := exec.New(exec.Options(options), earlier)
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{Runtime: rt, plans: newPlanCache()}
+	if rt.Remote() {
+		e.local, err = newEngine(Options{Threads: options.Threads}, nil)
+	}
+	return e, err
+}
+
+// close frees what next, which may be nil, does not share.
+func (e *engine) close(next *exec.Runtime) {
+	e.Close(next)
+	if e.plans.drop(""); e.local != nil {
+		e.local.close(nil)
+	}
 }
 
 // Device is something that ops can run on.
 type Device = capi.Device
 
-// ErrClosed is the error of a run on a closed session.
-var ErrClosed = errors.New("the session is closed")
+// DeviceMatches reports whether a full device name is one that a request, such as "/cpu:0"
+// or "/job:worker/task:1", allows.
+func DeviceMatches(request, name string) bool { return exec.DeviceMatches(request, name) }
 
 // Load finds and loads the TensorFlow library, unless one is loaded. [New] calls it.
 func Load() error {
@@ -61,65 +82,63 @@ func New(options Options) (*Session, error) {
 	if err := Load(); err != nil {
 		return nil, err
 	}
-	env, err := newRuntimeEnv(options)
+	e, err := newEngine(options, nil)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{compiled: new(compiled)}
-	s.runtime.Store(env)
-	runtime.AddCleanup(s, func(c *compiled) { go c.close() }, s.compiled)
+	s := &Session{engine: new(atomic.Pointer[engine])}
+	s.Graph = graph.New(s.compute)
+	s.engine.Store(e)
+	runtime.AddCleanup(s, func(e *atomic.Pointer[engine]) { go e.Load().close(nil) }, s.engine)
 	return s, nil
 }
 
 // Options gives the options in force.
-func (s *Session) Options() Options { return s.runtime.Load().options }
+func (s *Session) Options() Options { return Options(s.engine.Load().Options) }
 
 // Configure changes the options and keeps the graph and its variables. A failure changes nothing.
 func (s *Session) Configure(ctx context.Context, options Options) error {
 	s.configure.Lock()
 	defer s.configure.Unlock()
-	env, err := newRuntimeEnv(options)
+	old := s.engine.Load()
+	e, err := newEngine(options, old.Runtime)
 	if err != nil {
 		return err
 	}
-	old := s.runtime.Load()
-	moving := options.Target != old.options.Target
-	if !moving {
-		env.cluster = old.cluster
+	if _, err := e.Devices(ctx); err != nil {
+		return s.workerError(err)
 	}
-	if _, err := env.devices(ctx); err != nil {
-		return err
-	}
-	if moving {
-		if err := s.carryState(ctx, old, env); err != nil {
-			env.close()
-			env.cluster.leave()
+	if options.Target != old.Target {
+		if err := s.carryState(ctx, old, e); err != nil {
+			e.close(old.Runtime)
 			return fmt.Errorf("moving the variables: %w", err)
 		}
 	}
-	s.runtime.Store(env)
-	old.close()
-	if moving {
-		old.cluster.leave()
-	}
+	s.engine.Store(e)
+	old.close(e.Runtime)
 	return nil
 }
 
 // Devices lists what ops can be placed on: with a target, the devices of its whole cluster.
 func (s *Session) Devices(ctx context.Context) ([]Device, error) {
-	return s.runtime.Load().devices(ctx)
+	devices, err := s.engine.Load().Devices(ctx)
+	return devices, s.workerError(err)
+}
+
+// Variables lists, oldest first, the variables that have been part of a run and that the program can
+// still reach. It runs Go's collector to find out which those are.
+func (s *Session) Variables() (variables []*Variable) {
+	for _, op := range s.engine.Load().Resources() {
+		if v := op.Node().Variable(); v != nil {
+			variables = append(variables, v)
+		}
+	}
+	return variables
 }
 
 // Close frees what was compiled, and the variables on workers. Other variables are freed with
 // their nodes. A session that is never closed is closed when it and its nodes are collected.
 func (s *Session) Close() error {
-	s.close()
+	s.engine.Load().close(nil)
 	return nil
-}
-
-func (c *compiled) close() {
-	env := c.runtime.Load()
-	env.close()
-	env.cluster.leave()
-	c.resident.close()
 }

@@ -83,6 +83,7 @@ func serve(command *cobra.Command, connectionFile string, options graphdsl.Optio
 		ctx = kernel.WhileAlive(ctx, parent)
 	}
 
+	capi.TuneHeap()
 	if err := capi.CaptureLogs(); err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ const usageStatus = 2
 type usageError struct{ error }
 
 func main() {
+	capi.TuneHeap()
 	err := capi.CaptureLogs()
 	// A write to a closed pipe then fails, and lets the command tidy up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

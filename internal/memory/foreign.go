@@ -1,13 +1,12 @@
 package memory
 
 import (
-	"runtime"
 	"runtime/metrics"
 	"sync"
 )
 
 // Foreign memory may grow by this much between collections, however little is live.
-const foreignSlack = 64 << 20
+const foreignSlack = 16 << 20
 
 var foreign struct {
 	sync.Mutex
@@ -21,20 +20,22 @@ var foreign struct {
 func Hold(n int64) {
 	foreign.Lock()
 	foreign.live += n
-	due := foreign.live > foreign.floor+max(foreignSlack, foreign.floor/2, foreign.trigger)
+	before, grown := foreign.floor, foreign.live-n-foreign.floor
+	due := grown > max(foreignSlack, foreign.floor/8, foreign.trigger)
 	if due {
 		foreign.floor = foreign.live
 	}
 	foreign.Unlock()
-	if due {
-		runtime.GC()
-		// A collection costs in proportion to the pointers it must follow.
-		scanned := []metrics.Sample{{Name: "/gc/scan/heap:bytes"}}
-		metrics.Read(scanned)
-		foreign.Lock()
-		foreign.trigger = int64(scanned[0].Value.Uint64()) * 4
-		foreign.Unlock()
+	if !due {
+		return
 	}
+	collectUntil(func() bool { return Held()-n < before+grown/2 })
+	// A collection costs in proportion to the pointers it must follow.
+	scanned := []metrics.Sample{{Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(scanned)
+	foreign.Lock()
+	foreign.trigger = int64(scanned[0].Value.Uint64()) * 4
+	foreign.Unlock()
 }
 
 // Release undoes a Hold.

@@ -7,21 +7,28 @@ import (
 	"time"
 )
 
-// Reclaim gives back to the system what is no longer reachable. Memory that was lent to TensorFlow
-// outlives several collections: one finds its owner, whose cleanup ends the loan, and so on.
+// Reclaim gives back to the system what is no longer reachable.
 func Reclaim() {
+	collectUntil(func() bool { return false })
+	debug.FreeOSMemory()
+}
+
+// collectUntil may collect several times, since a variable's memory outlives as many collections:
+// one finds its op, whose cleanup lets go of its handle, and so on.
+func collectUntil(enough func() bool) {
 	const links = 3
 	for range links {
 		runtime.GC()
-		awaitCleanups()
+		if awaitCleanups(); enough() {
+			return
+		}
 	}
-	debug.FreeOSMemory()
 }
 
 // awaitCleanups gives up soon, since a cleanup may itself be waiting.
 func awaitCleanups() {
 	counts := []metrics.Sample{{Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"}}
-	for deadline := time.Now().Add(25 * time.Millisecond); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(100 * time.Millisecond); time.Now().Before(deadline); runtime.Gosched() {
 		if metrics.Read(counts); counts[1].Value.Uint64() >= counts[0].Value.Uint64() {
 			return
 		}

@@ -22,11 +22,13 @@ const (
 	Aliases            // it allocates nothing
 	Elementwise        // each output element follows from the input elements in its place
 	ReadsShape         // its value follows from its input's shape
+	Slices             // its outputs may share the memory of a part of an input
 	ReadsPart          // of its first input
 	Calls              // one function, once
 	Chooses            // one of its functions
 	Loops
-	Branches // TensorFlow 1 control flow starts here
+	HasLayout // it takes images, whose channels come first or last
+	Branches  // TensorFlow 1 control flow starts here
 
 	// What it does to state.
 
@@ -34,6 +36,7 @@ const (
 	ReadsVariable  // through a resource input
 	WritesVariable // likewise
 	WritesRef      // to a reference variable of TensorFlow 1
+	MovesStream    // of random numbers, which is kept in a variable
 	FindsByName    // its variable, and so only in the session that made it
 	UsesRefs
 	Portable     // it makes a resource that can outlive a TensorFlow session
@@ -79,6 +82,9 @@ func Named(name string) Traits {
 				traits |= row.traits
 			}
 		}
+	}
+	if images[name].Inputs != nil {
+		traits |= HasLayout
 	}
 	byName.Store(name, traits)
 	return traits
@@ -143,7 +149,7 @@ func (t Traits) Effect() Effect {
 	switch {
 	case t.Is(WritesFiles | Connects | EndsProcess):
 		return WritesOther
-	case t.Is(WritesVariable | WritesRef):
+	case t.Is(WritesVariable | WritesRef | MovesStream):
 		return WritesVariables
 	case !t.Is(Stateful):
 		return Pure
@@ -157,6 +163,16 @@ func (t Traits) Effect() Effect {
 
 // PathInputs lists the inputs through which an op is told of files to read.
 func PathInputs(name string) []int { return pathInputs[familyOf(name)] }
+
+// ImagePorts says which of an op's tensors are batches of images.
+type ImagePorts struct {
+	Inputs []int
+	Sizes  bool // its first input is the shape of one
+	Output bool // its first
+}
+
+// Images is for ops with the trait HasLayout.
+func Images(name string) ImagePorts { return images[name] }
 
 // Anonymous gives, for a Portable op, the one that makes the same resource reference-counted.
 func Anonymous(name string) string { return anonymous[name] }

@@ -25,11 +25,14 @@ var table = []struct {
 		SqrtGrad RsqrtGrad ReciprocalGrad TanhGrad SigmoidGrad ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad SoftplusGrad
 		=SelectV2 ZerosLike OnesLike`},
 	{Elementwise, `Mod TruncateDiv TruncateMod LeftShift RightShift Xlog1py Complex Real Imag Conj ComplexAbs Lgamma Digamma Erfinv`},
-	{ReadsPart | Quick, `StridedSlice Slice`},
+	{Slices | ReadsPart | Quick, `StridedSlice Slice`},
+	{Slices | Quick, `Split Unpack`},
+	{Slices, `SplitV TensorListGetItem`},
+	{Local | Harmless | Quick, `DeepCopy`},
 	{ReadsPart, `Gather GatherNd`},
 	{Quick, `AddN =Select BiasAdd BiasAddGrad Sum Mean Prod Max Min All Any ArgMax ArgMin Cumsum Softmax LogSoftmax L2Loss
 		SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits Fill Range BroadcastTo BroadcastArgs BroadcastGradientArgs
-		Pack Unpack =ConcatV2 ConcatOffset Split Tile OneHot =ReverseV2 InvertPermutation ClipByValue StridedSliceGrad
+		Pack =ConcatV2 ConcatOffset Tile OneHot =ReverseV2 InvertPermutation ClipByValue StridedSliceGrad
 		StatelessRandomUniform StatelessRandomNormal`},
 	{Product | Quick, `MatMul`},
 	{Product, `*MatMul* Einsum`},
@@ -44,10 +47,11 @@ var table = []struct {
 	{ReadsVariable | Harmless | Quick, `VariableShape VarIsInitializedOp`},
 	{ReadsVariable | Harmless | ReadsPart, `ResourceGather*`},
 	{WritesVariable | Harmless | Quick | FindsByName, `AssignVariableOp`},
-	{WritesVariable | Harmless | Quick, `AssignAddVariableOp AssignSubVariableOp RngReadAndSkip
+	{WritesVariable | Harmless | Quick, `AssignAddVariableOp AssignSubVariableOp
 		ResourceApplyAdam ResourceApplyGradientDescent ResourceApplyMomentum ResourceApplyKerasMomentum`},
-	{WritesVariable | Harmless, `ResourceApply* ResourceSparseApply* ResourceScatter* ResourceStridedSliceAssign ResourceCountUpTo
-		RngSkip StatefulUniform* StatefulStandardNormal StatefulTruncatedNormal StatefulRandomBinomial`},
+	{WritesVariable | Harmless, `ResourceApply* ResourceSparseApply* ResourceScatter* ResourceStridedSliceAssign ResourceCountUpTo`},
+	{MovesStream | Harmless | Quick, `RngReadAndSkip`},
+	{MovesStream | Harmless, `RngSkip StatefulUniform* StatefulStandardNormal StatefulTruncatedNormal StatefulRandomBinomial`},
 	{WritesRef, `Assign AssignAdd AssignSub Apply* SparseApply* StridedSliceAssign CountUpTo
 		ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax ScatterNdUpdate ScatterNdAdd ScatterNdSub`},
 	{ReadsState | Harmless, `Variable *HashTable *HashTableOfTensors LookupTableFind LookupTableSize LookupTableExport Empty CudnnRNN*`},
@@ -59,7 +63,7 @@ var table = []struct {
 
 	// A stranger's model may run no stateful op but the Harmless ones and those that read files.
 	{Harmless, `DisableCopyOnRead DestroyResourceOp LookupTable* InitializeTable InitializeTableFromDataset
-		If While Case StatefulPartitionedCall XlaIf XlaWhile XlaDequantize DeviceIndex DeepCopy GuaranteeConst DebugIdentity
+		If While Case StatefulPartitionedCall XlaIf XlaWhile XlaDequantize DeviceIndex GuaranteeConst DebugIdentity
 		Mutex MutexLock ConsumeMutexLock *SparseToTensorsMap TakeManySparseFromTensorsMap
 		FIFOQueue PaddingFIFOQueue PriorityQueue RandomShuffleQueue Queue* Barrier *ConditionalAccumulator ResourceAccumulator*
 		MapStage MapUnstage* MapPeek MapSize MapIncompleteSize MapClear OrderedMap* Stage StagePeek StageSize StageClear Unstage
@@ -90,4 +94,24 @@ var anonymous = map[string]string{
 	"HashTableV2":                 "AnonymousHashTable",
 	"MutableHashTableV2":          "AnonymousMutableHashTable",
 	"MutableHashTableOfTensorsV2": "AnonymousMutableHashTableOfTensors",
+}
+
+var (
+	forward        = ImagePorts{Inputs: []int{0}, Output: true}
+	towardsInput   = ImagePorts{Inputs: []int{2}, Sizes: true, Output: true}
+	towardsFilter  = ImagePorts{Inputs: []int{0, 2}}
+	throughMaximum = ImagePorts{Inputs: []int{0, 1, 2}, Output: true}
+	throughMean    = ImagePorts{Inputs: []int{1}, Sizes: true, Output: true}
+	throughNorm    = ImagePorts{Inputs: []int{0, 1}, Output: true}
+)
+
+var images = map[string]ImagePorts{
+	"Conv2D": forward, "Conv2DBackpropInput": towardsInput, "Conv2DBackpropFilter": towardsFilter,
+	"Conv3D": forward, "Conv3DBackpropInputV2": towardsInput, "Conv3DBackpropFilterV2": towardsFilter,
+	"DepthwiseConv2dNative": forward, "DepthwiseConv2dNativeBackpropInput": towardsInput, "DepthwiseConv2dNativeBackpropFilter": towardsFilter,
+	"MaxPool": forward, "MaxPoolGrad": throughMaximum, "MaxPool3D": forward, "MaxPool3DGrad": throughMaximum,
+	"AvgPool": forward, "AvgPoolGrad": throughMean, "AvgPool3D": forward, "AvgPool3DGrad": throughMean,
+	"FusedBatchNorm": forward, "FusedBatchNormV2": forward, "FusedBatchNormV3": forward,
+	"FusedBatchNormGrad": throughNorm, "FusedBatchNormGradV2": throughNorm, "FusedBatchNormGradV3": throughNorm,
+	"DepthToSpace": forward, "SpaceToDepth": forward,
 }

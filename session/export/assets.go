@@ -60,7 +60,7 @@ func assetAt(t *tensor.Tensor, models []*model.Model) (asset, bool) {
 // assetUsers lists the variables through which roots read assets.
 func (d *draft) assetUsers(roots []*session.Node) (users []assetUser) {
 	texts := slices.DeleteFunc(session.Variables(roots...), func(v *session.Variable) bool { return v.Value.DType() != tensor.String })
-	texts, err := stored.Initialised(d.ctx, d.Session(), texts)
+	texts, err := stored.Initialised(d.ctx, d.session, texts)
 	d.Check(err)
 	models := modelsBehind(roots)
 	for i, value := range d.values(texts) {

@@ -20,14 +20,15 @@ import (
 // draft is a graph on its way to a file. A failure ends the Build that it is made in.
 type draft struct {
 	*session.Builder
-	ctx   context.Context
-	taken nameSet
-	names map[*session.Op]string
+	session *session.Session
+	ctx     context.Context
+	taken   nameSet
+	names   map[*session.Op]string
 }
 
 func write(ctx context.Context, s *session.Session, compose func(*draft)) error {
 	return s.Build(session.Scope{}, func(b *session.Builder) {
-		compose(&draft{b, ctx, nameSet{}, map[*session.Op]string{}})
+		compose(&draft{b, s, ctx, nameSet{}, map[*session.Op]string{}})
 	})
 }
 
@@ -40,7 +41,7 @@ func (d *draft) name(n *session.Node, name string) *session.Node {
 }
 
 func (d *draft) compute(nodes ...*session.Node) []*tensor.Tensor {
-	values, err := d.Session().Compute(d.ctx, nodes...)
+	values, err := d.session.Compute(d.ctx, nodes...)
 	d.Check(err)
 	return values
 }
@@ -54,7 +55,7 @@ func (d *draft) values(variables []*session.Variable) []*tensor.Tensor {
 // encode gives the GraphDef, and the names there of roots.
 func (d *draft) encode(roots []*session.Node, encoding session.Encoding) ([]byte, map[*session.Node]string) {
 	for _, op := range session.Needed(roots, nil) {
-		if n := op.Node(); holdsName(d.Session(), n) {
+		if n := op.Node(); holdsName(d.session, n) {
 			d.name(n, n.GivenName())
 		}
 	}
@@ -117,7 +118,7 @@ func (d *draft) withValues(roots []*session.Node) []*session.Variable {
 			kept = append(kept, v)
 		}
 	}
-	assigned, err := stored.Initialised(d.ctx, d.Session(), assigned)
+	assigned, err := stored.Initialised(d.ctx, d.session, assigned)
 	d.Check(err)
 	return append(kept, assigned...)
 }

@@ -235,8 +235,8 @@ func (d *draft) keys(variables []*session.Variable, names Names) keyMap {
 			own[v] = names[v]
 		}
 	}
-	all, taken := own.keys(d.Session()), nameSet{}
-	maps.Copy(all, loaded.keys(d.Session()))
+	all, taken := own.keys(d.session), nameSet{}
+	maps.Copy(all, loaded.keys(d.session))
 	keys := keyMap{}
 	for _, v := range variables {
 		keys[v] = taken.unique(all[v])

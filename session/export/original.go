@@ -32,7 +32,7 @@ func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
 	if slices.ContainsFunc(variables, func(v *session.Variable) bool { return m.Keys[v] == "" }) {
 		return same, false
 	}
-	content, err := snapshot(d.ctx, d.Session(), variables, m.Keys)
+	content, err := snapshot(d.ctx, d.session, variables, m.Keys)
 	d.Check(err)
 	keying, ok := d.addUnused(content, filepath.Join(m.Folder, "variables", "variables"))
 	if !ok {

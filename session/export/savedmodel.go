@@ -57,7 +57,7 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	inputs, outputs := d.nameSignatures(signatures)
 	variables := d.withValues(outputs)
 	keys := d.keys(variables, names)
-	content, err := snapshot(d.ctx, d.Session(), variables, keys)
+	content, err := snapshot(d.ctx, d.session, variables, keys)
 	d.Check(err)
 
 	roots := slices.Concat(inputs, outputs)

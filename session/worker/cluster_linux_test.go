@@ -185,6 +185,8 @@ func TestAFrozenWorkerDoesNotHangARun(t *testing.T) {
 	far := p.variable(s, "far", second, 2)
 	p.expect(s, far.Value, "2")
 	p.check(victim.Process.Signal(syscall.SIGSTOP))
+	_, err := syscall.Wait4(victim.Process.Pid, nil, syscall.WUNTRACED, nil)
+	p.check(err)
 	p.expectLoss(s, far.Value, "task:1 does not answer")
 	p.check(victim.Process.Signal(syscall.SIGCONT))
 	p.expect(s, far.Value, "2")

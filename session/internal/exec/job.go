@@ -1,0 +1,165 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/session/internal/lower"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Job is a lowered run: which program it needs, and what to feed that beside the user's values.
+// It refers to no node, so that a cached one keeps none alive.
+type Job struct {
+	key       programKey
+	traits    opinfo.Traits
+	inline    bool
+	fed       []int
+	constants []*tensor.Tensor
+	states    boundStates
+	tasks     []string // of the cluster, the target's first
+}
+
+// NewJob takes the traits of the program's ops. An inline job runs on the goroutine that asks for
+// it, where neither a cancellation nor an abort can be answered.
+func (rt *Runtime) NewJob(p *lower.Program, traits opinfo.Traits, threads Threads, inline bool) *Job {
+	job := &Job{key: programKey{p.Sum, threads}, traits: traits, inline: inline, fed: p.Fed, constants: p.Constants}
+	job.states.all, job.states.adopted, job.states.packed = rt.states.of(p.States.Ops), len(p.States.Readers), p.States.Packed
+	if traits.Is(opinfo.SessionBound) || rt.Remote() {
+		rt.states.noteResources(p.Ops)
+	}
+	if rt.Remote() {
+		devices := map[string]bool{}
+		for _, op := range p.Ops {
+			devices[op.Device()] = true
+		}
+		job.tasks = rt.cluster.tasksFor(slices.Sorted(maps.Keys(devices)))
+	}
+	return job
+}
+
+// Call is one run of a job.
+type Call struct {
+	Values []*tensor.Tensor
+	Trace  *tfpb.RunMetadata // filled in, if set
+	// Lower gives the job's program again, when TensorFlow has no idle session for it.
+	Lower func(lower.Instance) (*lower.Program, error)
+}
+
+// ErrStillRunning joins the context's error when a cancelled run is inside an op that cannot be stopped.
+var ErrStillRunning = errors.New("an op that cannot be stopped is still running in the background")
+
+// Run gives the values of the job's fetches, but for those that have none.
+func (rt *Runtime) Run(ctx context.Context, job *Job, call Call) ([]*tensor.Tensor, error) {
+	if rt.Remote() {
+		return rt.runWatched(ctx, job, call)
+	}
+	return rt.run(ctx, job, call)
+}
+
+func (rt *Runtime) run(ctx context.Context, job *Job, call Call) ([]*tensor.Tensor, error) {
+	p, err := rt.programFor(job, call)
+	if err != nil {
+		return nil, err
+	}
+	feeds := make([]*tensor.Tensor, 0, len(job.fed)+len(job.constants)+len(job.states.all))
+	for _, i := range job.fed {
+		feeds = append(feeds, call.Values[i])
+	}
+	if feeds = append(feeds, job.constants...); len(job.states.all) > 0 {
+		if feeds, err = rt.lease(ctx, &job.states, p, feeds); err != nil {
+			rt.programs.put(p)
+			return nil, err
+		}
+	}
+	options := capi.RunOptions{CopyResults: job.traits.Is(opinfo.UsesRefs)}
+	if call.Trace != nil {
+		options.Options, options.Metadata = &tfpb.RunOptions{TraceLevel: tfpb.RunOptions_SOFTWARE_TRACE}, call.Trace
+	}
+	if rt.Remote() { // or the limit on setting up would apply
+		options.Options = cmp.Or(options.Options, new(tfpb.RunOptions))
+		options.Options.TimeoutInMs = math.MaxInt32
+	}
+	if job.traits.Is(opinfo.Prints) {
+		defer capi.FlushLogs()
+	}
+	var outcome capi.Outcome
+	if job.inline {
+		outcome.Results, outcome.Err = p.session.Run(p.step, feeds, options)
+	} else {
+		done := p.session.Start(p.step, feeds, options)
+		select {
+		case outcome = <-done:
+		case <-ctx.Done():
+			return nil, rt.cancel(job, p, done, ctx.Err())
+		}
+	}
+	rt.states.lockAndCount(job.states.all, -1, 0)
+	// After a failure, workers may have forgotten the program.
+	if errors.Is(outcome.Err, capi.ErrAborted) || outcome.Err != nil && rt.Remote() {
+		p.close()
+	} else {
+		rt.programs.put(p)
+	}
+	return outcome.Results, outcome.Err
+}
+
+func (rt *Runtime) programFor(job *Job, call Call) (*program, error) {
+	p, err := rt.programs.take(job.key)
+	if p != nil || err != nil {
+		return p, err
+	}
+	var instance lower.Instance
+	if job.traits.Is(opinfo.SessionBound) && !rt.Remote() {
+		instance.Prefix = "r" + strconv.FormatUint(lastID.Add(1), 10) + "/"
+	}
+	if job.traits.Is(opinfo.Seeded) {
+		instance.Stream = rt.states.nextStream
+	}
+	lowered, err := call.Lower(instance)
+	if err != nil {
+		return nil, err
+	}
+	if instance.Prefix != "" {
+		p, err = rt.resident.program(rt, job.key, lowered.GraphDef)
+	} else {
+		p, err = rt.newProgram(job.key, lowered.GraphDef, len(lowered.Ops), job.tasks)
+	}
+	if err == nil {
+		p.step, p.readers, p.prefix = lowered.Step, lowered.States.Readers, instance.Prefix
+	}
+	return p, err
+}
+
+// cancel stops a run as far as its ops allow. Until it has ended, other runs wait for what it may write.
+func (rt *Runtime) cancel(job *Job, p *program, done <-chan capi.Outcome, cause error) error {
+	const grace = 50 * time.Millisecond
+	locks := 0
+	if job.traits.Is(opinfo.WritesVariable) {
+		locks = 1
+	}
+	rt.states.lockAndCount(job.states.all, 0, locks)
+	stopped := make(chan struct{})
+	go func() {
+		p.interrupt()
+		<-done
+		rt.states.lockAndCount(job.states.all, -1, -locks)
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+		return cause
+	case <-time.After(grace):
+		return fmt.Errorf("%w: %w", cause, ErrStillRunning)
+	}
+}
