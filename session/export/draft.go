@@ -47,7 +47,7 @@ func (d *draft) compute(nodes ...*session.Node) []*tensor.Tensor {
 }
 
 func (d *draft) values(variables []*session.Variable) []*tensor.Tensor {
-	values, err := stored.Values(d.ctx, d.Session(), variables)
+	values, err := stored.Values(d.ctx, d.session, variables)
 	d.Check(err)
 	return values
 }
