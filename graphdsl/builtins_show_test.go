@@ -36,7 +36,7 @@ func TestProgressEndsHoweverTheLoopDoes(t *testing.T) {
 		if interrupt(); (err == nil) != (ending == "pass" || ending == "break") || len(screen.shown) < 2 {
 			t.Fatalf("%s: %v, after %v", ending, err, screen.shown)
 		}
-		first, last := screen.shown[0], screen.shown[len(screen.shown)-1]
+		first, last := screen.shown[0], screen.shown[len(screen.shown)-2] // the curves come after
 		if first.ID == "" || first.ID != last.ID || first.Final || !last.Final || !strings.Contains(last.Text, want) {
 			t.Errorf("%s: from %+v to %+v, want %q", ending, first, last, want)
 		}
@@ -75,5 +75,45 @@ func TestCPUHasTheMachinesMemory(t *testing.T) {
 	total, err := memory.Total()
 	if got := newTestPrompt(t).must("devices()[0].memory_bytes"); err != nil || got != fmt.Sprintln(total) {
 		t.Errorf("got %s, want %d, %v", got, total, err)
+	}
+}
+
+func TestProgressDrawsCurves(t *testing.T) {
+	const loop = "for i in bar:\n  bar.set(loss=tensor(1 / (i + 1)), file='a', right=i)"
+	for code, want := range map[string]bool{"bar = progress(range(50))\n": true, "bar = progress(range(50), curves=False)\n": false} {
+		screen := new(liveScreen)
+		if err := newTestPrompt(t).Eval(t.Context(), cell.Source{Code: code + loop}, screen); err != nil {
+			t.Fatal(err)
+		}
+		last := screen.shown[len(screen.shown)-1]
+		if got := strings.HasPrefix(last.Text, "loss\n") && strings.Contains(last.Text, "\nright\n") && !strings.Contains(last.Text, "file"); got != want || !last.Final {
+			t.Errorf("%s ends with\n%s", code, last.Text)
+		}
+	}
+}
+
+// notebookScreen is a front end that takes HTML and images.
+type notebookScreen struct{ liveScreen }
+
+func (*notebookScreen) Format() cell.Format { return cell.Format{Width: 100, Rich: true} }
+
+func TestPicturesInAListFollowIt(t *testing.T) {
+	screen := new(notebookScreen)
+	if err := newTestPrompt(t).Eval(t.Context(), cell.Source{Code: "[plot([1, 2]), 3, image([[1]])]"}, screen); err != nil || len(screen.shown) != 3 {
+		t.Fatalf("%d displays, %v", len(screen.shown), err)
+	}
+	if list, image := screen.shown[0], screen.shown[2]; !list.Result || !strings.Contains(string(list.Rich["text/html"]), "picture 2 below") || image.Rich["image/png"] == nil {
+		t.Errorf("got %s, then %s", list.Rich, image.Text)
+	}
+}
+
+func BenchmarkProgressCurves(b *testing.B) {
+	for name, screen := range map[string]cell.Output{"terminal": new(liveScreen), "notebook": new(notebookScreen)} {
+		b.Run(name, func(b *testing.B) {
+			code := fmt.Sprintf("bar = progress(range(%d))\nfor i in bar: bar.set(loss=1 / (i + 1), right=i %% 97)", b.N)
+			if err := newTestPrompt(b).Eval(b.Context(), cell.Source{Code: code}, screen); err != nil {
+				b.Fatal(err)
+			}
+		})
 	}
 }

@@ -58,6 +58,25 @@ func Labels(texts []string, width int) []string {
 	return labels
 }
 
+// Break parts a safe line into lines of a width: after a space or a mark such as / if there is one, or else anywhere.
+func Break(line string, width int) (lines []string) {
+	for Width(line) > width {
+		end := len(narrow.Truncate(line, width, ""))
+		if at := strings.LastIndexByte(line[:end+1], ' '); at > end/3 {
+			end = at + 1
+		} else if at := strings.LastIndexAny(line[:end], " /_-:,"); at > 0 {
+			end = at + 1
+		} else if end == 0 {
+			_, end = utf8.DecodeRuneInString(line)
+		}
+		lines, line = append(lines, strings.TrimRight(line[:end], " ")), line[end:]
+	}
+	if line == "" && lines != nil {
+		return lines
+	}
+	return append(lines, line)
+}
+
 // lookalikes gives each set of indices at which looks are equal, but values are not.
 func lookalikes[T comparable](looks []string, values []T) (sets [][]int) {
 	byLook := make(map[string][]int, len(looks))

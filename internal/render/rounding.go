@@ -24,7 +24,7 @@ func Rounded(values []float64, dtype tensor.DType, digits int) []string {
 	r := roundingFor(values, dtype, digits)
 	texts, alike := r.spellAll(values)
 	for extra := 0; extra < mostExtraDigits && len(alike) > 0; extra++ {
-		r.digits, r.decimals = r.digits+1, r.decimals+1
+		r = r.finer()
 		if finer, left := r.spellAll(values); len(left) < len(alike) {
 			texts, alike = finer, left
 		}
@@ -73,6 +73,14 @@ func roundingFor(values []float64, dtype tensor.DType, digits int) rounding {
 		most, r.usual.Min = exact, 0
 	}
 	r.decimals = decimalsOf(values, most, r.usual.Min)
+	return r
+}
+
+// finer has one more digit.
+func (r rounding) finer() rounding {
+	if r.digits, r.decimals = r.digits+1, r.decimals+1; r.usual.Min < r.usual.Max {
+		r.usual.Min /= 10
+	}
 	return r
 }
 

@@ -51,7 +51,7 @@ func (v tensorView) histogramHTML(p Page) string {
 	if v.t.DType().IsInteger() {
 		bins = int(min(float64(bins), s.Max-s.Min+1))
 	}
-	counts, err := stats.Histogram(p.ctx, stats.Sample(v.t, sampleLen), s.Range(), bins)
+	counts, err := stats.Histogram(p.ctx, stats.Sample(v.t, sampleLen), stats.Bins{Range: s.Range(), Count: bins})
 	p.Fail(err)
 	var bars strings.Builder
 	for _, count := range counts {

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"sync"
 
@@ -27,28 +28,48 @@ func (r Range) Fraction(v float64) float64 {
 // At is the inverse of Fraction.
 func (r Range) At(fraction float64) float64 { return r.Min*(1-fraction) + r.Max*fraction }
 
-// Bin tells which of n equal parts of r holds v. Max belongs to the last.
-func (r Range) Bin(v float64, n int) (bin int, inside bool) {
-	if !(v >= r.Min && v <= r.Max) {
-		return 0, false
+// Bins parts a range equally, or else its logarithms.
+type Bins struct {
+	Range
+	Count int
+	Log   bool
+}
+
+// Edge is where a bin begins, or for Count where the last ends.
+func (b Bins) Edge(bin int) float64 {
+	edge := b.spaced().At(float64(bin) / float64(b.Count))
+	if b.Log {
+		return min(math.Exp2(edge), b.Max)
 	}
-	return min(int(r.Fraction(v)*float64(n)), n-1), true
+	return edge
+}
+
+// spaced is the range that is parted equally.
+func (b Bins) spaced() Range {
+	if b.Log {
+		return Range{math.Log2(b.Min), math.Log2(b.Max)}
+	}
+	return b.Range
 }
 
 // Range spans the finite elements.
 func (s Summary) Range() Range { return Range{s.Min, s.Max} }
 
-// Histogram counts t's elements in equal bins over r. It fails only if ctx ends.
-func Histogram(ctx context.Context, t *tensor.Tensor, r Range, bins int) ([]int, error) {
-	total := make([]int, bins)
+// Histogram counts t's elements in each bin; Max belongs to the last. It fails only if ctx ends.
+func Histogram(ctx context.Context, t *tensor.Tensor, bins Bins) ([]int, error) {
+	total, spaced := make([]int, bins.Count), bins.spaced()
 	var lock sync.Mutex
 	err := eachBlock(ctx, t.Len(), func(_, start, end int) {
-		counts := make([]int, bins)
+		counts := make([]int, bins.Count)
 		for _, chunk := range t.Floats(start, end) {
 			for _, v := range chunk {
-				if bin, inside := r.Bin(v, bins); inside {
-					counts[bin]++
+				if !(v >= bins.Min && v <= bins.Max) {
+					continue
 				}
+				if bins.Log {
+					v = math.Log2(v)
+				}
+				counts[min(max(int(spaced.Fraction(v)*float64(bins.Count)), 0), bins.Count-1)]++
 			}
 		}
 		lock.Lock()

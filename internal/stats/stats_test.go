@@ -110,7 +110,7 @@ func TestLargeTensorIsSharedOut(t *testing.T) {
 	if s := summarise(t, large); s.FirstFault != 300_000 || s.NaN != 2 || s.Max != 1e6 || math.Abs(s.Mean-500_000) > 1e-6 {
 		t.Errorf("%+v", s)
 	}
-	counts, err := stats.Histogram(t.Context(), large, stats.Range{Max: 1e6}, 4)
+	counts, err := stats.Histogram(t.Context(), large, stats.Bins{Range: stats.Range{Max: 1e6}, Count: 4})
 	if want := []int{250_000, 249_999, 249_999, 250_001}; err != nil || !slices.Equal(counts, want) {
 		t.Errorf("counts %v, %v; want %v", counts, err, want)
 	}

@@ -1,13 +1,12 @@
-// Package fold reduces a graph of any size to a few boxes: ops, layers, or stretches of layers.
+// Package fold reduces a graph of any size to a few boxes: ops, layers, blocks of layers, or stretches of those.
 package fold
 
 import (
 	"context"
 	"slices"
-	"strings"
 )
 
-// Role is the part that an op plays.
+// Role is the part that a box plays.
 type Role int
 
 // The roles.
@@ -22,27 +21,54 @@ const (
 type Op struct {
 	Name, Type string
 	Unnamed    bool   // its name was made up, and tells nothing
-	Value      string // of a small constant
+	Value      string // of a small constant, or an input's dtype and shape
 	Role       Role
+	Layer      *Layer // nil if it is in none
 	Inputs     []Link
+}
+
+// Layer is shared by the ops that a model's author named as one.
+type Layer struct {
+	Path, Kind string
+	Parameters int
+	Times      int // how often it is applied, if it is unrolled
 }
 
 // Link is where an op or a box gets a value from.
 type Link struct {
 	From    int    // an index among the ops, or among the boxes
+	Tensor  int    // the same for links that carry the same tensor
 	Value   string // its dtype and shape
 	Control bool   // it only orders the two
+	Name    string // of an output of the graph
 }
 
 // Box stands for some ops.
 type Box struct {
-	Name   string
-	Last   string   // if it is a stretch, the name at which that ends
-	Types  []string // of its ops that compute, the commonest first; of its one op, whatever that does
-	Ops    int
-	Value  string // of a small constant by itself
-	Role   Role
-	Inputs []Link // one for each box that it uses
+	Name    string
+	Last    string // the name at which a stretch or a repeat ends
+	Unnamed bool
+	Value   string
+	Role    Role
+	// Parts counts the layers and single ops in it, and Kinds counts them by kind, in order.
+	Parts, Layers, Parameters int
+	Kinds                     []Kind
+	Repeat                    *Repeat // nil if it is there once
+	Inputs                    []Link  // one for each tensor that it takes
+
+	scopes []string // the blocks that its name puts it in, outermost first
+}
+
+// Kind is a type of op or a kind of layer, and how many there are.
+type Kind struct {
+	Name  string
+	Count int
+}
+
+// Repeat is shared by boxes that are drawn once, and are there several times.
+type Repeat struct {
+	Times, Boxes int
+	SideBySide   bool // none of the times feeds another
 }
 
 // Graph is boxes in an order that has inputs first, but for cycles.
@@ -52,263 +78,175 @@ type Graph struct {
 }
 
 // Fold draws at most some boxes around ops, which must come inputs first but for cycles.
+// Inputs do not count, and are never folded.
 //
-// If they are too many, constants and variables join an op that uses them. Then ops are
-// grouped by the leading parts of their names, as deep as fits; and if there are too many
-// of those groups, neighbours are joined where few values pass between them.
+// Layers are always boxes, and a small graph without any is left as it is. Otherwise weights
+// are left out, and repeats are drawn once. Then boxes are joined, only until they fit:
+// by the blocks in their names, then between places where one value passes, then evenly.
 func Fold(ctx context.Context, ops []Op, outputs []Link, most int) (Graph, error) {
-	f := folding{ops: ops, host: make([]int, len(ops)), box: make([]int, len(ops))}
-	for i := range ops {
-		f.host[i] = i
+	g := ofOps(ops, outputs)
+	layered := slices.ContainsFunc(ops, func(op Op) bool { return op.Layer != nil })
+	if g.size() <= most && !layered {
+		return g, nil
 	}
-	if len(ops) > most {
-		f.absorbWeights(outputs)
+	if g = g.intoLayers(ops, layered); layered {
+		g = g.intoBlocks(1, func(box Box) bool { return box.Layers > 0 }).withOpsJoined(most)
 	}
-	groups := f.groupByName(ctx, most)
-	if err := ctx.Err(); err != nil {
-		return Graph{}, err
-	}
-	// A layer is placed by its last op: its first may be a reshaped weight that could come at any time.
-	slices.SortFunc(groups, func(a, b group) int { return a.ops[len(a.ops)-1] - b.ops[len(b.ops)-1] })
-	if f.number(groups); len(groups) > most {
-		groups = f.runs(groups)
-		f.number(groups)
-		groups = f.joinNeighbours(groups, most)
-		f.number(groups)
-	}
-	return f.graph(groups, outputs), nil
-}
-
-type folding struct {
-	ops  []Op
-	host []int // for each op, the one whose box it shares
-	box  []int // for each op, its group
-}
-
-// group is ops whose names begin alike.
-type group struct {
-	name, last string
-	ops        []int // rising
-}
-
-func (f *folding) absorbWeights(outputs []Link) {
-	isWeight := make([]bool, len(f.ops))
-	for i, op := range f.ops {
-		isRead := len(op.Inputs) == 1 && isWeight[op.Inputs[0].From] && (op.Type == "ReadVariableOp" || op.Type == "Identity")
-		isWeight[i] = op.Role == Constant || op.Role == Variable || isRead
-	}
-	for _, output := range outputs {
-		isWeight[output.From] = false
-	}
-	for i, op := range slices.Backward(f.ops) {
-		for _, input := range op.Inputs {
-			if input.From < i && isWeight[input.From] {
-				f.host[input.From] = f.host[i]
-			}
+	for depth := mostScopes; ctx.Err() == nil; depth-- {
+		if folded := g.withRepeatsOnce(most); folded.size() <= most {
+			return folded, nil
 		}
-	}
-}
-
-func (f *folding) groupByName(ctx context.Context, most int) []group {
-	var all group
-	var groups []group
-	for i, op := range f.ops {
-		switch {
-		case f.host[i] != i:
-		case op.Role == Input:
-			groups = append(groups, group{name: op.Name, ops: []int{i}})
-		default:
-			all.ops = append(all.ops, i)
+		for depth > 0 && !slices.ContainsFunc(g.Boxes, func(b Box) bool { return len(b.scopes) >= depth }) {
+			depth--
 		}
-	}
-	// A group with much of the graph in it is no layer, so it is opened whatever comes of that.
-	tooLarge := max(most, len(all.ops)/3)
-	for pending := f.split(all); len(pending) > 0 && ctx.Err() == nil; {
-		g := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; len(g.ops) > tooLarge {
-			pending = append(pending, f.split(g)...)
-		} else {
-			groups = append(groups, g)
-		}
-	}
-	for ctx.Err() == nil {
-		var finer []group
-		for _, g := range groups {
-			finer = append(finer, f.split(g)...)
-		}
-		if len(finer) > most || len(finer) == len(groups) {
+		if depth == 0 {
 			break
 		}
-		groups = finer
+		g = g.intoBlocks(depth, g.inMostOfIt(depth))
 	}
-	return groups
+	if folded := g.intoSegments().withRepeatsOnce(most); folded.size() <= most && !folded.hasGiant() {
+		return folded, ctx.Err()
+	}
+	return g.intoStretches(most), ctx.Err()
 }
 
-// split parts a group by the next part of its ops' names. Each new group is named by all
-// that its ops' names share, so it is either one op or can be split again.
-func (f *folding) split(g group) (parts []group) {
-	if len(g.ops) == 1 {
-		return []group{{name: f.ops[g.ops[0]].Name, ops: g.ops}}
+func ofOps(ops []Op, outputs []Link) Graph {
+	g := Graph{Boxes: make([]Box, len(ops)), Outputs: outputs}
+	for i, name := range withoutSharedScope(ops) {
+		op := ops[i]
+		g.Boxes[i] = Box{Name: name, Unnamed: op.Unnamed, Value: op.Value, Role: op.Role, Parts: 1, Kinds: []Kind{{op.Type, 1}}}
+		if g.Boxes[i].Inputs = distinct(slices.Clone(op.Inputs)); op.Role == Compute {
+			g.Boxes[i].scopes = scopesOf(name)
+		}
 	}
-	index := map[string]int{}
-	for _, i := range g.ops {
-		name := f.ops[i].Name
-		if len(name) <= len(g.name) {
-			parts = append(parts, group{name: name, ops: []int{i}})
-			continue
+	return g
+}
+
+// size counts the boxes that are not inputs.
+func (g Graph) size() (size int) {
+	for _, box := range g.Boxes {
+		if box.Role != Input {
+			size++
 		}
-		scope := name
-		if end := strings.IndexByte(name[len(g.name)+1:], '/'); end >= 0 {
-			scope = name[:len(g.name)+1+end]
-		}
-		at, known := index[scope]
-		if !known {
-			at, index[scope] = len(parts), len(parts)
-			parts = append(parts, group{name: name})
-		}
-		parts[at].name, parts[at].ops = sharedScope(parts[at].name, name), append(parts[at].ops, i)
+	}
+	return size
+}
+
+func (g Graph) parts() (parts int) {
+	for _, box := range g.Boxes {
+		parts += box.Parts
 	}
 	return parts
 }
 
-// sharedScope is the whole parts that two names begin with.
-func sharedScope(a, b string) string {
-	for !strings.HasPrefix(b, a) || (len(b) > len(a) && b[len(a)] != '/') {
-		end := strings.LastIndexByte(a, '/')
-		if end < 0 {
-			return ""
-		}
-		a = a[:end]
-	}
-	return a
+// hasGiant reports whether one box hides most of the graph.
+func (g Graph) hasGiant() bool {
+	all := g.parts()
+	return slices.ContainsFunc(g.Boxes, func(box Box) bool { return box.Repeat == nil && 2*box.Parts > all })
 }
 
-func (f *folding) number(groups []group) {
-	for number, g := range groups {
-		for _, i := range g.ops {
-			f.box[i] = number
+// leftOut stands for the new place of a box that has none.
+const leftOut = -1
+
+// merge gives the graph in which each box has become the one of boxes that into says. Those get their inputs here.
+func (g Graph) merge(into []int, boxes []Box) Graph {
+	moved := func(link Link) Link {
+		link.From = into[link.From]
+		return link
+	}
+	inputs := make([][]Link, len(boxes))
+	for i, box := range g.Boxes {
+		for _, link := range box.Inputs {
+			if from, to := into[link.From], into[i]; from != to && from != leftOut && to != leftOut {
+				inputs[into[i]] = append(inputs[into[i]], moved(link))
+			}
 		}
 	}
-	for i, host := range f.host {
-		f.box[i] = f.box[host]
+	for i := range boxes {
+		boxes[i].Inputs = distinct(inputs[i])
 	}
+	merged := Graph{Boxes: boxes}
+	for _, link := range g.Outputs {
+		merged.Outputs = append(merged.Outputs, moved(link))
+	}
+	return merged
 }
 
-// links yields what the ops of each group take from other groups, weights aside.
-func (f *folding) links(yield func(to int, link Link) bool) {
-	for i, op := range f.ops {
-		for _, link := range op.Inputs {
-			if from := link.From; f.host[from] == from && f.box[from] != f.box[i] {
-				if link.From = f.box[from]; !yield(f.box[i], link) {
-					return
+// distinct keeps one link for each tensor, and one that only orders if nothing else comes from its box.
+func distinct(links []Link) []Link {
+	carries, seen := map[int]bool{}, map[Link]bool{}
+	for _, link := range links {
+		carries[link.From] = carries[link.From] || !link.Control
+	}
+	return slices.DeleteFunc(links, func(link Link) bool {
+		if link.Control {
+			link.Tensor = 0
+		}
+		needless := seen[link] || (link.Control && carries[link.From])
+		seen[link] = true
+		return needless
+	})
+}
+
+// group merges the boxes that have the same leader into what join makes of them. A group is
+// placed by its last box, since its first could come at any time. Inputs go first.
+func (g Graph) group(leaders []int, join func(leader int, members []int) Box) Graph {
+	members, into := make([][]int, len(g.Boxes)), make([]int, len(g.Boxes))
+	for i, leader := range leaders {
+		if into[i] = leftOut; leader != leftOut {
+			members[leader] = append(members[leader], i)
+		}
+	}
+	var boxes []Box
+	for _, inputs := range []bool{true, false} {
+		for i, leader := range leaders {
+			if leader == leftOut {
+				continue
+			}
+			if all := members[leader]; i == all[len(all)-1] && (g.Boxes[leader].Role == Input) == inputs {
+				for _, member := range all {
+					into[member] = len(boxes)
 				}
+				boxes = append(boxes, join(leader, all))
 			}
 		}
 	}
+	return g.merge(into, boxes)
 }
 
-// runs breaks groups wherever other ops come between theirs. Stretches of runs then make
-// no cycles, as a layer that is used twice would.
-func (f *folding) runs(groups []group) (runs []group) {
-	current := -1
-	for i, box := range f.box {
-		if f.host[i] != i {
-			continue
-		}
-		if box != current {
-			current, runs = box, append(runs, group{name: groups[box].name})
-		}
-		runs[len(runs)-1].ops = append(runs[len(runs)-1].ops, i)
+// sum is one box for several, named for the first and the last.
+func (g Graph) sum(_ int, members []int) Box {
+	first, last := g.Boxes[members[0]], g.Boxes[members[len(members)-1]]
+	if len(members) == 1 {
+		return first
 	}
-	return runs
-}
-
-// joinNeighbours cuts the row of groups into stretches. A few inputs stay by themselves.
-func (f *folding) joinNeighbours(groups []group, most int) (joined []group) {
-	crossing := make([]int, len(groups)+1) // how many links pass just before each group
-	for to, link := range f.links {
-		crossing[min(to, link.From)+1]++
-		crossing[max(to, link.From)+1]--
-	}
-	var row []int
-	for i, g := range groups {
-		if crossing[i+1] += crossing[i]; f.ops[g.ops[0]].Role == Input && len(joined) < most/4 {
-			joined = append(joined, g)
-		} else {
-			row = append(row, i)
-		}
-	}
-	// Stretches tell less than layers do, so fewer of them serve as well.
-	for stretches := max(most*2/3-len(joined), 1); len(row) > 0; stretches-- {
-		even := (len(row) + stretches - 1) / stretches
-		cut := even
-		for candidate := even - even/3; candidate <= even+even/2 && candidate < len(row) && stretches > 1; candidate++ {
-			if cut < len(row) && crossing[row[candidate]] < crossing[row[cut]] {
-				cut = candidate
-			}
-		}
-		stretch := group{name: groups[row[0]].name}
-		if last := groups[row[cut-1]].name; last != stretch.name {
-			stretch.last = last
-		}
-		for _, i := range row[:cut] {
-			stretch.ops = append(stretch.ops, groups[i].ops...)
-		}
-		joined, row = append(joined, stretch), row[cut:]
-	}
-	return joined
-}
-
-func (f *folding) graph(groups []group, outputs []Link) Graph {
-	graph, uses := Graph{Boxes: make([]Box, len(groups))}, make([]int, len(groups))
-	for _, link := range f.links {
-		uses[link.From]++
-	}
-	for i, g := range groups {
-		graph.Boxes[i] = Box{Name: g.name, Last: g.last, Types: f.commonestTypes(g)}
-		if len(g.ops) == 1 {
-			op, box := f.ops[g.ops[0]], &graph.Boxes[i]
-			// A made-up name serves only to tell apart what is used twice.
-			if box.Role, box.Value = op.Role, op.Value; op.Unnamed && uses[i] < 2 {
-				box.Name = op.Type
+	sum := Box{Name: first.Name, Last: last.lastName()}
+	for _, i := range members {
+		box := g.Boxes[i]
+		sum.Parts, sum.Layers, sum.Parameters = sum.Parts+box.Parts, sum.Layers+box.Layers, sum.Parameters+box.Parameters
+		for _, kind := range box.Kinds {
+			if at := slices.IndexFunc(sum.Kinds, func(k Kind) bool { return k.Name == kind.Name }); at >= 0 {
+				sum.Kinds[at].Count += kind.Count
+			} else {
+				sum.Kinds = append(sum.Kinds, kind)
 			}
 		}
 	}
-	for i := range f.ops {
-		if len(groups[f.box[i]].ops) > 1 || f.host[i] == i {
-			graph.Boxes[f.box[i]].Ops++
-		}
-	}
-	for to, link := range f.links {
-		graph.Boxes[to].Inputs = addLink(graph.Boxes[to].Inputs, link)
-	}
-	for _, link := range outputs {
-		link.From = f.box[link.From]
-		graph.Outputs = addLink(graph.Outputs, link)
-	}
-	return graph
+	return sum
 }
 
-// addLink keeps one link from each box: the first that carries a value.
-func addLink(links []Link, link Link) []Link {
-	at := slices.IndexFunc(links, func(known Link) bool { return known.From == link.From })
-	if at < 0 {
-		return append(links, link)
+func (b Box) lastName() string {
+	if b.Last != "" {
+		return b.Last
 	}
-	if links[at].Control {
-		links[at] = link
-	}
-	return links
+	return b.Name
 }
 
-func (f *folding) commonestTypes(g group) (types []string) {
-	counts := map[string]int{}
-	for _, i := range g.ops {
-		if counts[f.ops[i].Type]++; counts[f.ops[i].Type] == 1 {
-			types = append(types, f.ops[i].Type)
-		}
+// ownLeaders has each box by itself.
+func (g Graph) ownLeaders() []int {
+	leaders := make([]int, len(g.Boxes))
+	for i := range leaders {
+		leaders[i] = i
 	}
-	counts["Identity"], counts["NoOp"] = 0, 0
-	slices.SortStableFunc(types, func(a, b string) int { return counts[b] - counts[a] })
-	return types
+	return leaders
 }

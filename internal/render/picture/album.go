@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"image"
-	"image/color"
 	"math"
 	"slices"
 	"strings"
@@ -24,7 +23,6 @@ type Album struct {
 	batch    *tensor.Tensor // images, height, width, channels
 	captions []string
 	levels   stats.Range // the values of black and of white
-	images   []*image.NRGBA
 }
 
 const mostImages = 64
@@ -50,19 +48,17 @@ func Images(ctx context.Context, title string, t *tensor.Tensor, captions []stri
 	if err != nil {
 		return nil, err
 	}
-	a := &Album{margins: margins{title: title}, data: d, batch: t.Reshape(shape), captions: captions, levels: d.summary.Range()}
+	a := &Album{margins: margins{title: title}, data: d, batch: t.Reshape(shape), captions: captions[:min(len(captions), mostImages)], levels: d.summary.Range()}
 	switch s := d.summary; {
 	case t.DType() == tensor.Uint8 && s.Max > 1, shape[3] > 1 && s.Min >= 0 && s.Max > 16 && s.Max <= 255:
 		a.levels = stats.Range{Max: 255}
 	case s.Count == 0, s.Min >= 0 && s.Max <= 1:
 		a.levels = stats.Range{Max: 1}
 	default:
-		a.notes = append(a.notes, note{text: "black is " + render.Number(s.Min) + ", white is " + render.Number(s.Max)})
+		least, most := render.Ends(s)
+		a.notes = append(a.notes, note{text: "black is " + least + ", white is " + most})
 	}
-	if shape[0] > mostImages {
-		a.notes = append(a.notes, note{text: fmt.Sprintf("the first %d of %s", mostImages, render.Count(shape[0], "image"))})
-	}
-	a.notes = append(a.notes, faultNote(d.summary.Faults(), "in red")...)
+	a.warn(d.summary.Faults(), faultNoun, "in red")
 	return a, nil
 }
 
@@ -99,109 +95,100 @@ func (a *Album) pixels(ctx context.Context, i, width, height int) (*image.NRGBA,
 	return img, err
 }
 
-// grid gives the size of each image in points, and how many go in a row.
-func (a *Album) grid() (each vg.Point, perRow int) {
-	const rowWidth, smallest, largest, tallest = 540, 48, 150, 360
-	perRow = min(a.count(), max(int(math.Ceil(math.Sqrt(float64(a.count())))), 8))
-	natural := 0.75 * float64(max(a.batch.Shape()[1], a.batch.Shape()[2]))
-	if natural > 2*smallest {
-		perRow = int(math.Ceil(math.Sqrt(float64(a.count()))))
-	}
-	side := min(max(natural, largest), float64(rowWidth/perRow-imageGap))
-	w, h := a.fit(side, min(side, tallest))
-	return vg.Point{X: vg.Length(w), Y: vg.Length(h)}, perRow
-}
+// captionWidth is the least that a caption wraps at, and captionLines about how many it may take.
+const captionWidth, captionLines = 14, 5
 
-const imageGap = 6
+// shrunk adds a note if images are shown with fewer pixels than they have.
+func (a *Album) shrunk(width, height int) margins {
+	m, shape := a.margins, a.batch.Shape()
+	if height < shape[1] || width < shape[2] {
+		m.notes = append(slices.Clip(m.notes), meansNote(shape[1:3], min(height, shape[1]), min(width, shape[2])))
+	}
+	return m
+}
 
 func (a *Album) compose(ctx context.Context) (drawing, error) {
-	each, _ := a.grid()
-	for i := len(a.images); i < a.count(); i++ {
-		img, err := a.pixels(ctx, i, int(math.Ceil(each.X.Dots(screenDPI))), int(math.Ceil(each.Y.Dots(screenDPI))))
+	const rowWidth, small, usual, tallest = 540, 96, 150, 360
+	perRow := int(math.Ceil(math.Sqrt(float64(a.count()))))
+	natural := 0.75 * float64(max(a.batch.Shape()[1], a.batch.Shape()[2]))
+	if natural <= small {
+		perRow = min(a.count(), 8)
+	}
+	side := min(max(natural, usual), float64(rowWidth/perRow-6))
+	w, h := a.fit(side, min(side, tallest))
+	each := vg.Point{X: vg.Length(w), Y: vg.Length(h)}
+	across, down := int(math.Ceil(each.X.Dots(screenDPI))), int(math.Ceil(each.Y.Dots(screenDPI)))
+	captions := wrapped(a.captions, max(columnsIn(each.X, smallSize), captionWidth), captionLines)
+	tiles := make([]drawing, a.count())
+	for i := range tiles {
+		img, err := a.pixels(ctx, i, across, down)
 		if err != nil {
-			return nil, err
+			return drawing{}, err
 		}
-		a.images = append(a.images, img)
-	}
-	return a, nil
-}
-
-// pitch is the distance from one image to the next.
-func (a *Album) pitch() vg.Point {
-	each, _ := a.grid()
-	if a.captions != nil {
-		each.X, each.Y = max(each.X, 40), each.Y+noteHeight
-	}
-	return each.Add(vg.Point{X: imageGap, Y: imageGap})
-}
-
-func (a *Album) size() vg.Point {
-	_, perRow := a.grid()
-	width := max(a.pitch().X*vg.Length(perRow), lettering(12, nil).Width(caption(a.title, titleWidth))+imageGap)
-	for _, n := range a.notes {
-		width = max(width, lettering(textSize, nil).Width(n.text))
-	}
-	return vg.Point{X: width, Y: a.pitch().Y*vg.Length((a.count()-1)/perRow+1) + a.height()}
-}
-
-func (a *Album) paint(c draw.Canvas, ink color.Color) {
-	c = a.paintAround(c, ink)
-	each, perRow := a.grid()
-	pitch := a.pitch()
-	for i, img := range a.images {
-		middle := c.Center().X + pitch.X*(vg.Length(i%perRow)-vg.Length(perRow-1)/2)
-		corner := vg.Point{X: middle - each.X/2, Y: c.Max.Y - pitch.Y*vg.Length(i/perRow) - each.Y - imageGap/2}
-		where := vg.Rectangle{Min: corner, Max: corner.Add(each)}
-		c.DrawImage(where, img)
-		c.SetLineStyle(draw.LineStyle{Color: faded(rgb(0x808080), 0.5), Width: 0.5})
-		c.Stroke(where.Path())
+		caption := block{size: smallSize}
 		if a.captions != nil {
-			c.FillText(lettering(textSize-1, ink), vg.Point{X: middle, Y: corner.Y - noteHeight/2}, caption(a.captions[i], int(pitch.X/4.4)))
+			caption.lines = captions[i]
 		}
+		tiles[i] = drawing{vg.Point{X: max(each.X, caption.extent().X), Y: each.Y + caption.extent().Y + 2}, func(c canvas) {
+			c = c.part(vg.Point{X: (c.Size().X - each.X) / 2}, each)
+			c.DrawImage(c.Rectangle, img)
+			c.SetLineStyle(draw.LineStyle{Color: faded(rgb(0x808080), 0.5), Width: 0.5})
+			c.Stroke(c.Path())
+			c.write(caption, topSide, vg.Point{X: c.Center().X, Y: c.Min.Y - 2})
+		}}
 	}
+	m := a.shrunk(across, down)
+	m.remark(a.batch.Shape()[0]-len(tiles), "more image", "left out")
+	return m.frame(tiled(tiles, perRow)), nil
 }
 
-func (a *Album) lines(p render.Page) []string {
+func (a *Album) lines(p render.Page) (lines []string) {
 	if !p.Terminal {
-		s := a.summary
-		return margins{a.String(), append([]note{{text: "min " + render.Number(s.Min) + "  max " + render.Number(s.Max)}}, faultNote(s.Faults(), "in it")...)}.around(p, nil)
+		least, most := render.Ends(a.summary)
+		m := margins{a.String(), []note{{text: "min " + least + "  max " + most}}}
+		m.warn(a.summary.Faults(), faultNoun, "in it")
+		return m.around(p, nil)
 	}
 	const mostRows, gap = 3, 2
 	side := min(max(float64(max(a.batch.Shape()[1], a.batch.Shape()[2])), 16), 96)
 	if a.count() > 1 {
 		side = min(side, 32)
 	}
-	w, h := a.fit(min(side, float64(p.Width)), min(side, 56))
-	width, height := int(w), int(h)
-	perRow := (p.Width + gap) / (max(width, 4) + gap)
-	shown := min(a.count(), mostRows*perRow)
-	var lines []string
+	w, h := a.fit(min(side, float64(p.Width-gap)), side)
+	width, height := int(math.Round(w)), int(math.Round(h))
+	pitch := width + gap
+	if a.captions != nil {
+		pitch = max(width, captionWidth) + gap
+	}
+	perRow := max(p.Width/pitch, 1)
+	shown, captions := min(a.count(), mostRows*perRow), wrapped(a.captions, pitch-gap, captionLines)
 	for first := 0; first < shown; first += perRow {
 		count := min(perRow, shown-first)
-		pitch := max(width, 4) + gap
-		canvas, captions := newCellCanvas(p, count*pitch-gap, (height+1)/2), ""
+		cells, below := newCellCanvas(p, count*pitch, (height+1)/2), []string{}
 		for i := range count {
 			img, err := a.pixels(p.Context(), first+i, width, height)
 			p.Fail(err)
-			sketchImage(canvas, img, image.Rect(i*pitch, 0, i*pitch+width, height))
-			if a.captions != nil {
-				captions += spaces(i*pitch-render.Width(captions)) + caption(a.captions[first+i], pitch-gap)
+			sketchImage(cells, img, image.Rect(i*pitch, 0, i*pitch+width, height))
+			for n := 0; a.captions != nil && n < len(captions[first+i]); n++ {
+				if n == len(below) {
+					below = append(below, "")
+				}
+				below[n] += spaces(i*pitch-render.Width(below[n])) + captions[first+i][n]
 			}
 		}
-		for y := range canvas.height {
-			lines = append(lines, strings.TrimRight(canvas.row(y), " "))
+		for y := range cells.height {
+			lines = append(lines, strings.TrimRight(cells.row(y), " "))
 		}
-		if captions != "" || first+perRow < shown {
-			lines = append(lines, captions)
+		if lines = append(lines, below...); first+perRow < shown {
+			lines = append(lines, "")
 		}
 	}
-	if shown < a.count() {
-		lines = append(lines, p.Paint(render.Dim, "... "+render.Count(a.count()-shown, "more image")))
-	}
-	return a.around(p, lines)
+	m := a.shrunk(width, height)
+	m.remark(a.batch.Shape()[0]-shown, "more image", "left out")
+	return m.around(p, lines)
 }
 
-func sketchImage(canvas *cellCanvas, img *image.NRGBA, where image.Rectangle) {
+func sketchImage(cells *cellCanvas, img *image.NRGBA, where image.Rectangle) {
 	for y := range where.Dy() {
 		for x := range where.Dx() {
 			ink := img.NRGBAAt(x*img.Rect.Dx()/where.Dx(), y*img.Rect.Dy()/where.Dy())
@@ -210,7 +197,7 @@ func sketchImage(canvas *cellCanvas, img *image.NRGBA, where image.Rectangle) {
 				strength = math.NaN()
 			}
 			if ink.A >= 128 {
-				canvas.pixel(where.Min.X+x, y, faded(ink, 1), strength)
+				cells.pixel(where.Min.X+x, y, faded(ink, 1), strength)
 			}
 		}
 	}

@@ -5,15 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"image"
-	"image/color"
 	"slices"
 	"strings"
 
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/stats"
@@ -34,7 +29,7 @@ type Chart struct {
 	kind   string
 	frame  Frame
 	layers []layer
-	scene  *scene // once composed
+	scene  *scene // once reduced
 }
 
 // layer is one series, or a heat map.
@@ -47,9 +42,10 @@ type layer interface {
 
 // data is the values that a layer shows.
 type data struct {
-	name    string
-	values  *tensor.Tensor
-	summary stats.Summary
+	name     string
+	values   *tensor.Tensor
+	summary  stats.Summary
+	positive *positives // once a logarithmic axis has asked
 }
 
 func (d *data) source() *data { return d }
@@ -59,7 +55,7 @@ func dataOf(ctx context.Context, name string, values *tensor.Tensor) (data, erro
 		return data{}, fmt.Errorf("cannot draw %s: it takes real numbers", values.Type())
 	}
 	summary, err := stats.Of(ctx, values)
-	return data{name, values, summary}, err
+	return data{name: name, values: values, summary: summary}, err
 }
 
 func newChart(kind string, frame Frame, layers []layer) (*Chart, error) {
@@ -86,83 +82,102 @@ func Overlay(below, above *Chart) (*Chart, error) {
 
 func (c *Chart) String() string { return named(c.kind, c.frame.Title) }
 
-func named(kind, title string) string {
-	if title == "" {
-		return kind
-	}
-	return kind + ": " + caption(title, titleWidth)
-}
-
 // scene is a chart with its data reduced to as many marks as a screen can show.
 type scene struct {
 	margins
-	frame     Frame
-	x, y      scale
-	marks     []mark
-	keys      []key
-	colors    *colorScale // for a bar beside the chart
-	heat      *heatMark
-	layers    int
-	colorsOut int // how many series colours are taken
-	faults    int
-	unplaced  int // finite values that a logarithmic axis cannot show
+	frame    Frame
+	x, y     scale
+	marks    []mark
+	keys     []key
+	colors   *colorScale // for a bar beside the chart
+	heat     *heatMark
+	layers   int
+	looksOut int // how many series have one
+	// These count what is left out.
+	faults, outside int
+	unplaced        int // finite values that a logarithmic axis cannot show
+	unnamed         int // series beyond the legend
 }
 
 // mark is something drawn at places from 0 to 1.
 type mark interface {
-	plot.Plotter
-	sketch(canvas *cellCanvas)
+	paint(c canvas)
+	sketch(cells *cellCanvas)
 }
 
-// key is an entry of the legend.
-type key struct {
-	name  string
-	color color.NRGBA
-}
-
-func (s *scene) nextColor(name string) color.NRGBA {
-	const mostKeys, nameWidth = 20, 24
-	c := seriesColor(s.colorsOut)
-	if s.colorsOut++; name != "" && len(s.keys) < mostKeys {
-		s.keys = append(s.keys, key{caption(name, nameWidth), c})
+// nextLook gives a series its look, and a key if it has a name.
+func (s *scene) nextLook(name string, isLine bool) look {
+	next := seriesLook(s.looksOut)
+	switch s.looksOut++; {
+	case name == "":
+	case s.looksOut > distinctLooks:
+		s.unnamed++
+	default:
+		s.keys = append(s.keys, key{name, next, isLine})
 	}
-	return c
+	return next
 }
+
+// usualArea is the size of a chart's data, in points.
+var usualArea = vg.Point{X: 400, Y: 230}
 
 func (c *Chart) compose(ctx context.Context) (drawing, error) {
+	if err := c.reduce(ctx); err != nil {
+		return drawing{}, err
+	}
+	s, area := c.scene, usualArea
+	if s.isMatrix() {
+		area = s.heat.area()
+	}
+	return s.withNamesCounted(len(s.x.ticks(mostNames)), len(s.y.ticks(mostNames))).draw(area), nil
+}
+
+// isMatrix reports whether the axes are a heat map's rows and columns.
+func (s *scene) isMatrix() bool { return s.heat != nil && s.y.downward }
+
+// withNamesCounted gives a copy with notes of the names that are not written, if only some are.
+func (s scene) withNamesCounted(columns, rows int) *scene {
+	s.remark(len(s.y.names)-rows, "row name", "left out")
+	s.remark(len(s.x.names)-columns, "column name", "left out")
+	return &s
+}
+
+// reduce makes the scene, once.
+func (c *Chart) reduce(ctx context.Context) error {
 	if c.scene != nil {
-		return c.scene, nil
+		return nil
 	}
 	xs, ys := make([]reach, len(c.layers)), make([]reach, len(c.layers))
 	for i, layer := range c.layers {
 		var err error
 		if xs[i], ys[i], err = layer.reach(ctx, c.frame); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	s := &scene{frame: c.frame, x: scaleOf(c.frame.X, xs), y: scaleOf(c.frame.Y, ys), layers: len(c.layers)}
 	for _, layer := range c.layers {
 		if err := layer.addTo(ctx, s); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	s.title, s.notes = c.frame.Title, append(s.notes, faultNote(s.faults, "left out")...)
-	if s.unplaced > 0 {
-		s.notes = append(s.notes, note{render.Count(s.unplaced, "value") + " at or below zero left out of the logarithmic axis", true})
-	}
+	s.title = c.frame.Title
+	s.warn(s.faults, faultNoun, "left out")
+	s.warn(s.unplaced, "value", "at or below zero left out of the logarithmic axis")
+	s.remark(s.outside, "value", "beyond xlim or ylim")
+	s.remark(s.unnamed, "more name", "left out of the legend, since colours repeat")
 	c.scene = s
-	return s, nil
+	return nil
 }
 
 func (c *Chart) lines(p render.Page) []string {
 	if !p.Terminal {
 		return c.description().Lines(p)
 	}
-	if _, err := c.compose(p.Context()); err != nil {
+	if err := c.reduce(p.Context()); err != nil {
 		p.Fail(err)
 		return nil
 	}
-	return c.scene.around(p, c.scene.sketch(p))
+	return c.scene.sketch(p)
 }
 
 // description stands for the chart where nothing can be drawn.
@@ -174,95 +189,8 @@ func (c *Chart) description() render.View {
 		if d.summary.Faults() > 0 {
 			faults = render.Bad(fmt.Sprint(d.summary.Faults()))
 		}
-		table.Rows = append(table.Rows, []any{cmp.Or(d.name, fmt.Sprint(i)), d.values.Type(), d.summary.Min, d.summary.Max, d.summary.Mean, faults})
+		least, most := render.Ends(d.summary)
+		table.Rows = append(table.Rows, []any{cmp.Or(d.name, fmt.Sprint(i)), d.values.Type(), render.Numeral(least), render.Numeral(most), d.summary.Mean, faults})
 	}
 	return render.Doc{Sections: []render.Section{{Title: c.String(), Body: table}}}
-}
-
-const (
-	chartWidth, chartHeight = 450, 270 // points
-	colorBarWidth           = 56
-	keyHeight               = 14
-	textSize                = 9.5
-)
-
-func (s *scene) size() vg.Point {
-	size := vg.Point{X: chartWidth + s.legendWidth(), Y: chartHeight + s.height()}
-	if s.heat != nil && s.y.downward { // cells as near to square as is practical
-		shape := vg.Length(s.heat.columns) / vg.Length(s.heat.rows)
-		size.X -= chartWidth - min(max(chartHeight*shape+20, 180), chartWidth+100)
-		size.Y -= chartHeight - min(max(chartWidth/shape+40, 110), chartHeight)
-	}
-	if s.colors != nil {
-		size.X += colorBarWidth
-	}
-	return size
-}
-
-func (s *scene) legendWidth() (width vg.Length) {
-	for _, key := range s.keys {
-		width = max(width, lettering(textSize, nil).Width(key.name)+30)
-	}
-	return width
-}
-
-func (s *scene) paint(c draw.Canvas, ink color.Color) {
-	c = draw.Crop(c, 4, -8-s.legendWidth(), 4, -6)
-	if s.colors != nil {
-		c.Max.X -= colorBarWidth
-	}
-	c = s.paintAround(c, ink)
-	p := plot.New()
-	p.BackgroundColor = nil
-	styleAxis(&p.X, s.frame.X.Label, s.x.ticks(int(c.Size().X/50)), ink)
-	styleAxis(&p.Y, s.frame.Y.Label, s.y.ticks(int(c.Size().Y/32)), ink)
-	if slices.ContainsFunc(s.x.names, func(name string) bool { return vg.Length(5*len(name)*len(s.x.names)) > c.Size().X-60 }) {
-		p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = 0.6, draw.XRight, draw.YCenter
-	}
-	if s.heat == nil {
-		rule := draw.LineStyle{Color: faded(rgb(0x808080), 0.2), Width: 0.5}
-		p.Add(&plotter.Grid{Vertical: rule, Horizontal: rule})
-	}
-	for _, mark := range s.marks {
-		p.Add(mark)
-	}
-	p.Draw(c)
-
-	beside := p.DataCanvas(c)
-	beside.Min.X = c.Max.X + 10
-	if s.colors != nil {
-		s.colors.paintBar(beside, ink)
-		beside.Min.X += colorBarWidth
-	}
-	style := lettering(textSize, ink)
-	style.XAlign = draw.XLeft
-	for i, key := range s.keys {
-		at := vg.Point{X: beside.Min.X + 4, Y: beside.Max.Y - keyHeight*(vg.Length(i)+0.5)}
-		c.DrawGlyphNoClip(draw.GlyphStyle{Color: key.color, Radius: 3.5, Shape: draw.CircleGlyph{}}, at)
-		c.FillText(style, at.Add(vg.Point{X: 8, Y: 1}), key.name)
-	}
-}
-
-func styleAxis(a *plot.Axis, label string, ticks []plot.Tick, ink color.Color) {
-	a.Min, a.Max, a.Padding = 0, 1, 0
-	a.Color, a.Tick.Color, a.Tick.Length = ink, ink, 3
-	a.Label.Text, a.Label.Padding = caption(label, titleWidth/2), 4
-	a.Label.TextStyle.Font, a.Label.TextStyle.Color = lettering(textSize+1, ink).Font, ink
-	a.Tick.Label.Font, a.Tick.Label.Color = lettering(textSize, ink).Font, ink
-	a.Tick.Marker = plot.ConstantTicks(ticks)
-}
-
-// paintBar draws the scale at the left edge of c.
-func (s colorScale) paintBar(c draw.Canvas, ink color.Color) {
-	const steps, width = 128, 9
-	strip := image.NewNRGBA(image.Rect(0, 0, 1, steps))
-	for y := range steps {
-		strip.SetNRGBA(0, y, faded(s.at(1-float64(y)/(steps-1)), s.opacity))
-	}
-	c.DrawImage(vg.Rectangle{Min: c.Min, Max: vg.Point{X: c.Min.X + width, Y: c.Max.Y}}, strip)
-	style := lettering(textSize-1, ink)
-	style.XAlign = draw.XLeft
-	for _, tick := range (&scale{span: s.Range}).ticks(max(int(c.Size().Y/36), 3)) {
-		c.FillText(style, vg.Point{X: c.Min.X + width + 4, Y: c.Y(tick.Value) + 1}, tick.Label)
-	}
 }

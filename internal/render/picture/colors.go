@@ -4,6 +4,9 @@ import (
 	"image/color"
 	"math"
 
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/stats"
 )
@@ -20,7 +23,37 @@ func faded(c color.NRGBA, opacity float64) color.NRGBA {
 // seriesColors are of middling lightness, for light and dark grounds. Red is kept for faults.
 var seriesColors = [...]uint32{0x3b8bd9, 0xf08c28, 0x34a868, 0xa56cd6, 0x1fb5c4, 0xc9ad1d, 0xe07ab8, 0xa9785c, 0x8a929c, 0x6674e8}
 
-func seriesColor(i int) color.NRGBA { return rgb(seriesColors[i%len(seriesColors)]) }
+// look is what tells a series from the others.
+type look struct {
+	color  color.NRGBA
+	dashes []vg.Length
+	shape  draw.GlyphDrawer
+}
+
+// Each time that the colours are used again they are lighter or darker, with other dashes and shapes.
+var rounds = [...]struct {
+	tinge  uint32
+	share  float64
+	dashes []vg.Length
+	shape  draw.GlyphDrawer
+}{
+	{0, 0, nil, draw.CircleGlyph{}},
+	{0xffffff, 0.35, []vg.Length{5, 2.5}, draw.BoxGlyph{}},
+	{0x000000, 0.3, []vg.Length{1.5, 2}, draw.PyramidGlyph{}},
+	{0x808080, 0.55, []vg.Length{7, 2, 1.5, 2}, draw.CrossGlyph{}},
+}
+
+const distinctLooks = len(rounds) * len(seriesColors)
+
+func seriesLook(i int) look {
+	round := rounds[i%distinctLooks/len(seriesColors)]
+	return look{mixed(rgb(seriesColors[i%len(seriesColors)]), rgb(round.tinge), round.share), round.dashes, round.shape}
+}
+
+func mixed(from, to color.NRGBA, share float64) color.NRGBA {
+	mix := func(a, b uint8) uint8 { return uint8(float64(a) + share*(float64(b)-float64(a)) + 0.5) }
+	return color.NRGBA{R: mix(from.R, to.R), G: mix(from.G, to.G), B: mix(from.B, to.B), A: 0xff}
+}
 
 // colorScale maps a range of values onto a gradient.
 type colorScale struct {
@@ -73,9 +106,7 @@ func (s colorScale) at(strength float64) color.NRGBA {
 	}
 	place := strength * float64(len(s.stops)-1)
 	stop := min(int(place), len(s.stops)-2)
-	from, to := rgb(s.stops[stop]), rgb(s.stops[stop+1])
-	mix := func(a, b uint8) uint8 { return uint8(float64(a) + (place-float64(stop))*(float64(b)-float64(a)) + 0.5) }
-	return color.NRGBA{R: mix(from.R, to.R), G: mix(from.G, to.G), B: mix(from.B, to.B), A: 0xff}
+	return mixed(rgb(s.stops[stop]), rgb(s.stops[stop+1]), place-float64(stop))
 }
 
 // lightness runs from 0 for black to 1 for white.

@@ -3,232 +3,156 @@ package picture
 import (
 	"context"
 	"fmt"
-	"image/color"
-	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/d2lang/dagro"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/render/fold"
 )
 
-// diagram is a graph with a place for each box and a route for each arrow.
+// diagram is a graph with a place for each card and a route for each arrow.
 type diagram struct {
 	margins
-	boxes   []fold.Box
-	arrows  []arrow
-	outputs []fold.Link
-	layout  dagro.LayoutOutput
+	cards       []card
+	arrows      []arrow
+	frames      []*fold.Repeat // around several cards each; in the layout they follow the cards
+	layout      dagro.LayoutOutput
+	left, right float64
+	// sideways makes it run from left to right, for a graph of many short branches.
+	sideways bool
 }
 
-// arrow leads to a box, or from an output to an empty node past the boxes.
 type arrow struct {
-	fold.Link
-	to int
+	from, to int
+	label    string
+	dashed   bool
 }
 
-const (
-	nameSize, detailSize = 9.5, 7.5
-	nameWidth            = 44
-)
+// mostPorts inputs, and as many outputs, stand side by side. More are listed in shared cards.
+const mostPorts = 5
 
 func (g *Graph) compose(ctx context.Context) (drawing, error) {
-	if g.diagram != nil {
-		return g.diagram, nil
-	}
-	d := &diagram{margins: g.margins, boxes: g.Boxes, outputs: g.Outputs}
-	d.chooseArrows()
-	input := d.layoutInput()
-	var err error
-	d.layout, err = abandon.OnCancel(ctx, func() (layout dagro.LayoutOutput, err error) {
-		err = dagro.LayoutTyped(&input, &layout)
-		return layout, err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("laying out the graph: %w", err)
-	}
-	g.diagram = d
-	return d, nil
-}
-
-// chooseArrows leaves the longest out of a thicket, which nobody could follow and which takes long to lay out.
-func (d *diagram) chooseArrows() {
-	for to, box := range d.boxes {
-		for _, link := range box.Inputs {
-			d.arrows = append(d.arrows, arrow{link, to})
-		}
-	}
-	if most := 2*len(d.boxes) + 20; len(d.arrows) > most {
-		length := func(a arrow) int { return max(a.to-a.From, a.From-a.to) }
-		slices.SortStableFunc(d.arrows, func(a, b arrow) int { return length(a) - length(b) })
-		d.notes = append(slices.Clone(d.notes), note{text: render.Count(len(d.arrows)-most, "long arrow") + " left out"})
-		d.arrows = d.arrows[:most]
-	}
-	for i, output := range d.outputs {
-		if output.Value != "" {
-			d.arrows = append(d.arrows, arrow{output, len(d.boxes) + i})
-		}
-	}
-}
-
-func (a arrow) label() string {
-	if a.Control {
-		return ""
-	}
-	return caption(a.Value, nameWidth)
-}
-
-func (d *diagram) layoutInput() dagro.LayoutInput {
-	input := dagro.DefaultLayoutInput()
-	input.RankSep, input.NodeSep, input.EdgeSep, input.MarginX, input.MarginY = 26, 14, 8, 6, 6
-	for i := range len(d.boxes) + len(d.outputs) {
-		node := dagro.LayoutNode{ID: strconv.Itoa(i), Parent: -1, Width: 1, Height: 1}
-		if i < len(d.boxes) {
-			name, detail := boxName(d.boxes[i], nameWidth), boxDetail(d.boxes[i])
-			node.Width, node.Height = max(textWidth(name, nameSize), textWidth(detail, detailSize), 24)+16, 19
-			if detail != "" {
-				node.Height += detailSize + 2
+	d := &diagram{margins: g.margins}
+	cardOf := d.addBoxes(g)
+	d.addArrows(g, cardOf)
+	d.addOutputs(g, cardOf)
+	return abandon.OnCancel(ctx, func() (drawing, error) {
+		const pageWidth = 900
+		err := d.layOut()
+		if err == nil && d.size().X > pageWidth && d.size().X > d.size().Y {
+			other := *d
+			if other.sideways = true; other.layOut() == nil && other.size().X < d.size().X {
+				d = &other
 			}
 		}
-		input.Nodes = append(input.Nodes, node)
-	}
-	for _, a := range d.arrows {
-		edge := dagro.NewLayoutEdge(a.From, a.to)
-		if label := a.label(); label != "" {
-			edge.Width, edge.Height, edge.LabelOffset = textWidth(label, detailSize), detailSize+2, 4
+		return d.frame(drawing{d.size(), d.paint}), err
+	})
+}
+
+// together groups some ports: each by itself if they are few, else by a key, and failing that all in one.
+func together(count int, key func(i int) string) (groups [][]int) {
+	place, all := map[string]int{}, make([]int, count)
+	for i := range count {
+		at, isKnown := place[key(i)]
+		if all[i] = i; !isKnown || count <= mostPorts {
+			at, groups = len(groups), append(groups, nil)
 		}
-		input.Edges = append(input.Edges, edge)
+		place[key(i)], groups[at] = at, append(groups[at], i)
 	}
-	return input
+	if len(groups) > 2*mostPorts {
+		return [][]int{all}
+	}
+	return groups
 }
 
-// textWidth allows for wide characters, which the built-in font lacks but a browser draws.
-func textWidth(text string, size vg.Length) float64 {
-	wide := render.Width(text) - len([]rune(text))
-	return float64(lettering(size, nil).Width(text) + vg.Length(max(wide, 0))*size/3)
-}
-
-func (d *diagram) size() vg.Point {
-	width := max(d.layout.Width, textWidth(caption(d.title, titleWidth), 12)+8)
-	for _, n := range d.notes {
-		width = max(width, textWidth(n.text, textSize))
-	}
-	return vg.Point{X: vg.Length(width), Y: vg.Length(d.layout.Height) + d.height()}
-}
-
-func (d *diagram) paint(c draw.Canvas, ink color.Color) {
-	c = d.paintAround(c, ink)
-	at := func(x, y float64) vg.Point {
-		return vg.Point{X: c.Center().X + vg.Length(x-d.layout.Width/2), Y: c.Max.Y - vg.Length(y)}
-	}
-	for i, a := range d.arrows {
-		route := d.layout.Edges[i]
-		var points []vg.Point
-		for _, p := range straightened(route, d.layout.Nodes[a.From], d.layout.Nodes[a.to]) {
-			points = append(points, at(p.X, p.Y))
+// addBoxes gives the card of each box.
+func (d *diagram) addBoxes(g *Graph) []int {
+	fullNames := g.boxNames()
+	names, cards, users := wrapped(fullNames, cardWidth, nameLines), make([]int, len(g.Boxes)), make([][]int, len(g.Boxes))
+	var inputs []int
+	for i, box := range g.Boxes {
+		for _, link := range box.Inputs {
+			users[link.From] = append(users[link.From], i)
 		}
-		paintArrow(c, points, a.Control, ink)
-		if route.HasXY {
-			c.FillText(lettering(detailSize, ink), at(route.X, route.Y), a.label())
-		}
-	}
-	for i, box := range d.boxes {
-		node := d.layout.Nodes[i]
-		paintBox(c, box, vg.Rectangle{Min: at(node.X-node.Width/2, node.Y+node.Height/2), Max: at(node.X+node.Width/2, node.Y-node.Height/2)})
-	}
-}
-
-// straightened makes a route run straight past its label, and meet its boxes at right angles.
-// As laid out it aims at their centres, and so grazes wide ones.
-func straightened(route dagro.EdgeLayout, from, to dagro.NodeLayout) (points []dagro.Point) {
-	const inset, stem = 9, 4
-	down := math.Copysign(1, to.Y-from.Y)
-	for _, p := range route.Points[1 : len(route.Points)-1] {
-		if reach := down * detailSize * 2 / 3; route.HasXY && p.Y == route.Y {
-			points = append(points, dagro.Point{X: p.X, Y: p.Y - reach}, dagro.Point{X: p.X, Y: p.Y + reach})
+		if box.Role == fold.Input {
+			inputs = append(inputs, i)
 		} else {
-			points = append(points, p)
+			cards[i], d.cards = len(d.cards), append(d.cards, cardOf(box, names[i], fullNames[i]))
 		}
 	}
-	if len(points) == 0 {
-		return route.Points
+	for _, group := range together(len(inputs), func(i int) string { return fmt.Sprint(users[inputs[i]]) }) {
+		var items []string
+		for _, i := range group {
+			cards[inputs[i]], items = len(d.cards), append(items, fullNames[inputs[i]]+": "+g.Boxes[inputs[i]].Value)
+		}
+		first := inputs[group[0]]
+		c := cardOf(g.Boxes[first], names[first], fullNames[first])
+		if len(group) > 1 {
+			c = listCard(items, portColor, "input")
+		} else if users[first] == nil {
+			c.detail = []string{render.Label(g.Boxes[first].Value, cardWidth)}
+		}
+		d.cards = append(d.cards, c)
 	}
-	port := func(box dagro.NodeLayout, near dagro.Point, side float64) (on, off dagro.Point) {
-		reach := max(box.Width/2-inset, 0)
-		on = dagro.Point{X: min(max(near.X, box.X-reach), box.X+reach), Y: box.Y + side*box.Height/2}
-		return on, dagro.Point{X: on.X, Y: on.Y + side*stem}
-	}
-	start, afterStart := port(from, points[0], down)
-	end, beforeEnd := port(to, points[len(points)-1], -down)
-	beforeEnd.Y -= down * stem // room for the head
-	return slices.Concat([]dagro.Point{start, afterStart}, points, []dagro.Point{beforeEnd, end})
+	return cards
 }
 
-// paintArrow rounds the corners of a route.
-func paintArrow(c draw.Canvas, points []vg.Point, dashed bool, ink color.Color) {
-	last := len(points) - 1
-	var path vg.Path
-	path.Move(points[0])
-	for i := 1; i < last; i++ {
-		path.Line(towards(points[i], points[i-1]))
-		path.QuadTo(points[i], towards(points[i], points[i+1]))
+// addArrows leaves the longest out of a thicket, which nobody could follow and which takes long to lay out.
+func (d *diagram) addArrows(g *Graph, cards []int) {
+	for to, box := range g.Boxes {
+		links := slices.Clone(box.Inputs)
+		for i := range links {
+			links[i].From = cards[links[i].From]
+		}
+		for _, link := range bundled(links, d.isGroup) {
+			d.add(link, cards[to])
+		}
 	}
-	path.Line(points[last])
-	style := draw.LineStyle{Color: ink, Width: 0.8}
-	if dashed {
-		style.Dashes = []vg.Length{2, 2}
+	if most := 2*len(d.cards) + 20; len(d.arrows) > most {
+		length := func(a arrow) int {
+			if d.cards[a.from].isPort {
+				return 0
+			}
+			return max(a.to-a.from, a.from-a.to)
+		}
+		slices.SortStableFunc(d.arrows, func(a, b arrow) int { return length(a) - length(b) })
+		d.remark(len(d.arrows)-most, "long arrow", "left out")
+		d.arrows = d.arrows[:most]
 	}
-	c.SetLineStyle(style)
-	c.Stroke(path)
-
-	back := points[last-1].Sub(points[last])
-	barb := func(turn float64) vg.Point {
-		sin, cos := math.Sincos(math.Atan2(float64(back.Y), float64(back.X)) + turn)
-		return points[last].Add(vg.Point{X: vg.Length(5 * cos), Y: vg.Length(5 * sin)})
-	}
-	c.FillPolygon(ink, []vg.Point{points[last], barb(0.4), barb(-0.4)})
 }
 
-// towards is where the rounding of a corner ends, on the way to the next one.
-func towards(corner, next vg.Point) vg.Point {
-	const radius = 12
-	way := next.Sub(corner)
-	return corner.Add(way.Scale(min(0.5, radius/vg.Length(math.Hypot(float64(way.X), float64(way.Y))))))
+func (d *diagram) isGroup(card int) bool { return d.cards[card].isGroup }
+
+func (d *diagram) add(link fold.Link, to int) {
+	d.arrows = append(d.arrows, arrow{link.From, to, render.Label(link.Value, cardWidth), link.Control})
 }
 
-// paintBox uses dark text on a pale fill, which reads the same on any ground.
-func paintBox(c draw.Canvas, box fold.Box, where vg.Rectangle) {
-	fill, edge, radius := rgb(0xe4effb), rgb(0x3b8bd9), vg.Length(4)
-	switch {
-	case box.Ops > 1:
-		fill, edge = rgb(0xeee6f8), rgb(0xa56cd6)
-	case box.Role == fold.Input:
-		fill, edge, radius = rgb(0xe0f4e8), rgb(0x34a868), 9
-	case box.Role == fold.Variable:
-		fill, edge = rgb(0xfdeedd), rgb(0xf08c28)
-	case box.Role == fold.Constant:
-		fill, edge = rgb(0xf0f1f3), rgb(0xa0a6ae)
+func (d *diagram) addOutputs(g *Graph, cards []int) {
+	outputs := slices.DeleteFunc(slices.Clone(g.Outputs), func(link fold.Link) bool { return link.Control && link.Name == "" })
+	names := make([]string, len(outputs))
+	for i := range outputs {
+		outputs[i].From, names[i] = cards[outputs[i].From], outputs[i].Name
 	}
-	var outline vg.Path
-	corners := []vg.Point{where.Min, {X: where.Max.X, Y: where.Min.Y}, where.Max, {X: where.Min.X, Y: where.Max.Y}}
-	sides := []vg.Point{{Y: -radius}, {X: radius}, {Y: radius}, {X: -radius}, {Y: -radius}}
-	outline.Move(corners[0].Sub(sides[0]))
-	for i, corner := range corners {
-		outline.Line(corner.Sub(sides[i]))
-		outline.QuadTo(corner, corner.Add(sides[i+1]))
+	lines := wrapped(names, cardWidth, nameLines)
+	for _, group := range together(len(outputs), func(i int) string { return strconv.Itoa(outputs[i].From) }) {
+		var items []string
+		var links []fold.Link
+		for _, i := range group {
+			items, links = append(items, strings.TrimPrefix(names[i]+": "+outputs[i].Value, ": ")), append(links, outputs[i])
+		}
+		c := card{color: outputColor, isPort: true}
+		if len(group) > 1 {
+			c = listCard(items, outputColor, "output")
+		} else if names[group[0]] != "" {
+			c.name = lines[group[0]]
+		}
+		for _, link := range bundled(links, d.isGroup) {
+			d.add(link, len(d.cards))
+		}
+		d.cards = append(d.cards, c)
 	}
-	outline.Close()
-	c.SetColor(fill)
-	c.Fill(outline)
-	c.SetLineStyle(draw.LineStyle{Color: edge, Width: 0.9})
-	c.Stroke(outline)
-
-	middle := (where.Min.X + where.Max.X) / 2
-	c.FillText(lettering(nameSize, rgb(0x1c2026)), vg.Point{X: middle, Y: where.Max.Y - 9}, boxName(box, nameWidth))
-	c.FillText(lettering(detailSize, rgb(0x565d66)), vg.Point{X: middle, Y: where.Min.Y + 8.5}, boxDetail(box))
 }

@@ -8,9 +8,8 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strconv"
+	"strings"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -81,24 +80,38 @@ func (l *heatLayer) reach(context.Context, Frame) (x, y reach, err error) {
 }
 
 func (l *heatLayer) addTo(ctx context.Context, s *scene) (err error) {
-	const mostRows, mostColumns = 300, 500
+	const mostRows, mostColumns, mostWritten = 300, 500, 20
 	shape := l.values.Shape()
 	m := &heatMark{rows: min(shape[0], mostRows), columns: min(shape[1], mostColumns), isBackdrop: s.layers > 1}
 	if m.cells, err = stats.Shrink(ctx, l.values, m.rows, m.columns); err != nil {
 		return err
 	}
 	if len(m.cells) < l.values.Len() {
-		s.notes = append(s.notes, note{text: fmt.Sprintf("means of blocks: %v shown as %v", shape, tensor.Shape{m.rows, m.columns})})
+		s.notes = append(s.notes, meansNote(shape, m.rows, m.columns))
 	}
-	s.notes = append(s.notes, faultNote(l.summary.Faults(), "in red")...)
+	s.warn(l.summary.Faults(), faultNoun, "in red")
 	seen, err := stats.Of(ctx, tensor.Vector(m.cells...))
 	if m.colors = l.colorScale(seen); m.isBackdrop {
 		m.colors.gradient = backdrop
+	}
+	beyond := 0
+	for _, v := range m.cells {
+		if stats.IsFinite(v) && (v < m.colors.Min || v > m.colors.Max) {
+			beyond++
+		}
+	}
+	s.remark(beyond, "cell", "beyond vmin or vmax, in the colour of that end")
+	if !m.isBackdrop && m.rows <= mostWritten && m.columns <= mostWritten {
+		m.texts = cellTexts(l.values)
 	}
 	x, y := l.sides()
 	m.from, m.to = point{s.x.place(x.Min), s.y.place(y.Min)}, point{s.x.place(x.Max), s.y.place(y.Max)}
 	s.marks, s.heat, s.colors = append(s.marks, m), m, &m.colors
 	return err
+}
+
+func meansNote(shape tensor.Shape, rows, columns int) note {
+	return note{text: fmt.Sprintf("means of blocks: %v shown as %v", shape, tensor.Shape{rows, columns})}
 }
 
 func (l *heatLayer) colorScale(seen stats.Summary) colorScale {
@@ -124,6 +137,36 @@ type heatMark struct {
 	from, to      point // the outer corners of the first cell and of the last
 	colors        colorScale
 	isBackdrop    bool
+	texts         []string // of the cells, if they are few
+}
+
+// cellTexts spells a matrix briefly, but so that values that differ look different.
+func cellTexts(matrix *tensor.Tensor) []string {
+	values, texts := make([]float64, matrix.Len()), make([]string, matrix.Len())
+	for i := range values {
+		values[i], texts[i] = matrix.Float(i), strings.TrimSuffix(render.Element(matrix, i), ".0")
+	}
+	if slices.ContainsFunc(values, func(v float64) bool { return v != math.Trunc(v) && !math.IsNaN(v) }) {
+		return render.Rounded(values, matrix.DType(), 3)
+	}
+	return texts
+}
+
+// textRoom is what a cell needs for its value to be written in it.
+func (m *heatMark) textRoom() vg.Point {
+	return vg.Point{X: block{lines: m.texts, size: smallSize}.extent().X + 5, Y: smallSize + 5}
+}
+
+// area makes the cells about square, and large enough for their values if a page has the room.
+func (m *heatMark) area() vg.Point {
+	const largestCell, smallest, widest = 60, 70, 640
+	rows, columns := vg.Length(m.rows), vg.Length(m.columns)
+	side := min(usualArea.X/columns, usualArea.Y/rows, largestCell)
+	area := vg.Point{X: max(side*columns, smallest), Y: max(side*rows, smallest)}
+	if room := m.textRoom(); m.texts != nil && room.X*columns <= widest {
+		return vg.Point{X: max(area.X, (room.X+0.1)*columns), Y: max(area.Y, (room.Y+0.1)*rows)}
+	}
+	return area
 }
 
 // valueAt gives the cell under a place.
@@ -157,10 +200,10 @@ func (m *heatMark) sample(width, height int, set func(x, y int, v float64)) {
 	}
 }
 
-func (m *heatMark) Plot(c draw.Canvas, _ *plot.Plot) {
+func (m *heatMark) paint(c canvas) {
 	width, height := m.columns, m.rows
 	if math.Abs((m.to.x-m.from.x)*(m.to.y-m.from.y)) != 1 { // the cells do not fill the chart exactly
-		width, height = chartWidth, chartHeight
+		width, height = int(c.Size().X), int(c.Size().Y)
 	}
 	const levels = 64
 	palette := color.Palette{color.Transparent, render.FaultColor}
@@ -175,20 +218,16 @@ func (m *heatMark) Plot(c draw.Canvas, _ *plot.Plot) {
 	})
 	c.DrawImage(c.Rectangle, img)
 	m.ringFaults(c)
-	style := lettering(textSize-1, nil)
-	room := vg.Point{X: c.Size().X/vg.Length(m.columns) - 2, Y: c.Size().Y / vg.Length(m.rows)}
-	texts := m.texts()
-	if room.Y < textSize+2 || slices.ContainsFunc(texts, func(text string) bool { return style.Width(text) > room.X }) {
+	if room := m.textRoom(); c.Size().X < room.X*vg.Length(m.columns) || c.Size().Y < room.Y*vg.Length(m.rows) {
 		return
 	}
-	for i, text := range texts {
-		style.Color = inkOn(m.colors.color(m.cells[i]))
-		c.FillText(style, m.centre(i).on(c), text)
+	for i, text := range m.texts {
+		c.write(block{lines: []string{text}, size: smallSize, color: inkOn(m.colors.color(m.cells[i]))}, centre, m.centre(i).on(c))
 	}
 }
 
 // ringFaults points out the first faults, if their cells are too small to notice.
-func (m *heatMark) ringFaults(c draw.Canvas) {
+func (m *heatMark) ringFaults(c canvas) {
 	const smallCell, mostRings = 6, 100
 	if min(c.Size().X/vg.Length(m.columns), c.Size().Y/vg.Length(m.rows)) > smallCell {
 		return
@@ -202,55 +241,37 @@ func (m *heatMark) ringFaults(c draw.Canvas) {
 	}
 }
 
-// texts spells the cells, if they are few enough that they may be written out.
-func (m *heatMark) texts() (texts []string) {
-	const mostEachWay = 20
-	if m.isBackdrop || m.rows > mostEachWay || m.columns > mostEachWay {
-		return nil
-	}
-	allWhole := !slices.ContainsFunc(m.cells, func(v float64) bool { return v != math.Trunc(v) && !math.IsNaN(v) })
-	size := max(-m.colors.Min, m.colors.Max)
-	for _, v := range m.cells {
-		if !allWhole && math.Abs(v) < 100 && size > 0.1 {
-			texts = append(texts, strconv.FormatFloat(v, 'f', 2, 64))
-		} else {
-			texts = append(texts, render.Number(v))
-		}
-	}
-	return texts
-}
-
 // textWidth is how many columns of a terminal a cell takes with its value written in it, or 0.
 func (m *heatMark) textWidth() (width int) {
-	for _, text := range m.texts() {
+	for _, text := range m.texts {
 		width = max(width, len(text)+2)
 	}
 	return width
 }
 
-func (m *heatMark) isWrittenOn(canvas *cellCanvas) bool {
-	return m.textWidth() > 0 && canvas.width/m.columns >= m.textWidth() && canvas.height == m.rows && m.from.y > m.to.y
+func (m *heatMark) isWrittenOn(cells *cellCanvas) bool {
+	return m.textWidth() > 0 && cells.width/m.columns >= m.textWidth() && cells.height == m.rows && m.from.y > m.to.y
 }
 
-func (m *heatMark) sketch(canvas *cellCanvas) {
-	if m.isWrittenOn(canvas) {
-		width := canvas.width / m.columns
-		for i, text := range m.texts() {
+func (m *heatMark) sketch(cells *cellCanvas) {
+	if m.isWrittenOn(cells) {
+		width := cells.width / m.columns
+		for i, text := range m.texts {
 			back := m.colors.color(m.cells[i])
 			for x, symbol := range fmt.Sprintf("%*s ", width-1, text) {
-				*canvas.at(i%m.columns*width+x, i/m.columns) = glyph{symbol, inkOn(back), back}
+				*cells.at(i%m.columns*width+x, i/m.columns) = glyph{symbol, inkOn(back), back}
 			}
 		}
 		return
 	}
-	if m.isBackdrop && !canvas.page.Color {
+	if m.isBackdrop && !cells.page.Color {
 		return
 	}
-	m.sample(canvas.width, 2*canvas.height, func(x, y int, v float64) {
+	m.sample(cells.width, 2*cells.height, func(x, y int, v float64) {
 		if ink := m.colors.forTerminal().color(v); m.isBackdrop {
-			canvas.at(x, y/2).back = ink
+			cells.at(x, y/2).back = ink
 		} else {
-			canvas.pixel(x, y, ink, m.colors.strength(v))
+			cells.pixel(x, y, ink, m.colors.strength(v))
 		}
 	})
 }

@@ -7,10 +7,9 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/stats"
 )
 
@@ -19,70 +18,76 @@ const MostBins = 1000
 
 // Hist counts the Y values of each series in the same bins. With 0 bins it chooses how many.
 func Hist(ctx context.Context, frame Frame, series []Series, bins int) (*Chart, error) {
-	if err := frame.X.check("xlim"); err != nil {
-		return nil, err
-	}
 	if bins < 0 || bins > MostBins {
 		return nil, fmt.Errorf("bins must be from 1 to %d, not %d", MostBins, bins)
 	}
-	layers := make([]layer, len(series))
-	span, whole, most := nowhere, true, 0
+	layers, together := make([]layer, len(series)), make([]*data, len(series))
 	for i, one := range series {
 		d, err := dataOf(ctx, one.Name, one.Y)
 		if err != nil {
 			return nil, err
 		}
-		layers[i] = &histLayer{data: d}
-		span, whole, most = union(span, d.summary.Range()), whole && !one.Y.DType().IsFloat(), max(most, d.summary.Count)
-	}
-	if frame.X.Limits != nil {
-		span, whole = *frame.X.Limits, false
-	}
-	span, bins = chooseBins(span, bins, most, whole)
-	for _, l := range layers {
-		l := l.(*histLayer)
-		var err error
-		if l.counts, err = stats.Histogram(ctx, l.values, span, bins); err != nil {
-			return nil, err
-		}
-		l.span, l.whole = span, whole
+		l := &histLayer{data: d, together: together, asked: bins}
+		layers[i], together[i] = l, &l.data
 	}
 	return newChart("hist", frame, layers)
 }
 
-// chooseBins gives each bin equally many whole numbers, or they would show a false pattern.
-func chooseBins(span stats.Range, bins, count int, whole bool) (stats.Range, int) {
-	const most = 64
-	switch {
-	case span.Min > span.Max:
-		return stats.Range{Min: 0, Max: 1}, 1
-	case span.Min == span.Max && bins == 0:
-		room := max(0.5, math.Abs(span.Min)*1e-9)
-		return stats.Range{Min: max(span.Min-room, -math.MaxFloat64), Max: min(span.Max+room, math.MaxFloat64)}, 1
-	case bins > 0:
-		return span, bins
-	case whole:
-		width := math.Ceil((span.Max - span.Min + 1) / most)
-		n := math.Ceil((span.Max - span.Min + 1) / width)
-		return stats.Range{Min: span.Min - 0.5, Max: span.Min - 0.5 + n*width}, int(n)
-	}
-	return span, min(max(int(math.Sqrt(float64(count))), 8), most)
-}
-
 type histLayer struct {
 	data
-	span   stats.Range
-	whole  bool
+	together []*data // all that share its bins
+	asked    int
+	// These depend on the axis, so reach sets them.
+	bins   stats.Bins
 	counts []int
 }
 
-func (l *histLayer) reach(context.Context, Frame) (x, y reach, err error) {
-	x = reach{Range: l.span, lowestAbove0: l.span.Min, whole: l.whole}
-	if x.Min <= 0 {
-		x.lowestAbove0 = l.span.Max / float64(len(l.counts))
+// chooseBins also gives the room that they need.
+func (l *histLayer) chooseBins(ctx context.Context, axis Axis) (bins stats.Bins, x reach) {
+	const fewest, most = 8, 64
+	span, whole, count := nowhere, !axis.Log && axis.Limits == nil, 0
+	for _, d := range l.together {
+		r := d.extent(ctx, axis.Log)
+		span, whole, count = union(span, r.Range), whole && r.whole, max(count, d.summary.Count)
 	}
-	tallest := float64(max(slices.Max(l.counts), 1))
-	return x, reach{Range: stats.Range{Max: tallest}, lowestAbove0: 0.7, whole: true, flushLow: true}, nil
+	if axis.Limits != nil {
+		span = *axis.Limits
+	} else if span.Min > span.Max {
+		span = stats.Range{Min: 1, Max: 1}
+	}
+	bins = stats.Bins{Range: span, Count: l.asked, Log: axis.Log}
+	switch {
+	case span.Min == span.Max: // one bar, with room on each side
+		half := math.Abs(span.Min) / 20
+		if whole || half == 0 && !axis.Log {
+			half = max(half/1e6, 0.5)
+		}
+		widened := func(by float64) stats.Range {
+			return stats.Range{Min: max(span.Min-by, -math.MaxFloat64), Max: min(span.Max+by, math.MaxFloat64)}
+		}
+		bins.Range, bins.Count = widened(half), 1
+		return bins, reach{Range: widened(5 * half), whole: whole}
+	case l.asked > 0:
+	case whole: // each bin has equally many whole numbers, or they would show a false pattern
+		width := math.Ceil((span.Max - span.Min + 1) / most)
+		n := math.Ceil((span.Max - span.Min + 1) / width)
+		bins.Range, bins.Count = stats.Range{Min: span.Min - 0.5, Max: span.Min - 0.5 + n*width}, int(n)
+	default:
+		bins.Count = min(max(int(math.Sqrt(float64(count))), fewest), most)
+	}
+	return bins, reach{Range: bins.Range, whole: whole}
+}
+
+func (l *histLayer) reach(ctx context.Context, frame Frame) (x, y reach, err error) {
+	l.bins, x = l.chooseBins(ctx, frame.X)
+	if l.counts, err = stats.Histogram(ctx, l.values, l.bins); err != nil {
+		return x, y, err
+	}
+	y = reach{Range: stats.Range{Max: float64(max(slices.Max(l.counts), 1))}, whole: true, flushLow: true}
+	if frame.Y.Log {
+		y.Min = 0.7
+	}
+	return x, y, nil
 }
 
 func (l *histLayer) addTo(_ context.Context, s *scene) error {
@@ -92,14 +97,20 @@ func (l *histLayer) addTo(_ context.Context, s *scene) error {
 		}
 		return min(place, 1)
 	}
-	m := barsMark{color: s.nextColor(l.name), seeThrough: s.layers > 1}
-	edge := func(i int) float64 { return within(s.x.place(l.span.At(float64(i) / float64(len(l.counts))))) }
+	m := barsMark{color: s.nextLook(l.name, false).color, seeThrough: s.layers > 1}
+	uncounted := l.summary.Count
 	for i, count := range l.counts {
-		if count > 0 {
-			m.bars = append(m.bars, bar{edge(i), edge(i + 1), within(s.y.place(float64(count)))})
+		if uncounted -= count; count > 0 {
+			m.bars = append(m.bars, bar{within(s.x.place(l.bins.Edge(i))), within(s.x.place(l.bins.Edge(i + 1))), within(s.y.place(float64(count)))})
 		}
 	}
-	s.marks, s.faults = append(s.marks, m), s.faults+l.summary.Faults()
+	if s.x.log && l.positive != nil {
+		s.unplaced, uncounted = s.unplaced+l.positive.others, uncounted-l.positive.others
+	}
+	if least, _ := render.Ends(l.summary); s.layers == 1 && l.summary.Min == l.summary.Max {
+		s.remark(l.summary.Count, "value", "equal to "+least)
+	}
+	s.marks, s.faults, s.outside = append(s.marks, m), s.faults+l.summary.Faults(), s.outside+uncounted
 	return nil
 }
 
@@ -113,7 +124,7 @@ type barsMark struct {
 	seeThrough bool
 }
 
-func (m barsMark) Plot(c draw.Canvas, _ *plot.Plot) {
+func (m barsMark) paint(c canvas) {
 	var outline vg.Path
 	for _, b := range m.bars {
 		left, right := c.X(b.left), c.X(b.right)
@@ -130,14 +141,14 @@ func (m barsMark) Plot(c draw.Canvas, _ *plot.Plot) {
 	c.Fill(outline)
 }
 
-func (m barsMark) sketch(canvas *cellCanvas) {
+func (m barsMark) sketch(cells *cellCanvas) {
 	blocks := []rune(" ▁▂▃▄▅▆▇█")
 	for _, b := range m.bars {
-		eighths := max(int(math.Round(b.top*float64(8*canvas.height))), 1)
-		first := min(int(math.Round(b.left*float64(canvas.width))), canvas.width-1)
-		for x := first; x < max(int(math.Round(b.right*float64(canvas.width))), first+1); x++ {
+		eighths := max(int(math.Round(b.top*float64(8*cells.height))), 1)
+		first := min(int(math.Round(b.left*float64(cells.width))), cells.width-1)
+		for x := first; x < max(int(math.Round(b.right*float64(cells.width))), first+1); x++ {
 			for y := 0; 8*y < eighths; y++ {
-				g, height := canvas.at(x, canvas.height-1-y), min(eighths-8*y, 8)
+				g, height := cells.at(x, cells.height-1-y), min(eighths-8*y, 8)
 				below := slices.Index(blocks, g.symbol)
 				switch {
 				case height >= below:

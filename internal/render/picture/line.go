@@ -2,11 +2,9 @@ package picture
 
 import (
 	"context"
-	"image/color"
 	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -40,7 +38,7 @@ const (
 var lineBreak = point{math.NaN(), math.NaN()}
 
 func (l *lineLayer) addTo(ctx context.Context, s *scene) error {
-	line := lineMark{color: s.nextColor(l.name)}
+	line := lineMark{look: s.nextLook(l.name, true)}
 	var pixels *pixelMark
 	var faults faultMark
 	thinner := thinner{}
@@ -112,7 +110,7 @@ func (t *thinner) flush(kept []point) []point {
 
 type lineMark struct {
 	points []point
-	color  color.NRGBA
+	look
 }
 
 // strokes yields the unbroken stretches of the line.
@@ -128,11 +126,11 @@ func (m lineMark) strokes(yield func([]point) bool) {
 	}
 }
 
-func (p point) on(c draw.Canvas) vg.Point { return vg.Point{X: c.X(p.x), Y: c.Y(p.y)} }
+func (p point) on(c canvas) vg.Point { return vg.Point{X: c.X(p.x), Y: c.Y(p.y)} }
 
-func (m lineMark) Plot(c draw.Canvas, _ *plot.Plot) {
-	style := draw.LineStyle{Color: m.color, Width: 1.4}
-	if len(m.points) > lineColumns {
+func (m lineMark) paint(c canvas) {
+	style := draw.LineStyle{Color: m.color, Width: 1.4, Dashes: m.dashes}
+	if len(m.points) > lineColumns/2 {
 		style.Width = 0.9
 	}
 	for stroke := range m.strokes {
@@ -152,8 +150,8 @@ func (m lineMark) Plot(c draw.Canvas, _ *plot.Plot) {
 	}
 }
 
-func (m lineMark) sketch(canvas *cellCanvas) {
-	m.rasterise(2*canvas.width, 4*canvas.height, func(x, y int) { canvas.dot(x, y, m.color) })
+func (m lineMark) sketch(cells *cellCanvas) {
+	m.rasterise(2*cells.width, 4*cells.height, func(x, y int) { cells.dot(x, y, m.color) })
 }
 
 // rasterise calls set on the pixels of a grid that the line crosses; y counts from the top.
@@ -190,7 +188,7 @@ func walk(from, to point, width, height int, set func(x, y int)) {
 // faultMark shows along the bottom of a chart in which columns a line has no value.
 type faultMark [lineColumns]bool
 
-func (m *faultMark) Plot(c draw.Canvas, _ *plot.Plot) {
+func (m *faultMark) paint(c canvas) {
 	for start := 0; start < len(m); start++ {
 		if !m[start] {
 			continue
@@ -206,10 +204,10 @@ func (m *faultMark) Plot(c draw.Canvas, _ *plot.Plot) {
 	}
 }
 
-func (m *faultMark) sketch(canvas *cellCanvas) {
+func (m *faultMark) sketch(cells *cellCanvas) {
 	for column, isFault := range m {
 		if isFault {
-			*canvas.at(column*canvas.width/lineColumns, canvas.height-1) = glyph{symbol: '×', front: render.FaultColor}
+			*cells.at(column*cells.width/lineColumns, cells.height-1) = glyph{symbol: '×', front: render.FaultColor}
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/tfrepl/tfrepl/internal/render"
@@ -106,30 +105,32 @@ type scatterLayer struct {
 	classes *classes
 }
 
-// palette takes the layer's colours from the scene, and gives that of each point.
-func (l *scatterLayer) palette(s *scene) func(point int) color.NRGBA {
+// palette takes the layer's looks from the scene, and gives that of each point.
+func (l *scatterLayer) palette(s *scene) func(point int) look {
 	switch {
 	case l.classes != nil:
-		colors := make([]color.NRGBA, len(l.classes.names))
+		looks := make([]look, len(l.classes.names))
 		for i, name := range l.classes.names {
-			colors[i] = s.nextColor(name)
+			looks[i] = s.nextLook(name, false)
 		}
-		return func(point int) color.NRGBA { return colors[l.classes.of(point)] }
+		return func(point int) look { return looks[l.classes.of(point)] }
 	case l.colors.values != nil:
 		scale := colorScaleOf(l.colors.summary.Range())
 		if l.colors.summary.Count > 0 {
 			s.colors = &scale
 		}
-		s.notes = append(s.notes, faultNote(l.colors.summary.Faults(), "of color in red")...)
-		return func(point int) color.NRGBA { return scale.color(l.colors.values.Float(point)) }
+		s.warn(l.colors.summary.Faults(), faultNoun, "of color in red")
+		return func(point int) look {
+			return look{color: scale.color(l.colors.values.Float(point)), shape: draw.CircleGlyph{}}
+		}
 	}
-	single := s.nextColor(l.name)
-	return func(int) color.NRGBA { return single }
+	single := s.nextLook(l.name, false)
+	return func(int) look { return single }
 }
 
 func (l *scatterLayer) addTo(ctx context.Context, s *scene) error {
 	const mostGlyphs = 2000
-	var add func(point, color.NRGBA)
+	var add func(point, look)
 	if l.values.Len() <= mostGlyphs {
 		dots := &dotsMark{outlined: s.heat != nil}
 		s.marks, add = append(s.marks, dots), dots.add
@@ -137,11 +138,11 @@ func (l *scatterLayer) addTo(ctx context.Context, s *scene) error {
 		pixels := newPixelMark()
 		s.marks, add = append(s.marks, pixels), pixels.add
 	}
-	colorOf := l.palette(s)
+	lookOf := l.palette(s)
 	return l.eachChunk(ctx, s, func(offset int, points []point) {
 		for i, p := range points {
 			if p.isInside() {
-				add(p, colorOf(offset+i))
+				add(p, lookOf(offset+i))
 			}
 		}
 	})
@@ -149,31 +150,31 @@ func (l *scatterLayer) addTo(ctx context.Context, s *scene) error {
 
 type dotsMark struct {
 	points   []point
-	colors   []color.NRGBA
+	looks    []look
 	outlined bool // to stand out on a heat map
 }
 
-func (m *dotsMark) add(p point, c color.NRGBA) {
-	m.points, m.colors = append(m.points, p), append(m.colors, c)
+func (m *dotsMark) add(p point, l look) {
+	m.points, m.looks = append(m.points, p), append(m.looks, l)
 }
 
-func (m *dotsMark) Plot(c draw.Canvas, _ *plot.Plot) {
-	style := draw.GlyphStyle{Radius: 2.6, Shape: draw.CircleGlyph{}}
+func (m *dotsMark) paint(c canvas) {
+	style := draw.GlyphStyle{Radius: 2.6}
 	if len(m.points) > 500 {
 		style.Radius = 1.7
 	}
 	for i, p := range m.points {
-		if style.Color = faded(m.colors[i], 0.8); m.outlined {
+		if style.Color, style.Shape = faded(m.looks[i].color, 0.8), m.looks[i].shape; m.outlined {
 			c.DrawGlyphNoClip(draw.GlyphStyle{Color: color.White, Radius: style.Radius + 0.7, Shape: style.Shape}, p.on(c))
-			style.Color = m.colors[i]
+			style.Color = m.looks[i].color
 		}
 		c.DrawGlyphNoClip(style, p.on(c))
 	}
 }
 
-func (m *dotsMark) sketch(canvas *cellCanvas) {
+func (m *dotsMark) sketch(cells *cellCanvas) {
 	for i, p := range m.points {
-		canvas.dotAt(p, m.colors[i])
+		cells.dotAt(p, m.looks[i].color)
 	}
 }
 
@@ -194,15 +195,15 @@ func (m *pixelMark) set(x, y int, c color.NRGBA) {
 	m.hits[y*pixelsAcross+x]++
 }
 
-func (m *pixelMark) add(p point, c color.NRGBA) {
-	m.set(int(p.x*(pixelsAcross-1)+0.5), int((1-p.y)*(pixelsDown-1)+0.5), c)
+func (m *pixelMark) add(p point, l look) {
+	m.set(int(p.x*(pixelsAcross-1)+0.5), int((1-p.y)*(pixelsDown-1)+0.5), l.color)
 }
 
 func (m *pixelMark) trace(line lineMark) {
 	line.rasterise(pixelsAcross, pixelsDown, func(x, y int) { m.set(x, y, line.color) })
 }
 
-func (m *pixelMark) Plot(c draw.Canvas, _ *plot.Plot) {
+func (m *pixelMark) paint(c canvas) {
 	shaded := *m.image
 	shaded.Pix = slices.Clone(shaded.Pix)
 	const faintest, levels = 0.4, 12
@@ -216,10 +217,10 @@ func (m *pixelMark) Plot(c draw.Canvas, _ *plot.Plot) {
 	c.DrawImage(c.Rectangle, &shaded)
 }
 
-func (m *pixelMark) sketch(canvas *cellCanvas) {
+func (m *pixelMark) sketch(cells *cellCanvas) {
 	for i, hits := range m.hits {
 		if x, y := i%pixelsAcross, i/pixelsAcross; hits > 0 {
-			canvas.dotAt(point{float64(x) / (pixelsAcross - 1), 1 - float64(y)/(pixelsDown-1)}, m.image.NRGBAAt(x, y))
+			cells.dotAt(point{float64(x) / (pixelsAcross - 1), 1 - float64(y)/(pixelsDown-1)}, m.image.NRGBAAt(x, y))
 		}
 	}
 }

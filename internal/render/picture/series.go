@@ -43,32 +43,47 @@ func pairsOf(ctx context.Context, series Series) (p pairs, err error) {
 }
 
 func (p *pairs) reach(ctx context.Context, frame Frame) (x, y reach, err error) {
-	x = reach{Range: stats.Range{Max: float64(p.values.Len() - 1)}, lowestAbove0: 1, whole: true}
+	x = reach{Range: stats.Range{Max: float64(p.values.Len() - 1)}, whole: true}
 	if p.x != nil {
 		x = p.x.extent(ctx, frame.X.Log)
+	} else if frame.X.Log {
+		x.Min = 1
 	}
 	return x, p.extent(ctx, frame.Y.Log), ctx.Err()
 }
 
+// positives is what a logarithmic axis needs to know of some values.
+type positives struct {
+	lowest float64
+	others int // finite values at or below zero
+}
+
 func (d *data) extent(ctx context.Context, log bool) reach {
-	r := reach{Range: d.summary.Range(), lowestAbove0: d.summary.Min, whole: !d.values.DType().IsFloat()}
-	if log && r.Min <= 0 {
-		r.lowestAbove0 = math.Inf(1)
+	r := reach{Range: d.summary.Range(), whole: !d.values.DType().IsFloat()}
+	if !log || !(r.Min <= 0) {
+		return r
+	}
+	if d.positive == nil {
+		found := positives{lowest: math.Inf(1)}
 		for _, chunk := range d.values.Floats(0, d.values.Len()) {
 			for _, v := range chunk {
-				if v > 0 && v < r.lowestAbove0 {
-					r.lowestAbove0 = v
+				if v > 0 {
+					found.lowest = min(found.lowest, v)
+				} else if stats.IsFinite(v) {
+					found.others++
 				}
 			}
 			if ctx.Err() != nil {
-				break
+				return r
 			}
 		}
+		d.positive = &found
 	}
+	r.Min = d.positive.lowest
 	return r
 }
 
-// eachChunk hands visit the places of the points, in order, and counts those that have none.
+// eachChunk hands visit the places of the points, in order, and counts those that will not show.
 func (p *pairs) eachChunk(ctx context.Context, s *scene, visit func(offset int, points []point)) error {
 	var points []point
 	var xs []float64
@@ -89,7 +104,9 @@ func (p *pairs) eachChunk(ctx context.Context, s *scene, visit func(offset int, 
 		for i, y := range ys {
 			at := point{s.x.place(xs[i]), s.y.place(y)}
 			switch {
+			case at.isInside():
 			case at.isDrawn():
+				s.outside++
 			case stats.IsFinite(xs[i]) && stats.IsFinite(y):
 				s.unplaced++
 			default:

@@ -2,16 +2,20 @@ package picture
 
 import (
 	"cmp"
+	"fmt"
 	"image/color"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/stats"
 )
 
 // cellCanvas is a grid of characters. Each holds eight Braille dots, or two pixels in colour.
 type cellCanvas struct {
 	page          render.Page
+	left          int // the column of the terminal at which it begins
 	width, height int
 	glyphs        []glyph
 }
@@ -29,7 +33,7 @@ const (
 )
 
 func newCellCanvas(p render.Page, width, height int) *cellCanvas {
-	return &cellCanvas{p, width, height, make([]glyph, width*height)}
+	return &cellCanvas{page: p, width: width, height: height, glyphs: make([]glyph, width*height)}
 }
 
 func (c *cellCanvas) at(x, y int) *glyph { return &c.glyphs[y*c.width+x] }
@@ -46,6 +50,14 @@ func (c *cellCanvas) dot(x, y int, ink color.NRGBA) {
 
 func (c *cellCanvas) dotAt(p point, ink color.NRGBA) {
 	c.dot(int(p.x*float64(2*c.width-1)+0.5), int((1-p.y)*float64(4*c.height-1)+0.5), ink)
+}
+
+// pixelRows is how many rows of pixels show.
+func (c *cellCanvas) pixelRows() int {
+	if c.page.Color {
+		return 2 * c.height
+	}
+	return c.height
 }
 
 var shades = []rune(" ░▒▓█")
@@ -96,80 +108,114 @@ func (c *cellCanvas) row(y int) string {
 
 // sketch draws the scene with characters.
 func (s *scene) sketch(p render.Page) (lines []string) {
-	const mostWidth, usualHeight = 90, 14
+	const usualHeight, mostRows, mostNamedRows = 14, 20, 50
 	height := usualHeight
-	if s.heat != nil && s.y.downward {
-		height = min(s.heat.rows, 20)
+	if s.y.names != nil {
+		height = min(s.heat.rows, mostNamedRows)
+	} else if s.isMatrix() {
+		height = min(s.heat.rows, mostRows)
 	}
-	labels, gutter := make([]string, height), 0
-	for _, tick := range s.y.ticks(max(height/2, 2)) {
-		label := render.Label(tick.Label, p.Width/3)
-		labels[min(int((1-tick.Value)*float64(height)), height-1)], gutter = label, max(gutter, render.Width(label))
+	area, cells := s.sketchArea(p, height, 0)
+	xAxis, columnsNamed := s.xAxisLines(cells.left, cells.width, p.Width)
+	lines = slices.Concat(dimmed(p, wrappedOne(s.frame.Y.Label, p.Width, 4)), area, dimmed(p, xAxis), s.legendLines(p))
+	// The gradient needs no key where its values are written out, or where it cannot be seen.
+	if s.colors != nil && (s.heat == nil || !s.heat.isWrittenOn(cells)) && (p.Color || s.heat != nil && !s.heat.isBackdrop) {
+		lines = append(lines, s.colors.forTerminal().barLine(p))
+	}
+	s = s.withNamesCounted(columnsNamed, len(s.y.ticks(height)))
+	if rows := cells.pixelRows(); s.isMatrix() {
+		s.remark(s.heat.rows-rows, "row", "skipped to fit")
+		s.remark(s.heat.columns-cells.width, "column", "skipped to fit")
+	}
+	return s.around(p, lines)
+}
+
+func dimmed(p render.Page, lines []string) []string {
+	for i, line := range lines {
+		lines[i] = p.Paint(render.Dim, line)
+	}
+	return lines
+}
+
+// sketchArea draws the data, with the y axis in a gutter of at least some columns.
+func (s *scene) sketchArea(p render.Page, height, gutter int) (lines []string, cells *cellCanvas) {
+	const mostWidth = 90
+	ticks := s.y.ticks(max(height/2, 3))
+	if s.y.names != nil {
+		ticks = s.y.ticks(height)
+	}
+	labels := make([]string, height)
+	for i, label := range render.Labels(tickLabels(ticks), p.Width/2) {
+		labels[min(int((1-ticks[i].place)*float64(height)), height-1)], gutter = label, max(gutter, render.Width(label))
 	}
 	width := min(p.Width-gutter-3, mostWidth)
-	if s.heat != nil && s.y.downward && s.heat.columns <= width {
+	if s.isMatrix() && s.heat.columns <= width {
 		cell := max(2, s.heat.textWidth())
 		for _, name := range s.x.names {
-			cell = max(cell, min(render.Width(name)+1, 8))
+			cell = max(cell, render.Width(name)+1)
 		}
 		width = s.heat.columns * min(cell, width/s.heat.columns)
 	}
-	canvas := newCellCanvas(p, width, height)
+	cells = newCellCanvas(p, width, height)
+	cells.left = gutter + 2
 	for _, mark := range s.marks {
-		mark.sketch(canvas)
-	}
-	if s.frame.Y.Label != "" {
-		lines = append(lines, p.Paint(render.Dim, caption(s.frame.Y.Label, p.Width)))
+		mark.sketch(cells)
 	}
 	for y, label := range labels {
 		edge := " │"
 		if label != "" {
 			edge = " ┤"
 		}
-		lines = append(lines, strings.TrimRight(spaces(gutter-render.Width(label))+p.Paint(render.Dim, label+edge)+canvas.row(y), " "))
+		lines = append(lines, strings.TrimRight(spaces(gutter-render.Width(label))+p.Paint(render.Dim, label+edge)+cells.row(y), " "))
 	}
-	for _, line := range s.xAxisLines(gutter+2, width, p.Width) {
-		lines = append(lines, p.Paint(render.Dim, line))
-	}
-	lines = append(lines, s.legendLines(p)...)
-	// The gradient needs no key where its values are written out, or where it cannot be seen.
-	if s.colors != nil && (s.heat == nil || !s.heat.isWrittenOn(canvas)) && (p.Color || s.heat != nil && !s.heat.isBackdrop) {
-		lines = append(lines, s.colors.forTerminal().barLine(p))
-	}
-	return lines
+	return lines, cells
 }
 
-func (s *scene) xAxisLines(indent, width, room int) []string {
-	rule, labels := []rune(strings.Repeat("─", width)), ""
-	for _, tick := range s.x.ticks(max(width/9, 5)) {
-		x := min(int(tick.Value*float64(width)), width-1)
-		start := min(indent+x-render.Width(tick.Label)/2, room-render.Width(tick.Label))
-		if start > render.Width(labels) {
-			rule[x] = '┬'
-			labels += spaces(start-render.Width(labels)) + tick.Label
+// xAxisLines also tells how many names of columns it gives. If those do not all fit along the
+// axis, it numbers the columns and lists the names below.
+func (s *scene) xAxisLines(indent, width, room int) (lines []string, named int) {
+	along := func(ticks []tick) (lines []string, written int) {
+		rule, labels := []rune(strings.Repeat("─", width)), ""
+		for i, label := range render.Labels(tickLabels(ticks), room/2) {
+			x := min(int(ticks[i].place*float64(width)), width-1)
+			if start := min(indent+x-render.Width(label)/2, room-render.Width(label)); start > render.Width(labels) {
+				rule[x], labels, written = '┬', labels+spaces(start-render.Width(labels))+label, written+1
+			}
+		}
+		return []string{spaces(indent-1) + "└" + string(rule), labels}, written
+	}
+	numbered := s.x
+	numbered.names = nil
+	if lines, named = along(s.x.ticks(mostNames)); s.x.names == nil || named < len(s.x.names) {
+		lines, _ = along(numbered.ticks(max(width/9, 5)))
+		named = min(len(s.x.names), mostNames)
+		items := render.Labels(s.x.names[:named], room-len("99=, "))
+		for i, item := range items {
+			items[i] = fmt.Sprint(i, "=", item)
+		}
+		if named > 0 {
+			lines = append(lines, render.Break(strings.Join(items, ", "), room)...)
 		}
 	}
-	lines := []string{spaces(indent-1) + "└" + string(rule), labels}
-	if label := caption(s.frame.X.Label, room-indent); s.frame.X.Label != "" {
-		lines = append(lines, spaces(indent+(width-render.Width(label))/2)+label)
+	for _, line := range wrappedOne(s.frame.X.Label, room-indent, 4) {
+		lines = append(lines, spaces(indent+(width-render.Width(line))/2)+line)
 	}
-	return lines
+	return lines, named
 }
 
 func (s *scene) legendLines(p render.Page) (lines []string) {
 	used := p.Width
-	for _, key := range s.keys {
-		name := render.Label(key.name, p.Width-4)
+	for i, name := range render.Labels(keyNames(s.keys), p.Width-4) {
 		if used += render.Width(name) + 4; used > p.Width {
 			lines, used = append(lines, ""), render.Width(name)+4
 		}
-		lines[len(lines)-1] += "  " + p.Ink("●", key.color, nil) + " " + name
+		lines[len(lines)-1] += "  " + p.Ink("●", s.keys[i].color, nil) + " " + name
 	}
 	return lines
 }
 
 func (s colorScale) barLine(p render.Page) string {
-	low, high := render.Number(s.Min), render.Number(s.Max)
+	low, high := render.Ends(stats.Summary{Min: s.Min, Max: s.Max})
 	steps := min(max(p.Width-len(low)-len(high)-4, 2), 20)
 	bar := newCellCanvas(p, steps, 1)
 	for x := range 2 * steps {

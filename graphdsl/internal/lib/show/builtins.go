@@ -6,4 +6,4 @@ import (
 )
 
 // Builtins lists them all.
-var Builtins = slices.Concat(displayBuiltins, chartBuiltins, sketchBuiltins, progressBuiltins)
+var Builtins = slices.Concat(displayBuiltins, chartBuiltins, graphBuiltins, progressBuiltins)

@@ -28,7 +28,7 @@ var chartBuiltins = lib.Group("showing", []lib.Builtin{{
 	Example: `scatter([1, 2, 3, 4], [2, 1, 4, 3], color=[0, 0, 1, 1], label=["no", "yes"])`,
 }, {
 	Name: "hist", Params: "values, bins=None, label=None, " + frameParams, Fn: histBuiltin,
-	Doc:     "Draws a histogram of every element, or one for each entry of a dict.",
+	Doc:     "Draws a histogram of every element, or one for each entry of a dict or each list in a list.",
 	Example: "hist(run(random_normal([1000])), bins=20)",
 }, {
 	Name: "heatmap", Params: "matrix, rows=None, columns=None, vmin=None, vmax=None, extent=None, " + labelParams, Fn: heatmapBuiltin,
@@ -123,12 +123,9 @@ func scatterBuiltin(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	series, err := pairedSeries(c)
+	series, err := pointsOrSeries(c)
 	if err != nil {
 		return nil, err
-	}
-	if _, named := c.Args[0].(*interp.Dict); c.Args[1] == nil && len(series) == 2 && !named {
-		series = []picture.Series{{X: series[0].Y, Y: series[1].Y}}
 	}
 	if c.Args[color] == nil {
 		if err := nameSeries(c, label, series); err != nil {

@@ -79,7 +79,11 @@ func captions(c lib.Call, arg int) ([]string, error) {
 func nameSeries(c lib.Call, arg int, series []picture.Series) error {
 	names, err := captions(c, arg)
 	if names != nil && len(names) != len(series) {
-		return interp.Errorf("label has %s for %d series", render.Count(len(names), "name"), len(series))
+		mismatch := interp.Errorf("label has %s for %d series", render.Count(len(names), "name"), len(series))
+		if len(series) > 1 && series[0].Y.Len() == len(names) {
+			return mismatch.Hint(rowsHint)
+		}
+		return mismatch
 	}
 	for i, name := range names {
 		series[i].Name = name
@@ -87,21 +91,57 @@ func nameSeries(c lib.Call, arg int, series []picture.Series) error {
 	return err
 }
 
-// namedValues gives a series for each entry of a dict, or one for anything else.
+// namedValues gives a series for each entry of a dict or each list in a list, or one for anything else.
 func namedValues(c lib.Call, arg int) (series []picture.Series, err error) {
-	dict, ok := c.Args[arg].(*interp.Dict)
-	if !ok {
-		t, err := drawable(c, arg, c.Args[arg])
-		return []picture.Series{{Y: t}}, err
-	}
-	for key, v := range dict.All() {
-		t, err := drawable(c, arg, v)
-		if err != nil {
-			return nil, err
+	add := func(name string, v lib.Value) {
+		if err == nil {
+			series = append(series, picture.Series{Name: name})
+			series[len(series)-1].Y, err = drawable(c, arg, v)
 		}
-		series = append(series, picture.Series{Name: interp.Str(key), Y: t})
 	}
-	return series, nil
+	items, _ := interp.Items(c.Args[arg])
+	switch dict, isDict := c.Args[arg].(*interp.Dict); {
+	case isDict:
+		for key, v := range dict.All() {
+			add(interp.Str(key), v)
+		}
+	case !slices.ContainsFunc(items, isSeries):
+		add("", c.Args[arg])
+	case len(items) > picture.MostSeries:
+		return nil, interp.Errorf("%s cannot draw %s as %d series: the limit is %d", c.Name, c.Label(arg), len(items), picture.MostSeries).Hint(rowsHint)
+	default:
+		for i, item := range items {
+			add(fmt.Sprint("[", i, "]"), item)
+		}
+	}
+	return series, err
+}
+
+const rowsHint = "each list in a list is a series; if each is a step, give tensor(rows)"
+
+// isSeries tells a list of values from one value, which may be a list or a tensor of one element.
+func isSeries(v lib.Value) bool {
+	switch v := v.(type) {
+	case *tensor.Tensor:
+		return v.Len() != 1
+	case interp.Range:
+		return true
+	}
+	items, isList := interp.Items(v)
+	return isList && len(items) != 1
+}
+
+// pointsOrSeries is pairedSeries, but that a list of pairs or a matrix of two columns is points.
+func pointsOrSeries(c lib.Call) ([]picture.Series, error) {
+	if c.Args[1] == nil {
+		if t, err := drawable(c, 0, c.Args[0]); err == nil && t.Rank() == 2 && t.Shape()[1] == 2 && t.DType().Size() > 0 {
+			if t, err = transposed(c, t); err != nil {
+				return nil, err
+			}
+			return []picture.Series{{X: t.Row(0), Y: t.Row(1)}}, nil
+		}
+	}
+	return pairedSeries(c)
 }
 
 // pairedSeries reads the first two arguments: x and y, or y alone.
@@ -116,58 +156,30 @@ func pairedSeries(c lib.Call) (series []picture.Series, err error) {
 			return nil, c.ArgError(0, "a vector")
 		}
 	}
-	sources, err := unevenLists(c, arg)
-	if sources == nil && err == nil {
-		sources, err = namedValues(c, arg)
-	}
+	sources, err := namedValues(c, arg)
 	if err != nil {
 		return nil, err
 	}
 	for _, source := range sources {
-		vectors, err := vectorsOf(c, arg, source.Y, x)
+		source.X = x
+		parts, err := split(c, arg, source)
 		if err != nil {
 			return nil, err
 		}
-		for i, y := range vectors {
-			name := source.Name
-			if len(vectors) > 1 {
-				name = fmt.Sprint(name, "[", i, "]")
-			}
-			series = append(series, picture.Series{Name: name, X: x, Y: y})
+		if x != nil && x.Len() == len(sources) && x.Len() > 1 && x.Len() != parts[0].Y.Len() {
+			return nil, interp.Errorf("cannot pair %d values of x with %d of y", x.Len(), parts[0].Y.Len()).Hint(rowsHint)
 		}
+		series = append(series, parts...)
 	}
 	return series, nil
 }
 
-// unevenLists gives a series for each item of a list of lists that make no matrix, or else nil.
-func unevenLists(c lib.Call, arg int) (series []picture.Series, err error) {
-	items, _ := interp.Items(c.Args[arg])
-	if len(items) > picture.MostSeries {
-		return nil, nil
-	}
-	lengths := make([]int, len(items))
-	for i, item := range items {
-		if lengths[i], err = interp.Len(item); err != nil {
-			return nil, nil
-		}
-	}
-	if len(slices.Compact(lengths)) < 2 {
-		return nil, nil
-	}
-	for i, item := range items {
-		t, err := drawable(c, arg, item)
-		if err != nil {
-			return nil, err
-		}
-		series = append(series, picture.Series{Name: fmt.Sprint("[", i, "]"), Y: t})
-	}
-	return series, nil
-}
-
-// vectorsOf splits a matrix along the side that is as long as x, or else along its longer side.
-func vectorsOf(c lib.Call, arg int, t, x *tensor.Tensor) ([]*tensor.Tensor, error) {
-	if t = withoutUnitAxes(t); t.Rank() < 2 || t.Len() == 0 || t.DType().Size() == 0 {
-		return []*tensor.Tensor{t.Reshape(tensor.Shape{t.Len()})}, nil
+// split parts a matrix along the side that is as long as x, or else along its longer side.
+// Each part is named by its index, which tells which that was.
+func split(c lib.Call, arg int, whole picture.Series) ([]picture.Series, error) {
+	t, x := withoutUnitAxes(whole.Y), whole.X
+	if t.Rank() < 2 || t.Len() == 0 || t.DType().Size() == 0 {
+		return []picture.Series{{Name: whole.Name, X: x, Y: t.Reshape(tensor.Shape{t.Len()})}}, nil
 	}
 	if t.Rank() > 2 {
 		return nil, c.ArgError(arg, "a vector, a matrix or a dict of them")
@@ -177,9 +189,9 @@ func vectorsOf(c lib.Call, arg int, t, x *tensor.Tensor) ([]*tensor.Tensor, erro
 	if x != nil && (x.Len() == rows || x.Len() == columns) {
 		byRow = x.Len() != rows
 	}
-	count := columns
+	count, index := columns, "[:, "
 	if byRow {
-		count = rows
+		count, index = rows, "["
 	}
 	if count > picture.MostSeries {
 		return nil, interp.Errorf("%s cannot draw %s as %d series: the limit is %d", c.Name, c.Label(arg), count, picture.MostSeries).
@@ -191,11 +203,11 @@ func vectorsOf(c lib.Call, arg int, t, x *tensor.Tensor) ([]*tensor.Tensor, erro
 			return nil, err
 		}
 	}
-	vectors := make([]*tensor.Tensor, count)
-	for i := range vectors {
-		vectors[i] = t.Row(i)
+	parts := make([]picture.Series, count)
+	for i := range parts {
+		parts[i] = picture.Series{Name: fmt.Sprint(whole.Name, index, i, "]"), X: x, Y: t.Row(i)}
 	}
-	return vectors, nil
+	return parts, nil
 }
 
 // transposed only moves bytes, so that drawing host values never waits for TensorFlow to load.

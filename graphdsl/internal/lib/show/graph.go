@@ -1,177 +1,190 @@
 package show
 
 import (
-	"path"
+	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/internal/render/fold"
 	"github.com/tfrepl/tfrepl/internal/render/picture"
 	"github.com/tfrepl/tfrepl/session"
-	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/session/model"
 )
 
-var sketchBuiltins = lib.Group("showing", []lib.Builtin{{
-	Name: "show_graph", Params: "target, within=None, boxes=40, title=None", Fn: showGraph,
-	Doc: "Draws the ops that nodes, a model or a signature need, with shapes on the edges.\n" +
-		"More ops than boxes are folded by layer. within keeps only the ops whose names hold that text.",
+var graphBuiltins = lib.Group("showing", []lib.Builtin{{
+	Name: "show_graph", Params: "target, within=None, boxes=40, title=None, body=None", Fn: showGraph,
+	Doc: "Draws a model or a signature by its layers, or the ops that nodes need, with shapes on the edges.\n" +
+		"within keeps only the layers or ops whose names hold that text. body draws the inside of the loop or branch whose name does.",
 	Example: "x = placeholder float[?, 3]\ny = relu(x @ variable(ones([3, 2])))\nshow_graph(y)",
 }})
 
+// port is an input or an output of what is drawn. Its name may be empty.
+type port struct {
+	name string
+	node *session.Node
+}
+
+// subgraph is what is to be drawn.
+type subgraph struct {
+	inputs, outputs []port
+	ops             []*session.Op // in the order that they were built
+	layers          []model.Layer // nil to draw ops
+}
+
 func showGraph(c lib.Call) (lib.Value, error) {
+	const body = 4
 	var within, title string
 	var boxes int
 	if err := c.Unpack(nil, &within, &boxes, &title); err != nil {
 		return nil, err
 	}
-	target := c.Args[0]
-	if model, ok := interp.As[interp.HasAttrs](target); ok && slices.Contains(model.AttrNames(), "outputs") {
-		var err error
-		if target, err = model.Attr("outputs"); err != nil {
-			return nil, err
-		}
-	}
-	roots, err := c.Fetches(target)
+	g, err := subgraphOf(c, c.Args[0])
 	if err != nil {
 		return nil, err
 	}
-	if len(roots) == 0 {
-		return nil, c.ArgError(0, "a node, a list or dict of nodes, or a model")
+	switch name := c.Args[body].(type) {
+	case nil:
+	case string:
+		holds := holding(name)
+		g, err = g.bodyOf(func(op *session.Op) bool { return holds(op.Node().Name()) || holds(model.LayerOf(op)) })
+	case *session.Node:
+		g, err = g.bodyOf(func(op *session.Op) bool { return op == name.Op() })
+	default:
+		err = c.ArgError(body, "a part of the name of a loop or branch, or one of its results")
 	}
-	// A variable is drawn as one box, without its handle.
-	needed := session.Needed(roots, func(n *session.Node) bool { return n.Variable() != nil })
-	needed = slices.DeleteFunc(needed, func(op *session.Op) bool {
-		return isCallSeam(op) || !strings.Contains(op.Node().Name(), within)
-	})
-	if within != "" {
-		if len(needed) == 0 {
-			return nil, interp.Errorf("no op in this graph has %q in its name", within)
-		}
-		roots = endsOf(needed)
+	if err == nil && within != "" {
+		g, err = g.within(within)
 	}
-	sketch := graphSketch{index: make(map[*session.Op]int, len(needed))}
-	if err := sketch.add(c, needed); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	outputs := sketch.links(roots)
-	if named, ok := target.(*interp.Dict); ok && within == "" {
-		for key, v := range named.All() {
-			if n, ok := v.(*session.Node); ok && n.Index() >= 0 {
-				outputs[slices.Index(roots, n)].Value = interp.Str(key) + ": " + tensor.TypeString(n.DType(), n.Shape())
-			}
-		}
+	ops, outputs, err := sketch(c.Ctx, g)
+	if err != nil {
+		return nil, err
 	}
-	return pictureOf(picture.NewGraph(c.Ctx, title, sketch.ops, outputs, boxes))
+	graph, err := picture.NewGraph(c.Ctx, title, ops, outputs, boxes)
+	if at := slices.IndexFunc(g.ops, isLoop); at >= 0 && err == nil && (g.layers != nil || g.ops[at].Funcs() != nil) {
+		graph.Remark(fmt.Sprintf("body=%q draws the inside of that loop", shortName(g.ops[at])))
+	}
+	return pictureOf(graph, err)
 }
 
-// endsOf gives a node for each of some ops that no other of them uses.
-func endsOf(ops []*session.Op) (ends []*session.Node) {
+// subgraphOf takes nodes, or anything with outputs, such as a model.
+func subgraphOf(c lib.Call, target lib.Value) (g subgraph, err error) {
+	if holder, ok := interp.As[interp.HasAttrs](target); ok && slices.Contains(holder.AttrNames(), "outputs") {
+		inputs, err := holder.Attr("inputs")
+		if err != nil {
+			return g, err
+		}
+		if target, err = holder.Attr("outputs"); err != nil {
+			return g, err
+		}
+		if g.inputs, err = portsOf(c, inputs); err != nil {
+			return g, err
+		}
+	}
+	if g.outputs, err = portsOf(c, target); err != nil {
+		return g, err
+	}
+	if len(g.outputs) == 0 {
+		return g, c.ArgError(0, "a node, a list or dict of nodes, or a model")
+	}
+	g.findOps()
+	g.layers = model.Layers(nodesOf(g.outputs)...)
+	return g, nil
+}
+
+// portsOf names nodes by their keys, if they are in a dict.
+func portsOf(c lib.Call, v lib.Value) (ports []port, err error) {
+	add := func(name string, v lib.Value) error {
+		nodes, err := c.Fetches(v)
+		for _, n := range nodes {
+			ports = append(ports, port{name, n})
+		}
+		return err
+	}
+	dict, isDict := v.(*interp.Dict)
+	if !isDict {
+		err = add("", v)
+		return ports, err
+	}
+	for key, item := range dict.All() {
+		if err := add(interp.Str(key), item); err != nil {
+			return nil, err
+		}
+	}
+	return ports, nil
+}
+
+func nodesOf(ports []port) []*session.Node {
+	nodes := make([]*session.Node, len(ports))
+	for i, p := range ports {
+		nodes[i] = p.node
+	}
+	return nodes
+}
+
+// findOps stops at the inputs, and at variables, which are drawn without their handles.
+// In the order of building, the steps of an unrolled loop come one after another.
+func (g *subgraph) findOps() {
+	isInput := map[*session.Node]bool{}
+	for _, input := range g.inputs {
+		isInput[input.node] = true
+	}
+	g.ops = session.Needed(nodesOf(g.outputs), func(n *session.Node) bool { return isInput[n] || n.Variable() != nil })
+	g.ops = slices.DeleteFunc(g.ops, isCallSeam)
+	slices.SortFunc(g.ops, func(a, b *session.Op) int { return cmp.Compare(a.ID(), b.ID()) })
+}
+
+// holding tells names that hold a text, where "block_1" is not in "block_12".
+func holding(text string) func(name string) bool {
+	pattern := regexp.QuoteMeta(strings.ToValidUTF8(text, "\ufffd"))
+	if strings.TrimRight(text, "0123456789") != text {
+		pattern += `(\D|$)`
+	}
+	return regexp.MustCompile(pattern).MatchString
+}
+
+// within keeps the layers that hold a text. It opens one that is alone, or has just that name.
+func (g subgraph) within(text string) (subgraph, error) {
+	holds := holding(text)
+	layers := slices.DeleteFunc(slices.Clone(g.layers), func(l model.Layer) bool { return !holds(l.Path) })
+	if at := slices.IndexFunc(layers, func(l model.Layer) bool { return l.Name == text || l.Path == text }); at >= 0 {
+		layers = layers[at : at+1]
+	}
+	inLayers := map[*session.Op]bool{}
+	for _, layer := range layers {
+		for _, op := range layer.Ops {
+			inLayers[op] = true
+		}
+	}
+	g = g.only(func(op *session.Op) bool {
+		return inLayers[op] || (holds(op.Node().Name()) && (len(layers) == 0 || model.LayerOf(op) == ""))
+	})
+	if len(g.ops) == 0 {
+		return g, interp.Errorf("no layer or op in this graph has %q in its name", text)
+	}
+	if len(layers) > 1 {
+		g.layers = layers
+	}
+	return g, nil
+}
+
+// only keeps some ops, and makes outputs of those that no other of them uses.
+func (g subgraph) only(keep func(*session.Op) bool) subgraph {
+	part := subgraph{ops: slices.DeleteFunc(slices.Clone(g.ops), func(op *session.Op) bool { return !keep(op) })}
 	used := map[*session.Op]bool{}
-	for _, op := range slices.Backward(ops) {
+	for _, op := range slices.Backward(part.ops) {
 		if !used[op] {
-			ends = append(ends, op.Node())
+			part.outputs = append(part.outputs, port{node: op.Node()})
 		}
 		for _, source := range sourcesOf(op) {
 			used[drawnAs(source).Op()] = true
 		}
 	}
-	return ends
-}
-
-func sourcesOf(op *session.Op) []*session.Node {
-	sources := slices.Clip(op.Inputs())
-	for _, control := range op.Controls() {
-		sources = append(sources, control.Done())
-	}
-	return sources
-}
-
-// graphSketch describes ops to the package that draws them.
-type graphSketch struct {
-	ops   []fold.Op
-	index map[*session.Op]int
-}
-
-// add takes ops that come inputs first, but for cycles. What they use of other ops is drawn as a source.
-func (g *graphSketch) add(c lib.Call, ops []*session.Op) error {
-	const unplaced = -1
-	for _, op := range ops {
-		g.index[op] = unplaced
-	}
-	for _, op := range ops {
-		for _, source := range sourcesOf(op) {
-			g.addSource(source)
-		}
-		g.index[op] = len(g.ops)
-		g.ops = append(g.ops, sketchOp(op.Node(), fold.Compute))
-		if err := c.Ctx.Err(); err != nil {
-			return err
-		}
-	}
-	for _, op := range ops {
-		g.ops[g.index[op]].Inputs = g.links(sourcesOf(op))
-		if err := c.Ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (g *graphSketch) addSource(n *session.Node) {
-	op := drawnAs(n).Op()
-	if _, known := g.index[op]; !known {
-		g.index[op] = len(g.ops)
-		g.ops = append(g.ops, sketchOp(op.Node(), fold.Input))
-	}
-}
-
-func (g *graphSketch) links(nodes []*session.Node) []fold.Link {
-	links := make([]fold.Link, len(nodes))
-	for i, n := range nodes {
-		g.addSource(n)
-		links[i] = fold.Link{From: g.index[drawnAs(n).Op()], Control: n.Index() < 0}
-		if n = drawnAs(n); !links[i].Control {
-			links[i].Value = tensor.TypeString(n.DType(), n.Shape())
-		}
-	}
-	return links
-}
-
-// isCallSeam reports whether op only hands a value into or out of a model's function.
-func isCallSeam(op *session.Op) bool {
-	if op.Type() != "Identity" || len(op.Controls()) > 0 || op.Node().Variable() != nil {
-		return false
-	}
-	scope, last := path.Split(op.Node().Name())
-	return strings.Contains(last, "PartitionedCall") || (strings.Contains(scope, "PartitionedCall") && strings.HasPrefix(last, "Identity"))
-}
-
-// drawnAs looks through the seams of calls, and gives a variable's value for its handle.
-func drawnAs(n *session.Node) *session.Node {
-	for isCallSeam(n.Op()) {
-		n = n.Op().Inputs()[0]
-	}
-	if v := n.Variable(); v != nil {
-		return v.Value
-	}
-	return n
-}
-
-func sketchOp(n *session.Node, otherwise fold.Role) fold.Op {
-	op := fold.Op{Name: n.Name(), Type: n.Op().Type(), Role: otherwise}
-	switch constant := n.Constant(); {
-	case n.IsPlaceholder():
-		op.Role = fold.Input
-	case n.Variable() != nil, op.Type == "VariableV2":
-		op.Role, op.Type = fold.Variable, "variable"
-	case constant != nil:
-		if op.Role = fold.Constant; constant.Len() <= 4 {
-			op.Value = render.Line(constant)
-		}
-	}
-	op.Unnamed = !n.Named()
-	return op
+	part.inputs = slices.DeleteFunc(slices.Clone(g.inputs), func(input port) bool { return !used[input.node.Op()] })
+	return part
 }

@@ -10,27 +10,30 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/render/picture"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 var progressBuiltins = lib.Group("showing", []lib.Builtin{{
-	Name: "progress", Params: "iterable, label=None", Fn: progressBuiltin,
+	Name: "progress", Params: "iterable, label=None, curves=True", Fn: progressBuiltin,
 	Doc: "Gives the same items, and shows a bar with the rate and the time left while a loop takes them.\n" +
-		"Its method set(loss=value) shows the latest values beside the bar.",
+		"Its method set(loss=value) shows the latest values beside the bar, and draws each number as a live curve.",
 	Example: "steps = progress(range(100), \"training\")\nfor step in steps:\n    steps.set(loss=1 / (step + 1))",
 }})
 
 // progressValue is an iterable that shows how far a loop over it has come.
 type progressValue struct {
 	interp.Fields
-	items  lib.Value
-	label  string
-	latest interp.Dict
+	items       lib.Value
+	label       string
+	latest      interp.Dict
+	drawsCurves bool
+	loop        *loop // the one that is running, if it is shown
 }
 
 func progressBuiltin(c lib.Call) (lib.Value, error) {
 	p := new(progressValue)
-	if err := c.Unpack(&p.items, &p.label); err != nil {
+	if err := c.Unpack(&p.items, &p.label, &p.drawsCurves); err != nil {
 		return nil, err
 	}
 	if _, isCount := p.items.(int); isCount {
@@ -43,12 +46,29 @@ func progressBuiltin(c lib.Call) (lib.Value, error) {
 	return p, nil
 }
 
-// set only keeps the values: they are spelled when the bar is next drawn.
+// set only keeps the values: they are spelled and drawn when that is next due.
 func (p *progressValue) set(c lib.Call) (lib.Value, error) {
 	for name, v := range c.Args[0].(*interp.Dict).All() {
 		p.latest.Put(name.(string), v)
+		if number, isNumber := numberIn(v); isNumber && p.loop != nil && p.drawsCurves {
+			p.loop.curves.Add(name.(string), p.loop.Done, number)
+		}
 	}
 	return nil, nil
+}
+
+func numberIn(v lib.Value) (number float64, ok bool) {
+	switch v := v.(type) {
+	case float64:
+		return v, true
+	case int:
+		return float64(v), true
+	case *tensor.Tensor:
+		if v.Len() == 1 && v.DType().IsNumeric() && !v.DType().IsComplex() {
+			return v.Float(0), true
+		}
+	}
+	return 0, false
 }
 
 func (*progressValue) TypeName() string { return "progress" }
@@ -60,28 +80,49 @@ func (p *progressValue) Each(c *interp.Call, yield func(lib.Value) error) error 
 	if !format.Terminal && !format.Rich {
 		return c.Each(p.items, yield)
 	}
-	meter := render.Meter{Progress: render.Progress{Label: p.label, Total: -1}}
-	if total, err := p.Len(); err == nil {
-		meter.Total = total
-	}
 	// A notebook keeps displays from earlier kernels, so a counter would not make the ID unique.
-	id, start := rand.Text(), time.Now()
-	draw := func() {
-		meter.Notes = p.notes()
-		// The last drawing may follow an interrupt.
-		_ = lib.Show(context.WithoutCancel(c.Ctx), c.Out, meter.Progress, cell.Display{ID: id, Final: meter.Over})
+	l := &loop{id: rand.Text(), start: time.Now()}
+	l.Progress = render.Progress{Label: p.label, Total: -1}
+	if total, err := p.Len(); err == nil {
+		l.Total, l.curves.Steps = total, total
 	}
-	draw()
+	p.loop = l
+	l.draw(c, p)
 	err := c.Each(p.items, func(item lib.Value) error {
 		err := yield(item)
-		if err == nil && meter.Step(time.Since(start)) {
-			draw()
+		if err == nil && l.Step(time.Since(l.start)) {
+			l.draw(c, p)
 		}
 		return err
 	})
-	meter.Stop(time.Since(start))
-	draw()
+	p.loop = nil
+	l.Stop(time.Since(l.start))
+	l.draw(c, p)
 	return err
+}
+
+// loop is one pass over the items. Its bar and its curves are two displays.
+type loop struct {
+	render.Meter
+	curves    picture.Curves
+	id        string
+	start     time.Time
+	curvesDue time.Time
+}
+
+func (l *loop) draw(c *interp.Call, p *progressValue) {
+	const restPerDrawing = 200 // so that the curves take half a percent of the time
+	// The last drawing may follow an interrupt, and a failure to draw is no reason to end a loop.
+	ctx := context.WithoutCancel(c.Ctx)
+	l.Notes = p.notes()
+	if stream, ok := p.items.(interface{ EstimatedLen() int }); ok && stream.EstimatedLen() >= 0 {
+		l.Total = max(stream.EstimatedLen(), l.Done)
+	}
+	_ = lib.Show(ctx, c.Out, l.Progress, cell.Display{ID: l.id, Final: l.Over})
+	if began := time.Now(); !l.curves.IsEmpty() && (l.Over || began.After(l.curvesDue)) {
+		_ = lib.Show(ctx, c.Out, picture.Picture{Subject: &l.curves, Fleeting: !l.Over}, cell.Display{ID: l.id + "-curves", Final: l.Over})
+		l.curvesDue = time.Now().Add(min(restPerDrawing*time.Since(began), time.Second))
+	}
 }
 
 func (p *progressValue) notes() (notes []string) {

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/dustin/go-humanize"
-	"gonum.org/v1/plot"
 
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/stats"
@@ -44,10 +43,9 @@ func (a Axis) check(name string) error {
 
 // reach is the room that layers need along one side.
 type reach struct {
-	stats.Range                 // empty if Min > Max
-	lowestAbove0        float64 // looked for only on a logarithmic axis
-	whole               bool    // only whole numbers deserve ticks
-	flushLow, flushHigh bool    // no margin is wanted there
+	stats.Range              // of the values that the axis can show; empty if Min > Max
+	whole               bool // only whole numbers deserve ticks
+	flushLow, flushHigh bool // no margin is wanted there
 	names               []string
 	downward            bool
 }
@@ -72,9 +70,6 @@ type scale struct {
 func scaleOf(axis Axis, reaches []reach) scale {
 	s := scale{log: axis.Log, reach: reach{Range: nowhere, whole: true}}
 	for _, r := range reaches {
-		if s.log {
-			r.Min = r.lowestAbove0
-		}
 		s.Range, s.whole, s.downward = union(s.Range, r.Range), s.whole && r.whole, s.downward || r.downward
 		if r.names != nil {
 			s.names = r.names
@@ -131,19 +126,35 @@ func (s *scale) place(v float64) float64 {
 	return place
 }
 
-// ticks gives at most some round values, with their places.
-func (s *scale) ticks(most int) (ticks []plot.Tick) {
+// tick is a label at a place.
+type tick struct {
+	place float64
+	label string
+}
+
+func tickLabels(ticks []tick) []string {
+	labels := make([]string, len(ticks))
+	for i, tick := range ticks {
+		labels[i] = tick.label
+	}
+	return labels
+}
+
+// mostNames of rows, and of columns, are written out.
+const mostNames = 100
+
+// ticks gives at most some round values or names, evenly spaced.
+func (s *scale) ticks(most int) (ticks []tick) {
 	add := func(v float64, label string) {
 		const slack = 1e-9
 		if place := s.place(v); place >= -slack && place <= 1+slack {
-			ticks = append(ticks, plot.Tick{Value: min(max(place, 0), 1), Label: label})
+			ticks = append(ticks, tick{min(max(place, 0), 1), label})
 		}
 	}
 	switch span := s.span; {
 	case s.names != nil:
-		const mostNames, nameWidth = 24, 14
-		for i := 0; i < len(s.names); i += (len(s.names)-1)/mostNames + 1 {
-			add(float64(i), caption(s.names[i], nameWidth))
+		for i := 0; i < len(s.names); i += (len(s.names)-1)/most + 1 {
+			add(float64(i), s.names[i])
 		}
 	case s.log && span.Max-span.Min >= 1:
 		exponents, _ := roundValues(stats.Range{Min: span.Min - 1, Max: span.Max}, most+1, true)

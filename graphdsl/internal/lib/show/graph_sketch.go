@@ -1,0 +1,156 @@
+package show
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/render/fold"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// sketcher describes ops to the package that folds them.
+type sketcher struct {
+	ops     []fold.Op
+	index   map[*session.Op]int
+	inputs  map[*session.Node]int // what comes from outside the ops
+	tensors map[*session.Node]int
+	layers  map[*session.Op]*fold.Layer
+}
+
+func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link, err error) {
+	s := sketcher{index: map[*session.Op]int{}, inputs: map[*session.Node]int{}, tensors: map[*session.Node]int{}, layers: map[*session.Op]*fold.Layer{}}
+	for _, layer := range g.layers {
+		folded := &fold.Layer{Path: layer.Path, Kind: layer.Kind, Parameters: layer.Parameters, Times: timesApplied(layer)}
+		for _, op := range layer.Ops {
+			s.layers[op] = folded
+		}
+	}
+	for _, input := range g.inputs {
+		at := s.source(drawnAs(input.node))
+		if op := &s.ops[at]; input.name != "" {
+			op.Name, op.Role, op.Unnamed, op.Value = input.name, fold.Input, false, typeOf(input.node)
+		}
+	}
+	// Sources come before the ops, whose places must be known first since a loop may lead back to them.
+	for _, op := range g.ops {
+		s.index[op] = -1
+	}
+	for _, op := range g.ops {
+		for _, source := range sourcesOf(op) {
+			s.link(source)
+		}
+	}
+	for _, op := range g.ops {
+		s.index[op], s.ops = len(s.ops), append(s.ops, s.describe(op.Node(), fold.Compute))
+	}
+	for _, op := range g.ops {
+		for _, source := range sourcesOf(op) {
+			s.ops[s.index[op]].Inputs = append(s.ops[s.index[op]].Inputs, s.link(source))
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, output := range g.outputs {
+		link := s.link(output.node)
+		link.Name = output.name
+		outputs = append(outputs, link)
+	}
+	return s.ops, outputs, nil
+}
+
+// source gives the index of what makes n, which is drawn as an input if it is none of the ops.
+func (s *sketcher) source(n *session.Node) int {
+	if at, isKnown := s.inputs[n]; isKnown {
+		return at
+	}
+	if at, isKnown := s.index[n.Op()]; isKnown {
+		return at
+	}
+	s.inputs[n], s.ops = len(s.ops), append(s.ops, s.describe(n, fold.Input))
+	return s.inputs[n]
+}
+
+func (s *sketcher) link(n *session.Node) fold.Link {
+	if n.Index() < 0 {
+		return fold.Link{From: s.source(drawnAs(n.Op().Node())), Control: true}
+	}
+	if n = drawnAs(n); s.tensors[n] == 0 {
+		s.tensors[n] = len(s.tensors) + 1
+	}
+	return fold.Link{From: s.source(n), Tensor: s.tensors[n], Value: typeOf(n)}
+}
+
+func nameOf(n *session.Node) string { return cmp.Or(model.PlainName(n), n.Name()) }
+
+func typeOf(n *session.Node) string { return tensor.TypeString(n.DType(), n.Shape()) }
+
+func (s *sketcher) describe(n *session.Node, otherwise fold.Role) fold.Op {
+	op := fold.Op{Name: nameOf(n), Type: n.Op().Type(), Unnamed: !n.Named(), Role: otherwise, Layer: s.layers[n.Op()]}
+	switch constant := n.Constant(); {
+	case n.Variable() != nil, op.Type == "VariableV2":
+		op.Role, op.Type = fold.Variable, "variable"
+	case n.IsPlaceholder(), otherwise == fold.Input && constant == nil:
+		if op.Role, op.Value = fold.Input, typeOf(n); len(s.layers) > 0 {
+			op.Name = cmp.Or(model.LayerOf(n.Op()), op.Name)
+		}
+	case constant != nil:
+		if op.Role = fold.Constant; constant.Len() <= 4 {
+			op.Value = render.Line(constant)
+		}
+	}
+	return op
+}
+
+// timesApplied counts the products in which a layer uses each of its weights, as an unrolled RNN does at every step.
+func timesApplied(layer model.Layer) (times int) {
+	uses := map[*session.Node]int{}
+	for _, op := range layer.Ops {
+		if traits := opinfo.Named(op.Type()); traits.Is(opinfo.Product) || traits.Is(opinfo.Convolution) {
+			for _, input := range op.Inputs() {
+				uses[drawnAs(through(input, "Identity", "ReadVariableOp", "Cast"))]++
+			}
+		}
+	}
+	for _, weight := range layer.Weights {
+		if count := uses[weight]; count > 0 && (times == 0 || count < times) {
+			times = count
+		}
+	}
+	return times
+}
+
+func sourcesOf(op *session.Op) []*session.Node {
+	sources := slices.Clip(op.Inputs())
+	for _, control := range op.Controls() {
+		sources = append(sources, control.Done())
+	}
+	return sources
+}
+
+// isCallSeam reports whether op only hands a value into or out of a model's function.
+func isCallSeam(op *session.Op) bool {
+	if op.Type() != "Identity" || len(op.Controls()) > 0 || op.Node().Variable() != nil {
+		return false
+	}
+	scope, last := path.Split(op.Node().Name())
+	return strings.Contains(last, "PartitionedCall") || (strings.Contains(scope, "PartitionedCall") && strings.HasPrefix(last, "Identity"))
+}
+
+// drawnAs looks through the seams of calls, and gives a variable's value for its handle.
+func drawnAs(n *session.Node) *session.Node {
+	for isCallSeam(n.Op()) {
+		n = n.Op().Inputs()[0]
+	}
+	if v := n.Variable(); v != nil {
+		return v.Value
+	}
+	return n
+}

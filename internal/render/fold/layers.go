@@ -1,0 +1,193 @@
+package fold
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// intoLayers makes one box of each layer of the ops that g was made of, and leaves out their
+// accessories. An identity joins what it passes on.
+func (g Graph) intoLayers(ops []Op, layered bool) Graph {
+	leaders, firstOf := g.ownLeaders(), map[*Layer]int{}
+	isAccessory := accessories(ops, g.Outputs, layered)
+	g.Boxes = slices.Clone(g.Boxes)
+	for i, op := range ops {
+		switch _, isKnown := firstOf[op.Layer]; {
+		case op.Role == Input:
+		case isAccessory[i]:
+			leaders[i] = leftOut
+		case isKnown:
+			leaders[i] = firstOf[op.Layer]
+		case op.Layer != nil:
+			firstOf[op.Layer] = i
+		case passesOn(op, i) && !isAccessory[op.Inputs[0].From]:
+			leaders[i] = leaders[op.Inputs[0].From]
+		}
+		// Between layers, the order of reads and checks is only clutter.
+		if layered && slices.ContainsFunc(op.Inputs, func(link Link) bool { return !link.Control }) {
+			g.Boxes[i].Inputs = slices.DeleteFunc(slices.Clone(g.Boxes[i].Inputs), func(link Link) bool { return link.Control })
+		}
+	}
+	return g.group(leaders, func(leader int, _ []int) Box {
+		layer := ops[leader].Layer
+		if layer == nil || ops[leader].Role == Input {
+			return g.Boxes[leader]
+		}
+		box := Box{Name: layer.Path, Parts: 1, Layers: 1, Parameters: layer.Parameters, Kinds: []Kind{{layer.Kind, 1}}, scopes: scopesOf(layer.Path)}
+		if layer.Times > 1 {
+			box.Repeat = &Repeat{Times: layer.Times, Boxes: 1}
+		}
+		return box
+	})
+}
+
+// accessories marks weights and constants. Among layers it also marks all that takes nothing
+// but a shape from an input or a weighted layer, unless an output is made of such ops alone.
+func accessories(ops []Op, outputs []Link, layered bool) []bool {
+	is, users := make([]bool, len(ops)), make([][]int, len(ops))
+	var sources []int
+	for i, op := range ops {
+		is[i] = op.Role == Constant || op.Role == Variable || (passesOn(op, i) && is[op.Inputs[0].From])
+		for _, link := range op.Inputs {
+			if !link.Control && op.Type != "Shape" {
+				users[link.From] = append(users[link.From], i)
+			}
+		}
+		if op.Role == Input || (!is[i] && op.Layer != nil && op.Layer.Parameters > 0) {
+			sources = append(sources, i)
+		}
+	}
+	var ends []int
+	for _, output := range outputs {
+		ends = append(ends, output.From)
+	}
+	if layered {
+		live := reached(sources, func(i int) []int { return users[i] })
+		kept := reached(ends, func(i int) (from []int) {
+			for _, link := range ops[i].Inputs {
+				if !live[i] {
+					from = append(from, link.From)
+				}
+			}
+			return from
+		})
+		for i := range is {
+			is[i] = is[i] || !(live[i] || kept[i])
+		}
+	}
+	for _, i := range ends {
+		is[i] = false
+	}
+	return is
+}
+
+// reached marks all that some steps lead to.
+func reached(starts []int, next func(int) []int) map[int]bool {
+	marks := map[int]bool{}
+	for pending := slices.Clone(starts); len(pending) > 0; pending = pending[1:] {
+		if i := pending[0]; !marks[i] {
+			marks[i], pending = true, append(pending, next(i)...)
+		}
+	}
+	return marks
+}
+
+func passesOn(op Op, at int) bool {
+	return slices.Contains([]string{"Identity", "ReadVariableOp", "Enter"}, op.Type) && len(op.Inputs) > 0 && op.Inputs[0].From < at
+}
+
+// intoBlocks joins the boxes whose names share their scope at a depth, but for those that are
+// to stay. Single ops between the layers of a block join it too.
+func (g Graph) intoBlocks(depth int, stays func(Box) bool) Graph {
+	leaders, firstOf, previous := g.ownLeaders(), map[string]int{}, -1
+	for i, box := range g.Boxes {
+		if len(box.scopes) < depth || stays(box) {
+			if box.Layers > 0 {
+				previous = -1
+			}
+			continue
+		}
+		scope := box.scopes[depth-1]
+		if _, isKnown := firstOf[scope]; !isKnown {
+			firstOf[scope] = i
+		}
+		if leaders[i] = firstOf[scope]; previous >= 0 && leaders[previous] == leaders[i] && box.Layers > 0 {
+			for between := previous + 1; between < i; between++ {
+				leaders[between] = leaders[i]
+			}
+		}
+		previous = i
+	}
+	return g.group(leaders, func(leader int, members []int) Box {
+		box := g.sum(leader, members)
+		if scopes := g.Boxes[leader].scopes; len(members) > 1 {
+			box.Name, box.Last, box.scopes = scopes[depth-1], "", scopes[:depth-1]
+		}
+		return box
+	})
+}
+
+// inMostOfIt tells the boxes whose scope at a depth holds most of the graph, and so is no block.
+func (g Graph) inMostOfIt(depth int) func(Box) bool {
+	parts, all := map[string]int{}, g.parts()
+	for _, box := range g.Boxes {
+		if len(box.scopes) >= depth {
+			parts[box.scopes[depth-1]] += box.Parts
+		}
+	}
+	return func(box Box) bool { return 3*parts[box.scopes[depth-1]] > 2*all }
+}
+
+const mostScopes = 12
+
+// scopesOf gives the blocks that a name lies in. They end at a slash, or in names such
+// as "block_3_expand" and "block2a_bn" at a number that is followed by a word.
+func scopesOf(name string) (scopes []string) {
+	for i := 1; i < len(name) && len(scopes) < mostScopes; i++ {
+		if name[i] == '/' || (name[i] == '_' && endsInNumber(name[:i]) && !strings.Contains(name[i:], "/") && strings.Trim(name[i:], digits+"_") != "") {
+			scopes = append(scopes, name[:i])
+		}
+	}
+	return scopes
+}
+
+const digits = "0123456789"
+
+// endsInNumber allows a letter after the number, but for the 2d of "conv2d".
+func endsInNumber(name string) bool {
+	at := strings.LastIndexAny(name, digits)
+	return at >= 0 && (at == len(name)-1 || (at == len(name)-2 && !strings.HasSuffix(name[:at], "conv")))
+}
+
+var numbering = regexp.MustCompile(`[0-9]+([a-z](_|$))?|_`)
+
+// stemOf is what the names of a repeated block have in common.
+func stemOf(name string) string { return numbering.ReplaceAllString(name, "") }
+
+// withoutSharedScope shortens names by the scope that most ops of a model are in.
+func withoutSharedScope(ops []Op) []string {
+	names, computing := make([]string, len(ops)), 0
+	for i, op := range ops {
+		if names[i] = op.Name; op.Role == Compute {
+			computing++
+		}
+	}
+	for range mostScopes {
+		counts, commonest := map[string]int{}, ""
+		for i, name := range names {
+			if end := strings.IndexByte(name, '/') + 1; end > 0 && ops[i].Role == Compute {
+				if counts[name[:end]]++; counts[name[:end]] > counts[commonest] {
+					commonest = name[:end]
+				}
+			}
+		}
+		if counts[commonest] < 2 || 10*counts[commonest] < 9*computing {
+			break
+		}
+		for i, name := range names {
+			names[i] = strings.TrimPrefix(name, commonest)
+		}
+	}
+	return names
+}
