@@ -60,7 +60,7 @@ func TestGateNotebookStopsOnlyTheWrongExport(t *testing.T) {
 	args := []string{"-l", "python", filepath.Join(testenv.Root(), "notebooks", "5-comparing-exports.ipynb"), "report.ipynb"}
 	j.run(papermill, args...)
 	output, err := j.command(papermill, append(args, "-p", "candidate", "slipped")...).CombinedOutput()
-	if err == nil || !strings.Contains(string(output), "assert_close(chances_of(candidate)") {
+	if err == nil || !strings.Contains(string(output), "assertion failed: against_release.agree") {
 		t.Fatalf("got %v:\n%s", err, output)
 	}
 }
