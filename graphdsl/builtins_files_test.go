@@ -80,6 +80,7 @@ assert_golden(["a"], "~/a.tfrecord")
 include("~/lib.txt")
 assert path == getenv("HOME") + "/lib.txt"
 save_checkpoint("~/weights"); restore("~/weights"); assert_equal(load("~/weights"), {"w": 1.0})
+assert diff("~/weights", "~/weights.index").same
 export("~/model", {"x": x}, {"y": x * w}); load_model("~/model", checkpoint="~/model/variables/variables")
 save_graph("~/graph.pb"); save_script("~/session.tfs")
 assert glob("*") == []

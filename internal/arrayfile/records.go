@@ -63,10 +63,10 @@ func newRecordReader(file *input) (*recordReader, error) {
 		return nil, errNoRecords
 	}
 	r.source = bufio.NewReaderSize(unpacked, bufferSize)
-	if start, _ = r.source.Peek(recordHeaderSize); len(start) == recordHeaderSize && !isRecordHeader(start) {
-		return nil, errNoRecords
+	if start, err = r.source.Peek(recordHeaderSize); isRecordHeader(start) || len(start) == 0 && errors.Is(err, io.EOF) {
+		return r, nil
 	}
-	return r, nil
+	return nil, errNoRecords
 }
 
 // taken is how many bytes of the file the records so far took; roughly, if it is compressed.

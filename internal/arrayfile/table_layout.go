@@ -108,39 +108,46 @@ func (t *table) findDialect(usual byte, decimal string) ([]row, error) {
 	if len(rows) > 0 && len(rows[0].cells) == 1 && string(t.separator) == decimal {
 		rows = rows[:1] // the commas below are in numbers
 	}
-	split := slices.IndexFunc(rows, func(r row) bool { return len(r.cells) > 1 && !strings.HasPrefix(r.cells[0], "#") })
-	if len(rows) == 0 || len(rows[0].cells) > 1 || split > 0 && t.startsBelowTitle(rows, split, usual) {
+	if len(rows) == 0 || len(rows[0].cells) > 1 {
 		return rows, err
 	}
-	if split == 1 && !t.readsAsProse(rows[split]) {
+	if first := firstSplitRow(rows); first > 0 {
+		if t.startsBelowTitle(rows, first, usual) {
+			return rows, err
+		}
 		t.notice("it is read as one column, since line %d has no %q; if that line is a title, put an empty line after it", rows[0].line, t.separator)
 	}
 	t.separator = noSeparator
 	return t.sample(t.text)
 }
 
+// firstSplitRow gives the first row of several cells, if most rows from there on have several, or -1.
+func firstSplitRow(rows []row) int {
+	isSplit := func(r row) bool { return len(r.cells) > 1 }
+	first := slices.IndexFunc(rows, func(r row) bool { return isSplit(r) && !strings.HasPrefix(r.cells[0], "#") })
+	if first < 0 || 2*countRows(rows[first:], isSplit) <= len(rows)-first {
+		return -1
+	}
+	return first
+}
+
+func countRows(rows []row, counts func(row) bool) (count int) {
+	for _, r := range rows {
+		if counts(r) {
+			count++
+		}
+	}
+	return count
+}
+
 // startsBelowTitle tells the lines above a table from the name of one column, whose text
 // happens to hold the separator from rows[first] on.
 func (t *table) startsBelowTitle(rows []row, first int, usual byte) bool {
 	body := rows[first:]
-	if strings.HasPrefix(rows[0].cells[0], "#") || body[0].line > rows[first-1].line+1 {
-		return true
-	}
-	var split, withValues int
-	for _, r := range body {
-		if len(r.cells) > 1 {
-			split++
-		}
-		if slices.ContainsFunc(r.cells, t.isValue) {
-			withValues++
-		}
-	}
-	return 2*split > len(body) && (2*withValues >= len(body) || t.separator == usual && !t.readsAsProse(body[0]))
-}
-
-// readsAsProse reports whether a space follows the first separator of r.
-func (t *table) readsAsProse(r row) bool {
-	return strings.Contains(t.text, r.cells[0]+string(t.separator)+" "+r.cells[1])
+	setApart := strings.HasPrefix(rows[0].cells[0], "#") || body[0].line > rows[first-1].line+1
+	withValues := countRows(body, func(r row) bool { return slices.ContainsFunc(r.cells, t.isValue) })
+	prose := strings.Contains(t.text, body[0].cells[0]+string(t.separator)+" "+body[0].cells[1])
+	return setApart || 2*withValues >= len(body) || t.separator == usual && !prose
 }
 
 // findDecimal reports whether numbers have a decimal comma. It does not guess at 1,234 or,

@@ -103,6 +103,8 @@ func TestTables(t *testing.T) {
 		{"text\nhello, world\nfoo, bar\n", Options{}, `text=["hello, world" "foo, bar"]`},
 		{"tags\na|b\nc|d\n", Options{}, `tags=["a|b" "c|d"]`},
 		{"tags\na;b\nc;d\n", Options{}, "it is read as one column"},
+		{"People\nname, city\nAl, Oslo\n", Options{}, "it is read as one column"},
+		{"Colours\nhex,n\n#fff,1\n#000,2\n", Options{}, `hex=["#fff" "#000"] n=int64[1 2]`},
 		{"text\n\"a, b\"\nc\n", Options{}, `text=["a, b" "c"]`},
 		{"People\nname,city\nAl,Oslo\n", Options{}, `name=["Al"] city=["Oslo"]`},
 		{"People\n\nname; city\nAl; Oslo\n", Options{}, `name=["Al"] city=["Oslo"]`},

@@ -94,7 +94,7 @@ func outline(code string) (tests []string, more bool) {
 	var previous syntax.Kind
 	for token := range syntax.Tokens(code) {
 		if name := code[token.Start:token.End]; token.Kind == syntax.Name {
-			more = more || name == "include" || name == "cases"
+			more = more || name == "include" || name == "cases" && previous == syntax.At
 			if previous == syntax.Def && strings.HasPrefix(name, "test_") {
 				tests = append(tests, name)
 			}

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
@@ -68,7 +69,11 @@ func diff(c lib.Call) (lib.Value, error) {
 func compare(c lib.Call, options inspect.DiffOptions) (_ *inspect.Difference, err error) {
 	pathA, isPathA := c.Args[0].(string)
 	pathB, isPathB := c.Args[1].(string)
-	if isPathA && isPathB && (inspect.IsCheckpoint(pathA) || inspect.IsCheckpoint(pathB)) {
+	pathA, errA := lib.ExpandHome(pathA)
+	pathB, errB := lib.ExpandHome(pathB)
+	if err := cmp.Or(errA, errB); err != nil {
+		return nil, err
+	} else if isPathA && isPathB && (inspect.IsCheckpoint(pathA) || inspect.IsCheckpoint(pathB)) {
 		if !c.Omitted(2) {
 			return nil, c.ArgError(2, "None for checkpoints")
 		}
