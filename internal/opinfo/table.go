@@ -44,7 +44,7 @@ var table = []struct {
 
 	{Portable | ReadsState | Harmless | Quick, `VarHandleOp =HashTableV2 =MutableHashTableV2 =MutableHashTableOfTensorsV2`},
 	{ReadsVariable | Harmless | Aliases | Quick, `ReadVariableOp`},
-	{ReadsVariable | Harmless | Quick, `VariableShape VarIsInitializedOp`},
+	{ReadsVariable | Harmless | Quick, `VariableShape VarIsInitializedOp DisableCopyOnRead`},
 	{ReadsVariable | Harmless | ReadsPart, `ResourceGather*`},
 	{WritesVariable | Harmless | Quick | FindsByName, `AssignVariableOp`},
 	{WritesVariable | Harmless | Quick, `AssignAddVariableOp AssignSubVariableOp
@@ -62,7 +62,7 @@ var table = []struct {
 	{Local, `XlaCallModule`},
 
 	// A stranger's model may run no stateful op but the Harmless ones and those that read files.
-	{Harmless, `DisableCopyOnRead DestroyResourceOp LookupTable* InitializeTable InitializeTableFromDataset
+	{Harmless, `DestroyResourceOp LookupTable* InitializeTable InitializeTableFromDataset
 		If While Case StatefulPartitionedCall XlaIf XlaWhile XlaDequantize DeviceIndex GuaranteeConst DebugIdentity
 		Mutex MutexLock ConsumeMutexLock *SparseToTensorsMap TakeManySparseFromTensorsMap
 		FIFOQueue PaddingFIFOQueue PriorityQueue RandomShuffleQueue Queue* Barrier *ConditionalAccumulator ResourceAccumulator*

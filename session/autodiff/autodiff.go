@@ -42,7 +42,6 @@ func Gradients(ctx context.Context, b *session.Builder, ys, xs []*session.Node) 
 			sources[i] = v.Handle
 		}
 	}
-	b = b.In(b.Scope()) // so that what is assumed of shapes binds these ops alone
 	p := (&pass{algebra: algebra{b: b}, ctx: ctx, rules: allRules()}).within(trace(ys, sources, nil))
 	for _, y := range ys {
 		b.FixedShape(y)

@@ -35,7 +35,7 @@ func Rows(b *session.Builder, gradient *session.Node, table tensor.Shape) (indic
 		}
 	}
 	for _, n := range bypassed {
-		b.Fixed(n)
+		b.Bypass(n)
 	}
 	var allIndices, allValues []any
 	for part := range slices.Chunk(parts, 2) {

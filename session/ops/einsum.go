@@ -28,7 +28,7 @@ func Einsum(b *session.Builder, equation string, inputs ...any) *session.Node {
 		refuse(b, "Einsum", "the equation has %s, but %d came with it", words.Count(len(labels), "input"), len(inputs))
 	}
 	terms := make([]term, len(inputs))
-	for i, n := range arithmetic(b, "Einsum", inputs...) {
+	for i, n := range Arithmetic(b, "Einsum", inputs...) {
 		terms[i] = term{labels[i], n}
 	}
 	sizes := labelSizes(b, terms)

@@ -146,7 +146,7 @@ func Round(b *session.Builder, x any) *session.Node {
 
 // ClipByValue limits x to the range from low to high.
 func ClipByValue(b *session.Builder, x, low, high any) *session.Node {
-	n := arithmetic(b, "ClipByValue", x, low, high)
+	n := Arithmetic(b, "ClipByValue", x, low, high)
 	return sameShape(b, "ClipByValue", "a limit", Maximum(b, Minimum(b, n[0], n[2]), n[1]), n[0])
 }
 
@@ -185,7 +185,7 @@ func AddN(b *session.Builder, inputs ...any) *session.Node {
 	if len(inputs) == 0 {
 		refuse(b, "AddN", "there is nothing to add")
 	}
-	return b.Op("AddN", arithmetic(b, "AddN", inputs...))
+	return b.Op("AddN", Arithmetic(b, "AddN", inputs...))
 }
 
 // RoundTo is [Round] to so many decimal digits. Only floats can be rounded to fewer than none.

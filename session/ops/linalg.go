@@ -12,7 +12,7 @@ import (
 // MatMul is x @ y: the product of the matrices in the last two axes. The other axes are broadcast.
 // As in NumPy, a vector serves as a row on the left and a column on the right.
 func MatMul(b *session.Builder, x, y any) *session.Node {
-	pair := arithmetic(b, "MatMul", x, y)
+	pair := Arithmetic(b, "MatMul", x, y)
 	var added []int
 	if rank(pair[0]) == 1 {
 		pair[0], added = ExpandDims(b, pair[0], 0), append(added, -2)
@@ -39,7 +39,7 @@ func MatMulWith(b *session.Builder, x, y any, o MatMulOptions) *session.Node {
 	if o.TransposeA && o.AdjointA || o.TransposeB && o.AdjointB {
 		refuse(b, "MatMul", "an operand cannot be both transposed and adjoint")
 	}
-	pair := arithmetic(b, "MatMul", x, y)
+	pair := Arithmetic(b, "MatMul", x, y)
 	left, right := pair[0], pair[1]
 	flipLeft, flipRight := o.TransposeA || o.AdjointA, o.TransposeB || o.AdjointB
 	checkMatMul(b, left, right, flipLeft, flipRight)

@@ -57,8 +57,9 @@ func alike(b *session.Builder, function string, operands ...any) []*session.Node
 	return nodes
 }
 
-// arithmetic is alike, but a float literal never becomes an integer, in which the result could wrap around.
-func arithmetic(b *session.Builder, function string, operands ...any) []*session.Node {
+// Arithmetic gives the operands of a function as nodes of one dtype. A float literal never
+// becomes an integer, in which the result could wrap around.
+func Arithmetic(b *session.Builder, function string, operands ...any) []*session.Node {
 	if session.DTypeOf(operands).IsInteger() {
 		operands = slices.Clone(operands)
 		for i, x := range operands {
@@ -83,7 +84,7 @@ func binary(b *session.Builder, opType string, x, y any) *session.Node {
 	if !session.DTypeOf([]any{x, y}).IsInteger() {
 		return b.Op(opType, x, y)
 	}
-	pair := arithmetic(b, opType, x, y)
+	pair := Arithmetic(b, opType, x, y)
 	return b.Op(opType, pair[0], pair[1])
 }
 

@@ -7,7 +7,7 @@ import (
 
 // Add is x + y. It joins strings.
 func Add(b *session.Builder, x, y any) *session.Node {
-	pair := arithmetic(b, "AddV2", x, y)
+	pair := Arithmetic(b, "AddV2", x, y)
 	if pair[0].DType() == tensor.String {
 		return b.Op("Add", pair[0], pair[1])
 	}
@@ -57,22 +57,33 @@ func Pow(b *session.Builder, x, y any) *session.Node { return binary(b, "Pow", x
 func Neg(b *session.Builder, x any) *session.Node { return b.Op("Neg", x) }
 
 // Equal is x == y. Shapes that cannot be broadcast are an error.
-func Equal(b *session.Builder, x, y any) *session.Node { return b.Op("Equal", x, y) }
+func Equal(b *session.Builder, x, y any) *session.Node { return compare(b, "Equal", x, y) }
 
 // NotEqual is x != y. Shapes that cannot be broadcast are an error.
-func NotEqual(b *session.Builder, x, y any) *session.Node { return b.Op("NotEqual", x, y) }
+func NotEqual(b *session.Builder, x, y any) *session.Node { return compare(b, "NotEqual", x, y) }
 
 // Less is x < y.
-func Less(b *session.Builder, x, y any) *session.Node { return b.Op("Less", x, y) }
+func Less(b *session.Builder, x, y any) *session.Node { return compare(b, "Less", x, y) }
 
 // LessEqual is x <= y.
-func LessEqual(b *session.Builder, x, y any) *session.Node { return b.Op("LessEqual", x, y) }
+func LessEqual(b *session.Builder, x, y any) *session.Node { return compare(b, "LessEqual", x, y) }
 
 // Greater is x > y.
-func Greater(b *session.Builder, x, y any) *session.Node { return b.Op("Greater", x, y) }
+func Greater(b *session.Builder, x, y any) *session.Node { return compare(b, "Greater", x, y) }
 
 // GreaterEqual is x >= y.
-func GreaterEqual(b *session.Builder, x, y any) *session.Node { return b.Op("GreaterEqual", x, y) }
+func GreaterEqual(b *session.Builder, x, y any) *session.Node {
+	return compare(b, "GreaterEqual", x, y)
+}
+
+// compare lets integers of different dtypes meet, such as labels and an argmax, since that loses nothing.
+func compare(b *session.Builder, opType string, x, y any) *session.Node {
+	fits := func(dtype tensor.DType) bool { return dtype.IsInteger() && dtype != tensor.Uint64 }
+	if left, right := session.DTypeOf(x), session.DTypeOf(y); left != right && fits(left) && fits(right) {
+		x, y = Cast(b, x, tensor.Int64), Cast(b, y, tensor.Int64)
+	}
+	return b.Op(opType, x, y)
+}
 
 // And is x & y: logical for bools, and bit by bit for integers.
 func And(b *session.Builder, x, y any) *session.Node {

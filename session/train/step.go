@@ -44,7 +44,7 @@ func newStep(ctx context.Context, b *session.Builder, gradients []Gradient, loss
 	if len(gradients) == 0 {
 		b.Check(ErrNothingToTrain)
 	}
-	s := &step{ctx: ctx, b: b.In(b.Scope()), losses: losses, settings: map[setting]*session.Node{}}
+	s := &step{ctx: ctx, b: b, losses: losses, settings: map[setting]*session.Node{}}
 	for _, g := range gradients {
 		if dtype := g.Variable.Value.DType(); !dtype.IsFloat() && !dtype.IsComplex() {
 			b.Failf("cannot train %v, which holds no fractions: start it from 0.0, not 0", g.Variable.Value)

@@ -16,6 +16,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -215,7 +216,12 @@ func (r rawOp) build(a opCall) lib.Value {
 			attrs[attr.Name] = r.attr(a, i, attr.Type, args)
 		}
 	}
-	if opinfo.Of(r.OpDef).Is(opinfo.Seeded) && attrs["seed"] == any(0) && attrs["seed2"] == any(0) {
+	traits := opinfo.Of(r.OpDef)
+	if traits.Is(opinfo.Elementwise) && len(args) == 2 && r.OutputArg[0].TypeAttr == "T" && session.DTypeOf(args).IsInteger() {
+		pair := ops.Arithmetic(a.b, r.Name, args...)
+		args = []any{pair[0], pair[1]}
+	}
+	if traits.Is(opinfo.Seeded) && attrs["seed"] == any(0) && attrs["seed2"] == any(0) {
 		seed, seed2 := a.b.Session().Seeds(nil)
 		attrs["seed"], attrs["seed2"] = int(seed), int(seed2)
 	}
