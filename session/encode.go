@@ -6,8 +6,9 @@ import "github.com/tfrepl/tfrepl/session/internal/lower"
 type Encoding struct {
 	// Name is called for each op, oldest first, and must give valid, distinct names.
 	Name func(*Op) string
-	// Together lists roots that will be fetched in one run, and so should read variables before writing them.
-	Together []*Node
+	// Together lists groups of roots that will each be fetched in one run, and so should read variables before
+	// writing them. No two groups may share an op that writes.
+	Together [][]*Node
 	// Devices keeps the ops' devices.
 	Devices bool
 }

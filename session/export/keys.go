@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
 )
 
 // Names gives each variable the key that it asks for in a checkpoint, or "" for its own name. For an optimiser's
@@ -149,4 +150,29 @@ func (m keyMap) pair(variables []*session.Variable, keys []string) {
 // keys gives the variables their keys in a new checkpoint.
 func (n Names) keys(s *session.Session) keyMap {
 	return assignKeys(s, n.variables(), n.scoped(func(string) bool { return false }), dealAll)
+}
+
+// keys gives variables the keys that they have in a checkpoint of names, so that one can stand in for the
+// model's own. A loaded variable keeps the name that its author gave it.
+func (d *draft) keys(variables []*session.Variable, names Names) keyMap {
+	own, loaded := Names{}, Names{}
+	for v, name := range names {
+		if v.Owner == nil && !model.Loaded(v.Handle.Op()) {
+			own[v] = name
+		}
+	}
+	for _, v := range variables {
+		if model.Loaded(v.Handle.Op()) {
+			loaded[v] = ""
+		} else {
+			own[v] = names[v]
+		}
+	}
+	all, taken := own.keys(d.session), nameSet{}
+	maps.Copy(all, loaded.keys(d.session))
+	keys := keyMap{}
+	for _, v := range variables {
+		keys[v] = taken.unique(all[v])
+	}
+	return keys
 }

@@ -1,9 +1,7 @@
 package export
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -142,104 +140,4 @@ func withKeysOf(nodes map[string]*session.Node, ordered []*session.Node) map[str
 		keyed[key] = ordered[i]
 	}
 	return keyed
-}
-
-// signature is a [Signature] whose inputs are placeholders.
-type signature struct {
-	name, method            string
-	inputs, outputs         map[string]*session.Node
-	inputPorts, outputPorts []model.Port // if it was loaded
-}
-
-// isolate cuts the graph at the inputs, which become placeholders.
-func (d *draft) isolate(name string, given Signature) signature {
-	s := signature{name: name}
-	if given.loaded != nil {
-		s.method, s.inputPorts, s.outputPorts = given.loaded.Method, given.loaded.Inputs, given.loaded.Outputs
-	} else {
-		d.Check(checkPorts(name, given))
-	}
-	replace, inputs := map[*session.Node]*session.Node{}, inKeyOrder(given.Inputs)
-	for i, input := range inputs {
-		if !input.IsPlaceholder() {
-			inputs[i] = cmp.Or(replace[input], d.Placeholder(input.DType(), input.Shape()))
-			replace[input] = inputs[i]
-		}
-	}
-	outputs := d.Rewrite(inKeyOrder(given.Outputs), replace)
-	s.inputs, s.outputs = withKeysOf(given.Inputs, inputs), withKeysOf(given.Outputs, outputs)
-	d.Check(checkFed(outputs, inputs))
-	return s
-}
-
-func checkPorts(name string, s Signature) error {
-	if name == "" || strings.HasPrefix(name, reservedPrefix) {
-		return fmt.Errorf("a signature cannot be named %q", name)
-	} else if len(s.Outputs) == 0 {
-		return errors.New("a model needs at least one output")
-	}
-	for _, nodes := range []map[string]*session.Node{s.Inputs, s.Outputs} {
-		for key, n := range nodes {
-			if key == "" {
-				return errors.New("the name of an input or output cannot be empty")
-			} else if n.DType().IsOpaque() {
-				return fmt.Errorf("%s has no value that a model could take or give", key)
-			}
-		}
-	}
-	listed := map[*session.Node]bool{}
-	for _, input := range s.Inputs {
-		if listed[input] {
-			return fmt.Errorf("%v is listed as two inputs", input)
-		}
-		listed[input] = true
-	}
-	return nil
-}
-
-// checkFed fails if outputs need a placeholder that is not among inputs.
-func checkFed(outputs, inputs []*session.Node) error {
-	var missing []string
-	for _, op := range session.Needed(outputs, func(n *session.Node) bool { return slices.Contains(inputs, n) }) {
-		if n := op.Node(); n.IsPlaceholder() && len(op.Inputs()) == 0 {
-			missing = append(missing, n.String())
-		}
-	}
-	if missing != nil {
-		return fmt.Errorf("the outputs need %s, which the inputs do not list", strings.Join(missing, " and "))
-	}
-	return nil
-}
-
-// ending gives a node of its own, named key, for an output.
-func (d *draft) ending(n *session.Node, key string) *session.Node {
-	if n.Index() < 0 {
-		return d.name(d.Group(n), key)
-	}
-	return d.name(d.Op("Identity", n), key)
-}
-
-// keys gives variables the keys that they have in a checkpoint of names, so that one can stand in for the
-// model's own. A loaded variable keeps the name that its author gave it.
-func (d *draft) keys(variables []*session.Variable, names Names) keyMap {
-	own, loaded := Names{}, Names{}
-	for v, name := range names {
-		if v.Owner == nil && !model.Loaded(v.Handle.Op()) {
-			own[v] = name
-		}
-	}
-	for _, v := range variables {
-		if model.Loaded(v.Handle.Op()) {
-			loaded[v] = ""
-		} else {
-			own[v] = names[v]
-		}
-	}
-	all, taken := own.keys(d.session), nameSet{}
-	maps.Copy(all, loaded.keys(d.session))
-	keys := keyMap{}
-	for _, v := range variables {
-		keys[v] = taken.unique(all[v])
-	}
-	return keys
 }

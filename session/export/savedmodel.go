@@ -54,7 +54,8 @@ type saver struct {
 // and an op that fills its tables. Its assets join files.
 func (d *draft) compose(signatures []signature, tags []string, files map[string]string, names Names) savedModel {
 	assets := &assetSet{draft: d, files: files, nodes: map[string]*session.Node{}}
-	inputs, outputs := d.nameSignatures(signatures)
+	inputs, groups := d.nameSignatures(signatures)
+	outputs := slices.Concat(groups...)
 	variables := d.withValues(outputs)
 	keys := d.keys(variables, names)
 	content, err := snapshot(d.ctx, d.session, variables, keys)
@@ -85,7 +86,7 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 		saving = d.addSaver(variables, keys)
 		roots = slices.Concat(roots, saving.assignments, []*session.Node{saving.filename, saving.save, saving.restore})
 	}
-	graphDef, nodeNames := d.encode(roots, session.Encoding{Together: outputs})
+	graphDef, nodeNames := d.encode(roots, session.Encoding{Together: groups})
 
 	meta := &tfpb.MetaGraphDef{
 		MetaInfoDef:   &tfpb.MetaGraphDef_MetaInfoDef{Tags: tags, TensorflowVersion: capi.Version(), StrippedDefaultAttrs: true},
@@ -116,28 +117,35 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	return savedModel{encoded, tags, content, keying, files}
 }
 
-// nameSignatures gives the signatures' outputs their last form, and lists all inputs and outputs.
-func (d *draft) nameSignatures(signatures []signature) (inputs, outputs []*session.Node) {
+// nameSignatures gives the signatures' outputs their last form. It lists all inputs, and the outputs of each.
+func (d *draft) nameSignatures(signatures []signature) (inputs []*session.Node, groups [][]*session.Node) {
+	var outputs []*session.Node
 	for _, s := range signatures {
 		outputs = append(outputs, inKeyOrder(s.outputs)...)
 		for _, port := range s.inputPorts {
-			if n := s.inputs[port.Key]; port.Name != "" { // which some clients feed it by
-				d.name(n, strings.TrimSuffix(port.Name, ":0"))
+			if port.Name != "" { // which some clients feed it by
+				d.name(s.inputs[port.Key], strings.TrimSuffix(port.Name, ":0"))
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(s.inputs)) {
 			inputs = append(inputs, d.name(s.inputs[key], key))
 		}
 	}
-	outputs = d.assetsIntoVariables(outputs)
-	next := 0
-	for _, s := range signatures {
-		for _, key := range slices.Sorted(maps.Keys(s.outputs)) {
-			outputs[next] = d.ending(outputs[next], key)
-			s.outputs[key], next = outputs[next], next+1
+	outputs = d.keepGroupsApart(d.assetsIntoVariables(outputs))
+	for i, s := range signatures {
+		group := outputs[:len(s.outputs)]
+		if outputs = outputs[len(group):]; i > 0 {
+			group = d.withOwnWrites(group)
 		}
+		for j, key := range slices.Sorted(maps.Keys(s.outputs)) {
+			if s.outputPorts == nil { // a loaded signature's outputs keep the names that they have
+				group[j] = d.ending(group[j], key)
+			}
+			s.outputs[key] = group[j]
+		}
+		groups = append(groups, group)
 	}
-	return inputs, outputs
+	return inputs, groups
 }
 
 func (d *draft) addSaver(variables []*session.Variable, byVariable keyMap) (s saver) {

@@ -6,13 +6,15 @@ import (
 )
 
 // File encodes the ops that roots need, for any TensorFlow program to read, and gives the roots' names there.
-// The ops that together need read their variables before they write them.
-func File(roots, together []*graph.Node, name func(*graph.Op) string, keepDevices bool) (graphDef []byte, names []string, err error) {
+// The ops that each group of together needs read their variables before they write them.
+func File(roots []*graph.Node, together [][]*graph.Node, name func(*graph.Op) string, keepDevices bool) (graphDef []byte, names []string, err error) {
 	g := graph.Walk(roots, nil)
 	g.SortByAge()
 	sc := &scope{Subgraph: g, names: make([]string, len(g.Ops)), waits: map[*graph.Op][]*graph.Op{}}
-	for op, waits := range orderAccesses(graph.Walk(together, nil)) {
-		sc.waits[g.StandIn(op)] = waits
+	for _, group := range together {
+		for op, waits := range orderAccesses(graph.Walk(group, nil)) {
+			sc.waits[g.StandIn(op)] = waits
+		}
 	}
 	for i, op := range g.Ops {
 		sc.names[i] = name(op)

@@ -1,0 +1,131 @@
+package export
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/model"
+)
+
+// signature is a [Signature] whose outputs are cut off from what their inputs were computed from.
+type signature struct {
+	name, method            string
+	inputs, outputs         map[string]*session.Node
+	inputPorts, outputPorts []model.Port // if it was loaded
+}
+
+// isolate cuts the graph at the inputs, which become placeholders.
+func (d *draft) isolate(name string, given Signature) signature {
+	s := signature{name: name}
+	if given.loaded != nil {
+		s.method, s.inputPorts, s.outputPorts = given.loaded.Method, given.loaded.Inputs, given.loaded.Outputs
+	} else {
+		d.Check(checkPorts(name, given))
+	}
+	replace, inputs := map[*session.Node]*session.Node{}, inKeyOrder(given.Inputs)
+	for i, input := range inputs {
+		// A model may offer to take a tensor that it can also compute from its other inputs.
+		isOptional := slices.ContainsFunc(s.inputPorts, func(port model.Port) bool { return port.Node == input && !port.Required })
+		if !input.IsPlaceholder() && !isOptional {
+			inputs[i] = cmp.Or(replace[input], d.Placeholder(input.DType(), input.Shape()))
+			replace[input] = inputs[i]
+		}
+	}
+	outputs := d.Rewrite(inKeyOrder(given.Outputs), replace)
+	s.inputs, s.outputs = withKeysOf(given.Inputs, inputs), withKeysOf(given.Outputs, outputs)
+	d.Check(checkFed(outputs, inputs))
+	return s
+}
+
+func checkPorts(name string, s Signature) error {
+	if name == "" || strings.HasPrefix(name, reservedPrefix) {
+		return fmt.Errorf("a signature cannot be named %q", name)
+	} else if len(s.Outputs) == 0 {
+		return errors.New("a model needs at least one output")
+	}
+	for _, nodes := range []map[string]*session.Node{s.Inputs, s.Outputs} {
+		for key, n := range nodes {
+			if key == "" {
+				return errors.New("the name of an input or output cannot be empty")
+			} else if n.DType().IsOpaque() {
+				return fmt.Errorf("%s has no value that a model could take or give", key)
+			}
+		}
+	}
+	listed := map[*session.Node]bool{}
+	for _, input := range s.Inputs {
+		if listed[input] {
+			return fmt.Errorf("%v is listed as two inputs", input)
+		}
+		listed[input] = true
+	}
+	return nil
+}
+
+// checkFed fails if outputs need a placeholder that is not among inputs.
+func checkFed(outputs, inputs []*session.Node) error {
+	var missing []string
+	for _, op := range session.Needed(outputs, func(n *session.Node) bool { return slices.Contains(inputs, n) }) {
+		if n := op.Node(); n.IsPlaceholder() && len(op.Inputs()) == 0 {
+			missing = append(missing, n.String())
+		}
+	}
+	if missing != nil {
+		return fmt.Errorf("the outputs need %s, which the inputs do not list", strings.Join(missing, " and "))
+	}
+	return nil
+}
+
+// ending gives a node of its own, named key, for an output.
+func (d *draft) ending(n *session.Node, key string) *session.Node {
+	if n.Index() < 0 {
+		return d.name(d.Group(n), key)
+	}
+	return d.name(d.Op("Identity", n), key)
+}
+
+// withOwnWrites copies the ops that write variables. Each will wait for the writes before it in its
+// own signature, so one that two signatures shared would make either run the other's.
+func (d *draft) withOwnWrites(outputs []*session.Node) []*session.Node {
+	writes := map[*session.Op]bool{}
+	for _, op := range session.Needed(outputs, nil) {
+		writes[op] = op.WritesVariables()
+	}
+	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(b *session.Builder, old, op *session.Op) []*session.Node {
+		if !writes[old] {
+			return nil
+		}
+		spec := op.Spec()
+		spec.Controls = nil // b has them
+		copied := b.Add(spec)
+		return append(copied.Outputs(), copied.Done())
+	}})
+}
+
+// keepGroupsApart puts a barrier after each grouped convolution. Python and TensorFlow Serving would
+// fuse it with the next op, into a kernel that has no groups.
+func (d *draft) keepGroupsApart(outputs []*session.Node) []*session.Node {
+	const mark = "_grappler_do_not_remove"
+	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(b *session.Builder, _, op *session.Op) []*session.Node {
+		if op.Type() != "Conv2D" && op.Type() != "Conv3D" {
+			return nil
+		}
+		input, filter := op.Inputs()[0].Shape(), op.Inputs()[1].Shape()
+		if len(input) < 4 || len(filter) < 4 {
+			return nil
+		}
+		channels := input[len(input)-1]
+		if format, _ := op.Attr("data_format").(string); strings.HasPrefix(format, "NC") {
+			channels = input[1]
+		}
+		if channels <= filter[len(filter)-2] {
+			return nil
+		}
+		return b.Add(session.OpSpec{Type: "Identity", Inputs: op.Outputs(), Attrs: session.Attrs{mark: true}}).Outputs()
+	}})
+}
