@@ -34,3 +34,20 @@ func encodeFeature(t *tensor.Tensor) *tfpb.Feature {
 	}
 	return &tfpb.Feature{Kind: &tfpb.Feature_BytesList{BytesList: list}}
 }
+
+// EncodeSequence serializes a tf.SequenceExample. Each of lists has a tensor for each step.
+func EncodeSequence(context map[string]*tensor.Tensor, lists map[string][]*tensor.Tensor) (string, error) {
+	encoded := make(map[string]*tfpb.FeatureList, len(lists))
+	for name, steps := range lists {
+		encoded[name] = new(tfpb.FeatureList)
+		for _, step := range steps {
+			encoded[name].Feature = append(encoded[name].Feature, encodeFeature(step))
+		}
+	}
+	head, err := Encode(context) // which is the same field of either message
+	if err != nil {
+		return "", err
+	}
+	tail, err := proto.MarshalOptions{Deterministic: true}.Marshal(&tfpb.SequenceExample{FeatureLists: &tfpb.FeatureLists{FeatureList: encoded}})
+	return head + string(tail), err
+}

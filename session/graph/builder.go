@@ -208,6 +208,7 @@ func (op *Op) finish(declared []Type) error {
 		op.outputs[i] = Node{op: op, index: i, typ: typ}
 	}
 	op.markStaticValues()
+	op.noteEnclosing()
 	op.conditional = op.def.Is(opinfo.Branches) ||
 		slices.ContainsFunc(op.inputs, func(n *Node) bool { return n.op.conditional }) ||
 		slices.ContainsFunc(op.controls, func(c *Op) bool { return c.conditional })

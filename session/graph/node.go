@@ -42,6 +42,9 @@ type Op struct {
 	constant    *tensor.Tensor
 	variable    *Variable
 	extension   atomic.Pointer[Op]
+	standsFor   *Op
+	enclosing   atomic.Pointer[Op]
+	builtOn     *Op // the newest parameter among its ancestors
 }
 
 var lastID atomic.Uint64

@@ -44,17 +44,25 @@ func WithBodies(ops []*Op) iter.Seq[*Op] {
 	}
 }
 
-// Walk is like Needed, but an op whose extension is needed too gives way to it.
+// Walk is like Needed, but an op gives way to its extension, or to one that stands for it, if that is needed too.
 func Walk(roots []*Node, cut func(*Node) bool) *Subgraph {
 	g := &Subgraph{cut: cut}
 	g.visit(roots)
+	giveWay := func(op, fuller *Op) {
+		if g.extended == nil {
+			g.extended = map[*Op]*Op{}
+		}
+		g.extended[op] = fuller
+	}
+	for _, op := range g.Ops {
+		if op.standsFor != nil {
+			giveWay(op.standsFor, op)
+		}
+	}
 	for _, op := range g.Ops {
 		for fuller := op.Extension(); fuller != nil; fuller = fuller.Extension() {
-			if _, needed := g.position[fuller]; needed {
-				if g.extended == nil {
-					g.extended = map[*Op]*Op{}
-				}
-				g.extended[op] = fuller
+			if _, needed := g.Position(fuller); needed {
+				giveWay(op, g.StandIn(fuller))
 			}
 		}
 	}

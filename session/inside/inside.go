@@ -14,7 +14,7 @@ import (
 )
 
 // Is reports whether n is inside a loop or branch. A constant or a variable never is.
-func Is(n *session.Node) bool { return record.Enclosing(n.Op()) != nil }
+func Is(n *session.Node) bool { return n.Op().Enclosing() != nil }
 
 // Run is [session.Session.Run] for fetches that may be inside loops and branches.
 // It gives the values of each in the order that they were computed; any other fetch has exactly one.
@@ -88,7 +88,7 @@ type rewrite struct {
 }
 
 func enclosing(op *session.Op) *session.Op {
-	if outer := record.Enclosing(op); outer != nil {
+	if outer := op.Enclosing(); outer != nil {
 		return record.Fullest(outer)
 	}
 	return nil

@@ -95,13 +95,13 @@ func identical(a, b *tensor.Tensor) (same bool) {
 	return same
 }
 
-// digests gives, for the constant that holds each asset's path, a value that stands for what the file holds.
-func digests(assets []model.Asset) (map[*session.Node]*tensor.Tensor, error) {
-	values := map[*session.Node]*tensor.Tensor{}
+// digests gives, for each asset's path, a value that stands for what the file holds.
+func digests(assets []model.Asset) (map[string]*tensor.Tensor, error) {
+	values := map[string]*tensor.Tensor{}
 	for _, asset := range assets {
 		file, err := os.Open(asset.Path)
 		if err != nil { // which matters only to a run that reads it
-			values[asset.Node] = tensor.Scalar("a missing file")
+			values[asset.Path] = tensor.Scalar("a missing file")
 			continue
 		}
 		sum := sha256.New()
@@ -109,7 +109,7 @@ func digests(assets []model.Asset) (map[*session.Node]*tensor.Tensor, error) {
 		if err := cmp.Or(err, file.Close()); err != nil {
 			return nil, err
 		}
-		values[asset.Node] = tensor.Scalar(fmt.Sprintf("a file with SHA-256 %x", sum.Sum(nil)))
+		values[asset.Path] = tensor.Scalar(fmt.Sprintf("a file with SHA-256 %x", sum.Sum(nil)))
 	}
 	return values, nil
 }

@@ -31,9 +31,12 @@ func newGenerator(s *model.Signature, style style) generator {
 }
 
 func (g generator) input(ctx context.Context, port model.Port) (*tensor.Tensor, error) {
-	shape := g.signature.SampleShape(port, g.batch)
-	if port.Node.DType() != tensor.String {
-		return g.numbers(port.Node.DType(), shape, port.IsSize())
+	sample := g.signature.Sample(port, g.batch)
+	shape := sample.Shape
+	if sample.Indices != nil {
+		return tensor.Convert(tensor.Of(shape, sample.Indices), port.Node.DType())
+	} else if port.Node.DType() != tensor.String {
+		return g.numbers(port.Node.DType(), shape)
 	}
 	if _, err := tensor.Zeros(tensor.String, shape); err != nil {
 		return nil, err
@@ -42,8 +45,8 @@ func (g generator) input(ctx context.Context, port model.Port) (*tensor.Tensor, 
 	for i := range texts {
 		var err error
 		switch {
-		case len(port.Features) > 0:
-			texts[i], err = g.example(port.Features)
+		case len(sample.Features)+len(sample.FeatureLists) > 0:
+			texts[i], err = g.example(sample)
 		case port.Decoder != "":
 			texts[i], err = g.media(ctx, port.Decoder)
 		default:
@@ -61,15 +64,13 @@ func (g generator) text() string {
 	return texts[g.random.IntN(len(texts))]
 }
 
-func (g generator) numbers(dtype tensor.DType, shape tensor.Shape, isSize bool) (*tensor.Tensor, error) {
+func (g generator) numbers(dtype tensor.DType, shape tensor.Shape) (*tensor.Tensor, error) {
 	if _, err := tensor.Zeros(tensor.Float32, shape); err != nil {
 		return nil, err
 	}
 	values := make([]float32, shape.Len())
 	for i := range values {
 		switch {
-		case isSize:
-			values[i] = float32(g.batch)
 		case dtype == tensor.Uint8:
 			values[i] = float32(g.random.IntN(256))
 		case dtype == tensor.Bool: // often a flag for training
@@ -89,22 +90,35 @@ func (g generator) numbers(dtype tensor.DType, shape tensor.Shape, isSize bool) 
 	return tensor.Convert(tensor.Of(shape, values), dtype)
 }
 
-func (g generator) example(features []model.Feature) (string, error) {
-	values := make(map[string]any, len(features))
-	for _, feature := range features {
-		shape := tensor.Shape{feature.SampleLen()}
-		t, err := tensor.Zeros(feature.DType, shape)
-		if err == nil && feature.DType == tensor.String {
-			t = tensor.Vector(slices.Repeat([]string{g.text()}, t.Len())...)
-		} else if err == nil {
-			t, err = g.numbers(feature.DType, shape, false)
+func (g generator) example(sample model.Sample) (_ string, err error) {
+	features, lists := map[string]any{}, map[string][]any{}
+	for _, feature := range sample.Features {
+		if features[feature.Name], err = g.feature(feature); err != nil {
+			return "", err
 		}
+	}
+	if len(sample.FeatureLists) == 0 {
+		return model.Example(features)
+	}
+	const steps = 3
+	for _, feature := range slices.Repeat(sample.FeatureLists, steps) {
+		step, err := g.feature(feature)
 		if err != nil {
 			return "", err
 		}
-		values[feature.Name] = t
+		lists[feature.Name] = append(lists[feature.Name], step)
 	}
-	return model.Example(values)
+	return model.SequenceExample(features, lists)
+}
+
+func (g generator) feature(feature model.Feature) (*tensor.Tensor, error) {
+	shape := tensor.Shape{feature.SampleLen()}
+	if feature.DType != tensor.String {
+		return g.numbers(feature.DType, shape)
+	} else if _, err := tensor.Zeros(tensor.String, shape); err != nil {
+		return nil, err
+	}
+	return tensor.Vector(slices.Repeat([]string{g.text()}, shape[0])...), nil
 }
 
 // media gives a file of noise for a decoding op.
@@ -112,7 +126,7 @@ func (g generator) media(ctx context.Context, decoder string) (file string, err 
 	s := g.signature.Model().Session()
 	err = s.Build(session.Scope{}, func(b *session.Builder) {
 		noise := func(dtype tensor.DType, shape ...int) *tensor.Tensor {
-			t, err := g.numbers(dtype, shape, false)
+			t, err := g.numbers(dtype, shape)
 			b.Check(err)
 			return t
 		}

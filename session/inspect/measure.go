@@ -147,7 +147,7 @@ func (m *measurement) tryStyle(ctx context.Context, style style) (generated bool
 func (m *measurement) runBoth(ctx context.Context, fetches [2][]*session.Node, feeds [2]session.Feeds) (values [2][]*tensor.Tensor, err error) {
 	var errs [2]error
 	for side, r := range m.rehearsals {
-		values[side], errs[side] = r.run(ctx, fetches[side], feeds[side], nil)
+		values[side], errs[side] = r.run(ctx, fetches[side], feeds[side])
 	}
 	for side, name := range []string{"first", "second"} {
 		if errs[side] != nil && errs[1-side] == nil {

@@ -49,7 +49,7 @@ func FindNaN(ctx context.Context, s *session.Session, fetches []*session.Node, f
 	if err != nil {
 		return nil, err
 	}
-	search := search{before, fetches, feeds, nil}
+	search := search{before, fetches, feeds}
 	results, err := s.Run(ctx, append([]*session.Node{sv.log}, targetsAmong(fetches)...), feeds)
 	if err != nil {
 		if fault := search.beforeFailure(ctx, err); fault != nil {
@@ -58,7 +58,8 @@ func FindNaN(ctx context.Context, s *session.Session, fetches []*session.Node, f
 		return nil, err
 	}
 	fault := firstFault(sv, results[0], fetches)
-	return fault, search.addValues(ctx, fault)
+	search.addValues(ctx, fault)
+	return fault, ctx.Err()
 }
 
 func firstFault(sv *survey, log *tensor.Tensor, roots []*session.Node) (found *Fault) {
@@ -99,64 +100,44 @@ func firstFault(sv *survey, log *tensor.Tensor, roots []*session.Node) (found *F
 // search goes over a run that has happened, from the variables as they were before it.
 type search struct {
 	*rehearsal
-	roots    []*session.Node
-	feeds    session.Feeds
-	disarmed map[*session.Node]*session.Node // checks, and what stands for them
+	roots []*session.Node
+	feeds session.Feeds
 }
 
 // beforeFailure searches what led up to the op that failed, which may be a check for the very value that is sought.
 func (s search) beforeFailure(ctx context.Context, err error) *Fault {
 	tried := map[*session.Op]bool{}
-	for {
+	for tries := 0; ; tries++ {
 		failure, _ := errors.AsType[*session.RunError](err)
 		if failure == nil || failure.Op == nil {
 			return nil
 		}
 		op := outsideAll([]*session.Node{failure.Op.Done()})[0].Op()
-		if tried[op] || !record.Opens(op) {
-			s.roots = op.Inputs()
-		} else {
-			s.roots = []*session.Node{op.Done()}
-			if s.disarmed, err = disarm(s.session, op); err != nil {
-				return nil
-			}
+		if s.roots = op.Inputs(); record.Opens(op) && !tried[op] {
+			s.roots, s.unchecked = []*session.Node{op.Done()}, true
 		}
 		const mostTries = 8
-		if len(tried) == mostTries || !conductOf(opsFor(s.roots, s.feeds)...).leavesNoMark() {
+		if tries == mostTries || !conductOf(opsFor(s.roots, s.feeds)...).leavesNoMark() {
 			return nil
 		}
 		tried[op] = true
 		var sv *survey
 		var results []*tensor.Tensor
 		if sv, err = surveyRun(s.session, s.roots, s.feeds); err == nil {
-			results, err = s.run(ctx, []*session.Node{sv.log}, s.feeds, s.disarmed)
+			results, err = s.run(ctx, []*session.Node{sv.log}, s.feeds)
 		}
 		if err == nil {
 			fault := firstFault(sv, results[0], s.roots)
-			_ = s.addValues(ctx, fault) // it is still the fault without them
+			s.addValues(ctx, fault)
 			return fault
 		}
 	}
 }
 
-// disarm gives nodes that check nothing, for the checks within op.
-func disarm(s *session.Session, op *session.Op) (map[*session.Node]*session.Node, error) {
-	swaps := map[*session.Node]*session.Node{}
-	return swaps, s.Build(session.Scope{}, func(b *session.Builder) {
-		everyOp([]*session.Op{op}, func(check *session.Op) {
-			switch check.Type() {
-			case "CheckNumerics", "CheckNumericsV2":
-				swaps[check.Node()] = b.Op("Identity", check.Inputs()[0])
-			case "Assert":
-				swaps[check.Done()] = b.Group()
-			}
-		})
-	})
-}
-
-func (s search) addValues(ctx context.Context, fault *Fault) error {
+// addValues does what it can: the fault is worth having without them.
+func (s search) addValues(ctx context.Context, fault *Fault) {
 	if fault == nil || slices.ContainsFunc(fault.Inputs, func(r Reading) bool { return r.Runs == 0 }) {
-		return nil
+		return
 	}
 	nodes := []*session.Node{fault.Node}
 	for _, input := range fault.Inputs {
@@ -170,20 +151,19 @@ func (s search) addValues(ctx context.Context, fault *Fault) error {
 		}
 	}
 	var fetches []*session.Node
-	if err := s.session.Build(session.Scope{}, func(b *session.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) }); err != nil {
-		return err
-	} else if c := conductOf(opsFor(fetches, s.feeds)...); c.varies || !c.leavesNoMark() {
-		return nil
+	err := s.session.Build(session.Scope{}, func(b *session.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) })
+	if c := conductOf(opsFor(fetches, s.feeds)...); err != nil || c.varies || !c.leavesNoMark() {
+		return
 	}
-	results, err := s.run(ctx, fetches, s.feeds, s.disarmed)
+	results, err := s.run(ctx, fetches, s.feeds)
 	if err != nil {
-		return err
+		return
 	}
 	values := make([]*tensor.Tensor, len(nodes))
 	for i := range values {
 		all := record.Unflatten(results[2*i], results[2*i+1])
 		if fault.before >= len(all) {
-			return nil
+			return
 		}
 		values[i] = all[fault.before]
 	}
@@ -191,7 +171,6 @@ func (s search) addValues(ctx context.Context, fault *Fault) error {
 	if err == nil && summary.NaN == fault.NaN && summary.Inf == fault.Inf {
 		fault.Value, fault.First, fault.Values = values[0], summary.FirstFault, values[1:]
 	}
-	return err
 }
 
 // histories gives all the values of some nodes of the function at the end of path, as [record.Flatten] has them.

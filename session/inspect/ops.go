@@ -6,21 +6,12 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // opsFor lists the ops of a run in the order that they were built.
 func opsFor(roots []*session.Node, feeds session.Feeds) []*session.Op {
 	return (&session.Func{Params: slices.Collect(maps.Keys(feeds)), Effects: roots}).Ops()
-}
-
-// everyOp visits ops, and the ops of their functions at any depth.
-func everyOp(ops []*session.Op, visit func(*session.Op)) {
-	for _, op := range ops {
-		visit(op)
-		for _, f := range op.Funcs() {
-			everyOp(f.Ops(), visit)
-		}
-	}
 }
 
 // conduct is what some ops do besides computing, with the functions that they call.
@@ -31,12 +22,12 @@ type conduct struct {
 }
 
 func conductOf(ops ...*session.Op) (c conduct) {
-	everyOp(ops, func(op *session.Op) {
+	for op := range graph.WithBodies(ops) {
 		traits := opinfo.Of(op.Def())
 		c.effect = max(c.effect, traits.Effect())
 		c.prints = c.prints || traits.Is(opinfo.Prints)
 		c.varies = c.varies || traits.Is(opinfo.Seeded) || op.Type() == "Timestamp"
-	})
+	}
 	return c
 }
 

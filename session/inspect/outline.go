@@ -58,7 +58,15 @@ type side struct {
 	*model.Model
 	values  map[*session.Variable]*tensor.Tensor
 	changes map[*session.Variable]bool // something other than a read is given its handle
-	assets  map[*session.Node]*tensor.Tensor
+	assets  map[string]*tensor.Tensor  // by path
+}
+
+// portable gives a value, or for an asset's path one that stands for the file, wherever the model lies.
+func (s *side) portable(value *tensor.Tensor) *tensor.Tensor {
+	if value != nil && value.DType() == tensor.String && value.Rank() == 0 {
+		return cmp.Or(s.assets[value.At(0).(string)], value)
+	}
+	return value
 }
 
 // keyed is a port under the key that both models' outlines use for it.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -92,7 +93,7 @@ func surveyRun(s *session.Session, fetches []*session.Node, feeds session.Feeds)
 func outsideAll(nodes []*session.Node) []*session.Node {
 	outer := slices.Clone(nodes)
 	for i, n := range nodes {
-		for op := record.Enclosing(n.Op()); op != nil; op = record.Enclosing(op) {
+		for op := n.Op().Enclosing(); op != nil; op = op.Enclosing() {
 			outer[i] = op.Done()
 		}
 	}
@@ -113,11 +114,11 @@ func targetsAmong(fetches []*session.Node) (targets []*session.Node) {
 // the functions of datasets, and the first op of each TensorFlow 1 loop.
 func Closed(fetches []*session.Node, feeds session.Feeds) (closed []*session.Op) {
 	frames := map[string]bool{"": true}
-	everyOp(opsFor(outsideAll(fetches), feeds), func(op *session.Op) {
+	for op := range graph.WithBodies(opsFor(outsideAll(fetches), feeds)) {
 		frame := op.StringAttr("frame_name")
 		if !frames[frame] || len(op.Funcs()) > 0 && !record.Opens(op) {
 			frames[frame], closed = true, append(closed, op)
 		}
-	})
+	}
 	return closed
 }

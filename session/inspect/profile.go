@@ -17,7 +17,7 @@ func Profile(ctx context.Context, s *session.Session, fetches []*session.Node, f
 		if err != nil {
 			return nil, false, err
 		}
-		if copies, err := r.onCopies(ctx, fetches, feeds, nil); err == nil {
+		if copies, err := r.onCopies(ctx, fetches, feeds); err == nil {
 			_, _ = s.Profile(ctx, copies, feeds) // the real run reports a failure, with the user's own nodes
 		}
 	}

@@ -2,9 +2,12 @@ package inspect
 
 import (
 	"context"
-	"maps"
+	"slices"
+	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -15,19 +18,18 @@ type rehearsal struct {
 	session   *session.Session
 	variables []*session.Variable
 	values    []*tensor.Tensor // as they were when it was made
+	unchecked bool             // Assert and CheckNumerics let anything pass
 }
 
 func newRehearsal(ctx context.Context, s *session.Session, ops []*session.Op) (*rehearsal, error) {
 	var handles []*session.Node
 	for _, op := range ops {
-		for _, input := range op.Inputs() {
-			if input.DType() == tensor.Resource && op.WritesVariables() {
-				handles = append(handles, input)
-			}
+		if conductOf(op).effect >= opinfo.WritesVariables {
+			handles = append(handles, slices.DeleteFunc(slices.Clone(op.Inputs()), func(n *session.Node) bool { return n.DType() != tensor.Resource })...)
 		}
 	}
 	variables, values, err := presentValues(ctx, s, session.Variables(handles...))
-	return &rehearsal{s, variables, values}, err
+	return &rehearsal{session: s, variables: variables, values: values}, err
 }
 
 // presentValues reads those of variables that have a value.
@@ -36,37 +38,44 @@ func presentValues(ctx context.Context, s *session.Session, variables []*session
 	if err != nil {
 		return nil, nil, err
 	}
-	reads := make([]*session.Node, len(variables))
-	for i, v := range variables {
-		reads[i] = v.Value
-	}
-	values, err := s.Compute(ctx, reads...)
+	values, err := stored.Values(ctx, s, variables)
 	return variables, values, err
 }
 
-// run also swaps each key of replace, which may be nil, for its value.
-func (r *rehearsal) run(ctx context.Context, fetches []*session.Node, feeds session.Feeds, replace map[*session.Node]*session.Node) ([]*tensor.Tensor, error) {
-	fetches, err := r.onCopies(ctx, fetches, feeds, replace)
+func (r *rehearsal) run(ctx context.Context, fetches []*session.Node, feeds session.Feeds) ([]*tensor.Tensor, error) {
+	fetches, err := r.onCopies(ctx, fetches, feeds)
 	if err != nil {
 		return nil, err
 	}
 	return r.session.Run(ctx, fetches, feeds)
 }
 
-func (r *rehearsal) onCopies(ctx context.Context, fetches []*session.Node, feeds session.Feeds, replace map[*session.Node]*session.Node) ([]*session.Node, error) {
-	if len(r.variables)+len(replace) == 0 {
+func (r *rehearsal) onCopies(ctx context.Context, fetches []*session.Node, feeds session.Feeds) ([]*session.Node, error) {
+	if len(r.variables) == 0 && !r.unchecked {
 		return fetches, nil
 	}
+	how, copies := graph.Rewriting{Replace: map[*session.Node]*session.Node{}}, make([]*session.Variable, len(r.variables))
+	if r.unchecked {
+		how.Rule = dropChecks
+	}
 	err := r.session.Build(session.Scope{}, func(b *session.Builder) {
-		swaps := map[*session.Node]*session.Node{}
-		maps.Copy(swaps, replace)
 		for i, v := range r.variables {
-			swaps[v.Handle] = b.In(session.Scope{Device: v.Handle.Op().Device()}).Variable(ctx, r.values[i]).Handle
+			handle := v.Handle.Op()
+			copies[i] = b.In(session.Scope{Device: handle.Device()}).Op("VarHandleOp", session.Attrs{"dtype": handle.Attr("dtype"), "shape": handle.Attr("shape")}).Variable()
+			how.Replace[v.Handle] = copies[i].Handle
 		}
 		for fed := range feeds {
-			swaps[fed] = fed // a copy would not be fed
+			how.Replace[fed] = fed // a copy would not be fed
 		}
-		fetches = b.Rewrite(fetches, swaps)
+		fetches = b.Transform(fetches, how)
+		b.Check(stored.Assign(ctx, r.session, copies, r.values))
 	})
 	return fetches, err
+}
+
+func dropChecks(b *session.Builder, _, op *session.Op) []*session.Node {
+	if op.Type() == "Assert" || strings.HasPrefix(op.Type(), "CheckNumerics") {
+		return []*session.Node{b.Op("Identity", op.Inputs()[0])}
+	}
+	return nil
 }

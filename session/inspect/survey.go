@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -81,11 +82,7 @@ func newSurvey(b *session.Builder, ops []*session.Op, roots []*session.Node, isG
 
 func (st *step) open(b *session.Builder) *session.Node {
 	return record.Within(b, st.caller, []tensor.DType{tensor.Float64}, func(index int, f *session.Func) []*session.Node {
-		params := map[*session.Node]bool{}
-		for _, param := range f.Params {
-			params[param] = true
-		}
-		inner := newSurvey(b, f.Ops(), f.Results, func(n *session.Node) bool { return params[n] })
+		inner := newSurvey(b, f.Ops(), f.Results, graph.MemberOf(f.Params))
 		st.inner = append(st.inner, inner)
 		return []*session.Node{b.Op("ConcatV2", []*session.Node{b.Const([]int{index}, tensor.Float64), inner.log}, 0)}
 	})[0]

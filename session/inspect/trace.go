@@ -133,7 +133,7 @@ func (f *frame) traceResource(op *session.Op) *vertex {
 	n := op.Node()
 	switch variable := n.Variable(); {
 	case variable != nil && n == variable.Handle:
-		v := &vertex{kind: variableKind, node: variable.Value, value: f.values[variable]}
+		v := &vertex{kind: variableKind, node: variable.Value, value: f.portable(f.values[variable])}
 		if f.isFrozen(variable) {
 			v.value = f.frozen[variable]
 		}
@@ -182,7 +182,7 @@ func (f *frame) tracePlain(v *vertex, op *session.Op) {
 	}
 	switch value := op.Node().Constant(); {
 	case value != nil:
-		v.kind, v.inputs = "Identity", []edge{constant(cmp.Or(f.assets[op.Node()], value))}
+		v.kind, v.inputs = "Identity", []edge{constant(f.portable(value))}
 		return
 	case op.Type() == "Identity" || op.Type() == "IdentityN":
 		v.kind, v.inputs = "Identity", f.edgesOf(inputs)
@@ -249,7 +249,7 @@ func (f *frame) order(op *session.Op, writes bool) string {
 // call traces one use of a function.
 func (f *frame) call(in scope, hidden bool, function *session.Func, args []edge) *frame {
 	inner := f.newFrame(in, f.hidden || hidden)
-	for i, param := range record.Arguments(function) {
+	for i, param := range function.Arguments() {
 		inner.edges[param] = args[i]
 	}
 	inner.trace(function.Ops())
@@ -261,7 +261,7 @@ func (f *frame) call(in scope, hidden bool, function *session.Func, args []edge)
 func (f *frame) traceFunctions(v *vertex, op *session.Op, passesOn bool) {
 	inputs := op.Inputs()
 	if v.kind = strings.TrimPrefix(strings.TrimPrefix(v.kind, "Stateless"), "Stateful"); passesOn {
-		selectors := len(inputs) - len(record.Arguments(op.Funcs()[0]))
+		selectors := len(inputs) - len(op.Funcs()[0].Arguments())
 		f.take(v, inputs[:selectors])
 		inputs = inputs[selectors:]
 	} else {
@@ -272,7 +272,7 @@ func (f *frame) traceFunctions(v *vertex, op *session.Op, passesOn bool) {
 		args := f.edgesOf(inputs)
 		if !passesOn {
 			args = nil
-			for position, param := range record.Arguments(function) {
+			for position, param := range function.Arguments() {
 				args = append(args, f.parameter(scope{v, i}, position, param))
 			}
 		}
@@ -291,7 +291,7 @@ func (f *frame) traceLoop(v *vertex, op *session.Op) (outputs []edge) {
 	args := f.edgesOf(op.Inputs())
 	outputs = slices.Clone(args)
 	var next []*session.Node
-	for i, param := range record.Arguments(body) {
+	for i, param := range body.Arguments() {
 		if !passesThrough(body.Results[i], param) {
 			f.take(v, op.Inputs()[i:][:1])
 			args[i], outputs[i] = f.parameter(scope{v, 0}, len(next), param), edge{v, len(next)}

@@ -19,21 +19,53 @@ import (
 // Fed to a model, this very string is converted to the types that the model parses, since a
 // literal such as 4 does not say which was meant. A copy, such as one read from a file, is not.
 func Example(features map[string]any) (string, error) {
-	stored := make(map[string]*tensor.Tensor, len(features))
-	for name, value := range features {
-		t, err := tensor.From(value, tensor.Invalid)
-		if err == nil {
-			stored[name], err = convertFeature(t, storedType(t.DType()))
-		}
-		if err != nil {
-			return "", fmt.Errorf("the feature %q: %w", name, err)
-		}
+	stored, err := storedFeatures(features)
+	if err != nil {
+		return "", err
 	}
 	record, err := example.Encode(stored)
 	if err == nil {
 		made.add(record)
 	}
 	return record, err
+}
+
+// SequenceExample serializes a tf.SequenceExample. Each of lists has a feature for each step.
+// Features are as for [Example], but are never converted for a model.
+func SequenceExample(context map[string]any, lists map[string][]any) (string, error) {
+	stored, err := storedFeatures(context)
+	steps := make(map[string][]*tensor.Tensor, len(lists))
+	for name, list := range lists {
+		steps[name] = make([]*tensor.Tensor, len(list))
+		for i := 0; i < len(list) && err == nil; i++ {
+			steps[name][i], err = storedFeature(name, list[i])
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return example.EncodeSequence(stored, steps)
+}
+
+func storedFeatures(features map[string]any) (stored map[string]*tensor.Tensor, err error) {
+	stored = make(map[string]*tensor.Tensor, len(features))
+	for name, value := range features {
+		if stored[name], err = storedFeature(name, value); err != nil {
+			return nil, err
+		}
+	}
+	return stored, nil
+}
+
+func storedFeature(name string, value any) (*tensor.Tensor, error) {
+	t, err := tensor.From(value, tensor.Invalid)
+	if err == nil {
+		t, err = convertFeature(t, storedType(t.DType()))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the feature %q: %w", name, err)
+	}
+	return t, nil
 }
 
 func storedType(dtype tensor.DType) tensor.DType {

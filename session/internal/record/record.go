@@ -4,13 +4,11 @@
 package record
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
-	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -21,10 +19,8 @@ func IsLoop(op *session.Op) bool { return strings.TrimPrefix(op.Type(), "Statele
 
 // Opens reports whether [Within] takes op. What XLA compiles stays shut.
 func Opens(op *session.Op) bool {
-	if op.BoolAttr(flow.MustCompile) || op.FuncAttr("f") != nil && op.FuncAttr("f").Attrs[flow.MustCompile] == true {
-		return false
-	}
-	return IsLoop(op) || opinfo.Of(op.Def()).Is(opinfo.Calls|opinfo.Chooses)
+	_, passesArguments := op.Arguments()
+	return passesArguments && !op.Compiled()
 }
 
 // Within gives a vector of each of dtypes. It joins the vectors that write adds to op's functions, in the
@@ -61,14 +57,11 @@ type recorder struct {
 
 // Holds gives a test for the nodes that are f's parameters, or that it computes.
 func Holds(f *session.Func) func(node) bool {
-	params, ops := map[node]bool{}, map[*session.Op]bool{}
-	for _, param := range f.Params {
-		params[param] = true
-	}
-	for _, op := range session.Needed(slices.Concat(f.Results, f.Effects), func(n node) bool { return params[n] }) {
+	isParam, ops := graph.MemberOf(f.Params), map[*session.Op]bool{}
+	for _, op := range session.Needed(slices.Concat(f.Results, f.Effects), isParam) {
 		ops[op] = true
 	}
-	return func(n node) bool { return params[n] || ops[n.Op()] }
+	return func(n node) bool { return isParam(n) || ops[n.Op()] }
 }
 
 // takenFromOutside lists the nodes that the ops built since start use, and f does not have.
@@ -86,7 +79,7 @@ func takenFromOutside(f *session.Func, start session.Mark, vectors []node) (outs
 
 // capture passes further nodes to the op and each of its functions.
 func (r *recorder) capture(functions []*session.Func, nodes []node) {
-	slices.SortFunc(nodes, func(a, b node) int { return cmp.Or(cmp.Compare(a.Op().ID(), b.Op().ID()), a.Index()-b.Index()) })
+	slices.SortFunc(nodes, graph.ByAge)
 	nodes = slices.Compact(nodes)
 	for _, needed := range session.Needed(nodes, nil) {
 		if Fullest(needed) == Fullest(r.op) {
@@ -129,7 +122,7 @@ func (r *recorder) branches(functions []*session.Func) []node {
 		attrs["else_branch"], attrs["then_branch"] = functions[0], functions[1]
 	}
 	r.spec.Outputs = append(r.spec.Outputs, r.vectorTypes()...)
-	r.spec.Attrs["Tin"], r.spec.Attrs["Tout"] = dtypesOf(typesOf(Arguments(functions[0]))), dtypesOf(r.spec.Outputs)
+	r.spec.Attrs["Tin"], r.spec.Attrs["Tout"] = dtypesOf(typesOf(functions[0].Arguments())), dtypesOf(r.spec.Outputs)
 	return r.standIn()
 }
 
@@ -162,7 +155,7 @@ func (r *recorder) loop(body, cond *session.Func) []node {
 // testInBody moves a loop's test to where it can give vectors. Each pass of the new body runs
 // the test, then the old body if that held, and carries the verdict to a new test that only reads it.
 func (r *recorder) testInBody(body, cond *session.Func) (newBody, newCond *session.Func, vectors []node) {
-	values, yes := Arguments(cond), r.Const(true, tensor.Bool)
+	values, yes := cond.Arguments(), r.Const(true, tensor.Bool)
 	r.spec.Inputs, r.spec.Outputs = append(r.spec.Inputs, yes), append(r.spec.Outputs, yes.Type())
 	types := slices.Concat(r.spec.Outputs, r.vectorTypes())
 	pass := r.After(cond.Effects...).Add(session.OpSpec{
@@ -186,7 +179,7 @@ func (r *recorder) testInBody(body, cond *session.Func) (newBody, newCond *sessi
 // standIn adds the op, and gives its last outputs, one for each dtype.
 func (r *recorder) standIn() []node {
 	fuller := r.Add(r.spec)
-	Fullest(r.op).Extend(fuller)
+	fuller.StandFor(r.op)
 	return fuller.Outputs()[fuller.NumOutputs()-len(r.dtypes):]
 }
 
@@ -210,11 +203,6 @@ func (r *recorder) vectorTypes() (types []session.Type) {
 	return types
 }
 
-// Arguments lists the parameters of f that take one.
-func Arguments(f *session.Func) []node {
-	return slices.DeleteFunc(slices.Clone(f.Params), func(n node) bool { return n.Index() < 0 })
-}
-
 func extended(f *session.Func, params, results []node) *session.Func {
 	return &session.Func{Name: f.Name, Params: slices.Concat(f.Params, params), Results: slices.Concat(f.Results, results), Effects: f.Effects}
 }
@@ -234,6 +222,3 @@ func dtypesOf(types []session.Type) []tensor.DType {
 	}
 	return dtypes
 }
-
-// Enclosing is the loop or branch that op is inside. The graph does not tell yet.
-func Enclosing(*session.Op) *session.Op { return nil }

@@ -18,7 +18,7 @@ import (
 func probeView(found *inspect.Report, fetches []*session.Node) render.View {
 	shown := slices.DeleteFunc(slices.Clone(found.Readings), func(r inspect.Reading) bool {
 		isPlumbing := r.Node.Op().Type() == "Identity" || r.Node.Constant() != nil && r.Node.DType().IsInteger()
-		return isPlumbing && model.Loaded(r.Node.Op()) && !slices.Contains(fetches, r.Node)
+		return isPlumbing && (model.Loaded(r.Node.Op()) || !r.Node.Named()) && !slices.Contains(fetches, r.Node)
 	})
 	if len(shown) == 0 {
 		shown = found.Readings

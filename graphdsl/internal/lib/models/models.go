@@ -26,8 +26,9 @@ var Builtins = lib.Group("models", []lib.Builtin{{
 		"Without trust=True, nothing in it may write a file, open a connection or load code.",
 	Example: "x = placeholder float[?]\nexport(\"model\", {\"x\": x}, {\"y\": x * 2})\nm = load_model(\"model\")\nm(x=[1, 2])",
 }, {
-	Name: "example", Params: "features", Fn: example,
-	Doc:     "A serialized tf.Example. Fed to a model, its features take the types that the model parses.",
+	Name: "example", Params: "features, feature_lists=None", Fn: example,
+	Doc: "A serialized tf.Example. Fed to a model, its features take the types that the model parses.\n" +
+		"With feature_lists, a dict of lists that have a feature for each step, it is a tf.SequenceExample, and keeps its types.",
 	Example: `example({"age": [4], "word": ["dog"]})`,
 }})
 
@@ -67,19 +68,6 @@ func collectWhenDropped(st *lib.State, m weak.Pointer[Model]) {
 		go runtime.GC()
 		return true
 	})
-}
-
-func example(c lib.Call) (lib.Value, error) {
-	var features *interp.Dict
-	if err := c.Unpack(&features); err != nil {
-		return nil, err
-	}
-	named := map[string]any{}
-	if err := PutNamed(c, named, features, "feature"); err != nil {
-		return nil, err
-	}
-	serialized, err := model.Example(named)
-	return interp.Bytes(serialized), err
 }
 
 // PutNamed copies the entries of a dict whose keys must be strings.

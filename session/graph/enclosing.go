@@ -1,0 +1,52 @@
+package graph
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/internal/opinfo"
+)
+
+// Enclosing is the While, If or Case op whose function op is part of, or whose parameters it was built on.
+// It is nil for any other op, and for constants and variables, which have one value wherever they are made.
+func (op *Op) Enclosing() *Op {
+	if outer := op.enclosing.Load(); outer != nil || op.builtOn == nil {
+		return outer
+	}
+	return op.builtOn.enclosing.Load()
+}
+
+// noteEnclosing runs when op is finished. Functions that share an op, as a gradient's do, leave it to the first.
+func (op *Op) noteEnclosing() {
+	if op.source != nil {
+		return // users never see what a pass derives
+	} else if op.param {
+		op.builtOn = op
+	}
+	for _, input := range op.inputs {
+		if param := input.op.builtOn; param != nil && (op.builtOn == nil || param.id > op.builtOn.id) {
+			op.builtOn = param
+		}
+	}
+	if !op.def.Is(opinfo.Chooses) && !op.isWhile() {
+		return
+	}
+	// A parameter of an outer function may be captured, and is then an input.
+	isCaptured := MemberOf(op.inputs)
+	for _, f := range op.Funcs() {
+		for _, param := range f.Params {
+			if param.op.param && !isCaptured(param) {
+				param.op.enclosing.CompareAndSwap(nil, op)
+			}
+		}
+		for _, inner := range slices.AppendSeq(slices.Clip(f.Ops()), maps.Keys(f.Body().extended)) {
+			if inner.constant == nil && inner.variable == nil {
+				inner.enclosing.CompareAndSwap(nil, op)
+			}
+		}
+	}
+}
+
+// StandFor is like [Op.Extend] the other way round, and leaves no trace on lesser: a run that
+// needs op runs it in place of lesser, and of the ops that lesser extends.
+func (op *Op) StandFor(lesser *Op) { op.standsFor, op.seq = lesser, lesser.seq }
