@@ -26,7 +26,8 @@ func (o SGD) plan(s *step) {
 	for _, g := range s.gradients {
 		switch v, rate := g.variable, s.scalar("lr", o.LearningRate, g.variable); {
 		case g.rows != nil:
-			s.write("ResourceScatterSub", v, g.rows, s.b.Op("Mul", g.value, rate))
+			// ResourceScatterSub would take the copies of a row in any order.
+			s.write("ResourceScatterNdSub", v, ops.ExpandDims(s.b, g.rows, 1), s.b.Op("Mul", g.value, rate))
 			s.write("DisableCopyOnRead", v) // or every later read would copy the table
 		case o.Momentum == nil:
 			s.write("ResourceApplyGradientDescent", v, rate, g.value)

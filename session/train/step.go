@@ -23,7 +23,7 @@ type step struct {
 	writes    []plannedWrite
 }
 
-// gradient is that of a whole variable, or of just these distinct rows of it.
+// gradient is that of a whole variable, or of just these rows of it, which may repeat.
 type gradient struct {
 	variable    *session.Variable
 	value, rows *session.Node
@@ -112,16 +112,14 @@ func (s *step) number(name string, value any, dtype tensor.DType) (n *session.No
 // findRows turns each gradient that only gathers make into one for just the rows gathered.
 func (s *step) findRows() {
 	for i, g := range s.gradients {
-		indices, values, ok := autodiff.Rows(s.b, g.value, g.variable.Value.Shape())
+		rows, values, ok := autodiff.Rows(s.b, g.value, g.variable.Value.Shape())
 		if !ok {
 			continue
 		}
-		// The kernel would add the copies of a row in any order.
-		rows, places := ops.Unique(s.b, indices, tensor.Int32)
-		s.gradients[i].value = ops.UnsortedSegmentSum(s.b, values, places, ops.Size(s.b, rows, tensor.Int32))
 		size := g.variable.Value.Shape()[0]
 		inRange := ops.And(s.b, ops.GreaterEqual(s.b, rows, 0), ops.Less(s.b, rows, size))
 		s.gradients[i].rows = ops.Checked(s.b, rows, inRange, fmt.Sprintf("an index is out of range: the table has %d rows", size))
+		s.gradients[i].value = values
 		// A gather that is still reading the table would make the write copy it.
 		for _, op := range session.Needed(s.losses, nil) {
 			if op.Type() == "GatherV2" && op.Inputs()[0] == g.variable.Value {
@@ -144,7 +142,10 @@ func (s *step) clip(limit any) {
 	}
 	values := make([]any, len(s.gradients))
 	for i, g := range s.gradients {
-		values[i] = g.value
+		if values[i] = g.value; g.rows != nil { // the length counts the sum for each row
+			rows, places := ops.Unique(s.b, g.rows, tensor.Int32)
+			s.gradients[i].rows, values[i] = rows, ops.UnsortedSegmentSum(s.b, g.value, places, ops.Size(s.b, rows, tensor.Int32))
+		}
 	}
 	clipped, _ := ops.ClipByGlobalNorm(s.b, values, bound, nil)
 	for i, value := range clipped {

@@ -1,10 +1,12 @@
 package train_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/train"
@@ -106,5 +108,40 @@ func TestAFedValueCannotChangeAVariablesShape(t *testing.T) {
 	got, err := s.Run(t.Context(), append(writes, v.Value), session.Feeds{x: []int{3, 4}})
 	if want := "[[3 4] [6 8] [1 2]]"; err != nil || fmt.Sprint(got) != want {
 		t.Errorf("got %v, %v; want %s", got, err, want)
+	}
+}
+
+func TestDescentOnGatheredRowsBuildsNothingOfTheTablesSize(t *testing.T) {
+	build(t, func(b *session.Builder) {
+		table, ids := b.Variable(t.Context(), make([]float32, 1000)), b.Placeholder(tensor.Int32, tensor.Shape{4})
+		loss := b.Op("Mul", b.Op("GatherV2", table.Value, ids, 0), b.Op("GatherV2", table.Value, 7, 0))
+		step := train.Minimize(t.Context(), b, train.SGD{LearningRate: 0.1, ClipNorm: 1}, loss, nil)
+		for _, op := range session.Needed([]*session.Node{step}, nil) {
+			if n := op.Node(); n != table.Value && n.Shape().Len() >= 1000 {
+				t.Errorf("the step computes %v", n)
+			}
+		}
+	})
+}
+
+func TestAnInterruptedStepIsWholeOrAbsent(t *testing.T) {
+	var step *session.Node
+	var values []*session.Node
+	s := build(t, func(b *session.Builder) {
+		var gradients []train.Gradient
+		for range 8 {
+			v := b.Variable(t.Context(), make([]float32, 1<<17))
+			values, gradients = append(values, b.Op("Max", v.Value, 0)), append(gradients, train.Gradient{Variable: v, Value: b.Op("OnesLike", v.Value)})
+		}
+		step = train.Apply(t.Context(), b, train.Adam{LearningRate: 1, Epsilon: 1e-8, WeightDecay: 0.01}, gradients)
+	})
+	for wait := range 60 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(wait)*50*time.Microsecond)
+		_, _ = s.Run(ctx, []*session.Node{step}, nil) // it may or may not be in time
+		cancel()
+		got, err := s.Run(t.Context(), values, nil)
+		if err != nil || slices.ContainsFunc(got, func(v *tensor.Tensor) bool { return v.Float(0) != got[0].Float(0) }) {
+			t.Fatalf("the variables are at %v: %v", got, err)
+		}
 	}
 }
