@@ -41,11 +41,12 @@ func (c *column) add(text string, parsed cell, line int) {
 	} else if c.odd == "" && parsed.kind != missingCell {
 		c.odd = fmt.Sprintf("line %d has %.40q", line, text)
 	}
-	if c.texts != nil {
+	switch {
+	case c.texts != nil:
 		c.texts = append(c.texts, unguard(text))
-	} else if c.kinds&floatKinds != 0 {
+	case c.kinds&floatKinds != 0:
 		c.words = append(c.words, math.Float64bits(parsed.float))
-	} else {
+	default:
 		c.words = append(c.words, uint64(parsed.integer))
 	}
 }

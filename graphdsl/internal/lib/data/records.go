@@ -70,11 +70,12 @@ func (b *recordBatches) Each(c *interp.Call, yield func(lib.Value) error) error 
 
 func parseExample(c lib.Call) (lib.Value, error) {
 	records, err := c.TensorArg(0, tensor.Invalid)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if records.Len() == 0 {
+	case records.Len() == 0:
 		return new(interp.Dict), nil
-	} else if records.DType() != tensor.String || records.Rank() > 1 {
+	case records.DType() != tensor.String || records.Rank() > 1:
 		return nil, c.ArgError(0, `a list or vector of serialized tf.Examples, as load("x.tfrecord") gives`)
 	}
 	var features []example.Feature
