@@ -45,23 +45,21 @@ func intOperation(op syntax.Kind, x, y int) (result int, ok bool) {
 	return 0, false
 }
 
-// intArithmetic, like floatArithmetic, gives nil and no error for an operator that the type lacks.
-func intArithmetic(op syntax.Kind, x, y int) (Value, error) {
-	switch result, ok := intOperation(op, x, y); {
-	case ok:
-		return result, nil
+// beyondInts takes over where intOperation fails. Like floatArithmetic, it gives None for an operator that the type lacks.
+func beyondInts(op syntax.Kind, x, y int) (val, error) {
+	switch {
 	case op == syntax.At:
-		return nil, nil
+		return val{}, nil
 	case y == 0:
-		return nil, divisionByZero()
+		return val{}, divisionByZero()
 	case op == syntax.Slash:
-		return divideInts(x, y), nil
+		return floatVal(divideInts(x, y)), nil
 	case y < 0 && op == syntax.StarStar:
 		return raiseFloat(float64(x), float64(y))
 	case y < 0 && (op == syntax.ShiftLeft || op == syntax.ShiftRight):
-		return nil, Errorf("cannot shift by a negative count")
+		return val{}, Errorf("cannot shift by a negative count")
 	}
-	return nil, Errorf("integer overflow: %d %v %d does not fit in 64 bits", x, op, y).Hint("a float goes further, with less precision")
+	return val{}, Errorf("integer overflow: %d %v %d does not fit in 64 bits", x, op, y).Hint("a float goes further, with less precision")
 }
 
 func divisionByZero() error { return Errorf("division by zero") }
@@ -93,24 +91,24 @@ func raiseInt(base, exponent int) (result int, ok bool) {
 	return result, ok
 }
 
-func floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
+func floatArithmetic(op syntax.Kind, x, y float64) (val, error) {
 	switch op {
 	case syntax.Plus:
-		return x + y, nil
+		return floatVal(x + y), nil
 	case syntax.Minus:
-		return x - y, nil
+		return floatVal(x - y), nil
 	case syntax.Star:
-		return x * y, nil
+		return floatVal(x * y), nil
 	case syntax.StarStar:
 		return raiseFloat(x, y)
 	case syntax.Slash, syntax.SlashSlash, syntax.Percent:
 	default:
-		return nil, nil
+		return val{}, nil
 	}
 	if y == 0 {
-		return nil, divisionByZero()
+		return val{}, divisionByZero()
 	} else if op == syntax.Slash {
-		return x / y, nil
+		return floatVal(x / y), nil
 	}
 	remainder := math.Mod(x, y)
 	quotient := (x - remainder) / y
@@ -120,30 +118,30 @@ func floatArithmetic(op syntax.Kind, x, y float64) (Value, error) {
 		quotient, remainder = quotient-1, remainder+y
 	}
 	if op == syntax.Percent {
-		return remainder, nil
+		return floatVal(remainder), nil
 	} else if quotient == 0 {
-		return math.Copysign(0, x/y), nil
+		return floatVal(math.Copysign(0, x/y)), nil
 	}
 	floor := math.Floor(quotient)
 	if quotient-floor > 0.5 {
 		floor++
 	}
-	return floor, nil
+	return floatVal(floor), nil
 }
 
-func raiseFloat(x, y float64) (Value, error) {
+func raiseFloat(x, y float64) (val, error) {
 	result, finite := math.Pow(x, y), !math.IsInf(x, 0) && !math.IsInf(y, 0)
 	switch {
 	case x == 0 && y < 0 && finite:
-		return nil, divisionByZero()
+		return val{}, divisionByZero()
 	case math.IsNaN(result) && !math.IsNaN(x) && !math.IsNaN(y):
-		return nil, Errorf("a negative number to a fractional power is not a real number")
+		return val{}, Errorf("a negative number to a fractional power is not a real number")
 	case math.IsInf(result, 0) && finite:
-		return nil, Errorf("float overflow: %s ** %s is too large", formatFloat(x), formatFloat(y))
+		return val{}, Errorf("float overflow: %s ** %s is too large", formatFloat(x), formatFloat(y))
 	case y == math.Trunc(y) && y != 2 && math.Abs(y) <= 1<<16 && finite && result != 0 && !math.IsNaN(result):
-		return raiseExactly(x, int(y)), nil
+		return floatVal(raiseExactly(x, int(y))), nil
 	}
-	return result, nil
+	return floatVal(result), nil
 }
 
 // raiseExactly rounds once, where math.Pow rounds at each multiplication and misses 10.0 ** -5.

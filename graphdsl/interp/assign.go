@@ -8,13 +8,17 @@ import (
 )
 
 // binder stores a value in a target.
-type binder func(*frame, Value) error
+type binder func(*frame, val) error
 
 func (c *compiler) assign(s *syntax.AssignStmt) stmt {
-	value, bind := c.assigned(s.Value, s.Targets...), c.binder(s.Targets[0], true)
+	value, bind := c.assigned(c.operand(s.Value), s.Targets...).eval, c.binder(s.Targets[0], true)
 	if len(s.Targets) > 1 {
 		bind = c.allOrNone(s.Targets, true)
 	}
+	return assignment(value, bind)
+}
+
+func assignment(value expr, bind binder) stmt {
 	return func(f *frame) error {
 		v, err := value(f)
 		if err != nil {
@@ -31,34 +35,20 @@ func (c *compiler) binder(target syntax.Expr, announce bool) binder {
 		return c.store(t, announce)
 	case *syntax.IndexExpr:
 		item, at := c.item(t)
-		return func(f *frame, v Value) error {
-			x, key, err := item(f)
+		return func(f *frame, v val) error {
+			x, key, err := item.eval(f)
 			if err != nil {
 				return err
 			}
-			return f.thread.setIndex(at, x, key, v)
+			return f.thread.setIndex(at, x.value(), key, v.value())
 		}
 	}
 	return c.allOrNone([]syntax.Expr{target}, announce)
 }
 
-func isPlain(v Value) bool {
-	switch v.(type) {
-	case int, float64, string, bool, nil, unbound:
-		return true
-	}
-	return false
-}
-
 // item compiles the two halves of x[key].
-func (c *compiler) item(e *syntax.IndexExpr) (func(*frame) (x, key Value, err error), *site) {
-	container, index := c.expr(e.X), c.expr(e.Index)
-	return func(f *frame) (x, key Value, err error) {
-		if x, err = container(f); err == nil {
-			key, err = index(f)
-		}
-		return x, key, err
-	}, c.site(e.Open, e.X, e.Index)
+func (c *compiler) item(e *syntax.IndexExpr) (*pair, *site) {
+	return c.pair(e.X, e.Index), c.site(e.Open, e.X, e.Index)
 }
 
 // allOrNone gives one value to several targets or patterns. If any store fails, the names
@@ -76,20 +66,25 @@ func (c *compiler) allOrNone(targets []syntax.Expr, announce bool) binder {
 	checkpoint := c.checkpoint(leaves)
 	pattern, flat := targets[0].(*syntax.TupleExpr)
 	flat = flat && len(targets) == 1 && slices.Equal(pattern.Items, leaves)
-	return func(f *frame, v Value) (err error) {
-		values, ready := v.(Tuple)
+	return func(f *frame, v val) (err error) {
+		values, ready := v.ref.(Tuple)
 		if !ready || !flat || len(values) != len(binders) {
 			values = make([]Value, 0, len(binders))
 			for _, spread := range spreads {
-				if values, err = spread(f, v, values); err != nil {
+				if values, err = spread(f, v.value(), values); err != nil {
 					return err
 				}
 			}
 		}
-		restore := checkpoint(f)
+		var restore func()
+		if checkpoint != nil {
+			restore = checkpoint(f)
+		}
 		for i, bind := range binders {
-			if err := bind(f, values[i]); err != nil {
-				restore()
+			if err := bind(f, valOf(values[i])); err != nil {
+				if restore != nil {
+					restore()
+				}
 				return err
 			}
 		}
@@ -97,7 +92,8 @@ func (c *compiler) allOrNone(targets []syntax.Expr, announce bool) binder {
 	}
 }
 
-// checkpoint compiles the saving of the names among leaves. Only storing an item can fail.
+// checkpoint compiles the saving of the names among leaves. It gives nil if there is no need:
+// only storing an item can fail.
 func (c *compiler) checkpoint(leaves []syntax.Expr) func(*frame) (restore func()) {
 	var savers []func(*frame) func()
 	if slices.ContainsFunc(leaves, func(leaf syntax.Expr) bool { _, item := leaf.(*syntax.IndexExpr); return item }) {
@@ -108,7 +104,7 @@ func (c *compiler) checkpoint(leaves []syntax.Expr) func(*frame) (restore func()
 		}
 	}
 	if savers == nil {
-		return func(*frame) func() { return func() {} }
+		return nil
 	}
 	return func(f *frame) func() {
 		restores := make([]func(), len(savers))
@@ -196,42 +192,28 @@ func (t *Thread) unpack(at *site, v Value, count, star int) ([]Value, error) {
 }
 
 func (c *compiler) update(s *syntax.UpdateStmt) stmt {
-	operand, op, at := c.assigned(s.Value, s.Target), s.Op, c.site(s.At, s.Target, s.Value)
-	updated := func(f *frame, old Value) (Value, error) {
-		y, err := operand(f)
-		if err != nil {
-			return nil, err
-		}
-		return f.thread.inPlace(at, op, old, y)
-	}
+	operand, op, at := c.assigned(c.operand(s.Value), s.Target), s.Op, c.site(s.At, s.Target, s.Value)
 	if index, ok := s.Target.(*syntax.IndexExpr); ok {
 		item, itemAt := c.item(index)
 		return func(f *frame) error {
-			x, key, err := item(f)
+			x, key, err := item.eval(f)
 			if err != nil {
 				return err
 			}
-			v, err := f.thread.index(itemAt, x, key)
+			old, err := f.thread.index(itemAt, x.value(), key)
 			if err != nil {
 				return err
 			}
-			if v, err = updated(f, v); err != nil {
+			v, err := operand.eval(f)
+			if err != nil {
+				return err
+			} else if v, err = f.thread.inPlace(at, op, valOf(old), v); err != nil {
 				return err
 			}
-			return f.thread.setIndex(itemAt, x, key, v)
+			return f.thread.setIndex(itemAt, x.value(), key, v.value())
 		}
 	}
-	load, bind := c.expr(s.Target), c.binder(s.Target, true)
-	return func(f *frame) error {
-		v, err := load(f)
-		if err != nil {
-			return err
-		}
-		if v, err = updated(f, v); err != nil {
-			return err
-		}
-		return bind(f, v)
-	}
+	return assignment(arithmetic(&pair{c.operand(s.Target), operand}, op, at, (*Thread).inPlace), c.binder(s.Target, true))
 }
 
 func (c *compiler) del(s *syntax.DelStmt) stmt {
@@ -244,11 +226,11 @@ func (c *compiler) del(s *syntax.DelStmt) stmt {
 		}
 		item, at := c.item(index)
 		statements[i] = func(f *frame) error {
-			x, key, err := item(f)
+			x, key, err := item.eval(f)
 			if err != nil {
 				return err
 			}
-			return at.place(f.thread.call(at, x, key).deleteIndex(x, key))
+			return at.place(f.thread.call(at, x.value(), key.value()).deleteIndex())
 		}
 	}
 	return sequence(statements)

@@ -24,7 +24,7 @@ func (t *Thread) Locals() iter.Seq2[string, Value] {
 		for call := t.running; call != nil; call = call.caller {
 			for f := call; f != nil; f = f.parent {
 				for slot := 0; f.code != nil && slot < len(f.slots); slot++ {
-					if !isUnbound(f.slots[slot]) && !yield(f.code.locals[slot], f.slots[slot]) {
+					if !isUnbound(f.slots[slot].ref) && !yield(f.code.locals[slot], f.slots[slot].value()) {
 						return
 					}
 				}
@@ -33,9 +33,9 @@ func (t *Thread) Locals() iter.Seq2[string, Value] {
 	}
 }
 
-// assigned compiles the value of an assignment to targets.
-func (c *compiler) assigned(e syntax.Expr, targets ...syntax.Expr) expr {
-	value, statement := c.expr(e), new(Assignment)
+// assigned makes o the value of an assignment to targets.
+func (c *compiler) assigned(o operand, targets ...syntax.Expr) operand {
+	value, statement := o.eval, new(Assignment)
 	var leaves []syntax.Expr
 	for _, target := range targets {
 		c.spreader(target, &leaves)
@@ -48,9 +48,9 @@ func (c *compiler) assigned(e syntax.Expr, targets ...syntax.Expr) expr {
 		}
 	}
 	if statement.Names == nil {
-		return value
+		return o
 	}
-	return func(f *frame) (Value, error) {
+	o.eval = func(f *frame) (val, error) {
 		t := f.thread
 		outer := t.assigning
 		t.assigning = statement
@@ -58,4 +58,5 @@ func (c *compiler) assigned(e syntax.Expr, targets ...syntax.Expr) expr {
 		t.assigning = outer
 		return v, err
 	}
+	return o
 }

@@ -57,7 +57,7 @@ func (t *Thread) CallFunction(function Value, args ...Value) (Value, error) {
 
 // Invoke calls any function value.
 func (c *Call) Invoke(function Value, args ...Value) (Value, error) {
-	at := &site{pos: c.site.pos}
+	at := c.site.withoutText()
 	return c.call(at, args...).dispatch(function, at, nil)
 }
 
@@ -67,7 +67,7 @@ func (c *Call) InvokeWith(function Value, args []Value, named *Dict) (Value, err
 	if err != nil {
 		return nil, err
 	}
-	at := &site{pos: c.site.pos}
+	at := c.site.withoutText()
 	return c.call(at, args...).dispatch(function, at, keywords)
 }
 
@@ -111,9 +111,7 @@ func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value,
 	b, ok := function.(*Builtin)
 	if !ok {
 		if fn, ok := function.(*Function); ok {
-			v, err := fn.call(c.Thread, c.site, c.Args, keywords)
-			c.recycle()
-			return v, err
+			return fn.call(c, keywords)
 		}
 		callable, ok := As[Callable](function)
 		if !ok {
@@ -122,11 +120,8 @@ func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value,
 		b = callable.Builtin()
 	}
 	c.Name, c.signature, c.current = b.Name, b.signature(c.Host), c.site
-	if args, size := c.Args, len(c.signature.names); keywords != nil || !c.signature.takesExactly(len(args)) {
-		c.Args = slices.Grow(args[:0], size)[:size]
-		if err := b.bind(c.signature, c.Args, args, keywords); err != nil {
-			return nil, c.site.place(err)
-		}
+	if err := c.bind(b.Name, c.signature, keywords); err != nil {
+		return nil, c.site.place(b.withUsage(err))
 	}
 	v, err := b.Fn(c)
 	if err != nil {
@@ -135,6 +130,16 @@ func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value,
 		c.recycle()
 	}
 	return v, nil
+}
+
+// bind turns c.Args from the positional arguments into a value for each parameter.
+func (c *Call) bind(function string, s *signature, keywords []Field) *Error {
+	if len(keywords) == 0 && s.takesExactly(len(c.Args)) {
+		return nil
+	}
+	args := c.Args
+	c.Args = slices.Grow(args[:0], len(s.names))[:len(s.names)]
+	return s.bind(function, c.Args, args, keywords)
 }
 
 func (c *Call) recycle() {

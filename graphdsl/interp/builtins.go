@@ -115,18 +115,19 @@ func enumerate(c *Call) (Value, error) {
 	if err := cmp.Or(c.Unpack(nil, &start), checkIterable(source)); err != nil {
 		return nil, err
 	}
-	return newLazy("enumerate", []Value{source}, func(c *Call, yield func(Value) error) error {
+	return newLazy("enumerate", []Value{source}, 2, func(c *Call, row Tuple, yield func() error) error {
 		count := start - 1
 		return c.Each(source, func(item Value) error {
 			count++
-			return yield(Tuple{count, item})
+			row[0], row[1] = count, item
+			return yield()
 		})
 	}), nil
 }
 
 func zip(c *Call) (Value, error) {
 	sources := c.Args[0].(Tuple)
-	return newLazy("zip", sources, func(c *Call, yield func(Value) error) error {
+	return newLazy("zip", sources, len(sources), func(c *Call, row Tuple, yield func() error) error {
 		pulls := make([]func() (Value, error, bool), len(sources))
 		for i, source := range sources {
 			var stop func()
@@ -134,14 +135,13 @@ func zip(c *Call) (Value, error) {
 			defer stop()
 		}
 		for len(pulls) > 0 {
-			row := make(Tuple, len(pulls))
 			for i, pull := range pulls {
 				item, err, more := pull()
 				if row[i] = item; !more || err != nil {
 					return err
 				}
 			}
-			if err := yield(row); err != nil {
+			if err := yield(); err != nil {
 				return err
 			}
 		}
@@ -183,39 +183,54 @@ func reversed(c *Call) (Value, error) {
 
 // extreme is min for the order -1 and max for 1.
 func extreme(wanted int) func(*Call) (Value, error) {
-	return func(c *Call) (Value, error) {
-		values, key, best := c.Args[0], c.Args[1], c.Args[2]
-		if given := values.(Tuple); len(given) == 1 {
-			values = given[0]
+	return func(c *Call) (best Value, err error) {
+		given := c.Args[0].(Tuple)
+		leader := leader{wanted: wanted, key: c.Args[1], item: c.Args[2], itemKey: unbound{}}
+		if len(given) == 1 {
+			leader, err = leader.ofAll(c, given[0])
 		}
-		var bestKey Value = unbound{}
-		err := c.Each(values, func(item Value) error {
-			itemKey, err := c.sortKey(key, item)
-			order := wanted
-			if err != nil && key == nil {
-				return AsError(err).Hint("%[1]simum(a, b) and reduce_%[1]s(t) work on whole tensors and nodes", c.Name)
-			} else if err == nil && !isUnbound(bestKey) {
-				order, err = c.order(itemKey, bestKey, 0)
-			}
-			if order == wanted {
-				best, bestKey = item, itemKey
-			}
-			return err
-		})
-		if _, noDefault := best.(Ellipsis); err == nil && noDefault {
+		for i := 0; len(given) > 1 && i < len(given) && err == nil; i++ {
+			err = leader.challenge(c, given[i])
+		}
+		if _, noDefault := leader.item.(Ellipsis); err == nil && noDefault {
 			return nil, Errorf("%s of no values", c.Name).Hint("default= gives a result for that case")
 		}
-		return best, err
+		return leader.item, err
 	}
 }
 
+// leader is the least or greatest item so far.
+type leader struct {
+	wanted             int
+	key, item, itemKey Value
+}
+
+func (l leader) ofAll(c *Call, iterable Value) (leader, error) {
+	err := c.Each(iterable, func(item Value) error { return l.challenge(c, item) })
+	return l, err
+}
+
+func (l *leader) challenge(c *Call, item Value) error {
+	itemKey, err := c.sortKey(l.key, item)
+	order := l.wanted
+	if err != nil && l.key == nil {
+		return AsError(err).Hint("%[1]simum(a, b) and reduce_%[1]s(t) work on whole tensors and nodes", c.Name)
+	} else if err == nil && !isUnbound(l.itemKey) {
+		order, err = c.order(itemKey, l.itemKey, 0)
+	}
+	if order == l.wanted {
+		l.item, l.itemKey = item, itemKey
+	}
+	return err
+}
+
 func sum(c *Call) (Value, error) {
-	total, at := c.Args[1], &site{pos: c.site.pos}
-	err := c.Each(c.Args[0], func(item Value) (err error) {
+	total, at := valOf(c.Args[1]), c.site.withoutText()
+	err := c.each(c.Args[0], nil, func(_ *frame, item val) (err error) {
 		total, err = c.binary(at, syntax.Plus, total, item)
 		return err
 	})
-	return total, err
+	return total.value(), err
 }
 
 // reaches is any for true and all for false: it stops at the first item of that truth.
@@ -274,6 +289,8 @@ func formatValue(c *Call) (Value, error) {
 	return c.formatField(c.Args[0], 0, spec)
 }
 
+var kindNames = strings.Fields("int float bool str list tuple dict range tensor node")
+
 // isInstance knows a kind by the name of the function that makes it.
 func isInstance(c *Call) (Value, error) {
 	kinds, several := c.Args[1].(Tuple)
@@ -283,7 +300,7 @@ func isInstance(c *Call) (Value, error) {
 	actual, matches := TypeName(c.Args[0]), false
 	for _, kind := range kinds {
 		maker, ok := As[Callable](kind)
-		if !ok || !slices.Contains(strings.Fields("int float bool str list tuple dict range tensor node"), maker.Builtin().Name) {
+		if !ok || !slices.Contains(kindNames, maker.Builtin().Name) {
 			return nil, c.ArgError(1, "a kind such as int, list, tensor or node")
 		}
 		matches = matches || maker.Builtin().Name == actual || maker.Builtin() == ToInt && actual == "bool"

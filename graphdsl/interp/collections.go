@@ -7,12 +7,12 @@ import (
 )
 
 func wrapped(items func(*frame) ([]Value, error), wrap func([]Value) Value) expr {
-	return func(f *frame) (Value, error) {
+	return func(f *frame) (val, error) {
 		values, err := items(f)
 		if err != nil {
-			return nil, err
+			return val{}, err
 		}
-		return wrap(values), nil
+		return valOf(wrap(values)), nil
 	}
 }
 
@@ -36,12 +36,15 @@ func (c *compiler) items(items []syntax.Expr) func(*frame) ([]Value, error) {
 		}
 	}
 	return func(f *frame) (values []Value, err error) {
-		values = make([]Value, len(template))
-		copy(values, template)
+		if values = make([]Value, len(template)); len(rest) < len(template) {
+			copy(values, template)
+		}
 		for _, item := range rest {
-			if values[item.index], err = item.value(f); err != nil {
+			v, err := item.value(f)
+			if err != nil {
 				return nil, err
 			}
+			values[item.index] = v.value()
 		}
 		return values, nil
 	}
@@ -67,8 +70,8 @@ func (c *compiler) starredItems(items []syntax.Expr) func(*frame) ([]Value, erro
 				return nil, err
 			}
 			if stars[i] == nil {
-				values = append(values, v)
-			} else if values, err = f.thread.call(stars[i]).extend(values, v); err != nil {
+				values = append(values, v.value())
+			} else if values, err = f.thread.call(stars[i]).extend(values, v.value()); err != nil {
 				return nil, stars[i].place(err)
 			}
 		}
@@ -85,29 +88,25 @@ func (c *compiler) dict(e *syntax.DictExpr) expr {
 			adders[i] = c.entry(key, e.Values[i])
 		}
 	}
-	return func(f *frame) (Value, error) {
-		d := &Dict{entries: make([]entry, 0, len(adders))}
+	return func(f *frame) (val, error) {
+		d := new(newDict(len(adders)))
 		for _, add := range adders {
 			if err := add(f, d); err != nil {
-				return nil, err
+				return val{}, err
 			}
 		}
-		return d, nil
+		return valOf(d), nil
 	}
 }
 
 func (c *compiler) entry(keyExpr, valueExpr syntax.Expr) func(*frame, *Dict) error {
-	key, value, at := c.expr(keyExpr), c.expr(valueExpr), c.site(keyExpr.Extent().Start)
+	sides, at := c.pair(keyExpr, valueExpr), c.site(keyExpr.Extent().Start)
 	return func(f *frame, d *Dict) error {
-		k, err := key(f)
+		key, v, err := sides.eval(f)
 		if err != nil {
 			return err
 		}
-		v, err := value(f)
-		if err != nil {
-			return err
-		}
-		return at.place(d.Set(k, v))
+		return at.place(d.set(key, v.value()))
 	}
 }
 
@@ -118,9 +117,9 @@ func (c *compiler) mergedEntries(e syntax.Expr) func(*frame, *Dict) error {
 		if err != nil {
 			return err
 		}
-		other, ok := v.(*Dict)
+		other, ok := v.ref.(*Dict)
 		if !ok {
-			return at.place(Errorf("** takes a dict, not %s", Describe(v)))
+			return at.place(Errorf("** takes a dict, not %s", Describe(v.value())))
 		}
 		d.merge(other)
 		return nil
@@ -131,53 +130,55 @@ func (c *compiler) mergedEntries(e syntax.Expr) func(*frame, *Dict) error {
 func (c *compiler) comprehension(e *syntax.Comprehension) expr {
 	outermost, isDict := c.expr(e.Clauses[0].Over), e.Key != nil
 	c.scope = c.program.Scopes[e]
-	loop, size := c.clause(e, 0), len(c.scope.Locals)
+	loop, size, captured := c.clause(e, 0), len(c.scope.Locals), c.scope.Captured
 	c.scope = c.scope.Parent
-	return func(f *frame) (Value, error) {
+	return func(f *frame) (val, error) {
 		items, err := outermost(f)
 		if err != nil {
-			return nil, err
+			return val{}, err
 		}
 		inner := newFrame(f.thread, size, f)
-		if inner.result = Value(new(List)); isDict {
-			inner.result = new(Dict)
+		var made Value = new(List)
+		if isDict {
+			made = new(Dict)
 		}
-		return inner.result, loop(inner, items)
+		inner.result = valOf(made)
+		if err = loop(inner, items); !captured {
+			inner.recycle()
+		}
+		return valOf(made), err
 	}
 }
 
-// clause compiles the loop of clause i, over items that its caller has worked out.
-func (c *compiler) clause(e *syntax.Comprehension, i int) func(f *frame, items Value) error {
+// clause compiles the loop of clause i, over the items that it is given.
+func (c *compiler) clause(e *syntax.Comprehension, i int) binder {
 	c.enter()
 	defer c.leave()
 	clause := e.Clauses[i]
-	at, bind := c.site(clause.Over.Extent().Start, clause.Over), c.binder(clause.Target, false)
 	tests := make([]condition, len(clause.Conditions))
 	for j, test := range clause.Conditions {
 		tests[j] = c.condition(test)
 	}
 	body := c.clauseBody(e, i)
-	return func(f *frame, items Value) error {
-		return at.place(f.thread.call(at, items).Each(items, func(item Value) error {
-			if err := bind(f, item); err != nil {
+	if len(tests) == 0 {
+		return c.loop(clause.Target, clause.Over, body)
+	}
+	return c.loop(clause.Target, clause.Over, func(f *frame) error {
+		for _, test := range tests {
+			if holds, err := test(f); !holds || err != nil {
 				return err
 			}
-			for _, test := range tests {
-				if holds, err := test(f); !holds || err != nil {
-					return err
-				}
-			}
-			return body(f)
-		}))
-	}
+		}
+		return body(f)
+	})
 }
 
 func (c *compiler) clauseBody(e *syntax.Comprehension, i int) stmt {
 	if e.Key != nil && i == len(e.Clauses)-1 {
 		add := c.entry(e.Key, e.Value)
-		return func(f *frame) error { return add(f, f.result.(*Dict)) }
+		return func(f *frame) error { return add(f, f.result.ref.(*Dict)) }
 	}
-	source, use := e.Value, func(f *frame, v Value) error { return f.result.(*List).append(v) }
+	source, use := e.Value, binder(func(f *frame, v val) error { return f.result.ref.(*List).append(v.value()) })
 	if i < len(e.Clauses)-1 {
 		source, use = e.Clauses[i+1].Over, c.clause(e, i+1)
 	}

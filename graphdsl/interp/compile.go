@@ -7,7 +7,7 @@ import (
 
 // The compiler turns each piece of syntax into a closure. Closures never hold the tree, so it is freed.
 type (
-	expr func(*frame) (Value, error)
+	expr func(*frame) (val, error)
 	stmt func(*frame) error
 )
 
@@ -18,6 +18,7 @@ type compiler struct {
 	scope   *resolve.Scope
 
 	inAssert       bool // what is being compiled is the test of an assert statement
+	continues      bool // the innermost loop has a continue
 	depth, deepest int  // of closures within closures, which is what takes Go's stack
 }
 
@@ -26,11 +27,28 @@ type site struct {
 	pos      syntax.Pos
 	args     []string // the text of the positional arguments, then of the keyword ones
 	keywords []string
+	bare     *site
+}
+
+// withoutText is the site of what a builtin calls or computes here, to whose arguments the text does not apply.
+func (s *site) withoutText() *site {
+	if s.bare == nil {
+		s.bare = &site{pos: s.pos}
+		s.bare.bare = s.bare
+	}
+	return s.bare
 }
 
 // place gives err this position unless it has one.
 func (s *site) place(err error) error {
-	if err == nil || isJump(err) {
+	if err == nil { // apart, so that this much is inlined
+		return nil
+	}
+	return s.placeFailure(err)
+}
+
+func (s *site) placeFailure(err error) error {
+	if isJump(err) {
 		return err
 	}
 	e := AsError(err)

@@ -32,10 +32,6 @@ var (
 )
 
 func toInt(c *Call) (Value, error) {
-	base := 10
-	if err := c.Unpack(nil, &base); err != nil {
-		return nil, err
-	}
 	v, err := HostValue(c.Args[0])
 	if err != nil {
 		return nil, err
@@ -45,6 +41,10 @@ func toInt(c *Call) (Value, error) {
 		return truncate(v)
 	} else if !isText {
 		return nil, c.ArgError(0, "a string, or a number with no base")
+	}
+	base := 10
+	if err := c.Unpack(nil, &base); err != nil {
+		return nil, err
 	}
 	digits := strings.ToLower(strings.TrimSpace(text))
 	if prefix := map[int]string{2: "0b", 8: "0o", 16: "0x"}[base]; prefix != "" && strings.HasPrefix(strings.TrimLeft(digits, "+-"), prefix) {

@@ -1,24 +1,26 @@
 package interp
 
 import (
+	"hash/maphash"
 	"iter"
 	"math"
+	"math/bits"
 	"slices"
 )
 
 // Dict is a mapping that keeps the order of insertion. The zero Dict is empty and ready to use.
+//
+// It has a hash table of its own because Go's map cannot take a tuple as a key, nor 1 and 1.0 as the same one.
 type Dict struct {
 	entries []entry
-	index   map[any]int // from identity to entry; nil while a scan is quicker
+	table   []int32 // positions in entries, counted from 1; nil while a scan is quicker
 	deleted int
 }
 
 type entry struct {
-	identity   any // what Go compares; deletedEntry{} for a gap
-	key, value Value
+	hash       uint64
+	key, value Value // the key is unbound{} in the gap that a deletion leaves
 }
-
-type deletedEntry struct{}
 
 const mostScannedEntries = 8
 
@@ -32,7 +34,7 @@ func (d *Dict) Len() int { return len(d.entries) - d.deleted }
 func (d *Dict) All() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
 		for i := 0; i < len(d.entries); i++ { //nolint:intrange // yield may change the length
-			if e := d.entries[i]; e.identity != (deletedEntry{}) && !yield(e.key, e.value) {
+			if e := d.entries[i]; !isUnbound(e.key) && !yield(e.key, e.value) {
 				return
 			}
 		}
@@ -41,104 +43,171 @@ func (d *Dict) All() iter.Seq2[Value, Value] {
 
 // Get looks a key up. What cannot be a key is never found.
 func (d *Dict) Get(key Value) (Value, bool) {
-	at, err := d.locate(key)
-	if err != nil || at < 0 {
-		return nil, false
+	if at, _, _ := d.locate(valOf(key)); at >= 0 {
+		return d.entries[at].value, true
 	}
-	return d.entries[at].value, true
+	return nil, false
 }
 
 // Set stores a value. It fails if key is mutable.
-func (d *Dict) Set(key, value Value) error {
-	identity, err := identityOf(key, new(int))
-	if err == nil {
-		d.store(identity, key, value)
+func (d *Dict) Set(key, value Value) error { return d.set(valOf(key), value) }
+
+// Put stores a value under a string, which cannot fail.
+func (d *Dict) Put(key string, value Value) { _ = d.Set(key, value) }
+
+func (d *Dict) set(key val, value Value) error {
+	at, hash, err := d.locate(key)
+	if at >= 0 {
+		d.entries[at].value = value
+	} else if err == nil {
+		d.add(entry{hash, key.value(), value})
 	}
 	return err
 }
 
-// Put stores a value under a string, which cannot fail.
-func (d *Dict) Put(key string, value Value) {
-	var boxed Value = key
-	d.store(boxed, boxed, value)
-}
-
-func (d *Dict) store(identity any, key, value Value) {
-	if at := d.find(identity); at >= 0 {
-		d.entries[at].value = value
-		return
-	}
-	d.entries = append(d.entries, entry{identity, key, value})
-	if d.index != nil {
-		d.index[identity] = len(d.entries) - 1
-	} else if len(d.entries) > mostScannedEntries {
-		d.compact()
-	}
-}
-
 func (d *Dict) merge(other *Dict) {
-	for _, e := range other.entries {
-		if e.identity != (deletedEntry{}) {
-			d.store(e.identity, e.key, e.value)
-		}
+	for key, value := range other.All() {
+		_ = d.Set(key, value) // it is a key already
 	}
 }
 
 // locate gives the position of key's entry, or -1.
-func (d *Dict) locate(key Value) (int, error) {
-	identity, err := identityOf(key, new(int))
-	if err != nil {
-		return -1, err
+func (d *Dict) locate(key val) (at int, hash uint64, err error) {
+	n, isInt := key.int()
+	if hash = uint64(n); !isInt {
+		items := 0
+		key = valOf(key.value())
+		if hash, err = hashOf(key.ref, &items); err != nil {
+			return -1, 0, err
+		}
 	}
-	return d.find(identity), nil
-}
-
-func (d *Dict) find(identity any) int {
-	if d.index == nil {
-		for i := range d.entries {
-			if d.entries[i].identity == identity {
-				return i
+	if d.table == nil {
+		for at := range d.entries {
+			if e := &d.entries[at]; e.hash == hash && sameKey(key, e.key) {
+				return at, hash, nil
 			}
 		}
-	} else if at, ok := d.index[identity]; ok {
-		return at
+		return -1, hash, nil
 	}
-	return -1
+	for p := newProbe(hash); ; p = p.next() {
+		at := int(*d.place(p)) - 1
+		if at < 0 || d.entries[at].hash == hash && sameKey(key, d.entries[at].key) {
+			return at, hash, nil
+		}
+	}
+}
+
+// probe is one of the places where a hash is looked for. As in CPython, the first is the hash's low bits,
+// which keeps neighbouring ints together, and each later one stirs in more of the rest.
+type probe struct{ place, rest uint64 }
+
+func newProbe(hash uint64) probe { return probe{hash, hash} }
+
+func (p probe) next() probe { return probe{5*p.place + p.rest>>5 + 1, p.rest >> 5} }
+
+func (d *Dict) place(p probe) *int32 { return &d.table[p.place&uint64(len(d.table)-1)] }
+
+func (d *Dict) add(e entry) {
+	if len(d.entries) == cap(d.entries) {
+		d.rebuild()
+	}
+	if d.entries = append(d.entries, e); d.table != nil {
+		d.enter(len(d.entries) - 1)
+	}
+}
+
+func (d *Dict) enter(at int) {
+	p := newProbe(d.entries[at].hash)
+	for *d.place(p) != 0 {
+		p = p.next()
+	}
+	*d.place(p) = int32(at + 1)
 }
 
 func (d *Dict) removeAt(at int) {
-	delete(d.index, d.entries[at].identity)
-	d.entries[at] = entry{identity: deletedEntry{}}
+	d.entries[at] = entry{key: unbound{}}
 	if d.deleted++; d.deleted > len(d.entries)/2 {
-		d.compact()
+		d.rebuild()
 	}
 }
 
-// compact closes the gaps and rebuilds the index.
-func (d *Dict) compact() {
-	d.entries = slices.DeleteFunc(d.entries, func(e entry) bool { return e.identity == deletedEntry{} })
-	d.deleted, d.index = 0, nil
-	if len(d.entries) > mostScannedEntries {
-		d.index = make(map[any]int, len(d.entries))
-		for i, e := range d.entries {
-			d.index[e.identity] = i
-		}
+// rebuild closes the gaps, and makes room for as many entries again.
+func (d *Dict) rebuild() {
+	kept := slices.DeleteFunc(d.entries, func(e entry) bool { return isUnbound(e.key) })
+	*d = newDict(max(2*len(kept), mostScannedEntries/2))
+	d.entries = append(d.entries, kept...)
+	for at := 0; d.table != nil && at < len(kept); at++ {
+		d.enter(at)
 	}
 }
 
-// tupleIdentity chains the identities of a tuple's items.
-type tupleIdentity struct{ before, last any }
-
-type nanIdentity struct{}
+// newDict has room for so many entries, which fill at most half of its table.
+func newDict(room int) Dict {
+	d := Dict{entries: make([]entry, 0, room)}
+	if room > mostScannedEntries {
+		d.table = make([]int32, 2<<bits.Len(uint(room-1)))
+	}
+	return d
+}
 
 const mostKeyItems = 10_000
 
-// identityOf gives a Go-comparable value that is the same for equal keys, such as 1, 1.0 and True.
-// It adds the tuple items that it meets to *items.
-func identityOf(key Value, items *int) (any, error) {
+var keySeed = maphash.MakeSeed()
+
+// hashOf is the same for equal keys, such as 1, 1.0 and True. It adds the tuple items that it meets to *items.
+func hashOf(key Value, items *int) (hash uint64, err error) {
 	switch k := key.(type) {
-	case nil, int, string, Bytes:
-		return key, nil
+	case string:
+		return maphash.String(keySeed, k), nil
+	case int:
+		return uint64(k), nil
+	case Tuple:
+		if *items += len(k); *items > mostKeyItems {
+			return 0, Errorf("a tuple of more than %d items cannot be a dict key", mostKeyItems)
+		}
+		const goldenRatio = 0x9e3779b97f4a7c15
+		for _, item := range k {
+			last, err := hashOf(item, items)
+			if err != nil {
+				return 0, err
+			}
+			hash = bits.RotateLeft64((hash+last+1)*goldenRatio, 32)
+		}
+		return hash, nil
+	}
+	identity, err := identityOf(key)
+	switch identity.(type) {
+	case string, int:
+		return hashOf(identity, items)
+	}
+	return maphash.Comparable(keySeed, identity), err
+}
+
+// sameKey compares a key that [hashOf] takes with an entry's.
+func sameKey(key val, other Value) bool {
+	switch b := other.(type) {
+	case string:
+		if a, ok := key.ref.(string); ok {
+			return a == b
+		}
+	case int:
+		if a, ok := key.int(); ok {
+			return a == b
+		}
+	case Tuple:
+		a, ok := key.ref.(Tuple)
+		return ok && slices.EqualFunc(a, b, func(x, y Value) bool { return sameKey(valOf(x), y) })
+	}
+	a, _ := identityOf(key.value())
+	b, _ := identityOf(other)
+	return a == b // never two tuples, on which == would panic
+}
+
+type nanIdentity struct{}
+
+// identityOf gives a Go-comparable value that is the same for equal keys that are no tuples.
+func identityOf(key Value) (any, error) {
+	switch k := key.(type) {
 	case bool:
 		return boolToInt(k), nil
 	case float64:
@@ -147,20 +216,6 @@ func identityOf(key Value, items *int) (any, error) {
 		} else if math.IsNaN(k) {
 			return nanIdentity{}, nil
 		}
-		return key, nil
-	case Tuple:
-		if *items += len(k); *items > mostKeyItems {
-			return nil, Errorf("a tuple of more than %d items cannot be a dict key", mostKeyItems)
-		}
-		var chain any = tupleIdentity{}
-		for _, item := range k {
-			last, err := identityOf(item, items)
-			if err != nil {
-				return nil, err
-			}
-			chain = tupleIdentity{chain, last}
-		}
-		return chain, nil
 	case *List, *Dict, Slice:
 		return nil, Errorf("a %s cannot be a dict key", TypeName(key)).Hint("keys are numbers, strings, nodes and tuples of them")
 	}
@@ -172,7 +227,7 @@ func identityOf(key Value, items *int) (any, error) {
 		if err != nil {
 			return nil, Errorf("%s cannot be a dict key: only a tensor of one element can", Describe(key))
 		}
-		return identityOf(host, items)
+		return identityOf(host)
 	}
 	return key, nil
 }

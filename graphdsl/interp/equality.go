@@ -29,7 +29,7 @@ func Equal(x, y Value) bool {
 }
 
 func (t *Thread) equal(x, y Value, depth int) (bool, error) {
-	if order, ok := orderNumbers(x, y); ok {
+	if order, ok := orderPlain(valOf(x), valOf(y)); ok {
 		return order == 0, nil
 	} else if isPlain(x) && isPlain(y) || Same(x, y) {
 		return Same(x, y), nil
@@ -95,14 +95,14 @@ const unordered = 2
 
 // order gives -1, 0, 1 or unordered.
 func (t *Thread) order(x, y Value, depth int) (int, error) {
-	if order, ok := orderNumbers(x, y); ok {
+	if order, ok := orderPlain(valOf(x), valOf(y)); ok {
 		return order, nil
 	}
 	x, xErr := HostValue(x)
 	y, yErr := HostValue(y)
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return 0, err
-	} else if order, ok := orderNumbers(x, y); ok {
+	} else if order, ok := orderPlain(valOf(x), valOf(y)); ok {
 		return order, nil
 	} else if TypeName(x) == TypeName(y) {
 		if a, ok := textOf(x); ok {
@@ -121,38 +121,34 @@ func (t *Thread) order(x, y Value, depth int) (int, error) {
 	return 0, Errorf("cannot compare %s with %s", Describe(x), Describe(y))
 }
 
-func orderNumbers(x, y Value) (order int, ok bool) {
-	switch a := x.(type) {
-	case bool:
-		return orderNumbers(boolToInt(a), y)
-	case int:
-		switch b := y.(type) {
-		case int:
-			return cmp.Compare(a, b), true
-		case bool:
-			return cmp.Compare(a, boolToInt(b)), true
-		case float64:
-			return orderIntFloat(a, b), true
-		}
-	case float64:
-		if b, isFloat := y.(float64); isFloat {
-			if math.IsNaN(a) || math.IsNaN(b) {
-				return unordered, true
-			}
-			return cmp.Compare(a, b), true
-		}
-		if order, ok = orderNumbers(y, x); order != unordered {
-			order = -order
-		}
+// orderPlain orders two numbers or two strs.
+func orderPlain(x, y val) (order int, ok bool) {
+	a, aIsInt := x.int()
+	b, bIsInt := y.int()
+	if aIsInt && bIsInt {
+		return cmp.Compare(a, b), true
+	} else if left, ok := x.ref.(string); ok {
+		right, ok := y.ref.(string)
+		return strings.Compare(left, right), ok
 	}
-	return order, ok
+	f, aIsNumber := boolAsInt(x).float()
+	g, bIsNumber := boolAsInt(y).float()
+	switch {
+	case !aIsNumber || !bIsNumber:
+		return 0, false
+	case math.IsNaN(f) || math.IsNaN(g):
+		return unordered, true
+	case aIsInt:
+		return orderIntFloat(a, g), true
+	case bIsInt:
+		return -orderIntFloat(b, f), true
+	}
+	return cmp.Compare(f, g), true
 }
 
 // orderIntFloat is exact, even where n has more digits than a float holds.
 func orderIntFloat(n int, f float64) int {
-	if math.IsNaN(f) {
-		return unordered
-	} else if whole, ok := exactInt(f); ok {
+	if whole, ok := exactInt(f); ok {
 		return cmp.Compare(n, whole)
 	} else if f >= math.MaxInt64 {
 		return -1

@@ -1,10 +1,12 @@
 package interp
 
 import (
+	"cmp"
+
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
-func constant(v Value) expr { return func(*frame) (Value, error) { return v, nil } }
+func constant(v Value) expr { return func(*frame) (val, error) { return valOf(v), nil } }
 
 func literalValue(literal *syntax.Literal) Value {
 	if bytes, ok := literal.Value.(syntax.Bytes); ok {
@@ -32,9 +34,8 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 	case *syntax.Ident:
 		return c.load(e, e.Name)
 	case *syntax.FString:
-		return c.joined(e.Parts)
-	case *syntax.Field:
-		return c.field(e)
+		text := c.joined(e.Parts)
+		return func(f *frame) (val, error) { return valOr(text(f)) }
 	case *syntax.ListExpr:
 		return wrapped(c.items(e.Items), func(items []Value) Value { return &List{Items: items} })
 	case *syntax.TupleExpr:
@@ -68,22 +69,50 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 type condition func(*frame) (bool, error)
 
 func (c *compiler) condition(e syntax.Expr) condition {
-	x, at := c.expr(e), c.site(e.Extent().Start)
+	at := c.site(e.Extent().Start)
+	if test, ok := e.(*syntax.Comparison); ok && len(test.Operators) == 1 {
+		return c.comparisonHolds(test, at)
+	}
+	x := c.expr(e)
 	return func(f *frame) (bool, error) {
 		v, err := x(f)
+		if err != nil {
+			return false, err
+		}
+		holds, err := v.truth()
+		return holds, at.place(err)
+	}
+}
+
+// comparisonHolds spares the commonest condition the making of a value.
+func (c *compiler) comparisonHolds(e *syntax.Comparison, whole *site) condition {
+	sides, op, at := c.pair(e.Operands[0], e.Operands[1]), e.Operators[0].Op, c.site(e.Operators[0].At, e.Operands...)
+	ordered := op.IsComparison()
+	return func(f *frame) (_ bool, err error) {
+		x, y := sides.left.peek(f), sides.right.peek(f)
+		if isUnbound(x.ref) || isUnbound(y.ref) {
+			if x, y, err = sides.eval(f); err != nil {
+				return false, err
+			}
+		}
+		a, aIsInt := x.int()
+		if b, bIsInt := y.int(); aIsInt && bIsInt && ordered {
+			return satisfies(op, cmp.Compare(a, b)), nil
+		}
+		v, err := f.thread.compare(at, op, x, y)
 		if holds, isBool := v.(bool); isBool || err != nil {
 			return holds, err
 		}
 		holds, err := Truth(v)
-		return holds, at.place(err)
+		return holds, whole.place(err)
 	}
 }
 
 func (c *compiler) conditional(e *syntax.Conditional) expr {
 	test, then, otherwise := c.condition(e.Test), c.expr(e.Then), c.expr(e.Else)
-	return func(f *frame) (Value, error) {
+	return func(f *frame) (val, error) {
 		if holds, err := test(f); err != nil {
-			return nil, err
+			return val{}, err
 		} else if holds {
 			return then(f)
 		}
@@ -94,47 +123,64 @@ func (c *compiler) conditional(e *syntax.Conditional) expr {
 func (c *compiler) unary(e *syntax.Unary) expr {
 	if e.Op == syntax.Not {
 		test := c.condition(e.X)
-		return func(f *frame) (Value, error) {
+		return func(f *frame) (val, error) {
 			holds, err := test(f)
-			return !holds, err
+			return valOf(!holds), err
 		}
 	}
 	operand, op, at := c.expr(e.X), e.Op, c.site(e.Start, e.X)
-	return func(f *frame) (Value, error) {
+	return func(f *frame) (val, error) {
 		x, err := operand(f)
 		if err != nil {
-			return nil, err
+			return val{}, err
 		}
 		return f.thread.unary(at, op, x)
 	}
 }
 
 func (c *compiler) binary(e *syntax.Binary) expr {
-	left, right, op, at := c.expr(e.X), c.expr(e.Y), e.Op, c.site(e.At, e.X, e.Y)
+	sides, op, at := c.pair(e.X, e.Y), e.Op, c.site(e.At, e.X, e.Y)
 	if op == syntax.And || op == syntax.Or {
-		return func(f *frame) (Value, error) {
-			x, err := left(f)
+		return func(f *frame) (val, error) {
+			x, err := sides.left.eval(f)
 			if err != nil {
-				return nil, err
+				return val{}, err
 			}
-			if holds, err := Truth(x); err != nil {
-				return nil, at.place(AsError(err).Hint("& and | combine bool tensors and nodes element by element"))
+			if holds, err := x.truth(); err != nil {
+				return val{}, at.place(AsError(err).Hint("& and | combine bool tensors and nodes element by element"))
 			} else if holds == (op == syntax.Or) {
 				return x, nil
 			}
-			return right(f)
+			return sides.right.eval(f)
 		}
 	}
-	return func(f *frame) (Value, error) {
-		x, err := left(f)
-		if err != nil {
-			return nil, err
+	return arithmetic(sides, op, at, (*Thread).binary)
+}
+
+// arithmetic compiles an operator. It makes as few calls as it can for two ints, and leaves all else to apply.
+//
+//go:noinline // in an inlined copy of the closure Go inlines nothing, which costs a third
+func arithmetic(sides *pair, op syntax.Kind, at *site, apply func(*Thread, *site, syntax.Kind, val, val) (val, error)) expr {
+	return func(f *frame) (_ val, err error) {
+		x := sides.left.peek(f)
+		if isUnbound(x.ref) {
+			if x, err = sides.left.eval(f); err != nil {
+				return val{}, err
+			}
 		}
-		y, err := right(f)
-		if err != nil {
-			return nil, err
+		y := sides.right.peek(f)
+		if isUnbound(y.ref) {
+			if y, err = sides.right.eval(f); err != nil {
+				return val{}, err
+			}
 		}
-		return f.thread.binary(at, op, x, y)
+		a, aIsInt := x.int()
+		if b, bIsInt := y.int(); aIsInt && bIsInt {
+			if n, ok := intOperation(op, a, b); ok {
+				return intVal(n), nil
+			}
+		}
+		return apply(f.thread, at, op, x, y)
 	}
 }
 
@@ -148,25 +194,25 @@ func (c *compiler) comparison(e *syntax.Comparison) expr {
 	for i, op := range e.Operators {
 		links[i] = link{op.Op, c.site(op.At, e.Operands[i:i+2]...), c.expr(e.Operands[i+1])}
 	}
-	return func(f *frame) (Value, error) {
+	return func(f *frame) (val, error) {
 		x, err := first(f)
 		if err != nil {
-			return nil, err
+			return val{}, err
 		}
 		for i := 0; ; i++ {
 			link := &links[i]
 			y, err := link.right(f)
 			if err != nil {
-				return nil, err
+				return val{}, err
 			}
 			v, err := f.thread.compare(link.at, link.op, x, y)
 			if err != nil || i == len(links)-1 {
-				return v, err
+				return valOf(v), err
 			}
 			if holds, err := Truth(v); err != nil {
-				return nil, link.at.place(AsError(err).Hint("for tensors and nodes write (a < b) & (b < c)"))
+				return val{}, link.at.place(AsError(err).Hint("for tensors and nodes write (a < b) & (b < c)"))
 			} else if !holds {
-				return v, nil
+				return valOf(v), nil
 			}
 			x = y
 		}
@@ -175,12 +221,12 @@ func (c *compiler) comparison(e *syntax.Comparison) expr {
 
 func (c *compiler) index(e *syntax.IndexExpr) expr {
 	item, at := c.item(e)
-	return func(f *frame) (Value, error) {
-		x, key, err := item(f)
+	return func(f *frame) (val, error) {
+		x, key, err := item.eval(f)
 		if err != nil {
-			return nil, err
+			return val{}, err
 		}
-		return f.thread.index(at, x, key)
+		return valOr(f.thread.index(at, x.value(), key))
 	}
 }
 
@@ -188,17 +234,17 @@ func (c *compiler) index(e *syntax.IndexExpr) expr {
 func (c *compiler) attribute(e *syntax.Attribute, written string) expr {
 	owner, name, at := c.owner(e, written), e.Name.Name, c.site(e.Name.Start, e.X)
 	inAssert := c.inAssert
-	return func(f *frame) (Value, error) {
+	return func(f *frame) (val, error) {
 		x, err := owner(f)
 		if err != nil {
-			return nil, err
+			return val{}, err
 		}
 		if inAssert {
-			if report, ok := x.(Report); ok {
+			if report, ok := x.ref.(Report); ok {
 				f.thread.consulted = report
 			}
 		}
-		return f.thread.attr(at, x, name)
+		return valOr(f.thread.attr(at, x.value(), name))
 	}
 }
 
@@ -213,44 +259,4 @@ func (c *compiler) owner(e *syntax.Attribute, written string) expr {
 		return c.load(x, written)
 	}
 	return c.expr(e.X)
-}
-
-func (c *compiler) joined(parts []syntax.Expr) expr {
-	pieces, at := make([]expr, len(parts)), c.site(parts[0].Extent().Start)
-	for i, part := range parts {
-		pieces[i] = c.expr(part)
-	}
-	if len(pieces) == 1 {
-		return pieces[0]
-	}
-	return func(f *frame) (Value, error) {
-		text := make([]byte, 0, shortText)
-		for _, piece := range pieces {
-			v, err := piece(f)
-			if err != nil {
-				return nil, err
-			} else if err := checkText(len(text) + len(v.(string))); err != nil {
-				return nil, at.place(err)
-			}
-			text = append(text, v.(string)...)
-		}
-		return string(text), nil
-	}
-}
-
-func (c *compiler) field(e *syntax.Field) expr {
-	x, spec, conversion, at := c.expr(e.X), c.optional(e.Spec), e.Conversion, c.site(e.X.Extent().Start)
-	return func(f *frame) (Value, error) {
-		v, err := x(f)
-		if err != nil {
-			return nil, err
-		}
-		written, err := spec(f)
-		if err != nil {
-			return nil, err
-		}
-		specText, _ := written.(string)
-		text, err := f.thread.formatField(v, conversion, specText)
-		return text, at.place(err)
-	}
 }

@@ -36,8 +36,8 @@ func (c *cursor) take(choices string) byte {
 
 // number reads digits, of which there may be none.
 func (c *cursor) number() (n int) {
-	for digit := c.take("0123456789"); digit != 0; digit = c.take("0123456789") {
-		n = min(n*10+int(digit-'0'), mostDigits+1)
+	for ; *c != "" && (*c)[0]-'0' <= 9; *c = (*c)[1:] {
+		n = min(n*10+int((*c)[0]-'0'), mostDigits+1)
 	}
 	return n
 }
@@ -68,13 +68,14 @@ func parseSpec(text string) (spec, error) {
 func (t *Thread) formatField(v Value, conversion byte, specText string) (text string, err error) {
 	switch {
 	case conversion == 'r':
-		v, err = t.repr(v)
+		text, err = t.repr(v)
 	case conversion == 's' || specText == "":
-		v, err = t.Str(v)
+		text, err = t.Str(v)
 	}
 	if err != nil || specText == "" {
-		text, _ = v.(string)
 		return text, err
+	} else if conversion != 0 {
+		v = text
 	}
 	s, err := parseSpec(specText)
 	if err != nil {

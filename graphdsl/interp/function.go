@@ -22,7 +22,7 @@ type functionCode struct {
 	Source string
 	Pos    syntax.Pos
 
-	body      stmt
+	body      expr
 	locals    []string // the name of each slot
 	stackCost int
 	captured  bool
@@ -54,18 +54,38 @@ func (c *compiler) function(e *syntax.Function) expr {
 	code, makeSignature := c.heading(e), c.signature(e.Params)
 	scope := c.program.Scopes[e]
 	inner := &compiler{thread: c.thread, program: c.program, scope: scope}
-	code.body = inner.block(e.Body)
+	code.body = inner.body(e.Body)
 	for _, local := range scope.Locals {
 		code.locals = append(code.locals, local.Name)
 	}
 	code.captured, code.stackCost = scope.Captured, 1+inner.deepest/closuresPerCall
 
-	return func(f *frame) (Value, error) {
+	return func(f *frame) (val, error) {
 		signature, err := makeSignature(f)
 		if !scope.UsesParent {
 			f = nil
 		}
-		return &Function{code, signature, f}, err
+		return valOf(&Function{code, signature, f}), err
+	}
+}
+
+// body compiles the statements of a function. A return at their end needs no jump.
+func (c *compiler) body(statements []syntax.Stmt) expr {
+	result := constant(nil)
+	if last, ok := statements[len(statements)-1].(*syntax.ReturnStmt); ok {
+		statements, result = statements[:len(statements)-1], c.optional(last.Value)
+	}
+	if len(statements) == 0 {
+		return result
+	}
+	block := c.block(statements)
+	return func(f *frame) (val, error) {
+		if err := block(f); is(err, errReturn) {
+			return f.result, nil
+		} else if err != nil {
+			return val{}, err
+		}
+		return result(f)
 	}
 }
 
@@ -79,32 +99,36 @@ func docstring(first syntax.Stmt) string {
 	return ""
 }
 
-func (fn *Function) call(t *Thread, at *site, args []Value, keywords []Field) (Value, error) {
-	f := newFrame(t, len(fn.locals), fn.parent)
-	if err := fn.signature.bind(fn.Name, f.slots, args, keywords); err != nil {
-		return nil, at.place(err.Hint("%s(%s) was defined at %v", fn.Name, fn.Params, fn.Pos))
+// call runs fn with c.Args as its positional arguments.
+func (fn *Function) call(c *Call, keywords []Field) (Value, error) {
+	if err := c.bind(fn.Name, fn.signature, keywords); err != nil {
+		return nil, c.site.place(err.Hint("%s(%s) was defined at %v", fn.Name, fn.Params, fn.Pos))
 	}
-	return fn.run(f, at)
+	f, at := newFrame(c.Thread, len(fn.locals), fn.parent), c.site
+	for i, arg := range c.Args {
+		f.slots[i] = valOf(arg)
+	}
+	c.recycle()
+	v, err := fn.run(f, at)
+	return v.value(), err
 }
 
 // run executes the body in a frame whose parameters are bound.
-func (fn *Function) run(f *frame, at *site) (Value, error) {
+func (fn *Function) run(f *frame, at *site) (val, error) {
 	t := f.thread
 	if t.depth+fn.stackCost > MaxCallDepth {
-		return nil, at.place(Errorf("recursion is too deep: more than %d calls within calls", MaxCallDepth))
+		return val{}, at.place(Errorf("recursion is too deep: more than %d calls within calls", MaxCallDepth))
 	} else if err := t.Tick(); err != nil {
-		return nil, at.place(err)
+		return val{}, at.place(err)
 	}
 	t.depth += fn.stackCost
 	f.code, f.caller, t.running = fn.functionCode, t.running, f
-	err := fn.body(f)
+	result, err := fn.body(f)
 	f.caller, t.running = nil, f.caller
 	t.depth -= fn.stackCost
-	if err != nil && !is(err, errReturn) {
-		return nil, at.trace(fn.Name, err)
-	}
-	result := f.result
-	if !fn.captured {
+	if err != nil {
+		return val{}, at.trace(fn.Name, err)
+	} else if !fn.captured {
 		f.recycle()
 	}
 	return result, nil
@@ -117,137 +141,4 @@ func (s *site) trace(function string, err error) error {
 		e.trace = append(e.trace, tracedCall{function, s.pos})
 	}
 	return e
-}
-
-func (c *compiler) call(e *syntax.CallExpr) expr {
-	at := c.site(e.Start, e.Args...)
-	if method, ok := e.Function.(*syntax.Attribute); ok {
-		at.pos.Offset = method.Name.Start
-	}
-	callee, calleeAt := c.callee(e.Function), c.site(at.pos.Offset, e.Function)
-	direct := len(e.Keywords) == 0
-	var plain []expr
-	for _, arg := range e.Args {
-		direct = direct && !isStarred(arg)
-	}
-	if !direct {
-		return c.generalCall(e, callee, calleeAt, at)
-	}
-	for _, arg := range e.Args {
-		plain = append(plain, c.expr(arg))
-	}
-	return func(f *frame) (Value, error) {
-		function, receiver, err := callee(f)
-		if err != nil {
-			return nil, err
-		}
-		// The commonest calls evaluate their arguments straight into place.
-		if fn, ok := function.(*Function); ok && fn.signature.takesExactly(len(plain)) {
-			inner := newFrame(f.thread, len(fn.locals), fn.parent)
-			for i, arg := range plain {
-				if inner.slots[i], err = arg(f); err != nil {
-					return nil, err
-				}
-			}
-			return fn.run(inner, at)
-		}
-		call := f.thread.call(at)
-		for _, arg := range plain {
-			v, err := arg(f)
-			if err != nil {
-				return nil, err
-			}
-			call.Args = append(call.Args, v)
-		}
-		call.receiver = receiver
-		return call.dispatch(function, calleeAt, nil)
-	}
-}
-
-// callee gives the function of a call, and for a method of a host value its receiver.
-type callee func(*frame) (function, receiver Value, err error)
-
-func (c *compiler) callee(e syntax.Expr) callee {
-	attribute, ok := e.(*syntax.Attribute)
-	if !ok {
-		function := c.expr(e)
-		return func(f *frame) (Value, Value, error) {
-			v, err := function(f)
-			return v, nil, err
-		}
-	}
-	owner, name, at := c.owner(attribute, c.text(e)), attribute.Name.Name, c.site(attribute.Name.Start, attribute.X)
-	var method *Builtin // the one found last time, and where
-	var table *methods
-	return func(f *frame) (Value, Value, error) {
-		x, err := owner(f)
-		if err != nil {
-			return nil, nil, err
-		}
-		if now := methodsOf(x); now != table {
-			table, method = now, now.named[name]
-		}
-		if method != nil {
-			return method, x, nil
-		}
-		v, err := f.thread.attr(at, x, name)
-		return v, nil, err
-	}
-}
-
-// generalCall compiles a call with keywords or stars.
-func (c *compiler) generalCall(e *syntax.CallExpr, callee callee, calleeAt, at *site) expr {
-	positional, values := c.items(e.Args), make([]expr, len(e.Keywords))
-	for i, arg := range e.Args {
-		if isStarred(arg) {
-			at.args = at.args[:i] // the rest no longer line up with the parameters
-			break
-		}
-	}
-	names := make([]string, len(e.Keywords))
-	for i, keyword := range e.Keywords {
-		if values[i] = c.expr(keyword.Value); keyword.Name != nil {
-			names[i] = keyword.Name.Name
-		}
-		at.args, at.keywords = append(at.args, c.text(keyword.Value)), names
-	}
-	return func(f *frame) (Value, error) {
-		function, receiver, err := callee(f)
-		if err != nil {
-			return nil, err
-		}
-		call := f.thread.call(at)
-		if call.Args, err = positional(f); err != nil {
-			return nil, err
-		}
-		keywords := make([]Field, 0, len(values))
-		for i, value := range values {
-			v, err := value(f)
-			if err != nil {
-				return nil, err
-			}
-			if names[i] != "" {
-				keywords = append(keywords, Field{names[i], v})
-			} else if keywords, err = appendKeywords(keywords, v); err != nil {
-				return nil, at.place(err)
-			}
-		}
-		call.receiver = receiver
-		return call.dispatch(function, calleeAt, keywords)
-	}
-}
-
-func appendKeywords(keywords []Field, v Value) ([]Field, error) {
-	d, ok := v.(*Dict)
-	if !ok {
-		return nil, Errorf("** takes a dict, not %s", Describe(v))
-	}
-	for key, value := range d.All() {
-		name, ok := key.(string)
-		if !ok {
-			return nil, Errorf("** takes a dict whose keys are strings, not %s", Describe(key))
-		}
-		keywords = append(keywords, Field{name, value})
-	}
-	return keywords, nil
 }

@@ -8,21 +8,36 @@ import (
 	"github.com/tfrepl/tfrepl/internal/words"
 )
 
-func (t *Thread) index(at *site, x, key Value) (Value, error) {
-	switch container := x.(type) {
-	case *List:
-		if i, ok := key.(int); ok && uint(i) < uint(len(container.Items)) {
-			return container.Items[i], nil
+func (t *Thread) index(at *site, x Value, key val) (Value, error) {
+	if item := itemAt(x, key); item != nil {
+		return *item, nil
+	}
+	c := t.call(at, x, key.value())
+	c.Name = "[]"
+	v, err := c.Item(x, c.Args[1])
+	if _, isText := x.(string); isText && err == nil {
+		c.recycle()
+		return v, nil
+	}
+	return v, c.fail(err)
+}
+
+// itemAt finds x[key] if it is plainly there in a list, tuple or dict, and otherwise gives nil.
+func itemAt(x Value, key val) *Value {
+	if d, ok := x.(*Dict); ok {
+		if at, _, _ := d.locate(key); at >= 0 {
+			return &d.entries[at].value
 		}
-	case *Dict:
-		if v, ok := container.Get(key); ok {
-			return v, nil
+	} else if i, ok := key.int(); ok {
+		items, _ := Items(x)
+		if i < 0 {
+			i += len(items)
+		}
+		if uint(i) < uint(len(items)) {
+			return &items[i]
 		}
 	}
-	c := t.call(at, x, key)
-	c.Name = "[]"
-	v, err := c.Item(x, key)
-	return v, c.fail(err)
+	return nil
 }
 
 // Item gives x[key] from outside any code.
@@ -163,7 +178,7 @@ func (s Slice) over(length int) (Range, error) {
 }
 
 func (c *Call) missingKey(d *Dict, key Value) error {
-	if _, err := d.locate(key); err != nil {
+	if _, _, err := d.locate(valOf(key)); err != nil {
 		return err
 	}
 	const mostListed = 12
@@ -195,19 +210,19 @@ func (c *Call) missingKey(d *Dict, key Value) error {
 // ErrImmutable is the cause of an error about changing an item of what cannot change.
 var ErrImmutable = errors.New("its items cannot be changed")
 
-func (t *Thread) setIndex(at *site, x, key, v Value) error {
+func (t *Thread) setIndex(at *site, x Value, key val, v Value) error {
 	t.Changes++
 	switch container := x.(type) {
 	case *Dict:
-		return at.place(container.Set(key, v))
+		return at.place(container.set(key, v))
 	case *List:
-		if i, ok := key.(int); ok && uint(i) < uint(len(container.Items)) {
-			container.Items[i] = v
+		if item := itemAt(x, key); item != nil {
+			*item = v
 			return nil
 		}
 	}
-	c := t.call(at, x, key)
-	return c.fail(c.setItem(x, key, v))
+	c := t.call(at, x, key.value())
+	return c.fail(c.setItem(x, c.Args[1], v))
 }
 
 func (c *Call) setItem(x, key, v Value) error {
@@ -246,11 +261,13 @@ func (c *Call) setItem(x, key, v Value) error {
 	return nil
 }
 
-func (c *Call) deleteIndex(x, key Value) error {
+// deleteIndex removes Args[0][Args[1]].
+func (c *Call) deleteIndex() error {
+	x, key := c.Args[0], c.Args[1]
 	c.Changes++
 	switch container := x.(type) {
 	case *Dict:
-		at, _ := container.locate(key)
+		at, _, _ := container.locate(valOf(key))
 		if at < 0 {
 			return c.missingKey(container, key)
 		}

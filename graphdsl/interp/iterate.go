@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"slices"
 	"unicode/utf8"
 )
 
@@ -14,45 +15,49 @@ func isIterable(v Value) bool {
 }
 
 // Each loops over any iterable value. It stops at an interrupt or at the first error from yield.
-func (c *Call) Each(iterable Value, yield func(Value) error) (err error) {
-	t := c.Thread
-	step := func(item Value) error {
-		if err := t.Tick(); err != nil {
+func (c *Call) Each(iterable Value, yield func(Value) error) error {
+	return c.each(iterable, nil, func(_ *frame, item val) error { return yield(item.value()) })
+}
+
+// each is [Call.Each] for a compiled loop, whose turn gets f with each item.
+func (c *Call) each(iterable Value, f *frame, turn binder) (err error) {
+	step := func(item val) error {
+		if err := c.Tick(); err != nil {
 			return err
 		}
-		return yield(item)
+		return turn(f, item)
 	}
 	switch x := iterable.(type) {
 	case Range:
 		for i := 0; i < x.Count && err == nil; i++ {
-			err = step(x.at(i))
+			err = step(intVal(x.at(i)))
 		}
 	case *List:
 		for i := 0; i < len(x.Items) && err == nil; i++ {
-			err = step(x.Items[i])
+			err = step(valOf(x.Items[i]))
 		}
 	case Tuple:
 		for i := 0; i < len(x) && err == nil; i++ {
-			err = step(x[i])
+			err = step(valOf(x[i]))
 		}
 	case Bytes:
 		for i := 0; i < len(x) && err == nil; i++ {
-			err = step(int(x[i]))
+			err = step(intVal(int(x[i])))
 		}
 	case string:
 		for x != "" && err == nil {
 			_, size := utf8.DecodeRuneInString(x)
-			err, x = step(x[:size]), x[size:]
+			err, x = step(valOf(x[:size])), x[size:]
 		}
 	case *Dict:
-		return x.each(func(key, _ Value) error { return step(key) })
+		return x.each(func(key, _ Value) error { return step(valOf(key)) })
 	default:
-		return c.eachOfObject(iterable, step)
+		return c.eachOfObject(iterable, f, turn)
 	}
 	return err
 }
 
-func (c *Call) eachOfObject(v Value, yield func(Value) error) error {
+func (c *Call) eachOfObject(v Value, f *frame, turn binder) error {
 	iterable, ok := As[Iterable](v)
 	if !ok {
 		err := Errorf("cannot loop over %s", Describe(v))
@@ -67,7 +72,12 @@ func (c *Call) eachOfObject(v Value, yield func(Value) error) error {
 	}
 	c.depth++
 	defer func() { c.depth-- }()
-	return iterable.Each(c, yield)
+	return iterable.Each(c, func(item Value) error {
+		if err := c.Tick(); err != nil {
+			return err
+		}
+		return turn(f, valOf(item))
+	})
 }
 
 func (d *Dict) each(yield func(key, value Value) error) error {
@@ -155,16 +165,32 @@ func newRange(start, stop, step int) (Range, error) {
 	return Range{start, step, count}, nil
 }
 
-// lazy is an iterable such as enumerate and zip give.
+// lazy is an iterable of tuples, such as enumerate and zip give.
 type lazy struct {
 	kind   string
-	each   func(c *Call, yield func(Value) error) error
+	width  int // of each tuple
 	length int // or -1
+	// fill calls yield each time that it has put the next items in row.
+	fill   func(c *Call, row Tuple, yield func() error) error
+	reuses bool
 }
 
 func (l *lazy) TypeName() string { return l.kind }
 
-func (l *lazy) Each(c *Call, yield func(Value) error) error { return l.each(c, yield) }
+func (l *lazy) Each(c *Call, yield func(Value) error) error {
+	row := make(Tuple, l.width)
+	if l.reuses {
+		var item Value = row
+		return l.fill(c, row, func() error { return yield(item) })
+	}
+	return l.fill(c, row, func() error { return yield(slices.Clone(row)) })
+}
+
+// inOneTuple is l for a loop that only unpacks each tuple, and so can be given the same one again and again.
+func (l lazy) inOneTuple() *lazy {
+	l.reuses = true
+	return &l
+}
 
 func (l *lazy) Len() (int, error) {
 	if l.length < 0 {
@@ -174,8 +200,8 @@ func (l *lazy) Len() (int, error) {
 }
 
 // newLazy makes an iterable as long as the shortest of its sources.
-func newLazy(kind string, sources []Value, each func(c *Call, yield func(Value) error) error) *lazy {
-	l := &lazy{kind: kind, each: each}
+func newLazy(kind string, sources []Value, width int, fill func(c *Call, row Tuple, yield func() error) error) *lazy {
+	l := &lazy{kind: kind, width: width, fill: fill}
 	for i, source := range sources {
 		length, err := Len(source)
 		if err != nil {

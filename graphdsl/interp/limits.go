@@ -46,7 +46,7 @@ func checkBytes(bytes int) error {
 func appendItems(items []Value, more ...Value) ([]Value, error) {
 	if need := len(items) + len(more); need > min(cap(items), MaxItems) {
 		// Doubling, where append would add a quarter, copies a long list a third as often.
-		room := max(need, min(2*len(items), MaxItems))
+		room := max(need, min(2*len(items), MaxItems), 4)
 		if err := checkItems(room); err != nil {
 			return items, err
 		}

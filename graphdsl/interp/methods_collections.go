@@ -101,7 +101,7 @@ func popItem(c *Call, l *List) (Value, error) {
 	if len(l.Items) == 0 {
 		return nil, Errorf("cannot pop from an empty list")
 	}
-	i, err := c.call(&site{pos: c.site.pos}, l).position(c.Args[0], len(l.Items))
+	i, err := c.call(c.site.withoutText(), l).position(c.Args[0], len(l.Items))
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func listEntries(pick func(key, value Value) Value) func(*Call, *Dict) (Value, e
 }
 
 func getEntry(c *Call, d *Dict) (Value, error) {
-	at, err := d.locate(c.Args[0])
+	at, _, err := d.locate(valOf(c.Args[0]))
 	if at < 0 {
 		return c.Args[1], err
 	}
@@ -149,7 +149,7 @@ func setDefault(c *Call, d *Dict) (Value, error) {
 }
 
 func popEntry(c *Call, d *Dict) (Value, error) {
-	at, err := d.locate(c.Args[0])
+	at, _, err := d.locate(valOf(c.Args[0]))
 	if at >= 0 {
 		v := d.entries[at].value
 		d.removeAt(at)

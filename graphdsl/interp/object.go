@@ -110,7 +110,7 @@ func Adapt[T any](wrap func(T) Object) {
 
 // As gives v, or its adapter, as the interface I.
 func As[I any](v Value) (I, bool) {
-	if _, ok := v.(Object); !ok {
+	if _, ok := v.(Object); !ok && !isPlain(v) {
 		if wrap := adapters[reflect.TypeOf(v)]; wrap != nil {
 			v = wrap(v)
 		}

@@ -11,31 +11,24 @@ import (
 
 // Binary applies an arithmetic or bitwise operator as the language does.
 func (c *Call) Binary(op syntax.Kind, x, y Value) (Value, error) {
-	return c.binary(&site{pos: c.site.pos}, op, x, y)
+	v, err := c.binary(c.site.withoutText(), op, valOf(x), valOf(y))
+	return v.value(), err
 }
 
-func (t *Thread) binary(at *site, op syntax.Kind, x, y Value) (v Value, err error) {
-	switch a := x.(type) {
-	case int:
-		switch b := y.(type) {
-		case int:
-			v, err = intArithmetic(op, a, b)
-		case float64:
-			v, err = floatArithmetic(op, float64(a), b)
+func (t *Thread) binary(at *site, op syntax.Kind, x, y val) (v val, err error) {
+	a, aIsInt := x.int()
+	if b, bIsInt := y.int(); aIsInt && bIsInt {
+		if n, ok := intOperation(op, a, b); ok {
+			return intVal(n), nil
 		}
-	case float64:
-		switch b := y.(type) {
-		case int:
-			v, err = floatArithmetic(op, a, float64(b))
-		case float64:
+		v, err = beyondInts(op, a, b)
+	} else if a, ok := x.float(); ok {
+		if b, ok := y.float(); ok {
 			v, err = floatArithmetic(op, a, b)
 		}
 	}
-	if v != nil {
-		return v, nil
-	}
-	if err == nil {
-		v, err = t.otherBinary(at, op, x, y)
+	if v.ref == nil && err == nil {
+		v, err = valOr(t.otherBinary(at, op, x.value(), y.value()))
 	}
 	return v, at.place(err)
 }
@@ -47,8 +40,8 @@ func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error
 	if v, err := t.sequenceArithmetic(op, x, y); v != nil || err != nil {
 		return v, err
 	}
-	c := t.operator(at, op, x, y)
 	if operand, ok := operandOf(x, y); ok {
+		c := t.operator(at, op, x, y)
 		v, err := operand.Binary(c, op, x, y)
 		return v, c.fail(err)
 	}
@@ -58,11 +51,11 @@ func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error
 	case aIsBool && bIsBool && (op == syntax.Amp || op == syntax.Pipe || op == syntax.Caret):
 		bit, _ := intOperation(op, boolToInt(a), boolToInt(b))
 		return bit == 1, nil
-	case aIsBool:
-		return t.binary(at, op, boolToInt(a), y)
-	case bIsBool:
-		return t.binary(at, op, x, boolToInt(b))
+	case aIsBool || bIsBool:
+		v, err := t.binary(at, op, boolAsInt(valOf(x)), boolAsInt(valOf(y)))
+		return v.value(), err
 	}
+	c := t.operator(at, op, x, y)
 	err := Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
 	_, xIsList := Items(x)
 	_, yIsList := Items(y)
@@ -172,26 +165,26 @@ func (t *Thread) repeat(x Value, count int) (Value, error) {
 }
 
 // inPlace is binary for += and its kin, which change a list or dict where it stands.
-func (t *Thread) inPlace(at *site, op syntax.Kind, x, y Value) (Value, error) {
-	switch target := x.(type) {
+func (t *Thread) inPlace(at *site, op syntax.Kind, x, y val) (val, error) {
+	switch target := x.ref.(type) {
 	case *List:
-		if _, isOperand := As[Operand](y); op == syntax.Plus && !isOperand && isIterable(y) {
+		if _, isOperand := As[Operand](y.ref); op == syntax.Plus && !isOperand && isIterable(y.ref) {
 			t.Changes++
-			items, err := t.call(at).extend(target.Items, y)
+			items, err := t.call(at).extend(target.Items, y.ref)
 			if err == nil {
 				target.Items = items
 			}
 			return x, at.place(err)
-		} else if count, ok := y.(int); ok && op == syntax.Star {
+		} else if count, ok := y.int(); ok && op == syntax.Star {
 			t.Changes++
-			repeated, err := t.repeat(x, max(count, 0))
+			repeated, err := t.repeat(target, max(count, 0))
 			if err == nil {
 				*target = *repeated.(*List)
 			}
 			return x, at.place(err)
 		}
 	case *Dict:
-		if other, ok := y.(*Dict); ok && op == syntax.Pipe {
+		if other, ok := y.ref.(*Dict); ok && op == syntax.Pipe {
 			t.Changes++
 			target.merge(other)
 			return x, nil
@@ -200,41 +193,39 @@ func (t *Thread) inPlace(at *site, op syntax.Kind, x, y Value) (Value, error) {
 	return t.binary(at, op, x, y)
 }
 
-func (t *Thread) unary(at *site, op syntax.Kind, x Value) (Value, error) {
-	switch n := x.(type) {
-	case bool:
-		return t.unary(at, op, boolToInt(n))
-	case int:
-		if op == syntax.Tilde {
-			return ^n, nil
-		}
-		return t.binary(at, op, 0, n)
-	case float64:
-		switch op {
-		case syntax.Minus:
-			return -n, nil
-		case syntax.Plus:
-			return n, nil
-		}
+func (t *Thread) unary(at *site, op syntax.Kind, x val) (val, error) {
+	if n, isInt := boolAsInt(x).int(); isInt && op == syntax.Tilde {
+		return intVal(^n), nil
+	} else if isInt {
+		return t.binary(at, op, intVal(0), intVal(n))
+	} else if f, isFloat := x.float(); isFloat && op == syntax.Minus {
+		return floatVal(-f), nil
+	} else if isFloat && op == syntax.Plus {
+		return x, nil
 	}
-	c := t.operator(at, op, x)
-	if operand, ok := As[Operand](x); ok {
-		v, err := operand.Unary(c, op, x)
-		return v, c.fail(err)
+	c := t.operator(at, op, x.value())
+	if operand, ok := As[Operand](x.ref); ok {
+		v, err := operand.Unary(c, op, x.ref)
+		return valOf(v), c.fail(err)
 	}
-	return nil, c.fail(Errorf("cannot use %v on %s", op, c.Label(0)))
+	return val{}, c.fail(Errorf("cannot use %v on %s", op, c.Label(0)))
 }
 
-func (t *Thread) compare(at *site, op syntax.Kind, x, y Value) (Value, error) {
-	switch op {
-	case syntax.Is, syntax.IsNot:
-		return Same(x, y) == (op == syntax.Is), nil
-	case syntax.In, syntax.NotIn:
-		found, err := t.contains(at, y, x)
+func (t *Thread) compare(at *site, op syntax.Kind, x, y val) (Value, error) {
+	if op.IsComparison() {
+		if order, ok := orderPlain(x, y); ok {
+			return satisfies(op, order), nil
+		}
+	} else if op == syntax.In || op == syntax.NotIn {
+		found, err := t.contains(at, y.value(), x)
 		return found == (op == syntax.In), at.place(err)
 	}
-	if order, ok := orderNumbers(x, y); ok {
-		return order == unordered && op == syntax.NotEq || order != unordered && satisfies(op, order), nil
+	return t.compareOthers(at, op, x.value(), y.value())
+}
+
+func (t *Thread) compareOthers(at *site, op syntax.Kind, x, y Value) (Value, error) {
+	if op == syntax.Is || op == syntax.IsNot {
+		return Same(x, y) == (op == syntax.Is), nil
 	}
 	equality := op == syntax.Eq || op == syntax.NotEq
 	if (!isPlain(x) || !isPlain(y)) && (!equality || x != nil && y != nil) {
@@ -249,28 +240,30 @@ func (t *Thread) compare(at *site, op syntax.Kind, x, y Value) (Value, error) {
 		return equal == (op == syntax.Eq), at.place(err)
 	}
 	order, err := t.order(x, y, 0)
-	return order != unordered && satisfies(op, order), at.place(err)
+	return satisfies(op, order), at.place(err)
 }
 
 func satisfies(op syntax.Kind, order int) bool {
 	switch op {
 	case syntax.Less:
-		return order < 0
+		return order == -1
 	case syntax.LessEq:
 		return order <= 0
 	case syntax.Greater:
-		return order > 0
+		return order == 1
 	case syntax.GreaterEq:
-		return order >= 0
+		return order == 0 || order == 1
 	}
 	return (order == 0) == (op == syntax.Eq)
 }
 
-func (t *Thread) contains(at *site, container, item Value) (bool, error) {
-	switch x := container.(type) {
-	case *Dict:
-		found, err := x.locate(item)
+func (t *Thread) contains(at *site, container Value, wanted val) (bool, error) {
+	if d, ok := container.(*Dict); ok {
+		found, _, err := d.locate(wanted)
 		return found >= 0, err
+	}
+	item := wanted.value()
+	switch x := container.(type) {
 	case string, Bytes:
 		text, _ := textOf(x)
 		part, ok := AsString(item)

@@ -52,6 +52,8 @@ func (t *Thread) repr(v Value) (string, error) {
 func ownText(v Value) (string, bool) {
 	if text, ok := v.(string); ok {
 		return text, true
+	} else if n, ok := v.(int); ok {
+		return strconv.Itoa(n), true
 	} else if !isPlain(v) {
 		if stringer, ok := As[fmt.Stringer](v); ok {
 			return stringer.String(), true
@@ -171,7 +173,7 @@ func (r *Record) Repr() string {
 func (p *printer) dict(d *Dict) error {
 	next := 0
 	return p.container(d, "{", "}", d.Len(), func(int) error {
-		for d.entries[next].identity == (deletedEntry{}) {
+		for isUnbound(d.entries[next].key) {
 			next++
 		}
 		e := d.entries[next]

@@ -5,9 +5,9 @@ import "github.com/tfrepl/tfrepl/graphdsl/syntax"
 // frame holds the locals of one call or comprehension.
 type frame struct {
 	thread *Thread
-	slots  []Value
+	slots  []val
 	parent *frame // where the function was defined, if it uses names from there
-	result Value
+	result val
 	code   *functionCode // nil for a comprehension
 	caller *frame        // while it runs
 }
@@ -15,21 +15,23 @@ type frame struct {
 func newFrame(t *Thread, size int, parent *frame) *frame {
 	f := t.spareFrames.take()
 	if cap(f.slots) < size {
-		f.slots = make([]Value, size)
+		f.slots = make([]val, size)
+		f.clear()
 	}
 	f.thread, f.slots, f.parent = t, f.slots[:size], parent
-	for i := range f.slots {
-		f.slots[i] = unbound{}
-	}
 	return f
+}
+
+func (f *frame) clear() {
+	for i := range f.slots {
+		f.slots[i].ref = unbound{}
+	}
 }
 
 // recycle lets go of what f holds and keeps it for another call. Nothing may have captured it.
 func (f *frame) recycle() {
-	for i := range f.slots {
-		f.slots[i] = unbound{}
-	}
-	f.parent, f.result, f.code = nil, nil, nil
+	f.clear()
+	f.parent, f.result, f.code = nil, val{}, nil
 	f.thread.spareFrames.put(f)
 }
 
@@ -76,10 +78,10 @@ func (c *compiler) load(name *syntax.Ident, written string) expr {
 	at, scope, text := c.site(name.Start), c.scope, name.Name
 	slot, hops, local := c.local(name)
 	if local {
-		return func(f *frame) (Value, error) {
+		return func(f *frame) (val, error) {
 			v := f.ancestor(hops).slots[slot]
-			if isUnbound(v) {
-				return nil, f.thread.unboundLocal(at, text)
+			if isUnbound(v.ref) {
+				return val{}, f.thread.unboundLocal(at, text)
 			}
 			return v, nil
 		}
@@ -88,18 +90,18 @@ func (c *compiler) load(name *syntax.Ident, written string) expr {
 		return constant(path)
 	}
 	g := c.thread.global(text)
-	return func(f *frame) (Value, error) {
+	return func(f *frame) (val, error) {
 		if f.thread.observed != nil {
 			if err := f.thread.noteRead(g); err != nil {
-				return nil, at.place(err)
+				return val{}, at.place(err)
 			}
 		}
 		if g.Order > 0 {
-			return g.Value, nil
+			return valOf(g.Value), nil
 		} else if !isUnbound(g.predeclared) {
-			return g.predeclared, nil
+			return valOf(g.predeclared), nil
 		}
-		return nil, f.thread.Undefined(at.pos, &NameError{text, written}, scope.Visible())
+		return val{}, f.thread.Undefined(at.pos, &NameError{text, written}, scope.Visible())
 	}
 }
 
@@ -124,23 +126,23 @@ func (t *Thread) unboundLocal(at *site, name string) error {
 func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 	text := name.Name
 	if slot, hops, local := c.local(name); local {
-		return func(f *frame, v Value) error {
+		return func(f *frame, v val) error {
 			place := &f.ancestor(hops).slots[slot]
 			old := *place
-			if *place = v; announce && (!isPlain(v) || !isPlain(old)) {
-				if isUnbound(old) {
-					old = nil
+			if *place = v; announce && (!v.isPlain() || !old.isPlain()) {
+				if isUnbound(old.ref) {
+					old = val{}
 				}
-				f.thread.Host.Assigned(text, old, v, false)
+				f.thread.Host.Assigned(text, old.value(), v.value(), false)
 			}
 			return nil
 		}
 	}
 	g, at := c.thread.global(text), c.pos(name.Start)
-	return func(f *frame, v Value) error {
+	return func(f *frame, v val) error {
 		old := g.Value
-		if f.thread.bindGlobal(g, v, at); announce && (!isPlain(v) || !isPlain(old)) {
-			f.thread.Host.Assigned(text, old, v, true)
+		if f.thread.bindGlobal(g, v.value(), at); announce && (!v.isPlain() || !isPlain(old)) {
+			f.thread.Host.Assigned(text, old, g.Value, true)
 		}
 		return nil
 	}
@@ -152,7 +154,7 @@ func (c *compiler) unbind(name *syntax.Ident) stmt {
 		load := c.load(name, text)
 		return func(f *frame) error {
 			_, err := load(f)
-			f.ancestor(hops).slots[slot] = unbound{}
+			f.ancestor(hops).slots[slot] = valOf(unbound{})
 			return err
 		}
 	}

@@ -53,13 +53,15 @@ func (c *compiler) signature(params []syntax.Param) func(*frame) (*signature, er
 	if !slices.ContainsFunc(params, func(param syntax.Param) bool { return param.Default != nil }) {
 		return func(*frame) (*signature, error) { return template, nil }
 	}
-	return func(f *frame) (_ *signature, err error) {
+	return func(f *frame) (*signature, error) {
 		s := *template
 		s.defaults = make([]Value, len(defaults))
 		for i, value := range defaults {
-			if s.defaults[i], err = value(f); err != nil {
+			v, err := value(f)
+			if err != nil {
 				return nil, err
 			}
+			s.defaults[i] = v.value()
 		}
 		return &s, nil
 	}
@@ -97,15 +99,13 @@ func (t *Thread) CheckCall(b *Builtin, positional int, keywords []string) *Error
 	for i, name := range keywords {
 		named[i].Name = name
 	}
-	return b.bind(s, make([]Value, len(s.names)), make([]Value, positional), named)
-}
-
-func (b *Builtin) bind(s *signature, slots, args []Value, keywords []Field) *Error {
-	if err := s.bind(b.Name, slots, args, keywords); err != nil {
-		return err.Hint("%s(%s)", b.Name, b.Params)
+	if err := s.bind(b.Name, make([]Value, len(s.names)), make([]Value, positional), named); err != nil {
+		return b.withUsage(err)
 	}
 	return nil
 }
+
+func (b *Builtin) withUsage(err *Error) *Error { return err.Hint("%s(%s)", b.Name, b.Params) }
 
 func (s *signature) takesExactly(count int) bool {
 	return count == s.positional && count == len(s.names)
@@ -125,8 +125,10 @@ func (s *signature) bind(function string, slots, args []Value, keywords []Field)
 	for i := given; i < len(s.names); i++ {
 		slots[i] = unbound{}
 	}
-	if err := s.bindKeywords(function, slots, keywords); err != nil {
-		return err
+	if len(keywords) > 0 || s.named >= 0 {
+		if err := s.bindKeywords(function, slots, keywords); err != nil {
+			return err
+		}
 	}
 	var missing []string
 	for i := given; i < len(s.names); i++ {

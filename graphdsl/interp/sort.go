@@ -2,6 +2,7 @@ package interp
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -22,9 +23,25 @@ func (c *Call) sortKey(key, item Value) (v Value, err error) {
 	return HostValue(v)
 }
 
+// ranked is an item's position, with the number that its key is or starts with, or else NaN.
+// Most comparisons need look no further than that.
 type ranked struct {
-	key, item Value
-	index     int
+	lead  float64
+	index int
+}
+
+// leadOf gives NaN for a key of another kind than the first, so that comparing the two still fails.
+func leadOf(key, first Value) float64 {
+	if _, inTuples := first.(Tuple); inTuples {
+		items, _ := key.(Tuple)
+		if key = nil; len(items) > 0 {
+			key = items[0]
+		}
+	}
+	if lead, ok := valOf(key).float(); ok {
+		return lead
+	}
+	return math.NaN()
 }
 
 // sort is stable, and leaves items as they were if it fails.
@@ -34,31 +51,36 @@ func (c *Call) sort(items []Value, key, reverse Value) error {
 	if err = cmp.Or(err, checkBytes(itemsPerRank*len(items)*itemBytes)); err != nil {
 		return err
 	}
-	ranks := make([]ranked, len(items))
-	for i, item := range items {
-		itemKey, err := c.sortKey(key, item)
+	unsorted, keys, ranks := slices.Clone(items), make([]Value, len(items)), make([]ranked, len(items))
+	for i, item := range unsorted {
+		keys[i], err = c.sortKey(key, item)
 		if err = cmp.Or(err, c.Tick()); err != nil {
 			return err
 		}
-		ranks[i] = ranked{itemKey, item, i}
+		ranks[i] = ranked{leadOf(keys[i], keys[0]), i}
 	}
-	if err := c.sortRanks(ranks, falling); err != nil {
+	if err := c.sortRanks(ranks, keys, falling); err != nil {
 		return err
 	}
 	for i, rank := range ranks {
-		items[i] = rank.item
+		items[i] = unsorted[rank.index]
 	}
 	return nil
 }
 
-func (c *Call) sortRanks(ranks []ranked, falling bool) (err error) {
+func (c *Call) sortRanks(ranks []ranked, keys []Value, falling bool) (err error) {
 	defer func() {
 		if err != nil {
 			_ = recover() // the panic below, which is the only way out of a sort
 		}
 	}()
 	slices.SortFunc(ranks, func(a, b ranked) (order int) {
-		if order, err = c.order(a.key, b.key, 0); err == nil {
+		if a.lead < b.lead || a.lead > b.lead {
+			order = 2*boolToInt(a.lead > b.lead) - 1
+		} else {
+			order, err = c.order(keys[a.index], keys[b.index], 0)
+		}
+		if err == nil {
 			err = c.Tick()
 		}
 		switch {

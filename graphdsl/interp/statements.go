@@ -88,6 +88,7 @@ func (c *compiler) branch(s *syntax.BranchStmt) stmt {
 	case syntax.Break:
 		return func(*frame) error { return errBreak }
 	}
+	c.continues = true
 	return func(*frame) error { return errContinue }
 }
 
@@ -121,7 +122,13 @@ func (c *compiler) branches(s *syntax.IfStmt) stmt {
 
 // loopBody compiles one turn of a loop, which ends in nil, errBreak or a failure.
 func (c *compiler) loopBody(statements []syntax.Stmt) stmt {
+	outer := c.continues
+	defer func() { c.continues = outer }()
+	c.continues = false
 	body := c.block(statements)
+	if !c.continues {
+		return body
+	}
 	return func(f *frame) error {
 		if err := body(f); !is(err, errContinue) {
 			return err
@@ -159,20 +166,32 @@ func (c *compiler) whileLoop(s *syntax.WhileStmt) stmt {
 }
 
 func (c *compiler) forLoop(s *syntax.ForStmt) stmt {
-	over, at := c.expr(s.Over), c.site(s.Over.Extent().Start, s.Over)
-	bind, body, otherwise := c.binder(s.Target, false), c.loopBody(s.Body), c.block(s.Else)
+	over, loop, otherwise := c.expr(s.Over), c.loop(s.Target, s.Over, c.loopBody(s.Body)), c.block(s.Else)
 	return func(f *frame) error {
 		items, err := over(f)
 		if err != nil {
 			return err
 		}
-		err = f.thread.call(at, items).Each(items, func(item Value) error {
-			if err := bind(f, item); err != nil {
-				return err
-			}
-			return body(f)
-		})
-		return endLoop(f, at.place(err), otherwise)
+		return endLoop(f, loop(f, items), otherwise)
+	}
+}
+
+// loop compiles "for target in over: body", which is given the value of over.
+func (c *compiler) loop(target, over syntax.Expr, body stmt) binder {
+	at, bind := c.site(over.Extent().Start, over), c.binder(target, false)
+	_, unpacks := target.(*syntax.TupleExpr)
+	turn := func(f *frame, item val) error {
+		if err := bind(f, item); err != nil {
+			return err
+		}
+		return body(f)
+	}
+	return func(f *frame, v val) error {
+		items := v.value()
+		if rows, ok := items.(*lazy); ok && unpacks {
+			items = rows.inOneTuple()
+		}
+		return at.place(f.thread.call(at, items).each(items, f, turn))
 	}
 }
 
@@ -183,9 +202,9 @@ func (c *compiler) with(s *syntax.WithStmt) stmt {
 		if err != nil {
 			return err
 		}
-		context, ok := As[Context](v)
+		context, ok := As[Context](v.ref)
 		if !ok {
-			return at.place(Errorf(`with takes device("..."), not %s`, Describe(v)))
+			return at.place(Errorf(`with takes device("..."), not %s`, Describe(v.value())))
 		}
 		defer context.Enter(f.thread)()
 		return body(f)
@@ -217,7 +236,7 @@ func (c *compiler) assert(s *syntax.AssertStmt) stmt {
 		if err != nil {
 			return err
 		}
-		lines := []string{Str(text)}
+		lines := []string{Str(text.value())}
 		for i := 0; witness != nil && i < len(witness.Args); i++ {
 			if shown := Brief(witness.Args[i]); shown != witness.site.args[i] {
 				lines = append(lines, syntax.Abbreviate(witness.site.args[i])+" is "+shown)
@@ -237,7 +256,7 @@ func (c *compiler) witnessed(test syntax.Expr) func(*frame) (Value, *Call, error
 		x := c.expr(test)
 		return func(f *frame) (Value, *Call, error) {
 			v, err := x(f)
-			return v, nil, err
+			return v.value(), nil, err
 		}
 	}
 	op, sides := comparison.Operators[0], c.items(comparison.Operands)
@@ -247,7 +266,7 @@ func (c *compiler) witnessed(test syntax.Expr) func(*frame) (Value, *Call, error
 		if err != nil {
 			return nil, nil, err
 		}
-		v, err := f.thread.compare(at, op.Op, values[0], values[1])
+		v, err := f.thread.compare(at, op.Op, valOf(values[0]), valOf(values[1]))
 		return v, f.thread.call(at, values...), err
 	}
 }

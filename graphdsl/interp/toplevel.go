@@ -100,11 +100,11 @@ func (c *compiler) topLevel(s syntax.Stmt, last bool) stmt {
 		x, quiet := c.expr(shown.X), shown.Quiet
 		run = func(f *frame) error {
 			v, err := x(f)
-			if err != nil || v == nil {
+			if err != nil || v.ref == nil {
 				return err
 			}
 			f.thread.current = at
-			return f.thread.Host.Show(v, last, quiet)
+			return f.thread.Host.Show(v.value(), last, quiet)
 		}
 	} else {
 		run = c.stmt(s)

@@ -28,7 +28,7 @@ func (c *compiler) try(s *syntax.TryStmt) stmt {
 
 func (c *compiler) except(body stmt, s *syntax.TryStmt) stmt {
 	handler, otherwise := c.block(s.Except), c.block(s.Else)
-	bind, unbind := binder(func(*frame, Value) error { return nil }), stmt(pass)
+	bind, unbind := binder(func(*frame, val) error { return nil }), stmt(pass)
 	if s.As != nil {
 		bind, unbind = c.store(s.As, true), c.unbind(s.As)
 	}
@@ -39,7 +39,7 @@ func (c *compiler) except(body stmt, s *syntax.TryStmt) stmt {
 		} else if isJump(err) || f.thread.stopped(err) {
 			return err
 		}
-		_ = bind(f, &exception{AsError(err).Message}) // only storing an item can fail
+		_ = bind(f, valOf(&exception{AsError(err).Message})) // only storing an item can fail
 		err = handler(f)
 		_ = unbind(f) // the handler may have deleted the name itself
 		return err
@@ -66,7 +66,7 @@ func finally(body, cleanUp stmt) stmt {
 			return err
 		}
 		result := f.result
-		f.result = nil
+		f.result = val{}
 		if outcome := cleanUp(f); outcome != nil {
 			return outcome
 		}

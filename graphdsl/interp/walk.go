@@ -1,5 +1,7 @@
 package interp
 
+import "slices"
+
 // Walk visits everything within v that is neither plain nor a container: through lists, tuples,
 // dict keys and values, and what functions have captured. It reports whether visit, by returning
 // true, stopped it. It ends on any value, since it goes at most MaxValueDepth deep and soon stops
@@ -69,7 +71,7 @@ func (w *walker) dict(d *Dict, depth int) bool {
 
 func (w *walker) captured(fn *Function, depth int) bool {
 	for f := fn.parent; f != nil; f = f.parent {
-		if w.values(f.slots, depth) {
+		if slices.ContainsFunc(f.slots, func(local val) bool { return !local.isPlain() && w.value(local.ref, depth+1) }) {
 			return true
 		}
 	}

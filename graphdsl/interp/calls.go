@@ -1,0 +1,189 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+)
+
+// callSite is a call, compiled.
+type callSite struct {
+	at, calleeAt *site
+	arguments    []operand // the positional ones, unless one has a star; then the keyword ones
+	positional   int
+	keywords     []string // "" for **
+	starred      func(*frame) ([]Value, error)
+
+	method *methodSite // nil unless the function is an attribute
+	plan   *callPlan   // for the function of the user's that was called last
+}
+
+// methodSite is the name after the dot, with what it was last time for a host value.
+type methodSite struct {
+	name  string
+	at    *site
+	table *methods
+	found *Builtin
+}
+
+// callPlan says where the arguments of one call go among the locals of one function.
+type callPlan struct {
+	code    *functionCode
+	slots   []int // of each argument; nil if they have to be bound anew each time
+	omitted []int // the slots that take their defaults
+}
+
+func (c *compiler) callSite(e *syntax.CallExpr) *callSite {
+	s := &callSite{at: c.site(e.Start, e.Args...), plan: new(callPlan)}
+	if star := slices.IndexFunc(e.Args, isStarred); star >= 0 {
+		s.starred, s.at.args = c.starredItems(e.Args), s.at.args[:star] // the rest no longer line up with the parameters
+	} else {
+		for _, arg := range e.Args {
+			s.arguments = append(s.arguments, c.operand(arg))
+		}
+		s.positional = len(e.Args)
+	}
+	for _, keyword := range e.Keywords {
+		var name string
+		if keyword.Name != nil {
+			name = keyword.Name.Name
+		}
+		s.arguments, s.keywords = append(s.arguments, c.operand(keyword.Value)), append(s.keywords, name)
+		s.at.args, s.at.keywords = append(s.at.args, c.text(keyword.Value)), s.keywords
+	}
+	if attribute, ok := e.Function.(*syntax.Attribute); ok {
+		s.at.pos.Offset = attribute.Name.Start
+		s.method = &methodSite{name: attribute.Name.Name, at: c.site(attribute.Name.Start, attribute.X)}
+	}
+	s.calleeAt = c.site(s.at.pos.Offset, e.Function)
+	return s
+}
+
+func (c *compiler) call(e *syntax.CallExpr) expr {
+	s := c.callSite(e)
+	if attribute, ok := e.Function.(*syntax.Attribute); ok {
+		owner := c.owner(attribute, c.text(attribute))
+		return func(f *frame) (val, error) {
+			x, err := owner(f)
+			if err != nil {
+				return val{}, err
+			}
+			return s.callMethod(f, x.value())
+		}
+	}
+	callee := c.expr(e.Function)
+	return func(f *frame) (val, error) {
+		function, err := callee(f)
+		if err != nil {
+			return val{}, err
+		}
+		fn, ok := function.ref.(*Function)
+		if ok && s.plan.code != fn.functionCode {
+			s.replan(fn)
+		}
+		plan := s.plan // an argument may come back here with another function
+		if !ok || plan.slots == nil {
+			return s.dispatch(f, function.value(), nil)
+		}
+		inner := newFrame(f.thread, len(fn.locals), fn.parent)
+		for i, slot := range plan.slots {
+			v := s.arguments[i].peek(f)
+			if isUnbound(v.ref) {
+				if v, err = s.arguments[i].eval(f); err != nil {
+					return val{}, err
+				}
+			}
+			inner.slots[slot] = v
+		}
+		for _, slot := range plan.omitted {
+			inner.slots[slot] = valOf(fn.signature.defaults[slot])
+		}
+		return fn.run(inner, s.at)
+	}
+}
+
+// replan binds the arguments' numbers in place of their values, and sees where they land.
+func (s *callSite) replan(fn *Function) {
+	type argument int
+	s.plan = &callPlan{code: fn.functionCode}
+	if s.starred != nil || slices.Contains(s.keywords, "") || fn.signature.rest >= 0 || fn.signature.named >= 0 {
+		return
+	}
+	bound := make([]Value, max(len(fn.signature.names), s.positional))
+	for i := range s.positional {
+		bound[i] = argument(i)
+	}
+	keywords := make([]Field, len(s.keywords))
+	for i, name := range s.keywords {
+		keywords[i] = Field{name, argument(s.positional + i)}
+	}
+	if fn.signature.bind(fn.Name, bound, bound[:s.positional], keywords) != nil {
+		return
+	}
+	s.plan.slots = make([]int, len(s.arguments))
+	for slot, v := range bound {
+		if i, given := v.(argument); given {
+			s.plan.slots[i] = slot
+		} else {
+			s.plan.omitted = append(s.plan.omitted, slot)
+		}
+	}
+}
+
+func (s *callSite) callMethod(f *frame, owner Value) (val, error) {
+	m := s.method
+	if table := methodsOf(owner); table != m.table {
+		m.table, m.found = table, table.named[m.name]
+	}
+	if m.found != nil {
+		return s.dispatch(f, m.found, owner)
+	}
+	function, err := f.thread.attr(m.at, owner, m.name)
+	if err != nil {
+		return val{}, err
+	}
+	return s.dispatch(f, function, nil)
+}
+
+// dispatch calls anything. The receiver is that of a host value's method.
+func (s *callSite) dispatch(f *frame, function, receiver Value) (_ val, err error) {
+	call := f.thread.call(s.at)
+	if call.receiver = receiver; s.starred != nil {
+		if call.Args, err = s.starred(f); err != nil {
+			return val{}, err
+		}
+	}
+	var room [4]Field
+	keywords := room[:0]
+	for i := range s.arguments {
+		v := s.arguments[i].peek(f)
+		if isUnbound(v.ref) {
+			if v, err = s.arguments[i].eval(f); err != nil {
+				return val{}, err
+			}
+		}
+		if i < s.positional {
+			call.Args = append(call.Args, v.value())
+		} else if name := s.keywords[i-s.positional]; name != "" {
+			keywords = append(keywords, Field{name, v.value()})
+		} else if keywords, err = appendKeywords(keywords, v.value()); err != nil {
+			return val{}, s.at.place(err)
+		}
+	}
+	return valOr(call.dispatch(function, s.calleeAt, keywords))
+}
+
+func appendKeywords(keywords []Field, v Value) ([]Field, error) {
+	d, ok := v.(*Dict)
+	if !ok {
+		return nil, Errorf("** takes a dict, not %s", Describe(v))
+	}
+	for key, value := range d.All() {
+		name, ok := key.(string)
+		if !ok {
+			return nil, Errorf("** takes a dict whose keys are strings, not %s", Describe(key))
+		}
+		keywords = append(keywords, Field{name, value})
+	}
+	return keywords, nil
+}

@@ -1,0 +1,85 @@
+package interp
+
+import "math"
+
+// val is a [Value] as the evaluator passes it around and keeps it in locals. A number that has just been
+// computed stays in bits, since making it a Value allocates; that waits until it is stored in a container or
+// a global, or given to a builtin.
+type val struct {
+	ref  Value // the value, or what kind of number bits is
+	bits uint64
+}
+
+type (
+	intInBits   struct{}
+	floatInBits struct{}
+)
+
+func valOf(v Value) val      { return val{ref: v} }
+func intVal(n int) val       { return val{intInBits{}, uint64(n)} }
+func floatVal(f float64) val { return val{floatInBits{}, math.Float64bits(f)} }
+
+// valOr makes a val of a function's results.
+func valOr(v Value, err error) (val, error) { return valOf(v), err }
+
+func (v val) value() Value {
+	switch v.ref.(type) {
+	case intInBits:
+		return int(v.bits)
+	case floatInBits:
+		return math.Float64frombits(v.bits)
+	}
+	return v.ref
+}
+
+func (v val) int() (int, bool) {
+	if _, ok := v.ref.(intInBits); ok {
+		return int(v.bits), true
+	}
+	n, ok := v.ref.(int)
+	return n, ok
+}
+
+func (v val) isPlain() bool {
+	_, isInt := v.ref.(intInBits)
+	_, isFloat := v.ref.(floatInBits)
+	return isInt || isFloat || isPlain(v.ref)
+}
+
+// float reads a float or an int.
+func (v val) float() (float64, bool) {
+	switch x := v.ref.(type) {
+	case floatInBits:
+		return math.Float64frombits(v.bits), true
+	case float64:
+		return x, true
+	}
+	n, ok := v.int()
+	return float64(n), ok
+}
+
+// boolAsInt makes 1 or 0 of a bool, and leaves anything else.
+func boolAsInt(v val) val {
+	if b, ok := v.ref.(bool); ok {
+		return intVal(boolToInt(b))
+	}
+	return v
+}
+
+func (v val) truth() (bool, error) {
+	if holds, ok := v.ref.(bool); ok {
+		return holds, nil
+	} else if f, ok := v.float(); ok {
+		return f != 0, nil
+	}
+	return Truth(v.ref)
+}
+
+// isPlain reports whether v is a number, a str or None.
+func isPlain(v Value) bool {
+	switch v.(type) {
+	case int, float64, string, bool, nil, unbound:
+		return true
+	}
+	return false
+}
