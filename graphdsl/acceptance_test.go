@@ -18,6 +18,7 @@ func TestAcceptance(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			t.Chdir(t.TempDir())
 			p := newTestPrompt(t)
 			p.must(string(code))
 			names := p.TestNames()

@@ -43,7 +43,8 @@ func (s *Session) Profile(ctx context.Context, fetches []*Node, feeds Feeds, opt
 	for _, device := range r.trace.GetStepStats().GetDevStats() {
 		for _, stats := range device.NodeStats {
 			op := opNamed(compiled.program.Ops, stats.NodeName)
-			if op == nil || strings.HasPrefix(stats.NodeName, "_") || op.Node().Constant() != nil || op.HoldsState() {
+			// The nodes that TensorFlow adds around a loop or branch have longer names, which begin with any op's.
+			if op == nil || strings.HasPrefix(stats.NodeName, "_") || !strings.HasSuffix(stats.NodeName, "_") || op.Node().Constant() != nil || op.HoldsState() {
 				continue
 			}
 			event := OpEvent{

@@ -209,6 +209,7 @@ func (op *Op) finish(declared []Type) error {
 	}
 	op.markStaticValues()
 	op.noteEnclosing()
+	op.countFrames()
 	op.conditional = op.def.Is(opinfo.Branches) ||
 		slices.ContainsFunc(op.inputs, func(n *Node) bool { return n.op.conditional }) ||
 		slices.ContainsFunc(op.controls, func(c *Op) bool { return c.conditional })

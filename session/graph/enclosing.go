@@ -47,6 +47,24 @@ func (op *Op) noteEnclosing() {
 	}
 }
 
+// InVersion1Loop reports whether op's outputs are inside a loop of TensorFlow 1, which is made of plain ops.
+func (op *Op) InVersion1Loop() bool { return op.frames > 0 }
+
+func (op *Op) countFrames() {
+	for _, input := range op.inputs {
+		op.frames = max(op.frames, input.op.frames)
+	}
+	for _, control := range op.controls {
+		op.frames = max(op.frames, control.frames)
+	}
+	switch op.Type() {
+	case "Enter", "RefEnter":
+		op.frames++
+	case "Exit", "RefExit":
+		op.frames--
+	}
+}
+
 // StandFor is like [Op.Extend] the other way round, and leaves no trace on lesser: a run that
 // needs op runs it in place of lesser, and of the ops that lesser extends.
 func (op *Op) StandFor(lesser *Op) { op.standsFor, op.seq = lesser, lesser.seq }

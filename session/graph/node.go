@@ -38,7 +38,8 @@ type Op struct {
 
 	declared    bool // the output types were given, not inferred
 	param       bool
-	conditional bool // may be dead or inside a frame, under TensorFlow 1's control flow
+	conditional bool  // may be dead or inside a frame, under TensorFlow 1's control flow
+	frames      int32 // how many such frames are around its outputs
 	constant    *tensor.Tensor
 	variable    *Variable
 	extension   atomic.Pointer[Op]

@@ -193,6 +193,10 @@ func (c *signatureChanges) compareState(ctx context.Context, u, v *vertex) error
 	switch {
 	case u.kind != v.kind:
 		return nil
+	case u.kind == variableKind && u.value == nil && v.value == nil:
+		if note := "the variable " + model.PlainName(u.node) + " has no value in either model"; !slices.Contains(c.Notes, note) {
+			c.Notes = append(c.Notes, note)
+		}
 	case u.kind == variableKind:
 		if err := c.compareValues(ctx, u, u, v); err != nil {
 			return err

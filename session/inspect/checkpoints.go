@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/checkpoint"
@@ -13,6 +15,11 @@ import (
 func DiffCheckpoints(ctx context.Context, pathA, pathB string, options DiffOptions) (*Difference, error) {
 	if options.Signature != "" || len(options.Inputs) > 0 {
 		return nil, errors.New("a checkpoint has no signatures, and takes no inputs")
+	}
+	for _, paths := range [][2]string{{pathA, pathB}, {pathB, pathA}} {
+		if _, err := os.Stat(paths[1]); err == nil && IsCheckpoint(paths[0]) && !IsCheckpoint(paths[1]) {
+			return nil, fmt.Errorf("%s is a checkpoint, and %s is not; compare two models, or two checkpoints", paths[0], paths[1])
+		}
 	}
 	tolerance, err := options.tolerance()
 	a, errA := checkpoint.Open(pathA)

@@ -34,37 +34,6 @@ func conductOf(ops ...*session.Op) (c conduct) {
 // leavesNoMark is true where a [rehearsal] would.
 func (c conduct) leavesNoMark() bool { return c.effect < opinfo.WritesOther && !c.prints }
 
-// flow places the outputs of ops within TensorFlow 1's branches and loops.
-type flow map[*session.Op]place
-
-type place struct {
-	depth     int // of loops
-	mayBeDead bool
-}
-
-// flowOf takes ops oldest first, so that a loop's back edge is not yet known when it is met.
-func flowOf(ops []*session.Op) flow {
-	f := flow{}
-	for _, op := range ops {
-		var here place
-		for _, source := range sourcesOf(op) {
-			here = place{max(here.depth, f[source].depth), here.mayBeDead || f[source].mayBeDead}
-		}
-		switch op.Type() {
-		case "Enter", "RefEnter":
-			here.depth++
-		case "Exit", "RefExit":
-			here.depth--
-		case "Switch", "RefSwitch", "_SwitchN":
-			here.mayBeDead = true
-		}
-		if here != (place{}) {
-			f[op] = here
-		}
-	}
-	return f
-}
-
 // sourcesOf lists the ops that op reads or waits for.
 func sourcesOf(op *session.Op) []*session.Op {
 	sources := slices.Clone(op.Controls())

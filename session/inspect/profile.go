@@ -2,25 +2,48 @@ package inspect
 
 import (
 	"context"
+	"time"
 
 	"github.com/tfrepl/tfrepl/session"
 )
 
 // Profile is [session.Session.Profile] without the cost of a first run, which sets kernels up and would be blamed
-// on whichever op came first. That is paid on copies of the variables. warm is false for a run that cannot be
-// tried out in that way, because it prints or changes a file, queue or table.
+// on whichever op came first. That is paid in trials, on copies of the variables. warm is false for a run that
+// cannot be tried out in that way, because it prints or changes a file, queue or table.
 func Profile(ctx context.Context, s *session.Session, fetches []*session.Node, feeds session.Feeds) (events session.Profile, warm bool, err error) {
 	fetches = outsideAll(fetches)
 	ops := opsFor(fetches, feeds)
+	var runs []session.Profile
 	if warm = conductOf(ops...).leavesNoMark(); warm {
 		r, err := newRehearsal(ctx, s, ops)
 		if err != nil {
 			return nil, false, err
 		}
-		if copies, err := r.onCopies(ctx, fetches, feeds); err == nil {
-			_, _ = s.Profile(ctx, copies, feeds) // the real run reports a failure, with the user's own nodes
+		// Each thread sets some kernels up for itself, so a short run is tried several times.
+		const mostTrials, enough = 8, 100 * time.Millisecond
+		copies, err := r.onCopies(ctx, fetches, feeds)
+		for trials, start := 0, time.Now(); err == nil && trials < mostTrials && time.Since(start) < enough; trials++ {
+			// A failure is left for the real run to report, with the user's own nodes.
+			if events, err = s.Profile(ctx, copies, feeds); err == nil && len(r.variables) == 0 {
+				runs = append(runs, events)
+			}
 		}
 	}
-	events, err = s.Profile(ctx, fetches, feeds)
-	return events, warm, err
+	if events, err = s.Profile(ctx, fetches, feeds); err != nil {
+		return nil, false, err
+	}
+	// Where a trial was the same as the real run, the quickest is the least disturbed.
+	for _, run := range runs {
+		if busyTime(run) < busyTime(events) {
+			events = run
+		}
+	}
+	return events, warm, nil
+}
+
+func busyTime(events session.Profile) (total time.Duration) {
+	for _, event := range events {
+		total += event.Duration
+	}
+	return total
 }

@@ -35,7 +35,7 @@ type step struct {
 func newSurvey(b *session.Builder, ops []*session.Op, roots []*session.Node, isGiven func(*session.Node) bool) *survey {
 	// Some kernels do not even fill the outputs that nothing reads.
 	used, outputs := map[*session.Node]bool{}, map[*session.Op][]*session.Node{}
-	sv, flows := new(survey), flowOf(ops)
+	sv := new(survey)
 	use := func(nodes []*session.Node) {
 		for _, n := range nodes {
 			switch {
@@ -53,7 +53,7 @@ func newSurvey(b *session.Builder, ops []*session.Op, roots []*session.Node, isG
 	}
 	use(roots)
 	for _, op := range ops {
-		if flows[op].depth > 0 {
+		if op.InVersion1Loop() {
 			continue
 		} else if record.Opens(op) {
 			sv.steps = append(sv.steps, &step{caller: op})
@@ -70,10 +70,10 @@ func newSurvey(b *session.Builder, ops []*session.Op, roots []*session.Node, isG
 	for _, st := range sv.steps {
 		if st.caller != nil {
 			calls := b.Op("ConcatV2", []*session.Node{st.open(b), b.Const([]float64{endOfCalls}, tensor.Float64)}, 0)
-			parts = append(parts, ifAlive(b, calls, flows[st.caller], endOfCalls))
+			parts = append(parts, ifAlive(b, calls, st.caller, endOfCalls))
 		} else {
 			summary := summarise(b.In(session.Scope{Device: st.node.Op().Device()}), st.node)
-			parts = append(parts, ifAlive(b, summary, flows[st.node.Op()], make([]float64, summaryFirstDim)...))
+			parts = append(parts, ifAlive(b, summary, st.node.Op(), make([]float64, summaryFirstDim)...))
 		}
 	}
 	sv.log = b.Op("ConcatV2", parts, 0)
@@ -88,9 +88,9 @@ func (st *step) open(b *session.Builder) *session.Node {
 	})[0]
 }
 
-// ifAlive gives n, or other values where n is on a TensorFlow 1 branch that was not taken.
-func ifAlive(b *session.Builder, n *session.Node, at place, otherwise ...float64) *session.Node {
-	if !at.mayBeDead {
+// ifAlive gives n, or other values where its source is on a TensorFlow 1 branch that was not taken.
+func ifAlive(b *session.Builder, n *session.Node, source *session.Op, otherwise ...float64) *session.Node {
+	if !source.Conditional() {
 		return n
 	}
 	// A ControlTrigger fires after its inputs even if they are dead, and Merge takes what comes first.

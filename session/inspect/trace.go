@@ -26,7 +26,6 @@ type frame struct {
 	*tracer
 	scope  scope
 	hidden bool // its tensors cannot be fetched
-	flow   flow
 	edges  map[*session.Node]edge
 	depth  map[*session.Op]int // the longest chain of writes that ends at each op
 	writes map[*vertex]int     // so far, to each resource
@@ -65,7 +64,6 @@ func (f *frame) take(v *vertex, nodes []*session.Node) {
 }
 
 func (f *frame) trace(ops []*session.Op) {
-	f.flow = flowOf(ops)
 	for _, op := range ops {
 		for i, e := range f.traceOp(op) {
 			n := op.Output(i)
@@ -97,7 +95,7 @@ func (f *frame) traceOp(op *session.Op) []edge {
 	order := f.order(op, effect >= opinfo.WritesVariables)
 	var outputs []edge
 	switch traits := opinfo.Of(op.Def()); {
-	case traits.Is(opinfo.Calls) && order == "" && f.flow[op] == place{}:
+	case traits.Is(opinfo.Calls) && order == "" && !op.Conditional():
 		callee := op.Funcs()[0]
 		return f.call(f.scope, true, callee, f.edgesOf(op.Inputs())).edgesOf(callee.Results)
 	case record.IsLoop(op):
@@ -121,7 +119,7 @@ func (f *frame) traceOp(op *session.Op) []edge {
 		}
 	}
 	for i, e := range outputs {
-		if e.from == v && !f.hidden && f.flow[op].depth == 0 {
+		if e.from == v && !f.hidden && !op.InVersion1Loop() {
 			v.outputs = append(v.outputs, op.Output(i))
 		}
 	}
@@ -207,7 +205,7 @@ func (f *frame) tracePlain(v *vertex, op *session.Op) {
 // only for the effects that it causes, which are kept by themselves, and for the order of writes.
 func (f *frame) gates(op *session.Op) (gates []edge) {
 	for _, control := range op.Controls() {
-		if f.flow[control] == (place{}) {
+		if !control.Conditional() {
 			continue
 		} else if e := f.edge(control.Done()); e.from != nil {
 			gates = append(gates, e)
@@ -276,7 +274,7 @@ func (f *frame) traceFunctions(v *vertex, op *session.Op, passesOn bool) {
 				args = append(args, f.parameter(scope{v, i}, position, param))
 			}
 		}
-		hidden := !opinfo.Of(op.Def()).Is(opinfo.Chooses) || f.flow[op].depth > 0
+		hidden := !opinfo.Of(op.Def()).Is(opinfo.Chooses) || op.InVersion1Loop()
 		f.call(scope{v, i}, hidden, function, args).take(v, function.Results)
 	}
 }
@@ -292,23 +290,15 @@ func (f *frame) traceLoop(v *vertex, op *session.Op) (outputs []edge) {
 	outputs = slices.Clone(args)
 	var next []*session.Node
 	for i, param := range body.Arguments() {
-		if !passesThrough(body.Results[i], param) {
+		if !op.Passes(i) {
 			f.take(v, op.Inputs()[i:][:1])
 			args[i], outputs[i] = f.parameter(scope{v, 0}, len(next), param), edge{v, len(next)}
 			next = append(next, body.Results[i])
 		}
 	}
 	v.kind = "While"
-	hidden := f.flow[op].depth > 0
+	hidden := op.InVersion1Loop()
 	f.call(scope{v, 1}, hidden, cond, args).take(v, cond.Results)
 	f.call(scope{v, 0}, hidden, body, args).take(v, next)
 	return outputs
-}
-
-// passesThrough reports whether n is param, or an identity of it.
-func passesThrough(n, param *session.Node) bool {
-	for n != param && (n.Op().Type() == "Identity" || n.Op().Type() == "IdentityN") {
-		n = n.Op().Inputs()[n.Index()]
-	}
-	return n == param
 }

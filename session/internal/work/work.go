@@ -3,6 +3,7 @@ package work
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/opinfo"
@@ -59,6 +60,11 @@ func (r *Run) Check() error {
 	for op := range graph.WithBodies(r.Ops) {
 		if refusal := op.Refusal(); refusal != nil {
 			return op.Blame(refusal)
+		}
+	}
+	for _, fetch := range r.Fetches {
+		if fetch.Index() >= 0 && fetch.Op().InVersion1Loop() {
+			return &graph.RunError{Err: fmt.Errorf("cannot fetch %s: it is inside a TensorFlow 1 loop; fetch one of the loop's Exit nodes", fetch.Op().Source().Node().Name())}
 		}
 	}
 	var missing []*graph.Node

@@ -65,7 +65,14 @@ var groupings = map[string]func(*session.Op) (any, cost){
 // costsOf gives the slowest first.
 func costsOf(events session.Profile, by string) (costs []*cost, total time.Duration) {
 	byKey, byOp := map[any]*cost{}, map[*session.Op]*cost{}
+	opened := map[*session.Op]bool{} // loops and branches, whose time is that of the ops inside
 	for _, event := range events {
+		opened[event.Op.Enclosing()] = true
+	}
+	for _, event := range events {
+		if opened[event.Op] {
+			continue
+		}
 		c := byOp[event.Op]
 		if c == nil {
 			key, empty := groupings[by](event.Op)

@@ -106,8 +106,11 @@ func makeCallable(c lib.Call) (lib.Value, error) {
 	nodes, fetchErr := c.Fetches(fetches)
 	options, targetErr := targets(c, 2)
 	feeds, feedErr := callableFeeds(c)
-	plan, planErr := inside.NewPlan(s, nodes)
-	if err := cmp.Or(copyErr, fetchErr, targetErr, feedErr, planErr); err != nil {
+	if err := cmp.Or(copyErr, fetchErr, targetErr, feedErr); err != nil {
+		return nil, err
+	}
+	plan, err := inside.NewPlan(s, nodes)
+	if err != nil {
 		return nil, err
 	}
 	f := &callable{fetches: fetches, plan: plan}
