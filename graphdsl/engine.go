@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/assist"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/ops"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
@@ -21,7 +22,7 @@ type Options struct {
 	JIT          bool
 	UpdateGolden bool   // assert_golden writes its file
 	GoldenLedger string // an empty folder; engines that share it write each golden file once, and then check against it
-	Interactive  bool   // a prompt or notebook: cells are kept for save_script, and notices wait for the end of one
+	Interactive  bool   // a prompt or notebook: cells are kept for save_script, and what is built from which is followed
 }
 
 // Engine implements [cell.Engine]. All its methods but Eval and CallTest may be called while a cell runs.
@@ -39,10 +40,10 @@ func New(options Options) *Engine {
 		SessionOptions: session.Options{Target: options.Target, Threads: options.Threads, JIT: options.JIT},
 	}
 	st.Values["args"], st.Values["raw_ops"] = interp.ListOf(options.Args), ops.RawOps(st)
+	st.Thread, st.Edits = interp.NewThread(host{st}), new(edits.Tracker)
 	if options.Interactive {
-		st.Values["Out"] = &st.Results
+		st.Values["Out"], st.Edits = &st.Results, edits.New(st.Thread, st)
 	}
-	st.Thread = interp.NewThread(host{st})
 	return &Engine{st}
 }
 
@@ -59,12 +60,15 @@ func (e *Engine) Close() error { return e.state.Close() }
 func (e *Engine) Eval(ctx context.Context, source cell.Source, out cell.Output) error {
 	return e.evaluate(ctx, out, func() error {
 		e.state.History.Begin()
-		program, err := e.prepare(&source)
-		if err == nil {
-			err = e.state.Thread.ExecProgram(program, true)
-		}
-		if err == nil && e.state.Interactive {
-			e.state.History.Record(source.Code)
+		last, err := e.state.Edits.Cell(source, func() error {
+			program, err := e.prepare(&source)
+			if err != nil {
+				return err
+			}
+			return e.state.Thread.ExecProgram(program, true)
+		})
+		if e.state.Interactive {
+			e.state.History.Record(source, last, err)
 		}
 		return err
 	})

@@ -81,8 +81,29 @@ func TestSavedScriptRunsAgain(t *testing.T) {
 		t.Fatalf("got %q, %v", script, err)
 	}
 	again := newTestPrompt(t)
-	again.state.Interactive = false
-	again.expectText(string(script), "note: x was replaced; y still uses the old placeholder, and a feed for x serves both\n10\n")
+	again.Engine = New(Options{})
+	again.expectText(string(script), "10\n")
+}
+
+func TestSavedScriptTellsWhatDidNotEndAndKeepsOtherFiles(t *testing.T) {
+	createFiles(t, map[string]string{"mine.tfs": "# precious"})
+	p := newTestPrompt(t)
+	const loop = "total = 0\nfor i in range(10 ** 15):\n    if i == 0: print()"
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if p.Eval(ctx, cell.Source{Name: "In[0]", Code: loop + "\nnever = 1"}, interrupter{p, cancel}) == nil {
+		t.Fatal("the loop ended")
+	}
+	p.expectError("half = 1; 1 / 0", "zero")
+	p.expectError("save_script('mine.tfs')", "exists already", "overwrite=True")
+	p.expectText("print(read_file('mine.tfs'))", "# precious\n")
+	const interrupted, failed = "In[0] was interrupted, but in the script it runs to its end\n", "In[1] failed at line 1, so the script has only what came before that\n"
+	p.expectText("save_script('mine.tfs', overwrite=True)", "note: "+interrupted+"note: "+failed)
+	p.must("save_script('mine.tfs')")
+	script, err := os.ReadFile("mine.tfs")
+	if want := "# " + interrupted + loop + "\n# " + failed + "half = 1\nprint(read_file('mine.tfs'))\n"; string(script) != want || err != nil {
+		t.Errorf("got %q, %v", script, err)
+	}
 }
 
 func TestExit(t *testing.T) {

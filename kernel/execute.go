@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,6 +30,7 @@ type executeRequest struct {
 	Silent          bool              `json:"silent"`
 	StoreHistory    bool              `json:"store_history"`
 	StopOnError     bool              `json:"stop_on_error"`
+	AllowStdin      bool              `json:"allow_stdin"` // false from nbclient and papermill, which no one sits at
 	UserExpressions map[string]string `json:"user_expressions"`
 }
 
@@ -44,13 +46,14 @@ type execution struct {
 }
 
 func (k *Kernel) execute(r *request) {
-	asked := executeRequest{StoreHistory: true, StopOnError: true}
+	asked := executeRequest{StoreHistory: true, StopOnError: true, AllowStdin: true}
 	if err := r.parse(&asked); err != nil {
 		k.answer(r, func() (object, error) { return nil, err })
 		return
 	}
 	stored := asked.StoreHistory && !asked.Silent
-	source := cell.Source{Name: "cell", Code: asked.Code}
+	source := cell.Source{Name: "cell", Code: asked.Code, Cell: k.readCellMetadata(r), Unattended: !asked.AllowStdin}
+	source.Deleted, k.deletedCells = k.deletedCells, nil
 	if stored {
 		k.executionCount++
 		source.Name = fmt.Sprintf("In[%d]", k.executionCount)
@@ -60,6 +63,9 @@ func (k *Kernel) execute(r *request) {
 	defer interrupt()
 	e := &execution{kernel: k, request: r, count: k.executionCount, silent: asked.Silent, interrupt: interrupt}
 	e.output = newOutput(ctx, e)
+	if source.Cell != "" {
+		e.output.overflow = new(overflow)
+	}
 	k.running.Store(e) // before anyone hears of the cell, so that no interrupt is missed
 	e.announce(asked.Code)
 
@@ -83,6 +89,17 @@ func (k *Kernel) execute(r *request) {
 	k.running.Store(nil)
 	e.finish(reply)
 	k.abort(queued)
+}
+
+// readCellMetadata gives the id that a notebook sends with a cell, and notes the cells that it says are deleted.
+func (k *Kernel) readCellMetadata(r *request) (id string) {
+	var metadata struct {
+		ID      string   `json:"cellId"`
+		Deleted []string `json:"deletedCells"`
+	}
+	_ = json.Unmarshal(r.metadata, &metadata) // the protocol leaves it to each client
+	k.deletedCells = append(k.deletedCells, metadata.Deleted...)
+	return metadata.ID
 }
 
 func (k *Kernel) eval(ctx context.Context, source cell.Source, out cell.Output) error {
@@ -187,6 +204,7 @@ func (k *Kernel) takeQueued(lastArrival time.Time) (queued []*request) {
 func (k *Kernel) abort(requests []*request) {
 	for _, r := range requests {
 		if r.kind == "execute_request" {
+			k.readCellMetadata(r) // a deletion is told only once
 			k.answer(r, func() (object, error) { return object{"status": "aborted"}, nil })
 		} else {
 			k.serveShell(r)

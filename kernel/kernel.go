@@ -46,6 +46,7 @@ type Kernel struct {
 	// These belong to the goroutine that serves the queue.
 	executionCount int
 	history        history
+	deletedCells   []string // that the engine has yet to hear of
 }
 
 // Listen opens the sockets of a connection. Clients can connect at once, and are answered
@@ -120,7 +121,7 @@ func (k *Kernel) PrintError(text string) bool {
 	if running == nil || running.silent {
 		return false
 	}
-	running.output.write("stderr", text)
+	running.output.print("stderr", text)
 	return true
 }
 

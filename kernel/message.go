@@ -45,9 +45,10 @@ type object = map[string]any
 
 // request is a message from a client whose signature was right.
 type request struct {
-	kind    string
-	header  []byte // as it came, to be the parent of every answer
-	content []byte
+	kind     string
+	header   []byte // as it came, to be the parent of every answer
+	metadata []byte
+	content  []byte
 
 	from    *transport.Peer
 	route   transport.Message // the frames before the delimiter, which a reply repeats
@@ -104,7 +105,7 @@ func (c *codec) decode(message transport.Message) (*request, error) {
 	if !utf8.Valid(parts[0]) || json.Unmarshal(parts[0], &header) != nil || header.Kind == "" {
 		return nil, errors.New("malformed header")
 	}
-	return &request{kind: header.Kind, header: parts[0], content: parts[3], route: message[:at]}, nil
+	return &request{kind: header.Kind, header: parts[0], metadata: parts[2], content: parts[3], route: message[:at]}, nil
 }
 
 // encode makes a signed message whose content is its last frame.

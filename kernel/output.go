@@ -40,6 +40,7 @@ type output struct {
 	budget     *rate.Limiter
 
 	mu          sync.Mutex
+	overflow    *overflow // if the output goes to a page
 	pending     []pendingOutput
 	pendingText int // bytes
 	lastSent    time.Time
@@ -66,14 +67,33 @@ func newOutput(ctx context.Context, e *execution) *output {
 
 func (o *output) Format() cell.Format { return notebookFormat }
 
-func (o *output) Print(text string) { o.write("stdout", text) }
+func (o *output) Print(text string) { o.print("stdout", text) }
 
-func (o *output) Notice(text string) { o.write("stderr", strings.TrimSuffix(text, "\n")+"\n") }
+func (o *output) Notice(text string) { o.write("stderr", escape(strings.TrimSuffix(text, "\n")+"\n")) }
 
-// write spells out control characters: notebooks obey colour codes, carriage returns and
+// escape spells out control characters: notebooks obey colour codes, carriage returns and
 // backspaces, and a console hands the text to a terminal.
+func escape(text string) string { return termtext.Escape(strings.ReplaceAll(text, "\r\n", "\n")) }
+
+// print writes as much of text as the client can show, and leaves the rest to the overflow.
+func (o *output) print(stream, text string) {
+	text = escape(text)
+	if o.overflow == nil {
+		o.write(stream, text)
+		return
+	}
+	o.mu.Lock()
+	shown, rest := o.overflow.split(text)
+	o.mu.Unlock()
+	if o.write(stream, shown); rest != "" {
+		o.add(func() (urgent bool) {
+			o.overflow.add(rest)
+			return false
+		})
+	}
+}
+
 func (o *output) write(stream, text string) {
-	text = termtext.Escape(strings.ReplaceAll(text, "\r\n", "\n"))
 	for continued := false; text != ""; continued = true {
 		if continued && o.ctx.Err() != nil {
 			return
@@ -159,15 +179,20 @@ func (o *output) add(change func() (urgent bool)) {
 
 // flush is called with o.mu held.
 func (o *output) flush() {
-	if o.closed || len(o.pending) == 0 {
+	if o.closed {
 		return
 	}
-	o.execution.kernel.iopub.Publish(o.take()...)
+	if messages := o.take(); len(messages) > 0 {
+		o.execution.kernel.iopub.Publish(messages...)
+	}
 }
 
 // take turns the pending output into messages and charges them to the budget.
 func (o *output) take() []transport.Message {
 	e := o.execution
+	if o.overflow != nil && o.overflow.changed {
+		o.pending = append(o.pending, o.overflow.report(e.kernel.codec))
+	}
 	o.lastSent = time.Now()
 	messages := make([]transport.Message, len(o.pending))
 	for i, item := range o.pending {
@@ -188,6 +213,9 @@ func (o *output) close() []transport.Message {
 	defer o.mu.Unlock()
 	if o.closed = true; o.timer != nil {
 		o.timer.Stop()
+	}
+	if o.overflow != nil {
+		defer o.overflow.close()
 	}
 	return o.take()
 }

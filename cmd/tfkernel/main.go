@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strconv"
 	"syscall"
 
@@ -49,6 +50,12 @@ func newRootCommand() *cobra.Command {
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Args: func(_ *cobra.Command, args []string) error {
+			if connectionFile != "" || len(args) == 0 { // jupyter run adds its own arguments to the kernel's
+				return nil
+			}
+			return fmt.Errorf("unknown command %q; the one to register the kernel is install", args[0])
+		},
 		PersistentPreRunE: func(*cobra.Command, []string) error {
 			if options.Threads < 0 {
 				return errors.New("--threads cannot be negative")
@@ -91,11 +98,10 @@ func serve(command *cobra.Command, connectionFile string, options graphdsl.Optio
 	if err != nil {
 		return err
 	}
-	_, behindServer := os.LookupEnv("JPY_SESSION_NAME")
 	k, err := kernel.Listen(connection, kernel.Options{
 		Version:      version.String(),
 		Log:          slog.New(slog.NewTextHandler(os.Stderr, nil)).With("program", "tfkernel"),
-		BehindServer: behindServer,
+		BehindServer: isBehindServer(connectionFile),
 	})
 	if err != nil {
 		return err
@@ -113,4 +119,12 @@ func serve(command *cobra.Command, connectionFile string, options graphdsl.Optio
 	engine.Preload()
 	k.Serve(ctx, engine)
 	return nil
+}
+
+// isBehindServer reports whether a Jupyter server started the kernel. One that did so for no notebook names no
+// session, but it has left a file named after its process beside the connection file.
+func isBehindServer(connectionFile string) bool {
+	_, hasSession := os.LookupEnv("JPY_SESSION_NAME")
+	_, err := os.Stat(filepath.Join(filepath.Dir(connectionFile), "jpserver-"+os.Getenv("JPY_PARENT_PID")+".json"))
+	return hasSession || err == nil
 }

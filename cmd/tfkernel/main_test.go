@@ -40,7 +40,7 @@ func TestCommandLine(t *testing.T) {
 		{"--help", 0, "tfkernel install"},
 		{"completion bash", 0, "__start_tfkernel"},
 		{"", 2, "tfkernel install"},
-		{"instal", 2, "Did you mean"},
+		{"instal", 2, "register the kernel is install"},
 		{"install --prefix=a --sys-prefix", 2, "prefix"},
 		{"install --prefix=", 2, "--prefix is empty"},
 		{"install --threads=-1", 2, "negative"},

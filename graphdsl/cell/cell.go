@@ -43,6 +43,13 @@ type Source struct {
 
 	Script bool // a whole program: undefined names and wrong calls of builtins stop it before it starts
 	Entry  int  // the number of an entry at the prompt, under which Out keeps its result
+
+	// Cell is the id of a notebook's cell. Evaluating it again supersedes what it defined before.
+	Cell string
+	// Deleted lists the ids of the cells that have been deleted since the last evaluation.
+	Deleted []string
+	// Unattended marks a cell with no id that a program sends, for which there is no notice of replaced names.
+	Unattended bool
 }
 
 // Output receives what a cell shows, on the goroutine that called Eval.

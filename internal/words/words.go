@@ -11,3 +11,12 @@ import (
 func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + english.PluralWord(n, noun, "")
 }
+
+// List gives "a, b and c", cut short if there are many.
+func List(words []string) string {
+	const most = 6
+	if len(words) > most {
+		words = append(words[:most-1:most-1], strconv.Itoa(len(words)-most+1)+" more")
+	}
+	return english.WordSeries(words, "and")
+}

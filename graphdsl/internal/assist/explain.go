@@ -12,6 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -82,7 +83,7 @@ func attempt(c lib.Call) string {
 	if labels == nil {
 		return c.Name
 	}
-	return c.Name + " of " + lib.ListWords(labels)
+	return c.Name + " of " + words.List(labels)
 }
 
 // explainOp words the failure of an op that this call built, or computed at once.

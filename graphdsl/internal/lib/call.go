@@ -3,6 +3,7 @@ package lib
 
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 )
 
@@ -26,10 +27,13 @@ func (c Call) State() *State { return c.Host.(interface{ self() *State }).self()
 func (st *State) self() *State { return st }
 
 // Function gives b as a value of the language.
-func (b Builtin) Function() *interp.Builtin {
+func (b Builtin) Function() *interp.Builtin { return b.function("") }
+
+func (b Builtin) function(group string) *interp.Builtin {
+	fn := withEffect(effectOf(b.Name, group), b.Fn)
 	return &interp.Builtin{
-		Name: b.Name, Params: b.Params, Doc: b.Doc, Example: b.Example,
-		Fn: func(c *interp.Call) (Value, error) { return b.Fn(Call{c}) },
+		Name: b.Name, Params: b.Params, Doc: b.Doc, Example: b.Example, Group: group,
+		Fn: func(c *interp.Call) (Value, error) { return fn(Call{c}) },
 	}
 }
 
@@ -43,8 +47,7 @@ var Groups = []string{
 func Group(name string, rows []Builtin) []*interp.Builtin {
 	functions := make([]*interp.Builtin, len(rows))
 	for i, row := range rows {
-		functions[i] = row.Function()
-		functions[i].Group = name
+		functions[i] = row.function(name)
 	}
 	return functions
 }
@@ -57,7 +60,7 @@ func (c Call) WithName(result Value, err error) (Value, error) {
 	name, ok := c.Arg("name").(string)
 	if !ok {
 		return nil, interp.Errorf("%s: name must be a string, not %s", c.Name, interp.Describe(c.Arg("name"))).
-			Hint("the parameters are %s", ListWords(c.paramNames()))
+			Hint("the parameters are %s", words.List(c.paramNames()))
 	}
 	interp.Walk(result, func(v Value) bool {
 		n, isNode := v.(*session.Node)

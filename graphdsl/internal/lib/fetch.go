@@ -28,6 +28,9 @@ func (c Call) Build(build func(*session.Builder)) error {
 	if err != nil {
 		return err
 	}
+	tracker := c.State().Edits
+	tracker.Building++
+	defer func() { tracker.Building-- }()
 	return s.Build(session.Scope{Device: c.Device, Origin: c.Site()}, build)
 }
 
@@ -87,7 +90,9 @@ func (c Call) Fetches(fetches Value) (nodes []*session.Node, err error) {
 			var n *session.Node
 			n, err = c.nodeNamed(v)
 			nodes = append(nodes, n)
-		case nil, *tensor.Tensor:
+		case *tensor.Tensor:
+			err = c.State().checkNotOverwritten(v)
+		case nil:
 		default:
 			err = notFetchable(v)
 		}
@@ -113,9 +118,14 @@ func notFetchable(v Value) error {
 // A node inside a loop or branch gets a list.
 func (c Call) Fetched(fetches Value, plan inside.Plan, results []*tensor.Tensor) (Value, error) {
 	fetch := -1
+	names := &c.State().Names
+	names.lastFetched = names.lastFetched[:0]
 	return c.Map(fetches, func(leaf Value) (Value, error) {
-		if _, isTensor := leaf.(*tensor.Tensor); isTensor || leaf == nil {
+		switch n := leaf.(type) {
+		case nil, *tensor.Tensor:
 			return leaf, nil
+		case *session.Node:
+			names.lastFetched = append(names.lastFetched, n.Op().ID())
 		}
 		var values []*tensor.Tensor
 		fetch++
@@ -170,9 +180,6 @@ func (c Call) RunNodes(nodes []*session.Node, feeds session.Feeds, options ...se
 	s, err := c.Session()
 	if err != nil {
 		return nil, err
-	}
-	if st := c.State(); !st.Interactive { // a script's notices cannot wait for its end
-		st.reviewReplacements()
 	}
 	return s.Run(c.Ctx, nodes, feeds, options...)
 }

@@ -1,29 +1,104 @@
 package lib
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"unique"
+
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
 )
 
-// history is the text of the cells that succeeded, for save_script.
+// history is the text of what has been run, for save_script.
 type history struct {
-	Entries []unique.Handle[string] // a cell that is run again and again is stored once
+	entries []historyEntry
+	places  map[string]int // of a notebook's cells among entries, by id
+	Written []string       // the files that save_script has made
 
 	// Of the cell under way:
 	Skip       bool // it has no place in a script
 	startsCell bool // it replaced a placeholder, which means the same in a script only after a cell marker
 }
 
+type historyEntry struct {
+	code   unique.Handle[string] // an entry that is typed again and again is stored once
+	id     string
+	caveat string // why a script may not do what it did
+}
+
 func (h *history) Begin() { h.Skip, h.startsCell = false, false }
 
-func (h *history) Record(code string) {
-	if h.Skip || strings.TrimSpace(code) == "" {
+// Record keeps as much of source as ran, of which last was the last statement to begin and err the outcome.
+func (h *history) Record(source cell.Source, last *interp.Statement, err error) {
+	if last == nil && err != nil {
 		return
 	}
-	if code = Dedent(code); h.startsCell {
+	code, caveat := source.Code, ""
+	switch {
+	case h.Skip:
+		code = ""
+	case errors.Is(err, context.Canceled):
+		code = code[:last.Pos.Offset+len(last.Text)]
+		caveat = source.Name + " was interrupted, but in the script it runs to its end"
+	case err != nil:
+		if code = strings.TrimRight(code[:last.Pos.Offset], "; \t"); strings.TrimSpace(code) != "" || len(last.Defines) > 0 {
+			caveat = fmt.Sprintf("%s failed at line %d, so the script has only what came before that", source.Name, last.Pos.Line())
+		}
+	case source.Entry > 0 && strings.Contains(code, "Out["):
+		caveat = source.Name + " uses Out, which a script does not have"
+	}
+	if code = Dedent(code); h.startsCell && code != "" {
 		code = cellMarker + "\n" + code
 	}
-	h.Entries = append(h.Entries, unique.Make(code))
+	entry := historyEntry{unique.Make(code), source.Cell, caveat}
+	if place, ranBefore := h.places[entry.id]; ranBefore {
+		h.entries[place] = entry
+	} else if entry.id != "" {
+		h.places, h.entries = with(h.places, entry.id, len(h.entries)), append(h.entries, entry)
+	} else if code != "" || caveat != "" {
+		h.entries = append(h.entries, entry)
+	}
+}
+
+// Script gives the history as a script, and the ways in which that may differ from it.
+// Each cell of a notebook comes once, as it was last run, and after those that it read from.
+func (st *State) Script() (script string, caveats []string) {
+	h := &st.History
+	var text strings.Builder
+	written := make([]bool, len(h.entries))
+	var write func(place int)
+	write = func(place int) {
+		entry := h.entries[place]
+		needs, exists := st.Edits.Needs(entry.id)
+		if written[place] || entry.id != "" && !exists {
+			return
+		}
+		written[place] = true
+		var earlier []int
+		for _, id := range needs {
+			if place, ok := h.places[id]; ok {
+				earlier = append(earlier, place)
+			}
+		}
+		slices.Sort(earlier)
+		for _, place := range earlier {
+			write(place)
+		}
+		if entry.caveat != "" {
+			caveats = append(caveats, entry.caveat)
+			text.WriteString("# " + entry.caveat + "\n")
+		}
+		if code := entry.code.Value(); code != "" {
+			text.WriteString(code + "\n")
+		}
+	}
+	for place := range h.entries {
+		write(place)
+	}
+	return text.String(), caveats
 }
 
 // Dedent drops the blank lines around text, and the first line's indentation from every line.

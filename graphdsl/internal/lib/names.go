@@ -4,10 +4,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"weak"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // nodeNames is what the engine remembers about the names of nodes.
@@ -15,7 +17,10 @@ type nodeNames struct {
 	Pinned       map[string]*session.Node // named with name=, which keeps a node as a variable would
 	placeholders map[string]syntax.Pos    // where each top-level placeholder got its name
 	replaced     []*replacement
-	unreviewed   map[string]bool // names that have been replaced since the last review
+	unreviewed   bool // some have been added to replaced since the last cell ended
+
+	lastFetched []uint64                               // the IDs of the ops of the latest run
+	overwritten map[string]weak.Pointer[tensor.Tensor] // names that held a node, and were given the result of running it
 }
 
 // Assigned gives a node the name of the first variable that it is assigned to.
@@ -24,6 +29,7 @@ func (st *State) Assigned(name string, old, v Value, global bool) {
 		st.noteReplacement(name, old, v)
 		st.noteReplacedTest(name, old, v)
 	}
+	st.noteOverwritten(name, old, v)
 	n, ok := v.(*session.Node)
 	if !ok || name == LastResult || n.Named() {
 		return
@@ -33,7 +39,36 @@ func (st *State) Assigned(name string, old, v Value, global bool) {
 		delete(st.Names.Pinned, name)
 	} else if holder != nil {
 		holder.SetName(name) // which leaves the local with a numbered name
+	} else {
+		st.Edits.NamedNode(name)
 	}
+}
+
+// Kept implements [edits.Host].
+func (st *State) Kept(built, kept *session.Node) {
+	if name := built.GivenName(); name != "" && name == built.Name() {
+		if kept.SetName(name); st.Names.Pinned[name] == built {
+			st.Names.Pinned[name] = kept
+		}
+	}
+}
+
+func (st *State) noteOverwritten(name string, old, v Value) {
+	n, wasNode := old.(*session.Node)
+	if result, isTensor := v.(*tensor.Tensor); wasNode && isTensor && slices.Contains(st.Names.lastFetched, n.Op().ID()) {
+		st.Names.overwritten = with(st.Names.overwritten, name, weak.Make(result))
+	}
+}
+
+// checkNotOverwritten stops _, loss = run([step, loss]) in a loop, which would give the first loss for ever.
+func (st *State) checkNotOverwritten(fetch *tensor.Tensor) error {
+	for name, result := range st.Names.overwritten {
+		if result.Value() == fetch {
+			return interp.Errorf("cannot fetch %s: it was a node, and now holds the tensor that an earlier run gave", name).
+				Hint("give the result another name, as in %[1]s_value = run(%[1]s), and make the node again", name)
+		}
+	}
+	return nil
 }
 
 // TopLevelNode gives the node that has this name and is held under it, or nil.
@@ -58,6 +93,7 @@ func (c Call) Named(n *session.Node, name string) (Value, error) {
 		delete(names.Pinned, n.Name())
 	}
 	names.Pinned = with(names.Pinned, name, n.SetName(name))
+	c.State().Edits.NamedNode(name)
 	return n, nil
 }
 
@@ -68,11 +104,15 @@ func (c Call) FindNode(name string) (*session.Node, error) {
 		return nil, err
 	}
 	// After x = y the name x means y's node, whatever node was once given that name.
-	if g := c.Lookup(strings.TrimSuffix(name, ":0")); g != nil && c.State().Names.Pinned[g.Name] == nil {
+	st := c.State()
+	if g := c.Lookup(strings.TrimSuffix(name, ":0")); g != nil && st.Names.Pinned[g.Name] == nil {
+		st.Edits.Read(g)
 		if n, ok := g.Value.(*session.Node); ok {
 			return n, nil
 		}
 	}
+	ofOp, _, _ := strings.Cut(name, ":")
+	st.Edits.ReadNode(ofOp)
 	n, _ := s.Lookup(name)
 	return n, nil
 }

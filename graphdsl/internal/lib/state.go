@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
@@ -27,6 +28,7 @@ type State struct {
 	// Evaluating is held to evaluate, and read-held to look at the user's names.
 	Evaluating sync.RWMutex
 	Thread     *interp.Thread
+	Edits      *edits.Tracker
 	Names      nodeNames
 	History    history
 	Results    Results
@@ -57,9 +59,9 @@ func (st *State) PredeclaredNames() []string { return slices.Collect(maps.Keys(s
 // Builtin gives a predeclared value, whatever the user has called by its name, or nil.
 func (st *State) Builtin(name string) Value { return st.Values[name] }
 
-// EndCell gives the notices that waited for it.
+// EndCell lets go of what the cell has left unused.
 func (st *State) EndCell() {
-	st.reviewReplacements()
+	st.forgetUnusedPlaceholders()
 	st.AfterCell = slices.DeleteFunc(st.AfterCell, func(work func() bool) bool { return work() })
 	st.activity = nil
 }
@@ -128,6 +130,7 @@ func (st *State) TempDir() (string, error) {
 // Reset forgets every name and closes the session.
 func (st *State) Reset() (err error) {
 	st.Thread.Forget()
+	st.Edits.Forget()
 	st.Names, st.Results = nodeNames{}, Results{}
 	st.opening.Lock()
 	defer st.opening.Unlock()

@@ -245,6 +245,8 @@ func (v *Signature) call(c lib.Call) (lib.Value, error) {
 	}
 	if _, err := c.Session(); err != nil {
 		return nil, err
+	} else if err := c.AllowRun(); err != nil {
+		return nil, err
 	}
 	tensors, err := v.Signature.Call(c.Ctx, inputs)
 	for _, port := range v.Signature.Outputs {

@@ -3,6 +3,7 @@ package running
 import (
 	"io"
 	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -31,8 +32,9 @@ var hostBuiltins = lib.Group("host", []lib.Builtin{{
 	Doc:     "A new empty folder, removed at exit.",
 	Example: `save(temp_dir() + "/ones.npy", [1, 1])`,
 }, {
-	Name: "save_script", Params: "path", Fn: saveScript,
-	Doc:     "Writes the entries or cells that have succeeded as a script.",
+	Name: "save_script", Params: "path, overwrite=False", Fn: saveScript,
+	Doc: "Writes the entries that have run, or a notebook's cells as they were last run, as a script.\n" +
+		"A file that it has not written itself is replaced only with overwrite=True.",
 	Example: `save_script("session.tfs")`,
 }})
 
@@ -70,7 +72,8 @@ func include(c lib.Call) (lib.Value, error) {
 
 func saveScript(c lib.Call) (lib.Value, error) {
 	var path string
-	if err := c.Unpack(&path); err != nil {
+	var overwrite bool
+	if err := c.Unpack(&path, &overwrite); err != nil {
 		return nil, err
 	}
 	st := c.State()
@@ -79,12 +82,20 @@ func saveScript(c lib.Call) (lib.Value, error) {
 		return nil, nil
 	}
 	c.LeaveOutOfScript()
-	return nil, atomicfile.Write(path, func(w io.Writer) error {
-		for _, entry := range st.History.Entries {
-			if _, err := io.WriteString(w, entry.Value()+"\n"); err != nil {
-				return err
-			}
-		}
-		return nil
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !overwrite && !slices.Contains(st.History.Written, path) {
+		return nil, interp.Errorf("%s exists already", path).Hint("save_script(%q, overwrite=True) replaces it", path)
+	}
+	script, caveats := st.Script()
+	err := atomicfile.Write(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, script)
+		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	st.History.Written = append(st.History.Written, path)
+	for _, caveat := range caveats {
+		c.Out.Notice(caveat)
+	}
+	return nil, nil
 }

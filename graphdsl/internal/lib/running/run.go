@@ -159,6 +159,8 @@ func paramsFor(nodes []*session.Node) string {
 func (f *callable) call(c lib.Call) (_ lib.Value, err error) {
 	if _, err := c.Session(); err != nil {
 		return nil, err
+	} else if err := c.AllowRun(); err != nil {
+		return nil, err
 	}
 	feeds := make([]any, len(f.sources))
 	for i, source := range f.sources {

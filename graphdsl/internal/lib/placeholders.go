@@ -2,25 +2,21 @@ package lib
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 	"weak"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
 )
 
-// replacement is a placeholder or variable whose top-level name has gone to something else.
+// replacement is a placeholder whose top-level name has gone to something else.
 type replacement struct {
 	name      string
 	old       weak.Pointer[session.Node]
-	laterCell bool   // it is a placeholder, replaced by a later cell than its own
-	reviewed  bool   // the user has had any notice
+	laterCell bool   // than its own replaced it
 	released  bool   // no name or container holds it
 	holder    string // the name that held it when that was last checked
 }
@@ -41,11 +37,12 @@ func (st *State) noteReplacement(name string, oldValue, v Value) {
 		return
 	}
 	now := st.Thread.Lookup(name).Pos
-	// In a loop only the first replacement counts: the rest are of nodes that the loop itself made.
-	if old != nil && (old.IsPlaceholder() || old.Variable() != nil) && !names.unreviewed[name] && !st.isAlias(name, old) {
-		then, isPlaceholder := names.placeholders[name]
-		r := &replacement{name: name, old: weak.Make(old), laterCell: isPlaceholder && inLaterCell(then, now)}
-		names.replaced, names.unreviewed = append(names.replaced, r), with(names.unreviewed, name, true)
+	if then, isPlaceholder := names.placeholders[name]; isPlaceholder && old != nil && !st.isAlias(name, old) {
+		r := &replacement{name: name, old: weak.Make(old), laterCell: inLaterCell(then, now)}
+		// Within a cell only the first replacement counts: the rest may be those of a long loop.
+		if r.laterCell || !slices.ContainsFunc(names.replaced, func(r *replacement) bool { return r.name == name && !r.laterCell }) {
+			names.replaced, names.unreviewed = append(names.replaced, r), true
+		}
 		st.History.startsCell = st.History.startsCell || r.laterCell
 	}
 	if n != nil && n.IsPlaceholder() {
@@ -70,115 +67,39 @@ func with[V any](m map[string]V, key string, v V) map[string]V {
 	return m
 }
 
-// reviewReplacements tells the user which names still use what has been replaced, and forgets what none use.
-// It comes after the cell, so that names which the cell goes on to rebuild are not listed.
-func (st *State) reviewReplacements() {
+// forgetUnusedPlaceholders keeps a feed from serving, and so keeping alive, what nothing is built on.
+func (st *State) forgetUnusedPlaceholders() {
 	names := &st.Names
-	if len(names.unreviewed) == 0 {
+	if !names.unreviewed {
 		return
 	}
-	clear(names.unreviewed)
-	const mostNotices = 5
-	graph, examined := st.heldGraph(), 0
-	var unexamined []string
+	names.unreviewed = false
+	oldest := uint64(math.MaxUint64)
 	names.replaced = slices.DeleteFunc(names.replaced, func(r *replacement) bool {
 		old := r.old.Value()
-		if old == nil || !graph.has[sourceOf(old)] {
+		if old == nil || st.samePlaceholder(r.name, old) == old { // an edited cell has kept it
 			return true
 		}
-		switch {
-		case r.reviewed:
-		case examined == mostNotices:
-			unexamined = append(unexamined, r.name)
-		default:
-			examined++
-			if users := graph.namesUsing(old, r.name); users != nil {
-				st.Thread.Out.Notice(st.replacementNotice(r, old, users))
-			}
-		}
-		r.reviewed = true
-		return !old.IsPlaceholder()
+		oldest = min(oldest, old.Op().ID())
+		return false
 	})
-	if unexamined != nil {
-		st.Thread.Out.Notice("also replaced, with the old one still in use: " + ListWords(unexamined))
+	if len(names.replaced) == 0 {
+		return
 	}
-}
-
-func (st *State) replacementNotice(r *replacement, old *session.Node, users []string) string {
-	verb := "use"
-	if len(users) == 1 {
-		verb = "uses"
-	}
-	notice := fmt.Sprintf("%s was replaced; %s still %s the old %s", r.name, ListWords(users), verb, NodeKind(old))
-	if st.successor(r, old) != nil {
-		return notice + ", and a feed for " + r.name + " serves both"
-	}
-	return notice
-}
-
-// ListWords gives "a, b and c", cut short if there are many.
-func ListWords(words []string) string {
-	const most = 6
-	if len(words) > most {
-		words = append(words[:most-1:most-1], fmt.Sprintf("%d more", len(words)-most+1))
-	}
-	return english.WordSeries(words, "and")
-}
-
-// heldGraph is the part of the graph that the user's names hold, back to the oldest replaced node.
-type heldGraph struct {
-	nodes map[*interp.Global][]*session.Node
-	ops   []*session.Op // inputs first
-	has   map[*session.Op]bool
-}
-
-// sourceOf gives the op that every use of a placeholder or variable leads back to.
-func sourceOf(n *session.Node) *session.Op {
-	if v := n.Variable(); v != nil {
-		return v.Handle.Op()
-	}
-	return n.Op()
-}
-
-func (st *State) heldGraph() heldGraph {
-	oldest := uint64(math.MaxUint64)
-	for _, r := range st.Names.replaced {
-		if old := r.old.Value(); old != nil {
-			oldest = min(oldest, sourceOf(old).ID())
-		}
-	}
-	tooOld := func(n *session.Node) bool { return n.Op().ID() < oldest }
-	graph := heldGraph{nodes: map[*interp.Global][]*session.Node{}, has: map[*session.Op]bool{}}
 	var roots []*session.Node
-	for g := range st.Thread.Globals() {
+	for _, g := range st.Globals() {
 		interp.Walk(g.Value, func(v Value) bool {
-			if n, ok := v.(*session.Node); ok && !tooOld(n) && g.Name != LastResult {
-				graph.nodes[g], roots = append(graph.nodes[g], n), append(roots, n)
+			if n, ok := v.(*session.Node); ok {
+				roots = append(roots, n)
 			}
 			return false
 		})
 	}
-	graph.ops = session.Needed(roots, tooOld)
-	for _, op := range graph.ops {
-		graph.has[op] = true
+	used := map[*session.Node]bool{}
+	for _, op := range session.Needed(roots, func(n *session.Node) bool { return n.Op().ID() < oldest }) {
+		used[op.Node()] = true
 	}
-	return graph
-}
-
-// namesUsing lists the names, but for one, that hold n or a node built on it.
-func (graph heldGraph) namesUsing(n *session.Node, except string) (names []string) {
-	uses := map[*session.Op]bool{sourceOf(n): true}
-	nodeUses := func(n *session.Node) bool { return uses[n.Op()] }
-	for _, op := range graph.ops {
-		uses[op] = uses[op] || slices.ContainsFunc(op.Inputs(), nodeUses) ||
-			slices.ContainsFunc(op.Controls(), func(control *session.Op) bool { return uses[control] })
-	}
-	for _, g := range slices.SortedFunc(maps.Keys(graph.nodes), byDefinition) {
-		if g.Name != except && slices.ContainsFunc(graph.nodes[g], nodeUses) {
-			names = append(names, g.Name)
-		}
-	}
-	return names
+	names.replaced = slices.DeleteFunc(names.replaced, func(r *replacement) bool { return !used[r.old.Value()] })
 }
 
 // successor gives the placeholder whose feed also serves old, or nil.
@@ -240,6 +161,14 @@ func (st *State) WithServed(nodes []*session.Node) (all []*session.Node, places 
 		}
 	}
 	return all, places
+}
+
+// Serves implements [edits.Host].
+func (st *State) Serves(name string) bool {
+	return slices.ContainsFunc(st.Names.replaced, func(r *replacement) bool {
+		old := r.old.Value()
+		return r.name == name && old != nil && st.successor(r, old) != nil
+	})
 }
 
 func (st *State) serveReplaced(feeds session.Feeds) {
