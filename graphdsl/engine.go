@@ -9,6 +9,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/ops"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/saving"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
@@ -55,6 +56,16 @@ func (e *Engine) Preload() {
 // Close removes the folders that temp_dir made. It frees the variables on workers, and leaves
 // a local session to the collector, so it waits neither for a running cell nor for TensorFlow to load.
 func (e *Engine) Close() error { return e.state.Close() }
+
+// Rescue writes the variables to a checkpoint after a crash of TensorFlow, and gives a note on how to restore them.
+// It is for capi.OnRescue, which calls it while the cell that crashed is stuck in its run.
+func (e *Engine) Rescue() (note string) {
+	note, err := saving.Rescue(e.state)
+	if err != nil {
+		return "The variables could not be saved: " + err.Error()
+	}
+	return note
+}
 
 // Eval implements [cell.Engine].
 func (e *Engine) Eval(ctx context.Context, source cell.Source, out cell.Output) error {

@@ -202,6 +202,6 @@ func BenchmarkEngine(b *testing.B) {
 func TestAGradientCountsThePlaceholdersThatAFeedServes(t *testing.T) {
 	p := newTestPrompt(t)
 	p.must("x = placeholder float[]; y = x * x")
-	p.must("x = placeholder float[]")
+	p.must("x = placeholder float[]; run(y, {x: 1})") // which gives the notice
 	p.expectText("print(run([gradients(y, [x]), gradients(y + x, [x])], {x: 3}))", "[[6.0], [7.0]]\n")
 }

@@ -72,6 +72,9 @@ func (k *Kernel) execute(r *request) {
 	var out cell.Output = e.output
 	if asked.Silent {
 		out = &resultOnly{}
+	} else if k.options.LastCrash != "" {
+		out.Notice("The kernel was restarted after a crash.\n" + k.options.LastCrash)
+		k.options.LastCrash = ""
 	}
 	err := k.eval(ctx, source, out)
 	reply := outcome(err)

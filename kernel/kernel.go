@@ -27,6 +27,8 @@ type Options struct {
 	// BehindServer says that clients are reached through a Jupyter server, which delays
 	// requests and throws away output that comes too fast.
 	BehindServer bool
+	// LastCrash is the report of the kernel that this one replaces, if that crashed. The first cell shows it.
+	LastCrash string
 }
 
 // Kernel is a Jupyter kernel.
@@ -132,7 +134,7 @@ func (k *Kernel) ReportCrash(report string) {
 		running.finish(failure(&cell.Error{
 			Kind:    "Crash",
 			Message: report,
-			Hints:   []string{"the kernel has ended and its state is lost; once it has restarted, run the cells above again"},
+			Hints:   []string{"the kernel has ended and its names are lost; once it has restarted, run the cells above again"},
 		}))
 	}
 	k.closeSockets()

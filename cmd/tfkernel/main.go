@@ -98,15 +98,23 @@ func serve(command *cobra.Command, connectionFile string, options graphdsl.Optio
 	if err != nil {
 		return err
 	}
+	// Jupyter restarts a kernel with the same connection file, so a report beside that reaches the next one.
+	crashFile := connectionFile + ".crash"
+	lastCrash, _ := os.ReadFile(crashFile)
+	_ = os.Remove(crashFile)
 	k, err := kernel.Listen(connection, kernel.Options{
 		Version:      version.String(),
 		Log:          slog.New(slog.NewTextHandler(os.Stderr, nil)).With("program", "tfkernel"),
+		LastCrash:    string(lastCrash),
 		BehindServer: isBehindServer(connectionFile),
 	})
 	if err != nil {
 		return err
 	}
-	capi.OnCrash(k.ReportCrash)
+	capi.OnCrash(func(report string) {
+		_ = os.WriteFile(crashFile, []byte(report), 0o600) // the cell still gets the report
+		k.ReportCrash(report)
+	})
 	capi.OnPrint(k.PrintError)
 	go func() {
 		for range interrupts {
@@ -116,6 +124,7 @@ func serve(command *cobra.Command, connectionFile string, options graphdsl.Optio
 
 	engine := graphdsl.New(options)
 	defer engine.Close()
+	capi.OnRescue(engine.Rescue)
 	engine.Preload()
 	k.Serve(ctx, engine)
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl"
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/version"
@@ -77,6 +78,7 @@ func (f *rootFlags) run(command *cobra.Command, args []string) error {
 	}
 	engine := graphdsl.New(options)
 	defer engine.Close()
+	capi.OnRescue(engine.Rescue)
 	if options.Interactive && !hasScript {
 		return repl.RunPrompt(command.Context(), engine, nil)
 	}

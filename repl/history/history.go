@@ -18,6 +18,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tfrepl/tfrepl/internal/statedir"
 )
 
 // recalledBytes is how much of the end of the file is read: some 40,000 ordinary entries.
@@ -39,17 +41,7 @@ type History struct {
 }
 
 // DefaultPath is tfrepl/history.jsonl under XDG_STATE_HOME, or "" for a user with no home.
-func DefaultPath() string {
-	state := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(state) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return ""
-		}
-		state = filepath.Join(home, ".local", "state")
-	}
-	return filepath.Join(state, "tfrepl", "history.jsonl")
-}
+func DefaultPath() string { return statedir.Path("history.jsonl") }
 
 // New makes a history on a file, which need not exist yet.
 func New(path string) *History { return &History{path: path} }

@@ -1,6 +1,8 @@
 """The whole kernel, with TensorFlow, through jupyter_client."""
 
+import ctypes
 import os
+import re
 import select
 import signal
 import subprocess
@@ -124,12 +126,66 @@ class Client(unittest.TestCase):
         self.start()
         self.assertEqual(self.shows('run(raw_ops.PrintV2(input="from the graph"))'), ["from the graph\n"])
 
-    def test_crash_is_explained_in_the_cell(self):
+    def test_an_abort_is_an_error_and_training_goes_on(self):
         self.start()
-        reply, shown = self.execute("fatal = raw_ops.Abort(error_msg='on' + ' purpose')\nrun(fatal)")
+        self.shows("w = variable(1.0)\nstep = sgd(w * w, 0.25)\nrun(step)")
+        self.shows("fatal = raw_ops.Abort(error_msg='on' + ' purpose')")
+        reply, shown = self.execute("run(fatal)")
+        self.assertEqual(reply["ename"], "Error")
+        self.assertRegex(shown[0], r"In\[2\]:1.*fatal \(Abort\).*on purpose")
+        self.assertEqual(self.shows("run(step)\nrun(w)"), ["0.25"])
+
+    def test_variables_are_rescued_from_a_crash(self):
+        self.start()
+        model = "w = variable(1.0)\nstep = adam(w * w, 0.25)"
+        self.shows(model)
+        trained = self.shows("run(step)\nrun(w)")
+        reply, shown = self.execute(f"print('started')\n{ENDLESS_GRAPH_LOOP}", on_stream=self.fault_tensorflow)
         self.assertEqual(reply["ename"], "Crash")
-        self.assertIn("on purpose", shown[0])
-        self.assertIn("In[1]:2: run(fatal)", shown[0])
+        self.assertIn("In[3]:2: run(while_loop", shown[-1])
+        restore = re.search(r'restore\(".*"\)', reply["evalue"])[0]
+        self.manager.restart_kernel(now=True)
+        self.connect()
+        self.assertIn(restore, self.shows(model)[0])
+        self.assertEqual(self.shows(f"{restore}\nrun(w)"), trained)
+
+    def fault_tensorflow(self):
+        """Sends a segmentation fault to a thread of the kernel's that is at work in TensorFlow."""
+        pid = self.manager.provisioner.process.pid
+        time.sleep(2)
+        names = {int(task.name): (task / "comm").read_text() for task in Path(f"/proc/{pid}/task").iterdir()}
+        thread = max(thread for thread, name in names.items() if name.startswith("tf:"))
+        self.assertEqual(ctypes.CDLL(None).tgkill(pid, thread, signal.SIGSEGV), 0)
+
+    def run_cell(self, cell_id, code, deleted=()):
+        """Sends a cell as a notebook does."""
+        metadata = {"cellId": cell_id, "deletedCells": list(deleted)}
+        message = self.client.session.msg("execute_request", {"code": code}, metadata=metadata)
+        self.client.shell_channel.send(message)
+
+    def test_a_deletion_counts_even_if_its_request_is_aborted(self):
+        self.start()
+        self.run_cell("a", "k = 2")
+        self.run_cell("b", "y = const(k)")
+        self.run_cell("c", "assert False")
+        self.run_cell("d", "run(y)", deleted=["a"])
+        statuses = [self.client.get_shell_msg(timeout=TIMEOUT)["content"]["status"] for _ in range(4)]
+        self.assertEqual(statuses, ["ok", "ok", "error", "aborted"])
+        _, shown = self.execute("run(y)")
+        self.assertIn("k came from In[1], which has been deleted", shown[0])
+
+    def test_only_a_person_is_told_of_replaced_names(self):
+        self.start()
+        for attended in True, False:
+            self.client.allow_stdin = attended
+            self.shows("w = variable(1)\ny = w + 1")
+            self.shows("w = variable(2)")
+            self.assertEqual(self.shows("run(y)"), ["w was replaced; y still uses the old variable\n"] * attended + ["2"])
+
+    def test_jupyter_run(self):
+        Path("script.tfs").write_text("print(run(const 2 + 3))")
+        command = ["jupyter", "run", "--kernel", "tfs", "script.tfs"]
+        self.assertEqual(subprocess.check_output(command, timeout=TIMEOUT), b"5\n")
 
     def test_kernel_ends_with_its_client(self):
         program = (

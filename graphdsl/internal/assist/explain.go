@@ -14,6 +14,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -21,6 +22,11 @@ import (
 // Explain words a failure with the user's names and lines.
 func Explain(failed *interp.Call, err error) error {
 	c := lib.Call{Call: failed}
+	if errors.Is(err, graph.ErrOtherGraph) || errors.Is(err, session.ErrClosed) {
+		what := strings.Replace(err.Error(), graph.ErrOtherGraph.Error(), "it was made before reset()", 1)
+		what = strings.Replace(what, session.ErrClosed.Error(), "this was made before reset()", 1)
+		return interp.Errorf("%s", what).Hint("reset() forgets every node, variable, callable and model; make it again")
+	}
 	switch e := err.(type) { //nolint:errorlint // a builtin that wraps one of these has worded it already
 	case *session.BuildError:
 		return explainOp(c, e.Err, e.OpType)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
@@ -140,6 +141,7 @@ func (st *State) Reset() (err error) {
 	// The first collection finds what is unreachable, and the second what only cleanups still held.
 	runtime.GC()
 	debug.FreeOSMemory()
+	capi.TrimHeap()
 	return err
 }
 

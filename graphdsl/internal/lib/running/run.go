@@ -195,12 +195,9 @@ func (f *callable) Attr(name string) (lib.Value, error) {
 }
 
 func configure(c lib.Call) (lib.Value, error) {
-	const mostThreads = 4096
 	options := c.State().SessionOptions
 	if err := c.Unpack(&options.Threads, &options.JIT, &options.Target, &options.Config); err != nil {
 		return nil, err
-	} else if options.Threads < 0 || options.Threads > mostThreads {
-		return nil, c.ArgError(0, fmt.Sprintf("from 0 to %d", mostThreads))
 	}
 	return nil, c.ConfigureSession(options)
 }
