@@ -115,7 +115,10 @@ func Diff(ctx context.Context, a, b *model.Model, options DiffOptions) (*Differe
 	if err := d.compareGraphs(ctx, pairs); err != nil {
 		return nil, err
 	}
-	for _, p := range pairs {
+	for i, p := range pairs {
+		if i > 0 && repeats(ctx, p.signatures[0], pairs[0].signatures[0]) && repeats(ctx, p.signatures[1], pairs[0].signatures[1]) {
+			continue
+		}
 		m := measurement{Difference: d, pair: p, options: options, tolerance: tolerance}
 		if err := m.measure(ctx); err != nil {
 			return nil, err

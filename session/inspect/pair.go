@@ -60,32 +60,38 @@ func (d *Difference) pairSignatures(ctx context.Context, a, b *model.Model, chos
 		}
 		return []*pair{d.newPair("", main)}, nil
 	}
-	for i, m := range models {
-		for _, s := range m.Signatures {
-			other := models[1-i].Signature(s.Name)
-			switch {
-			case other != nil && i == 0 && s == a.Default:
-				pairs = slices.Insert(pairs, 0, d.newPair("", [2]*model.Signature{s, other}))
-			case other != nil && i == 0:
-				pairs = append(pairs, d.newPair(s.Name, [2]*model.Signature{s, other}))
-			case other != nil || !bothNamed && (s == m.Default || repeats(ctx, s, m.Default)):
-			default:
-				d.Signatures = append(d.Signatures, Finding{s.Name, onlyIn[i]})
-				d.NotCompared = append(d.NotCompared, Finding{"the outputs of " + s.Name, "the signature is " + onlyIn[i]})
-			}
+	for _, s := range a.Signatures {
+		if other := b.Signature(s.Name); other != nil && s == a.Default {
+			pairs = slices.Insert(pairs, 0, d.newPair("", [2]*model.Signature{s, other}))
+		} else if other != nil {
+			pairs = append(pairs, d.newPair(s.Name, [2]*model.Signature{s, other}))
 		}
 	}
 	if pairs == nil {
 		pairs = append(pairs, d.newPair("", main))
 	}
+	for i, m := range models {
+		for _, s := range m.Signatures {
+			if models[1-i].Signature(s.Name) != nil {
+				continue
+			}
+			isCovered := repeats(ctx, s, pairs[0].signatures[i])
+			if bothNamed || !isCovered {
+				d.Signatures = append(d.Signatures, Finding{s.Name, onlyIn[i]})
+			}
+			if !isCovered {
+				d.NotCompared = append(d.NotCompared, Finding{"the outputs of " + s.Name, "the signature is " + onlyIn[i]})
+			}
+		}
+	}
 	return pairs, nil
 }
 
-// repeats reports whether s is another name for a signature of the same model, as Keras's serve is.
+// repeats reports whether s is other, or another name for it in the same model, as Keras's serve is.
 func repeats(ctx context.Context, s, other *model.Signature) bool {
 	var d Difference
-	err := d.compareGraphs(ctx, []*pair{d.newPair("", [2]*model.Signature{s, other})})
-	return err == nil && d.Same()
+	p := d.newPair("", [2]*model.Signature{s, other})
+	return s == other || d.Same() && d.compareGraphs(ctx, []*pair{p}) == nil && d.Same()
 }
 
 func (d *Difference) newPair(name string, signatures [2]*model.Signature) *pair {

@@ -213,6 +213,7 @@ func (f *frame) gates(op *session.Op) (gates []edge) {
 			gates = append(gates, f.edgesOf(control.Outputs())...)
 		}
 	}
+	gates = slices.DeleteFunc(gates, func(e edge) bool { return e.from == nil }) // which the caller of this function waits for
 	slices.SortStableFunc(gates, func(a, b edge) int { return cmp.Or(cmp.Compare(a.from.shape, b.from.shape), a.index-b.index) })
 	return slices.Compact(gates)
 }
@@ -262,6 +263,7 @@ func (f *frame) traceFunctions(v *vertex, op *session.Op, passesOn bool) {
 		selectors := len(inputs) - len(op.Funcs()[0].Arguments())
 		f.take(v, inputs[:selectors])
 		inputs = inputs[selectors:]
+		v.setAttr("the number of branches", strconv.Itoa(len(op.Funcs())))
 	} else {
 		v.attrs = attrsOf(op)
 		f.take(v, inputs)
