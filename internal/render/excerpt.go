@@ -74,6 +74,15 @@ func withoutGap(indices []int) []int {
 	return slices.DeleteFunc(slices.Clone(indices), func(i int) bool { return i == gap })
 }
 
+// columnsAroundGap gives the columns before the gap, the gap, and those after it; or else all.
+func (e excerpt) columnsAroundGap() [][]int {
+	at := slices.Index(e.columns, gap)
+	if at < 0 {
+		return [][]int{e.columns}
+	}
+	return [][]int{e.columns[:at], {gap}, e.columns[at+1:]}
+}
+
 func (e excerpt) rowOffset(slice, row int) int {
 	all := extentOf(e.t)
 	return (slice*all.rows + row) * all.columns

@@ -10,12 +10,12 @@ import (
 
 // The markup must pass two filters. An untrusted notebook loses style sheets, scripts and theme
 // variables, so all CSS is inline. JupyterLab's export loses that too, and spells out any tag
-// but a few, so only div, span, b, pre, table, tr and td are used, and they read well unstyled.
+// but a few, so only div, span, b and pre are used, and they read well unstyled.
 
 const (
 	monoCSS  = "font-family:Menlo,Consolas,DejaVu Sans Mono,monospace;font-size:12px"
+	proseCSS = "font-family:system-ui,sans-serif"
 	ruleCSS  = "1px solid rgba(128,128,128,0.35)"
-	tableCSS = "border-collapse:collapse;table-layout:auto;margin:2px 0;font-size:12px"
 	// htmlGap parts the items of a line.
 	htmlGap = " &nbsp;"
 
@@ -48,6 +48,51 @@ func scrolling(height int, content string) string {
 // under indents a body below its heading.
 func under(heading, body string) string {
 	return "<div>" + heading + "</div>" + div("margin:2px 0 6px 4px;padding-left:12px;border-left:"+ruleCSS, body)
+}
+
+// htmlCell is a cell of [htmlTable].
+type htmlCell struct {
+	entry
+	css string
+}
+
+// htmlRow is a row of [htmlTable].
+type htmlRow struct {
+	cells []htmlCell
+	css   string
+}
+
+// htmlTable is laid out as a table by its styles, and without them by spaces. A real table
+// would not do: the export spells out the tbody that every table is given.
+func htmlTable(css string, rows []htmlRow) string {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row.cells {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			if len(row.cells) > 1 { // a note by itself may be wider
+				widths[i] = max(widths[i], Width(cell.text))
+			}
+		}
+	}
+	var b strings.Builder
+	for _, row := range rows {
+		b.WriteString(`<div style="display:table-row` + row.css + `">`)
+		for i, cell := range row.cells {
+			content, padding := cell.style.Span(cell.text), spaces(widths[i]-Width(cell.text))
+			if cell.hasBar {
+				content += " " + htmlBar(cell.share, 90)
+			}
+			if content = element("span", "display:table-cell"+cell.css, content); cell.numeric {
+				b.WriteString(padding + content + "  ")
+			} else {
+				b.WriteString(content + padding + "  ")
+			}
+		}
+		b.WriteString("</div>")
+	}
+	return element("pre", "display:table;white-space:normal;margin:2px 0;"+css, b.String())
 }
 
 // htmlBar fills a share of a track that is some pixels wide.

@@ -77,7 +77,7 @@ func check(t *testing.T, view render.View, width int) string {
 // checkMarkup allows only what JupyterLab's export keeps.
 func checkMarkup(t *testing.T, markup string) {
 	t.Helper()
-	tags := strings.Fields("div span b pre table tr td")
+	tags := strings.Fields("div span b pre")
 	decoder := xml.NewDecoder(strings.NewReader(markup))
 	decoder.Entity = xml.HTMLEntity
 	for depth := 0; ; {

@@ -149,6 +149,14 @@ func (s *sheet) add(row []any) {
 	s.rows = append(s.rows, sheetRow{entries: entries})
 }
 
+func (s sheet) titles(style Style) []entry {
+	titles := make([]entry, len(s.columns))
+	for i, c := range s.columns {
+		titles[i] = entry{text: c.title, style: style}
+	}
+	return titles
+}
+
 func (r sheetRow) note() string { return ellipsis + " " + Count(r.leftOut, "more row") }
 
 const (
@@ -168,11 +176,7 @@ func (t Table) Lines(p Page) (lines []string) {
 		s.squeeze(p.Width)
 	}
 	if t.Columns != nil {
-		titles := make([]entry, len(s.columns))
-		for i, c := range s.columns {
-			titles[i] = entry{text: c.title, style: Dim}
-		}
-		lines = s.rowLines(p, titles)
+		lines = s.rowLines(p, s.titles(Dim))
 	}
 	for _, row := range s.rows {
 		if row.leftOut > 0 {
@@ -274,42 +278,37 @@ func (t Table) HTML(p Page) string {
 }
 
 func (s sheet) html(withHeader bool) string {
-	var b strings.Builder
-	cell := func(c column, css, content string) {
-		side := "left"
-		if c.numeric {
-			side = "right;white-space:nowrap"
+	cellsOf := func(entries []entry, css string) (cells []htmlCell) {
+		for i, e := range entries {
+			cell := htmlCell{e, ";padding:3px 10px" + css}
+			isLong := func(word string) bool { return len(word) > longName }
+			switch cell.numeric = s.columns[i].numeric; {
+			case cell.numeric:
+				cell.css += ";text-align:right;white-space:nowrap"
+			case slices.ContainsFunc(strings.Fields(e.text), isLong): // or it would push later columns out of view
+				cell.css += ";word-break:break-all;min-width:160px"
+			case !isLong(e.text):
+				cell.css += ";white-space:nowrap"
+			}
+			cells = append(cells, cell)
 		}
-		b.WriteString(element("td", "padding:3px 10px;text-align:"+side+css, content))
+		return cells
 	}
+	var rows []htmlRow
 	if withHeader {
-		b.WriteString("<tr>")
-		for _, c := range s.columns {
-			cell(c, ";border-bottom:"+ruleCSS, Strong.Span(c.title))
-		}
-		b.WriteString("</tr>")
+		rows = append(rows, htmlRow{cells: cellsOf(s.titles(Strong), ";border-bottom:"+ruleCSS)})
 	}
-	for _, row := range s.rows {
-		if slices.ContainsFunc(row.entries, func(e entry) bool { return e.style == Fault }) {
-			b.WriteString(`<tr style="background:rgba(229,64,94,0.14)">`)
-		} else {
-			b.WriteString("<tr>")
+	for i, row := range s.rows {
+		next := htmlRow{cells: cellsOf(row.entries, "")}
+		switch {
+		case row.leftOut > 0:
+			next.cells = cellsOf([]entry{{text: row.note(), style: Dim}}, "")
+		case slices.ContainsFunc(row.entries, func(e entry) bool { return e.style == Fault }):
+			next.css = ";background:rgba(229,64,94,0.14)"
+		case i%2 == 1:
+			next.css = ";background:rgba(128,128,128,0.07)"
 		}
-		if row.leftOut > 0 {
-			fmt.Fprintf(&b, `<td colspan="%d" style="text-align:center">%s</td>`, len(s.columns), Dim.Span(row.note()))
-		}
-		for i, e := range row.entries {
-			css, content := "", e.style.Span(e.text)
-			if e.hasBar {
-				content += " " + htmlBar(e.share, 90)
-			}
-			// A long name wraps, or it would push the columns after it out of view.
-			if len(e.text) > longName {
-				css = ";word-break:break-word;min-width:160px"
-			}
-			cell(s.columns[i], css, content)
-		}
-		b.WriteString("</tr>")
+		rows = append(rows, next)
 	}
-	return scrolling(tallBox, element("table", tableCSS, b.String()))
+	return scrolling(tallBox, htmlTable(proseCSS+";font-size:12px", rows))
 }

@@ -225,18 +225,13 @@ func (g textGrid) vector() []string {
 	if perLine > 5 {
 		perLine -= perLine % 5 // easy to count along
 	}
-	addLines := func(cells []string) {
-		for line := range slices.Chunk(cells, perLine) {
+	cells := g.cells(0, g.widest)
+	for _, part := range g.columnsAroundGap() {
+		for line := range slices.Chunk(cells[:len(part)], perLine) {
 			lines = append(lines, strings.TrimRight(" "+strings.Join(line, " "), " "))
 		}
+		cells = cells[len(part):]
 	}
-	cells := g.cells(0, g.widest)
-	if at := slices.Index(g.columns, gap); at >= 0 {
-		addLines(cells[:at])
-		addLines(cells[at : at+1])
-		cells = cells[at+1:]
-	}
-	addLines(cells)
 	lines[0] = "[" + lines[0][1:]
 	lines[len(lines)-1] += "]"
 	return lines

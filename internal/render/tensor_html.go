@@ -17,7 +17,7 @@ func (v tensorView) HTML(p Page) string {
 
 // labelled is the tensor as an item of a tree: as much of it as the budget allows.
 func (v tensorView) labelled(p Page, label string) string {
-	const mostBytes = 6000 // a few rows, so that the next item is in view
+	const mostBytes = 8000 // a few rows, so that the next item is in view
 	heading := label + v.headingHTML(p)
 	if p.Budget -= len(heading); v.t.Len() > glanceElements {
 		p.Budget = min(p.Budget, mostBytes)
@@ -98,10 +98,7 @@ type htmlGrid struct {
 	shade func(offset int) float64
 }
 
-const (
-	besideCSS = "display:inline-block;vertical-align:top;max-width:100%;margin-right:16px"
-	cellCSS   = "padding:2px 6px;white-space:pre"
-)
+const besideCSS = "display:inline-block;vertical-align:top;max-width:100%;margin-right:16px"
 
 func (g htmlGrid) html(p Page) string {
 	switch {
@@ -123,33 +120,39 @@ func (g htmlGrid) html(p Page) string {
 	return scrolling(tallBox, b.String())
 }
 
-func (g htmlGrid) table(rows string) string {
-	return div("overflow-x:auto", element("table", tableCSS+";text-align:right", rows))
+func (g htmlGrid) table(rows []htmlRow) string {
+	return div("overflow-x:auto", htmlTable(monoCSS+";text-align:right", rows))
 }
 
-// gridRow undoes the stripes that Jupyter gives to tables.
-func gridRow(cells string) string { return element("tr", "background:transparent", cells) }
+func gridCell(css, text string) htmlCell {
+	return htmlCell{entry{text: text, numeric: true}, ";padding:1px 6px;white-space:pre" + css}
+}
 
-func gridCell(css, text string) string { return element("td", cellCSS+css, Normal.Span(text)) }
-
-func indexCell(i int) string {
-	if i == gap {
-		return gridCell(";color:#888", "…")
+func indexCells(indices ...int) (cells []htmlCell) {
+	for _, i := range indices {
+		text := strconv.Itoa(i)
+		if i == gap {
+			text = "…"
+		}
+		cells = append(cells, gridCell(";color:#888;font-size:10px", text))
 	}
-	return gridCell(";color:#888;font-size:10px", strconv.Itoa(i))
+	return cells
+}
+
+// indexedRow is some elements after their index, or else stands for rows that are left out.
+func (g htmlGrid) indexedRow(index, rowOffset int, columns []int) htmlRow {
+	if index == gap {
+		return htmlRow{cells: []htmlCell{gridCell(";color:#888", "⋮")}}
+	}
+	return htmlRow{cells: append(indexCells(index), g.cells(rowOffset, columns)...)}
 }
 
 func (g htmlGrid) matrix(slice int) string {
-	var rows strings.Builder
-	rows.WriteString(gridRow(gridCell("", "") + g.indexCells(g.columns)))
+	rows := []htmlRow{{cells: append([]htmlCell{{}}, indexCells(g.columns...)...)}}
 	for _, row := range g.rows {
-		if row == gap {
-			rows.WriteString(gridRow(gridCell(";color:#888", "⋮")))
-		} else {
-			rows.WriteString(gridRow(indexCell(row) + g.cells(g.rowOffset(slice, row), g.columns)))
-		}
+		rows = append(rows, g.indexedRow(row, g.rowOffset(slice, row), g.columns))
 	}
-	return g.table(rows.String())
+	return g.table(rows)
 }
 
 // vector is one row under its indices, or several that each begin with theirs.
@@ -158,51 +161,38 @@ func (g htmlGrid) vector() string {
 	if g.widest > 14 {
 		perRow = 1
 	}
-	if len(g.columns) <= perRow || (len(g.columns)*(g.widest+2) <= 160) {
-		return g.table(gridRow(g.indexCells(g.columns)) + gridRow(g.cells(0, g.columns)))
+	if len(g.columns) <= perRow || (len(g.columns)*(g.widest+2) <= 120) {
+		return g.table([]htmlRow{{cells: indexCells(g.columns...)}, {cells: g.cells(0, g.columns)}})
 	}
-	var rows strings.Builder
-	addRows := func(columns []int) {
-		for row := range slices.Chunk(columns, perRow) {
-			rows.WriteString(gridRow(indexCell(row[0]) + g.cells(0, row)))
+	var rows []htmlRow
+	for _, part := range g.columnsAroundGap() {
+		for row := range slices.Chunk(part, perRow) {
+			rows = append(rows, g.indexedRow(row[0], 0, row))
 		}
 	}
-	columns := g.columns
-	if at := slices.Index(columns, gap); at >= 0 {
-		addRows(columns[:at])
-		rows.WriteString(gridRow(gridCell(";color:#888", "⋮")))
-		columns = columns[at+1:]
-	}
-	addRows(columns)
-	return g.table(rows.String())
+	return g.table(rows)
 }
 
-func (g htmlGrid) indexCells(columns []int) string {
-	var b strings.Builder
-	for _, column := range columns {
-		b.WriteString(indexCell(column))
-	}
-	return b.String()
-}
-
-func (g htmlGrid) cells(rowOffset int, columns []int) string {
-	var b strings.Builder
-	for _, column := range columns {
+func (g htmlGrid) cells(rowOffset int, columns []int) []htmlCell {
+	cells := make([]htmlCell, len(columns))
+	for i, column := range columns {
 		switch offset := rowOffset + column; {
 		case column == gap:
-			b.WriteString(indexCell(gap))
+			cells[i] = indexCells(gap)[0]
 		case g.t.DType() == tensor.String:
-			b.WriteString(gridCell(";text-align:left;border-top:"+ruleCSS, g.texts[offset]))
+			cells[i] = gridCell(";text-align:left;border-top:"+ruleCSS, g.texts[offset])
+			cells[i].numeric = false
 		case g.isBad(offset):
-			b.WriteString(element("td", cellCSS+";color:#fff;background:#d6204b", Strong.Span(g.texts[offset])))
+			cells[i] = gridCell(";color:#fff;background:#d6204b", g.texts[offset])
+			cells[i].style = Strong
 		default:
 			strength := 0.0
 			if g.shade != nil {
 				strength = g.shade(offset)
 			}
 			c := tint(strength)
-			b.WriteString(gridCell(fmt.Sprintf(";background:rgba(%d,%d,%d,%.2f)", c.R, c.G, c.B, float64(c.A)/255), g.texts[offset]))
+			cells[i] = gridCell(fmt.Sprintf(";background:rgba(%d,%d,%d,%.2f)", c.R, c.G, c.B, float64(c.A)/255), g.texts[offset])
 		}
 	}
-	return b.String()
+	return cells
 }

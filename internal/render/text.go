@@ -73,7 +73,7 @@ func proseHTML(p Page, style Style, text string) string {
 	if style == mono || strings.Contains(text, "\n") {
 		tag = "pre"
 	}
-	return element(tag, "white-space:pre-wrap;margin:0;font-family:inherit;line-height:inherit",
+	return element(tag, "white-space:pre-wrap;margin:0;word-wrap:break-word;"+proseCSS,
 		style.Span(shorten(text, max(p.Budget/mostBytesPerEscape, 100))))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
@@ -28,15 +29,9 @@ func shortName(op *session.Op) string {
 // bodyOf gives the inside of the first wanted op that has one, preferring loops. It may lie inside another.
 func (g subgraph) bodyOf(isWanted func(*session.Op) bool) (subgraph, error) {
 	var holders []*session.Op
-	entered := map[*session.Func]bool{}
-	for pending := slices.Clip(g.ops); len(pending) > 0; pending = pending[1:] {
-		if op := pending[0]; isLoop(op) || op.Funcs() != nil {
+	for op := range graph.WithBodies(g.ops) {
+		if isLoop(op) || op.Funcs() != nil {
 			holders = append(holders, op)
-			for _, f := range op.Funcs() {
-				if !entered[f] {
-					entered[f], pending = true, append(pending, f.Ops()...)
-				}
-			}
 		}
 	}
 	if len(holders) == 0 {
@@ -68,23 +63,22 @@ func insideOf(op *session.Op) (g subgraph) {
 		if labels != nil {
 			label = labels[n]
 		}
-		// The arguments are the op's last inputs.
-		arguments := op.Inputs()[max(len(op.Inputs())-len(f.Params), 0):]
+		arguments, _ := op.Arguments()
 		names := make([]string, len(f.Params))
 		for i, param := range f.Params {
 			switch names[i] = fmt.Sprint("value ", i); {
-			case isLoop(op) && through(f.Results[i], "Identity") != param:
+			case isLoop(op) && !op.Passes(i):
 				if param.Named() && !model.Loaded(op) {
 					names[i] = param.Name()
 				}
-				g.outputs = append(g.outputs, port{label + " " + names[i], through(f.Results[i], "Identity")})
+				g.outputs = append(g.outputs, port{label + " " + names[i], f.Results[i].Source()})
 			case len(arguments) == len(f.Params) && drawnAs(arguments[i]).Named():
 				names[i] = nameOf(drawnAs(arguments[i]))
 			}
 			g.inputs = append(g.inputs, port{names[i], param})
 		}
 		for i := 0; i < len(f.Results) && !isLoop(op); i++ {
-			g.outputs = append(g.outputs, port{fmt.Sprint(label, " ", i), through(f.Results[i], "Identity")})
+			g.outputs = append(g.outputs, port{fmt.Sprint(label, " ", i), f.Results[i].Source()})
 		}
 		for _, effect := range f.Effects {
 			if effect.Op().Type() != "ReadVariableOp" {
@@ -95,12 +89,4 @@ func insideOf(op *session.Op) (g subgraph) {
 	g.findOps()
 	g.inputs = g.only(func(*session.Op) bool { return true }).inputs
 	return g
-}
-
-// through follows a node back past ops of some types.
-func through(n *session.Node, types ...string) *session.Node {
-	for slices.Contains(types, n.Op().Type()) {
-		n = n.Op().Inputs()[0]
-	}
-	return n
 }

@@ -115,7 +115,10 @@ func timesApplied(layer model.Layer) (times int) {
 	for _, op := range layer.Ops {
 		if traits := opinfo.Named(op.Type()); traits.Is(opinfo.Product) || traits.Is(opinfo.Convolution) {
 			for _, input := range op.Inputs() {
-				uses[drawnAs(through(input, "Identity", "ReadVariableOp", "Cast"))]++
+				for slices.Contains([]string{"Identity", "ReadVariableOp", "Cast"}, input.Op().Type()) {
+					input = input.Op().Inputs()[0]
+				}
+				uses[drawnAs(input)]++
 			}
 		}
 	}

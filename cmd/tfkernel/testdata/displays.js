@@ -1,0 +1,57 @@
+// Each function looks at the outputs of displayCells, and says what is wrong, or gives "".
+
+const all = selector => [...document.querySelectorAll(".jp-OutputArea-output " + selector)];
+const place = element => element.getBoundingClientRect();
+
+function themeFault(theme) {
+  if (document.body.dataset.jpThemeName !== theme) {
+    const app = window.jupyterapp;
+    if (window.askedFor !== theme) app.restored.then(() => app.commands.execute("apputils:change-theme", {theme}));
+    window.askedFor = theme;
+    return "the theme has not changed";
+  }
+  if (document.getElementById("jupyterlab-splash")) return "the splash screen is up";
+  return window.jupyterapp.shell.currentWidget.model.cells.get(0).trusted ? "the notebook is trusted" : "";
+}
+
+function contentFault() {
+  const text = all("").map(output => output.innerText).join("\n").replace("<b>猫</b>", "");
+  const spelledOut = text.match(/<\/?[a-z]+[ >]|base64/);
+  if (spelledOut) return "markup shows as text: " + spelledOut;
+  const pictures = all("img").filter(image => image.naturalWidth > 100 && place(image).width < image.naturalWidth * 0.6);
+  if (pictures.length !== 4) return pictures.length + " sharp pictures";
+  const [first, beside, below] = ["11.0", "13.0", "21.0"].map(value => place(all("span").find(cell => cell.innerText === value)));
+  if (first.top !== beside.top || first.left !== below.left) return "the grid has lost its rows and columns";
+  return all("pre").some(code => code.innerText.includes("50)\nplot(x")) ? "" : "code has lost its lines";
+}
+
+function styleFault() {
+  if (!all("div").some(box => getComputedStyle(box).backgroundImage.includes("data:"))) return "the thumbnail is gone";
+  const hidden = all("pre span").find(cell => place(cell).right > place(cell.closest(".jp-OutputArea-output")).right);
+  if (hidden) return "off the right edge: " + hidden.innerText;
+  const faint = all("*").find(element => [...element.childNodes].some(node => node.data?.trim()) && contrast(element) < 3);
+  return faint ? "too faint to read: " + faint.outerHTML : "";
+}
+
+// contrast is WCAG's ratio of an element's text to all that lies behind it.
+function contrast(element) {
+  const channels = color => color.match(/[\d.]+/g).map(Number);
+  const behind = e => {
+    if (!e) return [255, 255, 255];
+    const [r, g, b, opacity = 1] = channels(getComputedStyle(e).backgroundColor);
+    return behind(e.parentElement).map((under, i) => [r, g, b][i] * opacity + under * (1 - opacity));
+  };
+  const light = rgb => [0.2126, 0.7152, 0.0722].reduce((sum, weight, i) => sum + weight * (rgb[i] / 255) ** 2.2, 0.05);
+  const ratio = light(channels(getComputedStyle(element).color)) / light(behind(element));
+  return Math.max(ratio, 1 / ratio);
+}
+
+// fontFault looks at an SVG as a machine would show it that has only a much wider font.
+function fontFault() {
+  const texts = [...document.querySelectorAll("text")];
+  const spilled = texts.find(text => {
+    text.style.fontFamily = "monospace";
+    return text.getBBox().width > 1.05 * text.textLength.baseVal.value + 2;
+  });
+  return texts.length === 0 ? "no text" : spilled ? "wider than its room: " + spilled.textContent : "";
+}
