@@ -64,7 +64,8 @@ func (t readingsTable) table(full bool) render.Table {
 		}
 		return render.Bad(strconv.Itoa(count))
 	}
-	prefix := t.commonScope()
+	// Beside layers there is no room for the op, which a model's names tell anyway.
+	prefix, hasLayers := t.commonScope(), slices.ContainsFunc(t, func(r inspect.Reading) bool { return model.LayerOf(r.Node.Op()) != "" })
 	for _, r := range t {
 		var op, typ, runs, least, most, mean any = r.Node.Op().Type(), tensor.TypeString(r.Node.DType(), r.Shape), nil, nil, nil, nil
 		if r.Node.Variable() != nil {
@@ -80,6 +81,8 @@ func (t readingsTable) table(full bool) render.Table {
 		}
 		if !full {
 			op, mean = nil, nil
+		} else if hasLayers {
+			op = nil
 		}
 		name := render.Code(strings.TrimPrefix(r.Node.Name(), prefix))
 		table.Rows = append(table.Rows, []any{model.LayerOf(r.Node.Op()), name, alarm(r.NaN), alarm(r.Inf), op, typ, runs, least, most, mean})
@@ -109,21 +112,20 @@ func faultHead(f *inspect.Fault) render.Doc {
 			found = append(found, fmt.Sprint(count, []string{" NaN", " Inf"}[i]))
 		}
 	}
-	verb := "(" + f.Node.Op().Type() + ") makes"
+	var places []string
+	name, layer := f.Node.Name(), model.LayerOf(f.Node.Op())
+	subject := name + " (" + f.Node.Op().Type() + ") makes"
 	switch {
 	case f.Fed:
-		verb = "was fed"
+		subject = name + " was fed"
 	case f.Node.Variable() != nil || f.Node.Constant() != nil:
-		verb = "holds"
+		subject = name + " holds"
 	case f.Node.Op().Type() == "Exit":
-		verb = "leaves a TensorFlow 1 loop with"
+		subject = name + " leaves a TensorFlow 1 loop with"
+	case layer != "":
+		subject, places = f.Node.Op().Type()+" in the layer "+layer+" makes", []string{"at " + name}
 	}
-	lead := fmt.Sprintf("%s %s %s among %s", f.Node.Name(), verb, strings.Join(found, " and "), render.Count(f.Shape.Len(), "value"))
-	if layer := model.LayerOf(f.Node.Op()); layer != "" {
-		lead += ", in the layer " + layer
-	}
-	doc := render.Doc{Lead: render.Bad(lead)}
-	var places []string
+	doc := render.Doc{Lead: render.Bad(fmt.Sprintf("%s %s among %s", subject, strings.Join(found, " and "), render.Count(f.Shape.Len(), "value")))}
 	for _, place := range f.Within {
 		places = append(places, "in "+describePlace(place))
 	}
