@@ -176,7 +176,9 @@ func explainRun(c lib.Call, e *session.RunError) error {
 		return e
 	}
 	madeAt, fromFile := lib.Origin(e.Op), lib.IsFromFile(e.Op)
-	if madeAt == *c.Pos() && !fromFile {
+	if madeAt == *c.Pos() && e.Op.Type() == "Assert" { // whose message says it all
+		return interp.Errorf("%s: %v", attempt(c), e)
+	} else if madeAt == *c.Pos() && !fromFile {
 		return explainOp(c, e.Err, e.Op.Type())
 	}
 	err := interp.AsError(e)
