@@ -22,6 +22,7 @@ func TestHabitsFromIPython(t *testing.T) {
 		}
 	}
 	for code, want := range map[string]string{
+		`help("batch")`:        " conv2d ",
 		`help("pool")`:         "max_pool2d(",
 		`help("RISING order")`: "sorted(",
 		"len??":                "The number of items",

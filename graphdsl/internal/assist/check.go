@@ -253,7 +253,7 @@ func (c *checker) name(at place, name *syntax.Ident, written syntax.Node) {
 		return
 	}
 	c.passAround(at, c.functions[variableOf(at.program, name)]...)
-	if use.Scope != nil || !c.certain || len(c.mistakes) == mostMistakes || c.isGiven(at, name.Name) {
+	if use.Scope != nil || at.excused || !c.certain || len(c.mistakes) == mostMistakes || c.isGiven(at, name.Name) {
 		return
 	}
 	tooEarly := at.once && use.First != nil && use.First.Extent().Start > name.Start && !c.othersDefine(name.Name)

@@ -74,14 +74,14 @@ func helpOn(c lib.Call, topic lib.Value, source bool) (render.View, error) {
 	case name == "builtins":
 		return groupIndex(c.State()), nil
 	case slices.Contains(lib.Groups, name):
-		return listing("", c.State().InGroup(name)), nil
+		return listing(c.State().InGroup(name)), nil
 	}
 	if g := c.Lookup(name); g != nil {
 		return explain(name, g.Value), nil
 	} else if v, ok := c.Host.Predeclared(name); ok {
 		return explain(name, v), nil
-	} else if found := search(c.State(), name); found != nil {
-		return listing("builtins about "+interp.Brief(name), found), nil
+	} else if found := search(c.State(), name); found.Sections != nil {
+		return found, nil
 	}
 	return nil, interp.Errorf("there is no help on %s", interp.Brief(name)).
 		Suggest(name, append(c.Host.PredeclaredNames(), lib.Groups...)).Hint(`help("builtins") lists every function`)
@@ -90,17 +90,13 @@ func helpOn(c lib.Call, topic lib.Value, source bool) (render.View, error) {
 func groupIndex(st *lib.State) render.View {
 	doc := render.Doc{Title: "builtins", Subtitle: `name? explains one, and help("shaping") a group`}
 	for _, group := range lib.Groups {
-		var names []string
-		for _, b := range st.InGroup(group) {
-			names = append(names, b.Name)
-		}
-		doc.Sections = append(doc.Sections, render.Section{Title: group, Body: render.Text(strings.Join(names, " "))})
+		doc.Sections = append(doc.Sections, nameList(group, st.InGroup(group)))
 	}
 	return doc
 }
 
-// search finds the builtins that have every word of text, those that have them in their names first.
-func search(st *lib.State, text string) []*interp.Builtin {
+// search lists the builtins that have every word of text in their names or documentation. If they are many, it only names the latter.
+func search(st *lib.State, text string) render.Doc {
 	words := strings.Fields(strings.ToLower(text))
 	holdsAll := func(text string) bool {
 		return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(text), word) })
@@ -113,7 +109,13 @@ func search(st *lib.State, text string) []*interp.Builtin {
 			byDoc = append(byDoc, b)
 		}
 	}
-	return append(byName, byDoc...)
+	const mostExplained = 8
+	if len(byName)+len(byDoc) <= mostExplained || byDoc == nil {
+		return listing(append(byName, byDoc...))
+	}
+	doc := listing(byName)
+	doc.Sections = append(doc.Sections, nameList("mentioned in the help on", byDoc))
+	return doc
 }
 
 // sourceOf is [documentation], but shows a function of the user's as it is written.
@@ -129,8 +131,15 @@ func sourceOf(written string, v lib.Value) render.View {
 
 func definedAt(at syntax.Pos) render.View { return render.Faint("defined at " + at.String()) }
 
-func listing(title string, builtins []*interp.Builtin) render.View {
-	doc := render.Doc{Title: title}
+func nameList(title string, builtins []*interp.Builtin) render.Section {
+	names := make([]string, len(builtins))
+	for i, b := range builtins {
+		names[i] = b.Name
+	}
+	return render.Section{Title: title, Body: render.Text(strings.Join(names, " "))}
+}
+
+func listing(builtins []*interp.Builtin) (doc render.Doc) {
 	for _, b := range builtins {
 		sentence, _, _ := strings.Cut(b.Doc, "\n")
 		doc.Sections = append(doc.Sections, render.Section{Title: b.Name + "(" + b.Params + ")", Body: render.Text(sentence)})
