@@ -42,6 +42,7 @@ func (c *compiler) callSite(e *syntax.CallExpr) *callSite {
 			s.arguments = append(s.arguments, c.operand(arg))
 		}
 		s.positional = len(e.Args)
+		s.at.markTemporaries(e.Args...)
 	}
 	for _, keyword := range e.Keywords {
 		var name string

@@ -24,10 +24,19 @@ type compiler struct {
 
 // site is where a call or operator is written, and how.
 type site struct {
-	pos      syntax.Pos
-	args     []string // the text of the positional arguments, then of the keyword ones
-	keywords []string
-	bare     *site
+	pos       syntax.Pos
+	args      []string // the text of the positional arguments, then of the keyword ones
+	keywords  []string
+	temporary []bool // for each positional argument, if it is known; see [Call.IsTemporary]
+	bare      *site
+}
+
+// markTemporaries notes which of the first arguments, which are used only here, are results of arithmetic.
+func (s *site) markTemporaries(args ...syntax.Expr) {
+	for _, arg := range args {
+		e, ok := arg.(*syntax.Binary)
+		s.temporary = append(s.temporary, ok && e.Op != syntax.And && e.Op != syntax.Or)
+	}
 }
 
 // withoutText is the site of what a builtin calls or computes here, to whose arguments the text does not apply.

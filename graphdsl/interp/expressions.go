@@ -154,6 +154,7 @@ func (c *compiler) binary(e *syntax.Binary) expr {
 			return sides.right.eval(f)
 		}
 	}
+	at.markTemporaries(e.X, e.Y)
 	return arithmetic(sides, op, at, (*Thread).binary)
 }
 

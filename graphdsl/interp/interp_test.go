@@ -156,6 +156,15 @@ func TestChangesInPlaceAreCounted(t *testing.T) {
 	}
 }
 
+func TestTemporaries(t *testing.T) {
+	h := newBareHost(&interp.Builtin{Name: "f", Params: "a, b=0, *rest", Fn: func(c *interp.Call) (interp.Value, error) {
+		return interp.Tuple{c.IsTemporary(0), c.IsTemporary(1), c.IsTemporary(2)}, nil
+	}})
+	h.expect(t, "x = 1; f(x + 1, x or 1, x * 2)", "(True, False, False)")
+	h.expect(t, "f(*[x], x + 1)", "(False, False, False)")
+	h.expect(t, "f(b=x + 1, a=x)", "(False, False, False)")
+}
+
 func TestAPanicInABuiltinIsAnError(t *testing.T) {
 	h := newBareHost(&interp.Builtin{Name: "faulty", Fn: func(c *interp.Call) (interp.Value, error) { return c.Args[3], nil }})
 	_, err := h.run(t.Context(), "def f(n):\n    return f(n - 1) if n else faulty()\nf(9000)")
