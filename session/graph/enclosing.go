@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -34,13 +35,15 @@ func (op *Op) noteEnclosing() {
 	// A parameter of an outer function may be captured, and is then an input.
 	isCaptured := MemberOf(op.inputs)
 	for _, f := range op.Funcs() {
+		// Nothing is built for a function before its own parameters.
+		var oldest uint64
 		for _, param := range f.Params {
-			if param.op.param && !isCaptured(param) {
-				param.op.enclosing.CompareAndSwap(nil, op)
+			if param.op.param && !isCaptured(param) && param.op.enclosing.CompareAndSwap(nil, op) {
+				oldest = min(cmp.Or(oldest, param.op.id), param.op.id)
 			}
 		}
 		for _, inner := range slices.AppendSeq(slices.Clip(f.Ops()), maps.Keys(f.Body().extended)) {
-			if inner.constant == nil && inner.variable == nil {
+			if inner.id > max(oldest, uint64(f.Since)) && inner.constant == nil && inner.variable == nil {
 				inner.enclosing.CompareAndSwap(nil, op)
 			}
 		}

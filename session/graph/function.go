@@ -18,6 +18,7 @@ type Func struct {
 	Results []*Node
 	Effects []*Node // run by every call, though no result needs them
 	Attrs   Attrs   // such as "_noinline"
+	Since   Mark    // if set, older ops that the body computes again also stand by themselves outside it
 
 	analyse          sync.Once
 	body             *Subgraph

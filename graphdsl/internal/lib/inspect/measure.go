@@ -31,8 +31,6 @@ func measuredRun(c lib.Call) (*session.Session, []*session.Node, session.Feeds, 
 	s, nodes, feeds, err := fetchesAndFeeds(c)
 	if err != nil {
 		return nil, nil, nil, err
-	} else if len(nodes) == 0 {
-		return nil, nil, nil, c.ArgError(0, "a node, or hold one").Hint("an op on tensors alone has been computed before %s is called", c.Name)
 	}
 	for n, v := range feeds {
 		if t, err := tensor.From(v, n.DType()); err == nil { // else the run reports it

@@ -40,7 +40,9 @@ func fetchesAndFeeds(c lib.Call) (s *session.Session, nodes []*session.Node, fee
 			return nil, nil, nil, err
 		}
 	}
-	if nodes, err = c.Fetches(fetches); err == nil {
+	if nodes, err = c.Fetches(fetches); err == nil && len(nodes) == 0 {
+		err = c.ArgError(0, "a node, or hold one").Hint("an op on tensors alone has been computed before %s is called", c.Name)
+	} else if err == nil {
 		feeds, err = c.Feeds(given)
 	}
 	return s, nodes, feeds, err

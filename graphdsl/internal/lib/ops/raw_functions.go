@@ -46,7 +46,7 @@ func elementTypes(dataset *session.Op) (types []session.Type) {
 
 // graphFunction calls one of the user's functions on parameters, and makes a function of the ops that it adds.
 func (a opCall) graphFunction(function lib.Value, types []session.Type) *session.Func {
-	f := &session.Func{Name: "function"}
+	f := &session.Func{Name: "function", Since: session.Now()}
 	for _, typ := range types {
 		f.Params = append(f.Params, a.b.Param(typ))
 	}
