@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // methods are the builtins that a kind of host value has as attributes. They find that value in Call.receiver.
@@ -21,7 +22,14 @@ func (m *methods) add(name, params, doc string, fn func(*Call) (Value, error)) {
 	m.named[name] = &Builtin{Name: name, Params: params, Doc: doc, Fn: fn, borrows: true}
 }
 
+// methodsDefined fills the tables on first use. They cannot be initialised where they are declared, since methods call back into the evaluator.
+var methodsDefined sync.Once
+
 func methodsOf(v Value) *methods {
+	methodsDefined.Do(func() {
+		defineCollectionMethods()
+		defineTextMethods()
+	})
 	switch v.(type) {
 	case *List:
 		return &listMethods

@@ -5,7 +5,7 @@ import "slices"
 // readOnlyMethods leave their list or dict as it is.
 var readOnlyMethods = []string{"copy", "keys", "values", "items", "get"}
 
-func init() {
+func defineCollectionMethods() {
 	for _, m := range []*methods{&listMethods, &tupleMethods} {
 		m.add("index", "value", "The position of the first item equal to value.", func(c *Call) (Value, error) { return c.findInReceiver() })
 		m.add("count", "value", "How many items equal value.", countItems)

@@ -12,7 +12,7 @@ import (
 // textMethod works on the text of a str or bytes.
 type textMethod func(c *Call, text string) (Value, error)
 
-func init() {
+func defineTextMethods() {
 	define := func(tables ...*methods) func(name, params, doc string, fn textMethod) {
 		return func(name, params, doc string, fn textMethod) {
 			for _, table := range tables {

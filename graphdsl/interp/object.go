@@ -103,7 +103,7 @@ type Context interface {
 var adapters = map[reflect.Type]func(Value) Object{}
 
 // Adapt lets values of another package's type be used as they are, behaving as the Object
-// that wrap gives. Call it from an init function.
+// that wrap gives. Call it before any thread runs.
 func Adapt[T any](wrap func(T) Object) {
 	adapters[reflect.TypeFor[T]()] = func(v Value) Object { return wrap(v.(T)) }
 }

@@ -23,7 +23,7 @@ func (c *Call) Unpack(targets ...any) error {
 
 var unpackers = map[reflect.Type]func(c *Call, i int, target any) error{}
 
-// Unpacks teaches [Call.Unpack] to fill a *T. Call it from an init function.
+// Unpacks teaches [Call.Unpack] to fill a *T. Call it before any thread runs.
 func Unpacks[T any](convert func(c *Call, i int) (T, error)) {
 	unpackers[reflect.TypeFor[*T]()] = func(c *Call, i int, target any) (err error) {
 		*target.(*T), err = convert(c, i)
