@@ -17,9 +17,17 @@ type loan struct {
 	pinner runtime.Pinner
 }
 
+func (l *loan) count(change int32) {
+	if owner, ok := l.tensor.Owner().(*buffer); ok {
+		owner.loans.Add(change)
+	}
+}
+
 //export tfrEndLoan
 func tfrEndLoan(id C.uintptr_t) {
 	handle := cgo.Handle(id)
-	handle.Value().(*loan).pinner.Unpin()
+	lent := handle.Value().(*loan)
+	lent.pinner.Unpin()
+	lent.count(-1)
 	handle.Delete()
 }

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"runtime/cgo"
 	"strings"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/tfrepl/tfrepl/internal/memory"
@@ -20,7 +21,23 @@ const shareFrom = 16 << 10
 
 // buffer is the owner of a tensor whose elements are still TensorFlow's.
 type buffer struct {
-	c *C.TF_Tensor
+	c       *C.TF_Tensor
+	size    int64
+	whole   *tensor.Tensor // the one that it was made for; any others are views
+	loans   atomic.Int32
+	cleanup runtime.Cleanup
+}
+
+// Discard frees the buffer now, rather than at the next collection, if it was made for t and is not on loan.
+// The caller must hold the only reference to t, and there must be no view of it. That leaves t empty.
+func (b *buffer) Discard(t *tensor.Tensor) {
+	if b.whole != t || b.loans.Load() > 0 {
+		return
+	}
+	*t, b.whole = tensor.Tensor{}, nil
+	b.cleanup.Stop()
+	C.TF_DeleteTensor(b.c)
+	memory.Release(b.size)
 }
 
 // cDims relies on int having 64 bits, as it does wherever TensorFlow runs.
@@ -54,6 +71,7 @@ func toC(t *tensor.Tensor) (c *C.TF_Tensor, temporary bool, err error) {
 			}
 			lent := &loan{tensor: t}
 			lent.pinner.Pin(start)
+			lent.count(+1)
 			c = C.tfr_lend_tensor(dtype, dims, rank, start, size, C.uintptr_t(cgo.NewHandle(lent)))
 		})
 	}
@@ -75,7 +93,7 @@ func fromC(c *C.TF_Tensor, private bool, feeds []*tensor.Tensor) *tensor.Tensor 
 		}
 	}
 	if dtype.IsOpaque() {
-		return tensor.Adopt(dtype, shape, nil, own(c, int64(layout.size)))
+		return own(c, dtype, shape, nil, int64(layout.size))
 	}
 	data := unsafe.Slice((*byte)(layout.data), layout.size)
 	if dtype != tensor.String && len(data) >= shareFrom && !private {
@@ -83,7 +101,7 @@ func fromC(c *C.TF_Tensor, private bool, feeds []*tensor.Tensor) *tensor.Tensor 
 			C.TF_DeleteTensor(c)
 			return view
 		}
-		return tensor.Adopt(dtype, shape, data, own(c, int64(layout.size)))
+		return own(c, dtype, shape, data, int64(layout.size))
 	}
 	defer C.TF_DeleteTensor(c)
 	if dtype == tensor.String {
@@ -106,14 +124,16 @@ func viewOf(feeds []*tensor.Tensor, dtype tensor.DType, shape tensor.Shape, data
 	return view
 }
 
-func own(c *C.TF_Tensor, size int64) *buffer {
-	owner := &buffer{c}
-	runtime.AddCleanup(owner, func(c *C.TF_Tensor) {
+// own gives a tensor on c's memory, which is freed once nothing reaches that tensor or a view of it.
+func own(c *C.TF_Tensor, dtype tensor.DType, shape tensor.Shape, data []byte, size int64) *tensor.Tensor {
+	owner := &buffer{c: c, size: size}
+	owner.whole = tensor.Adopt(dtype, shape, data, owner)
+	owner.cleanup = runtime.AddCleanup(owner, func(c *C.TF_Tensor) {
 		C.TF_DeleteTensor(c)
 		memory.Release(size)
 	}, c)
 	memory.Hold(size)
-	return owner
+	return owner.whole
 }
 
 func copyStrings(headers *C.TF_TString, count int) []string {

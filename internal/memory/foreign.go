@@ -21,7 +21,8 @@ func Hold(n int64) {
 	foreign.Lock()
 	foreign.live += n
 	before, grown := foreign.floor, foreign.live-n-foreign.floor
-	due := grown > max(foreignSlack, foreign.floor/8, foreign.trigger)
+	// One earlier buffer of this size is most likely the input that this one was made from.
+	due := grown > max(foreignSlack, min(n, 8*foreignSlack), foreign.floor/8, foreign.trigger)
 	if due {
 		foreign.floor = foreign.live
 	}

@@ -90,10 +90,7 @@ func (m method) on(x lib.Value) *interp.Builtin {
 		// As one more argument, x too decides whether the result is a node.
 		withX := *c.Call
 		withX.Args = append(slices.Clip(c.Args), x)
-		c = lib.Call{Call: &withX}
-		return c.Apply(func(b *session.Builder) lib.Value {
-			return buildWith(opCall{c, b}, func(a opCall) *session.Node { return m.build(a, b.Node(x, tensor.Invalid)) })
-		})
+		return apply(lib.Call{Call: &withX}, func(a opCall) *session.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) })
 	}}.Function()
 }
 

@@ -54,9 +54,7 @@ func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, erro
 	case !fits || build == nil:
 		return nil, interp.Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
 	}
-	return c.Apply(func(b *session.Builder) lib.Value {
-		return buildWith(opCall{c, b}, func(a opCall) *session.Node { return build(b, a.array(0), a.array(1)) })
-	})
+	return apply(c, func(a opCall) *session.Node { return build(a.b, a.array(0), a.array(1)) })
 }
 
 func unaryOperator(c lib.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
@@ -98,14 +96,12 @@ func rowAt(t *tensor.Tensor, keys []lib.Value) (*tensor.Tensor, bool) {
 
 func index(c lib.Call, x, key lib.Value) (lib.Value, error) {
 	written := indexKeys(key)
-	return c.Apply(func(b *session.Builder) lib.Value {
-		return buildWith(opCall{c, b}, func(a opCall) *session.Node {
-			keys := make([]any, len(written))
-			for i, key := range written {
-				keys[i] = a.indexKey(key)
-			}
-			return ops.Index(b, x, keys...)
-		})
+	return apply(c, func(a opCall) *session.Node {
+		keys := make([]any, len(written))
+		for i, key := range written {
+			keys[i] = a.indexKey(key)
+		}
+		return ops.Index(a.b, x, keys...)
 	})
 }
 

@@ -20,9 +20,26 @@ type opCall struct {
 // They are computed at once unless an argument holds a node.
 func op[Result any](build func(a opCall) Result) func(lib.Call) (lib.Value, error) {
 	return func(c lib.Call) (lib.Value, error) {
-		result, err := c.Apply(func(b *session.Builder) lib.Value { return buildWith(opCall{c, b}, build) })
-		return c.WithName(result, err)
+		return c.WithName(apply(c, build))
 	}
+}
+
+// apply builds ops, and computes them unless an argument holds a node. A large temporary such as the t * t of t * t + 1
+// is then freed at once, so that the next result reuses its memory while that is in the cache.
+func apply[Result any](c lib.Call, build func(a opCall) Result) (lib.Value, error) {
+	result, err := c.Apply(func(b *session.Builder) lib.Value { return buildWith(opCall{c, b}, build) })
+	computed, isTensor := result.(*tensor.Tensor)
+	if err != nil || !isTensor {
+		return result, err
+	}
+	for i, arg := range c.Args {
+		if t, ok := arg.(*tensor.Tensor); ok && c.IsTemporary(i) && t.Owner() != computed.Owner() {
+			if owner, ok := t.Owner().(interface{ Discard(*tensor.Tensor) }); ok {
+				owner.Discard(t)
+			}
+		}
+	}
+	return result, nil
 }
 
 // statefulOp is like [op], but the result is always a node.

@@ -104,12 +104,12 @@ func (r rawOp) function() *interp.Builtin {
 			params[len(params)-1] += "=" + defaultCode(attr)
 		}
 	}
-	apply := op[lib.Value]
+	build := op[lib.Value]
 	if r.IsStateful || len(r.InputArg) == 0 || slices.ContainsFunc(r.OutputArg, isHandle) {
-		apply = statefulOp[lib.Value]
+		build = statefulOp[lib.Value]
 	}
 	return lib.Builtin{
-		Name: "raw_ops." + r.Name, Params: strings.Join(append(params, "name=None"), ", "), Doc: r.doc(), Fn: apply(r.build),
+		Name: "raw_ops." + r.Name, Params: strings.Join(append(params, "name=None"), ", "), Doc: r.doc(), Fn: build(r.build),
 	}.Function()
 }
 
