@@ -117,3 +117,20 @@ func BenchmarkProgressCurves(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkGraphPicture(b *testing.B) {
+	for name, layer := range map[string]string{
+		"repeated": "y = y + relu(y @ variable(ones([4, 4])) + 1)",
+		"tangled":  "y = [sin, cos, tanh, exp][i * i % 97 % 4](y * 2 + made[i * i % 101 % len(made)]) + 1; made.append(y)",
+	} {
+		b.Run(name, func(b *testing.B) {
+			prompt := newTestPrompt(b)
+			prompt.must("y = placeholder float[?, 4]; made = [y]\nfor i in range(1700): " + layer)
+			for b.Loop() {
+				if err := prompt.Eval(b.Context(), cell.Source{Code: "show_graph(y)"}, new(notebookScreen)); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

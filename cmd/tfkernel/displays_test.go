@@ -145,3 +145,15 @@ func TestDisplaysSurviveTheTrip(t *testing.T) {
 		look("svg", "fontFault()")
 	}
 }
+
+func TestCurvesAreLive(t *testing.T) {
+	j := newJupyter(t)
+	writeNotebook(t, filepath.Join(j.home, "live.ipynb"), "steps = progress(range(10 ** 12))\nfor step in steps: steps.set(loss=1 / (step + 1))")
+	l := startLab(t, j)
+	l.open("live.ipynb")
+	l.command("notebook:run-all-cells")
+	const frame = `document.querySelector(".jp-RenderedSVG img")`
+	l.await(frame + `.naturalWidth > 100 && (window.first ??= ` + frame + `.src) != ` + frame + `.src`)
+	l.command("notebook:interrupt-kernel")
+	l.await(`document.querySelector(".jp-RenderedImage img").naturalWidth > 100 && !` + frame)
+}

@@ -10,7 +10,7 @@ import (
 
 // The markup must pass two filters. An untrusted notebook loses style sheets, scripts and theme
 // variables, so all CSS is inline. JupyterLab's export loses that too, and spells out any tag
-// but a few, so only div, span, b and pre are used, and they read well unstyled.
+// but a few, so only div, span, b, pre and code are used, and they read well unstyled.
 
 const (
 	monoCSS  = "font-family:Menlo,Consolas,DejaVu Sans Mono,monospace;font-size:12px"
@@ -92,7 +92,12 @@ func htmlTable(css string, rows []htmlRow) string {
 		}
 		b.WriteString("</div>")
 	}
-	return element("pre", "display:table;white-space:normal;margin:2px 0;"+css, b.String())
+	return preformatted("display:table;white-space:normal;margin:2px 0;"+css, b.String())
+}
+
+// preformatted keeps its spaces and its even letters when the styles are gone.
+func preformatted(css, content string) string {
+	return element("pre", "margin:0;word-break:normal", element("code", css, content))
 }
 
 // htmlBar fills a share of a track that is some pixels wide.

@@ -77,7 +77,7 @@ func check(t *testing.T, view render.View, width int) string {
 // checkMarkup allows only what JupyterLab's export keeps.
 func checkMarkup(t *testing.T, markup string) {
 	t.Helper()
-	tags := strings.Fields("div span b pre")
+	tags := strings.Fields("div span b pre code")
 	decoder := xml.NewDecoder(strings.NewReader(markup))
 	decoder.Entity = xml.HTMLEntity
 	for depth := 0; ; {
@@ -178,8 +178,14 @@ func BenchmarkShow(b *testing.B) {
 	for i := range values {
 		values[i] = float32(math.Sin(float64(i % 9973)))
 	}
+	spoiled := slices.Clone(values)
+	for i := 0; i < len(spoiled); i += 99_991 {
+		spoiled[i] = nan
+	}
 	for name, values := range map[string]*tensor.Tensor{
 		"scalar": tensor.Scalar[int32](5), "3x4": tensor.Of(tensor.Shape{3, 4}, values[:12]), "100M": tensor.Of(tensor.Shape{10_000, 10_000}, values),
+		"100M all NaN":   tensor.Of(tensor.Shape{10_000, 10_000}, slices.Repeat([]float32{nan}, len(values))),
+		"100M with NaNs": tensor.Of(tensor.Shape{10_000, 10_000}, spoiled), "100M in slices with NaNs": tensor.Of(tensor.Shape{4, 5000, 5000}, spoiled),
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -32,7 +32,7 @@ const (
 )
 
 // overviewHTML is a thumbnail of a whole matrix, which shows what the grid's edges cannot:
-// structure, and where the faults lie. Only faults cost another pass.
+// structure, and where the faults lie.
 func (v tensorView) overviewHTML(p Page) string {
 	const steps, longestSide, shortestSide = 15, 216, 36
 	palette := color.Palette{FaultColor}
@@ -43,12 +43,6 @@ func (v tensorView) overviewHTML(p Page) string {
 	}
 	all := extentOf(v.t)
 	rows, columns := min(all.rows, overviewSide), min(all.columns, overviewSide)
-	var means []float64
-	if p.summary(v.t).Faults() > 0 {
-		var err error
-		means, err = stats.Shrink(p.ctx, v.t, rows, columns)
-		p.Fail(err)
-	}
 	width := min(max(longestSide*all.columns/all.rows, shortestSide), longestSide)
 	height := min(max(longestSide*all.rows/all.columns, shortestSide), longestSide)
 	thumbnail, shade := image.NewPaletted(image.Rect(0, 0, width, height), palette), v.shade(p)
@@ -59,8 +53,8 @@ func (v tensorView) overviewHTML(p Page) string {
 			thumbnail.Pix[i] = uint8(1 + steps + math.Round(steps*strength))
 		}
 	}
-	for i, mean := range means {
-		if row, column := i/columns, i%columns; !stats.IsFinite(mean) {
+	for i, isFaulty := range p.summary(v.t).FaultyBlocks(v.t, rows, columns) {
+		if row, column := i/columns, i%columns; isFaulty {
 			const halo = 2
 			block := image.Rect(column*width/columns, row*height/rows, (column+1)*width/columns, (row+1)*height/rows)
 			draw.Draw(thumbnail, block.Inset(-halo), image.NewUniform(FaultColor), image.Point{}, draw.Src)

@@ -69,12 +69,12 @@ func proseLines(p Page, style Style, text string) (lines []string) {
 
 func proseHTML(p Page, style Style, text string) string {
 	const mostBytesPerEscape = 5
-	tag := "div"
+	const css = "white-space:pre-wrap;word-wrap:break-word;"
+	content := style.Span(shorten(text, max(p.Budget/mostBytesPerEscape, 100)))
 	if style == mono || strings.Contains(text, "\n") {
-		tag = "pre"
+		return preformatted(css+proseCSS, content)
 	}
-	return element(tag, "white-space:pre-wrap;margin:0;word-wrap:break-word;"+proseCSS,
-		style.Span(shorten(text, max(p.Budget/mostBytesPerEscape, 100))))
+	return div(css+proseCSS, content)
 }
 
 // shorten cuts the end off a text above a size, and says how much that was.

@@ -2,15 +2,41 @@ package stats
 
 import "github.com/tfrepl/tfrepl/tensor"
 
+// spoiled is a short stretch of elements that begins and ends with a fault. A summary keeps
+// them, so that faults can be located without reading everything again.
+type spoiled struct {
+	start, end int
+	nan, inf   int
+}
+
 // FaultsBetween counts the NaNs and Infs between two offsets of t, which s summarises.
-// It reads at most the two blocks at the ends again.
 func (s Summary) FaultsBetween(t *tensor.Tensor, start, end int) (nan, inf int) {
-	for block := start / blockLen; s.Faults() > 0 && block*blockLen < end; block++ {
-		part := s.blocks[block]
-		if from, to := max(start, block*blockLen), min(end, (block+1)*blockLen); part.Faults() > 0 && to-from < part.Count+part.Faults() {
-			part = ofBlock(t, from, to)
+	for _, stretch := range s.spoiled {
+		switch from, to := max(start, stretch.start), min(end, stretch.end); {
+		case to-from == stretch.end-stretch.start:
+			nan, inf = nan+stretch.nan, inf+stretch.inf
+		case from < to:
+			part := ofBlock(t, from, to)
+			nan, inf = nan+part.NaN, inf+part.Inf
 		}
-		nan, inf = nan+part.NaN, inf+part.Inf
 	}
 	return nan, inf
+}
+
+// FaultyBlocks tells which of rows × columns equal blocks of a matrix, which s summarises, hold a NaN or an Inf.
+func (s Summary) FaultyBlocks(matrix *tensor.Tensor, rows, columns int) []bool {
+	height, width := matrix.Shape()[0], matrix.Shape()[1]
+	faulty := make([]bool, rows*columns)
+	for _, stretch := range s.spoiled {
+		for i := stretch.start; i < stretch.end; {
+			y, x := i/width, i%width
+			column := x * columns / width
+			block, end := y*rows/height*columns+column, min(y*width+Start(column+1, columns, width), stretch.end)
+			for ; i < end && !faulty[block]; i++ {
+				faulty[block] = !IsFinite(matrix.Float(i))
+			}
+			i = end
+		}
+	}
+	return faulty
 }

@@ -17,8 +17,8 @@ type Summary struct {
 	// These cover the finite elements and are NaN if there is none. Std is the
 	// population's deviation, as reduce_std gives.
 	Min, Max, Mean, Std float64
-	least, most         any       // see Ends
-	blocks              []Summary // see FaultsBetween
+	least, most         any // see Ends
+	spoiled             []spoiled
 }
 
 // Applies reports whether tensors of a dtype hold numbers to summarise.
@@ -39,7 +39,7 @@ func ofBlocks(ctx context.Context, n int, summarise func(block, start, end int) 
 	parts := make([]Summary, blocks(n))
 	err := eachBlock(ctx, n, func(block, start, end int) { parts[block] = summarise(block, start, end) })
 	nan := math.NaN()
-	total := Summary{Min: nan, Max: nan, Mean: nan, Std: nan, blocks: parts}
+	total := Summary{Min: nan, Max: nan, Mean: nan, Std: nan}
 	for _, part := range parts {
 		total.merge(part)
 	}
@@ -53,6 +53,10 @@ func (s Summary) Faults() int { return s.NaN + s.Inf }
 func (s *Summary) merge(other Summary) {
 	if s.Faults() == 0 && other.Faults() > 0 {
 		s.FirstFault = s.Count + other.FirstFault
+	}
+	for _, stretch := range other.spoiled {
+		stretch.start, stretch.end = stretch.start+s.Count+s.Faults(), stretch.end+s.Count+s.Faults()
+		s.spoiled = append(s.spoiled, stretch)
 	}
 	s.NaN += other.NaN
 	s.Inf += other.Inf
@@ -106,14 +110,17 @@ func ofNative[T native](t *tensor.Tensor, start, end int) (s Summary) {
 }
 
 func ofChunk[T native](values []T) Summary {
-	if s, ok := ofOrdinary(values); ok {
-		return s
+	if IsFinite(float64(values[0])) {
+		if s, ok := ofOrdinary(values); ok {
+			return s
+		}
 	}
 	return ofAwkward(values)
 }
 
 // ofOrdinary sums distances from the first value. Over one chunk that loses at most four of
-// sixteen digits, however far from zero it lies. It fails on NaN, Inf and extreme magnitudes.
+// sixteen digits, however far from zero it lies. The first must be finite.
+// It fails on a later NaN or Inf, and on extreme magnitudes.
 func ofOrdinary[T native](values []T) (s Summary, ok bool) {
 	low, high, origin := values[0], values[0], float64(values[0])
 	var sum, squares, sum2, squares2 float64
@@ -129,7 +136,7 @@ func ofOrdinary[T native](values []T) (s Summary, ok bool) {
 	}
 	sum, squares = sum+sum2, squares+squares2
 	const smallestSafe, largestSafe = 1e-280, 1e280
-	if !IsFinite(origin) || !(squares < largestSafe) || (squares < smallestSafe && low != high) {
+	if !(squares < largestSafe) || (squares < smallestSafe && low != high) {
 		return s, false
 	}
 	n := float64(len(values))
@@ -158,7 +165,14 @@ func ofAwkward[T native](values []T) (s Summary) {
 		}
 	}
 	s.NaN, s.Inf = nans, len(values)-count-nans
-	s.FirstFault = max(slices.IndexFunc(values, func(v T) bool { return !IsFinite(float64(v)) }), 0)
+	if s.Faults() > 0 {
+		s.FirstFault = slices.IndexFunc(values, func(v T) bool { return !IsFinite(float64(v)) })
+		end := len(values)
+		for IsFinite(float64(values[end-1])) {
+			end--
+		}
+		s.spoiled = []spoiled{{s.FirstFault, end, s.NaN, s.Inf}}
+	}
 	return s
 }
 

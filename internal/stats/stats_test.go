@@ -176,3 +176,26 @@ func TestWideIntegersKeepEveryDigit(t *testing.T) {
 		}
 	}
 }
+
+func TestFaultsAreLocated(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	for round := range 30 {
+		height, width := 1+random.IntN(700), 1+random.IntN(900)
+		rows, columns := 1+random.IntN(min(height, 72)), 1+random.IntN(min(width, 72))
+		values, want := make([]float64, height*width), make([]bool, rows*columns)
+		for range random.IntN(1 << (round % 14)) {
+			y, x := random.IntN(height), random.IntN(width)
+			values[y*width+x], want[y*rows/height*columns+x*columns/width] = math.NaN(), true
+		}
+		matrix, err := tensor.Convert(tensor.Of(tensor.Shape{height, width}, values), []tensor.DType{tensor.Float32, tensor.Float16}[round%2])
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, start := summarise(t, matrix), random.IntN(len(values))
+		end := start + random.IntN(len(values)-start)
+		nans := end - start - len(slices.DeleteFunc(values[start:end], math.IsNaN))
+		if nan, inf := s.FaultsBetween(matrix, start, end); nan != nans || inf != 0 || !slices.Equal(s.FaultyBlocks(matrix, rows, columns), want) {
+			t.Fatalf("%s: %d NaNs and %d Infs from %d to %d, want %d; or the wrong blocks", matrix.Type(), nan, inf, start, end, nans)
+		}
+	}
+}

@@ -20,8 +20,8 @@ function contentFault() {
   if (spelledOut) return "markup shows as text: " + spelledOut;
   const pictures = all("img").filter(image => image.naturalWidth > 100 && place(image).width < image.naturalWidth * 0.6);
   if (pictures.length !== 4) return pictures.length + " sharp pictures";
-  const [first, beside, below] = ["11.0", "13.0", "21.0"].map(value => place(all("span").find(cell => cell.innerText === value)));
-  if (first.top !== beside.top || first.left !== below.left) return "the grid has lost its rows and columns";
+  const [first, beside, below] = ["11.0", "13.0", "nan"].map(value => place(all("span").find(cell => cell.innerText === value)));
+  if (first.top !== beside.top || Math.abs(beside.right - below.right) > 1) return "the grid has lost its rows and columns";
   return all("pre").some(code => code.innerText.includes("50)\nplot(x")) ? "" : "code has lost its lines";
 }
 

@@ -82,7 +82,7 @@ type Graph struct {
 //
 // Layers are always boxes, and a small graph without any is left as it is. Otherwise weights
 // are left out, and repeats are drawn once. Then boxes are joined, only until they fit:
-// by the blocks in their names, then between places where one value passes, then evenly.
+// by the blocks in their names, or else between places where one value passes, or else evenly.
 func Fold(ctx context.Context, ops []Op, outputs []Link, most int) (Graph, error) {
 	g := ofOps(ops, outputs)
 	layered := slices.ContainsFunc(ops, func(op Op) bool { return op.Layer != nil })
@@ -92,17 +92,17 @@ func Fold(ctx context.Context, ops []Op, outputs []Link, most int) (Graph, error
 	if g = g.intoLayers(ops, layered); layered {
 		g = g.intoBlocks(1, func(box Box) bool { return box.Layers > 0 }).withOpsJoined(most)
 	}
-	for depth := mostScopes; ctx.Err() == nil; depth-- {
-		if folded := g.withRepeatsOnce(most); folded.size() <= most {
+	for blocks, depth := g, mostScopes; ctx.Err() == nil; depth-- {
+		if folded := blocks.withRepeatsOnce(most); folded.size() <= most {
 			return folded, nil
 		}
-		for depth > 0 && !slices.ContainsFunc(g.Boxes, func(b Box) bool { return len(b.scopes) >= depth }) {
+		for depth > 0 && !slices.ContainsFunc(blocks.Boxes, func(b Box) bool { return len(b.scopes) >= depth }) {
 			depth--
 		}
 		if depth == 0 {
 			break
 		}
-		g = g.intoBlocks(depth, g.inMostOfIt(depth))
+		blocks = blocks.intoBlocks(depth, blocks.inNoBlock(depth))
 	}
 	if folded := g.intoSegments().withRepeatsOnce(most); folded.size() <= most && !folded.hasGiant() {
 		return folded, ctx.Err()

@@ -128,15 +128,23 @@ func (g Graph) intoBlocks(depth int, stays func(Box) bool) Graph {
 	})
 }
 
-// inMostOfIt tells the boxes whose scope at a depth holds most of the graph, and so is no block.
-func (g Graph) inMostOfIt(depth int) func(Box) bool {
-	parts, all := map[string]int{}, g.parts()
-	for _, box := range g.Boxes {
+// inNoBlock tells the boxes whose scope at a depth is no block: it holds most of the graph, or is strewn through it.
+func (g Graph) inNoBlock(depth int) func(Box) bool {
+	type spread struct{ first, last, boxes, parts int }
+	scopes, all := map[string]spread{}, g.parts()
+	for i, box := range g.Boxes {
 		if len(box.scopes) >= depth {
-			parts[box.scopes[depth-1]] += box.Parts
+			s, isKnown := scopes[box.scopes[depth-1]]
+			if !isKnown {
+				s.first = i
+			}
+			scopes[box.scopes[depth-1]] = spread{s.first, i, s.boxes + 1, s.parts + box.Parts}
 		}
 	}
-	return func(box Box) bool { return 3*parts[box.scopes[depth-1]] > 2*all }
+	return func(box Box) bool {
+		s := scopes[box.scopes[depth-1]]
+		return 3*s.parts > 2*all || s.last-s.first > 3*s.boxes
+	}
 }
 
 const mostScopes = 12

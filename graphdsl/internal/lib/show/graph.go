@@ -173,16 +173,33 @@ func (g subgraph) within(text string) (subgraph, error) {
 	return g, nil
 }
 
-// only keeps some ops, and makes outputs of those that no other of them uses.
-func (g subgraph) only(keep func(*session.Op) bool) subgraph {
-	part := subgraph{ops: slices.DeleteFunc(slices.Clone(g.ops), func(op *session.Op) bool { return !keep(op) })}
-	used := map[*session.Op]bool{}
-	for _, op := range slices.Backward(part.ops) {
-		if !used[op] {
-			part.outputs = append(part.outputs, port{node: op.Node()})
+// only keeps some ops. Its outputs are what they compute for the rest, or for nothing.
+func (g subgraph) only(keep func(*session.Op) bool) (part subgraph) {
+	kept, used, handedOn := map[*session.Op]bool{}, map[*session.Op]bool{}, map[*session.Node]bool{}
+	for _, op := range g.ops {
+		if kept[op] = keep(op); kept[op] {
+			part.ops = append(part.ops, op)
 		}
 		for _, source := range sourcesOf(op) {
-			used[drawnAs(source).Op()] = true
+			if source = drawnAs(source); kept[op] {
+				used[source.Op()] = true
+			} else if source.Constant() == nil {
+				handedOn[source] = true
+			}
+		}
+	}
+	for _, output := range g.outputs {
+		if n := drawnAs(output.node); kept[n.Op()] {
+			part.outputs, used[n.Op()], handedOn[n] = append(part.outputs, output), true, false
+		}
+	}
+	for _, op := range part.ops {
+		ends := slices.DeleteFunc(slices.Clone(op.Outputs()), func(n *session.Node) bool { return !handedOn[n] })
+		if len(ends) == 0 && !used[op] {
+			ends = append(ends, op.Node())
+		}
+		for _, n := range ends {
+			part.outputs = append(part.outputs, port{node: n})
 		}
 	}
 	part.inputs = slices.DeleteFunc(slices.Clone(g.inputs), func(input port) bool { return !used[input.node.Op()] })
