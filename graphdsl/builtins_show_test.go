@@ -92,6 +92,29 @@ func TestProgressDrawsCurves(t *testing.T) {
 	}
 }
 
+func TestModelsAreDrawnByLayer(t *testing.T) {
+	t.Chdir(modelFixtures)
+	prompt := newTestPrompt(t)
+	prompt.must(fmt.Sprintf(`x = placeholder float[?, 4]; unused = placeholder float; w = variable(ones([4, 4])); h = x
+for t in range(7): h = raw_ops.Tanh(x=raw_ops.MatMul(a=h, b=w, name=f"net/cell/MatMul_{t}"), name=f"net/cell/Tanh_{t}")
+best, where = raw_ops.TopKV2(input=raw_ops.MatMul(a=h, b=variable(ones([4, 2])), name="net/head/MatMul"), k=1, name="net/head/top")
+folder = %q
+export(folder, {"x": x, "spare": unused}, {"best": best, "where": where})`, t.TempDir()+"/unrolled"))
+	for code, wants := range map[string][]string{
+		`show_graph(load_model(folder))`:                         {"cell × 7", "best: float32[?, 1]", "where: int32[?, 1]", "spare", "not used"},
+		`show_graph(load_model("lstm"))`:                         {"head  Dense, 8 parameters", "memory  LSTM", `body="memory"`},
+		`show_graph(load_model("lstm"), body="memory")`:          {"Sigmoid", "recurrent_kernel", "next value"},
+		`show_graph(load_model("convolutional"), within="conv")`: {"Conv2D", "Relu", "conv/kernel"},
+	} {
+		got := prompt.must(code)
+		for _, want := range wants {
+			if !strings.Contains(got, want) {
+				t.Errorf("%s does not show %q:\n%s", code, want, got)
+			}
+		}
+	}
+}
+
 // notebookScreen is a front end that takes HTML and images.
 type notebookScreen struct{ liveScreen }
 

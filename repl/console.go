@@ -154,9 +154,13 @@ func (c *Console) drawLive() {
 	for i, display := range c.live {
 		texts[i] = display.Text
 	}
-	block := strings.Join(texts, "\n")
-	c.write("\x1b[?7l" + block + "\x1b[?7h")
-	c.liveRows = strings.Count(block, "\n") + 1
+	rows := strings.Split(strings.Join(texts, "\n"), "\n")
+	// What has scrolled away could not be erased.
+	if _, height, _ := term.GetSize(int(c.out.terminal.Fd())); height > 0 {
+		rows = rows[:min(len(rows), height)]
+	}
+	c.write("\x1b[?7l" + strings.Join(rows, "\n") + "\x1b[?7h")
+	c.liveRows = len(rows)
 }
 
 const usualWidth = 80

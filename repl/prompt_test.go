@@ -218,6 +218,17 @@ func TestProgressStaysBelowWhatIsPrinted(t *testing.T) {
 	}
 }
 
+func TestLiveCurvesKeepToALowScreen(t *testing.T) {
+	s := openPrompt(t)
+	s.enter("bar = progress(range(10 ** 12), 'fit')", "In [2]:")
+	s.resize(80, 8)
+	s.send("for i in bar:\rbar.set(loss=i, right=-i)\r\r")
+	s.awaitText("┤")
+	if rows := strings.Split(s.screen(), "\n"); !strings.HasPrefix(rows[0], "fit") || rows[1] != "loss" {
+		t.Errorf("the screen is\n%s", s.screen())
+	}
+}
+
 func TestTheTourFitsOneScreen(t *testing.T) {
 	s := openPrompt(t)
 	s.enter("help", "In [2]:")

@@ -73,7 +73,7 @@ func accessories(ops []Op, outputs []Link, layered bool) []bool {
 			return from
 		})
 		for i := range is {
-			is[i] = is[i] || !(live[i] || kept[i])
+			is[i] = is[i] || (!live[i] && !kept[i])
 		}
 	}
 	for _, i := range ends {

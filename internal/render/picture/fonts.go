@@ -94,7 +94,7 @@ func typeset(text string) (line setLine) {
 			if _, hasOutline := run.Face.GlyphDataOutline(g.GlyphID); g.GlyphID == 0 || !hasOutline {
 				// The built-in font's empty box, in about the room that a browser will need.
 				glyph.face, glyph.id, line.lacksLetters = t.builtIn, 0, true
-				advance = min(0.65*vg.Length(render.Width(string(letters[g.ClusterIndex]))), 1)
+				advance = min(0.65*vg.Length(render.Width(string(letters[g.TextIndex()]))), 1)
 			}
 			line.glyphs, line.width = append(line.glyphs, glyph), line.width+advance
 		}

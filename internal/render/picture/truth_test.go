@@ -99,7 +99,8 @@ func TestConstantHasOneBroadBar(t *testing.T) {
 // textBoxes gives the room that each line of an SVG's text takes, whatever the viewer's font.
 func textBoxes(t *testing.T, subject picture.Subject) (boxes [][4]float64, width, height float64) {
 	svg := saved(t, subject, ".svg").String()
-	if _, err := fmt.Sscanf(svg[strings.Index(svg, "viewBox"):], `viewBox="0 0 %g %g"`, &width, &height); err != nil {
+	_, viewBox, _ := strings.Cut(svg, "viewBox=")
+	if _, err := fmt.Sscanf(viewBox, `"0 0 %g %g"`, &width, &height); err != nil {
 		t.Fatal(err)
 	}
 	texts := regexp.MustCompile(`<text transform="translate\((\S+) (\S+)\)( rotate\(-90\))?" font-size="(\S+)" \S+ textLength="(\S+)"`).FindAllStringSubmatch(svg, -1)
