@@ -32,7 +32,7 @@ func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tenso
 	}
 	aborts := func(last int) bool {
 		replay := &request{Request: work.Request{Targets: harmless[:last+1], Feeds: run.Feeds}, once: true, replay: true}
-		_, err := e.run(ctx, replay, values)
+		_, err := e.run(ctx, replay, values, true)
 		return errors.Is(err, capi.ErrAborted)
 	}
 	candidates := len(harmless)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session/internal/exec"
 	"github.com/tfrepl/tfrepl/session/internal/lower"
 	"github.com/tfrepl/tfrepl/session/internal/passes"
@@ -14,44 +15,84 @@ import (
 
 // compiled is a request that has been through every stage but the last.
 type compiled struct {
+	*passes.Compilation
 	request  *request
-	run      *work.Run // after the passes
-	estimate work.Estimate
+	tiling   tiling
 	threads  exec.Threads
 	inline   bool
 	lowering lower.Options
 	program  *lower.Program
 }
 
+// variant chooses among the programs for one request and one set of fed shapes.
+type variant struct {
+	hot      bool // it is often run, and so worth more preparation
+	volatile bool // its weights keep changing
+	careful  bool // it runs whole and without speculation. Only this may change how sums round.
+}
+
 // TensorFlow prunes a graph in time proportional to its feeds times its ops.
 const mostOpsWithFedConstants = 4000
 
-// compile gives the same program whenever the request, the shapes of the values and hot are the same.
-// A hot program, for a request that is often run, is quicker and gives the same bits.
-func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tensor, hot bool) (*compiled, error) {
-	devices, err := e.Devices(ctx)
+// compile gives the same program whenever its arguments, but for the elements of the values, are the same.
+func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tensor, v variant) (*compiled, error) {
+	options, err := e.passOptions(ctx, r, v)
 	if err != nil {
 		return nil, err
 	}
 	c := &compiled{request: r, lowering: e.Lowering()}
-	if c.run, err = passes.Specialise(r.Walk(), values); err != nil {
+	if c.Compilation, err = e.shape(r, values, options); err != nil {
 		return nil, err
 	}
-	if c.estimate, err = e.check(c.run); err != nil {
-		return nil, err
+	estimate, plain := c.Estimate, options.Plain
+	if plain && !v.careful && !r.once && r.trace == nil {
+		e.tile(c, values)
 	}
 
-	plain := len(devices) == 1 && !e.Remote() && !e.JIT && e.Config == ""
-	c.threads = exec.Threads{Within: c.estimate.Heavy() || !plain, Across: c.estimate.Wide() || !plain}
-	c.inline = c.estimate.Quick() && plain
+	if c.tiling == (tiling{}) {
+		c.threads = exec.Threads{Within: estimate.Heavy() || r.heavy || !plain, Across: estimate.Wide() || !plain}
+		c.threads.Own = c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
+		c.inline = estimate.Quick() && plain
+	}
 
-	cpuOnly := !slices.ContainsFunc(devices, func(d Device) bool { return d.Type != "CPU" })
-	if c.run, err = passes.Apply(c.run, passes.Options{CPUOnly: cpuOnly}); err != nil {
+	if err := c.Tune(); err != nil {
 		return nil, err
 	}
-	c.lowering.Embed = hot || !r.once && (c.estimate.Heavy() || !plain) || len(c.run.Ops) > mostOpsWithFedConstants
-	c.program, err = lower.Run(c.run, c.lowering)
+	c.lowering.Embed = v.hot || !r.once && (estimate.Heavy() || !plain) || len(c.Ops) > mostOpsWithFedConstants
+	c.program, err = lower.Run(c.Run, c.lowering)
 	return c, err
+}
+
+func (e *engine) passOptions(ctx context.Context, r *request, v variant) (passes.Options, error) {
+	devices, err := e.Devices(ctx)
+	options := passes.Options{
+		CPUOnly: !slices.ContainsFunc(devices, func(d Device) bool { return d.Type != "CPU" }),
+		Plain:   len(devices) == 1 && !e.Remote() && !e.JIT && e.Config == "",
+		Once:    r.once, Hot: v.hot, Careful: v.careful,
+		Evaluate: func(nodes []*Node, heavy bool) ([]*tensor.Tensor, error) {
+			if len(nodes) == 0 {
+				return nil, nil
+			}
+			return e.run(ctx, &request{Request: work.Request{Fetches: nodes}, once: true, replay: true, heavy: heavy}, nil, true)
+		},
+	}
+	if !v.volatile && !r.once {
+		options.Weights = weights{e.Runtime, &e.folded}
+	}
+	return options, err
+}
+
+// shape works out the shapes of a run from those of its feeds.
+func (e *engine) shape(r *request, values []*tensor.Tensor, options passes.Options) (*passes.Compilation, error) {
+	run, err := passes.Specialise(r.Walk(), values)
+	if err != nil {
+		return nil, err
+	}
+	estimate, err := e.check(run)
+	if err != nil {
+		return nil, err
+	}
+	return passes.Shape(run, estimate, options)
 }
 
 // check refuses a run that cannot or may not happen.
@@ -76,5 +117,5 @@ func (c *compiled) instance(instance lower.Instance) (*lower.Program, error) {
 	}
 	options := c.lowering
 	options.Instance = instance
-	return lower.Run(c.run, options)
+	return lower.Run(c.Run, options)
 }

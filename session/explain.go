@@ -46,7 +46,7 @@ func (e *engine) explain(ctx context.Context, c *compiled, values []*tensor.Tens
 	}
 	var op *Op
 	if errors.Is(failure, capi.ErrAborted) {
-		op = e.findAborter(ctx, c.run, values)
+		op = e.findAborter(ctx, c.Run, values)
 	} else if node := patterns().node.FindStringSubmatch(message); node != nil {
 		op = opNamed(c.program.Ops, node[1]+node[2]+node[3])
 	}

@@ -3,9 +3,11 @@ package session
 import (
 	"context"
 	"encoding/binary"
+	"maps"
 	"math/bits"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,21 +24,60 @@ import (
 
 // plan is what has been worked out for one request and one set of fed shapes. It refers to no node.
 type plan struct {
-	job      *exec.Job
-	peak     int64
-	hot      bool
-	heats    bool // a hot program could take this one's place
-	runs     atomic.Int64
-	checked  *lru.Cache[string, struct{}] // by valuesKey; nil where fed values cannot set sizes
-	cleanups []runtime.Cleanup
+	variant
+	job              *exec.Job
+	tiling           tiling
+	speculative      bool
+	frozen           exec.Variables // that are built into the job, or would be if it were not volatile
+	versions         atomic.Uint64  // their sum, as last seen
+	peak             int64
+	heatsAfter       int64         // runs; 0 if no hot program could take this one's place
+	failedAt         atomic.Uint64 // one more than versions was when the weights failed the check
+	runs, steadyFrom atomic.Int64
+	checked          *lru.Cache[string, struct{}] // by valuesKey; nil where fed values cannot set sizes
+	cleanups         []runtime.Cleanup
 }
 
 const (
 	mostPlans         = 1024
 	mostCheckedValues = 256
-	// Making a hot program costs about what this many runs of it save.
-	hotAfter = 200
 )
+
+// Making a hot program costs about what this many runs of it save.
+const hotAfter, hotAfterWithLoops = 200, 30
+
+// Weights that have been written are built in again once they have stayed the same for this many runs.
+const steadyAfter = 20
+
+// next counts a run, and gives the variant that should serve it.
+func (p *plan) next() variant {
+	v, runs := p.variant, p.runs.Add(1)
+	if sum := p.frozen.Sum(); !v.volatile {
+		v.volatile = sum != p.versions.Load()
+	} else if p.versions.Swap(sum) != sum {
+		p.steadyFrom.Store(runs)
+	} else if runs > p.steadyFrom.Load()+steadyAfter {
+		v.volatile = false
+	}
+	v.hot = v.hot || p.heatsAfter > 0 && runs > p.heatsAfter
+	return v
+}
+
+// passedCheck reads the result that follows the fetches of each tile.
+func (p *plan) passedCheck(results []*tensor.Tensor, fetches int) bool {
+	for i := fetches; i < len(results); i += fetches + 1 {
+		if weightsPass := results[i].Float(0) < 1; !weightsPass || !(results[i].Float(1) < 1) {
+			if !weightsPass && len(p.frozen) > 0 {
+				p.failedAt.Store(p.versions.Load() + 1)
+			}
+			return false
+		}
+	}
+	return true
+}
+
+// weightsFail reports whether speculation is known to be in vain.
+func (p *plan) weightsFail() bool { return p.failedAt.Load() == p.versions.Load()+1 }
 
 // planCache holds the plans of recent requests, each until one of its nodes is collected.
 type planCache struct {
@@ -78,10 +119,19 @@ func (c *planCache) remove(key string) {
 
 // drop forgets the plans whose keys have a prefix.
 func (c *planCache) drop(prefix string) {
+	c.dropIf(func(key string, _ *plan) bool { return strings.HasPrefix(key, prefix) })
+}
+
+// dropStale frees what was computed from weights that have since been written.
+func (c *planCache) dropStale() {
+	c.dropIf(func(_ string, p *plan) bool { return !p.volatile && p.frozen.Sum() != p.versions.Load() })
+}
+
+func (c *planCache) dropIf(unwanted func(key string, p *plan) bool) {
 	c.Lock()
 	defer c.Unlock()
 	for _, key := range c.plans.Keys() {
-		if strings.HasPrefix(key, prefix) {
+		if p, _ := c.plans.Peek(key); unwanted(key, p) {
 			c.plans.Remove(key)
 		}
 	}
@@ -104,18 +154,25 @@ func (r *request) appendKey(key []byte, values []*tensor.Tensor) []byte {
 }
 
 // planFor also gives the compiled request, if it had to make that.
-func (e *engine) planFor(ctx context.Context, r *request, values []*tensor.Tensor) (p *plan, c *compiled, err error) {
+func (e *engine) planFor(ctx context.Context, r *request, values []*tensor.Tensor, careful bool) (p *plan, c *compiled, err error) {
 	var key string
-	cached := !r.once && r.trace == nil
+	v, cached := variant{careful: careful}, !r.once && r.trace == nil
 	if cached {
-		key = string(r.appendKey(make([]byte, 0, 64), values))
-		p = e.plans.get(key)
+		key = string(strconv.AppendBool(r.appendKey(make([]byte, 0, 64), values), careful))
+		if p = e.plans.get(key); p != nil {
+			v = p.next()
+		}
 	}
-	if hot := p != nil && (p.hot || p.heats && p.runs.Add(1) > hotAfter); p == nil || hot != p.hot || !fitsEasily(p.peak) {
-		if c, err = e.compile(ctx, r, values, hot); err != nil {
+	if p == nil || v != p.variant || !fitsEasily(p.peak) {
+		if c, err = e.compile(ctx, r, values, v); err != nil {
 			return nil, nil, err
 		}
-		if p = e.newPlan(c, values, hot); cached {
+		old := p
+		if p = e.newPlan(c, values, v); v.volatile {
+			p.frozen = old.frozen
+			e.plans.dropStale()
+		}
+		if cached {
 			e.plans.add(key, r, p)
 		}
 	}
@@ -130,11 +187,23 @@ func fitsEasily(peak int64) bool {
 	return peak < negligible || peak < memory.Free()
 }
 
-func (e *engine) newPlan(c *compiled, values []*tensor.Tensor, hot bool) *plan {
-	p := &plan{job: e.NewJob(c.program, c.run.Traits, c.threads, c.inline), peak: c.estimate.Peak, hot: hot}
-	// A seeded op stays in its kernel, so that its draws are those of any other TensorFlow program.
-	p.heats = !c.lowering.Embed && !c.run.Traits.Is(opinfo.Seeded|opinfo.SessionBound)
-	if slices.ContainsFunc(c.request.Feeds, (*Node).SetsShapes) || c.estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes) {
+func (e *engine) newPlan(c *compiled, values []*tensor.Tensor, v variant) *plan {
+	p := &plan{
+		variant: v, job: e.NewJob(c.program, c.Traits, c.threads, c.inline), tiling: c.tiling,
+		speculative: c.Speculative, frozen: e.Variables(slices.Collect(maps.Keys(c.Frozen))), peak: c.Estimate.Peak,
+	}
+	for _, version := range c.Frozen {
+		p.versions.Add(version)
+	}
+	switch {
+	case c.Traits.Is(opinfo.Seeded | opinfo.SessionBound):
+		// A seeded op stays in its kernel, so that its draws are those of any other TensorFlow program.
+	case c.Traits.Is(opinfo.Loops) && c.Plain:
+		p.heatsAfter = hotAfterWithLoops
+	case !c.lowering.Embed:
+		p.heatsAfter = hotAfter
+	}
+	if slices.ContainsFunc(c.request.Feeds, (*Node).SetsShapes) || c.Estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes) {
 		p.checked, _ = lru.New[string, struct{}](mostCheckedValues) // the size is valid
 	}
 	return p

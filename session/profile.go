@@ -34,7 +34,7 @@ func (s *Session) Profile(ctx context.Context, fetches []*Node, feeds Feeds, opt
 	if _, err := s.run(ctx, r, values); err != nil {
 		return nil, err
 	}
-	compiled, err := s.engine.Load().compile(ctx, r, values, false)
+	compiled, err := s.engine.Load().compile(ctx, r, values, variant{})
 	if err != nil {
 		return nil, err
 	}

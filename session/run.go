@@ -35,7 +35,8 @@ func Exact() RunOption { return func(*request) {} }
 type request struct {
 	work.Request
 	once   bool // these nodes will not be run again
-	replay bool // to find the op that aborted
+	heavy  bool // has threads, however light it looks
+	replay bool // its errors need no explaining
 	trace  *tfpb.RunMetadata
 }
 
@@ -120,7 +121,7 @@ func (s *Session) runOn(ctx context.Context, e *engine, r *request, values []*te
 	if e.Remote() && r.once && !slices.ContainsFunc(Needed(r.Fetches, nil), func(op *Op) bool { return op.Stateful() || op.Device() != "" }) {
 		e = e.local
 	}
-	results, err := e.run(ctx, r, values)
+	results, err := e.run(ctx, r, values, false)
 	if err != nil {
 		return nil, s.workerError(err)
 	}
@@ -128,28 +129,56 @@ func (s *Session) runOn(ctx context.Context, e *engine, r *request, values []*te
 }
 
 // run takes a request through each stage that its plan has not been through before.
-func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor) ([]*tensor.Tensor, error) {
-	p, c, err := e.planFor(ctx, r, values)
+func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor, careful bool) ([]*tensor.Tensor, error) {
+	p, c, err := e.planFor(ctx, r, values, careful)
 	if err != nil {
 		return nil, err
 	}
+	if p.weightsFail() {
+		return e.run(ctx, r, values, true)
+	}
 	recompile := func() (err error) {
 		if c == nil {
-			c, err = e.compile(ctx, r, values, p.hot)
+			c, err = e.compile(ctx, r, values, p.variant)
 		}
 		return err
 	}
-	results, err := e.Run(ctx, p.job, exec.Call{Values: values, Trace: r.trace, Lower: func(instance lower.Instance) (*lower.Program, error) {
+	call := exec.Call{Values: values, Trace: r.trace, Tiles: p.tiling.split(values)}
+	call.Lower = func(instance lower.Instance) (*lower.Program, error) {
 		if err := recompile(); err != nil {
 			return nil, err
 		}
 		return c.instance(instance)
-	}})
-	runtime.KeepAlive(r)
-	if failure, ok := err.(*capi.Error); ok && !r.replay && recompile() == nil { //nolint:errorlint // a wrapped one has been explained
-		return nil, e.explain(ctx, c, values, failure)
 	}
-	return results, err
+	results, err := e.Run(ctx, p.job, call)
+	runtime.KeepAlive(r)
+	failure, failed := err.(*capi.Error) //nolint:errorlint // a wrapped one has been explained
+	switch {
+	case errors.Is(err, exec.ErrOtherProgram): // as when a variable was written just now
+		e.plans.drop(string(r.appendKey(nil, nil)))
+		return e.run(ctx, r, values, careful)
+	case failed && (call.Tiles != nil || p.speculative), err == nil && p.speculative && !p.passedCheck(results, len(r.Fetches)-r.valueless()):
+		return e.run(ctx, r, values, true)
+	case failed && !r.replay && recompile() == nil:
+		return nil, e.explain(ctx, c, values, failure)
+	case err != nil:
+		return nil, err
+	}
+	if call.Tiles != nil {
+		return p.tiling.join(results, len(r.Fetches))
+	} else if p.speculative {
+		return results[:len(results)-1], nil
+	}
+	return results, nil
+}
+
+func (r *request) valueless() (count int) {
+	for _, fetch := range r.Fetches {
+		if fetch.Index() < 0 {
+			count++
+		}
+	}
+	return count
 }
 
 // align puts nil among the results for each fetch that has no value.

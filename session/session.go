@@ -31,8 +31,9 @@ type Session struct {
 // engine is all that follows from one set of Options. It refers to no node.
 type engine struct {
 	*exec.Runtime
-	plans *planCache
-	local *engine // beside a cluster, for computing on tensors
+	plans  *planCache
+	folded foldedWeights
+	local  *engine // beside a cluster, for computing on tensors
 }
 
 func newEngine(options Options, earlier *exec.Runtime) (*engine, error) {
@@ -135,6 +136,9 @@ func (s *Session) Variables() (variables []*Variable) {
 	}
 	return variables
 }
+
+// Writes is a number that grows with every run that may write to v, its first assignment too.
+func (s *Session) Writes(v *Variable) uint64 { return s.engine.Load().Version(v.Handle.Op()) }
 
 // Close frees what was compiled, and the variables on workers. Other variables are freed with
 // their nodes. A session that is never closed is closed when it and its nodes are collected.

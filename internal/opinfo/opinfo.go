@@ -48,7 +48,8 @@ const (
 
 	// What it costs.
 
-	Quick // its time follows from its shapes, and it cannot abort
+	Quick          // its time follows from its shapes, and it cannot abort
+	ChecksIntegers // among Quick ops: some values of its integer inputs make it fail
 	Product
 	Convolution
 	Pool

@@ -34,6 +34,7 @@ var table = []struct {
 		SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits Fill Range BroadcastTo BroadcastArgs BroadcastGradientArgs
 		Pack =ConcatV2 ConcatOffset Tile OneHot =ReverseV2 InvertPermutation ClipByValue StridedSliceGrad
 		StatelessRandomUniform StatelessRandomNormal`},
+	{ChecksIntegers, `Div FloorDiv FloorMod Pow SparseSoftmaxCrossEntropyWithLogits InvertPermutation`},
 	{Product | Quick, `MatMul`},
 	{Product, `*MatMul* Einsum`},
 	{Convolution, `*Conv2* *Conv3* Conv`},

@@ -11,10 +11,14 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/lower"
+	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -27,6 +31,7 @@ type Job struct {
 	fed       []int
 	constants []*tensor.Tensor
 	states    boundStates
+	written   []*state
 	tasks     []string // of the cluster, the target's first
 }
 
@@ -35,6 +40,7 @@ type Job struct {
 func (rt *Runtime) NewJob(p *lower.Program, traits opinfo.Traits, threads Threads, inline bool) *Job {
 	job := &Job{key: programKey{p.Sum, threads}, traits: traits, inline: inline, fed: p.Fed, constants: p.Constants}
 	job.states.all, job.states.adopted, job.states.packed = rt.states.of(p.States.Ops), len(p.States.Readers), p.States.Packed
+	job.written = rt.states.of(writtenBy(p.Ops))
 	if traits.Is(opinfo.SessionBound) || rt.Remote() {
 		rt.states.noteResources(p.Ops)
 	}
@@ -48,16 +54,43 @@ func (rt *Runtime) NewJob(p *lower.Program, traits opinfo.Traits, threads Thread
 	return job
 }
 
+// writtenBy lists the variables whose handles reach anything but a read.
+func writtenBy(ops []*graph.Op) (variables []*graph.Op) {
+	for _, op := range ops {
+		for _, input := range op.Inputs() {
+			if v := input.Variable(); v == nil || v.Handle != input {
+				continue
+			}
+			if _, isCall := op.Arguments(); !work.Is(op, opinfo.ReadsVariable) && (!isCall || op.WritesVariables()) {
+				variables = append(variables, input.Op())
+			}
+		}
+	}
+	return variables
+}
+
+func (job *Job) noteWrites() {
+	for _, st := range job.written {
+		st.version.Add(1)
+	}
+}
+
 // Call is one run of a job.
 type Call struct {
 	Values []*tensor.Tensor
-	Trace  *tfpb.RunMetadata // filled in, if set
+	// Tiles, if set, gives the values for several runs in place of Values. They share the cores, and their
+	// results follow one another.
+	Tiles [][]*tensor.Tensor
+	Trace *tfpb.RunMetadata // filled in, if set
 	// Lower gives the job's program again, when TensorFlow has no idle session for it.
 	Lower func(lower.Instance) (*lower.Program, error)
 }
 
 // ErrStillRunning joins the context's error when a cancelled run is inside an op that cannot be stopped.
 var ErrStillRunning = errors.New("an op that cannot be stopped is still running in the background")
+
+// ErrOtherProgram is the error of a run whose Lower no longer gives the job's program.
+var ErrOtherProgram = errors.New("the program has changed")
 
 // Run gives the values of the job's fetches, but for those that have none.
 func (rt *Runtime) Run(ctx context.Context, job *Job, call Call) ([]*tensor.Tensor, error) {
@@ -72,10 +105,8 @@ func (rt *Runtime) run(ctx context.Context, job *Job, call Call) ([]*tensor.Tens
 	if err != nil {
 		return nil, err
 	}
-	feeds := make([]*tensor.Tensor, 0, len(job.fed)+len(job.constants)+len(job.states.all))
-	for _, i := range job.fed {
-		feeds = append(feeds, call.Values[i])
-	}
+	feeds := make([]*tensor.Tensor, len(job.fed), len(job.fed)+len(job.constants)+len(job.states.all))
+	job.place(feeds, call.Values)
 	if feeds = append(feeds, job.constants...); len(job.states.all) > 0 {
 		if feeds, err = rt.lease(ctx, &job.states, p, feeds); err != nil {
 			rt.programs.put(p)
@@ -94,16 +125,22 @@ func (rt *Runtime) run(ctx context.Context, job *Job, call Call) ([]*tensor.Tens
 		defer capi.FlushLogs()
 	}
 	var outcome capi.Outcome
-	if job.inline {
+	if job.noteWrites(); job.inline {
 		outcome.Results, outcome.Err = p.session.Run(p.step, feeds, options)
 	} else {
-		done := p.session.Start(p.step, feeds, options)
+		var done <-chan capi.Outcome
+		if call.Tiles == nil {
+			done = p.session.Start(p.step, feeds, options)
+		} else {
+			done = rt.startTiles(job, p, feeds, call.Tiles)
+		}
 		select {
 		case outcome = <-done:
 		case <-ctx.Done():
 			return nil, rt.cancel(job, p, done, ctx.Err())
 		}
 	}
+	job.noteWrites()
 	rt.states.lockAndCount(job.states.all, -1, 0)
 	// After a failure, workers may have forgotten the program.
 	if errors.Is(outcome.Err, capi.ErrAborted) || outcome.Err != nil && rt.Remote() {
@@ -112,6 +149,33 @@ func (rt *Runtime) run(ctx context.Context, job *Job, call Call) ([]*tensor.Tens
 		rt.programs.put(p)
 	}
 	return outcome.Results, outcome.Err
+}
+
+func (job *Job) place(feeds, values []*tensor.Tensor) {
+	for at, i := range job.fed {
+		feeds[at] = values[i]
+	}
+}
+
+func (rt *Runtime) startTiles(job *Job, p *program, shared []*tensor.Tensor, tiles [][]*tensor.Tensor) <-chan capi.Outcome {
+	done := make(chan capi.Outcome, 1)
+	go func() {
+		results := make([][]*tensor.Tensor, len(tiles))
+		group, failed := errgroup.WithContext(context.Background())
+		group.SetLimit(rt.Cores())
+		for i := 0; i < len(tiles) && failed.Err() == nil; i++ {
+			group.Go(func() error {
+				feeds := slices.Clone(shared)
+				job.place(feeds, tiles[i])
+				outcome := <-p.session.Start(p.step, feeds, capi.RunOptions{})
+				results[i] = outcome.Results
+				return outcome.Err
+			})
+		}
+		err := group.Wait()
+		done <- capi.Outcome{Results: slices.Concat(results...), Err: err}
+	}()
+	return done
 }
 
 func (rt *Runtime) programFor(job *Job, call Call) (*program, error) {
@@ -129,6 +193,9 @@ func (rt *Runtime) programFor(job *Job, call Call) (*program, error) {
 	lowered, err := call.Lower(instance)
 	if err != nil {
 		return nil, err
+	}
+	if instance.Prefix == "" && instance.Stream == nil && lowered.Sum != job.key.sum {
+		return nil, ErrOtherProgram
 	}
 	if instance.Prefix != "" {
 		p, err = rt.resident.program(rt, job.key, lowered.GraphDef)
@@ -153,6 +220,7 @@ func (rt *Runtime) cancel(job *Job, p *program, done <-chan capi.Outcome, cause 
 	go func() {
 		p.interrupt()
 		<-done
+		job.noteWrites()
 		rt.states.lockAndCount(job.states.all, -1, -locks)
 		close(stopped)
 	}()

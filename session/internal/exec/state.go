@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"weak"
 
 	"github.com/tfrepl/tfrepl/internal/opinfo"
@@ -22,6 +23,7 @@ type state struct {
 	maker    lower.Chore
 	variable bool
 	bytes    int64
+	version  atomic.Uint64 // counts the starts and ends of runs that may write
 
 	// The stateTable guards these.
 	handle  *tensor.Tensor // nil until first used
@@ -103,6 +105,25 @@ func (rt *Runtime) Resources() (ops []*graph.Op) {
 		}
 	}
 	return ops
+}
+
+// Version changes whenever the variable may have.
+func (rt *Runtime) Version(variable *graph.Op) uint64 {
+	return rt.states.of([]*graph.Op{variable})[0].version.Load()
+}
+
+// Variables stands for some variables, and refers to no op.
+type Variables []*state
+
+// Variables takes the ops of their handles.
+func (rt *Runtime) Variables(ops []*graph.Op) Variables { return rt.states.of(ops) }
+
+// Sum adds up their versions.
+func (v Variables) Sum() (sum uint64) {
+	for _, st := range v {
+		sum += st.version.Load()
+	}
+	return sum
 }
 
 // DropHandles frees the variables and tables in this process, once they have been copied to a cluster.

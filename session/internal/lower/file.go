@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/wire"
 )
@@ -20,6 +22,7 @@ func File(roots []*graph.Node, together [][]*graph.Node, name func(*graph.Op) st
 		sc.names[i] = name(op)
 	}
 	w := newWriter()
+	w.ordersReads = slices.ContainsFunc(g.Ops, (*graph.Op).WritesVariables)
 	w.adjust = func(op *graph.Op) []wire.Attr {
 		if _, topLevel := g.Position(op); topLevel && op.HoldsState() {
 			return []wire.Attr{wire.A("shared_name", sc.name(op))}

@@ -73,7 +73,7 @@ type lowering struct {
 // Run gives the program for a run.
 func Run(run *work.Run, options Options) (*Program, error) {
 	l := &lowering{Options: options, writer: newWriter(), run: run}
-	l.adjust = l.attrsToRun
+	l.adjust, l.ordersReads = l.attrsToRun, run.Traits.Is(opinfo.WritesVariable)
 	if l.Cluster != nil {
 		l.place = l.placeOnCluster
 	}
@@ -141,6 +141,8 @@ func (l *lowering) embeds(op *graph.Op, t *tensor.Tensor) bool {
 		return false
 	case len(op.Controls()) > 0 || op.Device() != "":
 		return true
+	case op.Source().Type() != "Const" && l.Cluster == nil: // a pass has computed it from shapes or weights
+		return false
 	}
 	return l.Embed && (l.Cluster != nil || t.Shape().Bytes(t.DType()) < largeConstant)
 }

@@ -31,6 +31,7 @@ type writer struct {
 	producer       int32
 	adjust         func(*graph.Op) []wire.Attr // gives attributes that override an op's own
 	place          func(*graph.Op) string      // chooses its device
+	ordersReads    bool                        // some op writes to a variable
 	depth          int                         // of the function being written
 	inXLA          bool                        // it is within a call that XLA compiles
 	err            error
@@ -158,7 +159,7 @@ func (w *writer) function(f *graph.Func) wire.FuncName {
 	}
 	sc := w.newScope(f.Body(), "")
 	sc.inFunction, sc.given = true, map[*graph.Node]string{}
-	def := signature(f, sc)
+	def := w.signature(f, sc)
 	var body wire.Message
 	w.depth++
 	for _, op := range sc.Ops {
@@ -192,7 +193,7 @@ func (w *writer) function(f *graph.Func) wire.FuncName {
 }
 
 // signature describes f but for its ops, and names its parameters in sc.
-func signature(f *graph.Func, sc *scope) *tfpb.FunctionDef {
+func (w *writer) signature(f *graph.Func, sc *scope) *tfpb.FunctionDef {
 	signature := &tfpb.OpDef{IsStateful: slices.ContainsFunc(f.Ops(), (*graph.Op).Stateful)}
 	def := &tfpb.FunctionDef{Signature: signature, Ret: map[string]string{}, ControlRet: map[string]string{}}
 	for i, param := range f.Arguments() {
@@ -204,7 +205,14 @@ func signature(f *graph.Func, sc *scope) *tfpb.FunctionDef {
 		signature.OutputArg = append(signature.OutputArg, &tfpb.OpDef_ArgDef{Name: name, Type: tfpb.DataType(result.DType())})
 		def.Ret[name] = sc.ref(result)
 	}
-	for _, effect := range f.Effects {
+	// A write that waits for the call must wait for its reads too, which TensorFlow does only for its effects.
+	effects := slices.Clone(f.Effects)
+	for _, op := range f.Ops() {
+		if w.ordersReads && op.Stateful() && !op.Conditional() && slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return n.DType() == tensor.Resource }) {
+			effects = append(effects, op.Done())
+		}
+	}
+	for _, effect := range effects {
 		if op := sc.Needs(effect); op != nil && def.ControlRet[sc.name(op)] == "" {
 			signature.ControlOutput = append(signature.ControlOutput, sc.name(op))
 			def.ControlRet[sc.name(op)] = sc.name(op)

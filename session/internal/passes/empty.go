@@ -11,7 +11,7 @@ import (
 
 // emptyBatches gives each convolution or pool whose batch may be empty one image of zeros in that case,
 // and drops its result. oneDNN's kernels would abort, or give the wrong shape. No other batch is copied.
-func emptyBatches(c *compilation) work.Request {
+func emptyBatches(c *Compilation) work.Request {
 	return c.rewrite(func(b *graph.Builder, _, op *graph.Op) (outputs []*graph.Node) {
 		ports := opinfo.Images(op.Type())
 		if !work.Is(op, opinfo.Convolution|opinfo.Pool) || ports.Inputs == nil {

@@ -11,10 +11,7 @@ import (
 
 // channelsLast runs the ops that ask for NCHW as NHWC, since a CPU has those only with oneDNN, if at all.
 // The transposes between two such ops cancel.
-func channelsLast(c *compilation) work.Request {
-	if !c.CPUOnly {
-		return c.Request
-	}
+func channelsLast(c *Compilation) work.Request {
 	transposed := map[*graph.Node]*graph.Node{}
 	return c.rewrite(func(b *graph.Builder, _, op *graph.Op) []*graph.Node {
 		format := op.StringAttr("data_format")

@@ -9,7 +9,7 @@ import (
 )
 
 // copySlices copies each fetched tensor that may be a part of a temporary, all of which it would keep in memory.
-func copySlices(c *compilation) work.Request {
+func copySlices(c *Compilation) work.Request {
 	const alwaysCopied = 16 << 10
 	request := c.Request
 	request.Fetches = slices.Clone(request.Fetches)
@@ -21,7 +21,7 @@ func copySlices(c *compilation) work.Request {
 	return request
 }
 
-func (c *compilation) mayBeSlice(n *graph.Node) (sliced bool) {
+func (c *Compilation) mayBeSlice(n *graph.Node) (sliced bool) {
 	for !c.IsCut(n) && n.Constant() == nil {
 		op := n.Op()
 		sliced = sliced || work.Is(op, opinfo.Slices|opinfo.Calls|opinfo.Chooses|opinfo.Loops)

@@ -24,13 +24,15 @@ const (
 
 // Estimate is what a run is expected to take, with one turn of each loop.
 type Estimate struct {
-	Ops     int
-	Work    float64 // of the ops worth sharing among threads
-	Longest float64 // the part of Work on the longest path
-	Unsized int     // ops whose size only the run will tell
-	Peak    int64   // bytes that must be in memory at once, at least
-	PeakOp  *graph.Op
+	Ops         int
+	Work        float64 // of the ops worth sharing among threads
+	Longest     float64 // the part of Work on the longest path
+	Unsized     int     // ops whose size only the run will tell
+	Peak        int64   // bytes that must be in memory at once, at least
+	PeakOp      *graph.Op
+	WeightBytes int64 // of its variables and constants
 
+	inLoops float64 // the work of all ops in one turn of each loop
 	largest float64 // elements in the largest tensor
 	slow    bool    // some op is not known to be quick
 }
@@ -50,6 +52,12 @@ func (r *Run) Estimate() (e Estimate) {
 func (e Estimate) Heavy() bool {
 	unsized := e.largest * elementCost
 	return e.Work >= leastSharedRun || unsized >= leastSharedOp && unsized*float64(e.Unsized) >= leastSharedRun
+}
+
+// WorkWithTurns guesses at the turns of loops, and counts their light ops too.
+func (e Estimate) WorkWithTurns() float64 {
+	const turns = 32
+	return e.Work + turns*e.inLoops
 }
 
 // Wide reports whether it also gains from running ops side by side.
@@ -75,6 +83,11 @@ func (e *Estimate) add(g *graph.Subgraph, counted map[*graph.Func]float64) (long
 				counted[f] = e.add(f.Body(), counted)
 			}
 			paths[i] += counted[f]
+			if Is(op, opinfo.Loops) {
+				for _, inner := range f.Ops() {
+					e.inLoops += cost(inner, TraitsOf(inner))
+				}
+			}
 		}
 		longest = max(longest, paths[i])
 	}
@@ -88,10 +101,8 @@ func (e *Estimate) count(op *graph.Op) float64 {
 	if traits.Is(opinfo.Calls | opinfo.Chooses | opinfo.Loops) {
 		return 0
 	}
-	var touched float64
 	for i := range op.NumOutputs() {
 		n := op.Output(i)
-		touched += elements(n)
 		if e.largest = max(e.largest, elements(n)); !n.Shape().Known() && !traits.Is(opinfo.Aliases) {
 			if e.Unsized++; traits.Is(opinfo.Decodes | opinfo.Product | opinfo.Convolution | opinfo.Decomposition) {
 				e.largest = max(e.largest, decodedGuess)
@@ -99,16 +110,33 @@ func (e *Estimate) count(op *graph.Op) float64 {
 		}
 	}
 	for _, input := range op.Inputs() {
-		if e.largest = max(e.largest, elements(input)); !traits.Is(opinfo.ReadsPart | opinfo.ReadsShape) {
+		e.largest = max(e.largest, elements(input))
+	}
+	if op.Type() == "ReadVariableOp" || op.Type() == "Const" {
+		e.WeightBytes += int64(bytesOf(op.Node()))
+	}
+	work := cost(op, traits)
+	if work < leastSharedOp {
+		return 0
+	}
+	e.Work += work
+	return work
+}
+
+func cost(op *graph.Op, traits opinfo.Traits) float64 {
+	if traits.Is(opinfo.Aliases) {
+		return 0
+	}
+	var touched float64
+	for i := range op.NumOutputs() {
+		touched += elements(op.Output(i))
+	}
+	for _, input := range op.Inputs() {
+		if !traits.Is(opinfo.ReadsPart | opinfo.ReadsShape) {
 			touched += elements(input)
 		}
 	}
-	cost := touched*elementCost + flops(op, traits)*flopCost
-	if cost < leastSharedOp || traits.Is(opinfo.Aliases) {
-		return 0
-	}
-	e.Work += cost
-	return cost
+	return touched*elementCost + flops(op, traits)*flopCost
 }
 
 // elements counts a string as the numbers that take as long, and an unknown size as none.

@@ -55,6 +55,16 @@ func TraitsOf(op *graph.Op) opinfo.Traits {
 // Is reports whether op has any of the traits.
 func Is(op *graph.Op, traits opinfo.Traits) bool { return TraitsOf(op).Is(traits) }
 
+// OnlyReads reports whether making the run twice is the same as making it once.
+func (r *Run) OnlyReads() bool {
+	for op := range graph.WithBodies(r.Ops) {
+		if traits := TraitsOf(op); traits.Effect() > opinfo.Reads || traits.Is(opinfo.Seeded|opinfo.SessionBound) {
+			return false
+		}
+	}
+	return true
+}
+
 // Check refuses a run that lacks a feed, or that reaches an op which may not run.
 func (r *Run) Check() error {
 	for op := range graph.WithBodies(r.Ops) {

@@ -1,0 +1,135 @@
+package passes
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/maphash"
+
+	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/work"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Weights is what the session knows of its variables. Without it, none is taken to keep its value.
+type Weights interface {
+	// Version changes whenever the variable may have.
+	Version(variable *graph.Op) uint64
+	// Folded and KeepFolded share a value among the plans for different shapes, for as long as one of them lasts.
+	Folded(fingerprint uint64) *tensor.Tensor
+	KeepFolded(fingerprint uint64, value *tensor.Tensor)
+}
+
+func (c *Compilation) freezes() bool {
+	return c.Plain && c.Weights != nil && len(c.Feeds) > 0 && c.Estimate.Heavy() && c.OnlyReads()
+}
+
+// foldWeights computes once what depends only on variables and constants, and lets oneDNN keep the
+// filters that it has rearranged.
+func foldWeights(c *Compilation) work.Request {
+	w := &weights{Compilation: c, prints: map[*graph.Node]uint64{}, versions: map[*graph.Op]uint64{}, values: map[*graph.Node]*tensor.Tensor{}}
+	for _, op := range c.Ops {
+		w.note(op)
+	}
+	var missing, frozen []*graph.Node
+	for _, op := range c.Ops {
+		if _, steady := w.prints[op.Node()]; steady {
+			continue
+		}
+		if w.hasSteadyFilter(op) {
+			frozen = append(frozen, op.Inputs()[1])
+		}
+		for _, input := range op.Inputs() {
+			if _, listed := w.values[input]; !listed && w.isWorthFolding(input) {
+				frozen = append(frozen, input)
+				if w.values[input] = c.Weights.Folded(w.prints[input]); w.values[input] == nil {
+					missing = append(missing, input)
+				}
+			}
+		}
+	}
+	values, err := c.Evaluate(missing, true)
+	if err != nil || frozen == nil {
+		return c.Request // the run will say what is wrong
+	}
+	for i, n := range missing {
+		w.values[n] = values[i]
+		c.Weights.KeepFolded(w.prints[n], values[i])
+	}
+	c.Frozen = map[*graph.Op]uint64{}
+	for _, op := range graph.Needed(frozen, nil) {
+		if op.HoldsState() {
+			c.Frozen[op] = w.versions[op]
+		}
+	}
+	return c.rewrite(w.rule)
+}
+
+type weights struct {
+	*Compilation
+	prints   map[*graph.Node]uint64 // of the steady nodes: equal where their values are
+	versions map[*graph.Op]uint64
+	values   map[*graph.Node]*tensor.Tensor
+}
+
+var seed = maphash.MakeSeed()
+
+func (w *weights) note(op *graph.Op) {
+	recipe := binary.AppendUvarint([]byte(op.Type()), op.Source().ID())
+	var inputElements int
+	for _, input := range op.Inputs() {
+		fingerprint, steady := w.prints[input]
+		if !steady {
+			return
+		}
+		recipe, inputElements = binary.AppendUvarint(recipe, fingerprint), inputElements+max(input.Shape().Len(), 0)
+	}
+	const mostGrowth = 1 << 16 // beyond which keeping a value costs more than making it
+	switch t := op.Node().Constant(); {
+	case op.Type() == "VarHandleOp" && op.HoldsState():
+		w.versions[op] = w.Weights.Version(op)
+		recipe = binary.AppendUvarint(recipe, w.versions[op])
+	case !isFree(op):
+		return
+	case t != nil && op != op.Source():
+		recipe = fmt.Append(recipe, t.Shape(), t)
+	case t != nil, op.Type() == "ReadVariableOp":
+	case op.Stateful() || !work.Is(op, opinfo.Quick) || len(op.Inputs()) == 0 || op.NumOutputs() != 1,
+		!op.Node().Shape().Known() || op.Node().Shape().Len() > inputElements+mostGrowth:
+		return
+	}
+	w.prints[op.Node()] = maphash.Bytes(seed, recipe)
+}
+
+// isWorthFolding leaves out a variable's own value, which a write would have to copy while it was kept.
+func (w *weights) isWorthFolding(n *graph.Node) bool {
+	if _, steady := w.prints[n]; !steady || n.DType().IsOpaque() {
+		return false
+	}
+	for work.Is(n.Op(), opinfo.Aliases) && len(n.Op().Inputs()) > 0 {
+		n = n.Op().Inputs()[0]
+	}
+	return len(n.Op().Inputs()) > 0
+}
+
+func (w *weights) hasSteadyFilter(op *graph.Op) bool {
+	if op.Attr("is_filter_const") == nil || !work.Is(op, opinfo.Convolution) {
+		return false
+	}
+	_, steady := w.prints[op.Inputs()[1]]
+	return steady
+}
+
+func (w *weights) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
+	if _, topLevel := w.Position(old); !topLevel {
+		return nil
+	} else if value := w.values[old.Node()]; value != nil {
+		return one(b.Const(value, tensor.Invalid))
+	} else if !w.hasSteadyFilter(old) {
+		return nil
+	}
+	spec := op.Spec()
+	// The kernel keeps the first filter that it is given, so another filter must give another program.
+	spec.Attrs["is_filter_const"], spec.Attrs["_filter"] = true, int(w.prints[old.Inputs()[1]])
+	return b.Add(spec).Outputs()
+}
