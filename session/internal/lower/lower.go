@@ -148,6 +148,7 @@ func (l *lowering) embeds(op *graph.Op, t *tensor.Tensor) bool {
 }
 
 func (l *lowering) roots() (fetches, targets []string) {
+	var runs []*graph.Node
 	for _, fetch := range l.run.Fetches {
 		switch op := l.scope.Needs(fetch); {
 		case fetch.Index() >= 0 && (op == nil || fetch.Constant() != nil): // TensorFlow will not fetch a feed
@@ -156,12 +157,12 @@ func (l *lowering) roots() (fetches, targets []string) {
 			fetches = append(fetches, name)
 		case fetch.Index() >= 0:
 			fetches = append(fetches, l.scope.ref(fetch))
-		case op != nil:
-			targets = append(targets, l.scope.name(op))
+		default:
+			runs = append(runs, fetch)
 		}
 	}
-	for _, target := range l.run.Targets {
-		if op := l.scope.Needs(target); op != nil {
+	for _, target := range append(runs, l.run.Targets...) {
+		if op := l.scope.Needs(target); op != nil && (op.Node().Constant() == nil || len(op.Controls()) > 0) {
 			targets = append(targets, l.scope.name(op))
 		}
 	}

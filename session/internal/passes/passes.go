@@ -45,6 +45,7 @@ var (
 		{"oneDNN", func(c *Compilation) bool {
 			return c.Plain && c.Traits.Is(opinfo.Convolution|opinfo.Product) && hasOneDNN()
 		}, useOneDNN},
+		{"keep padding", func(c *Compilation) bool { return c.Traits.Is(opinfo.Convolution) }, keepPadding},
 		{"unroll", func(c *Compilation) bool { return c.Plain && c.Hot }, unroll},
 		{"fold weights", func(c *Compilation) bool { return c.freezes() }, foldWeights},
 		{"copy slices", func(c *Compilation) bool { return c.Traits.Is(opinfo.Slices) }, copySlices},

@@ -31,7 +31,13 @@ func emptyBatches(c *Compilation) work.Request {
 			extra := b.Op("Mul", b.Op("Sub", b.Op("Maximum", batch, 1), batch), ints(batchAxis...))
 			paddings := b.Op("Pack", []*graph.Node{b.Op("ZerosLike", extra), extra}, graph.Attrs{"axis": 1})
 			for _, i := range ports.Inputs {
-				inputs[i] = b.Op("Pad", inputs[i], paddings)
+				shape := slices.Clone(inputs[i].Shape())
+				if len(shape) > 0 {
+					shape[0] = tensor.Unknown
+				}
+				inputs[i] = b.Add(graph.OpSpec{
+					Type: "Pad", Inputs: []*graph.Node{inputs[i], paddings}, Outputs: []graph.Type{{DType: image.DType(), Shape: shape}},
+				}).Node()
 			}
 			if ports.Sizes && inputs[0].Shape().Len() != rank-2 {
 				inputs[0] = b.Op("AddV2", inputs[0], b.Op("Cast", extra, graph.Attrs{"DstT": inputs[0].DType()}))
@@ -47,5 +53,21 @@ func emptyBatches(c *Compilation) work.Request {
 			outputs = results
 		})
 		return outputs
+	})
+}
+
+// keepPadding stops TensorFlow from merging a Pad into the convolution after it, which it does where
+// oneDNN is on, and which loses any padding of the batch or the channels.
+func keepPadding(c *Compilation) work.Request {
+	return c.rewrite(func(b *graph.Builder, _, op *graph.Op) []*graph.Node {
+		if op.Type() != "Conv2D" || op.Inputs()[0].Op().Type() != "Pad" {
+			return nil
+		}
+		spec := op.Spec()
+		spec.Outputs = []graph.Type{op.Node().Type()}
+		spec.Inputs[0] = b.Add(graph.OpSpec{
+			Type: "EnsureShape", Inputs: spec.Inputs[:1], Attrs: graph.Attrs{"shape": tensor.Shape(nil)}, Outputs: []graph.Type{spec.Inputs[0].Type()},
+		}).Node()
+		return b.Add(spec).Outputs()
 	})
 }
