@@ -1,6 +1,7 @@
 package graphdsl
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,7 +10,8 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/modelview"
+	"github.com/tfrepl/tfrepl/session/model"
 )
 
 const modelFixtures = "../session/model/testdata"
@@ -40,14 +42,14 @@ func TestModelTranscripts(t *testing.T) {
 func TestShownCallsRunWhenPasted(t *testing.T) {
 	t.Chdir(modelFixtures)
 	for _, path := range []string{"attention", "convolutional", "embedding", "lstm", "signatures", "version1", "xla_only"} {
-		file, err := modelfile.Open(path, modelfile.Options{}, nil)
+		m, err := model.Describe(t.Context(), path, model.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		prompt := newTestPrompt(t)
-		prompt.must("net = " + strings.TrimPrefix(file.LoadCode(), "m = "))
-		for _, signature := range file.Signatures {
-			if code := file.CallCode("net", signature); !strings.Contains(prompt.must("net"), code) {
+		prompt.must("net = " + modelview.LoadCode(m))
+		for _, signature := range m.Signatures {
+			if code := modelview.CallCode(signature, "net"); !strings.Contains(prompt.must(fmt.Sprintf("net.signatures[%q]", signature.Name)), code) {
 				t.Errorf("%s is not shown", code)
 			} else if signature.Name != "log_to" { // which needs trust
 				prompt.must(code)

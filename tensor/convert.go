@@ -153,7 +153,7 @@ func (t *Tensor) setFloat(i int, v float64) bool {
 		return keepsRange(v, h.Float32())
 	case Complex64, Complex128:
 		return t.setComplex(i, complex(v, 0))
-	case String:
+	case String, Float8E5M2, Float8E4M3FN, Int4, Uint4:
 		return false
 	}
 	if t.dtype == Uint64 && v >= 1<<63 && v < 1<<64 {

@@ -36,6 +36,12 @@ const (
 	Variant    DType = 21
 	Uint32     DType = 22
 	Uint64     DType = 23
+
+	// These are for storing weights. Their values can be read, but only TensorFlow's Cast makes them.
+	Float8E5M2   DType = 24
+	Float8E4M3FN DType = 25
+	Int4         DType = 29
+	Uint4        DType = 30
 )
 
 type kind uint8
@@ -79,9 +85,14 @@ var dtypes = [...]struct {
 	Variant:    {"variant", 0, opaqueKind},
 	Uint32:     {"uint32", 4, unsignedKind},
 	Uint64:     {"uint64", 8, unsignedKind},
+
+	Float8E5M2:   {"float8_e5m2", 1, floatKind},
+	Float8E4M3FN: {"float8_e4m3fn", 1, floatKind},
+	Int4:         {"int4", 1, signedKind},
+	Uint4:        {"uint4", 1, unsignedKind},
 }
 
-// DTypes lists the everyday dtypes: all but the quantized and opaque ones.
+// DTypes lists the everyday dtypes: all but the quantized, the narrowest and the opaque ones.
 func DTypes() []DType {
 	return []DType{
 		Bool, String, Int8, Int16, Int32, Int64, Uint8, Uint16, Uint32, Uint64,
@@ -91,15 +102,15 @@ func DTypes() []DType {
 
 // ParseDType is the inverse of [DType.String].
 func ParseDType(name string) (DType, bool) {
-	for d := Float32; d.known(); d++ {
-		if dtypes[d].name == name {
+	for d := Float32; int(d) < len(dtypes); d++ {
+		if d.known() && dtypes[d].name == name {
 			return d, true
 		}
 	}
 	return Invalid, false
 }
 
-func (d DType) known() bool { return d >= 0 && int(d) < len(dtypes) }
+func (d DType) known() bool { return d >= 0 && int(d) < len(dtypes) && dtypes[d].name != "" }
 
 func (d DType) kind() kind {
 	if !d.known() {
@@ -193,6 +204,18 @@ func roundToBHalf(f float32) BHalf {
 	}
 	bits := math.Float32bits(f)
 	return BHalf((bits + 0x7fff + bits>>16&1) >> 16) // ties go to even
+}
+
+// widenE4M3 reads a float of 4 bits of exponent and 3 of fraction, which has a NaN and no infinity.
+func widenE4M3(bits byte) float64 {
+	exponent, fraction, sign := int(bits>>3&15), float64(bits&7), 1-2*float64(bits>>7)
+	switch {
+	case bits&0x7f == 0x7f:
+		return math.NaN()
+	case exponent == 0:
+		return sign * math.Ldexp(fraction, -9)
+	}
+	return sign * math.Ldexp(8+fraction, exponent-10)
 }
 
 // Element is the set of Go types that tensors hold.

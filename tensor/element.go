@@ -43,6 +43,10 @@ func (t *Tensor) Int(i int) (v int64) {
 	switch t.dtype.storage() {
 	case Bool:
 		v = int64(min(t.data[i], 1))
+	case Int4:
+		v = int64(int8(t.data[i]<<4) >> 4)
+	case Uint4:
+		v = int64(t.data[i] & 15)
 	case Int8:
 		v = int64(elements[int8](t)[i])
 	case Int16:
@@ -130,6 +134,18 @@ func (t *Tensor) widen(dst []float64, offset int) {
 	case BFloat16:
 		for i, h := range elements[BHalf](t)[offset:][:len(dst)] {
 			dst[i] = float64(h.Float32())
+		}
+	case Float8E5M2: // the upper half of a float16
+		for i, bits := range t.data[offset:][:len(dst)] {
+			dst[i] = float64((Half(bits) << 8).Float32())
+		}
+	case Float8E4M3FN:
+		for i, bits := range t.data[offset:][:len(dst)] {
+			dst[i] = widenE4M3(bits)
+		}
+	case Int4, Uint4:
+		for i := range dst {
+			dst[i] = float64(t.Int(offset + i))
 		}
 	case Complex64, Complex128:
 		for i := range dst {

@@ -10,43 +10,44 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/modelview"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/repl"
+	"github.com/tfrepl/tfrepl/session/model"
 )
 
 func newShowCommand() *cobra.Command {
-	var options modelfile.Options
-	var asJSON bool
+	var options model.Options
+	var asJSON, all bool
 	command := &cobra.Command{
 		Use:   "show MODEL",
-		Short: "List a model's signatures, variables and ops",
-		Long: `List a model's signatures, variables and ops.
+		Short: "List a model's signatures and layers, or a checkpoint's tensors",
+		Long: `List a model's signatures, a call to paste, and its layers, variables and ops.
 
-MODEL is a SavedModel, a binary or text GraphDef, or a .meta file.
-Only its files are read: nothing in it runs, and TensorFlow is not needed.
+MODEL is anything that load_model opens, or a checkpoint. A large one is cut to fit a screen, unless --all is given.
+Nothing in it runs, and TensorFlow is not needed.
 
 Exit status: 1 if the variables are missing, cut off or of another model; the rest is still shown.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			// Nearly all that decoding allocates stays in use until the command ends.
 			debug.SetGCPercent(800)
-			file, err := modelfile.Open(args[0], options, nil)
-			if err != nil {
-				return err
-			}
-			if asJSON {
+			summary, problem := modelview.Open(command.Context(), args[0], options)
+			switch {
+			case summary == nil:
+				return problem
+			case asJSON:
 				encoder := json.NewEncoder(os.Stdout)
 				encoder.SetIndent("", "  ")
-				err = encoder.Encode(file)
-			} else {
-				err = printView(command.Context(), file.View(""))
+				return cmp.Or(encoder.Encode(summary), problem)
 			}
-			return cmp.Or(err, file.CheckpointErr)
+			return cmp.Or(printView(command.Context(), summary.Doc(all)), problem)
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().BoolVar(&all, "all", false, "list every signature, layer and variable")
+	command.Flags().BoolVar(&asJSON, "json", false, "print all of it as JSON")
 	command.Flags().StringVar(&options.Checkpoint, "checkpoint", "", "read the variables from this `prefix`")
+	command.Flags().BoolVar(&options.Trust, "trust", false, "let a Keras file run its own code while it is converted")
 	addTagsFlag(command, &options.Tags)
 	return command
 }

@@ -30,8 +30,9 @@ func recordChecksum(data []byte) uint32 {
 	return bits.RotateLeft32(crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), -15) + 0xa282ead8
 }
 
-func isRecordHeader(header []byte) bool {
-	return len(header) == recordHeaderSize && recordChecksum(header[:8]) == binary.LittleEndian.Uint32(header[8:])
+// IsRecordHeader reports whether some bytes begin as a TFRecord does.
+func IsRecordHeader(header []byte) bool {
+	return len(header) >= recordHeaderSize && recordChecksum(header[:8]) == binary.LittleEndian.Uint32(header[8:])
 }
 
 // recordReader reads a TFRecord file, plain or compressed. It does so without TensorFlow,
@@ -50,7 +51,7 @@ func newRecordReader(file *input) (*recordReader, error) {
 	start, err := r.source.Peek(recordHeaderSize)
 	if err != nil && !isEnd(err) {
 		return nil, err
-	} else if len(start) == 0 || isRecordHeader(start) {
+	} else if len(start) == 0 || IsRecordHeader(start) {
 		return r, nil
 	}
 	var unpacked io.Reader
@@ -63,7 +64,7 @@ func newRecordReader(file *input) (*recordReader, error) {
 		return nil, errNoRecords
 	}
 	r.source = bufio.NewReaderSize(unpacked, bufferSize)
-	if start, err = r.source.Peek(recordHeaderSize); isRecordHeader(start) || len(start) == 0 && errors.Is(err, io.EOF) {
+	if start, err = r.source.Peek(recordHeaderSize); IsRecordHeader(start) || len(start) == 0 && errors.Is(err, io.EOF) {
 		return r, nil
 	}
 	return nil, errNoRecords
@@ -82,7 +83,7 @@ func (r *recordReader) next() (string, error) {
 		return "", io.EOF
 	case err != nil:
 		return "", r.damaged(err)
-	case !isRecordHeader(header):
+	case !IsRecordHeader(header):
 		return "", r.damaged(errors.New("the checksum of its length is wrong"))
 	}
 	length := int64(min(binary.LittleEndian.Uint64(header), math.MaxInt64/2))

@@ -99,7 +99,7 @@ func FuzzRecords(f *testing.F) {
 	f.Add(saved(f, "a.tfrecord.gz", tensor.Vector("abc", "")))
 	f.Fuzz(func(t *testing.T, content string) {
 		got, err := loadContent(t, "a.tfrecord", content, Options{})
-		if err != nil || len(content) < recordHeaderSize || !isRecordHeader([]byte(content[:recordHeaderSize])) {
+		if err != nil || len(content) < recordHeaderSize || !IsRecordHeader([]byte(content[:recordHeaderSize])) {
 			return
 		}
 		var again strings.Builder

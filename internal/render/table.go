@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -21,6 +22,7 @@ type Table struct {
 	Columns []string // nil for no header
 	Rows    [][]any
 	Empty   string // shown when there is no row
+	Most    int    // rows to show, if not the usual number; the rest are left out of the middle
 }
 
 // Numeral is a cell that holds a number, already spelled.
@@ -171,7 +173,7 @@ func (t Table) Lines(p Page) (lines []string) {
 	if len(t.Rows) == 0 {
 		return t.placeholder().Lines(p)
 	}
-	s := t.sheet(mostRows)
+	s := t.sheet(cmp.Or(t.Most, mostRows))
 	if p.Terminal {
 		s.squeeze(p.Width)
 	}
@@ -270,7 +272,7 @@ func (t Table) HTML(p Page) string {
 	if len(t.Rows) == 0 {
 		return t.placeholder().HTML(p)
 	}
-	for most := mostRows; ; most = most * 3 / 4 {
+	for most := cmp.Or(t.Most, mostRows); ; most = most * 3 / 4 {
 		if markup := t.sheet(most).html(t.Columns != nil); len(markup) <= p.Budget || most <= 2 {
 			return markup
 		}

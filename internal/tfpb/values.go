@@ -1,6 +1,8 @@
 package tfpb
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/tfrepl/tfrepl/tensor"
@@ -34,6 +36,10 @@ func (x *TensorProto) Decode() (*tensor.Tensor, error) {
 	switch {
 	case !shape.Known():
 		return nil, fmt.Errorf("a stored tensor has the incomplete shape %v", shape)
+	case dtype.IsOpaque():
+		return nil, fmt.Errorf("a stored tensor is a %v, which only TensorFlow can read", dtype)
+	case dtype == tensor.String && len(content) > 0:
+		return unpackStrings(shape, content)
 	case dtype == tensor.String:
 		return x.decodeStrings(shape)
 	case len(content) > 0 && int64(len(content)) != shape.Bytes(dtype):
@@ -43,7 +49,11 @@ func (x *TensorProto) Decode() (*tensor.Tensor, error) {
 	}
 	return tensor.Fill(dtype, shape, func(data []byte) error {
 		x.listed(dtype).ReadBytes(func(listed []byte) {
-			repeatLast(data, copy(data, listed[:len(listed)-len(listed)%dtype.Size()]), dtype.Size())
+			given := copy(data, listed[:len(listed)-len(listed)%dtype.Size()])
+			// Zeros are there already, and pages that are never written take no memory.
+			if last := data[max(given-dtype.Size(), 0):given]; bytes.Count(last, []byte{0}) < len(last) {
+				repeatLast(data, given, dtype.Size())
+			}
 		})
 		return nil
 	})
@@ -59,6 +69,32 @@ func (x *TensorProto) decodeStrings(shape tensor.Shape) (*tensor.Tensor, error) 
 		strings[i] = string(s)
 	}
 	repeatLast(strings, given, 1)
+	return tensor.Of(shape, strings), nil
+}
+
+// unpackStrings reads the form that the C API writes: every length as a varint, and then the strings.
+func unpackStrings(shape tensor.Shape, content []byte) (*tensor.Tensor, error) {
+	damaged := fmt.Errorf("a stored %s is damaged", tensor.TypeString(tensor.String, shape))
+	if shape.Len() > len(content) || len(shape) > tensor.MaxRank {
+		return nil, damaged
+	}
+	lengths, strings := make([]uint64, shape.Len()), make([]string, shape.Len())
+	for i := range lengths {
+		length, size := binary.Uvarint(content)
+		if size <= 0 {
+			return nil, damaged
+		}
+		lengths[i], content = length, content[size:]
+	}
+	for i, length := range lengths {
+		if length > uint64(len(content)) {
+			return nil, damaged
+		}
+		strings[i], content = string(content[:length]), content[length:]
+	}
+	if len(content) > 0 {
+		return nil, damaged
+	}
 	return tensor.Of(shape, strings), nil
 }
 
@@ -92,6 +128,8 @@ func (x *TensorProto) listed(dtype tensor.DType) *tensor.Tensor {
 		return tensor.Vector(x.Uint32Val...)
 	case tensor.Uint64:
 		return tensor.Vector(x.Uint64Val...)
+	case tensor.Float8E5M2, tensor.Float8E4M3FN:
+		return tensor.Vector(x.Float8Val...)
 	case tensor.Float16, tensor.BFloat16:
 		return narrow[uint16](x.HalfVal)
 	}

@@ -2,7 +2,9 @@
 package words
 
 import (
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 )
@@ -19,4 +21,22 @@ func List(words []string) string {
 		words = append(words[:most-1:most-1], strconv.Itoa(len(words)-most+1)+" more")
 	}
 	return english.WordSeries(words, "and")
+}
+
+// Abridge joins the first few texts and counts the rest.
+func Abridge(texts []string) string {
+	const most = 8
+	if len(texts) <= most {
+		return strings.Join(texts, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(texts[:most], ", "), len(texts)-most)
+}
+
+// Quoted gives texts as a list is written in code.
+func Quoted(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = strconv.Quote(text)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
 }

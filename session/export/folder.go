@@ -17,8 +17,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -33,7 +33,7 @@ type LossError struct {
 }
 
 func (e *LossError) Error() string {
-	return fmt.Sprintf("%s was left alone, since replacing it would drop %s", e.Path, modelfile.Abridge(e.Parts))
+	return fmt.Sprintf("%s was left alone, since replacing it would drop %s", e.Path, words.Abridge(e.Parts))
 }
 
 // place puts m at path, if it loads and nothing is lost.

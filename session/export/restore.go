@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/checkpoint"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/session/ops"
@@ -168,7 +168,7 @@ func (e *MismatchError) add(format string, args ...any) {
 func (e *MismatchError) Error() string {
 	text := fmt.Sprintf("the checkpoint %s does not fit, so nothing was restored\n%s", e.Prefix, strings.Join(e.Problems, "\n"))
 	if len(e.Unused) > 0 {
-		text += "\nits other keys are " + modelfile.Abridge(e.Unused)
+		text += "\nits other keys are " + words.Abridge(e.Unused)
 	}
 	return text
 }

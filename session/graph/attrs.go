@@ -129,7 +129,7 @@ func (op *Op) setAttrs(attrs Attrs) error {
 			continue
 		}
 		def := op.def.attrDefs[name]
-		if def == nil && (name == "" || name[0] != '_') {
+		if def == nil && (name == "" || name[0] != '_' && op.graph.sketched == nil) {
 			return fmt.Errorf("it has no attribute %s", name)
 		}
 		value, err := convertAttr(cmp.Or(def.GetType(), attrKind(given)), given)

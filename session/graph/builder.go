@@ -174,7 +174,7 @@ func (b *Builder) Placeholder(dtype tensor.DType, shape tensor.Shape) *Node {
 func (b *Builder) Group(nodes ...*Node) *Node { return b.After(nodes...).Op("NoOp") }
 
 func (b *Builder) start(opType string) *Op {
-	def, err := lookupOp(opType)
+	def, err := b.graph.lookup(opType)
 	b.Check(err)
 	return &Op{graph: b.graph, def: def, scope: b.scope, controls: b.controls, assumes: *b.assumed, source: b.source}
 }

@@ -16,6 +16,8 @@ type Graph struct {
 	compute func(context.Context, ...*Node) ([]*tensor.Tensor, error)
 	names   nameTable
 	seeds   seeds
+
+	sketched map[string]*opDef // for a [Sketch], which is not safe for concurrent use, in place of TensorFlow's registry
 }
 
 // New makes an empty graph, whose session computes nodes with the given function.

@@ -233,6 +233,8 @@ func (op *Op) checkInputs() error {
 	if slices.Contains(op.inputs, nil) {
 		op.inputs = nil
 		return errors.New("an input is nil")
+	} else if op.graph.sketched != nil {
+		return nil
 	}
 	next := 0
 	for _, arg := range op.def.InputArg {

@@ -22,8 +22,8 @@ type UnknownOpError struct {
 func (e *UnknownOpError) Error() string { return fmt.Sprintf("TensorFlow has no op named %s", e.Name) }
 
 // OpDef gives the definition of an op, which must not be modified.
-func (*Graph) OpDef(name string) (*OpDef, error) {
-	def, err := lookupOp(name)
+func (g *Graph) OpDef(name string) (*OpDef, error) {
+	def, err := g.lookup(name)
 	if err != nil {
 		return nil, err
 	}

@@ -45,11 +45,12 @@ type rewriter struct {
 	entered map[*Node]bool  // keys whose values are being rewritten
 	placed  map[*Node]*Node // keys whose values have been
 	checked map[*assumption]bool
+	began   Mark // tells its copies of version 1 loops from all others
 }
 
 func newRewriter(b *Builder, how Rewriting) *rewriter {
 	return &rewriter{
-		Rewriting: how, b: b,
+		Rewriting: how, b: b, began: Mark(lastID.Add(1)),
 		became: map[*Node]*Node{}, entered: map[*Node]bool{}, placed: map[*Node]*Node{}, checked: map[*assumption]bool{},
 	}
 }
@@ -170,6 +171,10 @@ func (r *rewriter) finish(op, copied *Op, declared []Type) {
 	copied.name, copied.attrs = op.presentName(), slices.Clone(copied.attrs)
 	if r.copyAll && !r.inBody {
 		copied.controls = append(copied.controls, r.b.controls...)
+		copied.scope.Device = cmp.Or(r.b.scope.Device, op.scope.Device)
+	}
+	if frame, enters := op.attrs.get("frame_name").(string); enters && !r.Derived {
+		copied.attrs.set("frame_name", fmt.Sprint(frame, "_", r.began))
 	}
 	r.b.checkOp(copied, copied.checkInputs())
 	err := copied.finish(declared)

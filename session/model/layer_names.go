@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // A file does not list layers. All that is left of them is the scopes in the names of ops, as in "net/dense/MatMul".
@@ -12,7 +14,7 @@ import (
 // layerName is shared by the ops of one layer.
 type layerName struct {
 	name, path string
-	position   int
+	position   uint64
 }
 
 // nameScope is one part of some ops' names.
@@ -22,10 +24,10 @@ type nameScope struct {
 	byName   map[string]*nameScope
 	ops      []*session.Op // directly in it
 	weighted bool          // one of those is the first to use some weight
-	first    int           // the position of its first op, at any depth
+	first    uint64        // the ID of its first op, at any depth
 }
 
-func (s *nameScope) child(name string, position int) *nameScope {
+func (s *nameScope) child(name string, position uint64) *nameScope {
 	if s.byName[name] == nil {
 		if s.byName == nil {
 			s.byName = map[string]*nameScope{}
@@ -38,7 +40,8 @@ func (s *nameScope) child(name string, position int) *nameScope {
 
 // withinLayers are scopes that TensorFlow's own functions open.
 var withinLayers = strings.Fields(`while cond map batchnorm moments AssignMovingAvg Tensordot einsum embedding_lookup
-	assert_equal assert_less assert_less_equal assert_greater_equal assert_non_negative Assert clip_by_value l2_normalize`)
+	assert_equal assert_less assert_less_equal assert_greater_equal assert_non_negative Assert clip_by_value l2_normalize
+	ParseExample None_Lookup None_lookup_table_find hash_table_Lookup`)
 
 // scopesOf gives the parts of op's name that may be layers or blocks.
 func scopesOf(op *session.Op) []string {
@@ -75,29 +78,29 @@ func nameLayers(s *Signature) {
 		}
 	}
 	root, numbered := new(nameScope), isNumbered(ops, weights)
-	for i, op := range ops {
+	for _, op := range ops {
 		scope := root
 		for _, part := range scopesOf(op) {
 			if numbered {
 				part = withoutNumber(part)
 			}
-			scope = scope.child(part, i)
+			scope = scope.child(part, op.ID())
 		}
 		scope.ops, scope.weighted = append(scope.ops, op), scope.weighted || weights[op] != nil
 	}
 	// The model's own name is no part of a layer's.
-	for top := true; len(root.children) == 1 && len(root.children[0].children) > 0 && (top || root.children[0].ops == nil); top = false {
+	for top := true; !root.weighted && len(root.children) == 1 && len(root.children[0].children) > 0 && (top || root.children[0].ops == nil); top = false {
 		root = root.children[0]
 	}
 	var names []*layerName
 	uses := map[string]int{}
-	root.eachLayer("", func(scope *nameScope, path string) {
+	root.eachLayer("", weights, func(scope *nameScope, path string) {
 		name := &layerName{scope.name, path, scope.first}
 		names, uses[name.name] = append(names, name), uses[name.name]+1
 		scope.each(func(inner *nameScope) {
 			for _, op := range inner.ops {
-				putInLayer(withBodies([]*session.Op{op}), name, false)
-				putInLayer(withBodies(beside[op]), name, true)
+				putInLayer([]*session.Op{op}, name, false)
+				putInLayer(beside[op], name, true)
 			}
 		})
 	})
@@ -109,7 +112,7 @@ func nameLayers(s *Signature) {
 }
 
 func putInLayer(ops []*session.Op, name *layerName, beside bool) {
-	for _, op := range ops {
+	for op := range graph.WithBodies(ops) {
 		if o := originOf(op); o != nil && o.layer == nil {
 			o.layer, o.beside = name, beside
 		}
@@ -150,10 +153,30 @@ func (s *nameScope) each(visit func(*nameScope)) {
 	}
 }
 
-func (s *nameScope) eachLayer(prefix string, visit func(layer *nameScope, path string)) {
+// adoptLoose makes a layer of each product, convolution or lookup on a weight that lies directly in a block, with
+// the bias and activation that follow it. It is named for that op.
+func (s *nameScope) adoptLoose(weights map[*session.Op][]*session.Node) {
+	ends := map[*session.Op]*nameScope{}
+	for _, op := range s.ops {
+		var layer *nameScope
+		switch traits := opinfo.Named(op.Type()); {
+		case weights[op] != nil && (traits.Is(opinfo.Product|opinfo.Convolution) || strings.Contains(op.Type(), "Gather")):
+			layer = &nameScope{name: lastPart(originOf(op).plain), first: op.ID()}
+			s.children = append(s.children, layer)
+		case len(op.Inputs()) > 0 && (op.Type() == "BiasAdd" || traits.Is(opinfo.Elementwise) && (len(op.Inputs()) == 1 || weights[op] != nil)):
+			layer = ends[op.Inputs()[0].Op()]
+		}
+		if layer != nil {
+			ends[op], layer.ops = layer, append(layer.ops, op)
+		}
+	}
+}
+
+func (s *nameScope) eachLayer(prefix string, weights map[*session.Op][]*session.Node, visit func(layer *nameScope, path string)) {
+	s.adoptLoose(weights)
 	for _, child := range s.children {
 		if child.isBlock() {
-			child.eachLayer(prefix+child.name+"/", visit)
+			child.eachLayer(prefix+child.name+"/", weights, visit)
 		} else {
 			visit(child, prefix+child.name)
 		}
@@ -173,4 +196,22 @@ func (s *nameScope) isBlock() bool {
 		}
 	}
 	return weighted > 1
+}
+
+// dependents marks the ops of sources, and those of ops, which have inputs first, that are computed from them.
+func dependents(ops []*session.Op, sources []*session.Node) map[*session.Op]bool {
+	marked := make(map[*session.Op]bool, len(ops))
+	for _, n := range sources {
+		marked[n.Op()] = true
+	}
+	// What a TensorFlow 1 loop reads comes back to its start, so that takes another sweep.
+	for again := true; again; {
+		again = false
+		for _, op := range ops {
+			if !marked[op] && slices.ContainsFunc(op.Inputs(), func(n *session.Node) bool { return marked[n.Op()] }) {
+				marked[op], again = true, again || op.Type() == "NextIteration"
+			}
+		}
+	}
+	return marked
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Layer is a group of ops that a model's author named as one.
@@ -16,6 +18,7 @@ type Layer struct {
 	Path       string // Name, after those of the blocks that hold the layer
 	Kind       string // worked out from its ops, such as "Conv2D" or "LSTM"
 	Output     *session.Node
+	Shape      tensor.Shape    // Output's, or what the file states if that says more
 	Ops        []*session.Op   // inputs first, without those inside its loops and branches
 	Weights    []*session.Node // the values of its variables, or a frozen model's constants
 	Parameters int
@@ -28,7 +31,9 @@ func (m *Model) Layers() []Layer { return m.Default.Layers() }
 func (s *Signature) Layers() []Layer { return layersOf(s.Ops(), Nodes(s.Outputs)) }
 
 // Layers lists the layers of loaded models that running roots would run.
-func Layers(roots ...*session.Node) []Layer { return layersOf(opsFor(roots, nil), roots) }
+func Layers(roots ...*session.Node) []Layer {
+	return layersOf(byAge(session.Needed(roots, nil)), roots)
+}
 
 // LayerOf names the layer that op, or the op that it is a copy or gradient of, belongs to. It may be "".
 func LayerOf(op *session.Op) string {
@@ -79,8 +84,8 @@ func layersOf(ops []*session.Op, roots []*session.Node) []Layer {
 		if outputs[name] == nil {
 			continue
 		}
-		layer := Layer{Name: name.name, Path: name.path, Output: outputs[name], Ops: members[name]}
-		all := withBodies(layer.Ops)
+		layer := Layer{Name: name.name, Path: name.path, Output: outputs[name], Shape: statedShape(outputs[name]), Ops: members[name]}
+		all := slices.Collect(graph.WithBodies(layer.Ops))
 		for _, op := range all {
 			if weight := weightOf(op, frozen); weight != nil {
 				layer.Weights, layer.Parameters = append(layer.Weights, weight), layer.Parameters+max(weight.Shape().Len(), 0)
@@ -90,6 +95,23 @@ func layersOf(ops []*session.Op, roots []*session.Node) []Layer {
 		layers = append(layers, layer)
 	}
 	return layers
+}
+
+// statedShape has the sizes that Python knew and TensorFlow's own inference loses. They hold only for the op as it was loaded.
+func statedShape(n *session.Node) tensor.Shape {
+	o := originOf(n.Op())
+	if stated := o.shapes.GetShape(); n.Op().ID() <= o.model.lastOp && n.Index() < len(stated) {
+		return finer(n.Shape(), stated[n.Index()].Decode())
+	}
+	return n.Shape()
+}
+
+// finer gives claimed if it fits known and says at least as much, and else known.
+func finer(known, claimed tensor.Shape) tensor.Shape {
+	if claimed.Compatible(known) && claimed.Common(known).Equal(known) {
+		return claimed
+	}
+	return known
 }
 
 // isBetterOutput prefers values to the masks and sizes that also leave a layer, and then the later.
@@ -124,10 +146,11 @@ var kinds = []struct{ kind, needs string }{
 	{"SeparableConv%dD", "DepthwiseConv2dNative Conv2D"}, {"DepthwiseConv%dD", "DepthwiseConv2dNative"},
 	{"Conv%dDTranspose", "Conv2DBackpropInput"}, {"Conv3DTranspose", "Conv3DBackpropInputV2"}, {"Conv%dD", "Conv2D"}, {"Conv3D", "Conv3D"},
 	{"Dense", "MatMul"}, {"Dense", "BatchMatMulV2 VarHandleOp"}, {"Dense", "Einsum VarHandleOp"},
-	{"Embedding", "ResourceGather"}, {"Embedding", "GatherV2 VarHandleOp"},
+	{"Features", "input_layer/"}, {"Features", "linear_model/"}, {"Embedding", "ResourceGather"}, {"Embedding", "GatherV2 VarHandleOp"},
 	{"Normalization", "Mean Rsqrt"}, {"BatchNormalization", "/batchnorm/"},
 	{"BatchNormalization", "FusedBatchNormV3"}, {"BatchNormalization", "FusedBatchNorm"},
-	{"MaxPooling%dD", "MaxPool"}, {"AveragePooling%dD", "AvgPool"}, {"Dropout", "RandomUniform"}, {"Concatenate", "ConcatV2 /concat"},
+	{"MaxPooling%dD", "MaxPool"}, {"AveragePooling%dD", "AvgPool"}, {"Dropout", "RandomUniform"}, {"Silu", "Sigmoid Mul IdentityN"},
+	{"Gelu", "/Gelu/"}, {"Concatenate", "ConcatV2 /concat"},
 }
 
 func kindOf(layer Layer, ops []*session.Op) string {
@@ -148,7 +171,7 @@ func kindOf(layer Layer, ops []*session.Op) string {
 			continue
 		}
 		axes := 2
-		if len(layer.Output.Shape()) == 3 {
+		if len(layer.Shape) == 3 {
 			axes = 1
 		}
 		return strings.Replace(k.kind, "%d", fmt.Sprint(axes), 1)

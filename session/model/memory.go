@@ -15,7 +15,13 @@ const largeModel = 32 << 20
 var largeModels atomic.Int32
 
 // IsLarge reports whether m holds enough memory to be worth a collection once it is dropped.
-func (m *Model) IsLarge() bool { return m.file.Size() >= largeModel }
+func (m *Model) IsLarge() bool {
+	size := m.File.Size()
+	for _, v := range m.Variables {
+		size += max(v.Value.Shape().Bytes(v.Value.DType()), 0)
+	}
+	return size >= largeModel
+}
 
 // makeRoom frees the large models that have been dropped.
 func makeRoom() {

@@ -1,36 +1,36 @@
-// Package model opens TensorFlow models as ordinary nodes of a session, and looks inside them.
+// Package model opens TensorFlow models as ordinary nodes of a session.
 //
 //	m, err := model.Load(ctx, s, "saved_model", model.Options{})
 //	outputs, err := m.Default.Call(ctx, map[string]any{"features": x})
 //	hidden, err := m.Node(ctx, "hidden/Relu")
 //
-// Function calls are inlined, so a tensor inside one can be fetched, fed and differentiated.
-// A node is built, and a variable read from its checkpoint, when something first needs it.
-// A Model needs no closing: its memory goes with the last of its nodes.
+// Function calls are inlined, so a tensor inside one can be fetched, fed, differentiated and replaced.
+// Nothing is kept of the file. A Model needs no closing: its memory goes with the last of its nodes.
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tfrepl/tfrepl/internal/abandon"
+	"github.com/tfrepl/tfrepl/internal/lfs"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/modelpath"
 	"github.com/tfrepl/tfrepl/session"
-	"github.com/tfrepl/tfrepl/session/ops"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // Options says what to load, and how far to trust it.
 type Options struct {
 	Tags       []string // choose among the graphs of a SavedModel
-	Checkpoint string   // a prefix, in place of the model's own
+	Checkpoint string   // a prefix or folder, in place of the model's own
 	Device     string   // for every op, in place of what the file says
 
 	// Trust lets the model write files, open connections and load code. Without it, a run
@@ -38,135 +38,39 @@ type Options struct {
 	Trust bool
 }
 
-// Model is one load of a model. It is safe for concurrent use.
+// Model is one load of a model, or an edit of one. It must not be modified, and is safe for concurrent use.
 type Model struct {
 	Signatures []*Signature // by name
-	// Default is serving_default or the only signature. Otherwise it has no name,
+	// Default is serving_default, __call__ or the only signature. Otherwise it has no name,
 	// and is worked out from the graph.
 	Default *Signature
 	// Variables are those that the signatures use. Each one's Value has its layer's name for it.
 	Variables []*session.Variable
-	Tables    []*session.Node // the handles of the lookup tables that the signatures use
-	Init      []*session.Node // what was run once the variables were restored
+	Unset     []*session.Variable // those of them that loading gave no value
+	Tables    []*session.Node     // the handles of the lookup tables that the signatures use
+	Init      []*session.Node     // what was run once the variables were restored
 	Assets    []Asset
 
-	Format string // "SavedModel", "GraphDef" or "MetaGraph"
-	Tags   []string
-	Folder string      // of a SavedModel, on disk
-	File   fs.FileInfo // of a SavedModel's saved_model.pb, when it was loaded
-	Edited bool        // it was made by Replace
-	// Keys says where the model's own checkpoint has each variable that it holds whole. It is nil after [Options.Checkpoint].
+	Options  Options
+	Format   string // "SavedModel", "GraphDef" or "MetaGraph"
+	Tags     []string
+	Writer   string      // the version of TensorFlow that wrote it, if stated
+	Folder   string      // of a SavedModel, on disk
+	File     fs.FileInfo // of the graph's file, when it was read
+	Problems []string    // what had to be left out
+	Edited   bool        // it was made by [Model.Replace]
+	// Keys says where the model's own checkpoint has each variable that it holds whole.
 	Keys map[*session.Variable]string
 
-	session   *session.Session
-	options   Options
-	file      *modelfile.File
-	devices   []session.Device
-	variables map[string]*session.Variable
-	// features are what the model parses from each input. They do not change after Load.
-	features map[*session.Node][]modelfile.Feature
-
-	mu        sync.Mutex
-	top       *scope
-	assets    map[string]string              // paths, by the name of the node that stands for each
-	stored    map[string]*modelfile.Variable // by shared name
-	resources map[string]*session.Op         // likewise
-	unread    []unreadVariable
-}
-
-// Load opens a SavedModel, a binary or text GraphDef, or a MetaGraph with its checkpoint.
-// It restores the variables and runs the model's init op.
-func Load(ctx context.Context, s *session.Session, path string, options Options) (*Model, error) {
-	file, err := abandon.OnCancel(ctx, func() (*modelfile.File, error) {
-		makeRoom()
-		return modelfile.Open(path, modelfile.Options{Tags: options.Tags, Checkpoint: options.Checkpoint}, needsXLA)
-	})
-	if err != nil {
-		return nil, err
-	}
-	m := &Model{
-		session: s, options: options, file: file, features: map[*session.Node][]modelfile.Feature{},
-		variables: map[string]*session.Variable{},
-		stored:    map[string]*modelfile.Variable{}, resources: map[string]*session.Op{},
-	}
-	m.top, m.Format, m.Tags, m.Folder = m.newScope(), string(file.Format), file.Tags, file.Folder
-	if options.Checkpoint == "" {
-		m.Keys = map[*session.Variable]string{}
-	}
-	m.File, _ = os.Stat(filepath.Join(m.Folder, "saved_model.pb"))
-	m.reclaimWhenDropped()
-	if m.devices, err = s.Devices(ctx); err != nil {
-		return nil, err
-	}
-	if file.CheckpointErr != nil {
-		return nil, file.CheckpointErr
-	}
-	if err := m.checkRegistered(); err != nil {
-		return nil, err
-	}
-	if err := m.bindAssets(); err != nil {
-		return nil, err
-	}
-	m.dropIdleWaits()
-	if err := m.build(ctx, m.buildSignatures); err != nil {
-		return nil, err
-	}
-	return m, m.initialise(ctx)
-}
-
-// build adds nodes, and then gives any new variables their values.
-func (m *Model) build(ctx context.Context, add func(b *session.Builder)) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	err := m.session.Build(session.Scope{}, func(b *session.Builder) {
-		m.top.ctx = ctx
-		defer func() { m.top.ctx = nil }()
-		add(b)
-	})
-	if err != nil {
-		return err
-	}
-	return m.readVariables(ctx)
-}
-
-func (m *Model) buildSignatures(b *session.Builder) {
-	for _, v := range m.file.Variables {
-		m.stored[v.Node.SharedName()] = v
-	}
-	m.Default = m.newSignature(b, m.file.Default)
-	for _, stated := range m.file.Signatures {
-		if stated == m.file.Default {
-			m.Signatures = append(m.Signatures, m.Default)
-		} else {
-			m.Signatures = append(m.Signatures, m.newSignature(b, stated))
-		}
-	}
-	for _, v := range m.file.Variables {
-		if v.Live && v.Stream {
-			m.top.need(b, v.Node).op.Node().Variable().Role = ops.RandomRole
-		}
-	}
-	for _, v := range m.file.LiveVariables() {
-		m.variables[v.Name] = m.top.need(b, v.Node).op.Node().Variable()
-		m.Variables = append(m.Variables, m.variables[v.Name])
-		if m.options.Checkpoint == "" && v.Direct {
-			m.Keys[m.variables[v.Name]] = v.Key
-		}
-	}
-	for _, s := range append([]*Signature{m.Default}, m.Signatures...) {
-		nameLayers(s)
-		for _, op := range s.Ops() {
-			if strings.Contains(op.Type(), "HashTable") && !slices.Contains(m.Tables, op.Node()) {
-				m.Tables = append(m.Tables, op.Node())
-			}
-		}
-	}
-	for _, asset := range m.file.Assets {
-		m.Assets = append(m.Assets, Asset{asset.Name, asset.Path, m.top.need(b, asset.Node).op.Node()})
-	}
-	if m.file.Init != nil {
-		m.Init = []*session.Node{m.top.need(b, m.file.Init).op.Done()}
-	}
+	path    string
+	session *session.Session
+	others  []*session.Node           // for the ops that no signature may need, such as those that train
+	spare   []*session.Variable       // that no op uses
+	aliases map[*session.Op][]*origin // the file's further names for an op
+	broken  map[string]error          // by name, the nodes that could not be built
+	lastOp  uint64                    // the ID of the last that was loaded; any later one is a copy
+	weights *weights
+	names   func() *nameIndex
 }
 
 // Asset is a file that comes with a SavedModel.
@@ -176,13 +80,68 @@ type Asset struct {
 	Node *session.Node // the constant that holds Path
 }
 
+// Load opens a SavedModel, a binary or text GraphDef, or a MetaGraph with its checkpoint. It may also be given
+// an archive of one, a Serving folder or a Keras file. It restores the variables and runs the model's init op.
+func Load(ctx context.Context, s *session.Session, path string, options Options) (*Model, error) {
+	file, err := open(ctx, path, options)
+	if err != nil {
+		return nil, err
+	}
+	devices, err := s.Devices(ctx)
+	if err != nil {
+		return nil, err
+	}
+	im := newImporter(ctx, file, &Model{path: path, session: s, Options: options})
+	im.devices = devices
+	if err := im.build(s.Graph); err != nil {
+		return nil, err
+	}
+	im.model.reclaimWhenDropped()
+	if err := cmp.Or(im.unrestorable, im.start()); err != nil {
+		return nil, err
+	}
+	return im.model, nil
+}
+
+// Describe is like [Load], but runs nothing and reads no weights, and gives a model that cannot run. It needs no
+// TensorFlow: types are as the file states them. Only for a GraphDef, which seldom states any, is TensorFlow asked
+// if it is there. If the variables could not be restored, it gives both the model and the error.
+func Describe(ctx context.Context, path string, options Options) (*Model, error) {
+	file, err := open(ctx, path, options)
+	if err != nil {
+		return nil, err
+	}
+	im := newImporter(ctx, file, &Model{path: path, Options: options})
+	if file.Format != modelfile.GraphDef || session.Load() != nil || im.build(graph.New(nil)) != nil {
+		im = newImporter(ctx, file, &Model{path: path, Options: options})
+		im.sketch = true
+		if err := im.build(graph.Sketch(file.Meta.GetMetaInfoDef().GetStrippedOpList().GetOp())); err != nil {
+			return nil, err
+		}
+	}
+	return im.model, im.unrestorable
+}
+
+func open(ctx context.Context, path string, options Options) (*modelfile.File, error) {
+	local, err := modelpath.Local(ctx, path, options.Trust)
+	if err != nil {
+		return nil, err
+	}
+	return abandon.OnCancel(ctx, func() (*modelfile.File, error) {
+		makeRoom()
+		return modelfile.Open(local, options.Tags)
+	})
+}
+
+// Path is what was given to [Load].
+func (m *Model) Path() string { return m.path }
+
+func (m *Model) String() string { return "model " + m.path }
+
 // Session is the one that m's nodes are in.
 func (m *Model) Session() *session.Session { return m.session }
 
-// Path is what was given to [Load].
-func (m *Model) Path() string { return m.file.Path }
-
-// Signature gives the one with this name, or nil.
+// Signature gives the one with this name, or nil. A call of that is an error.
 func (m *Model) Signature(name string) *Signature {
 	for _, s := range m.Signatures {
 		if s.Name == name {
@@ -192,98 +151,34 @@ func (m *Model) Signature(name string) *Signature {
 	return nil
 }
 
-// Node finds a node by its name in the file, such as "x", "split:1" or "dense/Relu", also inside
-// called functions. A name may be cut to a unique tail of whole parts, and the default signature
-// is searched first. A variable's name gives its value.
-func (m *Model) Node(ctx context.Context, name string) (node *session.Node, err error) {
-	if v := m.variables[strings.TrimSuffix(name, ":0")]; v != nil {
-		return v.Value, nil
-	}
-	err = m.build(ctx, func(b *session.Builder) {
-		ref, err := m.file.Lookup(name)
-		b.Check(err)
-		node = m.top.named(b, ref)
-	})
-	return node, err
+// allSignatures begins with the default one.
+func (m *Model) allSignatures() []*Signature {
+	return append([]*Signature{m.Default}, slices.DeleteFunc(slices.Clone(m.Signatures), func(s *Signature) bool { return s == m.Default })...)
 }
 
-// Has reports whether name matches at least one node.
-func (m *Model) Has(name string) bool {
-	_, err := m.Node(context.Background(), name)
-	_, several := errors.AsType[*modelfile.AmbiguousError](err)
-	return err == nil || several
-}
-
-// Find lists the nodes whose op is text, or whose name holds it, inputs first.
-func (m *Model) Find(ctx context.Context, text string) (nodes []*session.Node, err error) {
-	err = m.build(ctx, func(b *session.Builder) {
-		seen := map[*session.Node]bool{}
-		for _, n := range m.file.Find(text) {
-			var node *session.Node
-			// A search need not fail on a stray op that cannot be built.
-			if b.Try(func() { node = m.top.named(b, modelfile.Ref{Node: n}) }) == nil && !seen[node] {
-				seen[node], nodes = true, append(nodes, node)
-			}
-			b.Check(ctx.Err())
-		}
-	})
-	return nodes, err
-}
-
-// Names lists names that [Model.Node] takes, those of the default signature first.
-func (m *Model) Names() []string {
-	var names []string
-	for _, n := range m.file.Find("") {
-		names = append(names, n.Name)
-		// Keras begins every name with the model's own, which nobody wants to type.
-		if _, tail, _ := strings.Cut(n.Layer, "/"); n.Call != nil && strings.Contains(tail, "/") {
-			names = append(names, tail)
-		}
-	}
-	return names
-}
-
-// View shows the model, with calls to paste that know it by the given name, which may be "".
-func (m *Model) View(name string) render.View {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.file.View(name)
-}
-
-func (m *Model) String() string { return render.Plain(m.View("")) }
-
-// checkRegistered fails if the model cannot be called for want of an op, and names all that it lacks.
-func (m *Model) checkRegistered() error {
-	lacking := func(nodes []*modelfile.Node) (ops []string) {
-		known := map[string]bool{"_Arg": true}
-		for n := range m.file.WithBodies(nodes) {
-			if !known[n.Op] {
-				if _, err := m.session.OpDef(n.Op); err != nil {
-					ops = append(ops, n.Op)
-				}
-				known[n.Op] = true
+// takeStock works out what follows from the signatures' nodes.
+func (m *Model) takeStock() {
+	m.Variables, m.Tables, m.names = nil, nil, sync.OnceValue(m.indexNames)
+	seen := map[*session.Op]bool{}
+	for _, s := range m.allSignatures() {
+		s.model = m
+		s.trace()
+		for op := range graph.WithBodies(s.needed) {
+			switch v := op.Node().Variable(); {
+			case seen[op]:
+			case v != nil && v.Handle.Op() == op && v.Role == "":
+				seen[op], m.Variables = true, append(m.Variables, v)
+			case strings.Contains(op.Type(), "HashTable"):
+				seen[op], m.Tables = true, append(m.Tables, op.Node())
 			}
 		}
-		return ops
 	}
-	used := modelfile.Walk(m.startOps(), nil)
-	for _, s := range append(slices.Clip(m.file.Signatures), m.file.Default) {
-		used = append(used, s.Nodes...)
-	}
-	if len(lacking(used)) == 0 {
-		return nil
-	}
-	return &UnregisteredError{Path: m.Path(), Ops: slices.Sorted(slices.Values(lacking(m.file.Nodes)))}
 }
 
-// UnregisteredError lists the ops that a model uses and TensorFlow's library does not have.
-type UnregisteredError struct {
-	Path string
-	Ops  []string
-}
-
-func (e *UnregisteredError) Error() string {
-	return fmt.Sprintf("%s uses %s not registered in this TensorFlow: %s\n"+
-		"such ops come from an add-on, such as TensorFlow Text, or from a newer TensorFlow",
-		e.Path, render.Count(len(e.Ops), "op"), strings.Join(e.Ops, ", "))
+// Check reports an asset that is missing or was never downloaded.
+func (a Asset) Check() error {
+	if _, err := os.Stat(a.Path); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the asset %s is missing", a.Path)
+	}
+	return lfs.Check(a.Path)
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var networks = []string{"convolutional", "attention", "lstm", "embedding", "compiled", "version1"}
+var networks = []string{"convolutional", "attention", "lstm", "embedding", "compiled", "functions", "version1"}
 
 // expected holds what Python TensorFlow gave.
 type expected struct {
@@ -236,14 +236,11 @@ func TestCallsKeepTheirEffectsAndTheirBranch(t *testing.T) {
 	}
 }
 
-func TestAnUninitialisedTableNamesItsFiller(t *testing.T) {
+func TestAModelWithoutAnInitOpHasItsTablesFilled(t *testing.T) {
 	m := load(t, "testdata/version1/model.meta")
 	feeds := session.Feeds{m.node("word"): []string{"a"}}
-	_, err := m.try(m.node("id"), feeds)
-	if advice := model.Advice(err); !strings.Contains(advice, `"fill"`) {
-		t.Errorf("the advice for %v is %q", err, advice)
-	}
-	m.run(m.node("fill"), nil)
+	wantClose(t, "id", m.run(m.node("id"), feeds), []int{5})
+	m.run(m.node("fill"), nil) // as its author's script would
 	wantClose(t, "id", m.run(m.node("id"), feeds), []int{5})
 }
 
@@ -278,19 +275,20 @@ func TestBrokenGraphsAreRefused(t *testing.T) {
 }
 
 func TestAChangedCheckpointIsNeverReadAsTheOld(t *testing.T) {
-	path := copyFixture(t, "convolutional")
+	const unused = "dense/w/Momentum"
+	path := copyFixture(t, "version1")
 	m := load(t, path)
 	data := filepath.Join(path, "variables", "variables.data-00000-of-00001")
 	old, err := os.ReadFile(data)
 	testenv.Must(t, err)
 	testenv.Must(t, os.WriteFile(data, []byte(strings.Repeat("x", len(old))), 0o600))
 	for range 2 {
-		_, err = m.Node(t.Context(), "Variable_1")
+		_, err = m.Node(t.Context(), unused)
 		testenv.WantError(t, err, "checksum")
 	}
-	m.call("serve", readExpected(t, "convolutional").Inputs["x"])
+	m.call("serving_default", readExpected(t, "version1").Inputs["x"])
 	testenv.Must(t, os.WriteFile(data, old, 0o600))
-	m.run(m.node("Variable_1"), nil)
+	m.run(m.node(unused), nil)
 }
 
 func TestPathsMayLookLikePatterns(t *testing.T) {
@@ -332,16 +330,75 @@ func TestADeepGraphLoads(t *testing.T) {
 }
 
 func TestAModelServesSeveralGoroutines(t *testing.T) {
-	m, want := load(t, "testdata/convolutional"), readExpected(t, "convolutional")
+	m, want := load(t, "testdata/version1"), readExpected(t, "version1")
 	var group sync.WaitGroup
-	for i := range 4 {
+	for _, name := range []string{"train", "steps", "dense/w/Momentum", "loss"} {
 		group.Go(func() {
-			_, findErr := m.Node(t.Context(), fmt.Sprint("Variable_", i+1))
+			_, findErr := m.Node(t.Context(), name)
 			_, callErr := m.Default.Call(t.Context(), want.Inputs)
-			if err := errors.Join(findErr, callErr); err != nil || !strings.Contains(m.String(), "conv/kernel") {
-				t.Error(err, m)
+			if err := errors.Join(findErr, callErr); err != nil {
+				t.Error(err)
 			}
 		})
 	}
 	group.Wait()
+}
+
+func TestAWrongSignatureIsAnError(t *testing.T) {
+	if _, err := load(t, "testdata/embedding").Signature("typo").Call(t.Context(), nil); !errors.Is(err, model.ErrNoSignature) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFunctionsWithoutEndAreRefused(t *testing.T) {
+	function := "function { signature { name: 'f%d' } node_def { name: 'a' op: 'f%d' } node_def { name: 'b' op: 'f%[2]d' } }"
+	var doubling strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&doubling, function, i, i+1)
+	}
+	for library, want := range map[string]string{fmt.Sprintf(function, 0, 0): "call themselves", doubling.String(): "more than 5000000 nodes"} {
+		_, err := model.Load(t.Context(), newSession(t), writeGraph(t, node("y", "f0"), "library {"+library+"}"), model.Options{})
+		testenv.WantError(t, err, want)
+	}
+}
+
+func TestVariablesHaveTheirLayersNames(t *testing.T) {
+	names := map[bool][]string{}
+	for _, v := range load(t, "testdata/convolutional").Variables {
+		names[v.Trainable] = append(names[v.Trainable], v.Value.Name())
+	}
+	want := "[conv/kernel conv/bias norm/gamma norm/beta depthwise/kernel depthwise/bias head/kernel head/bias] [norm/moving_variance norm/moving_mean]"
+	if got := fmt.Sprint(names[true], names[false]); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestNames(t *testing.T) {
+	m := load(t, "testdata/lstm")
+	call, _, _ := strings.Cut(m.Default.Outputs[0].Name, ":")
+	for _, name := range []string{"head_1/Tanh:0", "net_1/head_1/Tanh", call + "/StatefulPartitionedCall/net_1/head_1/Tanh"} {
+		if m.node(name) != m.Layers()[1].Output {
+			t.Errorf("%s gives %v", name, m.node(name))
+		}
+	}
+	if inner := m.node("lstm_cell_1/MatMul"); inner.Op().Enclosing() == nil {
+		t.Errorf("%v is not the one in the loop", inner)
+	}
+	if m.node("head_1/BiasAdd/ReadVariableOp") != m.node("head/bias") {
+		t.Error("a read is not its variable's value")
+	}
+	for name, want := range map[string]string{"ad_1/Tanh": `did you mean "net_1/head_1/Tanh"`, "Tanh": "matches", "head_1/Tanh:1": "has no output 1"} {
+		_, err := m.Node(t.Context(), name)
+		testenv.WantError(t, err, want)
+	}
+	for _, name := range []string{"lstm", "signatures", "version1"} {
+		m := load(t, "testdata/"+name)
+		nodes, err := m.Find(t.Context(), "")
+		testenv.Must(t, err)
+		for _, n := range nodes {
+			if found := m.node(n.Name()); found.Name() != n.Name() {
+				t.Errorf("the name of %v gives %v", n, found)
+			}
+		}
+	}
 }

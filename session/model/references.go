@@ -1,11 +1,16 @@
 package model
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -13,77 +18,82 @@ import (
 // Resources outlive it, so each such op is rebuilt in its resource form.
 
 // addResource makes one op for all the nodes that share a variable, table or queue.
-func (s *scope) addResource(b *session.Builder, n *modelfile.Node) *built {
-	m := s.model
-	spec := session.OpSpec{Type: n.Op, Name: n.Name}
-	byReference := false
+func (s *scope) addResource(b *session.Builder, n *modelfile.Node, spec session.OpSpec) built {
+	o := b.Scope().Origin.(*origin)
 	switch {
 	case n.IsVariable():
-		spec.Type, byReference = "VarHandleOp", n.Op != "VarHandleOp"
+		spec.Type = "VarHandleOp"
 	case n.Is("HashTable", "MutableHashTable", "MutableHashTableOfTensors"):
-		spec.Type, byReference = n.Op+"V2", true
+		spec.Type += "V2"
 	}
-	key := spec.Type + "\x00" + n.SharedName()
-	op := m.resources[key]
-	if op == nil {
-		stored := m.stored[n.SharedName()]
-		if stored != nil && stored.Live && n.IsVariable() {
-			spec.Name = stored.Name
-		}
-		op = s.finish(b, n, s.resourceDef(b, n, spec.Type), spec)
-		m.resources[key] = op
-		if v := op.Node().Variable(); v != nil && stored != nil {
-			if v.Trainable = stored.Trainable; stored.Direct {
-				m.unread = append(m.unread, unreadVariable{v, stored.Key})
-			}
-		}
+	shared := n.Text("shared_name")
+	if shared == "" || shared == graph.Anonymous {
+		shared = o.path
 	}
-	if byReference {
+	key := strings.Join([]string{spec.Type, n.Text("container"), shared}, "\x00")
+	op := s.resources[key]
+	switch {
+	case op != nil:
+		s.model.aliases[op] = append(s.model.aliases[op], o)
+	case n.IsVariable():
+		op = s.addVariable(b, n, spec)
+	default:
+		op = s.finish(b, n, spec)
+	}
+	if s.resources[key] = op; spec.Type != n.Op {
 		return s.passOn(b, n, op)
 	}
 	return whole(op)
 }
 
-func (s *scope) resourceDef(b *session.Builder, n *modelfile.Node, opType string) *session.OpDef {
-	def, err := s.model.session.OpDef(opType)
-	if err != nil {
-		b.Failf("%s (%s) is not supported: it takes a reference, and has no form that takes a resource", n.Name, n.Op)
+func (s *scope) addVariable(b *session.Builder, n *modelfile.Node, spec session.OpSpec) *session.Op {
+	stated := cmp.Or(s.file.Variables[n], &modelfile.Variable{Name: spec.Name})
+	key := "variable " + stated.Name
+	if s.taken[key]++; s.taken[key] > 1 {
+		spec.Name = fmt.Sprintf("%s#%d", stated.Name, s.taken[key])
+	} else {
+		spec.Name = stated.Name
 	}
-	return def
+	op := s.finish(b, n, spec)
+	v := op.Node().Variable()
+	if v.Trainable = stated.Trainable && v.Value.DType().IsFloat(); stated.Stream {
+		v.Role = ops.RandomRole
+	}
+	s.variables = append(s.variables, variable{v, stated})
+	return op
 }
 
 // passOn stands for an op that gave references, and now gives resources.
-func (*scope) passOn(b *session.Builder, n *modelfile.Node, op *session.Op) *built {
-	done := &built{op: op, outputs: op.Outputs(), handles: op.Outputs()}
+func (s *scope) passOn(b *session.Builder, n *modelfile.Node, op *session.Op) built {
+	done := built{op: op, outputs: op.Outputs(), handles: op.Outputs()}
 	for i, handle := range done.handles {
 		if v := handle.Variable(); v != nil {
 			done.outputs[i] = v.Value
 		} else if dtype := n.DType("T"); handle.DType() == tensor.Resource && dtype != tensor.Invalid {
-			done.outputs[i] = read(b, n.Name, handle, dtype, nil)
+			done.outputs[i] = s.addPart(b, i, read(handle, dtype, nil))
 		}
 	}
 	return done
 }
 
-func read(b *session.Builder, name string, handle *session.Node, dtype tensor.DType, after []*session.Op) *session.Node {
-	return b.Add(session.OpSpec{
-		Type: "ReadVariableOp", Name: name, Inputs: []*session.Node{handle}, Controls: after, Attrs: session.Attrs{"dtype": dtype},
-	}).Node()
+func read(handle *session.Node, dtype tensor.DType, after []*session.Op) session.OpSpec {
+	return session.OpSpec{Type: "ReadVariableOp", Inputs: []*session.Node{handle}, Controls: after, Attrs: session.Attrs{"dtype": dtype}}
 }
 
 // takesReference reports whether n's first input was a reference, and is wanted as one.
 func (s *scope) takesReference(b *session.Builder, n *modelfile.Node, def *session.OpDef) bool {
-	if len(n.Inputs) == 0 || len(def.GetInputArg()) == 0 || !def.GetInputArg()[0].GetIsRef() || n.IsBackEdge(0) {
-		return false
-	}
-	return s.source(b, n.Inputs[0].Node).handles != nil
+	return len(n.Inputs) > 0 && firstArg(def).GetIsRef() && !n.IsBackEdge(0) && s.source(b, n.Inputs[0].Node).handles != nil
+}
+
+func firstArg(def *session.OpDef) *tfpb.OpDef_ArgDef {
+	return firstWhere(def.GetInputArg(), func(*tfpb.OpDef_ArgDef) bool { return true })
 }
 
 // handle gives the resource behind a reference, and makes spec wait for the write that gave it.
 func (s *scope) handle(b *session.Builder, ref modelfile.Ref, spec *session.OpSpec) *session.Node {
 	done := s.source(b, ref.Node)
 	if ref.Index >= len(done.handles) {
-		b.Failf("%s takes %s as a variable, which it is not", spec.Name, ref)
+		b.Failf("%s takes %s as a variable, which it is not", spec.Name, ref.Node.Name)
 	}
 	spec.Controls = append(spec.Controls, done.after...)
 	return done.handles[ref.Index]
@@ -91,16 +101,16 @@ func (s *scope) handle(b *session.Builder, ref modelfile.Ref, spec *session.OpSp
 
 // keepAlias notes where an op passes a reference variable on without copying it, as "w/read" does.
 func (s *scope) keepAlias(b *session.Builder, n *modelfile.Node, done *built) {
-	if !n.Is("Identity", "Enter", "Switch") {
+	if !n.Is("Identity", "Enter", "Switch") || len(n.Inputs) == 0 || s.sketch {
 		return
 	}
-	from := s.built[n.Inputs[0].Node]
-	if from == nil || from.handles == nil || done.outputs[0].DType() == tensor.Resource || n.Inputs[0].Index >= len(from.handles) {
+	from := s.built[n.Inputs[0].Node.Index]
+	if from.handles == nil || done.outputs[0].DType() == tensor.Resource || n.Inputs[0].Index >= len(from.handles) {
 		return
 	}
 	if done.handles = from.handles[n.Inputs[0].Index:][:1]; !n.Is("Identity") {
 		spec := done.op.Spec()
-		spec.Inputs[0], spec.Outputs = done.handles[0], nil
+		spec.Name, spec.Inputs[0], spec.Outputs = spec.Name+"/handle", done.handles[0], nil
 		delete(spec.Attrs, "T")
 		done.handles = b.Add(spec).Outputs()
 	}
@@ -109,7 +119,7 @@ func (s *scope) keepAlias(b *session.Builder, n *modelfile.Node, done *built) {
 // lateSources are those of the ops that n waits for which come after a write through a reference.
 func (s *scope) lateSources(n *modelfile.Node) (ops []*session.Op) {
 	add := func(source *modelfile.Node) {
-		if done := s.built[source]; done != nil && done.late {
+		if done := &s.built[source.Index]; done.late && done.op != nil {
 			ops = append(ops, done.op)
 		}
 	}
@@ -125,15 +135,15 @@ func (s *scope) lateSources(n *modelfile.Node) (ops []*session.Op) {
 // currentValue is an input of n. A reference variable is written in place, so
 // its user sees every write that it has waited for, by whatever path.
 func (s *scope) currentValue(b *session.Builder, n *modelfile.Node, ref modelfile.Ref) *session.Node {
-	value, from := s.value(b, ref), s.built[ref.Node]
-	if s.given[ref] != nil || from.handles == nil || value.DType() == tensor.Resource || n.Is("Merge") {
+	value, from := s.value(b, ref), &s.built[ref.Node.Index]
+	if ref.Index >= len(from.handles) || value.DType() == tensor.Resource || n.Is("Merge") {
 		return value
 	}
 	late := s.lateSources(n)
 	if !slices.ContainsFunc(late, func(op *session.Op) bool { return op != from.op }) {
 		return value
 	}
-	return read(b, value.Name(), from.handles[ref.Index], value.DType(), late)
+	return b.Add(read(from.handles[ref.Index], value.DType(), late)).Node()
 }
 
 func resourceForm(op string) string {
@@ -150,11 +160,11 @@ func resourceForm(op string) string {
 	return "Resource" + op
 }
 
-func (s *scope) addReferenceUser(b *session.Builder, n *modelfile.Node, def *session.OpDef, spec session.OpSpec) *built {
+func (s *scope) addReferenceUser(b *session.Builder, n *modelfile.Node, def *session.OpDef, spec session.OpSpec) built {
 	args := def.GetInputArg()
 	spec.Type = resourceForm(n.Op)
 	s.connect(b, n, &spec, func(i int) bool { return args[0].GetNumberAttr() != "" || i < len(args) && args[i].GetIsRef() })
-	op := s.finish(b, n, s.resourceDef(b, n, spec.Type), spec)
+	op := s.finish(b, n, spec)
 	switch outputs := def.GetOutputArg(); {
 	case strings.HasPrefix(n.Op, "Ref"):
 		return s.passOn(b, n, op)
@@ -162,6 +172,35 @@ func (s *scope) addReferenceUser(b *session.Builder, n *modelfile.Node, def *ses
 		return whole(op)
 	}
 	after := []*session.Op{op}
-	written := read(b, n.Name, spec.Inputs[0], n.DType("T"), after)
-	return &built{op: op, outputs: []*session.Node{written}, handles: spec.Inputs[:1], after: after}
+	written := s.addPart(b, 0, read(spec.Inputs[0], n.DType("T"), after))
+	return built{op: op, outputs: []*session.Node{written}, handles: spec.Inputs[:1], after: after}
+}
+
+// frozenForms has what is left of an op on a variable once a freezer has made a constant of that: the op
+// that gives the same result and stores nothing, and which inputs it takes.
+var frozenForms = map[string]struct {
+	op     string
+	inputs []int
+}{
+	"Assign": {"Identity", []int{1}}, "AssignAdd": {"AddV2", []int{0, 1}}, "AssignSub": {"Sub", []int{0, 1}},
+	"RefSwitch": {"Switch", []int{0, 1}}, "RefIdentity": {"Identity", []int{0}},
+	"AssignVariableOp": {op: "NoOp"}, "AssignAddVariableOp": {op: "NoOp"}, "AssignSubVariableOp": {op: "NoOp"},
+	"ReadVariableOp": {"Identity", []int{0}}, "ResourceGather": {"Gather", []int{0, 1}},
+}
+
+// addFrozenUser builds n in its frozen form, if it has one and its variable is no longer one.
+func (s *scope) addFrozenUser(b *session.Builder, n *modelfile.Node, def *session.OpDef, spec session.OpSpec) (built, bool) {
+	form, has := frozenForms[n.Op]
+	if !has || s.sketch || len(spec.Inputs) != len(def.GetInputArg()) || n.Attrs["batch_dims"].GetI() != 0 ||
+		spec.Inputs[0].DType() == tensor.Resource || spec.Inputs[0].Type().DType.IsRef() {
+		return built{}, false
+	}
+	frozen := session.OpSpec{Type: form.op, Name: spec.Name, Controls: spec.Controls}
+	for _, i := range form.inputs {
+		frozen.Inputs = append(frozen.Inputs, spec.Inputs[i])
+	}
+	if form.inputs == nil { // it still runs only in its own branch
+		frozen.Controls = append(frozen.Controls, b.Op("Identity", spec.Inputs[1]).Op())
+	}
+	return whole(s.addOp(b, frozen)), true
 }

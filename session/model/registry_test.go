@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -29,7 +30,7 @@ func TestEveryOpThatNamesAPlaceIsAccountedFor(t *testing.T) {
 		}
 		for i, arg := range def.GetInputArg() {
 			if tensor.DType(arg.GetType()) == tensor.String && place.MatchString(arg.GetName()) {
-				if checked++; !slices.Contains(pathInputs[def.GetName()], i) && !strings.HasPrefix(def.GetName(), "CacheDataset") {
+				if checked++; !slices.Contains(opinfo.PathInputs(def.GetName()), i) && !strings.HasPrefix(def.GetName(), "CacheDataset") {
 					t.Errorf("%s is allowed, and takes %s", def.GetName(), arg.GetName())
 				}
 			}

@@ -3,190 +3,275 @@ package model
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/tfrepl/tfrepl/internal/lfs"
-	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// unreadVariable has been built, and still lacks its value from the checkpoint.
-type unreadVariable struct {
+// Checkpoints are read here, and not by the model's restore op. That would read what no signature uses,
+// hold two copies of the rest, and in some models fill other variables than the signatures read.
+
+// variable is one of the model's, with what the file says of it.
+type variable struct {
 	*session.Variable
-	key string
+	stated *modelfile.Variable
 }
 
-// readVariables hands TensorFlow the very memory that the values were read into.
-func (m *Model) readVariables(ctx context.Context) error {
-	if len(m.unread) == 0 {
+// storedValue is a tensor in a checkpoint.
+type storedValue struct {
+	from *checkpoint.Checkpoint
+	modelfile.Place
+}
+
+// restoring is what an importer finds out about the model's saved state.
+type restoring struct {
+	unrestorable error                                 // why there is none to be had
+	from         *checkpoint.Checkpoint                // for the saver's other work
+	saved        map[*session.Variable]modelfile.Place // where the saver reads each variable; nil until it is built
+	saverPath    *session.Node
+	saverKeys    []string
+	lists        map[*tensor.Tensor][]string
+	saverWork    []*session.Node // what else it does, such as filling tables
+}
+
+// weights has the variables that have not yet been read, since nothing that needs them has been handed out.
+type weights struct {
+	sync.Mutex
+	unread map[*session.Variable]storedValue
+}
+
+// findValues finds where each variable's value is, and reads none.
+func (im *importer) findValues(b *session.Builder) {
+	m, file := im.model, im.file
+	used := slices.Clone(im.variables)
+	for _, n := range file.Spare() {
+		if !im.top.built[n.Index].done && im.taken["variable "+file.Variables[n].Name] == 0 {
+			m.spare = append(m.spare, im.top.need(b, n).op.Node().Variable())
+		}
+	}
+	// TensorFlow 2's saver is as large as the rest of the model, and is needed only for what is not a plain variable.
+	plain := func(op *session.Op) bool { return op.Type() == "VarHandleOp" || op.Type() == "HashTableV2" }
+	if !file.HasObjects() || slices.ContainsFunc(slices.Collect(maps.Values(im.resources)), func(op *session.Op) bool { return !plain(op) }) ||
+		slices.ContainsFunc(used, func(v variable) bool { return v.stated.Object == 0 }) {
+		im.readSaver(b)
+	}
+	isSaved := slices.ContainsFunc(used, func(v variable) bool { return v.stated.Saved }) && file.Format == modelfile.SavedModel
+	var values map[*session.Variable]storedValue
+	if file.Restore != nil && im.saverKeys != nil || isSaved || file.Prefix != "" && len(used) > 0 && checkpoint.Is(file.Prefix) {
+		values, im.unrestorable = im.valuesIn(b, file.Prefix, false)
+	}
+	m.Keys = map[*session.Variable]string{}
+	for v, value := range values {
+		if value.Slice == "" {
+			m.Keys[v] = value.Key
+		}
+	}
+	if m.Options.Checkpoint != "" {
+		values, im.unrestorable = im.givenValues(b, values)
+	}
+	m.weights.unread = values
+	m.Unset = slices.DeleteFunc(slices.Clone(m.Variables), func(v *session.Variable) bool { return values[v].from != nil || im.unrestorable != nil })
+	im.chooseFillers()
+}
+
+// valuesIn finds the variables in a checkpoint: by the object graph, by the saver, or else by their names.
+func (im *importer) valuesIn(b *session.Builder, path string, given bool) (map[*session.Variable]storedValue, error) {
+	c, err := checkpoint.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := c.Objects()
+	if err != nil {
+		return nil, err
+	}
+	keys, hasSaver := im.file.ObjectKeys(objects), im.file.Restore != nil
+	isUsed := setOf(im.model.Variables)
+	if slices.ContainsFunc(im.variables, func(v variable) bool { return isUsed[v.Variable] && keys[v.stated.Object] == "" }) {
+		im.readSaver(b)
+	}
+	values := map[*session.Variable]storedValue{}
+	var wanted []string
+	if hasSaver {
+		wanted = slices.Clone(im.saverKeys)
+	}
+	for _, v := range im.variables {
+		place, found := im.saved[v.Variable]
+		switch key := keys[v.stated.Object]; {
+		case key != "":
+			place = modelfile.Place{Key: key}
+		case found && (hasSaver || !c.Has(v.stated.Key)):
+		case hasSaver && v.stated.Object == 0 || v.stated.Local:
+			continue
+		default:
+			place = v.stated.Place
+		}
+		if c.Has(place.Key) {
+			values[v.Variable] = storedValue{c, place}
+		}
+		if isUsed[v.Variable] && (given || v.stated.Saved) {
+			wanted = append(wanted, place.Key)
+		}
+	}
+	if err := c.CheckHolds(wanted); err != nil {
+		return nil, err
+	}
+	im.from = c
+	return values, nil
+}
+
+// givenValues also takes a checkpoint that has the variables under the model's name, as save_checkpoint writes them.
+// That has only those in use, so the rest are the model's own.
+func (im *importer) givenValues(b *session.Builder, own map[*session.Variable]storedValue) (map[*session.Variable]storedValue, error) {
+	m := im.model
+	values, misfit := im.valuesIn(b, m.Options.Checkpoint, true)
+	c, err := checkpoint.Open(m.Options.Checkpoint)
+	if misfit == nil || err != nil {
+		return values, misfit
+	}
+	names := make([]string, len(m.Variables))
+	for i, v := range m.Variables {
+		names[i] = v.Value.Name()
+	}
+	keys, err := c.Match(names)
+	if keys == nil {
+		return nil, cmp.Or(err, misfit)
+	}
+	values = map[*session.Variable]storedValue{}
+	maps.Copy(values, own)
+	for i, v := range m.Variables {
+		values[v] = storedValue{c, modelfile.Place{Key: keys[names[i]]}}
+	}
+	return values, nil
+}
+
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
+
+// readSaver learns the variables' places from the ops that restore them. A GraphDef has no saver, but may have those.
+func (im *importer) readSaver(b *session.Builder) {
+	if im.saved != nil {
+		return
+	}
+	im.saved, im.lists = map[*session.Variable]modelfile.Place{}, map[*tensor.Tensor][]string{}
+	ops := im.ops
+	if restore := im.file.Restore; restore != nil {
+		done := im.top.need(b, restore)
+		im.top.need(b, im.file.RestorePath.Node)
+		im.saverPath, ops = im.top.value(b, im.file.RestorePath), nil
+		if done.op != nil {
+			ops = session.Needed(append(slices.Clip(done.outputs), done.op.Done()), nil)
+		}
+	}
+	for _, op := range ops {
+		for _, output := range op.Outputs() {
+			if place, ok := im.placeOf(output); ok && place.Key != checkpoint.ObjectGraphKey {
+				im.saverKeys = append(im.saverKeys, place.Key)
+			}
+		}
+		if inputs := op.Inputs(); len(inputs) == 2 && (op.Type() == "AssignVariableOp" || op.Type() == "Assign") {
+			if place, ok := im.placeOf(inputs[1].Source()); ok && inputs[0].Source().Variable() != nil {
+				im.saved[inputs[0].Source().Variable()] = place
+				continue
+			}
+		}
+		if im.saverPath != nil && !isRestore(op) && (opinfo.Of(op.Def()).Effect() >= opinfo.WritesVariables || op.Stateful() && op.Funcs() != nil) {
+			im.saverWork = append(im.saverWork, op.Done())
+		}
+	}
+}
+
+func isRestore(op *session.Op) bool { return strings.HasPrefix(op.Type(), "Restore") }
+
+// placeOf says what n is, if it is a tensor that the saver reads from the checkpoint.
+func (im *importer) placeOf(n *session.Node) (place modelfile.Place, ok bool) {
+	op := n.Op()
+	if !isRestore(op) || n.Index() < 0 || len(op.Inputs()) == 0 || im.saverPath != nil && unchecked(op.Inputs()[0]).Source() != im.saverPath.Source() {
+		return place, false
+	}
+	keys, parts := im.listed(op, 1), im.listed(op, 2)
+	if n.Index() < len(parts) {
+		place.Slice = parts[n.Index()]
+	}
+	if ok = n.Index() < len(keys); ok {
+		place.Key = keys[n.Index()]
+	}
+	return place, ok
+}
+
+// listed is [stringsInput] for an op that is asked once for each of thousands of outputs.
+func (im *importer) listed(op *session.Op, input int) []string {
+	t := constantInput(op, input)
+	if _, known := im.lists[t]; !known {
+		im.lists[t] = stringsInput(op, input)
+	}
+	return im.lists[t]
+}
+
+// restoreFor reads the variables that nodes need, if that has not been done.
+func (m *Model) restoreFor(ctx context.Context, nodes ...*session.Node) error {
+	w := m.weights
+	w.Lock()
+	defer w.Unlock()
+	if len(w.unread) == 0 || m.session == nil {
 		return nil
 	}
-	var total int64
-	for _, v := range m.unread {
-		total += m.file.Checkpoint.Size(v.key)
+	variables := slices.DeleteFunc(session.Variables(nodes...), func(v *session.Variable) bool { return w.unread[v].from == nil })
+	if len(variables) == 0 {
+		return nil
 	}
-	if err := memory.Check(total); err != nil {
-		return fmt.Errorf("loading %s %w", m.Path(), err)
+	places := make([]storedValue, len(variables))
+	for i, v := range variables {
+		places[i] = w.unread[v]
 	}
-	variables, values := make([]*session.Variable, len(m.unread)), make([]*tensor.Tensor, len(m.unread))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, v := range m.unread {
-		variables[i] = v.Variable
-		group.Go(func() (err error) {
-			values[i], err = m.file.Checkpoint.Read(ctx, v.key)
-			if err == nil && (values[i].DType() != v.Value.DType() || !values[i].Shape().Compatible(v.Value.Shape())) {
-				return fmt.Errorf("the checkpoint does not suit the graph: it has a %s for %v", values[i].Type(), v.Value)
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	if err == nil {
-		err = assign(ctx, m.session, variables, values)
-	}
+	values, err := readAll(ctx, places)
 	if err != nil {
-		m.forgetUnread()
+		return err
 	}
-	m.unread = nil
-	return err
-}
-
-// forgetUnread drops every node built since the last success, so that asking again tries again.
-func (m *Model) forgetUnread() {
-	since := m.unread[0].Handle.Op().ID()
-	maps.DeleteFunc(m.top.built, func(_ *modelfile.Node, done *built) bool { return done.op.ID() >= since })
-	maps.DeleteFunc(m.resources, func(_ string, op *session.Op) bool { return op.ID() >= since })
-}
-
-func assign(ctx context.Context, s *session.Session, variables []*session.Variable, values []*tensor.Tensor) error {
-	return s.Build(session.Scope{}, func(b *session.Builder) {
-		writes := make([]*session.Node, len(variables))
-		for i, v := range variables {
-			writes[i] = b.In(session.Scope{Device: v.Handle.Op().Device()}).Op("AssignVariableOp", v.Handle, values[i])
+	for i, v := range variables {
+		if values[i].DType() != v.Value.DType() || !values[i].Shape().Compatible(v.Value.Shape()) {
+			return fmt.Errorf("the checkpoint does not suit the graph: it has a %s for %v", values[i].Type(), v.Value)
 		}
-		_, err := s.Compute(ctx, writes...)
-		b.Check(err)
-	})
-}
-
-func (m *Model) bindAssets() error {
-	m.assets = map[string]string{}
-	for _, asset := range m.file.Assets {
-		if !filepath.IsLocal(asset.Name) && !m.options.Trust {
-			return &UntrustedError{Subject: fmt.Sprintf("the asset %q", asset.Name), Reason: "is outside the model's folder"}
-		}
-		// A pointer would pass for a short vocabulary. A missing file matters only if it is read.
-		if err := asset.Check(); errors.Is(err, lfs.ErrPointer) {
-			return err
-		}
-		m.assets[asset.Node.Path] = asset.Path
+	}
+	if err := stored.Assign(ctx, m.session, variables, values); err != nil {
+		return err
+	}
+	for _, v := range variables {
+		delete(w.unread, v)
 	}
 	return nil
 }
 
-func (m *Model) startOps() []*modelfile.Node {
-	return slices.DeleteFunc([]*modelfile.Node{m.file.Restore, m.file.Init}, func(n *modelfile.Node) bool { return n == nil })
-}
-
-// plainPath gives another path to the checkpoint if TensorFlow would take its folder for a pattern.
-func plainPath(prefix string) (path string, remove func() error, err error) {
-	folder, name := filepath.Split(prefix)
-	if !strings.ContainsAny(folder, `*?[\`) {
-		return prefix, func() error { return nil }, nil
-	}
-	temp, err := os.MkdirTemp("", "tfrepl")
-	if err != nil {
-		return "", nil, err
-	}
-	link := filepath.Join(temp, "checkpoint")
-	return filepath.Join(link, name), func() error { return os.RemoveAll(temp) }, os.Symlink(folder, link)
-}
-
-// initialise runs what is left of the restore op, and then the init op.
-func (m *Model) initialise(ctx context.Context) (err error) {
-	checkpoint, remove, err := plainPath(m.file.Checkpoint.Path())
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, remove()) }()
-	for _, start := range m.startOps() {
-		hasWork := slices.ContainsFunc(modelfile.Walk([]*modelfile.Node{start}, nil), func(n *modelfile.Node) bool {
-			return !n.Is("NoOp", "Identity", "Const") && !n.IsPlaceholder()
-		})
-		if !hasWork {
-			continue
-		}
-		var target *session.Node
-		feeds := session.Feeds{}
-		err := m.build(ctx, func(b *session.Builder) {
-			if target = m.top.need(b, start).op.Done(); start == m.file.Restore {
-				feeds[m.top.value(b, modelfile.Ref{Node: m.file.RestorePath})] = checkpoint
-			}
-		})
-		if err == nil {
-			_, err = m.session.Run(ctx, []*session.Node{target}, feeds, session.Exact())
-		}
-		if err != nil {
-			return m.explainStart(err)
+// readAll reads at once the whole tensors that are in the same checkpoint as the first, and the others in turn.
+func readAll(ctx context.Context, places []storedValue) ([]*tensor.Tensor, error) {
+	isUsual := func(place storedValue) bool { return place.Slice == "" && place.from == places[0].from }
+	var keys []string
+	for _, place := range places {
+		if isUsual(place) {
+			keys = append(keys, place.Key)
 		}
 	}
-	return nil
-}
-
-func (m *Model) explainStart(err error) error {
-	failure, failed := errors.AsType[*session.RunError](err)
-	if !failed {
-		return err
-	}
-	if _, refused := errors.AsType[*UntrustedError](err); !refused {
-		for _, asset := range m.file.Assets {
-			if problem := asset.Check(); problem != nil {
-				return problem
-			}
+	usual, err := places[0].from.ReadAll(ctx, keys)
+	values := make([]*tensor.Tensor, len(places))
+	for i := 0; err == nil && i < len(places); i++ {
+		if place := places[i]; isUsual(place) {
+			values[i], usual = usual[0], usual[1:]
+		} else {
+			values[i], err = place.from.ReadSlice(ctx, place.Key, place.Slice)
 		}
 	}
-	// The op is of a model that the caller never gets, so only its words are passed on.
-	return fmt.Errorf("%s could not be initialised: %s%w", m.Path(), strings.TrimSuffix(failure.Error(), failure.Err.Error()), failure.Err)
-}
-
-// Advice tells how to cure a run that failed on a model's uninitialised table or variable. It may be "".
-func Advice(err error) string {
-	failure, ok := errors.AsType[*session.RunError](err)
-	if !ok || failure.Op == nil {
-		return ""
-	}
-	o := originOf(failure.Op)
-	ok = o != nil
-	message := failure.Err.Error()
-	if !ok || !strings.Contains(message, "not initialized") && !strings.Contains(message, "uninitialised") {
-		return ""
-	}
-	resource := o.node
-	for range 2 { // to the op's resource, and through a Switch if there is one
-		if len(resource.Inputs) > 0 {
-			resource = resource.Input(0).Node
-		}
-	}
-	filler, group := o.model.file.Filler(resource)
-	switch {
-	case resource.Is("_Arg"):
-		return "the model's ops named like InitializeTable or Assign fill its tables and variables; run those first"
-	case filler == nil:
-		return fmt.Sprintf("nothing in the model gives %q its contents", resource.Name)
-	case group == nil:
-		return fmt.Sprintf("%q is filled by the model's op %q; run that first", resource.Name, filler.Name)
-	}
-	return fmt.Sprintf("%q is filled by the model's op %q; run that first, or %q for all like it", resource.Name, filler.Name, group.Name)
+	return values, err
 }

@@ -9,6 +9,21 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
+// The sizes of made-up inputs.
+const (
+	SampleSide = 64    // of an image; most networks can halve it often enough
+	SampleRate = 16000 // and so the length, of a second of sound
+)
+
+// SampleLen is how many values a made-up tf.Example gives the feature.
+func (f Feature) SampleLen() int {
+	n := 1
+	for _, size := range f.Shape {
+		n *= max(size, -size)
+	}
+	return n
+}
+
 // Sample describes a value that an input is likely to accept, going by what the graph does with it.
 type Sample struct {
 	Shape tensor.Shape
@@ -24,7 +39,7 @@ func (s *Signature) Sample(input Port, batch int) Sample {
 		return sample
 	}
 	sample := Sample{Shape: slices.Clone(input.Shape), Features: input.Features}
-	if input.Node.DType() == tensor.String && len(input.Features) == 0 {
+	if input.DType == tensor.String && len(input.Features) == 0 {
 		sample.Features, sample.FeatureLists = s.sequenceFeatures(input)
 	}
 	if shape := sample.Shape; shape == nil || !shape[min(1, len(shape)):].Known() {
@@ -36,7 +51,7 @@ func (s *Signature) Sample(input Port, batch int) Sample {
 		}
 	}
 	// On its own, the dense shape of a sparse tensor still must not hold zeros.
-	if input.Node.DType() == tensor.Int64 && len(input.Shape) == 1 && input.Shape.Known() && input.Shape[0] <= tensor.MaxRank {
+	if input.DType == tensor.Int64 && len(input.Shape) == 1 && input.Shape.Known() && input.Shape[0] <= tensor.MaxRank {
 		sample.Indices = slices.Repeat([]int64{int64(batch)}, input.Shape[0])
 	}
 	for axis, size := range sample.Shape {
@@ -77,7 +92,7 @@ func (s *Signature) samplePart(input Port, batch int) (sample Sample, isPart boo
 	parts := s.partsWith(input)
 	position := slices.IndexFunc(parts, func(p Port) bool { return p.Key == input.Key })
 	holdsIndices := func(p Port, rank int) bool {
-		return (p.Node.DType() == tensor.Int64 || p.Node.DType() == tensor.Int32) && (len(p.Shape) == rank || p.Shape == nil && p.Whole != nil)
+		return (p.DType == tensor.Int64 || p.DType == tensor.Int32) && (len(p.Shape) == rank || p.Shape == nil && p.Whole != nil)
 	}
 	switch {
 	case position < 0 || len(parts) < 2:
@@ -132,7 +147,7 @@ func raggedSamples(parts []Port, rows int) []Sample {
 
 // SampleCode is tfs for a value that suits the input.
 func (s *Signature) SampleCode(input Port) string {
-	sample, dtype := s.Sample(input, 1), input.Node.DType()
+	sample, dtype := s.Sample(input, 1), input.DType
 	var element string
 	switch {
 	case sample.Indices != nil:

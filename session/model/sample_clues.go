@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -90,7 +91,7 @@ func (s *Signature) sequenceFeatures(input Port) (context, lists []Feature) {
 	ops := s.Ops()
 	follows := dependents(ops, []*session.Node{input.Node})
 	for _, outer := range ops {
-		for _, op := range withBodies([]*session.Op{outer}) {
+		for op := range graph.WithBodies([]*session.Op{outer}) {
 			if follows[outer] && hasPrefixAmong(op.Type(), "ParseSequenceExample ParseSingleSequenceExample") {
 				return parsedBySequenceOp(op)
 			}

@@ -5,42 +5,42 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"sync/atomic"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Signature is one way to call a model. A sparse or ragged tensor is a port for each of its parts.
 type Signature struct {
 	Name    string // empty if it was worked out from the graph
-	Method  string
+	Method  string // such as "tensorflow/serving/predict"
 	Inputs  []Port
 	Outputs []Port
 
 	model  *Model
-	stated *modelfile.Signature
-	called atomic.Pointer[[]*session.Node] // what Call fetches
+	needed []*session.Op // by a call, each just after its inputs
 }
 
 // Port is an input or output of a signature.
 type Port struct {
-	Key      string
-	Node     *session.Node
-	Required bool         // of an input: the outputs cannot be computed without it
-	Name     string       // of the tensor in the file, such as "x:0"
-	Shape    tensor.Shape // what the file states, where that fits what TensorFlow infers
-	Features []Feature    // what the model parses from the input's tf.Examples
-	Decoder  string       // the op that decodes the input as an image or sound
-	Whole    *Whole       // nil unless it is a part of a sparse or ragged tensor
+	Key   string
+	Node  *session.Node
+	Name  string       // of the tensor in the file, such as "x:0"
+	DType tensor.DType // Node's, or what the file claims where only TensorFlow could tell
+	Shape tensor.Shape // what the file claims, if that fits Node's
+	Whole *Whole       // nil unless the file has it as a part of a sparse or ragged tensor
 
-	stated *modelfile.Port
+	Required bool      // of an input: the outputs cannot be computed without it
+	Features []Feature // what the model parses from its tf.Examples
+	Decoder  string    // the op that decodes it as an image or sound
 }
 
 // Whole is a sparse or ragged tensor of a signature.
@@ -49,53 +49,83 @@ type Whole struct {
 	Info []byte // the file's serialized TensorInfo, which names the parts by their ports' Names
 }
 
-// Feature is one that a model parses from a tf.Example.
-type Feature = modelfile.Feature
+func (im *importer) newSignature(b *session.Builder, stated *modelfile.Signature) *Signature {
+	ports := func(stated []*modelfile.Port) (ports []Port) {
+		for _, p := range stated {
+			done := im.top.source(b, p.Ref.Node)
+			var node *session.Node
+			if len(done.outputs) == 0 && done.op != nil && p.Ref.Index == 0 {
+				node = done.op.Done()
+			} else {
+				node = meant(im.top.value(b, p.Ref))
+			}
+			port := newPort(p.Key, p.Name(), node)
+			// Old signatures may claim anything, so the graph is believed where it speaks.
+			dtype, shape := tensor.DType(p.Info.GetDtype()).Base(), p.Info.GetTensorShape()
+			if node.Index() >= 0 {
+				port.DType = cmp.Or(port.DType, dtype)
+			}
+			if shape != nil && dtype == port.DType {
+				port.Shape = finer(port.Shape, shape.Decode())
+			}
+			if p.Whole != nil {
+				info, err := proto.Marshal(p.Whole)
+				b.Check(err)
+				port.Whole = &Whole{p.WholeKey, info}
+			}
+			ports = append(ports, port)
+		}
+		return ports
+	}
+	return &Signature{Name: stated.Name, Method: stated.Method, Inputs: ports(stated.Inputs), Outputs: ports(stated.Outputs)}
+}
 
-// The sizes of made-up images and sounds.
-const (
-	SampleSide = modelfile.SampleSide
-	SampleRate = modelfile.SampleRate
-)
+func newPort(key, name string, node *session.Node) Port {
+	return Port{Key: key, Node: node, Name: name, DType: node.DType(), Shape: node.Shape()}
+}
 
-// IsSize reports whether an integer input looks like the dense shape of a sparse tensor, which must not hold zeros.
-func (p Port) IsSize() bool { return p.stated.IsSize() }
-
-// SampleShape is a shape that an input is likely to accept, with a batch of the given size if that is open.
-func (s *Signature) SampleShape(input Port, batch int) tensor.Shape {
-	return s.model.file.SampleShape(s.stated, input.stated, batch)
+// trace finds what a call runs and which inputs it needs. An input may be any tensor: one that can
+// be computed from the signature's other inputs is optional, and any other hides what is behind it.
+func (s *Signature) trace() {
+	isInput := graph.MemberOf(Nodes(s.Inputs))
+	given := map[*session.Node]bool{}
+	for _, port := range s.Inputs {
+		fed, starved := false, false
+		for _, op := range session.Needed([]*session.Node{port.Node}, func(n *session.Node) bool {
+			other := n != port.Node && isInput(n)
+			fed = fed || other
+			return other
+		}) {
+			starved = starved || opinfo.Named(op.Type()).Is(opinfo.NeedsFeed)
+		}
+		given[port.Node] = starved || !fed && !port.Node.IsPlaceholder()
+	}
+	reached := map[*session.Node]bool{}
+	var sources []*session.Op
+	inner := session.Needed(Nodes(s.Outputs), func(n *session.Node) bool {
+		if given[n] && !reached[n] {
+			if reached[n] = true; !slices.Contains(sources, n.Op()) {
+				sources = append(sources, n.Op())
+			}
+		}
+		return given[n]
+	})
+	s.needed = append(sources, slices.DeleteFunc(inner, func(op *session.Op) bool { return slices.Contains(sources, op) })...)
+	for i, port := range s.Inputs {
+		s.Inputs[i].Required = reached[port.Node]
+	}
+	s.findParsers()
 }
 
 // Model is the one that s belongs to.
 func (s *Signature) Model() *Model { return s.model }
 
-// Ops lists what a call runs, inputs first, without the insides of loops and branches.
-func (s *Signature) Ops() []*session.Op {
-	return opsFor(Nodes(s.Outputs), Nodes(slices.DeleteFunc(slices.Clone(s.Inputs), func(p Port) bool { return !p.Required })))
-}
+// Ops lists what a call runs, in the order that the model's author made them, without the insides of loops and branches.
+func (s *Signature) Ops() []*session.Op { return byAge(slices.Clone(s.needed)) }
 
-func (m *Model) newSignature(b *session.Builder, stated *modelfile.Signature) *Signature {
-	ports := func(stated []*modelfile.Port) (ports []Port) {
-		for _, p := range stated {
-			node := m.top.named(b, p.Ref)
-			// What TensorFlow infers is shown in place of what the file claims.
-			if p.DType = node.DType(); p.Shape == nil || !p.Shape.Compatible(node.Shape()) {
-				p.Shape = node.Shape()
-			}
-			if len(p.Features) > 0 {
-				m.features[node] = append(m.features[node], p.Features...)
-			}
-			var whole *Whole
-			if p.Whole != nil {
-				info, err := proto.Marshal(p.Whole)
-				b.Check(err)
-				whole = &Whole{p.WholeKey, info}
-			}
-			ports = append(ports, Port{p.Key, node, p.Needed, fmt.Sprintf("%s:%d", p.Op, p.Index), p.Shape, p.Features, p.Decoder, whole, p})
-		}
-		return ports
-	}
-	return &Signature{Name: stated.Name, Method: stated.Method, Inputs: ports(stated.Inputs), Outputs: ports(stated.Outputs), model: m, stated: stated}
+func byAge(ops []*session.Op) []*session.Op {
+	slices.SortFunc(ops, func(a, b *session.Op) int { return cmp.Compare(a.ID(), b.ID()) })
+	return ops
 }
 
 // Nodes gives those of ports.
@@ -115,8 +145,14 @@ func keysOf(ports []Port) []string {
 	return keys
 }
 
+// ErrNoSignature is the error of using the nil that [Model.Signature] gives for a wrong name.
+var ErrNoSignature = errors.New("the model has no signature of that name")
+
 // Input gives the node of the input with this key.
 func (s *Signature) Input(key string) (*session.Node, error) {
+	if s == nil {
+		return nil, ErrNoSignature
+	}
 	for _, port := range s.Inputs {
 		if port.Key == key || port.Key+":0" == key {
 			return port.Node, nil
@@ -134,13 +170,19 @@ type InputError struct {
 
 func (e *InputError) Error() string {
 	if e.Missing != nil {
-		return "no value was given for " + modelfile.Abridge(e.Missing)
+		return "no value was given for " + words.Abridge(e.Missing)
 	}
-	return fmt.Sprintf("there is no input %q; the inputs are: %s", e.Unknown, cmp.Or(modelfile.Abridge(e.Keys), "none"))
+	return fmt.Sprintf("there is no input %q; the inputs are: %s", e.Unknown, cmp.Or(words.Abridge(e.Keys), "none"))
 }
 
 // Feeds gives inputs by node in place of key, with their tf.Examples made to suit the model.
 func (s *Signature) Feeds(inputs map[string]any) (session.Feeds, error) {
+	switch {
+	case s == nil:
+		return nil, ErrNoSignature
+	case s.model.session == nil:
+		return nil, errors.New("a model from Describe cannot run; use Load")
+	}
 	feeds := make(session.Feeds, len(inputs))
 	for key, value := range inputs {
 		node, err := s.Input(key)
@@ -172,16 +214,16 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 	if err != nil {
 		return nil, err
 	}
-	if s.called.Load() == nil {
-		if err := s.model.build(ctx, s.prepareCall); err != nil {
-			return nil, err
-		}
+	// An input that is no placeholder may have a value of its own, so the run is tried. But an empty queue would never answer.
+	missing := s.checkGiven(feeds)
+	if missing != nil && slices.ContainsFunc(s.Inputs, func(p Port) bool { return strings.HasPrefix(p.Node.Op().Type(), "QueueDequeue") }) {
+		return nil, missing
 	}
-	values, err := s.model.session.Run(ctx, *s.called.Load(), feeds)
-	if _, lacking := errors.AsType[*session.MissingFeedsError](err); lacking {
-		return nil, cmp.Or(s.checkGiven(feeds), err)
-	} else if err != nil {
+	values, err := s.model.session.Run(ctx, Nodes(s.Outputs), feeds)
+	if _, wrong := errors.AsType[*session.FeedError](err); wrong || ctx.Err() != nil && err != nil {
 		return nil, err
+	} else if err != nil {
+		return nil, cmp.Or(missing, err)
 	}
 	outputs := make(map[string]*tensor.Tensor, len(values))
 	for i, port := range s.Outputs {
@@ -190,50 +232,31 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 	return outputs, nil
 }
 
-// prepareCall lets XLA compile what the model marks for it. A call does not look inside,
-// so unlike the signature's own nodes it need not have those parts inlined.
-func (s *Signature) prepareCall(b *session.Builder) {
-	outputs := Nodes(s.Outputs)
-	graph, err := s.model.file.Compiled()
-	b.Check(err)
-	if graph != nil {
-		call := s.model.newScope()
-		call.graph, call.given = graph, map[modelfile.Ref]*session.Node{}
-		find := func(port Port) modelfile.Ref {
-			ref, err := graph.Output(port.stated)
-			b.Check(err)
-			return ref
-		}
-		for _, port := range s.Inputs {
-			call.given[find(port)] = port.Node
-		}
-		for i, port := range s.Outputs {
-			outputs[i] = call.named(b, find(port))
-		}
-	}
-	s.called.Store(&outputs)
-}
-
 // Apply adds a copy of the signature's ops that reads the given inputs, which may be nodes,
 // and gives its outputs. The copy shares the model's variables and tables.
 func (s *Signature) Apply(ctx context.Context, b *session.Builder, inputs map[string]any) map[string]*session.Node {
 	feeds, err := s.Feeds(inputs)
-	b.Check(err)
+	b.Check(cmp.Or(err, ctx.Err()))
 	b.Check(s.checkGiven(feeds))
-	call := s.model.newScope()
-	call.device = cmp.Or(b.Scope().Device, call.device)
-	call.given = map[modelfile.Ref]*session.Node{}
+	f := &session.Func{Name: s.Name, Results: Nodes(s.Outputs)}
+	var args []*session.Node
 	for _, port := range s.Inputs {
 		if value, given := feeds[port.Node]; given {
-			call.given[port.stated.Ref] = conform(b, port, value)
+			f.Params, args = append(f.Params, port.Node), append(args, conform(b, port, value))
+		} else if port.Node.IsPlaceholder() {
+			f.Params, args = append(f.Params, port.Node), append(args, port.Node)
 		}
 	}
-	outputs := make(map[string]*session.Node, len(s.Outputs))
-	b.Check(s.model.build(ctx, func(b *session.Builder) {
-		for _, port := range s.Outputs {
-			outputs[port.Key] = call.named(b, port.stated.Ref)
+	for _, v := range s.model.Variables {
+		if _, given := feeds[v.Value]; !given {
+			f.Params, args = append(f.Params, v.Value), append(args, v.Value)
 		}
-	}))
+	}
+	results, _ := b.Inline(f, args)
+	outputs := make(map[string]*session.Node, len(results))
+	for i, port := range s.Outputs {
+		outputs[port.Key] = results[i]
+	}
 	return outputs
 }
 
@@ -254,11 +277,3 @@ func conform(b *session.Builder, port Port, value any) *session.Node {
 	}
 	return node
 }
-
-// View shows the signature, with a call to paste that knows the model by the given name.
-func (s *Signature) View(model string) render.View {
-	body := s.model.file.SignatureView(model, s.stated)
-	return render.Doc{Sections: []render.Section{{Title: s.stated.Title(), Body: body}}}
-}
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

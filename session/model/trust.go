@@ -1,13 +1,13 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -25,132 +25,106 @@ func (e *UntrustedError) Error() string {
 const (
 	trustAdvice = "if you trust this model, load it with trust=True"
 
-	writesFiles  = "writes files"
-	connects     = "can open connections"
-	loadsCode    = "runs code that cannot be checked"
-	notKnownSafe = "is not known to be harmless"
+	writesFiles = "writes files"
+	connects    = "can open connections"
+
+	urlMark = "://"
 )
 
-// opPattern matches whole op names, with or without a version such as V2.
-func opPattern(alternatives string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(Experimental)?(` + strings.Join(strings.Fields(alternatives), "|") + `)(V\d)?$`)
-	})
+// refusalOfType says why an untrusted model may not run any op of a type, or gives "".
+func refusalOfType(def *session.OpDef) string {
+	switch traits := opinfo.Of(def); {
+	case traits.Is(opinfo.WritesFiles):
+		return writesFiles
+	case traits.Is(opinfo.Connects):
+		return connects
+	case traits.Is(opinfo.LoadsCode):
+		return "runs code that cannot be checked"
+	case traits.Is(opinfo.EndsProcess):
+		return "ends the process"
+	case traits.Is(opinfo.Stateful) && !traits.Is(opinfo.Harmless) && opinfo.PathInputs(def.GetName()) == nil:
+		return "is not known to be harmless"
+	}
+	return ""
 }
 
-// harmful ops are refused whether or not TensorFlow calls them stateful, which many of them it does not.
-var harmful = []struct {
-	ops    func() *regexp.Regexp
-	reason string
-}{
-	{opPattern(`WriteFile Save SaveSlices SaveDataset DistributedSave MergeV2Checkpoints DatasetToTFRecord SnapshotDataset
-		Create\w+Writer Write\w*Summary ImportEvent DumpTensor CalibrationStatisticsSaver SqlDataset LMDB\w+`), writesFiles},
-	{opPattern(`DataServiceDataset RegisterDataset Rpc\w* RemoteCall _?(Host)?(Send|Recv) Collective\w+ DTensor\w+ Nccl\w+
-		FileSystemSetConfiguration Snapshot\w+Dataset SnapshotDatasetReader ImmutableConst`), connects},
-	{opPattern(`(Eager)?PyFunc(Stateless)? DatasetFromGraph XlaCallModule XlaCustomCall MlirPassthroughOp TfLiteSubgraphExecute`), loadsCode},
-	{opPattern(`Abort`), "ends the process"},
-}
-
-// harmless are the stateful ops that touch nothing but memory. Any other is refused.
-var harmless = opPattern(`
-	Variable TemporaryVariable VarHandleOp VarIsInitializedOp VariableShape ReadVariableOp Assign(Add|Sub)?VariableOp
-	DisableCopyOnRead DestroyResourceOp Resource(Sparse)?Apply\w+ Resource(Gather|Scatter)\w* ResourceStridedSliceAssign ResourceCountUpTo
-	(Anonymous)?(Mutable)?(Dense)?HashTable(OfTensors)? LookupTable\w+ InitializeTable InitializeTableFromDataset
-	If While Case StatefulPartitionedCall Xla(If|While|Dequantize) DeviceIndex
-	Assert CheckNumerics Print Timestamp Empty DeepCopy GuaranteeConst
-	TensorArray\w* Stack(Push|Pop|Close)? Mutex(Lock)? ConsumeMutexLock \w+SparseToTensorsMap TakeManySparseFromTensorsMap
-	(Padding)?FIFOQueue PriorityQueue RandomShuffleQueue Queue\w+ Barrier (Resource|Sparse)?ConditionalAccumulator ResourceAccumulator\w+
-	(Ordered)?Map(Stage|Unstage|UnstageNoKey|Peek|Size|IncompleteSize|Clear) Stage(Peek|Size|Clear)? Unstage
-	Random(Uniform|UniformInt|StandardNormal|Gamma|Poisson|Shuffle|Crop) (Parameterized)?TruncatedNormal Multinomial
-	Stateful(Uniform\w*|StandardNormal|TruncatedNormal|RandomBinomial) Rng(ReadAnd)?Skip NonDeterministicInts StatelessRandomGetAlg
-	\w+CandidateSampler SampleDistortedBoundingBox (Is)?BoostedTrees\w+ CudnnRNN\w*
-	(Tensor|TensorSlice|SparseTensorSlice|Range|List|Random|Shuffle|ShuffleAndRepeat|Reduce|GroupByReducer|Generator|Cache)Dataset
-	DatasetToSingleElement (Anonymous|OneShot|Make|Delete)?Iterator IteratorGetNext(Sync|AsOptional)? Iterator(To|From)StringHandle
-	(Anonymous|Dummy|Delete)((Random)?SeedGenerator|MemoryCache) DummyIterationCounter
-	DebugIdentity`)
-
-// pathInputs gives the inputs through which ops are told of files to read. Reading is
-// allowed, but TensorFlow takes URLs such as gs://... for paths too.
-var pathInputs = map[string][]int{
-	"ReadFile": {0}, "MatchingFiles": {0}, "MatchingFilesDataset": {0}, "GenerateVocabRemapping": {0, 1},
-	"InitializeTableFromTextFile": {1}, "InitializeTableFromTextFileV2": {1},
-	"Restore": {0}, "RestoreSlice": {0}, "RestoreV2": {0}, "LoadAndRemapMatrix": {0},
-	"TextLineDataset": {0}, "TFRecordDataset": {0}, "TFRecordDatasetV2": {0}, "CSVDataset": {0}, "CSVDatasetV2": {0},
-	"FixedLengthRecordDataset": {0}, "FixedLengthRecordDatasetV2": {0},
-}
-
-const urlMark = "://"
-
-// refusalOf says why an untrusted model may not run n, or gives "".
-func refusalOf(n *modelfile.Node, def *session.OpDef) string {
-	has := func(attr string) bool { return len(n.Attrs[attr].GetList().GetS()) > 0 }
-	stream, descriptors := n.Text("output_stream"), n.Text("descriptor_source")
+// refusalOf adds the ops that their attributes make harmful.
+func refusalOf(def *session.OpDef, attrs session.Attrs) string {
+	text := func(name string) string { value, _ := attrs[name].(string); return value }
+	has := func(name string) bool { values, _ := attrs[name].([]string); return len(values) > 0 }
+	scheme, _, isURL := strings.Cut(text("descriptor_source"), urlMark)
 	switch {
 	case has("debug_urls") || has("debug_ops_spec"):
 		return "writes files or opens connections"
-	case strings.Contains(stream, urlMark):
+	case strings.Contains(text("output_stream"), urlMark):
 		return writesFiles
-	case strings.Contains(n.Text("vocab_file"), urlMark),
-		strings.Contains(descriptors, urlMark) && !hasAnyPrefix(descriptors, "local://", "bytes://"):
+	case strings.Contains(text("vocab_file"), urlMark), isURL && scheme != "local" && scheme != "bytes":
 		return connects
-	case n.Is("CacheDataset", "CacheDatasetV2") && !slices.Equal(n.Input(1).Node.Strings(), []string{""}):
-		return writesFiles
 	}
 	return refusalOfType(def)
 }
 
-var refusals sync.Map // op type → reason
-
-func refusalOfType(def *session.OpDef) string {
-	name := def.GetName()
-	if known, ok := refusals.Load(name); ok {
-		return known.(string)
+// guard makes spec refuse to run if it cannot, or if it may not. It judges the op as it will run, with the
+// inputs that it has been given, and never by what the file said of those.
+func (s *scope) guard(b *session.Builder, def *session.OpDef, spec *session.OpSpec) {
+	if spec.Refusal = s.impossibility(spec.Type); spec.Refusal != nil || s.model.Options.Trust {
+		return
 	}
-	reason := ""
-	if def.GetIsStateful() && pathInputs[name] == nil && !harmless().MatchString(name) {
-		reason = notKnownSafe
-	}
-	for _, group := range harmful {
-		if group.ops().MatchString(name) {
-			reason = group.reason
+	reason := refusalOf(def, spec.Attrs)
+	// forbid refuses the paths that match a pattern: at once if they are known, and during the run if they could be others.
+	forbid := func(input int, pattern, why string, always bool) {
+		if input >= len(spec.Inputs) || spec.Inputs[input].DType() != tensor.String {
+			return // the op cannot be built
+		}
+		paths := spec.Inputs[input]
+		if known := paths.Source().Constant(); known != nil && slices.ContainsFunc(tensor.Values[string](known), regexp.MustCompile(pattern).MatchString) {
+			reason = why
+		} else if always || paths.Constant() == nil || s.fed[paths.Op()] {
+			spec.Inputs[input] = checked(b.In(session.Scope{Device: b.Scope().Device}), paths, pattern, &UntrustedError{spec.Type, why})
 		}
 	}
-	refusals.Store(name, reason)
-	return reason
-}
-
-// guard makes spec refuse to run, or refuse URLs among its paths, as an untrusted op must.
-func guard(b *session.Builder, n *modelfile.Node, def *session.OpDef, spec *session.OpSpec) {
-	reason := refusalOf(n, def)
-	for _, i := range pathInputs[spec.Type] {
-		if i >= len(spec.Inputs) || spec.Inputs[i].DType() != tensor.String {
-			continue // the op cannot be built
-		}
-		if paths := spec.Inputs[i].Constant(); paths == nil {
-			spec.Inputs[i] = withoutURLs(b.In(session.Scope{Device: b.Scope().Device}), n, spec.Inputs[i])
-		} else if slices.ContainsFunc(tensor.Values[string](paths), func(path string) bool { return strings.Contains(path, urlMark) }) {
-			reason = "reads a URL, which opens a connection"
-		}
+	// Reading is allowed, but TensorFlow takes URLs such as gs://... for paths too.
+	for _, input := range opinfo.PathInputs(spec.Type) {
+		forbid(input, "(?s).*"+urlMark+".*", "reads a URL, which opens a connection", false)
+	}
+	if strings.HasPrefix(spec.Type, "CacheDataset") { // which keeps to memory only if its file has no name
+		forbid(1, "(?s).+", writesFiles, true)
 	}
 	if reason != "" {
-		spec.Refusal = &UntrustedError{Subject: n.Op, Reason: reason}
+		spec.Refusal = &UntrustedError{Subject: spec.Type, Reason: reason}
 	}
 }
 
-// withoutURLs checks paths that are known only during a run. It also blanks them, since
-// TensorFlow's optimiser may run an op on constant inputs without waiting for the check.
-func withoutURLs(b *session.Builder, n *modelfile.Node, paths *session.Node) *session.Node {
-	const url = "(?s).*" + urlMark + ".*"
-	refusal := &UntrustedError{Subject: n.Op, Reason: "was given a URL, which opens a connection"}
-	constant := constantsBeside(b, paths)
-	isURL := b.Op("StaticRegexFullMatch", b.Op("Reshape", paths, constant([]int{-1})), session.Attrs{"pattern": url})
-	message := constant(strings.ReplaceAll(refusal.Error(), "\n", "; "))
-	check := b.Op("Assert", b.Op("LogicalNot", b.Op("Any", isURL, constant(0))), []any{message})
-	return b.After(check).Op("StaticRegexReplace", paths, session.Attrs{"pattern": url, "rewrite": ""})
+// impossibility says why an op cannot run here however far it is trusted, or gives nil.
+func (s *scope) impossibility(opType string) error {
+	switch {
+	case strings.Contains(opType, "PyFunc"):
+		return errors.New("it calls a Python function, which is not in the model's file and is gone with the process that wrote it\n" +
+			"feed its outputs, or swap them for ops with the model's replace")
+	case strings.HasPrefix(opType, "CudnnRNN") && !slices.ContainsFunc(s.devices, func(d session.Device) bool { return d.Type == "GPU" }):
+		return errors.New("it runs only on an NVIDIA GPU, and this session has none\n" +
+			"ask for the model with a plain LSTM or GRU layer, which can load the same weights")
+	}
+	return nil
 }
 
-// constantsBeside makes constants that are inside whatever TensorFlow 1 loop n is in.
-func constantsBeside(b *session.Builder, n *session.Node) func(value any) *session.Node {
-	beside := b.After(b.Op("Identity", n))
-	return func(value any) *session.Node { return beside.Const(value, tensor.Invalid) }
+// checked gives paths, having failed the run if any matches a pattern. It also blanks
+// those, since TensorFlow may run an op on constant inputs without waiting for the check.
+func checked(b *session.Builder, paths *session.Node, pattern string, refusal error) *session.Node {
+	// The constants must be inside whatever TensorFlow 1 loop the paths are in.
+	beside := b.After(b.Op("Identity", paths))
+	constant := func(value any) *session.Node { return beside.Const(value, tensor.Invalid) }
+	// Bytes that are not UTF-8 match no pattern, so the test is made on a mended copy.
+	text := b.Op("UnicodeTranscode", b.Op("Reshape", paths, constant([]int{-1})), session.Attrs{"input_encoding": "UTF-8", "output_encoding": "UTF-8"})
+	matches := b.Op("Any", b.Op("StaticRegexFullMatch", text, session.Attrs{"pattern": pattern}), constant(0))
+	check := b.Op("Assert", b.Op("LogicalNot", matches), []any{constant(strings.ReplaceAll(refusal.Error(), "\n", "; "))})
+	return b.After(check).Op("SelectV2", matches, constant(""), paths)
+}
+
+// unchecked undoes [checked], if that gave n.
+func unchecked(n *session.Node) *session.Node {
+	if op := n.Op(); !Loaded(op) && op.Type() == "SelectV2" {
+		return op.Inputs()[2]
+	}
+	return n
 }

@@ -95,9 +95,9 @@ func editFixture(t *testing.T, name string, edit func(*tfpb.MetaGraphDef)) strin
 }
 
 func TestInitAndRestoreOpsNeedTrustToo(t *testing.T) {
-	for _, start := range []string{"NoOp", "StatefulPartitionedCall_3"} {
+	for fixture, start := range map[string]string{"embedding": "NoOp", "version1": "save/restore_all"} {
 		path := filepath.Join(t.TempDir(), "out")
-		folder := editFixture(t, "embedding", func(graph *tfpb.MetaGraphDef) {
+		folder := editFixture(t, fixture, func(graph *tfpb.MetaGraphDef) {
 			extra := new(tfpb.GraphDef)
 			testenv.Must(t, prototext.Unmarshal([]byte(constant("path", path)+node("write", "WriteFile", "path", "path")), extra))
 			for _, n := range graph.GetGraphDef().GetNode() {

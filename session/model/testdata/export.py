@@ -179,6 +179,45 @@ def signatures(folder: Path) -> None:
     vocabulary.unlink()
 
 
+def functions(folder: Path) -> None:
+    """No signature: only functions, with a table, a constant, nested arguments and a custom gradient."""
+
+    @tf.custom_gradient
+    def rounded(x: Any) -> Any:
+        slope = tf.sigmoid(x)
+        return tf.round(x), lambda dy: dy * slope
+
+    class Module(tf.Module):
+        def __init__(self) -> None:
+            self.w = tf.Variable(normal(3, 2))
+            self.unused = tf.Variable(7.0, name="unused")
+            self.offset = tf.constant(normal(2))
+            self.words = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["cat"], [4]), -1)
+            self.seen = tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, 0)
+            self.seen.insert(["cat"], [7])
+
+        @tf.function(autograph=False)
+        def __call__(self, x: Any, training: bool = True) -> Any:
+            return rounded(tf.matmul(x, self.w, name="product") + self.offset) * (0.0 if training else 1.0)
+
+        @tf.function(autograph=False)
+        def describe(self, features: Arrays, text: Any) -> Arrays:
+            return {"id": self.words[features["word"]] + self.seen[features["word"]], "lengths": text.row_lengths()}
+
+    module = Module()
+    for training in (True, False):
+        module.__call__.get_concrete_function(tf.TensorSpec([None, 3]), training=training)
+    module.describe.get_concrete_function({"word": tf.TensorSpec([], tf.string)}, tf.RaggedTensorSpec([None, None]))
+    tf.saved_model.save(module, str(folder), signatures={})
+    loaded, x = tf.saved_model.load(str(folder)), tf.constant(normal(2, 3) * 3)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = loaded(x, training=False)
+        loss = tf.reduce_sum(y * y)
+    gradients = tape.gradient(loss, {"x": x, "w": loaded.w})
+    write_expected(folder, inputs={"x": x}, outputs={"output_0": y}, inner={"product": x @ module.w}, gradients=gradients)
+
+
 def version1(folder: Path) -> None:
     """Reference variables, a V1 table and a cyclic loop, as a SavedModel and as a MetaGraph."""
     v1.disable_control_flow_v2()
@@ -211,7 +250,7 @@ def version1(folder: Path) -> None:
 
 
 def main() -> None:
-    for export in (convolutional, attention, lstm, embedding, compiled, xla_only, signatures, version1):
+    for export in (convolutional, attention, lstm, embedding, compiled, xla_only, signatures, functions, version1):
         folder = Path(export.__name__)
         if len(sys.argv) > 1 and folder.name not in sys.argv:
             continue

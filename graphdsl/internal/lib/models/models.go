@@ -4,14 +4,13 @@ package models
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"weak"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
+	"github.com/tfrepl/tfrepl/internal/modelview"
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
@@ -21,8 +20,8 @@ import (
 // Builtins lists them all.
 var Builtins = lib.Group("models", []lib.Builtin{{
 	Name: "load_model", Params: "path, tags=None, checkpoint=None, trust=False", Fn: loadModel,
-	Doc: "Opens a SavedModel, a binary or text GraphDef, or a .meta file with its checkpoint.\n" +
-		`Call it as m(key=value); look inside with m["layer/Relu"], m.find, m.signatures, m.inputs, m.outputs and m.variables.` + "\n" +
+	Doc: "Opens a SavedModel, an archive or Serving folder of one, a .keras or .h5 file, a GraphDef, or a .meta file with its checkpoint.\n" +
+		`Call it as m(key=value); look inside with m.layers, m["layer/Relu"], m.find, m.signatures, m.inputs, m.outputs and m.variables; edit it with m.replace.` + "\n" +
 		"Without trust=True, nothing in it may write a file, open a connection or load code.",
 	Example: "x = placeholder float[?]\nexport(\"model\", {\"x\": x}, {\"y\": x * 2})\nm = load_model(\"model\")\nm(x=[1, 2])",
 }, {
@@ -46,6 +45,10 @@ func loadModel(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newModel(c, m), nil
+}
+
+func newModel(c lib.Call, m *model.Model) *Model {
 	v := &Model{Model: m, state: c.State(), Signatures: map[*model.Signature]*Signature{}}
 	for _, signature := range append(slices.Clip(m.Signatures), m.Default) {
 		v.Signatures[signature] = newSignatureValue(v, signature)
@@ -53,7 +56,7 @@ func loadModel(c lib.Call) (lib.Value, error) {
 	if m.IsLarge() {
 		collectWhenDropped(v.state, weak.Make(v))
 	}
-	return v, nil
+	return v
 }
 
 // collectWhenDropped frees a large model as soon as a cell leaves it without a name,
@@ -98,7 +101,7 @@ func (v *Model) Repr() string   { return "<model " + v.Model.Path() + ">" }
 func (v *Model) String() string { return render.Plain(v.View()) }
 func (v *Model) Keys() []string { return v.Model.Names() }
 
-func (v *Model) View() render.View { return v.Model.View(v.global()) }
+func (v *Model) View() render.View { return modelview.Model(v.Model, v.global()) }
 
 // name is what the user calls the model, so that the calls shown with it can be pasted.
 func (v *Model) name() string { return cmp.Or(v.global(), "m") }
@@ -115,13 +118,13 @@ func (v *Model) global() string {
 func (v *Model) Builtin() *interp.Builtin { return v.Signatures[v.Model.Default].Builtin() }
 
 func (*Model) AttrNames() []string {
-	return []string{"find", "inputs", "outputs", "request", "signatures", "variables"}
+	return []string{"find", "inputs", "layers", "outputs", "replace", "request", "signatures", "variables"}
 }
 
 func (v *Model) Attr(name string) (lib.Value, error) {
 	d := new(interp.Dict)
 	switch name {
-	case "inputs", "outputs":
+	case "inputs", "outputs", "layers":
 		return v.Signatures[v.Model.Default].Attr(name)
 	case "signatures":
 		for _, signature := range v.Model.Signatures {
@@ -131,6 +134,8 @@ func (v *Model) Attr(name string) (lib.Value, error) {
 		for _, variable := range v.Model.Variables {
 			d.Put(variable.Value.Name(), variable.Value)
 		}
+	case "replace":
+		return v.replaceMethod(), nil
 	case "request":
 		return v.requestMethod(), nil
 	case "find":
@@ -160,15 +165,15 @@ func (v *Model) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
 	switch {
 	case err == nil:
 		return node, nil
-	case !errors.Is(err, modelfile.ErrNoNode):
+	case !errors.Is(err, model.ErrNoNode):
 		return nil, err
 	case v.Model.Signature(name) != nil:
 		return nil, interp.AsError(err).Hint("the signature is %s.signatures[%q]", c.Text(0), name)
 	}
-	for _, side := range []string{"inputs", "outputs"} {
+	for _, side := range []string{"inputs", "outputs", "layers"} {
 		if ports, _ := v.Attr(side); ports != nil {
 			if _, has := ports.(*interp.Dict).Get(name); has {
-				return nil, interp.AsError(err).Hint("the signature's key is %s.%s[%q]", c.Text(0), side, name)
+				return nil, interp.AsError(err).Hint("it is %s.%s[%q]", c.Text(0), side, name)
 			}
 		}
 	}
@@ -196,34 +201,33 @@ func newSignatureValue(owner *Model, signature *model.Signature) *Signature {
 	return v
 }
 
-func (v *Signature) summary() string {
-	describe := func(ports []model.Port) string {
-		texts := make([]string, len(ports))
-		for i, port := range ports {
-			texts[i] = port.Key + " " + port.Node.Type().String()
-		}
-		return modelfile.Abridge(texts)
-	}
-	return fmt.Sprintf("(%s) -> %s", describe(v.Signature.Inputs), describe(v.Signature.Outputs))
-}
+func (v *Signature) summary() string { return modelview.Brief(v.Signature) }
 
 func (*Signature) TypeName() string           { return "signature" }
 func (v *Signature) Repr() string             { return "<signature " + v.summary() + ">" }
 func (v *Signature) String() string           { return render.Plain(v.View()) }
-func (v *Signature) View() render.View        { return v.Signature.View(v.owner.name()) }
+func (v *Signature) View() render.View        { return modelview.Signature(v.Signature, v.owner.name()) }
 func (v *Signature) Builtin() *interp.Builtin { return v.function }
-func (*Signature) AttrNames() []string        { return []string{"inputs", "outputs"} }
+func (*Signature) AttrNames() []string        { return []string{"inputs", "layers", "outputs"} }
 
 func (v *Signature) Attr(name string) (lib.Value, error) {
-	ports := v.Signature.Inputs
-	if name == "outputs" {
-		ports = v.Signature.Outputs
-	} else if name != "inputs" {
-		return nil, interp.ErrNoAttr
-	}
 	d := new(interp.Dict)
-	for _, port := range ports {
-		d.Put(port.Key, port.Node)
+	put := func(ports []model.Port) {
+		for _, port := range ports {
+			d.Put(port.Key, port.Node)
+		}
+	}
+	switch name {
+	case "inputs":
+		put(v.Signature.Inputs)
+	case "outputs":
+		put(v.Signature.Outputs)
+	case "layers":
+		for _, layer := range v.Signature.Layers() {
+			d.Put(layer.Name, layer.Output)
+		}
+	default:
+		return nil, interp.ErrNoAttr
 	}
 	return d, nil
 }
@@ -272,7 +276,7 @@ func (v *Signature) arguments(c lib.Call) (map[string]any, error) {
 		for i, signature := range signatures {
 			names[i] = signature.Name
 		}
-		return nil, interp.Errorf("the model has no default signature; it has %s", modelfile.Abridge(names)).
+		return nil, interp.Errorf("the model has no default signature; it has %s", words.Abridge(names)).
 			Hint("call one of them: %s.signatures[%q](...)", v.owner.name(), names[0])
 	}
 	if len(v.Signature.Outputs) == 0 {

@@ -59,7 +59,7 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 }
 
 func (nodeValue) AttrNames() []string {
-	return append([]string{"dtype", "shape", "name", "op", "inputs", "device"}, arrayAttrNames()...)
+	return append([]string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device"}, arrayAttrNames()...)
 }
 
 func (v nodeValue) Attr(name string) (lib.Value, error) {
@@ -77,6 +77,10 @@ func (v nodeValue) Attr(name string) (lib.Value, error) {
 		return v.n.Op().Type(), nil
 	case "inputs":
 		return interp.ListOf(v.n.Op().Inputs()), nil
+	case "consumers":
+		return consumersOf(v.n), nil
+	case "attrs":
+		return attrsOf(v.n.Op()), nil
 	case "device":
 		return v.n.Op().Device(), nil
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/models"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/modelpath"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/export"
 )
@@ -64,7 +64,7 @@ func restore(c lib.Call, s *session.Session, path string) error {
 		for i, name := range names {
 			pairs[i] = name + " from " + keys[i]
 		}
-		c.Out.Notice(path + " tells some variables apart only by the order they were made in: " + modelfile.Abridge(pairs) +
+		c.Out.Notice(path + " tells some variables apart only by the order they were made in: " + words.Abridge(pairs) +
 			". If they are still built in that order, save it again to key them by name.")
 	}}
 	if err := c.UnpackArg(1, &matching.Newest); err != nil {

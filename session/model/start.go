@@ -1,0 +1,163 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/session"
+)
+
+// fillers gives, by table or variable, the first of ops that gives it its contents and needs no feed or checkpoint.
+func fillers(ops []*session.Op) map[*session.Node]*session.Op {
+	var unknowns []*session.Node
+	for _, op := range ops {
+		if opinfo.Named(op.Type()).Is(opinfo.NeedsFeed) || isRestore(op) {
+			unknowns = append(unknowns, op.Node())
+		}
+	}
+	found, waits := map[*session.Node]*session.Op{}, dependents(ops, unknowns)
+	for _, op := range slices.Backward(ops) {
+		fills := op.Type() == "AssignVariableOp" || strings.HasPrefix(op.Type(), "InitializeTable") || strings.HasPrefix(op.Type(), "LookupTableImport")
+		if fills && !waits[op] && len(op.Inputs()) > 0 {
+			found[op.Inputs()[0]] = op
+		}
+	}
+	return found
+}
+
+// chooseFillers does for a model without an init op what that would do: it fills the tables, the local
+// variables, and the variables of a frozen model that only carry its state from one call to the next.
+// Weights are never initialised, since that would pass an untrained model for the real one.
+func (im *importer) chooseFillers() {
+	m := im.model
+	if im.file.Init != nil {
+		return
+	}
+	isState := map[*session.Variable]bool{}
+	for _, s := range m.allSignatures() {
+		for _, op := range s.needed {
+			if opinfo.Named(op.Type()).Is(opinfo.WritesVariable) && len(op.Inputs()) > 0 {
+				isState[op.Inputs()[0].Source().Variable()] = true
+			}
+		}
+	}
+	local := map[*session.Variable]bool{}
+	for _, v := range im.variables {
+		local[v.Variable] = v.stated.Local
+	}
+	frozen := !slices.ContainsFunc(m.Unset, func(v *session.Variable) bool { return !isState[v] && !local[v] })
+	found, called := fillers(im.ops), setOf(m.Default.needed)
+	for _, op := range im.ops {
+		filler, v := found[op.Node()], op.Node().Variable()
+		if filler != nil && (v == nil || local[v] || frozen && slices.Contains(m.Unset, v)) {
+			if m.Unset = slices.DeleteFunc(m.Unset, func(other *session.Variable) bool { return other == v }); !called[filler] {
+				m.Init = append(m.Init, filler.Done())
+			}
+		}
+	}
+}
+
+// start gives the model its state.
+func (im *importer) start() error {
+	m := im.model
+	roots := slices.Concat(m.Init, im.saverWork)
+	for _, s := range m.allSignatures() {
+		roots = slices.Concat(roots, Nodes(s.Inputs), Nodes(s.Outputs))
+	}
+	if err := m.restoreFor(im.ctx, roots...); err != nil {
+		return err
+	}
+	if im.file.Init == nil {
+		// These were not asked for, so a failure spoils only what needs them.
+		m.Init = slices.DeleteFunc(m.Init, func(filler *session.Node) bool {
+			err := im.run([]*session.Node{filler}, nil)
+			if err != nil {
+				m.Problems = append(m.Problems, err.Error())
+			}
+			return err != nil
+		})
+	}
+	if err := im.runSaver(); err != nil || im.file.Init == nil {
+		return cmp.Or(im.ctx.Err(), err)
+	}
+	return im.run(m.Init, nil)
+}
+
+// runSaver does what the saver does besides assigning variables, and feeds it what it would read.
+func (im *importer) runSaver() error {
+	if im.saverWork == nil || im.from == nil {
+		return nil
+	}
+	feeds := session.Feeds{}
+	var err error
+	session.Needed(im.saverWork, func(n *session.Node) bool {
+		if n == im.saverPath {
+			feeds[n] = im.from.Path()
+		} else if place, ok := im.placeOf(n); ok && !n.DType().IsOpaque() && feeds[n] == nil && err == nil {
+			feeds[n], err = im.from.ReadSlice(im.ctx, place.Key, place.Slice)
+		}
+		return feeds[n] != nil
+	})
+	if err != nil {
+		return err
+	}
+	return im.run(im.saverWork, feeds)
+}
+
+func (im *importer) run(targets []*session.Node, feeds session.Feeds) error {
+	m := im.model
+	if !slices.ContainsFunc(session.Needed(targets, nil), func(op *session.Op) bool { return op.Type() != "NoOp" }) {
+		return nil
+	}
+	_, err := m.session.Run(im.ctx, targets, feeds)
+	failure, failed := errors.AsType[*session.RunError](err)
+	if !failed {
+		return err
+	}
+	if _, refused := errors.AsType[*UntrustedError](err); !refused {
+		for _, asset := range m.Assets {
+			if problem := asset.Check(); problem != nil {
+				return problem
+			}
+		}
+	}
+	// The op is of a model that the caller never gets, so only its words are passed on.
+	return fmt.Errorf("%s could not be initialised: %s%w", m.path, strings.TrimSuffix(failure.Error(), failure.Err.Error()), failure.Err)
+}
+
+// Advice tells how to cure a run that failed on a model's uninitialised table or variable. It may be "".
+func Advice(err error) string {
+	failure, ok := errors.AsType[*session.RunError](err)
+	if !ok || failure.Op == nil || !Loaded(failure.Op) {
+		return ""
+	}
+	m, message := Of(failure.Op), failure.Err.Error()
+	if !strings.Contains(message, "not initialized") && !strings.Contains(message, "uninitialised") {
+		return ""
+	}
+	resource := failure.Op.Node()
+	for len(resource.Op().Inputs()) > 0 && (resource.Op() == failure.Op || resource.DType().IsOpaque() && resource.Op().Type() != "Merge") {
+		resource = resource.Op().Inputs()[0]
+	}
+	ops := byAge(session.Needed(m.others, nil))
+	filler, name := fillers(ops)[resource], fmt.Sprintf("%q", resource.Name())
+	switch {
+	case !Loaded(resource.Op()):
+		return "a table or variable that the model passes to a loop or branch has no contents\n" + m.problemText()
+	case filler == nil:
+		return "nothing in the model gives " + name + " its contents"
+	case resource.Variable() == nil:
+		return fmt.Sprintf("%s is filled by the model's op %q, which failed on loading\n%s", name, filler.Node().Name(), m.problemText())
+	}
+	group := firstWhere(ops, func(op *session.Op) bool { return op.Type() == "NoOp" && slices.Contains(op.Controls(), filler) })
+	return fmt.Sprintf("no checkpoint came with %s; for its trained value, load the model with checkpoint=\n"+
+		"running the model's op %q would start it untrained", name, cmp.Or(group, filler).Node().Name())
+}
+
+func (m *Model) problemText() string {
+	return cmp.Or(strings.Join(m.Problems, "\n"), "for trained values, load the model with checkpoint=")
+}
