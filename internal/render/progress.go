@@ -92,7 +92,7 @@ func (v Progress) HTML(Page) string {
 		parts = append(parts, Normal.Span(Label(v.Label, keyWidth)))
 	}
 	if v.Total >= 0 {
-		parts = append(parts, htmlBar(v.share(), 240))
+		parts = append(parts, htmlBar(v.share(), 160))
 	}
 	for _, fact := range v.facts() {
 		parts = append(parts, fact.style.Span(fact.text))

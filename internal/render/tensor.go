@@ -123,9 +123,10 @@ func (v tensorView) facts(p Page) (facts []fact) {
 	if v.t.DType().IsComplex() {
 		facts = append(facts, fact{Dim, "magnitudes:"})
 	}
+	const sureDigits = 15 // of a float64
 	least, most := Ends(s)
 	return append(facts, fact{Dim, "min " + least}, fact{Dim, "max " + most},
-		fact{Dim, "mean " + significant(s.Mean, digitsToTell(s.Range(), 4))}, fact{Dim, "std " + Number(s.Std)})
+		fact{Dim, "mean " + significant(s.Mean, min(digitsToTell(s.Range(), 4), sureDigits))}, fact{Dim, "std " + Number(s.Std)})
 }
 
 func faultFacts(nan, inf int) (facts []fact) {

@@ -5,13 +5,14 @@ import (
 	"cmp"
 	"io"
 	"log"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"unicode"
 
 	"codeberg.org/go-fonts/liberation/liberationsansregular"
+	"github.com/go-text/typesetting/di"
 	"github.com/go-text/typesetting/font"
 	"github.com/go-text/typesetting/font/opentype"
 	"github.com/go-text/typesetting/fontscan"
@@ -30,7 +31,6 @@ type typesetter struct {
 	system    func() *fontscan.FontMap
 	segmenter shaping.Segmenter
 	shaper    shaping.HarfbuzzShaper
-	wrapper   shaping.LineWrapper
 }
 
 var sharedTypesetter = sync.OnceValue(func() *typesetter {
@@ -82,12 +82,7 @@ func typeset(text string) (line setLine) {
 	for _, run := range t.segmenter.Split(shaping.Input{Text: letters, RunEnd: len(letters), Size: fixed.I(em)}, t) {
 		runs = append(runs, t.shaper.ShapeNoExtents(run))
 	}
-	if len(runs) > 1 { // some may be written from right to left
-		lines, _ := t.wrapper.WrapParagraphF(shaping.WrapConfig{}, math.MaxInt32, letters, shaping.NewSliceIterator(runs))
-		runs = slices.Concat(lines...)
-		slices.SortStableFunc(runs, func(a, b shaping.Output) int { return cmp.Compare(a.VisualIndex, b.VisualIndex) })
-	}
-	for _, run := range runs {
+	for _, run := range fromLeftToRight(runs, letters) {
 		for _, g := range run.Glyphs {
 			glyph := setGlyph{run.Face, g.GlyphID, vg.Point{X: line.width + inEms(g.XOffset), Y: inEms(g.YOffset)}}
 			advance := inEms(g.Advance)
@@ -100,6 +95,22 @@ func typeset(text string) (line setLine) {
 		}
 	}
 	return line
+}
+
+// fromLeftToRight reverses each row of runs that is read from the right, with the numbers inside it.
+func fromLeftToRight(runs []shaping.Output, letters []rune) []shaping.Output {
+	for start := 0; start < len(runs); {
+		end := start + 1
+		for i := end; i < len(runs) && runs[start].Direction.Progression() == di.TowardTopLeft; i++ {
+			if runs[i].Direction.Progression() == di.FromTopLeft && slices.ContainsFunc(letters[runs[i].Runes.Offset:][:runs[i].Runes.Count], unicode.IsLetter) {
+				break
+			}
+			end = i + 1
+		}
+		slices.Reverse(runs[start:end])
+		start = end
+	}
+	return runs
 }
 
 // outline gives the shapes of the glyphs, with each point moved from ems to its place.

@@ -3,6 +3,7 @@ package picture_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/render/fold"
 	"github.com/tfrepl/tfrepl/internal/render/picture"
 	"github.com/tfrepl/tfrepl/internal/stats"
+	"github.com/tfrepl/tfrepl/internal/termtext"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -185,5 +187,28 @@ func TestEveryInputAndOutputIsNamed(t *testing.T) {
 		}
 		ops = append(ops, fold.Op{Name: "head", Layer: &fold.Layer{Path: "head"}, Inputs: links[1:]})
 		wantSaid(t, must(picture.NewGraph(t.Context(), "", ops, outputs, 3)), append(inputs, names...)...)
+	}
+}
+
+func TestAnyTextCanBeSet(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	pieces := []string{"a", " ", "\n", "\t", "\u0301", "\u200d", "\u2029", "\ufe0f", "\xff", "\x00", "👩‍💻", "日", "ا", "ש", "क्षि", "1", "_", "<&"}
+	text := func() (text string) {
+		for range random.IntN(1 << random.IntN(9)) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		return text
+	}
+	for round := range 100 {
+		var subject picture.Subject = matrixNamed(t, []string{text(), text()}, []string{text(), text()})
+		if round%2 == 0 {
+			subject = must(picture.Plot(t.Context(), picture.Frame{Title: text(), Y: picture.Axis{Label: text()}}, seriesNamed([]string{text(), text()})))
+		}
+		if words(t, subject); round < 6 {
+			saved(t, subject, ".png")
+		}
+		if drawn := sketch(t, subject, 20+random.IntN(80)); drawn != termtext.Escape(drawn) {
+			t.Fatalf("%q", drawn)
+		}
 	}
 }
