@@ -56,3 +56,22 @@ func TestOutForgets(t *testing.T) {
 	}
 	p.must(`assert_error(lambda: Out[5], "no result"); Out[6]`)
 }
+
+func TestUnsavedVariables(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := newTestPrompt(t)
+	for _, entry := range [][2]string{
+		{"x = placeholder float[]; w, b, idle = [variable(1.0) for i in range(3)]; y = w * x + b; step = adam(y)", ""},
+		{`export("model", {"x": x}, {"y": y}); m = load_model("model"); m(1.0); run(dropout(y, 0.5), {x: 1})`, ""},
+		{"run(step, {x: 1})", "b w"},
+		{`save_checkpoint("ckpt")`, ""},
+		{"run(assign(w, 0))", "w"},
+		{`restore("ckpt")`, ""},
+		{"run(step, {x: 1}); reset()", ""},
+	} {
+		p.must(entry[0])
+		if got := strings.Join(p.Unsaved(), " "); got != entry[1] {
+			t.Errorf("after %s: got %q", entry[0], got)
+		}
+	}
+}

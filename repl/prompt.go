@@ -14,6 +14,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/internal/version"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/repl/editor"
 	"github.com/tfrepl/tfrepl/repl/history"
 )
@@ -23,6 +24,7 @@ type Engine interface {
 	cell.Engine
 	Preload()          // starts to load TensorFlow
 	WillCleanUp() bool // the running code has a finally block to run
+	Unsaved() []string // the variables whose trained values leaving would lose
 }
 
 // reader is an [editor.Editor] or an [editor.Plain].
@@ -39,6 +41,7 @@ type prompt struct {
 	interrupts chan os.Signal
 
 	historyFailed bool
+	asked         bool         // about unsaved variables, since the last entry
 	stuck         <-chan error // an interrupted entry that has not ended yet
 }
 
@@ -62,6 +65,8 @@ func RunPrompt(ctx context.Context, engine Engine, script *cell.Source) error {
 	for number := 1; ; {
 		code, err := p.reader.Read(ctx, label(number))
 		switch {
+		case errors.Is(err, io.EOF) && p.asksBeforeLeaving():
+			continue
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -71,6 +76,7 @@ func RunPrompt(ctx context.Context, engine Engine, script *cell.Source) error {
 		case p.stuck != nil && (code == "exit" || code == "quit" || code == "exit()"):
 			return nil
 		}
+		p.asked = false
 		p.remember(code)
 		exit, err := p.run(ctx, cell.Source{Name: fmt.Sprintf("In[%d]", number), Code: code, Entry: number})
 		if err != nil {
@@ -81,6 +87,18 @@ func RunPrompt(ctx context.Context, engine Engine, script *cell.Source) error {
 		}
 		number++
 	}
+}
+
+// asksBeforeLeaving warns of unsaved variables, once, if someone is typing.
+func (p *prompt) asksBeforeLeaving() bool {
+	if p.asked || p.history == nil {
+		return false
+	}
+	unsaved := p.engine.Unsaved()
+	if p.asked = len(unsaved) > 0; p.asked {
+		p.console.Notice("Leave and lose the values of " + words.Abridge(unsaved) + `? Ctrl-D again leaves; save_checkpoint("ckpt/model") keeps them.`)
+	}
+	return p.asked
 }
 
 func newPrompt(engine Engine) *prompt {

@@ -77,6 +77,22 @@ func TestAnEntryCanBeEditedOutside(t *testing.T) {
 	s.awaitText("In [2]: fail\nedit()")
 }
 
+func TestControlDAsksAboutTrainedVariables(t *testing.T) {
+	for _, terminal := range []string{"TERM=xterm", "TERM=dumb"} {
+		s := openPrompt(t, terminal)
+		s.enter("w = variable(1.0); run(sgd(w * w, 0.1))", "In [2]:")
+		s.send(ctrlD)
+		s.awaitText("lose the values of w?")
+		s.awaitEnd("In [2]:")
+		s.enter("run(w)", "In [3]:")
+		s.send(ctrlD)
+		s.await("the question again", func() bool { return strings.Count(s.screen(), "lose the values") == 2 })
+		s.awaitEnd("In [3]:")
+		s.send(ctrlD)
+		s.expectExit(0)
+	}
+}
+
 var colorSequence = regexp.MustCompile(`\x1b\[[\d;]*m`)
 
 func TestColour(t *testing.T) {

@@ -70,6 +70,7 @@ func (p *Plain) readLine(ctx context.Context, interrupts <-chan os.Signal) (stri
 			return strings.TrimSuffix(string(line), "\r"), nil
 		}
 		if p.ended {
+			p.ended = false // a terminal goes on after Ctrl-D
 			return "", io.EOF
 		}
 		select {

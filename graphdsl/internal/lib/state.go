@@ -27,15 +27,16 @@ type State struct {
 	Values   map[string]Value // every predeclared name
 
 	// Evaluating is held to evaluate, and read-held to look at the user's names.
-	Evaluating sync.RWMutex
-	Thread     *interp.Thread
-	Edits      *edits.Tracker
-	Names      nodeNames
-	History    history
-	Results    Results
-	Including  []string
-	activity   *syntax.Pos
-	AfterCell  []func() (done bool) // each is called after every cell, until it is done
+	Evaluating  sync.RWMutex
+	Thread      *interp.Thread
+	Edits       *edits.Tracker
+	Names       nodeNames
+	History     history
+	Results     Results
+	SavedWrites map[uint64]uint64 // Session.Writes of each variable, by the ID of its handle, at the latest checkpoint or restore
+	Including   []string
+	activity    *syntax.Pos
+	AfterCell   []func() (done bool) // each is called after every cell, until it is done
 
 	opening        sync.Mutex
 	session        *session.Session
@@ -131,6 +132,7 @@ func (st *State) TempDir() (string, error) {
 // Reset forgets every name and closes the session.
 func (st *State) Reset() (err error) {
 	st.Thread.Forget()
+	st.SavedWrites = nil
 	st.Edits.Forget()
 	st.Names, st.Results = nodeNames{}, Results{}
 	st.opening.Lock()

@@ -55,7 +55,12 @@ func withPath(use func(c lib.Call, s *session.Session, path string) error) func(
 }
 
 func saveCheckpoint(c lib.Call, s *session.Session, prefix string) error {
-	return variableNames(c.State()).SaveCheckpoint(c.Ctx, s, prefix)
+	names := variableNames(c.State())
+	err := names.SaveCheckpoint(c.Ctx, s, prefix)
+	if err == nil {
+		noteSaved(c.State(), s, names)
+	}
+	return err
 }
 
 func restore(c lib.Call, s *session.Session, path string) error {
@@ -74,7 +79,9 @@ func restore(c lib.Call, s *session.Session, path string) error {
 	if err == nil {
 		err = matching.Restore(c.Ctx, s, local)
 	}
-	if mismatch, ok := errors.AsType[*export.MismatchError](err); ok && mismatch.Ambiguous {
+	if err == nil {
+		noteSaved(c.State(), s, matching.Names)
+	} else if mismatch, ok := errors.AsType[*export.MismatchError](err); ok && mismatch.Ambiguous {
 		return interp.Errorf("%v", err).Hint("if a cell was run again while its old variables were still in use, newest=True pairs the latest")
 	}
 	return err
