@@ -134,7 +134,7 @@ func (f *File) offerTrace(name string, t trace) error {
 	if len(outputs) == 1 && outputs[0].key == "output" {
 		outputs[0].key = "output_0" // as a signature would call it
 	}
-	s, prefix := &Signature{Name: name}, strings.Map(keepInName, name)
+	s, prefix := &Signature{Name: name, IsFunction: true}, strings.Map(keepInName, name)
 	var inputs []Ref
 	for i, key := range keysOf(t.inputs) {
 		shape := cmp.Or(t.inputs[i].shape, at(body.Def.GetArgAttr()[uint32(i)].GetAttr()["_output_shapes"].GetList().GetShape(), 0))

@@ -14,6 +14,7 @@ import (
 type Signature struct {
 	Name            string // empty if it was worked out from the graph
 	Method          string
+	IsFunction      bool // it is a saved function, which the file does not list as a signature
 	Inputs, Outputs []*Port
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/arrayfile"
+	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -62,7 +63,9 @@ func signatureFor(m *model.Model, request object) (*model.Signature, error) {
 	name = cmp.Or(name, "serving_default")
 	var names []string
 	for _, s := range m.Signatures {
-		if s.Name != name {
+		if s.IsFunction {
+			continue
+		} else if s.Name != name {
 			names = append(names, s.Name)
 			continue
 		}
@@ -86,10 +89,32 @@ func keys(ports []model.Port) []string {
 	return keys
 }
 
+// call lets the ops judge a shape, since a server does not hold inputs to the stated ones:
+// its own guide sends three numbers to a float32[?, 1].
 func call(ctx context.Context, s *model.Signature, inputs map[string]*tensor.Tensor) (map[string]*tensor.Tensor, error) {
-	given := make(map[string]any, len(inputs))
-	for key, t := range inputs {
-		given[key] = t
+	given, shapeless := make(map[string]any, len(inputs)), map[*session.Node]any{}
+	var misfits []string
+	err := s.Model().Session().Build(session.Scope{}, func(b *session.Builder) {
+		for _, port := range s.Inputs {
+			t := inputs[port.Key]
+			if given[port.Key] = t; !t.Shape().Compatible(port.Node.Shape()) {
+				shapeless[port.Node] = b.Placeholder(t.DType(), nil)
+				misfits = append(misfits, fmt.Sprintf("%s is %v, and was given %s", port.Key, port.Node.Type(), t.Type()))
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	} else if misfits == nil {
+		return s.Call(ctx, given)
 	}
-	return s.Call(ctx, given)
+	var outputs map[string]*tensor.Tensor
+	loosened, err := s.Model().Replace(ctx, shapeless)
+	if err == nil {
+		outputs, err = loosened.Signature(s.Name).Call(ctx, given)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the input %s: %w", strings.Join(misfits, "; "), err)
+	}
+	return outputs, nil
 }

@@ -189,7 +189,7 @@ func (e *edit) apply(edited *Model) {
 
 // signature gives s with its ports' new nodes. It loses the inputs that it no longer uses, and gains the new placeholders.
 func (e *edit) signature(s *Signature, inputs, outputs []*session.Node) *Signature {
-	copied := &Signature{Name: s.Name, Method: s.Method}
+	copied := &Signature{Name: s.Name, Method: s.Method, IsFunction: s.IsFunction}
 	moved := func(port Port, node *session.Node) Port {
 		if port.Node != node {
 			port.Node, port.DType, port.Shape = node, node.DType(), node.Shape()

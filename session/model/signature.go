@@ -20,10 +20,12 @@ import (
 
 // Signature is one way to call a model. A sparse or ragged tensor is a port for each of its parts.
 type Signature struct {
-	Name    string // empty if it was worked out from the graph
-	Method  string // such as "tensorflow/serving/predict"
-	Inputs  []Port
-	Outputs []Port
+	Name   string // empty if it was worked out from the graph
+	Method string // such as "tensorflow/serving/predict"
+	// IsFunction marks a saved function of a model with no signature. A server cannot call it.
+	IsFunction bool
+	Inputs     []Port
+	Outputs    []Port
 
 	model  *Model
 	needed []*session.Op // by a call, each just after its inputs
@@ -77,7 +79,7 @@ func (im *importer) newSignature(b *session.Builder, stated *modelfile.Signature
 		}
 		return ports
 	}
-	return &Signature{Name: stated.Name, Method: stated.Method, Inputs: ports(stated.Inputs), Outputs: ports(stated.Outputs)}
+	return &Signature{Name: stated.Name, Method: stated.Method, IsFunction: stated.IsFunction, Inputs: ports(stated.Inputs), Outputs: ports(stated.Outputs)}
 }
 
 func newPort(key, name string, node *session.Node) Port {

@@ -19,6 +19,9 @@ func (v *Model) requestMethod() lib.Value {
 }
 
 func (v *Model) request(c lib.Call) (_ lib.Value, err error) {
+	if err := c.AllowRun(); err != nil {
+		return nil, err
+	}
 	var body any
 	if text, ok := interp.AsString(c.Args[0]); ok {
 		body, err = arrayfile.ParseJSON(c.Ctx, text)
