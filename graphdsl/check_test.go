@@ -49,12 +49,14 @@ var checked = map[string][]string{
 	"include('lib.tfs')\nhelper()":                         {"lib.tfs:2:22: rate"},
 	"include('misspelled.tfs')":                            {"misspelled.tfs:3:1: prnt"},
 	"assert_error(lambda: include('misspelled.tfs'))":      nil,
+	"include('~/misspelled.tfs')":                          {"/"},
 	"include(args[0])\nanything(len())":                    nil,
 	"include('made_later.tfs')\nanything":                  nil,
 }
 
 func TestCheck(t *testing.T) {
 	createFiles(t, includedFiles)
+	t.Setenv("HOME", os.Getenv("PWD"))
 	for code, want := range checked {
 		source := cell.Source{Name: "main.tfs", Code: code, File: true, Script: true}
 		mistakes, _ := Check(source)

@@ -22,11 +22,12 @@ func TestHabitsFromIPython(t *testing.T) {
 		}
 	}
 	for code, want := range map[string]string{
-		`help("batch")`:        " conv2d ",
-		`help("pool")`:         "max_pool2d(",
-		`help("RISING order")`: "sorted(",
-		"len??":                "The number of items",
-		"plot([1, 2]);":        "2",
+		`help("batch")`:                      " conv2d ",
+		`help("pool")`:                       "max_pool2d(",
+		`help("RISING order")`:               "sorted(",
+		`save_script(temp_dir() + "/a.tfs")`: "a script has no Out",
+		"len??":                              "The number of items",
+		"plot([1, 2]);":                      "2",
 	} {
 		if got := p.must(code); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s", code, got)

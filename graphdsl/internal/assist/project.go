@@ -150,6 +150,7 @@ func (p *project) follow(program *resolve.Program, call *syntax.CallExpr) bool {
 		return false
 	}
 	written, _ := literal.Value.(string)
+	written, _ = lib.ExpandHome(written) // with no home it is "", which is no file
 	file, err := lib.ReadIncluded(program.File, written)
 	if err != nil {
 		return false

@@ -125,6 +125,7 @@ func (t *typed) namedNodes() map[string]*session.Node {
 
 func completePath(text string) (word string, items []cell.Completion) {
 	dir, word := filepath.Split(text)
+	dir, _ = lib.ExpandHome(dir)
 	entries, _ := os.ReadDir(dir + ".")
 	var names []string
 	for _, entry := range entries {

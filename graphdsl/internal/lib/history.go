@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
 // history is the text of what has been run, for save_script.
@@ -98,7 +99,13 @@ func (st *State) Script() (script string, caveats []string) {
 	for place := range h.entries {
 		write(place)
 	}
-	return text.String(), caveats
+	script = text.String()
+	for token := range syntax.Tokens(script) {
+		if script[token.Start:token.End] == "Out" && st.Thread.Lookup("Out") == nil {
+			return script, append(caveats, "a script has no Out: give those results names before you run it")
+		}
+	}
+	return script, caveats
 }
 
 // Dedent drops the blank lines around text, and the first line's indentation from every line.
