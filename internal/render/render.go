@@ -67,8 +67,8 @@ const (
 	htmlBudget, textBudget = 100_000, 20_000
 )
 
-// NewPage makes the page of a whole display.
-func NewPage(ctx context.Context, format Format) Page {
+// newPage makes the page of a whole display.
+func newPage(ctx context.Context, format Format) Page {
 	if format.Width <= 0 {
 		format.Width = defaultWidth
 	}
@@ -78,7 +78,7 @@ func NewPage(ctx context.Context, format Format) Page {
 
 // Show renders a view.
 func Show(ctx context.Context, view View, format Format) (Display, error) {
-	p := NewPage(ctx, format)
+	p := newPage(ctx, format)
 	display := Display{Text: joinLines(view.Lines(p))}
 	if _, isBare := view.(Code); format.Rich && !isBare { // HTML would add nothing to a bare text
 		display.Text = shorten(display.Text, textBudget)
@@ -97,7 +97,7 @@ func Show(ctx context.Context, view View, format Format) (Display, error) {
 
 // Plain is a view's text with no colour and no limit on its width.
 func Plain(view View) string {
-	return joinLines(view.Lines(NewPage(context.Background(), Format{Width: unlimited})))
+	return joinLines(view.Lines(newPage(context.Background(), Format{Width: unlimited})))
 }
 
 // Context ends when the user interrupts.

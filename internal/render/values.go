@@ -21,7 +21,7 @@ func Values(t *tensor.Tensor) string {
 	if t.Len() > mostElements {
 		most = extent{4, 6, 6}
 	}
-	p := NewPage(context.Background(), Format{Width: unlimited})
+	p := newPage(context.Background(), Format{Width: unlimited})
 	grid := textGrid{excerpt: excerptOf(t, most, spellExactly), page: p}
 	var lines []string
 	for _, slice := range grid.slices {

@@ -34,7 +34,7 @@ var (
 )
 
 func cardOf(box fold.Box, name []string, fullName string) card {
-	c := card{name: name, repeat: box.Repeat, color: rgb(0x8a929c)}
+	c := card{name: name, isGroup: isGroup(box), repeat: box.Repeat, color: rgb(0x8a929c)}
 	if detail := boxDetail(box, fullName); detail != "" {
 		c.detail = render.Break(detail, cardWidth+8)
 	}
@@ -48,7 +48,7 @@ func cardOf(box fold.Box, name []string, fullName string) card {
 		c.color = rgb(0xf08c28)
 	case box.Role == fold.Constant:
 	case box.Parts > 1:
-		c.color, c.isGroup = groupColor, true
+		c.color = groupColor
 	case box.Layers == 0 || box.Parameters > 0:
 		c.color = rgb(0x3b8bd9)
 	default:

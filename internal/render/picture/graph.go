@@ -105,9 +105,12 @@ func timesText(repeat *fold.Repeat) string {
 	return "× " + humanize.Comma(int64(repeat.Times))
 }
 
+// isGroup reports whether a box is more than one op.
+func isGroup(box fold.Box) bool { return box.Parts > 1 || box.Layers > 0 }
+
 // bundled gives the links of a box, with one in place of many that come from the same box,
 // or of any two that come from a group.
-func bundled(links []fold.Link, isGroup func(box int) bool) (arrows []fold.Link) {
+func bundled(links []fold.Link, fromGroup func(from int) bool) (arrows []fold.Link) {
 	const mostApart = 3
 	bySource := map[int][]fold.Link{}
 	for _, link := range links {
@@ -115,7 +118,7 @@ func bundled(links []fold.Link, isGroup func(box int) bool) (arrows []fold.Link)
 	}
 	for _, link := range links {
 		switch all := bySource[link.From]; {
-		case len(all) == 1 || (len(all) <= mostApart && !isGroup(link.From)):
+		case len(all) == 1 || (len(all) <= mostApart && !fromGroup(link.From)):
 			arrows = append(arrows, link)
 		case link != all[0]:
 		case slices.ContainsFunc(all, func(other fold.Link) bool { return other.Value != link.Value }):

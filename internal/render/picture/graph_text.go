@@ -51,7 +51,7 @@ func (t *treeWriter) write(link fold.Link, lead, indent string, isTrunk bool) {
 		return
 	}
 	t.seen[link.From], t.shown[link.From] = true, link.Tensor
-	inputs := bundled(t.Boxes[link.From].Inputs, func(box int) bool { return t.Boxes[box].Parts > 1 })
+	inputs := bundled(t.Boxes[link.From].Inputs, func(box int) bool { return isGroup(t.Boxes[box]) })
 	if isTrunk = isTrunk || t.depth[link.From] > deepestBranch; isTrunk {
 		slices.SortStableFunc(inputs, func(a, b fold.Link) int { return t.depth[a.From] - t.depth[b.From] })
 	}
