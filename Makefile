@@ -23,8 +23,9 @@ run: build
 	@bin/tfrepl setup >/dev/null
 	@bin/tfrepl $(ARGS)
 
+# Go's cache of results does not see the sources of the binaries that tests run.
 test: build
-	scripts/with-tools go test -timeout 30m -tags '$(TAGS)' ./...
+	scripts/with-tools go test -count=1 -timeout 30m -tags '$(TAGS)' ./...
 
 lint:
 	$(GO) vet -tags browser,ship ./...
@@ -44,7 +45,7 @@ notebooks: build
 	@$(JUPYTER) notebooks/refresh.sh
 
 bench: build
-	@scripts/with-tools go run ./bench $(ARGS)
+	@openvino=$$(scripts/env openvino) && TFREPL_OPENVINO=$$openvino scripts/with-tools go run ./bench $(ARGS)
 
 install: build
 	mkdir -p "$(PREFIX)/bin"

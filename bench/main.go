@@ -29,8 +29,8 @@ func main() {
 	wide := flag.Bool("wide", false, "time the other features, at two sizes and through each interface")
 	flag.Parse()
 	log.SetFlags(0)
-	if os.Getenv("TFREPL_TOOLS") == "" {
-		log.Fatal("TFREPL_TOOLS is not set: run make bench")
+	if os.Getenv("TFREPL_TOOLS") == "" || os.Getenv("TFREPL_OPENVINO") == "" {
+		log.Fatal("TFREPL_TOOLS or TFREPL_OPENVINO is not set: run make bench")
 	}
 	b := &bench{
 		bin: must(filepath.Abs("bin")), tools: filepath.Join(os.Getenv("TFREPL_TOOLS"), "bin"),
@@ -58,6 +58,7 @@ func main() {
 			b.hold(c)
 		}
 	}
+	b.timeNetworks()
 }
 
 // contest is work that both sides do. One turn measures all its rows.
@@ -84,12 +85,22 @@ func (b *bench) medians(c contest) (ours, peer turn) {
 	var ourTurns, peerTurns []turn
 	for range b.rounds {
 		ours, peer = c.ours(), c.peer()
-		if !(math.Abs(ours.result-peer.result) <= 1e-3*math.Abs(peer.result)) {
+		if !agree(ours.result, peer.result) {
 			log.Panicf("%s: our result is %v, the peer's %v", c.rows[0].title, ours.result, peer.result)
 		}
 		ourTurns, peerTurns = append(ourTurns, ours), append(peerTurns, peer)
 	}
 	return medianTurn(ourTurns), medianTurn(peerTurns)
+}
+
+func agree(ours, peer float64) bool { return math.Abs(ours-peer) <= 1e-3*math.Abs(peer) }
+
+// export gives the folder of one of the models in peer/models.py, which it makes the first time.
+func (b *bench) export(model string) string {
+	if _, err := os.Stat(model); model != "" && err != nil {
+		output(b.tool("python", "peer/models.py", model))
+	}
+	return model
 }
 
 func medianTurn(turns []turn) turn {

@@ -67,7 +67,10 @@ func (b *bench) firstPrediction(title, model, shape string) contest {
 		"print(float(m.signatures['serving_default'](tf.ones(%s))['output_0'][0, 0]))", model, shape)
 	return contest{
 		[]row{{title: "process start to a first prediction, " + title, target: 10}},
-		func() turn { return firstResult(b.ours("tfrepl", "-e", ours)) },
+		func() turn {
+			b.export(model)
+			return firstResult(b.ours("tfrepl", "-e", ours))
+		},
 		func() turn { return firstResult(b.tool("python", "-u", "-c", peer)) },
 	}
 }
@@ -102,19 +105,20 @@ func (b *bench) processContests() []contest {
 		}
 	}
 	return []contest{{
-		[]row{{title: "process start to first result", target: 20}, {title: "its peak memory", target: 3, bytes: true}},
+		[]row{{title: "process start to first result", target: 18}, {title: "its peak memory", target: 2.5, bytes: true}},
 		func() turn { return firstResult(b.ours("tfrepl", "-e", ourGraph+"run([y], {x: 3})")) },
 		func() turn { return firstResult(b.tool("python", "-c", peerGraph+"print("+firstCell+", flush=True)")) },
-	}, b.firstPrediction("a small Keras model", "mlp", "[1, 20]"), b.firstPrediction("MobileNetV2", "mobilenet", "[1, 224, 224, 3]"), {
-		[]row{{title: "`tfrepl show`, against `saved_model_cli show --all`", target: 50}},
-		func() turn { return showing(b.ours("tfrepl", "show", "mlp")) },
-		func() turn { return showing(b.tool("saved_model_cli", "show", "--all", "--dir", "mlp")) },
-	}, {
-		[]row{{title: "a Jupyter cell's round trip", target: 4}, {title: "kernel launch to first result", target: 5}},
-		notebook("tfs", ourGraph), notebook("python3", peerGraph),
-	}, {
-		[]row{{title: "start to the prompt, against IPython", target: 10}},
-		prompt(func() *exec.Cmd { return b.ours("tfrepl") }),
-		prompt(func() *exec.Cmd { return b.tool("ipython", "--no-banner") }),
-	}}
+	}, b.firstPrediction("a small Keras model", "mlp", "[1, 20]"),
+		b.firstPrediction("MobileNetV2", "MobileNetV2", "[1, 224, 224, 3]"), b.firstPrediction("ResNet50", "ResNet50", "[1, 224, 224, 3]"), {
+			[]row{{title: "`tfrepl show`, against `saved_model_cli show --all`", target: 50}},
+			func() turn { return showing(b.ours("tfrepl", "show", b.export("mlp"))) },
+			func() turn { return showing(b.tool("saved_model_cli", "show", "--all", "--dir", "mlp")) },
+		}, {
+			[]row{{title: "a Jupyter cell's round trip", target: 4}, {title: "kernel launch to first result", target: 5}},
+			notebook("tfs", ourGraph), notebook("python3", peerGraph),
+		}, {
+			[]row{{title: "start to the prompt, against IPython", target: 10}},
+			prompt(func() *exec.Cmd { return b.ours("tfrepl") }),
+			prompt(func() *exec.Cmd { return b.tool("ipython", "--no-banner") }),
+		}}
 }

@@ -16,6 +16,9 @@ import (
 var features, featuresWithoutPeer = []work{
 	{name: "parse", title: "parse and run lines", size: 10_000},
 	{name: "host_loop", title: "host loop, turns", size: 100_000},
+	{name: "host_calls", title: "host calls", size: 100_000},
+	{name: "host_dicts", title: "counting words in a dict", size: 100_000},
+	{name: "methods", title: "array methods, elements", size: 100_000},
 	{name: "tensor_ops", title: "three ops on tensors, elements", size: 100},
 	{name: "tensor_ops", title: "three ops on tensors, elements", size: 1_000_000},
 	{name: "gradients", title: "gradients, layers deep", size: 100},
@@ -26,6 +29,8 @@ var features, featuresWithoutPeer = []work{
 	{name: "load_csv", title: "load `.csv`, values", size: 100_000},
 	{name: "json_file", title: "save and load `.json`, values", size: 100_000},
 	{name: "png", title: "save and load `.png`, pixels", size: 100_000},
+	{name: "records", title: "read and parse records", size: 10_000},
+	{name: "jsonl", title: "load `.jsonl`, lines", size: 10_000},
 	{name: "checkpoint", title: "save and restore a checkpoint, values", size: 1_000_000},
 }, []work{
 	{name: "show", title: "show a tensor, elements", size: 10_000_000},
@@ -33,6 +38,10 @@ var features, featuresWithoutPeer = []work{
 	{name: "probe", title: "`probe`, layers", size: 100},
 	{name: "find_nan", title: "`find_nan`, layers", size: 100},
 	{name: "diff", title: "load two models and `diff`, layers", size: 100},
+	{name: "replace_export", title: "`m.replace` and `export`, layers", size: 100},
+	{name: "request", title: "`m.request`, rows", size: 100},
+	{name: "inside_loop", title: "fetch inside a loop, turns", size: 100},
+	{name: "graph_picture", title: "`show_graph`, layers", size: 100},
 }
 
 const repeats = 5
@@ -49,6 +58,12 @@ func (b *bench) goWide() {
 	for _, size := range []int{1000, 10_000} {
 		if title := "complete a name, names"; b.chosen.MatchString(title) {
 			fmt.Printf("| %s | %d | | | | %s | |\n", title, size, formatSeconds(completion(size)))
+		}
+	}
+	for _, size := range []int{1000, 10_000} {
+		if title := "`tfrepl check`, lines"; b.chosen.MatchString(title) {
+			check(os.WriteFile("checked.tfs", []byte(assignments(size)), 0o666))
+			fmt.Printf("| %s | %d | %s | | | | |\n", title, size, formatSeconds(wholeRun(b.ours("tfrepl", "check", "checked.tfs"))))
 		}
 	}
 	for _, size := range []int{30, 300} {

@@ -22,6 +22,7 @@ type work struct {
 	name, title string
 	size        int
 	target      float64
+	model       string // from peer/models.py
 }
 
 func script(name string) string {
@@ -30,23 +31,27 @@ func script(name string) string {
 }
 
 func (w work) setup() string {
-	return fmt.Sprintf("size = %d\n%s%s", w.size, script("common"), script(w.name))
+	return fmt.Sprintf("size, model = %d, %q\n%s%s", w.size, w.model, script("common"), script(w.name))
 }
 
 func (b *bench) workContests() (contests []contest) {
 	for _, w := range []work{
-		{"run_small", "`run` of a small graph in a loop", 1, 20},
-		{"add_op", "adding 1,000 ops", 1000, 15},
-		{"new_op", "define and run one new op, among 10,000", 10_000, 20},
-		{"train_small", "an Adam step, three layers of 32, batch 16", 16, 5},
-		{"train_loop", "a training step through a `while_loop` of 30", 30, 0},
-		{"train_large", "an Adam step, three layers of 1,024, batch 256", 256, 0.95},
-		{"matmul", "a 1,024 × 1,024 matrix product", 1024, 0.95},
-		{"convolution", "three convolutions of 8 × 56 × 56 × 64", 8, 0.95},
-		{"wide", "a wide graph: 64 independent layers", 64, 0.95},
-		{"feed_fetch", "feed and fetch 100 MB", 25_000_000, 0.95},
-		{"inference", "a Keras convolutional model, batch 1", 1, 0.95},
-		{"inference", "a Keras convolutional model, batch 16", 16, 0.95},
+		{"run_small", "`run` of a small graph in a loop", 1, 25, ""},
+		{"add_op", "adding 1,000 ops", 1000, 15, ""},
+		{"new_op", "define and run one new op, among 10,000", 10_000, 20, ""},
+		{"train_small", "an Adam step, three layers of 32, batch 16", 16, 7, ""},
+		{"train_loop", "a training step through a `while_loop` of 30", 30, 3, ""},
+		{"embedding_sgd", "an `sgd` step on 256 rows of 200,000", 200_000, 2, ""},
+		{"embedding_momentum", "the same with momentum", 200_000, 1, ""},
+		{"embedding_adam", "the same with Adam", 200_000, 1, ""},
+		{"train_large", "an Adam step, three layers of 1,024, batch 256", 256, 0.95, ""},
+		{"tensor_ops", "three ops on tensors of a million elements", 1_000_000, 1, ""},
+		{"matmul", "a 1,024 × 1,024 matrix product", 1024, 1, ""},
+		{"convolution", "three convolutions of 8 × 56 × 56 × 64", 8, 1, ""},
+		{"wide", "a wide graph: 64 independent layers", 64, 0.95, ""},
+		{"feed_fetch", "feed and fetch 100 MB", 25_000_000, 0.95, ""},
+		{"inference", "a small Keras convolutional model, batch 1", 1, 0.95, "convnet"},
+		{"inference", "the same, batch 16", 16, 0.95, "convnet"},
 	} {
 		contests = append(contests, b.contest(w))
 	}
@@ -58,6 +63,7 @@ func (b *bench) contest(w work) contest {
 }
 
 func (b *bench) inScript(w work) turn {
+	b.export(w.model)
 	words := output(b.ours("tfrepl", "-e", w.setup()+script("measure")))
 	return turn{figures: []float64{number(words[0])}, result: number(words[1])}
 }
@@ -88,7 +94,7 @@ func (p *peer) answer() []string {
 }
 
 func (p *peer) time(w work) turn {
-	must(fmt.Fprintln(p.requests, w.name, w.size))
+	must(fmt.Fprintln(p.requests, w.name, w.size, w.model))
 	words := p.answer()
 	return turn{figures: []float64{number(words[0])}, result: number(words[1]), form: words[2]}
 }

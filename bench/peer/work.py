@@ -1,23 +1,19 @@
 """The peer's side of each piece of work in ../work.txtar, in each of its ordinary forms."""
 
+import functools
 import itertools
 import json
-import math
 import runpy
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from timing import Step, data
 
 v1 = tf.compat.v1
-Step = Callable[[], Any]
 # The name of a form, its step, and the number that both sides must agree on.
 Forms = Iterator[tuple[str, Step, Any]]
-
-
-def data(shape: list[int], scale: float = 1.0) -> Any:
-    return (np.sin((np.arange(math.prod(shape)) % 1009).astype(np.float32)) * np.float32(scale)).reshape(shape)
 
 
 def both_forms(
@@ -119,6 +115,31 @@ def train_large(size: int) -> Forms:
     return train_classifier(size, [784, 1024, 1024, 10], 2)
 
 
+def embedding(rows: int, optimiser: Callable[[], Any], dense: bool = False) -> Forms:
+    def make() -> Callable[..., Any]:
+        table, chosen = tf.Variable(data([rows, 64])), optimiser()
+        if dense:  # its sparse form would leave the other rows' momentum as it was
+            apply = chosen.apply_gradients
+            chosen.apply_gradients = lambda pairs, **rest: apply(
+                [(tf.convert_to_tensor(gradient), v) for gradient, v in pairs], **rest
+            )
+        return training(lambda ids: tf.reduce_mean(tf.square(tf.gather(table, ids))), [table], chosen)
+
+    return both_forms(make, [np.arange(256, dtype=np.int32) * 7919 % rows], [[None]], after(5))
+
+
+def embedding_sgd(size: int) -> Forms:
+    return embedding(size, lambda: v1.train.GradientDescentOptimizer(0.1))
+
+
+def embedding_momentum(size: int) -> Forms:
+    return embedding(size, lambda: v1.train.MomentumOptimizer(0.1, 0.9), dense=True)
+
+
+def embedding_adam(size: int) -> Forms:
+    return embedding(size, v1.train.AdamOptimizer)
+
+
 def train_loop(size: int) -> Forms:
     def make() -> Callable[..., Any]:
         w = tf.Variable(data([16, 16], 0.1))
@@ -163,11 +184,15 @@ def feed_fetch(size: int) -> Forms:
     return both_forms(lambda: lambda x: x + 1, [data([size])], [[None]], lambda step: step()[-1])
 
 
-def inference(size: int) -> Forms:
-    model, x = tf.saved_model.load("convnet"), tf.constant(data([size, 64, 64, 3]))
+load_model = functools.cache(tf.saved_model.load)
+
+
+def inference(size: int, model: str) -> Forms:
+    signature = load_model(model).signatures["serving_default"]
+    x = tf.constant(data([size, *signature.inputs[0].shape[1:]]))
 
     def step() -> Any:
-        return model.signatures["serving_default"](x)["output_0"].numpy()
+        return signature(x)["output_0"].numpy()
 
     yield "tf.function", step, np.abs(step()).mean()
 
@@ -187,6 +212,60 @@ def host_loop(size: int) -> Forms:
         for i in range(size):
             total += i * i % 7
         return total
+
+    yield "Python", step, step()
+
+
+def host_calls(size: int) -> Forms:
+    def scale(x: int, factor: int = 2, offset: int = 0) -> int:
+        return x * factor + offset
+
+    def step() -> int:
+        total = 0
+        for i in range(size // 2):
+            total += scale(i, offset=1) + scale(i)
+        return total
+
+    yield "Python", step, step()
+
+
+def host_dicts(size: int) -> Forms:
+    words = [f"word{i * 7919 % 5003}" for i in range(size)]
+
+    def step() -> int:
+        counts: dict[str, int] = {}
+        for word in words:
+            counts[word] = counts.get(word, 0) + 1
+        return counts["word0"]
+
+    yield "Python", step, step()
+
+
+def methods(size: int) -> Forms:
+    t = data([size // 100, 100])
+
+    def step() -> Any:
+        return ((t - t.mean(0)) / t.std(0)).clip(-1, 1).T.max(1).sum().item()
+
+    yield "NumPy", step, step()
+
+
+def records(size: int) -> Forms:
+    """Reads the file that our side has just written."""
+    features = {"x": tf.io.FixedLenFeature([16], tf.float32), "label": tf.io.FixedLenFeature([1], tf.int64)}
+    batches = tf.data.TFRecordDataset("r.tfrecord").batch(256)
+    parsed = batches.map(lambda batch: tf.io.parse_example(batch, features), tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE)
+
+    def step() -> int:
+        return sum(len(batch["label"]) for batch in parsed)
+
+    yield "tf.data", step, step()
+
+
+def jsonl(size: int) -> Forms:
+    def step() -> int:
+        with open("r.jsonl") as file:
+            return len([json.loads(line) for line in file])
 
     yield "Python", step, step()
 
