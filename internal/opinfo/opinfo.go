@@ -50,6 +50,7 @@ const (
 
 	Quick          // its time follows from its shapes, and it cannot abort
 	ChecksIntegers // among Quick ops: some values of its integer inputs make it fail
+	Streams        // it takes little longer than reading and writing its tensors
 	Product
 	Convolution
 	Pool

@@ -35,6 +35,8 @@ var table = []struct {
 		Pack =ConcatV2 ConcatOffset Tile OneHot =ReverseV2 InvertPermutation ClipByValue StridedSliceGrad
 		StatelessRandomUniform StatelessRandomNormal`},
 	{ChecksIntegers, `Div FloorDiv FloorMod Pow SparseSoftmaxCrossEntropyWithLogits InvertPermutation`},
+	{Streams, `Add AddN Sub Mul Neg Abs Square Maximum Minimum Relu Relu6 ReluGrad Cast Fill ZerosLike OnesLike Sum Mean L2Loss BiasAdd
+		Equal NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr LogicalNot =ConcatV2 Pack DeepCopy`},
 	{Product | Quick, `MatMul`},
 	{Product, `*MatMul* Einsum`},
 	{Convolution, `*Conv2* *Conv3* Conv`},

@@ -13,6 +13,7 @@ import (
 // threads change how sums round, and a script must give the same numbers every time.
 const (
 	elementCost    = 0.5
+	streamedCost   = 0.07
 	stringCost     = 50
 	flopCost       = 0.025
 	leastSharedOp  = 5e3     // a cheaper op gains nothing from other threads
@@ -135,6 +136,9 @@ func cost(op *graph.Op, traits opinfo.Traits) float64 {
 		if !traits.Is(opinfo.ReadsPart | opinfo.ReadsShape) {
 			touched += elements(input)
 		}
+	}
+	if traits.Is(opinfo.Streams) && op.Node().DType() != tensor.String {
+		return touched * streamedCost
 	}
 	return touched*elementCost + flops(op, traits)*flopCost
 }
