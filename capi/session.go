@@ -65,6 +65,7 @@ type Session struct {
 	mu     sync.Mutex
 	c      *C.TF_DeprecatedSession
 	owner  owner
+	local  bool
 	users  int
 	closed bool
 }
@@ -88,7 +89,7 @@ func NewSession(options SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{owner: newOwner()}
+	s := &Session{owner: newOwner(), local: options.Target == ""}
 	s.owner.do(func() { err = check(func(status *C.TF_Status) { s.c = C.TF_NewDeprecatedSession(c, status) }) })
 	if err != nil {
 		return nil, err
@@ -120,12 +121,20 @@ func (s *Session) enter() bool {
 	return !s.closed
 }
 
+// A variable that is freed takes its name out of the session that made it, and TensorFlow does not
+// keep that session from being freed at the same moment.
+var freeingResources sync.Mutex
+
 func (s *Session) leave() {
 	s.mu.Lock()
 	s.users--
 	last := s.closed && s.users == 0
 	s.mu.Unlock()
 	if last {
+		if s.local {
+			freeingResources.Lock()
+			defer freeingResources.Unlock()
+		}
 		_ = check(func(status *C.TF_Status) { C.TF_DeleteDeprecatedSession(s.c, status) }) // always reports OK
 	}
 }

@@ -129,6 +129,10 @@ func own(c *C.TF_Tensor, dtype tensor.DType, shape tensor.Shape, data []byte, si
 	owner := &buffer{c: c, size: size}
 	owner.whole = tensor.Adopt(dtype, shape, data, owner)
 	owner.cleanup = runtime.AddCleanup(owner, func(c *C.TF_Tensor) {
+		if dtype.IsOpaque() {
+			freeingResources.Lock()
+			defer freeingResources.Unlock()
+		}
 		C.TF_DeleteTensor(c)
 		memory.Release(size)
 	}, c)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -151,4 +152,25 @@ func TestGoroutinesLoseNoUpdates(t *testing.T) {
 	}
 	wait.Wait()
 	f.expect(counter.Value, nil, fmt.Sprint(workers*steps))
+}
+
+func TestVariablesMayBeFreedWhileTheirSessionCloses(t *testing.T) {
+	for range 20 {
+		f := open(t)
+		var writes []node
+		for range 200 {
+			writes = append(writes, f.op("AssignVariableOp", f.op("VarHandleOp", attrs{"dtype": tensor.Int32, "shape": []int{}}), 1))
+		}
+		if _, err := f.Compute(t.Context(), writes...); err != nil {
+			t.Fatal(err)
+		}
+		runtime.GC() // finds the ops; the next collection finds their handles
+		var closing sync.WaitGroup
+		closing.Go(runtime.GC)
+		closing.Go(func() { _ = f.Close() })
+		closing.Wait()
+		if left := f.Variables(); len(left) > 0 {
+			t.Fatalf("%d variables are left", len(left))
+		}
+	}
 }
