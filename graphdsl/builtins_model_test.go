@@ -41,7 +41,7 @@ func TestModelTranscripts(t *testing.T) {
 
 func TestShownCallsRunWhenPasted(t *testing.T) {
 	t.Chdir(modelFixtures)
-	for _, path := range []string{"attention", "convolutional", "embedding", "lstm", "signatures", "version1", "xla_only"} {
+	for _, path := range []string{"attention", "convolutional", "embedding", "lstm", "signatures", "version1", "xla_only", "../../inspect/testdata/inputs"} {
 		m, err := model.Describe(t.Context(), path, model.Options{})
 		if err != nil {
 			t.Fatal(err)

@@ -61,7 +61,10 @@ type signatureChanges struct {
 }
 
 func (c *signatureChanges) list(kind ChangeKind, in, subject *vertex, detail string) {
-	change := Change{kind, cmp.Or(model.LayerOf(in.node.Op()), model.LayerOf(subject.node.Op())), model.PlainName(subject.node), detail}
+	c.note(Change{kind, cmp.Or(model.LayerOf(in.node.Op()), model.LayerOf(subject.node.Op())), model.PlainName(subject.node), detail})
+}
+
+func (c *signatureChanges) note(change Change) {
 	if c.count++; !c.listed[change] {
 		c.listed[change], c.Changes = true, append(c.Changes, change)
 	}
@@ -86,7 +89,7 @@ func (s *structure) compare(ctx context.Context, a, b *outline) (changed bool, a
 		}
 		before := c.count
 		for _, input := range v.inputs {
-			c.listAdded(input.from, follows)
+			c.listAdded(input.from, v, follows)
 		}
 		if err := cmp.Or(c.comparePair(ctx, u, v), ctx.Err()); err != nil {
 			return false, nil, err
@@ -99,21 +102,25 @@ func (s *structure) compare(ctx context.Context, a, b *outline) (changed bool, a
 		}
 	}
 	for _, v := range b.vertices {
-		c.listAdded(v, follows)
+		c.listAdded(v, v, follows)
 	}
 	return c.count > 0, affected, nil
 }
 
 // listAdded lists v, after what it uses, if it has no partner. So an added op is listed where it is first needed.
-func (c *signatureChanges) listAdded(v *vertex, met map[*vertex]bool) {
+func (c *signatureChanges) listAdded(v, user *vertex, met map[*vertex]bool) {
 	if met[v] || !c.isFree(v) {
 		return
 	}
 	met[v] = true
 	for _, input := range v.inputs {
-		c.listAdded(input.from, met)
+		c.listAdded(input.from, user, met)
 	}
-	c.list(Added, v, v, v.kind)
+	name := model.PlainName(v.node)
+	if !v.node.Named() && user.node.Named() { // an edit made it, once for each signature
+		name = "before " + model.PlainName(user.node)
+	}
+	c.note(Change{Added, cmp.Or(model.LayerOf(v.node.Op()), model.LayerOf(user.node.Op())), name, v.kind})
 }
 
 func (c *signatureChanges) comparePair(ctx context.Context, u, v *vertex) error {

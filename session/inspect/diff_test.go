@@ -87,3 +87,18 @@ func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 		t.Errorf("count is %v (%v)", values, err)
 	}
 }
+
+func TestAnEditInALoopIsListedOnceUnderItsLayer(t *testing.T) {
+	s := newSession(t)
+	a := load(t, s, fixtures+"lstm")
+	gate, err := a.Node(t.Context(), "while/lstm_cell_1/Sigmoid")
+	testenv.Must(t, err)
+	var squared *session.Node
+	testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) { squared = b.Op("Square", gate) }))
+	b, err := a.Replace(t.Context(), map[*session.Node]any{gate: squared})
+	testenv.Must(t, err)
+	d := diff(t, a, b, "")
+	if len(d.Changes) != 1 || d.Changes[0].Kind != inspect.Added || d.Changes[0].Layer != "memory" || d.FirstLayer == nil {
+		t.Errorf("%+v", d)
+	}
+}

@@ -32,7 +32,12 @@ func (s *Signature) shapeWanted(input Port) tensor.Shape {
 			continue
 		}
 		gained, weights := added[op.Inputs()[slot]], weightShape(op.Inputs()[min(1, len(op.Inputs())-1)])
-		without := func(shape ...int) tensor.Shape { return shape[min(gained, len(shape)):] }
+		without := func(shape ...int) tensor.Shape {
+			if shape = shape[min(gained, len(shape)):]; gained > 0 && len(shape) > 0 && shape[0] == open {
+				shape[0] = SampleSide // it is no batch
+			}
+			return shape
+		}
 		switch kind := strings.TrimPrefix(strings.TrimPrefix(op.Type(), "Quantized"), "_Fused"); {
 		case hasPrefixAmong(kind, "Conv2D DepthwiseConv2d Conv3D") && len(weights) >= 4 && slot == 0:
 			shape := slices.Repeat([]int{open}, len(weights))
