@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -55,7 +56,7 @@ func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tenso
 		c.inline = estimate.Quick() && plain
 	}
 
-	if err := c.Tune(); err != nil {
+	if err := cmp.Or(c.Tune(), ctx.Err()); err != nil { // an interrupted pass leaves its work undone
 		return nil, err
 	}
 	c.lowering.Embed = v.hot || !r.once && (estimate.Heavy() || !plain) || len(c.Ops) > mostOpsWithFedConstants

@@ -55,6 +55,10 @@ func (n *network) normalise(x node) node {
 	if n.IntN(2) == 0 {
 		x = n.op("BiasAdd", x, n.weight(0.1, channels))
 	}
+	if n.IntN(3) == 0 {
+		variance := n.op("AddV2", n.op("Square", n.weight(1, channels)), 0.5)
+		return n.op("FusedBatchNormV3", x, n.weight(1, channels), n.weight(0.1, channels), n.weight(0.1, channels), variance, attrs{"is_training": false})
+	}
 	scale := n.op("Mul", n.op("Rsqrt", n.op("AddV2", n.op("Square", n.weight(1, channels)), 0.5)), n.weight(1, oneOf(n.Rand, []int{channels}, []int{1, 1, 1, channels})...))
 	return n.op("AddV2", n.op("Mul", x, scale), n.weight(0.1, channels))
 }
@@ -101,6 +105,10 @@ func (n *network) mixers(x node) map[string]func() node {
 		},
 		"reshape": func() node { return n.op("Reshape", n.op("Transpose", x, []int{1, 0, 2, 3}), n.op("Shape", x)) },
 		"einsum":  func() node { return n.op("Einsum", []node{x, x}, attrs{"equation": "abcd,ebcd->abcd"}) },
+		"statistics": func() node {
+			none := tensor.Vector[float32]()
+			return n.op("FusedBatchNormV3", x, n.weight(1, channels), n.weight(1, channels), none, none)
+		},
 		"halves": func() node {
 			halves := n.op("Split", 0, x, attrs{"num_split": 2}).Op().Outputs()
 			return n.op("ConcatV2", []node{halves[1], halves[0]}, 0)
@@ -157,7 +165,7 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	y := n.dense(n.gelu(n.dense(n.swish(n.normalise(n.convolve(n.op("Relu6", n.normalise(n.convolve(x)))))))))
 	fed := feeds{x: n.normal(1, 8, side, side, channels)}
 	c := n.compile(fed, false, y)
-	if left := c.Ops["Mul"] + c.Ops["Rsqrt"] + c.Ops["Relu6"] + c.Ops["Erfc"] + c.Ops["Shape"]; left > 0 || !c.Tiled || !c.Speculative || c.Frozen == 0 {
+	if left := c.Ops["Mul"] + c.Ops["Rsqrt"] + c.Ops["Relu6"] + c.Ops["Erfc"] + c.Ops["Pad"] + c.Ops["FusedBatchNormV3"] + c.Ops["Shape"]; left > 0 || !c.Tiled || !c.Speculative || c.Frozen == 0 {
 		t.Errorf("got %+v", c)
 	}
 	// Weights are built in, then read afresh once written, then built in again.

@@ -34,15 +34,11 @@ func (s *Session) Profile(ctx context.Context, fetches []*Node, feeds Feeds, opt
 	if _, err := s.run(ctx, r, values); err != nil {
 		return nil, err
 	}
-	compiled, err := s.engine.Load().compile(ctx, r, values, variant{})
-	if err != nil {
-		return nil, err
-	}
 	var profile Profile
 	var first time.Duration
 	for _, device := range r.trace.GetStepStats().GetDevStats() {
 		for _, stats := range device.NodeStats {
-			op := opNamed(compiled.program.Ops, stats.NodeName)
+			op := opNamed(r.traced, stats.NodeName)
 			// The nodes that TensorFlow adds around a loop or branch have longer names, which begin with any op's.
 			if op == nil || strings.HasPrefix(stats.NodeName, "_") || !strings.HasSuffix(stats.NodeName, "_") || op.Node().Constant() != nil || op.HoldsState() {
 				continue

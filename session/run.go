@@ -38,6 +38,7 @@ type request struct {
 	heavy  bool // has threads, however light it looks
 	replay bool // its errors need no explaining
 	trace  *tfpb.RunMetadata
+	traced []*Op // by the numbers in the trace
 }
 
 func newRequest(fetches, feeds []*Node, options []RunOption) *request {
@@ -136,6 +137,9 @@ func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor, c
 	}
 	if p.weightsFail() {
 		return e.run(ctx, r, values, true)
+	}
+	if r.trace != nil {
+		r.traced = c.program.Ops
 	}
 	recompile := func() (err error) {
 		if c == nil {

@@ -1,9 +1,11 @@
 package passes
 
 import (
+	"cmp"
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tfrepl/tfrepl/capi"
@@ -53,19 +55,26 @@ type fuser struct {
 // fusion is a product or convolution, and the steps taken into it so far.
 type fusion struct {
 	op          *graph.Op
+	unpadded    *graph.Node // its input before a Pad that it can do itself, or nil
 	scale, bias *graph.Node // for each channel, or nil
 	activation  string
 }
 
-func (f fusion) isSpeculative() bool { return f.scale != nil || f.activation != "" }
+func (f fusion) isSpeculative() bool {
+	return f.scale != nil || f.activation != "" || f.unpadded != nil
+}
+
+func (f fusion) input() *graph.Node { return cmp.Or(f.unpadded, f.op.Inputs()[0]) }
 
 func (f *fuser) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
-	if !isFree(op) || op.NumOutputs() != 1 || op.Node().DType() != tensor.Float32 || op.Node().Shape().Len() <= 0 {
+	if !isFree(op) || op.NumOutputs() == 0 || op.Node().DType() != tensor.Float32 || op.Node().Shape().Len() <= 0 {
 		return nil
 	}
 	next, found := fusion{op: op}, suitsOneDNN(op)
-	if _, topLevel := f.Position(old); !found && topLevel {
+	if _, topLevel := f.Position(old); topLevel && !found {
 		next, found = f.extend(b, old, op)
+	} else if topLevel && f.speculates {
+		next.unpadded = beforeSamePadding(op)
 	}
 	if !found {
 		return nil
@@ -75,7 +84,7 @@ func (f *fuser) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 		result = b.Op("Reshape", result, []int(op.Node().Shape()))
 	}
 	f.fusions[result] = next
-	return one(result)
+	return append(one(result), op.Outputs()[1:]...)
 }
 
 func suitsOneDNN(op *graph.Op) bool {
@@ -92,72 +101,11 @@ func suitsOneDNN(op *graph.Op) bool {
 		(op.Type() == "Conv2D" || op.StringAttr("padding") != "EXPLICIT" && !isDilated)
 }
 
-// extend gives the fusion whose next step op is.
-func (f *fuser) extend(b *graph.Builder, old, op *graph.Op) (fusion, bool) {
-	if name, before := f.activationEndingAt(old); before != nil {
-		// Every such pattern ends in an op that reads the value before it, or a multiple of that.
-		inner, found := f.fusions[unscaled(op.Inputs()[0])]
-		if !found && len(op.Inputs()) > 1 {
-			inner, found = f.fusions[unscaled(op.Inputs()[1])]
-		}
-		if found && f.speculates && inner.activation == "" && inner.bias != nil && slices.Contains(activationsOf[inner.op.Type()], name) {
-			inner.activation = name
-			return inner, true
-		}
-	}
-	for i, input := range op.Inputs() {
-		inner, found := f.fusions[input]
-		if !found || len(f.users[old.Inputs()[i]]) != 1 || inner.activation != "" || kernelsFor[inner.op.Type()].fused == "" || len(op.Inputs()) != 2 {
-			continue
-		}
-		isConvolution, shape := work.Is(inner.op, opinfo.Convolution), input.Shape()
-		channels := shape[len(shape)-1]
-		if op.Type() == "Reshape" && !isConvolution && lastSize(op.Node()) == channels {
-			return inner, true
-		}
-		other := op.Inputs()[1-i]
-		if !op.Node().Shape().Equal(shape) || other.Shape().Len() != channels || lastSize(other) != channels {
-			continue
-		}
-		vector := func() *graph.Node {
-			if len(other.Shape()) == 1 {
-				return other
-			}
-			return b.Op("Reshape", other, []int{channels})
-		}
-		switch isSum := op.Type() == "AddV2" || op.Type() == "Add" || op.Type() == "BiasAdd" && op.StringAttr("data_format") == "NHWC"; {
-		case isSum && inner.bias == nil:
-			inner.bias = vector()
-			return inner, true
-		case isSum && inner.scale != nil:
-			inner.bias = b.Op("AddV2", inner.bias, vector())
-			return inner, true
-		case op.Type() == "Mul" && inner.scale == nil && isConvolution && f.speculates && f.isSteady(other):
-			if inner.scale = vector(); inner.bias != nil {
-				inner.bias = b.Op("Mul", inner.bias, inner.scale)
-			}
-			return inner, true
-		}
-	}
-	return fusion{}, false
-}
-
-var activationsOf = map[string][]string{"Conv2D": {"Relu6", "_MklSwish"}, "DepthwiseConv2dNative": {"Relu6", "_MklSwish"}, "MatMul": {"GeluExact"}}
-
-func lastSize(n *graph.Node) int {
-	if shape := n.Shape(); len(shape) > 0 {
-		return shape[len(shape)-1]
-	}
-	return tensor.Unknown
-}
-
-// isSteady reports whether n needs no feed, so that folding it into a filter is work that can be kept.
-func (f *fuser) isSteady(n *graph.Node) bool {
-	return !slices.ContainsFunc(graph.Needed(one(n), nil), func(op *graph.Op) bool { return work.Is(op, opinfo.Placeholder) })
-}
-
 func (f fusion) build(b *graph.Builder) *graph.Node {
-	kernels, inputs := kernelsFor[f.op.Type()], slices.Clone(f.op.Inputs())
+	kernels, inputs, attrs := kernelsFor[f.op.Type()], slices.Clone(f.op.Inputs()), graph.Attrs{}
+	if inputs[0] = f.input(); f.unpadded != nil {
+		attrs["padding"] = "SAME"
+	}
 	if f.scale != nil {
 		scale := f.scale
 		if filter := inputs[1].Shape(); f.op.Type() != "Conv2D" {
@@ -167,7 +115,7 @@ func (f fusion) build(b *graph.Builder) *graph.Node {
 	}
 	// A matrix product's fused kernel is slower than the plain one and a sum.
 	if f.bias == nil || f.op.Type() == "MatMul" && f.activation == "" {
-		result := addKernel(b, f.op, kernels.plain, inputs, nil)
+		result := addKernel(b, f.op, kernels.plain, inputs, attrs)
 		if f.bias != nil {
 			return b.Op("BiasAdd", result, f.bias)
 		}
@@ -177,7 +125,7 @@ func (f fusion) build(b *graph.Builder) *graph.Node {
 		f.activation = ""
 		return b.Op("_MklSwish", f.build(b))
 	}
-	attrs := graph.Attrs{"num_args": 1, "fused_ops": slices.DeleteFunc([]string{"BiasAdd", f.activation}, func(s string) bool { return s == "" })}
+	attrs["num_args"], attrs["fused_ops"] = 1, strings.Fields("BiasAdd "+f.activation)
 	if f.op.Type() == "Conv2D" {
 		attrs["TArgs"] = []tensor.DType{tensor.Float32}
 	}

@@ -130,7 +130,10 @@ func (p *proof) holdsFor(op, twin *graph.Op) bool {
 	}
 	for i, output := range op.Outputs() {
 		out := p.placeOf(output, twin.Output(i))
-		if p.places[output] = out; out.kind != byRow {
+		if p.places[output] = out; i > 0 && isBatchNormAtRest(op) {
+			p.places[output] = place{kind: mixed} // which is harmless while nothing reads it
+			continue
+		} else if out.kind != byRow {
 			return false
 		}
 		for j, in := range inputs {
@@ -174,7 +177,7 @@ func keepsRows(op *graph.Op, i int, in, out place) bool {
 		// Any use of the rows' axis but to pass it on would have changed its size.
 		return i == 0 || !op.Inputs()[i].DType().IsInteger() || op.Inputs()[i].DType() == op.Node().DType() && work.Is(op, opinfo.Product)
 	}
-	if work.Is(op, opinfo.HasLayout) {
+	if work.Is(op, opinfo.HasLayout) && !op.BoolAttr("is_training") {
 		window := op.IntsAttr("ksize")
 		return i == 0 && in.axis == 0 && out.axis == 0 && len(opinfo.Images(op.Type()).Inputs) == 1 && (window == nil || window[0] == 1)
 	}
