@@ -12,8 +12,8 @@ import (
 // gradientCases draws expressions whose inexact inputs are all float32 or float64.
 func gradientCases(t *testing.T, path string, draws int) (cases []peerCase) {
 	// Python's gradient of cumprod is wrong at a zero, and it ignores the values given to the next three,
-	// and back_prop. Vectors that only fill out a basis have no gradient here.
-	disputed := regexp.MustCompile(`cumprod|one_hot|arange|pad\(.*(constant_values|CONSTANT)|seed=|back_prop|(svd|qr)\(.*True\)`)
+	// padding_value and back_prop. Vectors that only fill out a basis have no gradient here.
+	disputed := regexp.MustCompile(`cumprod|one_hot|arange|pad\(.*(constant_values|CONSTANT)|seed=|padding_value|back_prop|(svd|qr)\(.*True\)`)
 	for i, line := range readLines(t, path) {
 		dtypes, template, _ := strings.Cut(line, " ")
 		if line == "" || dtypes == "#" || !strings.Contains(dtypeSets[dtypes], "float32") {

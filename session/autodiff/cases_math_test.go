@@ -195,7 +195,8 @@ var decompositionCases = map[string]func(*trial) node{
 		op := c.b.Apply("Svd", c.spread(pick(c, 2, 3), pick(c, 2, 3)))
 		return c.allSquared(op.Outputs()...)
 	},
-	"SelfAdjointEigV2": func(c *trial) node { return c.allSquared(c.b.Apply("SelfAdjointEigV2", c.spread(3, 3)).Outputs()...) },
+	"SelfAdjointEigV2":          func(c *trial) node { return c.allSquared(c.b.Apply("SelfAdjointEigV2", c.spread(3, 3)).Outputs()...) },
+	"the padding of a diagonal": func(c *trial) node { return c.op("MatrixDiagV3", c.sized(2, 3), 1, -1, -1, c.real()) },
 	"eigenvalues alone": func(c *trial) node {
 		return c.op("SelfAdjointEigV2", c.spread(3, 3), attrs{"compute_v": false})
 	},

@@ -31,7 +31,7 @@ func (rules table) addLinalg() {
 		"MatrixBandPart":   each(func(g *step) node { return g.op("MatrixBandPart", g.dy, g.in[1], g.in[2]) }),
 		"MatrixDiag":       each(func(g *step) node { return g.op("MatrixDiagPart", g.dy) }),
 		"MatrixDiagPart":   each(func(g *step) node { return g.op("MatrixSetDiag", g.zeros(g.x, g.x.DType()), g.dy) }),
-		"MatrixDiagV3":     each(func(g *step) node { return diagonals(g, g.in[1]) }),
+		"MatrixDiagV3":     each(func(g *step) node { return diagonals(g, g.in[1]) }, nil, nil, nil, offDiagonals),
 		"MatrixDiagPartV3": each(func(g *step) node { return withDiagonals(g, g.zeros(g.x, g.x.DType()), g.dy, g.in[1]) }),
 		"MatrixSetDiag": each(
 			func(g *step) node { return g.op("MatrixSetDiag", g.dy, g.op("ZerosLike", g.in[1])) },
@@ -46,6 +46,11 @@ func (rules table) addLinalg() {
 
 func diagonals(g *step, which node) node {
 	return g.op("MatrixDiagPartV3", g.dy, which, 0, g.same("align"))
+}
+
+// offDiagonals is the gradient of the value that fills the rest of the matrix.
+func offDiagonals(g *step) node {
+	return g.sumAll(withDiagonals(g, g.dy, g.op("ZerosLike", g.x), g.in[1]))
 }
 
 func withDiagonals(g *step, matrix, values, which node) node {

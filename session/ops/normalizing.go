@@ -70,7 +70,7 @@ func ClipByGlobalNorm(b *session.Builder, xs []any, limit, norm any) (clipped []
 		refuse(b, function, "clip_norm and use_norm must each be one number")
 	}
 	// Choosing with where leaves values within the limit exactly as they are, even for a limit of 0 or inf.
-	over := Greater(b, length, bound)
+	over := And(b, GreaterEqual(b, length, bound), Greater(b, length, 0))
 	scale := Add(b, Div(b, Where(b, over, bound, 1), Where(b, over, length, 1)), Sub(b, length, length))
 	for i, n := range clipped {
 		clipped[i] = Mul(b, n, Cast(b, scale, n.DType()))
