@@ -38,7 +38,7 @@ var patience = time.Minute
 func (j job) fromArchive(ctx context.Context, folder string) error {
 	source, ok := archives[platform]
 	if !ok {
-		return fmt.Errorf("Google has no archive for %s", platform)
+		return fmt.Errorf("there is no archive for %s", platform)
 	}
 	file, err := os.CreateTemp(filepath.Dir(folder), installedLink+"-*.tar.gz")
 	if err != nil {

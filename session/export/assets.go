@@ -120,7 +120,7 @@ func (s *assetSet) tableFillers(roots []*session.Node) map[*session.Node]*sessio
 			if op.Type() != "InitializeTableFromTextFileV2" || !slices.Contains(used, op.Inputs()[0].Op()) {
 				continue
 			}
-			if a, ok := assetAt(s.compute(op.Inputs()[1])[0], models); ok {
+			if a, ok := assetAt(s.compute(model.Unchecked(op.Inputs()[1]))[0], models); ok {
 				spec := op.Spec()
 				spec.Inputs, spec.Controls = []*session.Node{op.Inputs()[0], s.node(a)}, nil
 				fillers[op.Inputs()[0]] = s.Add(spec).Done()
@@ -144,8 +144,6 @@ func (d *draft) filesOf(m *model.Model, parts ...string) map[string]string {
 	if m.Folder == "" {
 		return files
 	}
-	_, err := os.Stat(m.Folder)
-	d.Check(err)
 	names, err := listFiles(m.Folder, parts)
 	d.Check(err)
 	for _, name := range names {

@@ -14,6 +14,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -55,7 +56,7 @@ func (d *draft) values(variables []*session.Variable) []*tensor.Tensor {
 // encode gives the GraphDef, and the names there of roots.
 func (d *draft) encode(roots []*session.Node, encoding session.Encoding) ([]byte, map[*session.Node]string) {
 	for _, op := range session.Needed(roots, nil) {
-		if n := op.Node(); holdsName(d.session, n) {
+		if n := op.Node(); holdsName(d.session, n) || model.Loaded(op) && model.PlainName(n) == n.GivenName() {
 			d.name(n, n.GivenName())
 		}
 	}
@@ -64,6 +65,8 @@ func (d *draft) encode(roots []*session.Node, encoding session.Encoding) ([]byte
 		name := cmp.Or(n.GivenName(), op.Type())
 		if v := n.Variable(); v != nil && n == v.Handle {
 			name = cmp.Or(v.Value.GivenName(), "Variable") + "/handle"
+		} else if model.Loaded(op) {
+			name = model.PlainName(n) // the calls that it was in are gone, and would pass for layers
 		}
 		return d.names[d.name(n, name).Op()]
 	}

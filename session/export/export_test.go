@@ -73,6 +73,11 @@ func TestWhatTheLastReleaseStoredStillOpens(t *testing.T) {
 	run(t, t.TempDir(), testenv.Binary(t, "tfrepl"), "test", testdata("released"))
 }
 
+func TestPythonRunsItsOwnModelsAfterAnExport(t *testing.T) {
+	t.Setenv("TF_ENABLE_ONEDNN_OPTS", "0") // with oneDNN, fusing a grouped convolution does no harm
+	run(t, t.TempDir(), testenv.Python(t), testdata("roundtrip.py"), testenv.Binary(t, "tfrepl"), testdata("roundtrip.tfs"))
+}
+
 func TestALinkCannotCarryOffAnotherFile(t *testing.T) {
 	folder, tfrepl := t.TempDir(), testenv.Binary(t, "tfrepl")
 	run(t, folder, tfrepl, "-e", `x = placeholder float; export("model", {"x": x}, {"y": x}); save("secret.json", [1])`)

@@ -96,6 +96,7 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 		AssetFileDef:  assets.describe(nodeNames),
 	}
 	d.Check(proto.Unmarshal(graphDef, meta.GraphDef))
+	d.describeOps(meta)
 	for _, s := range signatures {
 		meta.SignatureDef[s.name] = &tfpb.SignatureDef{
 			MethodName: cmp.Or(s.method, "tensorflow/serving/predict"),
@@ -146,6 +147,35 @@ func (d *draft) nameSignatures(signatures []signature) (inputs []*session.Node, 
 		groups = append(groups, group)
 	}
 	return inputs, groups
+}
+
+// describeOps adds the shapes of outputs and the definitions of ops, for readers that do without TensorFlow.
+func (d *draft) describeOps(meta *tfpb.MetaGraphDef) {
+	byName, types := map[string]*session.Op{}, map[string]bool{}
+	for op, name := range d.names {
+		byName[name] = op
+	}
+	for _, node := range meta.GetGraphDef().GetNode() {
+		types[node.GetOp()] = true
+		if op := byName[node.GetName()]; op != nil && op.NumOutputs() > 0 && !op.Conditional() && len(node.GetAttr()) > 0 {
+			shapes := new(tfpb.AttrValue_ListValue)
+			for _, output := range op.Outputs() {
+				shapes.Shape = append(shapes.Shape, tfpb.NewShape(output.Shape()))
+			}
+			node.Attr["_output_shapes"] = &tfpb.AttrValue{Value: &tfpb.AttrValue_List{List: shapes}}
+		}
+	}
+	for _, function := range meta.GetGraphDef().GetLibrary().GetFunction() {
+		for _, node := range function.GetNodeDef() {
+			types[node.GetOp()] = true
+		}
+	}
+	meta.MetaInfoDef.StrippedOpList = new(tfpb.OpList)
+	for _, opType := range slices.Sorted(maps.Keys(types)) {
+		def, err := d.session.OpDef(opType)
+		d.Check(err)
+		meta.MetaInfoDef.StrippedOpList.Op = append(meta.MetaInfoDef.StrippedOpList.Op, def)
+	}
 }
 
 func (d *draft) addSaver(variables []*session.Variable, byVariable keyMap) (s saver) {
@@ -203,9 +233,7 @@ func (d *draft) tensorInfos(nodes map[string]*session.Node, ports []model.Port, 
 	}
 	renamed, wholes := map[string]string{}, map[string]*tfpb.TensorInfo{}
 	for _, port := range ports {
-		if shape := nodes[port.Key].Shape(); shape == nil {
-			infos[port.Key].TensorShape = tfpb.NewShape(port.Shape)
-		}
+		infos[port.Key].TensorShape = tfpb.NewShape(port.Shape)
 		if port.Whole != nil {
 			renamed[port.Name], renamed[strings.TrimSuffix(port.Name, ":0")] = names[nodes[port.Key]], names[nodes[port.Key]]
 			wholes[port.Whole.Key] = new(tfpb.TensorInfo)

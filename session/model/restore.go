@@ -199,7 +199,7 @@ func isRestore(op *session.Op) bool { return strings.HasPrefix(op.Type(), "Resto
 // placeOf says what n is, if it is a tensor that the saver reads from the checkpoint.
 func (im *importer) placeOf(n *session.Node) (place modelfile.Place, ok bool) {
 	op := n.Op()
-	if !isRestore(op) || n.Index() < 0 || len(op.Inputs()) == 0 || im.saverPath != nil && unchecked(op.Inputs()[0]).Source() != im.saverPath.Source() {
+	if !isRestore(op) || n.Index() < 0 || len(op.Inputs()) == 0 || im.saverPath != nil && Unchecked(op.Inputs()[0]).Source() != im.saverPath.Source() {
 		return place, false
 	}
 	keys, parts := im.listed(op, 1), im.listed(op, 2)

@@ -80,7 +80,7 @@ func (s *scope) guard(b *session.Builder, def *session.OpDef, spec *session.OpSp
 		if known := paths.Source().Constant(); known != nil && slices.ContainsFunc(tensor.Values[string](known), regexp.MustCompile(pattern).MatchString) {
 			reason = why
 		} else if always || paths.Constant() == nil || s.fed[paths.Op()] {
-			spec.Inputs[input] = checked(b.In(session.Scope{Device: b.Scope().Device}), paths, pattern, &UntrustedError{spec.Type, why})
+			spec.Inputs[input] = checked(b.In(session.Scope{Device: b.Scope().Device, Origin: pathCheck{}}), paths, pattern, &UntrustedError{spec.Type, why})
 		}
 	}
 	// Reading is allowed, but TensorFlow takes URLs such as gs://... for paths too.
@@ -121,9 +121,13 @@ func checked(b *session.Builder, paths *session.Node, pattern string, refusal er
 	return b.After(check).Op("SelectV2", matches, constant(""), paths)
 }
 
-// unchecked undoes [checked], if that gave n.
-func unchecked(n *session.Node) *session.Node {
-	if op := n.Op(); !Loaded(op) && op.Type() == "SelectV2" {
+// pathCheck is the origin of the ops that [checked] adds.
+type pathCheck struct{}
+
+// Unchecked gives the paths that n stands for, if it is the check that an untrusted model's paths go through, and else n.
+func Unchecked(n *session.Node) *session.Node {
+	op := n.Op()
+	if _, isCheck := op.Origin().(pathCheck); isCheck && op.Type() == "SelectV2" {
 		return op.Inputs()[2]
 	}
 	return n

@@ -19,8 +19,8 @@ def save(name, layers, package=keras, **options):
 
 model = save("plain.keras", [keras.layers.BatchNormalization(), keras.layers.Dropout(0.5)])
 model.save_weights("only.weights.h5")
-save("lambda.h5", [keras.layers.Lambda(lambda h: h * 2, output_shape=[3])])
-save("lambda.keras", [keras.layers.Lambda(lambda h: h * 2, output_shape=[3])])
+save("lambda.h5", [keras.layers.Lambda(lambda h: h * 2, output_shape=(3,))])
+save("lambda.keras", [keras.layers.Lambda(lambda h: h * 2, output_shape=(3,))])
 save("foreign.keras", [Double()])
 save("unzipped", [Double()], zipped=False)
 save("foreign.h5", [Double()])
