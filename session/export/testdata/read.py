@@ -29,6 +29,8 @@ tail = tf.saved_model.load("tail")
 assert_allclose(tail.signatures["serving_default"](tf.constant(expected["hidden"]))["y"], expected["y"], rtol=1e-5)
 lookup = tf.saved_model.load("lookup")
 assert_array_equal(lookup.signatures["serving_default"](tf.constant(["dog", "emu"]))["found"], [2, -1])
+rounded = tf.saved_model.load("rounded")
+assert_array_equal(rounded.signatures["serving_default"](tf.constant(x + 0.25))["y"], x)
 
 for path in ["frozen.pb", "frozen.pbtxt", "graph.pb"]:
     graph_def = v1.GraphDef()

@@ -23,6 +23,7 @@ func File(roots []*graph.Node, together [][]*graph.Node, name func(*graph.Op) st
 	}
 	w := newWriter()
 	w.ordersReads = slices.ContainsFunc(g.Ops, (*graph.Op).WritesVariables)
+	w.keepsGradients = true
 	w.adjust = func(op *graph.Op) []wire.Attr {
 		if _, topLevel := g.Position(op); topLevel && op.HoldsState() {
 			return []wire.Attr{wire.A("shared_name", sc.name(op))}

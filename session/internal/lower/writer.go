@@ -32,6 +32,7 @@ type writer struct {
 	adjust         func(*graph.Op) []wire.Attr // gives attributes that override an op's own
 	place          func(*graph.Op) string      // chooses its device
 	ordersReads    bool                        // some op writes to a variable
+	keepsGradients bool                        // the private functions, which no run calls, are written too
 	depth          int                         // of the function being written
 	inXLA          bool                        // it is within a call that XLA compiles
 	err            error
@@ -136,7 +137,7 @@ func (w *writer) attrs(op *graph.Op) []wire.Attr {
 	for name, value := range op.AllAttrs() {
 		switch functions := value.(type) {
 		case *graph.Func:
-			if name[0] == '_' {
+			if name[0] == '_' && !w.keepsGradients {
 				continue
 			}
 			value = w.function(functions)
