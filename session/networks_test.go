@@ -79,6 +79,10 @@ func (n *network) layer(x node) node {
 		func() node { return n.op("Relu6", n.normalise(n.convolve(x))) },
 		func() node { return n.op("Relu", n.op("AddV2", x, n.normalise(n.convolve(x)))) },
 		func() node { return n.swish(n.normalise(n.convolve(x))) },
+		func() node {
+			gate := n.op("Sigmoid", n.op("Mean", x, []int{1, 2}, attrs{"keep_dims": true}))
+			return n.normalise(n.convolve(n.op("Mul", x, gate)))
+		},
 		func() node { return n.dense(n.gelu(n.dense(x))) },
 	)()
 }

@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"cmp"
+
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/work"
 )
@@ -52,10 +54,14 @@ func (f *fuser) check(request work.Request) *graph.Node {
 func depthThrough(op *graph.Op, depths map[*graph.Node]int) (depth int, bounded bool) {
 	var inputs []*graph.Node
 	switch op.Type() {
-	case "Relu", "Pad", "MaxPool", "Reshape":
+	case "Relu", "Sigmoid", "Pad", "MaxPool", "Mean", "Reshape":
 		inputs = op.Inputs()[:1]
 	case "AddV2":
 		inputs = op.Inputs()
+	case "Mul", kernelsFor["DepthwiseConv2dNative"].plain:
+		if gate := op.Inputs()[1]; operand(cmp.Or(operand(gate, "Reshape"), gate), "Sigmoid") != nil {
+			inputs = op.Inputs()
+		}
 	}
 	for _, input := range inputs {
 		if _, bounded = depths[input]; !bounded {
