@@ -83,6 +83,7 @@ out = add_n([part * (i + 1) for i, part in enumerate(parts)])
 	want := saver.must(train)
 	for range 4 {
 		reader := build()
+		reader.must("variable(5.0)") // which is only shown
 		reader.expectText("restore('model')\n"+train, want)
 	}
 }
@@ -128,5 +129,22 @@ export("second", m.inputs, m.outputs)`)
 		p.must("m = load_model('" + path + "')")
 		p.expectText("[run(v).tolist() for v in m.variables.values()]", "[2.0]\n")
 		p.expectText(`m([1, 2])["y"].tolist()`, draw)
+	}
+}
+
+func BenchmarkCheckpoint(b *testing.B) {
+	for name, variables := range map[string]string{
+		"6000 small": "[variable(ones([4])) for i in range(6000)]", "100 of 4 MB": "[variable(ones([1024, 1024])) for i in range(100)]",
+	} {
+		b.Chdir(b.TempDir())
+		p := newTestPrompt(b)
+		p.must("ws = " + variables + "\nsave_checkpoint('model')")
+		for _, call := range []string{"save_checkpoint", "restore"} {
+			b.Run(call+" "+name, func(b *testing.B) {
+				for b.Loop() {
+					p.must(call + "('model')")
+				}
+			})
+		}
 	}
 }
