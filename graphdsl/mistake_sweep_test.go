@@ -36,8 +36,8 @@ var (
 const sweepPatience = 30 * time.Second
 
 // TestMistakesGiveResultsOrErrors spoils the arguments of working calls of every builtin and of
-// the common raw ops, with values that are known at once or only fed later. A child process
-// makes the calls, and is started again after any that ends it.
+// the common, stateful, string and quantised raw ops, with values that are known at once or only fed later.
+// An abort must be an error like any other. A child process makes the calls, so that one which ends it can be named.
 func TestMistakesGiveResultsOrErrors(t *testing.T) {
 	if *sweepFrom >= 0 {
 		sweepInChild(t)
@@ -55,7 +55,7 @@ func superviseSweep(t *testing.T, from int) (next int) {
 	child := exec.CommandContext(ctx, os.Args[0], "-test.run=^"+t.Name()+"$", fmt.Sprint("-sweep.from=", from),
 		fmt.Sprint("-sweep.draws=", *sweepDraws), fmt.Sprint("-sweep.seed=", *sweepSeed), "-sweep.only="+*sweepOnly)
 	var log strings.Builder
-	child.Stderr, child.Env = &log, append(os.Environ(), "TF_CPP_MIN_LOG_LEVEL=3", "TMPDIR="+t.TempDir())
+	child.Stderr, child.Env = &log, append(os.Environ(), "TF_CPP_MIN_LOG_LEVEL=3", "MALLOC_ARENA_MAX=2", "TMPDIR="+t.TempDir())
 	stdout, err := child.StdoutPipe()
 	if err == nil {
 		err = child.Start()
@@ -85,10 +85,6 @@ func superviseSweep(t *testing.T, from int) (next int) {
 	last, notStarted := strconv.Atoi(number)
 	if notStarted != nil || strings.Contains(other, "--- FAIL") {
 		t.Fatalf("the sweep itself failed: %v\n%s%s", err, other, &log)
-	}
-	// Earlier calls may have used up limitMemory's address space, so a new process tries again.
-	if last > from && regexp.MustCompile(`pthread_create|bad_alloc`).MatchString(log.String()) {
-		return last
 	}
 	t.Errorf("%s\n\tended the process (%v): %s", running, err, regexp.MustCompile(`(?m)(: F |^F0|^panic|^fatal|^SIG|^terminate|^.*\(\):).*`).FindString(log.String()))
 	return last + 1
@@ -158,9 +154,8 @@ func sweepInChild(t *testing.T) {
 				fmt.Println("error", strings.Join(strings.Fields(err.Error()), " "))
 			}
 		}
-		if s.must("run(const 1 + 2)") != "3\n" {
-			t.Fatalf("the session is spoiled after %s", c.function)
-		}
+		// An abort that kept a lock would show here, as a hang.
+		s.must("run([weights, slot, other_slot, rng, raw_ops.LookupTableSizeV2(table)]); assert run(const 1 + 2) == 3")
 		s.must("reset()")
 	}
 }

@@ -73,7 +73,7 @@ func convertEach[T any](value any, isList bool, convert func(any) (T, error)) (a
 	}
 	items, ok := listItems(value)
 	if !ok {
-		return nil, fmt.Errorf("want a list, not %v", value)
+		return nil, fmt.Errorf("want a list, not %s", describeValue(value))
 	}
 	list := make([]T, len(items))
 	for i, item := range items {
@@ -106,11 +106,20 @@ func listItems(value any) ([]any, bool) {
 	return items, true
 }
 
+func describeValue(value any) string {
+	if _, isList := listItems(value); isList {
+		return "a list"
+	} else if value == nil {
+		return "None"
+	}
+	return fmt.Sprint(value)
+}
+
 func exactly[T any](what string) func(any) (T, error) {
 	return func(value any) (T, error) {
 		typed, ok := value.(T)
 		if !ok {
-			return typed, fmt.Errorf("want %s, not %v", what, value)
+			return typed, fmt.Errorf("want %s, not %s", what, describeValue(value))
 		}
 		return typed, nil
 	}
@@ -119,7 +128,7 @@ func exactly[T any](what string) func(any) (T, error) {
 func toScalar(value any, dtype tensor.DType, what string) (*tensor.Tensor, error) {
 	t, err := tensor.From(value, dtype)
 	if err != nil || t.Rank() != 0 {
-		return nil, fmt.Errorf("want %s, not %v", what, value)
+		return nil, fmt.Errorf("want %s, not %s", what, describeValue(value))
 	}
 	return t, nil
 }

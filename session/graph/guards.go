@@ -10,9 +10,9 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// Some mistakes make TensorFlow abort, divide by zero or spin for hours, rather than report an
-// error. A guard refuses them from what is known of an op's inputs. That is asked when the op is
-// built, and again before a run, with the shapes and the small integers that are fed.
+// Some mistakes make TensorFlow write out of bounds, give a wrong result or spin for hours, and others make it abort
+// with a message that helps no one. A guard refuses them from what is known of an op's inputs. That is asked when
+// the op is built, and again before a run, with the shapes and the small integers that are fed.
 type guard func(op *Op) error
 
 // guardError is a refusal by a guard, or by shape inference of an op that has one.
@@ -21,7 +21,7 @@ type guardError struct{ error }
 func (e guardError) Unwrap() error { return e.error }
 
 var guardsByName = map[string][]guard{
-	"GatherV2":  {batchDimsFit},
+	"GatherV2":  {inferenceSuffices},
 	"Abort":     {staysInProcess},
 	"Transpose": {noNegative(1)}, "ConjugateTranspose": {noNegative(1)},
 	"DepthwiseConv2dNativeBackpropFilter": {hasRank(0, 4), hasRank(2, 4)},
@@ -29,7 +29,7 @@ var guardsByName = map[string][]guard{
 	"AsString":                            {fieldFits},
 	"SplitV":                              {hasRank(1, 1)},
 	"Pad":                                 {paddingsFit}, "PadV2": {paddingsFit}, "MirrorPad": {paddingsFit},
-	"ScatterNd":           {hasRank(2, 1), updatesFit(0, 1)},
+	"ScatterNd":           {hasRank(2, 1)},
 	"Conv2DBackpropInput": {givesImageShape}, "Conv3DBackpropInputV2": {givesImageShape},
 	"DepthwiseConv2dNativeBackpropInput": {givesImageShape},
 }
@@ -40,7 +40,9 @@ func guardsFor(d *opDef) []guard {
 	case d.has("strides") && d.has("padding"):
 		guards = append(guards, windowFits)
 	case strings.HasPrefix(d.Name, "TensorScatter"):
-		guards = append(guards, updatesFit(1, 2))
+		guards = append(guards, inferenceSuffices)
+	case strings.HasPrefix(d.Name, "ResourceScatter") && !strings.Contains(d.Name, "Nd"):
+		guards = append(guards, rowsFit)
 	case strings.Contains(d.Name, "RFFT") && len(d.InputArg) > 1:
 		guards = append(guards, allPositive(1))
 	}
@@ -111,17 +113,8 @@ func hasRank(input, rank int) guard {
 	}
 }
 
-func batchDimsFit(op *Op) error {
-	batchDims, most := op.IntAttr("batch_dims"), tensor.MaxRank
-	if indices := op.inputs[1].Shape(); indices != nil {
-		most = len(indices)
-	}
-	params := op.inputs[0].Shape()
-	if batchDims < -most || batchDims > most || params != nil && batchDims > 0 && batchDims >= len(params) {
-		return fmt.Errorf("batch_dims is %d, but params and indices do not have so many axes to share", batchDims)
-	}
-	return nil
-}
+// inferenceSuffices leaves it to shape inference, which is done again before a run for any op that has a guard.
+func inferenceSuffices(*Op) error { return nil }
 
 func staysInProcess(op *Op) error {
 	if op.BoolAttr("exit_without_error") {
@@ -138,15 +131,17 @@ func fieldFits(op *Op) error {
 	return nil
 }
 
-// updatesFit is for scatters, whose updates have all but the last axis of their indices.
-func updatesFit(indices, updates int) guard {
-	return func(op *Op) error {
-		at, values := op.inputs[indices].Shape(), op.inputs[updates].Shape()
-		if at != nil && values != nil && len(values) < len(at)-1 {
-			return fmt.Errorf("updates must start with the axes %v of the indices", at[:len(at)-1])
-		}
+// rowsFit is for the scatters into a variable, whose kernels copy rows of any length.
+func rowsFit(op *Op) error {
+	variable, _ := op.inputs[0].Type().Contents()
+	indices, updates := op.inputs[1].Shape(), op.inputs[2].Shape()
+	if len(variable.Shape) == 0 || indices == nil || len(updates) == 0 {
 		return nil
 	}
+	if want := append(slices.Clone(indices), variable.Shape[1:]...); !updates.Compatible(want) {
+		return fmt.Errorf("updates must be a scalar or have the shape %v, not %v", want, updates)
+	}
+	return nil
 }
 
 // imageRank is the rank of the images that a convolution or pool takes.
