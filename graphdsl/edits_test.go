@@ -23,6 +23,13 @@ func (n *testNotebook) run(id, code string) (string, error) {
 	return n.text.String(), err
 }
 
+func (n *testNotebook) mustRun(id, code string) {
+	n.tb.Helper()
+	if _, err := n.run(id, code); err != nil {
+		n.tb.Fatal(reportOf(err))
+	}
+}
+
 // TestEditedCells replays each ```notebook block on a new engine. There "# %% id" runs the cell with that id, with
 // the code on the lines below or else as it last was, and "# delete id" deletes it. Lines that start with "| " are output.
 func TestEditedCells(t *testing.T) {
