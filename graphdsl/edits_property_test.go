@@ -137,7 +137,7 @@ func (n *randomNotebook) check(t *testing.T, probe string) (stopped bool, cells 
 		t.Fatalf("a variable was made anew\n%s", &n.log)
 	}
 	if err == nil {
-		if got = got[strings.Index(got, "="):]; got != want || wantErr != nil {
+		if _, values, _ := strings.Cut(got, "="); "="+values != want || wantErr != nil {
 			t.Fatalf("got %q, but a fresh session gives %q, %v\n%s", got, want, wantErr, &n.log)
 		}
 		return false, nil

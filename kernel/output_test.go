@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +43,33 @@ func TestManyLinesBecomeFewMessages(t *testing.T) {
 	})
 	if printed(outputs) != want.String() || len(outputs) > 500 {
 		t.Fatalf("%d messages hold %d of %d bytes", len(outputs), len(printed(outputs)), want.Len())
+	}
+}
+
+func TestAPageGetsTheStartAndTheEndAndAFileTheRest(t *testing.T) {
+	for _, line := range []string{"step %d\n", "%d" + strings.Repeat("é", 999) + "\n", "%d, "} {
+		var want strings.Builder
+		c := start(t, map[string]script{"go": func(_ context.Context, out cell.Output) error {
+			for i := 0; want.Len() < 3*mostPageBytes; i++ {
+				out.Print(fmt.Sprintf(line, i))
+				fmt.Fprintf(&want, line, i)
+			}
+			return nil
+		}})
+		parts := [][]byte{[]byte(headerOf("1", "execute_request")), []byte("{}"), []byte(`{"cellId": "a"}`), []byte(`{"code": "go"}`)}
+		c.shell.Send(append([][]byte{delimiter, signature(testKey, parts...)}, parts...)...)
+		outputs := c.outputs("1")
+		heading, latest, _ := strings.Cut(outputs[len(outputs)-1].content["data"].(object)["text/plain"].(string), ". The latest:\n")
+		_, path, _ := strings.Cut(heading, ", in ")
+		rest, err := os.ReadFile(path)
+		_ = os.Remove(path)
+		shown := printed(outputs)
+		if err != nil || shown+string(rest) != want.String() || len(shown) > mostPageBytes || strings.Count(shown, "\n") > mostPageLines {
+			t.Errorf("of %d bytes the page has %d and the file %d: %v", want.Len(), len(shown), len(rest), err)
+		}
+		if latest == "" || !strings.HasSuffix(strings.TrimSuffix(want.String(), "\n"), latest) {
+			t.Errorf("the latest lines are %q", latest)
+		}
 	}
 }
 

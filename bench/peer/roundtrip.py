@@ -1,7 +1,8 @@
 """Usage: roundtrip.py KERNEL SETUP CELL REPEATS
 
 Prints the seconds from launch until SETUP and CELL have run, the median seconds of CELL's
-further round trips, and its last result.
+further round trips, and its last result. A line "# %%" in SETUP starts a new cell.
+Each cell has an id, as in JupyterLab.
 """
 
 import statistics
@@ -18,8 +19,10 @@ def main(kernel: str, setup: str, cell: str, repeats: int) -> None:
     client = manager.client()
     client.start_channels()
 
-    def execute(code: str) -> str:
-        request, result = client.execute(code), "none"
+    def execute(cell_id: str, code: str) -> str:
+        sent = client.session.msg("execute_request", {"code": code, "silent": False}, metadata={"cellId": cell_id})
+        client.shell_channel.send(sent)
+        request, result = sent["header"]["msg_id"], "none"
         while True:
             message = client.get_iopub_msg(timeout=600)
             content = message["content"]
@@ -33,12 +36,13 @@ def main(kernel: str, setup: str, cell: str, repeats: int) -> None:
 
     try:
         client.wait_for_ready(timeout=60)
-        execute(setup)
-        execute(cell)
+        for number, code in enumerate(setup.split("# %%\n")):
+            execute(str(number), code)
+        execute("timed", cell)
         launch, trips = time.perf_counter() - start, []
         for _ in range(repeats):
             start = time.perf_counter()
-            result = execute(cell)
+            result = execute("timed", cell)
             trips.append(time.perf_counter() - start)
         print(launch, statistics.median(trips), result.split()[0])
     finally:

@@ -23,12 +23,13 @@ import (
 
 const patience = 60 * time.Second
 
-// lab is JupyterLab, open in headless Chromium.
+// lab is JupyterLab or Notebook, open in headless Chromium.
 type lab struct {
 	t       *testing.T
 	browser context.Context
 	url     string
 	token   string
+	route   string // to a notebook
 }
 
 func findChromium(t *testing.T) string {
@@ -41,10 +42,16 @@ func findChromium(t *testing.T) string {
 	return ""
 }
 
-func startLab(t *testing.T, j jupyter) lab {
-	l := lab{t: t, token: rand.Text()}
+func startLab(t *testing.T, j jupyter) lab { return startPage(t, j, "lab/tree/", "jupyter-lab") }
+
+func startNotebook7(t *testing.T, j jupyter) lab {
+	return startPage(t, j, "notebooks/", "jupyter-notebook")
+}
+
+func startPage(t *testing.T, j jupyter, route, program string) lab {
+	l := lab{t: t, token: rand.Text(), route: route}
 	runtimeDir := t.TempDir()
-	server := j.command(testenv.Tool(t, "jupyter-lab"), "--no-browser", "--allow-root", "--ip=127.0.0.1",
+	server := j.command(testenv.Tool(t, program), "--no-browser", "--allow-root", "--ip=127.0.0.1",
 		"--expose-app-in-browser", "--LabApp.news_url=None", "--LabApp.extension_manager=readonly",
 		"--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate")
 	server.Env = append(server.Env, "JUPYTER_TOKEN="+l.token, "JUPYTER_RUNTIME_DIR="+runtimeDir)
@@ -59,7 +66,7 @@ func startLab(t *testing.T, j jupyter) lab {
 	var info struct{ URL string }
 	for deadline := time.Now().Add(patience); info.URL == ""; time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("JupyterLab did not start")
+			t.Fatal(program, "did not start")
 		}
 		text, _ := os.ReadFile(filepath.Join(runtimeDir, fmt.Sprintf("jpserver-%d.json", server.Process.Pid)))
 		_ = json.Unmarshal(text, &info) // not there yet, or half written
@@ -123,7 +130,7 @@ func (l lab) command(name string) {
 
 func (l lab) open(notebook string) {
 	l.t.Helper()
-	l.do(chromedp.Navigate(l.url + "lab/tree/" + notebook + "?token=" + l.token))
+	l.do(chromedp.Navigate(l.url + l.route + notebook + "?token=" + l.token))
 	l.await(`jupyterapp.shell.activateById(document.querySelector(".jp-NotebookPanel").id) || jupyterapp.shell.currentWidget.context`)
 	l.await(`jupyterapp.shell.currentWidget.sessionContext.session.kernel.status == "idle"`)
 }

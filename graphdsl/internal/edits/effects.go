@@ -1,6 +1,7 @@
 package edits
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -53,7 +54,7 @@ func (t *Tracker) Allow(effect Effect, args []interp.Value) error {
 		t.vet(s)
 		for _, d := range s.doubts {
 			if d.graph || !s.untouched(interp.Tuple(args), 0) {
-				return outOfDate(d.name, s.doubts)
+				return cmp.Or(t.thread.Ctx.Err(), outOfDate(d.name, s)) // an interrupt may be what stopped a rebuild
 			}
 		}
 	}
@@ -123,9 +124,9 @@ func (s *statement) holdsSoundly(v interp.Value) bool {
 }
 
 // outOfDate words the error of a run that would use what is out of date.
-func outOfDate(name string, doubts []doubt) error {
+func outOfDate(name string, s *statement) error {
 	var obstacles []obstacle
-	for _, d := range doubts {
+	for _, d := range s.doubts {
 		obstacles = merged(obstacles, d.obstacles)
 	}
 	var cells []string
@@ -135,6 +136,9 @@ func outOfDate(name string, doubts []doubt) error {
 				cells = append(cells, c.label)
 			}
 		}
+	}
+	if len(cells) > 1 { // that this one must follow goes without saying
+		cells = slices.DeleteFunc(cells, func(label string) bool { return label == s.cell.label })
 	}
 	err := interp.Errorf("%s is out of date", name)
 	if cells != nil {

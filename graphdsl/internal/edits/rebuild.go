@@ -49,7 +49,7 @@ func (t *Tracker) checkDefinition(d *definition) []obstacle {
 		}
 		return obstacles
 	case s.superseded():
-		return t.gone(d.name, s.cell)
+		return t.gone(d.name, s.cell, t.cell)
 	case s.soundAt == t.edits:
 		return nil
 	case s.checking:
@@ -106,15 +106,15 @@ func (t *Tracker) checkRead(s *statement, r *read) (changed bool, obstacles []ob
 	case d == nil && now != nil && now.by.cell != r.cell:
 		return false, blocked(fmt.Sprintf("the %s that %s used is gone, and %s has the name now", r.name, s.cell.label, now.by.cell.label), s.cell)
 	case d == nil:
-		return false, t.gone(r.name, r.cell)
+		return false, t.gone(r.name, r.cell, s.cell)
 	}
 	d.wasRead = true
 	obstacles = t.checkDefinition(d)
 	return obstacles == nil && d.version != r.version, obstacles
 }
 
-// gone is the obstacle of a name that a cell defined once, and does no longer.
-func (t *Tracker) gone(name string, c *notebookCell) []obstacle {
+// gone is the obstacle of a name that the cell c defined once, and does no longer.
+func (t *Tracker) gone(name string, c, reader *notebookCell) []obstacle {
 	why := fmt.Sprintf("%s no longer defines %s", c.label, name)
 	switch {
 	case c.deleted:
@@ -131,9 +131,9 @@ func (t *Tracker) gone(name string, c *notebookCell) []obstacle {
 		}
 	}
 	if latest == nil {
-		return blocked(why + "; define it again, or take it out of the cells that use it")
+		return blocked(why + "; define it again, or take it out of " + reader.label)
 	}
-	return blocked(why+"; "+latest.label+" defines it too", latest)
+	return blocked(why+"; "+latest.label+" defines it too", latest, reader)
 }
 
 // makesState reports whether d has a table, queue or variable of its own that is not an optimiser's or a random stream.
