@@ -39,6 +39,8 @@ func TestModelTranscripts(t *testing.T) {
 	}
 }
 
+func TestEditingModels(t *testing.T) { runTestsOf(t, "testdata/editing_test.tfs", modelFixtures) }
+
 func TestShownCallsRunWhenPasted(t *testing.T) {
 	t.Chdir(modelFixtures)
 	for _, path := range []string{"attention", "convolutional", "embedding", "lstm", "signatures", "version1", "xla_only", "../../inspect/testdata/inputs"} {

@@ -51,7 +51,11 @@ func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
 	}
 	var features []render.Section
 	for _, p := range s.Inputs {
-		add("input", p, unless(p.Required, "optional"))
+		note := s.PartName(p)
+		if !p.Required {
+			note = strings.TrimSuffix("optional, "+note, ", ")
+		}
+		add("input", p, unless(note == "", note))
 		table := render.Table{Most: mostRows}
 		for _, feature := range p.Features {
 			table.Rows = append(table.Rows, []any{render.Code(feature.Name), typeCell(feature.DType, feature.Shape), unless(feature.Required, "optional")})

@@ -34,6 +34,13 @@ func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
 	}
 	content, err := snapshot(d.ctx, d.session, variables, m.Keys)
 	d.Check(err)
+	saverKeys, err := m.SaverKeys(d.ctx)
+	d.Check(err)
+	for _, v := range variables {
+		if key := saverKeys[v]; key != "" {
+			content[key] = content[m.Keys[v]]
+		}
+	}
 	keying, ok := d.addUnused(content, filepath.Join(m.Folder, "variables", "variables"))
 	if !ok {
 		return same, false

@@ -19,3 +19,16 @@ func BenchmarkLoad(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkDescribe does the work of tfrepl show, for the same model.
+func BenchmarkDescribe(b *testing.B) {
+	path := cmp.Or(os.Getenv("TFREPL_BENCH_MODEL"), "testdata/convolutional")
+	b.ReportAllocs()
+	for b.Loop() {
+		m, err := model.Describe(b.Context(), path, model.Options{})
+		if err != nil {
+			b.Fatal(err)
+		}
+		m.Layers()
+	}
+}

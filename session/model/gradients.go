@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
@@ -12,25 +13,23 @@ import (
 const gradientAttr = "_gradient"
 
 // addWithGradient builds the IdentityN that tf.custom_gradient leaves. Its inputs are the results and then the arguments.
-// If the saved gradient cannot be built, the model still runs, and differentiating through the op is an error.
-func (s *scope) addWithGradient(b *session.Builder, n *modelfile.Node, spec session.OpSpec, saved *modelfile.Gradient) (done built) {
-	count := min(max(n.Used, 1), len(spec.Inputs))
-	err := b.Try(func() {
-		outputs := autodiff.WithGradient(b, spec.Inputs[:count], spec.Inputs, func(dys []*session.Node) []*session.Node {
-			return s.backward(b, saved, dys, spec.Inputs)
-		})
-		named := outputs[0].Op().Spec()
-		named.Name, named.Controls = spec.Name, spec.Controls
-		done = whole(s.addOp(b, named))
+// If the saved gradient cannot be built, the model still runs, and what fails is a run of a gradient through the op.
+func (s *scope) addWithGradient(b *session.Builder, n *modelfile.Node, spec session.OpSpec, saved *modelfile.Gradient) built {
+	results := spec.Inputs[:min(max(n.Used, 1), len(spec.Inputs))]
+	outputs := autodiff.WithGradient(b, results, spec.Inputs, func(dys []*session.Node) (gradients []*session.Node) {
+		err := b.Try(func() { gradients = s.backward(b, saved, dys, spec.Inputs) })
+		if err == nil {
+			return gradients
+		}
+		fails := b.Op("Assert", false, []any{fmt.Sprintf("the saved gradient of %s cannot be used: %v", spec.Name, err)})
+		for _, input := range spec.Inputs {
+			gradients = append(gradients, b.After(fails).Op("ZerosLike", input))
+		}
+		return gradients
 	})
-	for i := 0; err != nil && i < len(spec.Inputs); i++ {
-		done.outputs = append(done.outputs, s.addPart(b, i, session.OpSpec{
-			Type: "PreventGradient", Inputs: spec.Inputs[i : i+1], Controls: spec.Controls,
-			Attrs: session.Attrs{"message": "its saved gradient cannot be used: " + err.Error()},
-		}))
-		done.op = done.outputs[0].Op()
-	}
-	return done
+	named := outputs[0].Op().Spec()
+	named.Name, named.Controls = spec.Name, spec.Controls
+	return whole(s.addOp(b, named))
 }
 
 // backward gives a gradient, or nil, for each of inputs.

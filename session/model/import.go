@@ -20,7 +20,7 @@ import (
 // importer turns a file into a model. Nothing refers to it afterwards.
 type importer struct {
 	ctx     context.Context
-	file    *modelfile.File
+	file    *files
 	model   *Model
 	graph   *graph.Graph
 	sketch  bool // there is no TensorFlow, so types are as the file states them
@@ -42,7 +42,8 @@ type importer struct {
 	restoring
 }
 
-func newImporter(ctx context.Context, file *modelfile.File, m *Model) *importer {
+func newImporter(ctx context.Context, file *files) *importer {
+	m := &Model{path: file.path, Options: file.options}
 	m.Format, m.Folder, m.File, m.Problems = file.Format, file.Folder, file.Info, slices.Clone(file.Problems)
 	m.Tags, m.Writer = file.Meta.GetMetaInfoDef().GetTags(), file.Meta.GetMetaInfoDef().GetTensorflowVersion()
 	m.aliases, m.broken, m.weights = map[*session.Op][]*origin{}, map[string]error{}, new(weights)
@@ -73,20 +74,19 @@ func (im *importer) build(g *graph.Graph) error {
 	return nil
 }
 
+func (im *importer) buildSketch() error {
+	im.sketch = true
+	return im.build(graph.Sketch(im.file.Meta.GetMetaInfoDef().GetStrippedOpList().GetOp()))
+}
+
 func (im *importer) addModel(b *session.Builder) {
 	m, file := im.model, im.file
-	signatures := append([]*modelfile.Signature{file.Default}, file.Signatures...)
-	var roots []*modelfile.Node
-	for _, s := range signatures {
+	for _, s := range append([]*modelfile.Signature{file.Default}, file.Signatures...) {
 		for _, port := range s.Inputs {
 			im.inputs[port.Ref.Node] = true
 		}
-		roots = slices.Concat(roots, modelfile.NodesOf(s.Inputs), modelfile.NodesOf(s.Outputs))
 	}
-	if !file.HasObjects() {
-		roots = file.Top.Nodes
-	}
-	im.top.build(b, roots)
+	im.top.build(b, file.roots())
 	m.Default = im.newSignature(b, file.Default)
 	for _, stated := range file.Signatures {
 		if stated == file.Default {

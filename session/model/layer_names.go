@@ -41,7 +41,7 @@ func (s *nameScope) child(name string, position uint64) *nameScope {
 // withinLayers are scopes that TensorFlow's own functions open.
 var withinLayers = strings.Fields(`while cond map batchnorm moments AssignMovingAvg Tensordot einsum embedding_lookup
 	assert_equal assert_less assert_less_equal assert_greater_equal assert_non_negative Assert clip_by_value l2_normalize
-	ParseExample None_Lookup None_lookup_table_find hash_table_Lookup`)
+	SparseTensor ParseExample None_Lookup None_lookup_table_find hash_table_Lookup`)
 
 // scopesOf gives the parts of op's name that may be layers or blocks.
 func scopesOf(op *session.Op) []string {
@@ -173,6 +173,12 @@ func (s *nameScope) adoptLoose(weights map[*session.Op][]*session.Node) {
 }
 
 func (s *nameScope) eachLayer(prefix string, weights map[*session.Op][]*session.Node, visit func(layer *nameScope, path string)) {
+	// An op's arguments are named after it, as in "Reshape/shape", and make no layer.
+	for _, op := range s.ops {
+		if child := s.byName[lastPart(originOf(op).plain)]; child != nil && withoutNumber(child.name) == op.Type() {
+			child.ops = nil
+		}
+	}
 	s.adoptLoose(weights)
 	for _, child := range s.children {
 		if child.isBlock() {

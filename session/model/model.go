@@ -9,8 +9,6 @@
 package model
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,10 +17,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/internal/lfs"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/modelpath"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 )
@@ -78,59 +73,6 @@ type Asset struct {
 	Name string        // within the assets folder
 	Path string        // absolute
 	Node *session.Node // the constant that holds Path
-}
-
-// Load opens a SavedModel, a binary or text GraphDef, or a MetaGraph with its checkpoint. It may also be given
-// an archive of one, a Serving folder or a Keras file. It restores the variables and runs the model's init op.
-func Load(ctx context.Context, s *session.Session, path string, options Options) (*Model, error) {
-	file, err := open(ctx, path, options)
-	if err != nil {
-		return nil, err
-	}
-	devices, err := s.Devices(ctx)
-	if err != nil {
-		return nil, err
-	}
-	im := newImporter(ctx, file, &Model{path: path, session: s, Options: options})
-	im.devices = devices
-	if err := im.build(s.Graph); err != nil {
-		return nil, err
-	}
-	im.model.reclaimWhenDropped()
-	if err := cmp.Or(im.unrestorable, im.start()); err != nil {
-		return nil, err
-	}
-	return im.model, nil
-}
-
-// Describe is like [Load], but runs nothing and reads no weights, and gives a model that cannot run. It needs no
-// TensorFlow: types are as the file states them. Only for a GraphDef, which seldom states any, is TensorFlow asked
-// if it is there. If the variables could not be restored, it gives both the model and the error.
-func Describe(ctx context.Context, path string, options Options) (*Model, error) {
-	file, err := open(ctx, path, options)
-	if err != nil {
-		return nil, err
-	}
-	im := newImporter(ctx, file, &Model{path: path, Options: options})
-	if file.Format != modelfile.GraphDef || session.Load() != nil || im.build(graph.New(nil)) != nil {
-		im = newImporter(ctx, file, &Model{path: path, Options: options})
-		im.sketch = true
-		if err := im.build(graph.Sketch(file.Meta.GetMetaInfoDef().GetStrippedOpList().GetOp())); err != nil {
-			return nil, err
-		}
-	}
-	return im.model, im.unrestorable
-}
-
-func open(ctx context.Context, path string, options Options) (*modelfile.File, error) {
-	local, err := modelpath.Local(ctx, path, options.Trust)
-	if err != nil {
-		return nil, err
-	}
-	return abandon.OnCancel(ctx, func() (*modelfile.File, error) {
-		makeRoom()
-		return modelfile.Open(local, options.Tags)
-	})
 }
 
 // Path is what was given to [Load].

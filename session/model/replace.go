@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -30,7 +31,10 @@ func (m *Model) Replace(ctx context.Context, replacements map[*session.Node]any)
 		}
 		e.apply(&edited)
 	})
-	if err != nil {
+	if misfit, ok := errors.AsType[*session.BuildError](err); ok {
+		// It is one of the model's ops that failed, and none that the caller built.
+		return nil, errors.New("the edit does not suit " + misfit.Error() + "\nreplace that too, or what it takes")
+	} else if err != nil {
 		return nil, err
 	}
 	edited.takeStock()

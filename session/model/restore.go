@@ -67,7 +67,7 @@ func (im *importer) findValues(b *session.Builder) {
 	isSaved := slices.ContainsFunc(used, func(v variable) bool { return v.stated.Saved }) && file.Format == modelfile.SavedModel
 	var values map[*session.Variable]storedValue
 	if file.Restore != nil && im.saverKeys != nil || isSaved || file.Prefix != "" && len(used) > 0 && checkpoint.Is(file.Prefix) {
-		values, im.unrestorable = im.valuesIn(b, file.Prefix, false)
+		values, im.unrestorable = im.valuesIn(b, file.own, false)
 	}
 	m.Keys = map[*session.Variable]string{}
 	for v, value := range values {
@@ -80,20 +80,20 @@ func (im *importer) findValues(b *session.Builder) {
 	}
 	m.weights.unread = values
 	m.Unset = slices.DeleteFunc(slices.Clone(m.Variables), func(v *session.Variable) bool { return values[v].from != nil || im.unrestorable != nil })
-	im.chooseFillers()
+	if file.Init == nil {
+		im.chooseFillers()
+	}
+	filled := written(session.Needed(m.Init, nil))
+	m.Unset = slices.DeleteFunc(m.Unset, func(v *session.Variable) bool { return filled[v] })
 }
 
 // valuesIn finds the variables in a checkpoint: by the object graph, by the saver, or else by their names.
-func (im *importer) valuesIn(b *session.Builder, path string, given bool) (map[*session.Variable]storedValue, error) {
-	c, err := checkpoint.Open(path)
+func (im *importer) valuesIn(b *session.Builder, open func() (openCheckpoint, error), given bool) (map[*session.Variable]storedValue, error) {
+	opened, err := open()
 	if err != nil {
 		return nil, err
 	}
-	objects, err := c.Objects()
-	if err != nil {
-		return nil, err
-	}
-	keys, hasSaver := im.file.ObjectKeys(objects), im.file.Restore != nil
+	c, keys, hasSaver := opened.Checkpoint, opened.keys, im.file.Restore != nil
 	isUsed := setOf(im.model.Variables)
 	if slices.ContainsFunc(im.variables, func(v variable) bool { return isUsed[v.Variable] && keys[v.stated.Object] == "" }) {
 		im.readSaver(b)
@@ -132,8 +132,8 @@ func (im *importer) valuesIn(b *session.Builder, path string, given bool) (map[*
 // That has only those in use, so the rest are the model's own.
 func (im *importer) givenValues(b *session.Builder, own map[*session.Variable]storedValue) (map[*session.Variable]storedValue, error) {
 	m := im.model
-	values, misfit := im.valuesIn(b, m.Options.Checkpoint, true)
-	c, err := checkpoint.Open(m.Options.Checkpoint)
+	c, err := im.file.checkpoint(m.Options.Checkpoint)
+	values, misfit := im.valuesIn(b, func() (openCheckpoint, error) { return c, err }, true)
 	if misfit == nil || err != nil {
 		return values, misfit
 	}
@@ -148,7 +148,7 @@ func (im *importer) givenValues(b *session.Builder, own map[*session.Variable]st
 	values = map[*session.Variable]storedValue{}
 	maps.Copy(values, own)
 	for i, v := range m.Variables {
-		values[v] = storedValue{c, modelfile.Place{Key: keys[names[i]]}}
+		values[v] = storedValue{c.Checkpoint, modelfile.Place{Key: keys[names[i]]}}
 	}
 	return values, nil
 }
@@ -223,6 +223,11 @@ func (im *importer) listed(op *session.Op, input int) []string {
 
 // restoreFor reads the variables that nodes need, if that has not been done.
 func (m *Model) restoreFor(ctx context.Context, nodes ...*session.Node) error {
+	return m.restoreWith(ctx, nil, nodes)
+}
+
+// restoreWith takes what it can from values that are already read.
+func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Tensor, nodes []*session.Node) error {
 	w := m.weights
 	w.Lock()
 	defer w.Unlock()
@@ -233,16 +238,18 @@ func (m *Model) restoreFor(ctx context.Context, nodes ...*session.Node) error {
 	if len(variables) == 0 {
 		return nil
 	}
-	places := make([]storedValue, len(variables))
+	places, values := make([]storedValue, len(variables)), make([]*tensor.Tensor, len(variables))
 	for i, v := range variables {
 		places[i] = w.unread[v]
 	}
-	values, err := readAll(ctx, places)
-	if err != nil {
+	if read == nil {
+		read = map[storedValue]*tensor.Tensor{}
+	}
+	if err := readInto(ctx, read, places); err != nil {
 		return err
 	}
 	for i, v := range variables {
-		if values[i].DType() != v.Value.DType() || !values[i].Shape().Compatible(v.Value.Shape()) {
+		if values[i] = read[places[i]]; values[i].DType() != v.Value.DType() || !values[i].Shape().Compatible(v.Value.Shape()) {
 			return fmt.Errorf("the checkpoint does not suit the graph: it has a %s for %v", values[i].Type(), v.Value)
 		}
 	}
@@ -255,23 +262,28 @@ func (m *Model) restoreFor(ctx context.Context, nodes ...*session.Node) error {
 	return nil
 }
 
-// readAll reads at once the whole tensors that are in the same checkpoint as the first, and the others in turn.
-func readAll(ctx context.Context, places []storedValue) ([]*tensor.Tensor, error) {
-	isUsual := func(place storedValue) bool { return place.Slice == "" && place.from == places[0].from }
-	var keys []string
+// readInto adds to values those of places that it lacks.
+func readInto(ctx context.Context, values map[storedValue]*tensor.Tensor, places []storedValue) (err error) {
+	wholes := map[*checkpoint.Checkpoint][]string{}
 	for _, place := range places {
-		if isUsual(place) {
-			keys = append(keys, place.Key)
+		switch {
+		case values[place] != nil:
+		case place.Slice == "":
+			wholes[place.from] = append(wholes[place.from], place.Key)
+		default:
+			if values[place], err = place.from.ReadSlice(ctx, place.Key, place.Slice); err != nil {
+				return err
+			}
 		}
 	}
-	usual, err := places[0].from.ReadAll(ctx, keys)
-	values := make([]*tensor.Tensor, len(places))
-	for i := 0; err == nil && i < len(places); i++ {
-		if place := places[i]; isUsual(place) {
-			values[i], usual = usual[0], usual[1:]
-		} else {
-			values[i], err = place.from.ReadSlice(ctx, place.Key, place.Slice)
+	for c, keys := range wholes {
+		read, err := c.ReadAll(ctx, keys)
+		if err != nil {
+			return err
+		}
+		for i, key := range keys {
+			values[storedValue{c, modelfile.Place{Key: key}}] = read[i]
 		}
 	}
-	return values, err
+	return nil
 }

@@ -88,16 +88,37 @@ func (s *Signature) partsWith(input Port) (parts []Port) {
 	return parts
 }
 
+// PartName says which part of a sparse or ragged tensor an input seems to be, such as "row splits of x". It may be "".
+func (s *Signature) PartName(input Port) string {
+	if _, isPart := s.samplePart(input, 1); !isPart {
+		return ""
+	}
+	parts := s.partsWith(input)
+	whole, position := parts[0].Key, slices.IndexFunc(parts, func(p Port) bool { return p.Key == input.Key })
+	if input.Whole != nil {
+		whole = input.Whole.Key
+	}
+	if isSparse(parts) {
+		return []string{"indices", "values", "dense shape"}[position] + " of sparse " + whole
+	}
+	return []string{"values", "row splits"}[min(position, 1)] + " of ragged " + whole
+}
+
+func holdsIndices(p Port, rank int) bool {
+	return (p.DType == tensor.Int64 || p.DType == tensor.Int32) && (len(p.Shape) == rank || p.Shape == nil && p.Whole != nil)
+}
+
+func isSparse(parts []Port) bool {
+	return len(parts) == 3 && holdsIndices(parts[0], 2) && len(parts[1].Shape) <= 1 && holdsIndices(parts[2], 1)
+}
+
 func (s *Signature) samplePart(input Port, batch int) (sample Sample, isPart bool) {
 	parts := s.partsWith(input)
 	position := slices.IndexFunc(parts, func(p Port) bool { return p.Key == input.Key })
-	holdsIndices := func(p Port, rank int) bool {
-		return (p.DType == tensor.Int64 || p.DType == tensor.Int32) && (len(p.Shape) == rank || p.Shape == nil && p.Whole != nil)
-	}
 	switch {
 	case position < 0 || len(parts) < 2:
 		return sample, false
-	case len(parts) == 3 && holdsIndices(parts[0], 2) && len(parts[1].Shape) <= 1 && holdsIndices(parts[2], 1):
+	case isSparse(parts):
 		return s.sparseSamples(parts, batch)[position], true
 	case len(parts[0].Shape) > 0 && parts[0].Shape[0] < 0 && !slices.ContainsFunc(parts[1:], func(p Port) bool { return !holdsIndices(p, 1) }):
 		return raggedSamples(parts, batch)[position], true

@@ -163,7 +163,7 @@ func (s *scope) add(b *session.Builder, n *modelfile.Node) built {
 			return whole(v.Value.Op())
 		}
 	}
-	if gradient := s.file.Gradients[n.Text("_gradient_op_type")]; gradient != nil && n.Is("IdentityN") && !s.sketch && !s.inGradient {
+	if gradient := s.file.Gradients[n.Text("_gradient_op_type")]; gradient != nil && n.Is("IdentityN") && len(spec.Inputs) > 0 && !s.sketch && !s.inGradient {
 		return s.addWithGradient(b, n, spec, gradient)
 	}
 	done := whole(s.finish(b, n, spec))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // fillers gives, by table or variable, the first of ops that gives it its contents and needs no feed or checkpoint.
@@ -21,7 +22,7 @@ func fillers(ops []*session.Op) map[*session.Node]*session.Op {
 	}
 	found, waits := map[*session.Node]*session.Op{}, dependents(ops, unknowns)
 	for _, op := range slices.Backward(ops) {
-		fills := op.Type() == "AssignVariableOp" || strings.HasPrefix(op.Type(), "InitializeTable") || strings.HasPrefix(op.Type(), "LookupTableImport")
+		fills := op.Type() == "AssignVariableOp" || op.Type() == "Assign" || strings.HasPrefix(op.Type(), "InitializeTable") || strings.HasPrefix(op.Type(), "LookupTableImport")
 		if fills && !waits[op] && len(op.Inputs()) > 0 {
 			found[op.Inputs()[0]] = op
 		}
@@ -34,41 +35,48 @@ func fillers(ops []*session.Op) map[*session.Node]*session.Op {
 // Weights are never initialised, since that would pass an untrained model for the real one.
 func (im *importer) chooseFillers() {
 	m := im.model
-	if im.file.Init != nil {
-		return
-	}
-	isState := map[*session.Variable]bool{}
+	var called []*session.Op
 	for _, s := range m.allSignatures() {
-		for _, op := range s.needed {
-			if opinfo.Named(op.Type()).Is(opinfo.WritesVariable) && len(op.Inputs()) > 0 {
-				isState[op.Inputs()[0].Source().Variable()] = true
-			}
-		}
+		called = append(called, s.needed...)
 	}
+	isState := written(called)
 	local := map[*session.Variable]bool{}
 	for _, v := range im.variables {
 		local[v.Variable] = v.stated.Local
 	}
 	frozen := !slices.ContainsFunc(m.Unset, func(v *session.Variable) bool { return !isState[v] && !local[v] })
-	found, called := fillers(im.ops), setOf(m.Default.needed)
+	found, isCalled := fillers(im.ops), setOf(called)
 	for _, op := range im.ops {
 		filler, v := found[op.Node()], op.Node().Variable()
-		if filler != nil && (v == nil || local[v] || frozen && slices.Contains(m.Unset, v)) {
-			if m.Unset = slices.DeleteFunc(m.Unset, func(other *session.Variable) bool { return other == v }); !called[filler] {
-				m.Init = append(m.Init, filler.Done())
-			}
+		switch {
+		case filler == nil || v != nil && !local[v] && !(frozen && slices.Contains(m.Unset, v)):
+		case isCalled[filler]: // each call sets it before it reads it
+			m.Unset = slices.DeleteFunc(m.Unset, func(other *session.Variable) bool { return other == v })
+		default:
+			m.Init = append(m.Init, filler.Done())
 		}
 	}
 }
 
+// written gives the variables that ops write.
+func written(ops []*session.Op) map[*session.Variable]bool {
+	variables := map[*session.Variable]bool{}
+	for _, op := range ops {
+		if opinfo.Named(op.Type()).Is(opinfo.WritesVariable|opinfo.WritesRef) && len(op.Inputs()) > 0 {
+			variables[op.Inputs()[0].Source().Variable()] = true
+		}
+	}
+	return variables
+}
+
 // start gives the model its state.
-func (im *importer) start() error {
+func (im *importer) start(read map[storedValue]*tensor.Tensor) error {
 	m := im.model
 	roots := slices.Concat(m.Init, im.saverWork)
 	for _, s := range m.allSignatures() {
 		roots = slices.Concat(roots, Nodes(s.Inputs), Nodes(s.Outputs))
 	}
-	if err := m.restoreFor(im.ctx, roots...); err != nil {
+	if err := m.restoreWith(im.ctx, read, roots); err != nil {
 		return err
 	}
 	if im.file.Init == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/prototext"
@@ -115,6 +116,48 @@ func TestInitAndRestoreOpsNeedTrustToo(t *testing.T) {
 			t.Errorf("with trust, %s wrote %q", start, data)
 		}
 	}
+}
+
+// What a file says of a constant does not hold if it is also an asset or an input, or is fed.
+func TestAConstantIsJudgedAsItWillRun(t *testing.T) {
+	const info = `{ name: "name:0" }`
+	types := []string{"output_types=list { type: DT_INT32 }", "output_shapes=list { shape {} }"}
+	open := func(more string) (loaded, string) {
+		folder := t.TempDir()
+		graph := constant("name", "") + constant("one", 1) + node("data", "TensorDataset", "one", types[1], "Toutput_types=list { type: DT_INT32 }") +
+			node("cached", "CacheDataset", append(types, "data", "name")...) + node("y", "DatasetToSingleElement", append(types, "cached")...) +
+			node("read", "ReadFile", "name")
+		testenv.Must(t, os.Mkdir(filepath.Join(folder, "assets"), 0o700))
+		testenv.Must(t, os.WriteFile(filepath.Join(folder, "saved_model.pbtxt"), []byte("meta_graphs { graph_def {"+graph+"}"+more+"}"), 0o600))
+		return load(t, folder), filepath.Join(folder, "assets", "out")
+	}
+	m, path := open(`asset_file_def { filename: "out" tensor_info ` + info + ` }`)
+	_, err := m.try(m.node("y"), nil)
+	wantRefused(t, err, "CacheDataset", path)
+
+	m, path = open(`signature_def { key: "s" value { inputs { key: "x" value ` + info + ` } outputs { key: "y" value { name: "read:0" } } } }`)
+	_, err = m.Default.Call(t.Context(), map[string]any{"x": "file://" + path})
+	testenv.WantError(t, err, "URL", "trust=True")
+	for _, name := range []string{path, path + "\xff"} {
+		_, err = m.try(m.node("y"), session.Feeds{m.node("name"): name})
+		testenv.WantError(t, err, "CacheDataset writes files")
+	}
+	if written, _ := filepath.Glob(path + "*"); written != nil {
+		t.Errorf("it wrote %v", written)
+	}
+}
+
+func TestTrustIsNotAdvisedWhereItCannotHelp(t *testing.T) {
+	m := load(t, writeGraph(t, placeholder("x", "DT_FLOAT"),
+		node("python", "PyFunc", "x", `token=s: "pyfunc_0"`, "Tin=list { type: DT_FLOAT }", "Tout=list { type: DT_FLOAT }"),
+		node("y", "Neg", "python", float), node("rnn", "CudnnRNN", "x", "x", "x", "x", float)))
+	for name, want := range map[string]string{"y": "calls a Python function", "rnn": "GPU"} {
+		_, err := m.try(m.node(name), session.Feeds{m.node("x"): 1})
+		if testenv.WantError(t, err, want); strings.Contains(err.Error(), "trust") {
+			t.Errorf("got %v", err)
+		}
+	}
+	wantClose(t, "with its output fed", m.run(m.node("y"), session.Feeds{m.node("python"): 1}), -1)
 }
 
 func TestAssetsStayInTheirFolder(t *testing.T) {

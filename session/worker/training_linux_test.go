@@ -80,3 +80,31 @@ func TestAWorkerRefusesToStart(t *testing.T) {
 		t.Errorf("a second worker on one port gave status %d and %s", status, got)
 	}
 }
+
+const servingAModel = `
+with device(args[0]):
+    net = load_model("../model/testdata/lstm")
+with device(args[1]):
+    words = load_model("../model/testdata/signatures")
+    x = placeholder float[?, 4, 2]
+    y = net(x)["output_0"]
+ones_in = ones([1, 4, 2])
+parsed = words.signatures["parse"]([example({"word": ["dog"]})])
+words.signatures["add"](2)
+print([f"{v:.4f}" for v in net(ones_in)["output_0"].tolist()[0] + run(y, {x: ones_in}).tolist()[0]])
+print(f"{run(gradients(y, x)[0], {x: ones_in}).sum().item():.4f}", parsed["id"].tolist(), parsed["seen"].tolist(), run(words["count"]).item())
+assert (net.variables["head/bias"].device, y.device) == (args[0], args[1])`
+
+func TestTwoWorkersRunLoadedModelsAsOneProcessDoes(t *testing.T) {
+	t.Parallel()
+	p := pair{t, 2290}
+	p.worker(0)
+	p.worker(1)
+	want, status := p.tfrepl("-e", servingAModel, "/cpu:0", "/cpu:0")
+	if status != 0 || !strings.Contains(want, "[1] [7] 12") {
+		t.Fatal(want)
+	}
+	if got, _ := p.tfrepl("--target", p.target(), "-e", servingAModel, "/job:worker/task:0", second); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -1,12 +1,14 @@
-"""Exports Keras models in both of Python's ways, with the outputs and gradients that Keras gives.
+"""Checks tfrepl against Keras on models that are exported in both of Python's ways.
 
-    python sweep.py FOLDER [NAME...]
+    python sweep.py TFREPL FOLDER NAME...
 
 A name is one of LAYERS or FAMILIES, or "layers" or "families" for all of those. FOLDER/NAME is written by
 Model.export and FOLDER/NAME.saved by tf.saved_model.save. FOLDER/NAME.npz holds an input x, the output y,
-and dx, the gradient of the sum of y squared, if x is a float.
+and dx, the gradient of the sum of y squared, if x is a float. sweep.tfs checks those, and exports each
+model again. Python then runs what it wrote.
 """
 
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -144,11 +146,24 @@ def export(folder: Path, name: str) -> None:
     np.savez(folder / f"{name}.npz", x=x, y=y, **gradient)
 
 
+def check_again(folder: Path) -> None:
+    copies = sorted(folder.glob("again/*"))
+    assert len(copies) == 4 * len(list(folder.glob("*.npz")))
+    for copy in copies:
+        want = np.load(folder / f"{copy.name.split('.')[0]}.npz")
+        serve = tf.saved_model.load(str(copy)).signatures["serving_default"]
+        (y,) = serve(tf.constant(want["x"])).values()
+        np.testing.assert_allclose(y, want["y"], atol=2e-3 * np.abs(want["y"]).max(), err_msg=copy.name)
+
+
 def main() -> None:
+    tfrepl, folder, *names = sys.argv[1:]
     groups = {"layers": list(LAYERS), "families": list(FAMILIES)}
-    for given in sys.argv[2:]:
+    for given in names:
         for name in groups.get(given, [given]):
-            export(Path(sys.argv[1]), name)
+            export(Path(folder), name)
+    subprocess.run([tfrepl, str(Path(__file__).with_suffix(".tfs")), folder], check=True)
+    check_again(Path(folder))
 
 
 if __name__ == "__main__":

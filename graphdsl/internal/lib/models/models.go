@@ -37,11 +37,7 @@ func loadModel(c lib.Call) (lib.Value, error) {
 	if err := c.Unpack(&path, &options.Tags, &options.Checkpoint, &options.Trust); err != nil {
 		return nil, err
 	}
-	s, err := c.Session()
-	if err != nil {
-		return nil, err
-	}
-	m, err := model.Load(c.Ctx, s, path, options)
+	m, err := model.LoadInto(c.Ctx, c.Session, path, options)
 	if err != nil {
 		return nil, err
 	}
