@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/memory"
@@ -53,6 +54,7 @@ func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tenso
 	if c.tiling == (tiling{}) {
 		c.threads = exec.Threads{Within: estimate.Heavy() || r.heavy || !plain, Across: estimate.Wide() || !plain}
 		c.threads.Own = c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
+		c.threads.Own = c.threads.Own || estimate.Depth > work.Shallow
 		c.inline = estimate.Quick() && plain
 	}
 
@@ -96,13 +98,18 @@ func (e *engine) shape(r *request, values []*tensor.Tensor, options passes.Optio
 	return passes.Shape(run, estimate, options)
 }
 
+// mostDepth keeps within the stacks of TensorFlow's threads.
+const mostDepth = 2000
+
 // check refuses a run that cannot or may not happen.
 func (e *engine) check(run *work.Run) (work.Estimate, error) {
 	if err := run.Check(); err != nil {
 		return work.Estimate{}, err
 	}
 	estimate := run.Estimate()
-	if e.Remote() {
+	if estimate.Depth > mostDepth {
+		return estimate, fmt.Errorf("branches and loops can be nested %d deep, not %d", mostDepth, estimate.Depth)
+	} else if e.Remote() {
 		estimate.Peak = 0
 	}
 	if err := memory.CheckTensors(estimate.Peak); err != nil {

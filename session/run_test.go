@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/flow"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -185,4 +186,21 @@ func TestAClosedSessionRefusesRuns(t *testing.T) {
 	if _, err := f.Run(t.Context(), []node{y}, nil); !errors.Is(err, session.ErrClosed) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestDeeplyNestedBranchesRunOrAreRefused(t *testing.T) {
+	f := open(t)
+	taken := f.placeholder("taken", tensor.Bool, tensor.Shape{})
+	var nest func(b builder, depth int, n node) node
+	nest = func(b builder, depth int, n node) node {
+		if depth == 0 {
+			return n
+		}
+		return flow.Cond(b, taken, func() []any { return []any{nest(b, depth-1, b.Op("AddV2", n, 1))} }, func() []any { return []any{n} })[0]
+	}
+	var deep, deeper node
+	f.build(func(b builder) { deep, deeper = nest(b, 2000, b.Const(0, 0)), nest(b, 2001, b.Const(0, 0)) })
+	f.expect(deep, feeds{taken: true}, "2000")
+	_, err := f.Run(t.Context(), []node{deeper}, feeds{taken: true})
+	f.expectError(err, "nested 2000 deep")
 }

@@ -85,7 +85,7 @@ func (e *RunError) Error() string {
 	var name string
 	if n := e.Op.Node(); n.Named() {
 		name = n.Name()
-	} else if text, ok := strings.CutPrefix(e.Err.Error(), "assertion failed: ["); ok && !strings.Contains(text, "[") {
+	} else if text, ok := strings.CutPrefix(e.Err.Error(), "assertion failed: ["); ok && e.Op.Type() == "Assert" && !strings.Contains(text, "[") && e.Op.inputs[len(e.Op.inputs)-1].DType() == tensor.String {
 		return strings.TrimSuffix(text, "]") // an Assert with a message and no more
 	}
 	return fmt.Sprintf("%s: %v", describeOp(e.Op.Type(), name, typesNamed(e.Op.inputs, e.Inputs)), e.Err)

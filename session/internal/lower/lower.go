@@ -188,7 +188,6 @@ var callAsWritten = sync.OnceValue(func() string {
 
 // attrsToRun gives the attributes that a run needs an op to have.
 func (l *lowering) attrsToRun(op *graph.Op) []wire.Attr {
-	const mostSwitchDepth = 16 // TensorFlow takes cubic time to unfold nested branches
 	switch traits := work.TraitsOf(op); {
 	case traits.Is(opinfo.Portable), traits.Is(opinfo.SessionBound) && op.StringAttr("shared_name") == "":
 		return []wire.Attr{wire.A("shared_name", l.resourceName(op))}
@@ -202,7 +201,8 @@ func (l *lowering) attrsToRun(op *graph.Op) []wire.Attr {
 		// Only a loop that the executor drives itself notices a cancelled run.
 		return []wire.Attr{wire.A(lowerToSwitches, true)}
 	case traits.Is(opinfo.Chooses) && op.Inputs()[0].Shape().Equal(tensor.Shape{}): // a Switch takes no other
-		return []wire.Attr{wire.A(lowerToSwitches, l.depth < mostSwitchDepth || l.run.Traits.Is(opinfo.Loops))}
+		// Unfolding nested branches takes cubic time, but a loop cannot be unfolded unless those around it are.
+		return []wire.Attr{wire.A(lowerToSwitches, l.depth < work.Shallow || l.run.Traits.Is(opinfo.Loops) && hasLoop(op))}
 	case traits.Is(opinfo.Calls):
 		// A call has options of its own, by which the optimiser would be on.
 		return []wire.Attr{wire.A("config", ""), wire.A("config_proto", callAsWritten())}
@@ -211,6 +211,15 @@ func (l *lowering) attrsToRun(op *graph.Op) []wire.Attr {
 		return []wire.Attr{wire.A("_XlaCompile", false)}
 	}
 	return nil
+}
+
+func hasLoop(branch *graph.Op) bool {
+	for op := range graph.WithBodies([]*graph.Op{branch}) {
+		if is(op, opinfo.Loops) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *lowering) resourceName(op *graph.Op) string {

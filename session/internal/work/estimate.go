@@ -23,9 +23,13 @@ const (
 	decodedGuess   = 1 << 20 // elements, for a file or picture of unknown size
 )
 
+// Shallow is the most Depth that TensorFlow unfolds quickly, and can run on the caller's stack.
+const Shallow = 16
+
 // Estimate is what a run is expected to take, with one turn of each loop.
 type Estimate struct {
 	Ops         int
+	Depth       int     // of functions within functions
 	Work        float64 // of the ops worth sharing among threads
 	Longest     float64 // the part of Work on the longest path
 	Unsized     int     // ops whose size only the run will tell
@@ -40,7 +44,7 @@ type Estimate struct {
 
 // Estimate needs a run whose shapes follow from those of its feeds.
 func (r *Run) Estimate() (e Estimate) {
-	e.Longest = e.add(r.Subgraph, map[*graph.Func]float64{})
+	e.Longest = e.add(r.Subgraph, 0, map[*graph.Func]float64{})
 	for _, op := range r.Ops {
 		if need := memoryNeed(op); need > e.Peak && !op.Conditional() {
 			e.Peak, e.PeakOp = need, op
@@ -70,7 +74,8 @@ func (e Estimate) Quick() bool {
 }
 
 // add counts g's ops and gives the work on its longest path.
-func (e *Estimate) add(g *graph.Subgraph, counted map[*graph.Func]float64) (longest float64) {
+func (e *Estimate) add(g *graph.Subgraph, depth int, counted map[*graph.Func]float64) (longest float64) {
+	e.Depth = max(e.Depth, depth)
 	paths := make([]float64, len(g.Ops))
 	for i, op := range g.Ops {
 		for _, input := range op.Inputs() {
@@ -81,7 +86,7 @@ func (e *Estimate) add(g *graph.Subgraph, counted map[*graph.Func]float64) (long
 		paths[i] += e.count(op)
 		for _, f := range op.Funcs() {
 			if _, done := counted[f]; !done {
-				counted[f] = e.add(f.Body(), counted)
+				counted[f] = e.add(f.Body(), depth+1, counted)
 			}
 			paths[i] += counted[f]
 			if Is(op, opinfo.Loops) {
