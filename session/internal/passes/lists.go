@@ -97,11 +97,11 @@ func (l lists) rule(b *graph.Builder, op *graph.Op) []*graph.Node {
 			}
 		}
 	case "TensorListPushBack":
-		if known && fits(inputs[1], inputs[0]) {
+		if known && (fits(inputs[1], inputs[0]) || len(items) > 0 && isLike(inputs[1], items[0])) {
 			l[op.Node()] = append(slices.Clip(items), inputs[1])
 		}
 	case "TensorListSetItem":
-		if inRange && fits(inputs[2], inputs[0]) {
+		if inRange && (fits(inputs[2], inputs[0]) || slices.ContainsFunc(items, func(n *graph.Node) bool { return isLike(inputs[2], n) })) {
 			l[op.Node()] = slices.Replace(slices.Clone(items), number, number+1, inputs[2])
 		}
 	case "TensorListGetItem":
@@ -113,6 +113,10 @@ func (l lists) rule(b *graph.Builder, op *graph.Op) []*graph.Node {
 			l[op.Node()] = items[:last]
 			return []*graph.Node{op.Node(), items[last]}
 		}
+	case "TensorListLength":
+		if known {
+			return one(b.Const(len(items), tensor.Int32))
+		}
 	case "TensorListStack":
 		return stack(b, op, items)
 	}
@@ -123,6 +127,11 @@ func (l lists) rule(b *graph.Builder, op *graph.Op) []*graph.Node {
 func fits(item, list *graph.Node) bool {
 	element, known := list.Type().Contents()
 	return known && item.DType() == element.DType && item.Shape().Known() && item.Shape().Compatible(element.Shape)
+}
+
+// isLike reports whether a list that took other is sure to take item too.
+func isLike(item, other *graph.Node) bool {
+	return other != nil && item.DType() == other.DType() && item.Shape().Equal(other.Shape())
 }
 
 func suits(item, output *graph.Node) bool {

@@ -39,6 +39,7 @@ type Estimate struct {
 
 	inLoops float64 // the work of all ops in one turn of each loop
 	largest float64 // elements in the largest tensor
+	calls   int     // branches and calls
 	slow    bool    // some op is not known to be quick
 }
 
@@ -65,8 +66,12 @@ func (e Estimate) WorkWithTurns() float64 {
 	return e.Work + turns*e.inLoops
 }
 
-// Wide reports whether it also gains from running ops side by side.
-func (e Estimate) Wide() bool { return e.Heavy() && (e.Unsized > 0 || e.Work > 1.2*e.Longest) }
+// Wide reports whether it also gains from running ops side by side, or must: without threads for that,
+// each branch or call runs on the stack of the one before it, of which it takes some 10 kB.
+func (e Estimate) Wide() bool {
+	const mostStackedCalls = 200
+	return e.Heavy() && (e.Unsized > 0 || e.Work > 1.2*e.Longest) || e.calls > mostStackedCalls
+}
 
 // Quick reports whether the run is sure to end so soon that nothing need be able to stop it.
 func (e Estimate) Quick() bool {
@@ -84,6 +89,9 @@ func (e *Estimate) add(g *graph.Subgraph, depth int, counted map[*graph.Func]flo
 			}
 		}
 		paths[i] += e.count(op)
+		if Is(op, opinfo.Calls|opinfo.Chooses) {
+			e.calls++
+		}
 		for _, f := range op.Funcs() {
 			if _, done := counted[f]; !done {
 				counted[f] = e.add(f.Body(), depth+1, counted)
