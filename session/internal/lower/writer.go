@@ -128,6 +128,10 @@ func (w *writer) op(into *wire.Message, sc *scope, op *graph.Op) {
 	if sc.inFunction {
 		field = wire.FunctionNode
 	}
+	if inXLA && op.Type() == "DisableCopyOnRead" { // which XLA neither has nor needs
+		into.Node(field, sc.name(op), "NoOp", w.place(op), sc.inputs(op)[1:])
+		return
+	}
 	into.Node(field, sc.name(op), op.Type(), w.place(op), sc.inputs(op), attrs...)
 }
 

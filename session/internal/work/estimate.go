@@ -66,16 +66,17 @@ func (e Estimate) WorkWithTurns() float64 {
 	return e.Work + turns*e.inLoops
 }
 
-// Wide reports whether it also gains from running ops side by side, or must: without threads for that,
-// each branch or call runs on the stack of the one before it, of which it takes some 10 kB.
+// Without threads across ops, each branch or call runs on the stack of the one before, and takes some 10 kB of it.
+const mostStackedCalls = 200
+
+// Wide reports whether it also gains from running ops side by side, or needs the threads for that.
 func (e Estimate) Wide() bool {
-	const mostStackedCalls = 200
 	return e.Heavy() && (e.Unsized > 0 || e.Work > 1.2*e.Longest) || e.calls > mostStackedCalls
 }
 
 // Quick reports whether the run is sure to end so soon that nothing need be able to stop it.
 func (e Estimate) Quick() bool {
-	return !e.slow && e.Unsized == 0 && e.Ops <= mostQuickOps && e.Work < mostQuickWork
+	return !e.slow && e.Unsized == 0 && e.Ops <= mostQuickOps && e.calls <= mostStackedCalls && e.Work < mostQuickWork
 }
 
 // add counts g's ops and gives the work on its longest path.
