@@ -96,7 +96,7 @@ func overRows(b *session.Builder, function string, elems, start []*session.Node,
 	if len(results) == 0 || slices.ContainsFunc(results, func(n *session.Node) bool { return !hasValue(n) }) {
 		b.Failf("%s: fn must give values to stack", function)
 	}
-	first, values := append(slices.Clip(start), b.Const(0, tensor.Int32)), append(state, index)
+	first, values := append(slices.Clip(start), b.Const(0, tensor.Int32)), append(slices.Clip(state), index)
 	next = append(slices.Clip(next), ops.Add(b, index, 1))
 	for _, result := range results {
 		list := b.Param(session.Type{DType: tensor.Variant, Shape: tensor.Shape{}})

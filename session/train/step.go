@@ -135,9 +135,9 @@ func (s *step) clip(limit any) {
 		return
 	}
 	bound := s.number("clip_norm", limit, tensor.Float64)
-	if t := bound.Constant(); t == nil {
+	if session.HasNode(limit) {
 		bound = ops.Checked(s.b, bound, ops.Greater(s.b, bound, 0), "clip_norm must be above 0")
-	} else if t.Float(0) <= 0 {
+	} else if t := bound.Constant(); t.Float(0) <= 0 {
 		s.b.Failf("clip_norm must be above 0, not %v", t)
 	}
 	values := make([]any, len(s.gradients))
