@@ -66,10 +66,10 @@ func (f *File) lastTensors() []Ref {
 	}
 	var ends []Ref
 	if slices.ContainsFunc(all, (*Node).trains) {
-		ends = f.unused(f.withoutLoss(all, aside, fed))
+		ends = f.unused(f.withoutLoss(all, aside, fed), fed)
 	}
 	if !slices.ContainsFunc(ends, func(end Ref) bool { return fed[end.Node] }) {
-		ends = f.unused(aside)
+		ends = f.unused(aside, fed)
 	}
 	// Each of these is left out unless nothing else would remain.
 	for _, isDoubtful := range []func(Ref) bool{func(end Ref) bool { return !fed[end.Node] }, isLeftOver} {
@@ -81,11 +81,16 @@ func (f *File) lastTensors() []Ref {
 }
 
 // unused lists the results of the nodes that are not set aside, and that none of those needs.
-func (f *File) unused(aside nodeSet) (ends []Ref) {
+func (f *File) unused(aside, fed nodeSet) (ends []Ref) {
+	// An update that the outputs wait for is a part of the model.
+	users := f.Top.Sort(slices.DeleteFunc(slices.Clone(f.Top.Nodes), func(n *Node) bool { return aside[n] || !fed[n] }))
+	for _, n := range f.Top.Nodes {
+		if !aside[n] || savesCheckpoint(n) || n.Is("RestoreV2", "ShardedFilespec") {
+			users = append(users, n)
+		}
+	}
 	used := nodeSet{}
-	for _, n := range f.Top.Sort(slices.DeleteFunc(slices.Clone(f.Top.Nodes), func(n *Node) bool {
-		return aside[n] && !savesCheckpoint(n) && !n.Is("RestoreV2", "ShardedFilespec")
-	})) {
+	for _, n := range users {
 		for _, input := range n.Inputs {
 			used[input.Node] = true
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/testenv"
+	"github.com/tfrepl/tfrepl/internal/words"
 )
 
 const fixtures = "../../session/model/testdata/"
@@ -102,5 +103,19 @@ func TestOutputsAreWorkedOutWithoutTheTrainingOps(t *testing.T) {
 	}
 	if got := fmt.Sprint(keys); got != "[y id]" {
 		t.Errorf("the outputs are %s", got)
+	}
+}
+
+func TestATrainingGraphGivesItsPredictionsAndTakesNoLabels(t *testing.T) {
+	var graph strings.Builder
+	for line := range strings.SplitSeq("x Placeholder; labels Placeholder; w VariableV2; MatMul MatMul x w; Shape Shape MatMul; "+
+		"entropy SoftmaxCrossEntropyWithLogits MatMul labels; Reshape Reshape entropy Shape; Mean Mean Reshape; ArgMax ArgMax MatMul; "+
+		"Equal Equal ArgMax labels; gradients/w MatMul x entropy:1; Adam/update ApplyAdam w gradients/w; Adam/mul Mul w w ^Adam/update", ";") {
+		fields := strings.Fields(line)
+		fmt.Fprintf(&graph, "node { name: %q op: %q input: %s }", fields[0], fields[1], words.Quoted(fields[2:]))
+	}
+	s := open(t, write(t, "graph.pbtxt", graph.String())).Default
+	if len(s.Inputs) != 1 || len(s.Outputs) != 1 || s.Outputs[0].Key != "MatMul" {
+		t.Errorf("there are %d inputs and %d outputs, first %s", len(s.Inputs), len(s.Outputs), s.Outputs[0].Key)
 	}
 }

@@ -23,13 +23,13 @@ func locate(path string) (string, error) {
 	case errors.Is(err, fs.ErrNotExist) && exists(path+".meta"):
 		return path + ".meta", nil
 	case errors.Is(err, fs.ErrNotExist) && checkpoint.Is(path):
-		return "", &CheckpointError{path}
+		return "", &CheckpointError{Path: path}
 	case errors.Is(err, fs.ErrNotExist):
 		return "", fmt.Errorf("%s: no such file or folder", path)
 	case err != nil:
 		return "", err
 	case !info.IsDir() && checkpoint.Is(path):
-		return "", &CheckpointError{path}
+		return "", &CheckpointError{Path: path}
 	case !info.IsDir():
 		return path, nil
 	}
@@ -63,18 +63,24 @@ func explainFolder(path string) error {
 		}
 	}
 	switch {
+	case checkpoint.Is(path):
+		return &CheckpointError{path, near}
 	case len(near) > 0:
 		return fmt.Errorf("%s has no saved_model.pb; did you mean %s?", path, words.Abridge(near))
-	case checkpoint.Is(path):
-		return &CheckpointError{path}
 	}
 	return fmt.Errorf("%s has no saved_model.pb, so it is not a SavedModel", path)
 }
 
 // CheckpointError reports a checkpoint that was given for a model.
-type CheckpointError struct{ Path string }
+type CheckpointError struct {
+	Path   string
+	Graphs []string // that are in its folder
+}
 
 func (e *CheckpointError) Error() string {
+	if len(e.Graphs) > 0 {
+		return fmt.Sprintf("%s is a folder of checkpoints; did you mean %s?", e.Path, words.Abridge(e.Graphs))
+	}
 	return e.Path + " is a checkpoint, which holds weights and no graph\n" +
 		"read its tensors with load, or open the graph that goes with it: load_model(graph, checkpoint=...)"
 }

@@ -97,13 +97,17 @@ func (s summary) Doc(all bool) render.Doc {
 	if others.Rows != nil {
 		add("Other signatures", others, false)
 	}
-	if table, parameters := layerTable(layers); len(layers) > 0 {
-		table.Most = most(all, screenLayers)
-		add(render.Count(len(layers), "layer")+", "+render.Count(parameters, "parameter"), table, len(layers) > screenLayers)
+	table, parameters := layerTable(layers)
+	variables, values := s.variableTable()
+	table.Most, variables.Most = most(all, screenLayers), most(all, screenLayers)
+	if title := render.Count(len(layers), "layer") + ", " + render.Count(parameters, "parameter"); len(layers) > 0 {
+		if values > parameters {
+			title += ", and " + render.Count(values-parameters, "parameter") + " in no layer"
+		}
+		add(title, table, len(layers) > screenLayers)
 	}
-	if table, values := s.variableTable(); len(table.Rows) > 0 && (all || len(layers) == 0) {
-		table.Most = most(all, screenLayers)
-		add(render.Count(len(s.Variables), "variable")+", "+render.Count(values, "value"), table, true)
+	if len(s.Variables) > 0 && (all || len(layers) == 0) {
+		add(render.Count(len(s.Variables), "variable")+", "+render.Count(values, "value"), variables, true)
 	}
 	if names := s.assetNames(); len(names) > 0 {
 		add("Assets", render.Text(joined(names, all)), true)

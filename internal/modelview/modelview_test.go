@@ -112,7 +112,10 @@ func FuzzOpen(f *testing.F) {
 	}
 	f.Add([]byte("node { name: 'x' op: 'Placeholder' }\nnode { name: 'y' op: 'Neg' input: 'x' }\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if summary, _ := modelview.Open(t.Context(), write(t, "model.pb", data), model.Options{}); summary != nil {
+		summary, err := modelview.Open(t.Context(), write(t, "model.pb", data), model.Options{})
+		if err != nil && strings.Contains(err.Error(), "a fault in tfrepl") {
+			t.Error(err)
+		} else if summary != nil {
 			if _, err := json.Marshal(summary); err != nil || render.Plain(summary.Doc(true)) == "" {
 				t.Errorf("it opens and cannot be shown: %v", err)
 			}

@@ -272,7 +272,7 @@ func (t Table) HTML(p Page) string {
 	if len(t.Rows) == 0 {
 		return t.placeholder().HTML(p)
 	}
-	for most := cmp.Or(t.Most, mostRows); ; most = most * 3 / 4 {
+	for most := min(cmp.Or(t.Most, mostRows), len(t.Rows)); ; most = most * 3 / 4 {
 		if markup := t.sheet(most).html(t.Columns != nil); len(markup) <= p.Budget || most <= 2 {
 			return markup
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/abandon"
 	"github.com/tfrepl/tfrepl/internal/lfs"
 	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/opinfo"
@@ -62,7 +63,7 @@ func (im *importer) build(g *graph.Graph) error {
 	if err := im.bindAssets(); err != nil {
 		return err
 	}
-	err := g.Build(session.Scope{}, im.addModel)
+	_, err := abandon.OnCancel(im.ctx, func() (any, error) { return nil, g.Build(session.Scope{}, im.addModel) })
 	if _, unknown := errors.AsType[*session.UnknownOpError](err); unknown {
 		for _, n := range im.file.Top.Nodes {
 			im.effectOf(n) // which looks up every op, also beyond the first that failed

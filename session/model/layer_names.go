@@ -41,7 +41,7 @@ func (s *nameScope) child(name string, position uint64) *nameScope {
 // withinLayers are scopes that TensorFlow's own functions open.
 var withinLayers = strings.Fields(`while cond map batchnorm moments AssignMovingAvg Tensordot einsum embedding_lookup
 	assert_equal assert_less assert_less_equal assert_greater_equal assert_non_negative Assert clip_by_value l2_normalize
-	SparseTensor ParseExample None_Lookup None_lookup_table_find hash_table_Lookup`)
+	Func SparseTensor ParseExample None_Lookup None_lookup_table_find hash_table_Lookup`)
 
 // scopesOf gives the parts of op's name that may be layers or blocks.
 func scopesOf(op *session.Op) []string {
@@ -163,7 +163,7 @@ func (s *nameScope) adoptLoose(weights map[*session.Op][]*session.Node) {
 		case weights[op] != nil && (traits.Is(opinfo.Product|opinfo.Convolution) || strings.Contains(op.Type(), "Gather")):
 			layer = &nameScope{name: lastPart(originOf(op).plain), first: op.ID()}
 			s.children = append(s.children, layer)
-		case len(op.Inputs()) > 0 && (op.Type() == "BiasAdd" || traits.Is(opinfo.Elementwise) && (len(op.Inputs()) == 1 || weights[op] != nil)):
+		case len(op.Inputs()) > 0 && (strings.Contains(op.Type(), "Add") && weights[op] != nil || traits.Is(opinfo.Elementwise) && len(op.Inputs()) == 1):
 			layer = ends[op.Inputs()[0].Op()]
 		}
 		if layer != nil {

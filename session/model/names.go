@@ -153,7 +153,7 @@ func (index *nameIndex) matches(tail string) (found []*entry) {
 		}
 		same := slices.IndexFunc(found, func(other *entry) bool { return other.name == e.name || other.op == e.op })
 		switch {
-		case same >= 0 && e.op.ID() >= found[same].op.ID() && found[same].name != tail || same >= 0 && e.name == tail && e.op.ID() > found[same].op.ID():
+		case same >= 0 && (e.op.ID() > found[same].op.ID() || e.op == found[same].op && e.name == tail):
 			found[same] = e
 		case same < 0 && (len(found) == 0 || e.rank == found[0].rank || e.name == tail):
 			found = append(found, e)

@@ -36,8 +36,10 @@ func LoadInto(ctx context.Context, started func() (*session.Session, error), pat
 	if im.devices, err = m.session.Devices(ctx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(im.build(m.session.Graph), im.unrestorable); err != nil {
+	if err := im.build(m.session.Graph); err != nil {
 		return nil, err
+	} else if im.unrestorable != nil {
+		return nil, im.unrestorable
 	}
 	m.reclaimWhenDropped()
 	if err := im.start(ahead()); err != nil {

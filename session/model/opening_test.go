@@ -3,8 +3,10 @@ package model_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/tfrepl/tfrepl/internal/checkpoint"
@@ -164,5 +166,42 @@ func TestNarrowConstantsLoad(t *testing.T) {
 	wantClose(t, "y", m.run(m.node("y"), nil), []int{1, -2})
 	if got := m.run(m.node("w"), nil).String(); got != "[1 -2]" {
 		t.Errorf("w is %s", got)
+	}
+}
+
+func TestNoDamageToAGraphIsAFaultOfOurs(t *testing.T) {
+	random, s, opened := rand.New(rand.NewPCG(1, 2)), newSession(t), 0
+	for round := range 90 {
+		path := editFixture(t, []string{"functions", "signatures", "version1"}[round%3], func(graph *tfpb.MetaGraphDef) {
+			nodes := graph.GetGraphDef().GetNode()
+			for _, f := range graph.GetGraphDef().GetLibrary().GetFunction() {
+				nodes = append(nodes, f.GetNodeDef()...)
+			}
+			for range 3 {
+				n, other := nodes[random.IntN(len(nodes))], nodes[random.IntN(len(nodes))]
+				switch random.IntN(4) {
+				case 0:
+					n.Op = other.GetOp()
+				case 1:
+					n.Attr = other.GetAttr()
+				case 2:
+					n.Input = n.GetInput()[:random.IntN(len(n.GetInput())+1)]
+				default:
+					n.Input = append(n.Input, n.GetInput()...)
+				}
+			}
+		})
+		m, described := model.Describe(t.Context(), path, model.Options{})
+		if m != nil {
+			opened += min(len(m.Names()), 1)
+			m.Layers()
+		}
+		_, loaded := model.Load(t.Context(), s, path, model.Options{})
+		if err := errors.Join(described, loaded); err != nil && strings.Contains(err.Error(), "a fault in tfrepl") {
+			t.Errorf("round %d: %v", round, err)
+		}
+	}
+	if opened < 30 {
+		t.Errorf("only %d opened", opened)
 	}
 }

@@ -17,14 +17,25 @@ import (
 // TensorFlow 1's reference variables and tables die with the TensorFlow session that holds them.
 // Resources outlive it, so each such op is rebuilt in its resource form.
 
+// makesResource is true for an op whose variable, table or queue lasts from run to run. At the top level
+// an anonymous table does too, since Python makes it once.
+func (s *scope) makesResource(n *modelfile.Node, def *session.OpDef) bool {
+	return n.IsVariable() || s.parent == nil && isAnonymousTable(n) ||
+		def.GetIsStateful() && attrDef(def, "shared_name") != nil && !n.Is("OneShotIterator")
+}
+
+func isAnonymousTable(n *modelfile.Node) bool {
+	return strings.HasPrefix(n.Op, "Anonymous") && strings.Contains(n.Op, "HashTable")
+}
+
 // addResource makes one op for all the nodes that share a variable, table or queue.
 func (s *scope) addResource(b *session.Builder, n *modelfile.Node, spec session.OpSpec) built {
 	o := b.Scope().Origin.(*origin)
 	switch {
 	case n.IsVariable():
 		spec.Type = "VarHandleOp"
-	case n.Is("HashTable", "MutableHashTable", "MutableHashTableOfTensors"):
-		spec.Type += "V2"
+	case n.Is("HashTable", "MutableHashTable", "MutableHashTableOfTensors") || isAnonymousTable(n):
+		spec.Type = strings.TrimPrefix(n.Op, "Anonymous") + "V2"
 	}
 	shared := n.Text("shared_name")
 	if shared == "" || shared == graph.Anonymous {

@@ -18,6 +18,9 @@ import (
 // [tensor.From]. The two models share their variables, and m is unchanged. Where other signatures have their own copies
 // of a layer, those are edited likewise. A placeholder that comes in an input's place becomes that input.
 func (m *Model) Replace(ctx context.Context, replacements map[*session.Node]any) (*Model, error) {
+	if m.session == nil {
+		return nil, errDescribed
+	}
 	edited := *m
 	edited.Edited, edited.Signatures = true, nil
 	err := m.session.Build(session.Scope{}, func(b *session.Builder) {

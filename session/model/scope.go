@@ -131,16 +131,16 @@ func (s *scope) add(b *session.Builder, n *modelfile.Node) built {
 	if s.parent == nil {
 		s.countCallees(b, n)
 	}
+	if path, isAsset := s.assets[n]; isAsset {
+		return whole(s.addOp(b, session.OpSpec{Type: "Const", Name: o.name, Attrs: session.Attrs{"value": path}}))
+	}
 	if callee := s.calleeToInline(b, n); callee != nil {
 		return s.inline(b, n, callee)
 	}
 	spec := session.OpSpec{Type: n.Op, Name: o.name}
-	if path, isAsset := s.assets[n]; isAsset {
-		return whole(s.addOp(b, session.OpSpec{Type: "Const", Name: o.name, Attrs: session.Attrs{"value": path}}))
-	}
 	def, err := s.def(n.Op)
 	b.Check(err)
-	if len(n.Inputs) == 0 && (n.IsVariable() || def.GetIsStateful() && attrDef(def, "shared_name") != nil && !n.Is("OneShotIterator")) {
+	if len(n.Inputs) == 0 && s.makesResource(n, def) {
 		return s.addResource(b, n, spec)
 	}
 	if n.IsPipelineEnd() && s.inputs[n] {

@@ -112,7 +112,7 @@ func (s *Signature) trace() {
 		}
 		return given[n]
 	})
-	s.needed = append(sources, slices.DeleteFunc(inner, func(op *session.Op) bool { return slices.Contains(sources, op) })...)
+	s.needed = slices.Concat(sources, slices.DeleteFunc(inner, func(op *session.Op) bool { return slices.Contains(sources, op) }))
 	for i, port := range s.Inputs {
 		s.Inputs[i].Required = reached[port.Node]
 	}
@@ -150,6 +150,8 @@ func keysOf(ports []Port) []string {
 // ErrNoSignature is the error of using the nil that [Model.Signature] gives for a wrong name.
 var ErrNoSignature = errors.New("the model has no signature of that name")
 
+var errDescribed = errors.New("a model from Describe can only be looked at; use Load")
+
 // Input gives the node of the input with this key.
 func (s *Signature) Input(key string) (*session.Node, error) {
 	if s == nil {
@@ -183,7 +185,7 @@ func (s *Signature) Feeds(inputs map[string]any) (session.Feeds, error) {
 	case s == nil:
 		return nil, ErrNoSignature
 	case s.model.session == nil:
-		return nil, errors.New("a model from Describe cannot run; use Load")
+		return nil, errDescribed
 	}
 	feeds := make(session.Feeds, len(inputs))
 	for key, value := range inputs {

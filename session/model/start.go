@@ -49,7 +49,7 @@ func (im *importer) chooseFillers() {
 	for _, op := range im.ops {
 		filler, v := found[op.Node()], op.Node().Variable()
 		switch {
-		case filler == nil || v != nil && !local[v] && !(frozen && slices.Contains(m.Unset, v)):
+		case filler == nil || v != nil && !local[v] && (!frozen || !slices.Contains(m.Unset, v)):
 		case isCalled[filler]: // each call sets it before it reads it
 			m.Unset = slices.DeleteFunc(m.Unset, func(other *session.Variable) bool { return other == v })
 		default:

@@ -192,7 +192,9 @@ def functions(folder: Path) -> None:
             self.w = tf.Variable(normal(3, 2))
             self.unused = tf.Variable(7.0, name="unused")
             self.offset = tf.constant(normal(2))
-            self.words = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["cat"], [4]), -1)
+            self.words = tf.lookup.StaticHashTable(
+                tf.lookup.KeyValueTensorInitializer(["cat"], [4]), -1, experimental_is_anonymous=True
+            )
             self.seen = tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, 0)
             self.seen.insert(["cat"], [7])
 
