@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 )
 
@@ -113,6 +114,7 @@ func TestALongDayLeavesMemoryAndWorkLevel(t *testing.T) {
 		}
 		return
 	}
+	capi.TuneHeap() // as the commands do
 	t.Chdir(t.TempDir())
 	n := &testNotebook{testPrompt: newTestPrompt(t)}
 	if day.as != "notebook" {

@@ -94,7 +94,7 @@ func TestEditingCellsInAPage(t *testing.T) {
 			if lines := strings.Count(l.text(".jp-Notebook"), "\n"); lines > 5200 {
 				t.Errorf("the page holds %d lines", lines)
 			}
-			l.await(`![...document.querySelectorAll(".jp-OutputArea-child")].pop().scrollIntoView()`)
+			l.await(`[[...document.querySelectorAll(".jp-OutputArea-child")].pop().scrollIntoView()]`)
 			l.keepScreenshot("flood")
 		})
 	}
