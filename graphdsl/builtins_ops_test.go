@@ -61,7 +61,7 @@ func BenchmarkOps(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			p := newTestPrompt(b)
 			p.must("x = placeholder float[?, 3]; w = ones([3, 3]); t = ones([1000, 3]); r = random_normal([3]); n = 0")
-			p.state.Thread.Lookup("n").Value = b.N
+			p.state.Thread.Lookup("n").Set(b.N)
 			b.ReportAllocs()
 			b.ResetTimer()
 			p.must("def loop():\n    for i in range(n): " + code + "\nloop()")

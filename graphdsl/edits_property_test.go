@@ -120,7 +120,7 @@ func (n *randomNotebook) fresh(t *testing.T) *testPrompt {
 
 func (n *randomNotebook) variables() (nodes []interp.Value) {
 	for _, name := range n.names("w", len(n.kinds)) {
-		nodes = append(nodes, n.state.Thread.Lookup(name).Value)
+		nodes = append(nodes, n.state.Thread.Lookup(name).Value())
 	}
 	return nodes
 }

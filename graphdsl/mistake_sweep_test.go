@@ -175,7 +175,9 @@ func (s sweep) prepare(c workingCall) workingCall {
 	var given []lib.Value
 	original := c.example.Fn
 	c.example.Fn = func(c *interp.Call) (lib.Value, error) {
-		given = slices.Clone(c.Args)
+		if given = slices.Clone(c.Args); original == nil { // len and its kin, whose examples can do with any number
+			return 1, nil
+		}
 		return original(c)
 	}
 	s.must(c.example.Example)
@@ -200,7 +202,7 @@ func (s sweep) prepare(c workingCall) workingCall {
 	}
 	for i, arg := range c.args {
 		s.must(arg.code + " = None")
-		s.state.Thread.Lookup(arg.code).Value = given[i]
+		s.state.Thread.Lookup(arg.code).Set(given[i])
 	}
 	s.must(s.setup + "\nfinish([const 1])")
 	return c

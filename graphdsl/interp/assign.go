@@ -11,17 +11,58 @@ import (
 type binder func(*frame, val) error
 
 func (c *compiler) assign(s *syntax.AssignStmt) stmt {
-	value, bind := c.assigned(c.operand(s.Value), s.Targets...).eval, c.binder(s.Targets[0], true)
-	if len(s.Targets) > 1 {
-		bind = c.allOrNone(s.Targets, true)
+	if len(s.Targets) == 1 && !isPattern(s.Targets[0]) {
+		return c.assignment(c.expr(s.Value), s.Targets[0])
 	}
-	return assignment(value, bind)
+	value := c.expr
+	if isPattern(s.Targets[0]) {
+		value = c.rowOrValue
+	}
+	x, statement, bind := value(s.Value), c.toGlobals(s.Targets...), c.allOrNone(s.Targets, true)
+	return func(f *frame) error {
+		v, err := statement.compute(f, x)
+		if err != nil {
+			return err
+		}
+		err = bind(f, v)
+		if r, ok := v.ref.(*row); ok {
+			f.thread.recycleRow(r)
+		}
+		return err
+	}
 }
 
-func assignment(value expr, bind binder) stmt {
+// patternItems gives the targets within (a, b) or [a, b].
+func patternItems(target syntax.Expr) ([]syntax.Expr, bool) {
+	switch t := target.(type) {
+	case *syntax.TupleExpr:
+		return t.Items, true
+	case *syntax.ListExpr:
+		return t.Items, true
+	}
+	return nil, false
+}
+
+func isPattern(target syntax.Expr) bool {
+	_, ok := patternItems(target)
+	return ok
+}
+
+// assignment compiles the storing of a value in one name or item.
+func (c *compiler) assignment(value expr, target syntax.Expr) stmt {
+	bind, slot := c.binder(target, true), c.ownSlot(target)
+	if statement := c.toGlobals(target); statement != nil {
+		return func(f *frame) error {
+			v, err := statement.compute(f, value)
+			if err != nil {
+				return err
+			}
+			return bind(f, v)
+		}
+	}
 	return func(f *frame) error {
 		v, err := value(f)
-		if err != nil {
+		if err != nil || slot >= 0 && overwrite(&f.slots[slot], v) {
 			return err
 		}
 		return bind(f, v)
@@ -40,7 +81,7 @@ func (c *compiler) binder(target syntax.Expr, announce bool) binder {
 			if err != nil {
 				return err
 			}
-			return f.thread.setIndex(at, x.value(), key, v.value())
+			return f.thread.setIndex(at, x.value(), key, v)
 		}
 	}
 	return c.allOrNone([]syntax.Expr{target}, announce)
@@ -59,29 +100,22 @@ func (c *compiler) allOrNone(targets []syntax.Expr, announce bool) binder {
 	for i, target := range targets {
 		spreads[i] = c.spreader(target, &leaves)
 	}
-	binders := make([]binder, len(leaves))
+	binders, slots := make([]binder, len(leaves)), make([]int, len(leaves))
 	for i, leaf := range leaves {
-		binders[i] = c.binder(leaf, announce)
+		binders[i], slots[i] = c.binder(leaf, announce), c.ownSlot(leaf)
 	}
 	checkpoint := c.checkpoint(leaves)
-	pattern, flat := targets[0].(*syntax.TupleExpr)
-	flat = flat && len(targets) == 1 && slices.Equal(pattern.Items, leaves)
-	return func(f *frame, v val) (err error) {
-		values, ready := v.ref.(Tuple)
-		if !ready || !flat || len(values) != len(binders) {
-			values = make([]Value, 0, len(binders))
-			for _, spread := range spreads {
-				if values, err = spread(f, v.value(), values); err != nil {
-					return err
-				}
-			}
-		}
+	pattern, flat := patternItems(targets[0])
+	flat = flat && len(targets) == 1 && slices.Equal(pattern, leaves)
+	bindAll := func(f *frame, values []val) error {
 		var restore func()
 		if checkpoint != nil {
 			restore = checkpoint(f)
 		}
-		for i, bind := range binders {
-			if err := bind(f, valOf(values[i])); err != nil {
+		for i, v := range values {
+			if slots[i] >= 0 && overwrite(&f.slots[slots[i]], v) {
+				continue
+			} else if err := binders[i](f, v); err != nil {
 				if restore != nil {
 					restore()
 				}
@@ -89,6 +123,20 @@ func (c *compiler) allOrNone(targets []syntax.Expr, announce bool) binder {
 			}
 		}
 		return nil
+	}
+	return func(f *frame, v val) (err error) {
+		if r, ok := v.ref.(*row); ok && flat && len(r.items) == len(binders) {
+			return bindAll(f, r.items)
+		}
+		v, parts := v.settled(), f.thread.spareRows.take()
+		for _, spread := range spreads {
+			if err := spread(f, v, parts); err != nil {
+				return err
+			}
+		}
+		err = bindAll(f, parts.items)
+		f.thread.recycleRow(parts)
+		return err
 	}
 }
 
@@ -133,18 +181,16 @@ func saved[T any](place *T) (restore func()) {
 }
 
 // spreader takes a value apart along a pattern and appends one part for each leaf.
-type spreader func(f *frame, v Value, parts []Value) ([]Value, error)
+type spreader func(f *frame, v val, parts *row) error
 
 func (c *compiler) spreader(target syntax.Expr, leaves *[]syntax.Expr) spreader {
-	var items []syntax.Expr
-	switch t := target.(type) {
-	case *syntax.TupleExpr:
-		items = t.Items
-	case *syntax.ListExpr:
-		items = t.Items
-	default:
+	items, ok := patternItems(target)
+	if !ok {
 		*leaves = append(*leaves, target)
-		return func(_ *frame, v Value, parts []Value) ([]Value, error) { return append(parts, v), nil }
+		return func(_ *frame, v val, parts *row) error {
+			parts.items = append(parts.items, v)
+			return nil
+		}
 	}
 	at, star, inner := c.site(target.Extent().Start), -1, make([]spreader, len(items))
 	for i, item := range items {
@@ -153,12 +199,12 @@ func (c *compiler) spreader(target syntax.Expr, leaves *[]syntax.Expr) spreader 
 		}
 		inner[i] = c.spreader(item, leaves)
 	}
-	return func(f *frame, v Value, parts []Value) ([]Value, error) {
-		values, err := f.thread.unpack(at, v, len(inner), star)
+	return func(f *frame, v val, parts *row) error {
+		values, err := f.thread.unpack(at, v.value(), len(inner), star)
 		for i := 0; err == nil && i < len(inner); i++ {
-			parts, err = inner[i](f, values[i], parts)
+			err = inner[i](f, valOf(values[i]), parts)
 		}
-		return parts, at.place(err)
+		return at.place(err)
 	}
 }
 
@@ -192,7 +238,7 @@ func (t *Thread) unpack(at *site, v Value, count, star int) ([]Value, error) {
 }
 
 func (c *compiler) update(s *syntax.UpdateStmt) stmt {
-	operand, op, at := c.assigned(c.operand(s.Value), s.Target), s.Op, c.site(s.At, s.Target, s.Value)
+	operand, op, at := c.operand(s.Value), s.Op, c.site(s.At, s.Target, s.Value)
 	if index, ok := s.Target.(*syntax.IndexExpr); ok {
 		item, itemAt := c.item(index)
 		return func(f *frame) error {
@@ -200,20 +246,21 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 			if err != nil {
 				return err
 			}
-			old, err := f.thread.index(itemAt, x.value(), key)
+			key = withHash(key)
+			old, err := f.thread.index(itemAt, x, key)
 			if err != nil {
 				return err
 			}
 			v, err := operand.eval(f)
 			if err != nil {
 				return err
-			} else if v, err = f.thread.inPlace(at, op, valOf(old), v); err != nil {
+			} else if v, err = f.thread.inPlace(at, op, old, v); err != nil {
 				return err
 			}
-			return f.thread.setIndex(itemAt, x.value(), key, v.value())
+			return f.thread.setIndex(itemAt, x.value(), key, v)
 		}
 	}
-	return assignment(arithmetic(&pair{c.operand(s.Target), operand}, op, at, (*Thread).inPlace), c.binder(s.Target, true))
+	return c.assignment(arithmetic(&pair{c.operand(s.Target), operand}, op, at, (*Thread).inPlace), s.Target)
 }
 
 func (c *compiler) del(s *syntax.DelStmt) stmt {

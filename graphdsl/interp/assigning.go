@@ -33,30 +33,40 @@ func (t *Thread) Locals() iter.Seq2[string, Value] {
 	}
 }
 
-// assigned makes o the value of an assignment to targets.
-func (c *compiler) assigned(o operand, targets ...syntax.Expr) operand {
-	value, statement := o.eval, new(Assignment)
-	var leaves []syntax.Expr
-	for _, target := range targets {
-		c.spreader(target, &leaves)
+// toGlobals gives nil if targets hold no top-level name.
+func (c *compiler) toGlobals(targets ...syntax.Expr) *Assignment {
+	if names := c.appendGlobals(nil, targets...); names != nil {
+		return &Assignment{names}
 	}
-	for _, leaf := range leaves {
-		if name, ok := leaf.(*syntax.Ident); ok && name.Name != "_" {
-			if _, _, local := c.local(name); !local && !slices.Contains(statement.Names, name.Name) {
-				statement.Names = append(statement.Names, name.Name)
+	return nil
+}
+
+func (c *compiler) appendGlobals(names []string, targets ...syntax.Expr) []string {
+	for _, target := range targets {
+		switch t := target.(type) {
+		case *syntax.Ident:
+			if _, _, local := c.local(t); !local && t.Name != "_" && !slices.Contains(names, t.Name) {
+				names = append(names, t.Name)
 			}
+		case *syntax.Starred:
+			names = c.appendGlobals(names, t.X)
+		default:
+			items, _ := patternItems(target)
+			names = c.appendGlobals(names, items...)
 		}
 	}
-	if statement.Names == nil {
-		return o
+	return names
+}
+
+// compute evaluates the value of the statement, which may be nil.
+func (a *Assignment) compute(f *frame, value expr) (val, error) {
+	if a == nil {
+		return value(f)
 	}
-	o.eval = func(f *frame) (val, error) {
-		t := f.thread
-		outer := t.assigning
-		t.assigning = statement
-		v, err := value(f)
-		t.assigning = outer
-		return v, err
-	}
-	return o
+	t := f.thread
+	outer := t.assigning
+	t.assigning = a
+	v, err := value(f)
+	t.assigning = outer
+	return v, err
 }

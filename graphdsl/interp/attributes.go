@@ -10,26 +10,34 @@ import (
 
 // methods are the builtins that a kind of host value has as attributes. They find that value in Call.receiver.
 type methods struct {
-	named map[string]*Builtin
+	builtins map[string]*Builtin
 }
 
 var listMethods, tupleMethods, dictMethods, strMethods, bytesMethods, noMethods methods
 
 func (m *methods) add(name, params, doc string, fn func(*Call) (Value, error)) {
-	if m.named == nil {
-		m.named = map[string]*Builtin{}
+	m.define(&Builtin{Name: name, Params: params, Doc: doc, Fn: fn})
+}
+
+func (m *methods) define(b *Builtin) {
+	if m.builtins == nil {
+		m.builtins = map[string]*Builtin{}
 	}
-	m.named[name] = &Builtin{Name: name, Params: params, Doc: doc, Fn: fn, borrows: true}
+	m.builtins[b.Name], b.borrows = b, true
 }
 
 // methodsDefined fills the tables on first use. They cannot be initialised where they are declared, since methods call back into the evaluator.
 var methodsDefined sync.Once
 
-func methodsOf(v Value) *methods {
+func (m *methods) named() map[string]*Builtin {
 	methodsDefined.Do(func() {
 		defineCollectionMethods()
 		defineTextMethods()
 	})
+	return m.builtins
+}
+
+func methodsOf(v Value) *methods {
 	switch v.(type) {
 	case *List:
 		return &listMethods
@@ -47,10 +55,10 @@ func methodsOf(v Value) *methods {
 
 // Attr gives v.name, or [ErrNoAttr]. It has no effects.
 func Attr(v Value, name string) (Value, error) {
-	if method := methodsOf(v).named[name]; method != nil {
-		return &Builtin{Name: name, Params: method.Params, Doc: method.Doc, Fn: func(c *Call) (Value, error) {
+	if method := methodsOf(v).named()[name]; method != nil {
+		return &Builtin{Name: name, Params: method.Params, Doc: method.Doc, unboxed: func(c *Call, args []val) (val, error) {
 			c.receiver = v
-			return method.Fn(c)
+			return method.run(c, args)
 		}}, nil
 	}
 	if object, ok := As[HasAttrs](v); ok {
@@ -64,7 +72,7 @@ func AttrNames(v Value) []string {
 	if object, ok := As[HasAttrs](v); ok {
 		return object.AttrNames()
 	}
-	return slices.Sorted(maps.Keys(methodsOf(v).named))
+	return slices.Sorted(maps.Keys(methodsOf(v).named()))
 }
 
 // AttrError is the cause of an error about an attribute that the call's only argument lacks.

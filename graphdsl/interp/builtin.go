@@ -16,10 +16,13 @@ type Builtin struct {
 	Doc     string // a sentence; further lines appear in help only
 	Example string // code that runs by itself in an empty folder
 	Group   string
-	Fn      func(c *Call) (Value, error)
+	Fn      func(c *Call) (Value, error) // nil in some of this package's own
 
 	parsed  atomic.Pointer[signature]
 	borrows bool // Fn keeps neither the Call nor its Args, so they can be reused
+	// unboxed stands in place of Fn in the host builtins that loops call most. It takes numbers in bits, and *rest as a [row].
+	// The Call has no Args until [Call.box].
+	unboxed func(c *Call, args []val) (val, error)
 }
 
 // TypeName implements [Object].
@@ -57,8 +60,7 @@ func (t *Thread) CallFunction(function Value, args ...Value) (Value, error) {
 
 // Invoke calls any function value.
 func (c *Call) Invoke(function Value, args ...Value) (Value, error) {
-	at := c.site.withoutText()
-	return c.call(at, args...).dispatch(function, at, nil)
+	return c.invoke(function, args, nil)
 }
 
 // InvokeWith is [Call.Invoke] with keyword arguments, as a **parameter holds them.
@@ -67,14 +69,20 @@ func (c *Call) InvokeWith(function Value, args []Value, named *Dict) (Value, err
 	if err != nil {
 		return nil, err
 	}
-	at := c.site.withoutText()
-	return c.call(at, args...).dispatch(function, at, keywords)
+	return c.invoke(function, args, keywords)
+}
+
+func (c *Call) invoke(function Value, args []Value, keywords []Field) (Value, error) {
+	at, in := c.site.withoutText(), c.spareInvocations.take()
+	in.add(args)
+	v, err := c.dispatch(at, at, function, in, keywords)
+	return v.value(), err
 }
 
 // Accepts reports whether function is one, and can be called with so many positional arguments.
 func (t *Thread) Accepts(function Value, positional int) bool {
 	s := t.signatureOf(function)
-	return s != nil && s.bind("", make([]Value, len(s.names)), make([]Value, positional), nil) == nil
+	return s != nil && s.bind("", blankInvocation(positional), nil) == nil
 }
 
 // Keywords lists the parameters of a function that can be given by name.
@@ -100,46 +108,10 @@ func (t *Thread) Positional(function Value) []string {
 func (t *Thread) signatureOf(function Value) *signature {
 	if fn, ok := function.(*Function); ok {
 		return fn.signature
-	} else if callable, ok := As[Callable](function); ok {
-		return callable.Builtin().signature(t.Host)
+	} else if b := builtinOf(function); b != nil {
+		return b.signature(t.Host)
 	}
 	return nil
-}
-
-// dispatch calls function with c.Args as its positional arguments.
-func (c *Call) dispatch(function Value, written *site, keywords []Field) (Value, error) {
-	b, ok := function.(*Builtin)
-	if !ok {
-		if fn, ok := function.(*Function); ok {
-			return fn.call(c, keywords)
-		}
-		callable, ok := As[Callable](function)
-		if !ok {
-			return nil, c.call(written, function).notCallable()
-		}
-		b = callable.Builtin()
-	}
-	c.Name, c.signature, c.current = b.Name, b.signature(c.Host), c.site
-	if err := c.bind(b.Name, c.signature, keywords); err != nil {
-		return nil, c.site.place(b.withUsage(err))
-	}
-	v, err := b.Fn(c)
-	if err != nil {
-		return nil, c.fail(err)
-	} else if b.borrows {
-		c.recycle()
-	}
-	return v, nil
-}
-
-// bind turns c.Args from the positional arguments into a value for each parameter.
-func (c *Call) bind(function string, s *signature, keywords []Field) *Error {
-	if len(keywords) == 0 && s.takesExactly(len(c.Args)) {
-		return nil
-	}
-	args := c.Args
-	c.Args = slices.Grow(args[:0], len(s.names))[:len(s.names)]
-	return s.bind(function, c.Args, args, keywords)
 }
 
 func (c *Call) recycle() {
@@ -246,5 +218,5 @@ func (c *Call) ArgError(i int, want string) *Error {
 
 // Omitted reports whether Args[i] is None and that is its default.
 func (c *Call) Omitted(i int) bool {
-	return c.Args[i] == nil && c.signature != nil && c.signature.defaults[i] == nil
+	return c.Args[i] == nil && c.signature != nil && c.signature.defaults[i].ref == nil
 }

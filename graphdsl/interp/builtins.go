@@ -18,7 +18,7 @@ var hostBuiltins = sync.OnceValue(func() []*Builtin {
 	builtins := []*Builtin{
 		{Name: "print", Params: `*values, sep=" ", end="\n", flush=False`, Fn: printValues,
 			Doc: "Writes the values alone, with no dtype or summary.", Example: `print("loss", 0.25)`},
-		{Name: "len", Params: "x", Fn: length,
+		{Name: "len", Params: "x", unboxed: length,
 			Doc: "The number of items; of a tensor or node, the size of its first axis.", Example: `len([1, 2, 3])`},
 		{Name: "range", Params: "start, stop=None, step=1", Fn: makeRange,
 			Doc: "The ints from start up to stop; range(n) counts from 0. For a tensor use arange.", Example: `list(range(0, 10, 3))`},
@@ -30,9 +30,9 @@ var hostBuiltins = sync.OnceValue(func() []*Builtin {
 			Doc: "The items, last first.", Example: `reversed([1, 2, 3])`},
 		{Name: "sorted", Params: "iterable, *, key=None, reverse=False", Fn: sorted,
 			Doc: "A new list in rising order. For a tensor use sort.", Example: `sorted(["bb", "a"], key=len)`},
-		{Name: "min", Params: "*values, key=None, default=...", Fn: extreme(-1),
+		{Name: "min", Params: "*values, key=None, default=...", unboxed: extreme(-1),
 			Doc: "The least of several values, or of one list. For a tensor use reduce_min.", Example: `min(3, 1, 2)`},
-		{Name: "max", Params: "*values, key=None, default=...", Fn: extreme(1),
+		{Name: "max", Params: "*values, key=None, default=...", unboxed: extreme(1),
 			Doc: "The greatest of several values, or of one list. For a tensor use reduce_max.", Example: `max([3, 1, 2])`},
 		{Name: "sum", Params: "iterable, start=0", Fn: sum,
 			Doc: "Adds the items with +. For a tensor use reduce_sum.", Example: `sum([1, 2, 3])`},
@@ -51,7 +51,7 @@ var hostBuiltins = sync.OnceValue(func() []*Builtin {
 			Doc: "A value as it is written in code.", Example: `repr("a")`},
 		{Name: "format", Params: `x, spec=""`, Fn: formatValue,
 			Doc: "A value as an f-string would write it.", Example: `format(0.5, ".1%")`},
-		{Name: "isinstance", Params: "x, kind", Fn: isInstance,
+		{Name: "isinstance", Params: "x, kind", unboxed: isInstance,
 			Doc:     "Whether x is an int, float, bool, str, list, tuple, dict, range, tensor or node, or one of a tuple of those.",
 			Example: `isinstance([1], (list, tuple))`},
 		{Name: "chr", Params: "code", Fn: chr,
@@ -86,8 +86,9 @@ func printValues(c *Call) (Value, error) {
 	return nil, nil
 }
 
-func length(c *Call) (Value, error) {
-	return c.length(c.Args[0])
+func length(c *Call, args []val) (val, error) {
+	n, err := c.length(args[0].value())
+	return intVal(n), err
 }
 
 func makeRange(c *Call) (Value, error) {
@@ -115,11 +116,11 @@ func enumerate(c *Call) (Value, error) {
 	if err := cmp.Or(c.Unpack(nil, &start), checkIterable(source)); err != nil {
 		return nil, err
 	}
-	return newLazy("enumerate", []Value{source}, 2, func(c *Call, row Tuple, yield func() error) error {
+	return newLazy("enumerate", []Value{source}, 2, func(c *Call, row []val, yield func() error) error {
 		count := start - 1
-		return c.Each(source, func(item Value) error {
+		return c.each(source, nil, func(_ *frame, item val) error {
 			count++
-			row[0], row[1] = count, item
+			row[0], row[1] = intVal(count), item
 			return yield()
 		})
 	}), nil
@@ -127,7 +128,7 @@ func enumerate(c *Call) (Value, error) {
 
 func zip(c *Call) (Value, error) {
 	sources := c.Args[0].(Tuple)
-	return newLazy("zip", sources, len(sources), func(c *Call, row Tuple, yield func() error) error {
+	return newLazy("zip", sources, len(sources), func(c *Call, row []val, yield func() error) error {
 		pulls := make([]func() (Value, error, bool), len(sources))
 		for i, source := range sources {
 			var stop func()
@@ -137,7 +138,7 @@ func zip(c *Call) (Value, error) {
 		for len(pulls) > 0 {
 			for i, pull := range pulls {
 				item, err, more := pull()
-				if row[i] = item; !more || err != nil {
+				if row[i] = valOf(item); !more || err != nil {
 					return err
 				}
 			}
@@ -182,18 +183,18 @@ func reversed(c *Call) (Value, error) {
 }
 
 // extreme is min for the order -1 and max for 1.
-func extreme(wanted int) func(*Call) (Value, error) {
-	return func(c *Call) (best Value, err error) {
-		given := c.Args[0].(Tuple)
-		leader := leader{wanted: wanted, key: c.Args[1], item: c.Args[2], itemKey: unbound{}}
+func extreme(wanted int) func(*Call, []val) (val, error) {
+	return func(c *Call, args []val) (_ val, err error) {
+		given := args[0].ref.(*row).items
+		leader := leader{wanted: wanted, key: args[1].value(), item: args[2]}
 		if len(given) == 1 {
-			leader, err = leader.ofAll(c, given[0])
+			leader, err = leader.ofAll(c.box(args), given[0].value())
 		}
 		for i := 0; len(given) > 1 && i < len(given) && err == nil; i++ {
 			err = leader.challenge(c, given[i])
 		}
-		if _, noDefault := leader.item.(Ellipsis); err == nil && noDefault {
-			return nil, Errorf("%s of no values", c.Name).Hint("default= gives a result for that case")
+		if _, noDefault := leader.item.ref.(Ellipsis); err == nil && noDefault {
+			return val{}, Errorf("%s of no values", c.Name).Hint("default= gives a result for that case")
 		}
 		return leader.item, err
 	}
@@ -201,25 +202,27 @@ func extreme(wanted int) func(*Call) (Value, error) {
 
 // leader is the least or greatest item so far.
 type leader struct {
-	wanted             int
-	key, item, itemKey Value
+	wanted        int
+	key           Value
+	item, itemKey val
+	found         bool
 }
 
 func (l leader) ofAll(c *Call, iterable Value) (leader, error) {
-	err := c.Each(iterable, func(item Value) error { return l.challenge(c, item) })
+	err := c.each(iterable, nil, func(_ *frame, item val) error { return l.challenge(c, item) })
 	return l, err
 }
 
-func (l *leader) challenge(c *Call, item Value) error {
+func (l *leader) challenge(c *Call, item val) error {
 	itemKey, err := c.sortKey(l.key, item)
 	order := l.wanted
 	if err != nil && l.key == nil {
 		return AsError(err).Hint("%[1]simum(a, b) and reduce_%[1]s(t) work on whole tensors and nodes", c.Name)
-	} else if err == nil && !isUnbound(l.itemKey) {
+	} else if err == nil && l.found {
 		order, err = c.order(itemKey, l.itemKey, 0)
 	}
 	if order == l.wanted {
-		l.item, l.itemKey = item, itemKey
+		l.item, l.itemKey, l.found = item, itemKey, true
 	}
 	return err
 }
@@ -292,20 +295,20 @@ func formatValue(c *Call) (Value, error) {
 var kindNames = strings.Fields("int float bool str list tuple dict range tensor node")
 
 // isInstance knows a kind by the name of the function that makes it.
-func isInstance(c *Call) (Value, error) {
-	kinds, several := c.Args[1].(Tuple)
+func isInstance(c *Call, args []val) (val, error) {
+	kinds, several := args[1].ref.(Tuple)
 	if !several {
-		kinds = Tuple{c.Args[1]}
+		kinds = Tuple{args[1].value()}
 	}
-	actual, matches := TypeName(c.Args[0]), false
+	actual, matches := args[0].typeName(), false
 	for _, kind := range kinds {
-		maker, ok := As[Callable](kind)
-		if !ok || !slices.Contains(kindNames, maker.Builtin().Name) {
-			return nil, c.ArgError(1, "a kind such as int, list, tensor or node")
+		maker := builtinOf(kind)
+		if maker == nil || !slices.Contains(kindNames, maker.Name) {
+			return val{}, c.box(args).ArgError(1, "a kind such as int, list, tensor or node")
 		}
-		matches = matches || maker.Builtin().Name == actual || maker.Builtin() == ToInt && actual == "bool"
+		matches = matches || maker.Name == actual || maker == ToInt && actual == "bool"
 	}
-	return matches, nil
+	return valOf(matches), nil
 }
 
 func chr(c *Call) (Value, error) {

@@ -9,7 +9,7 @@ import (
 // callSite is a call, compiled.
 type callSite struct {
 	at, calleeAt *site
-	arguments    []operand // the positional ones, unless one has a star; then the keyword ones
+	arguments    operands // the positional ones, unless one has a star; then the keyword ones
 	positional   int
 	keywords     []string // "" for **
 	starred      func(*frame) ([]Value, error)
@@ -38,10 +38,7 @@ func (c *compiler) callSite(e *syntax.CallExpr) *callSite {
 	if star := slices.IndexFunc(e.Args, isStarred); star >= 0 {
 		s.starred, s.at.args = c.starredItems(e.Args), s.at.args[:star] // the rest no longer line up with the parameters
 	} else {
-		for _, arg := range e.Args {
-			s.arguments = append(s.arguments, c.operand(arg))
-		}
-		s.positional = len(e.Args)
+		s.arguments, s.positional = c.operands(e.Args), len(e.Args)
 		s.at.markTemporaries(e.Args...)
 	}
 	for _, keyword := range e.Keywords {
@@ -60,8 +57,9 @@ func (c *compiler) callSite(e *syntax.CallExpr) *callSite {
 	return s
 }
 
-func (c *compiler) call(e *syntax.CallExpr) expr {
+func (c *compiler) call(e *syntax.CallExpr, result resultUse) expr {
 	s := c.callSite(e)
+	s.at.result = result
 	if attribute, ok := e.Function.(*syntax.Attribute); ok {
 		owner := c.owner(attribute, c.text(attribute))
 		return func(f *frame) (val, error) {
@@ -72,11 +70,13 @@ func (c *compiler) call(e *syntax.CallExpr) expr {
 			return s.callMethod(f, x.value())
 		}
 	}
-	callee := c.expr(e.Function)
-	return func(f *frame) (val, error) {
-		function, err := callee(f)
-		if err != nil {
-			return val{}, err
+	callee := c.operand(e.Function)
+	return func(f *frame) (_ val, err error) {
+		function := callee.peek(f)
+		if isUnbound(function.ref) {
+			if function, err = callee.eval(f); err != nil {
+				return val{}, err
+			}
 		}
 		fn, ok := function.ref.(*Function)
 		if ok && s.plan.code != fn.functionCode {
@@ -97,7 +97,7 @@ func (c *compiler) call(e *syntax.CallExpr) expr {
 			inner.slots[slot] = v
 		}
 		for _, slot := range plan.omitted {
-			inner.slots[slot] = valOf(fn.signature.defaults[slot])
+			inner.slots[slot] = fn.signature.defaults[slot]
 		}
 		return fn.run(inner, s.at)
 	}
@@ -110,20 +110,20 @@ func (s *callSite) replan(fn *Function) {
 	if s.starred != nil || slices.Contains(s.keywords, "") || fn.signature.rest >= 0 || fn.signature.named >= 0 {
 		return
 	}
-	bound := make([]Value, max(len(fn.signature.names), s.positional))
+	in := blankInvocation(s.positional)
 	for i := range s.positional {
-		bound[i] = argument(i)
+		in.args.items[i] = valOf(argument(i))
 	}
 	keywords := make([]Field, len(s.keywords))
 	for i, name := range s.keywords {
 		keywords[i] = Field{name, argument(s.positional + i)}
 	}
-	if fn.signature.bind(fn.Name, bound, bound[:s.positional], keywords) != nil {
+	if fn.signature.bind(fn.Name, in, keywords) != nil {
 		return
 	}
 	s.plan.slots = make([]int, len(s.arguments))
-	for slot, v := range bound {
-		if i, given := v.(argument); given {
+	for slot, v := range in.args.items {
+		if i, given := v.ref.(argument); given {
 			s.plan.slots[i] = slot
 		} else {
 			s.plan.omitted = append(s.plan.omitted, slot)
@@ -134,7 +134,7 @@ func (s *callSite) replan(fn *Function) {
 func (s *callSite) callMethod(f *frame, owner Value) (val, error) {
 	m := s.method
 	if table := methodsOf(owner); table != m.table {
-		m.table, m.found = table, table.named[m.name]
+		m.table, m.found = table, table.named()[m.name]
 	}
 	if m.found != nil {
 		return s.dispatch(f, m.found, owner)
@@ -148,30 +148,35 @@ func (s *callSite) callMethod(f *frame, owner Value) (val, error) {
 
 // dispatch calls anything. The receiver is that of a host value's method.
 func (s *callSite) dispatch(f *frame, function, receiver Value) (_ val, err error) {
-	call := f.thread.call(s.at)
-	if call.receiver = receiver; s.starred != nil {
-		if call.Args, err = s.starred(f); err != nil {
+	in := f.thread.spareInvocations.take()
+	if in.lent.receiver = receiver; s.starred != nil {
+		args, err := s.starred(f)
+		if err != nil {
 			return val{}, err
 		}
+		in.add(args)
+	} else if in.args.items, err = s.arguments[:s.positional].appendTo(in.args.items, f); err != nil {
+		return val{}, err
 	}
-	var room [4]Field
-	keywords := room[:0]
-	for i := range s.arguments {
-		v := s.arguments[i].peek(f)
-		if isUnbound(v.ref) {
-			if v, err = s.arguments[i].eval(f); err != nil {
-				return val{}, err
-			}
-		}
-		if i < s.positional {
-			call.Args = append(call.Args, v.value())
-		} else if name := s.keywords[i-s.positional]; name != "" {
+	if len(s.keywords) > 0 {
+		return s.dispatchWithKeywords(f, function, in)
+	}
+	return f.thread.dispatch(s.at, s.calleeAt, function, in, nil)
+}
+
+func (s *callSite) dispatchWithKeywords(f *frame, function Value, in *invocation) (val, error) {
+	keywords := make([]Field, 0, 4)
+	for i, name := range s.keywords {
+		v, err := s.arguments[s.positional+i].eval(f)
+		if err != nil {
+			return val{}, err
+		} else if name != "" {
 			keywords = append(keywords, Field{name, v.value()})
 		} else if keywords, err = appendKeywords(keywords, v.value()); err != nil {
 			return val{}, s.at.place(err)
 		}
 	}
-	return valOr(call.dispatch(function, s.calleeAt, keywords))
+	return f.thread.dispatch(s.at, s.calleeAt, function, in, keywords)
 }
 
 func appendKeywords(keywords []Field, v Value) ([]Field, error) {

@@ -80,6 +80,9 @@ func (c *compiler) starredItems(items []syntax.Expr) func(*frame) ([]Value, erro
 }
 
 func (c *compiler) dict(e *syntax.DictExpr) expr {
+	if keys := literalKeys(e); keys != nil {
+		return c.record(keys, e.Values)
+	}
 	adders := make([]func(*frame, *Dict) error, len(e.Keys))
 	for i, key := range e.Keys {
 		if key == nil {
@@ -99,6 +102,35 @@ func (c *compiler) dict(e *syntax.DictExpr) expr {
 	}
 }
 
+// literalKeys gives a dict of the keys of e, if they are all literals and all differ, and otherwise nil.
+func literalKeys(e *syntax.DictExpr) *Dict {
+	keys := new(newDict(len(e.Keys)))
+	for i, key := range e.Keys {
+		literal, ok := key.(*syntax.Literal)
+		if !ok || keys.Set(literalValue(literal), nil) != nil || keys.Len() <= i {
+			return nil
+		}
+	}
+	return keys
+}
+
+// record compiles a dict whose keys are known, and so need no looking up.
+func (c *compiler) record(keys *Dict, values []syntax.Expr) expr {
+	parts := make([]expr, len(values))
+	for i, value := range values {
+		parts[i] = c.expr(value)
+	}
+	return func(f *frame) (_ val, err error) {
+		d := keys.clone()
+		for i, part := range parts {
+			if d.entries[i].value, err = part(f); err != nil {
+				return val{}, err
+			}
+		}
+		return valOf(d), nil
+	}
+}
+
 func (c *compiler) entry(keyExpr, valueExpr syntax.Expr) func(*frame, *Dict) error {
 	sides, at := c.pair(keyExpr, valueExpr), c.site(keyExpr.Extent().Start)
 	return func(f *frame, d *Dict) error {
@@ -106,7 +138,7 @@ func (c *compiler) entry(keyExpr, valueExpr syntax.Expr) func(*frame, *Dict) err
 		if err != nil {
 			return err
 		}
-		return at.place(d.set(key, v.value()))
+		return at.place(d.set(key, v))
 	}
 }
 
@@ -128,7 +160,8 @@ func (c *compiler) mergedEntries(e syntax.Expr) func(*frame, *Dict) error {
 
 // comprehension runs in a frame of its own, whose result is the list or dict being built.
 func (c *compiler) comprehension(e *syntax.Comprehension) expr {
-	outermost, isDict := c.expr(e.Clauses[0].Over), e.Key != nil
+	outermost, isDict := c.loopedOver(e.Clauses[0].Over), e.Key != nil
+	oneEach := len(e.Clauses) == 1 && len(e.Clauses[0].Conditions) == 0
 	c.scope = c.program.Scopes[e]
 	loop, size, captured := c.clause(e, 0), len(c.scope.Locals), c.scope.Captured
 	c.scope = c.scope.Parent
@@ -138,9 +171,13 @@ func (c *compiler) comprehension(e *syntax.Comprehension) expr {
 			return val{}, err
 		}
 		inner := newFrame(f.thread, size, f)
-		var made Value = new(List)
+		var made Value
 		if isDict {
 			made = new(Dict)
+		} else if length, err := Len(items.value()); oneEach && err == nil {
+			made = &List{Items: make([]Value, 0, min(length, smallBytes/itemBytes))}
+		} else {
+			made = new(List)
 		}
 		inner.result = valOf(made)
 		if err = loop(inner, items); !captured {

@@ -29,7 +29,17 @@ type site struct {
 	keywords  []string
 	temporary []bool // for each positional argument, if it is known; see [Call.IsTemporary]
 	bare      *site
+	result    resultUse
 }
+
+// resultUse is what becomes of the result of a call, which may spare the making of it.
+type resultUse uint8
+
+const (
+	resultKept       resultUse = iota
+	resultUnpacked             // so it may be a [row]
+	resultLoopedOver           // so it may be [lazy]
+)
 
 // markTemporaries notes which of the first arguments, which are used only here, are results of arithmetic.
 func (s *site) markTemporaries(args ...syntax.Expr) {

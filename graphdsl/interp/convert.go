@@ -10,12 +10,12 @@ import (
 // The conversions. The host offers them as calls of its dtypes int, float and bool.
 var (
 	ToInt = &Builtin{
-		Name: "int", Params: "x=0, base=None", Fn: toInt,
+		Name: "int", Params: "x=0, base=None", unboxed: toInt,
 		Doc:     "A number, a string or a one-element tensor as an int. Not called, int is the dtype int32.",
 		Example: `int("42") + int(tensor(2.9))`,
 	}
 	ToFloat = &Builtin{
-		Name: "float", Params: "x=0.0", Fn: toFloat,
+		Name: "float", Params: "x=0.0", unboxed: toFloat,
 		Doc:     "A number, a string or a one-element tensor as a float. Not called, float is the dtype float32.",
 		Example: `float("2.5") + float(tensor([1]))`,
 	}
@@ -31,15 +31,20 @@ var (
 	}
 )
 
-func toInt(c *Call) (Value, error) {
-	v, err := HostValue(c.Args[0])
+func toInt(c *Call, args []val) (val, error) {
+	v, err := args[0].host()
 	if err != nil {
-		return nil, err
+		return val{}, err
+	} else if _, isNumber := boolAsInt(v).float(); isNumber && args[1].ref == nil {
+		n, err := truncate(v)
+		return intVal(n), err
 	}
+	return valOr(parseInt(c.box(args), v.value()))
+}
+
+func parseInt(c *Call, v Value) (Value, error) {
 	text, isText := textOf(v)
-	if _, isNumber := AsFloat(v); isNumber && c.Omitted(1) {
-		return truncate(v)
-	} else if !isText {
+	if !isText {
 		return nil, c.ArgError(0, "a string, or a number with no base")
 	}
 	base := 10
@@ -61,12 +66,12 @@ func toInt(c *Call) (Value, error) {
 	return int(n), nil
 }
 
-// truncate rounds a real number towards zero.
-func truncate(v Value) (int, error) {
-	if n, ok := AsInt(v); ok {
+// truncate rounds a host number towards zero.
+func truncate(v val) (int, error) {
+	if n, ok := boolAsInt(v).int(); ok {
 		return n, nil
 	}
-	f, _ := AsFloat(v)
+	f, _ := v.float()
 	n, ok := exactInt(math.Trunc(f))
 	if !ok {
 		return 0, Errorf("%s cannot be an int of 64 bits", formatFloat(f))
@@ -74,23 +79,22 @@ func truncate(v Value) (int, error) {
 	return n, nil
 }
 
-func toFloat(c *Call) (Value, error) {
-	v, err := HostValue(c.Args[0])
+func toFloat(c *Call, args []val) (val, error) {
+	v, err := args[0].host()
 	if err != nil {
-		return nil, err
+		return val{}, err
+	} else if f, ok := boolAsInt(v).float(); ok {
+		return floatVal(f), nil
 	}
-	if f, ok := AsFloat(v); ok {
-		return f, nil
-	}
-	text, ok := textOf(v)
+	text, ok := textOf(v.ref)
 	if !ok {
-		return nil, c.ArgError(0, "a real number or a string")
+		return val{}, c.box(args).ArgError(0, "a real number or a string")
 	}
 	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if errors.Is(err, strconv.ErrSyntax) {
-		return nil, Errorf("%s is not a number", Describe(v))
+		return val{}, Errorf("%s is not a number", Describe(v.ref))
 	}
-	return f, nil
+	return floatVal(f), nil
 }
 
 // Round is Python's round(x, digits) of a host number.
@@ -108,7 +112,7 @@ func Round(x Value, digits int) (Value, error) {
 	}
 	scale := math.Pow10(min(-digits, 308))
 	if f = math.RoundToEven(f/scale) * scale; isInt {
-		return truncate(f)
+		return truncate(floatVal(f))
 	}
 	return f, nil
 }

@@ -17,9 +17,9 @@ type Dict struct {
 	deleted int
 }
 
+// entry keeps numbers in bits. The bits of its key are the hash, which for an int is the int itself.
 type entry struct {
-	hash       uint64
-	key, value Value // the key is unbound{} in the gap that a deletion leaves
+	key, value val // the key is unbound{} in the gap that a deletion leaves
 }
 
 const mostScannedEntries = 8
@@ -33,8 +33,18 @@ func (d *Dict) Len() int { return len(d.entries) - d.deleted }
 // All yields the keys and values in order.
 func (d *Dict) All() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
+		for e := range d.live() {
+			if !yield(e.key.value(), e.value.value()) {
+				return
+			}
+		}
+	}
+}
+
+func (d *Dict) live() iter.Seq[entry] {
+	return func(yield func(entry) bool) {
 		for i := 0; i < len(d.entries); i++ { //nolint:intrange // yield may change the length
-			if e := d.entries[i]; !isUnbound(e.key) && !yield(e.key, e.value) {
+			if e := d.entries[i]; !isUnbound(e.key.ref) && !yield(e) {
 				return
 			}
 		}
@@ -44,55 +54,66 @@ func (d *Dict) All() iter.Seq2[Value, Value] {
 // Get looks a key up. What cannot be a key is never found.
 func (d *Dict) Get(key Value) (Value, bool) {
 	if at, _, _ := d.locate(valOf(key)); at >= 0 {
-		return d.entries[at].value, true
+		return d.entries[at].value.value(), true
 	}
 	return nil, false
 }
 
 // Set stores a value. It fails if key is mutable.
-func (d *Dict) Set(key, value Value) error { return d.set(valOf(key), value) }
+func (d *Dict) Set(key, value Value) error { return d.set(valOf(key), valOf(value)) }
 
 // Put stores a value under a string, which cannot fail.
 func (d *Dict) Put(key string, value Value) { _ = d.Set(key, value) }
 
-func (d *Dict) set(key val, value Value) error {
-	at, hash, err := d.locate(key)
+func (d *Dict) set(key, value val) error {
+	at, key, err := d.locate(key)
 	if at >= 0 {
 		d.entries[at].value = value
 	} else if err == nil {
-		d.add(entry{hash, key.value(), value})
+		d.add(entry{key, value})
 	}
 	return err
 }
 
+func (d *Dict) clone() *Dict {
+	entries := make([]entry, len(d.entries))
+	copy(entries, d.entries)
+	return &Dict{entries, slices.Clone(d.table), d.deleted}
+}
+
 func (d *Dict) merge(other *Dict) {
-	for key, value := range other.All() {
-		_ = d.Set(key, value) // it is a key already
+	for e := range other.live() {
+		_ = d.set(e.key, e.value) // it is a key already
 	}
 }
 
-// locate gives the position of key's entry, or -1.
-func (d *Dict) locate(key val) (at int, hash uint64, err error) {
-	n, isInt := key.int()
-	if hash = uint64(n); !isInt {
+// locate gives the position of key's entry, or -1, and the key as an entry would hold it.
+func (d *Dict) locate(key val) (at int, hashed val, err error) {
+	switch key.ref.(type) {
+	case intInBits:
+	case string:
+		if key.bits == 0 {
+			key = withHash(key)
+		}
+	default:
 		items := 0
-		key = valOf(key.value())
-		if hash, err = hashOf(key.ref, &items); err != nil {
-			return -1, 0, err
+		key.ref = key.value()
+		if key.bits, err = hashOf(key.ref, &items); err != nil {
+			return -1, key, err
 		}
 	}
 	if d.table == nil {
 		for at := range d.entries {
-			if e := &d.entries[at]; e.hash == hash && sameKey(key, e.key) {
-				return at, hash, nil
+			if other := &d.entries[at].key; other.bits == key.bits && sameKey(key, *other) {
+				return at, key, nil
 			}
 		}
-		return -1, hash, nil
+		return -1, key, nil
 	}
-	for p := newProbe(hash); ; p = p.next() {
+	for p := newProbe(key.bits); ; p = p.next() {
 		at := int(*d.place(p)) - 1
-		if at < 0 || d.entries[at].hash == hash && sameKey(key, d.entries[at].key) {
-			return at, hash, nil
+		if at < 0 || d.entries[at].key.bits == key.bits && sameKey(key, d.entries[at].key) {
+			return at, key, nil
 		}
 	}
 }
@@ -117,7 +138,7 @@ func (d *Dict) add(e entry) {
 }
 
 func (d *Dict) enter(at int) {
-	p := newProbe(d.entries[at].hash)
+	p := newProbe(d.entries[at].key.bits)
 	for *d.place(p) != 0 {
 		p = p.next()
 	}
@@ -125,7 +146,7 @@ func (d *Dict) enter(at int) {
 }
 
 func (d *Dict) removeAt(at int) {
-	d.entries[at] = entry{key: unbound{}}
+	d.entries[at] = entry{key: valOf(unbound{})}
 	if d.deleted++; d.deleted > len(d.entries)/2 {
 		d.rebuild()
 	}
@@ -133,7 +154,7 @@ func (d *Dict) removeAt(at int) {
 
 // rebuild closes the gaps, and makes room for as many entries again.
 func (d *Dict) rebuild() {
-	kept := slices.DeleteFunc(d.entries, func(e entry) bool { return isUnbound(e.key) })
+	kept := slices.DeleteFunc(d.entries, func(e entry) bool { return isUnbound(e.key.ref) })
 	*d = newDict(max(2*len(kept), mostScannedEntries/2))
 	d.entries = append(d.entries, kept...)
 	for at := 0; d.table != nil && at < len(kept); at++ {
@@ -153,6 +174,14 @@ func newDict(room int) Dict {
 const mostKeyItems = 10_000
 
 var keySeed = maphash.MakeSeed()
+
+// withHash lets a str that will be a key again and again be hashed once.
+func withHash(v val) val {
+	if text, ok := v.ref.(string); ok && v.bits == 0 {
+		v.bits = maphash.String(keySeed, text)
+	}
+	return v
+}
 
 // hashOf is the same for equal keys, such as 1, 1.0 and True. It adds the tuple items that it meets to *items.
 func hashOf(key Value, items *int) (hash uint64, err error) {
@@ -184,22 +213,23 @@ func hashOf(key Value, items *int) (hash uint64, err error) {
 }
 
 // sameKey compares a key that [hashOf] takes with an entry's.
-func sameKey(key val, other Value) bool {
-	switch b := other.(type) {
+func sameKey(key, other val) bool {
+	if a, ok := key.int(); ok {
+		if b, ok := other.int(); ok {
+			return a == b
+		}
+	}
+	switch b := other.ref.(type) {
 	case string:
 		if a, ok := key.ref.(string); ok {
 			return a == b
 		}
-	case int:
-		if a, ok := key.int(); ok {
-			return a == b
-		}
 	case Tuple:
 		a, ok := key.ref.(Tuple)
-		return ok && slices.EqualFunc(a, b, func(x, y Value) bool { return sameKey(valOf(x), y) })
+		return ok && slices.EqualFunc(a, b, func(x, y Value) bool { return sameKey(valOf(x), valOf(y)) })
 	}
 	a, _ := identityOf(key.value())
-	b, _ := identityOf(other)
+	b, _ := identityOf(other.value())
 	return a == b // never two tuples, on which == would panic
 }
 

@@ -94,12 +94,12 @@ func (t *Thread) equalDicts(a, b *Dict, depth int) (bool, error) {
 const unordered = 2
 
 // order gives -1, 0, 1 or unordered.
-func (t *Thread) order(x, y Value, depth int) (int, error) {
-	if order, ok := orderPlain(valOf(x), valOf(y)); ok {
+func (t *Thread) order(first, second val, depth int) (int, error) {
+	if order, ok := orderPlain(first, second); ok {
 		return order, nil
 	}
-	x, xErr := HostValue(x)
-	y, yErr := HostValue(y)
+	x, xErr := HostValue(first.value())
+	y, yErr := HostValue(second.value())
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return 0, err
 	} else if order, ok := orderPlain(valOf(x), valOf(y)); ok {
@@ -115,7 +115,7 @@ func (t *Thread) order(x, y Value, depth int) (int, error) {
 			if err != nil || shared == min(len(left), len(right)) {
 				return cmp.Compare(len(left), len(right)), err
 			}
-			return t.order(left[shared], right[shared], depth+1)
+			return t.order(valOf(left[shared]), valOf(right[shared]), depth+1)
 		}
 	}
 	return 0, Errorf("cannot compare %s with %s", Describe(x), Describe(y))

@@ -55,7 +55,7 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 	case *syntax.Conditional:
 		return c.conditional(e)
 	case *syntax.CallExpr:
-		return c.call(e)
+		return c.call(e, resultKept)
 	case *syntax.Attribute:
 		return c.attribute(e, c.text(e))
 	case *syntax.IndexExpr:
@@ -227,7 +227,7 @@ func (c *compiler) index(e *syntax.IndexExpr) expr {
 		if err != nil {
 			return val{}, err
 		}
-		return valOr(f.thread.index(at, x.value(), key))
+		return f.thread.index(at, x, key)
 	}
 }
 

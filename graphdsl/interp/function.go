@@ -73,7 +73,7 @@ func (c *compiler) function(e *syntax.Function) expr {
 func (c *compiler) body(statements []syntax.Stmt) expr {
 	result := constant(nil)
 	if last, ok := statements[len(statements)-1].(*syntax.ReturnStmt); ok {
-		statements, result = statements[:len(statements)-1], c.optional(last.Value)
+		statements, result = statements[:len(statements)-1], c.rowOrValue(last.Value)
 	}
 	if len(statements) == 0 {
 		return result
@@ -99,18 +99,16 @@ func docstring(first syntax.Stmt) string {
 	return ""
 }
 
-// call runs fn with c.Args as its positional arguments.
-func (fn *Function) call(c *Call, keywords []Field) (Value, error) {
-	if err := c.bind(fn.Name, fn.signature, keywords); err != nil {
-		return nil, c.site.place(err.Hint("%s(%s) was defined at %v", fn.Name, fn.Params, fn.Pos))
+func (fn *Function) call(t *Thread, at *site, in *invocation, keywords []Field) (val, error) {
+	if err := fn.signature.bind(fn.Name, in, keywords); err != nil {
+		return val{}, at.place(err.Hint("%s(%s) was defined at %v", fn.Name, fn.Params, fn.Pos))
 	}
-	f, at := newFrame(c.Thread, len(fn.locals), fn.parent), c.site
-	for i, arg := range c.Args {
-		f.slots[i] = valOf(arg)
+	f := newFrame(t, len(fn.locals), fn.parent)
+	for i, arg := range in.args.items {
+		f.slots[i] = arg.settled()
 	}
-	c.recycle()
-	v, err := fn.run(f, at)
-	return v.value(), err
+	t.recycleInvocation(in)
+	return fn.run(f, at)
 }
 
 // run executes the body in a frame whose parameters are bound.
@@ -130,6 +128,10 @@ func (fn *Function) run(f *frame, at *site) (val, error) {
 		return val{}, at.trace(fn.Name, err)
 	} else if !fn.captured {
 		f.recycle()
+	}
+	if r, ok := result.ref.(*row); ok && at.result != resultUnpacked {
+		result = valOf(r.tuple())
+		t.recycleRow(r)
 	}
 	return result, nil
 }

@@ -8,34 +8,33 @@ import (
 	"github.com/tfrepl/tfrepl/internal/words"
 )
 
-func (t *Thread) index(at *site, x Value, key val) (Value, error) {
-	if item := itemAt(x, key); item != nil {
-		return *item, nil
+func (t *Thread) index(at *site, x, key val) (val, error) {
+	if d, ok := x.ref.(*Dict); ok {
+		if found, _, _ := d.locate(key); found >= 0 {
+			return d.entries[found].value, nil
+		}
+	} else if item := itemAt(x.ref, key); item != nil {
+		return valOf(*item), nil
 	}
-	c := t.call(at, x, key.value())
+	c := t.call(at, x.value(), key.value())
 	c.Name = "[]"
-	v, err := c.Item(x, c.Args[1])
-	if _, isText := x.(string); isText && err == nil {
+	v, err := c.Item(c.Args[0], c.Args[1])
+	if err == nil && isHostIterable(x.ref) {
 		c.recycle()
-		return v, nil
+		return valOf(v), nil
 	}
-	return v, c.fail(err)
+	return valOf(v), c.fail(err)
 }
 
-// itemAt finds x[key] if it is plainly there in a list, tuple or dict, and otherwise gives nil.
+// itemAt finds x[key] if it is plainly there in a list or tuple, and otherwise gives nil.
 func itemAt(x Value, key val) *Value {
-	if d, ok := x.(*Dict); ok {
-		if at, _, _ := d.locate(key); at >= 0 {
-			return &d.entries[at].value
-		}
-	} else if i, ok := key.int(); ok {
-		items, _ := Items(x)
-		if i < 0 {
-			i += len(items)
-		}
-		if uint(i) < uint(len(items)) {
-			return &items[i]
-		}
+	items, _ := Items(x)
+	i, ok := key.int()
+	if i < 0 {
+		i += len(items)
+	}
+	if ok && uint(i) < uint(len(items)) {
+		return &items[i]
 	}
 	return nil
 }
@@ -210,19 +209,19 @@ func (c *Call) missingKey(d *Dict, key Value) error {
 // ErrImmutable is the cause of an error about changing an item of what cannot change.
 var ErrImmutable = errors.New("its items cannot be changed")
 
-func (t *Thread) setIndex(at *site, x Value, key val, v Value) error {
+func (t *Thread) setIndex(at *site, x Value, key, v val) error {
 	t.Changes++
 	switch container := x.(type) {
 	case *Dict:
 		return at.place(container.set(key, v))
 	case *List:
 		if item := itemAt(x, key); item != nil {
-			*item = v
+			*item = v.value()
 			return nil
 		}
 	}
 	c := t.call(at, x, key.value())
-	return c.fail(c.setItem(x, c.Args[1], v))
+	return c.fail(c.setItem(x, c.Args[1], v.value()))
 }
 
 func (c *Call) setItem(x, key, v Value) error {

@@ -1,17 +1,24 @@
 package interp
 
 import (
-	"slices"
 	"unicode/utf8"
 )
 
 func isIterable(v Value) bool {
-	switch v.(type) {
-	case *List, Tuple, *Dict, Range, string, Bytes:
+	if _, isLazy := v.(*lazy); isLazy || isHostIterable(v) {
 		return true
 	}
 	_, ok := As[Iterable](v)
 	return ok
+}
+
+// isHostIterable reports whether v is looped over and indexed here, by code that does not keep the [Call].
+func isHostIterable(v Value) bool {
+	switch v.(type) {
+	case *List, Tuple, *Dict, Range, string, Bytes:
+		return true
+	}
+	return false
 }
 
 // Each loops over any iterable value. It stops at an interrupt or at the first error from yield.
@@ -50,7 +57,7 @@ func (c *Call) each(iterable Value, f *frame, turn binder) (err error) {
 			err, x = step(valOf(x[:size])), x[size:]
 		}
 	case *Dict:
-		return x.each(func(key, _ Value) error { return step(valOf(key)) })
+		return x.each(func(e entry) error { return step(e.key) })
 	default:
 		return c.eachOfObject(iterable, f, turn)
 	}
@@ -58,8 +65,7 @@ func (c *Call) each(iterable Value, f *frame, turn binder) (err error) {
 }
 
 func (c *Call) eachOfObject(v Value, f *frame, turn binder) error {
-	iterable, ok := As[Iterable](v)
-	if !ok {
+	if !isIterable(v) {
 		err := Errorf("cannot loop over %s", Describe(v))
 		if n, isInt := v.(int); isInt {
 			err.Hint("range(%d) counts up to it", n)
@@ -72,6 +78,10 @@ func (c *Call) eachOfObject(v Value, f *frame, turn binder) error {
 	}
 	c.depth++
 	defer func() { c.depth-- }()
+	if rows, ok := v.(*lazy); ok {
+		return rows.each(c, f, turn)
+	}
+	iterable, _ := As[Iterable](v)
 	return iterable.Each(c, func(item Value) error {
 		if err := c.Tick(); err != nil {
 			return err
@@ -80,10 +90,10 @@ func (c *Call) eachOfObject(v Value, f *frame, turn binder) error {
 	})
 }
 
-func (d *Dict) each(yield func(key, value Value) error) error {
+func (d *Dict) each(yield func(entry) error) error {
 	size := d.Len()
-	for key, value := range d.All() {
-		if err := yield(key, value); err != nil {
+	for e := range d.live() {
+		if err := yield(e); err != nil {
 			return err
 		} else if d.Len() != size {
 			return Errorf("the dict changed size during the loop over it").Hint("loop over list(d) to change d")
@@ -171,24 +181,27 @@ type lazy struct {
 	width  int // of each tuple
 	length int // or -1
 	// fill calls yield each time that it has put the next items in row.
-	fill   func(c *Call, row Tuple, yield func() error) error
-	reuses bool
+	fill      func(c *Call, row []val, yield func() error) error
+	givesRows bool
 }
 
 func (l *lazy) TypeName() string { return l.kind }
 
-func (l *lazy) Each(c *Call, yield func(Value) error) error {
-	row := make(Tuple, l.width)
-	if l.reuses {
-		var item Value = row
-		return l.fill(c, row, func() error { return yield(item) })
-	}
-	return l.fill(c, row, func() error { return yield(slices.Clone(row)) })
+func (l *lazy) each(c *Call, f *frame, turn binder) error {
+	r := &row{make([]val, l.width)}
+	return l.fill(c, r.items, func() error {
+		if err := c.Tick(); err != nil {
+			return err
+		} else if l.givesRows {
+			return turn(f, valOf(r))
+		}
+		return turn(f, valOf(r.tuple()))
+	})
 }
 
-// inOneTuple is l for a loop that only unpacks each tuple, and so can be given the same one again and again.
-func (l lazy) inOneTuple() *lazy {
-	l.reuses = true
+// inRows is l for a loop that only unpacks each tuple, and so can be given the same row again and again.
+func (l lazy) inRows() *lazy {
+	l.givesRows = true
 	return &l
 }
 
@@ -200,7 +213,7 @@ func (l *lazy) Len() (int, error) {
 }
 
 // newLazy makes an iterable as long as the shortest of its sources.
-func newLazy(kind string, sources []Value, width int, fill func(c *Call, row Tuple, yield func() error) error) *lazy {
+func newLazy(kind string, sources []Value, width int, fill func(c *Call, row []val, yield func() error) error) *lazy {
 	l := &lazy{kind: kind, width: width, fill: fill}
 	for i, source := range sources {
 		length, err := Len(source)

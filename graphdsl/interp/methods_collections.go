@@ -3,7 +3,7 @@ package interp
 import "slices"
 
 // readOnlyMethods leave their list or dict as it is.
-var readOnlyMethods = []string{"copy", "keys", "values", "items", "get"}
+var readOnlyMethods = []string{"copy", "keys", "values", "items"}
 
 func defineCollectionMethods() {
 	for _, m := range []*methods{&listMethods, &tupleMethods} {
@@ -17,7 +17,7 @@ func defineCollectionMethods() {
 			return fn(c, c.receiver.(*List))
 		})
 	}
-	list("append", "item", "Adds an item at the end.", func(c *Call, l *List) (Value, error) { return nil, l.append(c.Args[0]) })
+	listMethods.define(&Builtin{Name: "append", Params: "item", Doc: "Adds an item at the end.", unboxed: appendItem})
 	list("extend", "iterable", "Adds the items at the end.", extendList)
 	list("insert", "index, item", "Adds an item before an index.", insertItem)
 	list("pop", "index=-1", "Removes the item at an index and gives it.", popItem)
@@ -45,10 +45,10 @@ func defineCollectionMethods() {
 			return fn(c, c.receiver.(*Dict))
 		})
 	}
-	dict("keys", "", "A list of the keys.", listEntries(func(key, _ Value) Value { return key }))
-	dict("values", "", "A list of the values.", listEntries(func(_, value Value) Value { return value }))
-	dict("items", "", "A list of (key, value) pairs.", listEntries(func(key, value Value) Value { return Tuple{key, value} }))
-	dict("get", "key, default=None", "The value for a key, or default.", getEntry)
+	dict("keys", "", "A list of the keys.", listEntries(func(e entry) val { return e.key }))
+	dict("values", "", "A list of the values.", listEntries(func(e entry) val { return e.value }))
+	dict("items", "", "A list of (key, value) pairs.", listPairs)
+	dictMethods.define(&Builtin{Name: "get", Params: "key, default=None", Doc: "The value for a key, or default.", unboxed: getEntry})
 	dict("setdefault", "key, default=None", "The value for a key, which is first set to default if it is missing.", setDefault)
 	dict("pop", "key, default=...", "Removes a key and gives its value, or default.", popEntry)
 	dict("update", "entries=(), **named", "Adds or replaces entries.", func(c *Call, d *Dict) (Value, error) { return nil, c.updateDict(d) })
@@ -56,11 +56,7 @@ func defineCollectionMethods() {
 		*d = Dict{}
 		return nil, nil
 	})
-	dict("copy", "", "A new dict of the same entries.", func(_ *Call, d *Dict) (Value, error) {
-		duplicate := new(Dict)
-		duplicate.merge(d)
-		return duplicate, nil
-	})
+	dict("copy", "", "A new dict of the same entries.", func(_ *Call, d *Dict) (Value, error) { return d.clone(), nil })
 }
 
 func (c *Call) findInReceiver() (int, error) {
@@ -79,6 +75,11 @@ func countItems(c *Call) (Value, error) {
 		return err
 	})
 	return count, err
+}
+
+func appendItem(c *Call, args []val) (val, error) {
+	c.Changes++
+	return val{}, c.receiver.(*List).append(args[0].value())
 }
 
 func extendList(c *Call, l *List) (Value, error) {
@@ -122,21 +123,40 @@ func removeItem(c *Call, l *List) (Value, error) {
 	return nil, err
 }
 
-func listEntries(pick func(key, value Value) Value) func(*Call, *Dict) (Value, error) {
+func listEntries(pick func(entry) val) func(*Call, *Dict) (Value, error) {
 	return func(c *Call, d *Dict) (Value, error) {
 		items := make([]Value, 0, d.Len())
-		err := d.each(func(key, value Value) error {
-			items = append(items, pick(key, value))
+		err := d.each(func(e entry) error {
+			items = append(items, pick(e).value())
 			return c.Tick()
 		})
 		return &List{Items: items}, err
 	}
 }
 
-func getEntry(c *Call, d *Dict) (Value, error) {
-	at, _, err := d.locate(valOf(c.Args[0]))
+// listPairs makes no list, and no tuples, for a loop that would only take them apart.
+func listPairs(c *Call, d *Dict) (Value, error) {
+	entries := slices.Clone(d.entries)
+	pairs := newLazy("list", []Value{d}, 2, func(_ *Call, row []val, yield func() error) (err error) {
+		for i := 0; i < len(entries) && err == nil; i++ {
+			if row[0], row[1] = entries[i].key, entries[i].value; !isUnbound(row[0].ref) {
+				err = yield()
+			}
+		}
+		return err
+	})
+	if c.site.result == resultLoopedOver {
+		return pairs, nil
+	}
+	items, err := c.Collect(pairs)
+	return &List{Items: items}, err
+}
+
+func getEntry(c *Call, args []val) (val, error) {
+	d := c.receiver.(*Dict)
+	at, _, err := d.locate(args[0])
 	if at < 0 {
-		return c.Args[1], err
+		return args[1], err
 	}
 	return d.entries[at].value, nil
 }
@@ -151,7 +171,7 @@ func setDefault(c *Call, d *Dict) (Value, error) {
 func popEntry(c *Call, d *Dict) (Value, error) {
 	at, _, err := d.locate(valOf(c.Args[0]))
 	if at >= 0 {
-		v := d.entries[at].value
+		v := d.entries[at].value.value()
 		d.removeAt(at)
 		return v, nil
 	} else if _, noDefault := c.Args[1].(Ellipsis); noDefault {

@@ -2,7 +2,6 @@ package interp
 
 import (
 	"errors"
-	"reflect"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
@@ -100,23 +99,35 @@ type Context interface {
 	Enter(t *Thread) (leave func())
 }
 
-var adapters = map[reflect.Type]func(Value) Object{}
+// adapters give nil for a value that is not of their type.
+var adapters []func(Value) Object
 
 // Adapt lets values of another package's type be used as they are, behaving as the Object
 // that wrap gives. Call it before any thread runs.
 func Adapt[T any](wrap func(T) Object) {
-	adapters[reflect.TypeFor[T]()] = func(v Value) Object { return wrap(v.(T)) }
+	adapters = append(adapters, func(v Value) Object {
+		if x, ok := v.(T); ok {
+			return wrap(x)
+		}
+		return nil
+	})
 }
 
 // As gives v, or its adapter, as the interface I.
 func As[I any](v Value) (I, bool) {
+	i, ok := adapted(v).(I)
+	return i, ok
+}
+
+func adapted(v Value) Value {
 	if _, ok := v.(Object); !ok && !isPlain(v) {
-		if wrap := adapters[reflect.TypeOf(v)]; wrap != nil {
-			v = wrap(v)
+		for _, adapt := range adapters {
+			if object := adapt(v); object != nil {
+				return object
+			}
 		}
 	}
-	i, ok := v.(I)
-	return i, ok
+	return v
 }
 
 // Field is a named value.

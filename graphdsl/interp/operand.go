@@ -2,21 +2,24 @@ package interp
 
 import "github.com/tfrepl/tfrepl/graphdsl/syntax"
 
-// operand is an expression that, if it is a literal or a local, can be read without the call of a closure.
+// operand is an expression that, if it is a literal or a name, can be read without the call of a closure.
 type operand struct {
-	slot    int // of a local, or -1
-	literal val // unbound{} if it is none
-	eval    expr
+	slot  int  // of a local, or -1
+	place *val // of anything else
+	eval  expr
 }
 
+var nowhere = valOf(unbound{})
+
 func (c *compiler) operand(e syntax.Expr) operand {
-	o := operand{slot: -1, literal: valOf(unbound{}), eval: c.expr(e)}
+	o := operand{slot: c.ownSlot(e), place: &nowhere, eval: c.expr(e)}
 	switch e := e.(type) {
 	case *syntax.Literal:
-		o.literal = valOf(literalValue(e))
+		o.place = new(withHash(valOf(literalValue(e))))
 	case *syntax.Ident:
-		if slot, hops, local := c.local(e); local && hops == 0 {
-			o.slot = slot
+		_, _, local := c.local(e)
+		if _, constant := c.program.Constant(e.Name); !local && !constant && c.thread.Observe == nil {
+			o.place = &c.thread.global(e.Name).value
 		}
 	}
 	return o
@@ -27,7 +30,7 @@ func (o *operand) peek(f *frame) val {
 	if o.slot >= 0 {
 		return f.slots[o.slot]
 	}
-	return o.literal
+	return *o.place
 }
 
 // pair is the two sides of an operator or an index.
@@ -47,4 +50,28 @@ func (p *pair) eval(f *frame) (x, y val, err error) {
 		y, err = p.right.eval(f)
 	}
 	return x, y, err
+}
+
+// operands are the items of a row, or the arguments of a call.
+type operands []operand
+
+func (c *compiler) operands(items []syntax.Expr) operands {
+	list := make(operands, len(items))
+	for i, item := range items {
+		list[i] = c.operand(item)
+	}
+	return list
+}
+
+func (list operands) appendTo(values []val, f *frame) (_ []val, err error) {
+	for i := range list {
+		v := list[i].peek(f)
+		if isUnbound(v.ref) {
+			if v, err = list[i].eval(f); err != nil {
+				return values, err
+			}
+		}
+		values = append(values, v)
+	}
+	return values, nil
 }

@@ -25,6 +25,8 @@ func (t *Thread) binary(at *site, op syntax.Kind, x, y val) (v val, err error) {
 	} else if a, ok := x.float(); ok {
 		if b, ok := y.float(); ok {
 			v, err = floatArithmetic(op, a, b)
+		} else if _, ok := y.ref.(bool); ok { // as in count += x > 0
+			return t.binary(at, op, x, boolAsInt(y))
 		}
 	}
 	if v.ref == nil && err == nil {
@@ -94,8 +96,7 @@ func (t *Thread) sequenceArithmetic(op syntax.Kind, x, y Value) (Value, error) {
 	case syntax.Pipe:
 		a, aIsDict := x.(*Dict)
 		if b, bIsDict := y.(*Dict); aIsDict && bIsDict {
-			union := new(Dict)
-			union.merge(a)
+			union := a.clone()
 			union.merge(b)
 			return union, nil
 		}
@@ -239,23 +240,16 @@ func (t *Thread) compareOthers(at *site, op syntax.Kind, x, y Value) (Value, err
 		equal, err := t.equal(x, y, 0)
 		return equal == (op == syntax.Eq), at.place(err)
 	}
-	order, err := t.order(x, y, 0)
+	order, err := t.order(valOf(x), valOf(y), 0)
 	return satisfies(op, order), at.place(err)
 }
 
-func satisfies(op syntax.Kind, order int) bool {
-	switch op {
-	case syntax.Less:
-		return order == -1
-	case syntax.LessEq:
-		return order <= 0
-	case syntax.Greater:
-		return order == 1
-	case syntax.GreaterEq:
-		return order == 0 || order == 1
-	}
-	return (order == 0) == (op == syntax.Eq)
+// satisfying has a bit for each order, from -1 up to unordered, with which a comparison holds.
+var satisfying = [...]uint8{
+	syntax.Less: 0b0001, syntax.LessEq: 0b0011, syntax.Eq: 0b0010, syntax.GreaterEq: 0b0110, syntax.Greater: 0b0100, syntax.NotEq: 0b1101,
 }
+
+func satisfies(op syntax.Kind, order int) bool { return satisfying[op]>>uint(order+1)&1 != 0 }
 
 func (t *Thread) contains(at *site, container Value, wanted val) (bool, error) {
 	if d, ok := container.(*Dict); ok {

@@ -173,16 +173,16 @@ func (r *Record) Repr() string {
 func (p *printer) dict(d *Dict) error {
 	next := 0
 	return p.container(d, "{", "}", d.Len(), func(int) error {
-		for isUnbound(d.entries[next].key) {
+		for isUnbound(d.entries[next].key.ref) {
 			next++
 		}
 		e := d.entries[next]
 		next++
-		if err := p.write(e.key); err != nil {
+		if err := p.write(e.key.value()); err != nil {
 			return err
 		}
 		p.add(": ")
-		return p.write(e.value)
+		return p.write(e.value.value())
 	})
 }
 

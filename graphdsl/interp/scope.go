@@ -10,12 +10,15 @@ type frame struct {
 	result val
 	code   *functionCode // nil for a comprehension
 	caller *frame        // while it runs
+	room   [2]val        // for few slots, so that a new frame is one allocation
 }
 
 func newFrame(t *Thread, size int, parent *frame) *frame {
 	f := t.spareFrames.take()
 	if cap(f.slots) < size {
-		f.slots = make([]val, size)
+		if f.slots = f.room[:]; size > len(f.room) {
+			f.slots = make([]val, size)
+		}
 		f.clear()
 	}
 	f.thread, f.slots, f.parent = t, f.slots[:size], parent
@@ -31,7 +34,7 @@ func (f *frame) clear() {
 // recycle lets go of what f holds and keeps it for another call. Nothing may have captured it.
 func (f *frame) recycle() {
 	f.clear()
-	f.parent, f.result, f.code = nil, val{}, nil
+	f.parent, f.result.ref, f.code = nil, nil, nil
 	f.thread.spareFrames.put(f)
 }
 
@@ -66,6 +69,16 @@ func (c *compiler) local(name *syntax.Ident) (slot, hops int, ok bool) {
 	return use.Slot, use.Hops, true
 }
 
+// ownSlot gives the slot of e if that is a local of the innermost frame, and otherwise -1.
+func (c *compiler) ownSlot(e syntax.Expr) int {
+	if name, ok := e.(*syntax.Ident); ok {
+		if slot, hops, local := c.local(name); local && hops == 0 {
+			return slot
+		}
+	}
+	return -1
+}
+
 // NameError is the cause of an error about an undefined name.
 type NameError struct {
 	Name    string
@@ -97,7 +110,7 @@ func (c *compiler) load(name *syntax.Ident, written string) expr {
 			}
 		}
 		if g.Order > 0 {
-			return valOf(g.Value), nil
+			return g.value, nil
 		} else if !isUnbound(g.predeclared) {
 			return valOf(g.predeclared), nil
 		}
@@ -130,19 +143,16 @@ func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 			place := &f.ancestor(hops).slots[slot]
 			old := *place
 			if *place = v; announce && (!v.isPlain() || !old.isPlain()) {
-				if isUnbound(old.ref) {
-					old = val{}
-				}
-				f.thread.Host.Assigned(text, old.value(), v.value(), false)
+				f.thread.Host.Assigned(text, old.orNone(), v.value(), false)
 			}
 			return nil
 		}
 	}
 	g, at := c.thread.global(text), c.pos(name.Start)
 	return func(f *frame, v val) error {
-		old := g.Value
-		if f.thread.bindGlobal(g, v.value(), at); announce && (!v.isPlain() || !isPlain(old)) {
-			f.thread.Host.Assigned(text, old, g.Value, true)
+		old := g.value
+		if f.thread.bindGlobal(g, v, at); announce && (!v.isPlain() || !old.isPlain()) {
+			f.thread.Host.Assigned(text, old.orNone(), v.value(), true)
 		}
 		return nil
 	}

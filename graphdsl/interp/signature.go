@@ -15,9 +15,9 @@ import (
 // signature binds arguments to the parameters of a builtin or a user's function.
 type signature struct {
 	names       []string
-	defaults    []Value // unbound{} where there is none
-	positional  int     // how many can be given by position
-	rest, named int     // the index of *rest and **named, or -1
+	defaults    []val // unbound{} where there is none
+	positional  int   // how many can be given by position
+	rest, named int   // the index of *rest and **named, or -1
 }
 
 // newSignature leaves the defaults out.
@@ -34,7 +34,7 @@ func newSignature(params []syntax.Param) *signature {
 		case s.positional == i:
 			s.positional++
 		}
-		s.names, s.defaults = append(s.names, param.Name), append(s.defaults, unbound{})
+		s.names, s.defaults = append(s.names, param.Name), append(s.defaults, valOf(unbound{}))
 	}
 	return s
 }
@@ -55,13 +55,13 @@ func (c *compiler) signature(params []syntax.Param) func(*frame) (*signature, er
 	}
 	return func(f *frame) (*signature, error) {
 		s := *template
-		s.defaults = make([]Value, len(defaults))
+		s.defaults = make([]val, len(defaults))
 		for i, value := range defaults {
 			v, err := value(f)
 			if err != nil {
 				return nil, err
 			}
-			s.defaults[i] = v.value()
+			s.defaults[i] = v
 		}
 		return &s, nil
 	}
@@ -75,6 +75,10 @@ func (b *Builtin) signature(host Host) *signature {
 	if s := b.parsed.Load(); s != nil {
 		return s
 	}
+	return b.parseSignature(host)
+}
+
+func (b *Builtin) parseSignature(host Host) *signature {
 	s, ok := builtinSignatures.Load(b.Params)
 	if !ok {
 		file := &syntax.File{Source: cell.Source{Name: b.Name, Code: b.Params}}
@@ -99,7 +103,7 @@ func (t *Thread) CheckCall(b *Builtin, positional int, keywords []string) *Error
 	for i, name := range keywords {
 		named[i].Name = name
 	}
-	if err := s.bind(b.Name, make([]Value, len(s.names)), make([]Value, positional), named); err != nil {
+	if err := s.bind(b.Name, blankInvocation(positional), named); err != nil {
 		return b.withUsage(err)
 	}
 	return nil
@@ -107,37 +111,32 @@ func (t *Thread) CheckCall(b *Builtin, positional int, keywords []string) *Error
 
 func (b *Builtin) withUsage(err *Error) *Error { return err.Hint("%s(%s)", b.Name, b.Params) }
 
-func (s *signature) takesExactly(count int) bool {
-	return count == s.positional && count == len(s.names)
-}
-
-// bind fills one slot for each parameter. args may be the start of slots.
-func (s *signature) bind(function string, slots, args []Value, keywords []Field) *Error {
+// bind turns in.args from the positional arguments into a value for each parameter. That of *rest is a [row].
+func (s *signature) bind(function string, in *invocation, keywords []Field) *Error {
+	args := in.args.items
 	given := min(len(args), s.positional)
 	if len(args) > given && s.rest < 0 {
 		return Errorf("%s takes at most %s, but got %d", function, words.Count(s.positional, "positional argument"), len(args))
 	}
-	var rest Value
-	if s.rest >= 0 {
-		rest = Tuple(slices.Clone(args[given:]))
+	for i := given; i < len(args); i++ {
+		in.rest.items, args[i].ref = append(in.rest.items, args[i]), nil
 	}
-	copy(slots, args[:given])
-	for i := given; i < len(s.names); i++ {
-		slots[i] = unbound{}
-	}
-	if len(keywords) > 0 || s.named >= 0 {
-		if err := s.bindKeywords(function, slots, keywords); err != nil {
-			return err
+	args, complete := args[:given], true
+	for _, preset := range s.defaults[given:] {
+		if len(args) == s.rest {
+			preset = valOf(&in.rest)
 		}
+		args, complete = append(args, preset), complete && !isUnbound(preset.ref)
+	}
+	if in.args.items = args; complete && len(keywords) == 0 {
+		return nil
+	} else if err := s.bindKeywords(function, args, given, keywords); err != nil {
+		return err
 	}
 	var missing []string
-	for i := given; i < len(s.names); i++ {
-		if i == s.rest {
-			slots[i] = rest
-		} else if isUnbound(slots[i]) {
-			if slots[i] = s.defaults[i]; isUnbound(slots[i]) {
-				missing = append(missing, s.names[i])
-			}
+	for i, arg := range args {
+		if isUnbound(arg.ref) {
+			missing = append(missing, s.names[i])
 		}
 	}
 	if missing != nil {
@@ -146,17 +145,18 @@ func (s *signature) bind(function string, slots, args []Value, keywords []Field)
 	return nil
 }
 
-func (s *signature) bindKeywords(function string, slots []Value, keywords []Field) *Error {
+func (s *signature) bindKeywords(function string, slots []val, given int, keywords []Field) *Error {
 	var named *Dict
 	if s.named >= 0 {
 		named = new(Dict)
-		slots[s.named] = named
+		slots[s.named] = valOf(named)
 	}
-	for _, keyword := range keywords {
+	for k, keyword := range keywords {
 		var repeated bool
 		switch i := slices.Index(s.names, keyword.Name); {
 		case i >= 0 && i != s.rest && i != s.named:
-			repeated, slots[i] = !isUnbound(slots[i]), keyword.Value
+			slots[i] = valOf(keyword.Value)
+			repeated = i < given || slices.ContainsFunc(keywords[:k], func(earlier Field) bool { return earlier.Name == keyword.Name })
 		case named != nil:
 			_, repeated = named.Get(keyword.Name)
 			named.Put(keyword.Name, keyword.Value)

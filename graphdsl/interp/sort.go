@@ -14,13 +14,15 @@ func sorted(c *Call) (Value, error) {
 	return &List{Items: items}, c.sort(items, c.Args[1], c.Args[2])
 }
 
-func (c *Call) sortKey(key, item Value) (v Value, err error) {
-	if v = item; key != nil {
-		if v, err = c.Invoke(key, item); err != nil {
-			return nil, err
+func (c *Call) sortKey(key Value, item val) (_ val, err error) {
+	if key != nil {
+		at, in := c.site.withoutText(), c.spareInvocations.take()
+		in.args.items = append(in.args.items, item)
+		if item, err = c.dispatch(at, at, key, in, nil); err != nil {
+			return val{}, err
 		}
 	}
-	return HostValue(v)
+	return item.host()
 }
 
 // ranked is an item's position, with the number that its key is or starts with, or else NaN.
@@ -31,14 +33,14 @@ type ranked struct {
 }
 
 // leadOf gives NaN for a key of another kind than the first, so that comparing the two still fails.
-func leadOf(key, first Value) float64 {
-	if _, inTuples := first.(Tuple); inTuples {
-		items, _ := key.(Tuple)
-		if key = nil; len(items) > 0 {
-			key = items[0]
+func leadOf(key, first val) float64 {
+	if _, inTuples := first.ref.(Tuple); inTuples {
+		items, _ := key.ref.(Tuple)
+		if key = (val{}); len(items) > 0 {
+			key = valOf(items[0])
 		}
 	}
-	if lead, ok := valOf(key).float(); ok {
+	if lead, ok := key.float(); ok {
 		return lead
 	}
 	return math.NaN()
@@ -46,14 +48,14 @@ func leadOf(key, first Value) float64 {
 
 // sort is stable, and leaves items as they were if it fails.
 func (c *Call) sort(items []Value, key, reverse Value) error {
-	const itemsPerRank = 3
+	const itemsPerRank = 4
 	falling, err := Truth(reverse)
 	if err = cmp.Or(err, checkBytes(itemsPerRank*len(items)*itemBytes)); err != nil {
 		return err
 	}
-	unsorted, keys, ranks := slices.Clone(items), make([]Value, len(items)), make([]ranked, len(items))
+	unsorted, keys, ranks := slices.Clone(items), make([]val, len(items)), make([]ranked, len(items))
 	for i, item := range unsorted {
-		keys[i], err = c.sortKey(key, item)
+		keys[i], err = c.sortKey(key, valOf(item))
 		if err = cmp.Or(err, c.Tick()); err != nil {
 			return err
 		}
@@ -68,7 +70,7 @@ func (c *Call) sort(items []Value, key, reverse Value) error {
 	return nil
 }
 
-func (c *Call) sortRanks(ranks []ranked, keys []Value, falling bool) (err error) {
+func (c *Call) sortRanks(ranks []ranked, keys []val, falling bool) (err error) {
 	defer func() {
 		if err != nil {
 			_ = recover() // the panic below, which is the only way out of a sort

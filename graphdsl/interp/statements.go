@@ -93,7 +93,7 @@ func (c *compiler) branch(s *syntax.BranchStmt) stmt {
 }
 
 func (c *compiler) returning(s *syntax.ReturnStmt) stmt {
-	x := c.optional(s.Value)
+	x := c.rowOrValue(s.Value)
 	return func(f *frame) (err error) {
 		if f.result, err = x(f); err != nil {
 			return err
@@ -107,7 +107,7 @@ func (c *compiler) branches(s *syntax.IfStmt) stmt {
 	for i := range tests {
 		tests[i], bodies[i] = c.condition(s.Tests[i]), c.block(s.Bodies[i])
 	}
-	otherwise := c.block(s.Else)
+	otherwise, hasElse := c.block(s.Else), len(s.Else) > 0
 	return func(f *frame) error {
 		for i, test := range tests {
 			if holds, err := test(f); err != nil {
@@ -116,7 +116,10 @@ func (c *compiler) branches(s *syntax.IfStmt) stmt {
 				return bodies[i](f)
 			}
 		}
-		return otherwise(f)
+		if hasElse {
+			return otherwise(f)
+		}
+		return nil
 	}
 }
 
@@ -166,7 +169,7 @@ func (c *compiler) whileLoop(s *syntax.WhileStmt) stmt {
 }
 
 func (c *compiler) forLoop(s *syntax.ForStmt) stmt {
-	over, loop, otherwise := c.expr(s.Over), c.loop(s.Target, s.Over, c.loopBody(s.Body)), c.block(s.Else)
+	over, loop, otherwise := c.loopedOver(s.Over), c.loop(s.Target, s.Over, c.loopBody(s.Body)), c.block(s.Else)
 	return func(f *frame) error {
 		items, err := over(f)
 		if err != nil {
@@ -176,22 +179,37 @@ func (c *compiler) forLoop(s *syntax.ForStmt) stmt {
 	}
 }
 
+// loopedOver compiles what stands after the "in" of a loop.
+func (c *compiler) loopedOver(e syntax.Expr) expr {
+	if call, ok := e.(*syntax.CallExpr); ok {
+		return c.call(call, resultLoopedOver)
+	}
+	return c.expr(e)
+}
+
 // loop compiles "for target in over: body", which is given the value of over.
 func (c *compiler) loop(target, over syntax.Expr, body stmt) binder {
 	at, bind := c.site(over.Extent().Start, over), c.binder(target, false)
-	_, unpacks := target.(*syntax.TupleExpr)
+	slot, unpacks := c.ownSlot(target), isPattern(target)
 	turn := func(f *frame, item val) error {
-		if err := bind(f, item); err != nil {
-			return err
+		if slot < 0 || !overwrite(&f.slots[slot], item) {
+			if err := bind(f, item); err != nil {
+				return err
+			}
 		}
 		return body(f)
 	}
 	return func(f *frame, v val) error {
 		items := v.value()
 		if rows, ok := items.(*lazy); ok && unpacks {
-			items = rows.inOneTuple()
+			items = rows.inRows()
 		}
-		return at.place(f.thread.call(at, items).each(items, f, turn))
+		call := f.thread.call(at, items)
+		err := call.each(items, f, turn)
+		if isHostIterable(items) {
+			call.recycle()
+		}
+		return at.place(err)
 	}
 }
 

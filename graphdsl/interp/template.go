@@ -74,7 +74,7 @@ func (t *Thread) percentField(c *cursor, v Value) (text string, err error) {
 		s.verb, s.zeros, s.align = 's', false, cmp.Or(s.align, '>')
 	case 'd', 'i', 'o', 'x', 'X':
 		if _, isNumber := AsFloat(v); isNumber && max(s.width, s.precision) <= mostDigits {
-			n, err := truncate(v)
+			n, err := truncate(valOf(hostOrNil(v)))
 			return s.integer(n), err
 		}
 	}

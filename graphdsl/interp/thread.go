@@ -35,7 +35,7 @@ type Thread struct {
 	Out    cell.Output     // likewise
 	Device string          // set by "with device"
 
-	// Observe, if set, is given each top-level statement, and calls run to evaluate it.
+	// Observe, if set, is given each top-level statement, and calls run to evaluate it. Set it before any code runs.
 	Observe func(s *Statement, run func() error) error
 	// OnRead, if set, is called before an observed statement first reads a global, or builtin, that it has not itself bound.
 	// It may bind that global, and call [Thread.Rerun].
@@ -46,31 +46,41 @@ type Thread struct {
 	observed     *observation // the innermost under way
 	observations int          // counts them
 
-	globals     map[string]*Global
-	bindings    int // counts the globals ever bound, to order them
-	watchdog    watchdog
-	cleanUps    atomic.Int32 // the try statements under way that have a finally
-	cleanUpBy   time.Time    // when those must have ended, after an interrupt
-	depth       int
-	current     *site  // the latest builtin or operator, to place a panic
-	consulted   Report // the latest that the test of an assert statement has read
-	running     *frame // of the innermost call of a function
-	assigning   *Assignment
-	text        textCache
-	spareFrames spares[frame]
-	spareCalls  spares[Call]
+	globals          map[string]*Global
+	bindings         int // counts the globals ever bound, to order them
+	watchdog         watchdog
+	cleanUps         atomic.Int32 // the try statements under way that have a finally
+	cleanUpBy        time.Time    // when those must have ended, after an interrupt
+	depth            int
+	current          *site  // the latest builtin or operator, to place a panic
+	consulted        Report // the latest that the test of an assert statement has read
+	running          *frame // of the innermost call of a function
+	assigning        *Assignment
+	text             textCache
+	spareFrames      spares[frame]
+	spareCalls       spares[Call]
+	spareRows        spares[row]
+	spareInvocations spares[invocation]
 }
 
 // Global is a top-level name.
 type Global struct {
 	Name  string
-	Value Value
 	Pos   syntax.Pos // of the latest assignment
 	Order int        // grows with the time of the first assignment; 0 while unbound
 
+	value             val
 	predeclared       Value
 	readIn, definedIn int // the latest of the thread's observations to do so
 }
+
+// Value is nil while the name is unbound.
+func (g *Global) Value() Value {
+	return g.value.orNone()
+}
+
+// Set replaces the value, which does not count as an assignment.
+func (g *Global) Set(v Value) { g.value = valOf(v) }
 
 // unbound marks a local that has no value yet, and a parameter that has no default.
 type unbound struct{}
@@ -88,7 +98,7 @@ func NewThread(host Host) *Thread {
 func (t *Thread) global(name string) *Global {
 	g := t.globals[name]
 	if g == nil {
-		g = &Global{Name: name, predeclared: unbound{}}
+		g = &Global{Name: name, value: valOf(unbound{}), predeclared: unbound{}}
 		if v, ok := t.Host.Predeclared(name); ok {
 			g.predeclared = v
 		}
@@ -97,16 +107,19 @@ func (t *Thread) global(name string) *Global {
 	return g
 }
 
-func (t *Thread) bindGlobal(g *Global, v Value, at syntax.Pos) {
+func (t *Thread) bindGlobal(g *Global, v val, at syntax.Pos) {
 	if g.Order == 0 {
 		t.bindings++
 		g.Order = t.bindings
 	}
-	g.Value, g.Pos = v, at
+	if !overwrite(&g.value, v) {
+		g.value = v
+	}
+	g.Pos = at
 	t.noteDefinition(g)
 }
 
-func (g *Global) unbind() { g.Value, g.Pos, g.Order = nil, syntax.Pos{}, 0 }
+func (g *Global) unbind() { g.value, g.Pos, g.Order = valOf(unbound{}), syntax.Pos{}, 0 }
 
 // Lookup gives a global that has a value, or nil.
 func (t *Thread) Lookup(name string) *Global {
@@ -117,7 +130,7 @@ func (t *Thread) Lookup(name string) *Global {
 }
 
 // Define binds a global.
-func (t *Thread) Define(name string, v Value) { t.bindGlobal(t.global(name), v, syntax.Pos{}) }
+func (t *Thread) Define(name string, v Value) { t.bindGlobal(t.global(name), valOf(v), syntax.Pos{}) }
 
 // Globals yields the names that have values, in no order.
 func (t *Thread) Globals() iter.Seq[*Global] {
@@ -149,7 +162,8 @@ func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (e
 		stop()
 		t.cleanUpBy = time.Time{}
 		t.Ctx, t.Out, t.depth, t.current, t.text = context.Background(), nil, 0, nil, textCache{}
-		t.spareFrames, t.spareCalls, t.running, t.assigning = nil, nil, nil, nil
+		t.running, t.assigning = nil, nil
+		t.spareFrames, t.spareCalls, t.spareRows, t.spareInvocations = nil, nil, nil, nil
 		if exit, ok := errors.AsType[*cell.Exit](err); ok {
 			err = exit
 		} else if err != nil {

@@ -2,12 +2,12 @@ package interp
 
 import "math"
 
-// val is a [Value] as the evaluator passes it around and keeps it in locals. A number that has just been
-// computed stays in bits, since making it a Value allocates; that waits until it is stored in a container or
-// a global, or given to a builtin.
+// val is a [Value] as the evaluator passes it around and keeps it in variables. A number that has just been
+// computed stays in bits, since making it a Value allocates; that waits until it is stored in a list or
+// tuple, or given to a builtin.
 type val struct {
-	ref  Value // the value, or what kind of number bits is
-	bits uint64
+	ref  Value  // the value, or what kind of number bits is
+	bits uint64 // of a str, its hash, or 0 if that is not known
 }
 
 type (
@@ -41,9 +41,41 @@ func (v val) int() (int, bool) {
 }
 
 func (v val) isPlain() bool {
-	_, isInt := v.ref.(intInBits)
-	_, isFloat := v.ref.(floatInBits)
-	return isInt || isFloat || isPlain(v.ref)
+	switch v.ref.(type) {
+	case intInBits, floatInBits:
+		return true
+	}
+	return isPlain(v.ref)
+}
+
+// overwrite stores v if it and the old value are numbers in bits of one kind, which is all that most turns of a loop do.
+func overwrite(place *val, v val) (done bool) {
+	switch v.ref.(type) {
+	case intInBits:
+		_, done = place.ref.(intInBits)
+	case floatInBits:
+		_, done = place.ref.(floatInBits)
+	}
+	if done {
+		place.bits = v.bits
+	}
+	return done
+}
+
+func (v val) typeName() string {
+	switch v.ref.(type) {
+	case intInBits, floatInBits:
+		v.bits = 0 // which Go boxes without allocating
+	}
+	return TypeName(v.value())
+}
+
+// host is [HostValue].
+func (v val) host() (val, error) {
+	if v.isPlain() {
+		return v, nil
+	}
+	return valOr(HostValue(v.ref))
 }
 
 // float reads a float or an int.
@@ -82,4 +114,12 @@ func isPlain(v Value) bool {
 		return true
 	}
 	return false
+}
+
+// orNone gives None for a variable that has no value.
+func (v val) orNone() Value {
+	if isUnbound(v.ref) {
+		return nil
+	}
+	return v.value()
 }

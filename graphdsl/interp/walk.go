@@ -60,9 +60,13 @@ func (w *walker) values(values []Value, depth int) bool {
 	return false
 }
 
+func (w *walker) vals(depth int, values ...val) bool {
+	return slices.ContainsFunc(values, func(v val) bool { return !v.isPlain() && w.value(v.ref, depth+1) })
+}
+
 func (w *walker) dict(d *Dict, depth int) bool {
 	for _, e := range d.entries {
-		if w.value(e.key, depth+1) || w.value(e.value, depth+1) {
+		if w.vals(depth, e.key, e.value) {
 			return true
 		}
 	}
@@ -71,11 +75,11 @@ func (w *walker) dict(d *Dict, depth int) bool {
 
 func (w *walker) captured(fn *Function, depth int) bool {
 	for f := fn.parent; f != nil; f = f.parent {
-		if slices.ContainsFunc(f.slots, func(local val) bool { return !local.isPlain() && w.value(local.ref, depth+1) }) {
+		if w.vals(depth, f.slots...) {
 			return true
 		}
 	}
-	return w.values(fn.signature.defaults, depth)
+	return w.vals(depth, fn.signature.defaults...)
 }
 
 // Map rebuilds lists, tuples and dicts with change(leaf) in place of everything else, in order.
@@ -99,7 +103,7 @@ func (t *Thread) mapLeaves(v Value, change func(Value) (Value, error), depth int
 		mapped := new(Dict)
 		mapped.merge(d)
 		for i := 0; i < len(mapped.entries) && err == nil; i++ {
-			mapped.entries[i].value, err = t.mapLeaves(mapped.entries[i].value, change, depth+1)
+			mapped.entries[i].value, err = valOr(t.mapLeaves(mapped.entries[i].value.value(), change, depth+1))
 		}
 		return mapped, err
 	}

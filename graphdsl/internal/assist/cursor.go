@@ -56,7 +56,7 @@ func (t *typed) text(i int) string {
 func (t *typed) lookUp(name string) (lib.Value, bool) {
 	if t.idle {
 		if g := t.state.Thread.Lookup(name); g != nil {
-			return g.Value, true
+			return g.Value(), true
 		}
 	}
 	return t.state.Predeclared(name)

@@ -160,7 +160,7 @@ func plainReason(reason, opType string) string {
 // hintDefinition adds where a name got its value, unless that is the line of the error itself.
 func hintDefinition(c lib.Call, err *interp.Error, name string, v lib.Value) {
 	var at syntax.Pos
-	if g := c.Lookup(name); g != nil && interp.Same(g.Value, v) {
+	if g := c.Lookup(name); g != nil && interp.Same(g.Value(), v) {
 		at = g.Pos
 	} else if n, ok := v.(*session.Node); ok && syntax.IsName(name) && n.Named() && !lib.IsFromFile(n.Op()) {
 		at = lib.Origin(n.Op())
@@ -224,10 +224,10 @@ func explainMissing(c lib.Call, e *session.MissingFeedsError) error {
 // feedKeyFor gives the code that a feed_dict would have as the key for n, or "".
 func feedKeyFor(c lib.Call, n *session.Node) string {
 	for _, g := range c.State().Globals() {
-		if interp.Same(g.Value, n) {
+		if interp.Same(g.Value(), n) {
 			return g.Name
 		}
-		for key, input := range lib.InputsOf(g.Value).All() {
+		for key, input := range lib.InputsOf(g.Value()).All() {
 			if interp.Same(input, n) {
 				return fmt.Sprintf("%s.inputs[%q]", g.Name, key)
 			}

@@ -77,7 +77,7 @@ func helpOn(c lib.Call, topic lib.Value, source bool) (render.View, error) {
 		return listing(c.State().InGroup(name)), nil
 	}
 	if g := c.Lookup(name); g != nil {
-		return explain(name, g.Value), nil
+		return explain(name, g.Value()), nil
 	} else if v, ok := c.Host.Predeclared(name); ok {
 		return explain(name, v), nil
 	} else if found := search(c.State(), name); found.Sections != nil {

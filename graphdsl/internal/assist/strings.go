@@ -115,7 +115,7 @@ func (t *typed) namedNodes() map[string]*session.Node {
 	if t.idle {
 		maps.Copy(nodes, t.state.Names.Pinned)
 		for g := range t.state.Thread.Globals() {
-			if n, ok := g.Value.(*session.Node); ok && g.Name != lib.LastResult {
+			if n, ok := g.Value().(*session.Node); ok && g.Name != lib.LastResult {
 				nodes[g.Name] = n
 			}
 		}

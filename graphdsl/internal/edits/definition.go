@@ -38,7 +38,7 @@ type contents struct {
 func contentsOf(s *statement, g *interp.Global) contents {
 	c := contents{from: s.start, to: session.Now(), dropped: g == nil}
 	if g != nil {
-		c.set(g.Value)
+		c.set(g.Value())
 	}
 	return c
 }
@@ -64,7 +64,7 @@ func (c *contents) changedInPlace() bool {
 func (c *contents) drop() { *c = contents{dropped: true} }
 
 // isBound reports whether the name still has this value.
-func (d *definition) isBound() bool { return d.global == nil || identical(d.global.Value, d.value) }
+func (d *definition) isBound() bool { return d.global == nil || identical(d.global.Value(), d.value) }
 
 // firstCell is the cell that d's value was begun in.
 func (d *definition) firstCell() *notebookCell {
@@ -77,7 +77,7 @@ func (d *definition) firstCell() *notebookCell {
 // bind makes d what its name stands for.
 func (t *Tracker) bind(d *definition) {
 	if t.bound[d.name] = d; d.global != nil {
-		d.global.Value = d.value
+		d.global.Set(d.value)
 	}
 }
 

@@ -203,14 +203,16 @@ func (t *Tracker) evaluateAgain(s *statement) (again *statement, made []*definit
 		saved[r.global] = *r.global
 		d := r.definition()
 		if d == nil {
-			r.global.Value, r.global.Order = nil, 0 // the builtin, which the cell has gone on to hide
+			r.global.Set(nil)
+			r.global.Order = 0 // the builtin, which the cell has gone on to hide
 			continue
 		}
 		input := d.contents
 		if t.bound[r.name] != d {
 			input.value = d.freshCopy()
 		}
-		inputs[r.name], r.global.Value, r.global.Order = &input, input.value, max(r.global.Order, 1)
+		r.global.Set(input.value)
+		inputs[r.name], r.global.Order = &input, max(r.global.Order, 1)
 	}
 	outer, out, device := t.running, thread.Out, thread.Device
 	defer func() {
@@ -252,7 +254,7 @@ func (t *Tracker) renew(s, again *statement, made []*definition) {
 func (t *Tracker) restoreNodeNames(definitions []*definition) {
 	for _, d := range definitions {
 		if g := t.thread.Lookup(d.name); g != nil {
-			if n, ok := g.Value.(*session.Node); ok && n.GivenName() == d.name && n.Name() != d.name {
+			if n, ok := g.Value().(*session.Node); ok && n.GivenName() == d.name && n.Name() != d.name {
 				n.SetName(d.name)
 			}
 		}

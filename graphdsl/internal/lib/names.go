@@ -74,7 +74,7 @@ func (st *State) checkNotOverwritten(fetch *tensor.Tensor) error {
 // TopLevelNode gives the node that has this name and is held under it, or nil.
 func (st *State) TopLevelNode(name string) *session.Node {
 	if g := st.Thread.Lookup(name); g != nil {
-		if n, ok := g.Value.(*session.Node); ok && n.Named() && n.Name() == name {
+		if n, ok := g.Value().(*session.Node); ok && n.Named() && n.Name() == name {
 			return n
 		}
 	}
@@ -107,7 +107,7 @@ func (c Call) FindNode(name string) (*session.Node, error) {
 	st := c.State()
 	if g := c.Lookup(strings.TrimSuffix(name, ":0")); g != nil && st.Names.Pinned[g.Name] == nil {
 		st.Edits.Read(g)
-		if n, ok := g.Value.(*session.Node); ok {
+		if n, ok := g.Value().(*session.Node); ok {
 			return n, nil
 		}
 	}
@@ -124,9 +124,9 @@ func (c Call) nodeNamed(name string) (*session.Node, error) {
 	}
 	missing := interp.Errorf("no node is named %s", interp.Brief(name))
 	for _, g := range c.State().Globals() {
-		if _, isInput := InputsOf(g.Value).Get(name); isInput {
+		if _, isInput := InputsOf(g.Value()).Get(name); isInput {
 			return nil, missing.Hint("that is an input of a model: %s.inputs[%q]", g.Name, name)
-		} else if keyed, ok := interp.As[interp.HasKeys](g.Value); ok && slices.Contains(keyed.Keys(), strings.TrimSuffix(name, ":0")) {
+		} else if keyed, ok := interp.As[interp.HasKeys](g.Value()); ok && slices.Contains(keyed.Keys(), strings.TrimSuffix(name, ":0")) {
 			return nil, missing.Hint("a model's nodes are reached through it: %s[%q]", g.Name, name)
 		}
 	}

@@ -88,7 +88,7 @@ func (st *State) forgetUnusedPlaceholders() {
 	}
 	var roots []*session.Node
 	for _, g := range st.Globals() {
-		interp.Walk(g.Value, func(v Value) bool {
+		interp.Walk(g.Value(), func(v Value) bool {
 			if n, ok := v.(*session.Node); ok {
 				roots = append(roots, n)
 			}
@@ -114,7 +114,7 @@ func (st *State) successor(r *replacement, old *session.Node) *session.Node {
 // samePlaceholder gives what a name holds if that is a placeholder of old's dtype and shape.
 func (st *State) samePlaceholder(name string, old *session.Node) *session.Node {
 	if g := st.Thread.Lookup(name); g != nil {
-		if n, ok := g.Value.(*session.Node); ok && n.IsPlaceholder() && n.DType() == old.DType() && n.Shape().Equal(old.Shape()) {
+		if n, ok := g.Value().(*session.Node); ok && n.IsPlaceholder() && n.DType() == old.DType() && n.Shape().Equal(old.Shape()) {
 			return n
 		}
 	}
@@ -124,7 +124,7 @@ func (st *State) samePlaceholder(name string, old *session.Node) *session.Node {
 // isHeld reports whether the user can still reach old. It asks the last holder first, so a loop of runs stays cheap.
 func (st *State) isHeld(r *replacement, old *session.Node) bool {
 	holds := func(g *interp.Global) bool {
-		return g != nil && g.Name != LastResult && interp.Walk(g.Value, func(v Value) bool { return v == Value(old) })
+		return g != nil && g.Name != LastResult && interp.Walk(g.Value(), func(v Value) bool { return v == Value(old) })
 	}
 	if r.released || holds(st.Thread.Lookup(r.holder)) {
 		return !r.released

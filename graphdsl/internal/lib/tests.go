@@ -45,11 +45,11 @@ func (st *State) noteReplacedTest(name string, old, v Value) {
 // CaseNames lists the cases of the test functions, in the order of their definition.
 func (st *State) CaseNames() (names []string) {
 	for _, g := range st.Globals() {
-		if cases, several := g.Value.(*Cases); several && st.replacedTests[g.Name] == nil {
+		if cases, several := g.Value().(*Cases); several && st.replacedTests[g.Name] == nil {
 			for _, label := range cases.Labels {
 				names = append(names, g.Name+"["+label+"]")
 			}
-		} else if testFunction(g.Name, g.Value) != nil {
+		} else if testFunction(g.Name, g.Value()) != nil {
 			names = append(names, g.Name)
 		}
 	}
@@ -65,7 +65,7 @@ func (st *State) RunCase(name string) error {
 	} else if err := st.replacedTests[defined]; err != nil {
 		return err
 	}
-	function, args := test.Value, []Value(nil)
+	function, args := test.Value(), []Value(nil)
 	if cases, several := function.(*Cases); several {
 		function, args = cases.Function, cases.Args[strings.TrimSuffix(label, "]")]
 	}

@@ -56,7 +56,7 @@ func (c Call) ArrayLabel(v Value) string {
 		return n.String()
 	}
 	for _, g := range c.State().Globals() {
-		if IsArray(v) && interp.Same(g.Value, v) {
+		if IsArray(v) && interp.Same(g.Value(), v) {
 			return g.Name + " " + interp.Describe(v)
 		}
 	}

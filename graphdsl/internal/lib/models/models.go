@@ -60,7 +60,7 @@ func newModel(c lib.Call, m *model.Model) *Model {
 func collectWhenDropped(st *lib.State, m weak.Pointer[Model]) {
 	st.AfterCell = append(st.AfterCell, func() bool {
 		for g := range st.Thread.Globals() {
-			if g.Value == lib.Value(m.Value()) {
+			if g.Value() == lib.Value(m.Value()) {
 				return false
 			}
 		}
@@ -104,7 +104,7 @@ func (v *Model) name() string { return cmp.Or(v.global(), "m") }
 
 func (v *Model) global() string {
 	for _, g := range v.state.Globals() {
-		if g.Value == lib.Value(v) {
+		if g.Value() == lib.Value(v) {
 			return g.Name
 		}
 	}

@@ -49,7 +49,7 @@ func consumersOf(n *session.Node) interp.Property {
 	return func(c *interp.Call) (lib.Value, error) {
 		var roots []*session.Node
 		for _, global := range (lib.Call{Call: c}).State().Globals() {
-			roots = append(roots, lib.NodesIn(global.Value)...)
+			roots = append(roots, lib.NodesIn(global.Value())...)
 		}
 		ops := slices.Collect(graph.WithBodies(session.Needed(roots, nil)))
 		var err error

@@ -66,12 +66,12 @@ func listVars(c lib.Call) (lib.Value, error) {
 	names := new(interp.Dict)
 	table := render.Table{Columns: []string{"name", "kind", "value", "defined at"}, Empty: "no names are defined"}
 	for _, g := range c.State().Globals() {
-		names.Put(g.Name, g.Value)
-		kind := interp.TypeName(g.Value)
-		if n, ok := g.Value.(*session.Node); ok {
+		names.Put(g.Name, g.Value())
+		kind := interp.TypeName(g.Value())
+		if n, ok := g.Value().(*session.Node); ok {
 			kind = lib.NodeKind(n)
 		}
-		table.Rows = append(table.Rows, []any{render.Code(g.Name), kind, lib.Summary(g.Value), render.Faint(g.Pos.String())})
+		table.Rows = append(table.Rows, []any{render.Code(g.Name), kind, lib.Summary(g.Value()), render.Faint(g.Pos.String())})
 	}
 	return &lib.Table{Kind: "name table", Contents: names, Shown: table}, nil
 }

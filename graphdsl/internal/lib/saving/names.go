@@ -25,7 +25,7 @@ type holder struct {
 func holders(st *lib.State) []holder {
 	f := finder{entered: map[any]bool{}}
 	for _, g := range st.Globals() {
-		f.search(holder{name: g.Name, path: g.Name}, g.Value, 0)
+		f.search(holder{name: g.Name, path: g.Name}, g.Value(), 0)
 	}
 	for _, name := range slices.Sorted(maps.Keys(st.Names.Pinned)) {
 		f.search(holder{name: name, path: name}, st.Names.Pinned[name], 0)

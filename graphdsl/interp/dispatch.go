@@ -1,0 +1,86 @@
+package interp
+
+// invocation is the working space of one call of a function. It is reused.
+type invocation struct {
+	args, rest row
+	lent       Call // to a builtin that borrows; it has the receiver of a method from the start
+}
+
+// blankInvocation has so many positional arguments, for trying a signature.
+func blankInvocation(positional int) *invocation {
+	return &invocation{args: row{make([]val, positional)}}
+}
+
+func (in *invocation) add(args []Value) {
+	for _, arg := range args {
+		in.args.items = append(in.args.items, valOf(arg))
+	}
+}
+
+func (t *Thread) recycleInvocation(in *invocation) {
+	if max(len(in.args.items), len(in.rest.items)) > longestRow {
+		return
+	}
+	in.args.empty()
+	in.rest.empty()
+	if in.lent.receiver = nil; in.lent.Args != nil {
+		in.lent = Call{}
+	}
+	t.spareInvocations.put(in)
+}
+
+// builtinOf gives nil for what is not [Callable].
+func builtinOf(v Value) *Builtin {
+	if b, ok := v.(*Builtin); ok {
+		return b
+	} else if callable, ok := adapted(v).(Callable); ok {
+		return callable.Builtin()
+	}
+	return nil
+}
+
+// dispatch calls anything, with in.args as its positional arguments, and recycles in.
+func (t *Thread) dispatch(at, calleeAt *site, function Value, in *invocation, keywords []Field) (v val, err error) {
+	if fn, ok := function.(*Function); ok {
+		return fn.call(t, at, in, keywords)
+	}
+	b := builtinOf(function)
+	if b == nil {
+		return val{}, t.call(calleeAt, function).notCallable()
+	}
+	c := &in.lent
+	if !b.borrows {
+		c = new(Call)
+	}
+	c.Thread, c.site, c.Name, c.signature, t.current = t, at, b.Name, b.signature(t.Host), at
+	if err := c.signature.bind(b.Name, in, keywords); err != nil {
+		return val{}, at.place(b.withUsage(err))
+	}
+	if v, err = b.run(c, in.args.items); err != nil {
+		return val{}, c.fail(err)
+	}
+	t.recycleInvocation(in)
+	return v, nil
+}
+
+func (b *Builtin) run(c *Call, args []val) (val, error) {
+	if b.Fn != nil {
+		return valOr(b.Fn(c.box(args)))
+	}
+	v, err := b.unboxed(c, args)
+	if err != nil {
+		c.box(args) // for the host to explain
+	}
+	return v, err
+}
+
+// box fills Args.
+func (c *Call) box(args []val) *Call {
+	if c.Args = c.inline[:0]; len(args) > len(c.inline) {
+		c.Args = make([]Value, 0, len(args))
+	}
+	for _, arg := range args {
+		c.Args = append(c.Args, arg.settled().value())
+	}
+	return c
+}
