@@ -54,7 +54,6 @@ func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tenso
 	if c.tiling == (tiling{}) {
 		c.threads = exec.Threads{Within: estimate.Heavy() || r.heavy || !plain, Across: estimate.Wide() || !plain}
 		c.threads.Own = c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
-		c.threads.Own = c.threads.Own || estimate.Depth > work.Shallow
 		c.inline = estimate.Quick() && plain
 	}
 

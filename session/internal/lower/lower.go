@@ -201,8 +201,9 @@ func (l *lowering) attrsToRun(op *graph.Op) []wire.Attr {
 		// Only a loop that the executor drives itself notices a cancelled run.
 		return []wire.Attr{wire.A(lowerToSwitches, true)}
 	case traits.Is(opinfo.Chooses) && op.Inputs()[0].Shape().Equal(tensor.Shape{}): // a Switch takes no other
+		const mostUnfolded = 16
 		// Unfolding nested branches takes cubic time, but a loop cannot be unfolded unless those around it are.
-		return []wire.Attr{wire.A(lowerToSwitches, l.depth < work.Shallow || l.run.Traits.Is(opinfo.Loops) && hasLoop(op))}
+		return []wire.Attr{wire.A(lowerToSwitches, l.depth < mostUnfolded || l.run.Traits.Is(opinfo.Loops) && hasLoop(op))}
 	case traits.Is(opinfo.Calls):
 		// A call has options of its own, by which the optimiser would be on.
 		return []wire.Attr{wire.A("config", ""), wire.A("config_proto", callAsWritten())}

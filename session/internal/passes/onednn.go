@@ -67,7 +67,14 @@ func (f fusion) isSpeculative() bool {
 func (f fusion) input() *graph.Node { return cmp.Or(f.unpadded, f.op.Inputs()[0]) }
 
 func (f *fuser) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
-	if !isFree(op) || op.NumOutputs() == 0 || op.Node().DType() != tensor.Float32 || op.Node().Shape().Len() <= 0 {
+	switch sizes := sizesOf(op); {
+	case op.NumOutputs() == 0 || op.Node().DType() != tensor.Float32 || slices.Contains(sizes, 0):
+		return nil
+	case isFree(op) && !slices.Contains(sizes, tensor.Unknown):
+	case work.Is(op, opinfo.Convolution) && suitsOneDNN(op):
+		// One kernel must serve whatever is known of the sizes: Eigen's multiplies its padding by an infinite weight, and oneDNN's does not.
+		return one(fusion{op: op}.build(b))
+	default:
 		return nil
 	}
 	if gated := f.gateByConvolution(b, old, op); gated != nil {
@@ -104,8 +111,17 @@ func (f *fuser) gateByConvolution(b *graph.Builder, old, op *graph.Op) *graph.No
 	return fusion{op: convolution}.build(b)
 }
 
+// sizesOf lists the elements in op's first output and in its inputs.
+func sizesOf(op *graph.Op) []int {
+	sizes := []int{op.Node().Shape().Len()}
+	for _, input := range op.Inputs() {
+		sizes = append(sizes, input.Shape().Len())
+	}
+	return sizes
+}
+
 func suitsOneDNN(op *graph.Op) bool {
-	if kernelsFor[op.Type()].plain == "" || slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return n.Shape().Len() <= 0 }) {
+	if kernelsFor[op.Type()].plain == "" {
 		return false
 	}
 	if !work.Is(op, opinfo.Convolution) {

@@ -23,9 +23,6 @@ const (
 	decodedGuess   = 1 << 20 // elements, for a file or picture of unknown size
 )
 
-// Shallow is the most Depth that TensorFlow unfolds quickly, and can run on the caller's stack.
-const Shallow = 16
-
 // Estimate is what a run is expected to take, with one turn of each loop.
 type Estimate struct {
 	Ops         int
