@@ -12,11 +12,9 @@ import (
 
 // SaveCheckpoint writes the variables that roots use, under their own names, to the files that start
 // with prefix. An optimiser's step as a root brings its slots, and the random streams of its loss.
+// With no roots it writes all of [session.Session.Variables].
 func SaveCheckpoint(ctx context.Context, s *session.Session, prefix string, roots ...*session.Node) error {
-	if len(roots) == 0 {
-		return fmt.Errorf("give the nodes whose variables are to be saved to %s", prefix)
-	}
-	return NamesOf(roots...).SaveCheckpoint(ctx, s, prefix)
+	return namesIn(s, roots).SaveCheckpoint(ctx, s, prefix)
 }
 
 // SaveCheckpoint writes the variables to the files that start with prefix.

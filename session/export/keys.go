@@ -24,6 +24,15 @@ func NamesOf(roots ...*session.Node) Names {
 	return names
 }
 
+func namesIn(s *session.Session, roots []*session.Node) Names {
+	if len(roots) == 0 {
+		for _, v := range s.Variables() {
+			roots = append(roots, v.Handle)
+		}
+	}
+	return NamesOf(roots...)
+}
+
 // variables lists them oldest first.
 func (n Names) variables() []*session.Variable {
 	return slices.SortedFunc(maps.Keys(n), func(a, b *session.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) })

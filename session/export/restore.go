@@ -15,16 +15,13 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// Restore sets the variables that roots use from a checkpoint. If one is missing there or has another
+// Restore sets the variables that roots use, or with no roots all, from a checkpoint. If one is missing there or has another
 // type, it changes nothing and lists them. A random stream that the checkpoint lacks goes on as it was.
 //
 // The path is the checkpoint's prefix, one of its files or its folder. Variables that share a name are
 // told apart by the order they were made in, so the checkpoint must have as many.
 func Restore(ctx context.Context, s *session.Session, path string, roots ...*session.Node) error {
-	if len(roots) == 0 {
-		return fmt.Errorf("give the nodes whose variables are to be restored from %s", path)
-	}
-	return Matching{Names: NamesOf(roots...)}.Restore(ctx, s, path)
+	return Matching{Names: namesIn(s, roots)}.Restore(ctx, s, path)
 }
 
 // Matching says which variables to restore, and how they are paired with those of a checkpoint.
