@@ -12,7 +12,7 @@ class Conformance(jupyter_kernel_test.KernelTests):
 
     code_hello_world = 'print("hello, world")'
     # Replacing a placeholder that another name depends on gives a notice.
-    code_stderr = "p = placeholder int\nq = p + 1\np = placeholder float"
+    code_stderr = 'run(raw_ops.PrintV2("from the graph"))'
     code_generate_error = "zeros([2, 3]) @ zeros([2, 3])"
     code_inspect_sample = "matmul"
     completion_samples = (
