@@ -5,7 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -55,7 +57,7 @@ func (d *draft) freeze(outputs []*session.Node, names Names) []*session.Node {
 	}
 	for _, op := range session.Needed(outputs, nil) {
 		for _, input := range op.Inputs() {
-			if frozen[input] != nil && op.WritesVariables() {
+			if frozen[input] != nil && (op.WritesVariables() || isGenerator(input.Variable(), op)) {
 				d.Failf("a frozen graph cannot change a variable, as the outputs do %s; export a SavedModel", keys[input.Variable()])
 			}
 		}
@@ -67,6 +69,22 @@ func (d *draft) freeze(outputs []*session.Node, names Names) []*session.Node {
 		}
 	}
 	return d.gatherFromConstants(d.Rewrite(outputs, replace), replace, frozen)
+}
+
+// isGenerator reports whether op may draw from v as a tf.random.Generator does. Unlike a stream, that serves
+// several ops, which would all draw the same numbers on every run once it was frozen.
+func isGenerator(v *session.Variable, op *session.Op) bool {
+	if v.Role == ops.RandomRole || v.Value.DType() != tensor.Int64 {
+		return false
+	}
+	for inner := range graph.WithBodies([]*session.Op{op}) {
+		if opinfo.Of(inner.Def()).Is(opinfo.MovesStream) {
+			if known := inner.Inputs()[0].Source().Variable(); known == nil || known == v {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // gatherFromConstants turns look-ups in frozen variables into plain ones.

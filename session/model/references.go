@@ -20,6 +20,10 @@ import (
 // makesResource is true for an op whose variable, table or queue lasts from run to run. At the top level
 // an anonymous table does too, since Python makes it once.
 func (s *scope) makesResource(n *modelfile.Node, def *session.OpDef) bool {
+	// A dense table is given its empty key. Other ops that have inputs and a shared name only use a resource.
+	if len(n.Inputs) > 0 && (s.inFunc || !strings.Contains(n.Op, "DenseHashTable")) {
+		return false
+	}
 	return n.IsVariable() || s.parent == nil && isAnonymousTable(n) ||
 		def.GetIsStateful() && attrDef(def, "shared_name") != nil && !n.Is("OneShotIterator")
 }
@@ -49,6 +53,7 @@ func (s *scope) addResource(b *session.Builder, n *modelfile.Node, spec session.
 	case n.IsVariable():
 		op = s.addVariable(b, n, spec)
 	default:
+		s.connect(b, n, &spec, nil)
 		op = s.finish(b, n, spec)
 	}
 	if s.resources[key] = op; spec.Type != n.Op {

@@ -212,7 +212,7 @@ func (e *edit) signature(s *Signature, inputs, outputs []*session.Node) *Signatu
 			return known[op] || !opinfo.Named(op.Type()).Is(opinfo.Placeholder) || Loaded(op) && op.Inputs() != nil
 		})
 	}
-	used := setOf(session.Needed(outputs, nil))
+	used, wasUsed := setOf(session.Needed(outputs, nil)), setOf(session.Needed(Nodes(s.Outputs), nil))
 	for i, port := range s.Inputs {
 		node := inputs[i]
 		if e.swaps[port.Node] != nil {
@@ -221,7 +221,8 @@ func (e *edit) signature(s *Signature, inputs, outputs []*session.Node) *Signatu
 				node, known[others[0]] = others[0].Node(), true
 			}
 		}
-		if used[node.Op()] || !port.Required && e.swaps[port.Node] == nil {
+		// Clients go on sending an input that nothing read before either.
+		if used[node.Op()] || (!port.Required || !wasUsed[port.Node.Op()]) && e.swaps[port.Node] == nil {
 			copied.Inputs = append(copied.Inputs, moved(port, node))
 		}
 	}

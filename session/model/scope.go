@@ -140,7 +140,7 @@ func (s *scope) add(b *session.Builder, n *modelfile.Node) built {
 	spec := session.OpSpec{Type: n.Op, Name: o.name}
 	def, err := s.def(n.Op)
 	b.Check(err)
-	if len(n.Inputs) == 0 && s.makesResource(n, def) {
+	if s.makesResource(n, def) {
 		return s.addResource(b, n, spec)
 	}
 	if n.IsPipelineEnd() && s.inputs[n] {

@@ -36,6 +36,31 @@ tf.saved_model.save(words, "from/words", words.find)
 os.mkdir("from/words/assets.extra")
 Path("from/words/assets.extra/notes.txt").write_text("kept")
 
+
+class State(tf.Module):
+    def __init__(self):
+        table = tf.lookup.experimental.DenseHashTable
+        self.tables = [table(tf.int64, tf.int64, -1, -5, -6, experimental_is_anonymous=anonymous) for anonymous in [False, True]]
+        for table in self.tables:
+            table.insert(tf.constant([1], tf.int64), tf.constant([7], tf.int64))
+        self.generator = tf.random.Generator.from_seed(1)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int64), tf.TensorSpec([], tf.string)])
+    def find(self, ids, unread):
+        return {"found": self.tables[0].lookup(ids) + self.tables[1].lookup(ids)}
+
+    @tf.function(input_signature=[])
+    def draw(self):
+        return {"y": self.generator.normal([2])}
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.float32)])
+    def draw_in_loop(self, x):
+        return {"y": tf.map_fn(lambda item: item + self.generator.normal([]), x)}
+
+
+state = State()
+tf.saved_model.save(state, "from/state", {"serving_default": state.find, "draw": state.draw, "draw_in_loop": state.draw_in_loop})
+
 with tf.Graph().as_default(), v1.Session() as session:
     records, sparse = v1.placeholder(tf.string, [None]), v1.sparse_placeholder(tf.float32, [None, 2])
     w = v1.get_variable("w", [4], initializer=v1.ones_initializer(), partitioner=v1.fixed_size_partitioner(2))
@@ -66,6 +91,9 @@ for folder in ["same", "edited", "parts"]:
     assert found["text"] == "dog\ncat\n"
 
 for folder in ["same", "edited"]:
+    loaded = tf.saved_model.load(folder + "/state")
+    found = loaded.signatures["serving_default"](ids=tf.constant([1, 2], tf.int64), unread=tf.constant(""))
+    assert_array_equal(found["found"], [14, -2])
     assert Path(folder, "words/assets.extra/notes.txt").read_text() == "kept"
     stated = saved_model_utils.get_meta_graph_def(folder + "/estimator", "serve,gpu").signature_def
     assert stated["classify"].method_name == "tensorflow/serving/classify"
