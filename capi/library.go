@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"sync"
 	"unsafe"
 )
@@ -62,13 +63,25 @@ func Load(path string) error {
 	return catchFaults(false)
 }
 
+const oneDNNSetting = "TF_ENABLE_ONEDNN_OPTS"
+
 // setDefaultEnvironment makes the settings that TensorFlow takes only from the environment.
 func setDefaultEnvironment() error {
-	for name, value := range map[string]string{
+	settings := map[string]string{
 		"TF_CPP_MIN_LOG_LEVEL": "3",
 		// Otherwise the first session fixes the number of intra-op threads for all others.
 		"TF_OVERRIDE_GLOBAL_THREADPOOL": "1",
-	} {
+		// Otherwise the thread that starts one of oneDNN's ops sleeps through it, and has to be woken.
+		"TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD": "1",
+	}
+	if runtime.GOARCH == "amd64" {
+		settings[oneDNNSetting] = "1" // TensorFlow leaves it off without AVX-512, where it is faster too
+	}
+	// oneDNN brings a pool for large tensors. Without one, their aligned blocks scatter glibc's heap.
+	if on, err := strconv.ParseBool(os.Getenv(oneDNNSetting)); err == nil && !on {
+		settings["TF_CPU_ALLOCATOR_USE_BFC"], settings["TF_CPU_BFC_MEM_LIMIT_IN_MB"] = "true", strconv.Itoa(1<<24)
+	}
+	for name, value := range settings {
 		if _, set := os.LookupEnv(name); !set {
 			if err := os.Setenv(name, value); err != nil {
 				return err

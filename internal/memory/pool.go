@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// Where TensorFlow uses oneDNN, it keeps what large tensors took in a pool for later ones, and never
+// TensorFlow keeps what large tensors took in a pool for later ones, and never
 // gives that back. The pool is in pieces, so it is counted on only for sizes that it has met before.
 var largestPooled atomic.Int64
 
