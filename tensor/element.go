@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"runtime"
+	"sync"
 )
 
 // At gives the element at row-major offset i in the widest Go type of its kind: bool,
@@ -128,8 +129,9 @@ func (t *Tensor) widen(dst []float64, offset int) {
 	case Uint64:
 		widen[uint64](dst, t, offset)
 	case Float16:
+		widened := everyHalf()
 		for i, h := range elements[Half](t)[offset:][:len(dst)] {
-			dst[i] = float64(h.Float32())
+			dst[i] = float64(widened[h])
 		}
 	case BFloat16:
 		for i, h := range elements[BHalf](t)[offset:][:len(dst)] {
@@ -147,16 +149,31 @@ func (t *Tensor) widen(dst []float64, offset int) {
 		for i := range dst {
 			dst[i] = float64(t.Int(offset + i))
 		}
-	case Complex64, Complex128:
-		for i := range dst {
-			c := t.Complex(offset + i)
-			dst[i] = math.Hypot(real(c), imag(c))
+	case Complex64: // its squares cannot overflow a float64
+		for i, c := range elements[complex64](t)[offset:][:len(dst)] {
+			re, im := float64(real(c)), float64(imag(c))
+			dst[i] = math.Sqrt(re*re + im*im)
+		}
+	case Complex128:
+		for i, c := range elements[complex128](t)[offset:][:len(dst)] {
+			if dst[i] = math.Sqrt(real(c)*real(c) + imag(c)*imag(c)); !(dst[i] > 1e-150 && dst[i] < 1e150) {
+				dst[i] = math.Hypot(real(c), imag(c))
+			}
 		}
 	default:
 		panic(fmt.Sprintf("tensor: reading %s as numbers", t.Type()))
 	}
 	runtime.KeepAlive(t)
 }
+
+// everyHalf is quicker to look a float16 up in than that is to widen.
+var everyHalf = sync.OnceValue(func() *[1 << 16]float32 {
+	var widened [1 << 16]float32
+	for h := range widened {
+		widened[h] = Half(h).Float32()
+	}
+	return &widened
+})
 
 type realNumber interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64

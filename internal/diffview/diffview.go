@@ -80,7 +80,7 @@ func report(d *inspect.Difference, lead render.View, second string) render.View 
 		}
 	}
 	if first := d.FirstLayer; first != nil {
-		add("First tensor that differs", render.Table{Rows: [][]any{{first.Layer, render.Code(first.Name), first.Detail}}}.Compact())
+		add("First tensor that differs", render.Table{Rows: [][]any{{first.Layer, render.Code(first.Name), first.Detail}}})
 	}
 	// Either may be long, and the row that the first line speaks of must stay in view.
 	const mostOutputsOnTop = 5
@@ -129,7 +129,7 @@ func changesTable(changes []inspect.Change) render.Table {
 	for _, change := range slices.SortedStableFunc(slices.Values(changes), func(a, b inspect.Change) int { return firstOf[a.Layer] - firstOf[b.Layer] }) {
 		table.Rows = append(table.Rows, []any{change.Layer, string(change.Kind), render.Code(change.Name), change.Detail})
 	}
-	return table.Compact()
+	return table
 }
 
 func outputsTable(d *inspect.Difference) render.Table {
@@ -149,5 +149,5 @@ func outputsTable(d *inspect.Difference) render.Table {
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	return table.Compact()
+	return table
 }

@@ -16,39 +16,36 @@ type Section struct {
 	Folded bool // of lesser interest: in a notebook it takes a few lines, and scrolls
 }
 
-const titleWidth = 400
-
-// Lines implements View.
+// Lines implements View. A terminal shows the end of a long report, so there the lead comes again.
 func (d Doc) Lines(p Page) (lines []string) {
-	title, subtitle := Label(d.Title, titleWidth), Label(d.Subtitle, titleWidth)
-	switch {
-	case title != "" && subtitle != "" && Width(title)+2+Width(subtitle) <= p.Width:
-		lines = []string{p.Paint(Strong, title) + "  " + p.Paint(Dim, subtitle)}
-	case title != "" && subtitle != "":
-		lines = append([]string{p.Paint(Strong, title)}, Faint(subtitle).Lines(p)...)
-	case title != "" || subtitle != "":
-		lines = []string{p.Paint(Strong, title) + p.Paint(Dim, subtitle)}
-	}
+	const screenful = 24
 	if d.Lead != nil {
-		lines = append(d.Lead.Lines(p), lines...)
+		lines = d.Lead.Lines(p)
+	}
+	if d.Title != "" {
+		subtitle := Faint(Label(d.Subtitle, mostColumns)).Lines(p)
+		lines = append(lines, Fill([]string{p.title(d.Title) + "  ", subtitle[0]}, p.Width)...)
+		lines = append(lines, subtitle[1:]...)
 	}
 	for _, section := range d.Sections {
-		if section.Title == "" {
-			if section.Body != nil {
-				lines = append(lines, section.Body.Lines(p)...)
+		page, indent := p, 0
+		if section.Title != "" {
+			if len(lines) > 0 && p.depth == 0 {
+				lines = append(lines, "")
 			}
-			continue
+			lines, page, indent = append(lines, p.title(section.Title)), p.inner(2, p.budget), 2
 		}
-		if len(lines) > 0 && p.Depth == 0 {
-			lines = append(lines, "")
-		}
-		lines = append(lines, p.Paint(Strong, Label(section.Title, titleWidth)))
 		if section.Body != nil {
-			lines = append(lines, indented(section.Body.Lines(p.inner(2, p.Budget)))...)
+			lines = append(lines, Beside(nil, indent, section.Body.Lines(page)...)...)
 		}
+	}
+	if d.Lead != nil && p.Terminal && len(lines) > screenful {
+		lines = append(append(lines, ""), d.Lead.Lines(p)...)
 	}
 	return lines
 }
+
+func (p Page) title(text string) string { return p.Paint(Strong, Label(text, mostColumns)) }
 
 // HTML implements View.
 func (d Doc) HTML(p Page) string {
@@ -56,26 +53,25 @@ func (d Doc) HTML(p Page) string {
 	if d.Lead != nil {
 		b.WriteString(d.Lead.HTML(p))
 	}
-	if d.Title != "" || d.Subtitle != "" {
-		b.WriteString(div("margin-bottom:4px", Strong.Span(Label(d.Title, titleWidth))+htmlGap+Dim.Span(Label(d.Subtitle, titleWidth))))
+	if d.Title != "" {
+		b.WriteString(div("margin-bottom:4px", p.title(d.Title)+htmlGap+p.Paint(Dim, Label(d.Subtitle, mostColumns))))
 	}
 	for i, section := range d.Sections {
-		left, toCome := p.Budget-b.Len(), len(d.Sections)-i
+		left, toCome := p.budget-b.Len(), len(d.Sections)-i
 		if left < 0 {
-			b.WriteString(Faint(ellipsis + " " + Count(toCome, "more section")).HTML(p))
+			b.WriteString(Faint(more(toCome, "section")).HTML(p))
 			break
 		}
-		heading, body := Strong.Span(Label(section.Title, titleWidth)), ""
+		body := ""
 		if section.Body != nil {
-			body = section.Body.HTML(p.inner(0, left/min(toCome, 2)))
+			if body = section.Body.HTML(p.inner(0, left/min(toCome, 2))); section.Folded {
+				body = scrolling(shortBox, body)
+			}
 		}
-		if section.Folded && body != "" {
-			body = scrolling(shortBox, body)
-		}
-		if heading == "" || body == "" {
-			b.WriteString(div("margin:4px 0", heading+body))
+		if section.Title == "" {
+			b.WriteString(div("margin:4px 0", body))
 		} else {
-			b.WriteString(under(heading, body))
+			b.WriteString(under(p.title(section.Title), body))
 		}
 	}
 	return div("font-size:13px;line-height:1.5", b.String())

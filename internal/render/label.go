@@ -6,16 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/mattn/go-runewidth"
-
 	"github.com/tfrepl/tfrepl/internal/termtext"
 )
-
-// Width is how many columns text without colours takes.
-func Width(text string) int { return narrow.StringWidth(text) }
-
-// narrow measures alike in every locale, as terminals draw box and block characters.
-var narrow = &runewidth.Condition{StrictEmojiNeutral: true}
 
 // The last two are not allowed in XML.
 var unfitForALine = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
@@ -56,25 +48,6 @@ func Labels(texts []string, width int) []string {
 		}
 	}
 	return labels
-}
-
-// Break parts a safe line into lines of a width: after a space or a mark such as / if there is one, or else anywhere.
-func Break(line string, width int) (lines []string) {
-	for Width(line) > width {
-		end := len(narrow.Truncate(line, width, ""))
-		if at := strings.LastIndexByte(line[:end+1], ' '); at > end/3 {
-			end = at + 1
-		} else if at := strings.LastIndexAny(line[:end], " /_-:,"); at > 0 {
-			end = at + 1
-		} else if end == 0 {
-			_, end = utf8.DecodeRuneInString(line)
-		}
-		lines, line = append(lines, strings.TrimRight(line[:end], " ")), line[end:]
-	}
-	if line == "" && lines != nil {
-		return lines
-	}
-	return append(lines, line)
 }
 
 // lookalikes gives each set of indices at which looks are equal, but values are not.

@@ -205,3 +205,32 @@ func BenchmarkShow(b *testing.B) {
 		}
 	})
 }
+
+func BenchmarkShowOtherDTypes(b *testing.B) {
+	noise := make([]int64, 10_000)
+	for i := range noise {
+		noise[i] = rand.Int64N(100)
+	}
+	for _, dtype := range []tensor.DType{tensor.Float64, tensor.Float16, tensor.BFloat16, tensor.Int8, tensor.Int16, tensor.Int32, tensor.Int64, tensor.Complex64} {
+		b.Run(dtype.String(), func(b *testing.B) {
+			row, err := tensor.From(noise, dtype)
+			if err != nil {
+				b.Fatal(err)
+			}
+			values, err := tensor.Fill(dtype, tensor.Shape{10_000, 10_000}, func(to []byte) error {
+				row.ReadBytes(func(from []byte) {
+					for len(to) > 0 {
+						to = to[copy(to, from):]
+					}
+				})
+				return nil
+			})
+			if err != nil {
+				b.Fatal(err)
+			}
+			for b.Loop() {
+				show(b, render.Tensor(values), render.Format{Rich: true})
+			}
+		})
+	}
+}

@@ -16,42 +16,53 @@ type Progress struct {
 	Over        bool
 }
 
-func (v Progress) share() float64 {
-	if v.Total == 0 {
-		return 1
+// parts come in the order of their worth, since a narrow terminal drops the last.
+func (v Progress) parts(p Page) (parts []string) {
+	if v.Label != "" {
+		parts = append(parts, p.Paint(normal, Label(v.Label, p.Width/4)))
 	}
-	return min(float64(v.Done)/float64(v.Total), 1)
-}
-
-// facts come in the order of their worth, since a narrow terminal drops the last.
-func (v Progress) facts() []fact {
 	count := comma(v.Done)
 	if v.Total >= 0 {
-		count = spaces(len(comma(v.Total))-len(count)) + count + "/" + comma(v.Total)
+		count = fmt.Sprintf("%*s/%s", len(comma(v.Total)), count, comma(v.Total))
 	}
-	facts := []fact{{Normal, count}}
+	if v.Total >= 0 && (p.Terminal || p.isHTML) {
+		width := min(p.Width/5, 30)
+		filled := width
+		if v.Done < v.Total {
+			filled = width * v.Done / v.Total
+		}
+		parts = append(parts, p.Paint(Accent, strings.Repeat("━", filled))+p.Paint(Dim, strings.Repeat("─", width-filled)))
+	}
+	parts = append(parts, count)
 	for _, note := range v.Notes {
-		facts = append(facts, fact{Strong, Label(note, keyWidth)})
+		parts = append(parts, p.Paint(Strong, Label(note, keyWidth)))
 	}
+	if parts = append(parts, p.Paint(Dim, v.time())); v.Rate > 0 {
+		parts = append(parts, p.Paint(Dim, v.pace()))
+	}
+	return parts
+}
+
+func (v Progress) time() string {
 	switch left := float64(v.Total-v.Done) / v.Rate; {
 	case v.Over && v.Done < v.Total:
-		facts = append(facts, fact{Dim, "stopped after " + Duration(v.Elapsed)})
+		return "stopped after " + Duration(v.Elapsed)
 	case v.Over:
-		facts = append(facts, fact{Dim, "took " + Duration(v.Elapsed)})
+		return "took " + Duration(v.Elapsed)
 	case v.Rate > 0 && left >= 0 && left < 1e9:
-		facts = append(facts, fact{Dim, clock(left) + " left"})
-	default:
-		facts = append(facts, fact{Dim, clock(v.Elapsed.Seconds())})
+		return clock(left) + " left"
 	}
+	return clock(v.Elapsed.Seconds())
+}
+
+func (v Progress) pace() string {
 	switch {
 	case v.Rate >= 1000:
-		facts = append(facts, fact{Dim, comma(int(roundTo(v.Rate, 3))) + "/s"})
+		return comma(int(roundTo(v.Rate, 3))) + "/s"
 	case v.Rate >= 1:
-		facts = append(facts, fact{Dim, significant(v.Rate, 3) + "/s"})
-	case v.Rate > 0:
-		facts = append(facts, fact{Dim, significant(1/v.Rate, 3) + " s each"})
+		return significant(v.Rate, 3) + "/s"
 	}
-	return facts
+	return significant(1/v.Rate, 3) + " s each"
 }
 
 func clock(seconds float64) string {
@@ -64,40 +75,18 @@ func clock(seconds float64) string {
 
 // Lines implements View. The line never wraps, so that a terminal can redraw it.
 func (v Progress) Lines(p Page) []string {
-	var parts []string
-	room := p.Width - 1
-	add := func(text string, width int) {
-		if width <= room {
-			parts, room = append(parts, text), room-width-2
+	line := ""
+	for _, part := range v.parts(p) {
+		if Width(line+part) < p.Width {
+			line += part + "  "
 		}
 	}
-	if label := Label(v.Label, p.Width/4); label != "" {
-		add(label, Width(label))
-	}
-	if v.Total >= 0 && p.Terminal {
-		width := min(p.Width/5, 30)
-		filled := int(v.share() * float64(width))
-		add(p.Paint(Accent, strings.Repeat("━", filled))+p.Paint(Dim, strings.Repeat("─", width-filled)), width)
-	}
-	for _, fact := range v.facts() {
-		add(p.Paint(fact.style, fact.text), Width(fact.text))
-	}
-	return []string{strings.Join(parts, "  ")}
+	return []string{trimmed(line)}
 }
 
 // HTML implements View.
-func (v Progress) HTML(Page) string {
-	var parts []string
-	if v.Label != "" {
-		parts = append(parts, Normal.Span(Label(v.Label, keyWidth)))
-	}
-	if v.Total >= 0 {
-		parts = append(parts, htmlBar(v.share(), 160))
-	}
-	for _, fact := range v.facts() {
-		parts = append(parts, fact.style.Span(fact.text))
-	}
-	return div(monoCSS+";white-space:pre-wrap", strings.Join(parts, htmlGap))
+func (v Progress) HTML(p Page) string {
+	return div(monoCSS+"white-space:pre-wrap", strings.Join(v.parts(p), htmlGap))
 }
 
 // Meter times a loop, and says when its [Progress] is worth showing again.

@@ -3,6 +3,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -14,7 +15,7 @@ import (
 type View interface {
 	// Lines gives the text form, safe for a terminal.
 	Lines(p Page) []string
-	// HTML gives markup that needs no script or style sheet, within about p.Budget bytes.
+	// HTML gives markup that needs no script or style sheet, within about the page's budget.
 	HTML(p Page) string
 }
 
@@ -44,8 +45,9 @@ type Display struct {
 // Page is the room that a View has. A View gives its parts smaller copies.
 type Page struct {
 	Format
-	Budget int // bytes of HTML
-	Depth  int // how many views enclose this one
+	isHTML bool
+	budget int // bytes of HTML
+	depth  int // how many views enclose this one
 	*job
 }
 
@@ -73,7 +75,7 @@ func newPage(ctx context.Context, format Format) Page {
 		format.Width = defaultWidth
 	}
 	format.Width = max(format.Width, minWidth)
-	return Page{Format: format, Budget: htmlBudget, job: &job{ctx: ctx}}
+	return Page{Format: format, budget: htmlBudget, job: &job{ctx: ctx, summaries: map[*tensor.Tensor]stats.Summary{}}}
 }
 
 // Show renders a view.
@@ -85,11 +87,12 @@ func Show(ctx context.Context, view View, format Format) (Display, error) {
 		if image, ok := view.(Image); ok {
 			display.Rich, display.ImageWidth = image.Files(p)
 		} else {
+			p.isHTML = true
 			display.Rich = map[string][]byte{"text/html": []byte(`<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>")}
 			display.Below = p.below
 		}
 	}
-	if err := p.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), p.err); err != nil {
 		return Display{}, err
 	}
 	return display, nil
@@ -106,7 +109,7 @@ func (j *job) Context() context.Context { return j.ctx }
 // ShowBelow gives the HTML that stands for an image, which will follow the display.
 func (j *job) ShowBelow(image Image, name string) string {
 	j.below = append(j.below, image)
-	return Normal.Span(name) + Dim.Span(fmt.Sprintf(" (picture %d below)", len(j.below)))
+	return normal.span(name) + Dim.span(fmt.Sprintf(" (picture %d below)", len(j.below)))
 }
 
 // Fail makes the display fail with err, unless that is nil.
@@ -116,23 +119,12 @@ func (j *job) Fail(err error) {
 	}
 }
 
-// Err tells why the display failed, or is nil.
-func (j *job) Err() error {
-	if err := j.ctx.Err(); err != nil {
-		return err
-	}
-	return j.err
-}
-
 func (j *job) summary(t *tensor.Tensor) stats.Summary {
 	summary, known := j.summaries[t]
 	if !known {
 		var err error
 		summary, err = stats.Of(j.ctx, t)
 		j.Fail(err)
-		if j.summaries == nil {
-			j.summaries = map[*tensor.Tensor]stats.Summary{}
-		}
 		j.summaries[t] = summary
 	}
 	return summary
@@ -141,7 +133,7 @@ func (j *job) summary(t *tensor.Tensor) stats.Summary {
 // inner is the page of a part that is indented and has a share of the budget.
 func (p Page) inner(indent, budget int) Page {
 	p.Width = max(p.Width-indent, minWidth)
-	p.Budget = budget
-	p.Depth++
+	p.budget = budget
+	p.depth++
 	return p
 }

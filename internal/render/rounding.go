@@ -13,15 +13,21 @@ import (
 // Rounded spells floats that are shown together, with about some significant digits and one
 // count of decimals, so that their points line up. Values that differ look different.
 func Rounded(values []float64, dtype tensor.DType, digits int) []string {
-	values = slices.Clone(values)
+	// Short numbers were probably typed or read from a file, and are spelled as they were then.
+	// Others keep their true digits, which zeros after their shortest forms would falsify.
+	typed, areShort := slices.Clone(values), true
 	for i, v := range values {
 		if stats.IsFinite(v) {
-			values[i] = shortest(v, dtype)
+			typed[i] = shortest(v, dtype)
+			areShort = areShort && roundTo(typed[i], shortDigits(dtype)) == typed[i]
 		}
+	}
+	if areShort {
+		values = typed
 	}
 	// A few more digits for all keep the columns straight. What still looks alike is spelled in full.
 	const mostExtraDigits = 3
-	r := roundingFor(values, dtype, digits)
+	r := roundingFor(values, digits, areShort)
 	texts, alike := r.spellAll(values)
 	for extra := 0; extra < mostExtraDigits && len(alike) > 0; extra++ {
 		r = r.finer()
@@ -42,7 +48,7 @@ type rounding struct {
 	digits, decimals int // of those with an exponent, and of the others
 }
 
-func roundingFor(values []float64, dtype tensor.DType, digits int) rounding {
+func roundingFor(values []float64, digits int, areShort bool) rounding {
 	r := rounding{usual: stats.Range{Max: 1e12}}
 	const largeBesideFractions = 1e7 // such as the -1e9 of a mask
 	if slices.ContainsFunc(values, func(v float64) bool { return math.Abs(v) < 1e4 && !isWhole(v) }) {
@@ -67,9 +73,7 @@ func roundingFor(values []float64, dtype tensor.DType, digits int) rounding {
 		most-- // the zero before the point counts as a digit
 	}
 	r.usual.Min = math.Pow10(1 - most)
-	// Short numbers were probably typed or read from a file, and would look changed if rounded.
-	isLong := func(v float64) bool { return stats.IsFinite(v) && roundTo(v, shortDigits(dtype)) != v }
-	if exact := decimalsOf(values, -1, 0); exact <= digits && !slices.ContainsFunc(values, isLong) {
+	if exact := decimalsOf(values, -1, 0); areShort && exact <= digits {
 		most, r.usual.Min = exact, 0
 	}
 	r.decimals = decimalsOf(values, most, r.usual.Min)
@@ -112,8 +116,13 @@ func (r rounding) spell(v float64) string {
 
 // shortDigits is fewer significant digits than a computed value of a dtype tends to have.
 func shortDigits(dtype tensor.DType) int {
-	if dtype == tensor.Float64 {
+	switch dtype {
+	case tensor.Float64:
 		return 12
+	case tensor.Float16:
+		return 3
+	case tensor.BFloat16:
+		return 2
 	}
 	return 6
 }

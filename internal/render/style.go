@@ -3,55 +3,58 @@ package render
 import (
 	"fmt"
 	"image/color"
-	"iter"
-	"strings"
+	"math"
 )
 
 // Style is one emphasis, as a terminal and as a browser spell it.
 // The CSS either leaves the text's colour alone, or sets one that reads on light and dark themes.
 type Style struct {
 	ansi, css string
+	bold      bool // in HTML, even where the CSS is lost
 }
 
 // The styles.
 var (
-	Normal = Style{}
-	Strong = Style{"1", "font-weight:600"}
-	Dim    = Style{"2", "color:#888"}
-	Accent = Style{"36", "color:#3b8bd9"}
-	Pass   = Style{"32", "color:#2e9e57;font-weight:600"}
-	Alarm  = Style{"1;97;41", "color:#fff;background:#d6204b;font-weight:600;padding:0 4px;border-radius:3px"}
-	Fault  = Style{"1;31", "color:#e5405e;font-weight:600"}
-	mono   = Style{"", monoCSS}
+	Strong = Style{"1", "", true}
+	Dim    = Style{"2", "color:#888;", false}
+	Accent = Style{"36", "color:#3b8bd9;", false}
+	Fault  = Style{"1;31", "color:#e5405e;", true}
+	normal = Style{}
+	pass   = Style{"32", "color:#2e9e57;", true}
+	alarm  = Style{"1;97;41", "color:#fff;background:#d6204b;padding:0 4px;border-radius:3px;", true}
+	mono   = Style{css: monoCSS}
 )
 
-const (
-	ansiEnd  = "\x1b[0m"
-	ellipsis = "..."
-)
+// FaultColor marks NaN and Inf in every picture.
+var FaultColor = color.NRGBA{R: 0xd6, G: 0x20, B: 0x4b, A: 0xff}
 
-// Paint styles text that is already safe for a terminal.
+// Paint styles text for the page, be that HTML or a terminal. For a terminal it must be safe already.
 func (p Page) Paint(style Style, text string) string {
-	if !p.Color || style.ansi == "" || text == "" {
-		return text
+	switch {
+	case text == "":
+	case p.isHTML:
+		return style.span(text)
+	case p.Color && style.ansi != "":
+		return "\x1b[" + style.ansi + "m" + text + "\x1b[0m"
 	}
-	return "\x1b[" + style.ansi + "m" + text + ansiEnd
+	return text
 }
 
-// Ink gives text a foreground colour and, unless it is nil, a background.
-func (p Page) Ink(text string, front, back color.Color) string {
-	codes := fmt.Sprint("38;5;", terminalColor(front))
-	if back != nil {
-		codes += fmt.Sprint(";48;5;", terminalColor(back))
+// Ink is the style of a terminal's text in one colour on another. A transparent one is the terminal's own.
+func Ink(front, back color.NRGBA) (style Style) {
+	if front.A > 0 || back.A > 0 {
+		style.ansi = fmt.Sprint("38;5;", terminalColor(front))
 	}
-	return p.Paint(Style{ansi: codes}, text)
+	if back.A > 0 {
+		style.ansi += fmt.Sprint(";48;5;", terminalColor(back))
+	}
+	return style
 }
 
 // terminalColor is the nearest of the 256 colours that every current terminal has:
 // a cube of six levels a side from 16, and 24 greys from 232.
-func terminalColor(c color.Color) int {
-	rgb := color.NRGBAModel.Convert(c).(color.NRGBA)
-	channels := [3]int{int(rgb.R), int(rgb.G), int(rgb.B)}
+func terminalColor(c color.NRGBA) int {
+	channels := [3]int{int(c.R), int(c.G), int(c.B)}
 	levels := [6]int{0, 95, 135, 175, 215, 255}
 	grey := min(max(((channels[0]+channels[1]+channels[2])/3-3)/10, 0), 23)
 	var cube, cubeError, greyError int
@@ -67,44 +70,27 @@ func terminalColor(c color.Color) int {
 	return 16 + cube
 }
 
-func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
-
-func joinLines(lines []string) string { return strings.Join(lines, "\n") }
-
-func indented(lines []string) []string {
-	for i, line := range lines {
-		if line != "" {
-			lines[i] = "  " + line
-		}
+// tint is the translucent colour of a strength from -1 to 1. Text in a theme's own colour
+// stays readable on it.
+func tint(strength float64) color.NRGBA {
+	opacity := uint8(14 + 136*math.Abs(strength))
+	if strength < 0 {
+		return color.NRGBA{R: 0xf0, G: 0x8c, B: 0x28, A: opacity}
 	}
-	return lines
+	return color.NRGBA{R: 0x3b, G: 0x8b, B: 0xd9, A: opacity}
 }
 
-// wrap breaks one line to a width, between words. A longer word overflows, so that it can still be copied.
-func wrap(line string, width int) (lines []string) {
-	start, end, used := 0, 0, 0
-	for word := range words(line) {
-		if used > 0 && used+Width(strings.TrimRight(word, " ")) > width {
-			lines, start, used = append(lines, strings.TrimRight(line[start:end], " ")), end, 0
-		}
-		end, used = end+len(word), used+Width(word)
+// shaded is the style of a strength. In a terminal it sets both colours, since the terminal's own are
+// unknown, and leaves weak values alone, so that strong ones stand out on a light ground as on a dark one.
+func shaded(strength float64) Style {
+	c := tint(strength)
+	style := Style{css: fmt.Sprintf("background:rgba(%d,%d,%d,%.2f);", c.R, c.G, c.B, float64(c.A)/255)}
+	backgrounds := []int{153, 111, 33}
+	if strength < 0 {
+		backgrounds = []int{223, 215, 208}
 	}
-	return append(lines, line[start:])
-}
-
-// words yields the parts of a line, each with the spaces after it. A shape such as [2, 3] is not parted.
-func words(line string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		start := 0
-		for i := 2; i < len(line); i++ {
-			inShape := line[i-2] == ',' && strings.IndexByte("?0123456789", line[i]) >= 0
-			if line[i-1] == ' ' && line[i] != ' ' && !inShape {
-				if !yield(line[start:i]) {
-					return
-				}
-				start = i
-			}
-		}
-		yield(line[start:])
+	if step := min(int(math.Abs(strength)*5)-1, len(backgrounds)); step > 0 {
+		style.ansi = fmt.Sprint("38;5;16;48;5;", backgrounds[step-1])
 	}
+	return style
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/tfrepl/tfrepl/internal/stats"
 )
 
-// Table is rows of cells under a header. Numbers line up on the right.
+// Table is rows of cells under a header. Numbers line up on the right, and a column with nothing in it is left out.
 //
-// A cell is nil, a string, [Code], [Good], [Bad] or [Faint], an int, int64, uint64 or float64, a
-// bool, a time.Duration, [Bytes], a [Numeral], a [Bar] or a fmt.Stringer.
+// A cell is nil, a string, [Code] or [Prose], an int, int64, uint64 or float64, a bool,
+// a time.Duration, [Bytes], a [Numeral], a [Bar] or a fmt.Stringer.
 type Table struct {
 	Columns []string // nil for no header
 	Rows    [][]any
@@ -25,246 +25,124 @@ type Table struct {
 	Most    int    // rows to show, if not the usual number; the rest are left out of the middle
 }
 
-// Numeral is a cell that holds a number, already spelled.
-type Numeral string
+type (
+	// Numeral is a cell that holds a number, already spelled.
+	Numeral string
+	// Bytes is a cell that holds an amount of memory.
+	Bytes int64
+	// Bar is a cell that shows a share from 0 to 1.
+	Bar float64
+)
 
-// Bytes is a cell that holds an amount of memory.
-type Bytes int64
+// mostColumns are shown of a cell or a title.
+const mostColumns = 400
 
-// Bar is a cell that holds another, and a bar from 0 to 1 beside it.
-type Bar struct {
-	Value any
-	Share float64
-}
-
-// entry is a cell, spelled.
-type entry struct {
-	text    string
-	style   Style
-	numeric bool
-	hasBar  bool
-	share   float64
-}
-
-func entryOf(value any) entry {
-	const mostColumns = 400
-	phrase := func(style Style, text string) entry { return entry{text: Label(text, mostColumns), style: style} }
+func cellOf(value any) cell {
+	number := func(text string) cell { return cell{text: text, numeric: true} }
 	switch v := value.(type) {
 	case nil:
-		return entry{}
+		return cell{}
+	case Prose:
+		return cell{text: Label(v.text, mostColumns), style: v.style}
 	case Code:
-		return phrase(mono, string(v))
-	case Good:
-		return phrase(Pass, string(v))
-	case Bad:
-		return phrase(Fault, string(v))
-	case Faint:
-		return phrase(Dim, string(v))
-	case Numeral:
-		return entry{text: string(v), numeric: true}
+		return cellOf(Prose{string(v), mono})
 	case bool:
-		return entry{text: map[bool]string{true: "yes", false: "no"}[v]}
+		return cell{text: map[bool]string{true: "yes", false: "no"}[v]}
+	case Numeral:
+		return number(string(v))
 	case int:
-		return entry{text: comma(v), numeric: true}
+		return number(comma(v))
 	case int64:
-		return entry{text: humanize.Comma(v), numeric: true}
+		return number(humanize.Comma(v))
 	case uint64:
-		return entry{text: humanize.BigComma(new(big.Int).SetUint64(v)), numeric: true}
+		return number(humanize.BigComma(new(big.Int).SetUint64(v)))
 	case float64:
 		if !stats.IsFinite(v) {
-			return entry{text: nonFinite(v), style: Fault, numeric: true}
+			return cell{text: Number(v), style: Fault, numeric: true}
 		}
-		return entry{text: Number(v), numeric: true}
+		return number(Number(v))
 	case time.Duration:
-		return entry{text: Duration(v), numeric: true}
+		return number(Duration(v))
 	case Bytes:
-		return entry{text: humanize.Bytes(uint64(max(v, 0))), numeric: true}
+		return number(humanize.Bytes(uint64(max(v, 0))))
 	case Bar:
-		e := entryOf(v.Value)
-		if e.hasBar = true; v.Share > 0 {
-			e.share = min(v.Share, 1)
-		}
-		return e
+		const width = 10
+		eighths := int(math.Round(8 * width * float64(min(max(v, 0), 1))))
+		return cell{text: strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8], style: Accent}
 	}
-	return phrase(Normal, fmt.Sprint(value))
+	return cellOf(Text(fmt.Sprint(value)))
 }
 
-// sheet is the part of a table that is shown.
-type sheet struct {
-	rows    []sheetRow
-	columns []column
+func isBad(value any) bool {
+	prose, _ := value.(Prose)
+	return prose.style == Fault
 }
 
-// sheetRow has entries, or else stands for rows that are left out.
-type sheetRow struct {
-	entries []entry
-	leftOut int
-}
-
-type column struct {
-	title           string
-	width           int // of the text, without a bar
-	numeric, hasBar bool
-}
-
-// sheet keeps some rows at most: the first bad ones, and then those at the edges.
-func (t Table) sheet(most int) (s sheet) {
-	kept := map[int]bool{}
-	for i := 0; i < len(t.Rows) && len(kept) < most/2; i++ {
-		if slices.ContainsFunc(t.Rows[i], func(value any) bool { _, bad := value.(Bad); return bad }) {
-			kept[i] = true
+// shownRows marks some rows at most: the first bad ones, and then those at the edges.
+func (t Table) shownRows(most int) map[int]bool {
+	shown := map[int]bool{}
+	for i := 0; i < len(t.Rows) && len(shown) < most/2; i++ {
+		if slices.ContainsFunc(t.Rows[i], isBad) {
+			shown[i] = true
 		}
 	}
 	if len(t.Rows) > most {
-		most -= len(kept)
+		most -= len(shown)
 	}
-	for _, i := range edges(len(t.Rows), most) {
-		kept[i] = true
+	for _, i := range withoutGap(edges(len(t.Rows), most)) {
+		shown[i] = true
 	}
-	for _, title := range t.Columns {
-		title = entryOf(title).text
-		s.columns = append(s.columns, column{title: title, width: Width(title)})
+	return shown
+}
+
+// sheet spells some rows at most, under titles in a style.
+func (t Table) sheet(most int, header Style) (s sheet) {
+	shown, leftOut := t.shownRows(most), 0
+	for i, values := range t.Rows {
+		if !shown[i] {
+			if leftOut++; shown[i+1] || i+1 == len(t.Rows) {
+				s, leftOut = append(s, noteRow(more(leftOut, "row"))), 0
+			}
+			continue
+		}
+		row := make([]cell, len(values))
+		for j, value := range values {
+			row[j] = cellOf(value)
+		}
+		s = append(s, row)
 	}
-	for i, row := range t.Rows {
-		switch {
-		case kept[i]:
-			s.add(row)
-		case i == 0 || kept[i-1]:
-			s.rows = append(s.rows, sheetRow{leftOut: 1})
-		default:
-			s.rows[len(s.rows)-1].leftOut++
+	columns := s.columns()
+	if t.Columns != nil {
+		titles := make([]cell, len(t.Columns))
+		for i, title := range t.Columns {
+			titles[i] = cellOf(Prose{title, header})
+		}
+		s = slices.Insert(s, 0, titles)
+	}
+	for j, c := range slices.Backward(columns) {
+		for i, row := range s {
+			if c.width == 0 && j < len(row) && !row[j].isNote {
+				s[i] = slices.Delete(row, j, j+1)
+			}
 		}
 	}
 	return s
 }
 
-func (s *sheet) add(row []any) {
-	entries := make([]entry, len(row))
-	for i, value := range row {
-		if i == len(s.columns) {
-			s.columns = append(s.columns, column{})
-		}
-		e, c := entryOf(value), &s.columns[i]
-		c.width, c.numeric, c.hasBar = max(c.width, Width(e.text)), c.numeric || e.numeric, c.hasBar || e.hasBar
-		entries[i] = e
-	}
-	s.rows = append(s.rows, sheetRow{entries: entries})
-}
+const mostRows = 200
 
-func (s sheet) titles(style Style) []entry {
-	titles := make([]entry, len(s.columns))
-	for i, c := range s.columns {
-		titles[i] = entry{text: c.title, style: style}
-	}
-	return titles
-}
+func (t Table) placeholder() Prose { return Faint(cmp.Or(t.Empty, "none")) }
 
-func (r sheetRow) note() string { return ellipsis + " " + Count(r.leftOut, "more row") }
-
-const (
-	mostRows  = 200
-	columnGap = 2
-	barWidth  = 10
-	longName  = 30
-)
-
-// Lines implements View. On a terminal, phrases wrap within their columns. Elsewhere each row is one line, for grep.
-func (t Table) Lines(p Page) (lines []string) {
+// Lines implements View. Except on a terminal each row is one line, for grep.
+func (t Table) Lines(p Page) []string {
 	if len(t.Rows) == 0 {
 		return t.placeholder().Lines(p)
 	}
-	s := t.sheet(cmp.Or(t.Most, mostRows))
+	width := unlimited
 	if p.Terminal {
-		s.squeeze(p.Width)
+		width = p.Width
 	}
-	if t.Columns != nil {
-		lines = s.rowLines(p, s.titles(Dim))
-	}
-	for _, row := range s.rows {
-		if row.leftOut > 0 {
-			lines = append(lines, p.Paint(Dim, row.note()))
-		} else {
-			lines = append(lines, s.rowLines(p, row.entries)...)
-		}
-	}
-	return lines
-}
-
-func (t Table) placeholder() Faint {
-	if t.Empty == "" {
-		return "none"
-	}
-	return Faint(t.Empty)
-}
-
-// squeeze narrows the widest columns of words until the sheet fits, but never below their longest word.
-func (s *sheet) squeeze(width int) {
-	narrowest := make([]int, len(s.columns))
-	for i, c := range s.columns {
-		narrowest[i] = max(14, Width(c.title))
-	}
-	for _, row := range s.rows {
-		for i, e := range row.entries {
-			for word := range words(e.text) {
-				narrowest[i] = max(narrowest[i], Width(strings.TrimRight(word, " ")))
-			}
-		}
-	}
-	excess := -width - columnGap
-	for _, c := range s.columns {
-		if excess += c.width + columnGap; c.hasBar {
-			excess += 1 + barWidth
-		}
-	}
-	for ; excess > 0; excess-- {
-		var widest *column
-		for i, c := range s.columns {
-			if !c.numeric && c.width > narrowest[i] && (widest == nil || c.width > widest.width) {
-				widest = &s.columns[i]
-			}
-		}
-		if widest == nil {
-			return
-		}
-		widest.width--
-	}
-}
-
-func (s *sheet) rowLines(p Page, entries []entry) []string {
-	wrapped, height := make([][]string, len(entries)), 1
-	for i, e := range entries {
-		wrapped[i] = wrap(e.text, s.columns[i].width)
-		height = max(height, len(wrapped[i]))
-	}
-	lines := make([]string, height)
-	for n := range lines {
-		parts := make([]string, len(entries))
-		for i, e := range entries {
-			text, c := "", s.columns[i]
-			if n < len(wrapped[i]) {
-				text = wrapped[i][n]
-			}
-			parts[i] = p.Paint(e.style, text) + spaces(c.width-Width(text))
-			if c.numeric {
-				parts[i] = spaces(c.width-Width(text)) + p.Paint(e.style, text)
-			}
-			if c.hasBar {
-				bar := ""
-				if n == 0 {
-					bar = textBar(e.share, barWidth)
-				}
-				parts[i] += " " + p.Paint(Accent, bar) + spaces(barWidth-Width(bar))
-			}
-		}
-		lines[n] = strings.TrimRight(strings.Join(parts, spaces(columnGap)), " ")
-	}
-	return lines
-}
-
-// textBar fills a share of some columns with blocks, to an eighth of one.
-func textBar(share float64, width int) string {
-	eighths := int(math.Round(share * float64(8*width)))
-	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+	return t.sheet(cmp.Or(t.Most, mostRows), Dim).lines(p, width)
 }
 
 // HTML implements View.
@@ -273,44 +151,32 @@ func (t Table) HTML(p Page) string {
 		return t.placeholder().HTML(p)
 	}
 	for most := min(cmp.Or(t.Most, mostRows), len(t.Rows)); ; most = most * 3 / 4 {
-		if markup := t.sheet(most).html(t.Columns != nil); len(markup) <= p.Budget || most <= 2 {
+		if markup := t.html(most); len(markup) <= p.budget || most <= 2 {
 			return markup
 		}
 	}
 }
 
-func (s sheet) html(withHeader bool) string {
-	cellsOf := func(entries []entry, css string) (cells []htmlCell) {
-		for i, e := range entries {
-			cell := htmlCell{e, ";padding:3px 10px" + css}
-			isLong := func(word string) bool { return len(word) > longName }
-			switch cell.numeric = s.columns[i].numeric; {
-			case cell.numeric:
-				cell.css += ";text-align:right;white-space:nowrap"
-			case slices.ContainsFunc(strings.Fields(e.text), isLong): // or it would push later columns out of view
-				cell.css += ";word-break:break-all;min-width:160px"
-			case !isLong(e.text):
-				cell.css += ";white-space:nowrap"
+func (t Table) html(most int) string {
+	s := t.sheet(most, Style{css: "border-bottom:" + ruleCSS, bold: true})
+	isLong := func(text string) bool { return len(text) > 24 }
+	for _, row := range s {
+		for i, c := range row {
+			if isLong(c.text) && !c.numeric {
+				row[i].style.css += "white-space:normal;"
 			}
-			cells = append(cells, cell)
+			if slices.ContainsFunc(strings.Fields(c.text), isLong) { // or it would push later columns out of view
+				row[i].style.css += "word-break:break-all;min-width:120px;"
+			}
 		}
-		return cells
 	}
-	var rows []htmlRow
-	if withHeader {
-		rows = append(rows, htmlRow{cells: cellsOf(s.titles(Strong), ";border-bottom:"+ruleCSS)})
-	}
-	for i, row := range s.rows {
-		next := htmlRow{cells: cellsOf(row.entries, "")}
+	return scrolling(tallBox, s.html(proseCSS+"font-size:12px", func(row int) string {
 		switch {
-		case row.leftOut > 0:
-			next.cells = cellsOf([]entry{{text: row.note(), style: Dim}}, "")
-		case slices.ContainsFunc(row.entries, func(e entry) bool { return e.style == Fault }):
-			next.css = ";background:rgba(229,64,94,0.14)"
-		case i%2 == 1:
-			next.css = ";background:rgba(128,128,128,0.07)"
+		case slices.ContainsFunc(s[row], func(c cell) bool { return c.style.ansi == Fault.ansi }):
+			return "background:rgba(229,64,94,0.14)"
+		case row > 0 && row%2 == 0:
+			return "background:rgba(128,128,128,0.07)"
 		}
-		rows = append(rows, next)
-	}
-	return scrolling(tallBox, htmlTable(proseCSS+";font-size:12px", rows))
+		return ""
+	}))
 }

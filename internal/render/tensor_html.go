@@ -12,35 +12,28 @@ import (
 )
 
 func (v tensorView) HTML(p Page) string {
-	return div(monoCSS+";line-height:1.6", "<div>"+v.headingHTML(p)+"</div>"+v.gridHTML(p))
+	return div(monoCSS+"line-height:1.6", div("", v.headingHTML(p))+v.gridHTML(p))
 }
 
 // labelled is the tensor as an item of a tree: as much of it as the budget allows.
 func (v tensorView) labelled(p Page, label string) string {
 	const mostBytes = 8000 // a few rows, so that the next item is in view
 	heading := label + v.headingHTML(p)
-	if p.Budget -= len(heading); v.t.Len() > glanceElements {
-		p.Budget = min(p.Budget, mostBytes)
+	if p.budget -= len(heading); v.t.Len() > glanceElements {
+		p.budget = min(p.budget, mostBytes)
 	}
 	return under(heading, v.gridHTML(p))
 }
 
 func (v tensorView) headingHTML(p Page) string {
-	return Strong.Span(Label(v.t.Type(), keyWidth)) + factsHTML(v.facts(p)) + v.histogramHTML(p)
-}
-
-func factsHTML(facts []fact) (markup string) {
-	for _, fact := range facts {
-		markup += htmlGap + fact.style.Span(fact.text)
-	}
-	return markup
+	return strings.Join(v.heading(p), htmlGap) + v.histogramHTML(p)
 }
 
 // histogramHTML is a word-sized histogram. That of a large tensor is drawn from a sample,
 // which looks the same at this size and saves a second pass.
 func (v tensorView) histogramHTML(p Page) string {
 	const leastElements, leastBudget, sampleLen, height = 16, 6000, 1 << 15, 16
-	if !v.t.DType().IsNumeric() || v.t.Len() < leastElements || p.Budget < leastBudget {
+	if !v.t.DType().IsNumeric() || v.t.Len() < leastElements || p.budget < leastBudget {
 		return ""
 	}
 	s := p.summary(v.t)
@@ -61,9 +54,9 @@ func (v tensorView) histogramHTML(p Page) string {
 	return htmlGap + element("span", "white-space:nowrap;border-bottom:"+ruleCSS, bars.String())
 }
 
-// gridHTML is the largest excerpt within the budget, or "" if there is no room for any.
+// gridHTML is the largest grid within the budget, or "" if there is no room for any.
 func (v tensorView) gridHTML(p Page) string {
-	if v.t.Len() == 0 {
+	if v.t.Len() == 0 || v.isBrief {
 		return ""
 	}
 	all := extentOf(v.t)
@@ -78,13 +71,13 @@ func (v tensorView) gridHTML(p Page) string {
 			continue // an excerpt need not be as large as a whole may be
 		}
 		const bytesPerCell = 60
-		if min(all.slices, most.slices)*min(all.rows, most.rows)*min(all.columns, most.columns)*bytesPerCell > p.Budget {
+		if min(all.slices, most.slices)*min(all.rows, most.rows)*min(all.columns, most.columns)*bytesPerCell > p.budget {
 			continue
 		}
-		grid := htmlGrid{excerptOf(v.t, most, spellBriefly(stringWidth)), v.shade(p)}
-		if markup := grid.html(p); len(markup) <= p.Budget {
-			if v.t.Rank() == 2 && grid.isCut() && grid.shade != nil && p.Budget-len(markup) > overviewBytes {
-				return div(besideCSS, markup) + div(besideCSS, v.overviewHTML(p))
+		g := gridOf(p, v.t, most, spellBriefly(stringWidth))
+		if markup := g.html(); len(markup) <= p.budget {
+			if v.t.Rank() == 2 && len(g.cells) < v.t.Len() && p.budget-len(markup) > overviewBytes {
+				return div(besideCSS, markup) + v.overviewHTML(p)
 			}
 			return markup
 		}
@@ -92,107 +85,60 @@ func (v tensorView) gridHTML(p Page) string {
 	return ""
 }
 
-// htmlGrid writes an excerpt as shaded tables with their indices.
-type htmlGrid struct {
-	excerpt
-	shade func(offset int) float64
-}
+const besideCSS = "display:inline-block;vertical-align:top;max-width:100%;margin-right:16px;"
 
-const besideCSS = "display:inline-block;vertical-align:top;max-width:100%;margin-right:16px"
-
-func (g htmlGrid) html(p Page) string {
-	switch {
-	case g.t.Rank() == 1:
-		return g.vector()
-	case g.t.Rank() == 2:
-		return g.matrix(0)
+func (g grid) html() string {
+	if g.t.Rank() <= 2 {
+		return g.table(0)
 	}
 	var b strings.Builder
 	for i, slice := range g.slices {
-		title, faults := g.sliceHeading(p, i)
-		heading := "<div>" + Dim.Span(Label(title, keyWidth)) + factsHTML(faults) + "</div>"
-		if slice == gap {
+		if heading := div("", strings.Join(g.sliceHeading(i), htmlGap)); slice == gap {
 			b.WriteString(heading)
 		} else {
-			b.WriteString(div(besideCSS, heading+g.matrix(slice)))
+			b.WriteString(div(besideCSS, heading+g.table(slice)))
 		}
 	}
 	return scrolling(tallBox, b.String())
 }
 
-func (g htmlGrid) table(rows []htmlRow) string {
-	return div("overflow-x:auto", htmlTable(monoCSS+";text-align:right", rows))
-}
-
-func gridCell(css, text string) htmlCell {
-	return htmlCell{entry{text: text, numeric: true}, ";padding:1px 6px;white-space:pre" + css}
-}
-
-func indexCells(indices ...int) (cells []htmlCell) {
-	for _, i := range indices {
-		text := strconv.Itoa(i)
-		if i == gap {
-			text = "…"
+// table is a matrix with its indices. A vector is one row under its indices, or several that each begin with theirs.
+func (g grid) table(slice int) string {
+	perRow := 10
+	if g.widest > 14 {
+		perRow = 1
+	}
+	var s sheet
+	switch {
+	case g.t.Rank() > 1:
+		s = sheet{append([]cell{{}}, g.indices(g.columns...)...)}
+		for _, row := range g.rows {
+			s = append(s, g.indexedRow(row, g.rowOffset(slice, row), g.columns))
 		}
-		cells = append(cells, gridCell(";color:#888;font-size:10px", text))
+	case len(g.columns) <= perRow || len(g.columns)*(g.widest+2) <= 120:
+		s = sheet{g.indices(g.columns...), g.row(0, g.columns)}
+	default:
+		for _, columns := range g.wrappedColumns(perRow) {
+			s = append(s, g.indexedRow(columns[0], 0, columns))
+		}
+	}
+	return div("overflow-x:auto", s.html(monoCSS, func(int) string { return "" }))
+}
+
+func (g grid) indices(indices ...int) []cell {
+	cells := make([]cell, len(indices))
+	for at, i := range indices {
+		if i != gap {
+			cells[at] = cell{text: strconv.Itoa(i), style: Style{css: Dim.css + "font-size:10px;"}, numeric: g.t.DType() != tensor.String}
+		}
 	}
 	return cells
 }
 
 // indexedRow is some elements after their index, or else stands for rows that are left out.
-func (g htmlGrid) indexedRow(index, rowOffset int, columns []int) htmlRow {
+func (g grid) indexedRow(index, rowOffset int, columns []int) []cell {
 	if index == gap {
-		return htmlRow{cells: []htmlCell{gridCell(";color:#888", "⋮")}}
+		return noteRow("⋮")
 	}
-	return htmlRow{cells: append(indexCells(index), g.cells(rowOffset, columns)...)}
-}
-
-func (g htmlGrid) matrix(slice int) string {
-	rows := []htmlRow{{cells: append([]htmlCell{{}}, indexCells(g.columns...)...)}}
-	for _, row := range g.rows {
-		rows = append(rows, g.indexedRow(row, g.rowOffset(slice, row), g.columns))
-	}
-	return g.table(rows)
-}
-
-// vector is one row under its indices, or several that each begin with theirs.
-func (g htmlGrid) vector() string {
-	perRow := 10
-	if g.widest > 14 {
-		perRow = 1
-	}
-	if len(g.columns) <= perRow || (len(g.columns)*(g.widest+2) <= 120) {
-		return g.table([]htmlRow{{cells: indexCells(g.columns...)}, {cells: g.cells(0, g.columns)}})
-	}
-	var rows []htmlRow
-	for _, part := range g.columnsAroundGap() {
-		for row := range slices.Chunk(part, perRow) {
-			rows = append(rows, g.indexedRow(row[0], 0, row))
-		}
-	}
-	return g.table(rows)
-}
-
-func (g htmlGrid) cells(rowOffset int, columns []int) []htmlCell {
-	cells := make([]htmlCell, len(columns))
-	for i, column := range columns {
-		switch offset := rowOffset + column; {
-		case column == gap:
-			cells[i] = indexCells(gap)[0]
-		case g.t.DType() == tensor.String:
-			cells[i] = gridCell(";text-align:left;border-top:"+ruleCSS, g.texts[offset])
-			cells[i].numeric = false
-		case g.isBad(offset):
-			cells[i] = gridCell(";color:#fff;background:#d6204b", g.texts[offset])
-			cells[i].style = Strong
-		default:
-			strength := 0.0
-			if g.shade != nil {
-				strength = g.shade(offset)
-			}
-			c := tint(strength)
-			cells[i] = gridCell(fmt.Sprintf(";background:rgba(%d,%d,%d,%.2f)", c.R, c.G, c.B, float64(c.A)/255), g.texts[offset])
-		}
-	}
-	return cells
+	return append(g.indices(index), g.row(rowOffset, columns)...)
 }

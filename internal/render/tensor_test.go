@@ -103,6 +103,16 @@ func TestValuesThatDifferLookDifferent(t *testing.T) {
 	}
 }
 
+func TestNoDigitIsMadeUp(t *testing.T) {
+	for dtype, want := range map[tensor.DType]string{tensor.Float16: "[1.2461 -2.2695 -0.0760]", tensor.BFloat16: "[1.2500 -2.2656 -0.0762]"} {
+		values, err := tensor.From([]float64{1.2462, -2.2695, -0.07603}, dtype)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantText(t, show(t, render.Tensor(values), render.Format{}).Text, values.Type()+"\n"+want)
+	}
+}
+
 func TestRoundingNeverMergesValues(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {

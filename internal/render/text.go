@@ -9,73 +9,57 @@ import (
 	"github.com/tfrepl/tfrepl/internal/termtext"
 )
 
-// These are views of a string, and also cells of a [Table].
-type (
-	// Text is prose, wrapped to the width.
-	Text string
-	// Code is shown as it is, to be copied.
-	Code string
-	// Good is prose that reports a success.
-	Good string
-	// Bad is prose that reports a fault. A table never leaves out a row for one without it.
-	Bad string
-	// Faint is prose of lesser interest.
-	Faint string
-)
+const ellipsis = "..."
 
-// Lines implements View.
-func (t Text) Lines(p Page) []string { return proseLines(p, Normal, string(t)) }
-
-// Lines implements View.
-func (t Good) Lines(p Page) []string { return proseLines(p, Pass, string(t)) }
-
-// Lines implements View.
-func (t Bad) Lines(p Page) []string { return proseLines(p, Fault, string(t)) }
-
-// Lines implements View.
-func (t Faint) Lines(p Page) []string { return proseLines(p, Dim, string(t)) }
-
-// Lines implements View.
-func (t Code) Lines(Page) []string { return safeLines(string(t)) }
-
-// HTML implements View.
-func (t Text) HTML(p Page) string { return proseHTML(p, Normal, string(t)) }
-
-// HTML implements View.
-func (t Good) HTML(p Page) string { return proseHTML(p, Pass, string(t)) }
-
-// HTML implements View.
-func (t Bad) HTML(p Page) string { return proseHTML(p, Fault, string(t)) }
-
-// HTML implements View.
-func (t Faint) HTML(p Page) string { return proseHTML(p, Dim, string(t)) }
-
-// HTML implements View.
-func (t Code) HTML(p Page) string { return proseHTML(p, mono, string(t)) }
-
-func safeLines(text string) []string {
-	const mostBytes = 30_000
-	return strings.Split(termtext.Escape(strings.TrimSuffix(shorten(text, mostBytes), "\n")), "\n")
+// Prose is text that wraps between words. It is a view, and a cell of a [Table].
+type Prose struct {
+	text  string
+	style Style
 }
 
-func proseLines(p Page, style Style, text string) (lines []string) {
-	for _, line := range safeLines(text) {
-		for _, part := range wrap(line, p.Width) {
-			lines = append(lines, p.Paint(style, part))
+// Text is plain prose.
+func Text(text string) Prose { return Prose{text, normal} }
+
+// Good reports a success.
+func Good(text string) Prose { return Prose{text, pass} }
+
+// Bad reports a fault. A table never leaves out a row for one without it.
+func Bad(text string) Prose { return Prose{text, Fault} }
+
+// Faint is of lesser interest.
+func Faint(text string) Prose { return Prose{text, Dim} }
+
+// Lines implements View.
+func (t Prose) Lines(p Page) (lines []string) {
+	for _, line := range Code(t.text).Lines(p) {
+		for _, part := range Fill(words(line), p.Width) {
+			lines = append(lines, p.Paint(t.style, part))
 		}
 	}
 	return lines
 }
 
-func proseHTML(p Page, style Style, text string) string {
-	const mostBytesPerEscape = 5
-	const css = "white-space:pre-wrap;word-wrap:break-word;"
-	content := style.Span(shorten(text, max(p.Budget/mostBytesPerEscape, 100)))
-	if style == mono || strings.Contains(text, "\n") {
-		return preformatted(css+proseCSS, content)
+// HTML implements View.
+func (t Prose) HTML(p Page) string {
+	const css = "white-space:pre-wrap;word-wrap:break-word;" + proseCSS
+	content := p.Paint(t.style, shorten(t.text, max(p.budget/mostBytesPerEscape, 100)))
+	if t.style == mono || strings.Contains(t.text, "\n") {
+		return preformatted(css, content)
 	}
-	return div(css+proseCSS, content)
+	return div(css, content)
 }
+
+// Code is shown as it is, to be copied. It is a view, and a cell of a [Table].
+type Code string
+
+// Lines implements View.
+func (t Code) Lines(Page) []string {
+	const mostBytes = 30_000
+	return strings.Split(termtext.Escape(strings.TrimSuffix(shorten(string(t), mostBytes), "\n")), "\n")
+}
+
+// HTML implements View.
+func (t Code) HTML(p Page) string { return Prose{string(t), mono}.HTML(p) }
 
 // shorten cuts the end off a text above a size, and says how much that was.
 func shorten(text string, size int) string {
@@ -88,5 +72,8 @@ func shorten(text string, size int) string {
 
 // Count gives a number of things, such as "1 op" or "12,000 ops".
 func Count(n int, noun string) string { return english.Plural(n, noun, "") }
+
+// more stands for things that are left out.
+func more(n int, noun string) string { return ellipsis + " " + Count(n, "more "+noun) }
 
 func comma(n int) string { return humanize.Comma(int64(n)) }

@@ -36,8 +36,6 @@ type twig struct {
 	leftOut int
 }
 
-func (t twig) note() string { return ellipsis + " " + Count(t.leftOut, "more item") }
-
 func (t twig) prefix() string {
 	if t.key == "" {
 		return ""
@@ -69,9 +67,8 @@ func (t Tree) prune(depth, allowance int) branch {
 		case Tree:
 			view = v.prune(depth+1, share)
 		case tensorView:
-			if share < tensorCost || t.Len > 12 {
-				view = tensorBrief{v}
-			}
+			v.isBrief = v.t.Len() > fewElements && (share < tensorCost || t.Len > 12)
+			view = v
 		case Code:
 			view = Code(shorten(string(v), 40+12*share))
 		default:
@@ -108,7 +105,7 @@ func (t Tree) HTML(p Page) string { return t.prune(0, treeAllowance).HTML(p) }
 func inline(view View) (text string, ok bool) {
 	switch v := view.(type) {
 	case Code:
-		lines := safeLines(string(v))
+		lines := v.Lines(Page{})
 		return lines[0], len(lines) == 1
 	case branch:
 		parts, ok := v.inlineParts()
@@ -150,22 +147,21 @@ func (b branch) Lines(p Page) []string {
 	inner := p.inner(2, 0)
 	var lines []string
 	if parts, ok := b.inlineParts(); ok && b.holdsLeaves() {
-		return append(append([]string{b.Open}, indented(fill(parts, inner.Width))...), b.Close+p.Paint(Dim, b.sizeIfCut()))
+		for i := range parts {
+			parts[i] += ", "
+		}
+		return append(append([]string{b.Open}, indented(Fill(parts, inner.Width))...), b.Close+p.Paint(Dim, b.sizeIfCut()))
 	}
 	for _, twig := range b.twigs {
 		if twig.view == nil {
-			lines = append(lines, p.Paint(Dim, twig.note()))
+			lines = append(lines, p.Paint(Dim, more(twig.leftOut, "item")))
 			continue
 		}
 		item := twig.view.Lines(inner.inner(max(Width(twig.prefix()), 2), 0))
-		if len(item) == 0 {
-			item = []string{""}
+		if _, nested := twig.view.(branch); !nested && len(item) > 1 {
+			item = append(item[:1], indented(item[1:])...)
 		}
-		if _, nested := twig.view.(branch); !nested {
-			indented(item[1:])
-		}
-		item[0] = p.Paint(Accent, twig.prefix()) + item[0]
-		lines = append(lines, item...)
+		lines = append(lines, Beside([]string{p.Paint(Accent, twig.prefix())}, 0, item...)...)
 	}
 	return append(append([]string{b.Open}, indented(lines)...), b.Close)
 }
@@ -179,93 +175,48 @@ func (b branch) sizeIfCut() string {
 	return ""
 }
 
-// fill sets parts side by side, with commas, on lines of a width.
-func fill(parts []string, width int) (lines []string) {
-	for _, part := range parts {
-		if last := len(lines) - 1; last >= 0 && Width(lines[last])+Width(part)+2 <= width {
-			lines[last] += " " + part + ","
-		} else {
-			lines = append(lines, part+",")
-		}
-	}
-	return lines
-}
-
 func (b branch) HTML(p Page) string {
-	return scrolling(tallBox, div(monoCSS+";line-height:1.6", b.labelled(p, "")))
+	return scrolling(tallBox, div(monoCSS+"line-height:1.6", b.labelled(p, "")))
 }
 
 // labelled gives the branch after a label in HTML, on one line or with its items below.
 func (b branch) labelled(p Page, label string) string {
-	if text, ok := inline(b); ok && (Width(text) <= p.Width || b.holdsLeaves()) && 5*len(text) < max(p.Budget, 500) {
-		return "<div>" + label + Normal.Span(text) + Dim.Span(b.sizeIfCut()) + "</div>"
+	if text, ok := inline(b); ok && (Width(text) <= p.Width || b.holdsLeaves()) && mostBytesPerEscape*len(text) < max(p.budget, 500) {
+		return div("", label+p.Paint(normal, text)+p.Paint(Dim, b.sizeIfCut()))
 	}
 	const leastBudget = 1200
 	var body strings.Builder
 	for i, twig := range b.twigs {
-		left := p.Budget - body.Len() - leastBudget/2
-		if left < leastBudget && twig.view != nil {
-			twig.view, twig.leftOut = nil, b.Len-twig.index
-		}
+		left := p.budget - body.Len() - leastBudget/2
 		if twig.view == nil {
-			if body.WriteString("<div>" + Dim.Span(twig.note()) + "</div>"); left < leastBudget {
-				break
-			}
-			continue
+			body.WriteString(div("", p.Paint(Dim, more(twig.leftOut, "item"))))
+		} else if left >= leastBudget {
+			body.WriteString(twig.html(p.inner(2, max(left/(len(b.twigs)-i), leastBudget))))
+		} else {
+			body.WriteString(div("", p.Paint(Dim, more(b.Len-twig.index, "item"))))
+			break
 		}
-		body.WriteString(twig.html(p.inner(2, max(left/(len(b.twigs)-i), leastBudget))))
 	}
-	heading := label + Normal.Span(b.Open+ellipsis+b.Close) + " " + Dim.Span(Count(b.Len, "item"))
-	return under(heading, body.String())
+	return under(label+p.Paint(normal, b.Open+ellipsis+b.Close)+" "+p.Paint(Dim, Count(b.Len, "item")), body.String())
 }
 
 func (t twig) html(p Page) string {
-	label := Accent.Span(t.prefix())
+	label := p.Paint(Accent, t.prefix())
 	if t.key == "" {
-		label = Dim.Span(comma(t.index) + ": ")
+		label = p.Paint(Dim, comma(t.index)+": ")
 	}
 	switch v := t.view.(type) {
 	case branch:
 		return v.labelled(p, label)
 	case tensorView:
 		return v.labelled(p, label)
-	case tensorBrief:
-		if v.t.Len() > fewElements {
-			return "<div>" + label + v.headingHTML(p) + "</div>"
-		}
-		return v.labelled(p, label)
 	case Code:
-		return "<div>" + label + Normal.Span(shorten(string(v), p.Budget/5)) + "</div>"
+		return div("", label+p.Paint(normal, shorten(string(v), p.budget/mostBytesPerEscape)))
+	case Image:
+		return div("", label+v.HTML(p))
 	}
-	if _, isImage := t.view.(Image); isImage {
-		return "<div>" + label + t.view.HTML(p) + "</div>"
-	}
-	if markup := t.view.HTML(p); len(markup) <= p.Budget {
+	if markup := t.view.HTML(p); len(markup) <= p.budget {
 		return under(label, markup)
 	}
-	return "<div>" + label + Dim.Span("too large to show here; use display()") + "</div>"
-}
-
-// tensorBrief is a tensor among many, which shows its values only if they are few.
-type tensorBrief struct {
-	tensorView
-}
-
-func (v tensorBrief) Lines(p Page) []string {
-	if lines := v.beside(p); lines != nil {
-		return lines
-	}
-	return v.heading(p)
-}
-
-// beside gives a short vector on one line with its type, or else nil.
-func (v tensorView) beside(p Page) []string {
-	if v.t.Rank() != 1 || v.t.Len() > fewElements || v.t.Len() == 0 {
-		return nil
-	}
-	grid := v.fit(p.inner(len(v.t.Type())+1, 0))
-	if lines := grid.vector(); len(lines) == 1 {
-		return []string{p.Paint(Strong, v.t.Type()) + " " + lines[0]}
-	}
-	return nil
+	return div("", label+p.Paint(Dim, "too large to show here; use display()"))
 }

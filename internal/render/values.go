@@ -22,16 +22,16 @@ func Values(t *tensor.Tensor) string {
 		most = extent{4, 6, 6}
 	}
 	p := newPage(context.Background(), Format{Width: unlimited})
-	grid := textGrid{excerpt: excerptOf(t, most, spellExactly), page: p}
+	g := gridOf(p, t, most, spellExactly)
 	var lines []string
-	for _, slice := range grid.slices {
+	for _, slice := range g.slices {
 		if len(lines) > 0 {
 			lines = append(lines, "")
 		}
 		if slice == gap {
 			lines = append(lines, " "+ellipsis)
 		} else {
-			lines = append(lines, grid.nestedMatrix(slice)...)
+			lines = append(lines, g.nestedMatrix(slice)...)
 		}
 	}
 	return joinLines(lines)
@@ -83,7 +83,7 @@ func withoutGrid(t *tensor.Tensor) (text string, ok bool) {
 }
 
 // nestedMatrix is a matrix with the brackets of the leading axes that begin or end at it.
-func (g textGrid) nestedMatrix(slice int) []string {
+func (g grid) nestedMatrix(slice int) []string {
 	index := g.sliceIndex(slice)
 	var opening, closing int
 	for axis := len(index) - 1; axis >= 0 && index[axis] == 0; axis-- {
@@ -92,11 +92,5 @@ func (g textGrid) nestedMatrix(slice int) []string {
 	for axis := len(index) - 1; axis >= 0 && index[axis] == g.t.Shape()[axis]-1; axis-- {
 		closing++
 	}
-	lines := g.matrix(slice)
-	for i, line := range lines {
-		lines[i] = spaces(len(index)-opening) + strings.Repeat("[", opening) + line
-		opening = 0
-	}
-	lines[len(lines)-1] += strings.Repeat("]", closing)
-	return lines
+	return bracketed(g.matrix(slice), len(index), opening, closing)
 }

@@ -2,6 +2,7 @@ package render_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,22 +12,42 @@ import (
 )
 
 func TestTableAligns(t *testing.T) {
-	table := render.Table{Columns: []string{"name", "time", "memory", "NaN"}, Rows: [][]any{
-		{render.Code("model/encoder/attention/MatMul"), render.Bar{Value: 1234 * time.Microsecond, Share: 0.75}, render.Bytes(2_500_000), 0},
-		{"世界", render.Bar{Value: 34 * time.Microsecond, Share: 0.1}, nil, render.Bad("12")},
+	table := render.Table{Columns: []string{"name", "time", "", "unused", "memory", "NaN"}, Rows: [][]any{
+		{render.Code("model/encoder/attention/MatMul"), 1234 * time.Microsecond, render.Bar(0.75), nil, render.Bytes(2_500_000), 0},
+		{"世界", 34 * time.Microsecond, render.Bar(0.1), "", nil, render.Bad("12")},
 	}}
 	wantText(t, check(t, table, 54), `
-name                               time             memory  NaN
-model/encoder/attention/MatMul  1.23 ms ███████▌    2.5 MB    0
-世界                              34 µs █                    12`)
+name                               time            memory  NaN
+model/encoder/attention/MatMul  1.23 ms  ███████▌  2.5 MB    0
+世界                              34 µs  █                  12`)
 }
 
 func TestTerminalTableWrapsPhrasesButNoNameOrShape(t *testing.T) {
 	table := render.Table{Rows: [][]any{{"serving_default/inputs_1:0", "float32[?, 224, 224, 3]", "a remark of several more words"}}}
-	wantText(t, show(t, table, render.Format{Width: 60, Terminal: true}).Text, `
+	wantText(t, show(t, table, render.Format{Width: 67, Terminal: true}).Text, `
 serving_default/inputs_1:0  float32[?, 224, 224, 3]  a remark of
                                                      several more
                                                      words`)
+}
+
+func TestTerminalTableGoesOnBelowANameThatDoesNotFit(t *testing.T) {
+	table := render.Table{Columns: []string{"node", "op", "calls"}, Rows: [][]any{
+		{"model/multi_head_attention/query/MatMul", "MatMul", 1}, {"model/Add", "AddV2", 12},
+	}}
+	wantText(t, show(t, table, render.Format{Width: 40, Terminal: true}).Text, `
+node                       op      calls
+model/multi_head_attention/query/MatMul
+                           MatMul      1
+model/Add                  AddV2      12`)
+}
+
+func TestLongReportEndsWithItsLeadOnATerminal(t *testing.T) {
+	for rows, want := range map[int]int{3: 1, 100: 2} {
+		doc := render.Doc{Lead: render.Bad("the finding"), Sections: []render.Section{{Body: render.Table{Rows: slices.Repeat([][]any{{1}}, rows)}}}}
+		if got := show(t, doc, render.Format{Terminal: true}).Text; strings.Count(got, "the finding") != want || strings.Count(render.Plain(doc), "the finding") != 1 {
+			t.Errorf("with %d rows:\n%s", rows, got)
+		}
+	}
 }
 
 func longTable(rows int) render.Table {

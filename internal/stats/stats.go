@@ -139,12 +139,15 @@ func ofOrdinary[T native](values []T) (s Summary, ok bool) {
 	if !(squares < largestSafe) || (squares < smallestSafe && low != high) {
 		return s, false
 	}
-	n := float64(len(values))
-	shift := sum / n
-	return Summary{
-		Count: len(values), Min: float64(low), Max: float64(high),
-		Mean: origin + shift, Std: math.Sqrt(max(squares/n-shift*shift, 0)),
-	}, true
+	s = ofSums(len(values), origin, sum, squares)
+	s.Min, s.Max = float64(low), float64(high)
+	return s, true
+}
+
+// ofSums takes the sums of some values' distances from an origin, and of their squares.
+func ofSums(count int, origin, sum, squares float64) Summary {
+	shift := sum / float64(count)
+	return Summary{Count: count, Mean: origin + shift, Std: math.Sqrt(max(squares/float64(count)-shift*shift, 0))}
 }
 
 // ofAwkward sets NaN and Inf aside, and rescales values whose squares a float64 cannot hold.

@@ -18,8 +18,9 @@ function contentFault() {
   const text = all("").map(output => output.innerText).join("\n").replace("<b>猫</b>", "");
   const spelledOut = text.match(/<\/?[a-z]+[ >]|base64/);
   if (spelledOut) return "markup shows as text: " + spelledOut;
-  const pictures = all("img").filter(image => image.naturalWidth > 100 && place(image).width < image.naturalWidth * 0.6);
-  if (pictures.length !== 4) return pictures.length + " sharp pictures";
+  const pictures = all("img").filter(image => image.naturalWidth > 100);
+  const sharp = pictures.filter(image => place(image).width < image.naturalWidth * 0.6); // a short loop's curves are not
+  if (pictures.length !== 4 || sharp.length < 3) return `${pictures.length} pictures, ${sharp.length} of them sharp`;
   const [first, beside, below] = ["11.0", "13.0", "nan"].map(value => place(all("span").find(cell => cell.innerText === value)));
   if (first.top !== beside.top || Math.abs(beside.right - below.right) > 1) return "the grid has lost its rows and columns";
   return all("pre").some(code => code.innerText.includes("50)\nplot(x")) ? "" : "code has lost its lines";

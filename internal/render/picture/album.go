@@ -6,7 +6,6 @@ import (
 	"image"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -56,7 +55,7 @@ func Images(ctx context.Context, title string, t *tensor.Tensor, captions []stri
 		a.levels = stats.Range{Max: 1}
 	default:
 		least, most := render.Ends(s)
-		a.notes = append(a.notes, note{text: "black is " + least + ", white is " + most})
+		a.say("black is " + least + ", white is " + most)
 	}
 	a.warn(d.summary.Faults(), faultNoun, "in red")
 	return a, nil
@@ -98,12 +97,11 @@ func (a *Album) pixels(ctx context.Context, i, width, height int) (*image.NRGBA,
 // captionWidth is the least that a caption wraps at, and captionLines about how many it may take.
 const captionWidth, captionLines = 14, 5
 
-// shrunk adds a note if images are shown with fewer pixels than they have.
-func (a *Album) shrunk(width, height int) margins {
-	m, shape := a.margins, a.batch.Shape()
-	if height < shape[1] || width < shape[2] {
-		m.notes = append(slices.Clip(m.notes), meansNote(shape[1:3], min(height, shape[1]), min(width, shape[2])))
-	}
+// marginsFor tells what is lost if only some images are shown, with some pixels each way.
+func (a *Album) marginsFor(shown, width, height int) margins {
+	m := a.margins
+	m.tellOfMeans(a.batch.Shape()[1:3], height, width)
+	m.remark(a.batch.Shape()[0]-shown, "more image", "left out")
 	return m
 }
 
@@ -118,28 +116,23 @@ func (a *Album) compose(ctx context.Context) (drawing, error) {
 	w, h := a.fit(side, min(side, tallest))
 	each := vg.Point{X: vg.Length(w), Y: vg.Length(h)}
 	across, down := int(math.Ceil(each.X.Dots(screenDPI))), int(math.Ceil(each.Y.Dots(screenDPI)))
-	captions := wrapped(a.captions, max(columnsIn(each.X, smallSize), captionWidth), captionLines)
+	captions := wrapped(a.captions, max(smallPen.columnsIn(each.X), captionWidth), captionLines)
 	tiles := make([]drawing, a.count())
 	for i := range tiles {
 		img, err := a.pixels(ctx, i, across, down)
 		if err != nil {
 			return drawing{}, err
 		}
-		caption := block{size: smallSize}
-		if a.captions != nil {
-			caption.lines = captions[i]
-		}
-		tiles[i] = drawing{vg.Point{X: max(each.X, caption.extent().X), Y: each.Y + caption.extent().Y + 2}, func(c canvas) {
-			c = c.part(vg.Point{X: (c.Size().X - each.X) / 2}, each)
+		tiles[i] = drawing{each, func(c canvas) {
 			c.DrawImage(c.Rectangle, img)
 			c.SetLineStyle(draw.LineStyle{Color: faded(rgb(0x808080), 0.5), Width: 0.5})
 			c.Stroke(c.Path())
-			c.write(caption, topSide, vg.Point{X: c.Center().X, Y: c.Min.Y - 2})
 		}}
+		if a.captions != nil {
+			tiles[i] = column(2, topSide, tiles[i], smallPen.write(captions[i]...))
+		}
 	}
-	m := a.shrunk(across, down)
-	m.remark(a.batch.Shape()[0]-len(tiles), "more image", "left out")
-	return m.frame(tiled(tiles, perRow)), nil
+	return a.marginsFor(len(tiles), across, down).frame(tiled(tiles, perRow)), nil
 }
 
 func (a *Album) lines(p render.Page) (lines []string) {
@@ -162,43 +155,35 @@ func (a *Album) lines(p render.Page) (lines []string) {
 	}
 	perRow := max(p.Width/pitch, 1)
 	shown, captions := min(a.count(), mostRows*perRow), wrapped(a.captions, pitch-gap, captionLines)
-	for first := 0; first < shown; first += perRow {
-		count := min(perRow, shown-first)
-		cells, below := newCellCanvas(p, count*pitch, (height+1)/2), []string{}
-		for i := range count {
-			img, err := a.pixels(p.Context(), first+i, width, height)
-			p.Fail(err)
-			sketchImage(cells, img, image.Rect(i*pitch, 0, i*pitch+width, height))
-			for n := 0; a.captions != nil && n < len(captions[first+i]); n++ {
-				if n == len(below) {
-					below = append(below, "")
-				}
-				below[n] += spaces(i*pitch-render.Width(below[n])) + captions[first+i][n]
-			}
+	var row []string
+	for i := range shown {
+		img, err := a.pixels(p.Context(), i, width, height)
+		p.Fail(err)
+		tile := sketchImage(p, img, width, height)
+		if a.captions != nil {
+			tile = append(tile, captions[i]...)
 		}
-		for y := range cells.height {
-			lines = append(lines, strings.TrimRight(cells.row(y), " "))
+		if i > 0 && i%perRow == 0 {
+			lines, row = append(append(lines, row...), ""), nil
 		}
-		if lines = append(lines, below...); first+perRow < shown {
-			lines = append(lines, "")
-		}
+		row = render.Beside(row, i%perRow*pitch, tile...)
 	}
-	m := a.shrunk(width, height)
-	m.remark(a.batch.Shape()[0]-shown, "more image", "left out")
-	return m.around(p, lines)
+	return a.marginsFor(shown, width, height).around(p, append(lines, row...))
 }
 
-func sketchImage(cells *cellCanvas, img *image.NRGBA, where image.Rectangle) {
-	for y := range where.Dy() {
-		for x := range where.Dx() {
-			ink := img.NRGBAAt(x*img.Rect.Dx()/where.Dx(), y*img.Rect.Dy()/where.Dy())
+func sketchImage(p render.Page, img *image.NRGBA, width, height int) []string {
+	cells := newCellCanvas(p, width, (height+1)/2)
+	for y := range height {
+		for x := range width {
+			ink := img.NRGBAAt(x*img.Rect.Dx()/width, y*img.Rect.Dy()/height)
 			strength := lightness(ink)
 			if ink == render.FaultColor {
 				strength = math.NaN()
 			}
 			if ink.A >= 128 {
-				cells.pixel(where.Min.X+x, y, faded(ink, 1), strength)
+				cells.pixel(x, y, faded(ink, 1), strength)
 			}
 		}
 	}
+	return cells.rows()
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/render/fold"
@@ -22,10 +21,7 @@ type card struct {
 	repeat       *fold.Repeat
 }
 
-const (
-	detailSize = 7.5
-	cardWidth  = 44 // letters
-)
+const cardWidth = 44 // letters
 
 var (
 	portColor   = rgb(0x34a868)
@@ -69,46 +65,24 @@ func listCard(items []string, fill color.NRGBA, noun string) card {
 
 func (c card) isStack() bool { return c.repeat != nil && c.repeat.Boxes == 1 }
 
-func (c card) blocks() (name, detail block) {
-	return block{lines: c.name, size: textSize, color: rgb(0x1c2026)}, block{lines: c.detail, size: detailSize, color: rgb(0x4a5058)}
-}
-
-func (c card) size() vg.Point {
+func (c card) draw() drawing {
 	if c.name == nil {
-		return vg.Point{X: 1, Y: 1}
+		return drawing{size: vg.Point{X: 1, Y: 1}}
 	}
-	name, detail := c.blocks()
-	return c.shift(c.behind()).Add(vg.Point{X: max(name.extent().X, detail.extent().X, 24) + 16, Y: name.extent().Y + detail.extent().Y + 8})
-}
-
-// behind is how many copies show behind the card, each a shift further.
-func (c card) behind() int {
-	if c.isStack() {
-		return 2
-	}
-	return 0
-}
-
-func (card) shift(copies int) vg.Point { return vg.Point{X: 2.5, Y: 2.5}.Scale(vg.Length(copies)) }
-
-func (c card) paint(on canvas) {
-	if c.name == nil {
-		return
-	}
-	radius := vg.Length(4)
+	face := column(0, topSide, textPen.in(rgb(0x1c2026)).write(c.name...), detailPen.in(rgb(0x4a5058)).write(c.detail...))
+	face = face.atLeast(vg.Point{X: 24}, centre).padded(8, 4)
+	radius, behind, shift := vg.Length(4), vg.Length(0), vg.Point{X: 2.5, Y: 2.5}
 	if c.isPort {
 		radius = 9
 	}
-	on.Max = on.Max.Sub(c.shift(c.behind()))
-	for behind := c.behind(); behind >= 0; behind-- {
-		shift := c.shift(behind)
-		outline := roundedBox(vg.Rectangle{Min: on.Min.Add(shift), Max: on.Max.Add(shift)}, radius)
-		on.SetColor(mixed(c.color, rgb(0xffffff), 0.85))
-		on.Fill(outline)
-		on.SetLineStyle(draw.LineStyle{Color: c.color, Width: 0.9})
-		on.Stroke(outline)
+	if c.isStack() {
+		behind = 2
 	}
-	name, detail := c.blocks()
-	on.write(name, topSide, vg.Point{X: on.Center().X, Y: on.Max.Y - 4})
-	on.write(detail, bottomSide, vg.Point{X: on.Center().X, Y: on.Min.Y + 4})
+	return drawing{face.size.Add(shift.Scale(behind)), func(on canvas) {
+		for copies := behind; copies >= 0; copies-- {
+			corner := on.Min.Add(shift.Scale(copies))
+			on.roundedBox(vg.Rectangle{Min: corner, Max: corner.Add(face.size)}, radius, mixed(c.color, rgb(0xffffff), 0.85), c.color)
+		}
+		on.put(face, anchor{}, on.Min)
+	}}
 }

@@ -159,6 +159,10 @@ func (c *Chart) reduce(ctx context.Context) error {
 		if err := layer.addTo(ctx, s); err != nil {
 			return err
 		}
+		if summary := layer.source().summary; summary.IsBlurred() {
+			least, most := render.Ends(summary)
+			s.say("values from " + least + " to " + most + " are too large to draw apart; subtract the first")
+		}
 	}
 	s.title = c.frame.Title
 	s.warn(s.faults, faultNoun, "left out")

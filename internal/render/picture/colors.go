@@ -106,7 +106,7 @@ func (s colorScale) at(strength float64) color.NRGBA {
 	}
 	place := strength * float64(len(s.stops)-1)
 	stop := min(int(place), len(s.stops)-2)
-	return mixed(rgb(s.stops[stop]), rgb(s.stops[stop+1]), place-float64(stop))
+	return faded(mixed(rgb(s.stops[stop]), rgb(s.stops[stop+1]), place-float64(stop)), s.opacity)
 }
 
 // lightness runs from 0 for black to 1 for white.

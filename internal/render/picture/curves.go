@@ -20,20 +20,12 @@ type Curves struct {
 	byName map[string]*curve
 }
 
-// curve keeps the lowest and the highest of each stretch of values, so no spike is lost.
+// curve has a step and a value in each point. It is thinned as it grows.
 type curve struct {
 	name           string
-	stretches      []stretch
-	stretchLen     int
+	points         []point
 	values, faults int
 }
-
-type stretch struct {
-	low, high point // x is a step and y its value; NaN until there is a finite one
-	fault     point // the last that is not finite, or else the zero point
-}
-
-const mostStretches = 256
 
 // Add records a value.
 func (c *Curves) Add(name string, step int, value float64) {
@@ -42,66 +34,33 @@ func (c *Curves) Add(name string, step int, value float64) {
 		if c.byName == nil {
 			c.byName = map[string]*curve{}
 		}
-		one = &curve{name: name, stretchLen: 1}
+		one = &curve{name: name}
 		c.byName[name], c.curves = one, append(c.curves, one)
 	}
-	one.add(point{float64(step), value})
+	if one.values++; !stats.IsFinite(value) {
+		one.faults, value = one.faults+1, math.NaN()
+	}
+	if one.points = append(one.points, point{float64(step), value}); len(one.points) > exactPoints {
+		one.thin()
+	}
 }
 
-func (c *curve) add(p point) {
-	next := stretch{low: p, high: p}
-	if !stats.IsFinite(p.y) {
-		next, c.faults = stretch{lineBreak, lineBreak, p}, c.faults+1
-	}
-	if c.values == mostStretches*c.stretchLen {
-		for i := range mostStretches / 2 {
-			c.stretches[i] = c.stretches[2*i].with(c.stretches[2*i+1])
-		}
-		c.stretches, c.stretchLen = c.stretches[:mostStretches/2], 2*c.stretchLen
-	}
-	if last := len(c.stretches) - 1; c.values%c.stretchLen != 0 {
-		c.stretches[last] = c.stretches[last].with(next)
-	} else {
-		c.stretches = append(c.stretches, next)
-	}
-	c.values++
-}
-
-func (s stretch) with(next stretch) stretch {
-	if next.low.y < s.low.y || math.IsNaN(s.low.y) {
-		s.low = next.low
-	}
-	if next.high.y > s.high.y || math.IsNaN(s.high.y) {
-		s.high = next.high
-	}
-	if next.fault.y != 0 {
-		s.fault = next.fault
-	}
-	return s
+func (c *curve) thin() {
+	const columns = 90
+	c.points = thinned(c.points, c.points[len(c.points)-1].x+1, columns)
 }
 
 func (c *curve) scene(ctx context.Context, steps int) (*scene, error) {
-	var xs, ys []float64
-	for _, s := range c.stretches {
-		if s.low.x > s.high.x {
-			s.low, s.high = s.high, s.low
-		}
-		if s.low.isDrawn() {
-			xs, ys = append(xs, s.low.x, s.high.x), append(ys, s.low.y, s.high.y)
-		}
-		if s.fault.y != 0 {
-			xs, ys = append(xs, s.fault.x), append(ys, s.fault.y)
-		}
+	c.thin()
+	xs, ys := make([]int64, len(c.points)), make([]float64, len(c.points))
+	for i, p := range c.points {
+		xs[i], ys[i] = int64(p.x), p.y
 	}
 	var frame Frame
 	if steps > 1 {
 		frame.X.Limits = &stats.Range{Max: float64(steps)}
 	}
-	wholeSteps, err := tensor.Convert(tensor.Vector(xs...), tensor.Int64)
-	if err != nil {
-		return nil, err
-	}
-	chart, err := Plot(ctx, frame, []Series{{X: wholeSteps, Y: tensor.Vector(ys...)}})
+	chart, err := Plot(ctx, frame, []Series{{X: tensor.Vector(xs...), Y: tensor.Vector(ys...)}})
 	if err == nil {
 		err = chart.reduce(ctx)
 	}

@@ -28,7 +28,7 @@ type diagram struct {
 
 type arrow struct {
 	from, to int
-	label    string
+	label    drawing
 	dashed   bool
 }
 
@@ -128,7 +128,7 @@ func (d *diagram) addArrows(g *Graph, cards []int) {
 func (d *diagram) isGroup(card int) bool { return d.cards[card].isGroup }
 
 func (d *diagram) add(link fold.Link, to int) {
-	d.arrows = append(d.arrows, arrow{link.From, to, render.Label(link.Value, cardWidth), link.Control})
+	d.arrows = append(d.arrows, arrow{link.From, to, detailPen.write(render.Label(link.Value, cardWidth)), link.Control})
 }
 
 func (d *diagram) addOutputs(g *Graph, cards []int) {

@@ -69,7 +69,9 @@ func pngOf(ctx context.Context, d drawing, t theme, mostPixels float64) (pngFile
 		dpi := min(max(int(math.Sqrt(mostPixels/d.size.X.Dots(1)/d.size.Y.Dots(1))), screenDPI), 2*screenDPI)
 		img, lacksLetters := rasterise(d, t, dpi)
 		if lacksLetters {
-			d = margins{notes: []note{{text: "boxes are letters that no font here has; they show in a trusted notebook, or saved as .svg"}}}.frame(d)
+			var m margins
+			m.say("boxes are letters that no font here has; they show in a trusted notebook, or saved as .svg")
+			d = m.frame(d)
 			img, _ = rasterise(d, t, dpi)
 		}
 		var encoded bytes.Buffer

@@ -58,6 +58,7 @@ func (t *typesetter) ResolveFace(r rune) *font.Face {
 
 // setLine is a line of text in ems, from the left end of its baseline.
 type setLine struct {
+	text         string
 	glyphs       []setGlyph
 	width        vg.Length
 	lacksLetters bool // no font here has them
@@ -71,7 +72,7 @@ type setGlyph struct {
 
 func typeset(text string) (line setLine) {
 	const em = 1024
-	if text == "" {
+	if line.text = text; text == "" {
 		return line
 	}
 	inEms := func(length fixed.Int26_6) vg.Length { return vg.Length(length) / 64 / em }

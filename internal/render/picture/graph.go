@@ -15,8 +15,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/render/fold"
 )
 
-// MostBoxes is the most boxes that a graph is drawn with.
-const MostBoxes = 200
+const mostBoxes = 200
 
 // Graph is ops, folded into boxes.
 type Graph struct {
@@ -27,8 +26,8 @@ type Graph struct {
 
 // NewGraph folds ops, as [fold.Fold] takes them, into at most some boxes.
 func NewGraph(ctx context.Context, title string, ops []fold.Op, outputs []fold.Link, boxes int) (*Graph, error) {
-	if boxes < 1 || boxes > MostBoxes {
-		return nil, fmt.Errorf("boxes must be from 1 to %d, not %d", MostBoxes, boxes)
+	if boxes < 1 || boxes > mostBoxes {
+		return nil, fmt.Errorf("boxes must be from 1 to %d, not %d", mostBoxes, boxes)
 	}
 	folded, err := abandon.OnCancel(ctx, func() (fold.Graph, error) { return fold.Fold(ctx, ops, outputs, boxes) })
 	if err != nil {
@@ -42,7 +41,7 @@ func NewGraph(ctx context.Context, title string, ops []fold.Op, outputs []fold.L
 }
 
 // Remark adds a note.
-func (g *Graph) Remark(text string) { g.notes = append(g.notes, note{text: render.Label(text, 400)}) }
+func (g *Graph) Remark(text string) { g.say(render.Label(text, 400)) }
 
 func (g *Graph) String() string { return named("graph of "+render.Count(g.ops, "op"), g.title) }
 

@@ -103,7 +103,11 @@ func (t *treeWriter) describe(link fold.Link, room int) string {
 		}
 		return p.Paint(render.Dim, name+" (above)  "+value)
 	}
-	name = strings.TrimSpace(name + " " + timesText(box.Repeat))
+	if times := timesText(box.Repeat); times != "" && box.Repeat.Boxes > 1 {
+		name += " (in a block " + times + ")"
+	} else {
+		name = strings.TrimSpace(name + " " + times)
+	}
 	line, detail := p.Paint(render.Strong, name), boxDetail(box, t.fullNames[link.From])
 	if room -= render.Width(name) + render.Width(value) + 4; detail != "" && room >= narrowest {
 		line += "  " + p.Paint(render.Accent, narrowed(detail, room))

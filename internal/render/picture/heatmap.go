@@ -86,9 +86,7 @@ func (l *heatLayer) addTo(ctx context.Context, s *scene) (err error) {
 	if m.cells, err = stats.Shrink(ctx, l.values, m.rows, m.columns); err != nil {
 		return err
 	}
-	if len(m.cells) < l.values.Len() {
-		s.notes = append(s.notes, meansNote(shape, m.rows, m.columns))
-	}
+	s.tellOfMeans(shape, m.rows, m.columns)
 	s.warn(l.summary.Faults(), faultNoun, "in red")
 	seen, err := stats.Of(ctx, tensor.Vector(m.cells...))
 	if m.colors = l.colorScale(seen); m.isBackdrop {
@@ -108,10 +106,6 @@ func (l *heatLayer) addTo(ctx context.Context, s *scene) (err error) {
 	m.from, m.to = point{s.x.place(x.Min), s.y.place(y.Min)}, point{s.x.place(x.Max), s.y.place(y.Max)}
 	s.marks, s.heat, s.colors = append(s.marks, m), m, &m.colors
 	return err
-}
-
-func meansNote(shape tensor.Shape, rows, columns int) note {
-	return note{text: fmt.Sprintf("means of blocks: %v shown as %v", shape, tensor.Shape{rows, columns})}
 }
 
 func (l *heatLayer) colorScale(seen stats.Summary) colorScale {
@@ -154,7 +148,7 @@ func cellTexts(matrix *tensor.Tensor) []string {
 
 // textRoom is what a cell needs for its value to be written in it.
 func (m *heatMark) textRoom() vg.Point {
-	return vg.Point{X: block{lines: m.texts, size: smallSize}.extent().X + 5, Y: smallSize + 5}
+	return vg.Point{X: smallPen.write(m.texts...).size.X + 5, Y: smallPen.size + 5}
 }
 
 // area makes the cells about square, and large enough for their values if a page has the room.
@@ -205,24 +199,15 @@ func (m *heatMark) paint(c canvas) {
 	if math.Abs((m.to.x-m.from.x)*(m.to.y-m.from.y)) != 1 { // the cells do not fill the chart exactly
 		width, height = int(c.Size().X), int(c.Size().Y)
 	}
-	const levels = 64
-	palette := color.Palette{color.Transparent, render.FaultColor}
-	for level := range levels {
-		palette = append(palette, faded(m.colors.at(float64(level)/(levels-1)), m.colors.opacity))
-	}
-	img := image.NewPaletted(image.Rect(0, 0, width, height), palette)
-	m.sample(width, height, func(x, y int, v float64) {
-		if img.SetColorIndex(x, y, 1); stats.IsFinite(v) {
-			img.SetColorIndex(x, y, 2+uint8(math.Round(m.colors.strength(v)*(levels-1))))
-		}
-	})
+	img := image.NewNRGBA(image.Rect(0, 0, width, height))
+	m.sample(width, height, func(x, y int, v float64) { img.SetNRGBA(x, y, m.colors.color(v)) })
 	c.DrawImage(c.Rectangle, img)
 	m.ringFaults(c)
 	if room := m.textRoom(); c.Size().X < room.X*vg.Length(m.columns) || c.Size().Y < room.Y*vg.Length(m.rows) {
 		return
 	}
 	for i, text := range m.texts {
-		c.write(block{lines: []string{text}, size: smallSize, color: inkOn(m.colors.color(m.cells[i]))}, centre, m.centre(i).on(c))
+		c.put(smallPen.in(inkOn(m.colors.color(m.cells[i]))).write(text), centre, m.centre(i).on(c))
 	}
 }
 

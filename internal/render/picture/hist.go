@@ -13,13 +13,12 @@ import (
 	"github.com/tfrepl/tfrepl/internal/stats"
 )
 
-// MostBins is the most bins that a histogram has.
-const MostBins = 1000
+const mostBins = 1000
 
 // Hist counts the Y values of each series in the same bins. With 0 bins it chooses how many.
 func Hist(ctx context.Context, frame Frame, series []Series, bins int) (*Chart, error) {
-	if bins < 0 || bins > MostBins {
-		return nil, fmt.Errorf("bins must be from 1 to %d, not %d", MostBins, bins)
+	if bins < 0 || bins > mostBins {
+		return nil, fmt.Errorf("bins must be from 1 to %d, not %d", mostBins, bins)
 	}
 	layers, together := make([]layer, len(series)), make([]*data, len(series))
 	for i, one := range series {
@@ -107,7 +106,7 @@ func (l *histLayer) addTo(_ context.Context, s *scene) error {
 	if s.x.log && l.positive != nil {
 		s.unplaced, uncounted = s.unplaced+l.positive.others, uncounted-l.positive.others
 	}
-	if least, _ := render.Ends(l.summary); s.layers == 1 && l.summary.Min == l.summary.Max {
+	if least, most := render.Ends(l.summary); s.layers == 1 && least == most {
 		s.remark(l.summary.Count, "value", "equal to "+least)
 	}
 	s.marks, s.faults, s.outside = append(s.marks, m), s.faults+l.summary.Faults(), s.outside+uncounted

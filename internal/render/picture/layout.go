@@ -2,6 +2,7 @@ package picture
 
 import (
 	"fmt"
+	"image/color"
 	"math"
 	"slices"
 	"strconv"
@@ -37,7 +38,7 @@ func (d *diagram) layOut() error {
 	d.frames, d.layout = nil, dagro.LayoutOutput{}
 	for i, c := range d.cards {
 		node := dagro.LayoutNode{ID: strconv.Itoa(i), Parent: -1}
-		if node.Width, node.Height = d.inLayout(c.size()); c.repeat != nil && !c.isStack() {
+		if node.Width, node.Height = d.inLayout(c.draw().size); c.repeat != nil && !c.isStack() {
 			if !slices.Contains(d.frames, c.repeat) {
 				d.frames = append(d.frames, c.repeat)
 			}
@@ -47,13 +48,13 @@ func (d *diagram) layOut() error {
 	}
 	for _, repeat := range d.frames {
 		input.Nodes = append(input.Nodes, dagro.LayoutNode{ID: strconv.Itoa(len(input.Nodes)), Parent: -1})
-		room, _ := d.inLayout(frameLabel(repeat, d.sideways).extent())
+		room, _ := d.inLayout(frameLabel(repeat, d.sideways).size)
 		input.MarginX, input.RankSep = max(input.MarginX, room+textGap), 15 // frames add ranks between all others
 	}
 	for i, a := range d.arrows {
 		edge := dagro.NewLayoutEdge(a.from, a.to)
-		if edge.Name, edge.HasName = strconv.Itoa(i), true; a.label != "" {
-			edge.Width, edge.Height = d.inLayout(lineOf(a.label, detailSize).extent())
+		if edge.Name, edge.HasName = strconv.Itoa(i), true; a.label.paint != nil {
+			edge.Width, edge.Height = d.inLayout(a.label.size)
 			edge.LabelOffset = 4
 		}
 		input.Edges = append(input.Edges, edge)
@@ -72,38 +73,35 @@ func (d *diagram) layOut() error {
 }
 
 // frameLabel runs along the side of its frame.
-func frameLabel(repeat *fold.Repeat, sideways bool) block {
-	return block{lines: []string{timesText(repeat)}, size: titleSize, color: groupColor, turned: repeat.SideBySide && !sideways}
+func frameLabel(repeat *fold.Repeat, sideways bool) drawing {
+	return pen{size: titlePen.size, color: groupColor, turned: repeat.SideBySide && !sideways}.write(timesText(repeat))
 }
 
 func (d *diagram) paint(c canvas) {
-	placeOf := func(node dagro.NodeLayout) canvas {
-		return c.part(d.onPage(node.X-node.Width/2-d.left, node.Y-node.Height/2), d.onPage(node.Width, node.Height))
+	at := func(x, y float64) vg.Point {
+		p := d.onPage(x-d.left, y)
+		return vg.Point{X: c.Min.X + p.X, Y: c.Max.Y - p.Y}
 	}
-	at := func(x, y float64) vg.Point { return c.part(d.onPage(x-d.left, y), vg.Point{}).Min }
 	for i, repeat := range d.frames {
 		node, label := d.layout.Nodes[len(d.cards)+i], frameLabel(repeat, d.sideways)
-		outline := roundedBox(placeOf(node).Rectangle, 8)
-		c.SetColor(faded(groupColor, 0.08))
-		c.Fill(outline)
-		c.SetLineStyle(draw.LineStyle{Color: groupColor, Width: 1})
-		c.Stroke(outline)
-		room, _ := d.inLayout(label.extent())
-		c.write(label, centre, at(node.X-node.Width/2-room/2-2, node.Y))
+		middle, half := at(node.X, node.Y), d.onPage(node.Width/2, node.Height/2)
+		c.roundedBox(vg.Rectangle{Min: middle.Sub(half), Max: middle.Add(half)}, 8, faded(groupColor, 0.08), groupColor)
+		room, _ := d.inLayout(label.size)
+		c.put(label, centre, at(node.X-node.Width/2-room/2-2, node.Y))
 	}
 	for i, a := range d.arrows {
 		route := d.layout.Edges[i]
-		_, length := d.inLayout(lineOf(a.label, detailSize).extent())
+		_, length := d.inLayout(a.label.size)
 		var points []vg.Point
 		for _, p := range straightened(route, length, d.layout.Nodes[a.from], d.layout.Nodes[a.to]) {
 			points = append(points, at(p.X, p.Y))
 		}
 		if paintArrow(c, points, a.dashed); route.HasXY {
-			c.write(lineOf(a.label, detailSize), centre, at(route.X, route.Y))
+			c.put(a.label, centre, at(route.X, route.Y))
 		}
 	}
 	for i, card := range d.cards {
-		card.paint(placeOf(d.layout.Nodes[i]))
+		c.put(card.draw(), centre, at(d.layout.Nodes[i].X, d.layout.Nodes[i].Y))
 	}
 }
 
@@ -165,7 +163,8 @@ func towards(corner, next vg.Point) vg.Point {
 	return corner.Add(way.Scale(min(0.5, radius/vg.Length(math.Hypot(float64(way.X), float64(way.Y))))))
 }
 
-func roundedBox(where vg.Rectangle, radius vg.Length) (outline vg.Path) {
+func (c canvas) roundedBox(where vg.Rectangle, radius vg.Length, fill, edge color.Color) {
+	var outline vg.Path
 	corners := []vg.Point{where.Min, {X: where.Max.X, Y: where.Min.Y}, where.Max, {X: where.Min.X, Y: where.Max.Y}}
 	sides := []vg.Point{{Y: -radius}, {X: radius}, {Y: radius}, {X: -radius}, {Y: -radius}}
 	outline.Move(corners[0].Sub(sides[0]))
@@ -174,5 +173,8 @@ func roundedBox(where vg.Rectangle, radius vg.Length) (outline vg.Path) {
 		outline.QuadTo(corner, corner.Add(sides[i+1]))
 	}
 	outline.Close()
-	return outline
+	c.SetColor(fill)
+	c.Fill(outline)
+	c.SetLineStyle(draw.LineStyle{Color: edge, Width: 0.9})
+	c.Stroke(outline)
 }

@@ -13,15 +13,7 @@ import (
 
 // Plot joins the points of each series with a line, which breaks at NaN and Inf.
 func Plot(ctx context.Context, frame Frame, series []Series) (*Chart, error) {
-	layers := make([]layer, len(series))
-	for i, one := range series {
-		p, err := pairsOf(ctx, one)
-		if err != nil {
-			return nil, err
-		}
-		layers[i] = &lineLayer{p}
-	}
-	return newChart("plot", frame, layers)
+	return chartOfPairs(ctx, "plot", frame, series, func(p pairs) layer { return &lineLayer{p} })
 }
 
 type lineLayer struct {
@@ -35,14 +27,11 @@ const (
 	vectorPoints = 8000
 )
 
-var lineBreak = point{math.NaN(), math.NaN()}
-
 func (l *lineLayer) addTo(ctx context.Context, s *scene) error {
 	line := lineMark{look: s.nextLook(l.name, true)}
 	var pixels *pixelMark
 	var faults faultMark
-	thinner := thinner{}
-	err := l.eachChunk(ctx, s, func(_ int, points []point) {
+	err := l.eachChunk(ctx, s, func(offset int, points []point) {
 		for _, p := range points {
 			if math.IsNaN(p.y) && p.x >= 0 && p.x <= 1 {
 				faults[int(p.x*(lineColumns-1))] = true
@@ -52,60 +41,56 @@ func (l *lineLayer) addTo(ctx context.Context, s *scene) error {
 			line.points = append(line.points, points...)
 			return
 		}
-		if line.points = thinner.add(line.points, points); len(line.points) > vectorPoints {
-			if pixels == nil {
-				pixels = newPixelMark()
+		line.points = append(line.points, thinned(points, 1, lineColumns)...)
+		if len(line.points) > 2*vectorPoints || offset+len(points) == l.values.Len() {
+			if line.points = thinned(line.points, 1, lineColumns); len(line.points) > vectorPoints || pixels != nil {
+				if pixels == nil {
+					pixels = newPixelMark()
+				}
+				pixels.trace(line)
+				line.points = line.points[len(line.points)-1:]
 			}
-			pixels.trace(line)
-			line.points = append(line.points[:0], line.points[len(line.points)-1])
 		}
 	})
-	line.points = thinner.flush(line.points)
 	if pixels == nil {
 		s.marks = append(s.marks, line, &faults)
 	} else {
-		pixels.trace(line)
 		s.marks = append(s.marks, pixels, &faults)
 	}
 	return err
 }
 
-// thinner keeps, of each run of points within one column, the first, the lowest, the highest
-// and the last. The line through those covers the same pixels, so no spike is lost.
-type thinner struct {
-	isOpen, isBroken       bool
-	column                 float64
-	first, low, high, last point
-}
-
-func (t *thinner) add(kept, points []point) []point {
-	for _, p := range points {
-		if !p.isDrawn() {
-			t.isBroken = true
-			continue
+// thinned parts a width into columns, and keeps of each run of points within one the first, the lowest,
+// the highest, the last, and one that breaks the line. The line through those covers the same pixels, so no spike is lost.
+func thinned(points []point, width, columns float64) (kept []point) {
+	perUnit := columns / width
+	columnOf := func(p point) int {
+		if x := p.x * perUnit; x >= 0 {
+			return min(int(x), int(columns)+1)
 		}
-		// All that lies off one side is a single column.
-		if column := math.Floor(p.x * lineColumns); !t.isOpen || (column != t.column && !(column < 0 && t.column < 0) && !(column > lineColumns && t.column > lineColumns)) {
-			if kept = t.flush(kept); t.isBroken {
-				kept = append(kept, lineBreak)
+		return -1 // all that lies off one side is a single column
+	}
+	for start, end := 0, 0; start < len(points); start = end {
+		column, low, high, broken := columnOf(points[start]), start, start, start
+		for end = start + 1; end < len(points) && columnOf(points[end]) == column; end++ {
+			switch p := points[end]; {
+			case !p.isDrawn():
+				broken = end
+			case !points[low].isDrawn():
+				low, high = end, end
+			case p.y < points[low].y:
+				low = end
+			case p.y > points[high].y:
+				high = end
 			}
-			*t = thinner{isOpen: true, column: column, first: p, low: p, high: p}
 		}
-		if p.y < t.low.y {
-			t.low = p
-		} else if p.y > t.high.y {
-			t.high = p
+		chosen := []int{start, low, high, broken, end - 1}
+		slices.Sort(chosen)
+		for _, i := range slices.Compact(chosen) {
+			kept = append(kept, points[i])
 		}
-		t.last, t.isBroken = p, false
 	}
 	return kept
-}
-
-func (t *thinner) flush(kept []point) []point {
-	if !t.isOpen {
-		return kept
-	}
-	return append(kept, slices.Compact([]point{t.first, t.low, t.high, t.last})...)
 }
 
 type lineMark struct {
@@ -189,19 +174,14 @@ func walk(from, to point, width, height int, set func(x, y int)) {
 type faultMark [lineColumns]bool
 
 func (m *faultMark) paint(c canvas) {
-	for start := 0; start < len(m); start++ {
-		if !m[start] {
-			continue
+	var outline vg.Path
+	for column, isFault := range m {
+		if x := c.X(float64(column) / (lineColumns - 1)); isFault {
+			outline = append(outline, vg.Rectangle{Min: vg.Point{X: x - 1, Y: c.Min.Y}, Max: vg.Point{X: x + 1, Y: c.Min.Y + 5}}.Path()...)
 		}
-		end := start
-		for end+1 < len(m) && m[end+1] {
-			end++
-		}
-		y := c.Min.Y + 2.5
-		c.StrokeLine2(draw.LineStyle{Color: render.FaultColor, Width: 5},
-			c.X(float64(start)/(lineColumns-1))-1, y, c.X(float64(end)/(lineColumns-1))+1, y)
-		start = end
 	}
+	c.SetColor(render.FaultColor)
+	c.Fill(outline)
 }
 
 func (m *faultMark) sketch(cells *cellCanvas) {

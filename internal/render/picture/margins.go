@@ -1,11 +1,11 @@
 package picture
 
 import (
+	"fmt"
 	"slices"
 
-	"gonum.org/v1/plot/vg"
-
 	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // margins are the title above a picture and the notes below it.
@@ -20,10 +20,20 @@ type note struct {
 	isFault bool
 }
 
+// say adds a note, which copies of m will not have.
+func (m *margins) say(text string) { m.notes = append(slices.Clip(m.notes), note{text: text}) }
+
 // remark adds a note about a count of things, unless there is none.
 func (m *margins) remark(count int, noun, fate string) {
 	if count > 0 {
-		m.notes = append(slices.Clip(m.notes), note{text: render.Count(count, noun) + " " + fate})
+		m.say(render.Count(count, noun) + " " + fate)
+	}
+}
+
+// tellOfMeans adds a note if a matrix or an image is shown with fewer rows or columns than it has.
+func (m *margins) tellOfMeans(shape tensor.Shape, rows, columns int) {
+	if rows < shape[0] || columns < shape[1] {
+		m.say(fmt.Sprintf("means of blocks: %v shown as %v", shape, tensor.Shape{min(rows, shape[0]), min(columns, shape[1])}))
 	}
 }
 
@@ -45,19 +55,14 @@ func named(kind, title string) string {
 }
 
 // around puts the title and the notes around the lines of a terminal's picture.
-func (m margins) around(p render.Page, body []string) (lines []string) {
-	for _, line := range wrappedOne(m.title, p.Width, 4) {
-		lines = append(lines, p.Paint(render.Strong, line))
-	}
-	lines = append(lines, body...)
+func (m margins) around(p render.Page, body []string) []string {
+	lines := append(painted(p, render.Strong, wrappedTitle(m.title, p.Width)), body...)
 	for _, n := range m.notes {
 		style := render.Dim
 		if n.isFault {
 			style = render.Fault
 		}
-		for _, line := range render.Break(n.text, p.Width) {
-			lines = append(lines, p.Paint(style, line))
-		}
+		lines = append(lines, painted(p, style, render.Break(n.text, p.Width))...)
 	}
 	return lines
 }
@@ -66,41 +71,13 @@ func (m margins) around(p render.Page, body []string) (lines []string) {
 func (m margins) frame(body drawing) drawing {
 	const narrowest, padding = 280, 4
 	width := max(body.size.X, narrowest)
-	blocks := []block{{lines: wrappedOne(m.title, columnsIn(width, titleSize), 4), size: titleSize}}
+	parts := []drawing{titlePen.write(wrappedTitle(m.title, titlePen.columnsIn(width))...), body}
 	for _, n := range m.notes {
-		b := block{lines: render.Break(n.text, columnsIn(width, smallSize)), size: smallSize}
+		p := smallPen
 		if n.isFault {
-			b.color = rgb(0xe5405e)
+			p.color = rgb(0xe5405e)
 		}
-		blocks = append(blocks, b)
+		parts = append(parts, p.write(render.Break(n.text, p.columnsIn(width))...))
 	}
-	size := body.size
-	for _, b := range blocks {
-		size = vg.Point{X: max(size.X, b.extent().X), Y: size.Y + b.extent().Y}
-	}
-	return drawing{size.Add(vg.Point{X: 2 * padding, Y: 2 * padding}), func(c canvas) {
-		down := vg.Length(padding)
-		for i, b := range blocks {
-			c.write(b, topSide, vg.Point{X: c.Center().X, Y: c.Max.Y - down})
-			if down += b.extent().Y; i == 0 {
-				body.paint(c.part(vg.Point{X: (c.Size().X - body.size.X) / 2, Y: down}, body.size))
-				down += body.size.Y
-			}
-		}
-	}}
-}
-
-// tiled sets drawings in rows, each centred at the top of an equal cell.
-func tiled(tiles []drawing, perRow int) drawing {
-	const gap = 6
-	var cell vg.Point
-	for _, tile := range tiles {
-		cell = vg.Point{X: max(cell.X, tile.size.X+gap), Y: max(cell.Y, tile.size.Y+gap)}
-	}
-	size := vg.Point{X: cell.X * vg.Length(min(perRow, len(tiles))), Y: cell.Y * vg.Length((len(tiles)+perRow-1)/perRow)}
-	return drawing{size, func(c canvas) {
-		for i, tile := range tiles {
-			tile.paint(c.part(vg.Point{X: cell.X*vg.Length(i%perRow) + (cell.X-tile.size.X)/2, Y: cell.Y*vg.Length(i/perRow) + gap/2}, tile.size))
-		}
-	}}
+	return column(0, topSide, parts...).padded(padding, padding)
 }

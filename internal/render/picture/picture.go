@@ -5,10 +5,9 @@ package picture
 import (
 	"context"
 	"fmt"
+	"html"
 	"image/color"
 	"io"
-
-	"gonum.org/v1/plot/vg"
 
 	"github.com/tfrepl/tfrepl/internal/render"
 )
@@ -22,18 +21,21 @@ type Subject interface {
 	compose(ctx context.Context) (drawing, error)
 }
 
-// drawing can be painted on any canvas of its size.
-type drawing struct {
-	size  vg.Point
-	paint func(c canvas)
-}
-
 // Picture is the view of a subject.
 type Picture struct {
 	Subject
-	// Fleeting is for a frame that the next will replace. It is sent as SVG alone, which is quick to make.
-	Fleeting bool
+	Finish Finish
 }
+
+// Finish is how much time a notebook's picture is worth.
+type Finish int
+
+// Each finish takes a fraction of the time of the one before.
+const (
+	Sharp    Finish = iota // a PNG with the pixels of a fine screen
+	Plain                  // a PNG with those of an ordinary one
+	Fleeting               // SVG alone, for a frame that the next will replace
+)
 
 // theme is the colours behind and around the data.
 type theme struct {
@@ -57,13 +59,16 @@ func (pic Picture) HTML(p render.Page) string { return p.ShowBelow(pic, pic.Stri
 // Files implements render.Image. PNG is the one form that untrusted notebooks and every export
 // take. SVG goes with it only if this machine's fonts lack some letters, which a browser's may have.
 func (pic Picture) Files(p render.Page) (files map[string][]byte, width int) {
-	const mostPixels = 4e6
 	d, err := pic.compose(p.Context())
 	if p.Fail(err); err != nil {
 		return nil, 0
 	}
-	if pic.Fleeting {
+	mostPixels := 4e6
+	switch pic.Finish {
+	case Fleeting:
 		return map[string][]byte{"image/svg+xml": svgOf(d, notebookTheme)}, 0
+	case Plain:
+		mostPixels = 0
 	}
 	png, err := pngOf(p.Context(), d, notebookTheme, mostPixels)
 	p.Fail(err)
@@ -84,7 +89,7 @@ func (pic Picture) WritePicture(ctx context.Context, w io.Writer, extension stri
 	case ".svg":
 		_, err = w.Write(svgOf(d, fileTheme))
 	case ".html":
-		_, err = fmt.Fprintf(w, "<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>%s</title>\n%s", render.Normal.Span(pic.String()), svgOf(d, fileTheme))
+		_, err = fmt.Fprintf(w, "<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>%s</title>\n%s", html.EscapeString(pic.String()), svgOf(d, fileTheme))
 	case ".png":
 		var png pngFile
 		if png, err = pngOf(ctx, d, fileTheme, mostPixels); err == nil {

@@ -315,3 +315,21 @@ func BenchmarkNoisyLine(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkCurves(b *testing.B) {
+	for _, count := range []int{1, 6} {
+		var curves picture.Curves
+		for i := range 10_000 * count {
+			curves.Add(fmt.Sprint("loss", i%count), i/count, 1/float64(i/100+1)+rand.Float64()/10)
+		}
+		for finish, name := range []string{picture.Sharp: "sharp", picture.Plain: "plain", picture.Fleeting: "fleeting"} {
+			b.Run(fmt.Sprint(count, " ", name), func(b *testing.B) {
+				for b.Loop() {
+					if _, err := render.Show(b.Context(), picture.Picture{Subject: &curves, Finish: picture.Finish(finish)}, render.Format{Rich: true}); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}

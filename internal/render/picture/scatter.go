@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/tfrepl/tfrepl/internal/render"
@@ -19,15 +20,7 @@ import (
 
 // Scatter marks the points of each series.
 func Scatter(ctx context.Context, frame Frame, series []Series) (*Chart, error) {
-	layers := make([]layer, len(series))
-	for i, one := range series {
-		p, err := pairsOf(ctx, one)
-		if err != nil {
-			return nil, err
-		}
-		layers[i] = &scatterLayer{pairs: p}
-	}
-	return newChart("scatter", frame, layers)
+	return chartOfPairs(ctx, "scatter", frame, series, func(p pairs) layer { return &scatterLayer{pairs: p} })
 }
 
 // ScatterBy colours each point by its element of colors. A few strings or whole numbers are
@@ -149,32 +142,35 @@ func (l *scatterLayer) addTo(ctx context.Context, s *scene) error {
 }
 
 type dotsMark struct {
-	points   []point
-	looks    []look
+	dots     []dot
 	outlined bool // to stand out on a heat map
 }
 
-func (m *dotsMark) add(p point, l look) {
-	m.points, m.looks = append(m.points, p), append(m.looks, l)
+type dot struct {
+	point
+	look
 }
 
+func (m *dotsMark) add(p point, l look) { m.dots = append(m.dots, dot{p, l}) }
+
 func (m *dotsMark) paint(c canvas) {
-	style := draw.GlyphStyle{Radius: 2.6}
-	if len(m.points) > 500 {
-		style.Radius = 1.7
+	radius := vg.Length(2.6)
+	if len(m.dots) > 500 {
+		radius = 1.7
 	}
-	for i, p := range m.points {
-		if style.Color, style.Shape = faded(m.looks[i].color, 0.8), m.looks[i].shape; m.outlined {
-			c.DrawGlyphNoClip(draw.GlyphStyle{Color: color.White, Radius: style.Radius + 0.7, Shape: style.Shape}, p.on(c))
-			style.Color = m.looks[i].color
+	for _, d := range m.dots {
+		ink := faded(d.color, 0.8)
+		if m.outlined {
+			c.DrawGlyphNoClip(draw.GlyphStyle{Color: color.White, Radius: radius + 0.7, Shape: d.shape}, d.on(c))
+			ink = d.color
 		}
-		c.DrawGlyphNoClip(style, p.on(c))
+		c.DrawGlyphNoClip(draw.GlyphStyle{Color: ink, Radius: radius, Shape: d.shape}, d.on(c))
 	}
 }
 
 func (m *dotsMark) sketch(cells *cellCanvas) {
-	for i, p := range m.points {
-		cells.dotAt(p, m.looks[i].color)
+	for _, d := range m.dots {
+		cells.dotAt(d.point, d.color)
 	}
 }
 
@@ -206,11 +202,11 @@ func (m *pixelMark) trace(line lineMark) {
 func (m *pixelMark) paint(c canvas) {
 	shaded := *m.image
 	shaded.Pix = slices.Clone(shaded.Pix)
-	const faintest, levels = 0.4, 12
+	const faintest = 0.4
 	most := math.Log1p(float64(slices.Max(m.hits)))
 	for i, hits := range m.hits {
 		if hits > 0 {
-			strength := math.Round(levels*math.Log1p(float64(hits))/most) / levels
+			strength := math.Log1p(float64(hits)) / most
 			shaded.Pix[4*i+3] = uint8(255 * (faintest + (1-faintest)*strength*strength))
 		}
 	}

@@ -42,6 +42,19 @@ func pairsOf(ctx context.Context, series Series) (p pairs, err error) {
 	return p, err
 }
 
+// chartOfPairs makes a layer of each series.
+func chartOfPairs(ctx context.Context, kind string, frame Frame, series []Series, layerOf func(pairs) layer) (*Chart, error) {
+	layers := make([]layer, len(series))
+	for i, one := range series {
+		p, err := pairsOf(ctx, one)
+		if err != nil {
+			return nil, err
+		}
+		layers[i] = layerOf(p)
+	}
+	return newChart(kind, frame, layers)
+}
+
 func (p *pairs) reach(ctx context.Context, frame Frame) (x, y reach, err error) {
 	x = reach{Range: stats.Range{Max: float64(p.values.Len() - 1)}, whole: true}
 	if p.x != nil {

@@ -93,17 +93,18 @@ func (c *cellCanvas) row(y int) string {
 		if x+1 < c.width && glyphs[x+1].front == g.front && glyphs[x+1].back == g.back {
 			continue
 		}
-		switch {
-		case g.front.A == 0 && g.back.A == 0:
-			row.WriteString(run.String())
-		case g.back.A == 0:
-			row.WriteString(c.page.Ink(run.String(), g.front, nil))
-		default:
-			row.WriteString(c.page.Ink(run.String(), g.front, g.back))
-		}
+		row.WriteString(c.page.Paint(render.Ink(g.front, g.back), run.String()))
 		run.Reset()
 	}
 	return row.String()
+}
+
+func (c *cellCanvas) rows() []string {
+	rows := make([]string, c.height)
+	for y := range rows {
+		rows[y] = c.row(y)
+	}
+	return rows
 }
 
 // sketch draws the scene with characters.
@@ -117,7 +118,7 @@ func (s *scene) sketch(p render.Page) (lines []string) {
 	}
 	area, cells := s.sketchArea(p, height, 0)
 	xAxis, columnsNamed := s.xAxisLines(cells.left, cells.width, p.Width)
-	lines = slices.Concat(dimmed(p, wrappedOne(s.frame.Y.Label, p.Width, 4)), area, dimmed(p, xAxis), s.legendLines(p))
+	lines = slices.Concat(painted(p, render.Dim, wrappedTitle(s.frame.Y.Label, p.Width)), area, painted(p, render.Dim, xAxis), s.legendLines(p))
 	// The gradient needs no key where its values are written out, or where it cannot be seen.
 	if s.colors != nil && (s.heat == nil || !s.heat.isWrittenOn(cells)) && (p.Color || s.heat != nil && !s.heat.isBackdrop) {
 		lines = append(lines, s.colors.forTerminal().barLine(p))
@@ -130,9 +131,9 @@ func (s *scene) sketch(p render.Page) (lines []string) {
 	return s.around(p, lines)
 }
 
-func dimmed(p render.Page, lines []string) []string {
+func painted(p render.Page, style render.Style, lines []string) []string {
 	for i, line := range lines {
-		lines[i] = p.Paint(render.Dim, line)
+		lines[i] = p.Paint(style, line)
 	}
 	return lines
 }
@@ -161,28 +162,28 @@ func (s *scene) sketchArea(p render.Page, height, gutter int) (lines []string, c
 	for _, mark := range s.marks {
 		mark.sketch(cells)
 	}
-	for y, label := range labels {
+	for _, label := range labels {
 		edge := " │"
 		if label != "" {
 			edge = " ┤"
 		}
-		lines = append(lines, strings.TrimRight(spaces(gutter-render.Width(label))+p.Paint(render.Dim, label+edge)+cells.row(y), " "))
+		lines = append(lines, render.Beside(nil, gutter-render.Width(label), p.Paint(render.Dim, label+edge))...)
 	}
-	return lines, cells
+	return render.Beside(lines, cells.left, cells.rows()...), cells
 }
 
 // xAxisLines also tells how many names of columns it gives. If those do not all fit along the
 // axis, it numbers the columns and lists the names below.
 func (s *scene) xAxisLines(indent, width, room int) (lines []string, named int) {
 	along := func(ticks []tick) (lines []string, written int) {
-		rule, labels := []rune(strings.Repeat("─", width)), ""
+		rule, labels := []rune(strings.Repeat("─", width)), []string{""}
 		for i, label := range render.Labels(tickLabels(ticks), room/2) {
 			x := min(int(ticks[i].place*float64(width)), width-1)
-			if start := min(indent+x-render.Width(label)/2, room-render.Width(label)); start > render.Width(labels) {
-				rule[x], labels, written = '┬', labels+spaces(start-render.Width(labels))+label, written+1
+			if start := min(indent+x-render.Width(label)/2, room-render.Width(label)); start > render.Width(labels[0]) {
+				rule[x], labels, written = '┬', render.Beside(labels, start, label), written+1
 			}
 		}
-		return []string{spaces(indent-1) + "└" + string(rule), labels}, written
+		return append(render.Beside(nil, indent-1, "└"+string(rule)), labels...), written
 	}
 	numbered := s.x
 	numbered.names = nil
@@ -197,21 +198,21 @@ func (s *scene) xAxisLines(indent, width, room int) (lines []string, named int) 
 			lines = append(lines, render.Break(strings.Join(items, ", "), room)...)
 		}
 	}
-	for _, line := range wrappedOne(s.frame.X.Label, room-indent, 4) {
-		lines = append(lines, spaces(indent+(width-render.Width(line))/2)+line)
+	for _, line := range wrappedTitle(s.frame.X.Label, room-indent) {
+		lines = append(lines, render.Beside(nil, indent+(width-render.Width(line))/2, line)...)
 	}
 	return lines, named
 }
 
-func (s *scene) legendLines(p render.Page) (lines []string) {
-	used := p.Width
-	for i, name := range render.Labels(keyNames(s.keys), p.Width-4) {
-		if used += render.Width(name) + 4; used > p.Width {
-			lines, used = append(lines, ""), render.Width(name)+4
-		}
-		lines[len(lines)-1] += "  " + p.Ink("●", s.keys[i].color, nil) + " " + name
+func (s *scene) legendLines(p render.Page) []string {
+	if s.keys == nil {
+		return nil
 	}
-	return lines
+	entries := render.Labels(keyNames(s.keys), p.Width-4)
+	for i, name := range entries {
+		entries[i] = "  " + p.Paint(render.Ink(s.keys[i].color, color.NRGBA{}), "●") + " " + name
+	}
+	return render.Fill(entries, p.Width)
 }
 
 func (s colorScale) barLine(p render.Page) string {
@@ -224,5 +225,3 @@ func (s colorScale) barLine(p render.Page) string {
 	}
 	return "  " + p.Paint(render.Dim, low) + " " + bar.row(0) + " " + p.Paint(render.Dim, high)
 }
-
-func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }

@@ -1,7 +1,9 @@
 package picture_test
 
 import (
+	"bytes"
 	"fmt"
+	"image/png"
 	"math"
 	"math/rand/v2"
 	"regexp"
@@ -72,6 +74,15 @@ func TestWhatIsLeftOutIsCounted(t *testing.T) {
 
 func TestCellsThatDifferLookDifferent(t *testing.T) {
 	wantSaid(t, must(picture.Heatmap(t.Context(), picture.Frame{}, tensor.Of(tensor.Shape{1, 3}, []float32{0.9991, 0.9993, 1}), fitData)), "0.9991", "0.9993")
+}
+
+func TestIntegersTooLargeToDrawApartAreSaidToBe(t *testing.T) {
+	stamps := []picture.Series{{Y: tensor.Vector[int64](17e17, 17e17+1, 17e17+9)}}
+	for _, chart := range []*picture.Chart{must(picture.Plot(t.Context(), picture.Frame{}, stamps)), must(picture.Hist(t.Context(), picture.Frame{}, stamps, 0))} {
+		if wantSaid(t, chart, "from 1700000000000000000 to 1700000000000000009"); strings.Contains(sketch(t, chart, 200), "equal") {
+			t.Errorf("they are not equal:\n%s", sketch(t, chart, 200))
+		}
+	}
 }
 
 // barsOf gives the bottom row of a histogram's sketch.
@@ -209,6 +220,20 @@ func TestAnyTextCanBeSet(t *testing.T) {
 		}
 		if drawn := sketch(t, subject, 20+random.IntN(80)); drawn != termtext.Escape(drawn) {
 			t.Fatalf("%q", drawn)
+		}
+	}
+}
+
+func TestPlainFinishHasAQuarterOfThePixels(t *testing.T) {
+	chart := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2)))
+	for finish, want := range map[picture.Finish]float64{picture.Sharp: 2, picture.Plain: 1} {
+		display, err := render.Show(t.Context(), picture.Picture{Subject: chart, Finish: finish}, render.Format{Rich: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		size, err := png.DecodeConfig(bytes.NewReader(display.Rich["image/png"]))
+		if width := display.ImageWidth; err != nil || math.Round(float64(size.Width)/float64(width)) != want {
+			t.Errorf("%d pixels for a width of %d: %v", size.Width, width, err)
 		}
 	}
 }

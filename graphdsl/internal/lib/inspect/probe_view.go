@@ -87,7 +87,7 @@ func (t readingsTable) table(full bool) render.Table {
 		name := render.Code(strings.TrimPrefix(r.Node.Name(), prefix))
 		table.Rows = append(table.Rows, []any{model.LayerOf(r.Node.Op()), name, alarm(r.NaN), alarm(r.Inf), op, typ, runs, least, most, mean})
 	}
-	return table.Compact()
+	return table
 }
 
 // commonScope is the model's own name, if Keras has put that before every layer's.

@@ -92,20 +92,20 @@ func costsOf(events session.Profile, by string) (costs []*cost, total time.Durat
 func profileTable(events session.Profile, by string, kinds map[string]string) *lib.Table {
 	costs, total := costsOf(events, by)
 	share := func(c *cost) float64 { return float64(c.time) / float64(max(total, 1)) }
-	list, table := interp.NewList(), render.Table{Columns: []string{by, "layer", "op", "time", "calls", "memory"}, Empty: "no op had to run"}
+	list, table := interp.NewList(), render.Table{Columns: []string{by, "layer", "op", "time", "", "calls", "memory"}, Empty: "no op had to run"}
 	for _, c := range costs {
 		op := cmp.Or(c.op, kinds[c.layer])
 		list.Items = append(list.Items, &interp.Record{Type: "cost", Fields: interp.Fields{
 			{Name: "name", Value: c.name}, {Name: "layer", Value: layerValue(c.layer)}, {Name: "op", Value: op},
 			{Name: "calls", Value: c.calls}, {Name: "seconds", Value: c.time.Seconds()}, {Name: "bytes", Value: int(c.bytes)},
 		}})
-		row := []any{render.Code(c.name), c.layer, op, render.Bar{Value: c.time, Share: share(c)}, c.calls, render.Bytes(c.bytes)}
+		row := []any{render.Code(c.name), c.layer, op, c.time, render.Bar(share(c)), c.calls, render.Bytes(c.bytes)}
 		if column := slices.Index(table.Columns[1:], by); column >= 0 {
 			row[1+column] = nil // it would repeat the first
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	doc := render.Doc{Sections: []render.Section{{Body: table.Compact()}}}
+	doc := render.Doc{Sections: []render.Section{{Body: table}}}
 	if len(costs) > 0 {
 		top := costs[0]
 		what := top.name

@@ -120,9 +120,21 @@ func (l *loop) draw(c *interp.Call, p *progressValue) {
 	}
 	_ = lib.Show(ctx, c.Out, l.Progress, cell.Display{ID: l.id, Final: l.Over})
 	if began := time.Now(); !l.curves.IsEmpty() && (l.Over || began.After(l.curvesDue)) {
-		_ = lib.Show(ctx, c.Out, picture.Picture{Subject: &l.curves, Fleeting: !l.Over}, cell.Display{ID: l.id + "-curves", Final: l.Over})
+		_ = lib.Show(ctx, c.Out, picture.Picture{Subject: &l.curves, Finish: l.finish()}, cell.Display{ID: l.id + "-curves", Final: l.Over})
 		l.curvesDue = time.Now().Add(min(restPerDrawing*time.Since(began), time.Second))
 	}
+}
+
+// finish keeps the last drawing, too, to about one percent of a loop that is long enough to watch.
+func (l *loop) finish() picture.Finish {
+	const longLoop = 10 * time.Second
+	switch {
+	case !l.Over:
+		return picture.Fleeting
+	case l.Elapsed < longLoop:
+		return picture.Plain
+	}
+	return picture.Sharp
 }
 
 func (p *progressValue) notes() (notes []string) {
