@@ -52,7 +52,7 @@ func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tenso
 	}
 
 	if c.tiling == (tiling{}) {
-		c.threads = exec.Threads{Within: estimate.Heavy() || r.heavy || !plain, Across: estimate.Wide() || !plain}
+		c.threads = exec.Threads{Within: estimate.Heavy() || !plain, Across: estimate.Wide() || !plain}
 		c.threads.Own = c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
 		c.inline = estimate.Quick() && plain
 	}
@@ -71,11 +71,8 @@ func (e *engine) passOptions(ctx context.Context, r *request, v variant) (passes
 		CPUOnly: !slices.ContainsFunc(devices, func(d Device) bool { return d.Type != "CPU" }),
 		Plain:   len(devices) == 1 && !e.Remote() && !e.JIT && e.Config == "",
 		Once:    r.once, Hot: v.hot, Careful: v.careful,
-		Evaluate: func(nodes []*Node, heavy bool) ([]*tensor.Tensor, error) {
-			if len(nodes) == 0 {
-				return nil, nil
-			}
-			return e.run(ctx, &request{Request: work.Request{Fetches: nodes}, once: true, replay: true, heavy: heavy}, nil, true)
+		Evaluate: func(nodes []*Node) ([]*tensor.Tensor, error) {
+			return e.run(ctx, &request{Request: work.Request{Fetches: nodes}, once: true, replay: true}, nil, true)
 		},
 	}
 	if !v.volatile && !r.once {

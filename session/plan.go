@@ -33,6 +33,7 @@ type plan struct {
 	peak             int64
 	heatsAfter       int64         // runs; 0 if no hot program could take this one's place
 	failedAt         atomic.Uint64 // one more than versions was when the weights failed the check
+	stale            atomic.Bool   // its program has gone, or is in use
 	runs, steadyFrom atomic.Int64
 	checked          *lru.Cache[string, struct{}] // by valuesKey; nil where fed values cannot set sizes
 	cleanups         []runtime.Cleanup
@@ -155,25 +156,28 @@ func (r *request) appendKey(key []byte, values []*tensor.Tensor) []byte {
 
 // planFor also gives the compiled request, if it had to make that.
 func (e *engine) planFor(ctx context.Context, r *request, values []*tensor.Tensor, careful bool) (p *plan, c *compiled, err error) {
-	var key string
+	var key []byte
 	v, cached := variant{careful: careful}, !r.once && r.trace == nil
 	if cached {
-		key = string(strconv.AppendBool(r.appendKey(make([]byte, 0, 64), values), careful))
-		if p = e.plans.get(key); p != nil {
+		key = strconv.AppendBool(r.appendKey(make([]byte, 0, 64), values), careful)
+		if p = e.plans.get(string(key)); p != nil {
 			v = p.next()
 		}
 	}
-	if p == nil || v != p.variant || !fitsEasily(p.peak) {
+	if p == nil || v != p.variant || p.stale.Load() || !fitsEasily(p.peak) {
 		if c, err = e.compile(ctx, r, values, v); err != nil {
 			return nil, nil, err
 		}
 		old := p
-		if p = e.newPlan(c, values, v); v.volatile {
+		if p = e.newPlan(c, values, v); old != nil {
+			p.runs.Store(old.runs.Load())
+		}
+		if v.volatile {
 			p.frozen = old.frozen
 			e.plans.dropStale()
 		}
 		if cached {
-			e.plans.add(key, r, p)
+			e.plans.add(string(key), r, p)
 		}
 	}
 	if p.checked != nil {

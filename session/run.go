@@ -11,7 +11,6 @@ import (
 	"github.com/tfrepl/tfrepl/internal/tfpb"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/exec"
-	"github.com/tfrepl/tfrepl/session/internal/lower"
 	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -35,7 +34,6 @@ func Exact() RunOption { return func(*request) {} }
 type request struct {
 	work.Request
 	once   bool // these nodes will not be run again
-	heavy  bool // has threads, however light it looks
 	replay bool // its errors need no explaining
 	trace  *tfpb.RunMetadata
 	traced []*Op // by the numbers in the trace
@@ -141,29 +139,25 @@ func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor, c
 	if r.trace != nil {
 		r.traced = c.program.Ops
 	}
-	recompile := func() (err error) {
-		if c == nil {
-			c, err = e.compile(ctx, r, values, p.variant)
-		}
-		return err
-	}
 	call := exec.Call{Values: values, Trace: r.trace, Tiles: p.tiling.split(values)}
-	call.Lower = func(instance lower.Instance) (*lower.Program, error) {
-		if err := recompile(); err != nil {
-			return nil, err
-		}
-		return c.instance(instance)
+	if c != nil {
+		call.Lower = c.instance
 	}
 	results, err := e.Run(ctx, p.job, call)
 	runtime.KeepAlive(r)
 	failure, failed := err.(*capi.Error) //nolint:errorlint // a wrapped one has been explained
 	switch {
-	case errors.Is(err, exec.ErrOtherProgram): // as when a variable was written just now
-		e.plans.drop(string(r.appendKey(nil, nil)))
+	case errors.Is(err, exec.ErrNoProgram):
+		p.stale.Store(true)
 		return e.run(ctx, r, values, careful)
 	case failed && (call.Tiles != nil || p.speculative), err == nil && p.speculative && !p.passedCheck(results, len(r.Fetches)-r.valueless()):
 		return e.run(ctx, r, values, true)
-	case failed && !r.replay && recompile() == nil:
+	case failed && !r.replay:
+		if c == nil {
+			if c, err = e.compile(ctx, r, values, p.variant); err != nil {
+				return nil, failure
+			}
+		}
 		return nil, e.explain(ctx, c, values, failure)
 	case err != nil:
 		return nil, err

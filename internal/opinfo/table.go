@@ -49,7 +49,7 @@ var table = []struct {
 	{ReadsVariable | Harmless | Aliases | Quick, `ReadVariableOp`},
 	{ReadsVariable | Harmless | Quick, `VariableShape VarIsInitializedOp DisableCopyOnRead`},
 	{ReadsVariable | Harmless | ReadsPart, `ResourceGather*`},
-	{WritesVariable | Harmless | Quick | FindsByName, `AssignVariableOp`},
+	{WritesVariable | Harmless | Quick | Aliases | FindsByName, `AssignVariableOp`},
 	{WritesVariable | Harmless | Quick, `AssignAddVariableOp AssignSubVariableOp
 		ResourceApplyAdam ResourceApplyGradientDescent ResourceApplyMomentum ResourceApplyKerasMomentum`},
 	{WritesVariable | Harmless, `ResourceApply* ResourceSparseApply* ResourceScatter* ResourceStridedSliceAssign ResourceCountUpTo`},

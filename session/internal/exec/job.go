@@ -82,15 +82,15 @@ type Call struct {
 	// results follow one another.
 	Tiles [][]*tensor.Tensor
 	Trace *tfpb.RunMetadata // filled in, if set
-	// Lower gives the job's program again, when TensorFlow has no idle session for it.
+	// Lower gives the job's program, for when TensorFlow has no idle session for it.
 	Lower func(lower.Instance) (*lower.Program, error)
 }
 
 // ErrStillRunning joins the context's error when a cancelled run is inside an op that cannot be stopped.
 var ErrStillRunning = errors.New("an op that cannot be stopped is still running in the background")
 
-// ErrOtherProgram is the error of a run whose Lower no longer gives the job's program.
-var ErrOtherProgram = errors.New("the program has changed")
+// ErrNoProgram is the error of a call that needs a new program, and has no Lower.
+var ErrNoProgram = errors.New("no program is idle")
 
 // Run gives the values of the job's fetches, but for those that have none.
 func (rt *Runtime) Run(ctx context.Context, job *Job, call Call) ([]*tensor.Tensor, error) {
@@ -182,6 +182,8 @@ func (rt *Runtime) programFor(job *Job, call Call) (*program, error) {
 	p, err := rt.programs.take(job.key)
 	if p != nil || err != nil {
 		return p, err
+	} else if call.Lower == nil {
+		return nil, ErrNoProgram
 	}
 	var instance lower.Instance
 	if job.traits.Is(opinfo.SessionBound) && !rt.Remote() {
@@ -193,9 +195,6 @@ func (rt *Runtime) programFor(job *Job, call Call) (*program, error) {
 	lowered, err := call.Lower(instance)
 	if err != nil {
 		return nil, err
-	}
-	if instance.Prefix == "" && instance.Stream == nil && lowered.Sum != job.key.sum {
-		return nil, ErrOtherProgram
 	}
 	if instance.Prefix != "" {
 		p, err = rt.resident.program(rt, job.key, lowered.GraphDef)

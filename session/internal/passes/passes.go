@@ -24,7 +24,7 @@ type Options struct {
 	Careful bool // it has failed the check of a speculative pass
 	Weights Weights
 	// Evaluate computes nodes that need no feeds.
-	Evaluate func(nodes []*graph.Node, heavy bool) ([]*tensor.Tensor, error)
+	Evaluate func(nodes []*graph.Node) ([]*tensor.Tensor, error)
 }
 
 // pass gives a request with the same meaning as the run. Feeds and fetches keep their places.

@@ -124,7 +124,7 @@ func (s *simplifier) foldIntegers(b *graph.Builder, op *graph.Op) []*graph.Node 
 		}) {
 		return nil
 	}
-	values, err := s.Evaluate(op.Outputs(), false)
+	values, err := s.Evaluate(op.Outputs())
 	if err != nil {
 		return nil // the run will say so, if it gets there
 	}

@@ -45,7 +45,11 @@ func (f *fuser) check(request work.Request) *graph.Node {
 		return nil
 	}
 	share := func(losses []*graph.Node, most float32) *graph.Node {
-		return f.b.Op("RealDiv", f.b.Op("Max", losses, 0), most)
+		largest := losses[0]
+		for _, loss := range losses[1:] {
+			largest = f.b.Op("Maximum", largest, loss)
+		}
+		return f.b.Op("RealDiv", largest, most)
 	}
 	return f.b.Op("Pack", []*graph.Node{share(weights, mostWeightLoss), share(activations, mostActivationLoss)})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/maphash"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -48,13 +49,8 @@ func foldWeights(c *Compilation) work.Request {
 			}
 		}
 	}
-	values, err := c.Evaluate(missing, true)
-	if err != nil || frozen == nil {
+	if frozen == nil || w.compute(missing) != nil {
 		return c.Request // the run will say what is wrong
-	}
-	for i, n := range missing {
-		w.values[n] = values[i]
-		c.Weights.KeepFolded(w.prints[n], values[i])
 	}
 	c.Frozen = map[*graph.Op]uint64{}
 	for _, op := range graph.Needed(frozen, nil) {
@@ -63,6 +59,31 @@ func foldWeights(c *Compilation) work.Request {
 		}
 	}
 	return c.rewrite(w.rule)
+}
+
+// compute goes op by op, since a few programs then serve for all. One for the whole would take longer to prepare than to run.
+func (w *weights) compute(nodes []*graph.Node) error {
+	known := map[*graph.Node]*graph.Node{}
+	for _, op := range graph.Needed(nodes, nil) {
+		if known[op.Node()] = op.Node(); len(op.Inputs()) == 0 || op.Type() == "ReadVariableOp" {
+			continue
+		}
+		spec := op.Spec()
+		for i, input := range spec.Inputs {
+			spec.Inputs[i] = known[input]
+		}
+		spec.Outputs = []graph.Type{op.Node().Type()}
+		values, err := w.Evaluate(w.b.Add(spec).Outputs())
+		if err != nil {
+			return err
+		}
+		known[op.Node()] = w.b.Const(values[0], tensor.Invalid)
+	}
+	for _, n := range nodes {
+		w.values[n] = known[n].Constant()
+		w.Weights.KeepFolded(w.prints[n], w.values[n])
+	}
+	return nil
 }
 
 type weights struct {
@@ -94,11 +115,17 @@ func (w *weights) note(op *graph.Op) {
 	case t != nil && op != op.Source():
 		recipe = fmt.Append(recipe, t.Shape(), t)
 	case t != nil, op.Type() == "ReadVariableOp":
-	case op.Stateful() || !work.Is(op, opinfo.Quick) || len(op.Inputs()) == 0 || op.NumOutputs() != 1,
+	case !isFoldable(op) || len(op.Inputs()) == 0 || op.NumOutputs() != 1,
 		!op.Node().Shape().Known() || op.Node().Shape().Len() > inputElements+mostGrowth:
 		return
 	}
 	w.prints[op.Node()] = maphash.Bytes(seed, recipe)
+}
+
+// isFoldable leaves out sums, which would round otherwise on other threads. L2Loss serves only in checks.
+func isFoldable(op *graph.Op) bool {
+	return !op.Stateful() && (work.Is(op, opinfo.Elementwise|opinfo.Aliases|opinfo.Slices) ||
+		slices.Contains([]string{"Transpose", "Pack", "ConcatV2", "L2Loss"}, op.Type()))
 }
 
 // isWorthFolding leaves out a variable's own value, which a write would have to copy while it was kept.
