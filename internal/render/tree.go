@@ -188,14 +188,12 @@ func (b branch) labelled(p Page, label string) string {
 	var body strings.Builder
 	for i, twig := range b.twigs {
 		left := p.budget - body.Len() - leastBudget/2
-		if twig.view == nil {
-			body.WriteString(div("", p.Paint(Dim, more(twig.leftOut, "item"))))
-		} else if left >= leastBudget {
-			body.WriteString(twig.html(p.inner(2, max(left/(len(b.twigs)-i), leastBudget))))
-		} else {
-			body.WriteString(div("", p.Paint(Dim, more(b.Len-twig.index, "item"))))
+		if left < leastBudget && twig.view != nil {
+			twig.view, twig.leftOut = nil, b.Len-twig.index
+			body.WriteString(twig.html(p))
 			break
 		}
+		body.WriteString(twig.html(p.inner(2, max(left/(len(b.twigs)-i), leastBudget))))
 	}
 	return under(label+p.Paint(normal, b.Open+ellipsis+b.Close)+" "+p.Paint(Dim, Count(b.Len, "item")), body.String())
 }
@@ -206,6 +204,8 @@ func (t twig) html(p Page) string {
 		label = p.Paint(Dim, comma(t.index)+": ")
 	}
 	switch v := t.view.(type) {
+	case nil:
+		return div("", p.Paint(Dim, more(t.leftOut, "item")))
 	case branch:
 		return v.labelled(p, label)
 	case tensorView:

@@ -70,7 +70,8 @@ func thinned(points []point, width, columns float64) (kept []point) {
 		}
 		return -1 // all that lies off one side is a single column
 	}
-	for start, end := 0, 0; start < len(points); start = end {
+	for end := 0; end < len(points); {
+		start := end
 		column, low, high, broken := columnOf(points[start]), start, start, start
 		for end = start + 1; end < len(points) && columnOf(points[end]) == column; end++ {
 			switch p := points[end]; {
