@@ -104,12 +104,21 @@ func (b *bench) processContests() []contest {
 			return turn{figures: []float64{time.Since(start).Seconds()}}
 		}
 	}
-	return []contest{{
-		[]row{{title: "process start to first result", target: 18}, {title: "its peak memory", target: 2.5, bytes: true}},
-		func() turn { return firstResult(b.ours("tfrepl", "-e", ourGraph+"run([y], {x: 3})")) },
-		func() turn { return firstResult(b.tool("python", "-c", peerGraph+"print("+firstCell+", flush=True)")) },
-	}, b.firstPrediction("a small Keras model", "mlp", "[1, 20]"),
-		b.firstPrediction("MobileNetV2", "MobileNetV2", "[1, 224, 224, 3]"), b.firstPrediction("ResNet50", "ResNet50", "[1, 224, 224, 3]"), {
+	var cells strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&cells, "# %%%%\nh%d = y + %[1]d\n", i)
+	}
+	const image = "[1, 224, 224, 3]"
+	return []contest{
+		{
+			[]row{{title: "process start to first result", target: 18}, {title: "its peak memory", target: 2.5, bytes: true}},
+			func() turn { return firstResult(b.ours("tfrepl", "-e", ourGraph+"run([y], {x: 3})")) },
+			func() turn { return firstResult(b.tool("python", "-c", peerGraph+"print("+firstCell+", flush=True)")) },
+		},
+		b.firstPrediction("a small Keras model", "mlp", "[1, 20]"),
+		b.firstPrediction("MobileNetV2", "MobileNetV2", image),
+		b.firstPrediction("ResNet50", "ResNet50", image),
+		{
 			[]row{{title: "`tfrepl show`, against `saved_model_cli show --all`", target: 50}},
 			func() turn { return showing(b.ours("tfrepl", "show", b.export("mlp"))) },
 			func() turn { return showing(b.tool("saved_model_cli", "show", "--all", "--dir", "mlp")) },
@@ -117,8 +126,12 @@ func (b *bench) processContests() []contest {
 			[]row{{title: "a Jupyter cell's round trip", target: 4}, {title: "kernel launch to first result", target: 5}},
 			notebook("tfs", ourGraph), notebook("python3", peerGraph),
 		}, {
+			[]row{{title: "a round trip in a notebook of 500 cells", target: 4}},
+			notebook("tfs", ourGraph+cells.String()), notebook("python3", peerGraph+cells.String()),
+		}, {
 			[]row{{title: "start to the prompt, against IPython", target: 10}},
 			prompt(func() *exec.Cmd { return b.ours("tfrepl") }),
 			prompt(func() *exec.Cmd { return b.tool("ipython", "--no-banner") }),
-		}}
+		},
+	}
 }
