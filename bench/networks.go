@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -34,7 +33,7 @@ func (b *bench) timeNetworks() {
 					}
 					ours, peer := b.medians(b.contest(w))
 					if limits[w] == "" {
-						limits[w] = limit(w, peer.result)
+						limits[w] = b.limit(w, peer.result)
 					}
 					ratio := peer.figures[0] / ours.figures[0]
 					logs, count = logs+math.Log(ratio), count+1
@@ -49,8 +48,9 @@ func (b *bench) timeNetworks() {
 }
 
 // limit is OpenVINO's time, if it opens the model and agrees on the result.
-func limit(w work, result float64) string {
-	answer, err := exec.Command(filepath.Join(os.Getenv("TFREPL_OPENVINO"), "bin", "python"), "peer/limit.py", w.model, strconv.Itoa(w.size)).Output()
+func (b *bench) limit(w work, result float64) string {
+	library := must(filepath.Glob(filepath.Join(os.Getenv("TFREPL_OPENVINO"), "lib", "libopenvino_c.*")))[0]
+	answer, err := b.tool("python", "peer/limit.py", library, w.model, strconv.Itoa(w.size)).Output()
 	if words := strings.Fields(string(answer)); err != nil {
 		return "fails"
 	} else if agree(number(words[1]), result) {
