@@ -84,7 +84,10 @@ func newTable(text string, usual byte, options Options) (*table, error) {
 		return nil, err
 	}
 	if options.Header == nil || *options.Header {
-		rows = t.skipTitle(rows)
+		if first := t.headerRow(rows); first > 0 {
+			t.notice("the table starts at line %d; what is above it was skipped", rows[first].line)
+			rows = rows[first:]
+		}
 	}
 	t.noticeEnd()
 	return t, t.readHeader(rows, options.Header)
@@ -181,23 +184,6 @@ func findDecimal(rows []row, separator byte, given string) (bool, error) {
 	}
 	// Between commas, a lone column of quoted "1,2" is as likely a list as a number.
 	return commas > points && separator != ',' && separator != noSeparator, nil
-}
-
-// skipTitle drops the comments above the table, and the rows above its names that have
-// text in their first cell alone.
-func (t *table) skipTitle(rows []row) []row {
-	const mostTitleRows = 20
-	width := len(rows[len(rows)-1].cells)
-	isComment := func(r row) bool { return strings.HasPrefix(r.cells[0], "#") && len(r.cells) != width }
-	first := slices.IndexFunc(rows, func(r row) bool {
-		return !isComment(r) && (!t.isName(r, 0) || strings.TrimSpace(strings.Join(r.cells[1:], "")) != "")
-	})
-	if width < 2 || first <= 0 || first > mostTitleRows || len(rows[first].cells) != width ||
-		!isComment(rows[0]) && slices.ContainsFunc(rows[first].cells, t.isValue) {
-		return rows
-	}
-	t.notice("the table starts at line %d; what is above it was skipped", rows[first].line)
-	return rows[first:]
 }
 
 // noticeEnd points out empty rows at the end, and a last row of sums, which would pass for data.
