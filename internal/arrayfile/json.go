@@ -2,6 +2,7 @@ package arrayfile
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,41 @@ func ParseJSON(ctx context.Context, text string) (any, error) {
 		return nil, fmt.Errorf("line %d: %w", lineAt(text, offset), err)
 	}
 	return value, nil
+}
+
+// ParseJSONWithNaN is [ParseJSON] that also takes NaN, Infinity and -Infinity, as TensorFlow Serving does.
+// The decoder cannot, so they go through it as strings with a mark that the text cannot foresee.
+func ParseJSONWithNaN(ctx context.Context, text string) (any, error) {
+	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
+		return ParseJSON(ctx, text)
+	}
+	mark := rand.Text()
+	value, err := ParseJSON(ctx, regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`).ReplaceAllStringFunc(text, func(token string) string {
+		if token[0] == '"' {
+			return token
+		}
+		return `"` + mark + token + `"`
+	}))
+	return unmarked(value, mark), err
+}
+
+func unmarked(value any, mark string) any {
+	switch v := value.(type) {
+	case []any:
+		for i := range v {
+			v[i] = unmarked(v[i], mark)
+		}
+	case Object:
+		for i := range v {
+			v[i].Value = unmarked(v[i].Value, mark)
+		}
+	case string:
+		if word, isNumber := strings.CutPrefix(v, mark); isNumber {
+			number, _ := strconv.ParseFloat(word, 64) // it knows all three
+			return number
+		}
+	}
+	return value
 }
 
 // parseJSONLines passes over blank lines.

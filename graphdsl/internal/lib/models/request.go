@@ -24,7 +24,7 @@ func (v *Model) request(c lib.Call) (_ lib.Value, err error) {
 	}
 	var body any
 	if text, ok := interp.AsString(c.Args[0]); ok {
-		body, err = arrayfile.ParseJSON(c.Ctx, text)
+		body, err = arrayfile.ParseJSONWithNaN(c.Ctx, text)
 	} else {
 		body, err = data.JSONContent(c, c.Args[0])
 	}
