@@ -140,11 +140,22 @@ def convert(source: str, config: Any, trusted: bool, package: str) -> None:
         tf.saved_model.save(model, "model")
 
 
-def explain(error: BaseException) -> str:
+def is_operation(name: str, config: Any) -> bool:
+    """Tells one of keras.ops from a layer, which always says whether it is trainable."""
+    steps = (item for item in objects(config) if item["class_name"] == name and "inbound_nodes" in item)
+    return any("trainable" not in item["config"] for item in steps)
+
+
+def explain(error: BaseException, config: Any) -> str:
     while cause := error.__cause__ or error.__context__:
         error = cause
     text = re.sub(r"\x1b\[\d*m", "", str(error)).strip()
     if unknown := re.search(r"(?:Unknown [\w ]+:|Could not (?:locate|deserialize) \w+) '?([\w>]+)", text):
+        if "Unknown" in unknown[0] and is_operation(unknown[1], config):
+            return (
+                f"it has the operation {unknown[1]!r} between its layers, which Keras 3 writes to an .h5 file but cannot read from one\n"
+                "build the model in Python, load the weights from this file, and save it as .keras or call model.export"
+            )
         return (
             f"it uses {unknown[1]!r}, whose code is neither in the file nor in this Python, so trust=True is not enough\n"
             "load it in the program that defines that, and call model.export"
@@ -173,8 +184,8 @@ def main() -> None:
         convert(source, config, trusted, "tf_keras" if is_old and installed("tf_keras") else "keras")
     except Exception as error:
         if is_old and not installed("tf_keras"):
-            fail(f"it is from Keras {version}, and needs the package tf-keras. {explain(error)}", LACKS_KERAS)
-        fail(explain(error))
+            fail(f"it is from Keras {version}, and needs the package tf-keras. {explain(error, config)}", LACKS_KERAS)
+        fail(explain(error, config))
     finally:
         os.remove(source)
 

@@ -28,6 +28,9 @@ save("outside.h5", [])
 with h5py.File("outside.h5", "a") as file:
     file["model_weights/more"] = h5py.ExternalLink("only.weights.h5", "/")
 
+inputs = keras.Input([2])
+keras.Model(inputs, keras.ops.tanh(keras.layers.Dense(3)(inputs))).save("operation.h5")
+
 inputs = tf_keras.Input([2], name="x")
 old = tf_keras.Model(inputs, tf_keras.layers.Dense(3)(inputs)[:, 1:] * 2)
 old.save("old.h5")
