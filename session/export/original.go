@@ -32,6 +32,13 @@ func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
 	if slices.ContainsFunc(variables, func(v *session.Variable) bool { return m.Keys[v] == "" }) {
 		return same, false
 	}
+	// The next loader runs the init op too, which would change the values that are saved here.
+	isSaved := func(n *session.Node) bool { return slices.Contains(variables, n.Source().Variable()) }
+	for _, op := range session.Needed(m.Init, nil) {
+		if op.WritesVariables() && slices.ContainsFunc(op.Inputs(), isSaved) {
+			return same, false
+		}
+	}
 	content, err := snapshot(d.ctx, d.session, variables, m.Keys)
 	d.Check(err)
 	saverKeys, err := m.SaverKeys(d.ctx)

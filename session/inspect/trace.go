@@ -10,6 +10,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/internal/record"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -37,7 +38,7 @@ func (t *tracer) newFrame(in scope, hidden bool) *frame {
 
 // edge gives the zero edge for a node that has not been met yet.
 func (f *frame) edge(n *session.Node) edge {
-	e, known := f.edges[n]
+	e, known := f.edges[model.Unchecked(n)]
 	if fuller := n.Op().Extension(); !known && fuller != nil {
 		return f.edge(append([]*session.Node{fuller.Done()}, fuller.Outputs()...)[n.Index()+1])
 	}
@@ -65,6 +66,9 @@ func (f *frame) take(v *vertex, nodes []*session.Node) {
 
 func (f *frame) trace(ops []*session.Op) {
 	for _, op := range ops {
+		if model.IsPathCheck(op) {
+			continue
+		}
 		for i, e := range f.traceOp(op) {
 			n := op.Output(i)
 			if key, isInput := f.optional[n]; isInput {

@@ -124,10 +124,15 @@ func checked(b *session.Builder, paths *session.Node, pattern string, refusal er
 // pathCheck is the origin of the ops that [checked] adds.
 type pathCheck struct{}
 
+// IsPathCheck reports whether op is no part of its model, and only checks the paths that an untrusted one reads.
+func IsPathCheck(op *session.Op) bool {
+	_, isCheck := op.Origin().(pathCheck)
+	return isCheck
+}
+
 // Unchecked gives the paths that n stands for, if it is the check that an untrusted model's paths go through, and else n.
 func Unchecked(n *session.Node) *session.Node {
-	op := n.Op()
-	if _, isCheck := op.Origin().(pathCheck); isCheck && op.Type() == "SelectV2" {
+	if op := n.Op(); IsPathCheck(op) && op.Type() == "SelectV2" {
 		return op.Inputs()[2]
 	}
 	return n

@@ -74,6 +74,14 @@ with tf.Graph().as_default(), v1.Session() as session:
     builder.add_meta_graph_and_variables(session, ["serve", "gpu"], signatures)
     builder.save()
 
+with tf.Graph().as_default(), v1.Session() as session:
+    x, loads = v1.placeholder(tf.float32, []), v1.get_variable("loads", initializer=0.0)
+    session.run(loads.initializer)
+    signatures = {"serving_default": v1.saved_model.predict_signature_def({"x": x}, {"y": x + loads})}
+    builder = v1.saved_model.Builder("from/counted")
+    builder.add_meta_graph_and_variables(session, ["serve"], signatures, main_op=tf.group(loads.assign_add(1)))
+    builder.save()
+
 subprocess.run(sys.argv[1:], check=True)
 shutil.rmtree("from")
 
