@@ -145,7 +145,8 @@ func (f *frame) traceResource(op *session.Op) *vertex {
 		return sealed(v)
 	case n.DType() == tensor.Resource && strings.Contains(op.Type(), "HashTable"):
 		dtypes := map[string]string{"key_dtype": attrText(op.Attr("key_dtype")), "value_dtype": attrText(op.Attr("value_dtype"))}
-		return sealed(&vertex{kind: tableKind, node: n, attrs: dtypes})
+		// A dense table's inputs are the keys that it refuses.
+		return sealed(&vertex{kind: tableKind, node: n, attrs: dtypes, inputs: f.edgesOf(op.Inputs())})
 	}
 	return nil
 }
