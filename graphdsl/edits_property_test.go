@@ -34,8 +34,9 @@ var cellKinds = []cellKind{
 	{"w", []string{"@ = variable([#.0, 1.0])", "@ = variable($d)"}},
 	{"f", []string{"def @(h): return h * # + $k", "@ = lambda h: h - $w", "def @(h): return $f(h) + #"}},
 	{"n", []string{"@ = $w * $p + #", "@ = const($d) * $w", "@ = $f($n)", "@ = add_n($l)", "t = $n + #|t = t * $k|@ = t - $n",
-		"@, t = $n + #, $k", "@ = cond(const($k) > 2, lambda: $n + #, lambda: $w * 1)"}},
-	{"l", []string{"@ = [$n, $n * #]", "@ = []|for t in range($k % 3 + 1): @.append($n + t)", "@ = [$n]|@[0] = @[0] * #"}},
+		"@, t = $n + #, $k", "@ = $n * 2|if $k % 2: @ = @ + $w", "@ = cond(const($k) > 2, lambda: $n + #, lambda: $w * 1)"}},
+	{"l", []string{"@ = [$n, $n * #]", "@ = []|for t in range($k % 3 + 1): @.append($n + t)", "@ = [$n]|@[0] = @[0] * #",
+		"@ = [$n]|if $k % 2: @.append($n + #)"}},
 	{"c", []string{"@ = make_callable(reduce_sum($n), PLACEHOLDERS)"}},
 	{"s", []string{"@ = sgd(reduce_sum(tanh($n / 9) + $w), # / 8)"}},
 }

@@ -96,10 +96,18 @@ func (t *Tracker) made(s *statement, inputs map[string]*contents) (made []*defin
 	for _, name := range slices.Sorted(maps.Keys(s.nodeNames)) {
 		add(name, nil)
 	}
-	if t.thread.Changes == s.changes {
-		return made
+	if t.thread.Changes != s.changes {
+		t.eachChangedInPlace(s, inputs, seen, add)
 	}
-	assigned := len(made)
+	for _, g := range s.passed {
+		add(g.Name, g)
+	}
+	return made
+}
+
+// eachChangedInPlace adds the names, other than those seen, whose lists or dicts s has changed.
+func (t *Tracker) eachChangedInPlace(s *statement, inputs map[string]*contents, seen map[string]bool, add func(string, *interp.Global)) {
+	assigned := len(seen)
 	for _, r := range s.reads {
 		c := inputs[r.name]
 		if d := t.bound[r.name]; c == nil && d != nil {
@@ -109,8 +117,8 @@ func (t *Tracker) made(s *statement, inputs map[string]*contents) (made []*defin
 			add(r.name, r.global)
 		}
 	}
-	if len(made) == assigned {
-		return made
+	if len(seen) == assigned {
+		return
 	}
 	for name, d := range t.bound {
 		if !seen[name] && inputs[name] == nil && d.changedInPlace() {
@@ -120,7 +128,6 @@ func (t *Tracker) made(s *statement, inputs map[string]*contents) (made []*defin
 			add(name, d.global)
 		}
 	}
-	return made
 }
 
 // record takes in what a statement of the running cell has done.
@@ -174,7 +181,8 @@ func (d *definition) follow(before *definition) {
 	if r == nil || r.cell == nil {
 		return
 	}
-	d.mayBeTally = slices.Equal(graphIn(d.value), graphIn(before.original))
+	graph := graphIn(d.value)
+	d.mayBeTally = slices.Equal(graph, graphIn(before.original)) && (graph == nil || !slices.Contains(d.by.passed, d.global))
 	if d.base = r; before.tally || before.by.cell == d.by.cell {
 		d.base, d.mayBeTally = before.base, d.mayBeTally && before.mayBeTally
 	}

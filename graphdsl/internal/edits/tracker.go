@@ -72,6 +72,7 @@ type statement struct {
 	reads     []*read
 	nodeNames map[string]bool
 	defines   []*definition
+	passed    []*interp.Global // see [Tracker.passOn]
 	effect    Effect
 	repeats   *statement // that it evaluates again
 
@@ -202,7 +203,7 @@ func (c *notebookCell) end(failed bool) {
 
 func (t *Tracker) observe(code *interp.Statement, run func() error) error {
 	if t.running != nil { // it is being evaluated again
-		return run()
+		return t.evaluate(t.running, run)
 	}
 	t.beginCell()
 	s := t.newStatement(code, t.cell)
@@ -211,7 +212,15 @@ func (t *Tracker) observe(code *interp.Statement, run func() error) error {
 		t.running, t.Building, s.doubts = nil, 0, nil
 		t.record(s)
 	}()
-	return run()
+	return t.evaluate(s, run)
+}
+
+func (t *Tracker) evaluate(s *statement, run func() error) error {
+	err := run()
+	if err == nil {
+		t.passOn(s)
+	}
+	return err
 }
 
 func (t *Tracker) newStatement(code *interp.Statement, c *notebookCell) *statement {
