@@ -29,6 +29,7 @@ func Div(b *session.Builder, x, y any) *session.Node {
 	case isFloatLiteral(y):
 		x = Cast(b, x, quotientDType(dtype))
 	}
+	x, y = widened(b, x, y)
 	pair := alike(b, "RealDiv", x, y)
 	dtype := quotientDType(pair[0].DType())
 	return b.Op("RealDiv", Cast(b, pair[0], dtype), Cast(b, pair[1], dtype))
@@ -50,8 +51,13 @@ func FloorDiv(b *session.Builder, x, y any) *session.Node { return binary(b, "Fl
 // Mod is x % y, with the sign of y.
 func Mod(b *session.Builder, x, y any) *session.Node { return binary(b, "FloorMod", x, y) }
 
-// Pow is x ** y.
-func Pow(b *session.Builder, x, y any) *session.Node { return binary(b, "Pow", x, y) }
+// Pow is x ** y. As in NumPy, a float to the literal power of 2 is its square, which is exact and many times quicker.
+func Pow(b *session.Builder, x, y any) *session.Node {
+	if (y == 2 || y == 2.0) && session.DTypeOf(x).IsFloat() {
+		return b.Op("Square", x)
+	}
+	return binary(b, "Pow", x, y)
+}
 
 // Neg is -x.
 func Neg(b *session.Builder, x any) *session.Node { return b.Op("Neg", x) }
@@ -76,13 +82,19 @@ func GreaterEqual(b *session.Builder, x, y any) *session.Node {
 	return compare(b, "GreaterEqual", x, y)
 }
 
-// compare lets integers of different dtypes meet, such as labels and an argmax, since that loses nothing.
 func compare(b *session.Builder, opType string, x, y any) *session.Node {
+	x, y = widened(b, x, y)
+	return b.Op(opType, x, y)
+}
+
+// widened lets integers of different dtypes meet where the result is no integer, and so nothing is lost:
+// labels and an argmax in a comparison, or a count and a size in a quotient.
+func widened(b *session.Builder, x, y any) (any, any) {
 	fits := func(dtype tensor.DType) bool { return dtype.IsInteger() && dtype != tensor.Uint64 }
 	if left, right := session.DTypeOf(x), session.DTypeOf(y); left != right && fits(left) && fits(right) {
-		x, y = Cast(b, x, tensor.Int64), Cast(b, y, tensor.Int64)
+		return Cast(b, x, tensor.Int64), Cast(b, y, tensor.Int64)
 	}
-	return b.Op(opType, x, y)
+	return x, y
 }
 
 // And is x & y: logical for bools, and bit by bit for integers.

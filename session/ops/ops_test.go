@@ -77,7 +77,7 @@ func TestKnownShapesNeedNoOpsToWorkOut(t *testing.T) {
 
 func TestMixedDTypesAreADTypeError(t *testing.T) {
 	err := newSession(t).Build(session.Scope{}, func(b *session.Builder) {
-		ops.Div(b, tensor.Scalar[int32](1), tensor.Scalar[int64](2)) // though both would become float64
+		ops.Sub(b, tensor.Scalar[int32](1), tensor.Scalar[int64](2))
 	})
 	if mixed, ok := errors.AsType[*session.DTypeError](err); !ok || mixed.Got.DType() != tensor.Int64 {
 		t.Errorf("got %v", err)

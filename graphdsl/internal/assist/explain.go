@@ -102,7 +102,7 @@ func explainOp(c lib.Call, cause error, opType string) *interp.Error {
 	err := interp.Errorf("%s: %s", attempt(c), reason)
 	if isMixed {
 		err.Hint("%s", castAdvice(c, mixed))
-	} else if misfit, ok := errors.AsType[*tensor.ConversionError](cause); ok && misfit.DType.IsInteger() && interp.TypeName(misfit.Value) != "str" {
+	} else if misfit, ok := errors.AsType[*tensor.ConversionError](cause); ok && (misfit.DType.IsInteger() || misfit.DType == tensor.Bool) && interp.TypeName(misfit.Value) != "str" {
 		if i := argOfDType(c, misfit.DType); i >= 0 {
 			err.Hint("a literal takes the dtype beside it; cast(%s, float32) makes room for it", cmp.Or(c.Text(i), "..."))
 		}

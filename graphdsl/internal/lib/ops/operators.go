@@ -2,6 +2,7 @@ package ops
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
@@ -52,7 +53,11 @@ func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, erro
 	case !fits && (spelling == "==" || spelling == "!="):
 		return spelling == "!=", nil
 	case !fits || build == nil:
-		return nil, interp.Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
+		err := interp.Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
+		if x == nil && strings.Contains(c.Text(0), ".shape[") || y == nil && strings.Contains(c.Text(1), ".shape[") {
+			err.Hint(unknownSizeAdvice)
+		}
+		return nil, err
 	}
 	return apply(c, func(a opCall) *session.Node { return build(a.b, a.array(0), a.array(1)) })
 }

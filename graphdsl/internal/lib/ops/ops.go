@@ -117,11 +117,12 @@ func (a opCall) nullable(i int) any {
 	return a.array(i)
 }
 
+const unknownSizeAdvice = "shape(x) gives sizes that are known only in a run, where x.shape gives None"
+
 // shape is array for a list of sizes.
 func (a opCall) shape(i int) any {
 	if sizes, _ := interp.Items(a.Args[i]); slices.ContainsFunc(sizes, func(size lib.Value) bool { return size == nil }) {
-		a.b.Check(interp.Errorf("%s: %s holds None, which is no size", a.Name, a.Param(i)).
-			Hint("shape(x) gives sizes that are known only in a run, where x.shape gives None"))
+		a.b.Check(interp.Errorf("%s: %s holds None, which is no size", a.Name, a.Param(i)).Hint(unknownSizeAdvice))
 	}
 	return a.array(i)
 }
