@@ -21,25 +21,22 @@ func (t *Tracker) passOn(s *statement) {
 			target.inPlace && !isContainer(g.Value()) || !t.comesBefore(g, s) {
 			continue
 		}
+		t.Read(g)
 		s.passed = append(s.passed, g)
 	}
 }
 
-// comesBefore reports whether g has a value from above s in the notebook. If so, s has now read it.
+// comesBefore reports whether g has a value from above s in the notebook.
 func (t *Tracker) comesBefore(g *interp.Global, s *statement) bool {
-	d := t.bound[g.Name]
 	if s.repeats != nil {
 		r := s.repeats.readOf(g.Name)
-		if r == nil || r.definition() == nil || !slices.Contains(topLevelNames(s.repeats.defines), g.Name) {
-			return false
-		}
-	} else if d == nil || d.tally || d.by.cell.order > s.cell.order {
-		return false
-	} else if d.by.superseded() && (d.by.cell != s.cell || t.rewind(d) == d) {
+		return r != nil && r.definition() != nil && slices.Contains(topLevelNames(s.repeats.defines), g.Name)
+	}
+	d := t.bound[g.Name]
+	if d == nil || d.tally || d.by.cell.order > s.cell.order {
 		return false
 	}
-	t.Read(g)
-	return true
+	return !d.by.superseded() || d.by.cell == s.cell && t.rewind(d) != d
 }
 
 func isContainer(v interp.Value) bool {
