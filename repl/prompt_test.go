@@ -239,10 +239,11 @@ func TestLiveCurvesKeepToALowScreen(t *testing.T) {
 	s.enter("bar = progress(range(10 ** 12), 'fit')", "In [2]:")
 	s.resize(80, 8)
 	s.send("for i in bar:\rbar.set(loss=i, right=-i)\r\r")
-	s.awaitText("┤")
-	if rows := strings.Split(s.screen(), "\n"); !strings.HasPrefix(rows[0], "fit") || rows[1] != "loss" {
-		t.Errorf("the screen is\n%s", s.screen())
-	}
+	s.await("a whole frame with its bar on top", func() bool {
+		screen := s.screen()
+		rows := strings.Split(screen, "\n")
+		return strings.Contains(screen, "┤") && strings.HasPrefix(rows[0], "fit") && rows[1] == "loss"
+	})
 }
 
 func TestTheTourFitsOneScreen(t *testing.T) {
