@@ -260,7 +260,7 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 			return f.thread.setIndex(itemAt, x.value(), key, v)
 		}
 	}
-	return c.assignment(arithmetic(&pair{c.operand(s.Target), operand}, op, at, (*Thread).inPlace), s.Target)
+	return c.assignment((&operation{pair{c.operand(s.Target), operand}, op, at, (*Thread).inPlace}).expr(), s.Target)
 }
 
 func (c *compiler) del(s *syntax.DelStmt) stmt {

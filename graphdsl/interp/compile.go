@@ -89,8 +89,9 @@ func (c *compiler) text(node syntax.Node) string {
 
 func (c *compiler) site(offset int, args ...syntax.Expr) *site {
 	s := &site{pos: c.pos(offset)}
-	for _, arg := range args {
-		s.args = append(s.args, c.text(arg))
+	s.args = make([]string, len(args))
+	for i, arg := range args {
+		s.args[i] = c.text(arg)
 	}
 	return s
 }

@@ -6,7 +6,17 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
-func constant(v Value) expr { return func(*frame) (val, error) { return valOf(v), nil } }
+func constant(v Value) expr { return constantVal(valOf(v)) }
+
+func constantVal(v val) expr { return func(*frame) (val, error) { return v, nil } }
+
+// literalVal is ready for arithmetic, and for use as a key.
+func literalVal(literal *syntax.Literal) val {
+	if n, ok := literal.Value.(int); ok {
+		return intVal(n)
+	}
+	return withHash(valOf(literalValue(literal)))
+}
 
 func literalValue(literal *syntax.Literal) Value {
 	if bytes, ok := literal.Value.(syntax.Bytes); ok {
@@ -28,7 +38,7 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 	defer c.leave()
 	switch e := expression.(type) {
 	case *syntax.Literal:
-		return constant(literalValue(e))
+		return constantVal(literalVal(e))
 	case *syntax.EllipsisExpr:
 		return constant(Ellipsis{})
 	case *syntax.Ident:
@@ -95,9 +105,8 @@ func (c *compiler) comparisonHolds(e *syntax.Comparison, whole *site) condition 
 				return false, err
 			}
 		}
-		a, aIsInt := x.int()
-		if b, bIsInt := y.int(); aIsInt && bIsInt && ordered {
-			return satisfies(op, cmp.Compare(a, b)), nil
+		if x.isIntInBits() && y.isIntInBits() && ordered {
+			return satisfies(op, cmp.Compare(int(x.bits), int(y.bits))), nil
 		}
 		v, err := f.thread.compare(at, op, x, y)
 		if holds, isBool := v.(bool); isBool || err != nil {
@@ -155,33 +164,42 @@ func (c *compiler) binary(e *syntax.Binary) expr {
 		}
 	}
 	at.markTemporaries(e.X, e.Y)
-	return arithmetic(sides, op, at, (*Thread).binary)
+	return (&operation{*sides, op, at, (*Thread).binary}).expr()
 }
 
-// arithmetic compiles an operator. It makes as few calls as it can for two ints, and leaves all else to apply.
+// operation is an arithmetic operator, compiled.
+type operation struct {
+	pair
+	op    syntax.Kind
+	at    *site
+	apply func(*Thread, *site, syntax.Kind, val, val) (val, error)
+}
+
+// expr makes as few calls as it can for two ints in bits, and leaves all else to apply.
 //
 //go:noinline // in an inlined copy of the closure Go inlines nothing, which costs a third
-func arithmetic(sides *pair, op syntax.Kind, at *site, apply func(*Thread, *site, syntax.Kind, val, val) (val, error)) expr {
+func (o *operation) expr() expr {
 	return func(f *frame) (_ val, err error) {
-		x := sides.left.peek(f)
+		x := o.left.peek(f)
 		if isUnbound(x.ref) {
-			if x, err = sides.left.eval(f); err != nil {
+			if x, err = o.left.eval(f); err != nil {
 				return val{}, err
 			}
 		}
-		y := sides.right.peek(f)
+		y := o.right.peek(f)
 		if isUnbound(y.ref) {
-			if y, err = sides.right.eval(f); err != nil {
+			if y, err = o.right.eval(f); err != nil {
 				return val{}, err
 			}
 		}
-		a, aIsInt := x.int()
-		if b, bIsInt := y.int(); aIsInt && bIsInt {
-			if n, ok := intOperation(op, a, b); ok {
+		if x.isIntInBits() && y.isIntInBits() {
+			a, b := int(x.bits), int(y.bits)
+			if n, ok := intOperation(o.op, a, b); ok {
 				return intVal(n), nil
 			}
+			x, y = intVal(a), intVal(b) // so that less is saved around the call above
 		}
-		return apply(f.thread, at, op, x, y)
+		return o.apply(f.thread, o.at, o.op, x, y)
 	}
 }
 

@@ -1,8 +1,10 @@
 package interp
 
 import (
+	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -49,88 +51,98 @@ func (c *cursor) precision() int {
 	return c.number()
 }
 
-func parseSpec(text string) (spec, error) {
+// parseSpec gives nil for the empty spec.
+func parseSpec(text string) (*spec, error) {
 	const aligns = "<>^="
-	var s spec
-	c := cursor(text)
+	if text == "" {
+		return nil, nil
+	}
+	s, c := new(spec), cursor(text)
 	if _, size := utf8.DecodeRuneInString(text); size < len(text) && strings.IndexByte(aligns, text[size]) >= 0 {
 		s.fill, c = text[:size], c[size:]
 	}
 	s.align, s.sign, s.alternate, s.zeros = c.take(aligns), c.take("+- "), c.take("#") != 0, c.take("0") != 0
 	s.width, s.grouping, s.precision, s.verb = c.number(), c.take(",_"), c.precision(), c.take("bcdeEfFgGnosxX%")
 	if c != "" {
-		return s, Errorf("%s is not a format spec", Brief(text)).Hint("some that are: .3f  8d  >10  .2e  .1%%  ,")
+		return nil, Errorf("%s is not a format spec", Brief(text)).Hint("some that are: .3f  8d  >10  .2e  .1%%  ,")
 	}
 	return s, nil
 }
 
 // formatField formats {v!conversion:spec}.
-func (t *Thread) formatField(v Value, conversion byte, specText string) (text string, err error) {
-	switch {
-	case conversion == 'r':
-		text, err = t.repr(v)
-	case conversion == 's' || specText == "":
-		text, err = t.Str(v)
-	}
-	if err != nil || specText == "" {
-		return text, err
-	} else if conversion != 0 {
-		v = text
-	}
+func (t *Thread) formatField(v Value, conversion byte, specText string) (string, error) {
 	s, err := parseSpec(specText)
 	if err != nil {
 		return "", err
 	}
-	return t.format(v, s)
+	return t.text.finish(t.appendField(t.text.buffer(), valOf(v), conversion, s))
 }
 
-func (t *Thread) format(v Value, s spec) (string, error) {
-	if max(s.width, s.precision) > mostDigits {
-		return "", Errorf("a width or precision is at most %d", mostDigits)
+func (t *Thread) appendField(out []byte, v val, conversion byte, s *spec) (_ []byte, err error) {
+	var text string
+	switch n, isInt := v.int(); {
+	case s != nil && conversion == 0:
+		return t.format(out, v, s)
+	case s == nil && isInt:
+		return strconv.AppendInt(out, int64(n), 10), nil
+	case conversion == 'r':
+		text, err = t.repr(v.value())
+	default:
+		text, err = t.Str(v.value())
 	}
-	host, err := HostValue(v)
+	if err != nil {
+		return nil, err
+	} else if s == nil {
+		return appendText(out, text)
+	}
+	return t.format(out, valOf(text), s)
+}
+
+// format appends v to out, as do the methods of spec.
+func (t *Thread) format(out []byte, v val, s *spec) ([]byte, error) {
+	if max(s.width, s.precision) > mostDigits {
+		return nil, Errorf("a width or precision is at most %d", mostDigits)
+	}
+	host, err := v.host()
 	if err != nil && (s.verb != 0 || s.precision >= 0) {
-		return "", err
+		return nil, err
 	} else if err != nil {
 		host = v
 	}
-	floating := strings.IndexByte("eEfFgG%", s.verb) >= 0
-	switch x := host.(type) {
-	case int, bool:
-		if n, _ := AsInt(x); floating {
-			return s.float(float64(n)), nil
-		} else if s.verb != 's' && s.precision < 0 {
-			return s.integer(n), nil
+	n, isInt := boolAsInt(host).int()
+	f, isNumber := boolAsInt(host).float()
+	switch {
+	case isNumber && (strings.IndexByte("eEfFgG%", s.verb) >= 0 || !isInt && (s.verb == 0 || s.verb == 'n')):
+		return s.float(out, f), nil
+	case isInt && s.verb != 's' && s.precision < 0:
+		return s.integer(out, n), nil
+	case !isNumber && (s.verb == 0 || s.verb == 's'):
+		text, err := t.Str(host.ref)
+		if err != nil {
+			return nil, err
 		}
-	case float64:
-		if floating || s.verb == 0 || s.verb == 'n' {
-			return s.float(x), nil
-		}
-	default:
-		if s.verb == 0 || s.verb == 's' {
-			text, err := t.Str(x)
-			return s.text(text), err
-		}
+		return s.text(out, text)
+	case s.verb == 0 || s.precision >= 0 && s.verb == 'd':
+		return nil, Errorf("cannot format %s with a precision", Describe(v.value())).Hint("add f, as in .2f")
 	}
-	if s.verb == 0 || s.precision >= 0 && s.verb == 'd' {
-		return "", Errorf("cannot format %s with a precision", Describe(v)).Hint("add f, as in .2f")
-	}
-	return "", Errorf("cannot format %s with %c", Describe(v), s.verb)
+	return nil, Errorf("cannot format %s with %c", Describe(v.value()), s.verb)
 }
 
-func (s spec) text(text string) string {
+func (s spec) text(out []byte, text string) ([]byte, error) {
 	if s.precision >= 0 && utf8.RuneCountInString(text) > s.precision {
 		text = string([]rune(text)[:s.precision])
 	}
 	s.align = cmp.Or(s.align, '<')
-	return s.pad("", text)
+	written, err := appendText(out, text)
+	return s.pad(written, len(out), len(out)), err
 }
 
-func (s spec) integer(n int) string {
-	base, prefix, group := 10, "", 3
+func (s *spec) integer(out []byte, n int) []byte {
+	start, base, group := len(out), 10, 3
 	switch s.verb {
 	case 'c':
-		return s.number(false, "", string(rune(n)), "", 0)
+		out = s.appendSign(out, false)
+		return s.number(utf8.AppendRune(out, rune(n)), start, len(out), 0)
 	case 'b':
 		base = 2
 	case 'o':
@@ -138,42 +150,44 @@ func (s spec) integer(n int) string {
 	case 'x', 'X':
 		base = 16
 	}
-	if base != 10 {
+	if out = s.appendSign(out, n < 0); base != 10 {
 		if group = 4; s.alternate {
-			prefix = "0" + string(s.verb)
+			out = append(out, '0', s.verb)
 		}
 	}
-	digits := strings.TrimPrefix(strconv.FormatInt(int64(n), base), "-")
-	if s.verb == 'X' {
-		digits = strings.ToUpper(digits)
+	body := len(out)
+	if out = strconv.AppendUint(out, uint64(max(n, -n)), base); s.verb == 'X' {
+		copy(out[body:], bytes.ToUpper(out[body:]))
 	}
-	return s.number(n < 0, prefix, strings.Repeat("0", max(s.precision-len(digits), 0))+digits, "", group)
+	return s.number(insertRepeated(out, body, "0", s.precision-len(out[body:])), start, body, group)
 }
 
-func (s spec) float(f float64) string {
-	size, suffix := math.Abs(f), ""
+func (s *spec) float(out []byte, f float64) []byte {
+	start, size, group := len(out), math.Abs(f), 0
 	if s.verb == '%' {
-		size, suffix = size*100, "%"
+		size *= 100
 	}
-	var text string
-	var group int
+	out = s.appendSign(out, math.Signbit(f) && !math.IsNaN(f))
+	body := len(out)
 	if math.IsNaN(size) || math.IsInf(size, 0) {
-		text = formatFloat(size)
+		out = append(out, formatFloat(size)...)
 	} else {
-		text, group = s.digits(size), 3
+		out, group = s.digits(out, size), 3
 	}
-	if s.verb == 'E' || s.verb == 'F' || s.verb == 'G' {
-		text = strings.ToUpper(text)
+	switch s.verb {
+	case 'E', 'F', 'G':
+		copy(out[body:], bytes.ToUpper(out[body:]))
+	case '%':
+		out = append(out, '%')
 	}
-	fraction := strings.TrimLeft(text, "0123456789")
-	return s.number(math.Signbit(f) && !math.IsNaN(f), "", text[:len(text)-len(fraction)], fraction+suffix, group)
+	return s.number(out, start, body, group)
 }
 
 // digits writes a finite, non-negative float.
-func (s spec) digits(f float64) string {
+func (s *spec) digits(out []byte, f float64) []byte {
 	precision := s.precision
 	if precision < 0 && s.verb == 0 {
-		return formatFloat(f)
+		return append(out, formatFloat(f)...)
 	} else if precision < 0 {
 		precision = 6
 	}
@@ -181,7 +195,7 @@ func (s spec) digits(f float64) string {
 	switch s.verb {
 	case 'f', 'F', '%':
 		if !s.alternate {
-			return strconv.FormatFloat(f, form, precision, 64)
+			return strconv.AppendFloat(out, f, form, precision, 64)
 		}
 	case 'e', 'E':
 		form = 'e'
@@ -203,61 +217,77 @@ func (s spec) digits(f float64) string {
 	if fraction == "" && s.verb == 0 && !scientific {
 		fraction = "0"
 	}
-	if fraction != "" || s.alternate {
-		whole += "." + fraction
+	if out = append(out, whole...); fraction != "" || s.alternate {
+		out = append(append(out, '.'), fraction...)
 	}
 	if scientific {
-		return whole + "e" + exponent
+		out = append(append(out, 'e'), exponent...)
 	}
-	return whole
+	return out
 }
 
-// number adds the sign, the separators between groups of the whole digits, and the padding.
-func (s spec) number(negative bool, prefix, whole, rest string, group int) string {
-	if negative {
-		prefix = "-" + prefix
-	} else if s.sign == '+' || s.sign == ' ' {
-		prefix = string(s.sign) + prefix
-	}
+// number adds the separators between groups of the whole digits, and the padding, to the number that ends out.
+// Its sign and prefix lie from start up to body.
+func (s spec) number(out []byte, start, body, group int) []byte {
 	if s.zeros {
 		s.align = cmp.Or(s.align, '=')
 	}
 	if s.grouping != 0 && group > 0 {
-		if room := s.width - len(prefix) - len(rest); s.align == '=' && s.filler() == "0" {
+		whole, rest := string(out[body:]), ""
+		if end := strings.IndexAny(whole, ".eE%"); end >= 0 && group == 3 { // e is a digit in hex
+			whole, rest = whole[:end], whole[end:]
+		}
+		if room := s.width - (body - start) - len(rest); s.align == '=' && s.filler() == "0" {
 			whole = strings.Repeat("0", max(room-(room-1)/(group+1)-len(whole), 0)) + whole
 		}
-		var grouped strings.Builder
+		out = out[:body]
 		for i := range len(whole) {
 			if i > 0 && (len(whole)-i)%group == 0 {
-				grouped.WriteByte(s.grouping)
+				out = append(out, s.grouping)
 			}
-			grouped.WriteByte(whole[i])
+			out = append(out, whole[i])
 		}
-		whole = grouped.String()
+		out = append(out, rest...)
 	}
-	return s.pad(prefix, whole+rest)
+	return s.pad(out, start, body)
 }
 
-func (s spec) filler() string {
+func (s *spec) appendSign(out []byte, negative bool) []byte {
+	if negative {
+		return append(out, '-')
+	} else if s.sign == '+' || s.sign == ' ' {
+		return append(out, s.sign)
+	}
+	return out
+}
+
+func (s *spec) filler() string {
 	if s.fill == "" && s.zeros {
 		return "0"
 	}
 	return cmp.Or(s.fill, " ")
 }
 
-func (s spec) pad(prefix, body string) string {
-	missing := max(s.width-len(prefix)-utf8.RuneCountInString(body), 0)
-	if missing == 0 {
-		return prefix + body
+// pad widens out[start:], in which what follows any sign and prefix starts at body.
+func (s *spec) pad(out []byte, start, body int) []byte {
+	if s.width == 0 {
+		return out
 	}
-	fill := func(count int) string { return strings.Repeat(s.filler(), count) }
+	missing, fill := s.width-utf8.RuneCount(out[start:]), s.filler()
 	switch s.align {
 	case '<':
-		return prefix + body + fill(missing)
+		return insertRepeated(out, len(out), fill, missing)
 	case '^':
-		return fill(missing/2) + prefix + body + fill(missing-missing/2)
+		return insertRepeated(insertRepeated(out, len(out), fill, missing-missing/2), start, fill, missing/2)
 	case '=':
-		return prefix + fill(missing) + body
+		return insertRepeated(out, body, fill, missing)
 	}
-	return fill(missing) + prefix + body
+	return insertRepeated(out, start, fill, missing)
+}
+
+func insertRepeated(out []byte, at int, fill string, count int) []byte {
+	if count <= 0 {
+		return out
+	}
+	return slices.Insert(out, at, []byte(strings.Repeat(fill, count))...)
 }

@@ -2,55 +2,64 @@ package interp
 
 import "github.com/tfrepl/tfrepl/graphdsl/syntax"
 
-// piece is a part of an f-string, compiled.
-type piece func(*frame) (string, error)
+// piece is a part of an f-string, compiled. It appends its text to out.
+type piece func(f *frame, out []byte) ([]byte, error)
 
-func (c *compiler) joined(parts []syntax.Expr) piece {
+func (c *compiler) joined(parts []syntax.Expr) func(*frame) (string, error) {
 	c.enter()
 	defer c.leave()
-	pieces, at := make([]piece, len(parts)), c.site(parts[0].Extent().Start)
-	for i, part := range parts {
+	var pieces []piece
+	for _, part := range parts {
 		if field, ok := part.(*syntax.Field); ok {
-			pieces[i] = c.field(field)
-		} else {
-			pieces[i] = fixedPiece(part.(*syntax.Literal).Value.(string))
+			pieces = append(pieces, c.field(field))
+		} else if text := part.(*syntax.Literal).Value.(string); text != "" {
+			pieces = append(pieces, func(_ *frame, out []byte) ([]byte, error) { return appendText(out, text) })
 		}
 	}
-	if len(pieces) == 1 {
-		return pieces[0]
-	}
-	return func(f *frame) (string, error) {
-		text := make([]byte, 0, shortText)
-		for _, piece := range pieces {
-			more, err := piece(f)
-			if err != nil {
-				return "", err
-			} else if err := checkText(len(text) + len(more)); err != nil {
-				return "", at.place(err)
+	at := c.site(parts[0].Extent().Start)
+	return func(f *frame) (_ string, err error) {
+		out := f.thread.text.buffer()
+		for i := 0; i < len(pieces) && err == nil; i++ {
+			if out, err = pieces[i](f, out); err == nil {
+				err = checkText(len(out))
 			}
-			text = append(text, more...)
 		}
-		return string(text), nil
+		text, err := f.thread.text.finish(out, err)
+		return text, at.place(err)
 	}
 }
 
-func fixedPiece(text string) piece { return func(*frame) (string, error) { return text, nil } }
-
 func (c *compiler) field(e *syntax.Field) piece {
-	x, spec, conversion, at := c.expr(e.X), fixedPiece(""), e.Conversion, c.site(e.X.Extent().Start)
-	if e.Spec != nil {
-		spec = c.joined(e.Spec.(*syntax.FString).Parts)
-	}
-	return func(f *frame) (string, error) {
+	x, spec, conversion, at := c.expr(e.X), c.spec(e.Spec), e.Conversion, c.site(e.X.Extent().Start)
+	return func(f *frame, out []byte) ([]byte, error) {
 		v, err := x(f)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		specText, err := spec(f)
+		s, err := spec(f)
+		if err == nil {
+			out, err = f.thread.appendField(out, v, conversion, s)
+		}
+		return out, at.place(err)
+	}
+}
+
+// spec compiles what follows the colon of a field, if anything does. It is parsed once unless it has fields of its own.
+func (c *compiler) spec(e syntax.Expr) func(*frame) (*spec, error) {
+	if e == nil {
+		return func(*frame) (*spec, error) { return nil, nil }
+	}
+	parts := e.(*syntax.FString).Parts
+	if literal, ok := parts[0].(*syntax.Literal); ok && len(parts) == 1 {
+		s, err := parseSpec(literal.Value.(string))
+		return func(*frame) (*spec, error) { return s, err }
+	}
+	joined := c.joined(parts)
+	return func(f *frame) (*spec, error) {
+		text, err := joined(f)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		text, err := f.thread.formatField(v.value(), conversion, specText)
-		return text, at.place(err)
+		return parseSpec(text)
 	}
 }

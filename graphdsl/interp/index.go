@@ -88,7 +88,7 @@ func (t *Thread) length(v Value) (int, error) {
 func (t *Thread) element(sequence Value, i int) Value {
 	switch x := sequence.(type) {
 	case string:
-		return t.text.substring(x, i, i+1)
+		return character(t.text.substring(x, i, i+1))
 	case Bytes:
 		return int(x[i])
 	case Range:

@@ -54,7 +54,7 @@ func (c *Call) each(iterable Value, f *frame, turn binder) (err error) {
 	case string:
 		for x != "" && err == nil {
 			_, size := utf8.DecodeRuneInString(x)
-			err, x = step(valOf(x[:size])), x[size:]
+			err, x = step(valOf(character(x[:size]))), x[size:]
 		}
 	case *Dict:
 		return x.each(func(e entry) error { return step(e.key) })

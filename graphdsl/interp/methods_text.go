@@ -88,7 +88,8 @@ func split(fromEnd bool) textMethod {
 		if fromEnd {
 			trim = strings.TrimRightFunc
 		}
-		parts := new(List)
+		const mostForeseen = 256
+		parts := &List{Items: make([]Value, 0, 1+strings.Count(text[:min(len(text), mostForeseen)], cmp.Or(separator, " ")))}
 		for found := true; found; most-- {
 			if separator == "" {
 				if text = trim(text, unicode.IsSpace); text == "" {
@@ -99,7 +100,9 @@ func split(fromEnd bool) textMethod {
 			if found = most != 0; found {
 				part, text, found = cut(text, separator, fromEnd)
 			}
-			if err := cmp.Or(parts.append(sameText(c.receiver, part)), c.Tick()); err != nil {
+			if err := parts.append(sameText(c.receiver, part)); err != nil {
+				return nil, err
+			} else if err := c.Tick(); err != nil {
 				return nil, err
 			}
 		}
@@ -112,14 +115,14 @@ func split(fromEnd bool) textMethod {
 
 // cut takes the part before the first separator, or after the last. The empty separator is any white space.
 func cut(text, separator string, fromEnd bool) (part, rest string, found bool) {
-	index, indexFunc := strings.Index, strings.IndexFunc
-	if fromEnd {
-		index, indexFunc = strings.LastIndex, strings.LastIndexFunc
-	}
-	at, size := index(text, separator), len(separator)
-	if separator == "" {
-		at = indexFunc(text, unicode.IsSpace)
-		_, size = utf8.DecodeRuneInString(text[max(at, 0):])
+	at, size := 0, len(separator)
+	switch {
+	case separator == "":
+		at, size = findSpace(text, fromEnd)
+	case fromEnd:
+		at = strings.LastIndex(text, separator)
+	default:
+		at = strings.Index(text, separator)
 	}
 	switch {
 	case at < 0:
@@ -128,6 +131,23 @@ func cut(text, separator string, fromEnd bool) (part, rest string, found bool) {
 		return text[at+size:], text[:at], true
 	}
 	return text[:at], text[at+size:], true
+}
+
+func findSpace(text string, fromEnd bool) (at, size int) {
+	if fromEnd {
+		at = strings.LastIndexFunc(text, unicode.IsSpace)
+	} else {
+		for at < len(text) && text[at] > ' ' && text[at] < utf8.RuneSelf { // most of a word, without a call for each character
+			at++
+		}
+		more := strings.IndexFunc(text[at:], unicode.IsSpace)
+		if more < 0 {
+			return -1, 0
+		}
+		at += more
+	}
+	_, size = utf8.DecodeRuneInString(text[max(at, 0):])
+	return at, size
 }
 
 func splitLines(c *Call, text string) (Value, error) {
@@ -156,26 +176,27 @@ func partition(fromEnd bool) textMethod {
 	}
 }
 
-func join(c *Call, separator string) (Value, error) {
-	var joined strings.Builder
-	count := 0
-	err := c.Each(c.Args[0], func(item Value) error {
-		text, ok := AsString(item)
+func join(c *Call, separator string) (_ Value, err error) {
+	items, ok := Items(c.Args[0])
+	if !ok {
+		items, err = c.Collect(c.Args[0])
+	}
+	joined := c.text.buffer()
+	for i := 0; i < len(items) && err == nil; i++ {
+		text, ok := AsString(items[i])
 		if !ok {
-			return Errorf("join takes strings, but item %d is %s", count, Describe(item)).Hint("join(str(x) for x in ...) takes anything")
-		}
-		if size := joined.Len() + len(separator) + len(text); size > min(joined.Cap(), MaxTextBytes) {
-			if err := checkText(size); err != nil {
-				return err
+			return nil, Errorf("join takes strings, but item %d is %s", i, Describe(items[i])).Hint("join(str(x) for x in ...) takes anything")
+		} else if i > 0 {
+			if joined, err = appendText(joined, separator); err != nil {
+				return nil, err
 			}
 		}
-		if count++; count > 1 {
-			joined.WriteString(separator)
+		if joined, err = appendText(joined, text); err == nil {
+			err = c.Tick()
 		}
-		joined.WriteString(text)
-		return nil
-	})
-	return sameText(c.receiver, joined.String()), err
+	}
+	text, err := c.text.finish(joined, err)
+	return sameText(c.receiver, text), err
 }
 
 func strip(trim func(string, func(rune) bool) string) textMethod {
@@ -285,7 +306,7 @@ func justify(align byte) textMethod {
 		} else if missing := s.width - utf8.RuneCountInString(text); align == '^' && missing > 0 && missing&s.width&1 == 1 {
 			text = s.fill + text // Python's center, unlike its ^, leans right in an odd width
 		}
-		return s.pad(sign, text), nil
+		return string(s.pad(append([]byte(sign), text...), 0, len(sign))), nil
 	}
 }
 

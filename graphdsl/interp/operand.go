@@ -15,7 +15,7 @@ func (c *compiler) operand(e syntax.Expr) operand {
 	o := operand{slot: c.ownSlot(e), place: &nowhere, eval: c.expr(e)}
 	switch e := e.(type) {
 	case *syntax.Literal:
-		o.place = new(withHash(valOf(literalValue(e))))
+		o.place = new(literalVal(e))
 	case *syntax.Ident:
 		_, _, local := c.local(e)
 		if _, constant := c.program.Constant(e.Name); !local && !constant && c.thread.Observe == nil {

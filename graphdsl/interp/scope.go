@@ -62,7 +62,7 @@ func (f *frame) ancestor(hops int) *frame {
 
 // local gives the slot of a name and how many frames up it is. It fails for a global.
 func (c *compiler) local(name *syntax.Ident) (slot, hops int, ok bool) {
-	use := c.program.Uses[name]
+	use := c.program.Use(name)
 	if use.Binding == nil || use.Scope == nil {
 		return 0, 0, false
 	}

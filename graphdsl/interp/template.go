@@ -7,22 +7,21 @@ import (
 )
 
 // interpolate is Python's template % values.
-func (t *Thread) interpolate(template string, values Value) (Value, error) {
+func (t *Thread) interpolate(template string, values Value) (_ Value, err error) {
 	pending, ok := values.(Tuple)
 	if !ok {
 		pending = Tuple{values}
 	}
 	named, _ := values.(*Dict)
-	var result strings.Builder
+	result := t.text.buffer()
 	for {
 		literal, rest, found := strings.Cut(template, "%")
-		if result.WriteString(literal); !found {
+		if result = append(result, literal...); !found {
 			break
 		}
 		c := cursor(rest)
 		if c.take("%") != 0 {
-			result.WriteByte('%')
-			template = string(c)
+			result, template = append(result, '%'), string(c)
 			continue
 		}
 		var v Value
@@ -38,50 +37,49 @@ func (t *Thread) interpolate(template string, values Value) (Value, error) {
 		default:
 			v, pending = pending[0], pending[1:]
 		}
-		text, err := t.percentField(&c, v)
-		if err = cmp.Or(err, checkText(result.Len()+len(text))); err != nil {
+		if result, err = t.percentField(result, &c, v); err != nil {
+			return nil, err
+		} else if err := checkText(len(result)); err != nil {
 			return nil, err
 		}
-		result.WriteString(text)
 		template = string(c)
 	}
 	if len(pending) > 0 && named == nil {
 		return nil, Errorf("the format has fewer fields than there are values")
 	}
-	return result.String(), nil
+	return t.text.finish(result, nil)
 }
 
-func (t *Thread) percentField(c *cursor, v Value) (text string, err error) {
-	flags := ""
+func (t *Thread) percentField(out []byte, c *cursor, v Value) ([]byte, error) {
+	var s spec
 	for flag := c.take("-+ #0"); flag != 0; flag = c.take("-+ #0") {
-		flags += string(flag)
+		switch flag {
+		case '-':
+			s.align = '<'
+		case '#':
+			s.alternate = true
+		case '0':
+			s.zeros = true
+		default:
+			s.sign = max(s.sign, flag) // a + beats a space
+		}
 	}
-	has := func(flag string) bool { return strings.Contains(flags, flag) }
-	s := spec{width: c.number(), precision: c.precision(), verb: c.take("cdeEfFgGiorsxX"), alternate: has("#")}
-	if has("+") {
-		s.sign = '+'
-	} else if has(" ") {
-		s.sign = ' '
-	}
-	if s.zeros = has("0") && !has("-"); has("-") {
-		s.align = '<'
-	}
+	s.zeros = s.zeros && s.align == 0
+	s.width, s.precision, s.verb = c.number(), c.precision(), c.take("cdeEfFgGiorsxX")
 	switch s.verb {
 	case 0:
-		return "", Errorf("a %% in the format is not followed by a field such as d, s or .3f").Hint("write %%%% for a percent sign")
+		return nil, Errorf("a %% in the format is not followed by a field such as d, s or .3f").Hint("write %%%% for a percent sign")
 	case 'r', 's':
-		v, err = t.formatField(v, s.verb, "")
+		conversion := s.verb
 		s.verb, s.zeros, s.align = 's', false, cmp.Or(s.align, '>')
+		return t.appendField(out, valOf(v), conversion, &s)
 	case 'd', 'i', 'o', 'x', 'X':
 		if _, isNumber := AsFloat(v); isNumber && max(s.width, s.precision) <= mostDigits {
 			n, err := truncate(valOf(hostOrNil(v)))
-			return s.integer(n), err
+			return s.integer(out, n), err
 		}
 	}
-	if err != nil {
-		return "", err
-	}
-	return t.format(v, s)
+	return t.format(out, valOf(v), &s)
 }
 
 // templateFiller is Python's str.format.

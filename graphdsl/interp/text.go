@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -24,11 +25,13 @@ func sameText(model Value, text string) Value {
 	return text
 }
 
-// textCache keeps two everyday loops linear: s[i] on UTF-8 text, and s += more.
+// textCache keeps two everyday loops linear: s[i] on UTF-8 text, and s += more. It also lends a buffer.
 type textCache struct {
 	indexed string
 	starts  []int32 // the offset of each character of indexed and of its end; nil if each is one byte
+	ascii   string  // the latest short text whose characters are each one byte
 	growing *strings.Builder
+	spare   []byte
 }
 
 // shortText is the length up to which starting afresh is cheaper than remembering.
@@ -37,6 +40,8 @@ const shortText = 128
 func (c *textCache) offsets(text string) []int32 {
 	if text == c.indexed {
 		return c.starts
+	} else if text == c.ascii {
+		return nil
 	}
 	var starts []int32
 	if count := utf8.RuneCountInString(text); count != len(text) {
@@ -48,12 +53,14 @@ func (c *textCache) offsets(text string) []int32 {
 	}
 	if len(text) > shortText {
 		c.indexed, c.starts = text, starts
+	} else if starts == nil {
+		c.ascii = text
 	}
 	return starts
 }
 
 func (c *textCache) length(text string) int {
-	if len(text) <= shortText {
+	if len(text) <= shortText && text != c.ascii {
 		return utf8.RuneCountInString(text)
 	} else if starts := c.offsets(text); starts != nil {
 		return len(starts) - 1
@@ -86,4 +93,50 @@ func (c *textCache) join(head, tail string) (string, error) {
 	}
 	c.growing.WriteString(tail)
 	return c.growing.String(), nil
+}
+
+// buffer gives room in which to put a str together. [textCache.finish] takes it back.
+func (c *textCache) buffer() (room []byte) {
+	room, c.spare = c.spare, nil
+	return room
+}
+
+func (c *textCache) finish(buffer []byte, err error) (string, error) {
+	const mostKept = 1 << 16
+	if err == nil {
+		err = checkText(len(buffer))
+	}
+	if err != nil {
+		return "", err
+	} else if cap(buffer) <= mostKept {
+		c.spare = buffer[:0]
+	}
+	return string(buffer), nil
+}
+
+// appendText is append within the limits.
+func appendText(buffer []byte, text string) ([]byte, error) {
+	if need := len(buffer) + len(text); need > min(cap(buffer), MaxTextBytes) {
+		room := max(need, min(2*len(buffer), MaxTextBytes))
+		if err := checkText(room); err != nil {
+			return buffer, err
+		}
+		buffer = slices.Grow(buffer, room-len(buffer))
+	}
+	return append(buffer, text...), nil
+}
+
+var asciiCharacters = func() (values [utf8.RuneSelf]Value) {
+	for i := range values {
+		values[i] = string(rune(i))
+	}
+	return values
+}()
+
+// character makes a value of a str of one character, for most without allocating.
+func character(text string) Value {
+	if text[0] < utf8.RuneSelf {
+		return asciiCharacters[text[0]]
+	}
+	return text
 }

@@ -23,17 +23,16 @@ func (t *Thread) Exec(file *syntax.File, result bool) error {
 	return t.ExecProgram(resolve.File(file), result)
 }
 
-// ExecProgram is [Thread.Exec] for a file that has been resolved.
+// ExecProgram is [Thread.Exec] for a file that has been resolved. It uses the program up,
+// so that neither the tree nor the closures of a long script pile up.
 func (t *Thread) ExecProgram(program *resolve.Program, result bool) error {
 	if len(program.Errors) > 0 {
 		return SyntaxError(program.Errors[0])
 	}
 	c := &compiler{thread: t, program: program}
-	statements := make([]*Statement, len(program.Body))
-	for i, s := range program.Body {
-		statements[i] = &Statement{Pos: c.pos(s.Extent().Start), Text: c.text(s), run: c.topLevel(s, result && i == len(statements)-1)}
-	}
-	for _, s := range statements {
+	for i, tree := range program.Body {
+		s := &Statement{Pos: c.pos(tree.Extent().Start), Text: c.text(tree), run: c.topLevel(tree, result && i == len(program.Body)-1)}
+		program.Body[i] = nil
 		run := t.Rerun
 		if t.observed != nil { // an included file counts as part of the statement that includes it
 			run = t.evaluate

@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"fmt"
 	"reflect"
 )
 
@@ -21,13 +20,13 @@ func (c *Call) Unpack(targets ...any) error {
 	return nil
 }
 
-var unpackers = map[reflect.Type]func(c *Call, i int, target any) error{}
+var unpackers = map[reflect.Type]func(c *Call, i int) (reflect.Value, error){}
 
 // Unpacks teaches [Call.Unpack] to fill a *T. Call it before any thread runs.
 func Unpacks[T any](convert func(c *Call, i int) (T, error)) {
-	unpackers[reflect.TypeFor[*T]()] = func(c *Call, i int, target any) (err error) {
-		*target.(*T), err = convert(c, i)
-		return err
+	unpackers[reflect.TypeFor[*T]()] = func(c *Call, i int) (reflect.Value, error) {
+		v, err := convert(c, i)
+		return reflect.ValueOf(&v).Elem(), err
 	}
 }
 
@@ -65,9 +64,12 @@ func (c *Call) UnpackArg(i int, target any) (err error) {
 	default:
 		unpack := unpackers[reflect.TypeOf(target)]
 		if unpack == nil {
-			panic(fmt.Sprintf("cannot unpack into %T", target))
+			panic("cannot unpack into " + reflect.TypeOf(target).String())
 		}
-		return unpack(c, i, target)
+		// Handing target to unpack would move every caller's targets, of all types, to the heap.
+		converted, err := unpack(c, i)
+		reflect.ValueOf(target).Elem().Set(converted)
+		return err
 	}
 	if !ok {
 		return c.wrongArg(i, want)
@@ -105,7 +107,7 @@ func oneOrMany[T any](c *Call, v Value, convert func(Value) (T, bool)) ([]T, boo
 // HostValue gives the host value that a [Scalar] stands for, and any other value as it is.
 func HostValue(v Value) (Value, error) {
 	if !isPlain(v) {
-		if scalar, ok := As[Scalar](v); ok {
+		if scalar, ok := adapted(v).(Scalar); ok {
 			return scalar.Scalar()
 		}
 	}
@@ -142,13 +144,10 @@ func AsFloat(v Value) (float64, bool) {
 
 // AsString reads a str, bytes or a one-element string tensor.
 func AsString(v Value) (string, bool) {
-	switch s := hostOrNil(v).(type) {
-	case string:
-		return s, true
-	case Bytes:
-		return string(s), true
+	if text, ok := textOf(v); ok {
+		return text, true
 	}
-	return "", false
+	return textOf(hostOrNil(v))
 }
 
 func asBool(v Value) (value, ok bool) {

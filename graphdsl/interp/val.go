@@ -32,8 +32,13 @@ func (v val) value() Value {
 	return v.ref
 }
 
+func (v val) isIntInBits() bool {
+	_, is := v.ref.(intInBits)
+	return is
+}
+
 func (v val) int() (int, bool) {
-	if _, ok := v.ref.(intInBits); ok {
+	if v.isIntInBits() {
 		return int(v.bits), true
 	}
 	n, ok := v.ref.(int)

@@ -92,7 +92,7 @@ func TypeName(v Value) string {
 	case string:
 		return "str"
 	}
-	if object, ok := As[Object](v); ok {
+	if object, ok := adapted(v).(Object); ok {
 		return object.TypeName()
 	}
 	return fmt.Sprintf("%T", v)

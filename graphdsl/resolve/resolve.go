@@ -18,15 +18,24 @@ const MaxOperators = 10_000
 type Program struct {
 	File    *syntax.File
 	Body    []syntax.Stmt
-	Errors  []*syntax.Error // in the order of the text
-	Uses    map[*syntax.Ident]Use
+	Errors  []*syntax.Error        // in the order of the text
 	Scopes  map[syntax.Expr]*Scope // of each function and comprehension
 	Globals map[string]*Binding    // every name that is no local
+
+	uses []Use // in the order of the names' numbers
+}
+
+// Use tells what a name of the program means. That of an attribute or a keyword has no Binding.
+func (p *Program) Use(name *syntax.Ident) Use {
+	if name.Number == 0 {
+		return Use{}
+	}
+	return p.uses[name.Number-1]
 }
 
 // File parses and resolves a cell or script, going on after each error.
 func File(file *syntax.File) *Program {
-	p := &Program{File: file, Uses: map[*syntax.Ident]Use{}, Scopes: map[syntax.Expr]*Scope{}, Globals: map[string]*Binding{}}
+	p := &Program{File: file, Scopes: map[syntax.Expr]*Scope{}, Globals: map[string]*Binding{}}
 	p.Body, p.Errors = syntax.Parse(file)
 	r := &resolver{Program: p}
 	for i, statement := range p.Body {
@@ -40,11 +49,17 @@ func File(file *syntax.File) *Program {
 
 // Constant gives the value of a global name that depends on the file alone: __file__, unless the file assigns to it.
 func (p *Program) Constant(name string) (value string, ok bool) {
-	if binding := p.Globals[name]; name != "__file__" || !p.File.File || binding != nil && binding.First != nil {
+	if name != "__file__" || !p.File.File || p.Assigns(name) {
 		return "", false
 	}
 	path, err := filepath.Abs(p.File.Name)
 	return path, err == nil
+}
+
+// Assigns reports whether the file gives a value to a global of this name.
+func (p *Program) Assigns(name string) bool {
+	binding := p.Globals[name]
+	return binding != nil && binding.First != nil
 }
 
 type resolver struct {
@@ -149,7 +164,8 @@ func (r *resolver) use(name *syntax.Ident, writes bool) {
 	if writes && binding.First == nil {
 		binding.First = name
 	}
-	r.Uses[name] = Use{binding, hops, writes}
+	r.uses = append(r.uses, Use{binding, hops, writes})
+	name.Number = len(r.uses)
 }
 
 func (r *resolver) target(target syntax.Node) {
@@ -176,7 +192,7 @@ func (r *resolver) declaration(s *syntax.ScopeStmt) {
 		switch r.use(name, false); {
 		case r.scope != nil && r.scope.named[name.Name] != nil:
 			r.errorAt(name, "%s is already a local name here", name.Name)
-		case s.Keyword == syntax.Nonlocal && r.Uses[name].Scope == nil:
+		case s.Keyword == syntax.Nonlocal && r.Use(name).Scope == nil:
 			r.errorAt(name, "no enclosing function has a name %s", name.Name)
 		}
 	}

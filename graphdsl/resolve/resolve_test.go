@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -27,8 +26,20 @@ func TestWhatNamesMean(t *testing.T) {
 	for code, want := range meanings {
 		p := resolved(code)
 		var got []string
-		for _, name := range slices.SortedFunc(maps.Keys(p.Uses), func(a, b *syntax.Ident) int { return a.Start - b.Start }) {
-			if use := p.Uses[name]; !use.Writes && use.Scope == nil {
+		var names []*syntax.Ident
+		var collect func(syntax.Node)
+		collect = func(node syntax.Node) {
+			if name, ok := node.(*syntax.Ident); ok {
+				names = append(names, name)
+			}
+			syntax.EachChild(node, collect)
+		}
+		for _, statement := range p.Body {
+			collect(statement)
+		}
+		slices.SortFunc(names, func(a, b *syntax.Ident) int { return a.Start - b.Start })
+		for _, name := range names {
+			if use := p.Use(name); !use.Writes && use.Scope == nil {
 				got = append(got, name.Name+":g")
 			} else if !use.Writes {
 				got = append(got, fmt.Sprint(name.Name, ":", use.Hops))
@@ -65,7 +76,7 @@ func FuzzFile(f *testing.F) {
 		visit = func(node syntax.Node) {
 			if span := node.Extent(); span.Start > span.End || span.End > len(code) {
 				t.Fatalf("%T lies at %v", node, span)
-			} else if name, ok := node.(*syntax.Ident); ok && p.Uses[name].Binding == nil {
+			} else if name, ok := node.(*syntax.Ident); ok && p.Use(name).Binding == nil {
 				t.Fatalf("%s at %d is not resolved", name.Name, name.Start)
 			} else if _, bad := node.(*syntax.BadStmt); bad && p.Errors == nil {
 				t.Fatal("a statement was dropped with no error")

@@ -106,7 +106,7 @@ func (p *parser) from(start int) Span { return Span{start, max(start, p.last.End
 func (p *parser) ident() *Ident {
 	token := p.expect(Name)
 	// The copy lets a name outlive its cell without keeping the cell's text.
-	return &Ident{Span{token.Start, token.End}, strings.Clone(norm.NFKC.String(p.text(token)))}
+	return &Ident{Span: Span{token.Start, token.End}, Name: strings.Clone(norm.NFKC.String(p.text(token)))}
 }
 
 func (p *parser) enter() {

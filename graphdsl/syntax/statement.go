@@ -264,9 +264,9 @@ func (p *parser) assertion(start int) Stmt {
 // helpOn reads topic? and topic?? as calls of help.
 func (p *parser) helpOn(start int, topic Expr, source bool) Stmt {
 	span := p.from(start)
-	call := &CallExpr{Span: span, Function: &Ident{span, "help"}, Args: []Expr{topic}}
+	call := &CallExpr{Span: span, Function: &Ident{Span: span, Name: "help"}, Args: []Expr{topic}}
 	if source {
-		call.Keywords = []Keyword{{&Ident{span, "source"}, &Literal{span, true}}}
+		call.Keywords = []Keyword{{&Ident{Span: span, Name: "source"}, &Literal{span, true}}}
 	}
 	return &ExprStmt{Span: span, X: call}
 }

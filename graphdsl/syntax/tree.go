@@ -33,7 +33,8 @@ type (
 	// Ident is a name.
 	Ident struct {
 		Span
-		Name string
+		Name   string
+		Number int // given by the resolver, from 1, to look the name up by
 	}
 
 	// EllipsisExpr is "...".

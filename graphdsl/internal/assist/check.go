@@ -248,7 +248,7 @@ func rootOf(node syntax.Node) *syntax.Ident {
 
 // name checks a name that is, or starts, what is written.
 func (c *checker) name(at place, name *syntax.Ident, written syntax.Node) {
-	use := at.program.Uses[name]
+	use := at.program.Use(name)
 	if use.Writes {
 		return
 	}
@@ -257,11 +257,11 @@ func (c *checker) name(at place, name *syntax.Ident, written syntax.Node) {
 		return
 	}
 	tooEarly := at.once && use.First != nil && use.First.Extent().Start > name.Start && !c.othersDefine(name.Name)
-	if !tooEarly && slices.ContainsFunc(c.contexts, func(p *project) bool { return p.globals[name.Name].File != nil }) {
+	if !tooEarly && slices.ContainsFunc(c.contexts, func(p *project) bool { return p.assigns(name.Name) }) {
 		return
 	}
 	cause := &interp.NameError{Name: name.Name, Written: piece{at.program, written}.text()}
-	err := c.state.Thread.Undefined(piece{at.program, name}.pos(), cause, slices.AppendSeq(at.scope.Visible(), maps.Keys(c.globals)))
+	err := c.state.Thread.Undefined(piece{at.program, name}.pos(), cause, slices.AppendSeq(at.scope.Visible(), maps.Keys(c.globals())))
 	if tooEarly {
 		err.Hints = nil
 		err.Hint("it gets its value only later, at %v", piece{at.program, use.First}.pos())
@@ -279,7 +279,7 @@ func (c *checker) isGiven(at place, name string) bool {
 
 func (c *checker) othersDefine(name string) bool {
 	for _, program := range c.files {
-		if global := program.Globals[name]; program != c.main && global != nil && global.First != nil {
+		if program != c.main && program.Assigns(name) {
 			return true
 		}
 	}
@@ -318,5 +318,5 @@ func (c *checker) call(at place, call *syntax.CallExpr) {
 // mayBeHidden reports whether the name of a builtin may mean something of the user's.
 func (c *checker) mayBeHidden(name string) bool {
 	return c.state.Thread.Lookup(name) != nil ||
-		slices.ContainsFunc(c.contexts, func(p *project) bool { return p.globals[name].File != nil || p.unparsed[name] })
+		slices.ContainsFunc(c.contexts, func(p *project) bool { return p.assigns(name) || p.unparsed[name] })
 }

@@ -32,7 +32,7 @@ func Declare(st *lib.State, file cell.Source, cursor int) {
 		st.Thread.Define(key.name, standIn)
 		st.Thread.Lookup(key.name).Pos = at
 	}
-	for name, at := range p.globals {
+	for name, at := range p.globals() {
 		declare(variable{name: name}, at)
 	}
 	for _, scope := range scopesAround(p.main, cursor) {

@@ -2,6 +2,7 @@ package assist
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/resolve"
@@ -16,11 +17,11 @@ type project struct {
 	included   map[*syntax.CallExpr]*resolve.Program
 	unfollowed []syntax.Pos // the includes that may define any name
 
-	globals   map[string]syntax.Pos // where each first gets a value
-	unparsed  map[string]bool       // the words of statements that could not be read, and may define them
-	functions map[variable][]piece  // what a def, or name = lambda, binds to each variable
-	defs      []piece               // the same functions, in order
-	guarded   []piece               // the code that may fail on purpose: under assert_error, or try with except
+	programs  []*resolve.Program   // the files, in the order in which they were met
+	unparsed  map[string]bool      // the words of statements that could not be read, and may define them
+	functions map[variable][]piece // what a def, or name = lambda, binds to each variable
+	defs      []piece              // the same functions, in order
+	guarded   []piece              // the code that may fail on purpose: under assert_error, or try with except
 }
 
 // piece is a node and the program that it is in.
@@ -42,7 +43,7 @@ type variable struct {
 }
 
 func variableOf(program *resolve.Program, name *syntax.Ident) variable {
-	return variable{name.Name, program.Uses[name].Scope}
+	return variable{name.Name, program.Use(name).Scope}
 }
 
 func pathOf(file *syntax.File) string {
@@ -53,7 +54,7 @@ func pathOf(file *syntax.File) string {
 func newProject(main *resolve.Program, open map[string]*resolve.Program) *project {
 	p := &project{
 		main: main, open: open, files: map[string]*resolve.Program{}, included: map[*syntax.CallExpr]*resolve.Program{},
-		globals: map[string]syntax.Pos{}, unparsed: map[string]bool{}, functions: map[variable][]piece{},
+		unparsed: map[string]bool{}, functions: map[variable][]piece{},
 	}
 	p.add(main)
 	return p
@@ -61,14 +62,28 @@ func newProject(main *resolve.Program, open map[string]*resolve.Program) *projec
 
 func (p *project) add(program *resolve.Program) {
 	p.files[pathOf(program.File)] = program
-	for name, global := range program.Globals {
-		if _, known := p.globals[name]; !known && global.First != nil {
-			p.globals[name] = piece{program, global.First}.pos()
-		}
-	}
+	p.programs = append(p.programs, program)
 	for _, statement := range program.Body {
 		p.survey(program, statement)
 	}
+}
+
+// assigns reports whether any of the files gives a value to a global.
+func (p *project) assigns(name string) bool {
+	return slices.ContainsFunc(p.programs, func(program *resolve.Program) bool { return program.Assigns(name) })
+}
+
+// globals tells where each first gets a value.
+func (p *project) globals() map[string]syntax.Pos {
+	places := map[string]syntax.Pos{}
+	for _, program := range slices.Backward(p.programs) {
+		for name, global := range program.Globals {
+			if global.First != nil {
+				places[name] = piece{program, global.First}.pos()
+			}
+		}
+	}
+	return places
 }
 
 func (p *project) survey(program *resolve.Program, node syntax.Node) {
@@ -110,9 +125,9 @@ func definition(s *syntax.AssignStmt) (*syntax.Ident, *syntax.Function) {
 // builtinName gives the name that node is, unless that is one of the user's.
 func (p *project) builtinName(program *resolve.Program, node syntax.Node) string {
 	name, ok := node.(*syntax.Ident)
-	if !ok || program.Uses[name].Scope != nil {
+	if !ok {
 		return ""
-	} else if _, own := p.globals[name.Name]; own {
+	} else if use := program.Use(name); use.Scope != nil || use.First != nil || p.assigns(name.Name) {
 		return ""
 	}
 	return name.Name
