@@ -12,9 +12,9 @@ import (
 func intOperation(op syntax.Kind, x, y int) (result int, ok bool) {
 	switch op {
 	case syntax.Plus:
-		return x + y, (x+y > x) == (y > 0)
+		return addInts(x, y)
 	case syntax.Minus:
-		return x - y, (x-y < x) == (y > 0)
+		return subtractInts(x, y)
 	case syntax.Star:
 		return multiplyInts(x, y)
 	case syntax.SlashSlash, syntax.Percent:
@@ -63,6 +63,10 @@ func beyondInts(op syntax.Kind, x, y int) (val, error) {
 }
 
 func divisionByZero() error { return Errorf("division by zero") }
+
+func addInts(x, y int) (int, bool) { return x + y, (x+y > x) == (y > 0) }
+
+func subtractInts(x, y int) (int, bool) { return x - y, (x-y < x) == (y > 0) }
 
 func multiplyInts(x, y int) (int, bool) {
 	high, low := bits.Mul64(uint64(x), uint64(y))

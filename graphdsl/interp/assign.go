@@ -89,13 +89,13 @@ func (c *compiler) binder(target syntax.Expr, announce bool) binder {
 
 // item compiles the two halves of x[key].
 func (c *compiler) item(e *syntax.IndexExpr) (*pair, *site) {
-	return c.pair(e.X, e.Index), c.site(e.Open, e.X, e.Index)
+	return new(c.pair(e.X, e.Index)), c.site(e.Open, e.X, e.Index)
 }
 
 // allOrNone gives one value to several targets or patterns. If any store fails, the names
 // get their old values back, so a statement that fails binds nothing.
 func (c *compiler) allOrNone(targets []syntax.Expr, announce bool) binder {
-	var leaves []syntax.Expr
+	leaves := make([]syntax.Expr, 0, 4)
 	spreads := make([]spreader, len(targets))
 	for i, target := range targets {
 		spreads[i] = c.spreader(target, &leaves)
@@ -113,7 +113,9 @@ func (c *compiler) allOrNone(targets []syntax.Expr, announce bool) binder {
 			restore = checkpoint(f)
 		}
 		for i, v := range values {
-			if slots[i] >= 0 && overwrite(&f.slots[slots[i]], v) {
+			if slot := slots[i]; slot >= 0 && !announce {
+				f.slots[slot] = v
+			} else if slot >= 0 && overwrite(&f.slots[slot], v) {
 				continue
 			} else if err := binders[i](f, v); err != nil {
 				if restore != nil {
@@ -238,29 +240,31 @@ func (t *Thread) unpack(at *site, v Value, count, star int) ([]Value, error) {
 }
 
 func (c *compiler) update(s *syntax.UpdateStmt) stmt {
-	operand, op, at := c.operand(s.Value), s.Op, c.site(s.At, s.Target, s.Value)
-	if index, ok := s.Target.(*syntax.IndexExpr); ok {
-		item, itemAt := c.item(index)
-		return func(f *frame) error {
-			x, key, err := item.eval(f)
-			if err != nil {
-				return err
-			}
-			key = withHash(key)
-			old, err := f.thread.index(itemAt, x, key)
-			if err != nil {
-				return err
-			}
-			v, err := operand.eval(f)
-			if err != nil {
-				return err
-			} else if v, err = f.thread.inPlace(at, op, old, v); err != nil {
-				return err
-			}
-			return f.thread.setIndex(itemAt, x.value(), key, v)
-		}
+	op, at := s.Op, c.site(s.At, s.Target, s.Value)
+	index, ok := s.Target.(*syntax.IndexExpr)
+	if !ok {
+		return c.assignment((&operation{c.pair(s.Target, s.Value), op, at, (*Thread).inPlace}).expr(), s.Target)
 	}
-	return c.assignment((&operation{pair{c.operand(s.Target), operand}, op, at, (*Thread).inPlace}).expr(), s.Target)
+	item, itemAt := c.item(index)
+	operand := c.expr(s.Value)
+	return func(f *frame) error {
+		x, key, err := item.eval(f)
+		if err != nil {
+			return err
+		}
+		key = withHash(key)
+		old, err := f.thread.index(itemAt, x, key)
+		if err != nil {
+			return err
+		}
+		v, err := operand(f)
+		if err != nil {
+			return err
+		} else if v, err = f.thread.inPlace(at, op, old, v); err != nil {
+			return err
+		}
+		return f.thread.setIndex(itemAt, x.value(), key, v)
+	}
 }
 
 func (c *compiler) del(s *syntax.DelStmt) stmt {

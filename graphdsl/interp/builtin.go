@@ -188,7 +188,7 @@ func (c *Call) Text(i int) string {
 // IsTemporary reports whether Args[i] is written as arithmetic, such as t * t, so that no name holds it.
 // That is so only if the operator made a new value.
 func (c *Call) IsTemporary(i int) bool {
-	return i < len(c.site.temporary) && c.site.temporary[i] && (c.signature == nil || i < c.signature.positional)
+	return c.site.temporary>>i&1 != 0 && (c.signature == nil || i < c.signature.positional)
 }
 
 // Label describes Args[i] in the user's words: "w float32[4, 2]".

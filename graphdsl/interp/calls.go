@@ -167,7 +167,7 @@ func (s *callSite) dispatch(f *frame, function, receiver Value) (_ val, err erro
 func (s *callSite) dispatchWithKeywords(f *frame, function Value, in *invocation) (val, error) {
 	keywords := make([]Field, 0, 4)
 	for i, name := range s.keywords {
-		v, err := s.arguments[s.positional+i].eval(f)
+		v, err := s.arguments[s.positional+i].get(f)
 		if err != nil {
 			return val{}, err
 		} else if name != "" {

@@ -132,7 +132,7 @@ func (c *compiler) record(keys *Dict, values []syntax.Expr) expr {
 }
 
 func (c *compiler) entry(keyExpr, valueExpr syntax.Expr) func(*frame, *Dict) error {
-	sides, at := c.pair(keyExpr, valueExpr), c.site(keyExpr.Extent().Start)
+	sides, at := new(c.pair(keyExpr, valueExpr)), c.site(keyExpr.Extent().Start)
 	return func(f *frame, d *Dict) error {
 		key, v, err := sides.eval(f)
 		if err != nil {

@@ -27,7 +27,7 @@ type site struct {
 	pos       syntax.Pos
 	args      []string // the text of the positional arguments, then of the keyword ones
 	keywords  []string
-	temporary []bool // for each positional argument, if it is known; see [Call.IsTemporary]
+	temporary uint64 // a bit for each of the first positional arguments; see [Call.IsTemporary]
 	bare      *site
 	result    resultUse
 }
@@ -43,9 +43,10 @@ const (
 
 // markTemporaries notes which of the first arguments, which are used only here, are results of arithmetic.
 func (s *site) markTemporaries(args ...syntax.Expr) {
-	for _, arg := range args {
-		e, ok := arg.(*syntax.Binary)
-		s.temporary = append(s.temporary, ok && e.Op != syntax.And && e.Op != syntax.Or)
+	for i, arg := range args {
+		if e, ok := arg.(*syntax.Binary); ok && e.Op != syntax.And && e.Op != syntax.Or {
+			s.temporary |= 1 << i
+		}
 	}
 }
 

@@ -75,10 +75,25 @@ func (d *Dict) set(key, value val) error {
 	return err
 }
 
+type dictWith[Room any] struct {
+	Dict
+	room Room
+}
+
 func (d *Dict) clone() *Dict {
-	entries := make([]entry, len(d.entries))
-	copy(entries, d.entries)
-	return &Dict{entries, slices.Clone(d.table), d.deleted}
+	var duplicate *Dict
+	switch size := len(d.entries); { // a small one, such as a record, in one allocation
+	case size == 0 || size > 4:
+		duplicate = &Dict{entries: make([]entry, 0, size), table: slices.Clone(d.table)}
+	case size > 2:
+		both := new(dictWith[[4]entry])
+		duplicate, both.entries = &both.Dict, both.room[:0:size]
+	default:
+		both := new(dictWith[[2]entry])
+		duplicate, both.entries = &both.Dict, both.room[:0:size]
+	}
+	duplicate.entries, duplicate.deleted = append(duplicate.entries, d.entries...), d.deleted
+	return duplicate
 }
 
 func (d *Dict) merge(other *Dict) {
@@ -104,7 +119,7 @@ func (d *Dict) locate(key val) (at int, hashed val, err error) {
 	}
 	if d.table == nil {
 		for at := range d.entries {
-			if other := &d.entries[at].key; other.bits == key.bits && sameKey(key, *other) {
+			if other := &d.entries[at].key; other.bits == key.bits && (identical(key, other) || sameKey(key, *other)) {
 				return at, key, nil
 			}
 		}
@@ -112,10 +127,21 @@ func (d *Dict) locate(key val) (at int, hashed val, err error) {
 	}
 	for p := newProbe(key.bits); ; p = p.next() {
 		at := int(*d.place(p)) - 1
-		if at < 0 || d.entries[at].key.bits == key.bits && sameKey(key, d.entries[at].key) {
+		if at < 0 {
+			return at, key, nil
+		} else if other := &d.entries[at].key; other.bits == key.bits && (identical(key, other) || sameKey(key, *other)) {
 			return at, key, nil
 		}
 	}
+}
+
+// identical is a quick, inlined yes for the commonest keys, given that their hashes are equal.
+func identical(key val, other *val) bool {
+	if a, ok := key.ref.(string); ok {
+		b, ok := other.ref.(string)
+		return ok && a == b
+	}
+	return key.isIntInBits() && other.isIntInBits()
 }
 
 // probe is one of the places where a hash is looked for. As in CPython, the first is the hash's low bits,
@@ -159,6 +185,9 @@ func (d *Dict) rebuild() {
 	d.entries = append(d.entries, kept...)
 	for at := 0; d.table != nil && at < len(kept); at++ {
 		d.enter(at)
+	}
+	if len(kept) <= mostScannedEntries { // they may lie in the dict's own allocation, and would keep their values alive
+		clear(kept)
 	}
 }
 

@@ -53,8 +53,10 @@ func (t *Thread) dispatch(at, calleeAt *site, function Value, in *invocation, ke
 		c = new(Call)
 	}
 	c.Thread, c.site, c.Name, c.signature, t.current = t, at, b.Name, b.signature(t.Host), at
-	if err := c.signature.bind(b.Name, in, keywords); err != nil {
-		return val{}, at.place(b.withUsage(err))
+	if len(keywords) > 0 || !c.signature.takesExactly(len(in.args.items)) {
+		if err := c.signature.bind(b.Name, in, keywords); err != nil {
+			return val{}, at.place(b.withUsage(err))
+		}
 	}
 	if v, err = b.run(c, in.args.items); err != nil {
 		return val{}, c.fail(err)

@@ -96,7 +96,7 @@ func (c *compiler) condition(e syntax.Expr) condition {
 
 // comparisonHolds spares the commonest condition the making of a value.
 func (c *compiler) comparisonHolds(e *syntax.Comparison, whole *site) condition {
-	sides, op, at := c.pair(e.Operands[0], e.Operands[1]), e.Operators[0].Op, c.site(e.Operators[0].At, e.Operands...)
+	sides, op, at := new(c.pair(e.Operands[0], e.Operands[1])), e.Operators[0].Op, c.site(e.Operators[0].At, e.Operands...)
 	ordered := op.IsComparison()
 	return func(f *frame) (_ bool, err error) {
 		x, y := sides.left.peek(f), sides.right.peek(f)
@@ -148,10 +148,11 @@ func (c *compiler) unary(e *syntax.Unary) expr {
 }
 
 func (c *compiler) binary(e *syntax.Binary) expr {
-	sides, op, at := c.pair(e.X, e.Y), e.Op, c.site(e.At, e.X, e.Y)
+	op, at := e.Op, c.site(e.At, e.X, e.Y)
 	if op == syntax.And || op == syntax.Or {
+		left, right := c.expr(e.X), c.expr(e.Y)
 		return func(f *frame) (val, error) {
-			x, err := sides.left.eval(f)
+			x, err := left(f)
 			if err != nil {
 				return val{}, err
 			}
@@ -160,11 +161,11 @@ func (c *compiler) binary(e *syntax.Binary) expr {
 			} else if holds == (op == syntax.Or) {
 				return x, nil
 			}
-			return sides.right.eval(f)
+			return right(f)
 		}
 	}
 	at.markTemporaries(e.X, e.Y)
-	return (&operation{*sides, op, at, (*Thread).binary}).expr()
+	return (&operation{c.pair(e.X, e.Y), op, at, (*Thread).binary}).expr()
 }
 
 // operation is an arithmetic operator, compiled.
@@ -194,7 +195,17 @@ func (o *operation) expr() expr {
 		}
 		if x.isIntInBits() && y.isIntInBits() {
 			a, b := int(x.bits), int(y.bits)
-			if n, ok := intOperation(o.op, a, b); ok {
+			var n int
+			var ok bool
+			switch o.op {
+			case syntax.Plus:
+				n, ok = addInts(a, b)
+			case syntax.Minus:
+				n, ok = subtractInts(a, b)
+			default:
+				n, ok = intOperation(o.op, a, b)
+			}
+			if ok {
 				return intVal(n), nil
 			}
 			x, y = intVal(a), intVal(b) // so that less is saved around the call above
@@ -240,10 +251,12 @@ func (c *compiler) comparison(e *syntax.Comparison) expr {
 
 func (c *compiler) index(e *syntax.IndexExpr) expr {
 	item, at := c.item(e)
-	return func(f *frame) (val, error) {
-		x, key, err := item.eval(f)
-		if err != nil {
-			return val{}, err
+	return func(f *frame) (_ val, err error) {
+		x, key := item.left.peek(f), item.right.peek(f)
+		if isUnbound(x.ref) || isUnbound(key.ref) {
+			if x, key, err = item.eval(f); err != nil {
+				return val{}, err
+			}
 		}
 		return f.thread.index(at, x, key)
 	}

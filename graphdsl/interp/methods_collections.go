@@ -53,6 +53,7 @@ func defineCollectionMethods() {
 	dict("pop", "key, default=...", "Removes a key and gives its value, or default.", popEntry)
 	dict("update", "entries=(), **named", "Adds or replaces entries.", func(c *Call, d *Dict) (Value, error) { return nil, c.updateDict(d) })
 	dict("clear", "", "Removes every entry.", func(_ *Call, d *Dict) (Value, error) {
+		clear(d.entries)
 		*d = Dict{}
 		return nil, nil
 	})

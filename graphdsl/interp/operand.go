@@ -6,23 +6,32 @@ import "github.com/tfrepl/tfrepl/graphdsl/syntax"
 type operand struct {
 	slot  int  // of a local, or -1
 	place *val // of anything else
-	eval  expr
+	eval  expr // nil for a literal
 }
 
 var nowhere = valOf(unbound{})
 
 func (c *compiler) operand(e syntax.Expr) operand {
-	o := operand{slot: c.ownSlot(e), place: &nowhere, eval: c.expr(e)}
-	switch e := e.(type) {
-	case *syntax.Literal:
-		o.place = new(literalVal(e))
-	case *syntax.Ident:
-		_, _, local := c.local(e)
-		if _, constant := c.program.Constant(e.Name); !local && !constant && c.thread.Observe == nil {
-			o.place = &c.thread.global(e.Name).value
+	if literal, ok := e.(*syntax.Literal); ok {
+		return operand{slot: -1, place: new(literalVal(literal))}
+	}
+	o := operand{slot: -1, place: &nowhere, eval: c.expr(e)}
+	if name, ok := e.(*syntax.Ident); ok {
+		o.slot = c.ownSlot(e)
+		_, _, local := c.local(name)
+		if _, constant := c.program.Constant(name.Name); !local && !constant && c.thread.Observe == nil {
+			o.place = &c.thread.global(name.Name).value
 		}
 	}
 	return o
+}
+
+// get is peek and, if need be, eval. Go does not inline it, so the busiest closures spell it out.
+func (o *operand) get(f *frame) (val, error) {
+	if v := o.peek(f); !isUnbound(v.ref) {
+		return v, nil
+	}
+	return o.eval(f)
 }
 
 // peek gives unbound{} where eval has to be called.
@@ -36,8 +45,8 @@ func (o *operand) peek(f *frame) val {
 // pair is the two sides of an operator or an index.
 type pair struct{ left, right operand }
 
-func (c *compiler) pair(left, right syntax.Expr) *pair {
-	return &pair{c.operand(left), c.operand(right)}
+func (c *compiler) pair(left, right syntax.Expr) pair {
+	return pair{c.operand(left), c.operand(right)}
 }
 
 func (p *pair) eval(f *frame) (x, y val, err error) {

@@ -88,7 +88,7 @@ func (b *Builtin) parseSignature(host Host) *signature {
 		}
 		blank := NewThread(host) // in which every name is a builtin
 		var err error
-		if s, err = (&compiler{thread: blank, program: &resolve.Program{File: file}}).signature(params)(&frame{thread: blank}); err != nil {
+		if s, err = (&compiler{thread: blank, program: &resolve.Program{File: file}}).signature(params)(&blank.top); err != nil {
 			panic(fmt.Sprintf("a default of %s is wrong: %v", b.Name, err))
 		}
 		builtinSignatures.Store(b.Params, s)
@@ -110,6 +110,10 @@ func (t *Thread) CheckCall(b *Builtin, positional int, keywords []string) *Error
 }
 
 func (b *Builtin) withUsage(err *Error) *Error { return err.Hint("%s(%s)", b.Name, b.Params) }
+
+func (s *signature) takesExactly(count int) bool {
+	return count == s.positional && count == len(s.names)
+}
 
 // bind turns in.args from the positional arguments into a value for each parameter. That of *rest is a [row].
 func (s *signature) bind(function string, in *invocation, keywords []Field) *Error {

@@ -192,10 +192,10 @@ func (c *compiler) loop(target, over syntax.Expr, body stmt) binder {
 	at, bind := c.site(over.Extent().Start, over), c.binder(target, false)
 	slot, unpacks := c.ownSlot(target), isPattern(target)
 	turn := func(f *frame, item val) error {
-		if slot < 0 || !overwrite(&f.slots[slot], item) {
-			if err := bind(f, item); err != nil {
-				return err
-			}
+		if slot >= 0 {
+			f.slots[slot] = item
+		} else if err := bind(f, item); err != nil {
+			return err
 		}
 		return body(f)
 	}

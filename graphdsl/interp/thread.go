@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/resolve"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
@@ -40,6 +41,8 @@ type Thread struct {
 	// OnRead, if set, is called before an observed statement first reads a global, or builtin, that it has not itself bound.
 	// It may bind that global, and call [Thread.Rerun].
 	OnRead func(*Global) error
+	// Resolved has files that this evaluation may go on to include, which spares reading them twice.
+	Resolved []*resolve.Program
 	// Changes grows whenever a list or dict is changed in place.
 	Changes int
 
@@ -54,6 +57,7 @@ type Thread struct {
 	depth            int
 	current          *site  // the latest builtin or operator, to place a panic
 	consulted        Report // the latest that the test of an assert statement has read
+	top              frame  // of the top level, which has no locals
 	running          *frame // of the innermost call of a function
 	assigning        *Assignment
 	text             textCache
@@ -92,7 +96,9 @@ func isUnbound(v Value) bool {
 
 // NewThread makes a thread with no names defined.
 func NewThread(host Host) *Thread {
-	return &Thread{Host: host, Ctx: context.Background(), globals: map[string]*Global{}}
+	t := &Thread{Host: host, Ctx: context.Background(), globals: map[string]*Global{}}
+	t.top.thread = t
+	return t
 }
 
 func (t *Thread) global(name string) *Global {
@@ -162,7 +168,7 @@ func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (e
 		stop()
 		t.cleanUpBy = time.Time{}
 		t.Ctx, t.Out, t.depth, t.current, t.text = context.Background(), nil, 0, nil, textCache{}
-		t.running, t.assigning = nil, nil
+		t.running, t.assigning, t.Resolved = nil, nil, nil
 		t.spareFrames, t.spareCalls, t.spareRows, t.spareInvocations = nil, nil, nil, nil
 		if exit, ok := errors.AsType[*cell.Exit](err); ok {
 			err = exit

@@ -1,6 +1,8 @@
 package interp
 
 import (
+	"slices"
+
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/resolve"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
@@ -20,6 +22,12 @@ type Statement struct {
 
 // Exec runs a file's statements in the global scope. With result set, the last one is the cell's result.
 func (t *Thread) Exec(file *syntax.File, result bool) error {
+	for i, program := range t.Resolved {
+		if program.File.Name == file.Name && program.File.Code == file.Code {
+			t.Resolved = slices.Delete(t.Resolved, i, i+1)
+			return t.ExecProgram(program, result)
+		}
+	}
 	return t.ExecProgram(resolve.File(file), result)
 }
 
@@ -49,7 +57,7 @@ func SyntaxError(e *syntax.Error) *Error {
 	return &Error{Kind: cell.SyntaxError, Message: e.Message, Hints: e.Hints, Pos: e.Pos}
 }
 
-func (t *Thread) evaluate(s *Statement) error { return s.run(&frame{thread: t}) }
+func (t *Thread) evaluate(s *Statement) error { return s.run(&t.top) }
 
 // observation is one run of a statement.
 type observation struct {

@@ -245,7 +245,7 @@ func (p *parser) parenthesised() Expr {
 
 func (p *parser) list() Expr {
 	start := p.advance().Start
-	var items []Expr
+	items := make([]Expr, 0, 4)
 	var comprehension *Comprehension
 	p.commaList(RBracket, func() {
 		if items = append(items, p.item()); len(items) == 1 && p.at(For) {

@@ -11,7 +11,7 @@ import (
 func (p *parser) number(start int, sign string) Expr {
 	text := p.text(p.advance())
 	prefixed := len(text) > 1 && text[0] == '0' && strings.ContainsRune("xXoObB", rune(text[1]))
-	if !prefixed && strings.ContainsAny(text, ".eE") {
+	if !prefixed && strings.ContainsFunc(text, func(r rune) bool { return r == '.' || r == 'e' || r == 'E' }) {
 		// A float that is too large is inf, as in Python.
 		if f, err := strconv.ParseFloat(text, 64); !errors.Is(err, strconv.ErrSyntax) {
 			if sign != "" {
@@ -74,8 +74,12 @@ func (p *parser) strings() Expr {
 		if p.token.Start > start && r.bytes != bytes {
 			panic(p.errorAt(p.token.Start, "cannot join bytes and str"))
 		}
-		bytes, parts = r.bytes, append(parts, r.parts(false)...)
+		bytes, parts = r.bytes, r.appendParts(parts, false)
 		p.advance()
+	}
+	if only, ok := parts[0].(*Literal); ok && len(parts) == 1 && !bytes {
+		only.Span = p.from(start)
+		return only
 	}
 	var text strings.Builder
 	for _, part := range parts {
@@ -91,7 +95,7 @@ func (p *parser) strings() Expr {
 	return &Literal{p.from(start), text.String()}
 }
 
-func (p *parser) stringReader(token Token) *stringReader {
+func (p *parser) stringReader(token Token) stringReader {
 	prefix, quoted := splitString(p.text(token))
 	text, offset, closed := StringValue(p.text(token))
 	if !closed {
@@ -102,7 +106,7 @@ func (p *parser) stringReader(token Token) *stringReader {
 		err.Incomplete = token.End == len(p.code) && (len(openingQuote(quoted)) == 3 || strings.HasSuffix(text, `\`))
 		panic(err)
 	}
-	return &stringReader{
+	return stringReader{
 		p: p, at: token.Start + offset, end: token.Start + offset + len(text),
 		raw: strings.Contains(prefix, "r"), bytes: strings.Contains(prefix, "b"), formatted: strings.Contains(prefix, "f"),
 	}
@@ -118,8 +122,8 @@ func (r *stringReader) skip(prefix string) bool {
 	return found
 }
 
-// parts reads literals and fields to the end of the string, or of the format spec that it is in.
-func (r *stringReader) parts(inSpec bool) (parts []Expr) {
+// appendParts reads literals and fields to the end of the string, or of the format spec that it is in.
+func (r *stringReader) appendParts(parts []Expr, inSpec bool) []Expr {
 	var text []byte
 	start := r.at
 	flush := func() {
@@ -202,7 +206,7 @@ func (r *stringReader) field() (parts []Expr) {
 	if r.skip(":") {
 		r.p.enter()
 		specStart := r.at
-		spec := r.parts(true)
+		spec := r.appendParts(nil, true)
 		r.p.leave()
 		field.Spec = &FString{Span{specStart, r.at}, spec}
 	} else if echoed && field.Conversion == 0 {

@@ -74,6 +74,7 @@ func CheckBeforeRun(st *lib.State, program *resolve.Program) error {
 	p := newProject(program, nil)
 	c := newChecker(st, p, []*project{p})
 	if c.whatRuns(); c.mistakes == nil {
+		st.Thread.Resolved = p.programs[1:]
 		return nil
 	}
 	const mostListed = 10
@@ -211,7 +212,7 @@ func (c *checker) children(at place, node syntax.Node) {
 
 func (c *checker) walk(at place, node syntax.Node) {
 	switch n := node.(type) {
-	case *syntax.ScopeStmt:
+	case *syntax.ScopeStmt, *syntax.Literal:
 		return
 	case *syntax.AssignStmt:
 		if _, function := definition(n); function != nil {

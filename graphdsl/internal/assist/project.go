@@ -87,6 +87,9 @@ func (p *project) globals() map[string]syntax.Pos {
 }
 
 func (p *project) survey(program *resolve.Program, node syntax.Node) {
+	if _, ok := node.(*syntax.Literal); ok {
+		return
+	}
 	for _, guarded := range p.guardedBy(program, node) {
 		p.guarded = append(p.guarded, piece{program, guarded})
 	}
@@ -106,7 +109,7 @@ func (p *project) survey(program *resolve.Program, node syntax.Node) {
 			return
 		}
 	case *syntax.Ident:
-		if p.builtinName(program, n) == "include" {
+		if n.Name == "include" && p.builtinName(program, n) != "" {
 			p.unfollowed = append(p.unfollowed, piece{program, n}.pos())
 		}
 	}
