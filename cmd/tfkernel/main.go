@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl"
+	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/internal/termtext"
 	"github.com/tfrepl/tfrepl/internal/version"
 	"github.com/tfrepl/tfrepl/kernel"
@@ -91,6 +92,7 @@ func serve(command *cobra.Command, connectionFile string, options graphdsl.Optio
 	}
 
 	capi.TuneHeap()
+	memory.RaiseHeapFloor()
 	if err := capi.CaptureLogs(); err != nil {
 		return err
 	}

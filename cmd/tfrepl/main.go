@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/repl"
 )
 
@@ -23,6 +24,7 @@ type usageError struct{ error }
 
 func main() {
 	capi.TuneHeap()
+	memory.RaiseHeapFloor()
 	err := capi.CaptureLogs()
 	// A write to a closed pipe then fails, and lets the command tidy up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
