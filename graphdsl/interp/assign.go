@@ -241,9 +241,10 @@ func (t *Thread) unpack(at *site, v Value, count, star int) ([]Value, error) {
 
 func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 	op, at := s.Op, c.site(s.At, s.Target, s.Value)
+	at.inPlace = true
 	index, ok := s.Target.(*syntax.IndexExpr)
 	if !ok {
-		return c.assignment((&operation{c.pair(s.Target, s.Value), op, at, (*Thread).inPlace}).expr(), s.Target)
+		return c.assignment((&operation{c.pair(s.Target, s.Value), op, at}).expr(), s.Target)
 	}
 	item, itemAt := c.item(index)
 	operand := c.expr(s.Value)
@@ -260,7 +261,7 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 		v, err := operand(f)
 		if err != nil {
 			return err
-		} else if v, err = f.thread.inPlace(at, op, old, v); err != nil {
+		} else if v, err = f.thread.binary(at, op, old, v); err != nil {
 			return err
 		}
 		return f.thread.setIndex(itemAt, x.value(), key, v)

@@ -67,7 +67,7 @@ var hostBuiltins = sync.OnceValue(func() []*Builtin {
 
 func printValues(c *Call) (Value, error) {
 	var separator, end string
-	if err := c.Unpack(nil, &separator, &end); err != nil {
+	if err := c.unpackHost(nil, &separator, &end); err != nil {
 		return nil, err
 	}
 	var line strings.Builder
@@ -93,7 +93,7 @@ func length(c *Call, args []val) (val, error) {
 
 func makeRange(c *Call) (Value, error) {
 	var start, stop, step int
-	if err := c.Unpack(&start, &stop, &step); err != nil {
+	if err := c.unpackHost(&start, &stop, &step); err != nil {
 		return nil, err
 	}
 	if c.Omitted(1) {
@@ -113,7 +113,7 @@ func checkIterable(values ...Value) error {
 
 func enumerate(c *Call) (Value, error) {
 	source, start := c.Args[0], 0
-	if err := cmp.Or(c.Unpack(nil, &start), checkIterable(source)); err != nil {
+	if err := cmp.Or(c.unpackHost(nil, &start), checkIterable(source)); err != nil {
 		return nil, err
 	}
 	return newLazy("enumerate", []Value{source}, 2, func(c *Call, row []val, yield func() error) error {
@@ -286,7 +286,7 @@ func (c *Call) updateDict(d *Dict) (err error) {
 
 func formatValue(c *Call) (Value, error) {
 	var spec string
-	if err := c.Unpack(nil, &spec); err != nil {
+	if err := c.unpackHost(nil, &spec); err != nil {
 		return nil, err
 	}
 	return c.formatField(c.Args[0], 0, spec)

@@ -61,14 +61,7 @@ func (c *compiler) call(e *syntax.CallExpr, result resultUse) expr {
 	s := c.callSite(e)
 	s.at.result = result
 	if attribute, ok := e.Function.(*syntax.Attribute); ok {
-		owner := c.owner(attribute, c.text(attribute))
-		return func(f *frame) (val, error) {
-			x, err := owner(f)
-			if err != nil {
-				return val{}, err
-			}
-			return s.callMethod(f, x.value())
-		}
+		return s.methodCall(c.owner(attribute, c.text(attribute)), c.ownSlot(attribute.X))
 	}
 	callee := c.operand(e.Function)
 	return func(f *frame) (_ val, err error) {
@@ -131,19 +124,31 @@ func (s *callSite) replan(fn *Function) {
 	}
 }
 
-func (s *callSite) callMethod(f *frame, owner Value) (val, error) {
-	m := s.method
-	if table := methodsOf(owner); table != m.table {
-		m.table, m.found = table, table.named()[m.name]
+// methodCall is given the slot of the owner if that is a local.
+//
+//go:noinline // see [operation.expr]
+func (s *callSite) methodCall(owner expr, slot int) expr {
+	x := &operand{slot, &nowhere, owner}
+	return func(f *frame) (_ val, err error) {
+		v := x.peek(f)
+		if isUnbound(v.ref) {
+			if v, err = x.eval(f); err != nil {
+				return val{}, err
+			}
+		}
+		m := s.method
+		if table := methodsOf(v.ref); table != m.table {
+			m.table, m.found = table, table.named()[m.name]
+		}
+		if m.found != nil {
+			return s.dispatch(f, m.found, v.ref)
+		}
+		function, err := f.thread.attr(m.at, v.value(), m.name)
+		if err != nil {
+			return val{}, err
+		}
+		return s.dispatch(f, function, nil)
 	}
-	if m.found != nil {
-		return s.dispatch(f, m.found, owner)
-	}
-	function, err := f.thread.attr(m.at, owner, m.name)
-	if err != nil {
-		return val{}, err
-	}
-	return s.dispatch(f, function, nil)
 }
 
 // dispatch calls anything. The receiver is that of a host value's method.

@@ -30,6 +30,7 @@ type site struct {
 	temporary uint64 // a bit for each of the first positional arguments; see [Call.IsTemporary]
 	bare      *site
 	result    resultUse
+	inPlace   bool // the operator is += or its kin
 }
 
 // resultUse is what becomes of the result of a call, which may spare the making of it.

@@ -48,7 +48,7 @@ func parseInt(c *Call, v Value) (Value, error) {
 		return nil, c.ArgError(0, "a string, or a number with no base")
 	}
 	base := 10
-	if err := c.Unpack(nil, &base); err != nil {
+	if err := c.unpackHost(nil, &base); err != nil {
 		return nil, err
 	}
 	digits := strings.ToLower(strings.TrimSpace(text))

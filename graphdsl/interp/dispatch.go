@@ -31,9 +31,7 @@ func (t *Thread) recycleInvocation(in *invocation) {
 
 // builtinOf gives nil for what is not [Callable].
 func builtinOf(v Value) *Builtin {
-	if b, ok := v.(*Builtin); ok {
-		return b
-	} else if callable, ok := adapted(v).(Callable); ok {
+	if callable, ok := adapted(v).(Callable); ok {
 		return callable.Builtin()
 	}
 	return nil
@@ -41,39 +39,39 @@ func builtinOf(v Value) *Builtin {
 
 // dispatch calls anything, with in.args as its positional arguments, and recycles in.
 func (t *Thread) dispatch(at, calleeAt *site, function Value, in *invocation, keywords []Field) (v val, err error) {
-	if fn, ok := function.(*Function); ok {
-		return fn.call(t, at, in, keywords)
-	}
-	b := builtinOf(function)
-	if b == nil {
-		return val{}, t.call(calleeAt, function).notCallable()
+	b, ok := function.(*Builtin)
+	if !ok {
+		if fn, ok := function.(*Function); ok {
+			return fn.call(t, at, in, keywords)
+		} else if b = builtinOf(function); b == nil {
+			return val{}, t.call(calleeAt, function).notCallable()
+		}
 	}
 	c := &in.lent
 	if !b.borrows {
 		c = new(Call)
+	} else if b.receiver != nil {
+		c.receiver = b.receiver
 	}
-	c.Thread, c.site, c.Name, c.signature, t.current = t, at, b.Name, b.signature(t.Host), at
+	c.Thread, c.site, c.Name, c.signature, t.current = t, at, b.Name, b.parsed.Load(), at
+	if c.signature == nil {
+		c.signature = b.signature(t.Host)
+	}
 	if len(keywords) > 0 || !c.signature.takesExactly(len(in.args.items)) {
 		if err := c.signature.bind(b.Name, in, keywords); err != nil {
 			return val{}, at.place(b.withUsage(err))
 		}
 	}
-	if v, err = b.run(c, in.args.items); err != nil {
+	if b.Fn != nil {
+		v, err = valOr(b.Fn(c.box(in.args.items)))
+	} else if v, err = b.unboxed(c, in.args.items); err != nil {
+		c.box(in.args.items) // for the host to explain
+	}
+	if err != nil {
 		return val{}, c.fail(err)
 	}
 	t.recycleInvocation(in)
 	return v, nil
-}
-
-func (b *Builtin) run(c *Call, args []val) (val, error) {
-	if b.Fn != nil {
-		return valOr(b.Fn(c.box(args)))
-	}
-	v, err := b.unboxed(c, args)
-	if err != nil {
-		c.box(args) // for the host to explain
-	}
-	return v, err
 }
 
 // box fills Args.

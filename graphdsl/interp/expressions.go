@@ -165,18 +165,17 @@ func (c *compiler) binary(e *syntax.Binary) expr {
 		}
 	}
 	at.markTemporaries(e.X, e.Y)
-	return (&operation{c.pair(e.X, e.Y), op, at, (*Thread).binary}).expr()
+	return (&operation{c.pair(e.X, e.Y), op, at}).expr()
 }
 
 // operation is an arithmetic operator, compiled.
 type operation struct {
 	pair
-	op    syntax.Kind
-	at    *site
-	apply func(*Thread, *site, syntax.Kind, val, val) (val, error)
+	op syntax.Kind
+	at *site
 }
 
-// expr makes as few calls as it can for two ints in bits, and leaves all else to apply.
+// expr makes as few calls as it can for two ints in bits, and leaves all else to [Thread.binary].
 //
 //go:noinline // in an inlined copy of the closure Go inlines nothing, which costs a third
 func (o *operation) expr() expr {
@@ -210,7 +209,7 @@ func (o *operation) expr() expr {
 			}
 			x, y = intVal(a), intVal(b) // so that less is saved around the call above
 		}
-		return o.apply(f.thread, o.at, o.op, x, y)
+		return f.thread.binary(o.at, o.op, x, y)
 	}
 }
 

@@ -27,13 +27,12 @@ type cursor string
 
 // take moves past the next byte and returns it if it is among choices.
 func (c *cursor) take(choices string) byte {
-	for i := 0; *c != "" && i < len(choices); i++ {
-		if (*c)[0] == choices[i] {
-			*c = (*c)[1:]
-			return choices[i]
-		}
+	if *c == "" || strings.IndexByte(choices, (*c)[0]) < 0 {
+		return 0
 	}
-	return 0
+	next := (*c)[0]
+	*c = (*c)[1:]
+	return next
 }
 
 // number reads digits, of which there may be none.
@@ -92,7 +91,7 @@ func (t *Thread) appendField(out []byte, v val, conversion byte, s *spec) (_ []b
 	}
 	if err != nil {
 		return nil, err
-	} else if s == nil {
+	} else if s == nil || s.verb == 's' && s.width == 0 && s.precision < 0 {
 		return appendText(out, text)
 	}
 	return t.format(out, valOf(text), s)

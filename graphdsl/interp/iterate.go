@@ -123,6 +123,10 @@ func (c *Call) extend(items []Value, iterable Value) ([]Value, error) {
 }
 
 func (l *List) append(item Value) (err error) {
+	if len(l.Items) < min(cap(l.Items), MaxItems) { // which spares the general copy
+		l.Items = append(l.Items, item)
+		return nil
+	}
 	l.Items, err = appendItems(l.Items, item)
 	return err
 }

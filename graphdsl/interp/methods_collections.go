@@ -93,7 +93,7 @@ func extendList(c *Call, l *List) (Value, error) {
 
 func insertItem(c *Call, l *List) (Value, error) {
 	var index int
-	if err := c.Unpack(&index); err != nil {
+	if err := c.unpackHost(&index); err != nil {
 		return nil, err
 	}
 	return nil, c.setItem(l, Slice{index, index, nil}, Tuple{c.Args[1]})

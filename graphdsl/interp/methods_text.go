@@ -79,7 +79,7 @@ func split(fromEnd bool) textMethod {
 	return func(c *Call, text string) (Value, error) {
 		var separator string
 		var most int
-		if err := c.Unpack(&separator, &most); err != nil {
+		if err := c.unpackHost(&separator, &most); err != nil {
 			return nil, err
 		} else if separator == "" && !c.Omitted(0) {
 			return nil, Errorf("%s: the separator is empty", c.Name).Hint("list(text) gives the characters")
@@ -202,7 +202,7 @@ func join(c *Call, separator string) (_ Value, err error) {
 func strip(trim func(string, func(rune) bool) string) textMethod {
 	return func(c *Call, text string) (Value, error) {
 		var chars string
-		err, unwanted := c.Unpack(&chars), unicode.IsSpace
+		err, unwanted := c.unpackHost(&chars), unicode.IsSpace
 		if !c.Omitted(0) {
 			unwanted = func(r rune) bool { return strings.ContainsRune(chars, r) }
 		}
@@ -213,7 +213,7 @@ func strip(trim func(string, func(rune) bool) string) textMethod {
 func remove(trim func(text, affix string) string) textMethod {
 	return func(c *Call, text string) (Value, error) {
 		var affix string
-		err := c.Unpack(&affix)
+		err := c.unpackHost(&affix)
 		return sameText(c.receiver, trim(text, affix)), err
 	}
 }
@@ -221,7 +221,7 @@ func remove(trim func(text, affix string) string) textMethod {
 func hasAffix(has func(text, affix string) bool) textMethod {
 	return func(c *Call, text string) (Value, error) {
 		var affixes []string
-		err := c.Unpack(&affixes)
+		err := c.unpackHost(&affixes)
 		return slices.ContainsFunc(affixes, func(affix string) bool { return has(text, affix) }), err
 	}
 }
@@ -229,7 +229,7 @@ func hasAffix(has func(text, affix string) bool) textMethod {
 func replace(c *Call, text string) (Value, error) {
 	var old, replacement string
 	var count int
-	if err := c.Unpack(&old, &replacement, &count); err != nil {
+	if err := c.unpackHost(&old, &replacement, &count); err != nil {
 		return nil, err
 	}
 	if err := checkText(len(text) + strings.Count(text, old)*(len(replacement)-len(old))); err != nil {
@@ -243,7 +243,7 @@ func search(index func(text, part string) int, required bool) textMethod {
 		var part string
 		length, _ := c.length(c.receiver)
 		window, err := Slice{c.Args[1], c.Args[2], nil}.over(length)
-		if err = cmp.Or(c.Unpack(&part), err); err != nil {
+		if err = cmp.Or(c.unpackHost(&part), err); err != nil {
 			return nil, err
 		}
 		text, _ := textOf(c.pick(c.receiver, window))
@@ -260,7 +260,7 @@ func search(index func(text, part string) int, required bool) textMethod {
 
 func countText(c *Call, text string) (Value, error) {
 	var part string
-	err := c.Unpack(&part)
+	err := c.unpackHost(&part)
 	return strings.Count(text, part), err
 }
 
@@ -293,7 +293,7 @@ func capitalize(text string) string {
 func justify(align byte) textMethod {
 	return func(c *Call, text string) (Value, error) {
 		s, sign := spec{align: align, fill: "0"}, ""
-		if err := c.Unpack([]any{&s.width, &s.fill}[:len(c.Args)]...); err != nil {
+		if err := c.unpackHost([]any{&s.width, &s.fill}[:len(c.Args)]...); err != nil {
 			return nil, err
 		} else if utf8.RuneCountInString(s.fill) != 1 {
 			return nil, c.ArgError(1, "one character")

@@ -38,6 +38,10 @@ func (t *Thread) binary(at *site, op syntax.Kind, x, y val) (v val, err error) {
 func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error) {
 	if format, ok := x.(string); ok && op == syntax.Percent {
 		return t.interpolate(format, y)
+	} else if at.inPlace {
+		if done, err := t.changeInPlace(at, op, x, y); done {
+			return x, err
+		}
 	}
 	if v, err := t.sequenceArithmetic(op, x, y); v != nil || err != nil {
 		return v, err
@@ -165,33 +169,33 @@ func (t *Thread) repeat(x Value, count int) (Value, error) {
 	return sameText(x, strings.Repeat(text, count)), nil
 }
 
-// inPlace is binary for += and its kin, which change a list or dict where it stands.
-func (t *Thread) inPlace(at *site, op syntax.Kind, x, y val) (val, error) {
-	switch target := x.ref.(type) {
+// changeInPlace does += and its kin to a list or dict, and reports whether the operands were of that kind.
+func (t *Thread) changeInPlace(at *site, op syntax.Kind, x, y Value) (done bool, err error) {
+	switch target := x.(type) {
 	case *List:
-		if _, isOperand := As[Operand](y.ref); op == syntax.Plus && !isOperand && isIterable(y.ref) {
+		if _, isOperand := As[Operand](y); op == syntax.Plus && !isOperand && isIterable(y) {
 			t.Changes++
-			items, err := t.call(at).extend(target.Items, y.ref)
+			items, err := t.call(at).extend(target.Items, y)
 			if err == nil {
 				target.Items = items
 			}
-			return x, at.place(err)
-		} else if count, ok := y.int(); ok && op == syntax.Star {
+			return true, err
+		} else if count, ok := y.(int); ok && op == syntax.Star {
 			t.Changes++
 			repeated, err := t.repeat(target, max(count, 0))
 			if err == nil {
 				*target = *repeated.(*List)
 			}
-			return x, at.place(err)
+			return true, err
 		}
 	case *Dict:
-		if other, ok := y.ref.(*Dict); ok && op == syntax.Pipe {
+		if other, ok := y.(*Dict); ok && op == syntax.Pipe {
 			t.Changes++
 			target.merge(other)
-			return x, nil
+			return true, nil
 		}
 	}
-	return t.binary(at, op, x, y)
+	return false, nil
 }
 
 func (t *Thread) unary(at *site, op syntax.Kind, x val) (val, error) {

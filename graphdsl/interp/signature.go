@@ -75,10 +75,6 @@ func (b *Builtin) signature(host Host) *signature {
 	if s := b.parsed.Load(); s != nil {
 		return s
 	}
-	return b.parseSignature(host)
-}
-
-func (b *Builtin) parseSignature(host Host) *signature {
 	s, ok := builtinSignatures.Load(b.Params)
 	if !ok {
 		file := &syntax.File{Source: cell.Source{Name: b.Name, Code: b.Params}}

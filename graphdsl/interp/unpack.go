@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"fmt"
 	"reflect"
 )
 
@@ -20,18 +21,39 @@ func (c *Call) Unpack(targets ...any) error {
 	return nil
 }
 
-var unpackers = map[reflect.Type]func(c *Call, i int) (reflect.Value, error){}
+var unpackers = map[reflect.Type]func(c *Call, i int, target any) error{}
 
 // Unpacks teaches [Call.Unpack] to fill a *T. Call it before any thread runs.
 func Unpacks[T any](convert func(c *Call, i int) (T, error)) {
-	unpackers[reflect.TypeFor[*T]()] = func(c *Call, i int) (reflect.Value, error) {
-		v, err := convert(c, i)
-		return reflect.ValueOf(&v).Elem(), err
+	unpackers[reflect.TypeFor[*T]()] = func(c *Call, i int, target any) (err error) {
+		*target.(*T), err = convert(c, i)
+		return err
 	}
 }
 
 // UnpackArg converts Args[i] as [Call.Unpack] does.
-func (c *Call) UnpackArg(i int, target any) (err error) {
+func (c *Call) UnpackArg(i int, target any) error {
+	if known, err := c.unpackHostArg(i, target); known {
+		return err
+	}
+	unpack := unpackers[reflect.TypeOf(target)]
+	if unpack == nil {
+		panic(fmt.Sprintf("cannot unpack into %T", target))
+	}
+	return unpack(c, i, target)
+}
+
+// unpackHost is [Call.Unpack] without the types given to [Unpacks], which lets the targets stay on the stack.
+func (c *Call) unpackHost(targets ...any) (err error) {
+	for i := 0; i < len(targets) && err == nil; i++ {
+		if !c.Omitted(i) {
+			_, err = c.unpackHostArg(i, targets[i])
+		}
+	}
+	return err
+}
+
+func (c *Call) unpackHostArg(i int, target any) (known bool, err error) {
 	v, ok, want := c.Args[i], true, ""
 	switch target := target.(type) {
 	case *Value:
@@ -62,19 +84,12 @@ func (c *Call) UnpackArg(i int, target any) (err error) {
 			*target, err = c.Collect(v)
 		}
 	default:
-		unpack := unpackers[reflect.TypeOf(target)]
-		if unpack == nil {
-			panic("cannot unpack into " + reflect.TypeOf(target).String())
-		}
-		// Handing target to unpack would move every caller's targets, of all types, to the heap.
-		converted, err := unpack(c, i)
-		reflect.ValueOf(target).Elem().Set(converted)
-		return err
+		return false, nil
 	}
 	if !ok {
-		return c.wrongArg(i, want)
+		return true, c.wrongArg(i, want)
 	}
-	return err
+	return true, err
 }
 
 // wrongArg is ArgError with the advice of a value that could not stand for a host value.
@@ -124,13 +139,10 @@ func hostOrNil(v Value) Value {
 
 // AsInt reads an int, a bool or a one-element integer tensor.
 func AsInt(v Value) (int, bool) {
-	switch n := hostOrNil(v).(type) {
-	case int:
+	if n, ok := v.(int); ok {
 		return n, true
-	case bool:
-		return boolToInt(n), true
 	}
-	return 0, false
+	return boolAsInt(valOf(hostOrNil(v))).int()
 }
 
 // AsFloat reads any real number.
