@@ -253,9 +253,12 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 		if err != nil {
 			return err
 		}
-		key = withHash(key)
-		old, err := f.thread.index(itemAt, x, key)
-		if err != nil {
+		var old val
+		d, _ := x.ref.(*Dict)
+		position, found := d.entryOf(key)
+		if found != nil {
+			old = found.value
+		} else if old, err = f.thread.index(itemAt, x, key); err != nil {
 			return err
 		}
 		v, err := operand(f)
@@ -263,8 +266,12 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 			return err
 		} else if v, err = f.thread.binary(at, op, old, v); err != nil {
 			return err
+		} else if found == nil || !d.stillHas(position, found) {
+			return f.thread.setIndex(itemAt, x.value(), key, v)
 		}
-		return f.thread.setIndex(itemAt, x.value(), key, v)
+		f.thread.Changes++
+		found.value = v
+		return nil
 	}
 }
 

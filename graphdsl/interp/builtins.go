@@ -186,7 +186,8 @@ func reversed(c *Call) (Value, error) {
 func extreme(wanted int) func(*Call, []val) (val, error) {
 	return func(c *Call, args []val) (_ val, err error) {
 		given := args[0].ref.(*row).items
-		leader := leader{wanted: wanted, key: args[1].value(), item: args[2]}
+		var leader leader
+		leader.wanted, leader.key, leader.item = wanted, args[1].value(), args[2]
 		if len(given) == 1 {
 			leader, err = leader.ofAll(c.box(args), given[0].value())
 		}

@@ -79,7 +79,7 @@ func (c *compiler) call(e *syntax.CallExpr, result resultUse) expr {
 		if !ok || plan.slots == nil {
 			return s.dispatch(f, function.value(), nil)
 		}
-		inner := newFrame(f.thread, len(fn.locals), fn.parent)
+		inner := newFrame(f.thread, len(fn.locals), fn.parent, fn.functionCode)
 		for i, slot := range plan.slots {
 			v := s.arguments[i].peek(f)
 			if isUnbound(v.ref) {

@@ -24,7 +24,7 @@ func (c *compiler) items(items []syntax.Expr) func(*frame) ([]Value, error) {
 	// Literals go in a template, so a table of a million numbers needs no closures.
 	type computed struct {
 		index int
-		value expr
+		value operand
 	}
 	var rest []computed
 	template := make([]Value, len(items))
@@ -32,17 +32,20 @@ func (c *compiler) items(items []syntax.Expr) func(*frame) ([]Value, error) {
 		if literal, ok := item.(*syntax.Literal); ok {
 			template[i] = literalValue(literal)
 		} else if item != nil {
-			rest = append(rest, computed{i, c.expr(item)})
+			rest = append(rest, computed{i, c.operand(item)})
 		}
 	}
 	return func(f *frame) (values []Value, err error) {
 		if values = make([]Value, len(template)); len(rest) < len(template) {
 			copy(values, template)
 		}
-		for _, item := range rest {
-			v, err := item.value(f)
-			if err != nil {
-				return nil, err
+		for i := range rest {
+			item := &rest[i]
+			v := item.value.peek(f)
+			if isUnbound(v.ref) {
+				if v, err = item.value.eval(f); err != nil {
+					return nil, err
+				}
 			}
 			values[item.index] = v.value()
 		}
@@ -170,7 +173,7 @@ func (c *compiler) comprehension(e *syntax.Comprehension) expr {
 		if err != nil {
 			return val{}, err
 		}
-		inner := newFrame(f.thread, size, f)
+		inner := newFrame(f.thread, size, f, nil)
 		var made Value
 		if isDict {
 			made = new(Dict)

@@ -82,17 +82,20 @@ type dictWith[Room any] struct {
 
 func (d *Dict) clone() *Dict {
 	var duplicate *Dict
-	switch size := len(d.entries); { // a small one, such as a record, in one allocation
-	case size == 0 || size > 4:
-		duplicate = &Dict{entries: make([]entry, 0, size), table: slices.Clone(d.table)}
-	case size > 2:
-		both := new(dictWith[[4]entry])
-		duplicate, both.entries = &both.Dict, both.room[:0:size]
+	switch len(d.entries) { // a small one, such as a record, in one allocation
+	case 2:
+		both := &dictWith[[2]entry]{room: [2]entry(d.entries)}
+		duplicate, both.entries = &both.Dict, both.room[:]
+	case 3:
+		both := &dictWith[[3]entry]{room: [3]entry(d.entries)}
+		duplicate, both.entries = &both.Dict, both.room[:]
+	case 4:
+		both := &dictWith[[4]entry]{room: [4]entry(d.entries)}
+		duplicate, both.entries = &both.Dict, both.room[:]
 	default:
-		both := new(dictWith[[2]entry])
-		duplicate, both.entries = &both.Dict, both.room[:0:size]
+		duplicate = &Dict{entries: slices.Clip(slices.Clone(d.entries)), table: slices.Clone(d.table)}
 	}
-	duplicate.entries, duplicate.deleted = append(duplicate.entries, d.entries...), d.deleted
+	duplicate.deleted = d.deleted
 	return duplicate
 }
 
@@ -104,11 +107,13 @@ func (d *Dict) merge(other *Dict) {
 
 // locate gives the position of key's entry, or -1, and the key as an entry would hold it.
 func (d *Dict) locate(key val) (at int, hashed val, err error) {
-	switch key.ref.(type) {
+	switch k := key.ref.(type) {
 	case intInBits:
+	case int:
+		key = intVal(k)
 	case string:
 		if key.bits == 0 {
-			key = withHash(key)
+			key.bits = hashText(k)
 		}
 	default:
 		items := 0
@@ -133,6 +138,21 @@ func (d *Dict) locate(key val) (at int, hashed val, err error) {
 			return at, key, nil
 		}
 	}
+}
+
+// entryOf gives nil if key is not there, or d is nil.
+func (d *Dict) entryOf(key val) (at int, found *entry) {
+	if d != nil {
+		if at, _, _ = d.locate(key); at >= 0 {
+			found = &d.entries[at]
+		}
+	}
+	return at, found
+}
+
+// stillHas reports whether an entry has been neither moved nor deleted since it was found.
+func (d *Dict) stillHas(at int, found *entry) bool {
+	return at < len(d.entries) && &d.entries[at] == found && !isUnbound(found.key.ref)
 }
 
 // identical is a quick, inlined yes for the commonest keys, given that their hashes are equal.
@@ -204,19 +224,13 @@ const mostKeyItems = 10_000
 
 var keySeed = maphash.MakeSeed()
 
-// withHash lets a str that will be a key again and again be hashed once.
-func withHash(v val) val {
-	if text, ok := v.ref.(string); ok && v.bits == 0 {
-		v.bits = maphash.String(keySeed, text)
-	}
-	return v
-}
+func hashText(text string) uint64 { return maphash.String(keySeed, text) }
 
 // hashOf is the same for equal keys, such as 1, 1.0 and True. It adds the tuple items that it meets to *items.
 func hashOf(key Value, items *int) (hash uint64, err error) {
 	switch k := key.(type) {
 	case string:
-		return maphash.String(keySeed, k), nil
+		return hashText(k), nil
 	case int:
 		return uint64(k), nil
 	case Tuple:

@@ -12,10 +12,13 @@ func constantVal(v val) expr { return func(*frame) (val, error) { return v, nil 
 
 // literalVal is ready for arithmetic, and for use as a key.
 func literalVal(literal *syntax.Literal) val {
-	if n, ok := literal.Value.(int); ok {
-		return intVal(n)
+	switch v := literal.Value.(type) {
+	case int:
+		return intVal(v)
+	case string:
+		return val{literal.Value, hashText(v)}
 	}
-	return withHash(valOf(literalValue(literal)))
+	return valOf(literalValue(literal))
 }
 
 func literalValue(literal *syntax.Literal) Value {

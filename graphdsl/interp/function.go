@@ -103,7 +103,7 @@ func (fn *Function) call(t *Thread, at *site, in *invocation, keywords []Field) 
 	if err := fn.signature.bind(fn.Name, in, keywords); err != nil {
 		return val{}, at.place(err.Hint("%s(%s) was defined at %v", fn.Name, fn.Params, fn.Pos))
 	}
-	f := newFrame(t, len(fn.locals), fn.parent)
+	f := newFrame(t, len(fn.locals), fn.parent, fn.functionCode)
 	for i, arg := range in.args.items {
 		f.slots[i] = arg.settled()
 	}
@@ -120,7 +120,7 @@ func (fn *Function) run(f *frame, at *site) (val, error) {
 		return val{}, at.place(err)
 	}
 	t.depth += fn.stackCost
-	f.code, f.caller, t.running = fn.functionCode, t.running, f
+	f.caller, t.running = t.running, f
 	result, err := fn.body(f)
 	f.caller, t.running = nil, f.caller
 	t.depth -= fn.stackCost

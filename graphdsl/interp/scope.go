@@ -13,15 +13,15 @@ type frame struct {
 	room   [2]val        // for few slots, so that a new frame is one allocation
 }
 
-func newFrame(t *Thread, size int, parent *frame) *frame {
+func newFrame(t *Thread, size int, parent *frame, code *functionCode) *frame {
 	f := t.spareFrames.take()
-	if cap(f.slots) < size {
-		if f.slots = f.room[:]; size > len(f.room) {
+	if cap(f.slots) < size || f.thread == nil {
+		if f.thread, f.slots = t, f.room[:]; size > len(f.room) {
 			f.slots = make([]val, size)
 		}
 		f.clear()
 	}
-	f.thread, f.slots, f.parent = t, f.slots[:size], parent
+	f.slots, f.parent, f.code = f.slots[:size], parent, code
 	return f
 }
 
@@ -34,7 +34,7 @@ func (f *frame) clear() {
 // recycle lets go of what f holds and keeps it for another call. Nothing may have captured it.
 func (f *frame) recycle() {
 	f.clear()
-	f.parent, f.result.ref, f.code = nil, nil, nil
+	f.parent, f.result.ref = nil, nil
 	f.thread.spareFrames.put(f)
 }
 
