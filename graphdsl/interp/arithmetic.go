@@ -134,7 +134,10 @@ func floatArithmetic(op syntax.Kind, x, y float64) (val, error) {
 }
 
 func raiseFloat(x, y float64) (val, error) {
-	result, finite := math.Pow(x, y), !math.IsInf(x, 0) && !math.IsInf(y, 0)
+	result, finite := x*x, !math.IsInf(x, 0) && !math.IsInf(y, 0)
+	if y != 2 {
+		result = math.Pow(x, y)
+	}
 	switch {
 	case x == 0 && y < 0 && finite:
 		return val{}, divisionByZero()

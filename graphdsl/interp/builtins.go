@@ -129,7 +129,7 @@ func enumerate(c *Call) (Value, error) {
 func zip(c *Call) (Value, error) {
 	sources := c.Args[0].(Tuple)
 	return newLazy("zip", sources, len(sources), func(c *Call, row []val, yield func() error) error {
-		pulls := make([]func() (Value, error, bool), len(sources))
+		pulls := make([]func() (val, error, bool), len(sources))
 		for i, source := range sources {
 			var stop func()
 			pulls[i], stop = c.pull(source)
@@ -138,7 +138,7 @@ func zip(c *Call) (Value, error) {
 		for len(pulls) > 0 {
 			for i, pull := range pulls {
 				item, err, more := pull()
-				if row[i] = valOf(item); !more || err != nil {
+				if row[i] = item; !more || err != nil {
 					return err
 				}
 			}
@@ -151,24 +151,30 @@ func zip(c *Call) (Value, error) {
 }
 
 // pull gives the items of an iterable one call at a time.
-func (c *Call) pull(source Value) (next func() (Value, error, bool), stop func()) {
+func (c *Call) pull(source Value) (next func() (val, error, bool), stop func()) {
+	i := -1
 	if items, ok := Items(source); ok {
-		return func() (item Value, _ error, more bool) {
-			if more = len(items) > 0; more {
-				item, items = items[0], items[1:]
+		return func() (item val, _ error, more bool) {
+			if i++; i < len(items) {
+				return valOf(items[i]), nil, true
 			}
-			return item, nil, more
+			return val{}, nil, false
+		}, func() {}
+	} else if r, ok := source.(Range); ok {
+		return func() (val, error, bool) {
+			i++
+			return intVal(r.at(i)), nil, i < r.Count
 		}, func() {}
 	}
-	return iter.Pull2(func(yield func(Value, error) bool) {
-		err := c.Each(source, func(item Value) error {
+	return iter.Pull2(func(yield func(val, error) bool) {
+		err := c.each(source, nil, func(_ *frame, item val) error {
 			if !yield(item, nil) {
 				return errBreak
 			}
 			return nil
 		})
 		if err != nil && !is(err, errBreak) {
-			yield(nil, err)
+			yield(val{}, err)
 		}
 	})
 }

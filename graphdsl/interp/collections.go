@@ -6,13 +6,35 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
-func wrapped(items func(*frame) ([]Value, error), wrap func([]Value) Value) expr {
+func (c *compiler) list(e *syntax.ListExpr) expr {
+	items := c.items(e.Items)
 	return func(f *frame) (val, error) {
 		values, err := items(f)
-		if err != nil {
-			return val{}, err
+		return valOf(&List{Items: values}), err
+	}
+}
+
+// tuple makes a tuple of literals only once.
+func (c *compiler) tuple(e *syntax.TupleExpr) expr {
+	items := c.items(e.Items)
+	if !slices.ContainsFunc(e.Items, func(item syntax.Expr) bool { _, literal := item.(*syntax.Literal); return !literal }) {
+		values, _ := items(nil)
+		return constant(Tuple(values))
+	}
+	return func(f *frame) (val, error) {
+		values, err := items(f)
+		return valOf(Tuple(values)), err
+	}
+}
+
+func (c *compiler) slice(e *syntax.SliceExpr) expr {
+	parts := [...]expr{c.optional(e.From), c.optional(e.To), c.optional(e.Step)}
+	return func(f *frame) (_ val, err error) {
+		var v [len(parts)]val
+		for i := 0; i < len(parts) && err == nil; i++ {
+			v[i], err = parts[i](f)
 		}
-		return valOf(wrap(values)), nil
+		return valOf(Slice{v[0].value(), v[1].value(), v[2].value()}), err
 	}
 }
 
@@ -31,7 +53,7 @@ func (c *compiler) items(items []syntax.Expr) func(*frame) ([]Value, error) {
 	for i, item := range items {
 		if literal, ok := item.(*syntax.Literal); ok {
 			template[i] = literalValue(literal)
-		} else if item != nil {
+		} else {
 			rest = append(rest, computed{i, c.operand(item)})
 		}
 	}

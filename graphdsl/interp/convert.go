@@ -107,7 +107,7 @@ func Round(x Value, digits int) (Value, error) {
 	n, isInt := AsInt(x)
 	if isInt && digits >= 0 {
 		return n, nil
-	} else if digits >= 0 {
+	} else if digits > 0 {
 		return strconv.ParseFloat(strconv.FormatFloat(f, 'f', min(digits, mostFloatDigits), 64), 64)
 	}
 	scale := math.Pow10(min(-digits, 308))

@@ -24,14 +24,16 @@ func Same(x, y Value) bool {
 // Equal is == as it works between the items of lists: tensors are equal by value and nodes by identity.
 // Values nested too deep are unequal.
 func Equal(x, y Value) bool {
-	equal, _ := NewThread(nil).equal(x, y, 0)
+	equal, _ := NewThread(nil).equal(valOf(x), valOf(y), 0)
 	return equal
 }
 
-func (t *Thread) equal(x, y Value, depth int) (bool, error) {
-	if order, ok := orderPlain(valOf(x), valOf(y)); ok {
+func (t *Thread) equal(first, second val, depth int) (bool, error) {
+	if order, ok := orderPlain(first, second); ok {
 		return order == 0, nil
-	} else if isPlain(x) && isPlain(y) || Same(x, y) {
+	}
+	x, y := first.value(), second.value()
+	if isPlain(x) && isPlain(y) || Same(x, y) {
 		return Same(x, y), nil
 	} else if depth > MaxValueDepth {
 		return false, TooDeep()
@@ -65,7 +67,7 @@ func (t *Thread) equal(x, y Value, depth int) (bool, error) {
 func (t *Thread) commonPrefix(left, right []Value, depth int) (int, error) {
 	shortest := min(len(left), len(right))
 	for i := range shortest {
-		equal, err := t.equal(left[i], right[i], depth+1)
+		equal, err := t.equal(valOf(left[i]), valOf(right[i]), depth+1)
 		if err = cmp.Or(err, t.Tick()); !equal || err != nil {
 			return i, err
 		}
@@ -82,7 +84,7 @@ func (t *Thread) equalDicts(a, b *Dict, depth int) (bool, error) {
 		if !ok {
 			return false, nil
 		}
-		equal, err := t.equal(left, right, depth+1)
+		equal, err := t.equal(valOf(left), valOf(right), depth+1)
 		if err = cmp.Or(err, t.Tick()); !equal || err != nil {
 			return false, err
 		}

@@ -50,11 +50,11 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 		text := c.joined(e.Parts)
 		return func(f *frame) (val, error) { return valOr(text(f)) }
 	case *syntax.ListExpr:
-		return wrapped(c.items(e.Items), func(items []Value) Value { return &List{Items: items} })
+		return c.list(e)
 	case *syntax.TupleExpr:
-		return wrapped(c.items(e.Items), func(items []Value) Value { return Tuple(items) })
+		return c.tuple(e)
 	case *syntax.SliceExpr:
-		return wrapped(c.items([]syntax.Expr{e.From, e.To, e.Step}), func(v []Value) Value { return Slice{v[0], v[1], v[2]} })
+		return c.slice(e)
 	case *syntax.DictExpr:
 		return c.dict(e)
 	case *syntax.Comprehension:
@@ -220,20 +220,20 @@ func (c *compiler) comparison(e *syntax.Comparison) expr {
 	type link struct {
 		op    syntax.Kind
 		at    *site
-		right expr
+		right operand
 	}
-	first, links := c.expr(e.Operands[0]), make([]link, len(e.Operators))
+	first, links := c.operand(e.Operands[0]), make([]link, len(e.Operators))
 	for i, op := range e.Operators {
-		links[i] = link{op.Op, c.site(op.At, e.Operands[i:i+2]...), c.expr(e.Operands[i+1])}
+		links[i] = link{op.Op, c.site(op.At, e.Operands[i:i+2]...), c.operand(e.Operands[i+1])}
 	}
 	return func(f *frame) (val, error) {
-		x, err := first(f)
+		x, err := first.get(f)
 		if err != nil {
 			return val{}, err
 		}
 		for i := 0; ; i++ {
 			link := &links[i]
-			y, err := link.right(f)
+			y, err := link.right.get(f)
 			if err != nil {
 				return val{}, err
 			}

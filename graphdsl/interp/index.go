@@ -121,6 +121,10 @@ func (t *Thread) pick(sequence Value, positions Range) Value {
 
 func pickFrom[T any](items []T, positions Range) []T {
 	picked := make([]T, positions.Count)
+	if positions.Step == 1 {
+		copy(picked, items[positions.Start:])
+		return picked
+	}
 	for i := range picked {
 		picked[i] = items[positions.at(i)]
 	}
@@ -151,8 +155,11 @@ func (c *Call) position(key Value, length int) (int, error) {
 func (s Slice) over(length int) (Range, error) {
 	var parts [3]int
 	for i, part := range []Value{s.Start, s.Stop, s.Step} {
+		if part == nil {
+			continue
+		}
 		var ok bool
-		if parts[i], ok = AsInt(part); !ok && part != nil {
+		if parts[i], ok = AsInt(part); !ok {
 			return Range{}, Errorf("the bounds of a slice must be ints, not %s", Describe(part))
 		}
 	}

@@ -49,7 +49,8 @@ func defineCollectionMethods() {
 	dict("values", "", "A list of the values.", listEntries(func(e entry) val { return e.value }))
 	dict("items", "", "A list of (key, value) pairs.", listPairs)
 	dictMethods.define(&Builtin{Name: "get", Params: "key, default=None", Doc: "The value for a key, or default.", unboxed: getEntry})
-	dict("setdefault", "key, default=None", "The value for a key, which is first set to default if it is missing.", setDefault)
+	dictMethods.define(&Builtin{Name: "setdefault", Params: "key, default=None", unboxed: setDefault,
+		Doc: "The value for a key, which is first set to default if it is missing."})
 	dict("pop", "key, default=...", "Removes a key and gives its value, or default.", popEntry)
 	dict("update", "entries=(), **named", "Adds or replaces entries.", func(c *Call, d *Dict) (Value, error) { return nil, c.updateDict(d) })
 	dict("clear", "", "Removes every entry.", func(_ *Call, d *Dict) (Value, error) {
@@ -61,7 +62,7 @@ func defineCollectionMethods() {
 }
 
 func (c *Call) findInReceiver() (int, error) {
-	position, err := c.find(c.receiver, c.Args[0])
+	position, err := c.find(c.receiver, valOf(c.Args[0]))
 	if err == nil && position < 0 {
 		err = Errorf("%s is not in the %s", Brief(c.Args[0]), TypeName(c.receiver))
 	}
@@ -71,7 +72,7 @@ func (c *Call) findInReceiver() (int, error) {
 func countItems(c *Call) (Value, error) {
 	count := 0
 	err := c.Each(c.receiver, func(item Value) error {
-		equal, err := c.equal(item, c.Args[0], 0)
+		equal, err := c.equal(valOf(item), valOf(c.Args[0]), 0)
 		count += boolToInt(equal)
 		return err
 	})
@@ -103,8 +104,9 @@ func popItem(c *Call, l *List) (Value, error) {
 	if len(l.Items) == 0 {
 		return nil, Errorf("cannot pop from an empty list")
 	}
-	i, err := c.call(c.site.withoutText(), l).position(c.Args[0], len(l.Items))
-	if err != nil {
+	indexing := c.call(c.site.withoutText(), l)
+	i, err := indexing.position(c.Args[0], len(l.Items))
+	if indexing.recycle(); err != nil {
 		return nil, err
 	}
 	item := l.Items[i]
@@ -162,11 +164,13 @@ func getEntry(c *Call, args []val) (val, error) {
 	return d.entries[at].value, nil
 }
 
-func setDefault(c *Call, d *Dict) (Value, error) {
-	if v, ok := d.Get(c.Args[0]); ok {
-		return v, nil
+func setDefault(c *Call, args []val) (val, error) {
+	c.Changes++
+	d := c.receiver.(*Dict)
+	if _, found := d.entryOf(args[0]); found != nil {
+		return found.value, nil
 	}
-	return c.Args[1], d.Set(c.Args[0], c.Args[1])
+	return args[1], d.set(args[0], args[1])
 }
 
 func popEntry(c *Call, d *Dict) (Value, error) {

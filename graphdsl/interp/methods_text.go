@@ -232,7 +232,11 @@ func replace(c *Call, text string) (Value, error) {
 	if err := c.unpackHost(&old, &replacement, &count); err != nil {
 		return nil, err
 	}
-	if err := checkText(len(text) + strings.Count(text, old)*(len(replacement)-len(old))); err != nil {
+	size := len(text)
+	if growth := len(replacement) - len(old); growth > 0 {
+		size += strings.Count(text, old) * growth
+	}
+	if err := checkText(size); err != nil {
 		return nil, err
 	}
 	return sameText(c.receiver, strings.Replace(text, old, replacement, count)), nil

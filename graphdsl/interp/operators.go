@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -224,6 +223,8 @@ func (t *Thread) compare(at *site, op syntax.Kind, x, y val) (Value, error) {
 	} else if op == syntax.In || op == syntax.NotIn {
 		found, err := t.contains(at, y.value(), x)
 		return found == (op == syntax.In), at.place(err)
+	} else if x.ref == nil || y.ref == nil { // is None, for which a number need not be boxed
+		return (x.ref == nil && y.ref == nil) == (op == syntax.Is), nil
 	}
 	return t.compareOthers(at, op, x.value(), y.value())
 }
@@ -241,7 +242,7 @@ func (t *Thread) compareOthers(at *site, op syntax.Kind, x, y Value) (Value, err
 		}
 	}
 	if equality {
-		equal, err := t.equal(x, y, 0)
+		equal, err := t.equal(valOf(x), valOf(y), 0)
 		return equal == (op == syntax.Eq), at.place(err)
 	}
 	order, err := t.order(valOf(x), valOf(y), 0)
@@ -259,6 +260,9 @@ func (t *Thread) contains(at *site, container Value, wanted val) (bool, error) {
 	if d, ok := container.(*Dict); ok {
 		found, _, err := d.locate(wanted)
 		return found >= 0, err
+	} else if _, ok := Items(container); ok {
+		position, err := t.find(container, wanted)
+		return position >= 0, err
 	}
 	item := wanted.value()
 	switch x := container.(type) {
@@ -285,21 +289,28 @@ func (t *Thread) contains(at *site, container Value, wanted val) (bool, error) {
 	} else if !isIterable(container) {
 		return false, Errorf("cannot look inside %s", c.Label(1))
 	}
-	position, err := c.find(container, item)
-	return position >= 0, err
-}
-
-// find gives the position of the first item that equals want, or -1.
-func (c *Call) find(iterable, want Value) (position int, err error) {
-	err = c.Each(iterable, func(item Value) error {
-		if equal, err := c.equal(item, want, 0); equal || err != nil {
-			return cmp.Or[error](err, errBreak)
+	err := c.each(container, nil, func(_ *frame, other val) error {
+		equal, err := c.equal(other, wanted, 0)
+		if equal && err == nil {
+			return errBreak
 		}
-		position++
-		return nil
+		return err
 	})
 	if is(err, errBreak) {
-		return position, nil
+		return true, nil
 	}
-	return -1, err
+	return false, err
+}
+
+// find gives the position of the first item of a list or tuple that equals want, or -1.
+func (t *Thread) find(sequence Value, want val) (int, error) {
+	items, _ := Items(sequence)
+	for i, item := range items {
+		if equal, err := t.equal(valOf(item), want, 0); equal || err != nil {
+			return i, err
+		} else if err := t.Tick(); err != nil {
+			return -1, err
+		}
+	}
+	return -1, nil
 }

@@ -158,8 +158,9 @@ func (s *signature) bindKeywords(function string, slots []val, given int, keywor
 			slots[i] = valOf(keyword.Value)
 			repeated = i < given || slices.ContainsFunc(keywords[:k], func(earlier Field) bool { return earlier.Name == keyword.Name })
 		case named != nil:
-			_, repeated = named.Get(keyword.Name)
+			before := named.Len()
 			named.Put(keyword.Name, keyword.Value)
+			repeated = named.Len() == before
 		default:
 			return Errorf("%s has no parameter named %s", function, keyword.Name).Suggest(keyword.Name, s.names)
 		}
