@@ -75,6 +75,7 @@ func (d *Dict) set(key, value val) error {
 	return err
 }
 
+// dictWith is a dict and its entries in one allocation.
 type dictWith[Room any] struct {
 	Dict
 	room Room
@@ -82,7 +83,7 @@ type dictWith[Room any] struct {
 
 func (d *Dict) clone() *Dict {
 	var duplicate *Dict
-	switch len(d.entries) { // a small one, such as a record, in one allocation
+	switch len(d.entries) {
 	case 2:
 		both := &dictWith[[2]entry]{room: [2]entry(d.entries)}
 		duplicate, both.entries = &both.Dict, both.room[:]

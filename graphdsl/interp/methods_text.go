@@ -115,7 +115,8 @@ func split(fromEnd bool) textMethod {
 
 // cut takes the part before the first separator, or after the last. The empty separator is any white space.
 func cut(text, separator string, fromEnd bool) (part, rest string, found bool) {
-	at, size := 0, len(separator)
+	var at int
+	size := len(separator)
 	switch {
 	case separator == "":
 		at, size = findSpace(text, fromEnd)

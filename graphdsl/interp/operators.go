@@ -216,14 +216,15 @@ func (t *Thread) unary(at *site, op syntax.Kind, x val) (val, error) {
 }
 
 func (t *Thread) compare(at *site, op syntax.Kind, x, y val) (Value, error) {
-	if op.IsComparison() {
+	switch {
+	case op.IsComparison():
 		if order, ok := orderPlain(x, y); ok {
 			return satisfies(op, order), nil
 		}
-	} else if op == syntax.In || op == syntax.NotIn {
+	case op == syntax.In || op == syntax.NotIn:
 		found, err := t.contains(at, y.value(), x)
 		return found == (op == syntax.In), at.place(err)
-	} else if x.ref == nil || y.ref == nil { // is None, for which a number need not be boxed
+	case x.ref == nil || y.ref == nil: // is None, for which a number need not be boxed
 		return (x.ref == nil && y.ref == nil) == (op == syntax.Is), nil
 	}
 	return t.compareOthers(at, op, x.value(), y.value())

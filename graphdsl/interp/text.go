@@ -38,9 +38,10 @@ type textCache struct {
 const shortText = 128
 
 func (c *textCache) offsets(text string) []int32 {
-	if text == c.indexed {
+	switch text {
+	case c.indexed:
 		return c.starts
-	} else if text == c.ascii {
+	case c.ascii:
 		return nil
 	}
 	var starts []int32
