@@ -182,7 +182,8 @@ func (d *definition) follow(before *definition) {
 		return
 	}
 	graph := graphIn(d.value)
-	d.mayBeTally = slices.Equal(graph, graphIn(before.original)) && (graph == nil || !slices.Contains(d.by.passed, d.global))
+	mayGetGraph := graph != nil || isEmpty(d.value)
+	d.mayBeTally = slices.Equal(graph, graphIn(before.original)) && (!mayGetGraph || !slices.Contains(d.by.passed, d.global))
 	if d.base = r; before.tally || before.by.cell == d.by.cell {
 		d.base, d.mayBeTally = before.base, d.mayBeTally && before.mayBeTally
 	}

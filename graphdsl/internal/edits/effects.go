@@ -94,10 +94,8 @@ func (t *Tracker) vet(s *statement) {
 // That lets print(before, run(loss, feed)) go ahead when only before is old.
 func (s *statement) untouched(v interp.Value, depth int) bool {
 	const deepest = 4
-	if isContainer(v) {
-		if length, _ := interp.Len(v); length == 0 { // it may be one that should have been filled
-			return s.holdsSoundly(v)
-		}
+	if isEmpty(v) { // it may be one that should have been filled
+		return s.holdsSoundly(v)
 	}
 	switch x := v.(type) {
 	case nil:

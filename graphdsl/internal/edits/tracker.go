@@ -306,10 +306,16 @@ func (t *Tracker) rewind(d *definition) *definition {
 		return d
 	}
 	from := d.base.definition()
-	if from == nil || from.dropped || !holdsGraph(from.value) && !holdsGraph(d.value) {
+	switch {
+	case from == nil || from.dropped:
+		return d
+	case holdsGraph(from.value) || holdsGraph(d.value):
+		from.value = from.freshCopy()
+	case slices.Contains(d.by.passed, d.global) && !from.isVast() && alike(d.value, from.original, identical):
+		from.value = d.value // the cell only passed it on
+	default:
 		return d
 	}
-	from.value = from.freshCopy()
 	t.bind(from)
 	return from
 }

@@ -1,0 +1,67 @@
+package graphdsl
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAHelperThatChangedNothingIsStillFollowed(t *testing.T) {
+	const appends = "def reg():\n    if use: terms.append(const(2.0))"
+	for name, c := range map[string]struct {
+		helper, call string
+		stops        bool
+	}{
+		"global list":  {appends, "reg()", false},
+		"then a run":   {appends, "reg()\nran = run(const(1))", false},
+		"in a list":    {appends + "\nhooks = [reg]", "for hook in hooks: hook()", false},
+		"not called":   {"def reg(): terms.append(const(2.0))", "if use: reg()", false},
+		"inner helper": {"def put(ts): ts += [const(2.0)]\ndef reg():\n    if use: put(terms)", "reg()", false},
+		"argument":     {"def reg(ts):\n    if not use: return\n    ts.append(const(2.0))", "reg(ts=terms)", false},
+		"alias":        {"def reg():\n    ts = terms\n    if use: ts.append(const(2.0))", "reg()", false},
+		"lambda":       {"reg = lambda: use and terms.append(const(2.0))", "reg();", false},
+		"global name":  {"def reg():\n    global terms\n    if use: terms = terms + [const(2.0)]", "reg()", false},
+		"layer":        {"def layer():\n    w = variable(2.0)\n    if use: terms.append(w)\n    return w", "y = layer()", true},
+	} {
+		for _, start := range []string{"[]", "[const(0.0)]"} {
+			t.Run(name+" from "+start, func(t *testing.T) {
+				n := &testNotebook{testPrompt: newTestPrompt(t)}
+				const show = "print(run(loss))"
+				cells := [][2]string{
+					{"use", "use = False"}, {"terms", "terms = " + start}, {"helper", c.helper}, {"call", c.call}, {"call", c.call},
+					{"loss", "loss = add_n([const(1.0)] + terms)"},
+				}
+				for range 2 {
+					shown := ""
+					for _, cell := range append(cells, [2]string{"show", show}) {
+						n.mustRun(cell[0], cell[1])
+						shown += n.text.String()
+					}
+					if shown != "1.0\n" {
+						t.Fatalf("from top to bottom it showed %q", shown)
+					}
+				}
+				n.mustRun("use", "use = True")
+				if c.stops {
+					if _, err := n.run("show", show); err == nil || !strings.Contains(err.Error(), "run [call] again") {
+						t.Fatalf("the run gave %v", err)
+					}
+					n.mustRun("call", c.call)
+				}
+				if n.mustRun("show", show); !strings.HasSuffix(n.text.String(), "3.0\n") {
+					t.Errorf("after the edit it showed %q", n.text.String())
+				}
+			})
+		}
+	}
+}
+
+func TestAHelpersOwnListIsNotTakenForAGlobal(t *testing.T) {
+	n := &testNotebook{testPrompt: newTestPrompt(t)}
+	n.mustRun("use", "use = False")
+	n.mustRun("terms", "terms = [const(1.0)]")
+	n.mustRun("call", "def layer():\n    terms = [variable(2.0)]\n    if use: terms.append(1)\n    return terms\ny = layer()")
+	n.mustRun("use", "use = True")
+	if n.mustRun("show", "print(run(terms))"); n.text.String() != "[1.0]\n" {
+		t.Errorf("it showed %q", n.text.String())
+	}
+}
