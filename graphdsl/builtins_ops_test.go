@@ -68,3 +68,12 @@ func BenchmarkOps(b *testing.B) {
 		})
 	}
 }
+
+func TestSizesAndFractionsMixAsInNumPy(t *testing.T) {
+	p := newTestPrompt(t)
+	p.must("x = placeholder float[?, 2]\nints = tensor([2, 3, 16777217])")
+	p.expectText("run([x.sum() / x.size, x.size * x.max()], {x: [[1, 2], [3, 4]]}) == [2.5, 16]", "True\n")
+	p.expectText("(ints > 2.5).tolist(), (16777216.5 < ints).tolist(), run(const(ints) == 2.5).tolist()",
+		"([False, True, True], [False, False, True], [False, False, False])\n")
+	p.expectError("ints + 2.5", "do not mix")
+}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -59,7 +60,27 @@ func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, erro
 		}
 		return nil, err
 	}
-	return apply(c, func(a opCall) *session.Node { return build(a.b, a.array(0), a.array(1)) })
+	return apply(c, func(a opCall) *session.Node {
+		x, y := a.array(0), a.array(1)
+		return build(a.b, widened(a.b, spelling, x, y), widened(a.b, spelling, y, x))
+	})
+}
+
+var comparisons = []string{"<", "<=", ">", ">=", "==", "!="}
+
+// widened converts an operand in the two cases where dtypes may mix, as they do in NumPy: a size that only a run tells
+// stands for a plain int, and integers can be compared with a fraction.
+func widened(b *session.Builder, operator string, x, other any) any {
+	if fraction, ok := other.(float64); ok && fraction != math.Trunc(fraction) &&
+		lib.IsArray(x) && session.DTypeOf(x).IsInteger() && slices.Contains(comparisons, operator) {
+		return ops.Cast(b, x, tensor.Float64)
+	}
+	if n, ok := x.(*session.Node); ok && n.Op().Type() == "Size" && lib.IsArray(other) {
+		if dtype := session.DTypeOf(other); dtype == tensor.Float32 || dtype == tensor.Float64 || dtype == tensor.Int64 {
+			return ops.Cast(b, x, dtype)
+		}
+	}
+	return x
 }
 
 func unaryOperator(c lib.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
