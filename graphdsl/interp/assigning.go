@@ -15,9 +15,6 @@ type Assignment struct {
 // Assigning gives the innermost such statement whose value is being computed, or nil.
 func (t *Thread) Assigning() *Assignment { return t.assigning }
 
-// InFunction reports whether a function of the user's is running.
-func (t *Thread) InFunction() bool { return t.running != nil }
-
 // Locals yields the names that the running functions have given values to, the innermost function's first.
 func (t *Thread) Locals() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {

@@ -120,6 +120,7 @@ func (fn *Function) run(f *frame, at *site) (val, error) {
 		return val{}, at.place(err)
 	}
 	t.depth += fn.stackCost
+	f.calledAt = at
 	f.caller, t.running = t.running, f
 	result, err := fn.body(f)
 	f.caller, t.running = nil, f.caller

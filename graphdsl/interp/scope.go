@@ -4,13 +4,14 @@ import "github.com/tfrepl/tfrepl/graphdsl/syntax"
 
 // frame holds the locals of one call or comprehension.
 type frame struct {
-	thread *Thread
-	slots  []val
-	parent *frame // where the function was defined, if it uses names from there
-	result val
-	code   *functionCode // nil for a comprehension
-	caller *frame        // while it runs
-	room   [2]val        // for few slots, so that a new frame is one allocation
+	thread   *Thread
+	slots    []val
+	parent   *frame // where the function was defined, if it uses names from there
+	result   val
+	code     *functionCode // nil for a comprehension
+	caller   *frame        // while it runs
+	calledAt *site         // likewise
+	room     [2]val        // for few slots, so that a new frame is one allocation
 }
 
 func newFrame(t *Thread, size int, parent *frame, code *functionCode) *frame {

@@ -75,18 +75,6 @@ func (c *Checkpoint) Path() string {
 	return c.path
 }
 
-// Keying is what the writer of a checkpoint says of its keys. It is kept in a field of the header that TensorFlow passes over.
-type Keying string
-
-// The keyings.
-const (
-	Unstated Keying = ""
-	Scoped   Keying = "\xc0\x3e\x01" // a variable is under the user's name for what it is part of; field 1000 is 1
-)
-
-// Keying is what was given to [Write].
-func (c *Checkpoint) Keying() Keying { return c.keying }
-
 func (c *Checkpoint) entry(key string) entry {
 	if c == nil {
 		return entry{}

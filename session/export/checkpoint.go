@@ -26,11 +26,12 @@ func (n Names) SaveCheckpoint(ctx context.Context, s *session.Session, prefix st
 	if len(variables) == 0 {
 		return fmt.Errorf("there are no variables to save to %s", prefix)
 	}
-	content, err := snapshot(ctx, s, variables, n.keys(s))
+	keys := n.keys(s)
+	content, err := snapshot(ctx, s, variables, keys)
 	if err != nil {
 		return err
 	}
-	return checkpoint.Write(ctx, prefix, content, checkpoint.Scoped)
+	return checkpoint.Write(ctx, prefix, content, n.keying(keys))
 }
 
 // snapshot gives the present values of variables by their keys.

@@ -11,15 +11,23 @@ import (
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
-// Names gives each variable the key that it asks for in a checkpoint, or "" for its own name. For an optimiser's
-// slot it gives the name of the optimiser. Variables that ask for one key are numbered in the order they were made.
-type Names map[*session.Variable]string
+// Names says what variables are called in a checkpoint. Those that ask for one key are numbered in the order they were made.
+type Names map[*session.Variable]Name
+
+// Name is what one variable is called.
+type Name struct {
+	// Key is the key that it asks for, or "" for its own name. For an optimiser's slot it is the name of the optimiser.
+	Key string
+	// Origin, if not nil, is the steps by which it was made, outermost first. It is stored beside the key,
+	// and tells apart variables that ask for one key whatever their order.
+	Origin []string
+}
 
 // NamesOf lists the variables that roots use, under their own names.
 func NamesOf(roots ...*session.Node) Names {
 	names := Names{}
 	for _, v := range session.Variables(roots...) {
-		names[v] = ""
+		names[v] = Name{}
 	}
 	return names
 }
@@ -54,19 +62,19 @@ func (n Names) scoped(stored func(key string) bool) scheme {
 		for _, v := range variables {
 			switch {
 			case v.Owner == nil:
-				wanted[v] = cmp.Or(n[v], ownName(v))
+				wanted[v] = cmp.Or(n[v].Key, ownName(v))
 				continue
 			case strings.HasSuffix(v.Role, "_power"): // it serves all of the optimiser's variables
 				wanted[v] = v.Role
 			default:
 				wanted[v] = owners[v.Owner] + "/" + v.Role
 			}
-			contested[wanted[v]] = contested[wanted[v]] || cmp.Or(optimiser[wanted[v]], n[v]) != n[v]
-			optimiser[wanted[v]] = n[v]
+			contested[wanted[v]] = contested[wanted[v]] || cmp.Or(optimiser[wanted[v]], n[v].Key) != n[v].Key
+			optimiser[wanted[v]] = n[v].Key
 		}
 		for v, key := range wanted {
-			if v.Owner != nil && (contested[key] || stored(n[v]+"/"+key)) {
-				wanted[v] = n[v] + "/" + key
+			if v.Owner != nil && (contested[key] || stored(n[v].Key+"/"+key)) {
+				wanted[v] = n[v].Key + "/" + key
 			}
 		}
 		return wanted
@@ -82,7 +90,7 @@ func unscoped(variables []*session.Variable, owners keyMap) keyMap {
 	return wanted
 }
 
-// family is the variables that want the same key, and so are told apart by order alone.
+// family is the variables that want the same key.
 type family struct {
 	base    string
 	members []*session.Variable // oldest first, but one that still answers to that name is last
@@ -172,7 +180,7 @@ func (d *draft) keys(variables []*session.Variable, names Names) keyMap {
 	}
 	for _, v := range variables {
 		if model.Loaded(v.Handle.Op()) {
-			loaded[v] = ""
+			loaded[v] = Name{}
 		} else {
 			own[v] = names[v]
 		}

@@ -121,7 +121,7 @@ type pairing struct {
 func (m Matching) pair(s *session.Session, c source) (p pairing) {
 	variables, ask := m.Names.variables(), m.Names.scoped(c.has)
 	present := assignKeys(s, variables, ask, dealAll)
-	isScoped := c.Keying() == checkpoint.Scoped
+	isScoped, origins := c.Keying().IsScoped(), c.Keying().Origins()
 	if !isScoped {
 		// Any other checkpoint is taken by the scoped keys if it has one that only they explain.
 		plain := slices.Collect(maps.Values(assignKeys(s, variables, unscoped, dealAll)))
@@ -141,8 +141,17 @@ func (m Matching) pair(s *session.Session, c source) (p pairing) {
 		default:
 			p.doubts = append(p.doubts, fmt.Sprintf("variables named %s: %d here and %d there", f.base, len(f.members), len(there)))
 		}
+		agreed := m.Names.pairByOrigin(f, keys, origins)
+		if agreed == checkpoint.Conflicting && !m.Newest && first.Role == "" {
+			p.doubts = append(p.doubts, fmt.Sprintf("variables named %s: their lines have been both renamed and moved; "+
+				"give them their old names, or pair them by order with newest=True", f.base))
+		}
 		for _, v := range f.members {
-			if !isScoped && len(there) > 1 && v.Role == "" && keys[v] != "" && keys[v] != present[v] {
+			switch {
+			case v.Role != "" || keys[v] == "":
+			case agreed != checkpoint.Settled:
+				p.guessedNames, p.guessedKeys = append(p.guessedNames, strings.Join(m.Names[v].Origin, " > ")), append(p.guessedKeys, keys[v])
+			case !isScoped && len(there) > 1 && keys[v] != present[v]:
 				p.guessedNames, p.guessedKeys = append(p.guessedNames, present[v]), append(p.guessedKeys, keys[v])
 			}
 		}
@@ -154,7 +163,7 @@ func (m Matching) pair(s *session.Session, c source) (p pairing) {
 type MismatchError struct {
 	Prefix    string
 	Problems  []string
-	Ambiguous bool     // the problems are with the number of variables that share a name
+	Ambiguous bool     // the problems are with telling apart variables that share a name
 	Unused    []string // if a variable is missing, the checkpoint's keys that none asked for
 }
 

@@ -73,7 +73,7 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 		start = d.name(d.Group(starts...), "init_all_tables")
 		roots = slices.Concat(roots, inKeyOrder(assets.nodes), []*session.Node{start})
 	}
-	keying := checkpoint.Scoped
+	keying := names.keying(keys)
 	for _, v := range variables {
 		// Loaders name a variable after its handle.
 		roots = append(roots, d.name(v.Handle, keys[v]), d.name(v.Value, keys[v]+"/Read/ReadVariableOp"))

@@ -134,8 +134,10 @@ func (im *importer) givenValues(b *session.Builder, own map[*session.Variable]st
 	m := im.model
 	c, err := im.file.checkpoint(m.Options.Checkpoint)
 	values, misfit := im.valuesIn(b, func() (openCheckpoint, error) { return c, err }, true)
-	if misfit == nil || err != nil {
-		return values, misfit
+	if err != nil {
+		return nil, misfit
+	} else if misfit == nil {
+		return values, pairByOrigin(values, own, c.Checkpoint)
 	}
 	names := make([]string, len(m.Variables))
 	for i, v := range m.Variables {
@@ -151,6 +153,23 @@ func (im *importer) givenValues(b *session.Builder, own map[*session.Variable]st
 		values[v] = storedValue{c.Checkpoint, modelfile.Place{Key: keys[names[i]]}}
 	}
 	return values, nil
+}
+
+// pairByOrigin allows for a checkpoint whose layers were built in another order than those of the exported model.
+func pairByOrigin(values, own map[*session.Variable]storedValue, given *checkpoint.Checkpoint) error {
+	var exported *checkpoint.Checkpoint
+	for _, value := range own {
+		exported = value.from
+	}
+	if exported == nil {
+		return nil
+	}
+	counterparts, err := given.Counterparts(exported)
+	for v, value := range values {
+		value.Key = cmp.Or(counterparts[value.Key], value.Key)
+		values[v] = value
+	}
+	return err
 }
 
 func setOf[T comparable](items []T) map[T]bool {

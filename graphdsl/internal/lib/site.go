@@ -9,12 +9,15 @@ import (
 // Site is the origin of the ops that a builtin makes.
 type Site struct {
 	syntax.Pos
-	Assigning  *interp.Assignment // the statement that they were made for, if it assigns top-level names
-	InFunction bool
+	Assigning *interp.Assignment // the statement that they were made for, if it assigns top-level names
+	Callers   []interp.Caller    // the functions that were running, innermost first
 }
 
+// mostCallers keeps what an op remembers small, however deep a recursion goes.
+const mostCallers = 16
+
 // Site is where the call is made.
-func (c Call) Site() *Site { return &Site{*c.Pos(), c.Assigning(), c.InFunction()} }
+func (c Call) Site() *Site { return &Site{*c.Pos(), c.Assigning(), c.Callers(mostCallers)} }
 
 // SiteOf is empty for an op that no builtin made, such as a loaded model's.
 func SiteOf(op *session.Op) Site {

@@ -134,12 +134,12 @@ func variableNames(st *lib.State) export.Names {
 	for statement, variables := range byStatement {
 		placeUnder(statement.Names, byName, variables, places)
 	}
-	names := export.Names{}
+	names := map[*session.Variable]string{}
 	for v, place := range places {
 		names[v] = keyAt(st, v, place)
 	}
 	separateByDictKeys(all, names)
-	return names
+	return withOrigins(names)
 }
 
 // placeUnder puts the variables that one statement made under the names that it assigned.
@@ -180,7 +180,7 @@ func keyAt(st *lib.State, v *session.Variable, place holder) string {
 	case v.Role != "":
 		return place.path + "/" + v.Role
 	case site.Assigning != nil && slices.Contains(site.Assigning.Names, own),
-		!site.InFunction && st.Names.Pinned[v.Value.Name()] == v.Value:
+		site.Callers == nil && st.Names.Pinned[v.Value.Name()] == v.Value:
 		return own
 	case place.is(v) && place.path != place.name:
 		return place.path
@@ -192,7 +192,7 @@ func keyAt(st *lib.State, v *session.Variable, place holder) string {
 
 // separateByDictKeys serves a loop that makes a layer under one name and then files it in a dict. Where
 // the dict's keys tell such variables apart, the order in which they were made need not.
-func separateByDictKeys(all []holder, names export.Names) {
+func separateByDictKeys(all []holder, names map[*session.Variable]string) {
 	places := nearest(slices.DeleteFunc(slices.Clone(all), func(h holder) bool { return !h.byKey }), 0)
 	rivals := map[string][]*session.Variable{}
 	for v, key := range names {

@@ -21,10 +21,10 @@ func noteSaved(st *lib.State, s *session.Session, variables export.Names) {
 
 // Unsaved names the user's variables that runs have changed since they were made, loaded, or last in a checkpoint.
 func Unsaved(st *lib.State) (names []string) {
-	for v, key := range variableNames(st) {
+	for v, name := range variableNames(st) {
 		s, err := st.OpenSession() // which is open, since there is a variable
 		if err == nil && v.Role == "" && s.Writes(v) > max(firstWrites, st.SavedWrites[v.Handle.Op().ID()]) {
-			names = append(names, key)
+			names = append(names, name.Key)
 		}
 	}
 	slices.Sort(names)
