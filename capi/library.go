@@ -71,8 +71,6 @@ func setDefaultEnvironment() error {
 		"TF_CPP_MIN_LOG_LEVEL": "3",
 		// Otherwise the first session fixes the number of intra-op threads for all others.
 		"TF_OVERRIDE_GLOBAL_THREADPOOL": "1",
-		// Otherwise the thread that starts one of oneDNN's ops sleeps through it, and has to be woken.
-		"TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD": "1",
 	}
 	if runtime.GOARCH == "amd64" {
 		settings[oneDNNSetting] = "1" // TensorFlow leaves it off without AVX-512, where it is faster too

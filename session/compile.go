@@ -53,7 +53,8 @@ func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tenso
 
 	if c.tiling == (tiling{}) {
 		c.threads = exec.Threads{Within: estimate.Heavy() || !plain, Across: estimate.Wide() || !plain}
-		c.threads.Own = c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
+		// On the caller's thread, oneDNN would reuse what it had prepared there for one core.
+		c.threads.Across = c.threads.Across || c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
 		c.inline = estimate.Quick() && plain
 	}
 

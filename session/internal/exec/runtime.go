@@ -99,8 +99,6 @@ func (rt *Runtime) Cores() int { return cmp.Or(rt.Threads, runtime.GOMAXPROCS(0)
 type Threads struct {
 	Within bool // each op
 	Across bool // ops that do not depend on each other
-	// Own keeps its ops off the caller's thread, where oneDNN would reuse what it had prepared for one thread.
-	Own bool
 }
 
 func (rt *Runtime) config(threads Threads) *tfpb.ConfigProto {
@@ -108,12 +106,9 @@ func (rt *Runtime) config(threads Threads) *tfpb.ConfigProto {
 	if threads.Within {
 		config.IntraOpParallelismThreads = int32(rt.Cores())
 	}
-	if threads.Own || threads.Across {
-		// A shared pool could be filled for good by ops that cannot be stopped.
-		config.UsePerSessionThreads, config.InterOpParallelismThreads = true, 1
-	}
 	if threads.Across {
-		config.InterOpParallelismThreads = int32(rt.Cores())
+		// A shared pool could be filled for good by ops that cannot be stopped.
+		config.UsePerSessionThreads, config.InterOpParallelismThreads = true, int32(rt.Cores())
 	}
 	if rt.Remote() {
 		config = &tfpb.ConfigProto{GraphOptions: config.GraphOptions, OperationTimeoutInMs: setupTimeout.Milliseconds()}
