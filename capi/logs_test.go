@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/capi"
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 )
 
 const childVariable = "CAPI_TEST_CHILD"

@@ -7,7 +7,7 @@ import (
 	"cmp"
 	"unsafe"
 
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

@@ -6,7 +6,7 @@ import "C"
 import (
 	"errors"
 
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 )
 
 // OpDefs lists the library's public ops. It takes milliseconds; [Graph.OpDef] finds one op faster.

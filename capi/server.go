@@ -6,7 +6,7 @@ import "C"
 import (
 	"unsafe"
 
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 )
 
 // StartServer starts a worker of TensorFlow's distributed runtime and gives its target.

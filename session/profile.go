@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 )
 
 // Profile is a record of one run, with an event for each time that an op ran.

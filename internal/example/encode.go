@@ -4,7 +4,7 @@ package example
 import (
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 )
 
 // TensorFlow 2 also saves the graph of Python objects that it was given, and Python loads a model from that alone.

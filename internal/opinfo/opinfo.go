@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfrepl/tfrepl/internal/tfpb"
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 )
 
 // Traits is a set of facts about an op, apart from the functions that it calls.

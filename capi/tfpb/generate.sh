@@ -19,7 +19,7 @@ protoc -I "$include" --include_imports -o "$work/schema" "${roots[@]}"
 mapfile -t files < <(protoc --decode_raw <"$work/schema" | sed -nE 's/^  1: "((tensorflow|xla).*)"$/\1/p')
 mappings=()
 for file in "${files[@]}"; do
-	mappings+=("--go_opt=M$file=github.com/tfrepl/tfrepl/internal/tfpb;tfpb")
+	mappings+=("--go_opt=M$file=github.com/tfrepl/tfrepl/capi/tfpb;tfpb")
 done
 protoc --descriptor_set_in="$work/schema" --plugin="$work/protoc-gen-go" \
 	--go_out="$work" --go_opt=paths=source_relative "${mappings[@]}" "${files[@]}"
