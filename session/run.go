@@ -27,9 +27,6 @@ func Targets(nodes ...*Node) RunOption {
 	return func(r *request) { r.Targets = append(r.Targets, nodes...) }
 }
 
-// Exact does nothing: every run gives what its ops give one by one.
-func Exact() RunOption { return func(*request) {} }
-
 // request is a run but for the values fed.
 type request struct {
 	work.Request

@@ -18,8 +18,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfrepl/tfrepl/internal/atomicfile"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
+	"github.com/tfrepl/tfrepl/internal/atomicfile"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

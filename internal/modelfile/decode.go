@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
+	"github.com/tfrepl/tfrepl/internal/memory"
 )
 
 // readWhole reads a file of protobuf, which takes as much memory again once decoded.

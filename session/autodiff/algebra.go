@@ -1,13 +1,13 @@
 package autodiff
 
 import (
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // algebra is the shorthand that rules are written in. An operand may be a node or a Go number.
 type algebra struct {
-	b      *session.Builder
+	b      *graph.Builder
 	shapes map[node]node
 }
 

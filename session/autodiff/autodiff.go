@@ -11,18 +11,18 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 type (
-	node  = *session.Node
-	attrs = session.Attrs
+	node  = *graph.Node
+	attrs = graph.Attrs
 )
 
 // NoRuleError reports an op that a gradient would have to pass through, and cannot.
 type NoRuleError struct {
-	Op *session.Op
+	Op *graph.Op
 }
 
 func (e *NoRuleError) Error() string {
@@ -35,7 +35,7 @@ func (e *NoRuleError) Error() string {
 // Gradients gives, for each of xs, the gradient of the sum of every element of ys. It is nil
 // where no path of floating-point values leads from that x to a y. For a variable, it covers
 // every read of it. An op with no rule on such a path ends the build with a *NoRuleError.
-func Gradients(ctx context.Context, b *session.Builder, ys, xs []*session.Node) []*session.Node {
+func Gradients(ctx context.Context, b *graph.Builder, ys, xs []*graph.Node) []*graph.Node {
 	sources := slices.Clone(xs)
 	for i, x := range xs {
 		if v := x.Variable(); v != nil {
@@ -115,7 +115,7 @@ func (p *pass) backward(xs []node) []node {
 	return mapped(xs, p.total)
 }
 
-func (p *pass) applyRule(op *session.Op, outputs []node) {
+func (p *pass) applyRule(op *graph.Op, outputs []node) {
 	g := &step{pass: p, Op: op, in: op.Inputs(), y: outputs[0], dys: mapped(outputs, p.total)}
 	g.x, g.dy = g.in[0], g.dys[0]
 	rule := p.rules[op.Type()]
@@ -128,12 +128,12 @@ func (p *pass) applyRule(op *session.Op, outputs []node) {
 }
 
 // gradientType is the type of n's gradient. That of a variable's handle is the type of its value.
-func gradientType(n node, dtype tensor.DType) session.Type {
+func gradientType(n node, dtype tensor.DType) graph.Type {
 	if n.DType() == tensor.Resource {
 		held, _ := n.Type().Contents()
-		return session.Type{DType: dtype, Shape: held.Shape}
+		return graph.Type{DType: dtype, Shape: held.Shape}
 	}
-	return session.Type{DType: dtype, Shape: n.Shape()}
+	return graph.Type{DType: dtype, Shape: n.Shape()}
 }
 
 func mapped[From, To any](items []From, change func(From) To) []To {

@@ -3,13 +3,13 @@ package autodiff
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // paths is the part of a graph that varies with some nodes.
 type paths struct {
-	ops    []*session.Op // inputs first
+	ops    []*graph.Op // inputs first
 	active map[node]bool
 }
 
@@ -24,8 +24,8 @@ func trace(ys, xs, params []node) paths { return traceLoop(ys, xs, params, nil) 
 // traceLoop is trace for the body of a loop, where a result becomes the params that feeds lists for it.
 func traceLoop(ys, xs, params []node, feeds map[node][]node) paths {
 	isParam := setOf(params)
-	p := paths{session.Needed(ys, func(n node) bool { return isParam[n] }), map[node]bool{}}
-	users := make(map[node][]*session.Op, len(p.ops))
+	p := paths{graph.Needed(ys, func(n node) bool { return isParam[n] }), map[node]bool{}}
+	users := make(map[node][]*graph.Op, len(p.ops))
 	for _, op := range p.ops {
 		if !flatOps[op.Type()] {
 			for _, input := range op.Inputs() {
@@ -33,7 +33,7 @@ func traceLoop(ys, xs, params []node, feeds map[node][]node) paths {
 			}
 		}
 	}
-	reached := map[*session.Op]bool{}
+	reached := map[*graph.Op]bool{}
 	flood(p.active, xs, func(n node) []node {
 		next := slices.Clip(feeds[n])
 		for _, op := range users[n] {
@@ -57,7 +57,7 @@ func flood(marked map[node]bool, start []node, neighbours func(node) []node) {
 	}
 }
 
-func (p paths) passesThrough(op *session.Op) bool {
+func (p paths) passesThrough(op *graph.Op) bool {
 	return !flatOps[op.Type()] && slices.ContainsFunc(op.Inputs(), func(n node) bool { return p.active[n] })
 }
 

@@ -3,7 +3,7 @@ package autodiff
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -16,7 +16,7 @@ const fromGather = "_from_gather"
 // For any other gradient ok is false.
 //
 // The two bypass gradient, so the ops that b adds from now on refuse a run that feeds it.
-func Rows(b *session.Builder, gradient *session.Node, table tensor.Shape) (indices, values *session.Node, ok bool) {
+func Rows(b *graph.Builder, gradient *graph.Node, table tensor.Shape) (indices, values *graph.Node, ok bool) {
 	var bypassed, parts []node
 	for pending := []node{gradient}; len(pending) > 0; pending = pending[1:] {
 		n := pending[0]

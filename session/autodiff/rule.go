@@ -4,7 +4,7 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // rule gives the gradients of an op's leading inputs, with nil for any that has none or is not wanted.
@@ -43,7 +43,7 @@ func (rules table) define(more table) { maps.Copy(rules, more) }
 // step is an op whose outputs have gradients, and whose inputs need them.
 type step struct {
 	*pass
-	*session.Op
+	*graph.Op
 	in    []node
 	dys   []node // nil for an output that has no gradient
 	x     node   // the first input

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -15,8 +15,8 @@ func (rules table) addBranch() {
 	}
 }
 
-// branchAttrs gives the attributes for an op like op with these branches, in the order of [session.Op.Funcs].
-func branchAttrs(op *session.Op, branches []*session.Func) attrs {
+// branchAttrs gives the attributes for an op like op with these branches, in the order of [graph.Op.Funcs].
+func branchAttrs(op *graph.Op, branches []*graph.Func) attrs {
 	switch {
 	case op.FuncAttr("f") != nil:
 		return attrs{"f": branches[0]}
@@ -29,7 +29,7 @@ func branchAttrs(op *session.Op, branches []*session.Func) attrs {
 // branchGradient is the gradient of one branch, on its way to being a function.
 type branchGradient struct {
 	algebra
-	forward *session.Func
+	forward *graph.Func
 	params  []node // the forward function's arguments
 	results []node // for each of those; nil if it has no gradient
 }
@@ -37,7 +37,7 @@ type branchGradient struct {
 func throughBranches(g *step) []node {
 	groups := g.InputArgs()
 	selector, args := slices.Concat(groups[:len(groups)-1]...), groups[len(groups)-1]
-	start := session.Now()
+	start := graph.Now()
 	var dys, seeds []node
 	seedFor := mapped(g.dys, func(dy node) node {
 		if dy == nil {
@@ -46,7 +46,7 @@ func throughBranches(g *step) []node {
 		dys, seeds = append(dys, dy), append(seeds, g.b.Param(dy.Type()))
 		return seeds[len(seeds)-1]
 	})
-	branches := mapped(g.Funcs(), func(f *session.Func) *branchGradient { return differentiateBranch(g, f, args, seedFor) })
+	branches := mapped(g.Funcs(), func(f *graph.Func) *branchGradient { return differentiateBranch(g, f, args, seedFor) })
 	reached, types := alignResults(branches, args)
 	if len(reached) == 0 {
 		return nil
@@ -54,9 +54,9 @@ func throughBranches(g *step) []node {
 
 	// Every branch takes the values that any of them borrows, and ignores those of the others.
 	var values []node
-	functions := mapped(branches, func(branch *branchGradient) *session.Func {
+	functions := mapped(branches, func(branch *branchGradient) *graph.Func {
 		f := branch.forward
-		return &session.Func{Name: f.Name + "_gradient", Params: slices.Clone(seeds), Results: branch.results, Attrs: functionAttrs(f)}
+		return &graph.Func{Name: f.Name + "_gradient", Params: slices.Clone(seeds), Results: branch.results, Attrs: functionAttrs(f)}
 	})
 	for k, branch := range branches {
 		nodes := borrowed(branch.forward, start, branch.results, func(n node) bool { return isWorthKeeping(n, len(branches)) })
@@ -77,7 +77,7 @@ func throughBranches(g *step) []node {
 	return gradients
 }
 
-func differentiateBranch(g *step, f *session.Func, args, seeds []node) *branchGradient {
+func differentiateBranch(g *step, f *graph.Func, args, seeds []node) *branchGradient {
 	params := arguments(f)
 	var varying []node
 	for i, arg := range args {
@@ -93,7 +93,7 @@ func differentiateBranch(g *step, f *session.Func, args, seeds []node) *branchGr
 }
 
 // alignResults leaves every branch with results for just the arguments that have a gradient in any, and lists those.
-func alignResults(branches []*branchGradient, args []node) (reached []int, types []session.Type) {
+func alignResults(branches []*branchGradient, args []node) (reached []int, types []graph.Type) {
 	for i, arg := range args {
 		if k := slices.IndexFunc(branches, func(b *branchGradient) bool { return b.results[i] != nil }); k >= 0 {
 			reached, types = append(reached, i), append(types, gradientType(arg, branches[k].results[i].DType()))

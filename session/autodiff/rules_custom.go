@@ -3,7 +3,7 @@ package autodiff
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // A custom gradient is kept on an IdentityN, so that it survives copying and saving. The op's inputs are
@@ -17,8 +17,8 @@ const (
 //
 // Backward is called once, at once. It takes a gradient for each of ys, and gives one for each of xs,
 // or nil for none. It may use any other node.
-func WithGradient(b *session.Builder, ys, xs []*session.Node, backward func(dys []*session.Node) []*session.Node) []*session.Node {
-	start := session.Now()
+func WithGradient(b *graph.Builder, ys, xs []*graph.Node, backward func(dys []*graph.Node) []*graph.Node) []*graph.Node {
+	start := graph.Now()
 	dys := mapped(ys, func(y node) node { return b.Param(gradientType(y, y.DType())) })
 	gradients := backward(slices.Clone(dys))
 	if len(gradients) != len(xs) {
@@ -38,8 +38,8 @@ func WithGradient(b *session.Builder, ys, xs []*session.Node, backward func(dys 
 		}
 		sources, results = append(sources, xs[i]), append(results, d)
 	}
-	captures := session.Captures(start, results...)
-	f := &session.Func{Name: "custom_gradient", Params: slices.Concat(dys, captures), Results: results}
+	captures := graph.Captures(start, results...)
+	f := &graph.Func{Name: "custom_gradient", Params: slices.Concat(dys, captures), Results: results}
 	inputs := slices.Concat(ys, sources, arguments(f)[len(dys):])
 	return b.Apply("IdentityN", inputs, attrs{gradientFunction: f, resultCount: len(ys)}).Outputs()[:len(ys)]
 }

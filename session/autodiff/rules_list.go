@@ -1,7 +1,7 @@
 package autodiff
 
 import (
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -63,19 +63,19 @@ func (a algebra) emptyList(dtype tensor.DType) node {
 }
 
 // listType says nothing of the elements, since TensorFlow's inference goes wrong on lists of lists.
-var listType = session.Type{DType: tensor.Variant, Shape: tensor.Shape{}}
+var listType = graph.Type{DType: tensor.Variant, Shape: tensor.Shape{}}
 
 func (a algebra) push(list, item node) node {
-	return a.b.Add(session.OpSpec{
+	return a.b.Add(graph.OpSpec{
 		Type: "TensorListPushBack", Inputs: []node{list, item},
-		Attrs: attrs{"element_dtype": item.DType()}, Outputs: []session.Type{listType},
+		Attrs: attrs{"element_dtype": item.DType()}, Outputs: []graph.Type{listType},
 	}).Node()
 }
 
 // pop gives the op whose outputs are the rest of the list, and its last item.
-func (a algebra) pop(list, shape node, item session.Type) *session.Op {
-	return a.b.Add(session.OpSpec{
+func (a algebra) pop(list, shape node, item graph.Type) *graph.Op {
+	return a.b.Add(graph.OpSpec{
 		Type: "TensorListPopBack", Inputs: []node{list, shape},
-		Attrs: attrs{"element_dtype": item.DType}, Outputs: []session.Type{listType, item},
+		Attrs: attrs{"element_dtype": item.DType}, Outputs: []graph.Type{listType, item},
 	})
 }

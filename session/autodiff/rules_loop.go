@@ -1,7 +1,7 @@
 package autodiff
 
 import (
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -13,13 +13,13 @@ func (rules table) addLoop() {
 
 // loopBody is the body of a While, seen as its variables.
 type loopBody struct {
-	*session.Func
+	*graph.Func
 	params []node
 	index  map[node]int // of each param
 	fixed  []bool       // whether a variable is the same in every iteration
 }
 
-func newLoopBody(f *session.Func) loopBody {
+func newLoopBody(f *graph.Func) loopBody {
 	body := loopBody{Func: f, params: arguments(f)}
 	body.index = positions(body.params)
 	isParam := setOf(body.params)
@@ -44,7 +44,7 @@ func loopPaths(g *step, body loopBody) paths {
 		}
 	}
 	found := traceLoop(body.Results, varying, body.Params, feeds)
-	useful, visited := map[node]bool{}, map[*session.Op]bool{}
+	useful, visited := map[node]bool{}, map[*graph.Op]bool{}
 	flood(useful, seeded, func(n node) []node {
 		if i, isParam := body.index[n]; isParam {
 			return body.Results[i : i+1]
@@ -71,7 +71,7 @@ func (l *loopVariables) carry(start, param, next node) {
 
 func throughLoop(g *step) []node {
 	body := newLoopBody(g.FuncAttr("body"))
-	begin := session.Now()
+	begin := graph.Now()
 	var loop loopVariables
 	reached := loop.carryGradients(g, body)
 	if len(reached) == 0 {
@@ -90,12 +90,12 @@ func throughLoop(g *step) []node {
 	}
 	lists := histories(g, changing)
 	loop.popEach(g, changing, lists)
-	left := g.b.Param(session.Type{DType: tensor.Int32, Shape: tensor.Shape{}})
+	left := g.b.Param(graph.Type{DType: tensor.Int32, Shape: tensor.Shape{}})
 	loop.carry(g.op("TensorListLength", lists[0]), left, g.minus(left, 1))
 
 	op := g.b.Add(callLike(g.Op, attrs{
-		"cond": &session.Func{Name: "cond_gradient", Params: loop.params, Results: []node{g.op("Greater", left, 0)}},
-		"body": &session.Func{Name: "body_gradient", Params: loop.params, Results: loop.next},
+		"cond": &graph.Func{Name: "cond_gradient", Params: loop.params, Results: []node{g.op("Greater", left, 0)}},
+		"body": &graph.Func{Name: "body_gradient", Params: loop.params, Results: loop.next},
 	}, loop.start, mapped(loop.params, node.Type)))
 	gradients := make([]node, len(g.in))
 	for j, i := range reached {

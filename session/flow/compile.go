@@ -3,7 +3,7 @@ package flow
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // MustCompile is the attribute, of a call and of its function, that hands it to XLA.
@@ -11,22 +11,22 @@ const MustCompile = "_XlaMustCompile"
 
 // Compile gives the results of body, whose ops XLA compiles together when they are first run
 // with inputs of a new shape. A run fails if XLA cannot compile one of them.
-func Compile(b *session.Builder, body func() []*session.Node) []*session.Node {
-	start := session.Now()
+func Compile(b *graph.Builder, body func() []*graph.Node) []*graph.Node {
+	start := graph.Now()
 	roots := body()
 	outside := closeOver(start, roots)
 	f := outside.function("compiled", nil, roots)
 	if hasUnboundedList(f) {
 		b.Failf("jit: XLA cannot compile the gradient of a loop; take the gradient outside, of the compiled function's result")
 	}
-	f.Attrs = session.Attrs{MustCompile: true, "_noinline": true}
+	f.Attrs = graph.Attrs{MustCompile: true, "_noinline": true}
 	op := b.After(outside.waits...).Apply(opType("PartitionedCall", "StatefulPartitionedCall", f), outside.values,
-		session.Attrs{"f": f, "Tout": dtypesOf(f.Results), MustCompile: true})
+		graph.Attrs{"f": f, "Tout": dtypesOf(f.Results), MustCompile: true})
 	return outputsFor(op, roots)
 }
 
-func hasUnboundedList(f *session.Func) bool {
-	return slices.ContainsFunc(f.Ops(), func(op *session.Op) bool {
+func hasUnboundedList(f *graph.Func) bool {
+	return slices.ContainsFunc(f.Ops(), func(op *graph.Op) bool {
 		if op.Type() == "EmptyTensorList" {
 			limit := op.Inputs()[1].Constant()
 			return limit != nil && limit.Int(0) < 0

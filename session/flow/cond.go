@@ -1,21 +1,21 @@
 package flow
 
 import (
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Cond gives the results of ifTrue or of ifFalse, as pred turns out in each run. Only the
-// chosen branch runs. The results are anything that [session.Builder.Node] takes; a Go value
+// chosen branch runs. The results are anything that [graph.Builder.Node] takes; a Go value
 // takes the dtype of its counterpart. The branches must agree in dtypes, and may differ in shapes.
-func Cond(b *session.Builder, pred *session.Node, ifTrue, ifFalse func() []any) []*session.Node {
+func Cond(b *graph.Builder, pred *graph.Node, ifTrue, ifFalse func() []any) []*graph.Node {
 	pred = predicate(b, pred, "cond: pred")
-	start := session.Now()
+	start := graph.Now()
 	first, second := ifTrue(), ifFalse()
 	if len(first) != len(second) {
 		b.Failf("cond: the branches must give equally many values, not %d and %d", len(first), len(second))
 	}
-	yes, no := make([]*session.Node, len(first)), make([]*session.Node, len(first))
+	yes, no := make([]*graph.Node, len(first)), make([]*graph.Node, len(first))
 	for i := range first {
 		dtype := sharedDType(first[i], second[i])
 		yes[i], no[i] = b.Node(first[i], dtype), b.Node(second[i], dtype)
@@ -25,7 +25,7 @@ func Cond(b *session.Builder, pred *session.Node, ifTrue, ifFalse func() []any) 
 	}
 	outside := closeOver(start, yes, no)
 	then, otherwise := outside.function("then", nil, yes), outside.function("else", nil, no)
-	op := b.After(outside.waits...).Apply(opType("StatelessIf", "If", then, otherwise), pred, outside.values, session.Attrs{
+	op := b.After(outside.waits...).Apply(opType("StatelessIf", "If", then, otherwise), pred, outside.values, graph.Attrs{
 		"then_branch": then, "else_branch": otherwise, "Tout": dtypesOf(then.Results),
 		"_lower_using_switch_merge": true, // so that the optimiser sees the branches as part of the graph
 	})
@@ -34,7 +34,7 @@ func Cond(b *session.Builder, pred *session.Node, ifTrue, ifFalse func() []any) 
 
 // sharedDType is the dtype that Go values among the results take, or Invalid if each keeps its own.
 func sharedDType(results ...any) tensor.DType {
-	if dtype := session.DTypeOf(results); dtype != tensor.Invalid {
+	if dtype := graph.DTypeOf(results); dtype != tensor.Invalid {
 		return dtype
 	} else if together, err := tensor.From(results, tensor.Invalid); err == nil {
 		return together.DType()

@@ -8,22 +8,22 @@ package flow
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // closure is what the bodies of one op take from outside.
 type closure struct {
-	values []*session.Node
-	waits  []*session.Node // with no value
+	values []*graph.Node
+	waits  []*graph.Node // with no value
 }
 
 // closeOver also leaves large constants outside, where the session shares them rather than copy them into graphs.
-func closeOver(since session.Mark, roots ...[]*session.Node) closure {
+func closeOver(since graph.Mark, roots ...[]*graph.Node) closure {
 	const mostElements = 4096
 	all := slices.Concat(roots...)
-	captures := session.Captures(since, all...)
-	for _, op := range (&session.Func{Params: captures, Effects: all}).Ops() {
+	captures := graph.Captures(since, all...)
+	for _, op := range (&graph.Func{Params: captures, Effects: all}).Ops() {
 		if t := op.Node().Constant(); t != nil && t.Len() > mostElements {
 			captures = append(captures, op.Node())
 		}
@@ -33,11 +33,11 @@ func closeOver(since session.Mark, roots ...[]*session.Node) closure {
 }
 
 // function makes a body of the ops between the closure, after any params of its own, and roots.
-func (c closure) function(name string, params, roots []*session.Node) *session.Func {
-	f := &session.Func{Name: name, Params: slices.Concat(params, c.values, c.waits)}
+func (c closure) function(name string, params, roots []*graph.Node) *graph.Func {
+	f := &graph.Func{Name: name, Params: slices.Concat(params, c.values, c.waits)}
 	f.Results, f.Effects = splitByValue(roots)
 	// TensorFlow would drop a write whose result the caller happens not to fetch.
-	for _, op := range (&session.Func{Params: f.Params, Results: f.Results, Effects: f.Effects}).Ops() {
+	for _, op := range (&graph.Func{Params: f.Params, Results: f.Results, Effects: f.Effects}).Ops() {
 		if op.WritesVariables() {
 			f.Effects = append(f.Effects, op.Done())
 		}
@@ -45,7 +45,7 @@ func (c closure) function(name string, params, roots []*session.Node) *session.F
 	return f
 }
 
-func splitByValue(nodes []*session.Node) (values, others []*session.Node) {
+func splitByValue(nodes []*graph.Node) (values, others []*graph.Node) {
 	for _, n := range nodes {
 		if hasValue(n) {
 			values = append(values, n)
@@ -56,11 +56,11 @@ func splitByValue(nodes []*session.Node) (values, others []*session.Node) {
 	return values, others
 }
 
-func hasValue(n *session.Node) bool { return n.Index() >= 0 }
+func hasValue(n *graph.Node) bool { return n.Index() >= 0 }
 
 // outputsFor gives the node of op that stands for each of a body's roots.
-func outputsFor(op *session.Op, roots []*session.Node) []*session.Node {
-	outputs, next := make([]*session.Node, len(roots)), 0
+func outputsFor(op *graph.Op, roots []*graph.Node) []*graph.Node {
+	outputs, next := make([]*graph.Node, len(roots)), 0
 	for i, root := range roots {
 		if outputs[i] = op.Done(); hasValue(root) {
 			outputs[i] = op.Output(next)
@@ -70,7 +70,7 @@ func outputsFor(op *session.Op, roots []*session.Node) []*session.Node {
 	return outputs
 }
 
-func dtypesOf(nodes []*session.Node) []tensor.DType {
+func dtypesOf(nodes []*graph.Node) []tensor.DType {
 	dtypes := make([]tensor.DType, len(nodes))
 	for i, n := range nodes {
 		dtypes[i] = n.DType()
@@ -79,9 +79,9 @@ func dtypesOf(nodes []*session.Node) []tensor.DType {
 }
 
 // opType picks the stateless form of an op where it can, since TensorFlow optimises that more freely.
-func opType(stateless, stateful string, functions ...*session.Func) string {
+func opType(stateless, stateful string, functions ...*graph.Func) string {
 	for _, f := range functions {
-		if slices.ContainsFunc(f.Ops(), (*session.Op).Stateful) {
+		if slices.ContainsFunc(f.Ops(), (*graph.Op).Stateful) {
 			return stateful
 		}
 	}
@@ -89,7 +89,7 @@ func opType(stateless, stateful string, functions ...*session.Func) string {
 }
 
 // predicate checks that n is one bool. TensorFlow would take any non-empty array as true.
-func predicate(b *session.Builder, n *session.Node, what string) *session.Node {
+func predicate(b *graph.Builder, n *graph.Node, what string) *graph.Node {
 	shape := n.Shape()
 	switch {
 	case n.DType() != tensor.Bool:
@@ -102,7 +102,7 @@ func predicate(b *session.Builder, n *session.Node, what string) *session.Node {
 	return n
 }
 
-func describe(n *session.Node) string {
+func describe(n *graph.Node) string {
 	if !hasValue(n) {
 		return "a target with no value"
 	}

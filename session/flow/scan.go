@@ -3,22 +3,22 @@ package flow
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Map applies f, in a loop, to the corresponding rows of elems, and stacks each of its results.
-func Map(b *session.Builder, elems []*session.Node, f func(rows []*session.Node) []*session.Node) []*session.Node {
-	return overRows(b, "map_fn", elems, nil, func(_, rows []*session.Node) (next, results []*session.Node) { return nil, f(rows) })
+func Map(b *graph.Builder, elems []*graph.Node, f func(rows []*graph.Node) []*graph.Node) []*graph.Node {
+	return overRows(b, "map_fn", elems, nil, func(_, rows []*graph.Node) (next, results []*graph.Node) { return nil, f(rows) })
 }
 
 // Scan carries a state over the corresponding rows of elems, from the last if reverse is set, and
 // stacks the states that step gives. With no start, the first rows are the first state.
-func Scan(b *session.Builder, elems, start []*session.Node, reverse bool, step func(state, rows []*session.Node) []*session.Node) []*session.Node {
+func Scan(b *graph.Builder, elems, start []*graph.Node, reverse bool, step func(state, rows []*graph.Node) []*graph.Node) []*graph.Node {
 	countRows(b, "scan", elems)
-	each := func(nodes []*session.Node, key any) []*session.Node {
-		parts := make([]*session.Node, len(nodes))
+	each := func(nodes []*graph.Node, key any) []*graph.Node {
+		parts := make([]*graph.Node, len(nodes))
 		for i, n := range nodes {
 			parts[i] = ops.Index(b, n, key)
 		}
@@ -36,7 +36,7 @@ func Scan(b *session.Builder, elems, start []*session.Node, reverse bool, step f
 		}
 		return states
 	}
-	return overRows(b, "scan", elems, start, func(state, rows []*session.Node) (next, results []*session.Node) {
+	return overRows(b, "scan", elems, start, func(state, rows []*graph.Node) (next, results []*graph.Node) {
 		next = step(state, rows)
 		if len(next) != len(start) {
 			b.Failf("scan: fn must give as many values as the state has: %d, not %d", len(start), len(next))
@@ -45,7 +45,7 @@ func Scan(b *session.Builder, elems, start []*session.Node, reverse bool, step f
 			if n.DType() != start[i].DType() || !n.Shape().Compatible(start[i].Shape()) {
 				b.Failf("scan: the state starts as %v, but fn gives %s for it; give an initializer of that dtype and shape", start[i].Type(), describe(n))
 			} else if !n.Shape().Equal(start[i].Shape()) {
-				next[i] = b.Op("EnsureShape", n, session.Attrs{"shape": start[i].Shape()})
+				next[i] = b.Op("EnsureShape", n, graph.Attrs{"shape": start[i].Shape()})
 			}
 		}
 		return next, next
@@ -53,7 +53,7 @@ func Scan(b *session.Builder, elems, start []*session.Node, reverse bool, step f
 }
 
 // countRows gives the length that all of elems must share.
-func countRows(b *session.Builder, function string, elems []*session.Node) (rows *session.Node, known int) {
+func countRows(b *graph.Builder, function string, elems []*graph.Node) (rows *graph.Node, known int) {
 	if len(elems) == 0 {
 		b.Failf("%s: elems holds no tensor", function)
 	}
@@ -79,13 +79,13 @@ func countRows(b *session.Builder, function string, elems []*session.Node) (rows
 }
 
 // overRows is the loop of Map and Scan. It collects each result in a list.
-func overRows(b *session.Builder, function string, elems, start []*session.Node,
-	step func(state, rows []*session.Node) (next, results []*session.Node),
-) []*session.Node {
+func overRows(b *graph.Builder, function string, elems, start []*graph.Node,
+	step func(state, rows []*graph.Node) (next, results []*graph.Node),
+) []*graph.Node {
 	count, known := countRows(b, function, elems)
-	begin := session.Now()
-	index := b.Param(session.Type{DType: tensor.Int32, Shape: tensor.Shape{}})
-	var state, rows []*session.Node
+	begin := graph.Now()
+	index := b.Param(graph.Type{DType: tensor.Int32, Shape: tensor.Shape{}})
+	var state, rows []*graph.Node
 	for _, n := range start {
 		state = append(state, b.Param(n.Type()))
 	}
@@ -93,14 +93,14 @@ func overRows(b *session.Builder, function string, elems, start []*session.Node,
 		rows = append(rows, ops.Gather(b, n, index, 0, 0))
 	}
 	next, results := step(slices.Clone(state), rows)
-	if len(results) == 0 || slices.ContainsFunc(results, func(n *session.Node) bool { return !hasValue(n) }) {
+	if len(results) == 0 || slices.ContainsFunc(results, func(n *graph.Node) bool { return !hasValue(n) }) {
 		b.Failf("%s: fn must give values to stack", function)
 	}
 	first, values := append(slices.Clip(start), b.Const(0, tensor.Int32)), append(slices.Clip(state), index)
 	next = append(slices.Clip(next), ops.Add(b, index, 1))
 	for _, result := range results {
-		list := b.Param(session.Type{DType: tensor.Variant, Shape: tensor.Shape{}})
-		first = append(first, b.Op("TensorListReserve", elementShape(b, result), count, session.Attrs{"element_dtype": result.DType()}))
+		list := b.Param(graph.Type{DType: tensor.Variant, Shape: tensor.Shape{}})
+		first = append(first, b.Op("TensorListReserve", elementShape(b, result), count, graph.Attrs{"element_dtype": result.DType()}))
 		values, next = append(values, list), append(next, b.Op("TensorListSetItem", list, index, result))
 	}
 	stacks := loop(b, begin, first, values, ops.Less(b, index, count), next)[len(start)+1:]
@@ -109,16 +109,16 @@ func overRows(b *session.Builder, function string, elems, start []*session.Node,
 		if start != nil { // which gives the shape even of no rows
 			shape = ops.Shape(b, start[i], tensor.Int32)
 		}
-		stacks[i] = b.Op("TensorListStack", list, shape, session.Attrs{"element_dtype": results[i].DType(), "num_elements": known})
+		stacks[i] = b.Op("TensorListStack", list, shape, graph.Attrs{"element_dtype": results[i].DType(), "num_elements": known})
 		if inner := results[i].Shape(); inner != nil && !stacks[i].Shape().Known() {
-			stacks[i] = b.Op("EnsureShape", stacks[i], session.Attrs{"shape": append(tensor.Shape{known}, inner...)})
+			stacks[i] = b.Op("EnsureShape", stacks[i], graph.Attrs{"shape": append(tensor.Shape{known}, inner...)})
 		}
 	}
 	return stacks
 }
 
 // elementShape is what is known of n's shape, as the ops on lists take it.
-func elementShape(b *session.Builder, n *session.Node) *session.Node {
+func elementShape(b *graph.Builder, n *graph.Node) *graph.Node {
 	if n.Shape() == nil {
 		return b.Const(tensor.Unknown, tensor.Int32)
 	}

@@ -3,7 +3,7 @@ package flow
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -13,19 +13,19 @@ const loopTest = "while_loop: the result of cond"
 //
 // A value keeps its dtype, but may change its shape. Then step is called again with less known
 // of that shape, until what is known holds for every iteration.
-func While(b *session.Builder, start []*session.Node,
-	keepGoing func(values []*session.Node) *session.Node, step func(values []*session.Node) []*session.Node,
-) []*session.Node {
-	if len(start) == 0 || slices.ContainsFunc(start, func(n *session.Node) bool { return !hasValue(n) }) {
+func While(b *graph.Builder, start []*graph.Node,
+	keepGoing func(values []*graph.Node) *graph.Node, step func(values []*graph.Node) []*graph.Node,
+) []*graph.Node {
+	if len(start) == 0 || slices.ContainsFunc(start, func(n *graph.Node) bool { return !hasValue(n) }) {
 		b.Failf("while_loop: there must be at least one loop variable, and each must have a value")
 	}
-	types := make([]session.Type, len(start))
+	types := make([]graph.Type, len(start))
 	for i, n := range start {
 		types[i] = n.Type()
 	}
 	for {
-		begin := session.Now()
-		values := make([]*session.Node, len(types))
+		begin := graph.Now()
+		values := make([]*graph.Node, len(types))
 		for i, typ := range types {
 			values[i] = b.Param(typ)
 		}
@@ -38,15 +38,15 @@ func While(b *session.Builder, start []*session.Node,
 }
 
 // loop adds the op whose body, built since begin, takes values to next for as long as test is true.
-func loop(b *session.Builder, begin session.Mark, start, values []*session.Node, test *session.Node, next []*session.Node) []*session.Node {
-	tests := []*session.Node{test}
+func loop(b *graph.Builder, begin graph.Mark, start, values []*graph.Node, test *graph.Node, next []*graph.Node) []*graph.Node {
+	tests := []*graph.Node{test}
 	outside := closeOver(begin, tests, next)
 	cond, body := outside.function("cond", values, tests), outside.function("body", values, slices.Concat(next, outside.values))
 	var shapes []tensor.Shape
 	for _, param := range slices.Concat(values, outside.values) {
 		shapes = append(shapes, param.Shape())
 	}
-	attrs := session.Attrs{"cond": cond, "body": body, "output_shapes": shapes}
+	attrs := graph.Attrs{"cond": cond, "body": body, "output_shapes": shapes}
 	kind := opType("StatelessWhile", "While", cond, body)
 	if kind == "While" {
 		attrs["parallel_iterations"] = 1 // writes and random draws keep the order of their iterations
@@ -55,24 +55,24 @@ func loop(b *session.Builder, begin session.Mark, start, values []*session.Node,
 }
 
 // WhileAtMost is [While] that also stops after limit iterations.
-func WhileAtMost(b *session.Builder, limit *session.Node, start []*session.Node,
-	keepGoing func(values []*session.Node) *session.Node, step func(values []*session.Node) []*session.Node,
-) []*session.Node {
+func WhileAtMost(b *graph.Builder, limit *graph.Node, start []*graph.Node,
+	keepGoing func(values []*graph.Node) *graph.Node, step func(values []*graph.Node) []*graph.Node,
+) []*graph.Node {
 	if !limit.DType().IsInteger() || !limit.Shape().Compatible(tensor.Shape{}) {
 		b.Failf("while_loop: maximum_iterations must be one integer, not %s", describe(limit))
 	}
 	last := len(start)
 	return While(b, append(slices.Clip(start), limit),
-		func(values []*session.Node) *session.Node {
+		func(values []*graph.Node) *graph.Node {
 			return b.Op("LogicalAnd", b.Op("Greater", values[last], 0), predicate(b, keepGoing(values[:last:last]), loopTest))
 		},
-		func(values []*session.Node) []*session.Node {
+		func(values []*graph.Node) []*graph.Node {
 			return append(slices.Clip(step(values[:last:last])), b.Op("Sub", values[last], 1))
 		})[:last]
 }
 
 // widen makes types cover an iteration's results too, and reports whether any had to change.
-func widen(b *session.Builder, types []session.Type, results []*session.Node) (changed bool) {
+func widen(b *graph.Builder, types []graph.Type, results []*graph.Node) (changed bool) {
 	if len(results) != len(types) {
 		b.Failf("while_loop: body must give a value for each loop variable: %d, not %d", len(types), len(results))
 	}

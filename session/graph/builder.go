@@ -65,9 +65,6 @@ func (b *Builder) Failf(format string, args ...any) { b.Check(fmt.Errorf(format,
 // Graph is the graph that b adds to.
 func (b *Builder) Graph() *Graph { return b.graph }
 
-// Session is [Builder.Graph].
-func (b *Builder) Session() *Graph { return b.graph }
-
 // Scope is what b gives its ops.
 func (b *Builder) Scope() Scope { return b.scope }
 

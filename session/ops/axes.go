@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // rank is the number of x's axes, or tensor.Unknown.
-func rank(x *session.Node) int {
+func rank(x *graph.Node) int {
 	if x.Shape() == nil {
 		return tensor.Unknown
 	}
@@ -18,7 +18,7 @@ func rank(x *session.Node) int {
 }
 
 // knownSize is the size of an axis, or tensor.Unknown.
-func knownSize(x *session.Node, axis int) int {
+func knownSize(x *graph.Node, axis int) int {
 	if axis < -rank(x) || axis >= rank(x) {
 		return tensor.Unknown
 	}
@@ -33,14 +33,14 @@ func axesText(n int) string {
 }
 
 // needRank refuses an operand known to have fewer than least axes.
-func needRank(b *session.Builder, function, arg string, x *session.Node, least int) {
+func needRank(b *graph.Builder, function, arg string, x *graph.Node, least int) {
 	if r := rank(x); r != tensor.Unknown && r < least {
 		refuse(b, function, "%s needs at least %s, but has %d", arg, axesText(least), r)
 	}
 }
 
 // checkAxis refuses an axis that is not among so many. Where their number is known, it counts the axis from the start.
-func checkAxis(b *session.Builder, function string, axis, axes int) int {
+func checkAxis(b *graph.Builder, function string, axis, axes int) int {
 	switch {
 	case axes == tensor.Unknown && (axis < -tensor.MaxRank || axis >= tensor.MaxRank):
 		refuse(b, function, "axis %d is out of range for any tensor", axis)
@@ -56,7 +56,7 @@ func checkAxis(b *session.Builder, function string, axis, axes int) int {
 }
 
 // checkEachAxis is checkAxis for each of several, and refuses one given twice.
-func checkEachAxis(b *session.Builder, function string, given []int, axes int) []int {
+func checkEachAxis(b *graph.Builder, function string, given []int, axes int) []int {
 	checked := make([]int, len(given))
 	for i, axis := range given {
 		if checked[i] = checkAxis(b, function, axis, axes); slices.Contains(checked[:i], checked[i]) {
@@ -67,14 +67,14 @@ func checkEachAxis(b *session.Builder, function string, given []int, axes int) [
 }
 
 // checkAxes gives axis itself, so that a feed reaches it, after checking it if it is a constant.
-func checkAxes(b *session.Builder, function string, axis *session.Node, axes int) *session.Node {
+func checkAxes(b *graph.Builder, function string, axis *graph.Node, axes int) *graph.Node {
 	known, _ := knownInts(axis)
 	checkEachAxis(b, function, known, axes)
 	return axis
 }
 
 // oneAxis gives an operand that names one of so many axes.
-func oneAxis(b *session.Builder, function string, axis any, axes int) *session.Node {
+func oneAxis(b *graph.Builder, function string, axis any, axes int) *graph.Node {
 	if a, ok := axis.(int); ok {
 		return node(b, checkAxis(b, function, a, axes))
 	}
@@ -82,7 +82,7 @@ func oneAxis(b *session.Builder, function string, axis any, axes int) *session.N
 }
 
 // withNewAxis is the rank of x with one axis more.
-func withNewAxis(x *session.Node) int {
+func withNewAxis(x *graph.Node) int {
 	if rank(x) == tensor.Unknown {
 		return tensor.Unknown
 	}
@@ -97,11 +97,11 @@ func upTo(n int) []int {
 	return numbers
 }
 
-func ints(b *session.Builder, values []int) *session.Node {
+func ints(b *graph.Builder, values []int) *graph.Node {
 	return integers(b, "Const", "value", append([]int{}, values...))
 }
 
-func allAxes(b *session.Builder, x *session.Node) *session.Node {
+func allAxes(b *graph.Builder, x *graph.Node) *graph.Node {
 	if rank(x) == tensor.Unknown {
 		return b.Op("Range", 0, b.Op("Rank", x), 1)
 	}
@@ -109,10 +109,10 @@ func allAxes(b *session.Builder, x *session.Node) *session.Node {
 }
 
 // shapeOf is x's shape as int32.
-func shapeOf(b *session.Builder, x *session.Node) *session.Node { return Shape(b, x, tensor.Int32) }
+func shapeOf(b *graph.Builder, x *graph.Node) *graph.Node { return Shape(b, x, tensor.Int32) }
 
 // sizeOf is the size of one of x's axes as int32.
-func sizeOf(b *session.Builder, x *session.Node, axis int) *session.Node {
+func sizeOf(b *graph.Builder, x *graph.Node, axis int) *graph.Node {
 	if size := knownSize(x, axis); size != tensor.Unknown {
 		b.FixedShape(x)
 		return b.Const(size, tensor.Int32)
@@ -121,7 +121,7 @@ func sizeOf(b *session.Builder, x *session.Node, axis int) *session.Node {
 }
 
 // sizesOf is a slice of x's shape as int32. The bounds are as in a Slice.
-func sizesOf(b *session.Builder, x *session.Node, start, stop any) *session.Node {
+func sizesOf(b *graph.Builder, x *graph.Node, start, stop any) *graph.Node {
 	bound := func(value any, absent int) int {
 		axis, given := value.(int)
 		if !given {
@@ -141,7 +141,7 @@ func sizesOf(b *session.Builder, x *session.Node, start, stop any) *session.Node
 }
 
 // joinSizes concatenates parts of a shape, into a constant if they all are. No part may be the caller's own node.
-func joinSizes(b *session.Builder, parts ...*session.Node) *session.Node {
+func joinSizes(b *graph.Builder, parts ...*graph.Node) *graph.Node {
 	var joined []int
 	for _, part := range parts {
 		known, ok := knownInts(part)
@@ -154,36 +154,36 @@ func joinSizes(b *session.Builder, parts ...*session.Node) *session.Node {
 }
 
 // product multiplies sizes together, and gives a vector of one element.
-func product(b *session.Builder, shape *session.Node) *session.Node {
+func product(b *graph.Builder, shape *graph.Node) *graph.Node {
 	if known, ok := knownInts(shape); ok {
 		return b.Const([]int{tensor.Shape(known).Len()}, shape.DType())
 	}
-	return b.Op("Prod", shape, 0, session.Attrs{"keep_dims": true})
+	return b.Op("Prod", shape, 0, graph.Attrs{"keep_dims": true})
 }
 
 // mergeBatch makes one axis of all but the last inner ones. The function that it also gives
 // splits the first axis of a result in the same way.
-func mergeBatch(b *session.Builder, x *session.Node, inner int) (merged *session.Node, split func(*session.Node) *session.Node) {
+func mergeBatch(b *graph.Builder, x *graph.Node, inner int) (merged *graph.Node, split func(*graph.Node) *graph.Node) {
 	if rank(x) == inner+1 {
-		return x, func(y *session.Node) *session.Node { return y }
+		return x, func(y *graph.Node) *graph.Node { return y }
 	}
 	batch := sizesOf(b, x, nil, -inner)
 	merged = b.Op("Reshape", x, joinSizes(b, product(b, batch), sizesOf(b, x, -inner, nil)))
-	return merged, func(y *session.Node) *session.Node {
+	return merged, func(y *graph.Node) *graph.Node {
 		return b.Op("Reshape", y, joinSizes(b, batch, sizesOf(b, y, 1, nil)))
 	}
 }
 
 // fromStart counts the negative ones of places, among so many, from the start.
-func fromStart(b *session.Builder, places, count *session.Node) *session.Node {
+func fromStart(b *graph.Builder, places, count *graph.Node) *graph.Node {
 	return Where(b, Less(b, places, 0), Add(b, places, Cast(b, count, places.DType())), places)
 }
 
 // permutation is an order of axes. A nil one changes nothing.
-type permutation struct{ order *session.Node }
+type permutation struct{ order *graph.Node }
 
 // toLast is the permutation that moves some of x's axes to the end, in the order given.
-func toLast(b *session.Builder, function string, x *session.Node, axes ...int) permutation {
+func toLast(b *graph.Builder, function string, x *graph.Node, axes ...int) permutation {
 	axes = checkEachAxis(b, function, axes, rank(x))
 	if rank(x) == tensor.Unknown {
 		if slices.Equal(axes, []int{-1}) {
@@ -202,7 +202,7 @@ func toLast(b *session.Builder, function string, x *session.Node, axes ...int) p
 }
 
 // leading is the permutation that puts x's first axes in the given order.
-func leading(b *session.Builder, x *session.Node, order []int) permutation {
+func leading(b *graph.Builder, x *graph.Node, order []int) permutation {
 	switch {
 	case slices.IsSorted(order):
 		return permutation{}
@@ -212,14 +212,14 @@ func leading(b *session.Builder, x *session.Node, order []int) permutation {
 	return permutation{ints(b, slices.Concat(order, upTo(rank(x))[len(order):]))}
 }
 
-func (p permutation) apply(b *session.Builder, x *session.Node) *session.Node {
+func (p permutation) apply(b *graph.Builder, x *graph.Node) *graph.Node {
 	if p.order == nil {
 		return x
 	}
 	return b.Op("Transpose", x, p.order)
 }
 
-func (p permutation) undo(b *session.Builder, x *session.Node) *session.Node {
+func (p permutation) undo(b *graph.Builder, x *graph.Node) *graph.Node {
 	if p.order == nil {
 		return x
 	}
@@ -235,7 +235,7 @@ func (p permutation) undo(b *session.Builder, x *session.Node) *session.Node {
 }
 
 // alongAxis applies to any axis a function that works along the last.
-func alongAxis(b *session.Builder, function string, x *session.Node, axis int, alongLast func(*session.Node) *session.Node) *session.Node {
+func alongAxis(b *graph.Builder, function string, x *graph.Node, axis int, alongLast func(*graph.Node) *graph.Node) *graph.Node {
 	p := toLast(b, function, x, axis)
 	return p.undo(b, alongLast(p.apply(b, x)))
 }

@@ -3,23 +3,23 @@ package ops
 import (
 	"cmp"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Unique gives a vector's distinct values, in the order that they first occur, and for each element
 // the place of its value among them, as int32 unless indexType is given.
-func Unique(b *session.Builder, x any, indexType tensor.DType) (values, places *session.Node) {
+func Unique(b *graph.Builder, x any, indexType tensor.DType) (values, places *graph.Node) {
 	n := node(b, x)
 	if rank(n) != tensor.Unknown && rank(n) != 1 {
 		refuse(b, "Unique", "x must be a vector, not %v; x.flatten() makes one", n.Type())
 	}
-	op := b.Apply("Unique", n, session.Attrs{"out_idx": cmp.Or(indexType, tensor.Int32)})
+	op := b.Apply("Unique", n, graph.Attrs{"out_idx": cmp.Or(indexType, tensor.Int32)})
 	return op.Output(0), op.Output(1)
 }
 
 // UnsortedSegmentSum adds each slice of data to the one of so many segments that ids names. A negative id drops it.
-func UnsortedSegmentSum(b *session.Builder, data, ids, segments any) *session.Node {
+func UnsortedSegmentSum(b *graph.Builder, data, ids, segments any) *graph.Node {
 	const opType = "UnsortedSegmentSum"
 	return b.Op(opType, node(b, data), integers(b, opType, "segment_ids", ids), count(b, opType, "num_segments", segments))
 }
@@ -34,7 +34,7 @@ type BincountOptions struct {
 }
 
 // Bincount counts how often each whole number from 0 occurs in x.
-func Bincount(b *session.Builder, x any, o BincountOptions) *session.Node {
+func Bincount(b *graph.Builder, x any, o BincountOptions) *graph.Node {
 	const function = "Bincount"
 	values := Cast(b, x, tensor.Int64)
 	values = Checked(b, values, GreaterEqual(b, values, 0), "a negative number has no bin")
@@ -42,7 +42,7 @@ func Bincount(b *session.Builder, x any, o BincountOptions) *session.Node {
 	if o.MaxLength != nil {
 		bins = Minimum(b, bins, Cast(b, count(b, function, "maxlength", o.MaxLength), tensor.Int64))
 	}
-	var weights *session.Node
+	var weights *graph.Node
 	switch {
 	case o.Weights == nil:
 		weights = OnesLike(b, values, cmp.Or(o.DType, tensor.Int32))
@@ -70,9 +70,9 @@ func Bincount(b *session.Builder, x any, o BincountOptions) *session.Node {
 
 // ConfusionMatrix counts, with a row for each true class and a column for each predicted one, how often the two
 // occur together. The number of classes and the weights may be nil, and the dtype is int32 unless given.
-func ConfusionMatrix(b *session.Builder, labels, predictions, classes, weights any, dtype tensor.DType) *session.Node {
+func ConfusionMatrix(b *graph.Builder, labels, predictions, classes, weights any, dtype tensor.DType) *graph.Node {
 	const function = "ConfusionMatrix"
-	pair := []*session.Node{Cast(b, labels, tensor.Int64), Cast(b, predictions, tensor.Int64)}
+	pair := []*graph.Node{Cast(b, labels, tensor.Int64), Cast(b, predictions, tensor.Int64)}
 	for i, n := range pair {
 		if rank(n) == tensor.Unknown || rank(n) == 2 && !differ(knownSize(n, 1), 1) {
 			pair[i] = Reshape(b, n, []any{sizeOf(b, n, 0)})
@@ -82,7 +82,7 @@ func ConfusionMatrix(b *session.Builder, labels, predictions, classes, weights a
 	}
 	truth := matchSizes(b, function, pair[0], shapeOf(b, pair[0]), shapeOf(b, pair[1]), "labels and predictions differ in length")
 	cells := Stack(b, []any{truth, pair[1]}, 1)
-	var side *session.Node
+	var side *graph.Node
 	if classes == nil {
 		side = Maximum(b, Add(b, ReduceMax(b, cells, nil, false), 1), 0)
 	} else {
@@ -101,7 +101,7 @@ func ConfusionMatrix(b *session.Builder, labels, predictions, classes, weights a
 
 // InTopK gives, for each row of scores, whether fewer than k of them are above that of its target class.
 // It is false for a row with a score that is not finite.
-func InTopK(b *session.Builder, targets, scores, k any) *session.Node {
+func InTopK(b *graph.Builder, targets, scores, k any) *graph.Node {
 	const opType = "InTopKV2"
 	classes, n := integers(b, opType, "targets", targets), floats(b, scores)
 	if rank(n) != tensor.Unknown && rank(n) != 2 {

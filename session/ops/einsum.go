@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -16,13 +16,13 @@ const broadcastLabel = "*"
 // term is an operand of an einsum, with a label for each axis.
 type term struct {
 	labels string
-	node   *session.Node
+	node   *graph.Node
 }
 
 // Einsum sums products as an equation such as "ij,jk->ik" says. Without "->" the result has the
 // labels that occur once, in alphabetical order. Of three or more inputs, the pair with the
 // smallest product is taken first.
-func Einsum(b *session.Builder, equation string, inputs ...any) *session.Node {
+func Einsum(b *graph.Builder, equation string, inputs ...any) *graph.Node {
 	labels, output := parseEquation(b, equation)
 	if len(labels) != len(inputs) {
 		refuse(b, "Einsum", "the equation has %s, but %d came with it", words.Count(len(labels), "input"), len(inputs))
@@ -40,7 +40,7 @@ func Einsum(b *session.Builder, equation string, inputs ...any) *session.Node {
 	return contract(b, output, terms...)
 }
 
-func parseEquation(b *session.Builder, equation string) (inputs []string, output string) {
+func parseEquation(b *graph.Builder, equation string) (inputs []string, output string) {
 	const mostInputs = 256
 	text := strings.Join(strings.Fields(equation), "")
 	left, output, explicit := strings.Cut(strings.ReplaceAll(text, "...", broadcastLabel), "->")
@@ -75,7 +75,7 @@ func parseEquation(b *session.Builder, equation string) (inputs []string, output
 }
 
 // labelSizes gives the sizes that are known, and refuses terms that disagree with their labels or each other.
-func labelSizes(b *session.Builder, terms []term) map[rune]int {
+func labelSizes(b *graph.Builder, terms []term) map[rune]int {
 	sizes := map[rune]int{}
 	for _, t := range terms {
 		before, after, broadcasts := strings.Cut(t.labels, broadcastLabel)
@@ -128,13 +128,13 @@ func cheapestPair(terms []term, output string, sizes map[rune]int) (i, j int, ke
 	return i, j, kept
 }
 
-func contract(b *session.Builder, output string, terms ...term) *session.Node {
+func contract(b *graph.Builder, output string, terms ...term) *graph.Node {
 	var labels []string
-	var nodes []*session.Node
+	var nodes []*graph.Node
 	for _, t := range terms {
 		labels, nodes = append(labels, t.labels), append(nodes, t.node)
 	}
-	return b.Op("Einsum", nodes, session.Attrs{"equation": spell(strings.Join(labels, ",") + "->" + output)})
+	return b.Op("Einsum", nodes, graph.Attrs{"equation": spell(strings.Join(labels, ",") + "->" + output)})
 }
 
 func spell(labels string) string { return strings.ReplaceAll(labels, broadcastLabel, "...") }

@@ -3,96 +3,96 @@ package ops
 import (
 	"math"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Exp is e to the power x.
-func Exp(b *session.Builder, x any) *session.Node { return b.Op("Exp", floats(b, x)) }
+func Exp(b *graph.Builder, x any) *graph.Node { return b.Op("Exp", floats(b, x)) }
 
 // Expm1 is exp(x) - 1, accurate near 0.
-func Expm1(b *session.Builder, x any) *session.Node { return b.Op("Expm1", floats(b, x)) }
+func Expm1(b *graph.Builder, x any) *graph.Node { return b.Op("Expm1", floats(b, x)) }
 
 // Log is the natural logarithm.
-func Log(b *session.Builder, x any) *session.Node { return b.Op("Log", floats(b, x)) }
+func Log(b *graph.Builder, x any) *graph.Node { return b.Op("Log", floats(b, x)) }
 
 // Log1p is log(1 + x), accurate near 0.
-func Log1p(b *session.Builder, x any) *session.Node { return b.Op("Log1p", floats(b, x)) }
+func Log1p(b *graph.Builder, x any) *graph.Node { return b.Op("Log1p", floats(b, x)) }
 
 // Sqrt is the square root.
-func Sqrt(b *session.Builder, x any) *session.Node { return b.Op("Sqrt", floats(b, x)) }
+func Sqrt(b *graph.Builder, x any) *graph.Node { return b.Op("Sqrt", floats(b, x)) }
 
 // Rsqrt is 1 / sqrt(x).
-func Rsqrt(b *session.Builder, x any) *session.Node { return b.Op("Rsqrt", floats(b, x)) }
+func Rsqrt(b *graph.Builder, x any) *graph.Node { return b.Op("Rsqrt", floats(b, x)) }
 
 // Square is x * x.
-func Square(b *session.Builder, x any) *session.Node { return b.Op("Square", x) }
+func Square(b *graph.Builder, x any) *graph.Node { return b.Op("Square", x) }
 
 // Sin is the sine.
-func Sin(b *session.Builder, x any) *session.Node { return b.Op("Sin", floats(b, x)) }
+func Sin(b *graph.Builder, x any) *graph.Node { return b.Op("Sin", floats(b, x)) }
 
 // Cos is the cosine.
-func Cos(b *session.Builder, x any) *session.Node { return b.Op("Cos", floats(b, x)) }
+func Cos(b *graph.Builder, x any) *graph.Node { return b.Op("Cos", floats(b, x)) }
 
 // Tan is the tangent.
-func Tan(b *session.Builder, x any) *session.Node { return b.Op("Tan", floats(b, x)) }
+func Tan(b *graph.Builder, x any) *graph.Node { return b.Op("Tan", floats(b, x)) }
 
 // Asin is the inverse sine.
-func Asin(b *session.Builder, x any) *session.Node { return b.Op("Asin", floats(b, x)) }
+func Asin(b *graph.Builder, x any) *graph.Node { return b.Op("Asin", floats(b, x)) }
 
 // Acos is the inverse cosine.
-func Acos(b *session.Builder, x any) *session.Node { return b.Op("Acos", floats(b, x)) }
+func Acos(b *graph.Builder, x any) *graph.Node { return b.Op("Acos", floats(b, x)) }
 
 // Atan is the inverse tangent.
-func Atan(b *session.Builder, x any) *session.Node { return b.Op("Atan", floats(b, x)) }
+func Atan(b *graph.Builder, x any) *graph.Node { return b.Op("Atan", floats(b, x)) }
 
 // Sinh is the hyperbolic sine.
-func Sinh(b *session.Builder, x any) *session.Node { return b.Op("Sinh", floats(b, x)) }
+func Sinh(b *graph.Builder, x any) *graph.Node { return b.Op("Sinh", floats(b, x)) }
 
 // Cosh is the hyperbolic cosine.
-func Cosh(b *session.Builder, x any) *session.Node { return b.Op("Cosh", floats(b, x)) }
+func Cosh(b *graph.Builder, x any) *graph.Node { return b.Op("Cosh", floats(b, x)) }
 
 // Tanh is the hyperbolic tangent.
-func Tanh(b *session.Builder, x any) *session.Node { return b.Op("Tanh", floats(b, x)) }
+func Tanh(b *graph.Builder, x any) *graph.Node { return b.Op("Tanh", floats(b, x)) }
 
 // Erf is Gauss's error function.
-func Erf(b *session.Builder, x any) *session.Node { return b.Op("Erf", floats(b, x)) }
+func Erf(b *graph.Builder, x any) *graph.Node { return b.Op("Erf", floats(b, x)) }
 
 // Floor is x rounded down.
-func Floor(b *session.Builder, x any) *session.Node { return b.Op("Floor", floats(b, x)) }
+func Floor(b *graph.Builder, x any) *graph.Node { return b.Op("Floor", floats(b, x)) }
 
 // Ceil is x rounded up.
-func Ceil(b *session.Builder, x any) *session.Node { return b.Op("Ceil", floats(b, x)) }
+func Ceil(b *graph.Builder, x any) *graph.Node { return b.Op("Ceil", floats(b, x)) }
 
 // IsNaN is true where x is NaN.
-func IsNaN(b *session.Builder, x any) *session.Node { return b.Op("IsNan", floats(b, x)) }
+func IsNaN(b *graph.Builder, x any) *graph.Node { return b.Op("IsNan", floats(b, x)) }
 
 // IsInf is true where x is infinite.
-func IsInf(b *session.Builder, x any) *session.Node { return b.Op("IsInf", floats(b, x)) }
+func IsInf(b *graph.Builder, x any) *graph.Node { return b.Op("IsInf", floats(b, x)) }
 
 // IsFinite is true where x is neither NaN nor infinite.
-func IsFinite(b *session.Builder, x any) *session.Node { return b.Op("IsFinite", floats(b, x)) }
+func IsFinite(b *graph.Builder, x any) *graph.Node { return b.Op("IsFinite", floats(b, x)) }
 
 // Identity is a new node with x's value.
-func Identity(b *session.Builder, x any) *session.Node { return b.Op("Identity", x) }
+func Identity(b *graph.Builder, x any) *graph.Node { return b.Op("Identity", x) }
 
 // StopGradient is x, as a constant to gradients.
-func StopGradient(b *session.Builder, x any) *session.Node { return b.Op("StopGradient", x) }
+func StopGradient(b *graph.Builder, x any) *graph.Node { return b.Op("StopGradient", x) }
 
 // Atan2 is the angle of the point (x, y), from -π to π.
-func Atan2(b *session.Builder, y, x any) *session.Node { return b.Op("Atan2", y, x) }
+func Atan2(b *graph.Builder, y, x any) *graph.Node { return b.Op("Atan2", y, x) }
 
 // Maximum is the larger of x and y.
-func Maximum(b *session.Builder, x, y any) *session.Node { return binary(b, "Maximum", x, y) }
+func Maximum(b *graph.Builder, x, y any) *graph.Node { return binary(b, "Maximum", x, y) }
 
 // Minimum is the smaller of x and y.
-func Minimum(b *session.Builder, x, y any) *session.Node { return binary(b, "Minimum", x, y) }
+func Minimum(b *graph.Builder, x, y any) *graph.Node { return binary(b, "Minimum", x, y) }
 
 // Abs is the magnitude, which is real for a complex x.
-func Abs(b *session.Builder, x any) *session.Node {
+func Abs(b *graph.Builder, x any) *graph.Node {
 	n := node(b, x)
 	if n.DType().IsComplex() {
-		return b.Op("ComplexAbs", n, session.Attrs{"Tout": realDType(n.DType())})
+		return b.Op("ComplexAbs", n, graph.Attrs{"Tout": realDType(n.DType())})
 	}
 	return b.Op("Abs", n)
 }
@@ -104,22 +104,22 @@ func realDType(dtype tensor.DType) tensor.DType {
 	return tensor.Float64
 }
 
-func conj(b *session.Builder, x *session.Node) *session.Node {
+func conj(b *graph.Builder, x *graph.Node) *graph.Node {
 	if x.DType().IsComplex() {
 		return b.Op("Conj", x)
 	}
 	return x
 }
 
-func realPart(b *session.Builder, x *session.Node) *session.Node {
+func realPart(b *graph.Builder, x *graph.Node) *graph.Node {
 	if x.DType().IsComplex() {
-		return b.Op("Real", x, session.Attrs{"Tout": realDType(x.DType())})
+		return b.Op("Real", x, graph.Attrs{"Tout": realDType(x.DType())})
 	}
 	return x
 }
 
 // squaredMagnitude is real for a complex x too.
-func squaredMagnitude(b *session.Builder, x *session.Node) *session.Node {
+func squaredMagnitude(b *graph.Builder, x *graph.Node) *graph.Node {
 	if x.DType().IsComplex() {
 		return realPart(b, Mul(b, conj(b, x), x))
 	}
@@ -127,7 +127,7 @@ func squaredMagnitude(b *session.Builder, x *session.Node) *session.Node {
 }
 
 // Sign is -1, 0 or 1, or for a complex x its direction.
-func Sign(b *session.Builder, x any) *session.Node {
+func Sign(b *graph.Builder, x any) *graph.Node {
 	n := node(b, x)
 	if n.DType().IsComplex() {
 		return b.Op("DivNoNan", n, Cast(b, Abs(b, n), n.DType()))
@@ -136,7 +136,7 @@ func Sign(b *session.Builder, x any) *session.Node {
 }
 
 // Round is the nearest whole number, and the even one of two.
-func Round(b *session.Builder, x any) *session.Node {
+func Round(b *graph.Builder, x any) *graph.Node {
 	n := node(b, x)
 	if n.DType().IsInteger() {
 		return n
@@ -145,13 +145,13 @@ func Round(b *session.Builder, x any) *session.Node {
 }
 
 // ClipByValue limits x to the range from low to high.
-func ClipByValue(b *session.Builder, x, low, high any) *session.Node {
+func ClipByValue(b *graph.Builder, x, low, high any) *graph.Node {
 	n := Arithmetic(b, "ClipByValue", x, low, high)
 	return sameShape(b, "ClipByValue", "a limit", Maximum(b, Minimum(b, n[0], n[2]), n[1]), n[0])
 }
 
 // sameShape gives result, and refuses it if broadcasting with some argument has made it larger than x.
-func sameShape(b *session.Builder, function, arg string, result, x *session.Node) *session.Node {
+func sameShape(b *graph.Builder, function, arg string, result, x *graph.Node) *graph.Node {
 	if !result.Shape().Compatible(x.Shape()) {
 		refuse(b, function, "%s would change the shape from %v to %v", arg, x.Shape(), result.Shape())
 	}
@@ -159,15 +159,15 @@ func sameShape(b *session.Builder, function, arg string, result, x *session.Node
 }
 
 // Where takes x where condition is true and y elsewhere. All three are broadcast.
-func Where(b *session.Builder, condition, x, y any) *session.Node {
+func Where(b *graph.Builder, condition, x, y any) *graph.Node {
 	return b.Op("SelectV2", condition, x, y)
 }
 
 // NonZero lists the indices of x's true or non-zero elements, one to a row. It is tf.where with one argument.
-func NonZero(b *session.Builder, x any) *session.Node { return b.Op("Where", node(b, x)) }
+func NonZero(b *graph.Builder, x any) *graph.Node { return b.Op("Where", node(b, x)) }
 
 // Cast converts x to dtype. A float loses its fraction to become an integer.
-func Cast(b *session.Builder, x any, dtype tensor.DType) *session.Node {
+func Cast(b *graph.Builder, x any, dtype tensor.DType) *graph.Node {
 	n := node(b, x)
 	switch {
 	case n.DType() == dtype:
@@ -177,11 +177,11 @@ func Cast(b *session.Builder, x any, dtype tensor.DType) *session.Node {
 	case dtype == tensor.String:
 		refuse(b, "Cast", "nothing can be cast to string; the op AsString writes numbers as text")
 	}
-	return b.Op("Cast", n, session.Attrs{"DstT": dtype})
+	return b.Op("Cast", n, graph.Attrs{"DstT": dtype})
 }
 
 // AddN adds operands of one shape.
-func AddN(b *session.Builder, inputs ...any) *session.Node {
+func AddN(b *graph.Builder, inputs ...any) *graph.Node {
 	if len(inputs) == 0 {
 		refuse(b, "AddN", "there is nothing to add")
 	}
@@ -189,7 +189,7 @@ func AddN(b *session.Builder, inputs ...any) *session.Node {
 }
 
 // RoundTo is [Round] to so many decimal digits. Only floats can be rounded to fewer than none.
-func RoundTo(b *session.Builder, x any, digits int) *session.Node {
+func RoundTo(b *graph.Builder, x any, digits int) *graph.Node {
 	n := node(b, x)
 	if digits == 0 || digits > 0 && n.DType().IsInteger() {
 		return Round(b, n)

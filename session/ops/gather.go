@@ -1,28 +1,28 @@
 package ops
 
 import (
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Gather takes the slices of params at indices along axis. The first batchDims axes of params
 // and indices correspond, and a nil axis is the one after them.
-func Gather(b *session.Builder, params, indices, axis any, batchDims int) *session.Node {
+func Gather(b *graph.Builder, params, indices, axis any, batchDims int) *graph.Node {
 	n := node(b, params)
 	if axis == nil {
 		axis = batchDims
 	}
-	if session.DTypeOf(indices) == tensor.Invalid {
+	if graph.DTypeOf(indices) == tensor.Invalid {
 		indices = integers(b, "GatherV2", "indices", indices)
 	}
-	return b.Op("GatherV2", n, indices, oneAxis(b, "GatherV2", axis, rank(n)), session.Attrs{"batch_dims": batchDims})
+	return b.Op("GatherV2", n, indices, oneAxis(b, "GatherV2", axis, rank(n)), graph.Attrs{"batch_dims": batchDims})
 }
 
 // GatherND takes the elements or slices of params whose coordinates lie along the last axis of
 // indices. The first batchDims axes of both correspond. With ignoreBad, coordinates out of range give zeros.
-func GatherND(b *session.Builder, params, indices any, batchDims int, ignoreBad bool) *session.Node {
+func GatherND(b *graph.Builder, params, indices any, batchDims int, ignoreBad bool) *graph.Node {
 	n, at := node(b, params), node(b, indices)
-	if session.DTypeOf(indices) == tensor.Invalid {
+	if graph.DTypeOf(indices) == tensor.Invalid {
 		at = integers(b, "GatherNd", "indices", indices)
 	}
 	if batchDims < 0 || batchDims >= tensor.MaxRank {
@@ -33,7 +33,7 @@ func GatherND(b *session.Builder, params, indices any, batchDims int, ignoreBad 
 	if batchDims > 0 {
 		at = withBatchCoordinates(b, n, at, batchDims)
 	}
-	attrs := session.Attrs{}
+	attrs := graph.Attrs{}
 	if ignoreBad {
 		attrs["bad_indices_policy"] = "IGNORE"
 	}
@@ -41,7 +41,7 @@ func GatherND(b *session.Builder, params, indices any, batchDims int, ignoreBad 
 }
 
 // withBatchCoordinates puts before each coordinate in indices its own place in the batch.
-func withBatchCoordinates(b *session.Builder, params, indices *session.Node, batchDims int) *session.Node {
+func withBatchCoordinates(b *graph.Builder, params, indices *graph.Node, batchDims int) *graph.Node {
 	indices = matchSizes(b, "GatherNd", indices, sizesOf(b, indices, nil, batchDims), sizesOf(b, params, nil, batchDims),
 		"the batch axes of indices and params differ")
 	ones := Ones(b, joinSizes(b, sizesOf(b, indices, nil, -1), ints(b, []int{1})), indices.DType())
@@ -53,13 +53,13 @@ func withBatchCoordinates(b *session.Builder, params, indices *session.Node, bat
 }
 
 // matchSizes gives x if two lists of sizes are equal. It checks now if it can, and else in each run.
-func matchSizes(b *session.Builder, function string, x, some, others *session.Node, message string) *session.Node {
+func matchSizes(b *graph.Builder, function string, x, some, others *graph.Node, message string) *graph.Node {
 	a, aKnown := knownInts(some)
 	c, cKnown := knownInts(others)
 	if !aKnown || !cKnown {
 		// A mark at the end keeps a list of one size from being broadcast against a longer one.
 		end := ints(b, []int{-1})
-		same := b.Op("Equal", joinSizes(b, some, end), joinSizes(b, others, end), session.Attrs{"incompatible_shape_error": false})
+		same := b.Op("Equal", joinSizes(b, some, end), joinSizes(b, others, end), graph.Attrs{"incompatible_shape_error": false})
 		return Checked(b, x, b.Op("Reshape", same, []int{-1}), message) // lists of unequal length give a scalar
 	} else if !tensor.Shape(a).Equal(c) {
 		refuse(b, function, "%s: %v against %v", message, tensor.Shape(a), tensor.Shape(c))
@@ -69,7 +69,7 @@ func matchSizes(b *session.Builder, function string, x, some, others *session.No
 
 // BooleanMask keeps the slices of x where mask is true. The mask covers as many axes as it has,
 // from axis on, and they become one. Its rank must be known.
-func BooleanMask(b *session.Builder, x, mask any, axis int) *session.Node {
+func BooleanMask(b *graph.Builder, x, mask any, axis int) *graph.Node {
 	n, keep := node(b, x), node(b, mask)
 	covered := maskRank(b, keep)
 	if axis = checkAxis(b, "BooleanMask", axis, rank(n)); axis < 0 {
@@ -84,7 +84,7 @@ func BooleanMask(b *session.Builder, x, mask any, axis int) *session.Node {
 	return Gather(b, n, Squeeze(b, NonZero(b, keep), 1), axis, 0)
 }
 
-func maskRank(b *session.Builder, mask *session.Node) int {
+func maskRank(b *graph.Builder, mask *graph.Node) int {
 	if rank(mask) == tensor.Unknown {
 		refuse(b, "BooleanMask", "the mask's rank must be known, as it is for a placeholder with a shape such as [?]")
 	}
@@ -93,7 +93,7 @@ func maskRank(b *session.Builder, mask *session.Node) int {
 }
 
 // fitMask gives mask if it has the shape of x's axes from this one on.
-func fitMask(b *session.Builder, x, mask *session.Node, axis int) *session.Node {
+func fitMask(b *graph.Builder, x, mask *graph.Node, axis int) *graph.Node {
 	end := axis + rank(mask)
 	needRank(b, "BooleanMask", "the tensor", x, end)
 	if rank(x) != tensor.Unknown && !mask.Shape().Compatible(x.Shape()[axis:end]) {
@@ -103,7 +103,7 @@ func fitMask(b *session.Builder, x, mask *session.Node, axis int) *session.Node 
 }
 
 // EmbeddingLookup gives the rows of a table at ids. Given maxNorm, each is first scaled down to at most that length.
-func EmbeddingLookup(b *session.Builder, table, ids, maxNorm any) *session.Node {
+func EmbeddingLookup(b *graph.Builder, table, ids, maxNorm any) *graph.Node {
 	n := node(b, table)
 	needRank(b, "EmbeddingLookup", "params", n, 1)
 	rows := Gather(b, n, ids, 0, 0)
@@ -114,7 +114,7 @@ func EmbeddingLookup(b *session.Builder, table, ids, maxNorm any) *session.Node 
 }
 
 // TensorScatterNDUpdate gives x with updates in place of the elements or slices that [GatherND] would take at indices.
-func TensorScatterNDUpdate(b *session.Builder, x, indices, updates any) *session.Node {
+func TensorScatterNDUpdate(b *graph.Builder, x, indices, updates any) *graph.Node {
 	const opType = "TensorScatterUpdate"
 	pair, at := alike(b, opType, x, updates), integers(b, opType, "indices", indices)
 	needRank(b, opType, "indices", at, 2)

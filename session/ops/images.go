@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // DecodeImage reads the bytes of a PNG, JPEG, BMP or GIF file as [height, width, channels], in
 // uint8 unless dtype is given. Floats run from 0 to 1, and integers over their whole range.
 // With 0 channels it gives those of the file. With allFrames a GIF has its frames as a first axis.
-func DecodeImage(b *session.Builder, contents any, channels int, dtype tensor.DType, allFrames bool) *session.Node {
+func DecodeImage(b *graph.Builder, contents any, channels int, dtype tensor.DType, allFrames bool) *graph.Node {
 	if channels != 0 && channels != 1 && channels != 3 && channels != 4 {
 		refuse(b, "DecodeImage", "channels must be 1, 3 or 4, not %d", channels)
 	}
-	decode := func(dtype tensor.DType) *session.Node {
-		return b.Op("DecodeImage", contents, session.Attrs{"channels": channels, "dtype": dtype, "expand_animations": allFrames})
+	decode := func(dtype tensor.DType) *graph.Node {
+		return b.Op("DecodeImage", contents, graph.Attrs{"channels": channels, "dtype": dtype, "expand_animations": allFrames})
 	}
 	switch dtype = cmp.Or(dtype, tensor.Uint8); {
 	case dtype == tensor.Uint8 || dtype == tensor.Uint16 || dtype == tensor.Float32:
@@ -45,7 +45,7 @@ type ResizeOptions struct {
 }
 
 // Resize scales an image or a batch of them to size, a height and a width. The result is float32, but for "nearest".
-func Resize(b *session.Builder, images, size any, o ResizeOptions) *session.Node {
+func Resize(b *graph.Builder, images, size any, o ResizeOptions) *graph.Node {
 	x, target := node(b, images), int32s(b, sizes(b, "Resize", "size", size))
 	if rank(x) != tensor.Unknown && rank(x) != 3 && rank(x) != 4 {
 		refuse(b, "Resize", "images need the axes [height, width, channels], perhaps after a batch axis, not %s", axesText(rank(x)))
@@ -53,15 +53,15 @@ func Resize(b *session.Builder, images, size any, o ResizeOptions) *session.Node
 		refuse(b, "Resize", "size must be [height, width]")
 	}
 	x, split := mergeBatch(b, x, 3)
-	current := func() *session.Node { return Cast(b, sizesOf(b, x, 1, 3), tensor.Float32) }
-	scale := func() *session.Node { return Div(b, Cast(b, target, tensor.Float32), current()) }
+	current := func() *graph.Node { return Cast(b, sizesOf(b, x, 1, 3), tensor.Float32) }
+	scale := func() *graph.Node { return Div(b, Cast(b, target, tensor.Float32), current()) }
 	if o.PreserveAspectRatio {
 		target = Cast(b, Round(b, Mul(b, ReduceMin(b, scale(), nil, false), current())), tensor.Int32)
 	}
-	withKernel := func(kernel string) *session.Node {
-		return b.Op("ScaleAndTranslate", x, target, scale(), []float32{0, 0}, session.Attrs{"kernel_type": kernel, "antialias": o.Antialias})
+	withKernel := func(kernel string) *graph.Node {
+		return b.Op("ScaleAndTranslate", x, target, scale(), []float32{0, 0}, graph.Attrs{"kernel_type": kernel, "antialias": o.Antialias})
 	}
-	centred := session.Attrs{"half_pixel_centers": true}
+	centred := graph.Attrs{"half_pixel_centers": true}
 	switch method := cmp.Or(o.Method, "bilinear"); {
 	case method == "bilinear" && o.Antialias:
 		x = withKernel("triangle")

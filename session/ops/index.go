@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -28,7 +28,7 @@ const mostKeys = 31
 // Index is x[keys...], with NumPy's meaning. A key is an integer or a scalar node or tensor, which
 // picks from an axis and counts from its end if negative; an array of those; a bool mask over as
 // many axes as it has; a [Slice]; or a [Marker]. A node of unknown rank is taken for a scalar.
-func Index(b *session.Builder, x any, keys ...any) *session.Node {
+func Index(b *graph.Builder, x any, keys ...any) *graph.Node {
 	n := node(b, x)
 	keys = slices.Clone(keys)
 	for i, key := range keys {
@@ -42,28 +42,28 @@ func Index(b *session.Builder, x any, keys ...any) *session.Node {
 }
 
 // readKey gives a Slice, a Marker, an int, a scalar tensor or node, or an arrayKey.
-func readKey(b *session.Builder, key any) any {
+func readKey(b *graph.Builder, key any) any {
 	switch key.(type) {
 	case Slice, Marker, int:
 		return key
 	}
 	n := node(b, key)
-	if n.Shape().Len() == 0 && session.DTypeOf(key) == tensor.Invalid {
+	if n.Shape().Len() == 0 && graph.DTypeOf(key) == tensor.Invalid {
 		n = b.Const(key, tensor.Int32)
 	}
 	switch {
 	case n.DType() == tensor.Bool || rank(n) > 0:
-		return newArrayKey(b, n, session.HasNode(key))
+		return newArrayKey(b, n, graph.HasNode(key))
 	case rank(n) == tensor.Unknown:
 		const rule = "an array of indices must be of known rank, as a placeholder with a shape such as [?] is"
 		return Reshape(b, Checked(b, n, Equal(b, Rank(b, n), 0), rule), []int{})
-	case session.HasNode(key):
+	case graph.HasNode(key):
 		return n
 	}
 	return n.Constant()
 }
 
-func slice(b *session.Builder, x *session.Node, keys []any) *session.Node {
+func slice(b *graph.Builder, x *graph.Node, keys []any) *graph.Node {
 	if len(keys) > mostKeys {
 		refuse(b, "StridedSlice", "there can be at most %d indices, not %d", mostKeys, len(keys))
 	}
@@ -71,7 +71,7 @@ func slice(b *session.Builder, x *session.Node, keys []any) *session.Node {
 	for i, key := range keys {
 		s.add(key, 1<<i)
 	}
-	return b.Op("StridedSlice", x, s.vector(s.begin), s.vector(s.end), s.vector(s.strides), session.Attrs{
+	return b.Op("StridedSlice", x, s.vector(s.begin), s.vector(s.end), s.vector(s.strides), graph.Attrs{
 		"begin_mask": s.openBegin, "end_mask": s.openEnd, "ellipsis_mask": s.ellipsis, "new_axis_mask": s.newAxis, "shrink_axis_mask": s.picked,
 	})
 }
@@ -91,7 +91,7 @@ func axesTaken(keys ...any) (axes int) {
 }
 
 // checkKeys refuses what can be seen to be wrong from x's shape.
-func checkKeys(b *session.Builder, x *session.Node, keys []any) {
+func checkKeys(b *graph.Builder, x *graph.Node, keys []any) {
 	used := axesTaken(keys...)
 	switch first := slices.Index(keys, any(Ellipsis)); {
 	case first >= 0 && slices.Contains(keys[first+1:], any(Ellipsis)):
@@ -125,7 +125,7 @@ func checkKeys(b *session.Builder, x *session.Node, keys []any) {
 
 // slicing gathers the arguments of a StridedSlice.
 type slicing struct {
-	b                   *session.Builder
+	b                   *graph.Builder
 	dtype               tensor.DType
 	begin, end, strides []any // of ints and scalar nodes
 
@@ -175,7 +175,7 @@ func (s *slicing) integer(index any) any {
 			refuse(s.b, "StridedSlice", "an index must be one integer, not %v", n.Type())
 		}
 		values, ok := knownInts(n)
-		if !ok || session.HasNode(index) {
+		if !ok || graph.HasNode(index) {
 			if n.DType().Size() >= tensor.Int32.Size() && n.DType() != tensor.Int32 {
 				s.dtype = tensor.Int64
 			}
@@ -189,9 +189,9 @@ func (s *slicing) integer(index any) any {
 	return known
 }
 
-func (s *slicing) vector(items []any) *session.Node {
+func (s *slicing) vector(items []any) *graph.Node {
 	for i, item := range items {
-		if n, ok := item.(*session.Node); ok {
+		if n, ok := item.(*graph.Node); ok {
 			items[i] = Cast(s.b, n, s.dtype)
 		}
 	}

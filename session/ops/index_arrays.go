@@ -3,18 +3,18 @@ package ops
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // arrayKey is a key of [Index] that is an array of indices or a mask.
 type arrayKey struct {
-	values   *session.Node
+	values   *graph.Node
 	axes     int   // that it takes
 	extremes []int // the least and greatest index, if no feed can change them
 }
 
-func newArrayKey(b *session.Builder, values *session.Node, feedable bool) arrayKey {
+func newArrayKey(b *graph.Builder, values *graph.Node, feedable bool) arrayKey {
 	switch dtype := values.DType(); {
 	case dtype == tensor.Bool:
 		return arrayKey{values: values, axes: maskRank(b, values)}
@@ -39,18 +39,18 @@ func isArrayKey(key any) bool {
 func (k arrayKey) isMask() bool { return k.values.DType() == tensor.Bool }
 
 // places gives the indices, none of them negative, for each of the key's axes from this one of x.
-func (k arrayKey) places(b *session.Builder, x *session.Node, axis int) []*session.Node {
+func (k arrayKey) places(b *graph.Builder, x *graph.Node, axis int) []*graph.Node {
 	switch {
 	case k.isMask():
 		return Unstack(b, NonZero(b, fitMask(b, x, k.values, axis)), k.axes, 1)
 	case k.extremes != nil && k.extremes[0] >= 0:
-		return []*session.Node{k.values}
+		return []*graph.Node{k.values}
 	}
-	return []*session.Node{fromStart(b, k.values, sizeOf(b, x, axis))}
+	return []*graph.Node{fromStart(b, k.values, sizeOf(b, x, axis))}
 }
 
 // indexByArrays first applies the keys that are no arrays, and then gathers from what is left.
-func indexByArrays(b *session.Builder, x *session.Node, keys []any) *session.Node {
+func indexByArrays(b *graph.Builder, x *graph.Node, keys []any) *graph.Node {
 	rest, arrays, starts := withoutArrays(b, x, keys)
 	if slices.ContainsFunc(rest, func(key any) bool { return key != any(Slice{}) && key != any(Ellipsis) }) {
 		x = slice(b, x, rest)
@@ -68,7 +68,7 @@ func indexByArrays(b *session.Builder, x *session.Node, keys []any) *session.Nod
 		return Gather(b, x, only.places(b, x, at)[0], at, 0)
 	}
 	var axes []int
-	var places []*session.Node
+	var places []*graph.Node
 	for i, key := range arrays {
 		axes, places = append(axes, upTo(starts[i] + key.axes)[starts[i]:]...), append(places, key.places(b, x, starts[i])...)
 	}
@@ -81,7 +81,7 @@ func indexByArrays(b *session.Builder, x *session.Node, keys []any) *session.Nod
 }
 
 // withoutArrays gives keys with whole slices in place of the arrays, and where each array starts in the result of those.
-func withoutArrays(b *session.Builder, x *session.Node, keys []any) (rest []any, arrays []arrayKey, starts []int) {
+func withoutArrays(b *graph.Builder, x *graph.Node, keys []any) (rest []any, arrays []arrayKey, starts []int) {
 	axis := 0
 	for i, key := range keys {
 		if array, ok := key.(arrayKey); ok {
@@ -120,8 +120,8 @@ func areParted(keys []any) bool {
 }
 
 // stackPlaces broadcasts arrays of indices against each other, and stacks them along a last axis.
-func stackPlaces(b *session.Builder, places []*session.Node) *session.Node {
-	var common *session.Node
+func stackPlaces(b *graph.Builder, places []*graph.Node) *graph.Node {
+	var common *graph.Node
 	for i := range places {
 		places[i] = Cast(b, places[i], tensor.Int64)
 		if zeros := b.Op("ZerosLike", places[i]); common == nil {
@@ -133,5 +133,5 @@ func stackPlaces(b *session.Builder, places []*session.Node) *session.Node {
 	for i := range places {
 		places[i] = Add(b, places[i], common)
 	}
-	return b.Op("Pack", places, session.Attrs{"axis": -1})
+	return b.Op("Pack", places, graph.Attrs{"axis": -1})
 }

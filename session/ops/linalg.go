@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // MatMul is x @ y: the product of the matrices in the last two axes. The other axes are broadcast.
 // As in NumPy, a vector serves as a row on the left and a column on the right.
-func MatMul(b *session.Builder, x, y any) *session.Node {
+func MatMul(b *graph.Builder, x, y any) *graph.Node {
 	pair := Arithmetic(b, "MatMul", x, y)
 	var added []int
 	if rank(pair[0]) == 1 {
@@ -35,7 +35,7 @@ type MatMulOptions struct {
 }
 
 // MatMulWith is tf.matmul: [MatMul] with options, and of matrices alone.
-func MatMulWith(b *session.Builder, x, y any, o MatMulOptions) *session.Node {
+func MatMulWith(b *graph.Builder, x, y any, o MatMulOptions) *graph.Node {
 	if o.TransposeA && o.AdjointA || o.TransposeB && o.AdjointB {
 		refuse(b, "MatMul", "an operand cannot be both transposed and adjoint")
 	}
@@ -43,7 +43,7 @@ func MatMulWith(b *session.Builder, x, y any, o MatMulOptions) *session.Node {
 	left, right := pair[0], pair[1]
 	flipLeft, flipRight := o.TransposeA || o.AdjointA, o.TransposeB || o.AdjointB
 	checkMatMul(b, left, right, flipLeft, flipRight)
-	conjIf := func(wanted bool, n *session.Node) *session.Node {
+	conjIf := func(wanted bool, n *graph.Node) *graph.Node {
 		if wanted {
 			return conj(b, n)
 		}
@@ -51,16 +51,16 @@ func MatMulWith(b *session.Builder, x, y any, o MatMulOptions) *session.Node {
 	}
 	widens := o.OutputType != tensor.Invalid && o.OutputType != left.DType()
 	if rank(left) == 2 && rank(right) == 2 && !widens {
-		return b.Op("MatMul", conjIf(o.AdjointA, left), conjIf(o.AdjointB, right), session.Attrs{"transpose_a": flipLeft, "transpose_b": flipRight})
+		return b.Op("MatMul", conjIf(o.AdjointA, left), conjIf(o.AdjointB, right), graph.Attrs{"transpose_a": flipLeft, "transpose_b": flipRight})
 	}
-	opType, attrs := "BatchMatMulV2", session.Attrs{"adj_x": flipLeft, "adj_y": flipRight}
+	opType, attrs := "BatchMatMulV2", graph.Attrs{"adj_x": flipLeft, "adj_y": flipRight}
 	if widens {
 		opType, attrs["Tout"] = "BatchMatMulV3", o.OutputType
 	}
 	return b.Op(opType, conjIf(o.TransposeA, left), conjIf(o.TransposeB, right), attrs)
 }
 
-func checkMatMul(b *session.Builder, left, right *session.Node, flipLeft, flipRight bool) {
+func checkMatMul(b *graph.Builder, left, right *graph.Node, flipLeft, flipRight bool) {
 	if rank(left) == 0 || rank(right) == 0 {
 		refuse(b, "MatMul", "a scalar is no matrix; * scales one")
 	} else if rank(left) == 1 || rank(right) == 1 {
@@ -83,14 +83,14 @@ func checkMatMul(b *session.Builder, left, right *session.Node, flipLeft, flipRi
 	}
 }
 
-func matrices(b *session.Builder, function string, x any) *session.Node {
+func matrices(b *graph.Builder, function string, x any) *graph.Node {
 	n := floats(b, x)
 	needRank(b, function, "a matrix", n, 2)
 	return n
 }
 
 // square gives an operand that must hold square matrices.
-func square(b *session.Builder, function string, x any) *session.Node {
+func square(b *graph.Builder, function string, x any) *graph.Node {
 	n := matrices(b, function, x)
 	if rows, columns := knownSize(n, -2), knownSize(n, -1); differ(rows, columns) {
 		refuse(b, function, "the matrix must be square, but has %s and %s", words.Count(rows, "row"), words.Count(columns, "column"))
@@ -99,19 +99,19 @@ func square(b *session.Builder, function string, x any) *session.Node {
 }
 
 // Inv inverts square matrices, or with adjoint their conjugate transposes.
-func Inv(b *session.Builder, x any, adjoint bool) *session.Node {
-	return b.Op("MatrixInverse", square(b, "MatrixInverse", x), session.Attrs{"adjoint": adjoint})
+func Inv(b *graph.Builder, x any, adjoint bool) *graph.Node {
+	return b.Op("MatrixInverse", square(b, "MatrixInverse", x), graph.Attrs{"adjoint": adjoint})
 }
 
 // Det is the determinant of square matrices.
-func Det(b *session.Builder, x any) *session.Node {
+func Det(b *graph.Builder, x any) *graph.Node {
 	return b.Op("MatrixDeterminant", square(b, "MatrixDeterminant", x))
 }
 
 // Solve gives the x for which matrix @ x is rhs. With adjoint it uses the matrix's conjugate transpose.
-func Solve(b *session.Builder, matrix, rhs any, adjoint bool) *session.Node {
+func Solve(b *graph.Builder, matrix, rhs any, adjoint bool) *graph.Node {
 	operands := []any{matrix, rhs}
-	if session.DTypeOf(operands) == tensor.Invalid {
+	if graph.DTypeOf(operands) == tensor.Invalid {
 		operands[0] = floats(b, matrix)
 	}
 	pair := alike(b, "MatrixSolve", operands...)
@@ -120,40 +120,40 @@ func Solve(b *session.Builder, matrix, rhs any, adjoint bool) *session.Node {
 	} else if rows, given := knownSize(pair[0], -2), knownSize(pair[1], -2); differ(rows, given) {
 		refuse(b, "MatrixSolve", "the matrix has %s, but rhs has %d", words.Count(rows, "row"), given)
 	}
-	return b.Op("MatrixSolve", square(b, "MatrixSolve", pair[0]), pair[1], session.Attrs{"adjoint": adjoint})
+	return b.Op("MatrixSolve", square(b, "MatrixSolve", pair[0]), pair[1], graph.Attrs{"adjoint": adjoint})
 }
 
 // Cholesky gives the lower triangular L for which L @ Lᵀ is x, from x's lower triangle.
-func Cholesky(b *session.Builder, x any) *session.Node {
+func Cholesky(b *graph.Builder, x any) *graph.Node {
 	// A failure gives NaNs, and leaves the upper triangle as it was allocated.
 	return b.Op("MatrixBandPart", b.Op("Cholesky", square(b, "Cholesky", x)), -1, 0)
 }
 
 // SVD factors matrices as u @ diag(s) @ vᴴ, with the largest singular value first. With full, u and v are square.
-func SVD(b *session.Builder, x any, full bool) (s, u, v *session.Node) {
-	op := b.Apply("Svd", matrices(b, "Svd", x), session.Attrs{"full_matrices": full})
+func SVD(b *graph.Builder, x any, full bool) (s, u, v *graph.Node) {
+	op := b.Apply("Svd", matrices(b, "Svd", x), graph.Attrs{"full_matrices": full})
 	return realPart(b, op.Output(0)), op.Output(1), op.Output(2)
 }
 
 // SingularValues is the s of [SVD], which is quicker alone.
-func SingularValues(b *session.Builder, x any) *session.Node {
-	return realPart(b, b.Op("Svd", matrices(b, "Svd", x), session.Attrs{"compute_uv": false}))
+func SingularValues(b *graph.Builder, x any) *graph.Node {
+	return realPart(b, b.Op("Svd", matrices(b, "Svd", x), graph.Attrs{"compute_uv": false}))
 }
 
 // Eigh gives the rising eigenvalues of symmetric matrices, from their lower triangles, and a column of vectors for each.
-func Eigh(b *session.Builder, x any) (values, vectors *session.Node) {
+func Eigh(b *graph.Builder, x any) (values, vectors *graph.Node) {
 	op := b.Apply("SelfAdjointEigV2", square(b, "SelfAdjointEigV2", x))
 	return op.Output(0), op.Output(1)
 }
 
 // QR factors matrices as q @ r, where q has orthonormal columns and r is upper triangular. With full, q is square.
-func QR(b *session.Builder, x any, full bool) (q, r *session.Node) {
-	op := b.Apply("Qr", matrices(b, "Qr", x), session.Attrs{"full_matrices": full})
+func QR(b *graph.Builder, x any, full bool) (q, r *graph.Node) {
+	op := b.Apply("Qr", matrices(b, "Qr", x), graph.Attrs{"full_matrices": full})
 	return op.Output(0), op.Output(1)
 }
 
 // BandPart zeroes all but so many diagonals below and above the main one. A negative number keeps that whole triangle.
-func BandPart(b *session.Builder, x, lower, upper any) *session.Node {
+func BandPart(b *graph.Builder, x, lower, upper any) *graph.Node {
 	n := node(b, x)
 	needRank(b, "MatrixBandPart", "a matrix", n, 2)
 	return b.Op("MatrixBandPart", n,
@@ -169,7 +169,7 @@ type DiagOptions struct {
 }
 
 // Diag gives matrices that have the vectors along x's last axis as their diagonals.
-func Diag(b *session.Builder, x any, o DiagOptions) *session.Node {
+func Diag(b *graph.Builder, x any, o DiagOptions) *graph.Node {
 	const opType = "MatrixDiagV3"
 	n := node(b, x)
 	needRank(b, opType, "the diagonal", n, 1)
@@ -177,13 +177,13 @@ func Diag(b *session.Builder, x any, o DiagOptions) *session.Node {
 		o.Padding = zero(b, n.DType())
 	}
 	k := int32s(b, integers(b, opType, "k", orElse(o.K, 0)))
-	spec := session.OpSpec{Type: opType, Attrs: session.Attrs{"align": cmp.Or(o.Align, "RIGHT_LEFT")}, Inputs: []*session.Node{
+	spec := graph.OpSpec{Type: opType, Attrs: graph.Attrs{"align": cmp.Or(o.Align, "RIGHT_LEFT")}, Inputs: []*graph.Node{
 		n, k, int32s(b, scalar(b, opType, "num_rows", orElse(o.Rows, -1))), int32s(b, scalar(b, opType, "num_cols", orElse(o.Columns, -1))),
 		b.Node(o.Padding, n.DType()),
 	}}
 	// TensorFlow's inference takes an unknown size for -1.
 	if rank(n) != tensor.Unknown && (knownSize(n, -1) == tensor.Unknown || rank(k) != 0 && !n.Shape().Known()) {
-		spec.Outputs = []session.Type{{DType: n.DType()}}
+		spec.Outputs = []graph.Type{{DType: n.DType()}}
 		if rank(k) == 0 {
 			spec.Outputs[0].Shape = slices.Concat(n.Shape()[:rank(n)-1], tensor.Shape{tensor.Unknown, tensor.Unknown})
 		}

@@ -3,12 +3,12 @@ package ops
 import (
 	"cmp"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Fill repeats a scalar in a shape.
-func Fill(b *session.Builder, dims, value any) *session.Node {
+func Fill(b *graph.Builder, dims, value any) *graph.Node {
 	v := node(b, value)
 	if rank(v) > 0 {
 		refuse(b, "Fill", "value must be a scalar, not %v; broadcast_to repeats a larger one", v.Type())
@@ -17,29 +17,29 @@ func Fill(b *session.Builder, dims, value any) *session.Node {
 }
 
 // Zeros is a tensor of zeros, False or empty strings; float32 unless dtype is given.
-func Zeros(b *session.Builder, shape any, dtype tensor.DType) *session.Node {
+func Zeros(b *graph.Builder, shape any, dtype tensor.DType) *graph.Node {
 	return Fill(b, shape, zero(b, orFloat32(dtype)))
 }
 
 // Ones is a tensor of ones or True; float32 unless dtype is given.
-func Ones(b *session.Builder, shape any, dtype tensor.DType) *session.Node {
+func Ones(b *graph.Builder, shape any, dtype tensor.DType) *graph.Node {
 	return Fill(b, shape, one(b, orFloat32(dtype)))
 }
 
 // ZerosLike is [Zeros] with x's shape, and its dtype unless one is given.
-func ZerosLike(b *session.Builder, x any, dtype tensor.DType) *session.Node {
+func ZerosLike(b *graph.Builder, x any, dtype tensor.DType) *graph.Node {
 	n := node(b, x)
 	return Zeros(b, fullShape(b, n), cmp.Or(dtype, n.DType()))
 }
 
 // OnesLike is [Ones] with x's shape, and its dtype unless one is given.
-func OnesLike(b *session.Builder, x any, dtype tensor.DType) *session.Node {
+func OnesLike(b *graph.Builder, x any, dtype tensor.DType) *graph.Node {
 	n := node(b, x)
 	return Ones(b, fullShape(b, n), cmp.Or(dtype, n.DType()))
 }
 
 // fullShape is x's shape as an operand: a list if it is known, whose sizes may need int64.
-func fullShape(b *session.Builder, x *session.Node) any {
+func fullShape(b *graph.Builder, x *graph.Node) any {
 	if x.Shape().Known() {
 		return []int(b.FixedShape(x))
 	}
@@ -47,7 +47,7 @@ func fullShape(b *session.Builder, x *session.Node) any {
 }
 
 // Eye is an identity matrix, square if columns is nil, and repeated if there is a batchShape.
-func Eye(b *session.Builder, rows, columns, batchShape any, dtype tensor.DType) *session.Node {
+func Eye(b *graph.Builder, rows, columns, batchShape any, dtype tensor.DType) *graph.Node {
 	height := count(b, "Eye", "num_rows", rows)
 	width := height
 	if columns != nil {
@@ -63,7 +63,7 @@ func Eye(b *session.Builder, rows, columns, batchShape any, dtype tensor.DType) 
 
 // Range counts from start up to, but not including, limit. With no limit it counts from 0 up
 // to start. Unless dtype is given, the result has the widest among the operands'.
-func Range(b *session.Builder, start, limit, delta any, dtype tensor.DType) *session.Node {
+func Range(b *graph.Builder, start, limit, delta any, dtype tensor.DType) *graph.Node {
 	if limit == nil {
 		start, limit = 0, start
 	}
@@ -83,7 +83,7 @@ func Range(b *session.Builder, start, limit, delta any, dtype tensor.DType) *ses
 
 // Linspace gives num evenly spaced values from start to stop, both included, along a new axis.
 // Integers give floats, as in [Div].
-func Linspace(b *session.Builder, start, stop, num any, axis int) *session.Node {
+func Linspace(b *graph.Builder, start, stop, num any, axis int) *graph.Node {
 	ends := alike(b, "Linspace", start, stop)
 	dtype := quotientDType(ends[0].DType())
 	for i, end := range ends {
@@ -92,8 +92,8 @@ func Linspace(b *session.Builder, start, stop, num any, axis int) *session.Node 
 		}
 	}
 	n := count(b, "Linspace", "num", num)
-	var steps *session.Node
-	if known, ok := knownInts(n); ok && !session.HasNode(num) {
+	var steps *graph.Node
+	if known, ok := knownInts(n); ok && !graph.HasNode(num) {
 		steps = node(b, max(known[0]-1, 1))
 	} else {
 		steps = Maximum(b, Sub(b, n, 1), 1)
@@ -113,8 +113,8 @@ type OneHotOptions struct {
 }
 
 // OneHot gives a vector of length depth for each index, on at that index and off elsewhere.
-func OneHot(b *session.Builder, indices, depth any, options OneHotOptions) *session.Node {
-	dtype := cmp.Or(options.DType, session.DTypeOf([]any{options.On, options.Off}))
+func OneHot(b *graph.Builder, indices, depth any, options OneHotOptions) *graph.Node {
+	dtype := cmp.Or(options.DType, graph.DTypeOf([]any{options.On, options.Off}))
 	if dtype == tensor.Invalid {
 		for _, value := range []any{options.On, options.Off} {
 			if value != nil {
@@ -123,7 +123,7 @@ func OneHot(b *session.Builder, indices, depth any, options OneHotOptions) *sess
 		}
 	}
 	dtype = orFloat32(dtype)
-	level := func(arg string, value any, usual func(*session.Builder, tensor.DType) *session.Node) *session.Node {
+	level := func(arg string, value any, usual func(*graph.Builder, tensor.DType) *graph.Node) *graph.Node {
 		if value == nil {
 			return usual(b, dtype)
 		}
@@ -136,5 +136,5 @@ func OneHot(b *session.Builder, indices, depth any, options OneHotOptions) *sess
 		axis = checkAxis(b, "OneHot", *options.Axis, withNewAxis(node(b, indices)))
 	}
 	return b.Op("OneHot", indices, count(b, "OneHot", "depth", depth),
-		level("on_value", options.On, one), level("off_value", options.Off, zero), session.Attrs{"axis": axis})
+		level("on_value", options.On, one), level("off_value", options.Off, zero), graph.Attrs{"axis": axis})
 }

@@ -4,27 +4,27 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Relu is max(x, 0).
-func Relu(b *session.Builder, x any) *session.Node { return b.Op("Relu", x) }
+func Relu(b *graph.Builder, x any) *graph.Node { return b.Op("Relu", x) }
 
 // LeakyRelu is x where that is positive and alpha * x elsewhere. Integers become float32.
-func LeakyRelu(b *session.Builder, x any, alpha float64) *session.Node {
+func LeakyRelu(b *graph.Builder, x any, alpha float64) *graph.Node {
 	n := node(b, x)
 	if n.DType().IsInteger() {
 		n = Cast(b, n, tensor.Float32)
 	}
-	return b.Op("LeakyRelu", n, session.Attrs{"alpha": alpha})
+	return b.Op("LeakyRelu", n, graph.Attrs{"alpha": alpha})
 }
 
 // Elu is x where that is positive and exp(x) - 1 elsewhere.
-func Elu(b *session.Builder, x any) *session.Node { return b.Op("Elu", floats(b, x)) }
+func Elu(b *graph.Builder, x any) *graph.Node { return b.Op("Elu", floats(b, x)) }
 
 // Gelu is x times the normal distribution function at x, which may be approximated with tanh.
-func Gelu(b *session.Builder, x any, approximate bool) *session.Node {
+func Gelu(b *graph.Builder, x any, approximate bool) *graph.Node {
 	n := needFloats(b, "Gelu", "features", x)
 	half := Mul(b, 0.5, n)
 	viaFloat32 := func(c float32) float64 { return float64(c) } // as in Python, to agree with it in float64
@@ -36,23 +36,23 @@ func Gelu(b *session.Builder, x any, approximate bool) *session.Node {
 }
 
 // Sigmoid is 1 / (1 + exp(-x)).
-func Sigmoid(b *session.Builder, x any) *session.Node { return b.Op("Sigmoid", floats(b, x)) }
+func Sigmoid(b *graph.Builder, x any) *graph.Node { return b.Op("Sigmoid", floats(b, x)) }
 
 // Softplus is log(1 + exp(x)).
-func Softplus(b *session.Builder, x any) *session.Node { return b.Op("Softplus", floats(b, x)) }
+func Softplus(b *graph.Builder, x any) *graph.Node { return b.Op("Softplus", floats(b, x)) }
 
 // Softmax turns the scores along an axis into probabilities.
-func Softmax(b *session.Builder, logits any, axis int) *session.Node {
-	return alongAxis(b, "Softmax", floats(b, logits), axis, func(x *session.Node) *session.Node { return b.Op("Softmax", x) })
+func Softmax(b *graph.Builder, logits any, axis int) *graph.Node {
+	return alongAxis(b, "Softmax", floats(b, logits), axis, func(x *graph.Node) *graph.Node { return b.Op("Softmax", x) })
 }
 
 // LogSoftmax is the logarithm of [Softmax], without underflow.
-func LogSoftmax(b *session.Builder, logits any, axis int) *session.Node {
-	return alongAxis(b, "LogSoftmax", floats(b, logits), axis, func(x *session.Node) *session.Node { return b.Op("LogSoftmax", x) })
+func LogSoftmax(b *graph.Builder, logits any, axis int) *graph.Node {
+	return alongAxis(b, "LogSoftmax", floats(b, logits), axis, func(x *graph.Node) *graph.Node { return b.Op("LogSoftmax", x) })
 }
 
 // precise widens 16-bit floats, in which a loss would lose too much.
-func precise(b *session.Builder, x *session.Node) *session.Node {
+func precise(b *graph.Builder, x *graph.Node) *graph.Node {
 	if x.DType().Size() < tensor.Float32.Size() {
 		return Cast(b, x, tensor.Float32)
 	}
@@ -60,7 +60,7 @@ func precise(b *session.Builder, x *session.Node) *session.Node {
 }
 
 // SoftmaxCrossEntropyWithLogits is the loss of scores against the probabilities in labels, along an axis of classes.
-func SoftmaxCrossEntropyWithLogits(b *session.Builder, labels, logits any, axis int) *session.Node {
+func SoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any, axis int) *graph.Node {
 	const opType = "SoftmaxCrossEntropyWithLogits"
 	given := needFloats(b, opType, "logits", logits)
 	scores := precise(b, given)
@@ -79,7 +79,7 @@ func SoftmaxCrossEntropyWithLogits(b *session.Builder, labels, logits any, axis 
 }
 
 // SparseSoftmaxCrossEntropyWithLogits is the loss of the scores along the last axis against the class numbers in labels.
-func SparseSoftmaxCrossEntropyWithLogits(b *session.Builder, labels, logits any) *session.Node {
+func SparseSoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any) *graph.Node {
 	const opType = "SparseSoftmaxCrossEntropyWithLogits"
 	given, classes := needFloats(b, opType, "logits", logits), node(b, labels)
 	needRank(b, opType, "logits", given, 1)
@@ -97,9 +97,9 @@ func SparseSoftmaxCrossEntropyWithLogits(b *session.Builder, labels, logits any)
 }
 
 // SigmoidCrossEntropyWithLogits is the loss of each score against the probability in labels, which has the same shape.
-func SigmoidCrossEntropyWithLogits(b *session.Builder, labels, logits any) *session.Node {
+func SigmoidCrossEntropyWithLogits(b *graph.Builder, labels, logits any) *graph.Node {
 	const function = "SigmoidCrossEntropyWithLogits"
-	if session.DTypeOf(labels) == tensor.Invalid {
+	if graph.DTypeOf(labels) == tensor.Invalid {
 		logits = floats(b, logits)
 	}
 	pair := alike(b, function, logits, labels)
@@ -117,15 +117,15 @@ func SigmoidCrossEntropyWithLogits(b *session.Builder, labels, logits any) *sess
 }
 
 // Relu6 is x limited to the range from 0 to 6.
-func Relu6(b *session.Builder, x any) *session.Node { return b.Op("Relu6", x) }
+func Relu6(b *graph.Builder, x any) *graph.Node { return b.Op("Relu6", x) }
 
 // Silu is x * sigmoid(beta * x). A nil beta is 1.
-func Silu(b *session.Builder, x, beta any) *session.Node {
+func Silu(b *graph.Builder, x, beta any) *graph.Node {
 	n := floats(b, x)
 	return Mul(b, n, Sigmoid(b, stretch(b, n, beta, nil)))
 }
 
 // LogSigmoid is the logarithm of [Sigmoid], without underflow.
-func LogSigmoid(b *session.Builder, x any) *session.Node {
+func LogSigmoid(b *graph.Builder, x any) *graph.Node {
 	return Neg(b, Softplus(b, Neg(b, floats(b, x))))
 }

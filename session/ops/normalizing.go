@@ -3,12 +3,12 @@ package ops
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Moments gives the mean and the variance along axes, which are as for [ReduceSum].
-func Moments(b *session.Builder, x, axes any, keepDims bool) (mean, variance *session.Node) {
+func Moments(b *graph.Builder, x, axes any, keepDims bool) (mean, variance *graph.Node) {
 	n := needFloats(b, "Moments", "x", x)
 	wide := precise(b, n)
 	mean = ReduceMean(b, wide, axes, true)
@@ -20,21 +20,21 @@ func Moments(b *session.Builder, x, axes any, keepDims bool) (mean, variance *se
 }
 
 // BatchNormalization is scale * (x - mean) / sqrt(variance + epsilon) + offset. Offset and scale may be nil.
-func BatchNormalization(b *session.Builder, x, mean, variance, offset, scale, epsilon any) *session.Node {
+func BatchNormalization(b *graph.Builder, x, mean, variance, offset, scale, epsilon any) *graph.Node {
 	n := needFloats(b, "BatchNormalization", "x", x)
-	dtype := session.DTypeOf([]any{variance, mean, scale, offset, n})
+	dtype := graph.DTypeOf([]any{variance, mean, scale, offset, n})
 	gain := stretch(b, Rsqrt(b, Add(b, b.Node(variance, dtype), epsilon)), scale, nil)
 	return Add(b, Mul(b, n, Cast(b, gain, n.DType())), Cast(b, Sub(b, orElse(offset, 0), Mul(b, mean, gain)), n.DType()))
 }
 
 // L2Normalize scales x to length 1 along axis, which is as for [ReduceSum]. A squared length counts as at least epsilon.
-func L2Normalize(b *session.Builder, x, axis, epsilon any) *session.Node {
+func L2Normalize(b *graph.Builder, x, axis, epsilon any) *graph.Node {
 	n := floats(b, x)
 	return Mul(b, n, Cast(b, Rsqrt(b, Maximum(b, ReduceSum(b, squaredMagnitude(b, n), axis, true), epsilon)), n.DType()))
 }
 
 // ClipByNorm scales x down to a length of at most limit along axes, which are as for [ReduceSum].
-func ClipByNorm(b *session.Builder, x, limit, axes any) *session.Node {
+func ClipByNorm(b *graph.Builder, x, limit, axes any) *graph.Node {
 	n := needFloats(b, "ClipByNorm", "t", x)
 	bound := Maximum(b, Cast(b, b.Node(limit, n.DType()), n.DType()), 0)
 	squares := ReduceSum(b, Square(b, n), axes, true)
@@ -46,7 +46,7 @@ func ClipByNorm(b *session.Builder, x, limit, axes any) *session.Node {
 
 // ClipByGlobalNorm scales all of xs alike, so that their length as one vector is at most limit, and gives
 // that length as it was. If it is not finite they become NaN. A norm that is not nil stands for the length.
-func ClipByGlobalNorm(b *session.Builder, xs []any, limit, norm any) (clipped []*session.Node, length *session.Node) {
+func ClipByGlobalNorm(b *graph.Builder, xs []any, limit, norm any) (clipped []*graph.Node, length *graph.Node) {
 	const function = "ClipByGlobalNorm"
 	if len(xs) == 0 {
 		refuse(b, function, "there is nothing to clip")
@@ -75,7 +75,7 @@ func ClipByGlobalNorm(b *session.Builder, xs []any, limit, norm any) (clipped []
 	for i, n := range clipped {
 		clipped[i] = Mul(b, n, Cast(b, scale, n.DType()))
 	}
-	if first := clipped[0].DType(); !slices.ContainsFunc(clipped, func(n *session.Node) bool { return n.DType() != first }) {
+	if first := clipped[0].DType(); !slices.ContainsFunc(clipped, func(n *graph.Node) bool { return n.DType() != first }) {
 		length = Cast(b, length, first)
 	}
 	return clipped, length

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // reduce applies a reducing op along axis, which is one axis, a list of them, or nil for all.
-func reduce(b *session.Builder, opType string, x, axis any, keepDims bool) *session.Node {
+func reduce(b *graph.Builder, opType string, x, axis any, keepDims bool) *graph.Node {
 	n := node(b, x)
-	var axes *session.Node
+	var axes *graph.Node
 	switch {
 	case axis != nil:
 		axes = checkAxes(b, opType, integers(b, opType, "axis", axis), rank(n))
@@ -20,47 +20,47 @@ func reduce(b *session.Builder, opType string, x, axis any, keepDims bool) *sess
 	default:
 		axes = allAxes(b, n)
 	}
-	return b.Op(opType, n, axes, session.Attrs{"keep_dims": keepDims})
+	return b.Op(opType, n, axes, graph.Attrs{"keep_dims": keepDims})
 }
 
 // ReduceSum adds x's elements along axis: one axis, a list of them, or nil for all.
 // With keepDims those axes stay, with size 1.
-func ReduceSum(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceSum(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return reduce(b, "Sum", x, axis, keepDims)
 }
 
 // ReduceMean is like [ReduceSum], but gives the mean, which for integers is rounded towards zero.
-func ReduceMean(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceMean(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return reduce(b, "Mean", x, axis, keepDims)
 }
 
 // ReduceProd is like [ReduceSum], but gives the product.
-func ReduceProd(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceProd(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return reduce(b, "Prod", x, axis, keepDims)
 }
 
 // ReduceMax is like [ReduceSum], but gives the largest element.
-func ReduceMax(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceMax(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return reduce(b, "Max", x, axis, keepDims)
 }
 
 // ReduceMin is like [ReduceSum], but gives the smallest element.
-func ReduceMin(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceMin(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return reduce(b, "Min", x, axis, keepDims)
 }
 
 // ReduceAll is like [ReduceSum], but gives whether all elements are true.
-func ReduceAll(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceAll(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return reduce(b, "All", x, axis, keepDims)
 }
 
 // ReduceAny is like [ReduceSum], but gives whether any element is true.
-func ReduceAny(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceAny(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return reduce(b, "Any", x, axis, keepDims)
 }
 
 // ReduceVariance is like [ReduceSum], but gives the mean squared distance from the mean.
-func ReduceVariance(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceVariance(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	n := floats(b, x)
 	if !n.DType().IsComplex() {
 		needFloats(b, "ReduceVariance", "the input", n)
@@ -69,12 +69,12 @@ func ReduceVariance(b *session.Builder, x, axis any, keepDims bool) *session.Nod
 }
 
 // ReduceStd is the square root of [ReduceVariance].
-func ReduceStd(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceStd(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return Sqrt(b, ReduceVariance(b, x, axis, keepDims))
 }
 
 // ReduceLogSumExp is like [ReduceSum], but gives log(sum(exp(x))), without overflow.
-func ReduceLogSumExp(b *session.Builder, x, axis any, keepDims bool) *session.Node {
+func ReduceLogSumExp(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	n := needFloats(b, "ReduceLogSumExp", "the input", x)
 	largest := ReduceMax(b, n, axis, true)
 	shift := StopGradient(b, Where(b, IsFinite(b, largest), largest, 0))
@@ -86,36 +86,36 @@ func ReduceLogSumExp(b *session.Builder, x, axis any, keepDims bool) *session.No
 }
 
 // ArgMax is the first index of the largest element along axis, which is 0 if nil. It is int64 unless dtype is given.
-func ArgMax(b *session.Builder, x, axis any, dtype tensor.DType) *session.Node {
+func ArgMax(b *graph.Builder, x, axis any, dtype tensor.DType) *graph.Node {
 	return argExtreme(b, "ArgMax", x, axis, dtype)
 }
 
 // ArgMin is like [ArgMax], for the smallest element.
-func ArgMin(b *session.Builder, x, axis any, dtype tensor.DType) *session.Node {
+func ArgMin(b *graph.Builder, x, axis any, dtype tensor.DType) *graph.Node {
 	return argExtreme(b, "ArgMin", x, axis, dtype)
 }
 
-func argExtreme(b *session.Builder, opType string, x, axis any, dtype tensor.DType) *session.Node {
+func argExtreme(b *graph.Builder, opType string, x, axis any, dtype tensor.DType) *graph.Node {
 	n := node(b, x)
 	if axis == nil {
 		axis = 0
 	}
-	return b.Op(opType, n, oneAxis(b, opType, axis, rank(n)), session.Attrs{"output_type": cmp.Or(dtype, tensor.Int64)})
+	return b.Op(opType, n, oneAxis(b, opType, axis, rank(n)), graph.Attrs{"output_type": cmp.Or(dtype, tensor.Int64)})
 }
 
 // Cumsum gives running sums along axis. With exclusive each leaves out its own element, and with reverse they run from the end.
-func Cumsum(b *session.Builder, x, axis any, exclusive, reverse bool) *session.Node {
+func Cumsum(b *graph.Builder, x, axis any, exclusive, reverse bool) *graph.Node {
 	return scan(b, "Cumsum", x, axis, exclusive, reverse)
 }
 
 // Cumprod is like [Cumsum], but gives products.
-func Cumprod(b *session.Builder, x, axis any, exclusive, reverse bool) *session.Node {
+func Cumprod(b *graph.Builder, x, axis any, exclusive, reverse bool) *graph.Node {
 	return scan(b, "Cumprod", x, axis, exclusive, reverse)
 }
 
-func scan(b *session.Builder, opType string, x, axis any, exclusive, reverse bool) *session.Node {
+func scan(b *graph.Builder, opType string, x, axis any, exclusive, reverse bool) *graph.Node {
 	n := node(b, x)
-	return b.Op(opType, n, oneAxis(b, opType, axis, rank(n)), session.Attrs{"exclusive": exclusive, "reverse": reverse})
+	return b.Op(opType, n, oneAxis(b, opType, axis, rank(n)), graph.Attrs{"exclusive": exclusive, "reverse": reverse})
 }
 
 // Euclidean is the order of [Norm] that gives the root of the sum of squares, for matrices too.
@@ -123,7 +123,7 @@ const Euclidean = 0
 
 // Norm is the norm of x as one vector, of the vectors along one axis, or of the matrices in two.
 // The order is [Euclidean], 1, 2 or infinity, or for vectors any positive number.
-func Norm(b *session.Builder, x any, order float64, axes []int, keepDims bool) *session.Node {
+func Norm(b *graph.Builder, x any, order float64, axes []int, keepDims bool) *graph.Node {
 	n := node(b, x)
 	var axis any
 	if axes != nil {
@@ -148,7 +148,7 @@ func Norm(b *session.Builder, x any, order float64, axes []int, keepDims bool) *
 	return Pow(b, ReduceSum(b, Pow(b, Abs(b, floats(b, x)), order), axis, keepDims), 1/order)
 }
 
-func matrixNorm(b *session.Builder, x *session.Node, order float64, axes []int, keepDims bool) *session.Node {
+func matrixNorm(b *graph.Builder, x *graph.Node, order float64, axes []int, keepDims bool) *graph.Node {
 	switch {
 	case order == 1:
 		return ReduceMax(b, ReduceSum(b, Abs(b, x), axes[0], true), axes, keepDims)

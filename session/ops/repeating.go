@@ -3,13 +3,13 @@ package ops
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Meshgrid repeats each of some vectors along the others' axes. With cartesian the first two axes
 // change places, so that the first vector runs along a row.
-func Meshgrid(b *session.Builder, vectors []any, cartesian bool) []*session.Node {
+func Meshgrid(b *graph.Builder, vectors []any, cartesian bool) []*graph.Node {
 	if len(vectors) > tensor.MaxRank {
 		refuse(b, "Meshgrid", "a tensor has at most %d axes", tensor.MaxRank)
 	}
@@ -32,7 +32,7 @@ func Meshgrid(b *session.Builder, vectors []any, cartesian bool) []*session.Node
 }
 
 // Roll moves the elements along each of some axes by its shift. Those that leave one end come in at the other.
-func Roll(b *session.Builder, x, shift, axis any) *session.Node {
+func Roll(b *graph.Builder, x, shift, axis any) *graph.Node {
 	n, shifts, axes := node(b, x), vector(b, "Roll", "shift", shift), vector(b, "Roll", "axis", axis)
 	known, _ := knownInts(axes)
 	for _, axis := range known {
@@ -46,7 +46,7 @@ func Roll(b *session.Builder, x, shift, axis any) *session.Node {
 
 // Repeat repeats each slice along an axis, or with a nil axis each element of the flattened x.
 // There is one number of repeats for them all, or one for each.
-func Repeat(b *session.Builder, x, repeats any, axis *int) *session.Node {
+func Repeat(b *graph.Builder, x, repeats any, axis *int) *graph.Node {
 	n, along := node(b, x), 0
 	if axis == nil || rank(n) == 0 {
 		n = Reshape(b, n, -1)
@@ -66,7 +66,7 @@ func Repeat(b *session.Builder, x, repeats any, axis *int) *session.Node {
 	ends := Cumsum(b, Cast(b, times, tensor.Int64), 0, false, false)
 	places := Range(b, ReduceSum(b, Cast(b, times, tensor.Int64), 0, false), nil, nil, tensor.Int64)
 	sources := b.Op("UpperBound", ExpandDims(b, ends, 0), ExpandDims(b, places, 0))
-	if known, ok := knownInts(node(b, repeats)); ok && !session.HasNode(repeats) {
+	if known, ok := knownInts(node(b, repeats)); ok && !graph.HasNode(repeats) {
 		total := 0
 		for _, count := range known {
 			total += count

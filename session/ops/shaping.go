@@ -5,23 +5,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Shape gives the sizes of x's axes, as int32 unless dtype is given. It is a constant if they are known.
-func Shape(b *session.Builder, x any, dtype tensor.DType) *session.Node {
+func Shape(b *graph.Builder, x any, dtype tensor.DType) *graph.Node {
 	n := node(b, x)
 	return measure(b, "Shape", n, []int(n.Shape()), dtype)
 }
 
 // Size is the number of x's elements, as int32 unless dtype is given. It is a constant if that is known.
-func Size(b *session.Builder, x any, dtype tensor.DType) *session.Node {
+func Size(b *graph.Builder, x any, dtype tensor.DType) *graph.Node {
 	n := node(b, x)
 	return measure(b, "Size", n, n.Shape().Len(), dtype)
 }
 
-func measure(b *session.Builder, opType string, x *session.Node, known any, dtype tensor.DType) *session.Node {
+func measure(b *graph.Builder, opType string, x *graph.Node, known any, dtype tensor.DType) *graph.Node {
 	if dtype = cmp.Or(dtype, tensor.Int32); dtype != tensor.Int32 && dtype != tensor.Int64 {
 		refuse(b, opType, "out_type must be int32 or int64, not %v", dtype)
 	}
@@ -29,11 +29,11 @@ func measure(b *session.Builder, opType string, x *session.Node, known any, dtyp
 		b.FixedShape(x)
 		return b.Const(known, dtype)
 	}
-	return b.Op(opType, x, session.Attrs{"out_type": dtype})
+	return b.Op(opType, x, graph.Attrs{"out_type": dtype})
 }
 
 // Rank is the number of x's axes. It is a constant if that is known.
-func Rank(b *session.Builder, x any) *session.Node {
+func Rank(b *graph.Builder, x any) *graph.Node {
 	n := node(b, x)
 	if rank(n) == tensor.Unknown {
 		return b.Op("Rank", n)
@@ -42,7 +42,7 @@ func Rank(b *session.Builder, x any) *session.Node {
 }
 
 // Reshape gives x's elements in another shape, in which one size may be -1 for whatever fits.
-func Reshape(b *session.Builder, x, shape any) *session.Node {
+func Reshape(b *graph.Builder, x, shape any) *graph.Node {
 	n, dims := node(b, x), vector(b, "Reshape", "the shape", shape)
 	if known, ok := knownInts(dims); ok {
 		checkReshape(b, n, known)
@@ -50,7 +50,7 @@ func Reshape(b *session.Builder, x, shape any) *session.Node {
 	return b.Op("Reshape", n, dims)
 }
 
-func checkReshape(b *session.Builder, x *session.Node, dims []int) {
+func checkReshape(b *graph.Builder, x *graph.Node, dims []int) {
 	fixed := tensor.Shape(slices.DeleteFunc(slices.Clone(dims), func(size int) bool { return size == -1 }))
 	switch have, free := x.Shape().Len(), len(dims)-len(fixed); {
 	case len(fixed) > 0 && slices.Min(fixed) < 0:
@@ -66,12 +66,12 @@ func checkReshape(b *session.Builder, x *session.Node, dims []int) {
 }
 
 // Transpose puts x's axes in the order perm, or if that is nil in reverse.
-func Transpose(b *session.Builder, x, perm any) *session.Node {
+func Transpose(b *graph.Builder, x, perm any) *graph.Node {
 	return transpose(b, "Transpose", node(b, x), perm)
 }
 
 // ConjugateTranspose is [Transpose], and takes the conjugates of complex numbers.
-func ConjugateTranspose(b *session.Builder, x, perm any) *session.Node {
+func ConjugateTranspose(b *graph.Builder, x, perm any) *graph.Node {
 	n := node(b, x)
 	if n.DType().IsComplex() {
 		return transpose(b, "ConjugateTranspose", n, perm)
@@ -79,7 +79,7 @@ func ConjugateTranspose(b *session.Builder, x, perm any) *session.Node {
 	return Transpose(b, n, perm)
 }
 
-func transpose(b *session.Builder, opType string, x *session.Node, perm any) *session.Node {
+func transpose(b *graph.Builder, opType string, x *graph.Node, perm any) *graph.Node {
 	given := perm != nil
 	switch {
 	case given:
@@ -99,7 +99,7 @@ func transpose(b *session.Builder, opType string, x *session.Node, perm any) *se
 	known, _ := knownInts(order)
 	switch positive := checkEachAxis(b, opType, known, listed); {
 	case order.Constant() != nil && slices.Equal(positive, known): // the session checks what is fed to it
-	case given && session.HasNode(perm):
+	case given && graph.HasNode(perm):
 		order = fromStart(b, order, Rank(b, x))
 		order = Checked(b, order, GreaterEqual(b, order, 0), "perm holds an axis that is out of range")
 	case given:
@@ -109,24 +109,24 @@ func transpose(b *session.Builder, opType string, x *session.Node, perm any) *se
 }
 
 // ExpandDims inserts an axis of size 1.
-func ExpandDims(b *session.Builder, x, axis any) *session.Node {
+func ExpandDims(b *graph.Builder, x, axis any) *graph.Node {
 	n := node(b, x)
 	return b.Op("ExpandDims", n, checkAxes(b, "ExpandDims", integers(b, "ExpandDims", "axis", axis), withNewAxis(n)))
 }
 
 // Squeeze removes the given axes, which must have size 1, or else all that have.
-func Squeeze(b *session.Builder, x any, axes ...int) *session.Node {
+func Squeeze(b *graph.Builder, x any, axes ...int) *graph.Node {
 	n := node(b, x)
 	for _, axis := range axes {
 		if size := knownSize(n, checkAxis(b, "Squeeze", axis, rank(n))); size != tensor.Unknown && size != 1 {
 			refuse(b, "Squeeze", "axis %d has size %d, not 1", axis, size)
 		}
 	}
-	return b.Op("Squeeze", n, session.Attrs{"squeeze_dims": axes})
+	return b.Op("Squeeze", n, graph.Attrs{"squeeze_dims": axes})
 }
 
 // Concat joins values along an axis that they have.
-func Concat(b *session.Builder, values []any, axis any) *session.Node {
+func Concat(b *graph.Builder, values []any, axis any) *graph.Node {
 	if len(values) == 0 {
 		refuse(b, "ConcatV2", "there is nothing to join")
 	}
@@ -150,7 +150,7 @@ func Concat(b *session.Builder, values []any, axis any) *session.Node {
 	return b.Op("ConcatV2", parts, along)
 }
 
-func checkOtherAxes(b *session.Builder, parts []*session.Node, along int) {
+func checkOtherAxes(b *graph.Builder, parts []*graph.Node, along int) {
 	for _, part := range parts[1:] {
 		for axis, size := range part.Shape() {
 			if first := knownSize(parts[0], axis); axis != along && differ(first, size) {
@@ -161,7 +161,7 @@ func checkOtherAxes(b *session.Builder, parts []*session.Node, along int) {
 }
 
 // Stack joins values of one shape along a new axis.
-func Stack(b *session.Builder, values []any, axis int) *session.Node {
+func Stack(b *graph.Builder, values []any, axis int) *graph.Node {
 	if len(values) == 0 {
 		checkAxis(b, "Pack", axis, 1)
 		return Zeros(b, 0, tensor.Float32)
@@ -172,14 +172,14 @@ func Stack(b *session.Builder, values []any, axis int) *session.Node {
 			refuse(b, "Pack", "the shapes %v and %v differ", parts[0].Shape(), part.Shape())
 		}
 	}
-	if axis = checkAxis(b, "Pack", axis, withNewAxis(parts[0])); axis == 0 && rank(parts[0]) < tensor.MaxRank && !session.HasNode(values) {
+	if axis = checkAxis(b, "Pack", axis, withNewAxis(parts[0])); axis == 0 && rank(parts[0]) < tensor.MaxRank && !graph.HasNode(values) {
 		return b.Const(values, parts[0].DType()) // one constant, rather than an input for each of thousands of results
 	}
-	return b.Op("Pack", parts, session.Attrs{"axis": axis})
+	return b.Op("Pack", parts, graph.Attrs{"axis": axis})
 }
 
 // Unstack gives the num slices of x along an axis. With tensor.Unknown for num, the axis's size must be known.
-func Unstack(b *session.Builder, x any, num, axis int) []*session.Node {
+func Unstack(b *graph.Builder, x any, num, axis int) []*graph.Node {
 	n := node(b, x)
 	axis = checkAxis(b, "Unpack", axis, rank(n))
 	switch size := knownSize(n, axis); {
@@ -190,11 +190,11 @@ func Unstack(b *session.Builder, x any, num, axis int) []*session.Node {
 	case size != tensor.Unknown && num != size:
 		refuse(b, "Unpack", "num is %d, but axis %d has size %d", num, axis, size)
 	}
-	return b.Apply("Unpack", n, session.Attrs{"num": num, "axis": axis}).Outputs()
+	return b.Apply("Unpack", n, graph.Attrs{"num": num, "axis": axis}).Outputs()
 }
 
 // Split cuts x along an axis into num equal parts.
-func Split(b *session.Builder, x any, num int, axis any) []*session.Node {
+func Split(b *graph.Builder, x any, num int, axis any) []*graph.Node {
 	n := node(b, x)
 	along := oneAxis(b, "Split", axis, rank(n))
 	if num < 1 {
@@ -202,12 +202,12 @@ func Split(b *session.Builder, x any, num int, axis any) []*session.Node {
 	} else if known, ok := knownInts(along); ok && knownSize(n, known[0]) > 0 && knownSize(n, known[0])%num != 0 {
 		refuse(b, "Split", "axis %d has size %d, which does not divide into %d equal parts", known[0], knownSize(n, known[0]), num)
 	}
-	return b.Apply("Split", int32s(b, along), n, session.Attrs{"num_split": num}).Outputs()
+	return b.Apply("Split", int32s(b, along), n, graph.Attrs{"num_split": num}).Outputs()
 }
 
 // SplitSizes cuts x along an axis into num parts of the given sizes, one of which may be -1 for
 // the rest. With tensor.Unknown for num, the number of sizes must be known.
-func SplitSizes(b *session.Builder, x, partSizes any, num int, axis any) []*session.Node {
+func SplitSizes(b *graph.Builder, x, partSizes any, num int, axis any) []*graph.Node {
 	n, dims := node(b, x), vector(b, "SplitV", "the sizes", partSizes)
 	switch listed := knownSize(dims, 0); {
 	case num == tensor.Unknown && listed == tensor.Unknown:
@@ -221,18 +221,18 @@ func SplitSizes(b *session.Builder, x, partSizes any, num int, axis any) []*sess
 	if along.Constant() == nil { // shape inference would apply sizes that it can see to the last axis
 		dims = Add(b, dims, Cast(b, Mul(b, along, 0), dims.DType()))
 	}
-	return b.Apply("SplitV", n, dims, along, session.Attrs{"num_split": num}).Outputs()
+	return b.Apply("SplitV", n, dims, along, graph.Attrs{"num_split": num}).Outputs()
 }
 
 // Tile repeats x along each axis as often as multiples says.
-func Tile(b *session.Builder, x, multiples any) *session.Node {
+func Tile(b *graph.Builder, x, multiples any) *graph.Node {
 	n, times := node(b, x), sizes(b, "Tile", "multiples", multiples)
 	needOneEach(b, "Tile", "multiples", times, n)
 	return b.Op("Tile", n, times)
 }
 
 // needOneEach refuses a list that is known not to have an item for each of x's axes.
-func needOneEach(b *session.Builder, function, arg string, list, x *session.Node) {
+func needOneEach(b *graph.Builder, function, arg string, list, x *graph.Node) {
 	if listed := knownSize(list, 0); listed != tensor.Unknown && rank(x) != tensor.Unknown && listed != rank(x) {
 		refuse(b, function, "%s needs one item for each axis: %d, not %d", arg, rank(x), listed)
 	}
@@ -240,7 +240,7 @@ func needOneEach(b *session.Builder, function, arg string, list, x *session.Node
 
 // Pad adds a [before, after] number of elements to each axis. The mode is "CONSTANT", which
 // adds value, or zeros if that is nil; "REFLECT"; or "SYMMETRIC", which also mirrors the edge.
-func Pad(b *session.Builder, x, paddings any, mode string, value any) *session.Node {
+func Pad(b *graph.Builder, x, paddings any, mode string, value any) *graph.Node {
 	n, amounts := node(b, x), integers(b, "Pad", "paddings", paddings)
 	if !amounts.Shape().Compatible(tensor.Shape{tensor.Unknown, 2}) {
 		refuse(b, "Pad", "paddings must be a list of [before, after] pairs, not %v", amounts.Type())
@@ -248,7 +248,7 @@ func Pad(b *session.Builder, x, paddings any, mode string, value any) *session.N
 	needOneEach(b, "Pad", "paddings", amounts, n)
 	switch mode := strings.ToUpper(mode); {
 	case mode == "REFLECT" || mode == "SYMMETRIC":
-		return b.Op("MirrorPad", n, amounts, session.Attrs{"mode": mode})
+		return b.Op("MirrorPad", n, amounts, graph.Attrs{"mode": mode})
 	case mode != "CONSTANT":
 		refuse(b, "Pad", `mode must be "CONSTANT", "REFLECT" or "SYMMETRIC", not %q`, mode)
 	case value != nil && !isLiteral(value, 0):
@@ -258,13 +258,13 @@ func Pad(b *session.Builder, x, paddings any, mode string, value any) *session.N
 }
 
 // Reverse turns the given axes end for end.
-func Reverse(b *session.Builder, x, axes any) *session.Node {
+func Reverse(b *graph.Builder, x, axes any) *graph.Node {
 	n := node(b, x)
 	return b.Op("ReverseV2", n, checkAxes(b, "ReverseV2", vector(b, "ReverseV2", "axis", axes), rank(n)))
 }
 
 // BroadcastTo repeats x to fill a shape.
-func BroadcastTo(b *session.Builder, x, shape any) *session.Node {
+func BroadcastTo(b *graph.Builder, x, shape any) *graph.Node {
 	n, dims := node(b, x), sizes(b, "BroadcastTo", "the shape", shape)
 	if target, ok := knownInts(dims); ok {
 		for axis := -rank(n); axis < 0; axis++ {

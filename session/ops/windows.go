@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -22,30 +22,30 @@ type Window struct {
 }
 
 // MaxPool2D gives the largest value under each place of a window of the given size.
-func MaxPool2D(b *session.Builder, images any, size []int, w Window) *session.Node {
+func MaxPool2D(b *graph.Builder, images any, size []int, w Window) *graph.Node {
 	return pool(b, "MaxPool", node(b, images), size, w)
 }
 
 // AvgPool2D gives the mean under each place of a window of the given size, leaving out any padding.
-func AvgPool2D(b *session.Builder, images any, size []int, w Window) *session.Node {
+func AvgPool2D(b *graph.Builder, images any, size []int, w Window) *graph.Node {
 	if w.Explicit != nil {
 		refuse(b, "AvgPool", `padding must be "VALID" or "SAME"`)
 	}
 	return pool(b, "AvgPool", floats(b, images), size, w)
 }
 
-func pool(b *session.Builder, opType string, images *session.Node, size []int, w Window) *session.Node {
+func pool(b *graph.Builder, opType string, images *graph.Node, size []int, w Window) *graph.Node {
 	attrs := w.attrs(b, opType)
 	size = w.perAxis(b, opType, "ksize", size)
 	attrs["ksize"] = size
-	return w.inChannelsLast(b, opType, images, func(x *session.Node) *session.Node {
+	return w.inChannelsLast(b, opType, images, func(x *graph.Node) *graph.Node {
 		return b.Op(opType, fitWindow(b, opType, x, attrs, size[1], size[2]), attrs)
 	})
 }
 
 // fitWindow gives images if a window fits within them and their padding. Where it does not, oneDNN
 // divides by zero. An extent that is not known is negative.
-func fitWindow(b *session.Builder, opType string, images *session.Node, attrs session.Attrs, height, width int) *session.Node {
+func fitWindow(b *graph.Builder, opType string, images *graph.Node, attrs graph.Attrs, height, width int) *graph.Node {
 	if attrs["padding"] == "SAME" {
 		return images
 	}
@@ -65,12 +65,12 @@ func fitWindow(b *session.Builder, opType string, images *session.Node, attrs se
 }
 
 // inChannelsLast applies an op in NHWC, the one layout for which every CPU build has kernels.
-func (w Window) inChannelsLast(b *session.Builder, opType string, x *session.Node, apply func(*session.Node) *session.Node) *session.Node {
+func (w Window) inChannelsLast(b *graph.Builder, opType string, x *graph.Node, apply func(*graph.Node) *graph.Node) *graph.Node {
 	if rank(x) != tensor.Unknown && rank(x) != 4 {
 		refuse(b, opType, "the input needs 4 axes, for batch, height, width and channels, not %d; x[None] adds the first and x[..., None] the last", rank(x))
 	}
 	if rank(x) == tensor.Unknown { // oneDNN's kernels would ignore a fifth axis
-		x = b.Op("EnsureShape", x, session.Attrs{"shape": slices.Repeat([]int{tensor.Unknown}, 4)})
+		x = b.Op("EnsureShape", x, graph.Attrs{"shape": slices.Repeat([]int{tensor.Unknown}, 4)})
 	}
 	var p permutation
 	if w.ChannelsFirst {
@@ -79,8 +79,8 @@ func (w Window) inChannelsLast(b *session.Builder, opType string, x *session.Nod
 	return p.undo(b, apply(p.apply(b, x)))
 }
 
-func (w Window) attrs(b *session.Builder, opType string) session.Attrs {
-	attrs := session.Attrs{"strides": w.perAxis(b, opType, "strides", w.Strides), "padding": w.Padding}
+func (w Window) attrs(b *graph.Builder, opType string) graph.Attrs {
+	attrs := graph.Attrs{"strides": w.perAxis(b, opType, "strides", w.Strides), "padding": w.Padding}
 	switch p := w.Explicit; {
 	case p == nil && w.Padding != "VALID" && w.Padding != "SAME":
 		refuse(b, opType, `padding must be "VALID" or "SAME", not %q`, w.Padding)
@@ -96,7 +96,7 @@ func (w Window) attrs(b *session.Builder, opType string) session.Attrs {
 }
 
 // perAxis gives a number for each axis of NHWC.
-func (w Window) perAxis(b *session.Builder, opType, arg string, numbers []int) []int {
+func (w Window) perAxis(b *graph.Builder, opType, arg string, numbers []int) []int {
 	switch {
 	case numbers == nil:
 		return []int{1, 1, 1, 1}

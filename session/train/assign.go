@@ -3,32 +3,32 @@
 // Within one run, every read of a variable's Value comes before its writes.
 package train
 
-import "github.com/tfrepl/tfrepl/session"
+import "github.com/tfrepl/tfrepl/session/graph"
 
 // Assign gives a node that sets v to value, and whose own value is the new one.
-// The value is anything that [session.Builder.Node] takes, with v's dtype and shape.
-func Assign(b *session.Builder, v *session.Variable, value any) *session.Node {
+// The value is anything that [graph.Builder.Node] takes, with v's dtype and shape.
+func Assign(b *graph.Builder, v *graph.Variable, value any) *graph.Node {
 	return write(b, "AssignVariableOp", v, value)
 }
 
 // AssignAdd is like [Assign], but adds delta to v.
-func AssignAdd(b *session.Builder, v *session.Variable, delta any) *session.Node {
+func AssignAdd(b *graph.Builder, v *graph.Variable, delta any) *graph.Node {
 	return write(b, "AssignAddVariableOp", v, delta)
 }
 
 // AssignSub is like [Assign], but takes delta from v.
-func AssignSub(b *session.Builder, v *session.Variable, delta any) *session.Node {
+func AssignSub(b *graph.Builder, v *graph.Variable, delta any) *graph.Node {
 	return write(b, "AssignSubVariableOp", v, delta)
 }
 
-func write(b *session.Builder, opType string, v *session.Variable, value any) *session.Node {
+func write(b *graph.Builder, opType string, v *graph.Variable, value any) *graph.Node {
 	n := fit(b, "write", v, value)
 	b = beside(b, v)
 	return b.After(b.Op(opType, v.Handle, n)).Op("ReadVariableOp", v.Handle)
 }
 
 // fit gives value as a node that is sure to have v's dtype and shape.
-func fit(b *session.Builder, verb string, v *session.Variable, value any) *session.Node {
+func fit(b *graph.Builder, verb string, v *graph.Variable, value any) *graph.Node {
 	n, shape := b.Node(value, v.Value.DType()), v.Value.Shape()
 	switch {
 	case n.Index() < 0:
@@ -38,12 +38,12 @@ func fit(b *session.Builder, verb string, v *session.Variable, value any) *sessi
 	case !n.Shape().Compatible(shape):
 		b.Failf("cannot %s %v to the variable %v: a variable keeps its shape", verb, n.Type(), v.Value)
 	case !b.FixedShape(n).Known():
-		return b.Op("EnsureShape", n, session.Attrs{"shape": shape})
+		return b.Op("EnsureShape", n, graph.Attrs{"shape": shape})
 	}
 	return n
 }
 
 // beside gives a builder for the device that v is on.
-func beside(b *session.Builder, v *session.Variable) *session.Builder {
-	return b.In(session.Scope{Device: v.Handle.Op().Device(), Origin: b.Scope().Origin})
+func beside(b *graph.Builder, v *graph.Variable) *graph.Builder {
+	return b.In(graph.Scope{Device: v.Handle.Op().Device(), Origin: b.Scope().Origin})
 }

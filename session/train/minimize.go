@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // Optimizer is a way to update variables from their gradients: [SGD] or [Adam].
@@ -20,22 +20,22 @@ var ErrNothingToTrain = errors.New("the loss has no gradient for any variable")
 
 // Gradient is the direction in which a variable raises a loss.
 type Gradient struct {
-	Variable *session.Variable
-	Value    any // anything that [session.Builder.Node] takes, with the variable's dtype and shape
+	Variable *graph.Variable
+	Value    any // anything that [graph.Builder.Node] takes, with the variable's dtype and shape
 }
 
 // Gradients gives the gradient of the sum of loss for those of variables that have one.
 // If variables is nil, it tries all that are trainable, oldest first.
-func Gradients(ctx context.Context, b *session.Builder, loss *session.Node, variables []*session.Variable) (gradients []Gradient) {
+func Gradients(ctx context.Context, b *graph.Builder, loss *graph.Node, variables []*graph.Variable) (gradients []Gradient) {
 	if variables == nil {
-		variables = slices.DeleteFunc(session.Variables(loss), func(v *session.Variable) bool { return !v.Trainable })
+		variables = slices.DeleteFunc(graph.Variables(loss), func(v *graph.Variable) bool { return !v.Trainable })
 	}
-	handles := make([]*session.Node, len(variables))
+	handles := make([]*graph.Node, len(variables))
 	for i, v := range variables {
 		handles[i] = v.Handle
 	}
-	seen := map[*session.Variable]bool{}
-	for i, value := range autodiff.Gradients(ctx, b, []*session.Node{loss}, handles) {
+	seen := map[*graph.Variable]bool{}
+	for i, value := range autodiff.Gradients(ctx, b, []*graph.Node{loss}, handles) {
 		if v := variables[i]; value != nil && !seen[v] {
 			seen[v], gradients = true, append(gradients, Gradient{v, value})
 		}
@@ -44,12 +44,12 @@ func Gradients(ctx context.Context, b *session.Builder, loss *session.Node, vari
 }
 
 // Minimize is [Apply] on the [Gradients] of loss.
-func Minimize(ctx context.Context, b *session.Builder, optimizer Optimizer, loss *session.Node, variables []*session.Variable) *session.Node {
+func Minimize(ctx context.Context, b *graph.Builder, optimizer Optimizer, loss *graph.Node, variables []*graph.Variable) *graph.Node {
 	return newStep(ctx, b, Gradients(ctx, b, loss, variables), loss).build(optimizer)
 }
 
 // Apply gives a node with no value, each run of which takes one step against gradients, whole or not at all.
 // Each call makes slots of its own, so optimisers do not disturb each other.
-func Apply(ctx context.Context, b *session.Builder, optimizer Optimizer, gradients []Gradient) *session.Node {
+func Apply(ctx context.Context, b *graph.Builder, optimizer Optimizer, gradients []Gradient) *graph.Node {
 	return newStep(ctx, b, gradients).build(optimizer)
 }

@@ -3,7 +3,7 @@ package train
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -71,14 +71,14 @@ func (o Adam) plan(s *step) {
 
 // checkPrecision refuses a variable that the kernel would fill with NaN, or never move:
 // it squares gradients, and holds the betas, in the variable's own dtype.
-func checkPrecision(b *session.Builder, v *session.Variable) {
+func checkPrecision(b *graph.Builder, v *graph.Variable) {
 	if dtype := v.Value.DType(); dtype == tensor.Float16 || dtype == tensor.BFloat16 {
 		b.Failf("Adam needs more precision than %v has; make the variable float32, and cast it where it is used", v.Value)
 	}
 }
 
 // power gives beta to the power of the step's number, and moves it on for the next.
-func (s *step) power(name string, beta float64) *session.Node {
+func (s *step) power(name string, beta float64) *graph.Node {
 	if !(beta >= 0 && beta < 1) {
 		s.b.Failf("%s must be at least 0 and below 1, not %v", name, beta)
 	}

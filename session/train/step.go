@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -15,18 +15,18 @@ import (
 // step is one optimiser at work on some variables.
 type step struct {
 	ctx       context.Context
-	b         *session.Builder
+	b         *graph.Builder
 	gradients []gradient
-	losses    []*session.Node // that the gradients are of, if known
-	settings  map[setting]*session.Node
-	before    []*session.Node // must be done before the first write
+	losses    []*graph.Node // that the gradients are of, if known
+	settings  map[setting]*graph.Node
+	before    []*graph.Node // must be done before the first write
 	writes    []plannedWrite
 }
 
 // gradient is that of a whole variable, or of just these rows of it, which may repeat.
 type gradient struct {
-	variable    *session.Variable
-	value, rows *session.Node
+	variable    *graph.Variable
+	value, rows *graph.Node
 }
 
 type setting struct {
@@ -36,15 +36,15 @@ type setting struct {
 
 type plannedWrite struct {
 	opType   string
-	variable *session.Variable
+	variable *graph.Variable
 	args     []any
 }
 
-func newStep(ctx context.Context, b *session.Builder, gradients []Gradient, losses ...*session.Node) *step {
+func newStep(ctx context.Context, b *graph.Builder, gradients []Gradient, losses ...*graph.Node) *step {
 	if len(gradients) == 0 {
 		b.Check(ErrNothingToTrain)
 	}
-	s := &step{ctx: ctx, b: b, losses: losses, settings: map[setting]*session.Node{}}
+	s := &step{ctx: ctx, b: b, losses: losses, settings: map[setting]*graph.Node{}}
 	for _, g := range gradients {
 		if dtype := g.Variable.Value.DType(); !dtype.IsFloat() && !dtype.IsComplex() {
 			b.Failf("cannot train %v, which holds no fractions: start it from 0.0, not 0", g.Variable.Value)
@@ -56,11 +56,11 @@ func newStep(ctx context.Context, b *session.Builder, gradients []Gradient, loss
 
 // build makes every write wait until all that any of them takes is computed and checked. Nothing can fail after
 // that, so a step is whole or absent; and no variable has to be copied because a gradient is still reading it.
-func (s *step) build(optimizer Optimizer) *session.Node {
+func (s *step) build(optimizer Optimizer) *graph.Node {
 	optimizer.plan(s)
 	ready := s.b.Group(s.before...)
-	var done []*session.Node
-	latest := map[*session.Variable]*session.Node{}
+	var done []*graph.Node
+	latest := map[*graph.Variable]*graph.Node{}
 	for _, w := range s.writes {
 		latest[w.variable] = beside(s.b, w.variable).After(cmp.Or(latest[w.variable], ready)).Op(w.opType, w.args...)
 		done = append(done, latest[w.variable])
@@ -69,7 +69,7 @@ func (s *step) build(optimizer Optimizer) *session.Node {
 }
 
 // write plans an op that changes v in place, and cannot fail on these arguments.
-func (s *step) write(opType string, v *session.Variable, args ...*session.Node) {
+func (s *step) write(opType string, v *graph.Variable, args ...*graph.Node) {
 	w := plannedWrite{opType, v, []any{v.Handle}}
 	for _, arg := range args {
 		w.args = append(w.args, arg)
@@ -81,7 +81,7 @@ func (s *step) write(opType string, v *session.Variable, args ...*session.Node) 
 }
 
 // scalar gives a number or node, such as a learning rate, in the dtype of the variable v.
-func (s *step) scalar(name string, value any, v *session.Variable) *session.Node {
+func (s *step) scalar(name string, value any, v *graph.Variable) *graph.Node {
 	key := setting{name, v.Value.DType()}
 	if s.settings[key] == nil {
 		s.settings[key] = ops.Cast(s.b, s.number(name, value, key.dtype), key.dtype)
@@ -90,7 +90,7 @@ func (s *step) scalar(name string, value any, v *session.Variable) *session.Node
 }
 
 // number gives a node that is sure to be one finite number. A Go value takes dtype.
-func (s *step) number(name string, value any, dtype tensor.DType) (n *session.Node) {
+func (s *step) number(name string, value any, dtype tensor.DType) (n *graph.Node) {
 	if err := s.b.Try(func() { n = s.b.Node(value, dtype) }); err != nil {
 		s.b.Check(fmt.Errorf("%s must be one number: %w", name, err))
 	}
@@ -103,7 +103,7 @@ func (s *step) number(name string, value any, dtype tensor.DType) (n *session.No
 		n = ops.Checked(s.b, n, ops.Equal(s.b, ops.Rank(s.b, n), 0), name+" must be one number")
 		n = ops.Reshape(s.b, n, []int{})
 	}
-	if session.HasNode(value) && n.DType().IsFloat() {
+	if graph.HasNode(value) && n.DType().IsFloat() {
 		n = ops.Checked(s.b, n, ops.IsFinite(s.b, n), name+" must be finite")
 	}
 	return n
@@ -121,7 +121,7 @@ func (s *step) findRows() {
 		s.gradients[i].rows = ops.Checked(s.b, rows, inRange, fmt.Sprintf("an index is out of range: the table has %d rows", size))
 		s.gradients[i].value = values
 		// A gather that is still reading the table would make the write copy it.
-		for _, op := range session.Needed(s.losses, nil) {
+		for _, op := range graph.Needed(s.losses, nil) {
 			if op.Type() == "GatherV2" && op.Inputs()[0] == g.variable.Value {
 				s.before = append(s.before, op.Done())
 			}
@@ -135,7 +135,7 @@ func (s *step) clip(limit any) {
 		return
 	}
 	bound := s.number("clip_norm", limit, tensor.Float64)
-	if session.HasNode(limit) {
+	if graph.HasNode(limit) {
 		bound = ops.Checked(s.b, bound, ops.Greater(s.b, bound, 0), "clip_norm must be above 0")
 	} else if t := bound.Constant(); t.Float(0) <= 0 {
 		s.b.Failf("clip_norm must be above 0, not %v", t)
@@ -166,13 +166,13 @@ func (s *step) decay(rate, share any) {
 }
 
 // slot makes a variable that the optimiser keeps for owner.
-func (s *step) slot(owner *session.Variable, role string, initial *session.Node) *session.Variable {
+func (s *step) slot(owner *graph.Variable, role string, initial *graph.Node) *graph.Variable {
 	slot := beside(s.b, owner).Variable(s.ctx, initial)
 	slot.Trainable, slot.Owner, slot.Role = false, owner, role
 	return slot
 }
 
 // zeroSlot gives the handle of a slot with the shape of owner.
-func (s *step) zeroSlot(owner *session.Variable, role string) *session.Node {
+func (s *step) zeroSlot(owner *graph.Variable, role string) *graph.Node {
 	return s.slot(owner, role, beside(s.b, owner).Op("ZerosLike", owner.Value)).Handle
 }

@@ -1,14 +1,14 @@
 package record
 
 import (
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Flatten gives two vectors for each node: its elements, and its rank followed by its sizes.
 // In that form values of different shapes can be joined.
-func Flatten(b *session.Builder, nodes ...node) (vectors []node) {
-	wide := session.Attrs{"out_type": tensor.Int64}
+func Flatten(b *graph.Builder, nodes ...node) (vectors []node) {
+	wide := graph.Attrs{"out_type": tensor.Int64}
 	for _, n := range nodes {
 		shape := b.Op("Shape", n, wide)
 		vectors = append(vectors, b.Op("Reshape", n, []int{-1}), b.Op("ConcatV2", []node{b.Op("Shape", shape, wide), shape}, 0))

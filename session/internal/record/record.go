@@ -7,27 +7,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-type node = *session.Node
+type node = *graph.Node
 
 // IsLoop reports whether op is a While.
-func IsLoop(op *session.Op) bool { return strings.TrimPrefix(op.Type(), "Stateless") == "While" }
+func IsLoop(op *graph.Op) bool { return strings.TrimPrefix(op.Type(), "Stateless") == "While" }
 
 // Opens reports whether [Within] takes op. What XLA compiles stays shut.
-func Opens(op *session.Op) bool {
+func Opens(op *graph.Op) bool {
 	_, passesArguments := op.Arguments()
 	return passesArguments && !op.Compiled()
 }
 
 // Within gives a vector of each of dtypes. It joins the vectors that write adds to op's functions, in the
-// order that those ran. write is called once for each of [session.Op.Funcs], and gives nil for nothing.
-func Within(b *session.Builder, op *session.Op, dtypes []tensor.DType, write func(index int, f *session.Func) []node) []node {
-	r := recorder{Builder: b.In(session.Scope{Device: op.Device(), Origin: op.Origin()}), op: op, spec: op.Spec(), dtypes: dtypes}
-	start := session.Now()
+// order that those ran. write is called once for each of [graph.Op.Funcs], and gives nil for nothing.
+func Within(b *graph.Builder, op *graph.Op, dtypes []tensor.DType, write func(index int, f *graph.Func) []node) []node {
+	r := recorder{Builder: b.In(graph.Scope{Device: op.Device(), Origin: op.Origin()}), op: op, spec: op.Spec(), dtypes: dtypes}
+	start := graph.Now()
 	functions := op.Funcs()
 	var outside []node
 	for i, f := range functions {
@@ -48,26 +47,26 @@ func Within(b *session.Builder, op *session.Op, dtypes []tensor.DType, write fun
 }
 
 type recorder struct {
-	*session.Builder
-	op      *session.Op
-	spec    session.OpSpec // of the op that will stand for it
+	*graph.Builder
+	op      *graph.Op
+	spec    graph.OpSpec // of the op that will stand for it
 	dtypes  []tensor.DType
 	vectors [][]node // by function and dtype
 }
 
 // Holds gives a test for the nodes that are f's parameters, or that it computes.
-func Holds(f *session.Func) func(node) bool {
-	isParam, ops := graph.MemberOf(f.Params), map[*session.Op]bool{}
-	for _, op := range session.Needed(slices.Concat(f.Results, f.Effects), isParam) {
+func Holds(f *graph.Func) func(node) bool {
+	isParam, ops := graph.MemberOf(f.Params), map[*graph.Op]bool{}
+	for _, op := range graph.Needed(slices.Concat(f.Results, f.Effects), isParam) {
 		ops[op] = true
 	}
 	return func(n node) bool { return isParam(n) || ops[n.Op()] }
 }
 
 // takenFromOutside lists the nodes that the ops built since start use, and f does not have.
-func takenFromOutside(f *session.Func, start session.Mark, vectors []node) (outside []node) {
+func takenFromOutside(f *graph.Func, start graph.Mark, vectors []node) (outside []node) {
 	holds := Holds(f)
-	session.Needed(slices.DeleteFunc(slices.Clone(vectors), func(n node) bool { return n == nil }), func(n node) bool {
+	graph.Needed(slices.DeleteFunc(slices.Clone(vectors), func(n node) bool { return n == nil }), func(n node) bool {
 		isOld := n.Op().ID() <= uint64(start)
 		if isOld && n.Index() >= 0 && !holds(n) {
 			outside = append(outside, n)
@@ -78,10 +77,10 @@ func takenFromOutside(f *session.Func, start session.Mark, vectors []node) (outs
 }
 
 // capture passes further nodes to the op and each of its functions.
-func (r *recorder) capture(functions []*session.Func, nodes []node) {
+func (r *recorder) capture(functions []*graph.Func, nodes []node) {
 	slices.SortFunc(nodes, graph.ByAge)
 	nodes = slices.Compact(nodes)
-	for _, needed := range session.Needed(nodes, nil) {
+	for _, needed := range graph.Needed(nodes, nil) {
 		if Fullest(needed) == Fullest(r.op) {
 			r.Failf("a tensor inside %s cannot be combined with one that follows from its results", r.op.Node().Name())
 		}
@@ -102,14 +101,14 @@ func (r *recorder) capture(functions []*session.Func, nodes []node) {
 }
 
 // Fullest is the last of op's extensions, or op.
-func Fullest(op *session.Op) *session.Op {
+func Fullest(op *graph.Op) *graph.Op {
 	for op.Extension() != nil {
 		op = op.Extension()
 	}
 	return op
 }
 
-func (r *recorder) branches(functions []*session.Func) []node {
+func (r *recorder) branches(functions []*graph.Func) []node {
 	for i, f := range functions {
 		functions[i] = extended(f, nil, r.orEmpty(r.vectors[i]))
 	}
@@ -127,19 +126,19 @@ func (r *recorder) branches(functions []*session.Func) []node {
 }
 
 // loop carries a list for each dtype, and pushes each pass's vector onto it.
-func (r *recorder) loop(body, cond *session.Func) []node {
+func (r *recorder) loop(body, cond *graph.Func) []node {
 	vectors := r.orEmpty(r.vectors[0])
 	if slices.ContainsFunc(r.vectors[1], func(n node) bool { return n != nil }) {
 		body, cond, vectors = r.testInBody(body, cond)
 	}
 	// It says nothing of the elements, which differ in length.
-	listType := session.Type{DType: tensor.Variant, Shape: tensor.Shape{}}
+	listType := graph.Type{DType: tensor.Variant, Shape: tensor.Shape{}}
 	const anyShape, noLimit = -1, -1
 	var lists, pushed []node
 	for i, dtype := range r.dtypes {
-		attrs := session.Attrs{"element_dtype": dtype}
+		attrs := graph.Attrs{"element_dtype": dtype}
 		lists = append(lists, r.Param(listType))
-		push := session.OpSpec{Type: "TensorListPushBack", Inputs: []node{lists[i], vectors[i]}, Attrs: attrs, Outputs: []session.Type{listType}}
+		push := graph.OpSpec{Type: "TensorListPushBack", Inputs: []node{lists[i], vectors[i]}, Attrs: attrs, Outputs: []graph.Type{listType}}
 		pushed = append(pushed, r.Add(push).Node())
 		r.spec.Inputs, r.spec.Outputs = append(r.spec.Inputs, r.Op("EmptyTensorList", anyShape, noLimit, attrs)), append(r.spec.Outputs, listType)
 	}
@@ -147,23 +146,23 @@ func (r *recorder) loop(body, cond *session.Func) []node {
 	r.spec.Attrs["T"] = dtypesOf(r.spec.Outputs)
 	joined := r.standIn()
 	for i, list := range joined {
-		joined[i] = r.Op("TensorListConcatV2", list, []int{anyShape}, tensor.Vector[int64](), session.Attrs{"element_dtype": r.dtypes[i]})
+		joined[i] = r.Op("TensorListConcatV2", list, []int{anyShape}, tensor.Vector[int64](), graph.Attrs{"element_dtype": r.dtypes[i]})
 	}
 	return joined
 }
 
 // testInBody moves a loop's test to where it can give vectors. Each pass of the new body runs
 // the test, then the old body if that held, and carries the verdict to a new test that only reads it.
-func (r *recorder) testInBody(body, cond *session.Func) (newBody, newCond *session.Func, vectors []node) {
+func (r *recorder) testInBody(body, cond *graph.Func) (newBody, newCond *graph.Func, vectors []node) {
 	values, yes := cond.Arguments(), r.Const(true, tensor.Bool)
 	r.spec.Inputs, r.spec.Outputs = append(r.spec.Inputs, yes), append(r.spec.Outputs, yes.Type())
 	types := slices.Concat(r.spec.Outputs, r.vectorTypes())
-	pass := r.After(cond.Effects...).Add(session.OpSpec{
+	pass := r.After(cond.Effects...).Add(graph.OpSpec{
 		Type: "If", Inputs: slices.Concat(cond.Results, values), Outputs: types,
-		Attrs: session.Attrs{
+		Attrs: graph.Attrs{
 			"Tcond": cond.Results[0].DType(), "Tin": dtypesOf(typesOf(values)), "Tout": dtypesOf(types),
 			"then_branch": extended(body, nil, append([]node{r.Const(true, tensor.Bool)}, r.orEmpty(r.vectors[0])...)),
-			"else_branch": &session.Func{Name: "end", Params: values, Results: slices.Concat(values, []node{r.Const(false, tensor.Bool)}, r.orEmpty(nil))},
+			"else_branch": &graph.Func{Name: "end", Params: values, Results: slices.Concat(values, []node{r.Const(false, tensor.Bool)}, r.orEmpty(nil))},
 		},
 	})
 	next, ofBody := pass.Outputs()[:len(values)+1], pass.Outputs()[len(values)+1:]
@@ -172,8 +171,8 @@ func (r *recorder) testInBody(body, cond *session.Func) (newBody, newCond *sessi
 	}
 	verdict := r.Param(yes.Type())
 	params := append(slices.Clip(cond.Params), verdict)
-	return &session.Func{Name: body.Name, Params: params, Results: next, Effects: append(slices.Clip(cond.Effects), pass.Done())},
-		&session.Func{Name: cond.Name, Params: params, Results: []node{verdict}}, vectors
+	return &graph.Func{Name: body.Name, Params: params, Results: next, Effects: append(slices.Clip(cond.Effects), pass.Done())},
+		&graph.Func{Name: cond.Name, Params: params, Results: []node{verdict}}, vectors
 }
 
 // standIn adds the op, and gives its last outputs, one for each dtype.
@@ -196,26 +195,26 @@ func (r *recorder) orEmpty(vectors []node) []node {
 	return full
 }
 
-func (r *recorder) vectorTypes() (types []session.Type) {
+func (r *recorder) vectorTypes() (types []graph.Type) {
 	for _, dtype := range r.dtypes {
-		types = append(types, session.Type{DType: dtype, Shape: tensor.Shape{tensor.Unknown}})
+		types = append(types, graph.Type{DType: dtype, Shape: tensor.Shape{tensor.Unknown}})
 	}
 	return types
 }
 
-func extended(f *session.Func, params, results []node) *session.Func {
-	return &session.Func{Name: f.Name, Params: slices.Concat(f.Params, params), Results: slices.Concat(f.Results, results), Effects: f.Effects}
+func extended(f *graph.Func, params, results []node) *graph.Func {
+	return &graph.Func{Name: f.Name, Params: slices.Concat(f.Params, params), Results: slices.Concat(f.Results, results), Effects: f.Effects}
 }
 
-func typesOf(nodes []node) []session.Type {
-	types := make([]session.Type, len(nodes))
+func typesOf(nodes []node) []graph.Type {
+	types := make([]graph.Type, len(nodes))
 	for i, n := range nodes {
 		types[i] = n.Type()
 	}
 	return types
 }
 
-func dtypesOf(types []session.Type) []tensor.DType {
+func dtypesOf(types []graph.Type) []tensor.DType {
 	dtypes := make([]tensor.DType, len(types))
 	for i, typ := range types {
 		dtypes[i] = typ.DType.Base()

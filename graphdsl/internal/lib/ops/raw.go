@@ -9,12 +9,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -222,7 +222,7 @@ func (r rawOp) build(a opCall) lib.Value {
 		args = []any{pair[0], pair[1]}
 	}
 	if traits.Is(opinfo.Seeded) && attrs["seed"] == any(0) && attrs["seed2"] == any(0) {
-		seed, seed2 := a.b.Session().Seeds(nil)
+		seed, seed2 := a.b.Graph().Seeds(nil)
 		attrs["seed"], attrs["seed2"] = int(seed), int(seed2)
 	}
 	added := a.b.Apply(r.Name, append(args, attrs)...)
