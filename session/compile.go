@@ -61,6 +61,7 @@ func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tenso
 	if err := cmp.Or(c.Tune(), ctx.Err()); err != nil { // an interrupted pass leaves its work undone
 		return nil, err
 	}
+	c.threads.InTurn = v.hot && !v.careful && c.inline && !c.threads.Within && !c.Traits.Is(opinfo.Chooses|opinfo.Branches) && c.FailsBeforeWriting()
 	c.lowering.Embed = v.hot || !r.once && (estimate.Heavy() || !plain) || len(c.Ops) > mostOpsWithFedConstants
 	c.program, err = lower.Run(c.Run, c.lowering)
 	return c, err

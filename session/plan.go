@@ -28,6 +28,7 @@ type plan struct {
 	job              *exec.Job
 	tiling           tiling
 	speculative      bool
+	retries          bool           // a failure has changed nothing, and a careful run explains it better
 	frozen           exec.Variables // that are built into the job, or would be if it were not volatile
 	versions         atomic.Uint64  // their sum, as last seen
 	peak             int64
@@ -194,7 +195,8 @@ func fitsEasily(peak int64) bool {
 func (e *engine) newPlan(c *compiled, values []*tensor.Tensor, v variant) *plan {
 	p := &plan{
 		variant: v, job: e.NewJob(c.program, c.Traits, c.threads, c.inline), tiling: c.tiling,
-		speculative: c.Speculative, frozen: e.Variables(slices.Collect(maps.Keys(c.Frozen))), peak: c.Estimate.Peak,
+		speculative: c.Speculative, retries: c.Speculative || c.tiling != tiling{} || c.threads.InTurn,
+		frozen: e.Variables(slices.Collect(maps.Keys(c.Frozen))), peak: c.Estimate.Peak,
 	}
 	for _, version := range c.Frozen {
 		p.versions.Add(version)

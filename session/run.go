@@ -147,9 +147,10 @@ func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor, c
 	case errors.Is(err, exec.ErrNoProgram):
 		p.stale.Store(true)
 		return e.run(ctx, r, values, careful)
-	case failed && (call.Tiles != nil || p.speculative), err == nil && p.speculative && !p.passedCheck(results, len(r.Fetches)-r.valueless()):
+	case failed && p.retries, err == nil && p.speculative && !p.passedCheck(results, len(r.Fetches)-r.valueless()):
 		return e.run(ctx, r, values, true)
 	case failed && !r.replay:
+		p.runs.Store(0) // only a request that works becomes hot
 		if c == nil {
 			if c, err = e.compile(ctx, r, values, p.variant); err != nil {
 				return nil, failure

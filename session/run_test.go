@@ -204,3 +204,20 @@ func TestDeeplyNestedBranchesRunOrAreRefused(t *testing.T) {
 	_, err := f.Run(t.Context(), []node{deeper}, feeds{taken: true})
 	f.expectError(err, "nested 2000 deep")
 }
+
+func TestAHotRunThatFailsNamesItsOpAndWritesOnce(t *testing.T) {
+	f := open(t)
+	x, before, after := f.placeholder("x", tensor.Int32, tensor.Shape{}), f.variable(0), f.variable(0)
+	quotient := f.op("FloorDiv", 6, x).SetName("quotient")
+	for v, write := range map[*session.Variable]node{
+		before: f.op("AssignAddVariableOp", before.Handle, 1),
+		after:  f.op("AssignAddVariableOp", after.Handle, quotient),
+	} {
+		for range 300 {
+			f.run(feeds{x: 6}, write, quotient)
+		}
+		_, err := f.Run(t.Context(), []node{write, quotient}, feeds{x: 0})
+		f.expectError(err, "quotient (FloorDiv)", "division by zero")
+		f.expect(v.Value, nil, map[bool]string{true: "301", false: "300"}[v == before])
+	}
+}

@@ -99,6 +99,9 @@ func (rt *Runtime) Cores() int { return cmp.Or(rt.Threads, runtime.GOMAXPROCS(0)
 type Threads struct {
 	Within bool // each op
 	Across bool // ops that do not depend on each other
+	// InTurn, without pools, runs the ops from a fixed list. That is quicker, but knows no branches,
+	// stops at the first failure and does not say which op that was.
+	InTurn bool
 }
 
 func (rt *Runtime) config(threads Threads) *tfpb.ConfigProto {
@@ -109,6 +112,9 @@ func (rt *Runtime) config(threads Threads) *tfpb.ConfigProto {
 	if threads.Across {
 		// A shared pool could be filled for good by ops that cannot be stopped.
 		config.UsePerSessionThreads, config.InterOpParallelismThreads = true, int32(rt.Cores())
+	}
+	if threads.InTurn {
+		config.Experimental = &tfpb.ConfigProto_Experimental{ExecutorType: "SINGLE_THREADED_EXECUTOR"}
 	}
 	if rt.Remote() {
 		config = &tfpb.ConfigProto{GraphOptions: config.GraphOptions, OperationTimeoutInMs: setupTimeout.Milliseconds()}

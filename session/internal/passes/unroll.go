@@ -93,8 +93,7 @@ func (u *unroller) cannotFail(op *graph.Op) bool {
 	if _, followed := u.lists[op.Node()]; followed || op.Node().Constant() != nil {
 		return true
 	}
-	hasIntegerInput := slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return n.DType().IsInteger() })
-	return work.Is(op, opinfo.Quick|opinfo.Product) && (!work.Is(op, opinfo.ChecksIntegers) || !hasIntegerInput) &&
+	return work.Is(op, opinfo.Quick|opinfo.Product) && !work.MayFail(op) &&
 		!slices.ContainsFunc(slices.Concat(op.Inputs(), op.Outputs()), func(n *graph.Node) bool { return !n.Shape().Known() })
 }
 
