@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/tfrepl/tfrepl/session"
@@ -171,6 +172,11 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	c := n.compile(fed, false, y)
 	if left := c.Ops["Mul"] + c.Ops["Rsqrt"] + c.Ops["Relu6"] + c.Ops["Erfc"] + c.Ops["Pad"] + c.Ops["FusedBatchNormV3"] + c.Ops["Shape"]; left > 0 || !c.Tiled || !c.Speculative || c.Frozen == 0 {
 		t.Errorf("got %+v", c)
+	}
+	profile, err := n.Profile(t.Context(), []node{y}, fed)
+	written := session.Needed([]node{y}, nil)
+	if err != nil || len(profile) == 0 || slices.ContainsFunc(profile, func(e session.OpEvent) bool { return !slices.Contains(written, e.Op) }) {
+		t.Errorf("the profile has ops that nobody wrote: %v, %v", profile, err)
 	}
 	// Weights are built in, then read afresh once written, then built in again.
 	first := n.together(fed, y)

@@ -30,6 +30,7 @@ func (s *Session) Profile(ctx context.Context, fetches []*Node, feeds Feeds, opt
 		return nil, err
 	}
 	r := newRequest(fetches, nodes, options)
+	built := uint64(Now()) // any later op serves the passes, and stands for none of the user's
 	r.trace = new(tfpb.RunMetadata)
 	if _, err := s.run(ctx, r, values); err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func (s *Session) Profile(ctx context.Context, fetches []*Node, feeds Feeds, opt
 		for _, stats := range device.NodeStats {
 			op := opNamed(r.traced, stats.NodeName)
 			// The nodes that TensorFlow adds around a loop or branch have longer names, which begin with any op's.
-			if op == nil || strings.HasPrefix(stats.NodeName, "_") || !strings.HasSuffix(stats.NodeName, "_") || op.Node().Constant() != nil || op.HoldsState() {
+			if op == nil || op.Source().ID() > built || strings.HasPrefix(stats.NodeName, "_") || !strings.HasSuffix(stats.NodeName, "_") || op.Node().Constant() != nil || op.HoldsState() {
 				continue
 			}
 			event := OpEvent{

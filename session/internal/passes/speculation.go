@@ -27,17 +27,16 @@ func (f *fuser) check(request work.Request) *graph.Node {
 			}
 			continue
 		}
-		b := f.b.For(fused.op)
 		input := fused.input()
 		if depth, bounded := depths[input]; !bounded || depth == mostUncheckedDepth {
-			depths[input], activations = 0, append(activations, b.Op("L2Loss", input))
+			depths[input], activations = 0, append(activations, f.b.Op("L2Loss", input))
 		}
 		if depths[op.Node()] = depths[input] + 1; fused.activation == "Relu6" {
 			depths[op.Node()] = 0
 		}
 		for _, n := range []*graph.Node{fused.op.Inputs()[1], fused.scale, fused.bias} {
 			if n != nil {
-				weights = append(weights, b.Op("L2Loss", n))
+				weights = append(weights, f.b.For(fused.op).Op("L2Loss", n))
 			}
 		}
 	}
