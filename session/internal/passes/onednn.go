@@ -35,8 +35,11 @@ var kernelsFor = map[string]struct{ plain, fused string }{
 // zeros, and overflow elsewhere. So those are speculation, under a check that no value came near infinity.
 func useOneDNN(c *Compilation) work.Request {
 	f := &fuser{
-		Compilation: c, users: c.users(), fusions: map[*graph.Node]fusion{},
+		Compilation: c, fusions: map[*graph.Node]fusion{},
 		speculates: !c.Careful && !c.Once && c.Estimate.Heavy() && c.OnlyReads(),
+	}
+	if f.speculates || c.Traits.Is(opinfo.Convolution) { // or there is nothing to take in
+		f.users = c.users()
 	}
 	request := c.rewrite(f.rule)
 	if check := f.check(request); check != nil {

@@ -38,7 +38,9 @@ type pass struct {
 var (
 	shaping = []pass{
 		{"channels last", func(c *Compilation) bool { return c.CPUOnly && c.Traits.Is(opinfo.HasLayout) }, channelsLast},
-		{"simplify", func(c *Compilation) bool { return c.Plain && !c.Once && (c.Estimate.Heavy() || !c.Estimate.Quick()) }, simplify},
+		{"simplify", func(c *Compilation) bool {
+			return c.Plain && !c.Once && (c.Estimate.Heavy() || c.Estimate.Unsized > 0 || c.Traits.Is(opinfo.Loops))
+		}, simplify},
 	}
 	tuning = []pass{
 		{"empty batches", func(c *Compilation) bool { return c.Traits.Is(opinfo.Convolution | opinfo.Pool) }, emptyBatches},
