@@ -18,10 +18,8 @@ import (
 func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tensor.Tensor) *Op {
 	var harmless []*Node // suspects that can run again
 	var others []*Op
-	afterEffect := map[*Op]bool{}
+	afterEffect := work.Following(run.Subgraph, hasEffect)
 	for _, op := range run.Ops {
-		afterEffect[op] = hasEffect(op) || slices.ContainsFunc(op.Controls(), func(c *Op) bool { return afterEffect[c] }) ||
-			slices.ContainsFunc(op.Inputs(), func(n *Node) bool { return afterEffect[n.Op()] })
 		switch {
 		case len(suspectsWithin(op)) == 0:
 		case afterEffect[op]:

@@ -216,7 +216,7 @@ func (l *lowering) attrsToRun(op *graph.Op) []wire.Attr {
 
 func hasLoop(branch *graph.Op) bool {
 	for op := range graph.WithBodies([]*graph.Op{branch}) {
-		if is(op, opinfo.Loops) {
+		if work.Is(op, opinfo.Loops) {
 			return true
 		}
 	}
@@ -232,7 +232,7 @@ func (l *lowering) resourceName(op *graph.Op) string {
 }
 
 func (l *lowering) placeOnCluster(op *graph.Op) string {
-	if !is(op, opinfo.Portable|opinfo.SessionBound) {
+	if !work.Is(op, opinfo.Portable|opinfo.SessionBound) {
 		return op.Device()
 	}
 	return l.Cluster.Place(op, l.resourceName(op))

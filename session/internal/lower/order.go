@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -31,15 +32,12 @@ func orderAccesses(g *graph.Subgraph) map[*graph.Op][]*graph.Op {
 	if !slices.ContainsFunc(g.Ops, (*graph.Op).WritesVariables) {
 		return nil
 	}
-	afterWrite := make(map[*graph.Op]bool, len(g.Ops))
-	isAfterWrite := func(n *graph.Node) bool { return afterWrite[g.Needs(n)] }
+	afterWrite := work.Following(g, (*graph.Op).WritesVariables)
 	accesses := map[*graph.Node]*access{}
 	var handles []*graph.Node
 	for _, op := range g.Ops {
-		afterWrite[op] = op.WritesVariables() || slices.ContainsFunc(op.Inputs(), isAfterWrite) ||
-			slices.ContainsFunc(op.Controls(), func(c *graph.Op) bool { return isAfterWrite(c.Done()) })
 		// An edge from an op that may be dead would kill the op that waits for it.
-		if op.Conditional() || !is(op, opinfo.ReadsVariable|opinfo.WritesVariable) && len(op.Funcs()) == 0 {
+		if op.Conditional() || !work.Is(op, opinfo.ReadsVariable|opinfo.WritesVariable) && len(op.Funcs()) == 0 {
 			continue
 		}
 		for _, input := range op.Inputs() {

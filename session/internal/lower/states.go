@@ -8,6 +8,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/wire"
+	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -92,7 +93,7 @@ func (l *lowering) adoptions() map[*graph.Op]adoption {
 	}
 	adopts := map[*graph.Op]adoption{}
 	for _, op := range l.run.Ops {
-		followsHandle := !l.JIT && is(op, opinfo.ReadsVariable|opinfo.WritesVariable) && !is(op, opinfo.FindsByName)
+		followsHandle := !l.JIT && work.Is(op, opinfo.ReadsVariable|opinfo.WritesVariable) && !work.Is(op, opinfo.FindsByName)
 		for _, input := range op.Inputs() {
 			if v := input.Variable(); v == nil || v.Handle != input {
 				continue

@@ -15,10 +15,8 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/wire"
-	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -257,5 +255,3 @@ func (w *writer) finish() ([]byte, error) {
 	}
 	return w.nodes, w.err
 }
-
-func is(op *graph.Op, traits opinfo.Traits) bool { return work.Is(op, traits) }

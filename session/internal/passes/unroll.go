@@ -18,11 +18,7 @@ const (
 // unroll simplifies, and writes out each light loop whose turns can be counted beforehand. Driving a
 // loop costs TensorFlow more than the ops of a small recurrent cell.
 func unroll(c *Compilation) work.Request {
-	u := &unroller{simplifier: newSimplifier(c), lists: lists{}, afterWrite: map[*graph.Op]bool{}}
-	for _, op := range c.Ops {
-		u.afterWrite[op] = op.WritesVariables() || slices.ContainsFunc(op.Controls(), func(c *graph.Op) bool { return u.afterWrite[c] }) ||
-			slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return u.afterWrite[n.Op()] })
-	}
+	u := &unroller{simplifier: newSimplifier(c), lists: lists{}, afterWrite: work.Following(c.Subgraph, (*graph.Op).WritesVariables)}
 	request := c.rewrite(u.rule)
 	// An op whose result a later turn overwrites would no longer run, and so could no longer fail.
 	unrolled := request.Walk()

@@ -55,6 +55,17 @@ func TraitsOf(op *graph.Op) opinfo.Traits {
 // Is reports whether op has any of the traits.
 func Is(op *graph.Op, traits opinfo.Traits) bool { return TraitsOf(op).Is(traits) }
 
+// Following tells for each of g's ops whether it, or any op that it waits for, is one that picks chooses.
+func Following(g *graph.Subgraph, picks func(*graph.Op) bool) map[*graph.Op]bool {
+	follows := make(map[*graph.Op]bool, len(g.Ops))
+	isLater := func(n *graph.Node) bool { return follows[g.Needs(n)] }
+	for _, op := range g.Ops {
+		follows[op] = picks(op) || slices.ContainsFunc(op.Inputs(), isLater) ||
+			slices.ContainsFunc(op.Controls(), func(c *graph.Op) bool { return isLater(c.Done()) })
+	}
+	return follows
+}
+
 // OnlyReads reports whether making the run twice is the same as making it once.
 func (r *Run) OnlyReads() bool {
 	for op := range graph.WithBodies(r.Ops) {
