@@ -27,6 +27,8 @@ run: build
 test: build
 	scripts/with-tools go test -count=1 -timeout 30m -tags '$(TAGS)' ./...
 
+# The linter's cache holds paths, so one that checkouts share fails once another of them is deleted.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	$(GO) vet -tags browser,ship ./...
 	lint=$$(scripts/env lint) && \
