@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 )
 
 // bench is the programs under test. It works in a temporary folder, and panics at the first failure.

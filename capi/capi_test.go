@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/capi/install"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/install"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

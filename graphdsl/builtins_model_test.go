@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/internal/modelview"
+	"github.com/tfrepl/tfrepl/graphdsl/display/modelview"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 func createFiles(t *testing.T, files map[string]string) {
@@ -171,7 +171,7 @@ func TestRunningACellAgainKeepsNothingOfTheLastTime(t *testing.T) {
 	p := newTestPrompt(t)
 	p.must(code)
 	y := p.state.Thread.Lookup("y")
-	node, file := weak.Make(y.Value().(*session.Node)), weak.Make[syntax.File](y.Pos.File)
+	node, file := weak.Make(y.Value().(*graph.Node)), weak.Make[syntax.File](y.Pos.File)
 	for range 2000 {
 		p.must(code)
 	}

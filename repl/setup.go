@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/install"
+	"github.com/tfrepl/tfrepl/capi/install"
 )
 
 // OfferSetup asks the user at the terminal whether to set TensorFlow up, if it is missing.

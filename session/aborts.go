@@ -7,7 +7,7 @@ import (
 	"sort"
 
 	"github.com/tfrepl/tfrepl/capi"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -15,9 +15,9 @@ import (
 
 // findAborter gives the op that made a run abort, or nil. TensorFlow does not say which it was, so where
 // several could have, shorter and shorter parts of the run are made again, as far as those have no effects.
-func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tensor.Tensor) *Op {
-	var harmless []*Node // suspects that can run again
-	var others []*Op
+func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tensor.Tensor) *graph.Op {
+	var harmless []*graph.Node // suspects that can run again
+	var others []*graph.Op
 	afterEffect := work.Following(run.Subgraph, hasEffect)
 	for _, op := range run.Ops {
 		switch {
@@ -41,7 +41,7 @@ func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tenso
 	case ctx.Err() != nil:
 		return nil
 	case first < len(harmless):
-		others = []*Op{harmless[first].Op()}
+		others = []*graph.Op{harmless[first].Op()}
 	}
 	if len(others) != 1 {
 		return nil
@@ -52,15 +52,15 @@ func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tenso
 }
 
 // suspectsWithin lists op, or the ops of its functions, but for those that cannot abort.
-func suspectsWithin(op *Op) []*Op {
-	return slices.DeleteFunc(slices.Collect(graph.WithBodies([]*Op{op})), func(op *Op) bool {
+func suspectsWithin(op *graph.Op) []*graph.Op {
+	return slices.DeleteFunc(slices.Collect(graph.WithBodies([]*graph.Op{op})), func(op *graph.Op) bool {
 		return work.Is(op, opinfo.Quick|opinfo.Aliases|opinfo.Chooses|opinfo.Loops) || work.Is(op, opinfo.Calls) && !op.Compiled()
 	})
 }
 
 // hasEffect lets a random stream move on, as a failed run may have made it do anyway.
-func hasEffect(call *Op) bool {
-	for op := range graph.WithBodies([]*Op{call}) {
+func hasEffect(call *graph.Op) bool {
+	for op := range graph.WithBodies([]*graph.Op{call}) {
 		traits := work.TraitsOf(op)
 		if traits.Is(opinfo.Prints) || traits.Effect() > opinfo.Checks && !traits.Is(opinfo.MovesStream|opinfo.EndsProcess) {
 			return true

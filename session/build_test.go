@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -53,7 +53,7 @@ func TestBuildErrors(t *testing.T) {
 		"Pack: attribute axis: want an integer, not 0.5":                                            {"Pack", []node{x}, attrs{"axis": 0.5}},
 		"Placeholder: attribute shape: shape [-2] has a negative size":                              {"Placeholder", attrs{"shape": []int{-2}}},
 	} {
-		err := f.Build(session.Scope{}, func(b builder) { b.Op(args[0].(string), args[1:]...) })
+		err := f.Build(graph.Scope{}, func(b builder) { b.Op(args[0].(string), args[1:]...) })
 		if fmt.Sprint(err) != want {
 			t.Errorf("got  %v\nwant %s", err, want)
 		}

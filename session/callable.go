@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -20,16 +21,16 @@ type Callable struct {
 var ErrReleased = errors.New("the callable has been released")
 
 // MakeCallable fixes a run's feeds and fetches. It fails if the fetches need other feeds.
-func (s *Session) MakeCallable(fetches, feeds []*Node, options ...RunOption) (*Callable, error) {
-	seen := map[*Node]bool{}
+func (s *Session) MakeCallable(fetches, feeds []*graph.Node, options ...RunOption) (*Callable, error) {
+	seen := map[*graph.Node]bool{}
 	for _, n := range feeds {
 		if seen[n] {
-			return nil, &FeedError{Node: n, Err: errors.New("it is listed twice")}
+			return nil, &graph.FeedError{Node: n, Err: errors.New("it is listed twice")}
 		}
 		seen[n] = true
 	}
 	r := newRequest(slices.Clone(fetches), slices.Clone(feeds), options)
-	if missing, ok := errors.AsType[*MissingFeedsError](r.Walk().Check()); ok {
+	if missing, ok := errors.AsType[*graph.MissingFeedsError](r.Walk().Check()); ok {
 		return nil, missing
 	}
 	c := &Callable{session: s}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -13,12 +14,12 @@ func (s *Session) carryState(ctx context.Context, from, to *engine) error {
 	ops := from.Resources()
 	for _, op := range ops {
 		if !op.HoldsState() {
-			return &RunError{Op: op, Err: errors.New("what it holds cannot move to another target; set the target before making it")}
+			return &graph.RunError{Op: op, Err: errors.New("what it holds cannot move to another target; set the target before making it")}
 		}
 	}
 	for _, op := range ops {
-		err := s.Build(Scope{}, func(b *Builder) {
-			run := func(env *engine, nodes ...*Node) []*tensor.Tensor {
+		err := s.Build(graph.Scope{}, func(b *graph.Builder) {
+			run := func(env *engine, nodes ...*graph.Node) []*tensor.Tensor {
 				results, err := s.runOn(ctx, env, &request{Request: work.Request{Fetches: nodes}, once: true}, nil)
 				b.Check(err)
 				return results
@@ -29,7 +30,7 @@ func (s *Session) carryState(ctx context.Context, from, to *engine) error {
 					run(to, b.Op("AssignVariableOp", handle, run(from, v.Value)[0]))
 				}
 			} else if run(from, b.Op("LookupTableSizeV2", handle))[0].Int(0) > 0 {
-				dtypes := Attrs{"Tkeys": op.Attr("key_dtype"), "Tvalues": op.Attr("value_dtype")}
+				dtypes := graph.Attrs{"Tkeys": op.Attr("key_dtype"), "Tvalues": op.Attr("value_dtype")}
 				entries := run(from, b.Apply("LookupTableExportV2", handle, dtypes).Outputs()...)
 				run(to, b.Op("LookupTableImportV2", handle, entries[0], entries[1]))
 			}

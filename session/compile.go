@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/internal/memory"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/exec"
 	"github.com/tfrepl/tfrepl/session/internal/lower"
 	"github.com/tfrepl/tfrepl/session/internal/passes"
@@ -73,7 +74,7 @@ func (e *engine) passOptions(ctx context.Context, r *request, v variant) (passes
 		CPUOnly: !slices.ContainsFunc(devices, func(d Device) bool { return d.Type != "CPU" }),
 		Plain:   len(devices) == 1 && !e.Remote() && !e.JIT && e.Config == "",
 		Once:    r.once, Hot: v.hot, Careful: v.careful,
-		Evaluate: func(nodes []*Node) ([]*tensor.Tensor, error) {
+		Evaluate: func(nodes []*graph.Node) ([]*tensor.Tensor, error) {
 			return e.run(ctx, &request{Request: work.Request{Fetches: nodes}, once: true, replay: true}, nil, true)
 		},
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
 	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/session/train"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -41,7 +42,7 @@ type program struct {
 	*rand.Rand
 	b         builder
 	x, offset node // placeholders; an offset above 0 can put an index out of range
-	variables []*session.Variable
+	variables []*graph.Variable
 	writes    bool
 	constants []node
 	depth     int
@@ -154,7 +155,7 @@ func TestARunGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 			}
 			p := &program{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), writes: seed%2 == 0}
 			p.x, p.offset = f.placeholder("x", tensor.Float32, tensor.Shape{-1, columns}), f.placeholder("offset", tensor.Int32, tensor.Shape{})
-			p.variables = []*session.Variable{f.variable(awkwardTensor(p.Rand, columns)), f.variable(awkwardTensor(p.Rand, columns))}
+			p.variables = []*graph.Variable{f.variable(awkwardTensor(p.Rand, columns)), f.variable(awkwardTensor(p.Rand, columns))}
 			var pool, slopes []node
 			f.build(func(b builder) {
 				p.b = b
@@ -183,7 +184,7 @@ func TestARunGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 // until it is hot changes no bit.
 func (f fixture) compare(fed feeds, tolerance float64, often bool, fetches ...node) {
 	f.Helper()
-	variables := session.Variables(fetches...)
+	variables := graph.Variables(fetches...)
 	start := f.run(nil, valuesOf(variables)...)
 	want := f.oneByOne(fed, fetches...)
 	first := f.together(fed, fetches...)

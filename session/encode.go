@@ -1,20 +1,23 @@
 package session
 
-import "github.com/tfrepl/tfrepl/session/internal/lower"
+import (
+	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/lower"
+)
 
 // Encoding says how [Encoding.GraphDef] writes a graph.
 type Encoding struct {
 	// Name is called for each op, oldest first, and must give valid, distinct names.
-	Name func(*Op) string
+	Name func(*graph.Op) string
 	// Together lists groups of roots that will each be fetched in one run, and so should read variables before
 	// writing them. No two groups may share an op that writes.
-	Together [][]*Node
+	Together [][]*graph.Node
 	// Devices keeps the ops' devices.
 	Devices bool
 }
 
 // GraphDef encodes the ops that roots need, for any TensorFlow program to read. It also gives
 // the name of each root's tensor, such as "y:0", or of its op if it has no value.
-func (e Encoding) GraphDef(roots []*Node) (graphDef []byte, names []string, err error) {
+func (e Encoding) GraphDef(roots []*graph.Node) (graphDef []byte, names []string, err error) {
 	return lower.File(roots, e.Together, e.Name, e.Devices)
 }

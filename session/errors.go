@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/exec"
 )
 
@@ -22,8 +23,8 @@ var ErrStillRunning = exec.ErrStillRunning
 type WorkerError struct {
 	Worker    string // in words, with its task or address
 	Restarted bool
-	Variables []*Variable // that were placed there
-	Cause     error       // nil for a restart
+	Variables []*graph.Variable // that were placed there
+	Cause     error             // nil for a restart
 }
 
 func (e *WorkerError) Error() string {
@@ -62,7 +63,7 @@ func (s *Session) workerError(err error) error {
 	}
 	lost := &WorkerError{Worker: loss.Worker, Restarted: loss.Restarted, Cause: loss.Cause}
 	if loss.Had != nil {
-		lost.Variables = slices.DeleteFunc(s.Variables(), func(v *Variable) bool { return !loss.Had(v.Handle.Op().Device()) })
+		lost.Variables = slices.DeleteFunc(s.Variables(), func(v *graph.Variable) bool { return !loss.Had(v.Handle.Op().Device()) })
 	}
 	return lost
 }

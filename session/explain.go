@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -26,7 +27,7 @@ var patterns = sync.OnceValue(func() (p struct{ node, number, internal, rootErro
 })
 
 // opNamed finds the op that a node comes from. Inlining lengthens names, leaving the innermost last.
-func opNamed(ops []*Op, name string) *Op {
+func opNamed(ops []*graph.Op, name string) *graph.Op {
 	matches := patterns().number.FindAllStringSubmatch(name, -1)
 	if matches == nil {
 		return nil
@@ -44,7 +45,7 @@ func (e *engine) explain(ctx context.Context, c *compiled, values []*tensor.Tens
 	if root := patterns().rootError.FindStringSubmatch(message); root != nil {
 		message = root[1]
 	}
-	var op *Op
+	var op *graph.Op
 	if errors.Is(failure, capi.ErrAborted) {
 		op = e.findAborter(ctx, c.Run, values)
 	} else if node := patterns().node.FindStringSubmatch(message); node != nil {
@@ -52,13 +53,13 @@ func (e *engine) explain(ctx context.Context, c *compiled, values []*tensor.Tens
 	}
 	reworded := &capi.Error{Code: failure.Code, Message: e.reword(message, op, c)}
 	if op == nil {
-		return &RunError{Err: reworded}
+		return &graph.RunError{Err: reworded}
 	}
 	return op.Blame(reworded)
 }
 
 // reword says what message says, without the lowered graph's names and TensorFlow's listings.
-func (e *engine) reword(message string, op *Op, c *compiled) string {
+func (e *engine) reword(message string, op *graph.Op, c *compiled) string {
 	has := func(text string) bool { return strings.Contains(message, text) }
 	switch {
 	case has("but available devices are"):
@@ -103,7 +104,7 @@ func (e *engine) deviceNames() string {
 	return english.WordSeries(names, "and")
 }
 
-func dtypeAttrs(op *Op) string {
+func dtypeAttrs(op *graph.Op) string {
 	var settings []string
 	for name, value := range op.AllAttrs() {
 		if dtype, ok := value.(tensor.DType); ok {

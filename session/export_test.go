@@ -15,7 +15,7 @@ type Compiled struct {
 }
 
 // Compile shows tests that the passes which they check have had something to do.
-func (s *Session) Compile(ctx context.Context, fetches []*Node, feeds Feeds, hot bool) (Compiled, error) {
+func (s *Session) Compile(ctx context.Context, fetches []*graph.Node, feeds Feeds, hot bool) (Compiled, error) {
 	nodes, values, err := feeds.convert()
 	if err != nil {
 		return Compiled{}, err

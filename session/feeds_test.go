@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/capi"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -60,7 +60,7 @@ func TestAnAbortIsAnErrorThatNamesItsOp(t *testing.T) {
 		})
 		for range 3 {
 			_, err := f.Run(t.Context(), []node{after, v.Value}, nil)
-			if failure, ok := errors.AsType[*session.RunError](err); !ok || failure.Op != abort.Op() || !errors.Is(err, capi.ErrAborted) {
+			if failure, ok := errors.AsType[*graph.RunError](err); !ok || failure.Op != abort.Op() || !errors.Is(err, capi.ErrAborted) {
 				t.Fatalf("got %v", err)
 			}
 			f.run(nil, f.op("AssignVariableOp", v.Handle, f.op("AddV2", v.Value, 1)))

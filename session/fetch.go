@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -17,8 +18,8 @@ import (
 //	[]any              → []any
 //	map[string]any     → map[string]any
 func (s *Session) Fetch(ctx context.Context, fetches any, feeds Feeds, options ...RunOption) (any, error) {
-	var nodes []*Node
-	_, err := s.mapNested(fetches, func(n *Node) *tensor.Tensor {
+	var nodes []*graph.Node
+	_, err := s.mapNested(fetches, func(n *graph.Node) *tensor.Tensor {
 		nodes = append(nodes, n)
 		return nil
 	})
@@ -29,15 +30,15 @@ func (s *Session) Fetch(ctx context.Context, fetches any, feeds Feeds, options .
 	if err != nil {
 		return nil, err
 	}
-	return s.mapNested(fetches, func(*Node) (next *tensor.Tensor) {
+	return s.mapNested(fetches, func(*graph.Node) (next *tensor.Tensor) {
 		next, results = results[0], results[1:]
 		return next
 	})
 }
 
 // mapNested replaces each node by value's answer, always in the same order.
-func (s *Session) mapNested(nested any, value func(*Node) *tensor.Tensor) (any, error) {
-	leaf := func(n *Node) (*tensor.Tensor, error) { return value(n), nil }
+func (s *Session) mapNested(nested any, value func(*graph.Node) *tensor.Tensor) (any, error) {
+	leaf := func(n *graph.Node) (*tensor.Tensor, error) { return value(n), nil }
 	branch := func(item any) (any, error) { return s.mapNested(item, value) }
 	switch v := nested.(type) {
 	case *Node:

@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 type (
-	node    = *session.Node
-	builder = *session.Builder
-	attrs   = session.Attrs
+	node    = *graph.Node
+	builder = *graph.Builder
+	attrs   = graph.Attrs
 	feeds   = session.Feeds
 )
 
@@ -37,7 +38,7 @@ func open(t testing.TB) fixture {
 
 func (f fixture) build(build func(b builder)) {
 	f.Helper()
-	if err := f.Build(session.Scope{}, build); err != nil {
+	if err := f.Build(graph.Scope{}, build); err != nil {
 		f.Fatal(err)
 	}
 }
@@ -54,7 +55,7 @@ func (f fixture) placeholder(name string, dtype tensor.DType, shape tensor.Shape
 	return n
 }
 
-func (f fixture) variable(initial any) (v *session.Variable) {
+func (f fixture) variable(initial any) (v *graph.Variable) {
 	f.Helper()
 	f.build(func(b builder) { v = b.Variable(f.Context(), initial) })
 	return v
@@ -90,13 +91,13 @@ func (f fixture) expectError(err error, parts ...string) {
 
 // loop builds "for value := start; keepGoing(value); value = step(value)".
 func loop(b builder, start node, keepGoing, step func(node) node) node {
-	mark := session.Now()
+	mark := graph.Now()
 	value := b.Param(start.Type())
 	condition, next := keepGoing(value), step(value)
-	captures := session.Captures(mark, condition, next)
+	captures := graph.Captures(mark, condition, next)
 	params := append([]node{value}, captures...)
 	return b.Op("While", append([]node{start}, captures...), attrs{
-		"cond": &session.Func{Name: "cond", Params: params, Results: []node{condition}},
-		"body": &session.Func{Name: "body", Params: params, Results: append([]node{next}, captures...)},
+		"cond": &graph.Func{Name: "cond", Params: params, Results: []node{condition}},
+		"body": &graph.Func{Name: "body", Params: params, Results: append([]node{next}, captures...)},
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -18,7 +19,7 @@ const side, channels = 24, 16
 type network struct {
 	*rand.Rand
 	fixture
-	weights []*session.Variable
+	weights []*graph.Variable
 }
 
 func (n *network) normal(scale float64, shape ...int) *tensor.Tensor {
@@ -151,7 +152,7 @@ func TestANetworkGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 				images := n.normal(1, rows, side, side, channels)
 				n.compare(feeds{x: images}, 1e-3, false, y)
 				n.compare(feeds{x: n.spoilt(images)}, 1e-3, false, y)
-				n.compare(feeds{x: images}, 1e-3, false, y, oneOf(n.Rand, session.Needed([]node{layers[2]}, nil)[1:]...).Done(), layers[1].Op().Inputs()[0])
+				n.compare(feeds{x: images}, 1e-3, false, y, oneOf(n.Rand, graph.Needed([]node{layers[2]}, nil)[1:]...).Done(), layers[1].Op().Inputs()[0])
 
 				w := oneOf(n.Rand, n.weights...)
 				n.compare(feeds{x: images, w.Value: n.normal(0.2, w.Value.Shape()...)}, 1e-3, false, y)
@@ -174,7 +175,7 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 		t.Errorf("got %+v", c)
 	}
 	profile, err := n.Profile(t.Context(), []node{y}, fed)
-	written := session.Needed([]node{y}, nil)
+	written := graph.Needed([]node{y}, nil)
 	if err != nil || len(profile) == 0 || slices.ContainsFunc(profile, func(e session.OpEvent) bool { return !slices.Contains(written, e.Op) }) {
 		t.Errorf("the profile has ops that nobody wrote: %v, %v", profile, err)
 	}

@@ -17,7 +17,7 @@ type outcome struct {
 	err                error
 }
 
-func valuesOf(variables []*session.Variable) (nodes []node) {
+func valuesOf(variables []*graph.Variable) (nodes []node) {
 	for _, v := range variables {
 		nodes = append(nodes, v.Value)
 	}
@@ -27,15 +27,15 @@ func valuesOf(variables []*session.Variable) (nodes []node) {
 // together is the outcome of an ordinary run.
 func (f fixture) together(fed feeds, fetches ...node) (o outcome) {
 	o.results, o.err = f.Run(f.Context(), fetches, fed)
-	o.variables = f.run(nil, valuesOf(session.Variables(fetches...))...)
+	o.variables = f.run(nil, valuesOf(graph.Variables(fetches...))...)
 	return o
 }
 
 // oneByOne is the outcome that a run must have. It runs each op by itself, takes branches and
 // turns loops on the host, and changes no variable. What is fed must be tensors.
 func (f fixture) oneByOne(fed feeds, fetches ...node) (o outcome) {
-	variables := session.Variables(fetches...)
-	m := &machine{fixture: f, fed: fed, now: map[*session.Variable]*tensor.Tensor{}}
+	variables := graph.Variables(fetches...)
+	m := &machine{fixture: f, fed: fed, now: map[*graph.Variable]*tensor.Tensor{}}
 	for i, value := range f.run(nil, valuesOf(variables)...) {
 		m.now[variables[i]] = value
 	}
@@ -56,7 +56,7 @@ func (f fixture) oneByOne(fed feeds, fetches ...node) (o outcome) {
 type machine struct {
 	fixture
 	fed         feeds
-	before, now map[*session.Variable]*tensor.Tensor
+	before, now map[*graph.Variable]*tensor.Tensor
 }
 
 func (m *machine) evaluate(roots []node, values map[node]any) ([]any, error) {
@@ -91,7 +91,7 @@ func (m *machine) evaluate(roots []node, values map[node]any) ([]any, error) {
 	return valuesOf(roots), nil
 }
 
-func (m *machine) call(f *session.Func, args []any) ([]any, error) {
+func (m *machine) call(f *graph.Func, args []any) ([]any, error) {
 	values := map[node]any{}
 	for _, param := range f.Params {
 		if values[param] = nil; param.Index() >= 0 {
@@ -104,7 +104,7 @@ func (m *machine) call(f *session.Func, args []any) ([]any, error) {
 
 func isTrue(value any) bool { return value.(*tensor.Tensor).Int(0) != 0 }
 
-func (m *machine) apply(op *session.Op, in []any) ([]any, error) {
+func (m *machine) apply(op *graph.Op, in []any) ([]any, error) {
 	switch op.Type() {
 	case "Const":
 		return []any{op.Node().Constant()}, nil
@@ -114,14 +114,14 @@ func (m *machine) apply(op *session.Op, in []any) ([]any, error) {
 		return []any{op.Node().Variable()}, nil
 	case "ReadVariableOp":
 		if op.Node().Variable() != nil {
-			return []any{m.before[in[0].(*session.Variable)]}, nil
+			return []any{m.before[in[0].(*graph.Variable)]}, nil
 		}
-		return []any{m.now[in[0].(*session.Variable)]}, nil
+		return []any{m.now[in[0].(*graph.Variable)]}, nil
 	case "AssignVariableOp":
-		m.now[in[0].(*session.Variable)] = in[1].(*tensor.Tensor)
+		m.now[in[0].(*graph.Variable)] = in[1].(*tensor.Tensor)
 		return nil, nil
 	case "AssignAddVariableOp":
-		v := in[0].(*session.Variable)
+		v := in[0].(*graph.Variable)
 		m.now[v] = m.run(nil, m.op("AddV2", m.now[v], in[1]))[0]
 		return nil, nil
 	case "If", "StatelessIf":
@@ -143,16 +143,16 @@ func (m *machine) apply(op *session.Op, in []any) ([]any, error) {
 }
 
 // alone runs a copy of op that knows nothing of its inputs.
-func (m *machine) alone(op *session.Op, in []any) (outputs []any, err error) {
-	spec, fed := session.OpSpec{Type: op.Type(), Attrs: op.Attrs(), Outputs: []session.Type{}}, feeds{}
-	var copied *session.Op
+func (m *machine) alone(op *graph.Op, in []any) (outputs []any, err error) {
+	spec, fed := graph.OpSpec{Type: op.Type(), Attrs: op.Attrs(), Outputs: []graph.Type{}}, feeds{}
+	var copied *graph.Op
 	m.build(func(b builder) {
 		for i, input := range op.Inputs() {
 			spec.Inputs = append(spec.Inputs, b.Placeholder(input.DType(), nil))
 			fed[spec.Inputs[i]] = in[i]
 		}
 		for _, output := range op.Outputs() {
-			spec.Outputs = append(spec.Outputs, session.Type{DType: output.DType()})
+			spec.Outputs = append(spec.Outputs, graph.Type{DType: output.DType()})
 		}
 		copied = b.Add(spec)
 	})

@@ -15,8 +15,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/internal/memory"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/exec"
 	"github.com/tfrepl/tfrepl/session/internal/passes"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -140,7 +141,7 @@ func (c *planCache) dropIf(unwanted func(key string, p *plan) bool) {
 }
 
 func (r *request) appendKey(key []byte, values []*tensor.Tensor) []byte {
-	for _, nodes := range [...][]*Node{r.Fetches, r.Targets, r.Feeds} {
+	for _, nodes := range [...][]*graph.Node{r.Fetches, r.Targets, r.Feeds} {
 		key = binary.AppendUvarint(key, uint64(len(nodes)))
 		for _, n := range nodes {
 			key = binary.AppendUvarint(key, n.ID())
@@ -209,7 +210,7 @@ func (e *engine) newPlan(c *compiled, values []*tensor.Tensor, v variant) *plan 
 	case !c.lowering.Embed:
 		p.heatsAfter = hotAfter
 	}
-	if slices.ContainsFunc(c.request.Feeds, (*Node).SetsShapes) || c.Estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes) {
+	if slices.ContainsFunc(c.request.Feeds, (*graph.Node).SetsShapes) || c.Estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes) {
 		p.checked, _ = lru.New[string, struct{}](mostCheckedValues) // the size is valid
 	}
 	return p
@@ -233,7 +234,7 @@ func (e *engine) checkValues(p *plan, r *request, values []*tensor.Tensor) error
 }
 
 // valuesKey is equal for values that pass the same checks: sizes of one sign, within a factor of two.
-func valuesKey(feeds []*Node, values []*tensor.Tensor) string {
+func valuesKey(feeds []*graph.Node, values []*tensor.Tensor) string {
 	var key []byte
 	for i, value := range values {
 		switch {

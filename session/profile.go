@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // Profile is a record of one run, with an event for each time that an op ran.
@@ -15,7 +16,7 @@ type Profile []OpEvent
 
 // OpEvent is one execution of an op.
 type OpEvent struct {
-	Op       *Op
+	Op       *graph.Op
 	Device   string
 	Thread   uint32
 	Start    time.Duration // since the first event
@@ -24,7 +25,7 @@ type OpEvent struct {
 }
 
 // Profile makes one run and records it. Work that a pass has merged into another op counts for that op.
-func (s *Session) Profile(ctx context.Context, fetches []*Node, feeds Feeds, options ...RunOption) (Profile, error) {
+func (s *Session) Profile(ctx context.Context, fetches []*graph.Node, feeds Feeds, options ...RunOption) (Profile, error) {
 	nodes, values, err := feeds.convert()
 	if err != nil {
 		return nil, err

@@ -17,13 +17,13 @@ import (
 
 // Feeds gives nodes their values for one run: tensors, or Go values as for [tensor.From].
 // Each is converted to its node's dtype, and must suit its shape.
-type Feeds map[*Node]any
+type Feeds map[*graph.Node]any
 
 // RunOption changes what a run does.
 type RunOption func(*request)
 
 // Targets runs the ops of nodes without fetching their values.
-func Targets(nodes ...*Node) RunOption {
+func Targets(nodes ...*graph.Node) RunOption {
 	return func(r *request) { r.Targets = append(r.Targets, nodes...) }
 }
 
@@ -33,10 +33,10 @@ type request struct {
 	once   bool // these nodes will not be run again
 	replay bool // its errors need no explaining
 	trace  *tfpb.RunMetadata
-	traced []*Op // by the numbers in the trace
+	traced []*graph.Op // by the numbers in the trace
 }
 
-func newRequest(fetches, feeds []*Node, options []RunOption) *request {
+func newRequest(fetches, feeds []*graph.Node, options []RunOption) *request {
 	r := &request{Request: work.Request{Fetches: fetches, Feeds: feeds}}
 	for _, option := range options {
 		option(r)
@@ -49,7 +49,7 @@ func newRequest(fetches, feeds []*Node, options []RunOption) *request {
 // Feeds are checked before anything runs: see [MissingFeedsError] and [FeedError]. A failure
 // of an op is a *[RunError]. When ctx ends, Run returns its error promptly and variables keep
 // the values that they had reached.
-func (s *Session) Run(ctx context.Context, fetches []*Node, feeds Feeds, options ...RunOption) ([]*tensor.Tensor, error) {
+func (s *Session) Run(ctx context.Context, fetches []*graph.Node, feeds Feeds, options ...RunOption) ([]*tensor.Tensor, error) {
 	nodes, values, err := feeds.convert()
 	if err != nil {
 		return nil, err
@@ -57,12 +57,12 @@ func (s *Session) Run(ctx context.Context, fetches []*Node, feeds Feeds, options
 	return s.run(ctx, newRequest(fetches, nodes, options), values)
 }
 
-func (s *Session) compute(ctx context.Context, nodes ...*Node) ([]*tensor.Tensor, error) {
+func (s *Session) compute(ctx context.Context, nodes ...*graph.Node) ([]*tensor.Tensor, error) {
 	return s.run(ctx, &request{Request: work.Request{Fetches: nodes}, once: true}, nil)
 }
 
-func (feeds Feeds) convert() ([]*Node, []*tensor.Tensor, error) {
-	nodes := make([]*Node, 0, len(feeds))
+func (feeds Feeds) convert() ([]*graph.Node, []*tensor.Tensor, error) {
+	nodes := make([]*graph.Node, 0, len(feeds))
 	for n := range feeds {
 		nodes = append(nodes, n)
 	}
@@ -77,18 +77,18 @@ func (feeds Feeds) convert() ([]*Node, []*tensor.Tensor, error) {
 	return nodes, values, nil
 }
 
-func convertFeed(n *Node, value any) (*tensor.Tensor, error) {
+func convertFeed(n *graph.Node, value any) (*tensor.Tensor, error) {
 	if n.Index() < 0 || n.DType() == tensor.Resource {
-		return nil, &FeedError{Node: n, Err: errors.New("it has no value that could be fed")}
+		return nil, &graph.FeedError{Node: n, Err: errors.New("it has no value that could be fed")}
 	}
 	t, err := tensor.From(value, n.DType())
 	switch {
 	case err != nil && HasNode(value):
-		return nil, &FeedError{Node: n, Err: errors.New("the value is a node; run it first")}
+		return nil, &graph.FeedError{Node: n, Err: errors.New("the value is a node; run it first")}
 	case err != nil:
-		return nil, &FeedError{Node: n, Err: err}
+		return nil, &graph.FeedError{Node: n, Err: err}
 	case !t.Shape().Compatible(n.Shape()):
-		return nil, &FeedError{Node: n, Err: fmt.Errorf("the value has shape %v", t.Shape())}
+		return nil, &graph.FeedError{Node: n, Err: fmt.Errorf("the value has shape %v", t.Shape())}
 	}
 	return t, nil
 }
@@ -104,7 +104,7 @@ func (s *Session) run(ctx context.Context, r *request, values []*tensor.Tensor) 
 }
 
 func (s *Session) runOn(ctx context.Context, e *engine, r *request, values []*tensor.Tensor) ([]*tensor.Tensor, error) {
-	for _, nodes := range [...][]*Node{r.Fetches, r.Targets, r.Feeds} {
+	for _, nodes := range [...][]*graph.Node{r.Fetches, r.Targets, r.Feeds} {
 		for _, n := range nodes {
 			if n.Op().Graph() != s.Graph {
 				return nil, fmt.Errorf("%s cannot be used: %w", n.Name(), graph.ErrOtherGraph)
@@ -114,7 +114,7 @@ func (s *Session) runOn(ctx context.Context, e *engine, r *request, values []*te
 	if err := ctx.Err(); err != nil || len(r.Fetches)+len(r.Targets) == 0 {
 		return nil, err
 	}
-	if e.Remote() && r.once && !slices.ContainsFunc(Needed(r.Fetches, nil), func(op *Op) bool { return op.Stateful() || op.Device() != "" }) {
+	if e.Remote() && r.once && !slices.ContainsFunc(graph.Needed(r.Fetches, nil), func(op *graph.Op) bool { return op.Stateful() || op.Device() != "" }) {
 		e = e.local
 	}
 	results, err := e.run(ctx, r, values, false)

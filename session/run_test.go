@@ -11,6 +11,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -83,7 +84,7 @@ func TestABadNodeIsNamedAndSpoilsNothing(t *testing.T) {
 	x := f.placeholder("x", tensor.Int32, nil)
 	var elsewhere, inLoop node
 	f.build(func(b builder) {
-		elsewhere = b.In(session.Scope{Device: "/device:GPU:7"}).Op("Neg", x)
+		elsewhere = b.In(graph.Scope{Device: "/device:GPU:7"}).Op("Neg", x)
 		inLoop = loop(b, x, func(node) node { return b.Const(true, 0) }, func(n node) node { return b.Op("FloorMod", n, 0) })
 	})
 	for _, c := range []struct {
@@ -100,7 +101,7 @@ func TestABadNodeIsNamedAndSpoilsNothing(t *testing.T) {
 	} {
 		_, err := f.Run(t.Context(), []node{c.bad}, feeds{x: []int{1, 2}})
 		f.expectError(err, c.want)
-		if failure, ok := errors.AsType[*session.RunError](err); !ok || failure.Op == nil || failure.Op.Type() != c.opType {
+		if failure, ok := errors.AsType[*graph.RunError](err); !ok || failure.Op == nil || failure.Op.Type() != c.opType {
 			t.Errorf("%v does not blame %s", err, c.opType)
 		}
 		if capi.CodeOf(err) != c.code {
@@ -116,7 +117,7 @@ func TestARefusalStopsARunEvenFromInsideAFunction(t *testing.T) {
 	var result node
 	f.build(func(b builder) {
 		result = loop(b, b.Const(1, 0), func(node) node { return b.Const(false, 0) }, func(n node) node {
-			return b.Add(session.OpSpec{Type: "Neg", Inputs: []node{n}, Refusal: refusal}).Node()
+			return b.Add(graph.OpSpec{Type: "Neg", Inputs: []node{n}, Refusal: refusal}).Node()
 		})
 	})
 	if _, err := f.Run(t.Context(), []node{result}, nil); !errors.Is(err, refusal) {
@@ -209,7 +210,7 @@ func TestAHotRunThatFailsNamesItsOpAndWritesOnce(t *testing.T) {
 	f := open(t)
 	x, before, after := f.placeholder("x", tensor.Int32, tensor.Shape{}), f.variable(0), f.variable(0)
 	quotient := f.op("FloorDiv", 6, x).SetName("quotient")
-	for v, write := range map[*session.Variable]node{
+	for v, write := range map[*graph.Variable]node{
 		before: f.op("AssignAddVariableOp", before.Handle, 1),
 		after:  f.op("AssignAddVariableOp", after.Handle, quotient),
 	} {

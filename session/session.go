@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfrepl/tfrepl/capi"
-	"github.com/tfrepl/tfrepl/internal/install"
+	"github.com/tfrepl/tfrepl/capi/install"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/exec"
 )
@@ -128,7 +128,7 @@ func (s *Session) Devices(ctx context.Context) ([]Device, error) {
 
 // Variables lists, oldest first, the variables that have been part of a run and that the program can
 // still reach. It runs Go's collector to find out which those are.
-func (s *Session) Variables() (variables []*Variable) {
+func (s *Session) Variables() (variables []*graph.Variable) {
 	for _, op := range s.engine.Load().Resources() {
 		if v := op.Node().Variable(); v != nil {
 			variables = append(variables, v)
@@ -138,7 +138,7 @@ func (s *Session) Variables() (variables []*Variable) {
 }
 
 // Writes is a number that grows with every run that may write to v, its first assignment too.
-func (s *Session) Writes(v *Variable) uint64 { return s.engine.Load().Version(v.Handle.Op()) }
+func (s *Session) Writes(v *graph.Variable) uint64 { return s.engine.Load().Version(v.Handle.Op()) }
 
 // Close frees what was compiled, and the variables on workers. Other variables are freed with
 // their nodes. A session that is never closed is closed when it and its nodes are collected.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -135,7 +136,7 @@ func TestGoroutinesLoseNoUpdates(t *testing.T) {
 	for worker := range workers {
 		wait.Go(func() {
 			var fetches []node
-			err := f.Build(session.Scope{}, func(b builder) {
+			err := f.Build(graph.Scope{}, func(b builder) {
 				// Passing through Identity makes each graph adopt the counter.
 				fetches = []node{b.Op("AssignAddVariableOp", b.Op("Identity", counter.Handle), 1)}
 				for range worker % 3 {

@@ -3,7 +3,7 @@ package session
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/internal/passes"
 	"github.com/tfrepl/tfrepl/tensor"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfrepl/tfrepl/internal/install"
+	"github.com/tfrepl/tfrepl/capi/install"
 	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tfrepl/tfrepl/internal/install"
+	"github.com/tfrepl/tfrepl/capi/install"
 	"github.com/tfrepl/tfrepl/internal/termtext"
 	"github.com/tfrepl/tfrepl/kernel/kernelspec"
 )

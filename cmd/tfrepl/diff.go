@@ -12,13 +12,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/internal/arrayfile"
-	"github.com/tfrepl/tfrepl/internal/compare"
-	"github.com/tfrepl/tfrepl/internal/diffview"
+	"github.com/tfrepl/tfrepl/graphdsl/display/diffview"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/arrayfile"
 	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
 type diffFlags struct {

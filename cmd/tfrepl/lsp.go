@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfrepl/tfrepl/internal/lsp"
+	"github.com/tfrepl/tfrepl/cmd/tfrepl/internal/lsp"
 )
 
 func newLSPCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/tfrepl/tfrepl/internal/install"
+	"github.com/tfrepl/tfrepl/capi/install"
 	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/internal/modelview"
-	"github.com/tfrepl/tfrepl/internal/render"
+	"github.com/tfrepl/tfrepl/graphdsl/display/modelview"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/repl"
 	"github.com/tfrepl/tfrepl/session/model"
 )

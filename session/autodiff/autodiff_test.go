@@ -8,13 +8,14 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // withTrial gives the helpers of a trial to a test that makes its own checks.
 func withTrial(t *testing.T, use func(c *trial)) {
 	t.Helper()
-	build(t, func(s *session.Session, b *session.Builder) {
+	build(t, func(s *session.Session, b *graph.Builder) {
 		use(&trial{algebra: algebra{b, map[node]node{}}, s: s, t: t, feeds: session.Feeds{}})
 	})
 }
@@ -24,8 +25,8 @@ func (c *trial) gradient(y, x node) node {
 }
 
 // addedOps lists the types of the ops that n needs and that were added since a mark, but for constants.
-func addedOps(n node, since session.Mark) (types []string) {
-	for _, op := range session.Needed([]node{n}, nil) {
+func addedOps(n node, since graph.Mark) (types []string) {
+	for _, op := range graph.Needed([]node{n}, nil) {
 		if op.ID() > uint64(since) && op.Type() != "Const" {
 			types = append(types, op.Type())
 		}
@@ -81,7 +82,7 @@ func TestPartlyKnownShapesNeedNoShapeOps(t *testing.T) {
 	withTrial(t, func(c *trial) {
 		x, bias := c.b.Placeholder(tensor.Float32, tensor.Shape{-1, 3}), c.b.Placeholder(tensor.Float32, tensor.Shape{3})
 		y := c.mul(c.plus(x, bias), 2)
-		start := session.Now()
+		start := graph.Now()
 		if got, want := addedOps(c.gradient(y, bias), start), []string{"Shape", "Fill", "Mul", "Sum"}; !slices.Equal(got, want) {
 			t.Errorf("the gradient takes %v, want %v", got, want)
 		}
@@ -111,7 +112,7 @@ func TestALoopIsExtendedOnlyForWhatItLacks(t *testing.T) {
 	})
 }
 
-func chain(b *session.Builder, depth int) (x, y node) {
+func chain(b *graph.Builder, depth int) (x, y node) {
 	x = b.Placeholder(tensor.Float64, tensor.Shape{-1})
 	y = x
 	for range depth {
@@ -138,7 +139,7 @@ func TestADeepGraphWithManyPaths(t *testing.T) {
 func BenchmarkGradientsOfADeepGraph(bench *testing.B) {
 	for _, depth := range []int{1000, 10000, 100000} {
 		bench.Run(fmt.Sprint(depth), func(bench *testing.B) {
-			build(bench, func(_ *session.Session, b *session.Builder) {
+			build(bench, func(_ *session.Session, b *graph.Builder) {
 				x, y := chain(b, depth)
 				for bench.Loop() {
 					Gradients(bench.Context(), b, []node{y}, []node{x})

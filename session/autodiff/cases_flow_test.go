@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -40,12 +40,12 @@ func (c *trial) repeat(times any, step func(i node, values []node) []node, start
 func (c *trial) layer(x, w node) node { return c.op("Tanh", c.op("MatMul", x, w)) }
 
 // functions closes over what each body uses, and gives the arguments for them.
-func functions(bodies ...func() node) (made []*session.Func, args []node, stateful bool) {
-	start := session.Now()
+func functions(bodies ...func() node) (made []*graph.Func, args []node, stateful bool) {
+	start := graph.Now()
 	results := mapped(bodies, func(body func() node) node { return body() })
-	args = session.Captures(start, results...)
-	made = mapped(results, func(result node) *session.Func { return &session.Func{Params: args, Results: []node{result}} })
-	return made, args, slices.ContainsFunc(made[0].Ops(), (*session.Op).Stateful)
+	args = graph.Captures(start, results...)
+	made = mapped(results, func(result node) *graph.Func { return &graph.Func{Params: args, Results: []node{result}} })
+	return made, args, slices.ContainsFunc(made[0].Ops(), (*graph.Op).Stateful)
 }
 
 var oneDouble = []tensor.DType{tensor.Float64}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -69,14 +70,14 @@ func TestRulesAgainstFiniteDifferences(t *testing.T) {
 	}
 }
 
-func build(t testing.TB, use func(s *session.Session, b *session.Builder)) {
+func build(t testing.TB, use func(s *session.Session, b *graph.Builder)) {
 	t.Helper()
 	s, err := session.New(session.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	if err := s.Build(session.Scope{}, func(b *session.Builder) { use(s, b) }); err != nil {
+	if err := s.Build(graph.Scope{}, func(b *graph.Builder) { use(s, b) }); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -84,7 +85,7 @@ func build(t testing.TB, use func(s *session.Session, b *session.Builder)) {
 func runTrial(t *testing.T, name string, seed int) {
 	hash := fnv.New64()
 	hash.Write([]byte(name))
-	build(t, func(s *session.Session, b *session.Builder) {
+	build(t, func(s *session.Session, b *graph.Builder) {
 		c := &trial{
 			algebra: algebra{b, map[node]node{}}, Rand: rand.New(rand.NewPCG(hash.Sum64(), uint64(seed))),
 			s: s, t: t, knows: knowledge(seed % 3), feeds: session.Feeds{}, orders: 2, step: 1e-6, tolerance: 1e-5,

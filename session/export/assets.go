@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -30,13 +30,13 @@ type asset struct {
 
 // assetUser is a variable that holds the path of an asset.
 type assetUser struct {
-	variable *session.Variable
+	variable *graph.Variable
 	asset    asset
 }
 
 // modelsBehind lists the loaded models that roots use ops of.
-func modelsBehind(roots []*session.Node) (models []*model.Model) {
-	for _, op := range session.Needed(roots, nil) {
+func modelsBehind(roots []*graph.Node) (models []*model.Model) {
+	for _, op := range graph.Needed(roots, nil) {
 		if m := model.Of(op); m != nil && !slices.Contains(models, m) {
 			models = append(models, m)
 		}
@@ -58,8 +58,8 @@ func assetAt(t *tensor.Tensor, models []*model.Model) (asset, bool) {
 }
 
 // assetUsers lists the variables through which roots read assets.
-func (d *draft) assetUsers(roots []*session.Node) (users []assetUser) {
-	texts := slices.DeleteFunc(session.Variables(roots...), func(v *session.Variable) bool { return v.Value.DType() != tensor.String })
+func (d *draft) assetUsers(roots []*graph.Node) (users []assetUser) {
+	texts := slices.DeleteFunc(graph.Variables(roots...), func(v *graph.Variable) bool { return v.Value.DType() != tensor.String })
 	texts, err := stored.Initialised(d.ctx, d.session, texts)
 	d.Check(err)
 	models := modelsBehind(roots)
@@ -72,11 +72,11 @@ func (d *draft) assetUsers(roots []*session.Node) (users []assetUser) {
 }
 
 // assetsIntoVariables makes outputs read the paths of assets from variables, which a loader can set, and not from constants.
-func (d *draft) assetsIntoVariables(outputs []*session.Node) []*session.Node {
-	replace := map[*session.Node]*session.Node{}
-	for _, op := range session.Needed(outputs, nil) {
+func (d *draft) assetsIntoVariables(outputs []*graph.Node) []*graph.Node {
+	replace := map[*graph.Node]*graph.Node{}
+	for _, op := range graph.Needed(outputs, nil) {
 		if _, ok := model.AssetOf(op.Node()); ok {
-			v := d.In(session.Scope{Origin: op.Origin()}).Variable(d.ctx, op.Node().Constant())
+			v := d.In(graph.Scope{Origin: op.Origin()}).Variable(d.ctx, op.Node().Constant())
 			v.Trainable, replace[op.Node()] = false, v.Value
 		}
 	}
@@ -86,12 +86,12 @@ func (d *draft) assetsIntoVariables(outputs []*session.Node) []*session.Node {
 // assetSet is the assets that a new SavedModel's graph uses.
 type assetSet struct {
 	*draft
-	files map[string]string        // as in [savedModel]
-	nodes map[string]*session.Node // by the name within the assets folder
+	files map[string]string      // as in [savedModel]
+	nodes map[string]*graph.Node // by the name within the assets folder
 }
 
 // node gives the constant in whose place a loader puts the path of a.
-func (s *assetSet) node(a asset) *session.Node {
+func (s *assetSet) node(a asset) *graph.Node {
 	source, name := s.checkInside(a.Path, a.from), a.Name
 	if !filepath.IsLocal(name) {
 		s.Failf("the asset %s is outside its model's assets folder", a.Path)
@@ -106,23 +106,23 @@ func (s *assetSet) node(a asset) *session.Node {
 			s.files[filepath.Join("assets", name, strings.TrimPrefix(within, filepath.Join("assets", a.Name)))] = source
 		}
 		s.files[filepath.Join("assets", name)] = source
-		s.nodes[name] = s.name(s.Add(session.OpSpec{Type: "Const", Attrs: session.Attrs{"value": name}}).Node(), "asset_path")
+		s.nodes[name] = s.name(s.Add(graph.OpSpec{Type: "Const", Attrs: graph.Attrs{"value": name}}).Node(), "asset_path")
 	}
 	return s.nodes[name]
 }
 
 // tableFillers gives, for each of the tables of roots that its model filled from an asset, an op that does so again.
-func (s *assetSet) tableFillers(roots []*session.Node) map[*session.Node]*session.Node {
-	fillers, used := map[*session.Node]*session.Node{}, session.Needed(roots, nil)
+func (s *assetSet) tableFillers(roots []*graph.Node) map[*graph.Node]*graph.Node {
+	fillers, used := map[*graph.Node]*graph.Node{}, graph.Needed(roots, nil)
 	models := modelsBehind(roots)
 	for _, m := range models {
-		for _, op := range session.Needed(m.Init, nil) {
+		for _, op := range graph.Needed(m.Init, nil) {
 			if op.Type() != "InitializeTableFromTextFileV2" || !slices.Contains(used, op.Inputs()[0].Op()) {
 				continue
 			}
 			if a, ok := assetAt(s.compute(model.Unchecked(op.Inputs()[1]))[0], models); ok {
 				spec := op.Spec()
-				spec.Inputs, spec.Controls = []*session.Node{op.Inputs()[0], s.node(a)}, nil
+				spec.Inputs, spec.Controls = []*graph.Node{op.Inputs()[0], s.node(a)}, nil
 				fillers[op.Inputs()[0]] = s.Add(spec).Done()
 			}
 		}
@@ -130,7 +130,7 @@ func (s *assetSet) tableFillers(roots []*session.Node) map[*session.Node]*sessio
 	return fillers
 }
 
-func (s *assetSet) describe(names map[*session.Node]string) (defs []*tfpb.AssetFileDef) {
+func (s *assetSet) describe(names map[*graph.Node]string) (defs []*tfpb.AssetFileDef) {
 	for _, name := range slices.Sorted(maps.Keys(s.nodes)) {
 		info := &tfpb.TensorInfo{Encoding: &tfpb.TensorInfo_Name{Name: names[s.nodes[name]]}}
 		defs = append(defs, &tfpb.AssetFileDef{Filename: name, TensorInfo: info})

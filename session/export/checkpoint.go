@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -13,7 +14,7 @@ import (
 // SaveCheckpoint writes the variables that roots use, under their own names, to the files that start
 // with prefix. An optimiser's step as a root brings its slots, and the random streams of its loss.
 // With no roots it writes all of [session.Session.Variables].
-func SaveCheckpoint(ctx context.Context, s *session.Session, prefix string, roots ...*session.Node) error {
+func SaveCheckpoint(ctx context.Context, s *session.Session, prefix string, roots ...*graph.Node) error {
 	return namesIn(s, roots).SaveCheckpoint(ctx, s, prefix)
 }
 
@@ -35,7 +36,7 @@ func (n Names) SaveCheckpoint(ctx context.Context, s *session.Session, prefix st
 }
 
 // snapshot gives the present values of variables by their keys.
-func snapshot(ctx context.Context, s *session.Session, variables []*session.Variable, keys keyMap) (map[string]*tensor.Tensor, error) {
+func snapshot(ctx context.Context, s *session.Session, variables []*graph.Variable, keys keyMap) (map[string]*tensor.Tensor, error) {
 	values, err := stored.Values(ctx, s, variables)
 	content := make(map[string]*tensor.Tensor, len(values))
 	for i, value := range values {

@@ -13,6 +13,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -20,47 +21,47 @@ import (
 
 // draft is a graph on its way to a file. A failure ends the Build that it is made in.
 type draft struct {
-	*session.Builder
+	*graph.Builder
 	session *session.Session
 	ctx     context.Context
 	taken   nameSet
-	names   map[*session.Op]string
+	names   map[*graph.Op]string
 }
 
 func write(ctx context.Context, s *session.Session, compose func(*draft)) error {
-	return s.Build(session.Scope{}, func(b *session.Builder) {
-		compose(&draft{b, s, ctx, nameSet{}, map[*session.Op]string{}})
+	return s.Build(graph.Scope{}, func(b *graph.Builder) {
+		compose(&draft{b, s, ctx, nameSet{}, map[*graph.Op]string{}})
 	})
 }
 
 // name gives n's op a name in the file, unless it has one, and returns n.
-func (d *draft) name(n *session.Node, name string) *session.Node {
+func (d *draft) name(n *graph.Node, name string) *graph.Node {
 	if d.names[n.Op()] == "" {
 		d.names[n.Op()] = d.taken.unique(opName(name))
 	}
 	return n
 }
 
-func (d *draft) compute(nodes ...*session.Node) []*tensor.Tensor {
+func (d *draft) compute(nodes ...*graph.Node) []*tensor.Tensor {
 	values, err := d.session.Compute(d.ctx, nodes...)
 	d.Check(err)
 	return values
 }
 
-func (d *draft) values(variables []*session.Variable) []*tensor.Tensor {
+func (d *draft) values(variables []*graph.Variable) []*tensor.Tensor {
 	values, err := stored.Values(d.ctx, d.session, variables)
 	d.Check(err)
 	return values
 }
 
 // encode gives the GraphDef, and the names there of roots.
-func (d *draft) encode(roots []*session.Node, encoding session.Encoding) ([]byte, map[*session.Node]string) {
-	for _, op := range session.Needed(roots, nil) {
+func (d *draft) encode(roots []*graph.Node, encoding session.Encoding) ([]byte, map[*graph.Node]string) {
+	for _, op := range graph.Needed(roots, nil) {
 		if n := op.Node(); holdsName(d.session, n) || model.Loaded(op) && model.PlainName(n) == n.GivenName() {
 			d.name(n, n.GivenName())
 		}
 	}
-	encoding.Name = func(op *session.Op) string {
+	encoding.Name = func(op *graph.Op) string {
 		n := op.Node()
 		name := cmp.Or(n.GivenName(), op.Type())
 		if v := n.Variable(); v != nil && n == v.Handle {
@@ -72,20 +73,20 @@ func (d *draft) encode(roots []*session.Node, encoding session.Encoding) ([]byte
 	}
 	graphDef, names, err := encoding.GraphDef(roots)
 	d.Check(err)
-	byNode := make(map[*session.Node]string, len(roots))
+	byNode := make(map[*graph.Node]string, len(roots))
 	for i, root := range roots {
 		byNode[root] = names[i]
 	}
 	return graphDef, byNode
 }
 
-func isTable(op *session.Op) bool {
+func isTable(op *graph.Op) bool {
 	return strings.Contains(op.Type(), "HashTable") && op.Node().DType() == tensor.Resource
 }
 
 // fillTables gives ops that put the present entries into the tables that roots use, but for those that have one in filled.
-func (d *draft) fillTables(roots []*session.Node, filled map[*session.Node]*session.Node) (fills []*session.Node) {
-	for _, op := range session.Needed(roots, nil) {
+func (d *draft) fillTables(roots []*graph.Node, filled map[*graph.Node]*graph.Node) (fills []*graph.Node) {
+	for _, op := range graph.Needed(roots, nil) {
 		table := op.Node()
 		if filled[table] != nil {
 			fills = append(fills, filled[table])
@@ -98,7 +99,7 @@ func (d *draft) fillTables(roots []*session.Node, filled map[*session.Node]*sess
 		keys := d.Const(entries[0], tensor.Invalid)
 		if len(keys.Shape()) != 1 {
 			// A dense table takes its keys back as the matrix that it gave, which the op accepts only if it cannot see the shape.
-			keys = d.Op("PlaceholderWithDefault", keys, session.Attrs{"shape": tensor.Shape(nil)})
+			keys = d.Op("PlaceholderWithDefault", keys, graph.Attrs{"shape": tensor.Shape(nil)})
 		}
 		fills = append(fills, d.Op("LookupTableImportV2", table, keys, entries[1]))
 	}
@@ -106,15 +107,15 @@ func (d *draft) fillTables(roots []*session.Node, filled map[*session.Node]*sess
 }
 
 // withValues gives the variables that roots use, but for those that have no value until a run of roots assigns one.
-func (d *draft) withValues(roots []*session.Node) []*session.Variable {
-	var kept, assigned []*session.Variable
-	isAssigned := map[*session.Variable]bool{}
-	for _, op := range session.Needed(roots, nil) {
+func (d *draft) withValues(roots []*graph.Node) []*graph.Variable {
+	var kept, assigned []*graph.Variable
+	isAssigned := map[*graph.Variable]bool{}
+	for _, op := range graph.Needed(roots, nil) {
 		if op.Type() == "AssignVariableOp" {
 			isAssigned[op.Inputs()[0].Variable()] = true
 		}
 	}
-	for _, v := range session.Variables(roots...) {
+	for _, v := range graph.Variables(roots...) {
 		if isAssigned[v] {
 			assigned = append(assigned, v)
 		} else {

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
@@ -36,26 +36,26 @@ func (d *draft) writeFrozen(path string, s signature, names Names) {
 }
 
 // freeze gives outputs with the present value of each variable in its place.
-func (d *draft) freeze(outputs []*session.Node, names Names) []*session.Node {
+func (d *draft) freeze(outputs []*graph.Node, names Names) []*graph.Node {
 	variables := d.withValues(outputs)
 	values, keys := d.values(variables), d.keys(variables, names)
-	frozen := map[*session.Node]*session.Node{}
+	frozen := map[*graph.Node]*graph.Node{}
 	for i, v := range variables {
 		if v.Role == ops.RandomRole {
 			// With nowhere to keep its place, a stream starts somewhere new on each run.
 			frozen[v.Handle] = d.Op("RandomUniformInt", values[i].Shape(), tensor.Scalar[int64](0), math.MaxInt64)
 		} else {
-			frozen[v.Handle] = d.Add(session.OpSpec{Type: "Const", Name: keys[v], Attrs: session.Attrs{"value": values[i]}}).Node()
+			frozen[v.Handle] = d.Add(graph.OpSpec{Type: "Const", Name: keys[v], Attrs: graph.Attrs{"value": values[i]}}).Node()
 		}
 	}
 
 	// A function takes its variables by handle, so those remain, and are set by every run.
-	replace := map[*session.Node]*session.Node{}
+	replace := map[*graph.Node]*graph.Node{}
 	for handle, value := range frozen {
-		own := d.Op("VarHandleOp", session.Attrs{"dtype": value.DType(), "shape": value.Shape()})
+		own := d.Op("VarHandleOp", graph.Attrs{"dtype": value.DType(), "shape": value.Shape()})
 		replace[handle] = d.After(d.Op("AssignVariableOp", own, value)).Op("Identity", own)
 	}
-	for _, op := range session.Needed(outputs, nil) {
+	for _, op := range graph.Needed(outputs, nil) {
 		for _, input := range op.Inputs() {
 			if frozen[input] != nil && (op.WritesVariables() || isGenerator(input.Variable(), op)) {
 				d.Failf("a frozen graph cannot change a variable, as the outputs do %s; export a SavedModel", keys[input.Variable()])
@@ -73,11 +73,11 @@ func (d *draft) freeze(outputs []*session.Node, names Names) []*session.Node {
 
 // isGenerator reports whether op may draw from v as a tf.random.Generator does. Unlike a stream, that serves
 // several ops, which would all draw the same numbers on every run once it was frozen.
-func isGenerator(v *session.Variable, op *session.Op) bool {
+func isGenerator(v *graph.Variable, op *graph.Op) bool {
 	if v.Role == ops.RandomRole || v.Value.DType() != tensor.Int64 {
 		return false
 	}
-	for inner := range graph.WithBodies([]*session.Op{op}) {
+	for inner := range graph.WithBodies([]*graph.Op{op}) {
 		if opinfo.Of(inner.Def()).Is(opinfo.MovesStream) {
 			if known := inner.Inputs()[0].Source().Variable(); known == nil || known == v {
 				return true
@@ -88,19 +88,19 @@ func isGenerator(v *session.Variable, op *session.Op) bool {
 }
 
 // gatherFromConstants turns look-ups in frozen variables into plain ones.
-func (d *draft) gatherFromConstants(outputs []*session.Node, standIns, frozen map[*session.Node]*session.Node) []*session.Node {
-	values := map[*session.Node]*session.Node{}
+func (d *draft) gatherFromConstants(outputs []*graph.Node, standIns, frozen map[*graph.Node]*graph.Node) []*graph.Node {
+	values := map[*graph.Node]*graph.Node{}
 	for handle, value := range frozen {
 		values[standIns[handle]] = value
 	}
 	for {
-		needed := session.Needed(outputs, nil)
-		i := slices.IndexFunc(needed, func(op *session.Op) bool { return op.Type() == "ResourceGather" && values[op.Inputs()[0]] != nil })
+		needed := graph.Needed(outputs, nil)
+		i := slices.IndexFunc(needed, func(op *graph.Op) bool { return op.Type() == "ResourceGather" && values[op.Inputs()[0]] != nil })
 		if i < 0 {
 			return outputs
 		}
 		lookup, axis := needed[i], needed[i].IntAttr("batch_dims")
-		plain := d.Op("GatherV2", values[lookup.Inputs()[0]], lookup.Inputs()[1], axis, session.Attrs{"batch_dims": axis})
-		outputs = d.Rewrite(outputs, map[*session.Node]*session.Node{lookup.Node(): plain})
+		plain := d.Op("GatherV2", values[lookup.Inputs()[0]], lookup.Inputs()[1], axis, graph.Attrs{"batch_dims": axis})
+		outputs = d.Rewrite(outputs, map[*graph.Node]*graph.Node{lookup.Node(): plain})
 	}
 }

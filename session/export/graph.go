@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 )
 
 // Graph writes nodes, under their keys, and all that they need as a GraphDef: binary if path
 // ends in .pb, text if in .pbtxt. Variables stay variables. If there are any, or tables, an
 // op named "init" gives them their present values.
-func Graph(ctx context.Context, s *session.Session, path string, nodes map[string]*session.Node) error {
+func Graph(ctx context.Context, s *session.Session, path string, nodes map[string]*graph.Node) error {
 	if !isGraphFile(path) {
 		return fmt.Errorf("a graph is saved as .pb or .pbtxt, not as %s", path)
 	}
@@ -22,7 +23,7 @@ func Graph(ctx context.Context, s *session.Session, path string, nodes map[strin
 	}
 	return write(ctx, s, func(d *draft) {
 		roots := d.nameAll(nodes)
-		variables, err := stored.Initialised(ctx, s, session.Variables(roots...))
+		variables, err := stored.Initialised(ctx, s, graph.Variables(roots...))
 		d.Check(err)
 		fills := d.fillTables(roots, nil)
 		for i, value := range d.values(variables) {
@@ -37,7 +38,7 @@ func Graph(ctx context.Context, s *session.Session, path string, nodes map[strin
 }
 
 // nameAll gives, in the order of their keys, nodes that will be the first outputs of ops named by those keys.
-func (d *draft) nameAll(nodes map[string]*session.Node) []*session.Node {
+func (d *draft) nameAll(nodes map[string]*graph.Node) []*graph.Node {
 	keys := slices.Sorted(maps.Keys(nodes))
 	// Of two names for a node, its own goes to the op.
 	for _, key := range keys {
@@ -45,7 +46,7 @@ func (d *draft) nameAll(nodes map[string]*session.Node) []*session.Node {
 			d.name(n, key)
 		}
 	}
-	named := make([]*session.Node, len(keys))
+	named := make([]*graph.Node, len(keys))
 	for i, key := range keys {
 		n := nodes[key]
 		switch name := d.names[n.Op()]; {

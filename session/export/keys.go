@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
 // Names says what variables are called in a checkpoint. Those that ask for one key are numbered in the order they were made.
-type Names map[*session.Variable]Name
+type Names map[*graph.Variable]Name
 
 // Name is what one variable is called.
 type Name struct {
@@ -24,15 +25,15 @@ type Name struct {
 }
 
 // NamesOf lists the variables that roots use, under their own names.
-func NamesOf(roots ...*session.Node) Names {
+func NamesOf(roots ...*graph.Node) Names {
 	names := Names{}
-	for _, v := range session.Variables(roots...) {
+	for _, v := range graph.Variables(roots...) {
 		names[v] = Name{}
 	}
 	return names
 }
 
-func namesIn(s *session.Session, roots []*session.Node) Names {
+func namesIn(s *session.Session, roots []*graph.Node) Names {
 	if len(roots) == 0 {
 		for _, v := range s.Variables() {
 			roots = append(roots, v.Handle)
@@ -42,22 +43,22 @@ func namesIn(s *session.Session, roots []*session.Node) Names {
 }
 
 // variables lists them oldest first.
-func (n Names) variables() []*session.Variable {
-	return slices.SortedFunc(maps.Keys(n), func(a, b *session.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) })
+func (n Names) variables() []*graph.Variable {
+	return slices.SortedFunc(maps.Keys(n), func(a, b *graph.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) })
 }
 
 // keyMap gives each variable's key in a checkpoint.
-type keyMap map[*session.Variable]string
+type keyMap map[*graph.Variable]string
 
 // scheme gives the keys that variables ask for. Slots come in a second call, once their owners have keys.
-type scheme func(variables []*session.Variable, owners keyMap) keyMap
+type scheme func(variables []*graph.Variable, owners keyMap) keyMap
 
-func ownName(v *session.Variable) string { return cmp.Or(v.Role, v.Value.GivenName(), "Variable") }
+func ownName(v *graph.Variable) string { return cmp.Or(v.Role, v.Value.GivenName(), "Variable") }
 
 // scoped is the scheme of [Names]. Slots are named as in TensorFlow 1, and go under their optimiser's
 // name only where two optimisers ask for one key, or did so in the checkpoint that stored reports on.
 func (n Names) scoped(stored func(key string) bool) scheme {
-	return func(variables []*session.Variable, owners keyMap) keyMap {
+	return func(variables []*graph.Variable, owners keyMap) keyMap {
 		wanted, optimiser, contested := keyMap{}, map[string]string{}, map[string]bool{}
 		for _, v := range variables {
 			switch {
@@ -82,7 +83,7 @@ func (n Names) scoped(stored func(key string) bool) scheme {
 }
 
 // unscoped is the scheme of checkpoints from before keys had scopes, and it suits most of TensorFlow 1's.
-func unscoped(variables []*session.Variable, owners keyMap) keyMap {
+func unscoped(variables []*graph.Variable, owners keyMap) keyMap {
 	wanted := keyMap{}
 	for _, v := range variables {
 		wanted[v] = strings.TrimPrefix(owners[v.Owner]+"/"+ownName(v), "/")
@@ -93,22 +94,22 @@ func unscoped(variables []*session.Variable, owners keyMap) keyMap {
 // family is the variables that want the same key.
 type family struct {
 	base    string
-	members []*session.Variable // oldest first, but one that still answers to that name is last
-	bases   map[string]bool     // of all families
+	members []*graph.Variable // oldest first, but one that still answers to that name is last
+	bases   map[string]bool   // of all families
 }
 
 // holdsName reports whether n still answers to the name it was given.
-func holdsName(s *session.Session, n *session.Node) bool {
+func holdsName(s *session.Session, n *graph.Node) bool {
 	holder, _ := s.Lookup(n.GivenName())
 	return holder == n
 }
 
 // assignKeys calls deal with each family of variables, and then with each of their slots. A variable
 // that deal gives no key has none for its slots either.
-func assignKeys(s *session.Session, variables []*session.Variable, ask scheme, deal func(*family, keyMap)) keyMap {
+func assignKeys(s *session.Session, variables []*graph.Variable, ask scheme, deal func(*family, keyMap)) keyMap {
 	keys, bases := keyMap{}, map[string]bool{}
 	for _, slots := range []bool{false, true} {
-		group := slices.DeleteFunc(slices.Clone(variables), func(v *session.Variable) bool {
+		group := slices.DeleteFunc(slices.Clone(variables), func(v *graph.Variable) bool {
 			return (v.Owner != nil) != slots || slots && keys[v.Owner] == ""
 		})
 		wanted, byBase := ask(group, keys), map[string]*family{}
@@ -121,7 +122,7 @@ func assignKeys(s *session.Session, variables []*session.Variable, ask scheme, d
 			byBase[wanted[v]].members = append(byBase[wanted[v]].members, v)
 		}
 		for _, f := range families {
-			if i := slices.IndexFunc(f.members, func(v *session.Variable) bool { return f.isHeldBy(s, v) }); i >= 0 {
+			if i := slices.IndexFunc(f.members, func(v *graph.Variable) bool { return f.isHeldBy(s, v) }); i >= 0 {
 				holder := f.members[i]
 				f.members = append(slices.Delete(f.members, i, i+1), holder)
 			}
@@ -131,7 +132,7 @@ func assignKeys(s *session.Session, variables []*session.Variable, ask scheme, d
 	return keys
 }
 
-func (f *family) isHeldBy(s *session.Session, v *session.Variable) bool {
+func (f *family) isHeldBy(s *session.Session, v *graph.Variable) bool {
 	return v.Value.GivenName() == f.base && holdsName(s, v.Value)
 }
 
@@ -158,7 +159,7 @@ func dealAll(f *family, keys keyMap) {
 }
 
 // pair gives the last of keys to the last of variables, and so on back.
-func (m keyMap) pair(variables []*session.Variable, keys []string) {
+func (m keyMap) pair(variables []*graph.Variable, keys []string) {
 	for i := 1; i <= min(len(variables), len(keys)); i++ {
 		m[variables[len(variables)-i]] = keys[len(keys)-i]
 	}
@@ -171,7 +172,7 @@ func (n Names) keys(s *session.Session) keyMap {
 
 // keys gives variables the keys that they have in a checkpoint of names, so that one can stand in for the
 // model's own. A loaded variable keeps the name that its author gave it.
-func (d *draft) keys(variables []*session.Variable, names Names) keyMap {
+func (d *draft) keys(variables []*graph.Variable, names Names) keyMap {
 	own, loaded := Names{}, Names{}
 	for v, name := range names {
 		if v.Owner == nil && !model.Loaded(v.Handle.Op()) {

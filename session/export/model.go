@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
@@ -20,15 +21,15 @@ const reservedPrefix = "__saved_model"
 
 // Signature is what a model takes and gives. An input may be any node; what it is computed from is left out.
 type Signature struct {
-	Inputs, Outputs map[string]*session.Node
+	Inputs, Outputs map[string]*graph.Node
 
 	loaded *model.Signature
 }
 
 // SignatureOf gives a loaded model's signature, to be written with its method and its sparse and ragged tensors.
 func SignatureOf(s *model.Signature) Signature {
-	byKey := func(ports []model.Port) map[string]*session.Node {
-		nodes := map[string]*session.Node{}
+	byKey := func(ports []model.Port) map[string]*graph.Node {
+		nodes := map[string]*graph.Node{}
 		for _, port := range ports {
 			nodes[port.Key] = port.Node
 		}
@@ -126,16 +127,16 @@ func checkFormat(path string) error {
 	return nil
 }
 
-func inKeyOrder(nodes map[string]*session.Node) []*session.Node {
-	var ordered []*session.Node
+func inKeyOrder(nodes map[string]*graph.Node) []*graph.Node {
+	var ordered []*graph.Node
 	for _, key := range slices.Sorted(maps.Keys(nodes)) {
 		ordered = append(ordered, nodes[key])
 	}
 	return ordered
 }
 
-func withKeysOf(nodes map[string]*session.Node, ordered []*session.Node) map[string]*session.Node {
-	keyed := map[string]*session.Node{}
+func withKeysOf(nodes map[string]*graph.Node, ordered []*graph.Node) map[string]*graph.Node {
+	keyed := map[string]*graph.Node{}
 	for i, key := range slices.Sorted(maps.Keys(nodes)) {
 		keyed[key] = ordered[i]
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -16,25 +16,25 @@ import (
 // what nodes do not hold: Python's objects, functions and gradients. It reports false if those files cannot stand for m.
 func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
 	if m.Edited || m.Folder == "" || !isUnchanged(filepath.Join(m.Folder, graphFile), m.File) ||
-		slices.ContainsFunc(m.Tables, func(table *session.Node) bool { return strings.HasPrefix(table.Op().Type(), "Mutable") }) ||
+		slices.ContainsFunc(m.Tables, func(table *graph.Node) bool { return strings.HasPrefix(table.Op().Type(), "Mutable") }) ||
 		slices.ContainsFunc(m.Assets, func(a model.Asset) bool { return !filepath.IsLocal(a.Name) }) {
 		return same, false
 	}
-	var outputs []*session.Node
+	var outputs []*graph.Node
 	for _, s := range append([]*model.Signature{m.Default}, m.Signatures...) {
 		outputs = append(outputs, model.Nodes(s.Outputs)...)
 	}
-	setByLoader := map[*session.Variable]bool{}
+	setByLoader := map[*graph.Variable]bool{}
 	for _, user := range d.assetUsers(outputs) {
 		setByLoader[user.variable] = true
 	}
-	variables := slices.DeleteFunc(d.withValues(outputs), func(v *session.Variable) bool { return setByLoader[v] })
-	if slices.ContainsFunc(variables, func(v *session.Variable) bool { return m.Keys[v] == "" }) {
+	variables := slices.DeleteFunc(d.withValues(outputs), func(v *graph.Variable) bool { return setByLoader[v] })
+	if slices.ContainsFunc(variables, func(v *graph.Variable) bool { return m.Keys[v] == "" }) {
 		return same, false
 	}
 	// The next loader runs the init op too, which would change the values that are saved here.
-	isSaved := func(n *session.Node) bool { return slices.Contains(variables, n.Source().Variable()) }
-	for _, op := range session.Needed(m.Init, nil) {
+	isSaved := func(n *graph.Node) bool { return slices.Contains(variables, n.Source().Variable()) }
+	for _, op := range graph.Needed(m.Init, nil) {
 		if op.WritesVariables() && slices.ContainsFunc(op.Inputs(), isSaved) {
 			return same, false
 		}

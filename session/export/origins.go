@@ -3,8 +3,8 @@ package export
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // keying describes a checkpoint that has variables under these keys.
@@ -20,7 +20,7 @@ func (n Names) keying(keys keyMap) checkpoint.Keying {
 
 // pairByOrigin deals again the keys that order gave to a family.
 func (n Names) pairByOrigin(f *family, keys keyMap, stored map[string][]string) checkpoint.Agreement {
-	members := slices.DeleteFunc(slices.Clone(f.members), func(v *session.Variable) bool { return keys[v] == "" })
+	members := slices.DeleteFunc(slices.Clone(f.members), func(v *graph.Variable) bool { return keys[v] == "" })
 	origins, byOrder := make([][]string, len(members)), make([]string, len(members))
 	for i, v := range members {
 		origins[i], byOrder[i] = n[v].Origin, keys[v]

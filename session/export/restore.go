@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -20,7 +21,7 @@ import (
 //
 // The path is the checkpoint's prefix, one of its files or its folder. Variables that share a name are
 // told apart by the order they were made in, so the checkpoint must have as many.
-func Restore(ctx context.Context, s *session.Session, path string, roots ...*session.Node) error {
+func Restore(ctx context.Context, s *session.Session, path string, roots ...*graph.Node) error {
 	return Matching{Names: namesIn(s, roots)}.Restore(ctx, s, path)
 }
 
@@ -60,7 +61,7 @@ func (m Matching) Restore(ctx context.Context, s *session.Session, path string) 
 	if p.doubts != nil {
 		return &MismatchError{Prefix: path, Problems: p.doubts, Ambiguous: true}
 	}
-	var found, absent []*session.Variable
+	var found, absent []*graph.Variable
 	var keys []string
 	mismatch := &MismatchError{Prefix: path}
 	for _, v := range m.Names.variables() {

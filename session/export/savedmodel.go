@@ -12,9 +12,10 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -46,14 +47,14 @@ func (m savedModel) fill(d *draft, folder string) error {
 
 // saver is the ops through which a loader reads and writes a model's variables.
 type saver struct {
-	filename, save, restore *session.Node
-	assignments             []*session.Node
+	filename, save, restore *graph.Node
+	assignments             []*graph.Node
 }
 
 // compose writes a SavedModel from nodes, in the form of TensorFlow 1: one flat graph, with a saver
 // and an op that fills its tables. Its assets join files.
 func (d *draft) compose(signatures []signature, tags []string, files map[string]string, names Names) savedModel {
-	assets := &assetSet{draft: d, files: files, nodes: map[string]*session.Node{}}
+	assets := &assetSet{draft: d, files: files, nodes: map[string]*graph.Node{}}
 	inputs, groups := d.nameSignatures(signatures)
 	outputs := slices.Concat(groups...)
 	variables := d.withValues(outputs)
@@ -68,10 +69,10 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 		path := assets.node(user.asset)
 		starts, content[keys[user.variable]] = append(starts, d.Op("AssignVariableOp", user.variable.Handle, path)), path.Constant()
 	}
-	var start *session.Node
+	var start *graph.Node
 	if starts != nil {
 		start = d.name(d.Group(starts...), "init_all_tables")
-		roots = slices.Concat(roots, inKeyOrder(assets.nodes), []*session.Node{start})
+		roots = slices.Concat(roots, inKeyOrder(assets.nodes), []*graph.Node{start})
 	}
 	keying := names.keying(keys)
 	for _, v := range variables {
@@ -84,7 +85,7 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	var saving saver
 	if len(variables) > 0 {
 		saving = d.addSaver(variables, keys)
-		roots = slices.Concat(roots, saving.assignments, []*session.Node{saving.filename, saving.save, saving.restore})
+		roots = slices.Concat(roots, saving.assignments, []*graph.Node{saving.filename, saving.save, saving.restore})
 	}
 	graphDef, nodeNames := d.encode(roots, session.Encoding{Together: groups})
 
@@ -119,8 +120,8 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 }
 
 // nameSignatures gives the signatures' outputs their last form. It lists all inputs, and the outputs of each.
-func (d *draft) nameSignatures(signatures []signature) (inputs []*session.Node, groups [][]*session.Node) {
-	var outputs []*session.Node
+func (d *draft) nameSignatures(signatures []signature) (inputs []*graph.Node, groups [][]*graph.Node) {
+	var outputs []*graph.Node
 	for _, s := range signatures {
 		outputs = append(outputs, inKeyOrder(s.outputs)...)
 		for _, port := range s.inputPorts {
@@ -151,7 +152,7 @@ func (d *draft) nameSignatures(signatures []signature) (inputs []*session.Node, 
 
 // describeOps adds the shapes of outputs and the definitions of ops, for readers that do without TensorFlow.
 func (d *draft) describeOps(meta *tfpb.MetaGraphDef) {
-	byName, types := map[string]*session.Op{}, map[string]bool{}
+	byName, types := map[string]*graph.Op{}, map[string]bool{}
 	for op, name := range d.names {
 		byName[name] = op
 	}
@@ -178,16 +179,16 @@ func (d *draft) describeOps(meta *tfpb.MetaGraphDef) {
 	}
 }
 
-func (d *draft) addSaver(variables []*session.Variable, byVariable keyMap) (s saver) {
-	values, keys, dtypes := make([]*session.Node, len(variables)), make([]string, len(variables)), make([]tensor.DType, len(variables))
+func (d *draft) addSaver(variables []*graph.Variable, byVariable keyMap) (s saver) {
+	values, keys, dtypes := make([]*graph.Node, len(variables)), make([]string, len(variables)), make([]tensor.DType, len(variables))
 	for i, v := range variables {
 		values[i], keys[i], dtypes[i] = v.Value, byVariable[v], v.Value.DType()
 	}
 	whole := make([]string, len(keys))
-	s.filename = d.name(d.Op("PlaceholderWithDefault", "model", session.Attrs{"shape": tensor.Shape{}}), "save/Const")
+	s.filename = d.name(d.Op("PlaceholderWithDefault", "model", graph.Attrs{"shape": tensor.Shape{}}), "save/Const")
 	saved := d.name(d.Op("SaveV2", s.filename, keys, whole, values), "save/SaveV2")
 	s.save = d.name(d.After(saved).Op("Identity", s.filename), "save/control_dependency")
-	restored := d.Apply("RestoreV2", s.filename, keys, whole, session.Attrs{"dtypes": dtypes})
+	restored := d.Apply("RestoreV2", s.filename, keys, whole, graph.Attrs{"dtypes": dtypes})
 	d.name(restored.Node(), "save/RestoreV2")
 	for i, v := range variables {
 		s.assignments = append(s.assignments, d.name(d.Op("AssignVariableOp", v.Handle, restored.Output(i)), "save/AssignVariableOp"))
@@ -196,7 +197,7 @@ func (d *draft) addSaver(variables []*session.Variable, byVariable keyMap) (s sa
 	return s
 }
 
-func (d *draft) describeVariables(meta *tfpb.MetaGraphDef, variables []*session.Variable, s saver, names map[*session.Node]string) {
+func (d *draft) describeVariables(meta *tfpb.MetaGraphDef, variables []*graph.Variable, s saver, names map[*graph.Node]string) {
 	meta.SaverDef = &tfpb.SaverDef{
 		FilenameTensorName: names[s.filename], SaveTensorName: names[s.save], RestoreOpName: names[s.restore],
 		Version: tfpb.SaverDef_V2,
@@ -224,7 +225,7 @@ func (d *draft) describeVariables(meta *tfpb.MetaGraphDef, variables []*session.
 }
 
 // tensorInfos describes the inputs or outputs of a signature. If it was loaded, its ports say which are parts of one tensor.
-func (d *draft) tensorInfos(nodes map[string]*session.Node, ports []model.Port, names map[*session.Node]string) map[string]*tfpb.TensorInfo {
+func (d *draft) tensorInfos(nodes map[string]*graph.Node, ports []model.Port, names map[*graph.Node]string) map[string]*tfpb.TensorInfo {
 	infos := map[string]*tfpb.TensorInfo{}
 	for key, n := range nodes {
 		infos[key] = &tfpb.TensorInfo{

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -15,7 +14,7 @@ import (
 // signature is a [Signature] whose outputs are cut off from what their inputs were computed from.
 type signature struct {
 	name, method            string
-	inputs, outputs         map[string]*session.Node
+	inputs, outputs         map[string]*graph.Node
 	inputPorts, outputPorts []model.Port // if it was loaded
 }
 
@@ -27,7 +26,7 @@ func (d *draft) isolate(name string, given Signature) signature {
 	} else {
 		d.Check(checkPorts(name, given))
 	}
-	replace, inputs := map[*session.Node]*session.Node{}, inKeyOrder(given.Inputs)
+	replace, inputs := map[*graph.Node]*graph.Node{}, inKeyOrder(given.Inputs)
 	for i, input := range inputs {
 		// A model may offer to take a tensor that it can also compute from its other inputs.
 		isOptional := slices.ContainsFunc(s.inputPorts, func(port model.Port) bool { return port.Node == input && !port.Required })
@@ -43,10 +42,10 @@ func (d *draft) isolate(name string, given Signature) signature {
 }
 
 // withoutChecks takes out what kept an untrusted model from reading URLs here. Its next loader judges it anew.
-func (d *draft) withoutChecks(outputs []*session.Node) []*session.Node {
-	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(_ *session.Builder, _, op *session.Op) []*session.Node {
+func (d *draft) withoutChecks(outputs []*graph.Node) []*graph.Node {
+	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(_ *graph.Builder, _, op *graph.Op) []*graph.Node {
 		if paths := model.Unchecked(op.Node()); paths != op.Node() {
-			return []*session.Node{paths}
+			return []*graph.Node{paths}
 		}
 		return nil
 	}})
@@ -58,7 +57,7 @@ func checkPorts(name string, s Signature) error {
 	} else if len(s.Outputs) == 0 {
 		return errors.New("a model needs at least one output")
 	}
-	for _, nodes := range []map[string]*session.Node{s.Inputs, s.Outputs} {
+	for _, nodes := range []map[string]*graph.Node{s.Inputs, s.Outputs} {
 		for key, n := range nodes {
 			if key == "" {
 				return errors.New("the name of an input or output cannot be empty")
@@ -67,7 +66,7 @@ func checkPorts(name string, s Signature) error {
 			}
 		}
 	}
-	listed := map[*session.Node]bool{}
+	listed := map[*graph.Node]bool{}
 	for _, input := range s.Inputs {
 		if listed[input] {
 			return fmt.Errorf("%v is listed as two inputs", input)
@@ -78,9 +77,9 @@ func checkPorts(name string, s Signature) error {
 }
 
 // checkFed fails if outputs need a placeholder that is not among inputs.
-func checkFed(outputs, inputs []*session.Node) error {
+func checkFed(outputs, inputs []*graph.Node) error {
 	var missing []string
-	for _, op := range session.Needed(outputs, func(n *session.Node) bool { return slices.Contains(inputs, n) }) {
+	for _, op := range graph.Needed(outputs, func(n *graph.Node) bool { return slices.Contains(inputs, n) }) {
 		if n := op.Node(); n.IsPlaceholder() && len(op.Inputs()) == 0 {
 			missing = append(missing, n.String())
 		}
@@ -92,7 +91,7 @@ func checkFed(outputs, inputs []*session.Node) error {
 }
 
 // ending gives a node of its own, named key, for an output.
-func (d *draft) ending(n *session.Node, key string) *session.Node {
+func (d *draft) ending(n *graph.Node, key string) *graph.Node {
 	if n.Index() < 0 {
 		return d.name(d.Group(n), key)
 	}
@@ -101,12 +100,12 @@ func (d *draft) ending(n *session.Node, key string) *session.Node {
 
 // withOwnWrites copies the ops that write variables. Each will wait for the writes before it in its
 // own signature, so one that two signatures shared would make either run the other's.
-func (d *draft) withOwnWrites(outputs []*session.Node) []*session.Node {
-	writes := map[*session.Op]bool{}
-	for _, op := range session.Needed(outputs, nil) {
+func (d *draft) withOwnWrites(outputs []*graph.Node) []*graph.Node {
+	writes := map[*graph.Op]bool{}
+	for _, op := range graph.Needed(outputs, nil) {
 		writes[op] = op.WritesVariables()
 	}
-	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(b *session.Builder, old, op *session.Op) []*session.Node {
+	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 		if !writes[old] {
 			return nil
 		}
@@ -119,9 +118,9 @@ func (d *draft) withOwnWrites(outputs []*session.Node) []*session.Node {
 
 // keepGroupsApart puts a barrier after each grouped convolution. Python and TensorFlow Serving would
 // fuse it with the next op, into a kernel that has no groups.
-func (d *draft) keepGroupsApart(outputs []*session.Node) []*session.Node {
+func (d *draft) keepGroupsApart(outputs []*graph.Node) []*graph.Node {
 	const mark = "_grappler_do_not_remove"
-	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(b *session.Builder, _, op *session.Op) []*session.Node {
+	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(b *graph.Builder, _, op *graph.Op) []*graph.Node {
 		if op.Type() != "Conv2D" && op.Type() != "Conv3D" {
 			return nil
 		}
@@ -136,6 +135,6 @@ func (d *draft) keepGroupsApart(outputs []*session.Node) []*session.Node {
 		if channels <= filter[len(filter)-2] {
 			return nil
 		}
-		return b.Add(session.OpSpec{Type: "Identity", Inputs: op.Outputs(), Attrs: session.Attrs{mark: true}}).Outputs()
+		return b.Add(graph.OpSpec{Type: "Identity", Inputs: op.Outputs(), Attrs: graph.Attrs{mark: true}}).Outputs()
 	}})
 }

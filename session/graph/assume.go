@@ -3,7 +3,7 @@ package graph
 import (
 	"fmt"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

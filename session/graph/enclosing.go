@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 )
 
 // Enclosing is the While, If or Case op whose function op is part of, or whose parameters it was built on.

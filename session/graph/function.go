@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 )
 
 // Func is a graph function, for the attributes of ops such as If and While.

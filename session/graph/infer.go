@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/internal/wire"
 	"github.com/tfrepl/tfrepl/tensor"
 )

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
 )
 
 // OpDef is an op's entry in TensorFlow's registry.

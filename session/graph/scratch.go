@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session/internal/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

@@ -9,16 +9,17 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Is reports whether n is inside a loop or branch. A constant or a variable never is.
-func Is(n *session.Node) bool { return n.Op().Enclosing() != nil }
+func Is(n *graph.Node) bool { return n.Op().Enclosing() != nil }
 
 // Run is [session.Session.Run] for fetches that may be inside loops and branches.
 // It gives the values of each in the order that they were computed; any other fetch has exactly one.
-func Run(ctx context.Context, s *session.Session, fetches []*session.Node, feeds session.Feeds, options ...session.RunOption) ([][]*tensor.Tensor, error) {
+func Run(ctx context.Context, s *session.Session, fetches []*graph.Node, feeds session.Feeds, options ...session.RunOption) ([][]*tensor.Tensor, error) {
 	plan, err := NewPlan(s, fetches)
 	if err != nil {
 		return nil, err
@@ -32,20 +33,20 @@ func Run(ctx context.Context, s *session.Session, fetches []*session.Node, feeds
 
 // Plan is the rewrite that [Run] makes, to be used for many runs or for a callable.
 type Plan struct {
-	Fetches []*session.Node // to run in place of those given to [NewPlan]
+	Fetches []*graph.Node // to run in place of those given to [NewPlan]
 
 	inside []bool // nil if none is
 }
 
 // NewPlan rewrites the loops and branches around fetches, if there are any.
-func NewPlan(s *session.Session, fetches []*session.Node) (Plan, error) {
+func NewPlan(s *session.Session, fetches []*graph.Node) (Plan, error) {
 	if !slices.ContainsFunc(fetches, Is) {
 		return Plan{Fetches: fetches}, nil
 	}
 	var p Plan
-	err := s.Build(session.Scope{}, func(b *session.Builder) {
-		r := rewrite{Builder: b, within: map[*session.Op][]*session.Node{}, recorded: map[*session.Op]map[*session.Node][]*session.Node{}}
-		outermost := make([]*session.Op, len(fetches))
+	err := s.Build(graph.Scope{}, func(b *graph.Builder) {
+		r := rewrite{Builder: b, within: map[*graph.Op][]*graph.Node{}, recorded: map[*graph.Op]map[*graph.Node][]*graph.Node{}}
+		outermost := make([]*graph.Op, len(fetches))
 		for i, n := range fetches {
 			outermost[i] = r.want(n)
 		}
@@ -82,12 +83,12 @@ func (p Plan) Values(results []*tensor.Tensor) (all [][]*tensor.Tensor) {
 }
 
 type rewrite struct {
-	*session.Builder
-	within   map[*session.Op][]*session.Node // the fetches inside each op, at any depth
-	recorded map[*session.Op]map[*session.Node][]*session.Node
+	*graph.Builder
+	within   map[*graph.Op][]*graph.Node // the fetches inside each op, at any depth
+	recorded map[*graph.Op]map[*graph.Node][]*graph.Node
 }
 
-func enclosing(op *session.Op) *session.Op {
+func enclosing(op *graph.Op) *graph.Op {
 	if outer := op.Enclosing(); outer != nil {
 		return record.Fullest(outer)
 	}
@@ -95,7 +96,7 @@ func enclosing(op *session.Op) *session.Op {
 }
 
 // want notes n with the ops around it, and gives the outermost, or nil.
-func (r *rewrite) want(n *session.Node) (outermost *session.Op) {
+func (r *rewrite) want(n *graph.Node) (outermost *graph.Op) {
 	for op := enclosing(n.Op()); op != nil; op = enclosing(op) {
 		switch {
 		case n.Index() < 0 || n.DType().IsOpaque():
@@ -111,18 +112,18 @@ func (r *rewrite) want(n *session.Node) (outermost *session.Op) {
 }
 
 // histories gives, beside op, all the values of each fetch inside it, as [record.Flatten] has them.
-func (r *rewrite) histories(op *session.Op) map[*session.Node][]*session.Node {
+func (r *rewrite) histories(op *graph.Op) map[*graph.Node][]*graph.Node {
 	if known := r.recorded[op]; known != nil {
 		return known
 	}
 	nodes := r.within[op]
 	dtypes := record.FlatTypes(nodes)
-	var holds []func(*session.Node) bool
+	var holds []func(*graph.Node) bool
 	for _, f := range op.Funcs() {
 		holds = append(holds, record.Holds(f))
 	}
-	vectors := record.Within(r.Builder, op, dtypes, func(index int, f *session.Func) []*session.Node {
-		vectors := make([]*session.Node, len(dtypes))
+	vectors := record.Within(r.Builder, op, dtypes, func(index int, f *graph.Func) []*graph.Node {
+		vectors := make([]*graph.Node, len(dtypes))
 		for i, n := range nodes {
 			step := n.Op()
 			for enclosing(step) != op {
@@ -138,7 +139,7 @@ func (r *rewrite) histories(op *session.Op) map[*session.Node][]*session.Node {
 		}
 		return vectors
 	})
-	r.recorded[op] = map[*session.Node][]*session.Node{}
+	r.recorded[op] = map[*graph.Node][]*graph.Node{}
 	for i, n := range nodes {
 		r.recorded[op][n] = vectors[2*i:][:2]
 	}
@@ -146,12 +147,12 @@ func (r *rewrite) histories(op *session.Op) map[*session.Node][]*session.Node {
 }
 
 // homeOf picks the function of outer that has op, or else what op was built on. A loop's body comes before its test.
-func homeOf(outer, op *session.Op, holds []func(*session.Node) bool) int {
+func homeOf(outer, op *graph.Op, holds []func(*graph.Node) bool) int {
 	home := -1
-	session.Needed([]*session.Node{op.Node()}, func(n *session.Node) bool {
+	graph.Needed([]*graph.Node{op.Node()}, func(n *graph.Node) bool {
 		isWithin := enclosing(n.Op()) == outer
 		if home < 0 && isWithin {
-			home = slices.IndexFunc(holds, func(has func(*session.Node) bool) bool { return has(n) })
+			home = slices.IndexFunc(holds, func(has func(*graph.Node) bool) bool { return has(n) })
 		}
 		return home >= 0 || !isWithin
 	})
@@ -159,18 +160,18 @@ func homeOf(outer, op *session.Op, holds []func(*session.Node) bool) int {
 }
 
 // placeIn gives n, or a copy of it for the function if it was built on that function's nodes and is not one of them.
-func (r *rewrite) placeIn(op *session.Op, n *session.Node, holds func(*session.Node) bool) *session.Node {
+func (r *rewrite) placeIn(op *graph.Op, n *graph.Node, holds func(*graph.Node) bool) *graph.Node {
 	if holds(n) {
 		return n
 	}
-	var sources []*session.Node
-	session.Needed([]*session.Node{n}, func(source *session.Node) bool {
+	var sources []*graph.Node
+	graph.Needed([]*graph.Node{n}, func(source *graph.Node) bool {
 		isSource := source.Index() >= 0 && (holds(source) || enclosing(source.Op()) != op)
 		if isSource && !slices.Contains(sources, source) {
 			sources = append(sources, source)
 		}
 		return isSource
 	})
-	copies, _ := r.Inline(&session.Func{Params: sources, Results: []*session.Node{n}}, sources)
+	copies, _ := r.Inline(&graph.Func{Params: sources, Results: []*graph.Node{n}}, sources)
 	return copies[0]
 }

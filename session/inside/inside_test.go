@@ -11,11 +11,12 @@ import (
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inside"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-type node = *session.Node
+type node = *graph.Node
 
 func ExampleRun() {
 	s, err := session.New(session.Options{})
@@ -23,7 +24,7 @@ func ExampleRun() {
 		log.Fatal(err)
 	}
 	var doubled node
-	if err := s.Build(session.Scope{}, func(b *session.Builder) {
+	if err := s.Build(graph.Scope{}, func(b *graph.Builder) {
 		flow.While(b, []node{b.Const(1, tensor.Int32)},
 			func(v []node) node { return b.Op("Less", v[0], 10) },
 			func(v []node) []node {
@@ -40,7 +41,7 @@ func ExampleRun() {
 
 // program builds random nests of loops and branches, each beside a Go function that does the same.
 type program struct {
-	*session.Builder
+	*graph.Builder
 	random *rand.Rand
 	nodes  []node
 	want   map[node][]int64
@@ -104,7 +105,7 @@ func TestAnyNestGivesEveryValueInOrder(t *testing.T) {
 		p := &program{random: random, want: map[node][]int64{}}
 		var x, y node
 		var compute func(int64) int64
-		testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) {
+		testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) {
 			p.Builder, x = b, b.Placeholder(tensor.Int64, tensor.Shape{})
 			y, compute = p.build(x, 3)
 		}))

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -21,7 +21,7 @@ import (
 var idleAttrs = []string{"container", "shared_name", "frame_name", "var_name", "tensor_array_name", "stack_name", "metadata", "parallel_iterations"}
 
 // attrsOf spells the attributes that are not at their defaults, and do not follow from the inputs.
-func attrsOf(op *session.Op) map[string]string {
+func attrsOf(op *graph.Op) map[string]string {
 	attrs := map[string]string{}
 	for _, def := range op.Def().GetAttr() {
 		name := def.GetName()
@@ -30,7 +30,7 @@ func attrsOf(op *session.Op) map[string]string {
 		}
 		attrs[name] = attrText(op.Attr(name))
 		if def.GetDefaultValue() != nil && def.GetType() != "func" {
-			if standard, err := session.DecodeAttr(def.GetDefaultValue(), nil); err == nil && attrText(standard) == attrs[name] {
+			if standard, err := graph.DecodeAttr(def.GetDefaultValue(), nil); err == nil && attrText(standard) == attrs[name] {
 				delete(attrs, name)
 			}
 		}
@@ -47,12 +47,12 @@ func attrText(value any) string {
 		return strings.ReplaceAll(fmt.Sprint(v), " ", ", ")
 	case *tensor.Tensor:
 		return fmt.Sprintf("%s %x", v.Type(), hashOf(v))
-	case *session.Func:
+	case *graph.Func:
 		return fmt.Sprintf("a function of %d values to %d", len(v.Params), len(v.Results))
 	case []*tensor.Tensor:
 		return fmt.Sprint(mapped(v, func(t *tensor.Tensor) string { return attrText(t) }))
-	case []*session.Func:
-		return fmt.Sprint(mapped(v, func(f *session.Func) string { return attrText(f) }))
+	case []*graph.Func:
+		return fmt.Sprint(mapped(v, func(f *graph.Func) string { return attrText(f) }))
 	}
 	return fmt.Sprint(value)
 }

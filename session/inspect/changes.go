@@ -7,8 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -40,16 +41,16 @@ const (
 type structure struct {
 	*Difference
 	sessions [2]*session.Session
-	listed   map[Change]bool                // each signature may have its own copy of a layer
-	values   map[[2]*tensor.Tensor]string   // how each pair differs
-	tables   map[[2]*session.Node]string    // likewise
-	shared   [2]map[*session.Op]*session.Op // the partners of variables and tables, which outlast a signature
+	listed   map[Change]bool              // each signature may have its own copy of a layer
+	values   map[[2]*tensor.Tensor]string // how each pair differs
+	tables   map[[2]*graph.Node]string    // likewise
+	shared   [2]map[*graph.Op]*graph.Op   // the partners of variables and tables, which outlast a signature
 }
 
 func newStructure(d *Difference, a, b *session.Session) *structure {
 	return &structure{
 		Difference: d, sessions: [2]*session.Session{a, b}, listed: map[Change]bool{},
-		values: map[[2]*tensor.Tensor]string{}, tables: map[[2]*session.Node]string{}, shared: [2]map[*session.Op]*session.Op{{}, {}},
+		values: map[[2]*tensor.Tensor]string{}, tables: map[[2]*graph.Node]string{}, shared: [2]map[*graph.Op]*graph.Op{{}, {}},
 	}
 }
 
@@ -71,9 +72,9 @@ func (c *signatureChanges) note(change Change) {
 }
 
 // compare lists the changes. It gives the pairs of tensors that follow from any, earliest first.
-func (s *structure) compare(ctx context.Context, a, b *outline) (changed bool, affected [][2]*session.Node, err error) {
+func (s *structure) compare(ctx context.Context, a, b *outline) (changed bool, affected [][2]*graph.Node, err error) {
 	c := &signatureChanges{structure: s, alignment: align(a, b)}
-	read, follows := map[*session.Node]bool{}, map[*vertex]bool{}
+	read, follows := map[*graph.Node]bool{}, map[*vertex]bool{}
 	for _, v := range slices.Concat(a.vertices, b.vertices) {
 		for _, input := range v.inputs {
 			if input.index >= 0 && input.index < len(input.from.outputs) {
@@ -96,7 +97,7 @@ func (s *structure) compare(ctx context.Context, a, b *outline) (changed bool, a
 		}
 		follows[u] = c.count > before || !c.sameWiring(u) || slices.ContainsFunc(u.inputs, func(e edge) bool { return follows[e.from] })
 		for i := 0; follows[u] && i < min(len(u.outputs), len(v.outputs)); i++ {
-			if pair := [2]*session.Node{u.outputs[i], v.outputs[i]}; (read[pair[0]] && read[pair[1]] || portKey(u) != "") && !pair[0].DType().IsOpaque() && !pair[1].DType().IsOpaque() {
+			if pair := [2]*graph.Node{u.outputs[i], v.outputs[i]}; (read[pair[0]] && read[pair[1]] || portKey(u) != "") && !pair[0].DType().IsOpaque() && !pair[1].DType().IsOpaque() {
 				affected = append(affected, pair)
 			}
 		}
@@ -230,7 +231,7 @@ func (c *signatureChanges) unproved(name, reason string) {
 
 // compareTables looks at whole vocabularies, since generated inputs would miss every word.
 func (c *signatureChanges) compareTables(ctx context.Context, u, v *vertex) {
-	pair := [2]*session.Node{u.node, v.node}
+	pair := [2]*graph.Node{u.node, v.node}
 	detail, known := c.tables[pair]
 	if !known {
 		first, errA := entriesOf(ctx, c.sessions[0], u.node)

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
 )
 
 // DiffCheckpoints compares two checkpoints, a tensor at a time. Of the options it takes the tolerances.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inside"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -24,7 +25,7 @@ func (m *measurement) findDeparture(ctx context.Context, feeds [2]session.Feeds)
 	return err
 }
 
-func (m *measurement) departureAmong(ctx context.Context, pairs [][2]*session.Node, feeds [2]session.Feeds) (*Departure, error) {
+func (m *measurement) departureAmong(ctx context.Context, pairs [][2]*graph.Node, feeds [2]session.Feeds) (*Departure, error) {
 	values, err := m.histories(ctx, pairs, feeds)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -62,16 +63,16 @@ func (m *measurement) departureAmong(ctx context.Context, pairs [][2]*session.No
 }
 
 // histories gives, by side and pair, the values that a tensor had each time that it ran.
-func (m *measurement) histories(ctx context.Context, pairs [][2]*session.Node, feeds [2]session.Feeds) (values [2][][]*tensor.Tensor, err error) {
+func (m *measurement) histories(ctx context.Context, pairs [][2]*graph.Node, feeds [2]session.Feeds) (values [2][][]*tensor.Tensor, err error) {
 	var plans [2]inside.Plan
 	var errs [2]error
 	for side := range plans {
-		plans[side], errs[side] = inside.NewPlan(m.session(side), mapped(pairs, func(p [2]*session.Node) *session.Node { return p[side] }))
+		plans[side], errs[side] = inside.NewPlan(m.session(side), mapped(pairs, func(p [2]*graph.Node) *graph.Node { return p[side] }))
 	}
 	if err := errors.Join(errs[:]...); err != nil {
 		return values, err
 	}
-	results, err := m.runBoth(ctx, [2][]*session.Node{plans[0].Fetches, plans[1].Fetches}, feeds)
+	results, err := m.runBoth(ctx, [2][]*graph.Node{plans[0].Fetches, plans[1].Fetches}, feeds)
 	if err != nil {
 		return values, err
 	}

@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/compare"
 	"github.com/tfrepl/tfrepl/session/model"
+	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
 // DiffOptions says what to compare two models on.

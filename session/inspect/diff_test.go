@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/internal/testenv"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/export"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -31,8 +31,8 @@ func TestExportsOfOneModelAreTheSameAndAgree(t *testing.T) {
 
 func TestAModelIsTheSameAsItsFrozenExport(t *testing.T) {
 	s := newSession(t)
-	byKey := func(ports []model.Port) map[string]*session.Node {
-		nodes := map[string]*session.Node{}
+	byKey := func(ports []model.Port) map[string]*graph.Node {
+		nodes := map[string]*graph.Node{}
 		for _, port := range ports {
 			nodes[port.Key] = port.Node
 		}
@@ -52,7 +52,7 @@ func TestAChangeInALoopIsPlacedInItsLayerAndPass(t *testing.T) {
 	a, b := load(t, s, fixtures+"lstm"), load(t, s, fixtures+"lstm")
 	kernel, err := b.Node(t.Context(), "memory/lstm_cell/recurrent_kernel")
 	testenv.Must(t, err)
-	testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) {
+	testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) {
 		_, err := s.Compute(t.Context(), b.Op("AssignVariableOp", kernel.Variable().Handle, b.Op("Neg", kernel)))
 		b.Check(err)
 	}))
@@ -93,9 +93,9 @@ func TestAnEditInALoopIsListedOnceUnderItsLayer(t *testing.T) {
 	a := load(t, s, fixtures+"lstm")
 	gate, err := a.Node(t.Context(), "while/lstm_cell_1/Sigmoid")
 	testenv.Must(t, err)
-	var squared *session.Node
-	testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) { squared = b.Op("Square", gate) }))
-	b, err := a.Replace(t.Context(), map[*session.Node]any{gate: squared})
+	var squared *graph.Node
+	testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) { squared = b.Op("Square", gate) }))
+	b, err := a.Replace(t.Context(), map[*graph.Node]any{gate: squared})
 	testenv.Must(t, err)
 	d := diff(t, a, b, "")
 	if len(d.Changes) != 1 || d.Changes[0].Kind != inspect.Added || d.Changes[0].Layer != "memory" || d.FirstLayer == nil {

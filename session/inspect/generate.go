@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -124,13 +124,13 @@ func (g generator) feature(feature model.Feature) (*tensor.Tensor, error) {
 // media gives a file of noise for a decoding op.
 func (g generator) media(ctx context.Context, decoder string) (file string, err error) {
 	s := g.signature.Model().Session()
-	err = s.Build(session.Scope{}, func(b *session.Builder) {
+	err = s.Build(graph.Scope{}, func(b *graph.Builder) {
 		noise := func(dtype tensor.DType, shape ...int) *tensor.Tensor {
 			t, err := g.numbers(dtype, shape)
 			b.Check(err)
 			return t
 		}
-		var encoded *session.Node
+		var encoded *graph.Node
 		if decoder == "DecodeWav" {
 			encoded = b.Op("EncodeWav", noise(tensor.Float32, model.SampleRate, 1), model.SampleRate)
 		} else {

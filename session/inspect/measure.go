@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/tfrepl/tfrepl/internal/compare"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/internal/stats"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/compare"
+	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
 // measurement runs a pair of signatures, and compares what they give.
@@ -69,8 +70,8 @@ func (e *misfitError) Unwrap() error { return e.error }
 // oneSidedError is the failure of just one model.
 type oneSidedError struct{ error }
 
-func (m *measurement) fetches(side int) []*session.Node {
-	return mapped(m.outputs[side], func(port keyed) *session.Node { return port.Node })
+func (m *measurement) fetches(side int) []*graph.Node {
+	return mapped(m.outputs[side], func(port keyed) *graph.Node { return port.Node })
 }
 
 // tryInputs tries each style of generated input, since one that a model cannot take, or turns into NaN, shows nothing.
@@ -137,14 +138,14 @@ func (m *measurement) tryStyle(ctx context.Context, style style) (generated bool
 		}
 	}
 	_, oneSided := errors.AsType[*oneSidedError](err)
-	if _, badFeed := errors.AsType[*session.FeedError](err); !oneSided && err != nil && len(given) > 0 && (len(made) == 0 || badFeed) {
+	if _, badFeed := errors.AsType[*graph.FeedError](err); !oneSided && err != nil && len(given) > 0 && (len(made) == 0 || badFeed) {
 		return false, &misfitError{err}
 	}
 	return len(made) > 0, err
 }
 
 // runBoth takes each side's fetches and feeds.
-func (m *measurement) runBoth(ctx context.Context, fetches [2][]*session.Node, feeds [2]session.Feeds) (values [2][]*tensor.Tensor, err error) {
+func (m *measurement) runBoth(ctx context.Context, fetches [2][]*graph.Node, feeds [2]session.Feeds) (values [2][]*tensor.Tensor, err error) {
 	var errs [2]error
 	for side, r := range m.rehearsals {
 		values[side], errs[side] = r.run(ctx, fetches[side], feeds[side])
@@ -158,7 +159,7 @@ func (m *measurement) runBoth(ctx context.Context, fetches [2][]*session.Node, f
 }
 
 func (m *measurement) try(ctx context.Context, feeds [2]session.Feeds, rows batch) error {
-	fetches := [2][]*session.Node{m.fetches(0), m.fetches(1)}
+	fetches := [2][]*graph.Node{m.fetches(0), m.fetches(1)}
 	values, err := m.runBoth(ctx, fetches, feeds)
 	if err != nil {
 		return err

@@ -8,11 +8,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/compare"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
 // mismatch says how two tensors differ beyond a tolerance, or gives "".
@@ -64,9 +65,9 @@ func brief(text string) string {
 	return strings.ToValidUTF8(text[:mostBytes], "") + "…"
 }
 
-func entriesOf(ctx context.Context, s *session.Session, table *session.Node) (map[string]string, error) {
+func entriesOf(ctx context.Context, s *session.Session, table *graph.Node) (map[string]string, error) {
 	entries := map[string]string{}
-	return entries, s.Build(session.Scope{}, func(b *session.Builder) {
+	return entries, s.Build(graph.Scope{}, func(b *graph.Builder) {
 		lists, err := s.Compute(ctx, stored.Entries(b, table)...)
 		b.Check(err)
 		spell := func(t *tensor.Tensor) string {

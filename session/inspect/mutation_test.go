@@ -15,7 +15,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/internal/testenv"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -77,10 +77,10 @@ func forEachModel(t *testing.T, test func(t *testing.T, original *model.Model, f
 }
 
 // live lists the ops whose values reach an output, inside functions too.
-func live(m *model.Model) (ops []*session.Op) {
-	seen := map[*session.Node]bool{}
-	var visit func(n *session.Node)
-	visit = func(n *session.Node) {
+func live(m *model.Model) (ops []*graph.Op) {
+	seen := map[*graph.Node]bool{}
+	var visit func(n *graph.Node)
+	visit = func(n *graph.Node) {
 		if seen[n] || n.Index() < 0 {
 			return
 		}
@@ -115,14 +115,14 @@ var otherOp = map[string]string{
 }
 
 // mutations give a change to the NodeDef of op, or nil if they have none for it.
-var mutations = map[string]func(op *session.Op) func(*tfpb.NodeDef){
-	"op": func(op *session.Op) func(*tfpb.NodeDef) {
+var mutations = map[string]func(op *graph.Op) func(*tfpb.NodeDef){
+	"op": func(op *graph.Op) func(*tfpb.NodeDef) {
 		if otherOp[op.Type()] == "" {
 			return nil
 		}
 		return func(n *tfpb.NodeDef) { n.Op = otherOp[op.Type()] }
 	},
-	"attribute": func(op *session.Op) func(*tfpb.NodeDef) {
+	"attribute": func(op *graph.Op) func(*tfpb.NodeDef) {
 		for _, def := range op.Def().GetAttr() {
 			value := new(tfpb.AttrValue)
 			switch name := def.GetName(); {
@@ -144,7 +144,7 @@ var mutations = map[string]func(op *session.Op) func(*tfpb.NodeDef){
 		}
 		return nil
 	},
-	"constant": func(op *session.Op) func(*tfpb.NodeDef) {
+	"constant": func(op *graph.Op) func(*tfpb.NodeDef) {
 		old := op.Node().Constant()
 		if old == nil || old.Len() == 0 || old.DType() != tensor.Float32 && old.DType() != tensor.Int32 {
 			return nil
@@ -156,7 +156,7 @@ var mutations = map[string]func(op *session.Op) func(*tfpb.NodeDef){
 			stored.TensorContent[len(stored.TensorContent)-old.DType().Size()] ^= 1 // the least that the last element can change
 		}
 	},
-	"edge": func(op *session.Op) func(*tfpb.NodeDef) {
+	"edge": func(op *graph.Op) func(*tfpb.NodeDef) {
 		in := op.Inputs()
 		if len(in) != 2 || otherOp[op.Type()] == "" || in[0].DType() != in[1].DType() || in[0] == in[1] || in[0].Op().Type() == in[1].Op().Type() && in[0].Constant() != nil {
 			return nil

@@ -7,10 +7,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/stats"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
 // Fault is the first place where a run gives a NaN or an infinity. Its readings are of that one time.
@@ -32,15 +33,15 @@ type Fault struct {
 
 // Place is one call that a loop, branch or call op made.
 type Place struct {
-	Op       *session.Op
-	Function int // among [session.Op.Funcs]
+	Op       *graph.Op
+	Function int // among [graph.Op.Funcs]
 	Pass     int // of a loop, from 1
 }
 
 // FindNaN runs what fetches need, once, and gives the first node that makes a NaN or an infinity out of inputs
 // that had none, or nil. It searches inside loops and branches, and finds a fault that never reaches the
 // fetches or that makes the run fail. An infinite constant, such as a mask, is a fault only if it reaches the fetches.
-func FindNaN(ctx context.Context, s *session.Session, fetches []*session.Node, feeds session.Feeds) (*Fault, error) {
+func FindNaN(ctx context.Context, s *session.Session, fetches []*graph.Node, feeds session.Feeds) (*Fault, error) {
 	before, err := newRehearsal(ctx, s, opsFor(outsideAll(fetches), feeds))
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func FindNaN(ctx context.Context, s *session.Session, fetches []*session.Node, f
 		return nil, err
 	}
 	search := search{before, fetches, feeds}
-	results, err := s.Run(ctx, append([]*session.Node{sv.log}, targetsAmong(fetches)...), feeds)
+	results, err := s.Run(ctx, append([]*graph.Node{sv.log}, targetsAmong(fetches)...), feeds)
 	if err != nil {
 		if fault := search.beforeFailure(ctx, err); fault != nil {
 			return fault, nil
@@ -62,8 +63,8 @@ func FindNaN(ctx context.Context, s *session.Session, fetches []*session.Node, f
 	return fault, ctx.Err()
 }
 
-func firstFault(sv *survey, log *tensor.Tensor, roots []*session.Node) (found *Fault) {
-	latest := map[*session.Node]Reading{}
+func firstFault(sv *survey, log *tensor.Tensor, roots []*graph.Node) (found *Fault) {
+	latest := map[*graph.Node]Reading{}
 	var mask *Fault
 	readLog(sv, log, func(in *call, st *step, r Reading) bool {
 		// What enters or leaves a function was met where it was made.
@@ -91,7 +92,7 @@ func firstFault(sv *survey, log *tensor.Tensor, roots []*session.Node) (found *F
 		}
 		return found != nil
 	})
-	if found == nil && slices.ContainsFunc(roots, func(n *session.Node) bool { return latest[n].Inf > 0 }) {
+	if found == nil && slices.ContainsFunc(roots, func(n *graph.Node) bool { return latest[n].Inf > 0 }) {
 		return mask
 	}
 	return found
@@ -100,21 +101,21 @@ func firstFault(sv *survey, log *tensor.Tensor, roots []*session.Node) (found *F
 // search goes over a run that has happened, from the variables as they were before it.
 type search struct {
 	*rehearsal
-	roots []*session.Node
+	roots []*graph.Node
 	feeds session.Feeds
 }
 
 // beforeFailure searches what led up to the op that failed, which may be a check for the very value that is sought.
 func (s search) beforeFailure(ctx context.Context, err error) *Fault {
-	tried := map[*session.Op]bool{}
+	tried := map[*graph.Op]bool{}
 	for tries := 0; ; tries++ {
-		failure, _ := errors.AsType[*session.RunError](err)
+		failure, _ := errors.AsType[*graph.RunError](err)
 		if failure == nil || failure.Op == nil {
 			return nil
 		}
-		op := outsideAll([]*session.Node{failure.Op.Done()})[0].Op()
+		op := outsideAll([]*graph.Node{failure.Op.Done()})[0].Op()
 		if s.roots = op.Inputs(); record.Opens(op) && !tried[op] {
-			s.roots, s.unchecked = []*session.Node{op.Done()}, true
+			s.roots, s.unchecked = []*graph.Node{op.Done()}, true
 		}
 		const mostTries = 8
 		if tries == mostTries || !conductOf(opsFor(s.roots, s.feeds)...).leavesNoMark() {
@@ -124,7 +125,7 @@ func (s search) beforeFailure(ctx context.Context, err error) *Fault {
 		var sv *survey
 		var results []*tensor.Tensor
 		if sv, err = surveyRun(s.session, s.roots, s.feeds); err == nil {
-			results, err = s.run(ctx, []*session.Node{sv.log}, s.feeds)
+			results, err = s.run(ctx, []*graph.Node{sv.log}, s.feeds)
 		}
 		if err == nil {
 			fault := firstFault(sv, results[0], s.roots)
@@ -139,19 +140,19 @@ func (s search) addValues(ctx context.Context, fault *Fault) {
 	if fault == nil || slices.ContainsFunc(fault.Inputs, func(r Reading) bool { return r.Runs == 0 }) {
 		return
 	}
-	nodes := []*session.Node{fault.Node}
+	nodes := []*graph.Node{fault.Node}
 	for _, input := range fault.Inputs {
 		nodes = append(nodes, input.Node)
 	}
 	// A write that the node does not wait for may still come before it.
-	var others []*session.Node
+	var others []*graph.Node
 	if len(s.variables) > 0 {
 		for _, root := range outsideAll(s.roots) {
 			others = append(others, root.Op().Done())
 		}
 	}
-	var fetches []*session.Node
-	err := s.session.Build(session.Scope{}, func(b *session.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) })
+	var fetches []*graph.Node
+	err := s.session.Build(graph.Scope{}, func(b *graph.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) })
 	if c := conductOf(opsFor(fetches, s.feeds)...); err != nil || c.varies || !c.leavesNoMark() {
 		return
 	}
@@ -174,11 +175,11 @@ func (s search) addValues(ctx context.Context, fault *Fault) {
 }
 
 // histories gives all the values of some nodes of the function at the end of path, as [record.Flatten] has them.
-func histories(b *session.Builder, path []Place, nodes []*session.Node) []*session.Node {
+func histories(b *graph.Builder, path []Place, nodes []*graph.Node) []*graph.Node {
 	if len(path) == 0 {
 		return record.Flatten(b, nodes...)
 	}
-	return record.Within(b, path[0].Op, record.FlatTypes(nodes), func(index int, _ *session.Func) []*session.Node {
+	return record.Within(b, path[0].Op, record.FlatTypes(nodes), func(index int, _ *graph.Func) []*graph.Node {
 		if index != path[0].Function {
 			return nil
 		}

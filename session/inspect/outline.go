@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -26,10 +27,10 @@ type vertex struct {
 	inputs []edge
 	within scope
 
-	node     *session.Node     // for its name
-	outputs  []*session.Node   // those that can be fetched
-	variable *session.Variable // that a constant stands for
-	shape    uint64            // a hash of how it is computed, to put in order what has none
+	node     *graph.Node     // for its name
+	outputs  []*graph.Node   // those that can be fetched
+	variable *graph.Variable // that a constant stands for
+	shape    uint64          // a hash of how it is computed, to put in order what has none
 }
 
 const (
@@ -56,9 +57,9 @@ type scope struct {
 // side is one of the two models of a comparison.
 type side struct {
 	*model.Model
-	values  map[*session.Variable]*tensor.Tensor
-	changes map[*session.Variable]bool // something other than a read is given its handle
-	assets  map[string]*tensor.Tensor  // by path
+	values  map[*graph.Variable]*tensor.Tensor
+	changes map[*graph.Variable]bool  // something other than a read is given its handle
+	assets  map[string]*tensor.Tensor // by path
 }
 
 // portable gives a value, or for an asset's path one that stands for the file, wherever the model lies.
@@ -77,15 +78,15 @@ type keyed struct {
 
 // outlines gives one for each of some signatures, which are given by their ports.
 func (s *side) outlines(ctx context.Context, inputs, outputs [][]keyed) ([]*outline, error) {
-	var roots []*session.Node
+	var roots []*graph.Node
 	for _, port := range slices.Concat(outputs...) {
 		roots = append(roots, port.Node)
 	}
-	variables, values, err := presentValues(ctx, s.Session(), session.Variables(roots...))
+	variables, values, err := presentValues(ctx, s.Session(), graph.Variables(roots...))
 	if err != nil {
 		return nil, err
 	}
-	s.values, s.changes = map[*session.Variable]*tensor.Tensor{}, map[*session.Variable]bool{}
+	s.values, s.changes = map[*graph.Variable]*tensor.Tensor{}, map[*graph.Variable]bool{}
 	for i, v := range variables {
 		s.values[v] = values[i]
 	}
@@ -105,7 +106,7 @@ func (s *side) outlines(ctx context.Context, inputs, outputs [][]keyed) ([]*outl
 }
 
 func (s *side) outline(inputs, outputs []keyed) *outline {
-	t := &tracer{side: s, optional: map[*session.Node]string{}}
+	t := &tracer{side: s, optional: map[*graph.Node]string{}}
 	top, given := t.newFrame(scope{}, false), session.Feeds{}
 	for _, port := range inputs {
 		if !port.Required {
@@ -115,7 +116,7 @@ func (s *side) outline(inputs, outputs []keyed) *outline {
 		given[port.Node] = nil
 		top.edges[port.Node] = edge{sealed(&vertex{kind: inputKind + port.key, node: port.Node}), 0}
 	}
-	var results []*session.Node
+	var results []*graph.Node
 	for _, port := range outputs {
 		results = append(results, port.Node)
 	}
@@ -124,7 +125,7 @@ func (s *side) outline(inputs, outputs []keyed) *outline {
 	top.trace(ops)
 	var roots []*vertex
 	for _, port := range outputs {
-		end := &vertex{kind: outputKind + port.key, node: port.Node, outputs: []*session.Node{port.Node}, inputs: []edge{top.edge(port.Node)}}
+		end := &vertex{kind: outputKind + port.key, node: port.Node, outputs: []*graph.Node{port.Node}, inputs: []edge{top.edge(port.Node)}}
 		roots = append(roots, sealed(end))
 	}
 	slices.SortStableFunc(t.effects, func(a, b *vertex) int { return cmp.Compare(a.shape, b.shape) })

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -19,8 +20,8 @@ type pair struct {
 	inputs     [2][]keyed
 	outputs    [2][]keyed // those that both have, in the same order
 
-	changed  bool               // their graphs or weights differ
-	affected [][2]*session.Node // the tensors that follow from that, earliest first
+	changed  bool             // their graphs or weights differ
+	affected [][2]*graph.Node // the tensors that follow from that, earliest first
 }
 
 func (p *pair) session(side int) *session.Session { return p.signatures[side].Model().Session() }

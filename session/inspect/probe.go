@@ -12,7 +12,7 @@ import (
 
 // Reading sums up the values that one node had in a run.
 type Reading struct {
-	Node           *session.Node
+	Node           *graph.Node
 	Runs           int          // 0 on a branch that was not taken; in a loop, one for each pass
 	Shape          tensor.Shape // as far as all its values agree
 	Min, Max, Mean float64      // of the finite elements, or NaN; a complex number counts as its magnitude
@@ -46,12 +46,12 @@ type Report struct {
 
 // Probe runs what fetches need, once, and reads every tensor on the way, inside loops and branches too.
 // Each is summed up inside TensorFlow, so a large model's tensors are never all held at once.
-func Probe(ctx context.Context, s *session.Session, fetches []*session.Node, feeds session.Feeds) (*Report, error) {
+func Probe(ctx context.Context, s *session.Session, fetches []*graph.Node, feeds session.Feeds) (*Report, error) {
 	sv, err := surveyRun(s, fetches, feeds)
 	if err != nil {
 		return nil, err
 	}
-	results, err := s.Run(ctx, append([]*session.Node{sv.log}, targetsAmong(fetches)...), feeds)
+	results, err := s.Run(ctx, append([]*graph.Node{sv.log}, targetsAmong(fetches)...), feeds)
 	if err != nil {
 		return nil, err
 	}
@@ -79,10 +79,10 @@ func Probe(ctx context.Context, s *session.Session, fetches []*session.Node, fee
 }
 
 // surveyRun takes a fetch inside a loop or branch to mean the whole of that.
-func surveyRun(s *session.Session, fetches []*session.Node, feeds session.Feeds) (sv *survey, err error) {
+func surveyRun(s *session.Session, fetches []*graph.Node, feeds session.Feeds) (sv *survey, err error) {
 	roots := outsideAll(fetches)
-	err = s.Build(session.Scope{}, func(b *session.Builder) {
-		sv = newSurvey(b, opsFor(roots, feeds), roots, func(n *session.Node) bool {
+	err = s.Build(graph.Scope{}, func(b *graph.Builder) {
+		sv = newSurvey(b, opsFor(roots, feeds), roots, func(n *graph.Node) bool {
 			_, fed := feeds[n]
 			return fed
 		})
@@ -90,7 +90,7 @@ func surveyRun(s *session.Session, fetches []*session.Node, feeds session.Feeds)
 	return sv, err
 }
 
-func outsideAll(nodes []*session.Node) []*session.Node {
+func outsideAll(nodes []*graph.Node) []*graph.Node {
 	outer := slices.Clone(nodes)
 	for i, n := range nodes {
 		for op := n.Op().Enclosing(); op != nil; op = op.Enclosing() {
@@ -101,7 +101,7 @@ func outsideAll(nodes []*session.Node) []*session.Node {
 }
 
 // targetsAmong gives what a survey of fetches would not cause to run, for lack of a tensor to read.
-func targetsAmong(fetches []*session.Node) (targets []*session.Node) {
+func targetsAmong(fetches []*graph.Node) (targets []*graph.Node) {
 	for _, n := range outsideAll(fetches) {
 		if n.DType().IsOpaque() {
 			targets = append(targets, n.Op().Done())
@@ -112,7 +112,7 @@ func targetsAmong(fetches []*session.Node) (targets []*session.Node) {
 
 // Closed lists the ops of a run that [Probe] and [FindNaN] cannot see into: calls that XLA compiles,
 // the functions of datasets, and the first op of each TensorFlow 1 loop.
-func Closed(fetches []*session.Node, feeds session.Feeds) (closed []*session.Op) {
+func Closed(fetches []*graph.Node, feeds session.Feeds) (closed []*graph.Op) {
 	frames := map[string]bool{"": true}
 	for op := range graph.WithBodies(opsFor(outsideAll(fetches), feeds)) {
 		frame := op.StringAttr("frame_name")

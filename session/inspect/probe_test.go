@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inside"
 	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
@@ -40,7 +41,7 @@ func TestProbeAgreesWithFetching(t *testing.T) {
 		feeds := session.Feeds{signature.Inputs[0].Node: x}
 		report, err := inspect.Probe(t.Context(), s, model.Nodes(signature.Outputs), feeds)
 		testenv.Must(t, err)
-		var nodes []*session.Node
+		var nodes []*graph.Node
 		for _, r := range report.Readings {
 			nodes = append(nodes, r.Node)
 		}
@@ -70,9 +71,9 @@ func TestProbeReadsEveryDType(t *testing.T) {
 		for _, shape := range []tensor.Shape{{2, 3}, {}, {0, 2}} {
 			value, err := tensor.Zeros(dtype, shape)
 			testenv.Must(t, err)
-			var x *session.Node
-			testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) { x = b.Placeholder(dtype, nil) }))
-			report, err := inspect.Probe(t.Context(), s, []*session.Node{x}, session.Feeds{x: value})
+			var x *graph.Node
+			testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) { x = b.Placeholder(dtype, nil) }))
+			report, err := inspect.Probe(t.Context(), s, []*graph.Node{x}, session.Feeds{x: value})
 			testenv.Must(t, err)
 			if r := report.Readings[0]; !r.Shape.Equal(shape) || (r.Max == 0) != (dtype != tensor.String && value.Len() > 0) {
 				t.Errorf("%s reads as %+v", value.Type(), r)
@@ -86,8 +87,8 @@ func TestFindNaNBlamesTheFirstOfAnyChain(t *testing.T) {
 	functions := map[string]func(float64) float64{"Neg": func(x float64) float64 { return -x }, "Log": math.Log, "Sqrt": math.Sqrt, "Tanh": math.Tanh, "Abs": math.Abs}
 	ops := []string{"Neg", "Log", "Sqrt", "Tanh", "Abs"}
 	for range 30 {
-		var x, y, want, got *session.Node
-		testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) {
+		var x, y, want, got *graph.Node
+		testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) {
 			x = b.Placeholder(tensor.Float32, nil)
 			y = x
 			for value, i := 3.0, 0; i < 6; i++ {
@@ -97,7 +98,7 @@ func TestFindNaNBlamesTheFirstOfAnyChain(t *testing.T) {
 				}
 			}
 		}))
-		fault, err := inspect.FindNaN(t.Context(), s, []*session.Node{y}, session.Feeds{x: 3})
+		fault, err := inspect.FindNaN(t.Context(), s, []*graph.Node{y}, session.Feeds{x: 3})
 		if testenv.Must(t, err); fault != nil {
 			got = fault.Node
 		}

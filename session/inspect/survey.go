@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -17,26 +16,26 @@ import (
 // the function and that function's log; and then endOfCalls.
 type survey struct {
 	steps []*step // in the order of computation
-	log   *session.Node
+	log   *graph.Node
 }
 
 const endOfCalls = -1
 
 // step is a tensor, or an op whose functions are surveyed.
 type step struct {
-	node  *session.Node
+	node  *graph.Node
 	given bool // it is fed, or is a parameter
 
-	caller *session.Op
+	caller *graph.Op
 	inner  []*survey
 }
 
 // newSurvey takes the ops that compute roots from given nodes.
-func newSurvey(b *session.Builder, ops []*session.Op, roots []*session.Node, isGiven func(*session.Node) bool) *survey {
+func newSurvey(b *graph.Builder, ops []*graph.Op, roots []*graph.Node, isGiven func(*graph.Node) bool) *survey {
 	// Some kernels do not even fill the outputs that nothing reads.
-	used, outputs := map[*session.Node]bool{}, map[*session.Op][]*session.Node{}
+	used, outputs := map[*graph.Node]bool{}, map[*graph.Op][]*graph.Node{}
 	sv := new(survey)
-	use := func(nodes []*session.Node) {
+	use := func(nodes []*graph.Node) {
 		for _, n := range nodes {
 			switch {
 			case used[n] || n.DType().IsOpaque():
@@ -59,20 +58,20 @@ func newSurvey(b *session.Builder, ops []*session.Op, roots []*session.Node, isG
 			sv.steps = append(sv.steps, &step{caller: op})
 		}
 		own := outputs[record.Fullest(op)]
-		slices.SortFunc(own, func(a, b *session.Node) int { return a.Index() - b.Index() })
+		slices.SortFunc(own, func(a, b *graph.Node) int { return a.Index() - b.Index() })
 		for _, n := range own {
 			sv.steps = append(sv.steps, &step{node: n})
 		}
 	}
 
 	nothing := b.Const([]float64{}, tensor.Float64)
-	parts := []*session.Node{nothing, nothing} // ConcatV2 takes no fewer than two
+	parts := []*graph.Node{nothing, nothing} // ConcatV2 takes no fewer than two
 	for _, st := range sv.steps {
 		if st.caller != nil {
-			calls := b.Op("ConcatV2", []*session.Node{st.open(b), b.Const([]float64{endOfCalls}, tensor.Float64)}, 0)
+			calls := b.Op("ConcatV2", []*graph.Node{st.open(b), b.Const([]float64{endOfCalls}, tensor.Float64)}, 0)
 			parts = append(parts, ifAlive(b, calls, st.caller, endOfCalls))
 		} else {
-			summary := summarise(b.In(session.Scope{Device: st.node.Op().Device()}), st.node)
+			summary := summarise(b.In(graph.Scope{Device: st.node.Op().Device()}), st.node)
 			parts = append(parts, ifAlive(b, summary, st.node.Op(), make([]float64, summaryFirstDim)...))
 		}
 	}
@@ -80,21 +79,21 @@ func newSurvey(b *session.Builder, ops []*session.Op, roots []*session.Node, isG
 	return sv
 }
 
-func (st *step) open(b *session.Builder) *session.Node {
-	return record.Within(b, st.caller, []tensor.DType{tensor.Float64}, func(index int, f *session.Func) []*session.Node {
+func (st *step) open(b *graph.Builder) *graph.Node {
+	return record.Within(b, st.caller, []tensor.DType{tensor.Float64}, func(index int, f *graph.Func) []*graph.Node {
 		inner := newSurvey(b, f.Ops(), f.Results, graph.MemberOf(f.Params))
 		st.inner = append(st.inner, inner)
-		return []*session.Node{b.Op("ConcatV2", []*session.Node{b.Const([]int{index}, tensor.Float64), inner.log}, 0)}
+		return []*graph.Node{b.Op("ConcatV2", []*graph.Node{b.Const([]int{index}, tensor.Float64), inner.log}, 0)}
 	})[0]
 }
 
 // ifAlive gives n, or other values where its source is on a TensorFlow 1 branch that was not taken.
-func ifAlive(b *session.Builder, n *session.Node, source *session.Op, otherwise ...float64) *session.Node {
+func ifAlive(b *graph.Builder, n *graph.Node, source *graph.Op, otherwise ...float64) *graph.Node {
 	if !source.Conditional() {
 		return n
 	}
 	// A ControlTrigger fires after its inputs even if they are dead, and Merge takes what comes first.
-	return b.Op("Merge", []*session.Node{n, b.After(b.After(n).Op("ControlTrigger")).Op("Identity", tensor.Vector(otherwise...))})
+	return b.Op("Merge", []*graph.Node{n, b.After(b.After(n).Op("ControlTrigger")).Op("Identity", tensor.Vector(otherwise...))})
 }
 
 // The layout of DebugNumericSummary's output.
@@ -115,25 +114,25 @@ var plainIntegers = map[tensor.DType]tensor.DType{
 	tensor.QInt8: tensor.Int8, tensor.QUint8: tensor.Uint8, tensor.QInt16: tensor.Int16, tensor.QUint16: tensor.Uint16, tensor.QInt32: tensor.Int32,
 }
 
-func summarise(b *session.Builder, n *session.Node) *session.Node {
+func summarise(b *graph.Builder, n *graph.Node) *graph.Node {
 	switch dtype := n.DType(); {
 	case dtype.IsComplex():
 		part := map[tensor.DType]tensor.DType{tensor.Complex64: tensor.Float32, tensor.Complex128: tensor.Float64}[dtype]
-		n = b.Op("ComplexAbs", n, session.Attrs{"Tout": part})
+		n = b.Op("ComplexAbs", n, graph.Attrs{"Tout": part})
 	case dtype.IsFloat() && dtype.Size() < tensor.Float32.Size():
-		n = b.Op("Cast", n, session.Attrs{"DstT": tensor.Float32})
+		n = b.Op("Cast", n, graph.Attrs{"DstT": tensor.Float32})
 	case plainIntegers[dtype] != tensor.Invalid:
-		n = b.Op("Bitcast", n, session.Attrs{"type": plainIntegers[dtype]})
+		n = b.Op("Bitcast", n, graph.Attrs{"type": plainIntegers[dtype]})
 	case dtype == tensor.String: // only its shape is read
-		n = b.Op("Empty", b.Op("Shape", n), session.Attrs{"dtype": tensor.Uint8, "init": true})
+		n = b.Op("Empty", b.Op("Shape", n), graph.Attrs{"dtype": tensor.Uint8, "init": true})
 	}
-	return b.Op("DebugNumericSummary", n, session.Attrs{"tensor_name": "probed:0"})
+	return b.Op("DebugNumericSummary", n, graph.Attrs{"tensor_name": "probed:0"})
 }
 
 // call is one run of a survey's graph or function, while its log is being read.
 type call struct {
 	outer  *call
-	caller *session.Op
+	caller *graph.Op
 	index  int // of the function among the caller's
 	pass   int // how often this run of the caller has called it, this time included
 	before int // how often it was called earlier in the whole run
@@ -178,7 +177,7 @@ func (l *logReader) next() (index int) {
 	return index
 }
 
-func (l *logReader) reading(n *session.Node) Reading {
+func (l *logReader) reading(n *graph.Node) Reading {
 	summary := l.rest[:summaryFirstDim+int(l.rest[summaryRank])]
 	l.rest = l.rest[len(summary):]
 	r := noReading(n)
@@ -199,6 +198,6 @@ func (l *logReader) reading(n *session.Node) Reading {
 	return r
 }
 
-func noReading(n *session.Node) Reading {
+func noReading(n *graph.Node) Reading {
 	return Reading{Node: n, Min: math.NaN(), Max: math.NaN(), Mean: math.NaN()}
 }

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -17,8 +17,8 @@ import (
 // tracer turns the ops of one signature into the vertices of its outline.
 type tracer struct {
 	*side
-	optional map[*session.Node]string // inputs that have a default, and their keys
-	frozen   map[*session.Variable]*tensor.Tensor
+	optional map[*graph.Node]string // inputs that have a default, and their keys
+	frozen   map[*graph.Variable]*tensor.Tensor
 	effects  []*vertex // which run whether or not an output reads them
 }
 
@@ -27,25 +27,25 @@ type frame struct {
 	*tracer
 	scope  scope
 	hidden bool // its tensors cannot be fetched
-	edges  map[*session.Node]edge
-	depth  map[*session.Op]int // the longest chain of writes that ends at each op
-	writes map[*vertex]int     // so far, to each resource
+	edges  map[*graph.Node]edge
+	depth  map[*graph.Op]int // the longest chain of writes that ends at each op
+	writes map[*vertex]int   // so far, to each resource
 }
 
 func (t *tracer) newFrame(in scope, hidden bool) *frame {
-	return &frame{tracer: t, scope: in, hidden: hidden, edges: map[*session.Node]edge{}, depth: map[*session.Op]int{}, writes: map[*vertex]int{}}
+	return &frame{tracer: t, scope: in, hidden: hidden, edges: map[*graph.Node]edge{}, depth: map[*graph.Op]int{}, writes: map[*vertex]int{}}
 }
 
 // edge gives the zero edge for a node that has not been met yet.
-func (f *frame) edge(n *session.Node) edge {
+func (f *frame) edge(n *graph.Node) edge {
 	e, known := f.edges[model.Unchecked(n)]
 	if fuller := n.Op().Extension(); !known && fuller != nil {
-		return f.edge(append([]*session.Node{fuller.Done()}, fuller.Outputs()...)[n.Index()+1])
+		return f.edge(append([]*graph.Node{fuller.Done()}, fuller.Outputs()...)[n.Index()+1])
 	}
 	return e
 }
 
-func (f *frame) edgesOf(nodes []*session.Node) []edge {
+func (f *frame) edgesOf(nodes []*graph.Node) []edge {
 	edges := make([]edge, len(nodes))
 	for i, n := range nodes {
 		edges[i] = f.edge(n)
@@ -54,7 +54,7 @@ func (f *frame) edgesOf(nodes []*session.Node) []edge {
 }
 
 // take makes nodes inputs of v. A variable whose handle is taken in this way may change, and so is no constant.
-func (f *frame) take(v *vertex, nodes []*session.Node) {
+func (f *frame) take(v *vertex, nodes []*graph.Node) {
 	for _, n := range nodes {
 		e := f.edge(n)
 		if n.DType() == tensor.Resource && e.from != nil && e.from.variable != nil {
@@ -64,7 +64,7 @@ func (f *frame) take(v *vertex, nodes []*session.Node) {
 	}
 }
 
-func (f *frame) trace(ops []*session.Op) {
+func (f *frame) trace(ops []*graph.Op) {
 	for _, op := range ops {
 		if model.IsPathCheck(op) {
 			continue
@@ -87,7 +87,7 @@ func (f *frame) trace(ops []*session.Op) {
 }
 
 // traceOp gives the edges for op's outputs.
-func (f *frame) traceOp(op *session.Op) []edge {
+func (f *frame) traceOp(op *graph.Op) []edge {
 	if resource := f.traceResource(op); resource != nil {
 		f.edges[op.Done()] = edge{resource, -1}
 		return []edge{{resource, 0}}
@@ -131,7 +131,7 @@ func (f *frame) traceOp(op *session.Op) []edge {
 }
 
 // traceResource gives the vertex for a variable or table, or nil.
-func (f *frame) traceResource(op *session.Op) *vertex {
+func (f *frame) traceResource(op *graph.Op) *vertex {
 	n := op.Node()
 	switch variable := n.Variable(); {
 	case variable != nil && n == variable.Handle:
@@ -151,12 +151,12 @@ func (f *frame) traceResource(op *session.Op) *vertex {
 	return nil
 }
 
-func (t *tracer) isFrozen(v *session.Variable) bool { return t.frozen[v] != nil && !t.changes[v] }
+func (t *tracer) isFrozen(v *graph.Variable) bool { return t.frozen[v] != nil && !t.changes[v] }
 
 // frozenVariables finds those that a frozen graph keeps for its loops to take: each run sets
 // one to a constant, and uses it only through an identity that waits for that.
-func frozenVariables(ops []*session.Op) map[*session.Variable]*tensor.Tensor {
-	users := map[*session.Variable][]*session.Op{}
+func frozenVariables(ops []*graph.Op) map[*graph.Variable]*tensor.Tensor {
+	users := map[*graph.Variable][]*graph.Op{}
 	for _, op := range ops {
 		for _, input := range op.Inputs() {
 			if v := input.Variable(); v != nil && input == v.Handle {
@@ -164,7 +164,7 @@ func frozenVariables(ops []*session.Op) map[*session.Variable]*tensor.Tensor {
 			}
 		}
 	}
-	frozen := map[*session.Variable]*tensor.Tensor{}
+	frozen := map[*graph.Variable]*tensor.Tensor{}
 	for v, uses := range users {
 		if len(uses) == 2 && uses[0].Type() == "AssignVariableOp" && len(uses[0].Controls()) == 0 &&
 			uses[1].Type() == "Identity" && slices.Contains(uses[1].Controls(), uses[0]) {
@@ -178,7 +178,7 @@ func frozenVariables(ops []*session.Op) map[*session.Variable]*tensor.Tensor {
 var onConstants = map[string]string{"ReadVariableOp": "Identity", "ResourceGather": "GatherV2", "ResourceGatherNd": "GatherNd", "VariableShape": "Shape"}
 
 // tracePlain makes v an Identity where op only passes values on.
-func (f *frame) tracePlain(v *vertex, op *session.Op) {
+func (f *frame) tracePlain(v *vertex, op *graph.Op) {
 	inputs := op.Inputs()
 	constant := func(value *tensor.Tensor) edge {
 		return edge{sealed(&vertex{kind: constantKind, node: op.Node(), value: value}), 0}
@@ -208,7 +208,7 @@ func (f *frame) tracePlain(v *vertex, op *session.Op) {
 
 // gates are the waits that put op on a branch or in a loop of TensorFlow 1. Any other wait matters
 // only for the effects that it causes, which are kept by themselves, and for the order of writes.
-func (f *frame) gates(op *session.Op) (gates []edge) {
+func (f *frame) gates(op *graph.Op) (gates []edge) {
 	for _, control := range op.Controls() {
 		if !control.Conditional() {
 			continue
@@ -224,7 +224,7 @@ func (f *frame) gates(op *session.Op) (gates []edge) {
 }
 
 // order says when op uses its variables and tables, or gives "" if that is before any write.
-func (f *frame) order(op *session.Op, writes bool) string {
+func (f *frame) order(op *graph.Op, writes bool) string {
 	depth := 0
 	for _, source := range sourcesOf(op) {
 		depth = max(depth, f.depth[source])
@@ -251,7 +251,7 @@ func (f *frame) order(op *session.Op, writes bool) string {
 }
 
 // call traces one use of a function.
-func (f *frame) call(in scope, hidden bool, function *session.Func, args []edge) *frame {
+func (f *frame) call(in scope, hidden bool, function *graph.Func, args []edge) *frame {
 	inner := f.newFrame(in, f.hidden || hidden)
 	for i, param := range function.Arguments() {
 		inner.edges[param] = args[i]
@@ -262,7 +262,7 @@ func (f *frame) call(in scope, hidden bool, function *session.Func, args []edge)
 
 // traceFunctions gives v the results of each of op's functions as inputs. If op passes its last inputs
 // on to them, they use those directly; otherwise they have parameters.
-func (f *frame) traceFunctions(v *vertex, op *session.Op, passesOn bool) {
+func (f *frame) traceFunctions(v *vertex, op *graph.Op, passesOn bool) {
 	inputs := op.Inputs()
 	if v.kind = strings.TrimPrefix(strings.TrimPrefix(v.kind, "Stateless"), "Stateful"); passesOn {
 		selectors := len(inputs) - len(op.Funcs()[0].Arguments())
@@ -286,16 +286,16 @@ func (f *frame) traceFunctions(v *vertex, op *session.Op, passesOn bool) {
 	}
 }
 
-func (f *frame) parameter(in scope, position int, param *session.Node) edge {
+func (f *frame) parameter(in scope, position int, param *graph.Node) edge {
 	return edge{sealed(&vertex{kind: parameterKind, node: param, within: in, attrs: map[string]string{"position": strconv.Itoa(position)}}), 0}
 }
 
 // traceLoop keeps as the loop's own only the values that its body changes.
-func (f *frame) traceLoop(v *vertex, op *session.Op) (outputs []edge) {
+func (f *frame) traceLoop(v *vertex, op *graph.Op) (outputs []edge) {
 	body, cond := op.FuncAttr("body"), op.FuncAttr("cond")
 	args := f.edgesOf(op.Inputs())
 	outputs = slices.Clone(args)
-	var next []*session.Node
+	var next []*graph.Node
 	for i, param := range body.Arguments() {
 		if !op.Passes(i) {
 			f.take(v, op.Inputs()[i:][:1])

@@ -7,16 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // finish gives spec the attributes of n, and adds it.
-func (s *scope) finish(b *session.Builder, n *modelfile.Node, spec session.OpSpec) *session.Op {
+func (s *scope) finish(b *graph.Builder, n *modelfile.Node, spec graph.OpSpec) *graph.Op {
 	def, err := s.graph.OpDef(spec.Type)
 	if err != nil {
 		b.Failf("%s (%s) is not supported: it takes a reference, and has no form that takes a resource", n.Name, n.Op)
@@ -29,7 +28,7 @@ func (s *scope) finish(b *session.Builder, n *modelfile.Node, spec session.OpSpe
 	for i := range n.Inputs {
 		closesLoop = closesLoop || n.IsBackEdge(i)
 	}
-	var op *session.Op
+	var op *graph.Op
 	// TensorFlow runs some ops that it no longer lets one build, such as those it has withdrawn.
 	if s.sketch || closesLoop || b.Try(func() { op = s.addOp(b, spec) }) != nil {
 		if spec.Outputs == nil {
@@ -43,7 +42,7 @@ func (s *scope) finish(b *session.Builder, n *modelfile.Node, spec session.OpSpe
 // hints are the private attributes that change how an op runs or is differentiated. The rest describe the graph that it was in.
 var hints = []string{"_lower_using_switch_merge", mustCompile, "_read_only_resource_inputs", gradientAttr, "_results"}
 
-func attrDef(def *session.OpDef, name string) *tfpb.OpDef_AttrDef {
+func attrDef(def *graph.OpDef, name string) *tfpb.OpDef_AttrDef {
 	return firstWhere(def.GetAttr(), func(attr *tfpb.OpDef_AttrDef) bool { return attr.GetName() == name })
 }
 
@@ -65,8 +64,8 @@ func (s *scope) bind(n *modelfile.Node) *modelfile.Node {
 }
 
 // attrsOf leaves out what the op does not know, as TensorFlow does with a newer version's file.
-func (s *scope) attrsOf(b *session.Builder, n *modelfile.Node, def *session.OpDef, spec session.OpSpec) session.Attrs {
-	attrs := make(session.Attrs, len(n.Attrs))
+func (s *scope) attrsOf(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, spec graph.OpSpec) graph.Attrs {
+	attrs := make(graph.Attrs, len(n.Attrs))
 	for _, name := range sortedKeys(n.Attrs) {
 		encoded := n.Attrs[name]
 		if name == "T" && attrDef(def, name) == nil && def.Attr != nil {
@@ -76,7 +75,7 @@ func (s *scope) attrsOf(b *session.Builder, n *modelfile.Node, def *session.OpDe
 		if !isKnown || encoded.GetFunc() != nil && encoded.GetFunc().GetName() == "" {
 			continue
 		}
-		value, err := graph.DecodeAttr(encoded, func(f *tfpb.NameAttrList) (*session.Func, error) {
+		value, err := graph.DecodeAttr(encoded, func(f *tfpb.NameAttrList) (*graph.Func, error) {
 			return s.function(b, n, f, spec.Inputs, name == gradientAttr), nil
 		})
 		if err != nil && !s.sketch {
@@ -104,7 +103,7 @@ func (s *scope) attrsOf(b *session.Builder, n *modelfile.Node, def *session.OpDe
 }
 
 // statedTypes gives the dtypes that an op's definition states. A sketch also believes the shapes that the file states.
-func (s *scope) statedTypes(b *session.Builder, n *modelfile.Node, def *session.OpDef, spec session.OpSpec) []session.Type {
+func (s *scope) statedTypes(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, spec graph.OpSpec) []graph.Type {
 	attr := func(name string) any {
 		if value := spec.Attrs[name]; value != nil {
 			return value
@@ -118,7 +117,7 @@ func (s *scope) statedTypes(b *session.Builder, n *modelfile.Node, def *session.
 		return value
 	}
 	const mostOutputs = 1 << 20
-	types := []session.Type{}
+	types := []graph.Type{}
 	for _, arg := range def.GetOutputArg() {
 		dtype, count := tensor.DType(arg.GetType()), 1
 		if arg.GetTypeAttr() != "" {
@@ -138,7 +137,7 @@ func (s *scope) statedTypes(b *session.Builder, n *modelfile.Node, def *session.
 			if arg.GetIsRef() {
 				dtype = dtype.Ref()
 			}
-			types = append(types, session.Type{DType: dtype})
+			types = append(types, graph.Type{DType: dtype})
 		}
 	}
 	if s.sketch {
@@ -147,10 +146,10 @@ func (s *scope) statedTypes(b *session.Builder, n *modelfile.Node, def *session.
 	return types
 }
 
-func (s *scope) sketchTypes(n *modelfile.Node, def *session.OpDef, spec session.OpSpec, types []session.Type) []session.Type {
+func (s *scope) sketchTypes(n *modelfile.Node, def *graph.OpDef, spec graph.OpSpec, types []graph.Type) []graph.Type {
 	shapes, traits := n.Shapes("_output_shapes"), opinfo.Named(n.Op)
 	if def.Attr == nil && def.OutputArg == nil && !n.Is("NoOp") { // the file does not define it
-		types = make([]session.Type, max(1, n.Used, len(shapes)))
+		types = make([]graph.Type, max(1, n.Used, len(shapes)))
 		types[0].DType = cmp.Or(n.DType("dtype"), n.DType("DstT"), n.DType("output_type"), n.DType("out_type"))
 		if n.Is(sameTypeOps...) {
 			types[0].DType = n.DType("T")
@@ -162,7 +161,7 @@ func (s *scope) sketchTypes(n *modelfile.Node, def *session.OpDef, spec session.
 	switch {
 	case len(types) == 0:
 	case n.IsVariable():
-		types[0] = session.Type{DType: tensor.Resource}
+		types[0] = graph.Type{DType: tensor.Resource}
 	case traits.Is(opinfo.Placeholder) && types[0].Shape == nil:
 		types[0].Shape = s.file.DeclaredShape(n)
 	case traits.Is(opinfo.PassesOn) && len(spec.Inputs) == 1 && types[0].Shape == nil:
@@ -177,14 +176,14 @@ var sameTypeOps = strings.Fields(`Identity Softmax LogSoftmax Sigmoid Tanh Relu 
 
 // addPipelineEnd makes inputs of what a queue or iterator gives, with a batch of any size.
 // They are plain placeholders if the file has nothing that could fill it.
-func (s *scope) addPipelineEnd(b *session.Builder, n *modelfile.Node, spec session.OpSpec) built {
+func (s *scope) addPipelineEnd(b *graph.Builder, n *modelfile.Node, spec graph.OpSpec) built {
 	shapes, dtypes := n.Shapes("output_shapes"), n.Attrs["output_types"].GetList().GetType()
 	isQueue := strings.HasPrefix(n.Op, "Queue")
 	if isQueue && len(n.Inputs) > 0 {
 		shapes, dtypes = n.Inputs[0].Node.Shapes("shapes"), n.Attrs["component_types"].GetList().GetType()
 	}
 	for i, dtype := range dtypes {
-		typ := session.Type{DType: tensor.DType(dtype)}
+		typ := graph.Type{DType: tensor.DType(dtype)}
 		if i < len(shapes) && shapes[i] != nil {
 			// A queue's second input is how many elements to take.
 			if typ.Shape = shapes[i]; len(n.Inputs) > 1 {
@@ -205,8 +204,8 @@ func (s *scope) addPipelineEnd(b *session.Builder, n *modelfile.Node, spec sessi
 		return done
 	}
 	for i, typ := range spec.Outputs {
-		attrs := session.Attrs{"dtype": typ.DType, "shape": typ.Shape}
-		done.outputs = append(done.outputs, s.addPart(b, i, session.OpSpec{Type: "Placeholder", Attrs: attrs, Outputs: []session.Type{typ}}))
+		attrs := graph.Attrs{"dtype": typ.DType, "shape": typ.Shape}
+		done.outputs = append(done.outputs, s.addPart(b, i, graph.OpSpec{Type: "Placeholder", Attrs: attrs, Outputs: []graph.Type{typ}}))
 	}
 	return done
 }

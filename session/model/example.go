@@ -8,8 +8,9 @@ import (
 	"unsafe"
 	"weak"
 
-	"github.com/tfrepl/tfrepl/internal/example"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/example"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -129,7 +130,7 @@ func FitExamples(feeds session.Feeds) error {
 			if !made.has(record) {
 				continue
 			} else if records[i], err = fit(record, wanted); err != nil {
-				return &session.FeedError{Node: node, Err: err}
+				return &graph.FeedError{Node: node, Err: err}
 			}
 		}
 		feeds[node] = tensor.Of(t.Shape(), records)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -24,8 +23,8 @@ func (s *Signature) findParsers() {
 		if port.Features, port.Decoder = nil, ""; port.DType != tensor.String || !port.Required {
 			continue
 		}
-		reads := dependents(s.needed, []*session.Node{port.Node})
-		for op := range graph.WithBodies(slices.DeleteFunc(slices.Clone(s.needed), func(op *session.Op) bool { return !reads[op] })) {
+		reads := dependents(s.needed, []*graph.Node{port.Node})
+		for op := range graph.WithBodies(slices.DeleteFunc(slices.Clone(s.needed), func(op *graph.Op) bool { return !reads[op] })) {
 			if slices.Contains([]string{"DecodeWav", "DecodeJpeg", "DecodePng", "DecodeImage"}, op.Type()) {
 				port.Decoder = op.Type()
 			}
@@ -37,14 +36,14 @@ func (s *Signature) findParsers() {
 }
 
 // constantInput gives the value of an input that has just one, or nil.
-func constantInput(op *session.Op, i int) *tensor.Tensor {
+func constantInput(op *graph.Op, i int) *tensor.Tensor {
 	if i >= len(op.Inputs()) {
 		return nil
 	}
 	return op.Inputs()[i].Source().Constant()
 }
 
-func stringsInput(op *session.Op, i int) []string {
+func stringsInput(op *graph.Op, i int) []string {
 	if t := constantInput(op, i); t != nil && t.DType() == tensor.String {
 		return tensor.Values[string](t)
 	}
@@ -52,7 +51,7 @@ func stringsInput(op *session.Op, i int) []string {
 }
 
 // parsedBy reads the three generations of parsing op, which keep their keys in different places.
-func parsedBy(op *session.Op) (features []Feature) {
+func parsedBy(op *graph.Op) (features []Feature) {
 	dense, sparse := op.DTypesAttr("Tdense"), op.DTypesAttr("sparse_types")
 	var denseKeys, otherKeys []string
 	var defaults int // the first input that is one

@@ -6,17 +6,17 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 const mustCompile = "_XlaMustCompile"
 
 // call builds a function's nodes on args, in a scope inside s that setUp may change, and gives its results and effects.
-func (s *scope) call(b *session.Builder, body *modelfile.Body, args []*session.Node, setUp func(inner *scope)) ([]*session.Node, []*session.Op) {
+func (s *scope) call(b *graph.Builder, body *modelfile.Body, args []*graph.Node, setUp func(inner *scope)) ([]*graph.Node, []*graph.Op) {
 	signature, o := body.Def.GetSignature(), b.Scope().Origin.(*origin)
 	if len(args) != len(signature.GetInputArg()) {
 		b.Failf("the function %s takes %d inputs and is given %d", signature.GetName(), len(signature.GetInputArg()), len(args))
@@ -30,11 +30,11 @@ func (s *scope) call(b *session.Builder, body *modelfile.Body, args []*session.N
 	}
 	setUp(inner)
 	inner.build(b, body.Nodes)
-	results := make([]*session.Node, len(body.Results))
+	results := make([]*graph.Node, len(body.Results))
 	for i, result := range body.Results {
 		results[i] = inner.value(b, result)
 	}
-	var effects []*session.Op
+	var effects []*graph.Op
 	for _, effect := range body.Effects {
 		effects = append(effects, inner.waitFor(b, effect)...)
 	}
@@ -42,7 +42,7 @@ func (s *scope) call(b *session.Builder, body *modelfile.Body, args []*session.N
 }
 
 // countCallees refuses a top level whose functions are unsound, or too large in all.
-func (s *scope) countCallees(b *session.Builder, n *modelfile.Node) {
+func (s *scope) countCallees(b *graph.Builder, n *modelfile.Node) {
 	for _, name := range s.file.Callees(n) {
 		body, err := s.file.Function(name)
 		b.Check(err)
@@ -52,7 +52,7 @@ func (s *scope) countCallees(b *session.Builder, n *modelfile.Node) {
 	}
 }
 
-func (s *scope) calleeToInline(b *session.Builder, n *modelfile.Node) *modelfile.Body {
+func (s *scope) calleeToInline(b *graph.Builder, n *modelfile.Node) *modelfile.Body {
 	name := n.Op
 	if opinfo.Named(n.Op).Is(opinfo.Calls) {
 		name = n.Attrs["f"].GetFunc().GetName()
@@ -69,11 +69,11 @@ func (s *scope) calleeToInline(b *session.Builder, n *modelfile.Node) *modelfile
 
 // inline puts the callee's nodes between a call's inputs and its results. Among TensorFlow 1's
 // branches and loops, the whole body must also wait for the inputs, to share their fate.
-func (s *scope) inline(b *session.Builder, n *modelfile.Node, callee *modelfile.Body) (done built) {
-	o, spec := b.Scope().Origin.(*origin), session.OpSpec{Controls: s.controls(b, n)}
+func (s *scope) inline(b *graph.Builder, n *modelfile.Node, callee *modelfile.Body) (done built) {
+	o, spec := b.Scope().Origin.(*origin), graph.OpSpec{Controls: s.controls(b, n)}
 	s.connect(b, n, &spec, nil)
-	helper := func(opType, name string, controls []*session.Op, inputs ...*session.Node) *session.Op {
-		return b.Add(session.OpSpec{Type: opType, Name: o.path + "/" + name, Inputs: inputs, Controls: controls})
+	helper := func(opType, name string, controls []*graph.Op, inputs ...*graph.Node) *graph.Op {
+		return b.Add(graph.OpSpec{Type: opType, Name: o.path + "/" + name, Inputs: inputs, Controls: controls})
 	}
 	for i := 0; s.body.Branches && i < len(spec.Inputs); i++ {
 		spec.Controls = append(spec.Controls, helper("Identity", fmt.Sprint("_ready_", i), nil, spec.Inputs[i]))
@@ -81,11 +81,11 @@ func (s *scope) inline(b *session.Builder, n *modelfile.Node, callee *modelfile.
 	if s.gate != nil && len(n.Inputs) > 0 {
 		spec.Controls = append(spec.Controls, s.gate)
 	}
-	var gate *session.Op
+	var gate *graph.Op
 	if spec.Controls != nil {
 		gate = helper("NoOp", "_begin", spec.Controls)
 		for i, input := range spec.Inputs {
-			spec.Inputs[i] = helper("Identity", fmt.Sprint("_input_", i), []*session.Op{gate}, input).Node()
+			spec.Inputs[i] = helper("Identity", fmt.Sprint("_input_", i), []*graph.Op{gate}, input).Node()
 		}
 	}
 	if !opinfo.Named(n.Op).Is(opinfo.Calls) {
@@ -111,15 +111,15 @@ func (s *scope) inline(b *session.Builder, n *modelfile.Node, callee *modelfile.
 	if gate != nil {
 		effects = append(effects, gate)
 	}
-	var waits []*session.Op
+	var waits []*graph.Op
 	if len(results) == 0 && (effects != nil || s.parent == nil) {
-		done.op = s.addOp(b, session.OpSpec{Type: "NoOp", Name: o.name, Controls: effects})
+		done.op = s.addOp(b, graph.OpSpec{Type: "NoOp", Name: o.name, Controls: effects})
 	} else if effects != nil {
 		done.op = helper("NoOp", "_end", effects)
-		waits = []*session.Op{done.op}
+		waits = []*graph.Op{done.op}
 	}
 	for i, result := range results {
-		done.outputs = append(done.outputs, s.addPart(b, i, session.OpSpec{Type: "Identity", Inputs: []*session.Node{result}, Controls: waits}))
+		done.outputs = append(done.outputs, s.addPart(b, i, graph.OpSpec{Type: "Identity", Inputs: []*graph.Node{result}, Controls: waits}))
 	}
 	return done
 }
@@ -133,12 +133,12 @@ func templateValues(function *modelfile.Body, values map[string]*tfpb.AttrValue)
 }
 
 // function builds one that stays a function, for the op caller, which has the given inputs.
-func (s *scope) function(b *session.Builder, caller *modelfile.Node, named *tfpb.NameAttrList, inputs []*session.Node, isGradient bool) *session.Func {
+func (s *scope) function(b *graph.Builder, caller *modelfile.Node, named *tfpb.NameAttrList, inputs []*graph.Node, isGradient bool) *graph.Func {
 	body, err := s.file.Function(named.GetName())
 	b.Check(err)
-	f := &session.Func{Name: named.GetName(), Attrs: session.Attrs{}}
+	f := &graph.Func{Name: named.GetName(), Attrs: graph.Attrs{}}
 	for _, typ := range paramTypes(caller, body, inputs) {
-		f.Params = append(f.Params, b.In(session.Scope{Device: b.Scope().Device}).Param(typ))
+		f.Params = append(f.Params, b.In(graph.Scope{Device: b.Scope().Device}).Param(typ))
 	}
 	results, effects := s.call(b, body, f.Params, func(inner *scope) {
 		// The names in a loop or branch mostly begin with its scope, but never with the calls around it.
@@ -157,10 +157,10 @@ func (s *scope) function(b *session.Builder, caller *modelfile.Node, named *tfpb
 }
 
 // paramTypes takes from the caller's inputs what holds for every call.
-func paramTypes(caller *modelfile.Node, body *modelfile.Body, inputs []*session.Node) []session.Type {
+func paramTypes(caller *modelfile.Node, body *modelfile.Body, inputs []*graph.Node) []graph.Type {
 	args, traits := body.Def.GetSignature().GetInputArg(), opinfo.Named(caller.Op)
 	loops, invariants := caller.Is("While", "StatelessWhile"), caller.Shapes("output_shapes")
-	types := make([]session.Type, len(args))
+	types := make([]graph.Type, len(args))
 	for i, arg := range args {
 		types[i].DType = tensor.DType(arg.GetType())
 		if !loops && !traits.Is(opinfo.Calls|opinfo.Chooses) || len(inputs) < len(args) {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // gradientAttr is where [autodiff.WithGradient] keeps its function, and so where an export has it.
@@ -14,9 +14,9 @@ const gradientAttr = "_gradient"
 
 // addWithGradient builds the IdentityN that tf.custom_gradient leaves. Its inputs are the results and then the arguments.
 // If the saved gradient cannot be built, the model still runs, and what fails is a run of a gradient through the op.
-func (s *scope) addWithGradient(b *session.Builder, n *modelfile.Node, spec session.OpSpec, saved *modelfile.Gradient) built {
+func (s *scope) addWithGradient(b *graph.Builder, n *modelfile.Node, spec graph.OpSpec, saved *modelfile.Gradient) built {
 	results := spec.Inputs[:min(max(n.Used, 1), len(spec.Inputs))]
-	outputs := autodiff.WithGradient(b, results, spec.Inputs, func(dys []*session.Node) (gradients []*session.Node) {
+	outputs := autodiff.WithGradient(b, results, spec.Inputs, func(dys []*graph.Node) (gradients []*graph.Node) {
 		err := b.Try(func() { gradients = s.backward(b, saved, dys, spec.Inputs) })
 		if err == nil {
 			return gradients
@@ -33,18 +33,18 @@ func (s *scope) addWithGradient(b *session.Builder, n *modelfile.Node, spec sess
 }
 
 // backward gives a gradient, or nil, for each of inputs.
-func (s *scope) backward(b *session.Builder, saved *modelfile.Gradient, dys, inputs []*session.Node) []*session.Node {
+func (s *scope) backward(b *graph.Builder, saved *modelfile.Gradient, dys, inputs []*graph.Node) []*graph.Node {
 	body, err := s.file.Function(saved.Function)
 	b.Check(err)
 	args := slices.Clone(dys)
 	for _, input := range inputs[len(dys):] {
-		args = append(args, b.In(session.Scope{}).Op("ZerosLike", input))
+		args = append(args, b.In(graph.Scope{}).Op("ZerosLike", input))
 	}
 	for _, capture := range saved.Captures {
 		args = append(args, s.captured(b, capture))
 	}
 	results, _ := s.call(b, body, args, func(inner *scope) { inner.inFunc, inner.inGradient = true, true })
-	gradients := make([]*session.Node, len(inputs))
+	gradients := make([]*graph.Node, len(inputs))
 	for i, gives := range saved.Gives {
 		if gives && i < len(inputs) && len(results) > 0 {
 			gradients[i], results = results[0], results[1:]
@@ -57,7 +57,7 @@ func (s *scope) backward(b *session.Builder, saved *modelfile.Gradient, dys, inp
 }
 
 // captured finds a tensor in the scopes around s. None can be brought into a loop or branch that does not take it.
-func (s *scope) captured(b *session.Builder, capture modelfile.Capture) *session.Node {
+func (s *scope) captured(b *graph.Builder, capture modelfile.Capture) *graph.Node {
 	for around := s; around != nil && around.inFunc == s.inFunc; around = around.parent {
 		if around.parent == nil && capture.Node != nil {
 			around.need(b, capture.Node)

@@ -7,11 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfrepl/tfrepl/internal/compare"
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
 func newSession(t testing.TB) *session.Session {
@@ -41,22 +42,22 @@ func load(t *testing.T, path string) loaded {
 	return loadInto(t, newSession(t), path, model.Options{})
 }
 
-func (m loaded) node(name string) *session.Node {
+func (m loaded) node(name string) *graph.Node {
 	m.t.Helper()
 	n, err := m.Node(m.t.Context(), name)
 	testenv.Must(m.t, err)
 	return n
 }
 
-func (m loaded) try(fetch *session.Node, feeds session.Feeds) (*tensor.Tensor, error) {
-	values, err := m.s.Run(m.t.Context(), []*session.Node{fetch}, feeds)
+func (m loaded) try(fetch *graph.Node, feeds session.Feeds) (*tensor.Tensor, error) {
+	values, err := m.s.Run(m.t.Context(), []*graph.Node{fetch}, feeds)
 	if err != nil {
 		return nil, err
 	}
 	return values[0], nil
 }
 
-func (m loaded) run(fetch *session.Node, feeds session.Feeds) *tensor.Tensor {
+func (m loaded) run(fetch *graph.Node, feeds session.Feeds) *tensor.Tensor {
 	m.t.Helper()
 	value, err := m.try(fetch, feeds)
 	testenv.Must(m.t, err)

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/internal/abandon"
-	"github.com/tfrepl/tfrepl/internal/lfs"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/lfs"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
@@ -27,15 +27,15 @@ type importer struct {
 	sketch  bool // there is no TensorFlow, so types are as the file states them
 	devices []session.Device
 
-	since     session.Mark // tells its loops from those of other loads
+	since     graph.Mark // tells its loops from those of other loads
 	top       *scope
 	size      int                        // of the functions that the top level has called so far
-	ops       []*session.Op              // outside the functions that stay functions
+	ops       []*graph.Op                // outside the functions that stay functions
 	taken     map[string]int             // how many nodes have wanted each name
 	inputs    map[*modelfile.Node]bool   // of the signatures
-	fed       map[*session.Op]bool       // what became of those
+	fed       map[*graph.Op]bool         // what became of those
 	assets    map[*modelfile.Node]string // their paths
-	resources map[string]*session.Op     // by type and shared name
+	resources map[string]*graph.Op       // by type and shared name
 	variables []variable
 	effects   map[*modelfile.Body]opinfo.Effect
 	lacking   map[string]bool // the ops that TensorFlow does not have
@@ -47,10 +47,10 @@ func newImporter(ctx context.Context, file *files) *importer {
 	m := &Model{path: file.path, Options: file.options}
 	m.Format, m.Folder, m.File, m.Problems = file.Format, file.Folder, file.Info, slices.Clone(file.Problems)
 	m.Tags, m.Writer = file.Meta.GetMetaInfoDef().GetTags(), file.Meta.GetMetaInfoDef().GetTensorflowVersion()
-	m.aliases, m.broken, m.weights = map[*session.Op][]*origin{}, map[string]error{}, new(weights)
+	m.aliases, m.broken, m.weights = map[*graph.Op][]*origin{}, map[string]error{}, new(weights)
 	im := &importer{
-		ctx: ctx, file: file, model: m, since: session.Now(), taken: map[string]int{}, inputs: map[*modelfile.Node]bool{}, fed: map[*session.Op]bool{},
-		assets: map[*modelfile.Node]string{}, resources: map[string]*session.Op{}, effects: map[*modelfile.Body]opinfo.Effect{},
+		ctx: ctx, file: file, model: m, since: graph.Now(), taken: map[string]int{}, inputs: map[*modelfile.Node]bool{}, fed: map[*graph.Op]bool{},
+		assets: map[*modelfile.Node]string{}, resources: map[string]*graph.Op{}, effects: map[*modelfile.Body]opinfo.Effect{},
 		lacking: map[string]bool{},
 	}
 	im.top = &scope{importer: im, body: file.Top, built: make([]built, len(file.Top.Nodes)), ordered: true, device: m.Options.Device}
@@ -63,8 +63,8 @@ func (im *importer) build(g *graph.Graph) error {
 	if err := im.bindAssets(); err != nil {
 		return err
 	}
-	_, err := abandon.OnCancel(im.ctx, func() (any, error) { return nil, g.Build(session.Scope{}, im.addModel) })
-	if _, unknown := errors.AsType[*session.UnknownOpError](err); unknown {
+	_, err := abandon.OnCancel(im.ctx, func() (any, error) { return nil, g.Build(graph.Scope{}, im.addModel) })
+	if _, unknown := errors.AsType[*graph.UnknownOpError](err); unknown {
 		for _, n := range im.file.Top.Nodes {
 			im.effectOf(n) // which looks up every op, also beyond the first that failed
 		}
@@ -80,7 +80,7 @@ func (im *importer) buildSketch() error {
 	return im.build(graph.Sketch(im.file.Meta.GetMetaInfoDef().GetStrippedOpList().GetOp()))
 }
 
-func (im *importer) addModel(b *session.Builder) {
+func (im *importer) addModel(b *graph.Builder) {
 	m, file := im.model, im.file
 	for _, s := range append([]*modelfile.Signature{file.Default}, file.Signatures...) {
 		for _, port := range s.Inputs {
@@ -101,13 +101,13 @@ func (im *importer) addModel(b *session.Builder) {
 	}
 	if file.Init != nil {
 		if op := im.top.need(b, file.Init).op; op != nil {
-			m.Init = []*session.Node{op.Done()}
+			m.Init = []*graph.Node{op.Done()}
 		}
 	}
 	for _, op := range im.ops {
 		m.others = append(m.others, op.Done())
 	}
-	m.lastOp = uint64(session.Now())
+	m.lastOp = uint64(graph.Now())
 	m.takeStock()
 	for _, s := range m.allSignatures() {
 		nameLayers(s)
@@ -138,7 +138,7 @@ func (im *importer) bindAssets() error {
 }
 
 // def gives the definition of an op, and notes one that is lacking.
-func (im *importer) def(opType string) (*session.OpDef, error) {
+func (im *importer) def(opType string) (*graph.OpDef, error) {
 	def, err := im.graph.OpDef(opType)
 	if err != nil {
 		im.lacking[opType] = true

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
@@ -22,9 +21,9 @@ type nameScope struct {
 	name     string
 	children []*nameScope
 	byName   map[string]*nameScope
-	ops      []*session.Op // directly in it
-	weighted bool          // one of those is the first to use some weight
-	first    uint64        // the ID of its first op, at any depth
+	ops      []*graph.Op // directly in it
+	weighted bool        // one of those is the first to use some weight
+	first    uint64      // the ID of its first op, at any depth
 }
 
 func (s *nameScope) child(name string, position uint64) *nameScope {
@@ -44,7 +43,7 @@ var withinLayers = strings.Fields(`while cond map batchnorm moments AssignMoving
 	Func SparseTensor ParseExample None_Lookup None_lookup_table_find hash_table_Lookup`)
 
 // scopesOf gives the parts of op's name that may be layers or blocks.
-func scopesOf(op *session.Op) []string {
+func scopesOf(op *graph.Op) []string {
 	parts := strings.Split(originOf(op).plain, "/")
 	parts = parts[:len(parts)-1]
 	if i := slices.IndexFunc(parts, func(part string) bool { return slices.Contains(withinLayers, withoutNumber(part)) }); i >= 0 {
@@ -66,11 +65,11 @@ func withoutNumber(name string) string {
 func nameLayers(s *Signature) {
 	ops := s.Ops()
 	live, frozen := dependents(ops, Nodes(s.Inputs)), isFrozen(ops)
-	beside, weights := map[*session.Op][]*session.Op{}, map[*session.Op][]*session.Node{}
-	taken := map[*session.Op]bool{}
-	ops = slices.DeleteFunc(slices.Clone(ops), func(op *session.Op) bool { return !live[op] || originOf(op) == nil })
+	beside, weights := map[*graph.Op][]*graph.Op{}, map[*graph.Op][]*graph.Node{}
+	taken := map[*graph.Op]bool{}
+	ops = slices.DeleteFunc(slices.Clone(ops), func(op *graph.Op) bool { return !live[op] || originOf(op) == nil })
 	for _, op := range ops {
-		beside[op] = session.Needed(op.Inputs(), func(n *session.Node) bool { return live[n.Op()] || taken[n.Op()] })
+		beside[op] = graph.Needed(op.Inputs(), func(n *graph.Node) bool { return live[n.Op()] || taken[n.Op()] })
 		for _, other := range beside[op] {
 			if taken[other] = true; weightOf(other, frozen) != nil {
 				weights[op] = append(weights[op], weightOf(other, frozen))
@@ -99,7 +98,7 @@ func nameLayers(s *Signature) {
 		names, uses[name.name] = append(names, name), uses[name.name]+1
 		scope.each(func(inner *nameScope) {
 			for _, op := range inner.ops {
-				putInLayer([]*session.Op{op}, name, false)
+				putInLayer([]*graph.Op{op}, name, false)
 				putInLayer(beside[op], name, true)
 			}
 		})
@@ -111,7 +110,7 @@ func nameLayers(s *Signature) {
 	}
 }
 
-func putInLayer(ops []*session.Op, name *layerName, beside bool) {
+func putInLayer(ops []*graph.Op, name *layerName, beside bool) {
 	for op := range graph.WithBodies(ops) {
 		if o := originOf(op); o != nil && o.layer == nil {
 			o.layer, o.beside = name, beside
@@ -121,7 +120,7 @@ func putInLayer(ops []*session.Op, name *layerName, beside bool) {
 
 // isNumbered tells whether the scopes are those of Keras 3, which adds a number to every one: the layer "dense" has
 // the scope "dense_1". Elsewhere such a number is the author's, and the layer's variables then have it too.
-func isNumbered(ops []*session.Op, weights map[*session.Op][]*session.Node) bool {
+func isNumbered(ops []*graph.Op, weights map[*graph.Op][]*graph.Node) bool {
 	typical, other := 0, 0
 	for _, op := range ops {
 		scopes := scopesOf(op)
@@ -155,8 +154,8 @@ func (s *nameScope) each(visit func(*nameScope)) {
 
 // adoptLoose makes a layer of each product, convolution or lookup on a weight that lies directly in a block, with
 // the bias and activation that follow it. It is named for that op.
-func (s *nameScope) adoptLoose(weights map[*session.Op][]*session.Node) {
-	ends := map[*session.Op]*nameScope{}
+func (s *nameScope) adoptLoose(weights map[*graph.Op][]*graph.Node) {
+	ends := map[*graph.Op]*nameScope{}
 	for _, op := range s.ops {
 		var layer *nameScope
 		switch traits := opinfo.Named(op.Type()); {
@@ -172,7 +171,7 @@ func (s *nameScope) adoptLoose(weights map[*session.Op][]*session.Node) {
 	}
 }
 
-func (s *nameScope) eachLayer(prefix string, weights map[*session.Op][]*session.Node, visit func(layer *nameScope, path string)) {
+func (s *nameScope) eachLayer(prefix string, weights map[*graph.Op][]*graph.Node, visit func(layer *nameScope, path string)) {
 	// An op's arguments are named after it, as in "Reshape/shape", and make no layer.
 	for _, op := range s.ops {
 		if child := s.byName[lastPart(originOf(op).plain)]; child != nil && withoutNumber(child.name) == op.Type() {
@@ -205,8 +204,8 @@ func (s *nameScope) isBlock() bool {
 }
 
 // dependents marks the ops of sources, and those of ops, which have inputs first, that are computed from them.
-func dependents(ops []*session.Op, sources []*session.Node) map[*session.Op]bool {
-	marked := make(map[*session.Op]bool, len(ops))
+func dependents(ops []*graph.Op, sources []*graph.Node) map[*graph.Op]bool {
+	marked := make(map[*graph.Op]bool, len(ops))
 	for _, n := range sources {
 		marked[n.Op()] = true
 	}
@@ -214,7 +213,7 @@ func dependents(ops []*session.Op, sources []*session.Node) map[*session.Op]bool
 	for again := true; again; {
 		again = false
 		for _, op := range ops {
-			if !marked[op] && slices.ContainsFunc(op.Inputs(), func(n *session.Node) bool { return marked[n.Op()] }) {
+			if !marked[op] && slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return marked[n.Op()] }) {
 				marked[op], again = true, again || op.Type() == "NextIteration"
 			}
 		}

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -17,10 +16,10 @@ type Layer struct {
 	Name       string // as the author wrote it, or Path if another layer has the same
 	Path       string // Name, after those of the blocks that hold the layer
 	Kind       string // worked out from its ops, such as "Conv2D" or "LSTM"
-	Output     *session.Node
-	Shape      tensor.Shape    // Output's, or what the file states if that says more
-	Ops        []*session.Op   // inputs first, without those inside its loops and branches
-	Weights    []*session.Node // the values of its variables, or a frozen model's constants
+	Output     *graph.Node
+	Shape      tensor.Shape  // Output's, or what the file states if that says more
+	Ops        []*graph.Op   // inputs first, without those inside its loops and branches
+	Weights    []*graph.Node // the values of its variables, or a frozen model's constants
 	Parameters int
 }
 
@@ -31,28 +30,28 @@ func (m *Model) Layers() []Layer { return m.Default.Layers() }
 func (s *Signature) Layers() []Layer { return layersOf(s.Ops(), Nodes(s.Outputs)) }
 
 // Layers lists the layers of loaded models that running roots would run.
-func Layers(roots ...*session.Node) []Layer {
-	return layersOf(byAge(session.Needed(roots, nil)), roots)
+func Layers(roots ...*graph.Node) []Layer {
+	return layersOf(byAge(graph.Needed(roots, nil)), roots)
 }
 
 // LayerOf names the layer that op, or the op that it is a copy or gradient of, belongs to. It may be "".
-func LayerOf(op *session.Op) string {
+func LayerOf(op *graph.Op) string {
 	if layer := layerOf(op); layer != nil {
 		return layer.name
 	}
 	return ""
 }
 
-func layerOf(op *session.Op) *layerName {
+func layerOf(op *graph.Op) *layerName {
 	if o := originOf(op); o != nil {
 		return o.layer
 	}
 	return nil
 }
 
-func layersOf(ops []*session.Op, roots []*session.Node) []Layer {
-	members, outputs := map[*layerName][]*session.Op{}, map[*layerName]*session.Node{}
-	leaves := func(n *session.Node) {
+func layersOf(ops []*graph.Op, roots []*graph.Node) []Layer {
+	members, outputs := map[*layerName][]*graph.Op{}, map[*layerName]*graph.Node{}
+	leaves := func(n *graph.Node) {
 		layer := layerOf(n.Op())
 		if layer != nil && !originOf(n.Op()).beside && (outputs[layer] == nil || isBetterOutput(n, outputs[layer])) {
 			outputs[layer] = n
@@ -98,7 +97,7 @@ func layersOf(ops []*session.Op, roots []*session.Node) []Layer {
 }
 
 // statedShape has the sizes that Python knew and TensorFlow's own inference loses. They hold only for the op as it was loaded.
-func statedShape(n *session.Node) tensor.Shape {
+func statedShape(n *graph.Node) tensor.Shape {
 	o := originOf(n.Op())
 	if stated := o.shapes.GetShape(); n.Op().ID() <= o.model.lastOp && n.Index() < len(stated) {
 		return finer(n.Shape(), stated[n.Index()].Decode())
@@ -115,19 +114,19 @@ func finer(known, claimed tensor.Shape) tensor.Shape {
 }
 
 // isBetterOutput prefers values to the masks and sizes that also leave a layer, and then the later.
-func isBetterOutput(n, other *session.Node) bool {
+func isBetterOutput(n, other *graph.Node) bool {
 	if n.DType().IsFloat() != other.DType().IsFloat() {
 		return n.DType().IsFloat()
 	}
 	return n.Op().ID() > other.Op().ID() || n.Op() == other.Op() && n.Index() < other.Index()
 }
 
-func isFrozen(ops []*session.Op) bool {
-	return !slices.ContainsFunc(ops, func(op *session.Op) bool { return weightOf(op, false) != nil })
+func isFrozen(ops []*graph.Op) bool {
+	return !slices.ContainsFunc(ops, func(op *graph.Op) bool { return weightOf(op, false) != nil })
 }
 
 // weightOf gives the weight that op holds, or nil. Constants count only in a frozen model.
-func weightOf(op *session.Op, frozen bool) *session.Node {
+func weightOf(op *graph.Op, frozen bool) *graph.Node {
 	n := op.Node()
 	if v := n.Variable(); v != nil && n == v.Handle && v.Role == "" {
 		return v.Value
@@ -153,7 +152,7 @@ var kinds = []struct{ kind, needs string }{
 	{"Gelu", "/Gelu/"}, {"Concatenate", "ConcatV2 /concat"},
 }
 
-func kindOf(layer Layer, ops []*session.Op) string {
+func kindOf(layer Layer, ops []*graph.Op) string {
 	types := map[string]bool{}
 	var names strings.Builder
 	for _, op := range ops {

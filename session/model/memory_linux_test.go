@@ -11,6 +11,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -27,8 +28,8 @@ func resident(t *testing.T) int {
 func TestALargeModelIsHeldOnceAndGivenBack(t *testing.T) {
 	const side, size = 6000, 6000 * 6000 * 4
 	s, prefix := newSession(t), filepath.Join(t.TempDir(), "weights")
-	testenv.Must(t, s.Build(session.Scope{}, func(b *session.Builder) {
-		weights := []*session.Node{b.Op("Fill", []int{side, side}, 1.0)}
+	testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) {
+		weights := []*graph.Node{b.Op("Fill", []int{side, side}, 1.0)}
 		_, err := s.Compute(t.Context(), b.Op("SaveV2", prefix, []string{"w"}, []string{""}, weights))
 		b.Check(err)
 	}))

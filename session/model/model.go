@@ -17,8 +17,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfrepl/tfrepl/internal/lfs"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/lfs"
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
@@ -40,10 +40,10 @@ type Model struct {
 	// and is worked out from the graph.
 	Default *Signature
 	// Variables are those that the signatures use. Each one's Value has its layer's name for it.
-	Variables []*session.Variable
-	Unset     []*session.Variable // those of them that loading gave no value
-	Tables    []*session.Node     // the handles of the lookup tables that the signatures use
-	Init      []*session.Node     // what was run once the variables were restored
+	Variables []*graph.Variable
+	Unset     []*graph.Variable // those of them that loading gave no value
+	Tables    []*graph.Node     // the handles of the lookup tables that the signatures use
+	Init      []*graph.Node     // what was run once the variables were restored
 	Assets    []Asset
 
 	Options  Options
@@ -55,24 +55,24 @@ type Model struct {
 	Problems []string    // what had to be left out
 	Edited   bool        // it was made by [Model.Replace]
 	// Keys says where the model's own checkpoint has each variable that it holds whole.
-	Keys map[*session.Variable]string
+	Keys map[*graph.Variable]string
 
 	path    string
 	session *session.Session
-	others  []*session.Node           // for the ops that no signature may need, such as those that train
-	spare   []*session.Variable       // that no op uses
-	aliases map[*session.Op][]*origin // the file's further names for an op
-	broken  map[string]error          // by name, the nodes that could not be built
-	lastOp  uint64                    // the ID of the last that was loaded; any later one is a copy
+	others  []*graph.Node           // for the ops that no signature may need, such as those that train
+	spare   []*graph.Variable       // that no op uses
+	aliases map[*graph.Op][]*origin // the file's further names for an op
+	broken  map[string]error        // by name, the nodes that could not be built
+	lastOp  uint64                  // the ID of the last that was loaded; any later one is a copy
 	weights *weights
 	names   func() *nameIndex
 }
 
 // Asset is a file that comes with a SavedModel.
 type Asset struct {
-	Name string        // within the assets folder
-	Path string        // absolute
-	Node *session.Node // the constant that holds Path
+	Name string      // within the assets folder
+	Path string      // absolute
+	Node *graph.Node // the constant that holds Path
 }
 
 // Path is what was given to [Load].
@@ -101,7 +101,7 @@ func (m *Model) allSignatures() []*Signature {
 // takeStock works out what follows from the signatures' nodes.
 func (m *Model) takeStock() {
 	m.Variables, m.Tables, m.names = nil, nil, sync.OnceValue(m.indexNames)
-	seen := map[*session.Op]bool{}
+	seen := map[*graph.Op]bool{}
 	for _, s := range m.allSignatures() {
 		s.model = m
 		s.trace()

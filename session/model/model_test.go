@@ -17,6 +17,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -68,9 +69,9 @@ func TestGradientsAgreeWithPython(t *testing.T) {
 				if source != "x" {
 					x = m.node(source)
 				}
-				testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+				testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 					squares := b.Op("Square", m.Default.Outputs[0].Node)
-					wantClose(t, source, m.run(autodiff.Gradients(t.Context(), b, []*session.Node{squares}, []*session.Node{x})[0], feeds), gradient)
+					wantClose(t, source, m.run(autodiff.Gradients(t.Context(), b, []*graph.Node{squares}, []*graph.Node{x})[0], feeds), gradient)
 				}))
 			}
 		})
@@ -80,9 +81,9 @@ func TestGradientsAgreeWithPython(t *testing.T) {
 func TestSignaturesCompose(t *testing.T) {
 	for _, name := range networks {
 		m, want := load(t, "testdata/"+name), readExpected(t, name)
-		var x *session.Node
-		var outputs map[string]*session.Node
-		testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+		var x *graph.Node
+		var outputs map[string]*graph.Node
+		testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 			x = b.Placeholder(m.Default.Inputs[0].Node.DType(), nil)
 			outputs = m.Default.Apply(t.Context(), b, map[string]any{"x": b.Op("Neg", b.Op("Neg", x))})
 		}))
@@ -110,8 +111,8 @@ func doubling(t *testing.T) string {
 
 func TestALoopComposesWithItself(t *testing.T) {
 	m := load(t, doubling(t))
-	var y *session.Node
-	testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+	var y *graph.Node
+	testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 		y = b.Const(3, tensor.Float32)
 		for range 2 {
 			y = m.Default.Apply(t.Context(), b, map[string]any{"x": b.Op("Sub", y, 2)})["y"]
@@ -164,7 +165,7 @@ func TestLoadsAreIndependent(t *testing.T) {
 
 func TestADroppedModelIsCollected(t *testing.T) {
 	s := newSession(t)
-	weight := func() weak.Pointer[session.Variable] {
+	weight := func() weak.Pointer[graph.Variable] {
 		m := loadInto(t, s, "testdata/convolutional", model.Options{})
 		m.call("serve", readExpected(t, "convolutional").Inputs["x"])
 		return weak.Make(m.Variables[0])

@@ -9,9 +9,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/tfrepl/tfrepl/internal/modelfile"
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
@@ -38,7 +37,7 @@ const (
 // entry is one of the names of an op.
 type entry struct {
 	origin
-	op   *session.Op
+	op   *graph.Op
 	rank int
 }
 
@@ -55,7 +54,7 @@ func hasTail(name, tail string) bool {
 }
 
 // meant gives what users mean by a node: by a variable, its value.
-func meant(n *session.Node) *session.Node {
+func meant(n *graph.Node) *graph.Node {
 	if v := n.Variable(); v != nil {
 		return v.Value
 	}
@@ -63,12 +62,12 @@ func meant(n *session.Node) *session.Node {
 }
 
 func (m *Model) indexNames() *nameIndex {
-	index, seen := &nameIndex{byLastPart: map[string][]*entry{}}, map[*session.Op]bool{}
-	add := func(o origin, op *session.Op, rank int) {
+	index, seen := &nameIndex{byLastPart: map[string][]*entry{}}, map[*graph.Op]bool{}
+	add := func(o origin, op *graph.Op, rank int) {
 		e := &entry{o, op, rank}
 		index.entries, index.byLastPart[lastPart(e.plain)] = append(index.entries, e), append(index.byLastPart[lastPart(e.plain)], e)
 	}
-	place := func(ops []*session.Op, rank int) {
+	place := func(ops []*graph.Op, rank int) {
 		for i := range ops {
 			for op := range graph.WithBodies(ops[i : i+1]) {
 				if n := op.Node(); seen[op] || n.Variable() != nil && n.Variable().Handle != n {
@@ -92,14 +91,14 @@ func (m *Model) indexNames() *nameIndex {
 	for i, s := range m.allSignatures() {
 		place(s.needed, min(i, inSignature))
 	}
-	place(session.Needed(m.others, nil), elsewhere)
+	place(graph.Needed(m.others, nil), elsewhere)
 	return index
 }
 
 // Node finds a node by its name in the file, such as "x", "split:1" or "dense/Relu", also inside functions,
 // loops and branches. A name may be cut to a unique tail of whole parts, and the default signature
 // is searched first. A variable's name gives its value.
-func (m *Model) Node(ctx context.Context, name string) (*session.Node, error) {
+func (m *Model) Node(ctx context.Context, name string) (*graph.Node, error) {
 	node, err := m.lookup(name)
 	if err != nil {
 		return nil, err
@@ -114,9 +113,9 @@ func (m *Model) Has(name string) bool {
 	return err == nil || several
 }
 
-func (m *Model) lookup(name string) (*session.Node, error) {
+func (m *Model) lookup(name string) (*graph.Node, error) {
 	base, index := modelfile.SplitIndex(name)
-	if v := firstWhere(slices.Concat(m.Variables, m.spare), func(v *session.Variable) bool { return v.Value.Name() == base }); v != nil && index == 0 {
+	if v := firstWhere(slices.Concat(m.Variables, m.spare), func(v *graph.Variable) bool { return v.Value.Name() == base }); v != nil && index == 0 {
 		return v.Value, nil
 	}
 	if err := m.broken[base]; err != nil {
@@ -203,8 +202,8 @@ func (index *nameIndex) find(text string) (found []*entry) {
 }
 
 // Find lists the nodes whose op is text, or whose name holds it, inputs first.
-func (m *Model) Find(ctx context.Context, text string) (nodes []*session.Node, err error) {
-	seen := map[*session.Op]bool{}
+func (m *Model) Find(ctx context.Context, text string) (nodes []*graph.Node, err error) {
+	seen := map[*graph.Op]bool{}
 	for _, e := range m.names().find(text) {
 		if !seen[e.op] {
 			seen[e.op], nodes = true, append(nodes, meant(e.op.Node()))
@@ -226,13 +225,13 @@ func (m *Model) Names() (names []string) {
 }
 
 // Takes reports whether n is an input of op, or is the value of a variable that is.
-func Takes(op *session.Op, n *session.Node) bool {
-	return slices.ContainsFunc(op.Inputs(), func(input *session.Node) bool { return meant(input) == n })
+func Takes(op *graph.Op, n *graph.Node) bool {
+	return slices.ContainsFunc(op.Inputs(), func(input *graph.Node) bool { return meant(input) == n })
 }
 
 // Consumers lists the model's ops that take n as an input, apart from those in functions that nothing uses.
-func (m *Model) Consumers(ctx context.Context, n *session.Node) (ops []*session.Op, err error) {
-	var nodes []*session.Node
+func (m *Model) Consumers(ctx context.Context, n *graph.Node) (ops []*graph.Op, err error) {
+	var nodes []*graph.Node
 	for _, e := range m.names().entries {
 		if Takes(e.op, n) && (e.function == "" || e.rank != elsewhere) && !slices.Contains(ops, e.op) {
 			ops, nodes = append(ops, e.op), append(nodes, e.op.Node())

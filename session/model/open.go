@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"github.com/tfrepl/tfrepl/internal/abandon"
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/modelpath"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
+	"github.com/tfrepl/tfrepl/session/format/modelpath"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -68,7 +68,7 @@ func Describe(ctx context.Context, path string, options Options) (*Model, error)
 
 // SaverKeys gives the keys from which the file's own saver, and so TensorFlow Serving, restores m's variables.
 // Keras 3 stores each weight twice, and then these are not the ones in Keys, which Python reads.
-func (m *Model) SaverKeys(ctx context.Context) (map[*session.Variable]string, error) {
+func (m *Model) SaverKeys(ctx context.Context) (map[*graph.Variable]string, error) {
 	f, err := open(ctx, cmp.Or(m.Folder, m.path), Options{Tags: m.Options.Tags})
 	if err != nil {
 		return nil, err
@@ -77,8 +77,8 @@ func (m *Model) SaverKeys(ctx context.Context) (map[*session.Variable]string, er
 	if err := im.buildSketch(); err != nil {
 		return nil, err
 	}
-	err = im.graph.Build(session.Scope{}, im.readSaver)
-	byName, keys := map[string]string{}, map[*session.Variable]string{}
+	err = im.graph.Build(graph.Scope{}, im.readSaver)
+	byName, keys := map[string]string{}, map[*graph.Variable]string{}
 	for _, v := range im.model.Variables {
 		byName[v.Value.Name()] = im.saved[v].Key
 	}

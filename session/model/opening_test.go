@@ -10,11 +10,12 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
 	"github.com/tfrepl/tfrepl/session/export"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -55,7 +56,7 @@ func TestASavedGradientThatCannotBeUsedIsNeverReplacedByAnother(t *testing.T) {
 	}))
 	want := readExpected(t, "functions")
 	wantClose(t, "the output", m.outputs(want.Inputs)["output_0"], want.Outputs["output_0"])
-	testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+	testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 		xs := model.Nodes(m.Default.Inputs)
 		_, err := m.try(autodiff.Gradients(t.Context(), b, model.Nodes(m.Default.Outputs), xs)[0], session.Feeds{xs[0]: want.Inputs["x"]})
 		testenv.WantError(t, err, "saved gradient")
@@ -77,7 +78,7 @@ func TestAModelWithNeitherSaverNorInitOpHasItsValues(t *testing.T) {
 func TestAnExportUpdatesEveryCopyOfAWeight(t *testing.T) {
 	m, out := load(t, "testdata/embedding"), filepath.Join(t.TempDir(), "out")
 	bias := m.node("head/bias").Variable()
-	testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) { m.run(b.Op("AssignVariableOp", bias.Handle, []int{3, 4}), nil) }))
+	testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) { m.run(b.Op("AssignVariableOp", bias.Handle, []int{3, 4}), nil) }))
 	testenv.Must(t, export.Options{}.Whole(t.Context(), out, m.Model))
 	served, err := m.SaverKeys(t.Context())
 	testenv.Must(t, err)

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
-// origin is the [session.Op.Origin] of a model's ops: what the file said of them.
+// origin is the [graph.Op.Origin] of a model's ops: what the file said of them.
 type origin struct {
 	model    *Model
 	op       string                    // its type there
@@ -23,13 +23,13 @@ type origin struct {
 	features []Feature
 }
 
-func originOf(op *session.Op) *origin {
+func originOf(op *graph.Op) *origin {
 	o, _ := op.Origin().(*origin)
 	return o
 }
 
 // Of gives the load that op comes from, or that the op comes from of which it is a copy or gradient. It may be nil.
-func Of(op *session.Op) *Model {
+func Of(op *graph.Op) *Model {
 	if o := originOf(op); o != nil {
 		return o.model
 	}
@@ -37,10 +37,10 @@ func Of(op *session.Op) *Model {
 }
 
 // Loaded reports whether [Of] gives a model.
-func Loaded(op *session.Op) bool { return originOf(op) != nil }
+func Loaded(op *graph.Op) bool { return originOf(op) != nil }
 
 // PlainName is n's name without the calls around it, which is the same in every signature's copy of a layer.
-func PlainName(n *session.Node) string {
+func PlainName(n *graph.Node) string {
 	if o := originOf(n.Op()); o != nil && n.Variable() == nil {
 		return modelfile.TensorName(o.plain, n.Index())
 	}
@@ -48,7 +48,7 @@ func PlainName(n *session.Node) string {
 }
 
 // FileName is the name of op's node in the file, after those of the calls around it.
-func FileName(op *session.Op) string {
+func FileName(op *graph.Op) string {
 	if o := originOf(op); o != nil {
 		return o.path
 	}
@@ -56,7 +56,7 @@ func FileName(op *session.Op) string {
 }
 
 // FeaturesOf lists what a model parses from the tf.Examples that are fed to one of its inputs.
-func FeaturesOf(input *session.Node) []Feature {
+func FeaturesOf(input *graph.Node) []Feature {
 	if o := originOf(input.Op()); o != nil {
 		return o.features
 	}
@@ -64,7 +64,7 @@ func FeaturesOf(input *session.Node) []Feature {
 }
 
 // AssetOf gives the asset whose path n holds, if it holds one.
-func AssetOf(n *session.Node) (Asset, bool) {
+func AssetOf(n *graph.Node) (Asset, bool) {
 	if m := Of(n.Op()); m != nil {
 		if i := slices.IndexFunc(m.Assets, func(a Asset) bool { return a.Node == n }); i >= 0 {
 			return m.Assets[i], true

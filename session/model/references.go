@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -19,7 +18,7 @@ import (
 
 // makesResource is true for an op whose variable, table or queue lasts from run to run. At the top level
 // an anonymous table does too, since Python makes it once.
-func (s *scope) makesResource(n *modelfile.Node, def *session.OpDef) bool {
+func (s *scope) makesResource(n *modelfile.Node, def *graph.OpDef) bool {
 	// A dense table is given its empty key. Other ops that have inputs and a shared name only use a resource.
 	if len(n.Inputs) > 0 && (s.inFunc || !strings.Contains(n.Op, "DenseHashTable")) {
 		return false
@@ -33,7 +32,7 @@ func isAnonymousTable(n *modelfile.Node) bool {
 }
 
 // addResource makes one op for all the nodes that share a variable, table or queue.
-func (s *scope) addResource(b *session.Builder, n *modelfile.Node, spec session.OpSpec) built {
+func (s *scope) addResource(b *graph.Builder, n *modelfile.Node, spec graph.OpSpec) built {
 	o := b.Scope().Origin.(*origin)
 	switch {
 	case n.IsVariable():
@@ -62,7 +61,7 @@ func (s *scope) addResource(b *session.Builder, n *modelfile.Node, spec session.
 	return whole(op)
 }
 
-func (s *scope) addVariable(b *session.Builder, n *modelfile.Node, spec session.OpSpec) *session.Op {
+func (s *scope) addVariable(b *graph.Builder, n *modelfile.Node, spec graph.OpSpec) *graph.Op {
 	stated := cmp.Or(s.file.Variables[n], &modelfile.Variable{Name: spec.Name})
 	key := "variable " + stated.Name
 	if s.taken[key]++; s.taken[key] > 1 {
@@ -80,7 +79,7 @@ func (s *scope) addVariable(b *session.Builder, n *modelfile.Node, spec session.
 }
 
 // passOn stands for an op that gave references, and now gives resources.
-func (s *scope) passOn(b *session.Builder, n *modelfile.Node, op *session.Op) built {
+func (s *scope) passOn(b *graph.Builder, n *modelfile.Node, op *graph.Op) built {
 	done := built{op: op, outputs: op.Outputs(), handles: op.Outputs()}
 	for i, handle := range done.handles {
 		if v := handle.Variable(); v != nil {
@@ -92,21 +91,21 @@ func (s *scope) passOn(b *session.Builder, n *modelfile.Node, op *session.Op) bu
 	return done
 }
 
-func read(handle *session.Node, dtype tensor.DType, after []*session.Op) session.OpSpec {
-	return session.OpSpec{Type: "ReadVariableOp", Inputs: []*session.Node{handle}, Controls: after, Attrs: session.Attrs{"dtype": dtype}}
+func read(handle *graph.Node, dtype tensor.DType, after []*graph.Op) graph.OpSpec {
+	return graph.OpSpec{Type: "ReadVariableOp", Inputs: []*graph.Node{handle}, Controls: after, Attrs: graph.Attrs{"dtype": dtype}}
 }
 
 // takesReference reports whether n's first input was a reference, and is wanted as one.
-func (s *scope) takesReference(b *session.Builder, n *modelfile.Node, def *session.OpDef) bool {
+func (s *scope) takesReference(b *graph.Builder, n *modelfile.Node, def *graph.OpDef) bool {
 	return len(n.Inputs) > 0 && firstArg(def).GetIsRef() && !n.IsBackEdge(0) && s.source(b, n.Inputs[0].Node).handles != nil
 }
 
-func firstArg(def *session.OpDef) *tfpb.OpDef_ArgDef {
+func firstArg(def *graph.OpDef) *tfpb.OpDef_ArgDef {
 	return firstWhere(def.GetInputArg(), func(*tfpb.OpDef_ArgDef) bool { return true })
 }
 
 // handle gives the resource behind a reference, and makes spec wait for the write that gave it.
-func (s *scope) handle(b *session.Builder, ref modelfile.Ref, spec *session.OpSpec) *session.Node {
+func (s *scope) handle(b *graph.Builder, ref modelfile.Ref, spec *graph.OpSpec) *graph.Node {
 	done := s.source(b, ref.Node)
 	if ref.Index >= len(done.handles) {
 		b.Failf("%s takes %s as a variable, which it is not", spec.Name, ref.Node.Name)
@@ -116,7 +115,7 @@ func (s *scope) handle(b *session.Builder, ref modelfile.Ref, spec *session.OpSp
 }
 
 // keepAlias notes where an op passes a reference variable on without copying it, as "w/read" does.
-func (s *scope) keepAlias(b *session.Builder, n *modelfile.Node, done *built) {
+func (s *scope) keepAlias(b *graph.Builder, n *modelfile.Node, done *built) {
 	if !n.Is("Identity", "Enter", "Switch") || len(n.Inputs) == 0 || s.sketch {
 		return
 	}
@@ -133,7 +132,7 @@ func (s *scope) keepAlias(b *session.Builder, n *modelfile.Node, done *built) {
 }
 
 // lateSources are those of the ops that n waits for which come after a write through a reference.
-func (s *scope) lateSources(n *modelfile.Node) (ops []*session.Op) {
+func (s *scope) lateSources(n *modelfile.Node) (ops []*graph.Op) {
 	add := func(source *modelfile.Node) {
 		if done := &s.built[source.Index]; done.late && done.op != nil {
 			ops = append(ops, done.op)
@@ -150,13 +149,13 @@ func (s *scope) lateSources(n *modelfile.Node) (ops []*session.Op) {
 
 // currentValue is an input of n. A reference variable is written in place, so
 // its user sees every write that it has waited for, by whatever path.
-func (s *scope) currentValue(b *session.Builder, n *modelfile.Node, ref modelfile.Ref) *session.Node {
+func (s *scope) currentValue(b *graph.Builder, n *modelfile.Node, ref modelfile.Ref) *graph.Node {
 	value, from := s.value(b, ref), &s.built[ref.Node.Index]
 	if ref.Index >= len(from.handles) || value.DType() == tensor.Resource || n.Is("Merge") {
 		return value
 	}
 	late := s.lateSources(n)
-	if !slices.ContainsFunc(late, func(op *session.Op) bool { return op != from.op }) {
+	if !slices.ContainsFunc(late, func(op *graph.Op) bool { return op != from.op }) {
 		return value
 	}
 	return b.Add(read(from.handles[ref.Index], value.DType(), late)).Node()
@@ -176,7 +175,7 @@ func resourceForm(op string) string {
 	return "Resource" + op
 }
 
-func (s *scope) addReferenceUser(b *session.Builder, n *modelfile.Node, def *session.OpDef, spec session.OpSpec) built {
+func (s *scope) addReferenceUser(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, spec graph.OpSpec) built {
 	args := def.GetInputArg()
 	spec.Type = resourceForm(n.Op)
 	s.connect(b, n, &spec, func(i int) bool { return args[0].GetNumberAttr() != "" || i < len(args) && args[i].GetIsRef() })
@@ -187,9 +186,9 @@ func (s *scope) addReferenceUser(b *session.Builder, n *modelfile.Node, def *ses
 	case len(outputs) == 0 || !outputs[0].GetIsRef():
 		return whole(op)
 	}
-	after := []*session.Op{op}
+	after := []*graph.Op{op}
 	written := s.addPart(b, 0, read(spec.Inputs[0], n.DType("T"), after))
-	return built{op: op, outputs: []*session.Node{written}, handles: spec.Inputs[:1], after: after}
+	return built{op: op, outputs: []*graph.Node{written}, handles: spec.Inputs[:1], after: after}
 }
 
 // frozenForms has what is left of an op on a variable once a freezer has made a constant of that: the op
@@ -205,13 +204,13 @@ var frozenForms = map[string]struct {
 }
 
 // addFrozenUser builds n in its frozen form, if it has one and its variable is no longer one.
-func (s *scope) addFrozenUser(b *session.Builder, n *modelfile.Node, def *session.OpDef, spec session.OpSpec) (built, bool) {
+func (s *scope) addFrozenUser(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, spec graph.OpSpec) (built, bool) {
 	form, has := frozenForms[n.Op]
 	if !has || s.sketch || len(spec.Inputs) != len(def.GetInputArg()) || n.Attrs["batch_dims"].GetI() != 0 ||
 		spec.Inputs[0].DType() == tensor.Resource || spec.Inputs[0].Type().DType.IsRef() {
 		return built{}, false
 	}
-	frozen := session.OpSpec{Type: form.op, Name: spec.Name, Controls: spec.Controls}
+	frozen := graph.OpSpec{Type: form.op, Name: spec.Name, Controls: spec.Controls}
 	for _, i := range form.inputs {
 		frozen.Inputs = append(frozen.Inputs, spec.Inputs[i])
 	}

@@ -7,8 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -17,14 +16,14 @@ import (
 // Replace gives a model in which each key is its value: a node, which may be built on the key, or a Go value as for
 // [tensor.From]. The two models share their variables, and m is unchanged. Where other signatures have their own copies
 // of a layer, those are edited likewise. A placeholder that comes in an input's place becomes that input.
-func (m *Model) Replace(ctx context.Context, replacements map[*session.Node]any) (*Model, error) {
+func (m *Model) Replace(ctx context.Context, replacements map[*graph.Node]any) (*Model, error) {
 	if m.session == nil {
 		return nil, errDescribed
 	}
 	edited := *m
 	edited.Edited, edited.Signatures = true, nil
-	err := m.session.Build(session.Scope{}, func(b *session.Builder) {
-		e := edit{b: b, model: m, swaps: map[*session.Node]*session.Node{}}
+	err := m.session.Build(graph.Scope{}, func(b *graph.Builder) {
+		e := edit{b: b, model: m, swaps: map[*graph.Node]*graph.Node{}}
 		keys := slices.SortedFunc(maps.Keys(replacements), graph.ByAge)
 		for _, old := range keys {
 			e.add(ctx, old, replacements[old])
@@ -34,25 +33,25 @@ func (m *Model) Replace(ctx context.Context, replacements map[*session.Node]any)
 		}
 		e.apply(&edited)
 	})
-	if misfit, ok := errors.AsType[*session.BuildError](err); ok {
+	if misfit, ok := errors.AsType[*graph.BuildError](err); ok {
 		// It is one of the model's ops that failed, and none that the caller built.
 		return nil, errors.New("the edit does not suit " + misfit.Error() + "\nreplace that too, or what it takes")
 	} else if err != nil {
 		return nil, err
 	}
 	edited.takeStock()
-	edited.Unset = slices.DeleteFunc(slices.Clone(m.Unset), func(v *session.Variable) bool { return !slices.Contains(edited.Variables, v) })
+	edited.Unset = slices.DeleteFunc(slices.Clone(m.Unset), func(v *graph.Variable) bool { return !slices.Contains(edited.Variables, v) })
 	return &edited, nil
 }
 
 // edit is one call of [Model.Replace].
 type edit struct {
-	b     *session.Builder
+	b     *graph.Builder
 	model *Model
-	swaps map[*session.Node]*session.Node
+	swaps map[*graph.Node]*graph.Node
 }
 
-func (e *edit) add(ctx context.Context, old *session.Node, value any) {
+func (e *edit) add(ctx context.Context, old *graph.Node, value any) {
 	b, v := e.b, old.Variable()
 	isOurs := func(known *entry) bool { return known.op == old.Op() || v != nil && known.op == v.Handle.Op() }
 	switch {
@@ -60,7 +59,7 @@ func (e *edit) add(ctx context.Context, old *session.Node, value any) {
 		b.Failf("%s is not a node of this model", old.Name())
 	case old.Index() < 0:
 		b.Failf("%s has no value to replace", old.Name())
-	case !session.HasNode(value):
+	case !graph.HasNode(value):
 		value = b.Const(value, old.DType())
 	}
 	node := b.Node(value, old.DType())
@@ -87,18 +86,18 @@ func (e *edit) add(ctx context.Context, old *session.Node, value any) {
 	}
 }
 
-func (e *edit) variableLike(ctx context.Context, old *session.Variable, value *tensor.Tensor) *session.Variable {
-	b := e.b.In(session.Scope{Device: old.Handle.Op().Device(), Origin: old.Handle.Op().Origin()})
-	attrs := session.Attrs{"dtype": value.DType(), "shape": value.Shape()}
-	v := b.Add(session.OpSpec{Type: "VarHandleOp", Name: old.Value.Name(), Attrs: attrs}).Node().Variable()
+func (e *edit) variableLike(ctx context.Context, old *graph.Variable, value *tensor.Tensor) *graph.Variable {
+	b := e.b.In(graph.Scope{Device: old.Handle.Op().Device(), Origin: old.Handle.Op().Origin()})
+	attrs := graph.Attrs{"dtype": value.DType(), "shape": value.Shape()}
+	v := b.Add(graph.OpSpec{Type: "VarHandleOp", Name: old.Value.Name(), Attrs: attrs}).Node().Variable()
 	v.Trainable = old.Trainable
-	b.Check(stored.Assign(ctx, e.model.session, []*session.Variable{v}, []*tensor.Tensor{value}))
+	b.Check(stored.Assign(ctx, e.model.session, []*graph.Variable{v}, []*tensor.Tensor{value}))
 	return v
 }
 
 // twinKey is the same for an op and for its copies in other signatures: those that come from the same
 // node of the same function, or that have the same name in the same layer.
-func twinKey(op *session.Op) (key [3]string, ok bool) {
+func twinKey(op *graph.Op) (key [3]string, ok bool) {
 	o := originOf(op)
 	if o == nil || o.function == "" {
 		return key, false
@@ -109,8 +108,8 @@ func twinKey(op *session.Op) (key [3]string, ok bool) {
 }
 
 // extendTo repeats, in signature s, the swaps of the keys that it has copies of.
-func (e *edit) extendTo(s *Signature, keys []*session.Node) {
-	own, twins := map[*session.Op]bool{}, map[[3]string][]*session.Op{}
+func (e *edit) extendTo(s *Signature, keys []*graph.Node) {
+	own, twins := map[*graph.Op]bool{}, map[[3]string][]*graph.Op{}
 	for op := range graph.WithBodies(s.Ops()) {
 		if key, ok := twinKey(op); ok {
 			twins[key] = append(twins[key], op)
@@ -118,7 +117,7 @@ func (e *edit) extendTo(s *Signature, keys []*session.Node) {
 		own[op] = true
 	}
 	// An input's copy is the input of the same key, if the same ops go on to use it.
-	twinOf := func(n *session.Node) *session.Node {
+	twinOf := func(n *graph.Node) *graph.Node {
 		if key, ok := twinKey(n.Op()); ok && len(twins[key]) == 1 {
 			return twins[key][0].Output(n.Index())
 		} else if ok && len(twins[key]) > 1 {
@@ -127,10 +126,10 @@ func (e *edit) extendTo(s *Signature, keys []*session.Node) {
 		for _, other := range e.model.allSignatures() {
 			port := firstWhere(other.Inputs, func(p Port) bool { return p.Node == n })
 			twin := firstWhere(s.Inputs, func(p Port) bool { return p.Key == port.Key && p.DType == port.DType })
-			usesAlike := func(op *session.Op) bool {
+			usesAlike := func(op *graph.Op) bool {
 				key, ok := twinKey(op)
 				return ok && slices.Contains(op.Inputs(), n) &&
-					slices.ContainsFunc(twins[key], func(copied *session.Op) bool { return slices.Contains(copied.Inputs(), twin.Node) })
+					slices.ContainsFunc(twins[key], func(copied *graph.Op) bool { return slices.Contains(copied.Inputs(), twin.Node) })
 			}
 			if port.Node != nil && twin.Node != nil && slices.ContainsFunc(other.needed, usesAlike) {
 				return twin.Node
@@ -138,8 +137,8 @@ func (e *edit) extendTo(s *Signature, keys []*session.Node) {
 		}
 		return nil
 	}
-	isEdited := func(op *session.Op) bool {
-		return slices.ContainsFunc(keys, func(key *session.Node) bool { return key.Op() == op })
+	isEdited := func(op *graph.Op) bool {
+		return slices.ContainsFunc(keys, func(key *graph.Node) bool { return key.Op() == op })
 	}
 	for _, old := range keys {
 		if key, _ := twinKey(old.Op()); own[old.Op()] || slices.ContainsFunc(twins[key], isEdited) {
@@ -149,21 +148,21 @@ func (e *edit) extendTo(s *Signature, keys []*session.Node) {
 		if twin == nil || e.swaps[twin] != nil {
 			continue
 		}
-		moved := map[*session.Node]*session.Node{}
-		session.Needed([]*session.Node{e.swaps[old]}, func(n *session.Node) bool {
+		moved := map[*graph.Node]*graph.Node{}
+		graph.Needed([]*graph.Node{e.swaps[old]}, func(n *graph.Node) bool {
 			if Of(n.Op()) == Of(old.Op()) && !own[n.Op()] && n.Index() >= 0 && moved[n] == nil {
 				moved[n] = twinOf(n)
 			}
 			return own[n.Op()] || moved[n] != nil
 		})
-		maps.DeleteFunc(moved, func(_, to *session.Node) bool { return to == nil })
-		e.swaps[twin] = e.b.Rewrite([]*session.Node{e.swaps[old]}, moved)[0]
+		maps.DeleteFunc(moved, func(_, to *graph.Node) bool { return to == nil })
+		e.swaps[twin] = e.b.Rewrite([]*graph.Node{e.swaps[old]}, moved)[0]
 	}
 }
 
 func (e *edit) apply(edited *Model) {
 	m, b := e.model, e.b
-	var roots []*session.Node
+	var roots []*graph.Node
 	for _, s := range m.allSignatures() {
 		roots = slices.Concat(roots, Nodes(s.Inputs), Nodes(s.Outputs))
 	}
@@ -171,12 +170,12 @@ func (e *edit) apply(edited *Model) {
 	named := maps.Clone(e.swaps)
 	for old, node := range e.swaps {
 		if !old.IsPlaceholder() && old.Variable() == nil && old.Index() == 0 {
-			spec := session.OpSpec{Type: "Identity", Name: old.Name(), Inputs: []*session.Node{node}}
-			named[old] = b.In(session.Scope{Device: old.Op().Device(), Origin: old.Op().Origin()}).Add(spec).Node()
+			spec := graph.OpSpec{Type: "Identity", Name: old.Name(), Inputs: []*graph.Node{node}}
+			named[old] = b.In(graph.Scope{Device: old.Op().Device(), Origin: old.Op().Origin()}).Add(spec).Node()
 		}
 	}
 	how := graph.Rewriting{Replace: named, Deep: true}
-	var nodes []*session.Node
+	var nodes []*graph.Node
 	// An op that no signature needs, such as a loss on a batch of fixed size, may not suit the edit.
 	if b.Try(func() { nodes = b.Transform(slices.Concat(roots, m.others), how) }) != nil {
 		nodes = b.Transform(roots, how)
@@ -195,9 +194,9 @@ func (e *edit) apply(edited *Model) {
 }
 
 // signature gives s with its ports' new nodes. It loses the inputs that it no longer uses, and gains the new placeholders.
-func (e *edit) signature(s *Signature, inputs, outputs []*session.Node) *Signature {
+func (e *edit) signature(s *Signature, inputs, outputs []*graph.Node) *Signature {
 	copied := &Signature{Name: s.Name, Method: s.Method, IsFunction: s.IsFunction}
-	moved := func(port Port, node *session.Node) Port {
+	moved := func(port Port, node *graph.Node) Port {
 		if port.Node != node {
 			port.Node, port.DType, port.Shape = node, node.DType(), node.Shape()
 		}
@@ -206,13 +205,13 @@ func (e *edit) signature(s *Signature, inputs, outputs []*session.Node) *Signatu
 	for i, port := range s.Outputs {
 		copied.Outputs = append(copied.Outputs, moved(port, outputs[i]))
 	}
-	known := setOf(session.Needed(slices.Concat(Nodes(s.Inputs), Nodes(s.Outputs)), nil))
-	fresh := func(roots ...*session.Node) []*session.Op {
-		return slices.DeleteFunc(session.Needed(roots, nil), func(op *session.Op) bool {
+	known := setOf(graph.Needed(slices.Concat(Nodes(s.Inputs), Nodes(s.Outputs)), nil))
+	fresh := func(roots ...*graph.Node) []*graph.Op {
+		return slices.DeleteFunc(graph.Needed(roots, nil), func(op *graph.Op) bool {
 			return known[op] || !opinfo.Named(op.Type()).Is(opinfo.Placeholder) || Loaded(op) && op.Inputs() != nil
 		})
 	}
-	used, wasUsed := setOf(session.Needed(outputs, nil)), setOf(session.Needed(Nodes(s.Outputs), nil))
+	used, wasUsed := setOf(graph.Needed(outputs, nil)), setOf(graph.Needed(Nodes(s.Outputs), nil))
 	for i, port := range s.Inputs {
 		node := inputs[i]
 		if e.swaps[port.Node] != nil {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -22,7 +22,7 @@ import (
 
 // variable is one of the model's, with what the file says of it.
 type variable struct {
-	*session.Variable
+	*graph.Variable
 	stated *modelfile.Variable
 }
 
@@ -34,23 +34,23 @@ type storedValue struct {
 
 // restoring is what an importer finds out about the model's saved state.
 type restoring struct {
-	unrestorable error                                 // why there is none to be had
-	from         *checkpoint.Checkpoint                // for the saver's other work
-	saved        map[*session.Variable]modelfile.Place // where the saver reads each variable; nil until it is built
-	saverPath    *session.Node
+	unrestorable error                               // why there is none to be had
+	from         *checkpoint.Checkpoint              // for the saver's other work
+	saved        map[*graph.Variable]modelfile.Place // where the saver reads each variable; nil until it is built
+	saverPath    *graph.Node
 	saverKeys    []string
 	lists        map[*tensor.Tensor][]string
-	saverWork    []*session.Node // what else it does, such as filling tables
+	saverWork    []*graph.Node // what else it does, such as filling tables
 }
 
 // weights has the variables that have not yet been read, since nothing that needs them has been handed out.
 type weights struct {
 	sync.Mutex
-	unread map[*session.Variable]storedValue
+	unread map[*graph.Variable]storedValue
 }
 
 // findValues finds where each variable's value is, and reads none.
-func (im *importer) findValues(b *session.Builder) {
+func (im *importer) findValues(b *graph.Builder) {
 	m, file := im.model, im.file
 	used := slices.Clone(im.variables)
 	for _, n := range file.Spare() {
@@ -59,17 +59,17 @@ func (im *importer) findValues(b *session.Builder) {
 		}
 	}
 	// TensorFlow 2's saver is as large as the rest of the model, and is needed only for what is not a plain variable.
-	plain := func(op *session.Op) bool { return op.Type() == "VarHandleOp" || op.Type() == "HashTableV2" }
-	if !file.HasObjects() || slices.ContainsFunc(slices.Collect(maps.Values(im.resources)), func(op *session.Op) bool { return !plain(op) }) ||
+	plain := func(op *graph.Op) bool { return op.Type() == "VarHandleOp" || op.Type() == "HashTableV2" }
+	if !file.HasObjects() || slices.ContainsFunc(slices.Collect(maps.Values(im.resources)), func(op *graph.Op) bool { return !plain(op) }) ||
 		slices.ContainsFunc(used, func(v variable) bool { return v.stated.Object == 0 }) {
 		im.readSaver(b)
 	}
 	isSaved := slices.ContainsFunc(used, func(v variable) bool { return v.stated.Saved }) && file.Format == modelfile.SavedModel
-	var values map[*session.Variable]storedValue
+	var values map[*graph.Variable]storedValue
 	if file.Restore != nil && im.saverKeys != nil || isSaved || file.Prefix != "" && len(used) > 0 && checkpoint.Is(file.Prefix) {
 		values, im.unrestorable = im.valuesIn(b, file.own, false)
 	}
-	m.Keys = map[*session.Variable]string{}
+	m.Keys = map[*graph.Variable]string{}
 	for v, value := range values {
 		if value.Slice == "" {
 			m.Keys[v] = value.Key
@@ -79,16 +79,16 @@ func (im *importer) findValues(b *session.Builder) {
 		values, im.unrestorable = im.givenValues(b, values)
 	}
 	m.weights.unread = values
-	m.Unset = slices.DeleteFunc(slices.Clone(m.Variables), func(v *session.Variable) bool { return values[v].from != nil || im.unrestorable != nil })
+	m.Unset = slices.DeleteFunc(slices.Clone(m.Variables), func(v *graph.Variable) bool { return values[v].from != nil || im.unrestorable != nil })
 	if file.Init == nil {
 		im.chooseFillers()
 	}
-	filled := written(session.Needed(m.Init, nil))
-	m.Unset = slices.DeleteFunc(m.Unset, func(v *session.Variable) bool { return filled[v] })
+	filled := written(graph.Needed(m.Init, nil))
+	m.Unset = slices.DeleteFunc(m.Unset, func(v *graph.Variable) bool { return filled[v] })
 }
 
 // valuesIn finds the variables in a checkpoint: by the object graph, by the saver, or else by their names.
-func (im *importer) valuesIn(b *session.Builder, open func() (openCheckpoint, error), given bool) (map[*session.Variable]storedValue, error) {
+func (im *importer) valuesIn(b *graph.Builder, open func() (openCheckpoint, error), given bool) (map[*graph.Variable]storedValue, error) {
 	opened, err := open()
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (im *importer) valuesIn(b *session.Builder, open func() (openCheckpoint, er
 	if slices.ContainsFunc(im.variables, func(v variable) bool { return isUsed[v.Variable] && keys[v.stated.Object] == "" }) {
 		im.readSaver(b)
 	}
-	values := map[*session.Variable]storedValue{}
+	values := map[*graph.Variable]storedValue{}
 	var wanted []string
 	if hasSaver {
 		wanted = slices.Clone(im.saverKeys)
@@ -130,7 +130,7 @@ func (im *importer) valuesIn(b *session.Builder, open func() (openCheckpoint, er
 
 // givenValues also takes a checkpoint that has the variables under the model's name, as save_checkpoint writes them.
 // That has only those in use, so the rest are the model's own.
-func (im *importer) givenValues(b *session.Builder, own map[*session.Variable]storedValue) (map[*session.Variable]storedValue, error) {
+func (im *importer) givenValues(b *graph.Builder, own map[*graph.Variable]storedValue) (map[*graph.Variable]storedValue, error) {
 	m := im.model
 	c, err := im.file.checkpoint(m.Options.Checkpoint)
 	values, misfit := im.valuesIn(b, func() (openCheckpoint, error) { return c, err }, true)
@@ -147,7 +147,7 @@ func (im *importer) givenValues(b *session.Builder, own map[*session.Variable]st
 	if keys == nil {
 		return nil, cmp.Or(err, misfit)
 	}
-	values = map[*session.Variable]storedValue{}
+	values = map[*graph.Variable]storedValue{}
 	maps.Copy(values, own)
 	for i, v := range m.Variables {
 		values[v] = storedValue{c.Checkpoint, modelfile.Place{Key: keys[names[i]]}}
@@ -156,7 +156,7 @@ func (im *importer) givenValues(b *session.Builder, own map[*session.Variable]st
 }
 
 // pairByOrigin allows for a checkpoint whose layers were built in another order than those of the exported model.
-func pairByOrigin(values, own map[*session.Variable]storedValue, given *checkpoint.Checkpoint) error {
+func pairByOrigin(values, own map[*graph.Variable]storedValue, given *checkpoint.Checkpoint) error {
 	var exported *checkpoint.Checkpoint
 	for _, value := range own {
 		exported = value.from
@@ -181,18 +181,18 @@ func setOf[T comparable](items []T) map[T]bool {
 }
 
 // readSaver learns the variables' places from the ops that restore them. A GraphDef has no saver, but may have those.
-func (im *importer) readSaver(b *session.Builder) {
+func (im *importer) readSaver(b *graph.Builder) {
 	if im.saved != nil {
 		return
 	}
-	im.saved, im.lists = map[*session.Variable]modelfile.Place{}, map[*tensor.Tensor][]string{}
+	im.saved, im.lists = map[*graph.Variable]modelfile.Place{}, map[*tensor.Tensor][]string{}
 	ops := im.ops
 	if restore := im.file.Restore; restore != nil {
 		done := im.top.need(b, restore)
 		im.top.need(b, im.file.RestorePath.Node)
 		im.saverPath, ops = im.top.value(b, im.file.RestorePath), nil
 		if done.op != nil {
-			ops = session.Needed(append(slices.Clip(done.outputs), done.op.Done()), nil)
+			ops = graph.Needed(append(slices.Clip(done.outputs), done.op.Done()), nil)
 		}
 	}
 	for _, op := range ops {
@@ -213,10 +213,10 @@ func (im *importer) readSaver(b *session.Builder) {
 	}
 }
 
-func isRestore(op *session.Op) bool { return strings.HasPrefix(op.Type(), "Restore") }
+func isRestore(op *graph.Op) bool { return strings.HasPrefix(op.Type(), "Restore") }
 
 // placeOf says what n is, if it is a tensor that the saver reads from the checkpoint.
-func (im *importer) placeOf(n *session.Node) (place modelfile.Place, ok bool) {
+func (im *importer) placeOf(n *graph.Node) (place modelfile.Place, ok bool) {
 	op := n.Op()
 	if !isRestore(op) || n.Index() < 0 || len(op.Inputs()) == 0 || im.saverPath != nil && Unchecked(op.Inputs()[0]).Source() != im.saverPath.Source() {
 		return place, false
@@ -232,7 +232,7 @@ func (im *importer) placeOf(n *session.Node) (place modelfile.Place, ok bool) {
 }
 
 // listed is [stringsInput] for an op that is asked once for each of thousands of outputs.
-func (im *importer) listed(op *session.Op, input int) []string {
+func (im *importer) listed(op *graph.Op, input int) []string {
 	t := constantInput(op, input)
 	if _, known := im.lists[t]; !known {
 		im.lists[t] = stringsInput(op, input)
@@ -241,19 +241,19 @@ func (im *importer) listed(op *session.Op, input int) []string {
 }
 
 // restoreFor reads the variables that nodes need, if that has not been done.
-func (m *Model) restoreFor(ctx context.Context, nodes ...*session.Node) error {
+func (m *Model) restoreFor(ctx context.Context, nodes ...*graph.Node) error {
 	return m.restoreWith(ctx, nil, nodes)
 }
 
 // restoreWith takes what it can from values that are already read.
-func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Tensor, nodes []*session.Node) error {
+func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Tensor, nodes []*graph.Node) error {
 	w := m.weights
 	w.Lock()
 	defer w.Unlock()
 	if len(w.unread) == 0 || m.session == nil {
 		return nil
 	}
-	variables := slices.DeleteFunc(session.Variables(nodes...), func(v *session.Variable) bool { return w.unread[v].from == nil })
+	variables := slices.DeleteFunc(graph.Variables(nodes...), func(v *graph.Variable) bool { return w.unread[v].from == nil })
 	if len(variables) == 0 {
 		return nil
 	}

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -15,7 +14,7 @@ func hasPrefixAmong(text, prefixes string) bool {
 }
 
 // keepsRank is true for ops whose first output has the axes of what they are given, if not their sizes.
-func keepsRank(op *session.Op) bool {
+func keepsRank(op *graph.Op) bool {
 	return opinfo.Named(op.Type()).Is(opinfo.Elementwise|opinfo.PassesOn) ||
 		hasPrefixAmong(op.Type(), "ReadVariableOp BiasAdd Dequantize QuantizeV2 QuantizeAnd FakeQuant ClipByValue Pad MirrorPad ReverseV2 CheckNumerics")
 }
@@ -24,10 +23,10 @@ func keepsRank(op *session.Op) bool {
 // The dense shape of a sparse tensor stands for that tensor.
 func (s *Signature) shapeWanted(input Port) tensor.Shape {
 	const open = tensor.Unknown
-	added := map[*session.Node]int{input.Node: 0} // for each node that is like the input, how many axes it has gained
+	added := map[*graph.Node]int{input.Node: 0} // for each node that is like the input, how many axes it has gained
 	guess := tensor.Shape{}
 	for _, op := range s.Ops() {
-		slot := slices.IndexFunc(op.Inputs(), func(n *session.Node) bool { _, like := added[n]; return like })
+		slot := slices.IndexFunc(op.Inputs(), func(n *graph.Node) bool { _, like := added[n]; return like })
 		if slot < 0 {
 			continue
 		}
@@ -77,7 +76,7 @@ func (s *Signature) shapeWanted(input Port) tensor.Shape {
 }
 
 // weightShape is that of the constant or variable that n is made from, or nil.
-func weightShape(n *session.Node) tensor.Shape {
+func weightShape(n *graph.Node) tensor.Shape {
 	for n.Variable() == nil && n.Constant() == nil {
 		if !keepsRank(n.Op()) || len(n.Op().Inputs()) == 0 {
 			return nil
@@ -94,9 +93,9 @@ func weightShape(n *session.Node) tensor.Shape {
 // sequenceFeatures gives what the graph parses from an input as a tf.SequenceExample.
 func (s *Signature) sequenceFeatures(input Port) (context, lists []Feature) {
 	ops := s.Ops()
-	follows := dependents(ops, []*session.Node{input.Node})
+	follows := dependents(ops, []*graph.Node{input.Node})
 	for _, outer := range ops {
-		for op := range graph.WithBodies([]*session.Op{outer}) {
+		for op := range graph.WithBodies([]*graph.Op{outer}) {
 			if follows[outer] && hasPrefixAmong(op.Type(), "ParseSequenceExample ParseSingleSequenceExample") {
 				return parsedBySequenceOp(op)
 			}
@@ -106,7 +105,7 @@ func (s *Signature) sequenceFeatures(input Port) (context, lists []Feature) {
 }
 
 // parsedBySequenceOp reads three generations of op. Each has its keys in this order, as attributes or from its third input on.
-func parsedBySequenceOp(op *session.Op) (context, lists []Feature) {
+func parsedBySequenceOp(op *graph.Op) (context, lists []Feature) {
 	groups := []struct {
 		into         *[]Feature
 		name, dtypes string

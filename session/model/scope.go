@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // scope builds the top level of a file, or one call of a function.
@@ -20,7 +20,7 @@ type scope struct {
 	path, plain string // what the names of its nodes begin with
 	device      string
 	attrs       map[string]*tfpb.AttrValue // values for the function's own attributes
-	gate        *session.Op                // everything in the scope waits for it
+	gate        *graph.Op                  // everything in the scope waits for it
 	ordered     bool                       // something may write what it reads, so the order of reads matters
 	inFunc      bool                       // it is, or is inside, a function that stays one
 	inGradient  bool                       // that function is a saved gradient
@@ -29,22 +29,22 @@ type scope struct {
 // built is what became of a file's node.
 type built struct {
 	done    bool
-	err     error       // it matters only if the node is wanted
-	op      *session.Op // to wait for; nil if there is no need
-	outputs []*session.Node
+	err     error     // it matters only if the node is wanted
+	op      *graph.Op // to wait for; nil if there is no need
+	outputs []*graph.Node
 	callee  *tfpb.FunctionDef // if its name was the op, so that outputs go by its names for them
 
 	// Where TensorFlow 1 passed references, these are the resources that stand for them,
 	// and after is the write that has just been made through them.
-	handles []*session.Node
-	after   []*session.Op
+	handles []*graph.Node
+	after   []*graph.Op
 	late    bool // it depends on a write through a reference
 }
 
-func whole(op *session.Op) built { return built{op: op, outputs: op.Outputs()} }
+func whole(op *graph.Op) built { return built{op: op, outputs: op.Outputs()} }
 
 // build adds those of roots, and of what they depend on, that are not yet built.
-func (s *scope) build(b *session.Builder, roots []*modelfile.Node) {
+func (s *scope) build(b *graph.Builder, roots []*modelfile.Node) {
 	order := slices.DeleteFunc(s.body.Sort(roots), func(n *modelfile.Node) bool { return s.built[n.Index].done })
 	for _, n := range order {
 		var done built
@@ -70,7 +70,7 @@ func (s *scope) build(b *session.Builder, roots []*modelfile.Node) {
 }
 
 // need builds n if that has not been done.
-func (s *scope) need(b *session.Builder, n *modelfile.Node) *built {
+func (s *scope) need(b *graph.Builder, n *modelfile.Node) *built {
 	if !s.built[n.Index].done {
 		s.build(b, []*modelfile.Node{n})
 	}
@@ -78,7 +78,7 @@ func (s *scope) need(b *session.Builder, n *modelfile.Node) *built {
 }
 
 // source gives what became of an input, which must have been built by now.
-func (s *scope) source(b *session.Builder, n *modelfile.Node) *built {
+func (s *scope) source(b *graph.Builder, n *modelfile.Node) *built {
 	done := &s.built[n.Index]
 	if !done.done {
 		b.Failf("%q depends on itself", n.Name)
@@ -87,7 +87,7 @@ func (s *scope) source(b *session.Builder, n *modelfile.Node) *built {
 	return done
 }
 
-func (s *scope) value(b *session.Builder, ref modelfile.Ref) *session.Node {
+func (s *scope) value(b *graph.Builder, ref modelfile.Ref) *graph.Node {
 	done, index := s.source(b, ref.Node), ref.Index
 	isArg := func(arg *tfpb.OpDef_ArgDef) bool { return arg.GetName() == ref.Arg }
 	switch {
@@ -122,22 +122,22 @@ func (s *scope) originFor(n *modelfile.Node) *origin {
 }
 
 // add builds one node, whose inputs are built.
-func (s *scope) add(b *session.Builder, n *modelfile.Node) built {
+func (s *scope) add(b *graph.Builder, n *modelfile.Node) built {
 	if len(s.attrs) > 0 {
 		n = s.bind(n)
 	}
 	o := s.originFor(n)
-	b = b.In(session.Scope{Device: s.place(n.Device, s.device), Origin: o})
+	b = b.In(graph.Scope{Device: s.place(n.Device, s.device), Origin: o})
 	if s.parent == nil {
 		s.countCallees(b, n)
 	}
 	if path, isAsset := s.assets[n]; isAsset {
-		return whole(s.addOp(b, session.OpSpec{Type: "Const", Name: o.name, Attrs: session.Attrs{"value": path}}))
+		return whole(s.addOp(b, graph.OpSpec{Type: "Const", Name: o.name, Attrs: graph.Attrs{"value": path}}))
 	}
 	if callee := s.calleeToInline(b, n); callee != nil {
 		return s.inline(b, n, callee)
 	}
-	spec := session.OpSpec{Type: n.Op, Name: o.name}
+	spec := graph.OpSpec{Type: n.Op, Name: o.name}
 	def, err := s.def(n.Op)
 	b.Check(err)
 	if s.makesResource(n, def) {
@@ -173,7 +173,7 @@ func (s *scope) add(b *session.Builder, n *modelfile.Node) built {
 
 // controls lists what n waits for. tf.function makes its results wait for every read, which would make a run
 // need the model's inputs even when a later tensor is fed. Where nothing could write, such waits are left out.
-func (s *scope) controls(b *session.Builder, n *modelfile.Node) (ops []*session.Op) {
+func (s *scope) controls(b *graph.Builder, n *modelfile.Node) (ops []*graph.Op) {
 	for _, control := range n.Controls {
 		ops = append(ops, s.waitFor(b, control)...)
 	}
@@ -183,18 +183,18 @@ func (s *scope) controls(b *session.Builder, n *modelfile.Node) (ops []*session.
 	return ops
 }
 
-func (s *scope) waitFor(b *session.Builder, n *modelfile.Node) []*session.Op {
+func (s *scope) waitFor(b *graph.Builder, n *modelfile.Node) []*graph.Op {
 	if !s.ordered && s.effectOf(n) == opinfo.Reads {
 		return nil
 	}
 	if op := s.source(b, n).op; op != nil {
-		return []*session.Op{op}
+		return []*graph.Op{op}
 	}
 	return nil
 }
 
 // connect gives spec its inputs: resources where wantsHandle, which may be nil, says so.
-func (s *scope) connect(b *session.Builder, n *modelfile.Node, spec *session.OpSpec, wantsHandle func(i int) bool) {
+func (s *scope) connect(b *graph.Builder, n *modelfile.Node, spec *graph.OpSpec, wantsHandle func(i int) bool) {
 	for i, ref := range n.Inputs {
 		if n.IsBackEdge(i) {
 			if ref = n.Inputs[len(n.Inputs)-1-i]; n.IsBackEdge(len(n.Inputs) - 1 - i) {
@@ -209,15 +209,15 @@ func (s *scope) connect(b *session.Builder, n *modelfile.Node, spec *session.OpS
 	}
 }
 
-func (s *scope) closeLoop(b *session.Builder, merge *modelfile.Node, i int, ref modelfile.Ref) {
+func (s *scope) closeLoop(b *graph.Builder, merge *modelfile.Node, i int, ref modelfile.Ref) {
 	done, next := s.built[merge.Index], s.value(b, ref)
 	if done.handles != nil {
-		next = s.handle(b, ref, new(session.OpSpec))
+		next = s.handle(b, ref, new(graph.OpSpec))
 	}
 	done.op.CloseLoop(i, next)
 }
 
-func (s *scope) addOp(b *session.Builder, spec session.OpSpec) *session.Op {
+func (s *scope) addOp(b *graph.Builder, spec graph.OpSpec) *graph.Op {
 	op := b.Add(spec)
 	if !s.inFunc {
 		s.ops = append(s.ops, op)
@@ -226,7 +226,7 @@ func (s *scope) addOp(b *session.Builder, spec session.OpSpec) *session.Op {
 }
 
 // addPart adds an op that stands for one output of the node that b is building.
-func (s *scope) addPart(b *session.Builder, index int, spec session.OpSpec) *session.Node {
+func (s *scope) addPart(b *graph.Builder, index int, spec graph.OpSpec) *graph.Node {
 	scope := b.Scope()
 	o := *scope.Origin.(*origin)
 	if index > 0 {

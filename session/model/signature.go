@@ -10,10 +10,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfrepl/tfrepl/internal/modelfile"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -28,13 +28,13 @@ type Signature struct {
 	Outputs    []Port
 
 	model  *Model
-	needed []*session.Op // by a call, each just after its inputs
+	needed []*graph.Op // by a call, each just after its inputs
 }
 
 // Port is an input or output of a signature.
 type Port struct {
 	Key   string
-	Node  *session.Node
+	Node  *graph.Node
 	Name  string       // of the tensor in the file, such as "x:0"
 	DType tensor.DType // Node's, or what the file claims where only TensorFlow could tell
 	Shape tensor.Shape // what the file claims, if that fits Node's
@@ -51,11 +51,11 @@ type Whole struct {
 	Info []byte // the file's serialized TensorInfo, which names the parts by their ports' Names
 }
 
-func (im *importer) newSignature(b *session.Builder, stated *modelfile.Signature) *Signature {
+func (im *importer) newSignature(b *graph.Builder, stated *modelfile.Signature) *Signature {
 	ports := func(stated []*modelfile.Port) (ports []Port) {
 		for _, p := range stated {
 			done := im.top.source(b, p.Ref.Node)
-			var node *session.Node
+			var node *graph.Node
 			if len(done.outputs) == 0 && done.op != nil && p.Ref.Index == 0 {
 				node = done.op.Done()
 			} else {
@@ -82,7 +82,7 @@ func (im *importer) newSignature(b *session.Builder, stated *modelfile.Signature
 	return &Signature{Name: stated.Name, Method: stated.Method, IsFunction: stated.IsFunction, Inputs: ports(stated.Inputs), Outputs: ports(stated.Outputs)}
 }
 
-func newPort(key, name string, node *session.Node) Port {
+func newPort(key, name string, node *graph.Node) Port {
 	return Port{Key: key, Node: node, Name: name, DType: node.DType(), Shape: node.Shape()}
 }
 
@@ -90,10 +90,10 @@ func newPort(key, name string, node *session.Node) Port {
 // be computed from the signature's other inputs is optional, and any other hides what is behind it.
 func (s *Signature) trace() {
 	isInput := graph.MemberOf(Nodes(s.Inputs))
-	given := map[*session.Node]bool{}
+	given := map[*graph.Node]bool{}
 	for _, port := range s.Inputs {
 		fed, starved := false, false
-		for _, op := range session.Needed([]*session.Node{port.Node}, func(n *session.Node) bool {
+		for _, op := range graph.Needed([]*graph.Node{port.Node}, func(n *graph.Node) bool {
 			other := n != port.Node && isInput(n)
 			fed = fed || other
 			return other
@@ -102,9 +102,9 @@ func (s *Signature) trace() {
 		}
 		given[port.Node] = starved || !fed && !port.Node.IsPlaceholder()
 	}
-	reached := map[*session.Node]bool{}
-	var sources []*session.Op
-	inner := session.Needed(Nodes(s.Outputs), func(n *session.Node) bool {
+	reached := map[*graph.Node]bool{}
+	var sources []*graph.Op
+	inner := graph.Needed(Nodes(s.Outputs), func(n *graph.Node) bool {
 		if given[n] && !reached[n] {
 			if reached[n] = true; !slices.Contains(sources, n.Op()) {
 				sources = append(sources, n.Op())
@@ -112,7 +112,7 @@ func (s *Signature) trace() {
 		}
 		return given[n]
 	})
-	s.needed = slices.Concat(sources, slices.DeleteFunc(inner, func(op *session.Op) bool { return slices.Contains(sources, op) }))
+	s.needed = slices.Concat(sources, slices.DeleteFunc(inner, func(op *graph.Op) bool { return slices.Contains(sources, op) }))
 	for i, port := range s.Inputs {
 		s.Inputs[i].Required = reached[port.Node]
 	}
@@ -123,16 +123,16 @@ func (s *Signature) trace() {
 func (s *Signature) Model() *Model { return s.model }
 
 // Ops lists what a call runs, in the order that the model's author made them, without the insides of loops and branches.
-func (s *Signature) Ops() []*session.Op { return byAge(slices.Clone(s.needed)) }
+func (s *Signature) Ops() []*graph.Op { return byAge(slices.Clone(s.needed)) }
 
-func byAge(ops []*session.Op) []*session.Op {
-	slices.SortFunc(ops, func(a, b *session.Op) int { return cmp.Compare(a.ID(), b.ID()) })
+func byAge(ops []*graph.Op) []*graph.Op {
+	slices.SortFunc(ops, func(a, b *graph.Op) int { return cmp.Compare(a.ID(), b.ID()) })
 	return ops
 }
 
 // Nodes gives those of ports.
-func Nodes(ports []Port) []*session.Node {
-	nodes := make([]*session.Node, len(ports))
+func Nodes(ports []Port) []*graph.Node {
+	nodes := make([]*graph.Node, len(ports))
 	for i, port := range ports {
 		nodes[i] = port.Node
 	}
@@ -153,7 +153,7 @@ var ErrNoSignature = errors.New("the model has no signature of that name")
 var errDescribed = errors.New("a model from Describe can only be looked at; use Load")
 
 // Input gives the node of the input with this key.
-func (s *Signature) Input(key string) (*session.Node, error) {
+func (s *Signature) Input(key string) (*graph.Node, error) {
 	if s == nil {
 		return nil, ErrNoSignature
 	}
@@ -224,7 +224,7 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 		return nil, missing
 	}
 	values, err := s.model.session.Run(ctx, Nodes(s.Outputs), feeds)
-	if _, wrong := errors.AsType[*session.FeedError](err); wrong || ctx.Err() != nil && err != nil {
+	if _, wrong := errors.AsType[*graph.FeedError](err); wrong || ctx.Err() != nil && err != nil {
 		return nil, err
 	} else if err != nil {
 		return nil, cmp.Or(missing, err)
@@ -238,12 +238,12 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 
 // Apply adds a copy of the signature's ops that reads the given inputs, which may be nodes,
 // and gives its outputs. The copy shares the model's variables and tables.
-func (s *Signature) Apply(ctx context.Context, b *session.Builder, inputs map[string]any) map[string]*session.Node {
+func (s *Signature) Apply(ctx context.Context, b *graph.Builder, inputs map[string]any) map[string]*graph.Node {
 	feeds, err := s.Feeds(inputs)
 	b.Check(cmp.Or(err, ctx.Err()))
 	b.Check(s.checkGiven(feeds))
-	f := &session.Func{Name: s.Name, Results: Nodes(s.Outputs)}
-	var args []*session.Node
+	f := &graph.Func{Name: s.Name, Results: Nodes(s.Outputs)}
+	var args []*graph.Node
 	for _, port := range s.Inputs {
 		if value, given := feeds[port.Node]; given {
 			f.Params, args = append(f.Params, port.Node), append(args, conform(b, port, value))
@@ -257,7 +257,7 @@ func (s *Signature) Apply(ctx context.Context, b *session.Builder, inputs map[st
 		}
 	}
 	results, _ := b.Inline(f, args)
-	outputs := make(map[string]*session.Node, len(results))
+	outputs := make(map[string]*graph.Node, len(results))
 	for i, port := range s.Outputs {
 		outputs[port.Key] = results[i]
 	}
@@ -265,9 +265,9 @@ func (s *Signature) Apply(ctx context.Context, b *session.Builder, inputs map[st
 }
 
 // conform gives value as a node of the port's type.
-func conform(b *session.Builder, port Port, value any) *session.Node {
+func conform(b *graph.Builder, port Port, value any) *graph.Node {
 	want := port.Node
-	if !session.HasNode(value) {
+	if !graph.HasNode(value) {
 		value = b.Const(value, want.DType())
 	}
 	node := b.Node(value, want.DType())
@@ -277,7 +277,7 @@ func conform(b *session.Builder, port Port, value any) *session.Node {
 	case !node.Shape().Compatible(want.Shape()):
 		b.Failf("the input %s is %v, and was given %v", port.Key, want.Type(), node.Type())
 	case !want.Shape().Common(node.Shape()).Equal(want.Shape()):
-		return b.Op("EnsureShape", node, session.Attrs{"shape": want.Shape()})
+		return b.Op("EnsureShape", node, graph.Attrs{"shape": want.Shape()})
 	}
 	return node
 }

@@ -7,20 +7,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // fillers gives, by table or variable, the first of ops that gives it its contents and needs no feed or checkpoint.
-func fillers(ops []*session.Op) map[*session.Node]*session.Op {
-	var unknowns []*session.Node
+func fillers(ops []*graph.Op) map[*graph.Node]*graph.Op {
+	var unknowns []*graph.Node
 	for _, op := range ops {
 		if opinfo.Named(op.Type()).Is(opinfo.NeedsFeed) || isRestore(op) {
 			unknowns = append(unknowns, op.Node())
 		}
 	}
-	found, waits := map[*session.Node]*session.Op{}, dependents(ops, unknowns)
+	found, waits := map[*graph.Node]*graph.Op{}, dependents(ops, unknowns)
 	for _, op := range slices.Backward(ops) {
 		fills := op.Type() == "AssignVariableOp" || op.Type() == "Assign" || strings.HasPrefix(op.Type(), "InitializeTable") || strings.HasPrefix(op.Type(), "LookupTableImport")
 		if fills && !waits[op] && len(op.Inputs()) > 0 {
@@ -35,23 +36,23 @@ func fillers(ops []*session.Op) map[*session.Node]*session.Op {
 // Weights are never initialised, since that would pass an untrained model for the real one.
 func (im *importer) chooseFillers() {
 	m := im.model
-	var called []*session.Op
+	var called []*graph.Op
 	for _, s := range m.allSignatures() {
 		called = append(called, s.needed...)
 	}
 	isState := written(called)
-	local := map[*session.Variable]bool{}
+	local := map[*graph.Variable]bool{}
 	for _, v := range im.variables {
 		local[v.Variable] = v.stated.Local
 	}
-	frozen := !slices.ContainsFunc(m.Unset, func(v *session.Variable) bool { return !isState[v] && !local[v] })
+	frozen := !slices.ContainsFunc(m.Unset, func(v *graph.Variable) bool { return !isState[v] && !local[v] })
 	found, isCalled := fillers(im.ops), setOf(called)
 	for _, op := range im.ops {
 		filler, v := found[op.Node()], op.Node().Variable()
 		switch {
 		case filler == nil || v != nil && !local[v] && (!frozen || !slices.Contains(m.Unset, v)):
 		case isCalled[filler]: // each call sets it before it reads it
-			m.Unset = slices.DeleteFunc(m.Unset, func(other *session.Variable) bool { return other == v })
+			m.Unset = slices.DeleteFunc(m.Unset, func(other *graph.Variable) bool { return other == v })
 		default:
 			m.Init = append(m.Init, filler.Done())
 		}
@@ -59,8 +60,8 @@ func (im *importer) chooseFillers() {
 }
 
 // written gives the variables that ops write.
-func written(ops []*session.Op) map[*session.Variable]bool {
-	variables := map[*session.Variable]bool{}
+func written(ops []*graph.Op) map[*graph.Variable]bool {
+	variables := map[*graph.Variable]bool{}
 	for _, op := range ops {
 		if opinfo.Named(op.Type()).Is(opinfo.WritesVariable|opinfo.WritesRef) && len(op.Inputs()) > 0 {
 			variables[op.Inputs()[0].Source().Variable()] = true
@@ -81,8 +82,8 @@ func (im *importer) start(read map[storedValue]*tensor.Tensor) error {
 	}
 	if im.file.Init == nil {
 		// These were not asked for, so a failure spoils only what needs them.
-		m.Init = slices.DeleteFunc(m.Init, func(filler *session.Node) bool {
-			err := im.run([]*session.Node{filler}, nil)
+		m.Init = slices.DeleteFunc(m.Init, func(filler *graph.Node) bool {
+			err := im.run([]*graph.Node{filler}, nil)
 			if err != nil {
 				m.Problems = append(m.Problems, err.Error())
 			}
@@ -102,7 +103,7 @@ func (im *importer) runSaver() error {
 	}
 	feeds := session.Feeds{}
 	var err error
-	session.Needed(im.saverWork, func(n *session.Node) bool {
+	graph.Needed(im.saverWork, func(n *graph.Node) bool {
 		if n == im.saverPath {
 			feeds[n] = im.from.Path()
 		} else if place, ok := im.placeOf(n); ok && !n.DType().IsOpaque() && feeds[n] == nil && err == nil {
@@ -116,13 +117,13 @@ func (im *importer) runSaver() error {
 	return im.run(im.saverWork, feeds)
 }
 
-func (im *importer) run(targets []*session.Node, feeds session.Feeds) error {
+func (im *importer) run(targets []*graph.Node, feeds session.Feeds) error {
 	m := im.model
-	if !slices.ContainsFunc(session.Needed(targets, nil), func(op *session.Op) bool { return op.Type() != "NoOp" }) {
+	if !slices.ContainsFunc(graph.Needed(targets, nil), func(op *graph.Op) bool { return op.Type() != "NoOp" }) {
 		return nil
 	}
 	_, err := m.session.Run(im.ctx, targets, feeds)
-	failure, failed := errors.AsType[*session.RunError](err)
+	failure, failed := errors.AsType[*graph.RunError](err)
 	if !failed {
 		return err
 	}
@@ -139,7 +140,7 @@ func (im *importer) run(targets []*session.Node, feeds session.Feeds) error {
 
 // Advice tells how to cure a run that failed on a model's uninitialised table or variable. It may be "".
 func Advice(err error) string {
-	failure, ok := errors.AsType[*session.RunError](err)
+	failure, ok := errors.AsType[*graph.RunError](err)
 	if !ok || failure.Op == nil || !Loaded(failure.Op) {
 		return ""
 	}
@@ -151,7 +152,7 @@ func Advice(err error) string {
 	for len(resource.Op().Inputs()) > 0 && (resource.Op() == failure.Op || resource.DType().IsOpaque() && resource.Op().Type() != "Merge") {
 		resource = resource.Op().Inputs()[0]
 	}
-	ops := byAge(session.Needed(m.others, nil))
+	ops := byAge(graph.Needed(m.others, nil))
 	filler, name := fillers(ops)[resource], fmt.Sprintf("%q", resource.Name())
 	switch {
 	case !Loaded(resource.Op()):
@@ -161,7 +162,7 @@ func Advice(err error) string {
 	case resource.Variable() == nil:
 		return fmt.Sprintf("%s is filled by the model's op %q, which failed on loading\n%s", name, filler.Node().Name(), m.problemText())
 	}
-	group := firstWhere(ops, func(op *session.Op) bool { return op.Type() == "NoOp" && slices.Contains(op.Controls(), filler) })
+	group := firstWhere(ops, func(op *graph.Op) bool { return op.Type() == "NoOp" && slices.Contains(op.Controls(), filler) })
 	return fmt.Sprintf("no checkpoint came with %s; for its trained value, load the model with checkpoint=\n"+
 		"running the model's op %q would start it untrained", name, cmp.Or(group, filler).Node().Name())
 }

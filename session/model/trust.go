@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -32,7 +33,7 @@ const (
 )
 
 // refusalOfType says why an untrusted model may not run any op of a type, or gives "".
-func refusalOfType(def *session.OpDef) string {
+func refusalOfType(def *graph.OpDef) string {
 	switch traits := opinfo.Of(def); {
 	case traits.Is(opinfo.WritesFiles):
 		return writesFiles
@@ -49,7 +50,7 @@ func refusalOfType(def *session.OpDef) string {
 }
 
 // refusalOf adds the ops that their attributes make harmful.
-func refusalOf(def *session.OpDef, attrs session.Attrs) string {
+func refusalOf(def *graph.OpDef, attrs graph.Attrs) string {
 	text := func(name string) string { value, _ := attrs[name].(string); return value }
 	has := func(name string) bool { values, _ := attrs[name].([]string); return len(values) > 0 }
 	scheme, _, isURL := strings.Cut(text("descriptor_source"), urlMark)
@@ -66,7 +67,7 @@ func refusalOf(def *session.OpDef, attrs session.Attrs) string {
 
 // guard makes spec refuse to run if it cannot, or if it may not. It judges the op as it will run, with the
 // inputs that it has been given, and never by what the file said of those.
-func (s *scope) guard(b *session.Builder, def *session.OpDef, spec *session.OpSpec) {
+func (s *scope) guard(b *graph.Builder, def *graph.OpDef, spec *graph.OpSpec) {
 	if spec.Refusal = s.impossibility(spec.Type); spec.Refusal != nil || s.model.Options.Trust {
 		return
 	}
@@ -80,7 +81,7 @@ func (s *scope) guard(b *session.Builder, def *session.OpDef, spec *session.OpSp
 		if known := paths.Source().Constant(); known != nil && slices.ContainsFunc(tensor.Values[string](known), regexp.MustCompile(pattern).MatchString) {
 			reason = why
 		} else if always || paths.Constant() == nil || s.fed[paths.Op()] {
-			spec.Inputs[input] = checked(b.In(session.Scope{Device: b.Scope().Device, Origin: pathCheck{}}), paths, pattern, &UntrustedError{spec.Type, why})
+			spec.Inputs[input] = checked(b.In(graph.Scope{Device: b.Scope().Device, Origin: pathCheck{}}), paths, pattern, &UntrustedError{spec.Type, why})
 		}
 	}
 	// Reading is allowed, but TensorFlow takes URLs such as gs://... for paths too.
@@ -110,13 +111,13 @@ func (s *scope) impossibility(opType string) error {
 
 // checked gives paths, having failed the run if any matches a pattern. It also blanks
 // those, since TensorFlow may run an op on constant inputs without waiting for the check.
-func checked(b *session.Builder, paths *session.Node, pattern string, refusal error) *session.Node {
+func checked(b *graph.Builder, paths *graph.Node, pattern string, refusal error) *graph.Node {
 	// The constants must be inside whatever TensorFlow 1 loop the paths are in.
 	beside := b.After(b.Op("Identity", paths))
-	constant := func(value any) *session.Node { return beside.Const(value, tensor.Invalid) }
+	constant := func(value any) *graph.Node { return beside.Const(value, tensor.Invalid) }
 	// Bytes that are not UTF-8 match no pattern, so the test is made on a mended copy.
-	text := b.Op("UnicodeTranscode", b.Op("Reshape", paths, constant([]int{-1})), session.Attrs{"input_encoding": "UTF-8", "output_encoding": "UTF-8"})
-	matches := b.Op("Any", b.Op("StaticRegexFullMatch", text, session.Attrs{"pattern": pattern}), constant(0))
+	text := b.Op("UnicodeTranscode", b.Op("Reshape", paths, constant([]int{-1})), graph.Attrs{"input_encoding": "UTF-8", "output_encoding": "UTF-8"})
+	matches := b.Op("Any", b.Op("StaticRegexFullMatch", text, graph.Attrs{"pattern": pattern}), constant(0))
 	check := b.Op("Assert", b.Op("LogicalNot", matches), []any{constant(strings.ReplaceAll(refusal.Error(), "\n", "; "))})
 	return b.After(check).Op("SelectV2", matches, constant(""), paths)
 }
@@ -125,13 +126,13 @@ func checked(b *session.Builder, paths *session.Node, pattern string, refusal er
 type pathCheck struct{}
 
 // IsPathCheck reports whether op is no part of its model, and only checks the paths that an untrusted one reads.
-func IsPathCheck(op *session.Op) bool {
+func IsPathCheck(op *graph.Op) bool {
 	_, isCheck := op.Origin().(pathCheck)
 	return isCheck
 }
 
 // Unchecked gives the paths that n stands for, if it is the check that an untrusted model's paths go through, and else n.
-func Unchecked(n *session.Node) *session.Node {
+func Unchecked(n *graph.Node) *graph.Node {
 	if op := n.Op(); IsPathCheck(op) && op.Type() == "SelectV2" {
 		return op.Inputs()[2]
 	}

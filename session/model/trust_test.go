@@ -15,6 +15,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
@@ -33,7 +34,7 @@ func TestAWriteInsideABranchNeedsTrust(t *testing.T) {
 	m, path := load(t, "testdata/signatures"), filepath.Join(t.TempDir(), "out")
 	_, err := m.Signature("log_to").Call(t.Context(), map[string]any{"path": path})
 	wantRefused(t, err, "WriteFile", path)
-	testenv.Must(t, m.s.Build(session.Scope{}, func(b *session.Builder) {
+	testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 		_, err = m.try(m.Signature("log_to").Apply(t.Context(), b, map[string]any{"path": path})["y"], nil)
 	}))
 	wantRefused(t, err, "WriteFile", path)

@@ -9,18 +9,19 @@ import (
 	"time"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/train"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-func build(t testing.TB, use func(b *session.Builder)) *session.Session {
+func build(t testing.TB, use func(b *graph.Builder)) *session.Session {
 	t.Helper()
 	s, err := session.New(session.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Close() }) // cannot fail without workers
-	if err := s.Build(session.Scope{}, use); err != nil {
+	if err := s.Build(graph.Scope{}, use); err != nil {
 		t.Fatal(err)
 	}
 	return s
@@ -37,8 +38,8 @@ func noise(random *rand.Rand, rows, columns int) *tensor.Tensor {
 // adamStep gives a function that takes one step on a network of three layers.
 func adamStep(t testing.TB, batch, width int) func() {
 	random := rand.New(rand.NewPCG(1, 2))
-	var x, step *session.Node
-	s := build(t, func(b *session.Builder) {
+	var x, step *graph.Node
+	s := build(t, func(b *graph.Builder) {
 		x = b.Placeholder(tensor.Float32, tensor.Shape{-1, width})
 		h := x
 		for range 3 {
@@ -48,7 +49,7 @@ func adamStep(t testing.TB, batch, width int) func() {
 		loss := b.Op("Mean", b.Op("SparseSoftmaxCrossEntropyWithLogits", h, make([]int32, batch)), 0)
 		step = train.Minimize(t.Context(), b, train.NewAdam(0.001), loss, nil)
 	})
-	fetches, feeds := []*session.Node{step}, session.Feeds{x: noise(random, batch, width)}
+	fetches, feeds := []*graph.Node{step}, session.Feeds{x: noise(random, batch, width)}
 	return func() {
 		if _, err := s.Run(t.Context(), fetches, feeds); err != nil {
 			t.Fatal(err)
@@ -71,16 +72,16 @@ func BenchmarkAdamStep(b *testing.B) {
 
 func TestSlotsKnowTheirVariableAndShareItsDevice(t *testing.T) {
 	const device = "/device:CPU:0"
-	build(t, func(b *session.Builder) {
-		w := b.In(session.Scope{Device: device}).Variable(t.Context(), []float32{1, 2})
+	build(t, func(b *graph.Builder) {
+		w := b.In(graph.Scope{Device: device}).Variable(t.Context(), []float32{1, 2})
 		for want, optimizer := range map[string]train.Optimizer{
 			"[]":                                  train.SGD{LearningRate: 0.1},
 			"[Momentum]":                          train.SGD{LearningRate: 0.1, Momentum: 0.9},
 			"[beta1_power beta2_power Adam Adam]": train.NewAdam(0.1),
 		} {
 			var roles []string
-			variables := session.Variables(train.Minimize(t.Context(), b, optimizer, w.Value, nil))
-			for _, slot := range slices.DeleteFunc(variables, func(v *session.Variable) bool { return v == w }) {
+			variables := graph.Variables(train.Minimize(t.Context(), b, optimizer, w.Value, nil))
+			for _, slot := range slices.DeleteFunc(variables, func(v *graph.Variable) bool { return v == w }) {
 				if roles = append(roles, slot.Role); slot.Owner != w || slot.Trainable || slot.Handle.Op().Device() != device {
 					t.Errorf("the slot %+v is on %q", slot, slot.Handle.Op().Device())
 				}
@@ -93,12 +94,12 @@ func TestSlotsKnowTheirVariableAndShareItsDevice(t *testing.T) {
 }
 
 func TestAFedValueCannotChangeAVariablesShape(t *testing.T) {
-	var v *session.Variable
-	var x *session.Node
-	var writes []*session.Node
-	s := build(t, func(b *session.Builder) {
+	var v *graph.Variable
+	var x *graph.Node
+	var writes []*graph.Node
+	s := build(t, func(b *graph.Builder) {
 		v, x = b.Variable(t.Context(), []int32{1, 2}), b.Placeholder(tensor.Int32, nil)
-		writes = []*session.Node{train.Assign(b, v, x), train.AssignAdd(b, v, x)}
+		writes = []*graph.Node{train.Assign(b, v, x), train.AssignAdd(b, v, x)}
 	})
 	for _, write := range writes {
 		if _, err := s.Fetch(t.Context(), write, session.Feeds{x: []int{7}}); err == nil {
@@ -112,11 +113,11 @@ func TestAFedValueCannotChangeAVariablesShape(t *testing.T) {
 }
 
 func TestDescentOnGatheredRowsBuildsNothingOfTheTablesSize(t *testing.T) {
-	build(t, func(b *session.Builder) {
+	build(t, func(b *graph.Builder) {
 		table, ids := b.Variable(t.Context(), make([]float32, 1000)), b.Placeholder(tensor.Int32, tensor.Shape{4})
 		loss := b.Op("Mul", b.Op("GatherV2", table.Value, ids, 0), b.Op("GatherV2", table.Value, 7, 0))
 		step := train.Minimize(t.Context(), b, train.SGD{LearningRate: 0.1, ClipNorm: 1}, loss, nil)
-		for _, op := range session.Needed([]*session.Node{step}, nil) {
+		for _, op := range graph.Needed([]*graph.Node{step}, nil) {
 			if n := op.Node(); n != table.Value && n.Shape().Len() >= 1000 {
 				t.Errorf("the step computes %v", n)
 			}
@@ -125,9 +126,9 @@ func TestDescentOnGatheredRowsBuildsNothingOfTheTablesSize(t *testing.T) {
 }
 
 func TestAnInterruptedStepIsWholeOrAbsent(t *testing.T) {
-	var step *session.Node
-	var values []*session.Node
-	s := build(t, func(b *session.Builder) {
+	var step *graph.Node
+	var values []*graph.Node
+	s := build(t, func(b *graph.Builder) {
 		var gradients []train.Gradient
 		for range 8 {
 			v := b.Variable(t.Context(), make([]float32, 1<<17))
@@ -137,7 +138,7 @@ func TestAnInterruptedStepIsWholeOrAbsent(t *testing.T) {
 	})
 	for wait := range 60 {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(wait)*50*time.Microsecond)
-		_, _ = s.Run(ctx, []*session.Node{step}, nil) // it may or may not be in time
+		_, _ = s.Run(ctx, []*graph.Node{step}, nil) // it may or may not be in time
 		cancel()
 		got, err := s.Run(t.Context(), values, nil)
 		if err != nil || slices.ContainsFunc(got, func(v *tensor.Tensor) bool { return v.Float(0) != got[0].Float(0) }) {

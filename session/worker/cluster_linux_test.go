@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -70,30 +71,30 @@ func (p pair) check(err error) {
 	}
 }
 
-func (p pair) variable(s *session.Session, name, device string, value int) (v *session.Variable) {
+func (p pair) variable(s *session.Session, name, device string, value int) (v *graph.Variable) {
 	p.Helper()
-	p.check(s.Build(session.Scope{Device: device}, func(b *session.Builder) { v = b.Variable(p.Context(), value) }))
+	p.check(s.Build(graph.Scope{Device: device}, func(b *graph.Builder) { v = b.Variable(p.Context(), value) }))
 	v.Value.SetName(name)
 	return v
 }
 
-func (p pair) op(s *session.Session, device, opType string, args ...any) (n *session.Node) {
+func (p pair) op(s *session.Session, device, opType string, args ...any) (n *graph.Node) {
 	p.Helper()
-	p.check(s.Build(session.Scope{Device: device}, func(b *session.Builder) { n = b.Op(opType, args...) }))
+	p.check(s.Build(graph.Scope{Device: device}, func(b *graph.Builder) { n = b.Op(opType, args...) }))
 	return n
 }
 
-func (p pair) expect(s *session.Session, n *session.Node, want string) {
+func (p pair) expect(s *session.Session, n *graph.Node, want string) {
 	p.Helper()
-	got, err := s.Run(p.Context(), []*session.Node{n}, nil)
+	got, err := s.Run(p.Context(), []*graph.Node{n}, nil)
 	if p.check(err); fmt.Sprint(got[0]) != want {
 		p.Errorf("%v is %v, want %s", n, got[0], want)
 	}
 }
 
-func (p pair) expectLoss(s *session.Session, n *session.Node, want string) {
+func (p pair) expectLoss(s *session.Session, n *graph.Node, want string) {
 	p.Helper()
-	_, err := s.Run(p.Context(), []*session.Node{n}, nil)
+	_, err := s.Run(p.Context(), []*graph.Node{n}, nil)
 	if _, ok := errors.AsType[*session.WorkerError](err); !ok || !strings.Contains(err.Error(), want) {
 		p.Errorf("got %v, want a WorkerError with %q", err, want)
 	}
@@ -108,7 +109,7 @@ func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
 	p.worker(1)
 	s := p.open("")
 	steps := p.variable(s, "steps", "", 1)
-	table := p.op(s, "", "HashTableV2", session.Attrs{"key_dtype": tensor.String, "value_dtype": tensor.Int32})
+	table := p.op(s, "", "HashTableV2", graph.Attrs{"key_dtype": tensor.String, "value_dtype": tensor.Int32})
 	p.expect(s, p.op(s, "", "LookupTableImportV2", table, []string{"cat"}, []int{7}), "<nil>")
 
 	p.check(s.Configure(t.Context(), session.Options{Target: p.target()}))
@@ -119,7 +120,7 @@ func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
 	p.expect(s, p.op(s, second, "AssignAddVariableOp", steps.Handle, 10), "<nil>")
 	p.check(s.Configure(t.Context(), session.Options{Target: p.target(), Threads: 1}))
 	p.expect(s, steps.Value, "11")
-	_, err = s.Run(t.Context(), []*session.Node{p.op(s, "/job:ps", "Neg", steps.Value)}, nil)
+	_, err = s.Run(t.Context(), []*graph.Node{p.op(s, "/job:ps", "Neg", steps.Value)}, nil)
 	if err == nil || !strings.Contains(err.Error(), "there is no device /job:ps") {
 		t.Errorf("got %v", err)
 	}
@@ -127,11 +128,11 @@ func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
 	other := p.open(p.target())
 	p.expect(other, p.variable(other, "steps", "", 5).Value, "5")
 
-	queueTypes := session.Attrs{"component_types": []tensor.DType{tensor.Int32}}
+	queueTypes := graph.Attrs{"component_types": []tensor.DType{tensor.Int32}}
 	blocked := p.op(other, "", "QueueDequeueV2", p.op(other, second, "FIFOQueueV2", queueTypes), queueTypes)
 	ctx, cancel := context.WithTimeout(t.Context(), 2500*time.Millisecond) // past two heartbeats
 	defer cancel()
-	if _, err := other.Run(ctx, []*session.Node{blocked}, nil); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := other.Run(ctx, []*graph.Node{blocked}, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want a time-out", err)
 	}
 	if err := other.Configure(t.Context(), session.Options{}); err == nil || !strings.Contains(err.Error(), "cannot move") {

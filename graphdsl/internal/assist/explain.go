@@ -28,13 +28,13 @@ func Explain(failed *interp.Call, err error) error {
 		return interp.Errorf("%s", what).Hint("reset() forgets every node, variable, callable and model; make it again")
 	}
 	switch e := err.(type) { //nolint:errorlint // a builtin that wraps one of these has worded it already
-	case *session.BuildError:
+	case *graph.BuildError:
 		return explainOp(c, e.Err, e.OpType)
-	case *session.RunError:
+	case *graph.RunError:
 		return explainRun(c, e)
-	case *session.MissingFeedsError:
+	case *graph.MissingFeedsError:
 		return explainMissing(c, e)
-	case *session.FeedError:
+	case *graph.FeedError:
 		misfed := interp.AsError(e)
 		hintDefinition(c, misfed, e.Node.Name(), e.Node)
 		return misfed
@@ -95,7 +95,7 @@ func attempt(c lib.Call) string {
 // explainOp words the failure of an op that this call built, or computed at once.
 func explainOp(c lib.Call, cause error, opType string) *interp.Error {
 	reason := plainReason(cause.Error(), opType)
-	mixed, isMixed := errors.AsType[*session.DTypeError](cause)
+	mixed, isMixed := errors.AsType[*graph.DTypeError](cause)
 	if isMixed {
 		reason, _, _ = strings.Cut(reason, "; cast")
 	}
@@ -116,11 +116,11 @@ func explainOp(c lib.Call, cause error, opType string) *interp.Error {
 }
 
 func argOfDType(c lib.Call, dtype tensor.DType) int {
-	return slices.IndexFunc(c.Args, func(arg lib.Value) bool { return lib.IsArray(arg) && session.DTypeOf(arg) == dtype })
+	return slices.IndexFunc(c.Args, func(arg lib.Value) bool { return lib.IsArray(arg) && graph.DTypeOf(arg) == dtype })
 }
 
 // castAdvice shows the cast that loses least.
-func castAdvice(c lib.Call, e *session.DTypeError) string {
+func castAdvice(c lib.Call, e *graph.DTypeError) string {
 	from, to := e.Got.DType(), tensor.Float32
 	if e.Other != nil {
 		if to = e.Other.DType(); from.IsFloat() && !to.IsFloat() || from.IsInteger() && to.IsInteger() && from.Size() > to.Size() || to == tensor.Bool {
@@ -162,7 +162,7 @@ func hintDefinition(c lib.Call, err *interp.Error, name string, v lib.Value) {
 	var at syntax.Pos
 	if g := c.Lookup(name); g != nil && interp.Same(g.Value(), v) {
 		at = g.Pos
-	} else if n, ok := v.(*session.Node); ok && syntax.IsName(name) && n.Named() && !lib.IsFromFile(n.Op()) {
+	} else if n, ok := v.(*graph.Node); ok && syntax.IsName(name) && n.Named() && !lib.IsFromFile(n.Op()) {
 		at = lib.Origin(n.Op())
 	}
 	if here := cmp.Or(err.Pos, *c.Pos()); at.File != nil && (at.File != here.File || at.Line() != here.Line()) {
@@ -171,7 +171,7 @@ func hintDefinition(c lib.Call, err *interp.Error, name string, v lib.Value) {
 }
 
 // explainRun points at the line that made the failing op.
-func explainRun(c lib.Call, e *session.RunError) error {
+func explainRun(c lib.Call, e *graph.RunError) error {
 	if e.Op == nil {
 		return e
 	}
@@ -196,7 +196,7 @@ func explainRun(c lib.Call, e *session.RunError) error {
 	return err
 }
 
-func explainMissing(c lib.Call, e *session.MissingFeedsError) error {
+func explainMissing(c lib.Call, e *graph.MissingFeedsError) error {
 	err := interp.AsError(e)
 	var entries []string
 	for _, n := range e.Nodes {
@@ -222,7 +222,7 @@ func explainMissing(c lib.Call, e *session.MissingFeedsError) error {
 }
 
 // feedKeyFor gives the code that a feed_dict would have as the key for n, or "".
-func feedKeyFor(c lib.Call, n *session.Node) string {
+func feedKeyFor(c lib.Call, n *graph.Node) string {
 	for _, g := range c.State().Globals() {
 		if interp.Same(g.Value(), n) {
 			return g.Name

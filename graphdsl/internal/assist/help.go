@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // Builtins has help.
@@ -164,7 +164,7 @@ func documentation(written string, v lib.Value) render.View {
 		add("", definedAt(x.Pos))
 	case interface{ View() render.View }:
 		return x.View()
-	case *session.Node:
+	case *graph.Node:
 		return nodeDocumentation(x)
 	default:
 		if !isBuiltin {
@@ -186,7 +186,7 @@ func documentation(written string, v lib.Value) render.View {
 	return doc
 }
 
-func nodeDocumentation(n *session.Node) render.View {
+func nodeDocumentation(n *graph.Node) render.View {
 	op := n.Op()
 	facts := render.Table{Rows: [][]any{{"op", op.Type()}}}
 	for i, input := range op.Inputs() {

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/resolve"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/internal/render"
 )
 
 // declared stands for the value of a name whose statement has not been run.

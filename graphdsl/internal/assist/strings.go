@@ -11,7 +11,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // inString completes the text of the open string at token i, and gives the part of it that is replaced.
@@ -110,12 +110,12 @@ func stringKeys(d *interp.Dict) (keys []string) {
 	return keys
 }
 
-func (t *typed) namedNodes() map[string]*session.Node {
-	nodes := map[string]*session.Node{}
+func (t *typed) namedNodes() map[string]*graph.Node {
+	nodes := map[string]*graph.Node{}
 	if t.idle {
 		maps.Copy(nodes, t.state.Names.Pinned)
 		for g := range t.state.Thread.Globals() {
-			if n, ok := g.Value().(*session.Node); ok && g.Name != lib.LastResult {
+			if n, ok := g.Value().(*graph.Node); ok && g.Name != lib.LastResult {
 				nodes[g.Name] = n
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // definition is a value that a statement gave a name, by assigning it or by changing its list or dict in place.
@@ -32,11 +32,11 @@ type contents struct {
 	original interp.Value // a copy of value's lists and dicts as they were made; nil if there is too much of them
 	length   int          // of value, to tell at least if it grows then
 	dropped  bool         // neither is kept
-	from, to session.Mark // between which its own ops were built
+	from, to graph.Mark   // between which its own ops were built
 }
 
 func contentsOf(s *statement, g *interp.Global) contents {
-	c := contents{from: s.start, to: session.Now(), dropped: g == nil}
+	c := contents{from: s.start, to: graph.Now(), dropped: g == nil}
 	if g != nil {
 		c.set(g.Value())
 	}
@@ -147,7 +147,7 @@ func (t *Tracker) record(s *statement) {
 	}
 	if c.id != "" {
 		if c.claimed == nil {
-			c.claimed = map[*session.Op]bool{}
+			c.claimed = map[*graph.Op]bool{}
 		}
 		t.keepWhatIsSame(s.defines, c.earlier, c.claimed)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // fate is what became of a definition at a prompt. Equal definitions of a name share one.
@@ -23,14 +23,14 @@ func (t *Tracker) noteReplacement(before, d *definition) {
 	if before.fate == nil {
 		before.fate = new(fate)
 	}
-	m := matcher{built: &d.contents, pairs: map[*session.Op]*session.Op{}}
+	m := matcher{built: &d.contents, pairs: map[*graph.Op]*graph.Op{}}
 	if m.definitions(d, before) {
 		d.fate = before.fate
 		return
 	}
 	t.replacements++
 	before.fate.replacedAt, before.fate.kind = d.by.at, "one"
-	if n, ok := before.value.(*session.Node); ok && n.IsPlaceholder() {
+	if n, ok := before.value.(*graph.Node); ok && n.IsPlaceholder() {
 		before.fate.kind = "placeholder"
 	} else if ok && n.Variable() != nil {
 		before.fate.kind = "variable"

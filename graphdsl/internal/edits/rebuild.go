@@ -9,7 +9,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -139,7 +139,7 @@ func (t *Tracker) gone(name string, c, reader *notebookCell) []obstacle {
 // makesState reports whether d has a table, queue or variable of its own that is not an optimiser's or a random stream.
 func (d *definition) makesState() bool {
 	ops, _ := d.ownOps()
-	return slices.ContainsFunc(ops, func(op *session.Op) bool {
+	return slices.ContainsFunc(ops, func(op *graph.Op) bool {
 		v := op.Node().Variable()
 		return op.Stateful() && op.Node().DType() == tensor.Resource && (v == nil || v.Role == "")
 	})
@@ -234,7 +234,7 @@ func (t *Tracker) renew(s, again *statement, made []*definition) {
 	for _, d := range s.defines {
 		older[d.name] = d
 	}
-	t.keepWhatIsSame(made, older, map[*session.Op]bool{})
+	t.keepWhatIsSame(made, older, map[*graph.Op]bool{})
 	for _, fresh := range made {
 		d := older[fresh.name]
 		if d == nil {
@@ -254,7 +254,7 @@ func (t *Tracker) renew(s, again *statement, made []*definition) {
 func (t *Tracker) restoreNodeNames(definitions []*definition) {
 	for _, d := range definitions {
 		if g := t.thread.Lookup(d.name); g != nil {
-			if n, ok := g.Value().(*session.Node); ok && n.GivenName() == d.name && n.Name() != d.name {
+			if n, ok := g.Value().(*graph.Node); ok && n.GivenName() == d.name && n.Name() != d.name {
 				n.SetName(d.name)
 			}
 		}

@@ -6,17 +6,17 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // keepWhatIsSame gives each of a statement's definitions that equals its older form that form's version and nodes,
 // so that what is built on it stays up to date. Ops in claimed have been kept by another statement.
-func (t *Tracker) keepWhatIsSame(made []*definition, older map[string]*definition, claimed map[*session.Op]bool) {
+func (t *Tracker) keepWhatIsSame(made []*definition, older map[string]*definition, claimed map[*graph.Op]bool) {
 	if len(older) == 0 {
 		return
 	}
-	pairs := map[*session.Op]*session.Op{}
+	pairs := map[*graph.Op]*graph.Op{}
 	var sameNodes, different []*definition
 	for _, d := range made {
 		old := older[d.name]
@@ -35,7 +35,7 @@ func (t *Tracker) keepWhatIsSame(made []*definition, older map[string]*definitio
 	}
 	// In x, y = build(), the old x cannot stay if the new y is built on the new one.
 	for _, d := range different {
-		if ops, all := d.ownOps(); !all || slices.ContainsFunc(ops, func(op *session.Op) bool { return pairs[op] != nil }) {
+		if ops, all := d.ownOps(); !all || slices.ContainsFunc(ops, func(op *graph.Op) bool { return pairs[op] != nil }) {
 			return
 		}
 	}
@@ -55,11 +55,11 @@ func (t *Tracker) keepWhatIsSame(made []*definition, older map[string]*definitio
 // matcher compares a value just built with an older one.
 type matcher struct {
 	built, old   *contents
-	pairs        map[*session.Op]*session.Op // from new ops to old ones
-	claimed      map[*session.Op]bool
-	paired       map[*session.Op]bool // the old ops in pairs
-	placeholders bool                 // a new one may match an old one
-	repeats      bool                 // functions and other objects match, since they were made in the same way
+	pairs        map[*graph.Op]*graph.Op // from new ops to old ones
+	claimed      map[*graph.Op]bool
+	paired       map[*graph.Op]bool // the old ops in pairs
+	placeholders bool               // a new one may match an old one
+	repeats      bool               // functions and other objects match, since they were made in the same way
 	usesPairs    bool
 }
 
@@ -67,7 +67,7 @@ func (m *matcher) definitions(d, old *definition) bool {
 	if old.dropped || old.isVast() || d.isVast() {
 		return false
 	}
-	m.old, m.paired = &old.contents, map[*session.Op]bool{}
+	m.old, m.paired = &old.contents, map[*graph.Op]bool{}
 	for _, op := range m.pairs {
 		m.paired[op] = true
 	}
@@ -88,8 +88,8 @@ func (m *matcher) leaves(a, b interp.Value) bool {
 	case *tensor.Tensor:
 		y, ok := b.(*tensor.Tensor)
 		return ok && sameBits(x, y)
-	case *session.Node:
-		y, ok := b.(*session.Node)
+	case *graph.Node:
+		y, ok := b.(*graph.Node)
 		return ok && m.nodes(x, y)
 	case interp.Object:
 		return m.repeats || identical(a, b)
@@ -97,12 +97,12 @@ func (m *matcher) leaves(a, b interp.Value) bool {
 	return identical(a, b)
 }
 
-func (m *matcher) nodes(a, b *session.Node) bool {
+func (m *matcher) nodes(a, b *graph.Node) bool {
 	return a.Index() == b.Index() && m.ops(a.Op(), b.Op())
 }
 
 // ops never pairs those with state: a new variable, table or random stream starts afresh.
-func (m *matcher) ops(a, b *session.Op) bool {
+func (m *matcher) ops(a, b *graph.Op) bool {
 	if a == b {
 		return true
 	} else if m.usesPairs = true; m.pairs[a] != nil {
@@ -121,17 +121,17 @@ func (m *matcher) attrs(a, b any) bool {
 	switch x := a.(type) {
 	case *tensor.Tensor:
 		return m.leaves(a, b)
-	case *session.Func:
-		y, ok := b.(*session.Func)
+	case *graph.Func:
+		y, ok := b.(*graph.Func)
 		return ok && m.functions(x, y)
-	case []*session.Func:
-		y, ok := b.([]*session.Func)
+	case []*graph.Func:
+		y, ok := b.([]*graph.Func)
 		return ok && slices.EqualFunc(x, y, m.functions)
 	}
 	return reflect.DeepEqual(a, b)
 }
 
-func (m *matcher) functions(a, b *session.Func) bool {
+func (m *matcher) functions(a, b *graph.Func) bool {
 	return slices.EqualFunc(a.Params, b.Params, m.nodes) && slices.EqualFunc(a.Results, b.Results, m.nodes) &&
 		slices.EqualFunc(a.Effects, b.Effects, m.nodes) && maps.EqualFunc(a.Attrs, b.Attrs, m.attrs)
 }

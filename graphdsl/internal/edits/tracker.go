@@ -12,13 +12,13 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // Host is what a [Tracker] needs from the engine.
 type Host interface {
 	// Kept gives the names of a node just built to the older, equal one that stays in its place.
-	Kept(built, kept *session.Node)
+	Kept(built, kept *graph.Node)
 	// Serves reports whether a feed for the placeholder of this name also serves one that it has replaced.
 	Serves(name string) bool
 	// Remark shows one quiet line, in place of any that the cell has shown before.
@@ -54,7 +54,7 @@ type notebookCell struct {
 
 	defined map[string]*definition // by its latest run: the last of each name
 	earlier map[string]*definition // by the runs before, to compare with
-	claimed map[*session.Op]bool   // older ops that this run has kept
+	claimed map[*graph.Op]bool     // older ops that this run has kept
 	needs   []string               // the ids of the cells that it read from
 
 	ranGraph, failed, deleted bool
@@ -66,7 +66,7 @@ type statement struct {
 	cell    *notebookCell
 	run     int // of the cell
 	at      int
-	start   session.Mark
+	start   graph.Mark
 	changes int // the thread's count of changes to lists and dicts, when it began
 
 	reads     []*read
@@ -224,7 +224,7 @@ func (t *Tracker) evaluate(s *statement, run func() error) error {
 }
 
 func (t *Tracker) newStatement(code *interp.Statement, c *notebookCell) *statement {
-	return &statement{code: code, cell: c, run: c.runs, at: t.tick(), start: session.Now(), changes: t.thread.Changes}
+	return &statement{code: code, cell: c, run: c.runs, at: t.tick(), start: graph.Now(), changes: t.thread.Changes}
 }
 
 // Read brings a top-level name up to date if it can, and notes that the running statement uses it.

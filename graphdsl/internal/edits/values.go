@@ -5,7 +5,7 @@ import (
 	"iter"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -14,7 +14,7 @@ const mostCopied = 200_000
 
 // copyOf copies the lists, tuples and dicts in v, with any nodes swapped for those of other ops.
 // It gives nil if they hold more than mostCopied items.
-func copyOf(v interp.Value, swap map[*session.Op]*session.Op) interp.Value {
+func copyOf(v interp.Value, swap map[*graph.Op]*graph.Op) interp.Value {
 	c := copier{swap: swap}
 	if duplicate := c.copy(v); c.copied <= mostCopied {
 		return duplicate
@@ -23,13 +23,13 @@ func copyOf(v interp.Value, swap map[*session.Op]*session.Op) interp.Value {
 }
 
 type copier struct {
-	swap   map[*session.Op]*session.Op
+	swap   map[*graph.Op]*graph.Op
 	copied int
 }
 
 func (c *copier) copy(v interp.Value) interp.Value {
 	switch x := v.(type) {
-	case *session.Node:
+	case *graph.Node:
 		if op := c.swap[x.Op()]; op != nil {
 			return outputOf(op, x.Index())
 		}
@@ -62,7 +62,7 @@ func (c *copier) items(items []interp.Value) []interp.Value {
 	return duplicate
 }
 
-func outputOf(op *session.Op, index int) *session.Node {
+func outputOf(op *graph.Op, index int) *graph.Node {
 	if index < 0 {
 		return op.Done()
 	}
@@ -159,23 +159,23 @@ func (c *contents) isHeavy() bool {
 		if t, ok := leaf.(*tensor.Tensor); ok {
 			elements += t.Len()
 		}
-		_, isNode := leaf.(*session.Node)
+		_, isNode := leaf.(*graph.Node)
 		return elements > mostElements || !isNode && isGraph(leaf)
 	})
 }
 
 // ownOps lists the ops that were built for c's nodes. It reports whether c holds no other kind of graph, which would hide some.
-func (c *contents) ownOps() (ops []*session.Op, all bool) {
-	var roots []*session.Node
+func (c *contents) ownOps() (ops []*graph.Op, all bool) {
+	var roots []*graph.Node
 	leaves := graphIn(c.value)
 	for _, leaf := range leaves {
-		if n, ok := leaf.(*session.Node); ok {
+		if n, ok := leaf.(*graph.Node); ok {
 			roots = append(roots, n)
 		}
 	}
-	return session.Needed(roots, func(n *session.Node) bool { return !c.owns(n.Op()) }), len(roots) == len(leaves)
+	return graph.Needed(roots, func(n *graph.Node) bool { return !c.owns(n.Op()) }), len(roots) == len(leaves)
 }
 
-func (c *contents) owns(op *session.Op) bool {
+func (c *contents) owns(op *graph.Op) bool {
 	return op.ID() > uint64(c.from) && op.ID() <= uint64(c.to)
 }

@@ -4,7 +4,7 @@ package lib
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // Value is any value of the language.
@@ -63,7 +63,7 @@ func (c Call) WithName(result Value, err error) (Value, error) {
 			Hint("the parameters are %s", words.List(c.paramNames()))
 	}
 	interp.Walk(result, func(v Value) bool {
-		n, isNode := v.(*session.Node)
+		n, isNode := v.(*graph.Node)
 		if isNode {
 			_, err = c.Named(n, name)
 		}

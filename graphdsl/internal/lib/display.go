@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

@@ -2,8 +2,8 @@ package lib
 
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
-	"github.com/tfrepl/tfrepl/internal/render"
 )
 
 // groupEffects say what the builtins of a group do besides building nodes. Showing and checking are harmless to repeat.

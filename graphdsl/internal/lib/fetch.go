@@ -6,6 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inside"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -23,7 +24,7 @@ func (c Call) Session() (*session.Session, error) {
 }
 
 // Build adds ops on the current device, with this call as their origin.
-func (c Call) Build(build func(*session.Builder)) error {
+func (c Call) Build(build func(*graph.Builder)) error {
 	s, err := c.Session()
 	if err != nil {
 		return err
@@ -31,13 +32,13 @@ func (c Call) Build(build func(*session.Builder)) error {
 	tracker := c.State().Edits
 	tracker.Building++
 	defer func() { tracker.Building-- }()
-	return s.Build(session.Scope{Device: c.Device, Origin: c.Site()}, build)
+	return s.Build(graph.Scope{Device: c.Device, Origin: c.Site()}, build)
 }
 
 // Apply builds a node, or lists, tuples and dicts of them. Unless an argument of the call
 // holds a node, they are computed at once and tensors take their places.
-func (c Call) Apply(build func(*session.Builder) Value) (result Value, err error) {
-	err = c.Build(func(b *session.Builder) { result = build(b) })
+func (c Call) Apply(build func(*graph.Builder) Value) (result Value, err error) {
+	err = c.Build(func(b *graph.Builder) { result = build(b) })
 	if err != nil || slices.ContainsFunc(c.Args, HoldsNode) {
 		return result, err
 	}
@@ -50,11 +51,11 @@ func (c Call) compute(fetches Value) (Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Fetch(fetches, func(nodes []*session.Node) ([]*tensor.Tensor, error) { return s.Compute(c.Ctx, nodes...) })
+	return c.Fetch(fetches, func(nodes []*graph.Node) ([]*tensor.Tensor, error) { return s.Compute(c.Ctx, nodes...) })
 }
 
 // Fetch has run compute the nodes within fetches, and gives their values in the same structure.
-func (c Call) Fetch(fetches Value, run func([]*session.Node) ([]*tensor.Tensor, error)) (Value, error) {
+func (c Call) Fetch(fetches Value, run func([]*graph.Node) ([]*tensor.Tensor, error)) (Value, error) {
 	nodes, err := c.Fetches(fetches)
 	if err != nil {
 		return nil, err
@@ -78,16 +79,16 @@ const mostFetches = 1_000_000
 
 // Fetches lists the nodes, given as such or by name, within lists, tuples and dicts.
 // Tensors and None may stand among them, and are passed over.
-func (c Call) Fetches(fetches Value) (nodes []*session.Node, err error) {
-	if n, ok := fetches.(*session.Node); ok {
-		return []*session.Node{n}, nil
+func (c Call) Fetches(fetches Value) (nodes []*graph.Node, err error) {
+	if n, ok := fetches.(*graph.Node); ok {
+		return []*graph.Node{n}, nil
 	}
 	_, err = c.Map(fetches, func(leaf Value) (_ Value, err error) {
 		switch v := leaf.(type) {
-		case *session.Node:
+		case *graph.Node:
 			nodes = append(nodes, v)
 		case string:
-			var n *session.Node
+			var n *graph.Node
 			n, err = c.nodeNamed(v)
 			nodes = append(nodes, n)
 		case *tensor.Tensor:
@@ -124,7 +125,7 @@ func (c Call) Fetched(fetches Value, plan inside.Plan, results []*tensor.Tensor)
 		switch n := leaf.(type) {
 		case nil, *tensor.Tensor:
 			return leaf, nil
-		case *session.Node:
+		case *graph.Node:
 			names.lastFetched = append(names.lastFetched, n.Op().ID())
 		}
 		var values []*tensor.Tensor
@@ -164,9 +165,9 @@ func (c Call) Feeds(feedDict Value) (session.Feeds, error) {
 	return feeds, model.FitExamples(feeds)
 }
 
-func (c Call) FeedKey(key Value) (*session.Node, error) {
+func (c Call) FeedKey(key Value) (*graph.Node, error) {
 	switch k := key.(type) {
-	case *session.Node:
+	case *graph.Node:
 		return k, nil
 	case string:
 		return c.nodeNamed(k)
@@ -176,7 +177,7 @@ func (c Call) FeedKey(key Value) (*session.Node, error) {
 }
 
 // RunNodes is the session's Run.
-func (c Call) RunNodes(nodes []*session.Node, feeds session.Feeds, options ...session.RunOption) ([]*tensor.Tensor, error) {
+func (c Call) RunNodes(nodes []*graph.Node, feeds session.Feeds, options ...session.RunOption) ([]*tensor.Tensor, error) {
 	s, err := c.Session()
 	if err != nil {
 		return nil, err

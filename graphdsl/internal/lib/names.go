@@ -8,14 +8,14 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // nodeNames is what the engine remembers about the names of nodes.
 type nodeNames struct {
-	Pinned       map[string]*session.Node // named with name=, which keeps a node as a variable would
-	placeholders map[string]syntax.Pos    // where each top-level placeholder got its name
+	Pinned       map[string]*graph.Node // named with name=, which keeps a node as a variable would
+	placeholders map[string]syntax.Pos  // where each top-level placeholder got its name
 	replaced     []*replacement
 	unreviewed   bool // some have been added to replaced since the last cell ended
 
@@ -30,7 +30,7 @@ func (st *State) Assigned(name string, old, v Value, global bool) {
 		st.noteReplacedTest(name, old, v)
 	}
 	st.noteOverwritten(name, old, v)
-	n, ok := v.(*session.Node)
+	n, ok := v.(*graph.Node)
 	if !ok || name == LastResult || n.Named() {
 		return
 	}
@@ -45,7 +45,7 @@ func (st *State) Assigned(name string, old, v Value, global bool) {
 }
 
 // Kept implements [edits.Host].
-func (st *State) Kept(built, kept *session.Node) {
+func (st *State) Kept(built, kept *graph.Node) {
 	if name := built.GivenName(); name != "" && name == built.Name() {
 		if kept.SetName(name); st.Names.Pinned[name] == built {
 			st.Names.Pinned[name] = kept
@@ -54,7 +54,7 @@ func (st *State) Kept(built, kept *session.Node) {
 }
 
 func (st *State) noteOverwritten(name string, old, v Value) {
-	n, wasNode := old.(*session.Node)
+	n, wasNode := old.(*graph.Node)
 	if result, isTensor := v.(*tensor.Tensor); wasNode && isTensor && slices.Contains(st.Names.lastFetched, n.Op().ID()) {
 		st.Names.overwritten = with(st.Names.overwritten, name, weak.Make(result))
 	}
@@ -72,9 +72,9 @@ func (st *State) checkNotOverwritten(fetch *tensor.Tensor) error {
 }
 
 // TopLevelNode gives the node that has this name and is held under it, or nil.
-func (st *State) TopLevelNode(name string) *session.Node {
+func (st *State) TopLevelNode(name string) *graph.Node {
 	if g := st.Thread.Lookup(name); g != nil {
-		if n, ok := g.Value().(*session.Node); ok && n.Named() && n.Name() == name {
+		if n, ok := g.Value().(*graph.Node); ok && n.Named() && n.Name() == name {
 			return n
 		}
 	}
@@ -82,7 +82,7 @@ func (st *State) TopLevelNode(name string) *session.Node {
 }
 
 // Named gives n the name from a name= argument, unless that is "".
-func (c Call) Named(n *session.Node, name string) (Value, error) {
+func (c Call) Named(n *graph.Node, name string) (Value, error) {
 	if name == "" {
 		return n, nil
 	} else if strings.Contains(name, ":") {
@@ -98,7 +98,7 @@ func (c Call) Named(n *session.Node, name string) (Value, error) {
 }
 
 // FindNode finds a node by its own name, or else by a top-level name that holds it.
-func (c Call) FindNode(name string) (*session.Node, error) {
+func (c Call) FindNode(name string) (*graph.Node, error) {
 	s, err := c.Session()
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (c Call) FindNode(name string) (*session.Node, error) {
 	st := c.State()
 	if g := c.Lookup(strings.TrimSuffix(name, ":0")); g != nil && st.Names.Pinned[g.Name] == nil {
 		st.Edits.Read(g)
-		if n, ok := g.Value().(*session.Node); ok {
+		if n, ok := g.Value().(*graph.Node); ok {
 			return n, nil
 		}
 	}
@@ -117,7 +117,7 @@ func (c Call) FindNode(name string) (*session.Node, error) {
 	return n, nil
 }
 
-func (c Call) nodeNamed(name string) (*session.Node, error) {
+func (c Call) nodeNamed(name string) (*graph.Node, error) {
 	n, err := c.FindNode(name)
 	if n != nil || err != nil {
 		return n, err
@@ -134,9 +134,9 @@ func (c Call) nodeNamed(name string) (*session.Node, error) {
 }
 
 // BuildNamed builds one node and gives it the name from a name= argument.
-func (c Call) BuildNamed(name string, build func(*session.Builder) *session.Node) (Value, error) {
-	var n *session.Node
-	if err := c.Build(func(b *session.Builder) { n = build(b) }); err != nil {
+func (c Call) BuildNamed(name string, build func(*graph.Builder) *graph.Node) (Value, error) {
+	var n *graph.Node
+	if err := c.Build(func(b *graph.Builder) { n = build(b) }); err != nil {
 		return nil, err
 	}
 	return c.Named(n, name)

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
 )
 
 // Outputs is the result of an op that gives several things: a tuple whose items also have names.

@@ -10,12 +10,13 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // replacement is a placeholder whose top-level name has gone to something else.
 type replacement struct {
 	name      string
-	old       weak.Pointer[session.Node]
+	old       weak.Pointer[graph.Node]
 	laterCell bool   // than its own replaced it
 	released  bool   // no name or container holds it
 	holder    string // the name that held it when that was last checked
@@ -31,8 +32,8 @@ func inLaterCell(earlier, later syntax.Pos) bool {
 
 func (st *State) noteReplacement(name string, oldValue, v Value) {
 	names := &st.Names
-	old, _ := oldValue.(*session.Node)
-	n, _ := v.(*session.Node)
+	old, _ := oldValue.(*graph.Node)
+	n, _ := v.(*graph.Node)
 	if old == n {
 		return
 	}
@@ -53,7 +54,7 @@ func (st *State) noteReplacement(name string, oldValue, v Value) {
 }
 
 // isAlias reports whether name was only a second name for n, which belongs to a model or to another name.
-func (st *State) isAlias(name string, n *session.Node) bool {
+func (st *State) isAlias(name string, n *graph.Node) bool {
 	owner := st.Thread.Lookup(n.Name())
 	return IsFromFile(n.Op()) || owner != nil && owner.Name != name && interp.Same(owner.Value, n)
 }
@@ -86,24 +87,24 @@ func (st *State) forgetUnusedPlaceholders() {
 	if len(names.replaced) == 0 {
 		return
 	}
-	var roots []*session.Node
+	var roots []*graph.Node
 	for _, g := range st.Globals() {
 		interp.Walk(g.Value(), func(v Value) bool {
-			if n, ok := v.(*session.Node); ok {
+			if n, ok := v.(*graph.Node); ok {
 				roots = append(roots, n)
 			}
 			return false
 		})
 	}
-	used := map[*session.Node]bool{}
-	for _, op := range session.Needed(roots, func(n *session.Node) bool { return n.Op().ID() < oldest }) {
+	used := map[*graph.Node]bool{}
+	for _, op := range graph.Needed(roots, func(n *graph.Node) bool { return n.Op().ID() < oldest }) {
 		used[op.Node()] = true
 	}
 	names.replaced = slices.DeleteFunc(names.replaced, func(r *replacement) bool { return !used[r.old.Value()] })
 }
 
 // successor gives the placeholder whose feed also serves old, or nil.
-func (st *State) successor(r *replacement, old *session.Node) *session.Node {
+func (st *State) successor(r *replacement, old *graph.Node) *graph.Node {
 	current := st.samePlaceholder(r.name, old)
 	if current == nil || !r.laterCell || st.isHeld(r, old) {
 		return nil
@@ -112,9 +113,9 @@ func (st *State) successor(r *replacement, old *session.Node) *session.Node {
 }
 
 // samePlaceholder gives what a name holds if that is a placeholder of old's dtype and shape.
-func (st *State) samePlaceholder(name string, old *session.Node) *session.Node {
+func (st *State) samePlaceholder(name string, old *graph.Node) *graph.Node {
 	if g := st.Thread.Lookup(name); g != nil {
-		if n, ok := g.Value().(*session.Node); ok && n.IsPlaceholder() && n.DType() == old.DType() && n.Shape().Equal(old.Shape()) {
+		if n, ok := g.Value().(*graph.Node); ok && n.IsPlaceholder() && n.DType() == old.DType() && n.Shape().Equal(old.Shape()) {
 			return n
 		}
 	}
@@ -122,7 +123,7 @@ func (st *State) samePlaceholder(name string, old *session.Node) *session.Node {
 }
 
 // isHeld reports whether the user can still reach old. It asks the last holder first, so a loop of runs stays cheap.
-func (st *State) isHeld(r *replacement, old *session.Node) bool {
+func (st *State) isHeld(r *replacement, old *graph.Node) bool {
 	holds := func(g *interp.Global) bool {
 		return g != nil && g.Name != LastResult && interp.Walk(g.Value(), func(v Value) bool { return v == Value(old) })
 	}
@@ -140,7 +141,7 @@ func (st *State) isHeld(r *replacement, old *session.Node) bool {
 }
 
 // Served yields each replaced placeholder with the one whose feed serves it.
-func (st *State) Served(yield func(old, current *session.Node) bool) {
+func (st *State) Served(yield func(old, current *graph.Node) bool) {
 	for _, r := range st.Names.replaced {
 		if old := r.old.Value(); old != nil {
 			if current := st.successor(r, old); current != nil && !yield(old, current) {
@@ -151,7 +152,7 @@ func (st *State) Served(yield func(old, current *session.Node) bool) {
 }
 
 // WithServed adds to nodes the replaced placeholders that they serve, and gives the place in nodes that each belongs to.
-func (st *State) WithServed(nodes []*session.Node) (all []*session.Node, places []int) {
+func (st *State) WithServed(nodes []*graph.Node) (all []*graph.Node, places []int) {
 	for i, n := range nodes {
 		all, places = append(all, n), append(places, i)
 		for old, current := range st.Served {
@@ -191,7 +192,7 @@ func (st *State) HolderOfReplaced(name string) string {
 }
 
 // ExplainReplaced says why a missing placeholder is not the one that its old name now holds, or gives "".
-func (st *State) ExplainReplaced(missing *session.Node) string {
+func (st *State) ExplainReplaced(missing *graph.Node) string {
 	for _, r := range st.Names.replaced {
 		if r.old.Value() != missing || st.successor(r, missing) != nil {
 			continue

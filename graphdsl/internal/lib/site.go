@@ -3,7 +3,7 @@ package lib
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // Site is the origin of the ops that a builtin makes.
@@ -20,7 +20,7 @@ const mostCallers = 16
 func (c Call) Site() *Site { return &Site{*c.Pos(), c.Assigning(), c.Callers(mostCallers)} }
 
 // SiteOf is empty for an op that no builtin made, such as a loaded model's.
-func SiteOf(op *session.Op) Site {
+func SiteOf(op *graph.Op) Site {
 	if site, ok := op.Origin().(*Site); ok {
 		return *site
 	}
@@ -29,14 +29,14 @@ func SiteOf(op *session.Op) Site {
 
 // NodeHolder is a value that keeps nodes for later runs, such as a model or a callable.
 type NodeHolder interface {
-	Nodes() []*session.Node
+	Nodes() []*graph.Node
 }
 
 // NodesIn lists the nodes that v is or holds, through containers, closures and each [NodeHolder].
-func NodesIn(v Value) (nodes []*session.Node) {
+func NodesIn(v Value) (nodes []*graph.Node) {
 	interp.Walk(v, func(part Value) bool {
 		switch part := part.(type) {
-		case *session.Node:
+		case *graph.Node:
 			nodes = append(nodes, part)
 		case NodeHolder:
 			nodes = append(nodes, part.Nodes()...)

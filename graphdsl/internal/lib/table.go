@@ -3,8 +3,8 @@ package lib
 import (
 	"slices"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
 )
 
 // Table is a read-only list or dict that shows as a table.

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -91,9 +91,9 @@ func (c Call) Literal(v Value) (Value, error) {
 	return v, nil
 }
 
-func unpackNode(c *interp.Call, i int) (*session.Node, error) {
+func unpackNode(c *interp.Call, i int) (*graph.Node, error) {
 	switch v := c.Args[i].(type) {
-	case *session.Node:
+	case *graph.Node:
 		return v, nil
 	case string:
 		return Call{c}.nodeNamed(v)

@@ -1,11 +1,11 @@
 package lib
 
 import (
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -52,7 +52,7 @@ func IsArray(v Value) bool {
 
 // ArrayLabel describes v with the name that holds it, if one does.
 func (c Call) ArrayLabel(v Value) string {
-	if n, ok := v.(*session.Node); ok && n.Named() {
+	if n, ok := v.(*graph.Node); ok && n.Named() {
 		return n.String()
 	}
 	for _, g := range c.State().Globals() {
@@ -64,14 +64,14 @@ func (c Call) ArrayLabel(v Value) string {
 }
 
 // Origin is where op was written, if that is known.
-func Origin(op *session.Op) syntax.Pos { return SiteOf(op).Pos }
+func Origin(op *graph.Op) syntax.Pos { return SiteOf(op).Pos }
 
 // HoldsNode reports whether v is a node, or has one within its lists, tuples and dicts.
 func HoldsNode(v Value) bool { return interp.Walk(v, IsNode) }
 
 // IsNode reports whether v is a node.
 func IsNode(v Value) bool {
-	_, ok := v.(*session.Node)
+	_, ok := v.(*graph.Node)
 	return ok
 }
 
@@ -87,7 +87,7 @@ func SignatureOf(v Value) (name, params string, ok bool) {
 }
 
 // IsFromFile reports whether op belongs to a loaded model.
-func IsFromFile(op *session.Op) bool { return op.Spec().Name != "" }
+func IsFromFile(op *graph.Op) bool { return op.Spec().Name != "" }
 
 // ShapeValue gives a list with None for an unknown size, or None for an unknown rank.
 func ShapeValue(shape tensor.Shape) Value {
@@ -105,7 +105,7 @@ func ShapeValue(shape tensor.Shape) Value {
 }
 
 // NodeKind is "placeholder", "variable", or the type of the node's op.
-func NodeKind(n *session.Node) string {
+func NodeKind(n *graph.Node) string {
 	if n.IsPlaceholder() {
 		return "placeholder"
 	} else if v := n.Variable(); v != nil && v.Value == n {

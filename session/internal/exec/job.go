@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/lower"
 	"github.com/tfrepl/tfrepl/session/internal/work"

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/tfrepl/tfrepl/capi"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/wire"
 	"github.com/tfrepl/tfrepl/session/internal/work"

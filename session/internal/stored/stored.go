@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -13,10 +14,10 @@ import (
 // faster than its size, and batches that are alike share one program.
 const batch = 32
 
-func compute(ctx context.Context, s *session.Session, variables []*session.Variable, ask func(*session.Builder, *session.Variable) *session.Node) (all []*tensor.Tensor, err error) {
-	err = s.Build(session.Scope{}, func(b *session.Builder) {
+func compute(ctx context.Context, s *session.Session, variables []*graph.Variable, ask func(*graph.Builder, *graph.Variable) *graph.Node) (all []*tensor.Tensor, err error) {
+	err = s.Build(graph.Scope{}, func(b *graph.Builder) {
 		for some := range slices.Chunk(variables, batch) {
-			nodes := make([]*session.Node, len(some))
+			nodes := make([]*graph.Node, len(some))
 			for i, v := range some {
 				nodes[i] = ask(b, v)
 			}
@@ -29,13 +30,13 @@ func compute(ctx context.Context, s *session.Session, variables []*session.Varia
 }
 
 // Values reads variables.
-func Values(ctx context.Context, s *session.Session, variables []*session.Variable) ([]*tensor.Tensor, error) {
-	return compute(ctx, s, variables, func(_ *session.Builder, v *session.Variable) *session.Node { return v.Value })
+func Values(ctx context.Context, s *session.Session, variables []*graph.Variable) ([]*tensor.Tensor, error) {
+	return compute(ctx, s, variables, func(_ *graph.Builder, v *graph.Variable) *graph.Node { return v.Value })
 }
 
 // Initialised leaves out variables that have no value, such as those that each run of a frozen loop assigns.
-func Initialised(ctx context.Context, s *session.Session, variables []*session.Variable) (kept []*session.Variable, err error) {
-	flags, err := compute(ctx, s, variables, func(b *session.Builder, v *session.Variable) *session.Node {
+func Initialised(ctx context.Context, s *session.Session, variables []*graph.Variable) (kept []*graph.Variable, err error) {
+	flags, err := compute(ctx, s, variables, func(b *graph.Builder, v *graph.Variable) *graph.Node {
 		return b.Op("VarIsInitializedOp", v.Handle)
 	})
 	for i, flag := range flags {
@@ -47,13 +48,13 @@ func Initialised(ctx context.Context, s *session.Session, variables []*session.V
 }
 
 // Assign sets variables, and hands TensorFlow the very memory of the values.
-func Assign(ctx context.Context, s *session.Session, variables []*session.Variable, values []*tensor.Tensor) error {
-	return s.Build(session.Scope{}, func(b *session.Builder) {
+func Assign(ctx context.Context, s *session.Session, variables []*graph.Variable, values []*tensor.Tensor) error {
+	return s.Build(graph.Scope{}, func(b *graph.Builder) {
 		for start := 0; start < len(variables); start += batch {
-			var writes []*session.Node
+			var writes []*graph.Node
 			feeds := session.Feeds{}
 			for i := start; i < min(start+batch, len(variables)); i++ {
-				beside := b.In(session.Scope{Device: variables[i].Handle.Op().Device()})
+				beside := b.In(graph.Scope{Device: variables[i].Handle.Op().Device()})
 				value := beside.Placeholder(values[i].DType(), nil)
 				writes, feeds[value] = append(writes, beside.Op("AssignVariableOp", variables[i].Handle, value)), values[i]
 			}
@@ -64,7 +65,7 @@ func Assign(ctx context.Context, s *session.Session, variables []*session.Variab
 }
 
 // Entries gives two nodes: a lookup table's keys and its values.
-func Entries(b *session.Builder, table *session.Node) []*session.Node {
-	dtypes := session.Attrs{"Tkeys": table.Op().Attr("key_dtype"), "Tvalues": table.Op().Attr("value_dtype")}
+func Entries(b *graph.Builder, table *graph.Node) []*graph.Node {
+	dtypes := graph.Attrs{"Tkeys": table.Op().Attr("key_dtype"), "Tvalues": table.Op().Attr("value_dtype")}
 	return b.Apply("LookupTableExportV2", table, dtypes).Outputs()
 }

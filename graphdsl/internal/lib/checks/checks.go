@@ -8,7 +8,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/compare"
+	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
 // Builtins lists them all.

@@ -14,7 +14,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/data"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/arrayfile"
+	"github.com/tfrepl/tfrepl/session/format/arrayfile"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

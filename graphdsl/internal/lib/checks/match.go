@@ -5,12 +5,12 @@ import (
 	"math"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/data"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/compare"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
 // matcher walks two nested values side by side and counts the elements that differ.

@@ -13,10 +13,10 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/arrayfile"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
-	"github.com/tfrepl/tfrepl/internal/checkpoint"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/format/arrayfile"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -121,7 +121,13 @@ func columnsArgument(c lib.Call) (columns []lib.Value, err error) {
 
 // LoadFile reads a data file as a value.
 func LoadFile(c lib.Call, path string, options arrayfile.Options) (lib.Value, error) {
-	options.Session = c.Session
+	options.DecodeImage = func(ctx context.Context, op, content string, dtype tensor.DType) (*tensor.Tensor, error) {
+		s, err := c.Session()
+		if err != nil {
+			return nil, err
+		}
+		return s.DecodeImage(ctx, op, content, dtype)
+	}
 	loaded, err := arrayfile.Load(c.Ctx, path, options)
 	if err != nil {
 		return nil, adviseOnFile(path, err)
@@ -235,7 +241,7 @@ func readFileBuiltin(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	if lib.IsNode(c.Args[0]) {
-		return c.BuildNamed(name, func(b *session.Builder) *session.Node { return b.Op("ReadFile", c.Args[0]) })
+		return c.BuildNamed(name, func(b *graph.Builder) *graph.Node { return b.Op("ReadFile", c.Args[0]) })
 	}
 	if err := c.Unpack(&path); err != nil {
 		return nil, err

@@ -7,10 +7,10 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/arrayfile"
-	"github.com/tfrepl/tfrepl/internal/example"
 	"github.com/tfrepl/tfrepl/internal/glob"
 	"github.com/tfrepl/tfrepl/internal/words"
+	"github.com/tfrepl/tfrepl/session/format/arrayfile"
+	"github.com/tfrepl/tfrepl/session/format/example"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/diffview"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/models"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/diffview"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inspect"
 )
 
@@ -110,7 +110,7 @@ func diffInputs(c lib.Call, pair [2]*models.Model, chosen string) (map[string]an
 	if err != nil {
 		return nil, err
 	}
-	keys := map[*session.Node]string{}
+	keys := map[*graph.Node]string{}
 	for _, m := range pair {
 		for signature := range m.Signatures {
 			for _, port := range signature.Inputs {
@@ -122,7 +122,7 @@ func diffInputs(c lib.Call, pair [2]*models.Model, chosen string) (map[string]an
 	}
 	byKey := new(interp.Dict)
 	for key, fed := range given.All() {
-		if n, isNode := key.(*session.Node); isNode && keys[n] != "" {
+		if n, isNode := key.(*graph.Node); isNode && keys[n] != "" {
 			key = keys[n]
 		}
 		if err := byKey.Set(key, fed); err != nil {

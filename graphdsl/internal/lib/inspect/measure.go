@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inside"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -27,7 +28,7 @@ var measureBuiltins = lib.Group("running", []lib.Builtin{{
 }})
 
 // measuredRun reads fetches and feeds, and converts the feeds now so that doing so is not measured.
-func measuredRun(c lib.Call) (*session.Session, []*session.Node, session.Feeds, error) {
+func measuredRun(c lib.Call) (*session.Session, []*graph.Node, session.Feeds, error) {
 	s, nodes, feeds, err := fetchesAndFeeds(c)
 	if err != nil {
 		return nil, nil, nil, err

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -40,7 +41,7 @@ func readingFields(r inspect.Reading) interp.Fields {
 type probeValue struct {
 	report
 	readings []inspect.Reading
-	fetches  []*session.Node
+	fetches  []*graph.Node
 }
 
 func probe(c lib.Call) (lib.Value, error) {
@@ -56,12 +57,12 @@ func probe(c lib.Call) (lib.Value, error) {
 	return newProbeValue(found.Readings, nodes, func() render.View { return probeView(found, nodes) }), nil
 }
 
-func newProbeValue(readings []inspect.Reading, fetches []*session.Node, view func() render.View) *probeValue {
+func newProbeValue(readings []inspect.Reading, fetches []*graph.Node, view func() render.View) *probeValue {
 	return &probeValue{report{kind: "probe", brief: "of " + words.Count(len(readings), "tensor"), view: view}, readings, fetches}
 }
 
 // noteClosed says what was not looked into, so that finding nothing there is not taken for good news.
-func noteClosed(c lib.Call, nodes []*session.Node, feeds session.Feeds) {
+func noteClosed(c lib.Call, nodes []*graph.Node, feeds session.Feeds) {
 	closed := inspect.Closed(nodes, feeds)
 	if len(closed) == 0 {
 		return
@@ -119,13 +120,13 @@ func (v *probeValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
 }
 
 func (v *probeValue) find(key lib.Value) int {
-	indexOf := func(matches func(*session.Node) bool) int {
+	indexOf := func(matches func(*graph.Node) bool) int {
 		return slices.IndexFunc(v.readings, func(r inspect.Reading) bool { return matches(r.Node) })
 	}
 	name, isName := key.(string)
-	if i := indexOf(func(n *session.Node) bool { return key == lib.Value(n) || isName && n.Name() == name }); i >= 0 || !isName {
+	if i := indexOf(func(n *graph.Node) bool { return key == lib.Value(n) || isName && n.Name() == name }); i >= 0 || !isName {
 		return i
-	} else if i := indexOf(func(n *session.Node) bool { return strings.HasSuffix(n.Name(), "/"+name) }); i >= 0 {
+	} else if i := indexOf(func(n *graph.Node) bool { return strings.HasSuffix(n.Name(), "/"+name) }); i >= 0 {
 		return i
 	}
 	for _, layer := range model.Layers(v.fetches...) {

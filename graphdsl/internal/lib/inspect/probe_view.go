@@ -7,15 +7,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // probeView leads with the first fault. Where that is far down the table, its row also comes before.
-func probeView(found *inspect.Report, fetches []*session.Node) render.View {
+func probeView(found *inspect.Report, fetches []*graph.Node) render.View {
 	shown := slices.DeleteFunc(slices.Clone(found.Readings), func(r inspect.Reading) bool {
 		isPlumbing := r.Node.Op().Type() == "Identity" || r.Node.Constant() != nil && r.Node.DType().IsInteger()
 		return isPlumbing && (model.Loaded(r.Node.Op()) || !r.Node.Named()) && !slices.Contains(fetches, r.Node)

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -51,21 +52,21 @@ type cost struct {
 }
 
 // groupings give the key of the cost that an op adds to, and that cost with nothing in it.
-var groupings = map[string]func(*session.Op) (any, cost){
-	"node": func(op *session.Op) (any, cost) {
+var groupings = map[string]func(*graph.Op) (any, cost){
+	"node": func(op *graph.Op) (any, cost) {
 		return op, cost{name: op.Node().Name(), layer: model.LayerOf(op), op: op.Type()}
 	},
-	"layer": func(op *session.Op) (any, cost) {
+	"layer": func(op *graph.Op) (any, cost) {
 		layer := model.LayerOf(op)
 		return layer, cost{name: cmp.Or(layer, "(no layer)"), layer: layer}
 	},
-	"op": func(op *session.Op) (any, cost) { return op.Type(), cost{name: op.Type(), op: op.Type()} },
+	"op": func(op *graph.Op) (any, cost) { return op.Type(), cost{name: op.Type(), op: op.Type()} },
 }
 
 // costsOf gives the slowest first.
 func costsOf(events session.Profile, by string) (costs []*cost, total time.Duration) {
-	byKey, byOp := map[any]*cost{}, map[*session.Op]*cost{}
-	opened := map[*session.Op]bool{} // loops and branches, whose time is that of the ops inside
+	byKey, byOp := map[any]*cost{}, map[*graph.Op]*cost{}
+	opened := map[*graph.Op]bool{} // loops and branches, whose time is that of the ops inside
 	for _, event := range events {
 		opened[event.Op.Enclosing()] = true
 	}

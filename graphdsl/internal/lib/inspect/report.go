@@ -1,11 +1,12 @@
 package inspect
 
 import (
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/models"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // report is a value with fields, that shows as a view.
@@ -29,7 +30,7 @@ func asSignature(v lib.Value) *models.Signature {
 }
 
 // fetchesAndFeeds reads the arguments of run. A model or signature stands for its outputs, and is fed as it is called.
-func fetchesAndFeeds(c lib.Call) (s *session.Session, nodes []*session.Node, feeds session.Feeds, err error) {
+func fetchesAndFeeds(c lib.Call) (s *session.Session, nodes []*graph.Node, feeds session.Feeds, err error) {
 	if s, err = c.Session(); err != nil {
 		return nil, nil, nil, err
 	}

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"weak"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/modelview"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/modelview"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
@@ -235,7 +235,7 @@ func (v *Signature) call(c lib.Call) (lib.Value, error) {
 	}
 	outputs := new(interp.Dict)
 	if slices.ContainsFunc(c.Args, lib.HoldsNode) {
-		err = c.Build(func(b *session.Builder) {
+		err = c.Build(func(b *graph.Builder) {
 			nodes := v.Signature.Apply(c.Ctx, b, inputs)
 			for _, port := range v.Signature.Outputs {
 				outputs.Put(port.Key, nodes[port.Key])

@@ -1,13 +1,13 @@
 package models
 
 import (
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
 // Nodes implements [lib.NodeHolder].
-func (v *Model) Nodes() []*session.Node {
-	var nodes []*session.Node
+func (v *Model) Nodes() []*graph.Node {
+	var nodes []*graph.Node
 	for _, variable := range v.Model.Variables {
 		nodes = append(nodes, variable.Value)
 	}
@@ -18,4 +18,4 @@ func (v *Model) Nodes() []*session.Node {
 }
 
 // Nodes implements [lib.NodeHolder].
-func (v *Signature) Nodes() []*session.Node { return model.Nodes(v.Signature.Outputs) }
+func (v *Signature) Nodes() []*graph.Node { return model.Nodes(v.Signature.Outputs) }

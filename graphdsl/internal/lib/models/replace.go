@@ -3,7 +3,7 @@ package models
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 func (v *Model) replaceMethod() lib.Value {
@@ -19,13 +19,13 @@ func (v *Model) replace(c lib.Call) (lib.Value, error) {
 	if err := c.Unpack(&given); err != nil {
 		return nil, err
 	}
-	replacements := map[*session.Node]any{}
+	replacements := map[*graph.Node]any{}
 	for key, value := range given.All() {
 		var err error
 		if _, isName := key.(string); isName {
 			key, err = v.Index(c.Call, key)
 		}
-		old, isNode := key.(*session.Node)
+		old, isNode := key.(*graph.Node)
 		switch _, twice := replacements[old]; {
 		case err != nil:
 			return nil, err

@@ -2,7 +2,7 @@ package ops
 
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 )
 
@@ -21,24 +21,24 @@ var countingBuiltins = lib.Group("reducing", []lib.Builtin{{
 	Name: "unsorted_segment_sum", Params: "data, segment_ids, num_segments, name=None",
 	Doc:     "For each of num_segments ids, the sum of the slices of data that have it. A negative id drops its slice.",
 	Example: "unsorted_segment_sum([1, 2, 3], [1, 0, 1], 2)",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.UnsortedSegmentSum(a.b, a.array(0), a.array(1), a.array(2))
 	}),
 }, {
 	Name: "confusion_matrix", Params: "labels, predictions, num_classes=None, weights=None, dtype=int32, name=None",
 	Doc:     "Counts with a row for each true class and a column for each predicted one.",
 	Example: "confusion_matrix([0, 1, 1], [0, 1, 0])",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.ConfusionMatrix(a.b, a.array(0), a.array(1), a.array(2), a.array(3), a.dtype(4))
 	}),
 }, {
 	Name: "in_top_k", Params: "targets, predictions, k, name=None",
 	Doc:     "For each row of scores, whether its target class is among the k best. Ties count as in.",
 	Example: "in_top_k([0, 2], [[0.5, 0.3, 0.2], [0.5, 0.3, 0.2]], 2)",
-	Fn:      op(func(a opCall) *session.Node { return ops.InTopK(a.b, a.array(0), a.array(1), a.array(2)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.InTopK(a.b, a.array(0), a.array(1), a.array(2)) }),
 }})
 
-func bincount(a opCall) *session.Node {
+func bincount(a opCall) *graph.Node {
 	axis := a.intOr(6, 0)
 	if axis != 0 && axis != -1 {
 		a.b.Check(a.ArgError(6, "None, 0 or -1"))

@@ -7,7 +7,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 )
 
@@ -119,7 +119,7 @@ var elementwiseBuiltins = lib.Group("elementwise", []lib.Builtin{{
 	Name: "clip_by_value", Params: "t, clip_value_min, clip_value_max, name=None",
 	Doc:     "Each element, limited to a range.",
 	Example: "clip_by_value([-2.0, 0.5, 2.0], 0, 1)",
-	Fn:      op(func(a opCall) *session.Node { return ops.ClipByValue(a.b, a.array(0), a.array(1), a.array(2)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.ClipByValue(a.b, a.array(0), a.array(1), a.array(2)) }),
 }, {
 	Name: "where", Params: "condition, x=None, y=None, name=None", Fn: op(where),
 	Doc:     "x where condition is true and y elsewhere. Without them, the indices where it is true, one to a row.",
@@ -140,12 +140,12 @@ var elementwiseBuiltins = lib.Group("elementwise", []lib.Builtin{{
 	Name: "cast", Params: "x, dtype, name=None",
 	Doc:     "x in another dtype. A float loses its fraction to become an integer.",
 	Example: "cast([1.7, -1.7], int)",
-	Fn:      op(func(a opCall) *session.Node { return ops.Cast(a.b, a.array(0), a.dtype(1)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.Cast(a.b, a.array(0), a.dtype(1)) }),
 }, {
 	Name: "add_n", Params: "inputs, name=None",
 	Doc:     "The sum of a list of values that have one shape.",
 	Example: "add_n([[1, 2], [3, 4], [5, 6]])",
-	Fn:      op(func(a opCall) *session.Node { return ops.AddN(a.b, a.arrays(0)...) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.AddN(a.b, a.arrays(0)...) }),
 }, {
 	Name: "identity", Params: "input, name=None", Fn: unaryOp(ops.Identity),
 	Doc:     "The same value, as a new node.",
@@ -189,10 +189,10 @@ func round(c lib.Call) (lib.Value, error) {
 		}
 		return c.Invoke(interp.ToInt, rounded)
 	}
-	return op(func(a opCall) *session.Node { return ops.RoundTo(a.b, a.array(0), digits) })(c)
+	return op(func(a opCall) *graph.Node { return ops.RoundTo(a.b, a.array(0), digits) })(c)
 }
 
-func where(a opCall) *session.Node {
+func where(a opCall) *graph.Node {
 	if a.Omitted(1) != a.Omitted(2) {
 		a.b.Check(interp.Errorf("where takes both x and y, or neither"))
 	} else if a.Omitted(1) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -19,8 +19,8 @@ type method struct {
 }
 
 type (
-	methodBody func(a opCall, x *session.Node) *session.Node
-	reducer    func(b *session.Builder, x, axis any, keepDims bool) *session.Node
+	methodBody func(a opCall, x *graph.Node) *graph.Node
+	reducer    func(b *graph.Builder, x, axis any, keepDims bool) *graph.Node
 )
 
 const (
@@ -61,22 +61,22 @@ func arrayAttrNames() []string {
 
 // arrayAttr gives what tensors and nodes both have. A number that only a run tells is a node.
 func arrayAttr(x lib.Value, shape tensor.Shape, name string) (lib.Value, error) {
-	property := func(build func(*session.Builder) *session.Node) interp.Property {
+	property := func(build func(*graph.Builder) *graph.Node) interp.Property {
 		return func(c *interp.Call) (lib.Value, error) {
-			return lib.Call{Call: c}.Apply(func(b *session.Builder) lib.Value { return build(b) })
+			return lib.Call{Call: c}.Apply(func(b *graph.Builder) lib.Value { return build(b) })
 		}
 	}
 	switch {
 	case name == "T":
-		return property(func(b *session.Builder) *session.Node { return ops.Transpose(b, x, nil) }), nil
+		return property(func(b *graph.Builder) *graph.Node { return ops.Transpose(b, x, nil) }), nil
 	case name == "ndim" && shape != nil:
 		return len(shape), nil
 	case name == "ndim":
-		return property(func(b *session.Builder) *session.Node { return ops.Rank(b, x) }), nil
+		return property(func(b *graph.Builder) *graph.Node { return ops.Rank(b, x) }), nil
 	case name == "size" && shape.Known():
 		return shape.Len(), nil
 	case name == "size":
-		return property(func(b *session.Builder) *session.Node { return ops.Size(b, x, tensor.Int32) }), nil
+		return property(func(b *graph.Builder) *graph.Node { return ops.Size(b, x, tensor.Int32) }), nil
 	}
 	i := slices.IndexFunc(methods, func(m method) bool { return m.name == name })
 	if i < 0 {
@@ -90,7 +90,7 @@ func (m method) on(x lib.Value) *interp.Builtin {
 		// As one more argument, x too decides whether the result is a node.
 		withX := *c.Call
 		withX.Args = append(slices.Clip(c.Args), x)
-		return apply(lib.Call{Call: &withX}, func(a opCall) *session.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) })
+		return apply(lib.Call{Call: &withX}, func(a opCall) *graph.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) })
 	}}.Function()
 }
 
@@ -118,7 +118,7 @@ func fractionDType(dtype tensor.DType) tensor.DType {
 }
 
 // accumulate applies add to x in the dtype asked for, or else in its usual one. Sums of 16-bit floats are made in float32.
-func accumulate(a opCall, x *session.Node, usual func(tensor.DType) tensor.DType, add func(x *session.Node) *session.Node) *session.Node {
+func accumulate(a opCall, x *graph.Node, usual func(tensor.DType) tensor.DType, add func(x *graph.Node) *graph.Node) *graph.Node {
 	dtype := cmp.Or(a.dtype(1), usual(x.DType()))
 	if x = ops.Cast(a.b, x, dtype); dtype == tensor.Float16 || dtype == tensor.BFloat16 {
 		return ops.Cast(a.b, add(ops.Cast(a.b, x, tensor.Float32)), dtype)
@@ -127,24 +127,24 @@ func accumulate(a opCall, x *session.Node, usual func(tensor.DType) tensor.DType
 }
 
 func total(reduce reducer) methodBody {
-	return func(a opCall, x *session.Node) *session.Node {
-		return accumulate(a, x, totalDType, func(x *session.Node) *session.Node { return reduce(a.b, x, a.array(0), a.keepDims()) })
+	return func(a opCall, x *graph.Node) *graph.Node {
+		return accumulate(a, x, totalDType, func(x *graph.Node) *graph.Node { return reduce(a.b, x, a.array(0), a.keepDims()) })
 	}
 }
 
-func mean(a opCall, x *session.Node) *session.Node {
-	return accumulate(a, x, fractionDType, func(x *session.Node) *session.Node { return ops.ReduceMean(a.b, x, a.array(0), a.keepDims()) })
+func mean(a opCall, x *graph.Node) *graph.Node {
+	return accumulate(a, x, fractionDType, func(x *graph.Node) *graph.Node { return ops.ReduceMean(a.b, x, a.array(0), a.keepDims()) })
 }
 
-func variance(a opCall, x *session.Node) *session.Node {
-	return accumulate(a, x, fractionDType, func(x *session.Node) *session.Node { return spread(a, x) })
+func variance(a opCall, x *graph.Node) *graph.Node {
+	return accumulate(a, x, fractionDType, func(x *graph.Node) *graph.Node { return spread(a, x) })
 }
 
-func deviation(a opCall, x *session.Node) *session.Node {
-	return accumulate(a, x, fractionDType, func(x *session.Node) *session.Node { return ops.Sqrt(a.b, spread(a, x)) })
+func deviation(a opCall, x *graph.Node) *graph.Node {
+	return accumulate(a, x, fractionDType, func(x *graph.Node) *graph.Node { return ops.Sqrt(a.b, spread(a, x)) })
 }
 
-func spread(a opCall, x *session.Node) *session.Node {
+func spread(a opCall, x *graph.Node) *graph.Node {
 	b, ddof := a.b, arg[float64](a, 2)
 	y := ops.ReduceVariance(b, x, a.array(0), a.keepDims())
 	if ddof == 0 {
@@ -155,14 +155,14 @@ func spread(a opCall, x *session.Node) *session.Node {
 }
 
 func truth(reduce reducer) methodBody {
-	return func(a opCall, x *session.Node) *session.Node {
+	return func(a opCall, x *graph.Node) *graph.Node {
 		return reduce(a.b, ops.Cast(a.b, x, tensor.Bool), a.array(0), a.keepDims())
 	}
 }
 
 // extreme refuses an empty axis, for which TensorFlow gives the dtype's other end.
 func extreme(ofNumbers, ofBools reducer) methodBody {
-	return func(a opCall, x *session.Node) *session.Node {
+	return func(a opCall, x *graph.Node) *graph.Node {
 		reduce := ofNumbers
 		if x.DType() == tensor.Bool {
 			reduce = ofBools
@@ -177,8 +177,8 @@ func extreme(ofNumbers, ofBools reducer) methodBody {
 }
 
 // place counts a NaN as the extreme, where TensorFlow passes over it.
-func place(find func(b *session.Builder, x, axis any, dtype tensor.DType) *session.Node) methodBody {
-	return func(a opCall, x *session.Node) *session.Node {
+func place(find func(b *graph.Builder, x, axis any, dtype tensor.DType) *graph.Node) methodBody {
+	return func(a opCall, x *graph.Node) *graph.Node {
 		values, axis := alongOneAxis(a, x)
 		if x.DType() == tensor.Bool {
 			values = ops.Cast(a.b, values, tensor.Int32)
@@ -199,16 +199,16 @@ func place(find func(b *session.Builder, x, axis any, dtype tensor.DType) *sessi
 }
 
 // alongOneAxis flattens x unless an axis is given.
-func alongOneAxis(a opCall, x *session.Node) (values *session.Node, axis any) {
+func alongOneAxis(a opCall, x *graph.Node) (values *graph.Node, axis any) {
 	if a.Omitted(0) {
 		return flattened(a, x), 0
 	}
 	return x, a.array(0)
 }
 
-func runningSum(a opCall, x *session.Node) *session.Node {
+func runningSum(a opCall, x *graph.Node) *graph.Node {
 	x, axis := alongOneAxis(a, x)
-	return accumulate(a, x, totalDType, func(x *session.Node) *session.Node { return ops.Cumsum(a.b, x, axis, false, false) })
+	return accumulate(a, x, totalDType, func(x *graph.Node) *graph.Node { return ops.Cumsum(a.b, x, axis, false, false) })
 }
 
 // numbers reads integers that are given one by one, or in one list.
@@ -219,18 +219,18 @@ func (a opCall) numbers(i int) any {
 	return a.shape(i)
 }
 
-func reshaped(a opCall, x *session.Node) *session.Node { return ops.Reshape(a.b, x, a.numbers(0)) }
+func reshaped(a opCall, x *graph.Node) *graph.Node { return ops.Reshape(a.b, x, a.numbers(0)) }
 
-func transposed(a opCall, x *session.Node) *session.Node {
+func transposed(a opCall, x *graph.Node) *graph.Node {
 	if given := a.Args[0].(interp.Tuple); len(given) == 0 || len(given) == 1 && given[0] == nil {
 		return ops.Transpose(a.b, x, nil)
 	}
 	return ops.Transpose(a.b, x, a.numbers(0))
 }
 
-func flattened(a opCall, x *session.Node) *session.Node { return ops.Reshape(a.b, x, -1) }
+func flattened(a opCall, x *graph.Node) *graph.Node { return ops.Reshape(a.b, x, -1) }
 
-func squeezed(a opCall, x *session.Node) *session.Node {
+func squeezed(a opCall, x *graph.Node) *graph.Node {
 	axes := arg[[]int](a, 0)
 	if len(axes) == 0 && !a.Omitted(0) {
 		return x
@@ -238,9 +238,9 @@ func squeezed(a opCall, x *session.Node) *session.Node {
 	return ops.Squeeze(a.b, x, axes...)
 }
 
-func converted(a opCall, x *session.Node) *session.Node { return ops.Cast(a.b, x, a.dtype(0)) }
+func converted(a opCall, x *graph.Node) *graph.Node { return ops.Cast(a.b, x, a.dtype(0)) }
 
-func clipped(a opCall, x *session.Node) *session.Node {
+func clipped(a opCall, x *graph.Node) *graph.Node {
 	if slices.ContainsFunc(a.Args[:2], func(bound lib.Value) bool { _, isFloat := bound.(float64); return isFloat }) {
 		x = ops.Cast(a.b, x, fractionDType(x.DType()))
 	}
@@ -254,7 +254,7 @@ func clipped(a opCall, x *session.Node) *session.Node {
 }
 
 // rounded scales in x's own precision, as NumPy does, which decides near ties.
-func rounded(a opCall, x *session.Node) *session.Node {
+func rounded(a opCall, x *graph.Node) *graph.Node {
 	b, digits := a.b, arg[int](a, 0)
 	if digits == 0 || digits > 0 && x.DType().IsInteger() {
 		return ops.Round(b, x)

@@ -7,14 +7,13 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // attrsOf gives every attribute that op's definition has, with defaults for those not set.
-func attrsOf(op *session.Op) *interp.Dict {
+func attrsOf(op *graph.Op) *interp.Dict {
 	attrs := new(interp.Dict)
 	for _, def := range op.Def().GetAttr() {
 		attrs.Put(def.GetName(), attrValue(op.Attr(def.GetName())))
@@ -29,7 +28,7 @@ func attrValue(attr any) lib.Value {
 		return short
 	case tensor.Shape:
 		return lib.ShapeValue(v)
-	case *session.Func:
+	case *graph.Func:
 		return v.Name
 	}
 	list := reflect.ValueOf(attr)
@@ -45,20 +44,20 @@ func attrValue(attr any) lib.Value {
 
 // consumersOf lists, oldest first, the nodes that take n: those of its model, and those that the user's names lead to.
 // A node does not know them itself, since then none could be freed before its inputs.
-func consumersOf(n *session.Node) interp.Property {
+func consumersOf(n *graph.Node) interp.Property {
 	return func(c *interp.Call) (lib.Value, error) {
-		var roots []*session.Node
+		var roots []*graph.Node
 		for _, global := range (lib.Call{Call: c}).State().Globals() {
 			roots = append(roots, lib.NodesIn(global.Value())...)
 		}
-		ops := slices.Collect(graph.WithBodies(session.Needed(roots, nil)))
+		ops := slices.Collect(graph.WithBodies(graph.Needed(roots, nil)))
 		var err error
 		if m := model.Of(n.Op()); m != nil {
-			var own []*session.Op
+			var own []*graph.Op
 			own, err = m.Consumers(c.Ctx, n)
 			ops = append(ops, own...)
 		}
-		var consumers []*session.Node
+		var consumers []*graph.Node
 		for _, op := range ops {
 			if op != n.Op() && model.Takes(op, n) {
 				consumers = append(consumers, op.Node())

@@ -3,7 +3,7 @@ package ops
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -20,7 +20,7 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Name: "leaky_relu", Params: "features, alpha=0.2, name=None",
 	Doc:     "Each element if it is positive, and else alpha times it.",
 	Example: "leaky_relu([-1.0, 2.0])",
-	Fn:      op(func(a opCall) *session.Node { return ops.LeakyRelu(a.b, a.array(0), arg[float64](a, 1)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.LeakyRelu(a.b, a.array(0), arg[float64](a, 1)) }),
 }, {
 	Name: "elu", Params: "features, name=None", Fn: unaryOp(ops.Elu),
 	Doc:     "Each element if it is positive, and else exp of it minus 1.",
@@ -29,7 +29,7 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Name: "gelu", Params: "features, approximate=False, name=None",
 	Doc:     "Each element times the probability that a standard normal value is below it.",
 	Example: "gelu([-1.0, 0.0, 1.0])",
-	Fn:      op(func(a opCall) *session.Node { return ops.Gelu(a.b, a.array(0), a.flag(1)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.Gelu(a.b, a.array(0), a.flag(1)) }),
 }, {
 	Name: "sigmoid", Params: "x, name=None", Fn: unaryOp(ops.Sigmoid),
 	Doc:     "1 / (1 + exp(-x)).",
@@ -50,12 +50,12 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Name: "softmax", Params: "logits, axis=None, name=None",
 	Doc:     "Scores as probabilities that sum to 1 along an axis, which is the last unless given.",
 	Example: "softmax([1.0, 2.0, 3.0])",
-	Fn:      op(func(a opCall) *session.Node { return ops.Softmax(a.b, a.array(0), a.intOr(1, -1)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.Softmax(a.b, a.array(0), a.intOr(1, -1)) }),
 }, {
 	Name: "log_softmax", Params: "logits, axis=None, name=None",
 	Doc:     "log(softmax(logits)), without underflow.",
 	Example: "log_softmax([1.0, 200.0])",
-	Fn:      op(func(a opCall) *session.Node { return ops.LogSoftmax(a.b, a.array(0), a.intOr(1, -1)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.LogSoftmax(a.b, a.array(0), a.intOr(1, -1)) }),
 }, {
 	Name: "embedding_lookup", Params: "params, ids, max_norm=None, name=None", Fn: op(embeddingLookup),
 	Doc:     "The rows of the table params at ids, each scaled down to a length of max_norm if that is given.",
@@ -64,7 +64,7 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Name: "conv1d", Params: `input, filters, stride, padding, data_format="NWC", dilations=None, name=None`,
 	Doc:     "Slides filters [width, channels in, channels out] over sequences [batch, width, channels].",
 	Example: `conv1d(reshape(arange(4.0), [1, 4, 1]), ones([2, 1, 1]), 1, "VALID")`,
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.Conv1D(a.b, a.array(0), a.array(1), a.window(2, "NWC", "NCW"))
 	}),
 }, {
@@ -76,7 +76,7 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Name: "conv2d_transpose", Params: `input, filters, output_shape, strides, padding="SAME", data_format="NHWC", dilations=None, name=None`,
 	Doc:     "Spreads images out to output_shape through filters [height, width, channels out, channels in], as conv2d's gradient does.",
 	Example: "conv2d_transpose(ones([1, 2, 2, 1]), ones([2, 2, 1, 1]), [1, 4, 4, 1], 2)",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.Conv2DTranspose(a.b, a.array(0), a.array(1), a.shape(2), a.window(3, "NHWC", "NCHW"))
 	}),
 }, {
@@ -97,7 +97,7 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{{
 	Name: "softmax_cross_entropy_with_logits", Params: "labels, logits, axis=-1, name=None",
 	Doc:     "The loss of each row of scores against the probabilities in labels.",
 	Example: "softmax_cross_entropy_with_logits(labels=[[0.0, 1.0]], logits=[[1.0, 3.0]])",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.SoftmaxCrossEntropyWithLogits(a.b, a.array(0), a.array(1), arg[int](a, 2))
 	}),
 }, {
@@ -116,21 +116,21 @@ var pictureBuiltins = lib.Group("images", []lib.Builtin{{
 	Name: "decode_image", Params: "contents, channels=None, dtype=uint8, name=None, expand_animations=True",
 	Doc:     "The bytes of a PNG, JPEG, BMP or GIF file as [height, width, channels]. Floats run from 0 to 1.\nA GIF has its frames as a first axis, unless expand_animations is False.",
 	Example: "save(\"a.png\", zeros([2, 2, 3], uint8))\ndecode_image(read_file(\"a.png\"), dtype=float32)",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.DecodeImage(a.b, a.array(0), arg[int](a, 1), a.dtype(2), a.flag(4))
 	}),
 }, {
 	Name: "resize", Params: `images, size, method="bilinear", preserve_aspect_ratio=False, antialias=False, name=None`,
 	Doc:     "An image, or a batch of them, scaled to size: [height, width]. It is float32 unless the method is \"nearest\".\nThe other methods are \"bicubic\", \"area\", \"lanczos3\", \"lanczos5\", \"gaussian\" and \"mitchellcubic\".",
 	Example: "resize(reshape(arange(16.0), [1, 4, 4, 1]), [2, 2])",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.Resize(a.b, a.array(0), a.shape(1), ops.ResizeOptions{
 			Method: arg[string](a, 2), PreserveAspectRatio: a.flag(3), Antialias: a.flag(4),
 		})
 	}),
 }})
 
-func embeddingLookup(a opCall) *session.Node {
+func embeddingLookup(a opCall) *graph.Node {
 	table := a.array(0)
 	if shards, _ := interp.Items(table); len(shards) > 0 && lib.IsArray(shards[0]) {
 		if table = shards[0]; len(shards) > 1 { // TensorFlow would take them for shards, not for rows
@@ -140,14 +140,14 @@ func embeddingLookup(a opCall) *session.Node {
 	return ops.EmbeddingLookup(a.b, table, a.array(1), a.array(2))
 }
 
-func convolution(convolve func(*session.Builder, any, any, ops.Window) *session.Node) func(lib.Call) (lib.Value, error) {
-	return op(func(a opCall) *session.Node {
+func convolution(convolve func(*graph.Builder, any, any, ops.Window) *graph.Node) func(lib.Call) (lib.Value, error) {
+	return op(func(a opCall) *graph.Node {
 		return convolve(a.b, a.array(0), a.array(1), a.window(2, "NHWC", "NCHW"))
 	})
 }
 
-func pooling(pool func(*session.Builder, any, []int, ops.Window) *session.Node) func(lib.Call) (lib.Value, error) {
-	return op(func(a opCall) *session.Node {
+func pooling(pool func(*graph.Builder, any, []int, ops.Window) *graph.Node) func(lib.Call) (lib.Value, error) {
+	return op(func(a opCall) *graph.Node {
 		return pool(a.b, a.array(0), arg[[]int](a, 1), a.window(2, "NHWC", "NCHW"))
 	})
 }

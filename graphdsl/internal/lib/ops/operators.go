@@ -8,7 +8,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -41,7 +41,7 @@ func (v nodeValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
 }
 
 // binaryOperators are keyed by spelling.
-var binaryOperators = map[string]func(*session.Builder, any, any) *session.Node{
+var binaryOperators = map[string]func(*graph.Builder, any, any) *graph.Node{
 	"+": ops.Add, "-": ops.Sub, "*": ops.Mul, "/": ops.Div, "//": ops.FloorDiv, "%": ops.Mod, "**": ops.Pow, "@": ops.MatMul,
 	"<": ops.Less, "<=": ops.LessEqual, ">": ops.Greater, ">=": ops.GreaterEqual, "==": ops.Equal, "!=": ops.NotEqual,
 	"&": ops.And, "|": ops.Or, "^": ops.Xor,
@@ -60,7 +60,7 @@ func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, erro
 		}
 		return nil, err
 	}
-	return apply(c, func(a opCall) *session.Node {
+	return apply(c, func(a opCall) *graph.Node {
 		x, y := a.array(0), a.array(1)
 		return build(a.b, widened(a.b, spelling, x, y), widened(a.b, spelling, y, x))
 	})
@@ -70,13 +70,13 @@ var comparisons = []string{"<", "<=", ">", ">=", "==", "!="}
 
 // widened converts an operand in the two cases where dtypes may mix, as they do in NumPy: a size that only a run tells
 // stands for a plain int, and integers can be compared with a fraction.
-func widened(b *session.Builder, operator string, x, other any) any {
+func widened(b *graph.Builder, operator string, x, other any) any {
 	if fraction, ok := other.(float64); ok && fraction != math.Trunc(fraction) &&
-		lib.IsArray(x) && session.DTypeOf(x).IsInteger() && slices.Contains(comparisons, operator) {
+		lib.IsArray(x) && graph.DTypeOf(x).IsInteger() && slices.Contains(comparisons, operator) {
 		return ops.Cast(b, x, tensor.Float64)
 	}
-	if n, ok := x.(*session.Node); ok && n.Op().Type() == "Size" && lib.IsArray(other) {
-		if dtype := session.DTypeOf(other); dtype == tensor.Float32 || dtype == tensor.Float64 || dtype == tensor.Int64 {
+	if n, ok := x.(*graph.Node); ok && n.Op().Type() == "Size" && lib.IsArray(other) {
+		if dtype := graph.DTypeOf(other); dtype == tensor.Float32 || dtype == tensor.Float64 || dtype == tensor.Int64 {
 			return ops.Cast(b, x, dtype)
 		}
 	}
@@ -91,7 +91,7 @@ func unaryOperator(c lib.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
 	case "~":
 		build = ops.Not
 	}
-	return c.Apply(func(b *session.Builder) lib.Value { return build(b, x) })
+	return c.Apply(func(b *graph.Builder) lib.Value { return build(b, x) })
 }
 
 func indexKeys(key lib.Value) []lib.Value {
@@ -122,7 +122,7 @@ func rowAt(t *tensor.Tensor, keys []lib.Value) (*tensor.Tensor, bool) {
 
 func index(c lib.Call, x, key lib.Value) (lib.Value, error) {
 	written := indexKeys(key)
-	return apply(c, func(a opCall) *session.Node {
+	return apply(c, func(a opCall) *graph.Node {
 		keys := make([]any, len(written))
 		for i, key := range written {
 			keys[i] = a.indexKey(key)

@@ -6,14 +6,14 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // opCall is a call whose ops are being built. A wrong argument ends the build.
 type opCall struct {
 	lib.Call
-	b *session.Builder
+	b *graph.Builder
 }
 
 // op makes the function of a builtin that builds ops and has a parameter called name.
@@ -27,7 +27,7 @@ func op[Result any](build func(a opCall) Result) func(lib.Call) (lib.Value, erro
 // apply builds ops, and computes them unless an argument holds a node. A large temporary such as the t * t of t * t + 1
 // is then freed at once, so that the next result reuses its memory while that is in the cache.
 func apply[Result any](c lib.Call, build func(a opCall) Result) (lib.Value, error) {
-	result, err := c.Apply(func(b *session.Builder) lib.Value { return buildWith(opCall{c, b}, build) })
+	result, err := c.Apply(func(b *graph.Builder) lib.Value { return buildWith(opCall{c, b}, build) })
 	computed, isTensor := result.(*tensor.Tensor)
 	if err != nil || !isTensor {
 		return result, err
@@ -45,28 +45,28 @@ func apply[Result any](c lib.Call, build func(a opCall) Result) (lib.Value, erro
 // statefulOp is like [op], but the result is always a node.
 func statefulOp[Result any](build func(a opCall) Result) func(lib.Call) (lib.Value, error) {
 	return func(c lib.Call) (result lib.Value, err error) {
-		err = c.Build(func(b *session.Builder) { result = buildWith(opCall{c, b}, build) })
+		err = c.Build(func(b *graph.Builder) { result = buildWith(opCall{c, b}, build) })
 		return c.WithName(result, err)
 	}
 }
 
 // unaryOp and binaryOp are [op] for a function of the first arguments alone.
-func unaryOp(build func(*session.Builder, any) *session.Node) func(lib.Call) (lib.Value, error) {
-	return op(func(a opCall) *session.Node { return build(a.b, a.array(0)) })
+func unaryOp(build func(*graph.Builder, any) *graph.Node) func(lib.Call) (lib.Value, error) {
+	return op(func(a opCall) *graph.Node { return build(a.b, a.array(0)) })
 }
 
-func binaryOp(build func(*session.Builder, any, any) *session.Node) func(lib.Call) (lib.Value, error) {
-	return op(func(a opCall) *session.Node { return build(a.b, a.array(0), a.array(1)) })
+func binaryOp(build func(*graph.Builder, any, any) *graph.Node) func(lib.Call) (lib.Value, error) {
+	return op(func(a opCall) *graph.Node { return build(a.b, a.array(0), a.array(1)) })
 }
 
 // buildWith calls build. A failure that does not name its op, such as a ragged list, is made one of this call's.
 func buildWith[Result any](a opCall, build func(opCall) Result) (result lib.Value) {
 	err := a.b.Try(func() { result = a.result(build(a)) })
 	switch err.(type) { //nolint:errorlint // only an error that nothing has worded is changed
-	case nil, *session.BuildError, *session.RunError, *interp.Error:
+	case nil, *graph.BuildError, *graph.RunError, *interp.Error:
 	default:
 		if !interp.Stops(err) {
-			err = &session.BuildError{OpType: a.Name, Err: err}
+			err = &graph.BuildError{OpType: a.Name, Err: err}
 		}
 	}
 	a.b.Check(err)
@@ -76,9 +76,9 @@ func buildWith[Result any](a opCall, build func(opCall) Result) (result lib.Valu
 // result gives what was built as a value. It is never an argument's own node, whose name is taken.
 func (a opCall) result(built any) lib.Value {
 	switch built := built.(type) {
-	case []*session.Node:
+	case []*graph.Node:
 		return interp.ListOf(built)
-	case *session.Node:
+	case *graph.Node:
 		if slices.ContainsFunc(a.Args, func(arg lib.Value) bool {
 			return interp.Walk(arg, func(v lib.Value) bool { return v == lib.Value(built) })
 		}) {
@@ -91,7 +91,7 @@ func (a opCall) result(built any) lib.Value {
 // isOperand reports whether v is of a kind that can become a tensor.
 func isOperand(v lib.Value) bool {
 	switch v.(type) {
-	case *session.Node, *tensor.Tensor, bool, int, float64, complex128, string, interp.Bytes, interp.Range, tensor.Sequence:
+	case *graph.Node, *tensor.Tensor, bool, int, float64, complex128, string, interp.Bytes, interp.Range, tensor.Sequence:
 		return true
 	}
 	return false
@@ -170,4 +170,4 @@ func (a opCall) choice(i int, choices ...string) int {
 	return chosen
 }
 
-func pair(first, second *session.Node) interp.Tuple { return interp.Tuple{first, second} }
+func pair(first, second *graph.Node) interp.Tuple { return interp.Tuple{first, second} }

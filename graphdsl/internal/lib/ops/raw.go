@@ -9,13 +9,13 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -75,11 +75,11 @@ func (r *rawOps) Attr(name string) (lib.Value, error) {
 
 // rawOp is an op as a function: of its inputs, then the attributes that do not follow from them.
 type rawOp struct {
-	*session.OpDef
+	*graph.OpDef
 	attrs []*tfpb.OpDef_AttrDef // those with no default first
 }
 
-func newRawOp(def *session.OpDef) rawOp {
+func newRawOp(def *graph.OpDef) rawOp {
 	r := rawOp{OpDef: def}
 	for _, hasDefault := range []bool{false, true} {
 		for _, attr := range def.Attr {
@@ -134,7 +134,7 @@ func (r rawOp) paramName(name string) string {
 
 // defaultCode writes an attribute's default as a literal, or as None, which leaves it to the library.
 func defaultCode(attr *tfpb.OpDef_AttrDef) string {
-	decoded, _ := session.DecodeAttr(attr.DefaultValue, nil) // nil if it is a function
+	decoded, _ := graph.DecodeAttr(attr.DefaultValue, nil) // nil if it is a function
 	return literalCode(decoded)
 }
 
@@ -210,14 +210,14 @@ func (r rawOp) build(a opCall) lib.Value {
 	for i, input := range r.InputArg {
 		args = append(args, a.rawInput(i, input))
 	}
-	attrs := session.Attrs{}
+	attrs := graph.Attrs{}
 	for k, attr := range r.attrs {
 		if i := len(r.InputArg) + k; a.Args[i] != nil || attr.DefaultValue == nil {
 			attrs[attr.Name] = r.attr(a, i, attr.Type, args)
 		}
 	}
 	traits := opinfo.Of(r.OpDef)
-	if traits.Is(opinfo.Elementwise) && len(args) == 2 && r.OutputArg[0].TypeAttr == "T" && session.DTypeOf(args).IsInteger() {
+	if traits.Is(opinfo.Elementwise) && len(args) == 2 && r.OutputArg[0].TypeAttr == "T" && graph.DTypeOf(args).IsInteger() {
 		pair := ops.Arithmetic(a.b, r.Name, args...)
 		args = []any{pair[0], pair[1]}
 	}
@@ -247,7 +247,7 @@ func (a opCall) rawInput(i int, input *tfpb.OpDef_ArgDef) any {
 	if input.NumberAttr != "" || input.TypeListAttr != "" {
 		return a.arrays(i)
 	}
-	if n, ok := a.Args[i].(*session.Node); ok && n.Variable() != nil && tensor.DType(input.Type) == tensor.Resource {
+	if n, ok := a.Args[i].(*graph.Node); ok && n.Variable() != nil && tensor.DType(input.Type) == tensor.Resource {
 		return n.Variable().Handle
 	}
 	return a.array(i)
@@ -274,7 +274,7 @@ func (r rawOp) attr(a opCall, i int, kind string, inputs []any) any {
 	case "func":
 		return a.graphFunction(a.Args[i], r.functionParams(a.b, inputs))
 	case "list(func)":
-		var functions []*session.Func
+		var functions []*graph.Func
 		for _, function := range arg[[]lib.Value](a, i) {
 			functions = append(functions, a.graphFunction(function, r.functionParams(a.b, inputs)))
 		}

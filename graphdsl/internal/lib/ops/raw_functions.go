@@ -6,24 +6,24 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/train"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // functionParams works out what an op such as While or MapDataset passes to its functions:
 // any counter or state, an element of any dataset, then the op's lists of inputs.
-func (r rawOp) functionParams(b *session.Builder, inputs []any) []session.Type {
-	var leading, rest []session.Type
+func (r rawOp) functionParams(b *graph.Builder, inputs []any) []graph.Type {
+	var leading, rest []graph.Type
 	if r.Name == "For" {
-		leading = []session.Type{{DType: tensor.Int32, Shape: tensor.Shape{}}}
+		leading = []graph.Type{{DType: tensor.Int32, Shape: tensor.Shape{}}}
 	}
 	for i, input := range r.InputArg {
-		var types []session.Type
+		var types []graph.Type
 		if input.TypeListAttr != "" {
 			for _, item := range inputs[i].([]any) {
 				types = append(types, b.Node(item, tensor.Invalid).Type())
 			}
-		} else if dataset, ok := inputs[i].(*session.Node); ok && input.Name == "input_dataset" {
+		} else if dataset, ok := inputs[i].(*graph.Node); ok && input.Name == "input_dataset" {
 			types = elementTypes(dataset.Op())
 		}
 		if input.Name == "initial_state" {
@@ -35,18 +35,18 @@ func (r rawOp) functionParams(b *session.Builder, inputs []any) []session.Type {
 	return append(leading, rest...)
 }
 
-func elementTypes(dataset *session.Op) (types []session.Type) {
+func elementTypes(dataset *graph.Op) (types []graph.Type) {
 	dtypes := slices.Concat(dataset.DTypesAttr("output_types"), dataset.DTypesAttr("Toutput_types"))
 	shapes, _ := dataset.Attr("output_shapes").([]tensor.Shape)
 	for i := range min(len(dtypes), len(shapes)) {
-		types = append(types, session.Type{DType: dtypes[i], Shape: shapes[i]})
+		types = append(types, graph.Type{DType: dtypes[i], Shape: shapes[i]})
 	}
 	return types
 }
 
 // graphFunction calls one of the user's functions on parameters, and makes a function of the ops that it adds.
-func (a opCall) graphFunction(function lib.Value, types []session.Type) *session.Func {
-	f := &session.Func{Name: "function", Since: session.Now()}
+func (a opCall) graphFunction(function lib.Value, types []graph.Type) *graph.Func {
+	f := &graph.Func{Name: "function", Since: graph.Now()}
 	for _, typ := range types {
 		f.Params = append(f.Params, a.b.Param(typ))
 	}

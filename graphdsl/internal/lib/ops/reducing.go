@@ -3,7 +3,7 @@ package ops
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 )
 
@@ -55,31 +55,31 @@ var reducingBuiltins = lib.Group("reducing", []lib.Builtin{{
 	Name: "argmax", Params: "input, axis=None, output_type=int64, name=None",
 	Doc:     "The index of the first largest element along an axis, which is 0 unless given.",
 	Example: "argmax([[1, 9], [7, 3]], axis=1)",
-	Fn:      op(func(a opCall) *session.Node { return ops.ArgMax(a.b, a.array(0), a.array(1), a.dtype(2)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.ArgMax(a.b, a.array(0), a.array(1), a.dtype(2)) }),
 }, {
 	Name: "argmin", Params: "input, axis=None, output_type=int64, name=None",
 	Doc:     "The index of the first smallest element along an axis, which is 0 unless given.",
 	Example: "argmin([3, 1, 2])",
-	Fn:      op(func(a opCall) *session.Node { return ops.ArgMin(a.b, a.array(0), a.array(1), a.dtype(2)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.ArgMin(a.b, a.array(0), a.array(1), a.dtype(2)) }),
 }, {
 	Name: "cumsum", Params: "x, axis=0, exclusive=False, reverse=False, name=None",
 	Doc:     "Running sums along an axis. With exclusive, each leaves out its own element.",
 	Example: "cumsum([1, 2, 3])",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.Cumsum(a.b, a.array(0), a.array(1), a.flag(2), a.flag(3))
 	}),
 }, {
 	Name: "cumprod", Params: "x, axis=0, exclusive=False, reverse=False, name=None",
 	Doc:     "Running products along an axis. With exclusive, each leaves out its own element.",
 	Example: "cumprod([1, 2, 3, 4], reverse=True)",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.Cumprod(a.b, a.array(0), a.array(1), a.flag(2), a.flag(3))
 	}),
 }, {
 	Name: "norm", Params: `tensor, ord="euclidean", axis=None, keepdims=None, name=None`,
 	Doc:     "The norm of the whole as one vector, of the vectors along an axis, or of the matrices in two.\nord is \"euclidean\", 1, 2 or inf; also any positive number for vectors, and \"fro\" for matrices.",
 	Example: "norm([3.0, 4.0])",
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.Norm(a.b, a.array(0), a.normOrder(1), arg[[]int](a, 2), a.flag(3))
 	}),
 }, {
@@ -90,18 +90,18 @@ var reducingBuiltins = lib.Group("reducing", []lib.Builtin{{
 	Name: "sort", Params: `values, axis=-1, direction="ASCENDING", name=None`,
 	Doc:     `The elements along an axis in order, which may be "DESCENDING".`,
 	Example: "sort([3, 1, 2])",
-	Fn:      op(func(a opCall) *session.Node { return ops.Sort(a.b, a.array(0), arg[int](a, 1), a.descending(2)) }),
+	Fn:      op(func(a opCall) *graph.Node { return ops.Sort(a.b, a.array(0), arg[int](a, 1), a.descending(2)) }),
 }, {
 	Name: "argsort", Params: `values, axis=-1, direction="ASCENDING", stable=False, name=None`,
 	Doc:     "The indices that sort an axis. Equal elements always keep their order.",
 	Example: `argsort([3, 1, 2], direction="DESCENDING")`,
-	Fn: op(func(a opCall) *session.Node {
+	Fn: op(func(a opCall) *graph.Node {
 		return ops.ArgSort(a.b, a.array(0), arg[int](a, 1), a.descending(2))
 	}),
 }})
 
-func reduction(reduce func(b *session.Builder, x, axis any, keepDims bool) *session.Node) func(lib.Call) (lib.Value, error) {
-	return op(func(a opCall) *session.Node {
+func reduction(reduce func(b *graph.Builder, x, axis any, keepDims bool) *graph.Node) func(lib.Call) (lib.Value, error) {
+	return op(func(a opCall) *graph.Node {
 		return reduce(a.b, a.array(0), a.array(1), a.Args[2] != nil && a.flag(2))
 	})
 }

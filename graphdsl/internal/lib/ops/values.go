@@ -7,25 +7,25 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/compare"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
 // Tensors, nodes and dtypes are values of the language as they are. These types give them their behaviour.
 type (
 	tensorValue struct{ t *tensor.Tensor }
-	nodeValue   struct{ n *session.Node }
+	nodeValue   struct{ n *graph.Node }
 	dtypeValue  struct{ dtype tensor.DType }
 )
 
 // AdaptValues makes tensors, nodes and dtypes values of the language. It is called once.
 func AdaptValues() {
 	interp.Adapt(func(t *tensor.Tensor) interp.Object { return tensorValue{t} })
-	interp.Adapt(func(n *session.Node) interp.Object { return nodeValue{n} })
+	interp.Adapt(func(n *graph.Node) interp.Object { return nodeValue{n} })
 	interp.Adapt(func(dtype tensor.DType) interp.Object { return dtypeValue{dtype} })
 }
 
@@ -179,8 +179,8 @@ func (v nodeValue) Len() (int, error) {
 func (v nodeValue) Each(c *interp.Call, yield func(lib.Value) error) error {
 	rows, err := v.Len()
 	for i := 0; i < rows && err == nil; i++ {
-		var row *session.Node
-		if err = (lib.Call{Call: c}).Build(func(b *session.Builder) { row = b.Op("GatherV2", v.n, i, 0) }); err == nil {
+		var row *graph.Node
+		if err = (lib.Call{Call: c}).Build(func(b *graph.Builder) { row = b.Op("GatherV2", v.n, i, 0) }); err == nil {
 			err = yield(row)
 		}
 	}

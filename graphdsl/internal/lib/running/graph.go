@@ -8,7 +8,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -48,7 +48,7 @@ func makeConst(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.BuildNamed(name, func(b *session.Builder) *session.Node { return b.Const(t, tensor.Invalid) })
+	return c.BuildNamed(name, func(b *graph.Builder) *graph.Node { return b.Const(t, tensor.Invalid) })
 }
 
 func makePlaceholder(c lib.Call) (lib.Value, error) {
@@ -58,7 +58,7 @@ func makePlaceholder(c lib.Call) (lib.Value, error) {
 	if err := c.Unpack(&dtype, &shape, &name); err != nil {
 		return nil, err
 	}
-	return c.BuildNamed(name, func(b *session.Builder) *session.Node {
+	return c.BuildNamed(name, func(b *graph.Builder) *graph.Node {
 		if c.Omitted(3) {
 			return b.Placeholder(dtype, shape)
 		}
@@ -72,7 +72,7 @@ func makePlaceholder(c lib.Call) (lib.Value, error) {
 		if n.DType() != dtype || !n.Shape().Compatible(shape) {
 			b.Failf("the default is %v, but the placeholder is %s", n.Type(), tensor.TypeString(dtype, shape))
 		}
-		return b.Op("PlaceholderWithDefault", n, session.Attrs{"shape": shape})
+		return b.Op("PlaceholderWithDefault", n, graph.Attrs{"shape": shape})
 	})
 }
 
@@ -85,7 +85,7 @@ func makeTensor(c lib.Call) (lib.Value, error) {
 }
 
 func findNode(c lib.Call) (lib.Value, error) {
-	var n *session.Node
+	var n *graph.Node
 	err := c.Unpack(&n)
 	return n, err
 }

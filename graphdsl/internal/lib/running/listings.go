@@ -6,12 +6,13 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/memory"
-	"github.com/tfrepl/tfrepl/internal/render"
 	"github.com/tfrepl/tfrepl/internal/version"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 var listingBuiltins = lib.Group("running", []lib.Builtin{{
@@ -68,7 +69,7 @@ func listVars(c lib.Call) (lib.Value, error) {
 	for _, g := range c.State().Globals() {
 		names.Put(g.Name, g.Value())
 		kind := interp.TypeName(g.Value())
-		if n, ok := g.Value().(*session.Node); ok {
+		if n, ok := g.Value().(*graph.Node); ok {
 			kind = lib.NodeKind(n)
 		}
 		table.Rows = append(table.Rows, []any{render.Code(g.Name), kind, lib.Summary(g.Value()), render.Faint(g.Pos.String())})

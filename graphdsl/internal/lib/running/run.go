@@ -13,6 +13,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/inside"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -47,7 +48,7 @@ func run(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Fetch(c.Args[0], func(nodes []*session.Node) ([]*tensor.Tensor, error) {
+	return c.Fetch(c.Args[0], func(nodes []*graph.Node) ([]*tensor.Tensor, error) {
 		if c.Omitted(3) {
 			return c.RunNodes(nodes, feeds, options...)
 		}
@@ -63,7 +64,7 @@ func targets(c lib.Call, arg int) ([]session.RunOption, error) {
 	return []session.RunOption{session.Targets(targets...)}, err
 }
 
-func runWithTimeout(c lib.Call, nodes []*session.Node, feeds session.Feeds, options []session.RunOption) ([]*tensor.Tensor, error) {
+func runWithTimeout(c lib.Call, nodes []*graph.Node, feeds session.Feeds, options []session.RunOption) ([]*tensor.Tensor, error) {
 	const longest = 1e9 // seconds that a Duration still holds
 	seconds, _ := interp.AsFloat(c.Arg("timeout"))
 	if !(seconds > 0) {
@@ -127,14 +128,14 @@ func makeCallable(c lib.Call) (lib.Value, error) {
 	return f, err
 }
 
-func callableFeeds(c lib.Call) ([]*session.Node, error) {
+func callableFeeds(c lib.Call) ([]*graph.Node, error) {
 	keys, ok := interp.Items(c.Args[1])
 	if _, isDict := c.Args[1].(*interp.Dict); isDict {
 		return nil, c.ArgError(1, "a list of nodes").Hint("their values are given to each call")
 	} else if !ok {
 		keys = []lib.Value{c.Args[1]}
 	}
-	feeds := make([]*session.Node, len(keys))
+	feeds := make([]*graph.Node, len(keys))
 	for i, key := range keys {
 		var err error
 		if feeds[i], err = c.FeedKey(key); err != nil {
@@ -145,7 +146,7 @@ func callableFeeds(c lib.Call) ([]*session.Node, error) {
 }
 
 // paramsFor names a parameter after each node, or by its position where the node's name will not do.
-func paramsFor(nodes []*session.Node) string {
+func paramsFor(nodes []*graph.Node) string {
 	names := make([]string, len(nodes))
 	for i, n := range nodes {
 		names[i] = fmt.Sprintf("_%d", i+1)
@@ -176,7 +177,7 @@ func (f *callable) call(c lib.Call) (_ lib.Value, err error) {
 }
 
 // Nodes implements [lib.NodeHolder].
-func (f *callable) Nodes() []*session.Node { return lib.NodesIn(f.fetches) }
+func (f *callable) Nodes() []*graph.Node { return lib.NodesIn(f.fetches) }
 
 func (*callable) TypeName() string           { return "callable" }
 func (f *callable) String() string           { return "<callable (" + f.function.Params + ")>" }

@@ -9,13 +9,13 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/export"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // holder is a node that one of the user's names leads to.
 type holder struct {
-	node       *session.Node
+	node       *graph.Node
 	name, path string // such as "layers" and "layers/0"
 	itself     bool   // the path gives the node, and not a function or model that has it
 	byKey      bool   // the path goes through a dict
@@ -102,11 +102,11 @@ func isPlain(v lib.Value) bool {
 
 // nearest gives each variable that holders reach the one with the oldest node, which is the first thing that
 // was built on it. It does not look at ops from before the one with the ID since.
-func nearest(holders []holder, since uint64) map[*session.Variable]holder {
-	found, seen := map[*session.Variable]holder{}, map[*session.Op]bool{}
+func nearest(holders []holder, since uint64) map[*graph.Variable]holder {
+	found, seen := map[*graph.Variable]holder{}, map[*graph.Op]bool{}
 	byAge := func(a, b holder) int { return cmp.Compare(a.node.Op().ID(), b.node.Op().ID()) }
 	for _, h := range slices.SortedStableFunc(slices.Values(holders), byAge) {
-		for _, op := range session.Needed([]*session.Node{h.node}, func(n *session.Node) bool { return seen[n.Op()] || n.Op().ID() < since }) {
+		for _, op := range graph.Needed([]*graph.Node{h.node}, func(n *graph.Node) bool { return seen[n.Op()] || n.Op().ID() < since }) {
 			seen[op] = true
 			if v := op.Node().Variable(); v != nil && v.Handle == op.Node() {
 				found[v] = h
@@ -124,7 +124,7 @@ func variableNames(st *lib.State) export.Names {
 	for _, h := range all {
 		byName[h.name] = append(byName[h.name], h)
 	}
-	byStatement := map[*interp.Assignment][]*session.Variable{}
+	byStatement := map[*interp.Assignment][]*graph.Variable{}
 	for v := range places {
 		// A statement that is still under way, as in `loss = train()`, has given nothing its name yet.
 		if statement := lib.SiteOf(v.Handle.Op()).Assigning; statement != nil && statement != st.Thread.Assigning() {
@@ -134,7 +134,7 @@ func variableNames(st *lib.State) export.Names {
 	for statement, variables := range byStatement {
 		placeUnder(statement.Names, byName, variables, places)
 	}
-	names := map[*session.Variable]string{}
+	names := map[*graph.Variable]string{}
 	for v, place := range places {
 		names[v] = keyAt(st, v, place)
 	}
@@ -144,13 +144,13 @@ func variableNames(st *lib.State) export.Names {
 
 // placeUnder puts the variables that one statement made under the names that it assigned.
 // Their places in a list or dict count only where those tell them apart.
-func placeUnder(names []string, byName map[string][]holder, variables []*session.Variable, places map[*session.Variable]holder) {
+func placeUnder(names []string, byName map[string][]holder, variables []*graph.Variable, places map[*graph.Variable]holder) {
 	var own []holder
 	for _, name := range names {
 		own = append(own, byName[name]...)
 	}
-	oldest := slices.MinFunc(variables, func(a, b *session.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) })
-	var reached map[*session.Variable]holder
+	oldest := slices.MinFunc(variables, func(a, b *graph.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) })
+	var reached map[*graph.Variable]holder
 	if len(names) > 1 || slices.ContainsFunc(own, func(h holder) bool { return h.path != h.name }) {
 		reached = nearest(own, oldest.Handle.Op().ID())
 	}
@@ -170,9 +170,9 @@ func placeUnder(names []string, byName map[string][]holder, variables []*session
 	}
 }
 
-func (h holder) is(v *session.Variable) bool { return h.itself && h.node == v.Value }
+func (h holder) is(v *graph.Variable) bool { return h.itself && h.node == v.Value }
 
-func keyAt(st *lib.State, v *session.Variable, place holder) string {
+func keyAt(st *lib.State, v *graph.Variable, place holder) string {
 	own, site := v.Value.GivenName(), lib.SiteOf(v.Handle.Op())
 	switch {
 	case v.Owner != nil:
@@ -192,16 +192,16 @@ func keyAt(st *lib.State, v *session.Variable, place holder) string {
 
 // separateByDictKeys serves a loop that makes a layer under one name and then files it in a dict. Where
 // the dict's keys tell such variables apart, the order in which they were made need not.
-func separateByDictKeys(all []holder, names map[*session.Variable]string) {
+func separateByDictKeys(all []holder, names map[*graph.Variable]string) {
 	places := nearest(slices.DeleteFunc(slices.Clone(all), func(h holder) bool { return !h.byKey }), 0)
-	rivals := map[string][]*session.Variable{}
+	rivals := map[string][]*graph.Variable{}
 	for v, key := range names {
 		if v.Owner == nil {
 			rivals[key] = append(rivals[key], v)
 		}
 	}
 	for key, variables := range rivals {
-		separate := map[string]*session.Variable{}
+		separate := map[string]*graph.Variable{}
 		for _, v := range variables {
 			if place, ok := places[v]; ok && place.is(v) {
 				separate[place.path] = v

@@ -6,12 +6,12 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/export"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // withOrigins says of the variables that share a key where each was made, as in "y=build", "enc=dense", "w".
-func withOrigins(keys map[*session.Variable]string) export.Names {
+func withOrigins(keys map[*graph.Variable]string) export.Names {
 	counts := map[string]int{}
 	for _, key := range keys {
 		counts[key]++

@@ -11,10 +11,11 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/models"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/modelpath"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/export"
+	"github.com/tfrepl/tfrepl/session/format/modelpath"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // Builtins lists them all.
@@ -96,8 +97,8 @@ func saveGraph(c lib.Call, s *session.Session, path string) error {
 }
 
 // namedNodes gives the nodes that the user's names hold. Those within lists and dicts that have no name are numbered.
-func namedNodes(st *lib.State) map[string]*session.Node {
-	nodes, counts := map[string]*session.Node{}, map[string]int{}
+func namedNodes(st *lib.State) map[string]*graph.Node {
+	nodes, counts := map[string]*graph.Node{}, map[string]int{}
 	for _, h := range holders(st) {
 		key := h.node.GivenName()
 		switch {
@@ -115,20 +116,20 @@ func namedNodes(st *lib.State) map[string]*session.Node {
 }
 
 // mergeReplaced makes the nodes built on a replaced placeholder use the one whose feed serves it, as a run would.
-func mergeReplaced(st *lib.State, s *session.Session, nodes map[string]*session.Node) (map[string]*session.Node, error) {
+func mergeReplaced(st *lib.State, s *session.Session, nodes map[string]*graph.Node) (map[string]*graph.Node, error) {
 	replace := maps.Collect(st.Served)
 	if len(replace) == 0 {
 		return nodes, nil
 	}
 	names := slices.Collect(maps.Keys(nodes))
-	roots := make([]*session.Node, len(names))
+	roots := make([]*graph.Node, len(names))
 	for i, name := range names {
 		roots[i] = nodes[name]
 	}
-	if err := s.Build(session.Scope{}, func(b *session.Builder) { roots = b.Rewrite(roots, replace) }); err != nil {
+	if err := s.Build(graph.Scope{}, func(b *graph.Builder) { roots = b.Rewrite(roots, replace) }); err != nil {
 		return nil, err
 	}
-	merged := map[string]*session.Node{}
+	merged := map[string]*graph.Node{}
 	for i, name := range names {
 		merged[name] = roots[i]
 	}
@@ -192,16 +193,16 @@ func signatureArgs(c lib.Call, s *session.Session) (map[string]export.Signature,
 	return signatures, nil
 }
 
-func portNodes(c lib.Call, s *session.Session, side string, v lib.Value) (map[string]*session.Node, error) {
+func portNodes(c lib.Call, s *session.Session, side string, v lib.Value) (map[string]*graph.Node, error) {
 	const wanted = `export: %s must be a dict from names to nodes, such as {"x": x}`
 	d, ok := v.(*interp.Dict)
 	if !ok {
 		return nil, interp.Errorf(wanted+", not %s", side, interp.Describe(v))
 	}
-	nodes := map[string]*session.Node{}
+	nodes := map[string]*graph.Node{}
 	for key, v := range d.All() {
 		name, isName := key.(string)
-		n, isNode := v.(*session.Node)
+		n, isNode := v.(*graph.Node)
 		if !isName || !isNode {
 			return nil, interp.Errorf(wanted, side).Hint("it has %s for %s", interp.Describe(v), interp.Brief(key))
 		}

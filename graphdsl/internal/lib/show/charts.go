@@ -3,12 +3,12 @@ package show
 import (
 	"math"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/picture"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/internal/render/picture"
-	"github.com/tfrepl/tfrepl/internal/stats"
+	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
 const (

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/picture"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/internal/render/picture"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -34,7 +34,7 @@ func drawable(c lib.Call, arg int, v lib.Value) (*tensor.Tensor, error) {
 	switch first.(type) {
 	case float64:
 		dtype = tensor.Float64
-	case *session.Node:
+	case *graph.Node:
 		return nil, interp.Errorf("%s cannot draw %s: a node has no value until it is run", c.Name, c.Label(arg)).
 			Hint("draw the result instead, as in %s(run(...))", c.Name)
 	}

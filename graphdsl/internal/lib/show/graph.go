@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/picture"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render/picture"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
@@ -24,13 +24,13 @@ var graphBuiltins = lib.Group("showing", []lib.Builtin{{
 // port is an input or an output of what is drawn. Its name may be empty.
 type port struct {
 	name string
-	node *session.Node
+	node *graph.Node
 }
 
 // subgraph is what is to be drawn.
 type subgraph struct {
 	inputs, outputs []port
-	ops             []*session.Op // in the order that they were built
+	ops             []*graph.Op   // in the order that they were built
 	layers          []model.Layer // nil to draw ops
 }
 
@@ -49,9 +49,9 @@ func showGraph(c lib.Call) (lib.Value, error) {
 	case nil:
 	case string:
 		holds := holding(name)
-		g, err = g.bodyOf(func(op *session.Op) bool { return holds(op.Node().Name()) || holds(model.LayerOf(op)) })
-	case *session.Node:
-		g, err = g.bodyOf(func(op *session.Op) bool { return op == name.Op() })
+		g, err = g.bodyOf(func(op *graph.Op) bool { return holds(op.Node().Name()) || holds(model.LayerOf(op)) })
+	case *graph.Node:
+		g, err = g.bodyOf(func(op *graph.Op) bool { return op == name.Op() })
 	default:
 		err = c.ArgError(body, "a part of the name of a loop or branch, or one of its results")
 	}
@@ -119,8 +119,8 @@ func portsOf(c lib.Call, v lib.Value) (ports []port, err error) {
 	return ports, nil
 }
 
-func nodesOf(ports []port) []*session.Node {
-	nodes := make([]*session.Node, len(ports))
+func nodesOf(ports []port) []*graph.Node {
+	nodes := make([]*graph.Node, len(ports))
 	for i, p := range ports {
 		nodes[i] = p.node
 	}
@@ -130,13 +130,13 @@ func nodesOf(ports []port) []*session.Node {
 // findOps stops at the inputs, and at variables, which are drawn without their handles.
 // In the order of building, the steps of an unrolled loop come one after another.
 func (g *subgraph) findOps() {
-	isInput := map[*session.Node]bool{}
+	isInput := map[*graph.Node]bool{}
 	for _, input := range g.inputs {
 		isInput[input.node] = true
 	}
-	g.ops = session.Needed(nodesOf(g.outputs), func(n *session.Node) bool { return isInput[n] || n.Variable() != nil })
+	g.ops = graph.Needed(nodesOf(g.outputs), func(n *graph.Node) bool { return isInput[n] || n.Variable() != nil })
 	g.ops = slices.DeleteFunc(g.ops, isCallSeam)
-	slices.SortFunc(g.ops, func(a, b *session.Op) int { return cmp.Compare(a.ID(), b.ID()) })
+	slices.SortFunc(g.ops, func(a, b *graph.Op) int { return cmp.Compare(a.ID(), b.ID()) })
 }
 
 // holding tells names that hold a text, where "block_1" is not in "block_12".
@@ -155,13 +155,13 @@ func (g subgraph) within(text string) (subgraph, error) {
 	if at := slices.IndexFunc(layers, func(l model.Layer) bool { return l.Name == text || l.Path == text }); at >= 0 {
 		layers = layers[at : at+1]
 	}
-	inLayers := map[*session.Op]bool{}
+	inLayers := map[*graph.Op]bool{}
 	for _, layer := range layers {
 		for _, op := range layer.Ops {
 			inLayers[op] = true
 		}
 	}
-	g = g.only(func(op *session.Op) bool {
+	g = g.only(func(op *graph.Op) bool {
 		return inLayers[op] || (holds(op.Node().Name()) && (len(layers) == 0 || model.LayerOf(op) == ""))
 	})
 	if len(g.ops) == 0 {
@@ -174,8 +174,8 @@ func (g subgraph) within(text string) (subgraph, error) {
 }
 
 // only keeps some ops. Its outputs are what they compute for the rest, or for nothing.
-func (g subgraph) only(keep func(*session.Op) bool) (part subgraph) {
-	kept, used, handedOn := map[*session.Op]bool{}, map[*session.Op]bool{}, map[*session.Node]bool{}
+func (g subgraph) only(keep func(*graph.Op) bool) (part subgraph) {
+	kept, used, handedOn := map[*graph.Op]bool{}, map[*graph.Op]bool{}, map[*graph.Node]bool{}
 	for _, op := range g.ops {
 		if kept[op] = keep(op); kept[op] {
 			part.ops = append(part.ops, op)
@@ -194,7 +194,7 @@ func (g subgraph) only(keep func(*session.Op) bool) (part subgraph) {
 		}
 	}
 	for _, op := range part.ops {
-		ends := slices.DeleteFunc(slices.Clone(op.Outputs()), func(n *session.Node) bool { return !handedOn[n] })
+		ends := slices.DeleteFunc(slices.Clone(op.Outputs()), func(n *graph.Node) bool { return !handedOn[n] })
 		if len(ends) == 0 && !used[op] {
 			ends = append(ends, op.Node())
 		}

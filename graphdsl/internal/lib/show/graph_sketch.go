@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfrepl/tfrepl/internal/opinfo"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/internal/render/fold"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
+	"github.com/tfrepl/tfrepl/graphdsl/display/fold"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -18,14 +18,14 @@ import (
 // sketcher describes ops to the package that folds them.
 type sketcher struct {
 	ops     []fold.Op
-	index   map[*session.Op]int
-	inputs  map[*session.Node]int // what comes from outside the ops
-	tensors map[*session.Node]int
-	layers  map[*session.Op]*fold.Layer
+	index   map[*graph.Op]int
+	inputs  map[*graph.Node]int // what comes from outside the ops
+	tensors map[*graph.Node]int
+	layers  map[*graph.Op]*fold.Layer
 }
 
 func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link, err error) {
-	s := sketcher{index: map[*session.Op]int{}, inputs: map[*session.Node]int{}, tensors: map[*session.Node]int{}, layers: map[*session.Op]*fold.Layer{}}
+	s := sketcher{index: map[*graph.Op]int{}, inputs: map[*graph.Node]int{}, tensors: map[*graph.Node]int{}, layers: map[*graph.Op]*fold.Layer{}}
 	for _, layer := range g.layers {
 		folded := &fold.Layer{Path: layer.Path, Kind: layer.Kind, Parameters: layer.Parameters, Times: timesApplied(layer)}
 		for _, op := range layer.Ops {
@@ -67,7 +67,7 @@ func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link
 }
 
 // source gives the index of what makes n, which is drawn as an input if it is none of the ops.
-func (s *sketcher) source(n *session.Node) int {
+func (s *sketcher) source(n *graph.Node) int {
 	if at, isKnown := s.inputs[n]; isKnown {
 		return at
 	}
@@ -78,7 +78,7 @@ func (s *sketcher) source(n *session.Node) int {
 	return s.inputs[n]
 }
 
-func (s *sketcher) link(n *session.Node) fold.Link {
+func (s *sketcher) link(n *graph.Node) fold.Link {
 	if n.Index() < 0 {
 		return fold.Link{From: s.source(drawnAs(n.Op().Node())), Control: true}
 	}
@@ -88,11 +88,11 @@ func (s *sketcher) link(n *session.Node) fold.Link {
 	return fold.Link{From: s.source(n), Tensor: s.tensors[n], Value: typeOf(n)}
 }
 
-func nameOf(n *session.Node) string { return cmp.Or(model.PlainName(n), n.Name()) }
+func nameOf(n *graph.Node) string { return cmp.Or(model.PlainName(n), n.Name()) }
 
-func typeOf(n *session.Node) string { return tensor.TypeString(n.DType(), n.Shape()) }
+func typeOf(n *graph.Node) string { return tensor.TypeString(n.DType(), n.Shape()) }
 
-func (s *sketcher) describe(n *session.Node, otherwise fold.Role) fold.Op {
+func (s *sketcher) describe(n *graph.Node, otherwise fold.Role) fold.Op {
 	op := fold.Op{Name: nameOf(n), Type: n.Op().Type(), Unnamed: !n.Named(), Role: otherwise, Layer: s.layers[n.Op()]}
 	switch constant := n.Constant(); {
 	case n.Variable() != nil, op.Type == "VariableV2":
@@ -111,7 +111,7 @@ func (s *sketcher) describe(n *session.Node, otherwise fold.Role) fold.Op {
 
 // timesApplied counts the products in which a layer uses each of its weights, as an unrolled RNN does at every step.
 func timesApplied(layer model.Layer) (times int) {
-	uses := map[*session.Node]int{}
+	uses := map[*graph.Node]int{}
 	for _, op := range layer.Ops {
 		if traits := opinfo.Named(op.Type()); traits.Is(opinfo.Product) || traits.Is(opinfo.Convolution) {
 			for _, input := range op.Inputs() {
@@ -130,7 +130,7 @@ func timesApplied(layer model.Layer) (times int) {
 	return times
 }
 
-func sourcesOf(op *session.Op) []*session.Node {
+func sourcesOf(op *graph.Op) []*graph.Node {
 	sources := slices.Clip(op.Inputs())
 	for _, control := range op.Controls() {
 		sources = append(sources, control.Done())
@@ -139,7 +139,7 @@ func sourcesOf(op *session.Op) []*session.Node {
 }
 
 // isCallSeam reports whether op only hands a value into or out of a model's function.
-func isCallSeam(op *session.Op) bool {
+func isCallSeam(op *graph.Op) bool {
 	if op.Type() != "Identity" || len(op.Controls()) > 0 || op.Node().Variable() != nil {
 		return false
 	}
@@ -148,7 +148,7 @@ func isCallSeam(op *session.Op) bool {
 }
 
 // drawnAs looks through the seams of calls, and gives a variable's value for its handle.
-func drawnAs(n *session.Node) *session.Node {
+func drawnAs(n *graph.Node) *graph.Node {
 	for isCallSeam(n.Op()) {
 		n = n.Op().Inputs()[0]
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/words"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 func customGradient(c lib.Call) (lib.Value, error) {
@@ -15,7 +15,7 @@ func customGradient(c lib.Call) (lib.Value, error) {
 }
 
 func callWithGradient(c lib.Call, f lib.Value) (result lib.Value, err error) {
-	err = c.Build(func(b *session.Builder) {
+	err = c.Build(func(b *graph.Builder) {
 		t, args := Tracer{c, b}, c.Args[0].(interp.Tuple)
 		returned, _ := interp.Items(t.invokeWith(f, args, c.Args[1].(*interp.Dict)))
 		if len(returned) != 2 || interp.TypeName(returned[1]) != "function" {
@@ -33,14 +33,14 @@ func callWithGradient(c lib.Call, f lib.Value) (result lib.Value, err error) {
 }
 
 // variablesWithin lists the trainable variables that ys use other than through args.
-func variablesWithin(ys, args []*session.Node) (variables []*session.Node) {
-	isCut := func(n *session.Node) bool { return slices.Contains(args, n) || n.Op().Type() == "StopGradient" }
-	for _, op := range session.Needed(ys, isCut) {
+func variablesWithin(ys, args []*graph.Node) (variables []*graph.Node) {
+	isCut := func(n *graph.Node) bool { return slices.Contains(args, n) || n.Op().Type() == "StopGradient" }
+	for _, op := range graph.Needed(ys, isCut) {
 		if v := op.Node().Variable(); v != nil && v.Trainable && v.Handle == op.Node() && v.Value.DType().IsFloat() {
 			variables = append(variables, v.Value)
 		}
 	}
-	slices.SortFunc(variables, func(a, b *session.Node) int { return int(a.Op().ID()) - int(b.Op().ID()) })
+	slices.SortFunc(variables, func(a, b *graph.Node) int { return int(a.Op().ID()) - int(b.Op().ID()) })
 	return variables
 }
 
@@ -50,15 +50,15 @@ type backwardFunction struct {
 	Tracer
 	function  lib.Value
 	args      []lib.Value
-	variables []*session.Node
+	variables []*graph.Node
 }
 
-func (f backwardFunction) inputs() []*session.Node {
+func (f backwardFunction) inputs() []*graph.Node {
 	return append(f.nodesIn(interp.Tuple(f.args)), f.variables...)
 }
 
 // call gives a gradient for each of the inputs.
-func (f backwardFunction) call(dys []*session.Node) (gradients []*session.Node) {
+func (f backwardFunction) call(dys []*graph.Node) (gradients []*graph.Node) {
 	named := new(interp.Dict)
 	takesVariables := slices.Contains(f.C.Keywords(f.function), "variables") && f.variables != nil
 	if takesVariables {
@@ -74,7 +74,7 @@ func (f backwardFunction) call(dys []*session.Node) (gradients []*session.Node) 
 			Hint("give one for each positional argument, with None where there is no gradient"))
 	}
 	for i, owner := range owners {
-		if x, isNode := owner.(*session.Node); isNode && given[i] == nil {
+		if x, isNode := owner.(*graph.Node); isNode && given[i] == nil {
 			gradients = append(gradients, nil)
 		} else if isNode {
 			gradients = append(gradients, f.B.Node(given[i], x.DType()))

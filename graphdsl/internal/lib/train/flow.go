@@ -3,11 +3,11 @@ package train
 import (
 	"slices"
 
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -41,7 +41,7 @@ func cond(c lib.Call) (lib.Value, error) {
 		return c.Invoke(c.Args[2])
 	}
 	var result lib.Value
-	err := c.Build(func(b *session.Builder) {
+	err := c.Build(func(b *graph.Builder) {
 		t := Tracer{c, b}
 		var first lib.Value
 		outputs := flow.Cond(b, b.Node(c.Args[0], tensor.Bool),
@@ -68,21 +68,21 @@ func whileLoop(c lib.Call) (lib.Value, error) {
 	}
 	return traced(c, func(t Tracer) lib.Value {
 		start := t.Nodes(t.Leaves(loopVars), nil)
-		invoke := func(function lib.Value, values []*session.Node) lib.Value {
+		invoke := func(function lib.Value, values []*graph.Node) lib.Value {
 			args, _ := interp.Items(t.withLeaves(loopVars, values))
 			return t.Invoke(function, args...)
 		}
-		keepGoing := func(values []*session.Node) *session.Node {
+		keepGoing := func(values []*graph.Node) *graph.Node {
 			return t.Nodes([]lib.Value{invoke(c.Args[0], values)}, nil)[0]
 		}
-		step := func(values []*session.Node) []*session.Node {
+		step := func(values []*graph.Node) []*graph.Node {
 			next := invoke(c.Args[1], values)
 			if list, isList := interp.Items(next); len(items) == 1 && (!isList || len(list) != 1) {
 				next = interp.Tuple{next}
 			}
 			return t.Nodes(t.leavesLike(loopVars, "loop_vars", next, "the result of body"), values)
 		}
-		var outputs []*session.Node
+		var outputs []*graph.Node
 		if limit == nil {
 			outputs = flow.While(t.B, start, keepGoing, step)
 		} else {
@@ -113,7 +113,7 @@ func callCompiled(c lib.Call, f lib.Value) (lib.Value, error) {
 	return traced(c, func(t Tracer) (result lib.Value) {
 		// Tensors become nodes, or the ops on them would be computed one by one.
 		args := t.withNodesForTensors(interp.Tuple(c.Args)).(interp.Tuple)
-		outputs := flow.Compile(t.B, func() []*session.Node {
+		outputs := flow.Compile(t.B, func() []*graph.Node {
 			result = t.invokeWith(f, args[0].(interp.Tuple), args[1].(*interp.Dict))
 			return t.nodesIn(result)
 		})
@@ -123,15 +123,15 @@ func callCompiled(c lib.Call, f lib.Value) (lib.Value, error) {
 
 // traced builds ops from the user's functions. Like any others, they are computed at once if they take no node of the user's.
 func traced(c lib.Call, build func(Tracer) lib.Value) (result lib.Value, err error) {
-	var nodes []*session.Node
-	start := session.Now()
-	err = c.Build(func(b *session.Builder) {
+	var nodes []*graph.Node
+	start := graph.Now()
+	err = c.Build(func(b *graph.Builder) {
 		t := Tracer{c, b}
 		result = build(t)
 		nodes = t.nodesIn(result)
 	})
-	if err != nil || len(nodes) == 0 || len(session.Captures(start, nodes...)) > 0 ||
-		slices.ContainsFunc(session.Needed(nodes, nil), (*session.Op).Stateful) {
+	if err != nil || len(nodes) == 0 || len(graph.Captures(start, nodes...)) > 0 ||
+		slices.ContainsFunc(graph.Needed(nodes, nil), (*graph.Op).Stateful) {
 		return result, err
 	}
 	s, err := c.Session()
@@ -143,7 +143,7 @@ func traced(c lib.Call, build func(Tracer) lib.Value) (result lib.Value, err err
 		return nil, err
 	}
 	return c.Map(result, func(leaf lib.Value) (lib.Value, error) {
-		if n, ok := leaf.(*session.Node); ok && n.Index() >= 0 {
+		if n, ok := leaf.(*graph.Node); ok && n.Index() >= 0 {
 			leaf = values[slices.Index(nodes, n)]
 		}
 		return leaf, nil

@@ -5,8 +5,8 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -31,9 +31,9 @@ func gradients(c lib.Call) (lib.Value, error) {
 	}
 	results := interp.NewList(make([]lib.Value, len(xs))...)
 	xs, places := c.State().WithServed(xs)
-	err = c.Build(func(b *session.Builder) {
+	err = c.Build(func(b *graph.Builder) {
 		for i, gradient := range autodiff.Gradients(c.Ctx, b, ys, xs) {
-			if sum, ok := results.Items[places[i]].(*session.Node); ok && gradient != nil {
+			if sum, ok := results.Items[places[i]].(*graph.Node); ok && gradient != nil {
 				results.Items[places[i]] = b.Op("AddV2", sum, gradient)
 			} else if gradient != nil {
 				results.Items[places[i]] = gradient
@@ -44,9 +44,9 @@ func gradients(c lib.Call) (lib.Value, error) {
 }
 
 // differentiable lists the nodes within an argument, which must hold nothing else.
-func differentiable(c lib.Call, arg int) (nodes []*session.Node, err error) {
+func differentiable(c lib.Call, arg int) (nodes []*graph.Node, err error) {
 	_, err = c.Map(c.Args[arg], func(leaf lib.Value) (lib.Value, error) {
-		if n, ok := leaf.(*session.Node); ok && n.Index() >= 0 {
+		if n, ok := leaf.(*graph.Node); ok && n.Index() >= 0 {
 			nodes = append(nodes, n)
 			return nil, nil
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/train"
 )
 
@@ -60,7 +60,7 @@ func minimize(c lib.Call, optimizer train.Optimizer) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	step, err := c.BuildNamed("", func(b *session.Builder) *session.Node {
+	step, err := c.BuildNamed("", func(b *graph.Builder) *graph.Node {
 		return train.Minimize(c.Ctx, b, optimizer, loss, variables)
 	})
 	if errors.Is(err, train.ErrNothingToTrain) {
@@ -69,17 +69,17 @@ func minimize(c lib.Call, optimizer train.Optimizer) (lib.Value, error) {
 	return step, explainGradient(c, err)
 }
 
-func lossArg(c lib.Call) (*session.Node, error) {
+func lossArg(c lib.Call) (*graph.Node, error) {
 	if _, err := differentiable(c, 0); err != nil {
 		return nil, err
-	} else if loss, ok := c.Args[0].(*session.Node); ok {
+	} else if loss, ok := c.Args[0].(*graph.Node); ok {
 		return loss, nil
 	}
 	return nil, c.ArgError(0, "one node").Hint("add several losses together")
 }
 
 // applyGradients passes over None, and over variables that are not among those listed, if any are.
-func applyGradients(c lib.Call, optimizer train.Optimizer, given *interp.Dict, listed []*session.Variable) (lib.Value, error) {
+func applyGradients(c lib.Call, optimizer train.Optimizer, given *interp.Dict, listed []*graph.Variable) (lib.Value, error) {
 	var gradients []train.Gradient
 	for key, value := range given.All() {
 		v, err := variableIn(c, 0, key, "a node, or a dict with variables as its keys")
@@ -92,7 +92,7 @@ func applyGradients(c lib.Call, optimizer train.Optimizer, given *interp.Dict, l
 	if gradients == nil {
 		return nil, interp.Errorf("%s: the dict gives no gradient for any variable to train", c.Name)
 	}
-	return c.BuildNamed("", func(b *session.Builder) *session.Node { return train.Apply(c.Ctx, b, optimizer, gradients) })
+	return c.BuildNamed("", func(b *graph.Builder) *graph.Node { return train.Apply(c.Ctx, b, optimizer, gradients) })
 }
 
 func trainableVariables(c lib.Call) (lib.Value, error) {
@@ -101,7 +101,7 @@ func trainableVariables(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	variables := interp.NewList()
-	err = c.Build(func(b *session.Builder) {
+	err = c.Build(func(b *graph.Builder) {
 		for _, g := range train.Gradients(c.Ctx, b, loss, nil) {
 			variables.Items = append(variables.Items, g.Variable.Value)
 		}
@@ -110,11 +110,11 @@ func trainableVariables(c lib.Call) (lib.Value, error) {
 }
 
 // variableList gives nil for None, and otherwise the variables in a list or dict.
-func variableList(c lib.Call, arg int) ([]*session.Variable, error) {
+func variableList(c lib.Call, arg int) ([]*graph.Variable, error) {
 	if c.Omitted(arg) {
 		return nil, nil
 	}
-	variables := []*session.Variable{}
+	variables := []*graph.Variable{}
 	_, err := c.Map(c.Args[arg], func(leaf lib.Value) (lib.Value, error) {
 		v, err := variableIn(c, arg, leaf, "a list of variables")
 		variables = append(variables, v)
@@ -123,10 +123,10 @@ func variableList(c lib.Call, arg int) ([]*session.Variable, error) {
 	return variables, err
 }
 
-func explainUntrainable(c lib.Call, loss *session.Node, listed bool) error {
+func explainUntrainable(c lib.Call, loss *graph.Node, listed bool) error {
 	err := interp.Errorf("%s: %s has no gradient for any variable", c.Name, c.Label(0))
 	// A random stream is a variable too, but not one of the user's.
-	used := slices.DeleteFunc(session.Variables(loss), func(v *session.Variable) bool { return v.Role != "" })
+	used := slices.DeleteFunc(graph.Variables(loss), func(v *graph.Variable) bool { return v.Role != "" })
 	if listed {
 		err.Message += " in var_list"
 		return err.Hint("are these the variables that the loss was built on? variable(...) makes a new one each time")

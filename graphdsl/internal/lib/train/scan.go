@@ -3,8 +3,8 @@ package train
 import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/flow"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -27,8 +27,8 @@ func mapFn(c lib.Call) (lib.Value, error) {
 	if signature == nil {
 		signature = c.Arg("dtype")
 	}
-	return overRows(c, func(t Tracer, elems lib.Value) (result lib.Value, stacks []*session.Node) {
-		stacks = flow.Map(t.B, t.nodesIn(elems), func(rows []*session.Node) []*session.Node {
+	return overRows(c, func(t Tracer, elems lib.Value) (result lib.Value, stacks []*graph.Node) {
+		stacks = flow.Map(t.B, t.nodesIn(elems), func(rows []*graph.Node) []*graph.Node {
 			result = t.Invoke(c.Args[0], t.withLeaves(elems, rows))
 			if signature == nil {
 				return t.Nodes(t.Leaves(result), nil)
@@ -39,7 +39,7 @@ func mapFn(c lib.Call) (lib.Value, error) {
 	})
 }
 
-func (t Tracer) nodesOfDTypes(leaves, dtypes []lib.Value) (nodes []*session.Node) {
+func (t Tracer) nodesOfDTypes(leaves, dtypes []lib.Value) (nodes []*graph.Node) {
 	for i, leaf := range leaves {
 		dtype, _ := dtypes[i].(tensor.DType)
 		if nodes = append(nodes, t.B.Node(leaf, dtype)); nodes[i].DType() != dtype {
@@ -57,13 +57,13 @@ func scan(c lib.Call) (lib.Value, error) {
 	} else if err := c.UnpackArg(reverseArg, &reverse); err != nil {
 		return nil, err
 	}
-	return overRows(c, func(t Tracer, elems lib.Value) (lib.Value, []*session.Node) {
-		state, start := elems, []*session.Node(nil)
+	return overRows(c, func(t Tracer, elems lib.Value) (lib.Value, []*graph.Node) {
+		state, start := elems, []*graph.Node(nil)
 		if !c.Omitted(initializer) {
 			state = c.Args[initializer]
 			start = t.Nodes(t.Leaves(state), nil)
 		}
-		return state, flow.Scan(t.B, t.nodesIn(elems), start, reverse, func(values, rows []*session.Node) []*session.Node {
+		return state, flow.Scan(t.B, t.nodesIn(elems), start, reverse, func(values, rows []*graph.Node) []*graph.Node {
 			next := t.Invoke(c.Args[0], t.withLeaves(state, values), t.withLeaves(elems, rows))
 			return t.Nodes(t.leavesLike(state, "the state", next, "the result of fn"), values)
 		})
@@ -71,7 +71,7 @@ func scan(c lib.Call) (lib.Value, error) {
 }
 
 // overRows does what map_fn and scan share. The loop gives stacks, and a value that shows how they are nested.
-func overRows(c lib.Call, loop func(t Tracer, elems lib.Value) (lib.Value, []*session.Node)) (lib.Value, error) {
+func overRows(c lib.Call, loop func(t Tracer, elems lib.Value) (lib.Value, []*graph.Node)) (lib.Value, error) {
 	const backPropArg = 4
 	var backProp bool
 	if err := c.UnpackArg(backPropArg, &backProp); err != nil {

@@ -1,10 +1,10 @@
 package train
 
 import (
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/render"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -12,7 +12,7 @@ import (
 // nested lists, tuples and dicts into flat lists and back. Any error ends the build.
 type Tracer struct {
 	C lib.Call
-	B *session.Builder
+	B *graph.Builder
 }
 
 func (t Tracer) Invoke(function lib.Value, args ...lib.Value) lib.Value {
@@ -27,9 +27,9 @@ func (t Tracer) invokeWith(function lib.Value, args []lib.Value, named *interp.D
 	return result
 }
 
-func (t Tracer) nodesIn(v lib.Value) (nodes []*session.Node) {
+func (t Tracer) nodesIn(v lib.Value) (nodes []*graph.Node) {
 	for _, leaf := range t.Leaves(v) {
-		if n, ok := leaf.(*session.Node); ok {
+		if n, ok := leaf.(*graph.Node); ok {
 			nodes = append(nodes, n)
 		}
 	}
@@ -110,11 +110,11 @@ func layout(v lib.Value) string {
 }
 
 // withLeaves is template with nodes in place of its leaves.
-func (t Tracer) withLeaves(template lib.Value, nodes []*session.Node) lib.Value {
+func (t Tracer) withLeaves(template lib.Value, nodes []*graph.Node) lib.Value {
 	return t.replace(template, func(lib.Value) bool { return true }, nodes)
 }
 
-func (t Tracer) replace(template lib.Value, chosen func(leaf lib.Value) bool, nodes []*session.Node) lib.Value {
+func (t Tracer) replace(template lib.Value, chosen func(leaf lib.Value) bool, nodes []*graph.Node) lib.Value {
 	result, err := t.C.Map(template, func(leaf lib.Value) (lib.Value, error) {
 		if chosen(leaf) {
 			leaf, nodes = nodes[0], nodes[1:]
@@ -136,8 +136,8 @@ func (t Tracer) operands(leaves []lib.Value) []lib.Value {
 }
 
 // Nodes converts leaves. A literal takes the dtype of its counterpart in like, which may be nil.
-func (t Tracer) Nodes(leaves []lib.Value, like []*session.Node) []*session.Node {
-	nodes := make([]*session.Node, len(leaves))
+func (t Tracer) Nodes(leaves []lib.Value, like []*graph.Node) []*graph.Node {
+	nodes := make([]*graph.Node, len(leaves))
 	for i, leaf := range leaves {
 		dtype := tensor.Invalid
 		if like != nil {

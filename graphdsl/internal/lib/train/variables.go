@@ -6,7 +6,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/train"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -47,15 +47,15 @@ func makeVariable(c lib.Call) (lib.Value, error) {
 			return nil, err
 		}
 		initial = t
-	} else if own := session.DTypeOf(initial); dtype != tensor.Invalid && own != dtype {
+	} else if own := graph.DTypeOf(initial); dtype != tensor.Invalid && own != dtype {
 		return nil, interp.Errorf("variable: %s is not %v", c.Label(0), dtype).Hint("write cast(%s, %v)", cmp.Or(c.Text(0), "..."), dtype)
 	}
-	v, err := c.BuildNamed(name, func(b *session.Builder) *session.Node {
+	v, err := c.BuildNamed(name, func(b *graph.Builder) *graph.Node {
 		v := b.Variable(c.Ctx, initial)
 		v.Trainable = trainable
 		return v.Value
 	})
-	if missing, ok := errors.AsType[*session.MissingFeedsError](err); ok {
+	if missing, ok := errors.AsType[*graph.MissingFeedsError](err); ok {
 		return nil, interp.Errorf("variable: the initial value is computed at once, so it cannot depend on the placeholder %v", missing.Nodes[0]).
 			Hint("start from zeros of the right shape, and run assign(v, ...) with a feed")
 	}
@@ -63,8 +63,8 @@ func makeVariable(c lib.Call) (lib.Value, error) {
 }
 
 // variableIn gives the variable that v is, which is all or part of the argument at index arg.
-func variableIn(c lib.Call, arg int, v lib.Value, want string) (*session.Variable, error) {
-	n, _ := v.(*session.Node)
+func variableIn(c lib.Call, arg int, v lib.Value, want string) (*graph.Variable, error) {
+	n, _ := v.(*graph.Node)
 	if n != nil && n.Variable() != nil {
 		return n.Variable(), nil
 	}
@@ -72,7 +72,7 @@ func variableIn(c lib.Call, arg int, v lib.Value, want string) (*session.Variabl
 	switch {
 	case n != nil && n.IsPlaceholder():
 		err.Hint("a placeholder gets its value from each run's feed_dict; variable(...) makes a node that keeps one")
-	case n != nil && len(session.Variables(n)) > 0:
+	case n != nil && len(graph.Variables(n)) > 0:
 		err.Hint("that is computed from a variable; after w = w - 1 the name w no longer means the variable")
 	default:
 		err.Hint("variable(initial) makes one")
@@ -88,7 +88,7 @@ func wrongPart(c lib.Call, arg int, part lib.Value, want string) *interp.Error {
 	return interp.Errorf("%s: %s must be %s, but it holds %s", c.Name, c.Param(arg), want, c.ArrayLabel(part))
 }
 
-func writer(write func(*session.Builder, *session.Variable, any) *session.Node) func(lib.Call) (lib.Value, error) {
+func writer(write func(*graph.Builder, *graph.Variable, any) *graph.Node) func(lib.Call) (lib.Value, error) {
 	return func(c lib.Call) (lib.Value, error) {
 		v, err := variableIn(c, 0, c.Args[0], "a variable")
 		if err != nil {
@@ -100,7 +100,7 @@ func writer(write func(*session.Builder, *session.Variable, any) *session.Node) 
 				return nil, err
 			}
 		}
-		return c.BuildNamed("", func(b *session.Builder) *session.Node { return write(b, v, written) })
+		return c.BuildNamed("", func(b *graph.Builder) *graph.Node { return write(b, v, written) })
 	}
 }
 
@@ -113,5 +113,5 @@ func makeGroup(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.BuildNamed(name, func(b *session.Builder) *session.Node { return b.Group(nodes...) })
+	return c.BuildNamed(name, func(b *graph.Builder) *graph.Node { return b.Group(nodes...) })
 }

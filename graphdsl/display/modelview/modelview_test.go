@@ -1,0 +1,124 @@
+package modelview_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tfrepl/tfrepl/graphdsl/display/modelview"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/testenv"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/model"
+)
+
+const fixtures = "../../../session/model/testdata/"
+
+func write(t *testing.T, name string, content []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	testenv.Must(t, os.WriteFile(path, content, 0o600))
+	return path
+}
+
+func shown(t *testing.T, path string, all bool) string {
+	t.Helper()
+	summary, err := modelview.Open(t.Context(), path, model.Options{})
+	testenv.Must(t, err)
+	return render.Plain(summary.Doc(all))
+}
+
+func TestTheFilesAloneShowWhatALoadedModelDoes(t *testing.T) {
+	s, err := session.New(session.Options{})
+	testenv.Must(t, err)
+	for _, name := range []string{"attention", "convolutional", "embedding", "lstm", "signatures"} {
+		m, err := model.Load(t.Context(), s, fixtures+name, model.Options{})
+		testenv.Must(t, err)
+		if got, want := shown(t, fixtures+name, false), render.Plain(modelview.Model(m, "")); got != want {
+			t.Errorf("the files show\n%s\nand the model\n%s", got, want)
+		}
+	}
+}
+
+func TestALargeModelFitsAScreen(t *testing.T) {
+	const depth = 300
+	graph := "node { name: 'layer0/Neg' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }"
+	for i := range depth {
+		graph += fmt.Sprintf("node { name: 'layer%d/Neg' op: 'Neg' input: 'layer%d/Neg' }", i+1, i)
+	}
+	path := write(t, "deep.pbtxt", []byte(graph))
+	if brief := shown(t, path, false); strings.Count(brief, "\n") > 32 || !strings.Contains(brief, "--all") || !strings.Contains(brief, "layer300 ") {
+		t.Errorf("it shows\n%s", brief)
+	}
+	if all := shown(t, path, true); strings.Count(all, "  layer") <= depth {
+		t.Errorf("with all, it shows\n%s", all)
+	}
+}
+
+func TestACheckpointIsShown(t *testing.T) {
+	for _, path := range []string{"version1/variables/variables", "version1/model.index"} {
+		if text := shown(t, fixtures+path, false); !strings.Contains(text, "checkpoint") || !strings.Contains(text, "dense/w/Momentum") {
+			t.Errorf("%s shows\n%s", path, text)
+		}
+	}
+}
+
+func TestDamagedVariablesAreNamedBesideTheRest(t *testing.T) {
+	const data, index = "variables.data-00000-of-00001", "variables.index"
+	pointer := []byte("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n")
+	for _, c := range []struct {
+		file   string
+		damage func(string) error
+		want   string
+	}{
+		{"", os.RemoveAll, "variables are missing"},
+		{data, os.Remove, "there is no"},
+		{data, func(path string) error { return os.Truncate(path, 100) }, "cut off: it has 100 of"},
+		{index, func(path string) error { return os.Truncate(path, 100) }, "cut off"},
+		{data, func(path string) error { return os.WriteFile(path, pointer, 0o600) }, "Git LFS"},
+		{index, func(path string) error { return os.WriteFile(path, pointer, 0o600) }, "Git LFS"},
+	} {
+		folder := t.TempDir()
+		testenv.Must(t, os.CopyFS(folder, os.DirFS(fixtures+"lstm")))
+		testenv.Must(t, c.damage(filepath.Join(folder, "variables", c.file)))
+		summary, err := modelview.Open(t.Context(), folder, model.Options{})
+		testenv.WantError(t, err, c.want)
+		if text := render.Plain(summary.Doc(false)); !strings.Contains(text, c.want) || !strings.Contains(text, "output_0") {
+			t.Errorf("the problem or the signature is not shown:\n%s", text)
+		}
+	}
+}
+
+func TestFeaturesAndCalls(t *testing.T) {
+	m, err := model.Describe(t.Context(), fixtures+"signatures", model.Options{})
+	testenv.Must(t, err)
+	parse := m.Signature("parse")
+	if got := fmt.Sprint(parse.Inputs[0].Features); got != "[{age float32 [] false} {tags int64 [?] false} {word string [] true}]" {
+		t.Errorf("the features are %s", got)
+	}
+	if got := modelview.CallCode(parse, "m"); got != `m.signatures["parse"](examples=[example({"age": [1.0], "tags": [0], "word": ["text"]})])` {
+		t.Errorf("the call is %s", got)
+	}
+}
+
+func FuzzOpen(f *testing.F) {
+	for _, name := range []string{"compiled/saved_model.pb", "signatures/saved_model.pb", "functions/saved_model.pb", "version1/model.meta"} {
+		data, err := os.ReadFile(fixtures + name)
+		testenv.Must(f, err)
+		f.Add(data)
+	}
+	f.Add([]byte("node { name: 'x' op: 'Placeholder' }\nnode { name: 'y' op: 'Neg' input: 'x' }\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		summary, err := modelview.Open(t.Context(), write(t, "model.pb", data), model.Options{})
+		if err != nil && strings.Contains(err.Error(), "a fault in tfrepl") {
+			t.Error(err)
+		} else if summary != nil {
+			if _, err := json.Marshal(summary); err != nil || render.Plain(summary.Doc(true)) == "" {
+				t.Errorf("it opens and cannot be shown: %v", err)
+			}
+		}
+	})
+}

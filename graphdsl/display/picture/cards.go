@@ -1,0 +1,88 @@
+package picture
+
+import (
+	"fmt"
+	"image/color"
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+
+	"github.com/tfrepl/tfrepl/graphdsl/display/fold"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+)
+
+// card is a box as it is drawn: dark text on a pale fill, which reads the same on any ground.
+// One with no name is only the end of an arrow.
+type card struct {
+	name, detail []string
+	color        color.NRGBA
+	isPort       bool // it holds inputs or outputs
+	isGroup      bool
+	repeat       *fold.Repeat
+}
+
+const cardWidth = 44 // letters
+
+var (
+	portColor   = rgb(0x34a868)
+	outputColor = rgb(0xe07ab8)
+	groupColor  = rgb(0xa56cd6)
+)
+
+func cardOf(box fold.Box, name []string, fullName string) card {
+	c := card{name: name, isGroup: isGroup(box), repeat: box.Repeat, color: rgb(0x8a929c)}
+	if detail := boxDetail(box, fullName); detail != "" {
+		c.detail = render.Break(detail, cardWidth+8)
+	}
+	if c.isStack() {
+		c.name = append(slices.Clone(name[:len(name)-1]), name[len(name)-1]+"  "+timesText(box.Repeat))
+	}
+	switch {
+	case box.Role == fold.Input:
+		c.color, c.isPort, c.detail = portColor, true, nil
+	case box.Role == fold.Variable:
+		c.color = rgb(0xf08c28)
+	case box.Role == fold.Constant:
+	case box.Parts > 1:
+		c.color = groupColor
+	case box.Layers == 0 || box.Parameters > 0:
+		c.color = rgb(0x3b8bd9)
+	default:
+		c.color = rgb(0x1fb5c4)
+	}
+	return c
+}
+
+// listCard names several inputs or outputs.
+func listCard(items []string, fill color.NRGBA, noun string) card {
+	const mostItems = 100
+	c := card{name: []string{render.Count(len(items), noun)}, color: fill, isPort: true, isGroup: true}
+	if c.detail = render.Labels(items[:min(len(items), mostItems)], 2*cardWidth); len(items) > mostItems {
+		c.detail = append(c.detail, fmt.Sprint("and ", len(items)-mostItems, " more"))
+	}
+	return c
+}
+
+func (c card) isStack() bool { return c.repeat != nil && c.repeat.Boxes == 1 }
+
+func (c card) draw() drawing {
+	if c.name == nil {
+		return drawing{size: vg.Point{X: 1, Y: 1}}
+	}
+	face := column(0, topSide, textPen.in(rgb(0x1c2026)).write(c.name...), detailPen.in(rgb(0x4a5058)).write(c.detail...))
+	face = face.atLeast(vg.Point{X: 24}, centre).padded(8, 4)
+	radius, behind, shift := vg.Length(4), vg.Length(0), vg.Point{X: 2.5, Y: 2.5}
+	if c.isPort {
+		radius = 9
+	}
+	if c.isStack() {
+		behind = 2
+	}
+	return drawing{face.size.Add(shift.Scale(behind)), func(on canvas) {
+		for copies := behind; copies >= 0; copies-- {
+			corner := on.Min.Add(shift.Scale(copies))
+			on.roundedBox(vg.Rectangle{Min: corner, Max: corner.Add(face.size)}, radius, mixed(c.color, rgb(0xffffff), 0.85), c.color)
+		}
+		on.put(face, anchor{}, on.Min)
+	}}
+}

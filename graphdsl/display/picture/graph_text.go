@@ -1,0 +1,124 @@
+package picture
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tfrepl/tfrepl/graphdsl/display/fold"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+)
+
+// lines draws a tree from the outputs to the inputs.
+func (g *Graph) lines(p render.Page) []string {
+	t := treeWriter{Graph: g, page: p, fullNames: g.boxNames(), shown: map[int]int{}, seen: make([]bool, len(g.Boxes)), depth: make([]int, len(g.Boxes))}
+	t.names = render.Labels(t.fullNames, max(p.Width/2, 16))
+	for i, box := range g.Boxes {
+		if box.Role == fold.Input { // a trunk should end at an input, not at a weight
+			t.depth[i] = 1
+		}
+		for _, input := range box.Inputs {
+			t.depth[i] = max(t.depth[i], t.depth[input.From]+1)
+		}
+	}
+	for _, output := range g.Outputs {
+		output.Control = output.Control && output.Name != "" // with no name, there is nothing to say of it
+		t.write(output, "", "", false)
+	}
+	for i, box := range g.Boxes {
+		if box.Role == fold.Input && !t.seen[i] {
+			t.write(fold.Link{From: i, Value: box.Value + ", not used"}, "", "", false)
+		}
+	}
+	return g.around(p, t.written)
+}
+
+type treeWriter struct {
+	*Graph
+	page             render.Page
+	fullNames, names []string
+	seen             []bool
+	shown            map[int]int // the tensor with which each box was first written
+	depth            []int       // of the longest way from each box to an input
+	written          []string
+}
+
+// write adds a box after lead, and its inputs after indent. A long chain goes straight down,
+// as a trunk, since a step to the right for each box would leave the screen.
+func (t *treeWriter) write(link fold.Link, lead, indent string, isTrunk bool) {
+	const deepestBranch = 5
+	t.written = append(t.written, t.page.Paint(render.Dim, lead)+t.describe(link, t.page.Width-render.Width(lead)))
+	if t.seen[link.From] {
+		return
+	}
+	t.seen[link.From], t.shown[link.From] = true, link.Tensor
+	inputs := bundled(t.Boxes[link.From].Inputs, func(box int) bool { return isGroup(t.Boxes[box]) })
+	if isTrunk = isTrunk || t.depth[link.From] > deepestBranch; isTrunk {
+		slices.SortStableFunc(inputs, func(a, b fold.Link) int { return t.depth[a.From] - t.depth[b.From] })
+	}
+	for i, input := range inputs {
+		isLast := i == len(inputs)-1
+		switch {
+		case !isLast && isTrunk && t.leadsTo(inputs[len(inputs)-1].From, input.From) && !t.seen[input.From]:
+			t.written = append(t.written, t.page.Paint(render.Dim, indent+"├─ "+t.names[input.From]+" (below)"))
+		case !isLast:
+			t.write(input, indent+"├─ ", indent+"│  ", false)
+		case isTrunk && !t.seen[input.From]:
+			t.written = append(t.written, t.page.Paint(render.Dim, indent+"│"))
+			t.write(input, indent, indent, true)
+		default:
+			t.write(input, indent+"└─ ", indent+"   ", false)
+		}
+	}
+}
+
+// leadsTo reports whether the tree under a box that is yet to be written will show another.
+func (t *treeWriter) leadsTo(from, to int) bool {
+	visited := slices.Clone(t.seen)
+	for pending := []int{from}; len(pending) > 0; pending = pending[1:] {
+		if box := pending[0]; !visited[box] {
+			visited[box] = true
+			for _, input := range t.Boxes[box].Inputs {
+				pending = append(pending, input.From)
+			}
+		}
+	}
+	return visited[to]
+}
+
+func (t *treeWriter) describe(link fold.Link, room int) string {
+	const narrowest, widestValue = 8, 100
+	box, name, p := t.Boxes[link.From], t.names[link.From], t.page
+	value := render.Label(link.Value, widestValue)
+	switch {
+	case link.Control && link.Name != "":
+		value = render.Label(link.Name, widestValue)
+	case link.Control:
+		value = "runs first"
+	case link.Name != "":
+		value = render.Label(link.Name, widestValue) + ": " + value
+	}
+	if t.seen[link.From] {
+		if link.Name == "" && (link.Control || link.Tensor == t.shown[link.From]) {
+			return p.Paint(render.Dim, name+" (above)")
+		}
+		return p.Paint(render.Dim, name+" (above)  "+value)
+	}
+	if times := timesText(box.Repeat); times != "" && box.Repeat.Boxes > 1 {
+		name += " (in a block " + times + ")"
+	} else {
+		name = strings.TrimSpace(name + " " + times)
+	}
+	line, detail := p.Paint(render.Strong, name), boxDetail(box, t.fullNames[link.From])
+	if room -= render.Width(name) + render.Width(value) + 4; detail != "" && room >= narrowest {
+		line += "  " + p.Paint(render.Accent, narrowed(detail, room))
+	}
+	return strings.TrimRight(line+"  "+p.Paint(render.Dim, value), " ")
+}
+
+// narrowed drops items from the end of a list until it fits.
+func narrowed(list string, width int) string {
+	for render.Width(list) > width && strings.Contains(list, ", ") {
+		list = list[:strings.LastIndex(list, ", ")]
+	}
+	return render.Label(list, width)
+}

@@ -1,0 +1,180 @@
+package picture
+
+import (
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/d2lang/dagro"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/tfrepl/tfrepl/graphdsl/display/fold"
+)
+
+// turned takes a point from the layout, which always runs downwards, to the page, or back.
+func (d *diagram) turned(p vg.Point) vg.Point {
+	if d.sideways {
+		return vg.Point{X: p.Y, Y: p.X}
+	}
+	return p
+}
+
+func (d *diagram) onPage(x, y float64) vg.Point {
+	return d.turned(vg.Point{X: vg.Length(x), Y: vg.Length(y)})
+}
+
+func (d *diagram) inLayout(size vg.Point) (width, height float64) {
+	return d.turned(size).X.Points(), d.turned(size).Y.Points()
+}
+
+func (d *diagram) size() vg.Point { return d.onPage(d.right-d.left, d.layout.Height) }
+
+func (d *diagram) layOut() error {
+	input := dagro.DefaultLayoutInput()
+	input.RankSep, input.NodeSep, input.EdgeSep, input.MarginX, input.MarginY = 24, 14, 8, 4, 4
+	d.frames, d.layout = nil, dagro.LayoutOutput{}
+	for i, c := range d.cards {
+		node := dagro.LayoutNode{ID: strconv.Itoa(i), Parent: -1}
+		if node.Width, node.Height = d.inLayout(c.draw().size); c.repeat != nil && !c.isStack() {
+			if !slices.Contains(d.frames, c.repeat) {
+				d.frames = append(d.frames, c.repeat)
+			}
+			node.Parent = len(d.cards) + slices.Index(d.frames, c.repeat)
+		}
+		input.Nodes = append(input.Nodes, node)
+	}
+	for _, repeat := range d.frames {
+		input.Nodes = append(input.Nodes, dagro.LayoutNode{ID: strconv.Itoa(len(input.Nodes)), Parent: -1})
+		room, _ := d.inLayout(frameLabel(repeat, d.sideways).size)
+		input.MarginX, input.RankSep = max(input.MarginX, room+textGap), 15 // frames add ranks between all others
+	}
+	for i, a := range d.arrows {
+		edge := dagro.NewLayoutEdge(a.from, a.to)
+		if edge.Name, edge.HasName = strconv.Itoa(i), true; a.label.paint != nil {
+			edge.Width, edge.Height = d.inLayout(a.label.size)
+			edge.LabelOffset = 4
+		}
+		input.Edges = append(input.Edges, edge)
+	}
+	if err := dagro.LayoutTyped(&input, &d.layout); err != nil {
+		return fmt.Errorf("laying out the graph: %w", err)
+	}
+	// The layout's own bounds leave out arrows that go around everything.
+	d.left, d.right = 0, d.layout.Width
+	for _, route := range d.layout.Edges {
+		for _, p := range route.Points {
+			d.left, d.right = min(d.left, p.X-textGap), max(d.right, p.X+textGap)
+		}
+	}
+	return nil
+}
+
+// frameLabel runs along the side of its frame.
+func frameLabel(repeat *fold.Repeat, sideways bool) drawing {
+	return pen{size: titlePen.size, color: groupColor, turned: repeat.SideBySide && !sideways}.write(timesText(repeat))
+}
+
+func (d *diagram) paint(c canvas) {
+	at := func(x, y float64) vg.Point {
+		p := d.onPage(x-d.left, y)
+		return vg.Point{X: c.Min.X + p.X, Y: c.Max.Y - p.Y}
+	}
+	for i, repeat := range d.frames {
+		node, label := d.layout.Nodes[len(d.cards)+i], frameLabel(repeat, d.sideways)
+		middle, half := at(node.X, node.Y), d.onPage(node.Width/2, node.Height/2)
+		c.roundedBox(vg.Rectangle{Min: middle.Sub(half), Max: middle.Add(half)}, 8, faded(groupColor, 0.08), groupColor)
+		room, _ := d.inLayout(label.size)
+		c.put(label, centre, at(node.X-node.Width/2-room/2-2, node.Y))
+	}
+	for i, a := range d.arrows {
+		route := d.layout.Edges[i]
+		_, length := d.inLayout(a.label.size)
+		var points []vg.Point
+		for _, p := range straightened(route, length, d.layout.Nodes[a.from], d.layout.Nodes[a.to]) {
+			points = append(points, at(p.X, p.Y))
+		}
+		if paintArrow(c, points, a.dashed); route.HasXY {
+			c.put(a.label, centre, at(route.X, route.Y))
+		}
+	}
+	for i, card := range d.cards {
+		c.put(card.draw(), centre, at(d.layout.Nodes[i].X, d.layout.Nodes[i].Y))
+	}
+}
+
+// straightened makes a route run straight past its label, and meet its boxes at right angles.
+// As laid out it aims at their centres, and so grazes wide ones.
+func straightened(route dagro.EdgeLayout, labelLength float64, from, to dagro.NodeLayout) (points []dagro.Point) {
+	const inset, stem = 9, 4
+	down := math.Copysign(1, to.Y-from.Y)
+	for _, p := range route.Points[1 : len(route.Points)-1] {
+		if reach := down * labelLength / 2; route.HasXY && p.Y == route.Y {
+			points = append(points, dagro.Point{X: p.X, Y: p.Y - reach}, dagro.Point{X: p.X, Y: p.Y + reach})
+		} else {
+			points = append(points, p)
+		}
+	}
+	if len(points) == 0 {
+		return route.Points
+	}
+	port := func(box dagro.NodeLayout, near dagro.Point, side float64) (on, off dagro.Point) {
+		reach := max(box.Width/2-inset, 0)
+		on = dagro.Point{X: min(max(near.X, box.X-reach), box.X+reach), Y: box.Y + side*box.Height/2}
+		return on, dagro.Point{X: on.X, Y: on.Y + side*stem}
+	}
+	start, afterStart := port(from, points[0], down)
+	end, beforeEnd := port(to, points[len(points)-1], -down)
+	beforeEnd.Y -= down * stem // room for the head
+	return slices.Concat([]dagro.Point{start, afterStart}, points, []dagro.Point{beforeEnd, end})
+}
+
+// paintArrow rounds the corners of a route.
+func paintArrow(c canvas, points []vg.Point, dashed bool) {
+	last := len(points) - 1
+	var path vg.Path
+	path.Move(points[0])
+	for i := 1; i < last; i++ {
+		path.Line(towards(points[i], points[i-1]))
+		path.QuadTo(points[i], towards(points[i], points[i+1]))
+	}
+	path.Line(points[last])
+	style := draw.LineStyle{Color: c.ink, Width: 0.8}
+	if dashed {
+		style.Dashes = []vg.Length{2, 2}
+	}
+	c.SetLineStyle(style)
+	c.Stroke(path)
+
+	back := points[last-1].Sub(points[last])
+	barb := func(turn float64) vg.Point {
+		sin, cos := math.Sincos(math.Atan2(float64(back.Y), float64(back.X)) + turn)
+		return points[last].Add(vg.Point{X: vg.Length(5 * cos), Y: vg.Length(5 * sin)})
+	}
+	c.FillPolygon(c.ink, []vg.Point{points[last], barb(0.4), barb(-0.4)})
+}
+
+// towards is where the rounding of a corner ends, on the way to the next one.
+func towards(corner, next vg.Point) vg.Point {
+	const radius = 12
+	way := next.Sub(corner)
+	return corner.Add(way.Scale(min(0.5, radius/vg.Length(math.Hypot(float64(way.X), float64(way.Y))))))
+}
+
+func (c canvas) roundedBox(where vg.Rectangle, radius vg.Length, fill, edge color.Color) {
+	var outline vg.Path
+	corners := []vg.Point{where.Min, {X: where.Max.X, Y: where.Min.Y}, where.Max, {X: where.Min.X, Y: where.Max.Y}}
+	sides := []vg.Point{{Y: -radius}, {X: radius}, {Y: radius}, {X: -radius}, {Y: -radius}}
+	outline.Move(corners[0].Sub(sides[0]))
+	for i, corner := range corners {
+		outline.Line(corner.Sub(sides[i]))
+		outline.QuadTo(corner, corner.Add(sides[i+1]))
+	}
+	outline.Close()
+	c.SetColor(fill)
+	c.Fill(outline)
+	c.SetLineStyle(draw.LineStyle{Color: edge, Width: 0.9})
+	c.Stroke(outline)
+}
