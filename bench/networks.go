@@ -22,12 +22,20 @@ func (b *bench) timeNetworks() {
 		check(os.Setenv("TF_ENABLE_ONEDNN_OPTS", oneDNN))
 		b.peer.stop()
 		b.peer = b.startPeer()
-		fmt.Printf("\n| TF_ENABLE_ONEDNN_OPTS=%s | tfrepl | Python | Ratio | OpenVINO |\n|---|--:|--:|--:|--:|\n", oneDNN)
+		fmt.Printf(
+			"\n| TF_ENABLE_ONEDNN_OPTS=%s | tfrepl | Python | Ratio | OpenVINO |\n|---|--:|--:|--:|--:|\n",
+			oneDNN,
+		)
 		for _, group := range networkGroups {
 			var logs, count float64
 			for _, model := range group {
 				for _, batch := range []int{1, 16} {
-					w := work{name: "inference", title: fmt.Sprintf("%s, batch %d", model, batch), size: batch, model: model}
+					w := work{
+						name:  "inference",
+						title: fmt.Sprintf("%s, batch %d", model, batch),
+						size:  batch,
+						model: model,
+					}
 					if !b.chosen.MatchString(w.title) {
 						continue
 					}
@@ -37,7 +45,14 @@ func (b *bench) timeNetworks() {
 					}
 					ratio := peer.figures[0] / ours.figures[0]
 					logs, count = logs+math.Log(ratio), count+1
-					fmt.Printf("| %s | %s | %s | %sx | %s |\n", w.title, formatSeconds(ours.figures[0]), formatSeconds(peer.figures[0]), formatRatio(ratio), limits[w])
+					fmt.Printf(
+						"| %s | %s | %s | %sx | %s |\n",
+						w.title,
+						formatSeconds(ours.figures[0]),
+						formatSeconds(peer.figures[0]),
+						formatRatio(ratio),
+						limits[w],
+					)
 				}
 			}
 			if count > 0 {

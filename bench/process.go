@@ -111,7 +111,10 @@ func (b *bench) processContests() []contest {
 	const image = "[1, 224, 224, 3]"
 	return []contest{
 		{
-			[]row{{title: "process start to first result", target: 18}, {title: "its peak memory", target: 2.5, bytes: true}},
+			[]row{
+				{title: "process start to first result", target: 18},
+				{title: "its peak memory", target: 2.5, bytes: true},
+			},
 			func() turn { return firstResult(b.ours("tfrepl", "-e", ourGraph+"run([y], {x: 3})")) },
 			func() turn { return firstResult(b.tool("python", "-c", peerGraph+"print("+firstCell+", flush=True)")) },
 		},
@@ -122,13 +125,20 @@ func (b *bench) processContests() []contest {
 			[]row{{title: "`tfrepl show`, against `saved_model_cli show --all`", target: 50}},
 			func() turn { return showing(b.ours("tfrepl", "show", b.export("mlp"))) },
 			func() turn { return showing(b.tool("saved_model_cli", "show", "--all", "--dir", "mlp")) },
-		}, {
-			[]row{{title: "a Jupyter cell's round trip", target: 4}, {title: "kernel launch to first result", target: 5}},
-			notebook("tfs", ourGraph), notebook("python3", peerGraph),
-		}, {
+		},
+		{
+			[]row{
+				{title: "a Jupyter cell's round trip", target: 4},
+				{title: "kernel launch to first result", target: 5},
+			},
+			notebook("tfs", ourGraph),
+			notebook("python3", peerGraph),
+		},
+		{
 			[]row{{title: "a round trip in a notebook of 500 cells", target: 4}},
 			notebook("tfs", ourGraph+cells.String()), notebook("python3", peerGraph+cells.String()),
-		}, {
+		},
+		{
 			[]row{{title: "start to the prompt, against IPython", target: 10}},
 			prompt(func() *exec.Cmd { return b.ours("tfrepl") }),
 			prompt(func() *exec.Cmd { return b.tool("ipython", "--no-banner") }),

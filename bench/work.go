@@ -59,7 +59,11 @@ func (b *bench) workContests() (contests []contest) {
 }
 
 func (b *bench) contest(w work) contest {
-	return contest{[]row{{title: w.title, target: w.target}}, func() turn { return b.inScript(w) }, func() turn { return b.peer.time(w) }}
+	return contest{
+		[]row{{title: w.title, target: w.target}},
+		func() turn { return b.inScript(w) },
+		func() turn { return b.peer.time(w) },
+	}
 }
 
 func (b *bench) inScript(w work) turn {

@@ -68,14 +68,21 @@ func TestBuildExportImportAndRun(t *testing.T) {
 	x := must(g.Add(capi.OpDescription{Type: "Placeholder", Name: "x", Attrs: attrs(
 		"dtype", "type: DT_FLOAT", "shape", "shape { dim { size: -1 } dim { size: 2 } }")})).Output(0)
 	pair := must(g.Add(capi.OpDescription{
-		Type: "Pack", Name: "pair", Device: "/cpu:1", Inputs: []capi.Input{capi.OutputList{x, x}}, Attrs: attrs("axis", "i: 1"),
+		Type:   "Pack",
+		Name:   "pair",
+		Device: "/cpu:1",
+		Inputs: []capi.Input{capi.OutputList{x, x}},
+		Attrs:  attrs("axis", "i: 1"),
 	})).Output(0)
 	if got := tensor.TypeString(pair.DType(), must(pair.Shape())); got != "float32[?, 2, 2]" {
 		t.Errorf("inferred %s", got)
 	}
 	must(g.Add(capi.OpDescription{
-		Type: "PartitionedCall", Name: "y", Inputs: []capi.Input{capi.OutputList{pair}}, Controls: []capi.Operation{x.Op},
-		Attrs: attrs("f", `func { name: "negate" }`, "Tout", "list { type: DT_FLOAT }"),
+		Type:     "PartitionedCall",
+		Name:     "y",
+		Inputs:   []capi.Input{capi.OutputList{pair}},
+		Controls: []capi.Operation{x.Op},
+		Attrs:    attrs("f", `func { name: "negate" }`, "Tout", "list { type: DT_FLOAT }"),
 	}))
 	_, err = g.Add(capi.OpDescription{Type: "MatMul", Name: "bad", Inputs: []capi.Input{x, pair}})
 	if _, added := g.Operation("bad"); capi.CodeOf(err) != capi.InvalidArgument || added {
@@ -87,7 +94,10 @@ func TestBuildExportImportAndRun(t *testing.T) {
 	if err := copied.Import(must(g.Export()), "m"); err != nil {
 		t.Fatal(err)
 	}
-	if y, ok := copied.Operation("m/y"); !ok || y.Name() != "m/y" || y.Type() != "PartitionedCall" || y.NumOutputs() != 1 {
+	if y, ok := copied.Operation(
+		"m/y",
+	); !ok || y.Name() != "m/y" || y.Type() != "PartitionedCall" ||
+		y.NumOutputs() != 1 {
 		t.Fatal("m/y was not imported")
 	}
 
@@ -97,14 +107,23 @@ func TestBuildExportImportAndRun(t *testing.T) {
 	}
 	step := capi.NewStep([]string{"m/x:0"}, []string{"m/y:0"}, []string{"m/pair"})
 	feeds := []*tensor.Tensor{tensor.Of(tensor.Shape{1, 2}, []float32{1, 2})}
-	options := capi.RunOptions{Options: &tfpb.RunOptions{TraceLevel: tfpb.RunOptions_SOFTWARE_TRACE}, Metadata: new(tfpb.RunMetadata)}
+	options := capi.RunOptions{
+		Options:  &tfpb.RunOptions{TraceLevel: tfpb.RunOptions_SOFTWARE_TRACE},
+		Metadata: new(tfpb.RunMetadata),
+	}
 	if got := must(s.Run(step, feeds, options))[0].String(); got != "[[[-1 -2] [-1 -2]]]" {
 		t.Errorf("got %s", got)
 	}
 	if !strings.Contains(options.Metadata.String(), "m/pair") {
 		t.Errorf("the metadata lacks m/pair: %v", options.Metadata)
 	}
-	if _, err := s.Run(capi.NewStep(nil, []string{"absent:0"}, nil), nil, capi.RunOptions{}); capi.CodeOf(err) == capi.OK {
+	if _, err := s.Run(
+		capi.NewStep(nil, []string{"absent:0"}, nil),
+		nil,
+		capi.RunOptions{},
+	); capi.CodeOf(
+		err,
+	) == capi.OK {
 		t.Error("fetched a node that does not exist")
 	}
 	if _, err := must(s, s.Close()).Run(step, feeds, capi.RunOptions{}); capi.CodeOf(err) != capi.Cancelled {

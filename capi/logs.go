@@ -111,7 +111,9 @@ func (f *logFilter) drain(atEnd bool) (fatal string) {
 
 // logPrefix matches both of TensorFlow's log formats and captures the severity.
 var logPrefix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\d{4}-\d\d-\d\d [\d:.]+: ([IWEF])|([IWEF])\d{4} [\d:.]+ +\d+) \S+:\d+\] |^WARNING: All log messages before absl::|^(terminate called )`)
+	return regexp.MustCompile(
+		`^(?:\d{4}-\d\d-\d\d [\d:.]+: ([IWEF])|([IWEF])\d{4} [\d:.]+ +\d+) \S+:\d+\] |^WARNING: All log messages before absl::|^(terminate called )`,
+	)
 })
 
 func (f *logFilter) endLine() {

@@ -24,7 +24,13 @@ func withoutConda(t *testing.T, micromamba, checksum string) (run func() (string
 	}
 	for _, platform := range []string{"linux-64", "linux-aarch64", "osx-arm64", "osx-64"} {
 		path := filepath.Join(release, "micromamba-"+platform)
-		testenv.Must(t, errors.Join(os.WriteFile(path, []byte(micromamba), 0o644), os.WriteFile(path+".sha256", []byte(checksum), 0o644)))
+		testenv.Must(
+			t,
+			errors.Join(
+				os.WriteFile(path, []byte(micromamba), 0o644),
+				os.WriteFile(path+".sha256", []byte(checksum), 0o644),
+			),
+		)
 	}
 	return func() (string, error) {
 		command := exec.Command(filepath.Join(testenv.Root(), "scripts", "env"), "lint")
@@ -39,7 +45,8 @@ func TestMicromambaIsFetchedAndACutOffEnvironmentIsMadeAgain(t *testing.T) {
 	run := withoutConda(t, failsOnce, fmt.Sprintf("%x", sha256.Sum256([]byte(failsOnce))))
 	for i, want := range []struct{ downloads, installs, succeeds bool }{{true, true, false}, {false, true, true}, {false, false, true}} {
 		output, err := run()
-		if strings.Contains(output, "Downloading") != want.downloads || strings.Contains(output, "Installing") != want.installs ||
+		if strings.Contains(output, "Downloading") != want.downloads ||
+			strings.Contains(output, "Installing") != want.installs ||
 			(err == nil) != want.succeeds {
 			t.Errorf("run %d gave %v, want %+v:\n%s", i+1, err, want, output)
 		}
@@ -48,7 +55,8 @@ func TestMicromambaIsFetchedAndACutOffEnvironmentIsMadeAgain(t *testing.T) {
 
 func TestADamagedMicromambaIsNotRun(t *testing.T) {
 	output, err := withoutConda(t, "#!/bin/sh\necho it ran\n", strings.Repeat("0", 64))()
-	if err == nil || strings.Contains(output, "it ran") || !strings.Contains(output, "SHA-256") || !strings.Contains(output, "on PATH") {
+	if err == nil || strings.Contains(output, "it ran") || !strings.Contains(output, "SHA-256") ||
+		!strings.Contains(output, "on PATH") {
 		t.Errorf("got %v:\n%s", err, output)
 	}
 }

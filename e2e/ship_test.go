@@ -28,8 +28,10 @@ func newcomer(t *testing.T) user {
 	home := filepath.Join(t.TempDir(), "new home")
 	testenv.Must(t, os.Mkdir(home, 0o755))
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return slices.ContainsFunc([]string{"TFREPL_", "XDG_", "CONDA_PREFIX=", "VIRTUAL_ENV=", "PYTHON", "JUPYTER_", "MAKE"},
-			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+		return slices.ContainsFunc(
+			[]string{"TFREPL_", "XDG_", "CONDA_PREFIX=", "VIRTUAL_ENV=", "PYTHON", "JUPYTER_", "MAKE"},
+			func(prefix string) bool { return strings.HasPrefix(entry, prefix) },
+		)
 	})
 	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOENV"} {
 		env = append(env, name+"="+developer(t).run("go", "env", name))

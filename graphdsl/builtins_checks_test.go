@@ -13,7 +13,8 @@ func wantFailedCheck(t *testing.T, p *testPrompt, code, want string) {
 	t.Helper()
 	_, err := p.try(code)
 	failure, ok := errors.AsType[*cell.Error](err)
-	if !ok || failure.Kind != cell.CheckFailed || !strings.Contains(failure.Message+"\n"+strings.Join(failure.Hints, "\n"), want) {
+	if !ok || failure.Kind != cell.CheckFailed ||
+		!strings.Contains(failure.Message+"\n"+strings.Join(failure.Hints, "\n"), want) {
 		t.Errorf("%s gave %v, want a failed check with %q", code, err, want)
 	}
 }

@@ -49,10 +49,12 @@ func TestCheckpointKeysDoNotDependOnWhoTookANameLater(t *testing.T) {
 func TestADenseTableIsExportedWithItsEntries(t *testing.T) {
 	t.Chdir(t.TempDir())
 	p := newTestPrompt(t)
-	p.must(`table = raw_ops.MutableDenseHashTableV2(const(-5, int64), const(-6, int64), value_dtype=int64, initial_num_buckets=8)
+	p.must(
+		`table = raw_ops.MutableDenseHashTableV2(const(-5, int64), const(-6, int64), value_dtype=int64, initial_num_buckets=8)
 run(raw_ops.LookupTableInsertV2(table, tensor([1], int64), tensor([9], int64)))
 k = placeholder int64[?]
-export("model", {"k": k}, {"v": raw_ops.LookupTableFindV2(table, k, tensor(-1, int64))})`)
+export("model", {"k": k}, {"v": raw_ops.LookupTableFindV2(table, k, tensor(-1, int64))})`,
+	)
 	p.expectText(`load_model("model")([1, 2])["v"].tolist()`, "[9, -1]\n")
 }
 
@@ -66,8 +68,12 @@ func TestTrainingResumesExactlyInWhateverOrderTheModelIsBuilt(t *testing.T) {
 	}
 	build := func() *testPrompt {
 		p := newTestPrompt(t)
-		p.must(layers + "\nfiled, added = {}, []\n" + shuffled("\n",
-			"a = dense(x)", "b = dropout(dense(x), 0.5)", "c, d = dense(x), dense(dropout(x, 0.5))", "added.append(dense(x))",
+		p.must(layers + "\nfiled, added = {}, []\n" + shuffled(
+			"\n",
+			"a = dense(x)",
+			"b = dropout(dense(x), 0.5)",
+			"c, d = dense(x), dense(dropout(x, 0.5))",
+			"added.append(dense(x))",
 			"heads = {"+shuffled(", ", `"p": dense(x)`, `"q": dense(x)`)+"}",
 			"for key in ["+shuffled(", ", `"r"`, `"s"`, `"t"`)+"]:\n    layer = dense(x)\n    filed[key] = layer",
 			"deep = x\nfor i in range(3):\n    deep = tanh(dense(deep))",
@@ -111,8 +117,11 @@ export("model", {"x": x}, {"y": x * w + bias})
 del bias
 offset = variable(5.0)
 export("other", {"x": x}, {"y": x * w + offset})`)
-	p.expectError(`load_model("model", checkpoint="other/variables/variables")`,
-		`does not fit the model: it lacks 1 of 2 keys, such as "bias"`, `1 key that the model does not ask for, such as "offset"`)
+	p.expectError(
+		`load_model("model", checkpoint="other/variables/variables")`,
+		`does not fit the model: it lacks 1 of 2 keys, such as "bias"`,
+		`1 key that the model does not ask for, such as "offset"`,
+	)
 }
 
 func TestAnExportedRandomStreamGoesOnButIsNotAmongTheVariables(t *testing.T) {

@@ -33,7 +33,9 @@ var dtypeSets = map[string]string{
 	"bits":    "bool bool int32 uint8 int64",
 	"numpy":   "float32 float32 int32 bool float64 int64 uint8 int8 uint64 float16 complex64",
 	"ordered": "float32 float32 int32 bool float64 int64 uint8 int8 float16",
-	"integer": "int32 int64", "single": "float32", "bool": "bool",
+	"integer": "int32 int64",
+	"single":  "float32",
+	"bool":    "bool",
 }
 
 // peerCase is an expression in which a0, a1 and so on stand for arrays.
@@ -68,10 +70,16 @@ func expandChoices(random *rand.Rand, template string) string {
 
 func drawCase(random *rand.Rand, line int, dtypes, template string) peerCase {
 	c := peerCase{line: line}
-	text := dtypeParameter.ReplaceAllString(expandChoices(random, template), pickOne(random, strings.Fields(dtypeSets[dtypes])))
+	text := dtypeParameter.ReplaceAllString(
+		expandChoices(random, template),
+		pickOne(random, strings.Fields(dtypeSets[dtypes])),
+	)
 	c.expression = arrayPattern.ReplaceAllStringFunc(text, func(written string) string {
 		parts := arrayPattern.FindStringSubmatch(written)
-		c.arrays = append(c.arrays, drawArray(random, parts[1], strings.FieldsFunc(parts[2], func(r rune) bool { return r == ',' })))
+		c.arrays = append(
+			c.arrays,
+			drawArray(random, parts[1], strings.FieldsFunc(parts[2], func(r rune) bool { return r == ',' })),
+		)
 		return fmt.Sprintf("a%d", len(c.arrays)-1)
 	})
 	return c
@@ -107,7 +115,11 @@ func drawArray(random *rand.Rand, kind string, shape []string) peerArray {
 	if strings.HasPrefix(kind, "complex") {
 		imaginary = values()
 	}
-	return peerArray{dtype, fmt.Sprintf("array([%s], [%s], %s, [%s])", values(), imaginary, dtype, strings.Join(shape, ", ")), shape}
+	return peerArray{
+		dtype,
+		fmt.Sprintf("array([%s], [%s], %s, [%s])", values(), imaginary, dtype, strings.Join(shape, ", ")),
+		shape,
+	}
 }
 
 // onTensors is the case as one expression, for either language.
@@ -152,7 +164,10 @@ func drawCases(t *testing.T, path string) (cases []peerCase) {
 
 func askPython(t *testing.T, questions []string, args ...string) []string {
 	t.Helper()
-	python := exec.CommandContext(t.Context(), testenv.Python(t), append([]string{"-u", "testdata/peer/answer.py"}, args...)...)
+	python := exec.CommandContext(
+		t.Context(),
+		testenv.Python(t),
+		append([]string{"-u", "testdata/peer/answer.py"}, args...)...)
 	var log strings.Builder
 	python.Stdin, python.Stderr = strings.NewReader(strings.Join(questions, "\n")+"\n"), &log
 	out, err := python.Output()
@@ -181,7 +196,9 @@ func compareWithPython(t *testing.T, path string, args ...string) {
 	p := newTestPrompt(t)
 	p.must(`include("testdata/peer/check.tfs")`)
 	// These cannot be built without knowing more.
-	needsShape := regexp.MustCompile(`mask's rank must be known|of known rank|ndims must be >= 2|no first axis of known size|EnsureShape of .*expected shape ..,.,.,..`)
+	needsShape := regexp.MustCompile(
+		`mask's rank must be known|of known rank|ndims must be >= 2|no first axis of known size|EnsureShape of .*expected shape ..,.,.,..`,
+	)
 	answered, failures := map[int]bool{}, map[int]int{}
 	for i, c := range cases {
 		if strings.HasPrefix(answers[i], "error: ") {
@@ -197,7 +214,10 @@ func compareWithPython(t *testing.T, path string, args ...string) {
 			c.onNodes(answers[i], func(shape []string) string { return fmt.Sprintf("[None] * %d", len(shape)) }),
 			c.onNodes(answers[i], func([]string) string { return "None" }),
 		} {
-			if _, err := p.try("set_seed(7)\n" + code); err != nil && (form < 2 || !needsShape.MatchString(reportOf(err))) {
+			if _, err := p.try(
+				"set_seed(7)\n" + code,
+			); err != nil &&
+				(form < 2 || !needsShape.MatchString(reportOf(err))) {
 				if failures[c.line]++; failures[c.line] <= 2 {
 					t.Errorf("line %d:\n%s\n%v", c.line, code, err)
 				}

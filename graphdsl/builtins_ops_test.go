@@ -43,7 +43,10 @@ func TestEveryRawOpHasASignatureAndHelp(t *testing.T) {
 	}
 	for _, name := range names {
 		// An unknown keyword is refused after the parameters have been compiled, and before anything is built.
-		if _, err := p.try("raw_ops." + name + "(no_such_parameter=1)"); err == nil || !strings.Contains(err.Error(), "no parameter named") {
+		if _, err := p.try(
+			"raw_ops." + name + "(no_such_parameter=1)",
+		); err == nil ||
+			!strings.Contains(err.Error(), "no parameter named") {
 			t.Errorf("%s: %v", name, err)
 		}
 		if help := p.must("help(raw_ops." + name + ")"); !strings.Contains(help, "name=None") {

@@ -13,7 +13,9 @@ import (
 func gradientCases(t *testing.T, path string, draws int) (cases []peerCase) {
 	// Python's gradient of cumprod is wrong at a zero, and it ignores the values given to the next three,
 	// padding_value and back_prop. Vectors that only fill out a basis have no gradient here.
-	disputed := regexp.MustCompile(`cumprod|one_hot|arange|pad\(.*(constant_values|CONSTANT)|seed=|padding_value|back_prop|(svd|qr)\(.*True\)`)
+	disputed := regexp.MustCompile(
+		`cumprod|one_hot|arange|pad\(.*(constant_values|CONSTANT)|seed=|padding_value|back_prop|(svd|qr)\(.*True\)`,
+	)
 	for i, line := range readLines(t, path) {
 		dtypes, template, _ := strings.Cut(line, " ")
 		if line == "" || dtypes == "#" || !strings.Contains(dtypeSets[dtypes], "float32") {
@@ -22,7 +24,8 @@ func gradientCases(t *testing.T, path string, draws int) (cases []peerCase) {
 		random := rand.New(rand.NewPCG(*peerSeed, uint64(i)))
 		for range draws {
 			c := drawCase(random, i+1, "single", strings.TrimSpace(template))
-			if !disputed.MatchString(c.expression) && slices.ContainsFunc(c.arrays, func(a peerArray) bool { return strings.HasPrefix(a.dtype, "float") }) {
+			if !disputed.MatchString(c.expression) &&
+				slices.ContainsFunc(c.arrays, func(a peerArray) bool { return strings.HasPrefix(a.dtype, "float") }) {
 				cases = append(cases, c)
 			}
 		}
@@ -37,7 +40,13 @@ func (c peerCase) slopes(order int) peerCase {
 	}
 	params := strings.Join(names, ", ")
 	body := regexp.MustCompile(`\ba(\d+)\b`).ReplaceAllString(c.expression, "p$1")
-	c.expression = fmt.Sprintf("slopes(lambda %s: %s, [%s], %d)", params, body, strings.ReplaceAll(params, "p", "a"), order)
+	c.expression = fmt.Sprintf(
+		"slopes(lambda %s: %s, [%s], %d)",
+		params,
+		body,
+		strings.ReplaceAll(params, "p", "a"),
+		order,
+	)
 	return c
 }
 

@@ -20,21 +20,31 @@ var includedFiles = map[string]string{
 
 // checked pairs programs with the first words of their mistakes. A ? marks one that does not stop a script.
 var checked = map[string][]string{
-	"x = 1\nprint(x, _, args, __file__, pi)":               nil,
-	"los = 1\nprint(loss)":                                 {"2:7: loss is not defined | did you mean los?"},
-	"def f(size): return sise\nf(1)":                       {"1:21: sise is not defined | did you mean size?"},
-	"def f(): return g()\ndef g(): return h\nprint(f)":     {"2:17: h is not"},
-	"def f(): return nowhere":                              {"?1:17: nowhere"},
-	"def test_a(): return nowhere":                         {"1:22: nowhere"},
-	"if False: tf.reduce_sum(1)":                           {"1:11: tf is not defined | write reduce_sum"},
-	"total += 1":                                           {"1:1: total"},
-	"[i for i in [1]]\ni":                                  {"2:1: i is not"},
-	"main()\ndef main(): pass":                             {"1:1: main is not defined | only later, at main.tfs:2"},
-	"for i in [0, 1]:\n  if i: print(last)\n  last = i":    nil,
-	"def f():\n  global g\n  g = 1\nf()\ng":                nil,
-	"len(1, 2)\nsorted([], revers=1)\nint(1, 2, 3)\nlen()": {"1:1: len takes at most", "2:1: sorted has no parameter named revers | reverse?", "3:1: int takes", "4:1: len is missing"},
-	"len(*[[]]); sorted([], **{}); lambda len: len(1, 2)":  nil,
-	"a = $\nb = a +\nprint(a, b, c)\nbreak":                {"1:5: unexpected", "2:8: expected a value", "3:13: c is not", "4:1: break"},
+	"x = 1\nprint(x, _, args, __file__, pi)":            nil,
+	"los = 1\nprint(loss)":                              {"2:7: loss is not defined | did you mean los?"},
+	"def f(size): return sise\nf(1)":                    {"1:21: sise is not defined | did you mean size?"},
+	"def f(): return g()\ndef g(): return h\nprint(f)":  {"2:17: h is not"},
+	"def f(): return nowhere":                           {"?1:17: nowhere"},
+	"def test_a(): return nowhere":                      {"1:22: nowhere"},
+	"if False: tf.reduce_sum(1)":                        {"1:11: tf is not defined | write reduce_sum"},
+	"total += 1":                                        {"1:1: total"},
+	"[i for i in [1]]\ni":                               {"2:1: i is not"},
+	"main()\ndef main(): pass":                          {"1:1: main is not defined | only later, at main.tfs:2"},
+	"for i in [0, 1]:\n  if i: print(last)\n  last = i": nil,
+	"def f():\n  global g\n  g = 1\nf()\ng":             nil,
+	"len(1, 2)\nsorted([], revers=1)\nint(1, 2, 3)\nlen()": {
+		"1:1: len takes at most",
+		"2:1: sorted has no parameter named revers | reverse?",
+		"3:1: int takes",
+		"4:1: len is missing",
+	},
+	"len(*[[]]); sorted([], **{}); lambda len: len(1, 2)": nil,
+	"a = $\nb = a +\nprint(a, b, c)\nbreak": {
+		"1:5: unexpected",
+		"2:8: expected a value",
+		"3:13: c is not",
+		"4:1: break",
+	},
 
 	"assert_error(lambda: nowhere + len(1, 2))":                               nil,
 	"def bad(): worse()\ndef worse(): nowhere\nassert_error(bad)":             nil,
@@ -62,7 +72,8 @@ func TestCheck(t *testing.T) {
 		mistakes, _ := Check(source)
 		matches := slices.EqualFunc(mistakes, want, func(got *cell.Error, want string) bool {
 			start, hint, _ := strings.Cut(strings.TrimPrefix(want, "?"), " | ")
-			return strings.HasPrefix(strings.TrimPrefix(got.Error(), "main.tfs:"), start) && strings.Contains(strings.Join(got.Hints, "\n"), hint)
+			return strings.HasPrefix(strings.TrimPrefix(got.Error(), "main.tfs:"), start) &&
+				strings.Contains(strings.Join(got.Hints, "\n"), hint)
 		})
 		if !matches {
 			t.Errorf("%s\n got %q\nwant %q", code, mistakes, want)
@@ -81,7 +92,13 @@ func TestAnIncludedFileMayUseItsIncludersNames(t *testing.T) {
 	library := cell.Source{Name: "lib.tfs", Code: includedFiles["lib.tfs"], File: true}
 	mistakes, notes := Check(library, cell.Source{Name: "a.tfs", Code: "rate = 1\ninclude('./lib.tfs')", File: true},
 		cell.Source{Name: "b.tfs", Code: "include(args[0])", File: true})
-	if got := fmt.Sprint(mistakes, notes); !strings.HasPrefix(got, "[lib.tfs:3:22: nowhere is not defined] [b.tfs:1:1: names are not checked") {
+	if got := fmt.Sprint(
+		mistakes,
+		notes,
+	); !strings.HasPrefix(
+		got,
+		"[lib.tfs:3:22: nowhere is not defined] [b.tfs:1:1: names are not checked",
+	) {
 		t.Errorf("got %s", got)
 	}
 }

@@ -35,8 +35,12 @@ func TestLayersOfOneStatementAreRestoredInAnyOrder(t *testing.T) {
 func TestRenamedLayersAreNeverPairedByOrderSilently(t *testing.T) {
 	t.Chdir(t.TempDir())
 	saver, renamed, moved := newTestPrompt(t), newTestPrompt(t), newTestPrompt(t)
-	want := saver.must(buildFrom("a = dense(x)", "b = dense(x)", "return a - b") + "\nsave_checkpoint('model')\nrun(out).tolist()")
-	shown := renamed.must(buildFrom("a = dense(x)", "c = dense(x)", "return a - c") + "\nrestore('model')\nrun(out).tolist()")
+	want := saver.must(
+		buildFrom("a = dense(x)", "b = dense(x)", "return a - b") + "\nsave_checkpoint('model')\nrun(out).tolist()",
+	)
+	shown := renamed.must(
+		buildFrom("a = dense(x)", "c = dense(x)", "return a - c") + "\nrestore('model')\nrun(out).tolist()",
+	)
 	if !strings.Contains(shown, "c=dense > w from out/w") || !strings.HasSuffix(shown, want) {
 		t.Errorf("it showed %q, and the saver %q", shown, want)
 	}

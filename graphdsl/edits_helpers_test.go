@@ -27,7 +27,14 @@ func TestAHelperThatChangedNothingIsStillFollowed(t *testing.T) {
 				n := &testNotebook{testPrompt: newTestPrompt(t)}
 				const show = "print(run(loss))"
 				cells := [][2]string{
-					{"use", "use = False"}, {"terms", "terms = " + start}, {"helper", c.helper}, {"call", c.call}, {"call", c.call},
+					{
+						"use",
+						"use = False",
+					},
+					{"terms", "terms = " + start},
+					{"helper", c.helper},
+					{"call", c.call},
+					{"call", c.call},
 					{"loss", "loss = add_n([const(1.0)] + terms)"},
 				}
 				for range 2 {
@@ -59,7 +66,10 @@ func TestAHelpersOwnListIsNotTakenForAGlobal(t *testing.T) {
 	n := &testNotebook{testPrompt: newTestPrompt(t)}
 	n.mustRun("use", "use = False")
 	n.mustRun("terms", "terms = [const(1.0)]")
-	n.mustRun("call", "def layer():\n    terms = [variable(2.0)]\n    if use: terms.append(1)\n    return terms\ny = layer()")
+	n.mustRun(
+		"call",
+		"def layer():\n    terms = [variable(2.0)]\n    if use: terms.append(1)\n    return terms\ny = layer()",
+	)
 	n.mustRun("use", "use = True")
 	if n.mustRun("show", "print(run(terms))"); n.text.String() != "[1.0]\n" {
 		t.Errorf("it showed %q", n.text.String())

@@ -33,10 +33,24 @@ var cellKinds = []cellKind{
 	{"p", []string{"@ = placeholder float[2]", "@ = placeholder float[?]"}},
 	{"w", []string{"@ = variable([#.0, 1.0])", "@ = variable($d)"}},
 	{"f", []string{"def @(h): return h * # + $k", "@ = lambda h: h - $w", "def @(h): return $f(h) + #"}},
-	{"n", []string{"@ = $w * $p + #", "@ = const($d) * $w", "@ = $f($n)", "@ = add_n($l)", "t = $n + #|t = t * $k|@ = t - $n",
-		"@, t = $n + #, $k", "@ = $n * 2|if $k % 2: @ = @ + $w", "@ = cond(const($k) > 2, lambda: $n + #, lambda: $w * 1)"}},
-	{"l", []string{"@ = [$n, $n * #]", "@ = []|for t in range($k % 3 + 1): @.append($n + t)", "@ = [$n]|@[0] = @[0] * #",
-		"@ = [$n]|if $k % 2: @.append($n + #)"}},
+	{
+		"n",
+		[]string{
+			"@ = $w * $p + #",
+			"@ = const($d) * $w",
+			"@ = $f($n)",
+			"@ = add_n($l)",
+			"t = $n + #|t = t * $k|@ = t - $n",
+			"@, t = $n + #, $k",
+			"@ = $n * 2|if $k % 2: @ = @ + $w",
+			"@ = cond(const($k) > 2, lambda: $n + #, lambda: $w * 1)",
+		},
+	},
+	{
+		"l",
+		[]string{"@ = [$n, $n * #]", "@ = []|for t in range($k % 3 + 1): @.append($n + t)", "@ = [$n]|@[0] = @[0] * #",
+			"@ = [$n]|if $k % 2: @.append($n + #)"},
+	},
 	{"c", []string{"@ = make_callable(reduce_sum($n), PLACEHOLDERS)"}},
 	{"s", []string{"@ = sgd(reduce_sum(tanh($n / 9) + $w), # / 8)"}},
 }
@@ -68,7 +82,10 @@ func (n *randomNotebook) write(i int) []string {
 			return ""
 		})
 		if complete {
-			return strings.Split(strings.ReplaceAll(code, "PLACEHOLDERS", "["+strings.Join(n.names("p", i), ", ")+"]"), "|")
+			return strings.Split(
+				strings.ReplaceAll(code, "PLACEHOLDERS", "["+strings.Join(n.names("p", i), ", ")+"]"),
+				"|",
+			)
 		}
 	}
 }
@@ -143,7 +160,10 @@ func (n *randomNotebook) check(t *testing.T, probe string) (stopped bool, cells 
 		}
 		return false, nil
 	}
-	if report := reportOf(err); !strings.Contains(report, "is out of date") || !cellLabel.MatchString(report[strings.LastIndex(report, "^"):]) {
+	if report := reportOf(
+		err,
+	); !strings.Contains(report, "is out of date") ||
+		!cellLabel.MatchString(report[strings.LastIndex(report, "^"):]) {
 		t.Fatalf("the run stopped without naming a cell: %s\n%s", report, &n.log)
 	}
 	for _, label := range cellLabel.FindAllStringSubmatch(err.Error(), -1) {
@@ -158,7 +178,10 @@ func TestAfterAnyEditsARunEqualsAFreshOneOrStops(t *testing.T) {
 	const notebooks, extraCells, steps = 12, 8, 16
 	var runs, stops int
 	for seed := range uint64(notebooks) {
-		n := &randomNotebook{testNotebook: &testNotebook{testPrompt: newTestPrompt(t)}, random: rand.New(rand.NewPCG(seed, 0))}
+		n := &randomNotebook{
+			testNotebook: &testNotebook{testPrompt: newTestPrompt(t)},
+			random:       rand.New(rand.NewPCG(seed, 0)),
+		}
 		n.kinds = slices.Clone(cellKinds)
 		for range extraCells {
 			at := n.random.IntN(len(n.kinds))

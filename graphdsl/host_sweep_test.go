@@ -14,21 +14,86 @@ import (
 func TestWrongArgumentsToTheCoreGiveErrorsNotPanics(t *testing.T) {
 	t.Chdir(t.TempDir())
 	p := newTestPrompt(t)
-	p.must("x = placeholder float[?]; t = tensor([1, 2]); loop = [1]; loop.append(loop); f = make_callable(x, [x]); loop.append(vars())")
+	p.must(
+		"x = placeholder float[?]; t = tensor([1, 2]); loop = [1]; loop.append(loop); f = make_callable(x, [x]); loop.append(vars())",
+	)
 	values := []string{
-		"None", "True", "0", "-1", "2", "9223372036854775807", "-9223372036854775808", "0.001", "nan", `""`, `"x"`, `"é {} %s"`, `b"\xff"`,
-		"[]", "[1, 2]", "[[1], 2]", "[x]", "(1,)", "((1,), (1,))", "{}", "{x: [1]}", `{"a": (1,)}`, "range(3)", "...", "len", "(lambda v: (v,))",
-		"float", "string", "x", "t", "t[0]", `tensor("s")`, "tensor([])", "const 1", "f", "[loop]", "devices()", "zip([1])",
+		"None",
+		"True",
+		"0",
+		"-1",
+		"2",
+		"9223372036854775807",
+		"-9223372036854775808",
+		"0.001",
+		"nan",
+		`""`,
+		`"x"`,
+		`"é {} %s"`,
+		`b"\xff"`,
+		"[]",
+		"[1, 2]",
+		"[[1], 2]",
+		"[x]",
+		"(1,)",
+		"((1,), (1,))",
+		"{}",
+		"{x: [1]}",
+		`{"a": (1,)}`,
+		"range(3)",
+		"...",
+		"len",
+		"(lambda v: (v,))",
+		"float",
+		"string",
+		"x",
+		"t",
+		"t[0]",
+		`tensor("s")`,
+		"tensor([])",
+		"const 1",
+		"f",
+		"[loop]",
+		"devices()",
+		"zip([1])",
 	}
 	templates := []string{
-		"_[_]", "_[_:_:_]", "v = _; v[_] = _", "v = _; v[_:_] = _", "v = _; del v[_]", "v = _; v += _", "v = _; v *= _", "a, *b = _", "{_: 1}",
-		"_ in _", "_ is _", "_ == _", "[_] == [_]", "_ < _", "_ + _", "_ * _", "_ % _", "_ | _", "-_", "not _", "assert _, _", "_(*_, **_)", "_(_)",
-		"format(_, '>5')", "format(_, '.2f')", "'%d %c' % (_, _)", "with _: pass", "[v for v in _]",
+		"_[_]",
+		"_[_:_:_]",
+		"v = _; v[_] = _",
+		"v = _; v[_:_] = _",
+		"v = _; del v[_]",
+		"v = _; v += _",
+		"v = _; v *= _",
+		"a, *b = _",
+		"{_: 1}",
+		"_ in _",
+		"_ is _",
+		"_ == _",
+		"[_] == [_]",
+		"_ < _",
+		"_ + _",
+		"_ * _",
+		"_ % _",
+		"_ | _",
+		"-_",
+		"not _",
+		"assert _, _",
+		"_(*_, **_)",
+		"_(_)",
+		"format(_, '>5')",
+		"format(_, '.2f')",
+		"'%d %c' % (_, _)",
+		"with _: pass",
+		"[v for v in _]",
 	}
 	var functions []string
 	st := New(Options{}).state
 	for _, b := range slices.Concat(st.InGroup("host"), st.InGroup("graph"), st.InGroup("running")) {
-		if !slices.Contains([]string{"exit", "reset", "configure", "bench", "has_node", "temp_dir"}, b.Name) { // these end the test or are slow
+		if !slices.Contains(
+			[]string{"exit", "reset", "configure", "bench", "has_node", "temp_dir"},
+			b.Name,
+		) { // these end the test or are slow
 			functions = append(functions, b.Name)
 		}
 	}
@@ -41,7 +106,10 @@ func TestWrongArgumentsToTheCoreGiveErrorsNotPanics(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func() string { return "(" + values[random.IntN(len(values))] + ")" }
 	check := func(code string) {
-		if _, err := p.try(code); err != nil && (strings.Contains(err.Error(), "internal error") || strings.Contains(reportOf(err), "%!")) {
+		if _, err := p.try(
+			code,
+		); err != nil &&
+			(strings.Contains(err.Error(), "internal error") || strings.Contains(reportOf(err), "%!")) {
 			t.Errorf("%s\n%s", code, reportOf(err))
 		}
 	}
@@ -53,7 +121,16 @@ func TestWrongArgumentsToTheCoreGiveErrorsNotPanics(t *testing.T) {
 			check(template)
 		}
 		for _, function := range functions {
-			check(fmt.Sprintf("%s(%s)", function, strings.Join([]string{pick(), pick(), pick(), pick()}[:1+random.IntN(2)+random.IntN(3)*random.IntN(2)], ", ")))
+			check(
+				fmt.Sprintf(
+					"%s(%s)",
+					function,
+					strings.Join(
+						[]string{pick(), pick(), pick(), pick()}[:1+random.IntN(2)+random.IntN(3)*random.IntN(2)],
+						", ",
+					),
+				),
+			)
 		}
 	}
 }

@@ -25,8 +25,17 @@ var builtins = sync.OnceValue(func() []*interp.Builtin {
 	lib.AddUnpackers()
 	ops.AdaptValues()
 	return slices.Concat(
-		interp.Builtins(), running.Builtins, assist.Builtins, ops.Builtins, train.Builtins, data.Builtins, saving.Builtins,
-		models.Builtins, inspect.Builtins, show.Builtins, checks.Builtins,
+		interp.Builtins(),
+		running.Builtins,
+		assist.Builtins,
+		ops.Builtins,
+		train.Builtins,
+		data.Builtins,
+		saving.Builtins,
+		models.Builtins,
+		inspect.Builtins,
+		show.Builtins,
+		checks.Builtins,
 	)
 })
 

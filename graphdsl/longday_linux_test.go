@@ -64,14 +64,34 @@ type longDay struct {
 
 var longDays = map[string]longDay{
 	"returned feeds": {200, "x = placeholder float", "run(x, {x: ones([500, 500])})", "loop"},
-	"views":          {200, "x = placeholder float; y = expand_dims(x, 0)", "run(y, {x: ones([500, 500])}); reshape(ones([500, 500]), [-1])", "loop"},
-	"temporaries":    {100, "t = ones([500, 500])", "(t + i) * 2 - t", "loop"},
-	"defining":       {500, "", "x = placeholder int; y = x + const 2; run(y, {x: 3})", "prompt"},
-	"training":       {40, "", "w = variable(ones([4])); step = adam(reduce_sum(dropout(w, 0.5))); run(step)", "prompt"},
-	"looping":        {40, "", "w = variable(2.0); run(gradients(while_loop(lambda h: h < 9, lambda h: [h * w], [w]), [w]))", "prompt"},
-	"strings":        {8, "", "s = placeholder string; run(raw_ops.StringLength(s), {s: 'text' * 1000000})", "prompt"},
-	"tensors":        {8, "", "x = placeholder float[?]; y = run(x + 1, {x: ones([2000000])})", "prompt"},
-	"models":         {8, `x = placeholder float[?]; export("model", {"x": x}, {"y": x + variable(ones([2000000]))[0]})`, "m = load_model('model'); m([1])", "prompt"},
+	"views": {
+		200,
+		"x = placeholder float; y = expand_dims(x, 0)",
+		"run(y, {x: ones([500, 500])}); reshape(ones([500, 500]), [-1])",
+		"loop",
+	},
+	"temporaries": {100, "t = ones([500, 500])", "(t + i) * 2 - t", "loop"},
+	"defining":    {500, "", "x = placeholder int; y = x + const 2; run(y, {x: 3})", "prompt"},
+	"training": {
+		40,
+		"",
+		"w = variable(ones([4])); step = adam(reduce_sum(dropout(w, 0.5))); run(step)",
+		"prompt",
+	},
+	"looping": {
+		40,
+		"",
+		"w = variable(2.0); run(gradients(while_loop(lambda h: h < 9, lambda h: [h * w], [w]), [w]))",
+		"prompt",
+	},
+	"strings": {8, "", "s = placeholder string; run(raw_ops.StringLength(s), {s: 'text' * 1000000})", "prompt"},
+	"tensors": {8, "", "x = placeholder float[?]; y = run(x + 1, {x: ones([2000000])})", "prompt"},
+	"models": {
+		8,
+		`x = placeholder float[?]; export("model", {"x": x}, {"y": x + variable(ones([2000000]))[0]})`,
+		"m = load_model('model'); m([1])",
+		"prompt",
+	},
 	"reset":          {5, "", "reset(); w = variable(ones([5000000]))", "prompt"},
 	"edited weights": {8, "step = adam(reduce_sum(w * w))", "w = variable(ones([1000000]))", "notebook"},
 	"edited graphs":  {6, "step = add_n([sin(const(k) + j) for j in range(700)])", "k = 0.5 + i", "notebook"},
@@ -154,7 +174,12 @@ stuck = group(assign_add(w, 0), raw_ops.PrintV2(const("x" * 1000000), output_str
 		_, _ = pipe.Read(make([]byte, 1)) // the op has begun, and the pipe is too small for it to end
 		cancel()
 	}()
-	if err := p.Eval(ctx, cell.Source{Code: "run(stuck)"}, p); err == nil || !strings.Contains(reportOf(err), "cannot be stopped") {
+	if err := p.Eval(
+		ctx,
+		cell.Source{Code: "run(stuck)"},
+		p,
+	); err == nil ||
+		!strings.Contains(reportOf(err), "cannot be stopped") {
 		t.Fatalf("got %v", err)
 	}
 	p.expectText("run(other)", "2\n")

@@ -55,7 +55,12 @@ func superviseSweep(t *testing.T, from int) (next int) {
 	child := exec.CommandContext(ctx, os.Args[0], "-test.run=^"+t.Name()+"$", fmt.Sprint("-sweep.from=", from),
 		fmt.Sprint("-sweep.draws=", *sweepDraws), fmt.Sprint("-sweep.seed=", *sweepSeed), "-sweep.only="+*sweepOnly)
 	var log strings.Builder
-	child.Stderr, child.Env = &log, append(os.Environ(), "TF_CPP_MIN_LOG_LEVEL=3", "MALLOC_ARENA_MAX=2", "TMPDIR="+t.TempDir())
+	child.Stderr, child.Env = &log, append(
+		os.Environ(),
+		"TF_CPP_MIN_LOG_LEVEL=3",
+		"MALLOC_ARENA_MAX=2",
+		"TMPDIR="+t.TempDir(),
+	)
 	stdout, err := child.StdoutPipe()
 	if err == nil {
 		err = child.Start()
@@ -86,7 +91,12 @@ func superviseSweep(t *testing.T, from int) (next int) {
 	if notStarted != nil || strings.Contains(other, "--- FAIL") {
 		t.Fatalf("the sweep itself failed: %v\n%s%s", err, other, &log)
 	}
-	t.Errorf("%s\n\tended the process (%v): %s", running, err, regexp.MustCompile(`(?m)(: F |^F0|^panic|^fatal|^SIG|^terminate|^.*\(\):).*`).FindString(log.String()))
+	t.Errorf(
+		"%s\n\tended the process (%v): %s",
+		running,
+		err,
+		regexp.MustCompile(`(?m)(: F |^F0|^panic|^fatal|^SIG|^terminate|^.*\(\):).*`).FindString(log.String()),
+	)
 	return last + 1
 }
 
@@ -110,7 +120,10 @@ type sweep struct {
 }
 
 func sweepLines(t *testing.T, name string) []string {
-	return slices.DeleteFunc(readLines(t, filepath.Join("testdata/sweep", name)), func(line string) bool { return line == "" || line[0] == '#' })
+	return slices.DeleteFunc(
+		readLines(t, filepath.Join("testdata/sweep", name)),
+		func(line string) bool { return line == "" || line[0] == '#' },
+	)
 }
 
 func workingCalls(t *testing.T) (calls []workingCall) {
@@ -136,7 +149,11 @@ func workingCalls(t *testing.T) (calls []workingCall) {
 func sweepInChild(t *testing.T) {
 	limitMemory(t)
 	calls := workingCalls(t)
-	s := sweep{newTestPrompt(t), sweepLines(t, "mistakes.txt"), strings.Join(readLines(t, "testdata/sweep/setup.tfs"), "\n")}
+	s := sweep{
+		newTestPrompt(t),
+		sweepLines(t, "mistakes.txt"),
+		strings.Join(readLines(t, "testdata/sweep/setup.tfs"), "\n"),
+	}
 	for i := *sweepFrom / *sweepDraws; i < len(calls); i++ {
 		t.Chdir(t.TempDir())
 		c := s.prepare(calls[i])
@@ -161,9 +178,12 @@ func sweepInChild(t *testing.T) {
 }
 
 func isUnclear(report string) bool {
-	return slices.ContainsFunc([]string{"internal error", "%!", "<nil>", "0xc0", "&{", "{{node", "runtime error"}, func(sign string) bool {
-		return strings.Contains(report, sign)
-	})
+	return slices.ContainsFunc(
+		[]string{"internal error", "%!", "<nil>", "0xc0", "&{", "{{node", "runtime error"},
+		func(sign string) bool {
+			return strings.Contains(report, sign)
+		},
+	)
 }
 
 // prepare makes sure that a call works. For a builtin, it takes the arguments that its example gives it.
@@ -221,7 +241,10 @@ var mistakeOperand = regexp.MustCompile(`\b[tv]\b`)
 // survey finds out which arguments are arrays, and which of those may be nodes.
 func (s sweep) survey(c workingCall) {
 	for i, arg := range c.args {
-		if dtype, err := s.try("tensor(" + arg.code + ").dtype"); err == nil && arg.prefix != "**" && arg.code != "given_target" {
+		if dtype, err := s.try(
+			"tensor(" + arg.code + ").dtype",
+		); err == nil && arg.prefix != "**" &&
+			arg.code != "given_target" {
 			c.args[i].code = "later(" + arg.code + ", True)"
 			_, err = s.try(c.code())
 			c.args[i] = sweptArg{arg.prefix, arg.code, dtype, err == nil}
@@ -251,7 +274,8 @@ func (s sweep) spoil(c workingCall, random *rand.Rand) string {
 		}
 		mistake, dtype := s.mistakeFor(c.args[first], random), c.args[first].dtype
 		for i, arg := range c.args {
-			if !spoiled[i] && (i == first || everywhere && dtype != "" && arg.dtype == dtype && slices.Contains(open, i)) {
+			if !spoiled[i] &&
+				(i == first || everywhere && dtype != "" && arg.dtype == dtype && slices.Contains(open, i)) {
 				c.args[i].code, spoiled[i] = applyMistake(mistake, arg.code), true
 			}
 		}
@@ -300,7 +324,10 @@ func TestMistakesFatalToTensorFlowAreRefused(t *testing.T) {
 	p.must(`include("testdata/sweep/setup.tfs")`)
 	for _, line := range sweepLines(t, "fatal.txt") {
 		code, want, _ := strings.Cut(line, " | ")
-		if _, err := p.try("sweep_feed = {}; finish(" + code + ")"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := p.try(
+			"sweep_feed = {}; finish(" + code + ")",
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngave the error %v, want one with %q", code, err, want)
 		}
 	}

@@ -113,7 +113,10 @@ func (e *execution) announce(code string) {
 	k := e.kernel
 	messages := []transport.Message{k.status(e.request, "busy")}
 	if !e.silent {
-		messages = append(messages, k.broadcast(e.request, "execute_input", object{"code": code, "execution_count": e.count}))
+		messages = append(
+			messages,
+			k.broadcast(e.request, "execute_input", object{"code": code, "execution_count": e.count}),
+		)
 	}
 	k.iopub.Publish(messages...)
 }
@@ -140,7 +143,12 @@ func outcome(err error) object {
 	payload := []object{}
 	if exit, ok := errors.AsType[*cell.Exit](err); ok {
 		if exit.Status != 0 {
-			return object{"status": "error", "ename": "SystemExit", "evalue": strconv.Itoa(exit.Status), "traceback": []string{exit.Error()}}
+			return object{
+				"status":    "error",
+				"ename":     "SystemExit",
+				"evalue":    strconv.Itoa(exit.Status),
+				"traceback": []string{exit.Error()},
+			}
 		}
 		payload = append(payload, object{"source": "ask_exit", "keepkernel": false})
 	} else if err != nil {

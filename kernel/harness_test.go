@@ -67,7 +67,11 @@ func (fakeEngine) Complete(code string, cursor int) cell.Completions {
 	if start == cursor {
 		return cell.Completions{Start: cursor, End: cursor}
 	}
-	return cell.Completions{Start: start, End: cursor, Items: []cell.Completion{{Text: code[start:cursor] + "!", Kind: "node", Detail: "int32[]"}}}
+	return cell.Completions{
+		Start: start,
+		End:   cursor,
+		Items: []cell.Completion{{Text: code[start:cursor] + "!", Kind: "node", Detail: "int32[]"}},
+	}
 }
 
 // Inspect gives what lies before the cursor.

@@ -79,7 +79,8 @@ func (r historyRequest) filter() (func(historyEntry) bool, error) {
 		return func(historyEntry) bool { return true }, nil
 	case "range":
 		return func(entry historyEntry) bool {
-			return (r.Session == 0 || r.Session == historySession) && entry.line >= r.Start && (r.Stop == 0 || entry.line < r.Stop)
+			return (r.Session == 0 || r.Session == historySession) && entry.line >= r.Start &&
+				(r.Stop == 0 || entry.line < r.Stop)
 		}, nil
 	case "search":
 		glob := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\\`, `\\`).Replace(regexp.QuoteMeta(r.Pattern))

@@ -134,7 +134,9 @@ func (k *Kernel) ReportCrash(report string) {
 		running.finish(failure(&cell.Error{
 			Kind:    "Crash",
 			Message: report,
-			Hints:   []string{"the kernel has ended and its names are lost; once it has restarted, run the cells above again"},
+			Hints: []string{
+				"the kernel has ended and its names are lost; once it has restarted, run the cells above again",
+			},
 		}))
 	}
 	k.closeSockets()

@@ -118,7 +118,11 @@ func TestBadConnectionIsRefusedWithItsCause(t *testing.T) {
 	} {
 		connection := ipcConnection(t)
 		spoil(&connection)
-		if _, err := Listen(connection, Options{Log: slog.New(slog.DiscardHandler)}); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := Listen(
+			connection,
+			Options{Log: slog.New(slog.DiscardHandler)},
+		); err == nil ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 		if left, _ := filepath.Glob(connection.IP + "-[13]"); len(left) > 0 {

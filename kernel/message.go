@@ -105,7 +105,13 @@ func (c *codec) decode(message transport.Message) (*request, error) {
 	if !utf8.Valid(parts[0]) || json.Unmarshal(parts[0], &header) != nil || header.Kind == "" {
 		return nil, errors.New("malformed header")
 	}
-	return &request{kind: header.Kind, header: parts[0], metadata: parts[2], content: parts[3], route: message[:at]}, nil
+	return &request{
+		kind:     header.Kind,
+		header:   parts[0],
+		metadata: parts[2],
+		content:  parts[3],
+		route:    message[:at],
+	}, nil
 }
 
 // encode makes a signed message whose content is its last frame.

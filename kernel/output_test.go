@@ -56,15 +56,24 @@ func TestAPageGetsTheStartAndTheEndAndAFileTheRest(t *testing.T) {
 			}
 			return nil
 		}})
-		parts := [][]byte{[]byte(headerOf("1", "execute_request")), []byte("{}"), []byte(`{"cellId": "a"}`), []byte(`{"code": "go"}`)}
+		parts := [][]byte{
+			[]byte(headerOf("1", "execute_request")),
+			[]byte("{}"),
+			[]byte(`{"cellId": "a"}`),
+			[]byte(`{"code": "go"}`),
+		}
 		c.shell.Send(append([][]byte{delimiter, signature(testKey, parts...)}, parts...)...)
 		outputs := c.outputs("1")
-		heading, latest, _ := strings.Cut(outputs[len(outputs)-1].content["data"].(object)["text/plain"].(string), ". The latest:\n")
+		heading, latest, _ := strings.Cut(
+			outputs[len(outputs)-1].content["data"].(object)["text/plain"].(string),
+			". The latest:\n",
+		)
 		_, path, _ := strings.Cut(heading, ", in ")
 		rest, err := os.ReadFile(path)
 		_ = os.Remove(path)
 		shown := printed(outputs)
-		if err != nil || shown+string(rest) != want.String() || len(shown) > mostPageBytes || strings.Count(shown, "\n") > mostPageLines {
+		if err != nil || shown+string(rest) != want.String() || len(shown) > mostPageBytes ||
+			strings.Count(shown, "\n") > mostPageLines {
 			t.Errorf("of %d bytes the page has %d and the file %d: %v", want.Len(), len(shown), len(rest), err)
 		}
 		if latest == "" || !strings.HasSuffix(strings.TrimSuffix(want.String(), "\n"), latest) {
@@ -106,7 +115,11 @@ func TestOutputKeepsItsOrder(t *testing.T) {
 
 func TestLongTextIsCutBetweenCharacters(t *testing.T) {
 	text := strings.Repeat("€", 100_000)
-	if outputs := runScript(t, func(out cell.Output) { out.Print(text) }); printed(outputs) != text || len(outputs) < 2 {
+	if outputs := runScript(
+		t,
+		func(out cell.Output) { out.Print(text) },
+	); printed(outputs) != text ||
+		len(outputs) < 2 {
 		t.Fatalf("%d messages changed the text", len(outputs))
 	}
 }
@@ -171,10 +184,17 @@ func TestOutputStaysUnderTheServersLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := serve(t, ipcConnection(t), Options{BehindServer: true}, map[string]script{"go": func(_ context.Context, out cell.Output) error {
-				flood(out)
-				return nil
-			}}).connect(t)
+			c := serve(
+				t,
+				ipcConnection(t),
+				Options{BehindServer: true},
+				map[string]script{"go": func(_ context.Context, out cell.Output) error {
+					flood(out)
+					return nil
+				}},
+			).connect(
+				t,
+			)
 			began := time.Now()
 			_, outputs := c.run("go")
 			size := 0
@@ -189,10 +209,17 @@ func TestOutputStaysUnderTheServersLimits(t *testing.T) {
 }
 
 func TestInterruptEndsAThrottledPrint(t *testing.T) {
-	c := serve(t, ipcConnection(t), Options{BehindServer: true}, map[string]script{"go": func(_ context.Context, out cell.Output) error {
-		out.Print(strings.Repeat("x", 50<<20))
-		return nil
-	}}).connect(t)
+	c := serve(
+		t,
+		ipcConnection(t),
+		Options{BehindServer: true},
+		map[string]script{"go": func(_ context.Context, out cell.Output) error {
+			out.Print(strings.Repeat("x", 50<<20))
+			return nil
+		}},
+	).connect(
+		t,
+	)
 	id := c.startCell("go")
 	c.kernel.Interrupt()
 	if size := len(printed(c.until(id, isIdle))); size > 25<<20 {

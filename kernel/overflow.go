@@ -86,7 +86,13 @@ func (v *overflow) report(ids *codec) pendingOutput {
 	}
 	lines := bytes.Split(bytes.TrimSuffix(v.tail, []byte("\n")), []byte("\n"))
 	latest := bytes.Join(lines[max(len(lines)-tailLines, 0):], []byte("\n"))
-	return pendingOutput{kind: kind, display: cell.Display{ID: v.displayID, Text: text + ". The latest:\n" + strings.ToValidUTF8(string(latest), "")}}
+	return pendingOutput{
+		kind: kind,
+		display: cell.Display{
+			ID:   v.displayID,
+			Text: text + ". The latest:\n" + strings.ToValidUTF8(string(latest), ""),
+		},
+	}
 }
 
 func (v *overflow) close() {

@@ -30,7 +30,12 @@ type Console struct {
 
 // NewConsole makes a console. Streams that are terminals get colour, unless NO_COLOR is set.
 func NewConsole(stdout, stderr io.Writer) *Console {
-	return &Console{out: newStream(stdout), err: newStream(stderr), buffer: newBurstWriter(stdout), onFail: func(error) {}}
+	return &Console{
+		out:    newStream(stdout),
+		err:    newStream(stderr),
+		buffer: newBurstWriter(stdout),
+		onFail: func(error) {},
+	}
 }
 
 // Format describes the first stream as it is now.

@@ -96,7 +96,11 @@ func (p *prompt) asksBeforeLeaving() bool {
 	}
 	unsaved := p.engine.Unsaved()
 	if p.asked = len(unsaved) > 0; p.asked {
-		p.console.Notice("Leave and lose the values of " + words.Abridge(unsaved) + `? Ctrl-D again leaves; save_checkpoint("ckpt/model") keeps them.`)
+		p.console.Notice(
+			"Leave and lose the values of " + words.Abridge(
+				unsaved,
+			) + `? Ctrl-D again leaves; save_checkpoint("ckpt/model") keeps them.`,
+		)
 	}
 	return p.asked
 }
@@ -117,7 +121,9 @@ func newPrompt(engine Engine) *prompt {
 		go p.history.Entries()
 		engine.Preload()
 	})
-	full := editor.New(editor.Options{Language: engine, History: p.history.Entries, Color: p.console.out.color, Drawn: prepare})
+	full := editor.New(
+		editor.Options{Language: engine, History: p.history.Entries, Color: p.console.out.color, Drawn: prepare},
+	)
 	capi.OnCrash(func(string) { full.Restore() })
 	p.reader = full
 	return p

@@ -25,9 +25,15 @@ func ReadScript(path string) (cell.Source, error) {
 	case err != nil:
 		return cell.Source{}, err
 	case info.IsDir():
-		return cell.Source{}, fmt.Errorf("%s is a folder, not a script\n'tfrepl show' describes a model, and 'tfrepl test' runs a folder's tests", path)
+		return cell.Source{}, fmt.Errorf(
+			"%s is a folder, not a script\n'tfrepl show' describes a model, and 'tfrepl test' runs a folder's tests",
+			path,
+		)
 	case slices.Contains([]string{".pb", ".pbtxt", ".meta"}, filepath.Ext(path)):
-		return cell.Source{}, fmt.Errorf("%s is a model, not a script\n'tfrepl show' describes it, and load_model(%[1]q) opens it", path)
+		return cell.Source{}, fmt.Errorf(
+			"%s is a model, not a script\n'tfrepl show' describes it, and load_model(%[1]q) opens it",
+			path,
+		)
 	}
 	return readScript(file, cell.Source{Name: path, File: true})
 }

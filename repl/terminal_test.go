@@ -48,7 +48,14 @@ func tfrepl(t testing.TB, args ...string) *exec.Cmd {
 	command := exec.Command(testenv.Binary(t, "tfrepl"), args...)
 	command.Dir = t.TempDir()
 	// Like xterm, the emulator does not wrap rows again when it is resized.
-	command.Env = append(os.Environ(), "TERM=xterm-256color", "XTERM_VERSION=1", "TMUX=", "NO_COLOR=", "XDG_STATE_HOME="+command.Dir)
+	command.Env = append(
+		os.Environ(),
+		"TERM=xterm-256color",
+		"XTERM_VERSION=1",
+		"TMUX=",
+		"NO_COLOR=",
+		"XDG_STATE_HOME="+command.Dir,
+	)
 	return command
 }
 
@@ -68,7 +75,13 @@ func writeFile(t testing.TB, command *exec.Cmd, name, content string) {
 
 func start(t testing.TB, command *exec.Cmd) *terminal {
 	t.Helper()
-	s := &terminal{t: t, command: command, emulator: vt.NewEmulator(80, 24), exited: make(chan struct{}), changed: make(chan struct{}, 1)}
+	s := &terminal{
+		t:        t,
+		command:  command,
+		emulator: vt.NewEmulator(80, 24),
+		exited:   make(chan struct{}),
+		changed:  make(chan struct{}, 1),
+	}
 	var err error
 	s.pty, s.tty, err = pty.Open()
 	testenv.Must(t, err)

@@ -29,7 +29,11 @@ func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tenso
 		}
 	}
 	aborts := func(last int) bool {
-		replay := &request{Request: work.Request{Targets: harmless[:last+1], Feeds: run.Feeds}, once: true, replay: true}
+		replay := &request{
+			Request: work.Request{Targets: harmless[:last+1], Feeds: run.Feeds},
+			once:    true,
+			replay:  true,
+		}
 		_, err := e.run(ctx, replay, values, true)
 		return errors.Is(err, capi.ErrAborted)
 	}
@@ -54,7 +58,8 @@ func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tenso
 // suspectsWithin lists op, or the ops of its functions, but for those that cannot abort.
 func suspectsWithin(op *graph.Op) []*graph.Op {
 	return slices.DeleteFunc(slices.Collect(graph.WithBodies([]*graph.Op{op})), func(op *graph.Op) bool {
-		return work.Is(op, opinfo.Quick|opinfo.Aliases|opinfo.Chooses|opinfo.Loops) || work.Is(op, opinfo.Calls) && !op.Compiled()
+		return work.Is(op, opinfo.Quick|opinfo.Aliases|opinfo.Chooses|opinfo.Loops) ||
+			work.Is(op, opinfo.Calls) && !op.Compiled()
 	})
 }
 
@@ -62,7 +67,8 @@ func suspectsWithin(op *graph.Op) []*graph.Op {
 func hasEffect(call *graph.Op) bool {
 	for op := range graph.WithBodies([]*graph.Op{call}) {
 		traits := work.TraitsOf(op)
-		if traits.Is(opinfo.Prints) || traits.Effect() > opinfo.Checks && !traits.Is(opinfo.MovesStream|opinfo.EndsProcess) {
+		if traits.Is(opinfo.Prints) ||
+			traits.Effect() > opinfo.Checks && !traits.Is(opinfo.MovesStream|opinfo.EndsProcess) {
 			return true
 		}
 	}

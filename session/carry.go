@@ -14,7 +14,10 @@ func (s *Session) carryState(ctx context.Context, from, to *engine) error {
 	ops := from.Resources()
 	for _, op := range ops {
 		if !op.HoldsState() {
-			return &graph.RunError{Op: op, Err: errors.New("what it holds cannot move to another target; set the target before making it")}
+			return &graph.RunError{
+				Op:  op,
+				Err: errors.New("what it holds cannot move to another target; set the target before making it"),
+			}
 		}
 	}
 	for _, op := range ops {

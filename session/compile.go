@@ -55,14 +55,17 @@ func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tenso
 	if c.tiling == (tiling{}) {
 		c.threads = exec.Threads{Within: estimate.Heavy() || !plain, Across: estimate.Wide() || !plain}
 		// On the caller's thread, oneDNN would reuse what it had prepared there for one core.
-		c.threads.Across = c.threads.Across || c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
+		c.threads.Across = c.threads.Across ||
+			c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
 		c.inline = estimate.Quick() && plain
 	}
 
 	if err := cmp.Or(c.Tune(), ctx.Err()); err != nil { // an interrupted pass leaves its work undone
 		return nil, err
 	}
-	c.threads.InTurn = v.hot && !v.careful && c.inline && !c.threads.Within && !c.Traits.Is(opinfo.Chooses|opinfo.Branches) && c.FailsBeforeWriting()
+	c.threads.InTurn = v.hot && !v.careful && c.inline && !c.threads.Within &&
+		!c.Traits.Is(opinfo.Chooses|opinfo.Branches) &&
+		c.FailsBeforeWriting()
 	c.lowering.Embed = v.hot || !r.once && (estimate.Heavy() || !plain) || len(c.Ops) > mostOpsWithFedConstants
 	c.program, err = lower.Run(c.Run, c.lowering)
 	return c, err

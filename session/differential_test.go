@@ -22,7 +22,24 @@ var programs = flag.Int("programs", 16, "how many random programs to compare wit
 const columns = 4
 
 var awkward = []float32{
-	0, 0, 1, 1, -1, 2, -2, 0.5, -0.25, 3, 1e-9, 1e-39, -1e-42, 1e30, 90, float32(math.Inf(1)), float32(math.Inf(-1)), float32(math.NaN()),
+	0,
+	0,
+	1,
+	1,
+	-1,
+	2,
+	-2,
+	0.5,
+	-0.25,
+	3,
+	1e-9,
+	1e-39,
+	-1e-42,
+	1e30,
+	90,
+	float32(math.Inf(1)),
+	float32(math.Inf(-1)),
+	float32(math.NaN()),
 }
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -74,37 +91,95 @@ func (p *program) grow(pool []node, count int) []node {
 
 func (p *program) elementwise(x, y node) node {
 	if p.IntN(2) == 0 {
-		return p.b.Op(oneOf(p.Rand, "Neg", "Abs", "Exp", "Log", "Sqrt", "Relu", "Relu6", "Tanh", "Sigmoid", "Square", "Sign", "Elu"), x)
+		return p.b.Op(
+			oneOf(
+				p.Rand,
+				"Neg",
+				"Abs",
+				"Exp",
+				"Log",
+				"Sqrt",
+				"Relu",
+				"Relu6",
+				"Tanh",
+				"Sigmoid",
+				"Square",
+				"Sign",
+				"Elu",
+			),
+			x,
+		)
 	}
-	return p.b.Op(oneOf(p.Rand, "AddV2", "Sub", "Mul", "RealDiv", "Maximum", "Minimum"), x, oneOf(p.Rand, y, p.constant()))
+	return p.b.Op(
+		oneOf(p.Rand, "AddV2", "Sub", "Mul", "RealDiv", "Maximum", "Minimum"),
+		x,
+		oneOf(p.Rand, y, p.constant()),
+	)
 }
 
 // tempting gives expressions that an optimiser would like to simplify.
 func (p *program) tempting(x, y node) node {
 	b, c := p.b, p.constant()
-	return oneOf(p.Rand,
-		ops.Log(b, ops.Add(b, ops.Sub(b, 1, x), 1e-8)), ops.Sub(b, ops.Add(b, x, c), c), ops.Maximum(b, x, ops.Mul(b, x, c)),
-		ops.Mul(b, ops.Mul(b, x, 1e30), 1e-30), ops.Sub(b, x, x), ops.Div(b, x, x), ops.Mul(b, x, ops.ZerosLike(b, y, tensor.Invalid)),
-		ops.Where(b, ops.Not(b, ops.Greater(b, x, y)), x, c), ops.Log(b, ops.Exp(b, x)), ops.Div(b, y, ops.Sqrt(b, x)),
-		ops.Relu(b, b.Op("BiasAdd", ops.MatMul(b, p.summable(x), p.summable(b.Const(awkwardTensor(p.Rand, columns, columns), 0))), []float32{1, 0, -1, 2})),
+	return oneOf(
+		p.Rand,
+		ops.Log(
+			b,
+			ops.Add(b, ops.Sub(b, 1, x), 1e-8),
+		),
+		ops.Sub(b, ops.Add(b, x, c), c),
+		ops.Maximum(b, x, ops.Mul(b, x, c)),
+		ops.Mul(
+			b,
+			ops.Mul(b, x, 1e30),
+			1e-30,
+		),
+		ops.Sub(b, x, x),
+		ops.Div(b, x, x),
+		ops.Mul(b, x, ops.ZerosLike(b, y, tensor.Invalid)),
+		ops.Where(b, ops.Not(b, ops.Greater(b, x, y)), x, c),
+		ops.Log(b, ops.Exp(b, x)),
+		ops.Div(b, y, ops.Sqrt(b, x)),
+		ops.Relu(
+			b,
+			b.Op(
+				"BiasAdd",
+				ops.MatMul(b, p.summable(x), p.summable(b.Const(awkwardTensor(p.Rand, columns, columns), 0))),
+				[]float32{1, 0, -1, 2},
+			),
+		),
 	)
 }
 
 func (p *program) reducing(x, y node) node {
 	b, axis := p.b, p.IntN(2)
-	return ops.Add(b, y, oneOf(p.Rand,
-		ops.ReduceSum(b, p.summable(x), axis, true), ops.ReduceMax(b, x, axis, true), ops.ReduceMin(b, ops.Log(b, x), 1, true),
-		ops.Cumsum(b, p.summable(x), 1, false, false), ops.Cast(b, ops.Size(b, x, tensor.Int32), tensor.Float32),
+	return ops.Add(b, y, oneOf(
+		p.Rand,
+		ops.ReduceSum(
+			b,
+			p.summable(x),
+			axis,
+			true,
+		),
+		ops.ReduceMax(b, x, axis, true),
+		ops.ReduceMin(b, ops.Log(b, x), 1, true),
+		ops.Cumsum(b, p.summable(x), 1, false, false),
+		ops.Cast(b, ops.Size(b, x, tensor.Int32), tensor.Float32),
 	))
 }
 
 func (p *program) picking(x, y node) node {
 	b := p.b
 	best := ops.ArgMax(b, oneOf(p.Rand, y, ops.Relu(b, y)), 1, tensor.Int32)
-	return oneOf(p.Rand,
+	return oneOf(
+		p.Rand,
 		ops.Mul(b, x, ops.Gather(b, x, ops.ExpandDims(b, ops.Add(b, best, p.offset), 1), 1, 1)),
-		ops.Add(b, x, ops.OneHot(b, best, columns, ops.OneHotOptions{})), ops.Index(b, x, ops.Slice{Step: -1}),
-		ops.Concat(b, []any{ops.Index(b, x, ops.Slice{}, ops.Slice{Start: 1}), ops.Index(b, y, ops.Slice{}, ops.Slice{Stop: 1})}, 1),
+		ops.Add(b, x, ops.OneHot(b, best, columns, ops.OneHotOptions{})),
+		ops.Index(b, x, ops.Slice{Step: -1}),
+		ops.Concat(
+			b,
+			[]any{ops.Index(b, x, ops.Slice{}, ops.Slice{Start: 1}), ops.Index(b, y, ops.Slice{}, ops.Slice{Stop: 1})},
+			1,
+		),
 	)
 }
 
@@ -131,9 +206,15 @@ func (p *program) controlled(x, y node, pool []node) node {
 		branch := func() []any { return []any{body(x)} }
 		return flow.Cond(b, ops.Equal(b, ops.Mod(b, positives, 2), 0), branch, branch)[0]
 	case 1:
-		states := flow.Scan(b, []node{ops.Stack(b, []any{y, x}, 0)}, []node{x}, p.IntN(2) == 0, func(state, rows []node) []node {
-			return []node{body(rows[0], state[0])}
-		})
+		states := flow.Scan(
+			b,
+			[]node{ops.Stack(b, []any{y, x}, 0)},
+			[]node{x},
+			p.IntN(2) == 0,
+			func(state, rows []node) []node {
+				return []node{body(rows[0], state[0])}
+			},
+		)
 		return ops.Index(b, states[0], p.IntN(2))
 	}
 	turns := oneOf[any](p.Rand, 0, 2, 3, ops.Mod(b, positives, 4))
@@ -154,19 +235,36 @@ func TestARunGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 				t.Fatal(err)
 			}
 			p := &program{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), writes: seed%2 == 0}
-			p.x, p.offset = f.placeholder("x", tensor.Float32, tensor.Shape{-1, columns}), f.placeholder("offset", tensor.Int32, tensor.Shape{})
-			p.variables = []*graph.Variable{f.variable(awkwardTensor(p.Rand, columns)), f.variable(awkwardTensor(p.Rand, columns))}
+			p.x, p.offset = f.placeholder(
+				"x",
+				tensor.Float32,
+				tensor.Shape{-1, columns},
+			), f.placeholder(
+				"offset",
+				tensor.Int32,
+				tensor.Shape{},
+			)
+			p.variables = []*graph.Variable{
+				f.variable(awkwardTensor(p.Rand, columns)),
+				f.variable(awkwardTensor(p.Rand, columns)),
+			}
 			var pool, slopes []node
 			f.build(func(b builder) {
 				p.b = b
 				p.constant() // so that there is one to feed
 				if pool = p.grow([]node{p.x}, 10); !p.writes {
-					slopes = slices.DeleteFunc(autodiff.Gradients(t.Context(), b, pool[len(pool)-1:], pool[:1]), func(n node) bool { return n == nil })
+					slopes = slices.DeleteFunc(
+						autodiff.Gradients(t.Context(), b, pool[len(pool)-1:], pool[:1]),
+						func(n node) bool { return n == nil },
+					)
 				}
 			})
 			fetches := []node{pool[len(pool)-1], oneOf(p.Rand, pool...), oneOf(p.Rand, pool...)}
 			for _, rows := range []int{3, 30000, 0, 1, 3} {
-				fed := feeds{p.x: awkwardTensor(p.Rand, rows, columns), p.offset: tensor.Scalar(oneOf[int32](p.Rand, 0, 0, 0, 1))}
+				fed := feeds{
+					p.x:      awkwardTensor(p.Rand, rows, columns),
+					p.offset: tensor.Scalar(oneOf[int32](p.Rand, 0, 0, 0, 1)),
+				}
 				if p.IntN(2) == 0 {
 					fed[oneOf(p.Rand, pool...)] = awkwardTensor(p.Rand, rows, columns)
 					fed[oneOf(p.Rand, p.constants...)] = awkwardTensor(p.Rand)

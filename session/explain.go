@@ -85,9 +85,15 @@ func (e *engine) reword(message string, op *graph.Op, c *compiled) string {
 	}
 	message = strings.NewReplacer("{{node ", "", "}}", "").Replace(patterns().noise.ReplaceAllString(message, ""))
 	message = patterns().internal.ReplaceAllStringFunc(message, func(name string) string {
-		if i, err := strconv.Atoi(patterns().internal.FindStringSubmatch(name)[1]); err == nil && i < len(c.program.Fed) {
+		if i, err := strconv.Atoi(
+			patterns().internal.FindStringSubmatch(name)[1],
+		); err == nil &&
+			i < len(c.program.Fed) {
 			return c.request.Feeds[c.program.Fed[i]].Name()
-		} else if named := opNamed(c.program.Ops, name); named != nil {
+		} else if named := opNamed(
+			c.program.Ops,
+			name,
+		); named != nil {
 			return named.Source().Node().Name()
 		}
 		return name

@@ -60,7 +60,10 @@ func TestAnAbortIsAnErrorThatNamesItsOp(t *testing.T) {
 		})
 		for range 3 {
 			_, err := f.Run(t.Context(), []node{after, v.Value}, nil)
-			if failure, ok := errors.AsType[*graph.RunError](err); !ok || failure.Op != abort.Op() || !errors.Is(err, capi.ErrAborted) {
+			if failure, ok := errors.AsType[*graph.RunError](
+				err,
+			); !ok || failure.Op != abort.Op() ||
+				!errors.Is(err, capi.ErrAborted) {
 				t.Fatalf("got %v", err)
 			}
 			f.run(nil, f.op("AssignVariableOp", v.Handle, f.op("AddV2", v.Value, 1)))

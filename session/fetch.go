@@ -61,7 +61,10 @@ func (s *Session) mapNested(nested any, value func(*graph.Node) *tensor.Tensor) 
 	return nil, fmt.Errorf("cannot fetch a %T", nested)
 }
 
-func mapValues[From, To any](items map[string]From, convert func(From) (To, error)) (converted map[string]To, err error) {
+func mapValues[From, To any](
+	items map[string]From,
+	convert func(From) (To, error),
+) (converted map[string]To, err error) {
 	converted = make(map[string]To, len(items))
 	for _, key := range slices.Sorted(maps.Keys(items)) {
 		if converted[key], err = convert(items[key]); err != nil {

@@ -30,7 +30,10 @@ func TestMemoryStaysLevel(t *testing.T) {
 	f := open(t)
 	fill := func(value int) node { return f.op("Fill", []int{size}, float64(value)) }
 	v := f.variable(fill(0))
-	assignments := []node{f.op("AssignVariableOp", v.Handle, fill(1)), f.op("AssignVariableOp", v.Handle, f.op("Neg", fill(1)))}
+	assignments := []node{
+		f.op("AssignVariableOp", v.Handle, fill(1)),
+		f.op("AssignVariableOp", v.Handle, f.op("Neg", fill(1))),
+	}
 	text := f.placeholder("text", tensor.String, nil)
 	length, long := f.op("StringLength", text), tensor.Scalar(strings.Repeat("long", size))
 	for name, round := range map[string]func(i int){

@@ -59,9 +59,21 @@ func (n *network) normalise(x node) node {
 	}
 	if n.IntN(3) == 0 {
 		variance := n.op("AddV2", n.op("Square", n.weight(1, channels)), 0.5)
-		return n.op("FusedBatchNormV3", x, n.weight(1, channels), n.weight(0.1, channels), n.weight(0.1, channels), variance, attrs{"is_training": false})
+		return n.op(
+			"FusedBatchNormV3",
+			x,
+			n.weight(1, channels),
+			n.weight(0.1, channels),
+			n.weight(0.1, channels),
+			variance,
+			attrs{"is_training": false},
+		)
 	}
-	scale := n.op("Mul", n.op("Rsqrt", n.op("AddV2", n.op("Square", n.weight(1, channels)), 0.5)), n.weight(1, oneOf(n.Rand, []int{channels}, []int{1, 1, 1, channels})...))
+	scale := n.op(
+		"Mul",
+		n.op("Rsqrt", n.op("AddV2", n.op("Square", n.weight(1, channels)), 0.5)),
+		n.weight(1, oneOf(n.Rand, []int{channels}, []int{1, 1, 1, channels})...),
+	)
 	return n.op("AddV2", n.op("Mul", x, scale), n.weight(0.1, channels))
 }
 
@@ -104,7 +116,11 @@ func (n *network) mixers(x node) map[string]func() node {
 		"cumsum": func() node { return n.op("Cumsum", x, 0) },
 		"count":  func() node { return n.op("RealDiv", x, n.op("Cast", rows(), float)) },
 		"place": func() node {
-			return n.op("AddV2", x, n.op("Reshape", n.op("Cast", n.op("Range", 0, rows(), 1), float), []int{-1, 1, 1, 1}))
+			return n.op(
+				"AddV2",
+				x,
+				n.op("Reshape", n.op("Cast", n.op("Range", 0, rows(), 1), float), []int{-1, 1, 1, 1}),
+			)
 		},
 		"softmax": func() node {
 			return n.op("Transpose", n.op("Softmax", n.op("Transpose", x, []int{3, 1, 2, 0})), []int{3, 1, 2, 0})
@@ -152,7 +168,14 @@ func TestANetworkGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 				images := n.normal(1, rows, side, side, channels)
 				n.compare(feeds{x: images}, 1e-3, false, y)
 				n.compare(feeds{x: n.spoilt(images)}, 1e-3, false, y)
-				n.compare(feeds{x: images}, 1e-3, false, y, oneOf(n.Rand, graph.Needed([]node{layers[2]}, nil)[1:]...).Done(), layers[1].Op().Inputs()[0])
+				n.compare(
+					feeds{x: images},
+					1e-3,
+					false,
+					y,
+					oneOf(n.Rand, graph.Needed([]node{layers[2]}, nil)[1:]...).Done(),
+					layers[1].Op().Inputs()[0],
+				)
 
 				w := oneOf(n.Rand, n.weights...)
 				n.compare(feeds{x: images, w.Value: n.normal(0.2, w.Value.Shape()...)}, 1e-3, false, y)
@@ -171,12 +194,16 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	y := n.dense(n.gelu(n.dense(n.swish(n.normalise(n.convolve(n.op("Relu6", n.normalise(n.convolve(x)))))))))
 	fed := feeds{x: n.normal(1, 8, side, side, channels)}
 	c := n.compile(fed, false, y)
-	if left := c.Ops["Mul"] + c.Ops["Rsqrt"] + c.Ops["Relu6"] + c.Ops["Erfc"] + c.Ops["Pad"] + c.Ops["FusedBatchNormV3"] + c.Ops["Shape"]; left > 0 || !c.Tiled || !c.Speculative || c.Frozen == 0 {
+	if left := c.Ops["Mul"] + c.Ops["Rsqrt"] + c.Ops["Relu6"] + c.Ops["Erfc"] + c.Ops["Pad"] + c.Ops["FusedBatchNormV3"] + c.Ops["Shape"]; left > 0 ||
+		!c.Tiled ||
+		!c.Speculative ||
+		c.Frozen == 0 {
 		t.Errorf("got %+v", c)
 	}
 	profile, err := n.Profile(t.Context(), []node{y}, fed)
 	written := graph.Needed([]node{y}, nil)
-	if err != nil || len(profile) == 0 || slices.ContainsFunc(profile, func(e session.OpEvent) bool { return !slices.Contains(written, e.Op) }) {
+	if err != nil || len(profile) == 0 ||
+		slices.ContainsFunc(profile, func(e session.OpEvent) bool { return !slices.Contains(written, e.Op) }) {
 		t.Errorf("the profile has ops that nobody wrote: %v, %v", profile, err)
 	}
 	// Weights are built in, then read afresh once written, then built in again.
@@ -194,7 +221,12 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 
 func TestAScaleThatSavesAConvolutionFromOverflowIsNotFoldedIntoIt(t *testing.T) {
 	n, x := newNetwork(t, 0)
-	sums := n.op("Conv2D", x, n.variable(n.op("Fill", []int{3, 3, channels, channels}, 1.0)).Value, attrs{"strides": []int{1, 1, 1, 1}, "padding": "SAME"})
+	sums := n.op(
+		"Conv2D",
+		x,
+		n.variable(n.op("Fill", []int{3, 3, channels, channels}, 1.0)).Value,
+		attrs{"strides": []int{1, 1, 1, 1}, "padding": "SAME"},
+	)
 	y := n.op("Mul", sums, n.variable(n.op("Fill", []int{channels}, 1e-6)).Value)
 	got := n.run(feeds{x: n.run(nil, n.op("Fill", []int{8, side, side, channels}, 1e38))[0]}, y)[0]
 	if !math.IsInf(got.Float(0), 1) {
@@ -229,7 +261,12 @@ func TestAnEmptyBatchKeepsItsShapes(t *testing.T) {
 		y = n.op("AvgPool", y, attrs{"ksize": []int{1, 2, 2, 1}, "strides": []int{1, 1, 1, 1}, "padding": "VALID"})
 		var slopes []node
 		n.build(func(b builder) { slopes = autodiff.Gradients(t.Context(), b, []node{y}, []node{images, filter}) })
-		got := n.run(feeds{x: n.normal(1, 0, side, side, channels), keep: []bool{}}, y, slopes[0], n.op("L2Loss", slopes[1]))
+		got := n.run(
+			feeds{x: n.normal(1, 0, side, side, channels), keep: []bool{}},
+			y,
+			slopes[0],
+			n.op("L2Loss", slopes[1]),
+		)
 		if text := fmt.Sprint(got); text != "[float32[0, 10, 10, 5] float32[0, 24, 24, 16] 0]" {
 			t.Errorf("got %s", text)
 		}
@@ -247,16 +284,27 @@ func TestChannelsFirstRunsOnACPU(t *testing.T) {
 	filter := n.weight(0.1, 3, 3, channels, 5)
 	build := func(images node, format string, two []int) []node {
 		y := n.op("Conv2D", images, filter, attrs{"strides": two, "padding": "SAME", "data_format": format})
-		return []node{n.op("AvgPool", y, attrs{"ksize": two, "strides": two, "padding": "VALID", "data_format": format})}
+		return []node{
+			n.op("AvgPool", y, attrs{"ksize": two, "strides": two, "padding": "VALID", "data_format": format}),
+		}
 	}
-	first := n.op("Transpose", build(n.op("Transpose", x, []int{0, 3, 1, 2}), "NCHW", []int{1, 1, 2, 3})[0], []int{0, 2, 3, 1})
+	first := n.op(
+		"Transpose",
+		build(n.op("Transpose", x, []int{0, 3, 1, 2}), "NCHW", []int{1, 1, 2, 3})[0],
+		[]int{0, 2, 3, 1},
+	)
 	last := build(x, "NHWC", []int{1, 2, 3, 1})[0]
 	withSlopes := func(y node) (all []node) {
 		n.build(func(b builder) { all = append(autodiff.Gradients(t.Context(), b, []node{y}, []node{x, filter}), y) })
 		return all
 	}
 	fed := feeds{x: n.normal(1, 2, side, side, channels)}
-	if difference := n.together(fed, withSlopes(first)...).differs(outcome{results: n.run(fed, withSlopes(last)...), variables: n.run(nil, filter)}, 1e-4); difference != "" {
+	if difference := n.together(
+		fed,
+		withSlopes(first)...).differs(
+		outcome{results: n.run(fed, withSlopes(last)...), variables: n.run(nil, filter)},
+		1e-4,
+	); difference != "" {
 		t.Error(difference)
 	}
 }
@@ -268,7 +316,16 @@ func TestALoopWithKnownTurnsIsWrittenOutOnceHot(t *testing.T) {
 	f.build(func(b builder) {
 		y = repeat(b, 5, []node{x}, func(_ node, v []node) []node { return []node{b.Op("Sin", v[0])} })[0]
 	})
-	if cold, hot := f.compile(feeds{x: 1}, false, y).Ops, f.compile(feeds{x: 1}, true, y).Ops; cold["Sin"] != 1 || hot["Sin"] != 5 || len(hot) != 1 {
+	if cold, hot := f.compile(
+		feeds{x: 1},
+		false,
+		y,
+	).Ops, f.compile(
+		feeds{x: 1},
+		true,
+		y,
+	).Ops; cold["Sin"] != 1 || hot["Sin"] != 5 ||
+		len(hot) != 1 {
 		t.Errorf("got %v, and then %v", cold, hot)
 	}
 }

@@ -157,7 +157,12 @@ func (r *request) appendKey(key []byte, values []*tensor.Tensor) []byte {
 }
 
 // planFor also gives the compiled request, if it had to make that.
-func (e *engine) planFor(ctx context.Context, r *request, values []*tensor.Tensor, careful bool) (p *plan, c *compiled, err error) {
+func (e *engine) planFor(
+	ctx context.Context,
+	r *request,
+	values []*tensor.Tensor,
+	careful bool,
+) (p *plan, c *compiled, err error) {
 	var key []byte
 	v, cached := variant{careful: careful}, !r.once && r.trace == nil
 	if cached {
@@ -210,7 +215,8 @@ func (e *engine) newPlan(c *compiled, values []*tensor.Tensor, v variant) *plan 
 	case !c.lowering.Embed:
 		p.heatsAfter = hotAfter
 	}
-	if slices.ContainsFunc(c.request.Feeds, (*graph.Node).SetsShapes) || c.Estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes) {
+	if slices.ContainsFunc(c.request.Feeds, (*graph.Node).SetsShapes) ||
+		c.Estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes) {
 		p.checked, _ = lru.New[string, struct{}](mostCheckedValues) // the size is valid
 	}
 	return p

@@ -25,7 +25,12 @@ type OpEvent struct {
 }
 
 // Profile makes one run and records it. Work that a pass has merged into another op counts for that op.
-func (s *Session) Profile(ctx context.Context, fetches []*graph.Node, feeds Feeds, options ...RunOption) (Profile, error) {
+func (s *Session) Profile(
+	ctx context.Context,
+	fetches []*graph.Node,
+	feeds Feeds,
+	options ...RunOption,
+) (Profile, error) {
 	nodes, values, err := feeds.convert()
 	if err != nil {
 		return nil, err
@@ -42,12 +47,20 @@ func (s *Session) Profile(ctx context.Context, fetches []*graph.Node, feeds Feed
 		for _, stats := range device.NodeStats {
 			op := opNamed(r.traced, stats.NodeName)
 			// The nodes that TensorFlow adds around a loop or branch have longer names, which begin with any op's.
-			if op == nil || op.Source().ID() > built || strings.HasPrefix(stats.NodeName, "_") || !strings.HasSuffix(stats.NodeName, "_") || op.Node().Constant() != nil || op.HoldsState() {
+			if op == nil || op.Source().ID() > built || strings.HasPrefix(stats.NodeName, "_") ||
+				!strings.HasSuffix(stats.NodeName, "_") ||
+				op.Node().Constant() != nil ||
+				op.HoldsState() {
 				continue
 			}
 			event := OpEvent{
-				Op: op.Source(), Device: device.Device, Thread: stats.ThreadId,
-				Start: time.Duration(stats.AllStartNanos), Duration: time.Duration(stats.OpEndRelNanos - stats.OpStartRelNanos),
+				Op:     op.Source(),
+				Device: device.Device,
+				Thread: stats.ThreadId,
+				Start: time.Duration(
+					stats.AllStartNanos,
+				),
+				Duration: time.Duration(stats.OpEndRelNanos - stats.OpStartRelNanos),
 			}
 			for _, output := range stats.Output {
 				event.Bytes += output.GetTensorDescription().GetAllocationDescription().GetRequestedBytes()

@@ -49,7 +49,12 @@ func newRequest(fetches, feeds []*graph.Node, options []RunOption) *request {
 // Feeds are checked before anything runs: see [MissingFeedsError] and [FeedError]. A failure
 // of an op is a *[RunError]. When ctx ends, Run returns its error promptly and variables keep
 // the values that they had reached.
-func (s *Session) Run(ctx context.Context, fetches []*graph.Node, feeds Feeds, options ...RunOption) ([]*tensor.Tensor, error) {
+func (s *Session) Run(
+	ctx context.Context,
+	fetches []*graph.Node,
+	feeds Feeds,
+	options ...RunOption,
+) ([]*tensor.Tensor, error) {
 	nodes, values, err := feeds.convert()
 	if err != nil {
 		return nil, err
@@ -114,7 +119,11 @@ func (s *Session) runOn(ctx context.Context, e *engine, r *request, values []*te
 	if err := ctx.Err(); err != nil || len(r.Fetches)+len(r.Targets) == 0 {
 		return nil, err
 	}
-	if e.Remote() && r.once && !slices.ContainsFunc(graph.Needed(r.Fetches, nil), func(op *graph.Op) bool { return op.Stateful() || op.Device() != "" }) {
+	if e.Remote() && r.once &&
+		!slices.ContainsFunc(
+			graph.Needed(r.Fetches, nil),
+			func(op *graph.Op) bool { return op.Stateful() || op.Device() != "" },
+		) {
 		e = e.local
 	}
 	results, err := e.run(ctx, r, values, false)

@@ -85,7 +85,12 @@ func TestABadNodeIsNamedAndSpoilsNothing(t *testing.T) {
 	var elsewhere, inLoop node
 	f.build(func(b builder) {
 		elsewhere = b.In(graph.Scope{Device: "/device:GPU:7"}).Op("Neg", x)
-		inLoop = loop(b, x, func(node) node { return b.Const(true, 0) }, func(n node) node { return b.Op("FloorMod", n, 0) })
+		inLoop = loop(
+			b,
+			x,
+			func(node) node { return b.Const(true, 0) },
+			func(n node) node { return b.Op("FloorMod", n, 0) },
+		)
 	})
 	for _, c := range []struct {
 		bad          node
@@ -101,7 +106,10 @@ func TestABadNodeIsNamedAndSpoilsNothing(t *testing.T) {
 	} {
 		_, err := f.Run(t.Context(), []node{c.bad}, feeds{x: []int{1, 2}})
 		f.expectError(err, c.want)
-		if failure, ok := errors.AsType[*graph.RunError](err); !ok || failure.Op == nil || failure.Op.Type() != c.opType {
+		if failure, ok := errors.AsType[*graph.RunError](
+			err,
+		); !ok || failure.Op == nil ||
+			failure.Op.Type() != c.opType {
 			t.Errorf("%v does not blame %s", err, c.opType)
 		}
 		if capi.CodeOf(err) != c.code {

@@ -73,7 +73,9 @@ func (t tiling) join(results []*tensor.Tensor, fetches int) (joined []*tensor.Te
 		shape := slices.Concat(tensor.Shape{t.rows}, results[i].Shape()[1:])
 		joined[i], err = tensor.Fill(results[i].DType(), shape, func(data []byte) error {
 			for tile, start := range starts {
-				results[tile*len(results)/len(starts)+i].ReadBytes(func(part []byte) { copy(data[start*len(part)/t.tileRows:], part) })
+				results[tile*len(results)/len(starts)+i].ReadBytes(
+					func(part []byte) { copy(data[start*len(part)/t.tileRows:], part) },
+				)
 			}
 			return nil
 		})

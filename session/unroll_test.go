@@ -63,7 +63,10 @@ func TestALoopThatIsOftenRunGivesTheSameBits(t *testing.T) {
 			var fetches []node
 			f.build(func(b builder) {
 				y := build(b, x, w)
-				fetches = slices.DeleteFunc(append(autodiff.Gradients(t.Context(), b, []node{y}, []node{x, w}), y), func(n node) bool { return n == nil })
+				fetches = slices.DeleteFunc(
+					append(autodiff.Gradients(t.Context(), b, []node{y}, []node{x, w}), y),
+					func(n node) bool { return n == nil },
+				)
 			})
 			for _, rows := range [][][]float64{{{1, 2}, {-3, 0.25}, {5, 6}}, {{1, math.NaN()}, {0, math.Inf(1)}, {5, 6}, {7, 8}}} {
 				fed, _ := tensor.From(rows, tensor.Float32)
@@ -78,9 +81,17 @@ func TestALoopThatIsOftenRunStillFailsInATurnThatNothingUses(t *testing.T) {
 	places := f.placeholder("places", tensor.Int32, tensor.Shape{3})
 	var results []node
 	f.build(func(b builder) {
-		results = repeat(b, 3, []node{b.Const(0, tensor.Float32), b.Const(1, tensor.Float32)}, func(i node, v []node) []node {
-			return []node{ops.Gather(b, []float32{1, 2}, ops.Index(b, places, i), 0, 0).SetName("looked_up"), ops.Add(b, v[1], 1)}
-		})
+		results = repeat(
+			b,
+			3,
+			[]node{b.Const(0, tensor.Float32), b.Const(1, tensor.Float32)},
+			func(i node, v []node) []node {
+				return []node{
+					ops.Gather(b, []float32{1, 2}, ops.Index(b, places, i), 0, 0).SetName("looked_up"),
+					ops.Add(b, v[1], 1),
+				}
+			},
+		)
 	})
 	f.heat(feeds{places: []int{0, 1, 0}}, results[1])
 	_, err := f.Run(t.Context(), results[1:], session.Feeds{places: []int{0, 5, 0}})

@@ -11,7 +11,12 @@ func (t *Tensor) Rows(start, end int) *Tensor {
 		panic(fmt.Sprintf("tensor: no rows %d:%d in %s", start, end, t.Type()))
 	}
 	width := t.shape[1:].Len()
-	rows := &Tensor{dtype: t.dtype, shape: append(Shape{end - start}, t.shape[1:]...), n: (end - start) * width, owner: t.owner}
+	rows := &Tensor{
+		dtype: t.dtype,
+		shape: append(Shape{end - start}, t.shape[1:]...),
+		n:     (end - start) * width,
+		owner: t.owner,
+	}
 	if t.dtype == String {
 		rows.strings = t.strings[start*width : end*width]
 	} else {

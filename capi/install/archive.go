@@ -28,8 +28,14 @@ const archiveBase = "https://storage.googleapis.com/tensorflow/versions/2.18.1/l
 const platform = runtime.GOOS + "/" + runtime.GOARCH
 
 var archives = map[string]download{
-	"linux/amd64":  {archiveBase + "linux-x86_64.tar.gz", "b692795f3ad198c531b02aeb2bc8146568d24aaf6a5dbf5faa43907c4028fd73"},
-	"darwin/arm64": {archiveBase + "darwin-arm64.tar.gz", "61258fbcc8ff57d2868fa56f20edc06443a29eb2169b9f04515a405d5f1432ec"},
+	"linux/amd64": {
+		archiveBase + "linux-x86_64.tar.gz",
+		"b692795f3ad198c531b02aeb2bc8146568d24aaf6a5dbf5faa43907c4028fd73",
+	},
+	"darwin/arm64": {
+		archiveBase + "darwin-arm64.tar.gz",
+		"61258fbcc8ff57d2868fa56f20edc06443a29eb2169b9f04515a405d5f1432ec",
+	},
 }
 
 // patience is how long a download may stand still.

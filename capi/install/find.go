@@ -145,7 +145,9 @@ func systemFolders() []string {
 func cacheDir() (string, error) {
 	dir, err := os.UserCacheDir()
 	if err != nil || !filepath.IsAbs(dir) {
-		return "", errors.New("there is no cache folder to install into: set HOME or XDG_CACHE_HOME to an absolute path")
+		return "", errors.New(
+			"there is no cache folder to install into: set HOME or XDG_CACHE_HOME to an absolute path",
+		)
 	}
 	return filepath.Join(dir, "tfrepl"), nil
 }

@@ -45,8 +45,17 @@ func Install(ctx context.Context, progress io.Writer) (Library, error) {
 	}
 	defer j.lock.Close()
 	isWhole := func(folder string) bool { return libraryIn(filepath.Join(folder, "lib")) != "" }
-	if err := j.install(ctx, installedLink, isWhole, j.fromConda("650 MB", "libtensorflow=2.19.1=cpu*"), j.fromArchive); err != nil {
-		return Library{}, cmp.Or(ctx.Err(), fmt.Errorf("%w\nrun `tfrepl setup` again, or set %s to a library file", err, Variable))
+	if err := j.install(
+		ctx,
+		installedLink,
+		isWhole,
+		j.fromConda("650 MB", "libtensorflow=2.19.1=cpu*"),
+		j.fromArchive,
+	); err != nil {
+		return Library{}, cmp.Or(
+			ctx.Err(),
+			fmt.Errorf("%w\nrun `tfrepl setup` again, or set %s to a library file", err, Variable),
+		)
 	}
 	return Library{libraryIn(cacheFolders()...), FromCache}, nil
 }
@@ -89,7 +98,11 @@ func (j job) install(ctx context.Context, link string, isWhole func(folder strin
 		if err == nil && isWhole(folder) {
 			return os.Symlink(filepath.Base(folder), filepath.Join(j.cache, link))
 		}
-		failures = errors.Join(failures, cmp.Or(err, errors.New("what was installed is not complete")), os.RemoveAll(folder))
+		failures = errors.Join(
+			failures,
+			cmp.Or(err, errors.New("what was installed is not complete")),
+			os.RemoveAll(folder),
+		)
 		if ctx.Err() != nil {
 			break
 		}
@@ -104,7 +117,10 @@ func MakeCache() (string, error) {
 		return "", err
 	}
 	if err := os.MkdirAll(cache, 0o755); err != nil {
-		return "", fmt.Errorf("cannot make the cache folder: %w\nset XDG_CACHE_HOME to a folder that you can write to", err)
+		return "", fmt.Errorf(
+			"cannot make the cache folder: %w\nset XDG_CACHE_HOME to a folder that you can write to",
+			err,
+		)
 	}
 	return cache, nil
 }

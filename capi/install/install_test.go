@@ -61,7 +61,10 @@ func send(content []byte) func(http.ResponseWriter, *http.Request) {
 func wantInstalled(t *testing.T, library Library, err error) {
 	t.Helper()
 	found, _ := Find()
-	if content, _ := os.ReadFile(library.Path); err != nil || found != library || library.Source != FromCache || string(content) != "code" {
+	if content, _ := os.ReadFile(
+		library.Path,
+	); err != nil || found != library || library.Source != FromCache ||
+		string(content) != "code" {
 		t.Errorf("installed %v (%v) holding %q, and then found %v", library, err, content, found)
 	}
 }
@@ -160,7 +163,12 @@ func TestInstallFromConda(t *testing.T) {
 		fakeConda(t, root+"/"+client, `echo "$@" >`+root+"/arguments")
 		library, err := Setup(t.Context(), io.Discard)
 		wantInstalled(t, library, err)
-		if arguments, _ := os.ReadFile(root + "/arguments"); !bytes.Contains(arguments, []byte("--channel conda-forge libtensorflow=")) {
+		if arguments, _ := os.ReadFile(
+			root + "/arguments",
+		); !bytes.Contains(
+			arguments,
+			[]byte("--channel conda-forge libtensorflow="),
+		) {
 			t.Errorf("%s was given %q", client, arguments)
 		}
 	}

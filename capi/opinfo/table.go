@@ -18,46 +18,73 @@ var table = []struct {
 	{Chooses, `If StatelessIf Case StatelessCase`},
 	{Loops, `While StatelessWhile For`},
 
-	{Elementwise | Quick, `Add Sub Mul Div RealDiv DivNoNan MulNoNan FloorDiv FloorMod Pow Maximum Minimum SquaredDifference Atan2 Xlogy Xdivy
+	{
+		Elementwise | Quick,
+		`Add Sub Mul Div RealDiv DivNoNan MulNoNan FloorDiv FloorMod Pow Maximum Minimum SquaredDifference Atan2 Xlogy Xdivy
 		Equal NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr LogicalNot BitwiseAnd BitwiseOr BitwiseXor Invert
 		Neg Abs Sign Square Sqrt Rsqrt Reciprocal Inv Exp Expm1 Log Log1p Floor Ceil Round Rint IsNan IsInf IsFinite Cast
 		Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Sigmoid Relu Relu6 LeakyRelu Elu Selu Softplus Softsign
 		SqrtGrad RsqrtGrad ReciprocalGrad TanhGrad SigmoidGrad ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad SoftplusGrad
-		=SelectV2 ZerosLike OnesLike`},
-	{Elementwise, `Mod TruncateDiv TruncateMod LeftShift RightShift Xlog1py Complex Real Imag Conj ComplexAbs Lgamma Digamma Erfinv`},
+		=SelectV2 ZerosLike OnesLike`,
+	},
+	{
+		Elementwise,
+		`Mod TruncateDiv TruncateMod LeftShift RightShift Xlog1py Complex Real Imag Conj ComplexAbs Lgamma Digamma Erfinv`,
+	},
 	{Slices | ReadsPart | Quick, `StridedSlice Slice`},
 	{Slices | Quick, `Split Unpack`},
 	{Slices, `SplitV TensorListGetItem`},
 	{Local | Harmless | Quick, `DeepCopy`},
 	{ReadsPart, `Gather GatherNd`},
-	{Quick, `AddN =Select BiasAdd BiasAddGrad Sum Mean Prod Max Min All Any ArgMax ArgMin Cumsum Softmax LogSoftmax L2Loss
+	{
+		Quick,
+		`AddN =Select BiasAdd BiasAddGrad Sum Mean Prod Max Min All Any ArgMax ArgMin Cumsum Softmax LogSoftmax L2Loss
 		SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits Fill Range BroadcastTo BroadcastArgs BroadcastGradientArgs
 		Pack =ConcatV2 ConcatOffset Tile OneHot =ReverseV2 InvertPermutation ClipByValue StridedSliceGrad
-		StatelessRandomUniform StatelessRandomNormal`},
+		StatelessRandomUniform StatelessRandomNormal`,
+	},
 	{ChecksIntegers, `Div FloorDiv FloorMod Pow SparseSoftmaxCrossEntropyWithLogits InvertPermutation`},
-	{Streams, `Add AddN Sub Mul Neg Abs Square Maximum Minimum Relu Relu6 ReluGrad Cast Fill ZerosLike OnesLike Sum Mean L2Loss BiasAdd
-		Equal NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr LogicalNot =ConcatV2 Pack DeepCopy`},
+	{
+		Streams,
+		`Add AddN Sub Mul Neg Abs Square Maximum Minimum Relu Relu6 ReluGrad Cast Fill ZerosLike OnesLike Sum Mean L2Loss BiasAdd
+		Equal NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr LogicalNot =ConcatV2 Pack DeepCopy`,
+	},
 	{Product | Quick, `MatMul`},
 	{Product, `*MatMul* Einsum`},
 	{Convolution, `*Conv2* *Conv3* Conv`},
 	{Pool, `MaxPool MaxPoolGrad MaxPool3D MaxPool3DGrad AvgPool AvgPoolGrad AvgPool3D AvgPool3DGrad`},
-	{Decomposition, `Cholesky Eig LogMatrixDeterminant Lu MatrixDeterminant MatrixInverse MatrixLogarithm MatrixSolve MatrixSolveLs
-		MatrixSquareRoot MatrixTriangularSolve Qr SelfAdjointEig Svd`},
+	{
+		Decomposition,
+		`Cholesky Eig LogMatrixDeterminant Lu MatrixDeterminant MatrixInverse MatrixLogarithm MatrixSolve MatrixSolveLs
+		MatrixSquareRoot MatrixTriangularSolve Qr SelfAdjointEig Svd`,
+	},
 	{Decodes, `Decode*Jpeg DecodePng DecodeGif DecodeBmp DecodeImage IteratorGetNext*`},
 
-	{Portable | ReadsState | Harmless | Quick, `VarHandleOp =HashTableV2 =MutableHashTableV2 =MutableHashTableOfTensorsV2`},
+	{
+		Portable | ReadsState | Harmless | Quick,
+		`VarHandleOp =HashTableV2 =MutableHashTableV2 =MutableHashTableOfTensorsV2`,
+	},
 	{ReadsVariable | Harmless | Aliases | Quick, `ReadVariableOp`},
 	{ReadsVariable | Harmless | Quick, `VariableShape VarIsInitializedOp DisableCopyOnRead`},
 	{ReadsVariable | Harmless | ReadsPart, `ResourceGather*`},
 	{WritesVariable | Harmless | Quick | Aliases | FindsByName, `AssignVariableOp`},
 	{WritesVariable | Harmless | Quick, `AssignAddVariableOp AssignSubVariableOp
 		ResourceApplyAdam ResourceApplyGradientDescent ResourceApplyMomentum ResourceApplyKerasMomentum`},
-	{WritesVariable | Harmless, `ResourceApply* ResourceSparseApply* ResourceScatter* ResourceStridedSliceAssign ResourceCountUpTo`},
+	{
+		WritesVariable | Harmless,
+		`ResourceApply* ResourceSparseApply* ResourceScatter* ResourceStridedSliceAssign ResourceCountUpTo`,
+	},
 	{MovesStream | Harmless | Quick, `RngReadAndSkip`},
-	{MovesStream | Harmless, `RngSkip StatefulUniform* StatefulStandardNormal StatefulTruncatedNormal StatefulRandomBinomial`},
+	{
+		MovesStream | Harmless,
+		`RngSkip StatefulUniform* StatefulStandardNormal StatefulTruncatedNormal StatefulRandomBinomial`,
+	},
 	{WritesRef, `Assign AssignAdd AssignSub Apply* SparseApply* StridedSliceAssign CountUpTo
 		ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax ScatterNdUpdate ScatterNdAdd ScatterNdSub`},
-	{ReadsState | Harmless, `Variable *HashTable *HashTableOfTensors LookupTableFind LookupTableSize LookupTableExport Empty CudnnRNN*`},
+	{
+		ReadsState | Harmless,
+		`Variable *HashTable *HashTableOfTensors LookupTableFind LookupTableSize LookupTableExport Empty CudnnRNN*`,
+	},
 	{Local | Harmless | Quick, `Assert CheckNumerics`},
 	{Local | Harmless | Prints, `Print`},
 	{Local | Harmless, `TensorArray* Stack StackPush StackPop StackClose TemporaryVariable Timestamp
@@ -77,12 +104,21 @@ var table = []struct {
 		GeneratorDataset CacheDataset Iterator AnonymousIterator OneShotIterator MakeIterator DeleteIterator IteratorGetNext*
 		IteratorToStringHandle IteratorFromStringHandle *SeedGenerator *MemoryCache DummyIterationCounter`},
 	// Nor may it run these, many of which TensorFlow does not call stateful.
-	{WritesFiles, `WriteFile Save SaveSlices SaveDataset DistributedSave MergeV2Checkpoints DatasetToTFRecord SnapshotDataset
-		Create*Writer Write*Summary ImportEvent DumpTensor CalibrationStatisticsSaver SqlDataset LMDB*`},
-	{Connects, `DataServiceDataset RegisterDataset Rpc* RemoteCall Send Recv _Send _Recv _HostSend _HostRecv HostSend HostRecv
+	{
+		WritesFiles,
+		`WriteFile Save SaveSlices SaveDataset DistributedSave MergeV2Checkpoints DatasetToTFRecord SnapshotDataset
+		Create*Writer Write*Summary ImportEvent DumpTensor CalibrationStatisticsSaver SqlDataset LMDB*`,
+	},
+	{
+		Connects,
+		`DataServiceDataset RegisterDataset Rpc* RemoteCall Send Recv _Send _Recv _HostSend _HostRecv HostSend HostRecv
 		Collective* DTensor* Nccl* FileSystemSetConfiguration SnapshotChunkDataset SnapshotNestedDatasetReader SnapshotDatasetReader
-		ListSnapshotChunksDataset ImmutableConst`},
-	{LoadsCode, `PyFunc PyFuncStateless EagerPyFunc DatasetFromGraph XlaCallModule XlaCustomCall MlirPassthroughOp TfLiteSubgraphExecute`},
+		ListSnapshotChunksDataset ImmutableConst`,
+	},
+	{
+		LoadsCode,
+		`PyFunc PyFuncStateless EagerPyFunc DatasetFromGraph XlaCallModule XlaCustomCall MlirPassthroughOp TfLiteSubgraphExecute`,
+	},
 	{EndsProcess, `Abort`},
 }
 
@@ -109,12 +145,29 @@ var (
 )
 
 var images = map[string]ImagePorts{
-	"Conv2D": forward, "Conv2DBackpropInput": towardsInput, "Conv2DBackpropFilter": towardsFilter,
-	"Conv3D": forward, "Conv3DBackpropInputV2": towardsInput, "Conv3DBackpropFilterV2": towardsFilter,
-	"DepthwiseConv2dNative": forward, "DepthwiseConv2dNativeBackpropInput": towardsInput, "DepthwiseConv2dNativeBackpropFilter": towardsFilter,
-	"MaxPool": forward, "MaxPoolGrad": throughMaximum, "MaxPool3D": forward, "MaxPool3DGrad": throughMaximum,
-	"AvgPool": forward, "AvgPoolGrad": throughMean, "AvgPool3D": forward, "AvgPool3DGrad": throughMean,
-	"FusedBatchNorm": forward, "FusedBatchNormV2": forward, "FusedBatchNormV3": forward,
-	"FusedBatchNormGrad": throughNorm, "FusedBatchNormGradV2": throughNorm, "FusedBatchNormGradV3": throughNorm,
-	"DepthToSpace": forward, "SpaceToDepth": forward,
+	"Conv2D":                              forward,
+	"Conv2DBackpropInput":                 towardsInput,
+	"Conv2DBackpropFilter":                towardsFilter,
+	"Conv3D":                              forward,
+	"Conv3DBackpropInputV2":               towardsInput,
+	"Conv3DBackpropFilterV2":              towardsFilter,
+	"DepthwiseConv2dNative":               forward,
+	"DepthwiseConv2dNativeBackpropInput":  towardsInput,
+	"DepthwiseConv2dNativeBackpropFilter": towardsFilter,
+	"MaxPool":                             forward,
+	"MaxPoolGrad":                         throughMaximum,
+	"MaxPool3D":                           forward,
+	"MaxPool3DGrad":                       throughMaximum,
+	"AvgPool":                             forward,
+	"AvgPoolGrad":                         throughMean,
+	"AvgPool3D":                           forward,
+	"AvgPool3DGrad":                       throughMean,
+	"FusedBatchNorm":                      forward,
+	"FusedBatchNormV2":                    forward,
+	"FusedBatchNormV3":                    forward,
+	"FusedBatchNormGrad":                  throughNorm,
+	"FusedBatchNormGradV2":                throughNorm,
+	"FusedBatchNormGradV3":                throughNorm,
+	"DepthToSpace":                        forward,
+	"SpaceToDepth":                        forward,
 }

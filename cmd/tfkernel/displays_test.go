@@ -75,7 +75,10 @@ func wantNoFault(t *testing.T, v viewer, check string) {
 	var fault string
 	var err error
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if fault, err = v.evaluate(fmt.Sprintf("(() => {%s\nreturn %s})()", displayChecks, check)); fault == "" && err == nil {
+		if fault, err = v.evaluate(
+			fmt.Sprintf("(() => {%s\nreturn %s})()", displayChecks, check),
+		); fault == "" &&
+			err == nil {
 			return
 		}
 	}
@@ -85,7 +88,9 @@ func wantNoFault(t *testing.T, v viewer, check string) {
 // menuExport gives the page that File, Save and Export, HTML makes with its default settings.
 func menuExport(t *testing.T, c chromium, notebook string) []byte {
 	c.open(notebook)
-	c.await(`(window.open = url => window.opened = url) && jupyterapp.commands.execute("notebook:export-to-format", {format: "html"})`)
+	c.await(
+		`(window.open = url => window.opened = url) && jupyterapp.commands.execute("notebook:export-to-format", {format: "html"})`,
+	)
 	c.await(`document.querySelector(".jp-Dialog .jp-mod-accept")?.click() || window.opened`)
 	url, err := c.evaluate("new URL(window.opened, location).href")
 	if err != nil || !strings.Contains(url, "sanitize_html=true") {
@@ -148,7 +153,11 @@ func TestDisplaysSurviveTheTrip(t *testing.T) {
 
 func TestCurvesAreLive(t *testing.T) {
 	j := newJupyter(t)
-	writeNotebook(t, filepath.Join(j.home, "live.ipynb"), "steps = progress(range(10 ** 12))\nfor step in steps: steps.set(loss=1 / (step + 1))")
+	writeNotebook(
+		t,
+		filepath.Join(j.home, "live.ipynb"),
+		"steps = progress(range(10 ** 12))\nfor step in steps: steps.set(loss=1 / (step + 1))",
+	)
 	l := startLab(t, j)
 	l.open("live.ipynb")
 	l.command("notebook:run-all-cells")

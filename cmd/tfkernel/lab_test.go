@@ -73,11 +73,22 @@ func startPage(t *testing.T, j jupyter, route, program string) lab {
 	}
 	l.url = info.URL
 
-	allocator, stop := chromedp.NewExecAllocator(context.Background(),
-		chromedp.ExecPath(findChromium(t)), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.WindowSize(1200, 3000),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-dev-shm-usage", true),
-		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-sync", true), chromedp.Flag("disable-quic", true))
+	allocator, stop := chromedp.NewExecAllocator(
+		context.Background(),
+		chromedp.ExecPath(
+			findChromium(t),
+		),
+		chromedp.Headless,
+		chromedp.DisableGPU,
+		chromedp.NoFirstRun,
+		chromedp.WindowSize(1200, 3000),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-dev-shm-usage", true),
+		chromedp.Flag("disable-background-networking", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-sync", true),
+		chromedp.Flag("disable-quic", true),
+	)
 	t.Cleanup(stop)
 	l.browser, stop = chromedp.NewContext(allocator)
 	t.Cleanup(stop)
@@ -110,12 +121,21 @@ func (l lab) await(condition string) {
 
 func (l lab) awaitText(selector, text string) {
 	l.t.Helper()
-	l.await(fmt.Sprintf("[...document.querySelectorAll(%q)].some(element => element.textContent.includes(%q))", selector, text))
+	l.await(
+		fmt.Sprintf(
+			"[...document.querySelectorAll(%q)].some(element => element.textContent.includes(%q))",
+			selector,
+			text,
+		),
+	)
 }
 
 func (l lab) text(selector string) string {
 	l.t.Helper()
-	text, err := chromedp.Run(l.browser, chromedp.Evaluate[string](fmt.Sprintf("document.querySelector(%q).innerText", selector)))
+	text, err := chromedp.Run(
+		l.browser,
+		chromedp.Evaluate[string](fmt.Sprintf("document.querySelector(%q).innerText", selector)),
+	)
 	if err != nil {
 		l.t.Fatal(err)
 	}
@@ -131,14 +151,25 @@ func (l lab) command(name string) {
 func (l lab) open(notebook string) {
 	l.t.Helper()
 	l.do(chromedp.Navigate(l.url + l.route + notebook + "?token=" + l.token))
-	l.await(`jupyterapp.shell.activateById(document.querySelector(".jp-NotebookPanel").id) || jupyterapp.shell.currentWidget.context`)
+	l.await(
+		`jupyterapp.shell.activateById(document.querySelector(".jp-NotebookPanel").id) || jupyterapp.shell.currentWidget.context`,
+	)
 	l.await(`jupyterapp.shell.currentWidget.sessionContext.session.kernel.status == "idle"`)
 }
 
 func writeNotebook(t *testing.T, path string, sources ...string) {
 	var cells []any
 	for _, source := range sources {
-		cells = append(cells, map[string]any{"cell_type": "code", "source": source, "metadata": struct{}{}, "outputs": []any{}, "execution_count": nil})
+		cells = append(
+			cells,
+			map[string]any{
+				"cell_type":       "code",
+				"source":          source,
+				"metadata":        struct{}{},
+				"outputs":         []any{},
+				"execution_count": nil,
+			},
+		)
 	}
 	text, err := json.Marshal(map[string]any{
 		"nbformat": 4, "nbformat_minor": 4, "cells": cells,

@@ -51,7 +51,12 @@ func TestCommandLine(t *testing.T) {
 		{"-f text.json", 1, "not a Jupyter connection file"},
 		{"-f keyless.json", 1, "no key"},
 	} {
-		if output, status := tfkernel(t, home, nil, strings.Fields(test.args)...); status != test.status || !strings.Contains(output, test.want) {
+		if output, status := tfkernel(
+			t,
+			home,
+			nil,
+			strings.Fields(test.args)...); status != test.status ||
+			!strings.Contains(output, test.want) {
 			t.Errorf("tfkernel %s: status %d, want %d and %q:\n%s", test.args, status, test.status, test.want, output)
 		}
 	}
@@ -66,7 +71,16 @@ func TestInstall(t *testing.T) {
 	} {
 		home := t.TempDir()
 		tfkernel(t, home, []string{test.setting}, "install", test.flag, "--target=old")
-		if output, status := tfkernel(t, home, []string{test.setting}, "install", test.flag, "--jit", "--threads", "3"); status != 0 {
+		if output, status := tfkernel(
+			t,
+			home,
+			[]string{test.setting},
+			"install",
+			test.flag,
+			"--jit",
+			"--threads",
+			"3",
+		); status != 0 {
 			t.Fatal(output)
 		}
 		read := func(name string) []byte {
@@ -80,7 +94,11 @@ func TestInstall(t *testing.T) {
 		if err := json.Unmarshal(read("kernel.json"), &spec); err != nil {
 			t.Fatal(err)
 		}
-		if !filepath.IsAbs(spec.Argv[0]) || !slices.Equal(spec.Argv[1:], []string{"--jit=true", "--threads=3", "--connection-file", "{connection_file}"}) {
+		if !filepath.IsAbs(spec.Argv[0]) ||
+			!slices.Equal(
+				spec.Argv[1:],
+				[]string{"--jit=true", "--threads=3", "--connection-file", "{connection_file}"},
+			) {
 			t.Errorf("argv is %q", spec.Argv)
 		}
 		if logo, err := png.DecodeConfig(bytes.NewReader(read("logo-64x64.png"))); err != nil || logo.Width != 64 {

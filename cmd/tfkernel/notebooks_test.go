@@ -57,7 +57,12 @@ func TestNotebooksRunAndAreSavedWithTheirOutputs(t *testing.T) {
 func TestGateNotebookStopsOnlyTheWrongExport(t *testing.T) {
 	t.Parallel()
 	j, papermill := newJupyter(t), testenv.Tool(t, "papermill")
-	args := []string{"-l", "python", filepath.Join(testenv.Root(), "notebooks", "5-comparing-exports.ipynb"), "report.ipynb"}
+	args := []string{
+		"-l",
+		"python",
+		filepath.Join(testenv.Root(), "notebooks", "5-comparing-exports.ipynb"),
+		"report.ipynb",
+	}
 	j.run(papermill, args...)
 	output, err := j.command(papermill, append(args, "-p", "candidate", "slipped")...).CombinedOutput()
 	if err == nil || !strings.Contains(string(output), "assertion failed: against_release.agree") {

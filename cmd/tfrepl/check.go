@@ -43,7 +43,9 @@ func check(paths []string) error {
 	if mistakes == nil {
 		return nil
 	}
-	console.Notice(fmt.Sprintf("checked %s and found %s", words.Count(len(files), "file"), words.Count(len(mistakes), "mistake")))
+	console.Notice(
+		fmt.Sprintf("checked %s and found %s", words.Count(len(files), "file"), words.Count(len(mistakes), "mistake")),
+	)
 	return &cell.Exit{Status: 1}
 }
 

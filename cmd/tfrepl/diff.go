@@ -46,7 +46,12 @@ Exit status: 0 if they are the same, or with --agree if they agree; 1 if not, or
 		RunE:    f.run,
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&f.feeds, "feed", nil, "give a data set as `FILE.npz`, or one input as KEY=FILE.npy; repeat it for more")
+	flags.StringArrayVar(
+		&f.feeds,
+		"feed",
+		nil,
+		"give a data set as `FILE.npz`, or one input as KEY=FILE.npy; repeat it for more",
+	)
 	flags.Uint16Var(&f.batch, "batch", 32, "feed a data set so many `rows` at a time")
 	flags.BoolVar(&f.agree, "agree", false, "judge by the outputs on --feed alone")
 	flags.StringVar(&f.diff.Signature, "signature", "", "compare only the signature of this `name`")
@@ -133,7 +138,13 @@ func (f *diffFlags) readFeeds(ctx context.Context) error {
 func printDiffJSON(d *inspect.Difference) error {
 	outputs := map[string]any{}
 	for _, o := range d.Outputs {
-		fields := map[string]any{"agree": o.Mismatch == "", "elements": o.Elements, "max_error": nil, "top1": nil, "detail": o.Mismatch}
+		fields := map[string]any{
+			"agree":     o.Mismatch == "",
+			"elements":  o.Elements,
+			"max_error": nil,
+			"top1":      nil,
+			"detail":    o.Mismatch,
+		}
 		if !math.IsInf(o.MaxError, 0) {
 			fields["max_error"] = o.MaxError
 		}

@@ -28,5 +28,9 @@ func (f *sessionFlags) options() graphdsl.Options {
 
 // arguments spells the flags out again, for another process.
 func (f *sessionFlags) arguments() []string {
-	return []string{"--target=" + f.target, "--threads=" + strconv.Itoa(int(f.threads)), "--jit=" + strconv.FormatBool(f.jit)}
+	return []string{
+		"--target=" + f.target,
+		"--threads=" + strconv.Itoa(int(f.threads)),
+		"--jit=" + strconv.FormatBool(f.jit),
+	}
 }

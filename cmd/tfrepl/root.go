@@ -38,16 +38,25 @@ Exit status: 0 success, 1 an error or failed check, 2 wrong usage, 130 interrupt
   tfrepl train.tfs 0.01           run a script with one argument
   tfrepl -e 'run(const 2 + 3)'    run one line
   tfrepl -i train.tfs             run a script, then look around`,
-		Version:                    version.String(),
-		Args:                       cobra.ArbitraryArgs,
-		ValidArgsFunction:          cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault), // files as well as commands
+		Version: version.String(),
+		Args:    cobra.ArbitraryArgs,
+		ValidArgsFunction: cobra.FixedCompletions(
+			nil,
+			cobra.ShellCompDirectiveDefault,
+		), // files as well as commands
 		RunE:                       flags.run,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
 	}
 	root.Flags().SetInterspersed(false) // flags after FILE are the script's
-	root.Flags().StringArrayVarP(&flags.code, "eval", "e", nil, "run `code` in place of a file; repeat it for more lines")
+	root.Flags().StringArrayVarP(
+		&flags.code,
+		"eval",
+		"e",
+		nil,
+		"run `code` in place of a file; repeat it for more lines",
+	)
 	root.Flags().BoolVarP(&flags.interactive, "interactive", "i", false, "stay at the prompt afterwards")
 	flags.addTo(root)
 	root.AddCommand(

@@ -45,7 +45,12 @@ With --keras it does the same for the Python that .keras and .h5 files need.`,
 			if err := capi.Load(library.Path); err != nil {
 				return library.Unloadable(err)
 			}
-			_, err = fmt.Printf("TensorFlow %s, from %s\n%s\n", capi.Version(), library.Source, termtext.Escape(library.Path))
+			_, err = fmt.Printf(
+				"TensorFlow %s, from %s\n%s\n",
+				capi.Version(),
+				library.Source,
+				termtext.Escape(library.Path),
+			)
 			return err
 		},
 	}

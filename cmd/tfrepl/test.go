@@ -66,7 +66,12 @@ run after the file's top level; a file with none is one case. Finding no test is
 	flags.addTo(command)
 	command.Flags().StringVar(&reports.JUnit, "junit", "", "write a JUnit XML report to this `file`")
 	command.Flags().BoolVarP(&reports.Verbose, "verbose", "v", false, "list every case, with its output")
-	command.Flags().DurationVar(&options.Timeout, "timeout", 10*time.Minute, "fail a file that runs longer than this; 0 for no limit")
+	command.Flags().DurationVar(
+		&options.Timeout,
+		"timeout",
+		10*time.Minute,
+		"fail a file that runs longer than this; 0 for no limit",
+	)
 	command.Flags().IntVarP(&options.Parallel, "parallel", "p", runtime.GOMAXPROCS(0), "run at most `n` files at once")
 	return command
 }
@@ -95,9 +100,20 @@ func (f *testFlags) run(ctx context.Context, files []string, options testrun.Opt
 // runAsTest stands in for running a test file as a script, which would define its cases and pass.
 func runAsTest(ctx context.Context, flags sessionFlags, path string, args []string) error {
 	if len(args) > 0 {
-		return usageError{fmt.Errorf("a test file takes no arguments; for flags, write 'tfrepl test %s %s'", path, strings.Join(args, " "))}
+		return usageError{
+			fmt.Errorf(
+				"a test file takes no arguments; for flags, write 'tfrepl test %s %s'",
+				path,
+				strings.Join(args, " "),
+			),
+		}
 	}
-	return (&testFlags{sessionFlags: flags}).run(ctx, []string{path}, testrun.Options{Parallel: 1}, testrun.Reports{Verbose: true})
+	return (&testFlags{sessionFlags: flags}).run(
+		ctx,
+		[]string{path},
+		testrun.Options{Parallel: 1},
+		testrun.Reports{Verbose: true},
+	)
 }
 
 const testFileName = "test-file"
@@ -123,6 +139,11 @@ func newTestFileCommand() *cobra.Command {
 		},
 	}
 	flags.addTo(command)
-	command.Flags().StringVar(&ledger, "ledger", "", "where the processes of a run note the golden files that they write")
+	command.Flags().StringVar(
+		&ledger,
+		"ledger",
+		"",
+		"where the processes of a run note the golden files that they write",
+	)
 	return command
 }

@@ -31,11 +31,21 @@ only with --open-to-anyone; use it on a network that you trust.`,
 		Args:    cobra.NoArgs,
 		RunE:    flags.run,
 	}
-	command.Flags().StringVar(&flags.cluster, "cluster", "", "each job's addresses, as `JSON` or a file of it (default $TF_CONFIG)")
+	command.Flags().StringVar(
+		&flags.cluster,
+		"cluster",
+		"",
+		"each job's addresses, as `JSON` or a file of it (default $TF_CONFIG)",
+	)
 	command.Flags().StringVar(&flags.job, "job", "", "this worker's job, if the cluster has several")
 	command.Flags().IntVar(&flags.task, "task", 0, "this worker's place in its job, from 0")
 	command.Flags().IntVar(&flags.threads, "threads", 0, "the most threads to use (default one per core)")
-	command.Flags().BoolVar(&flags.open, "open-to-anyone", false, "accept that anyone who can reach this machine can run code as you")
+	command.Flags().BoolVar(
+		&flags.open,
+		"open-to-anyone",
+		false,
+		"accept that anyone who can reach this machine can run code as you",
+	)
 	return command
 }
 

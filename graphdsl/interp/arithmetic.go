@@ -59,7 +59,14 @@ func beyondInts(op syntax.Kind, x, y int) (val, error) {
 	case y < 0 && (op == syntax.ShiftLeft || op == syntax.ShiftRight):
 		return val{}, Errorf("cannot shift by a negative count")
 	}
-	return val{}, Errorf("integer overflow: %d %v %d does not fit in 64 bits", x, op, y).Hint("a float goes further, with less precision")
+	return val{}, Errorf(
+		"integer overflow: %d %v %d does not fit in 64 bits",
+		x,
+		op,
+		y,
+	).Hint(
+		"a float goes further, with less precision",
+	)
 }
 
 func divisionByZero() error { return Errorf("division by zero") }

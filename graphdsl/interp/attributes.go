@@ -56,7 +56,15 @@ func methodsOf(v Value) *methods {
 // Attr gives v.name, or [ErrNoAttr]. It has no effects.
 func Attr(v Value, name string) (Value, error) {
 	if method := methodsOf(v).named()[name]; method != nil {
-		return &Builtin{Name: name, Params: method.Params, Doc: method.Doc, Fn: method.Fn, unboxed: method.unboxed, borrows: true, receiver: v}, nil
+		return &Builtin{
+			Name:     name,
+			Params:   method.Params,
+			Doc:      method.Doc,
+			Fn:       method.Fn,
+			unboxed:  method.unboxed,
+			borrows:  true,
+			receiver: v,
+		}, nil
 	}
 	if object, ok := As[HasAttrs](v); ok {
 		return object.Attr(name)

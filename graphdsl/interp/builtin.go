@@ -124,7 +124,11 @@ func (c *Call) recycle() {
 func (c *Call) notCallable() error {
 	err, name := Errorf("cannot call %s: it is not a function", c.Label(0)), c.Text(0)
 	if _, hides := c.Host.Predeclared(name); hides && c.Lookup(name) != nil {
-		err.Hint("your %[1]s, defined at %[2]v, hides the builtin; del %[1]s brings that back", name, c.Lookup(name).Pos)
+		err.Hint(
+			"your %[1]s, defined at %[2]v, hides the builtin; del %[1]s brings that back",
+			name,
+			c.Lookup(name).Pos,
+		)
 	} else if strings.Contains(name, ".") {
 		err.Hint("leave out the parentheses")
 	}

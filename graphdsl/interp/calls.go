@@ -36,7 +36,9 @@ type callPlan struct {
 func (c *compiler) callSite(e *syntax.CallExpr) *callSite {
 	s := &callSite{at: c.site(e.Start, e.Args...), plan: new(callPlan)}
 	if star := slices.IndexFunc(e.Args, isStarred); star >= 0 {
-		s.starred, s.at.args = c.starredItems(e.Args), s.at.args[:star] // the rest no longer line up with the parameters
+		s.starred, s.at.args = c.starredItems(
+			e.Args,
+		), s.at.args[:star] // the rest no longer line up with the parameters
 	} else {
 		s.arguments, s.positional = c.operands(e.Args), len(e.Args)
 		s.at.markTemporaries(e.Args...)

@@ -17,7 +17,10 @@ func (c *compiler) list(e *syntax.ListExpr) expr {
 // tuple makes a tuple of literals only once.
 func (c *compiler) tuple(e *syntax.TupleExpr) expr {
 	items := c.items(e.Items)
-	if !slices.ContainsFunc(e.Items, func(item syntax.Expr) bool { _, literal := item.(*syntax.Literal); return !literal }) {
+	if !slices.ContainsFunc(
+		e.Items,
+		func(item syntax.Expr) bool { _, literal := item.(*syntax.Literal); return !literal },
+	) {
 		values, _ := items(nil)
 		return constant(Tuple(values))
 	}

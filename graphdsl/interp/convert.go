@@ -52,9 +52,13 @@ func parseInt(c *Call, v Value) (Value, error) {
 		return nil, err
 	}
 	digits := strings.ToLower(strings.TrimSpace(text))
-	if prefix := map[int]string{2: "0b", 8: "0o", 16: "0x"}[base]; prefix != "" && strings.HasPrefix(strings.TrimLeft(digits, "+-"), prefix) {
+	if prefix := map[int]string{2: "0b", 8: "0o", 16: "0x"}[base]; prefix != "" &&
+		strings.HasPrefix(strings.TrimLeft(digits, "+-"), prefix) {
 		base = 0
-	} else if !strings.Contains("_"+strings.TrimLeft(digits, "+-")+"_", "__") {
+	} else if !strings.Contains(
+		"_"+strings.TrimLeft(digits, "+-")+"_",
+		"__",
+	) {
 		digits = strings.ReplaceAll(digits, "_", "")
 	}
 	n, err := strconv.ParseInt(digits, base, strconv.IntSize)

@@ -291,7 +291,12 @@ func identityOf(key Value) (any, error) {
 			return nanIdentity{}, nil
 		}
 	case *List, *Dict, Slice:
-		return nil, Errorf("a %s cannot be a dict key", TypeName(key)).Hint("keys are numbers, strings, nodes and tuples of them")
+		return nil, Errorf(
+			"a %s cannot be a dict key",
+			TypeName(key),
+		).Hint(
+			"keys are numbers, strings, nodes and tuples of them",
+		)
 	}
 	if byValue, ok := As[interface {
 		Equaler

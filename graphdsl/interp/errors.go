@@ -83,7 +83,11 @@ func (e *Error) Hint(format string, args ...any) *Error {
 func (e *Error) Suggest(name string, candidates ...[]string) *Error {
 	var near []string
 	for _, list := range candidates {
-		if found := Nearest(name, list); len(found) > 0 && (near == nil || slipDistance(name, found[0]) < slipDistance(name, near[0])) {
+		if found := Nearest(
+			name,
+			list,
+		); len(found) > 0 &&
+			(near == nil || slipDistance(name, found[0]) < slipDistance(name, near[0])) {
 			near = found
 		}
 	}
@@ -123,7 +127,10 @@ func Nearest(name string, candidates []string) []string {
 		}
 	}
 	if near == nil && len(name) > 3 { // perhaps it is the start of a longer name
-		near = slices.DeleteFunc(slices.Clone(candidates), func(candidate string) bool { return !strings.HasPrefix(candidate, name+"_") })
+		near = slices.DeleteFunc(
+			slices.Clone(candidates),
+			func(candidate string) bool { return !strings.HasPrefix(candidate, name+"_") },
+		)
 	}
 	slices.Sort(near)
 	near = slices.Compact(near)

@@ -258,7 +258,11 @@ func (c *Call) setItem(x, key, v Value) error {
 		}
 		list.Items = slices.Replace(list.Items, positions.Start, positions.Start+positions.Count, items...)
 	case positions.Count != len(items):
-		return Errorf("cannot assign %s to a slice of %d with a step", words.Count(len(items), "value"), positions.Count)
+		return Errorf(
+			"cannot assign %s to a slice of %d with a step",
+			words.Count(len(items), "value"),
+			positions.Count,
+		)
 	default:
 		for i, item := range items {
 			list.Items[positions.at(i)] = item

@@ -41,7 +41,10 @@ func TestMistakes(t *testing.T) {
 			line := failure.Place.Line
 			failure.Place = cell.Place{} // so that the source line cannot supply a text
 			report := failure.Render(false)
-			missing := slices.ContainsFunc(strings.Split(texts, " | "), func(text string) bool { return !strings.Contains(report, text) })
+			missing := slices.ContainsFunc(
+				strings.Split(texts, " | "),
+				func(text string) bool { return !strings.Contains(report, text) },
+			)
 			if missing || line != strings.Count(before, "\n")+1 {
 				t.Errorf("%s\nfailed on line %d with:\n%s", chunk, line, report)
 			}
@@ -95,11 +98,16 @@ func TestEveryLongLoopSeesAnInterrupt(t *testing.T) {
 
 func TestFinallyRunsAfterAnInterruptOrExit(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	h := newBareHost(&interp.Builtin{Name: "exit", Fn: func(*interp.Call) (interp.Value, error) { return nil, &cell.Exit{Status: 3} }},
+	h := newBareHost(
+		&interp.Builtin{
+			Name: "exit",
+			Fn:   func(*interp.Call) (interp.Value, error) { return nil, &cell.Exit{Status: 3} },
+		},
 		&interp.Builtin{Name: "stop", Fn: func(*interp.Call) (interp.Value, error) {
 			cancel()
 			return nil, errors.New("cut short")
-		}})
+		}},
+	)
 	const handlers = "\nexcept: print('caught')\nfinally: print(sum(range(5)))"
 	text, err := h.run(ctx, "try: exit()"+handlers)
 	if exit, ok := errors.AsType[*cell.Exit](err); !ok || exit.Status != 3 || text != "10\n" {
@@ -157,18 +165,26 @@ func TestChangesInPlaceAreCounted(t *testing.T) {
 }
 
 func TestTemporaries(t *testing.T) {
-	h := newBareHost(&interp.Builtin{Name: "f", Params: "a, b=0, *rest", Fn: func(c *interp.Call) (interp.Value, error) {
-		return interp.Tuple{c.IsTemporary(0), c.IsTemporary(1), c.IsTemporary(2)}, nil
-	}})
+	h := newBareHost(
+		&interp.Builtin{Name: "f", Params: "a, b=0, *rest", Fn: func(c *interp.Call) (interp.Value, error) {
+			return interp.Tuple{c.IsTemporary(0), c.IsTemporary(1), c.IsTemporary(2)}, nil
+		}},
+	)
 	h.expect(t, "x = 1; f(x + 1, x or 1, x * 2)", "(True, False, False)")
 	h.expect(t, "f(*[x], x + 1)", "(False, False, False)")
 	h.expect(t, "f(b=x + 1, a=x)", "(False, False, False)")
 }
 
 func TestAPanicInABuiltinIsAnError(t *testing.T) {
-	h := newBareHost(&interp.Builtin{Name: "faulty", Fn: func(c *interp.Call) (interp.Value, error) { return c.Args[3], nil }})
+	h := newBareHost(
+		&interp.Builtin{Name: "faulty", Fn: func(c *interp.Call) (interp.Value, error) { return c.Args[3], nil }},
+	)
 	_, err := h.run(t.Context(), "def f(n):\n    return f(n - 1) if n else faulty()\nf(9000)")
-	if failure := failureOf(t, err); !strings.Contains(failure.Message, "internal error") || failure.Place.String() != "test:2:31" {
+	if failure := failureOf(
+		t,
+		err,
+	); !strings.Contains(failure.Message, "internal error") ||
+		failure.Place.String() != "test:2:31" {
 		t.Errorf("got %s", failure.Render(false))
 	}
 	h.expect(t, "faulty = int; f(9000)", "0")
@@ -213,7 +229,11 @@ func FuzzRun(f *testing.F) {
 	f.Fuzz(func(t *testing.T, code string) {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 		defer cancel()
-		if _, err := newBareHost().run(ctx, code); err != nil && strings.HasPrefix(failureOf(t, err).Message, "internal error") {
+		if _, err := newBareHost().run(
+			ctx,
+			code,
+		); err != nil &&
+			strings.HasPrefix(failureOf(t, err).Message, "internal error") {
 			t.Fatal(failureOf(t, err).Render(false))
 		}
 	})

@@ -7,7 +7,12 @@ var readOnlyMethods = []string{"copy", "keys", "values", "items"}
 
 func defineCollectionMethods() {
 	for _, m := range []*methods{&listMethods, &tupleMethods} {
-		m.add("index", "value", "The position of the first item equal to value.", func(c *Call) (Value, error) { return c.findInReceiver() })
+		m.add(
+			"index",
+			"value",
+			"The position of the first item equal to value.",
+			func(c *Call) (Value, error) { return c.findInReceiver() },
+		)
 		m.add("count", "value", "How many items equal value.", countItems)
 	}
 	list := func(name, params, doc string, fn func(*Call, *List) (Value, error)) {
@@ -22,9 +27,14 @@ func defineCollectionMethods() {
 	list("insert", "index, item", "Adds an item before an index.", insertItem)
 	list("pop", "index=-1", "Removes the item at an index and gives it.", popItem)
 	list("remove", "value", "Removes the first item equal to value.", removeItem)
-	list("sort", "*, key=None, reverse=False", "Puts the items in rising order.", func(c *Call, l *List) (Value, error) {
-		return nil, c.sort(l.Items, c.Args[0], c.Args[1])
-	})
+	list(
+		"sort",
+		"*, key=None, reverse=False",
+		"Puts the items in rising order.",
+		func(c *Call, l *List) (Value, error) {
+			return nil, c.sort(l.Items, c.Args[0], c.Args[1])
+		},
+	)
 	list("reverse", "", "Turns the order round.", func(_ *Call, l *List) (Value, error) {
 		slices.Reverse(l.Items)
 		return nil, nil
@@ -48,11 +58,18 @@ func defineCollectionMethods() {
 	dict("keys", "", "A list of the keys.", listEntries(func(e entry) val { return e.key }))
 	dict("values", "", "A list of the values.", listEntries(func(e entry) val { return e.value }))
 	dict("items", "", "A list of (key, value) pairs.", listPairs)
-	dictMethods.define(&Builtin{Name: "get", Params: "key, default=None", Doc: "The value for a key, or default.", unboxed: getEntry})
+	dictMethods.define(
+		&Builtin{Name: "get", Params: "key, default=None", Doc: "The value for a key, or default.", unboxed: getEntry},
+	)
 	dictMethods.define(&Builtin{Name: "setdefault", Params: "key, default=None", unboxed: setDefault,
 		Doc: "The value for a key, which is first set to default if it is missing."})
 	dict("pop", "key, default=...", "Removes a key and gives its value, or default.", popEntry)
-	dict("update", "entries=(), **named", "Adds or replaces entries.", func(c *Call, d *Dict) (Value, error) { return nil, c.updateDict(d) })
+	dict(
+		"update",
+		"entries=(), **named",
+		"Adds or replaces entries.",
+		func(c *Call, d *Dict) (Value, error) { return nil, c.updateDict(d) },
+	)
 	dict("clear", "", "Removes every entry.", func(_ *Call, d *Dict) (Value, error) {
 		clear(d.entries)
 		*d = Dict{}

@@ -25,7 +25,12 @@ func defineTextMethods() {
 	}
 	both, str, bytes := define(&strMethods, &bytesMethods), define(&strMethods), define(&bytesMethods)
 
-	both("split", "sep=None, maxsplit=-1", "The parts between separators, by default runs of white space.", split(false))
+	both(
+		"split",
+		"sep=None, maxsplit=-1",
+		"The parts between separators, by default runs of white space.",
+		split(false),
+	)
 	both("rsplit", "sep=None, maxsplit=-1", "Like split, counting from the end.", split(true))
 	both("splitlines", "", "The lines, without their ends.", splitLines)
 	both("partition", "sep", "What comes before the first separator, the separator, and the rest.", partition(false))
@@ -55,11 +60,21 @@ func defineTextMethods() {
 	str("zfill", "width", "Padded with zeros after any sign.", justify('='))
 	str("isdigit", "", "Whether it is all digits.", consistsOf(unicode.IsDigit))
 	str("isalpha", "", "Whether it is all letters.", consistsOf(unicode.IsLetter))
-	str("isalnum", "", "Whether it is all letters and digits.", consistsOf(func(r rune) bool { return unicode.In(r, unicode.L, unicode.N) }))
+	str(
+		"isalnum",
+		"",
+		"Whether it is all letters and digits.",
+		consistsOf(func(r rune) bool { return unicode.In(r, unicode.L, unicode.N) }),
+	)
 	str("isspace", "", "Whether it is all white space.", consistsOf(unicode.IsSpace))
 	str("isupper", "", "Whether it has letters, all in upper case.", hasCase(unicode.IsUpper, unicode.IsLower))
 	str("islower", "", "Whether it has letters, all in lower case.", hasCase(unicode.IsLower, unicode.IsUpper))
-	str("encode", `encoding="utf-8"`, "As UTF-8 bytes.", func(c *Call, text string) (Value, error) { return Bytes(text), checkEncoding(c) })
+	str(
+		"encode",
+		`encoding="utf-8"`,
+		"As UTF-8 bytes.",
+		func(c *Call, text string) (Value, error) { return Bytes(text), checkEncoding(c) },
+	)
 
 	bytes("decode", `encoding="utf-8"`, "As a str, read as UTF-8.", decode)
 	bytes("hex", "", "As two hex digits a byte.", func(_ *Call, text string) (Value, error) {
@@ -89,7 +104,9 @@ func split(fromEnd bool) textMethod {
 			trim = strings.TrimRightFunc
 		}
 		const mostForeseen = 256
-		parts := &List{Items: make([]Value, 0, 1+strings.Count(text[:min(len(text), mostForeseen)], cmp.Or(separator, " ")))}
+		parts := &List{
+			Items: make([]Value, 0, 1+strings.Count(text[:min(len(text), mostForeseen)], cmp.Or(separator, " "))),
+		}
 		for found := true; found; most-- {
 			if separator == "" {
 				if text = trim(text, unicode.IsSpace); text == "" {
@@ -186,7 +203,13 @@ func join(c *Call, separator string) (_ Value, err error) {
 	for i := 0; i < len(items) && err == nil; i++ {
 		text, ok := AsString(items[i])
 		if !ok {
-			return nil, Errorf("join takes strings, but item %d is %s", i, Describe(items[i])).Hint("join(str(x) for x in ...) takes anything")
+			return nil, Errorf(
+				"join takes strings, but item %d is %s",
+				i,
+				Describe(items[i]),
+			).Hint(
+				"join(str(x) for x in ...) takes anything",
+			)
 		} else if i > 0 {
 			if joined, err = appendText(joined, separator); err != nil {
 				return nil, err

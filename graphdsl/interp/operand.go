@@ -19,7 +19,10 @@ func (c *compiler) operand(e syntax.Expr) operand {
 	if name, ok := e.(*syntax.Ident); ok {
 		o.slot = c.ownSlot(e)
 		_, _, local := c.local(name)
-		if _, constant := c.program.Constant(name.Name); !local && !constant && c.thread.Observe == nil { // else its reads are noted
+		if _, constant := c.program.Constant(
+			name.Name,
+		); !local && !constant &&
+			c.thread.Observe == nil { // else its reads are noted
 			o.place = &c.thread.global(name.Name).value
 		}
 	}

@@ -252,7 +252,12 @@ func (t *Thread) compareOthers(at *site, op syntax.Kind, x, y Value) (Value, err
 
 // satisfying has a bit for each order, from -1 up to unordered, with which a comparison holds.
 var satisfying = [...]uint8{
-	syntax.Less: 0b0001, syntax.LessEq: 0b0011, syntax.Eq: 0b0010, syntax.GreaterEq: 0b0110, syntax.Greater: 0b0100, syntax.NotEq: 0b1101,
+	syntax.Less:      0b0001,
+	syntax.LessEq:    0b0011,
+	syntax.Eq:        0b0010,
+	syntax.GreaterEq: 0b0110,
+	syntax.Greater:   0b0100,
+	syntax.NotEq:     0b1101,
 }
 
 func satisfies(op syntax.Kind, order int) bool { return satisfying[op]>>uint(order+1)&1 != 0 }

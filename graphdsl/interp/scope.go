@@ -132,7 +132,10 @@ func (t *Thread) Undefined(at syntax.Pos, cause *NameError, others []string) *Er
 func (t *Thread) unboundLocal(at *site, name string) error {
 	err := Errorf("%s is used before it has a value", name)
 	if t.Lookup(name) != nil {
-		err.Hint("assigning to %[1]s makes it local to the function; for the top-level one, write global %[1]s first", name)
+		err.Hint(
+			"assigning to %[1]s makes it local to the function; for the top-level one, write global %[1]s first",
+			name,
+		)
 	}
 	return at.place(err)
 }

@@ -84,7 +84,11 @@ func (b *Builtin) signature(host Host) *signature {
 		}
 		blank := NewThread(host) // in which every name is a builtin
 		var err error
-		if s, err = (&compiler{thread: blank, program: &resolve.Program{File: file}}).signature(params)(&blank.top); err != nil {
+		if s, err = (&compiler{thread: blank, program: &resolve.Program{File: file}}).signature(
+			params,
+		)(
+			&blank.top,
+		); err != nil {
 			panic(fmt.Sprintf("a default of %s is wrong: %v", b.Name, err))
 		}
 		builtinSignatures.Store(b.Params, s)
@@ -116,7 +120,12 @@ func (s *signature) bind(function string, in *invocation, keywords []Field) *Err
 	args := in.args.items
 	given := min(len(args), s.positional)
 	if len(args) > given && s.rest < 0 {
-		return Errorf("%s takes at most %s, but got %d", function, words.Count(s.positional, "positional argument"), len(args))
+		return Errorf(
+			"%s takes at most %s, but got %d",
+			function,
+			words.Count(s.positional, "positional argument"),
+			len(args),
+		)
 	}
 	for i := given; i < len(args); i++ {
 		in.rest.items, args[i].ref = append(in.rest.items, args[i]), nil
@@ -140,7 +149,12 @@ func (s *signature) bind(function string, in *invocation, keywords []Field) *Err
 		}
 	}
 	if missing != nil {
-		return Errorf("%s is missing %s: %s", function, words.Count(len(missing), "argument"), strings.Join(missing, ", "))
+		return Errorf(
+			"%s is missing %s: %s",
+			function,
+			words.Count(len(missing), "argument"),
+			strings.Join(missing, ", "),
+		)
 	}
 	return nil
 }
@@ -156,7 +170,8 @@ func (s *signature) bindKeywords(function string, slots []val, given int, keywor
 		switch i := slices.Index(s.names, keyword.Name); {
 		case i >= 0 && i != s.rest && i != s.named:
 			slots[i] = valOf(keyword.Value)
-			repeated = i < given || slices.ContainsFunc(keywords[:k], func(earlier Field) bool { return earlier.Name == keyword.Name })
+			repeated = i < given ||
+				slices.ContainsFunc(keywords[:k], func(earlier Field) bool { return earlier.Name == keyword.Name })
 		case named != nil:
 			before := named.Len()
 			named.Put(keyword.Name, keyword.Value)

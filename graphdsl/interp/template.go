@@ -68,7 +68,11 @@ func (t *Thread) percentField(out []byte, c *cursor, v Value) ([]byte, error) {
 	s.width, s.precision, s.verb = c.number(), c.precision(), c.take("cdeEfFgGiorsxX")
 	switch s.verb {
 	case 0:
-		return nil, Errorf("a %% in the format is not followed by a field such as d, s or .3f").Hint("write %%%% for a percent sign")
+		return nil, Errorf(
+			"a %% in the format is not followed by a field such as d, s or .3f",
+		).Hint(
+			"write %%%% for a percent sign",
+		)
 	case 'r', 's':
 		conversion := s.verb
 		s.verb, s.zeros, s.align = 's', false, cmp.Or(s.align, '>')
@@ -138,7 +142,12 @@ func (f *templateFiller) field(field string) (string, error) {
 		v, ok = f.positional[i], true
 	}
 	if !ok || conversion != "" && conversion != "r" && conversion != "s" {
-		return "", Errorf("format has no value for {%s}", field).Hint(`a field takes a number or a keyword; an f-string, f"{x[0]}", takes any expression`)
+		return "", Errorf(
+			"format has no value for {%s}",
+			field,
+		).Hint(
+			`a field takes a number or a keyword; an f-string, f"{x[0]}", takes any expression`,
+		)
 	}
 	spec, err := f.fill(spec, true)
 	if err != nil {

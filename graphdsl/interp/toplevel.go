@@ -39,7 +39,11 @@ func (t *Thread) ExecProgram(program *resolve.Program, result bool) error {
 	}
 	c := &compiler{thread: t, program: program}
 	for i, tree := range program.Body {
-		s := &Statement{Pos: c.pos(tree.Extent().Start), Text: c.text(tree), run: c.topLevel(tree, result && i == len(program.Body)-1)}
+		s := &Statement{
+			Pos:  c.pos(tree.Extent().Start),
+			Text: c.text(tree),
+			run:  c.topLevel(tree, result && i == len(program.Body)-1),
+		}
 		program.Body[i] = nil
 		run := t.Rerun
 		if t.observed != nil { // an included file counts as part of the statement that includes it

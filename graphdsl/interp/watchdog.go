@@ -57,7 +57,8 @@ func (t *Thread) checkHealth() error {
 		w.firstHeap, w.firstHeld = heap, memory.Held()
 	}
 	// Only an evaluation that has itself taken much is asked to leave room.
-	if memory.Check(min(heap-w.firstHeap, headroom)) != nil || memory.CheckTensors(min(memory.Held()-w.firstHeld, headroom)) != nil {
+	if memory.Check(min(heap-w.firstHeap, headroom)) != nil ||
+		memory.CheckTensors(min(memory.Held()-w.firstHeld, headroom)) != nil {
 		return Errorf("this loop has nearly filled the memory").Hint("del the names that you no longer need")
 	}
 	return nil

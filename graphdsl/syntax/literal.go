@@ -107,8 +107,15 @@ func (p *parser) stringReader(token Token) stringReader {
 		panic(err)
 	}
 	return stringReader{
-		p: p, at: token.Start + offset, end: token.Start + offset + len(text),
-		raw: strings.Contains(prefix, "r"), bytes: strings.Contains(prefix, "b"), formatted: strings.Contains(prefix, "f"),
+		p:   p,
+		at:  token.Start + offset,
+		end: token.Start + offset + len(text),
+		raw: strings.Contains(
+			prefix,
+			"r",
+		),
+		bytes:     strings.Contains(prefix, "b"),
+		formatted: strings.Contains(prefix, "f"),
 	}
 }
 
@@ -184,7 +191,12 @@ func (r *stringReader) escape(text []byte) []byte {
 // field reads {x=!r:spec}.
 func (r *stringReader) field() (parts []Expr) {
 	start := r.at
-	inner := &parser{source: r.p.source, code: r.p.code[:r.end], token: Token{LBrace, start, start + 1}, nesting: r.p.nesting}
+	inner := &parser{
+		source:  r.p.source,
+		code:    r.p.code[:r.end],
+		token:   Token{LBrace, start, start + 1},
+		nesting: r.p.nesting,
+	}
 	inner.enter()
 	inner.advance()
 	defer func() {

@@ -122,7 +122,12 @@ func (p *parser) illegal() *Error {
 	case char == '\\':
 		return p.errorAt(at, `a \ that continues a line must be its last character`)
 	case char == '!':
-		return p.errorAt(at, "unexpected !").hint("write not for host values and ~ for tensors; there are no shell commands")
+		return p.errorAt(
+			at,
+			"unexpected !",
+		).hint(
+			"write not for host values and ~ for tensors; there are no shell commands",
+		)
 	case char == '−' || unicode.Is(unicode.Pd, char):
 		return p.errorAt(at, "%c (%U) is not the minus sign -", char, char)
 	case unicode.IsSpace(char) || !unicode.IsGraphic(char):

@@ -70,5 +70,7 @@ func (p Pos) String() string {
 func (p Pos) Excerpt() string {
 	const reach = 80
 	before, after := p.File.Code[max(p.Offset-reach, 0):p.Offset], p.File.Code[p.Offset:min(p.Offset+reach, len(p.File.Code))]
-	return strings.TrimSpace(strings.ToValidUTF8(before[strings.LastIndexAny(before, "\r\n")+1:]+after[:lineLength(after)], ""))
+	return strings.TrimSpace(
+		strings.ToValidUTF8(before[strings.LastIndexAny(before, "\r\n")+1:]+after[:lineLength(after)], ""),
+	)
 }

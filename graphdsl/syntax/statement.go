@@ -25,7 +25,12 @@ func (p *parser) startLine() {
 func (p *parser) badIndent(want string) *Error {
 	switch {
 	case strings.Contains(want+p.indent, "\t") && strings.Contains(want+p.indent, " "):
-		return p.errorAt(p.token.Start, "the indentation mixes tabs and spaces").hint("indent the whole block the same way")
+		return p.errorAt(
+			p.token.Start,
+			"the indentation mixes tabs and spaces",
+		).hint(
+			"indent the whole block the same way",
+		)
 	case p.endsInBlock:
 		return p.errorAt(p.token.Start, "this line's indentation matches no block above it")
 	}
@@ -121,7 +126,14 @@ func (p *parser) exceptionName() *Ident {
 	if !p.at(Name) && !p.at(LParen) {
 		return nil
 	} else if p.text(p.token) != "Exception" {
-		panic(p.errorAt(p.token.Start, "errors have no kinds but Exception").hint("write except Exception as e, and look at str(e)"))
+		panic(
+			p.errorAt(
+				p.token.Start,
+				"errors have no kinds but Exception",
+			).hint(
+				"write except Exception as e, and look at str(e)",
+			),
+		)
 	}
 	if p.advance(); p.text(p.token) != "as" {
 		return nil

@@ -252,8 +252,12 @@ func seed(f *testing.F) {
 	for _, mistake := range mistakes {
 		f.Add(mistake[0][:min(len(mistake[0]), 100)])
 	}
-	f.Add("@d\ndef f(a, *b, c: int=1, **e) -> x:\n\tfor i, *j in k[1:, ::2, ...]:\n\t\tdel a[0]; global g\n\telse: return")
-	f.Add(`x = f"{a!r:>{w}} {{ {b=}" 'c\x41\101' if placeholder float[?] else {k: v for k in b"\xff" if not -0x1f ** .5}`)
+	f.Add(
+		"@d\ndef f(a, *b, c: int=1, **e) -> x:\n\tfor i, *j in k[1:, ::2, ...]:\n\t\tdel a[0]; global g\n\telse: return",
+	)
+	f.Add(
+		`x = f"{a!r:>{w}} {{ {b=}" 'c\x41\101' if placeholder float[?] else {k: v for k in b"\xff" if not -0x1f ** .5}`,
+	)
 }
 
 func FuzzTokens(f *testing.F) {

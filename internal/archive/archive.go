@@ -64,8 +64,10 @@ func (a *allowance) admit(name string, size uint64) (string, error) {
 	case a.entries > mostEntries:
 		return "", fmt.Errorf("it has more entries than the limit of %d", mostEntries)
 	case size > a.limit-a.used:
-		return "", fmt.Errorf("it unpacks to more than the limit of %s for an archive of its size; if you trust it, unpack it yourself",
-			humanize.IBytes(a.limit))
+		return "", fmt.Errorf(
+			"it unpacks to more than the limit of %s for an archive of its size; if you trust it, unpack it yourself",
+			humanize.IBytes(a.limit),
+		)
 	}
 	a.used += size
 	return path, nil

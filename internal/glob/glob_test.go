@@ -24,8 +24,10 @@ func TestPatternsMatchAsInPython(t *testing.T) {
 	makeTree(t)
 	here, err := os.Getwd()
 	testenv.Must(t, err)
-	patterns := strings.Fields(`* *.png .* ?.png [!a].png [a-b].png [[]1].png */ */* **/*.png ** **/ **/**/2.png cats/** cats/**/?.* ./c*/../a.*
-		a.png a.png/* none none/* */old cats/ .git/* ` + here + "/*/1.png")
+	patterns := strings.Fields(
+		`* *.png .* ?.png [!a].png [a-b].png [[]1].png */ */* **/*.png ** **/ **/**/2.png cats/** cats/**/?.* ./c*/../a.*
+		a.png a.png/* none none/* */old cats/ .git/* ` + here + "/*/1.png",
+	)
 	want, err := exec.Command(python, append([]string{"-c", `
 import glob, sys
 for pattern in sys.argv[1:]: print(pattern, *sorted(set(glob.glob(pattern, recursive=True))))`,

@@ -218,7 +218,11 @@ func BenchmarkKeystroke(b *testing.B) {
 	for i := range past {
 		past[i] = fmt.Sprintf("name_%d = %d", i, i)
 	}
-	options := Options{Language: engineWith(b, strings.Join(past, "\n")), History: func() []string { return past }, Color: true}
+	options := Options{
+		Language: engineWith(b, strings.Join(past, "\n")),
+		History:  func() []string { return past },
+		Color:    true,
+	}
 	for _, test := range []struct{ name, typed, key string }{
 		{"name", "name_", "1"},
 		{"in a call", "y = matmul(name_1, name_", "2"},

@@ -65,7 +65,10 @@ func (e *entry) opensBranchTooDeep() bool {
 	}
 	line, above := e.lineBefore(), e.at(e.lineStart()-1).line()
 	isOneOf := func(line string, starts ...string) bool {
-		return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(line[len(margin(line)):], start) })
+		return slices.ContainsFunc(
+			starts,
+			func(start string) bool { return strings.HasPrefix(line[len(margin(line)):], start) },
+		)
 	}
 	isBranch := strings.TrimSpace(line) == "else:" || isOneOf(line, "elif ", "except:", "except ", "finally:")
 	return isBranch && margin(line) == margin(above) && !isOneOf(above, "if ", "elif ", "try:", "except:", "except ")

@@ -133,7 +133,11 @@ func failureOf(err error) *Failure {
 		report.Message = fmt.Sprintf("exit(%d) was called before the test had ended", exit.Status)
 	}
 	headline, _, _ := strings.Cut(report.Error(), "\n")
-	return &Failure{Kind: string(cmp.Or(report.Kind, cell.RuntimeError)), Headline: headline, Report: report.Render(false)}
+	return &Failure{
+		Kind:     string(cmp.Or(report.Kind, cell.RuntimeError)),
+		Headline: headline,
+		Report:   report.Render(false),
+	}
 }
 
 func (c *child) flush() {

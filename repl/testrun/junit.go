@@ -82,7 +82,13 @@ func suiteOf(file File) junitSuite {
 		Log:         termtext.Escape(file.Log),
 	}
 	for _, c := range file.Cases {
-		entry := junitCase{Name: oneLine(c.Name), Class: class, File: path, Time: seconds(c.Elapsed), Output: termtext.Escape(c.Output)}
+		entry := junitCase{
+			Name:   oneLine(c.Name),
+			Class:  class,
+			File:   path,
+			Time:   seconds(c.Elapsed),
+			Output: termtext.Escape(c.Output),
+		}
 		if f := c.Failure; f != nil {
 			problem := &junitProblem{Message: oneLine(f.Headline), Type: f.Kind, Report: termtext.Escape(f.Report)}
 			if f.Kind == string(cell.CheckFailed) {
@@ -99,7 +105,10 @@ func suiteOf(file File) junitSuite {
 	}
 	for _, name := range file.NotRun {
 		skipped := &junitProblem{Message: "not run: the file's process had ended"}
-		suite.Cases = append(suite.Cases, junitCase{Name: oneLine(name), Class: class, File: path, Time: seconds(0), Skipped: skipped})
+		suite.Cases = append(
+			suite.Cases,
+			junitCase{Name: oneLine(name), Class: class, File: path, Time: seconds(0), Skipped: skipped},
+		)
 	}
 	return suite
 }

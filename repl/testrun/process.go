@@ -68,7 +68,10 @@ func (r *recorder) watch(ctx, limit context.Context, arguments []string) error {
 	defer events.Close()
 	defer childEvents.Close()
 
-	command := exec.CommandContext(limit, arguments[0], slices.Concat(arguments[1:], []string{filepath.Base(r.file.Path)})...)
+	command := exec.CommandContext(
+		limit,
+		arguments[0],
+		slices.Concat(arguments[1:], []string{filepath.Base(r.file.Path)})...)
 	command.Dir = filepath.Dir(r.file.Path)
 	command.Env = append(command.Environ(), "TMPDIR="+scratch)
 	command.Stdout, command.Stderr, command.ExtraFiles = &r.log, &r.log, []*os.File{childEvents}
@@ -149,5 +152,10 @@ func (r *recorder) crash(cause error) {
 	} else if cause != nil {
 		headline = "the process could not start: " + cause.Error()
 	}
-	r.endCase(Case{Failure: &Failure{Kind: "Crash", Headline: headline, Report: r.log.take() + headline}, Elapsed: time.Since(r.since)})
+	r.endCase(
+		Case{
+			Failure: &Failure{Kind: "Crash", Headline: headline, Report: r.log.take() + headline},
+			Elapsed: time.Since(r.since),
+		},
+	)
 }

@@ -64,7 +64,10 @@ func TestATimeOutFailsItsFileAlone(t *testing.T) {
 	o := options(t)
 	o.Timeout = 3 * time.Second
 	paths := writeFiles(t, endless, "1", "load('pipe.json')")
-	testenv.Must(t, syscall.Mkfifo(filepath.Join(paths[0], "..", "pipe.json"), 0o600)) // opening it cannot be interrupted
+	testenv.Must(
+		t,
+		syscall.Mkfifo(filepath.Join(paths[0], "..", "pipe.json"), 0o600),
+	) // opening it cannot be interrupted
 	files := slices.Collect(testrun.Run(t.Context(), paths, o))
 	expectReport(t, files[:2], testrun.Tally{Passed: 2, Failed: 1},
 		"--- FAIL: test_endless", "timed out after 3s", "000_test.tfs:4:", "not run: test_after")
@@ -143,7 +146,8 @@ root = tree.parse(sys.stdin.buffer).getroot()
 print([root[0].get(name) for name in ("tests", "failures", "errors", "skipped")], ascii(root.find(".//failure").text))`)
 	parse.Stdin = &report
 	got, err := parse.CombinedOutput()
-	if want := `['4', '1', '1', '1'] '<a b="c">&]]>\\x00\\x1b[0m\\xff\ufffd\u65e5\u672c'` + "\n"; err != nil || string(got) != want {
+	if want := `['4', '1', '1', '1'] '<a b="c">&]]>\\x00\\x1b[0m\\xff\ufffd\u65e5\u672c'` + "\n"; err != nil ||
+		string(got) != want {
 		t.Errorf("Python read %s (%v), want %s", got, err, want)
 	}
 }
@@ -153,7 +157,10 @@ func BenchmarkHundredFiles(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			paths, o := writeFiles(b, slices.Repeat([]string{code}, 100)...), options(b)
 			for b.Loop() {
-				if tally := testrun.Count(slices.Collect(testrun.Run(b.Context(), paths, o))...); tally.Passed != len(paths) {
+				if tally := testrun.Count(
+					slices.Collect(testrun.Run(b.Context(), paths, o))...); tally.Passed != len(
+					paths,
+				) {
 					b.Fatal(tally)
 				}
 			}

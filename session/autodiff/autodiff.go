@@ -56,7 +56,11 @@ func Gradients(ctx context.Context, b *graph.Builder, ys, xs []*graph.Node) []*g
 		if d == nil {
 			continue
 		}
-		if typ := gradientType(sources[i], d.DType()); !d.Shape().Known() && typ.Shape != nil && !d.Shape().Equal(typ.Shape) {
+		if typ := gradientType(
+			sources[i],
+			d.DType(),
+		); !d.Shape().Known() && typ.Shape != nil &&
+			!d.Shape().Equal(typ.Shape) {
 			gradients[i] = b.Op("EnsureShape", d, attrs{"shape": typ.Shape})
 		}
 	}

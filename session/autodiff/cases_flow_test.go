@@ -52,10 +52,18 @@ var oneDouble = []tensor.DType{tensor.Float64}
 
 var flowCases = map[string]func(c *trial, x node, w func() node) node{
 	"If": func(c *trial, x node, w func() node) node {
-		return c.either(c.fed(tensor.Scalar(c.coin())), func() node { return c.layer(c.layer(x, w()), w()) }, func() node { return x })
+		return c.either(
+			c.fed(tensor.Scalar(c.coin())),
+			func() node { return c.layer(c.layer(x, w()), w()) },
+			func() node { return x },
+		)
 	},
 	"Case": func(c *trial, x node, w func() node) node {
-		branches, args, stateful := functions(func() node { return c.layer(x, w()) }, w, func() node { return c.square(x) })
+		branches, args, stateful := functions(
+			func() node { return c.layer(x, w()) },
+			w,
+			func() node { return c.square(x) },
+		)
 		opType := map[bool]string{true: "Case", false: "StatelessCase"}[stateful]
 		return c.op(opType, c.ints(c.IntN(3)), args, attrs{"branches": branches, "Tout": oneDouble})
 	},
@@ -137,7 +145,15 @@ var listCases = map[string]func(*trial) node{
 		return c.mul(c.item(list, c.IntN(3)), c.item(list, c.IntN(3)), c.stacked(list))
 	},
 	"TensorListSetItem": func(c *trial) node {
-		return c.stacked(c.op("TensorListSetItem", c.listOf(3, 2), c.IntN(5), c.real(2), attrs{"resize_if_index_out_of_bounds": true}))
+		return c.stacked(
+			c.op(
+				"TensorListSetItem",
+				c.listOf(3, 2),
+				c.IntN(5),
+				c.real(2),
+				attrs{"resize_if_index_out_of_bounds": true},
+			),
+		)
 	},
 	"TensorListPushBack": func(c *trial) node { return c.stacked(c.op("TensorListPushBack", c.listOf(3, 2), c.real(2))) },
 	"TensorListPopBack": func(c *trial) node {

@@ -19,8 +19,11 @@ func (rules table) addBinary() {
 		"Div":      quotient("RealDiv"),
 		"RealDiv":  quotient("RealDiv"),
 		"DivNoNan": quotient("DivNoNan"),
-		"FloorMod": broadcasting(unchanged, func(g *step) node { return g.mul(negated(g), g.op("FloorDiv", g.x, g.in[1])) }),
-		"Pow":      broadcasting(powerByBase, powerByExponent),
+		"FloorMod": broadcasting(
+			unchanged,
+			func(g *step) node { return g.mul(negated(g), g.op("FloorDiv", g.x, g.in[1])) },
+		),
+		"Pow": broadcasting(powerByBase, powerByExponent),
 		"SquaredDifference": broadcasting(
 			func(g *step) node { return g.mul(g.minus(g.x, g.in[1]), g.mul(g.dy, 2)) },
 			func(g *step) node { return g.mul(g.minus(g.x, g.in[1]), g.mul(g.dy, -2)) },
@@ -37,7 +40,10 @@ func (rules table) addBinary() {
 			func(g *step) node { return g.op("Xdivy", whereNonZero(g), g.conj(g.in[1])) },
 			func(g *step) node { return g.mul(negated(g), g.conj(g.op("Xdivy", g.y, g.in[1]))) },
 		),
-		"Polygamma": broadcasting(nil, func(g *step) node { return g.mul(g.dy, g.op("Polygamma", g.plus(g.x, 1), g.in[1])) }),
+		"Polygamma": broadcasting(
+			nil,
+			func(g *step) node { return g.mul(g.dy, g.op("Polygamma", g.plus(g.x, 1), g.in[1])) },
+		),
 
 		"Maximum": extreme("GreaterEqual"),
 		"Minimum": extreme("LessEqual"),

@@ -46,7 +46,10 @@ func throughBranches(g *step) []node {
 		dys, seeds = append(dys, dy), append(seeds, g.b.Param(dy.Type()))
 		return seeds[len(seeds)-1]
 	})
-	branches := mapped(g.Funcs(), func(f *graph.Func) *branchGradient { return differentiateBranch(g, f, args, seedFor) })
+	branches := mapped(
+		g.Funcs(),
+		func(f *graph.Func) *branchGradient { return differentiateBranch(g, f, args, seedFor) },
+	)
 	reached, types := alignResults(branches, args)
 	if len(reached) == 0 {
 		return nil
@@ -56,10 +59,20 @@ func throughBranches(g *step) []node {
 	var values []node
 	functions := mapped(branches, func(branch *branchGradient) *graph.Func {
 		f := branch.forward
-		return &graph.Func{Name: f.Name + "_gradient", Params: slices.Clone(seeds), Results: branch.results, Attrs: functionAttrs(f)}
+		return &graph.Func{
+			Name:    f.Name + "_gradient",
+			Params:  slices.Clone(seeds),
+			Results: branch.results,
+			Attrs:   functionAttrs(f),
+		}
 	})
 	for k, branch := range branches {
-		nodes := borrowed(branch.forward, start, branch.results, func(n node) bool { return isWorthKeeping(n, len(branches)) })
+		nodes := borrowed(
+			branch.forward,
+			start,
+			branch.results,
+			func(n node) bool { return isWorthKeeping(n, len(branches)) },
+		)
 		values = append(values, valuesOutside(g, k, args, nodes)...)
 		for j, f := range functions {
 			if j == k {

@@ -9,7 +9,11 @@ import (
 func (rules table) addConvolution() {
 	rules.defineConvolution("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter")
 	rules.defineConvolution("Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2")
-	rules.defineConvolution("DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter")
+	rules.defineConvolution(
+		"DepthwiseConv2dNative",
+		"DepthwiseConv2dNativeBackpropInput",
+		"DepthwiseConv2dNativeBackpropFilter",
+	)
 
 	// On the CPU, the gradient kernels lack the groups and dilations that Conv2D has.
 	plain := rules["Conv2D"]

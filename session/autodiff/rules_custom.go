@@ -17,7 +17,11 @@ const (
 //
 // Backward is called once, at once. It takes a gradient for each of ys, and gives one for each of xs,
 // or nil for none. It may use any other node.
-func WithGradient(b *graph.Builder, ys, xs []*graph.Node, backward func(dys []*graph.Node) []*graph.Node) []*graph.Node {
+func WithGradient(
+	b *graph.Builder,
+	ys, xs []*graph.Node,
+	backward func(dys []*graph.Node) []*graph.Node,
+) []*graph.Node {
 	start := graph.Now()
 	dys := mapped(ys, func(y node) node { return b.Param(gradientType(y, y.DType())) })
 	gradients := backward(slices.Clone(dys))
@@ -33,7 +37,8 @@ func WithGradient(b *graph.Builder, ys, xs []*graph.Node, backward func(dys []*g
 		if held, isHandle := want.Contents(); isHandle && xs[i].Variable() != nil {
 			want = held
 		}
-		if want.DType.IsNumeric() && (d.Index() < 0 || d.DType() != want.DType.Base() || !d.Shape().Compatible(want.Shape)) {
+		if want.DType.IsNumeric() &&
+			(d.Index() < 0 || d.DType() != want.DType.Base() || !d.Shape().Compatible(want.Shape)) {
 			b.Failf("custom_gradient: input %d is %v, but its gradient is %v", i, want, d.Type())
 		}
 		sources, results = append(sources, xs[i]), append(results, d)

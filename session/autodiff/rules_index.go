@@ -14,7 +14,9 @@ func (rules table) addIndex() {
 	})
 	updates := func(g *step) node { return g.op("GatherNd", g.dy, g.in[1]) }
 	for _, reduction := range []string{"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"} {
-		rules[reduction] = each(func(g *step) node { return g.op(reduction+"Grad", g.dy, g.in[1], g.in[2], g.size(g.x, 0)) })
+		rules[reduction] = each(
+			func(g *step) node { return g.op(reduction+"Grad", g.dy, g.in[1], g.in[2], g.size(g.x, 0)) },
+		)
 		rules[reduction+"WithNumSegments"] = rules[reduction]
 		rules[reduction+"Grad"] = each(func(g *step) node {
 			return g.op(reduction+"WithNumSegments", g.dy, g.in[1], g.in[2], g.size(g.x, 0))
@@ -47,7 +49,10 @@ func (rules table) addIndex() {
 
 		"GatherNd":         gatherNd,
 		"ResourceGatherNd": gatherNd,
-		"ScatterNd":        each(nil, func(g *step) node { return g.op("GatherNd", g.dy, g.x, g.same("bad_indices_policy")) }),
+		"ScatterNd": each(
+			nil,
+			func(g *step) node { return g.op("GatherNd", g.dy, g.x, g.same("bad_indices_policy")) },
+		),
 		"TensorScatterAdd": each(unchanged, nil, updates),
 		"TensorScatterUpdate": each(func(g *step) node {
 			return g.op("TensorScatterUpdate", g.dy, g.in[1], g.op("ZerosLike", g.in[2]))

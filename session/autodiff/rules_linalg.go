@@ -28,11 +28,13 @@ func (rules table) addLinalg() {
 		"MatrixTriangularSolve": solved,
 		"Cholesky":              each(cholesky),
 
-		"MatrixBandPart":   each(func(g *step) node { return g.op("MatrixBandPart", g.dy, g.in[1], g.in[2]) }),
-		"MatrixDiag":       each(func(g *step) node { return g.op("MatrixDiagPart", g.dy) }),
-		"MatrixDiagPart":   each(func(g *step) node { return g.op("MatrixSetDiag", g.zeros(g.x, g.x.DType()), g.dy) }),
-		"MatrixDiagV3":     each(func(g *step) node { return diagonals(g, g.in[1]) }, nil, nil, nil, offDiagonals),
-		"MatrixDiagPartV3": each(func(g *step) node { return withDiagonals(g, g.zeros(g.x, g.x.DType()), g.dy, g.in[1]) }),
+		"MatrixBandPart": each(func(g *step) node { return g.op("MatrixBandPart", g.dy, g.in[1], g.in[2]) }),
+		"MatrixDiag":     each(func(g *step) node { return g.op("MatrixDiagPart", g.dy) }),
+		"MatrixDiagPart": each(func(g *step) node { return g.op("MatrixSetDiag", g.zeros(g.x, g.x.DType()), g.dy) }),
+		"MatrixDiagV3":   each(func(g *step) node { return diagonals(g, g.in[1]) }, nil, nil, nil, offDiagonals),
+		"MatrixDiagPartV3": each(
+			func(g *step) node { return withDiagonals(g, g.zeros(g.x, g.x.DType()), g.dy, g.in[1]) },
+		),
 		"MatrixSetDiag": each(
 			func(g *step) node { return g.op("MatrixSetDiag", g.dy, g.op("ZerosLike", g.in[1])) },
 			func(g *step) node { return g.op("MatrixDiagPart", g.dy) },
@@ -82,7 +84,15 @@ func matrixProduct(g *step) []node {
 		return g.op("MatMul", x, y, attrs{"transpose_a": flipX, "transpose_b": flipY})
 	}
 	return g.perInput(func(i int) node {
-		return factorGradient(multiply, i, g.conj(g.x), g.conj(g.in[1]), g.dy, g.BoolAttr("transpose_a"), g.BoolAttr("transpose_b"))
+		return factorGradient(
+			multiply,
+			i,
+			g.conj(g.x),
+			g.conj(g.in[1]),
+			g.dy,
+			g.BoolAttr("transpose_a"),
+			g.BoolAttr("transpose_b"),
+		)
 	})
 }
 

@@ -24,7 +24,10 @@ func newLoopBody(f *graph.Func) loopBody {
 	body.index = positions(body.params)
 	isParam := setOf(body.params)
 	for i, param := range body.params {
-		body.fixed = append(body.fixed, param.DType() == tensor.Resource || behindIdentities(f.Results[i], isParam) == param)
+		body.fixed = append(
+			body.fixed,
+			param.DType() == tensor.Resource || behindIdentities(f.Results[i], isParam) == param,
+		)
 	}
 	return body
 }

@@ -44,15 +44,23 @@ func (rules table) addShape() {
 
 		"SpaceToBatchND": each(func(g *step) node { return g.op("BatchToSpaceND", g.dy, g.in[1], g.in[2]) }),
 		"BatchToSpaceND": each(func(g *step) node { return g.op("SpaceToBatchND", g.dy, g.in[1], g.in[2]) }),
-		"SpaceToDepth":   each(func(g *step) node { return g.op("DepthToSpace", g.dy, g.same("block_size", "data_format")) }),
-		"DepthToSpace":   each(func(g *step) node { return g.op("SpaceToDepth", g.dy, g.same("block_size", "data_format")) }),
+		"SpaceToDepth": each(
+			func(g *step) node { return g.op("DepthToSpace", g.dy, g.same("block_size", "data_format")) },
+		),
+		"DepthToSpace": each(
+			func(g *step) node { return g.op("SpaceToDepth", g.dy, g.same("block_size", "data_format")) },
+		),
 	})
 }
 
 // shapeToRestore is the input's shape. Reshape can work out one unknown size for itself.
 func shapeToRestore(g *step) any {
 	shape := g.x.Shape()
-	if first := slices.Index(shape, -1); first >= 0 && !slices.Contains(shape[first+1:], -1) && !slices.Contains(shape, 0) {
+	if first := slices.Index(
+		shape,
+		-1,
+	); first >= 0 && !slices.Contains(shape[first+1:], -1) &&
+		!slices.Contains(shape, 0) {
 		return []int(shape)
 	}
 	return g.shape(g.x)

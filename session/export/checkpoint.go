@@ -36,7 +36,12 @@ func (n Names) SaveCheckpoint(ctx context.Context, s *session.Session, prefix st
 }
 
 // snapshot gives the present values of variables by their keys.
-func snapshot(ctx context.Context, s *session.Session, variables []*graph.Variable, keys keyMap) (map[string]*tensor.Tensor, error) {
+func snapshot(
+	ctx context.Context,
+	s *session.Session,
+	variables []*graph.Variable,
+	keys keyMap,
+) (map[string]*tensor.Tensor, error) {
 	values, err := stored.Values(ctx, s, variables)
 	content := make(map[string]*tensor.Tensor, len(values))
 	for i, value := range values {

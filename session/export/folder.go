@@ -66,7 +66,11 @@ func checkLoads(ctx context.Context, temp, path string, tags []string) error {
 	_, err = model.Load(ctx, s, temp, model.Options{Tags: tags})
 	// A model that needs trust to start is not given it here.
 	if _, untrusted := errors.AsType[*model.UntrustedError](err); err != nil && !untrusted {
-		err = fmt.Errorf("%s was not written, since it would not load: %s", path, strings.ReplaceAll(err.Error(), temp, path))
+		err = fmt.Errorf(
+			"%s was not written, since it would not load: %s",
+			path,
+			strings.ReplaceAll(err.Error(), temp, path),
+		)
 		return cmp.Or(ctx.Err(), err, s.Close())
 	}
 	return s.Close()
@@ -113,15 +117,26 @@ func checkReplaceable(path string) (holdsModel bool, err error) {
 		return false, err
 	}
 	if !exists(filepath.Join(path, graphFile)) && !exists(filepath.Join(path, graphFile+"txt")) {
-		return false, fmt.Errorf("%s is a folder that holds no SavedModel, so it was left alone; choose a new or empty one", path)
+		return false, fmt.Errorf(
+			"%s is a folder that holds no SavedModel, so it was left alone; choose a new or empty one",
+			path,
+		)
 	}
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	parts := slices.Concat([]string{graphFile, graphFile + "txt", "fingerprint.pb", "variables"}, assetFolders, descriptions)
+	parts := slices.Concat(
+		[]string{graphFile, graphFile + "txt", "fingerprint.pb", "variables"},
+		assetFolders,
+		descriptions,
+	)
 	if others := without(names, parts); len(others) > 0 {
-		return true, fmt.Errorf("%s holds %s beside its model, so it was left alone; move those or choose another folder", path, strings.Join(others, ", "))
+		return true, fmt.Errorf(
+			"%s holds %s beside its model, so it was left alone; move those or choose another folder",
+			path,
+			strings.Join(others, ", "),
+		)
 	}
 	return true, nil
 }

@@ -45,7 +45,9 @@ func (d *draft) freeze(outputs []*graph.Node, names Names) []*graph.Node {
 			// With nowhere to keep its place, a stream starts somewhere new on each run.
 			frozen[v.Handle] = d.Op("RandomUniformInt", values[i].Shape(), tensor.Scalar[int64](0), math.MaxInt64)
 		} else {
-			frozen[v.Handle] = d.Add(graph.OpSpec{Type: "Const", Name: keys[v], Attrs: graph.Attrs{"value": values[i]}}).Node()
+			frozen[v.Handle] = d.Add(
+				graph.OpSpec{Type: "Const", Name: keys[v], Attrs: graph.Attrs{"value": values[i]}},
+			).Node()
 		}
 	}
 
@@ -58,7 +60,10 @@ func (d *draft) freeze(outputs []*graph.Node, names Names) []*graph.Node {
 	for _, op := range graph.Needed(outputs, nil) {
 		for _, input := range op.Inputs() {
 			if frozen[input] != nil && (op.WritesVariables() || isGenerator(input.Variable(), op)) {
-				d.Failf("a frozen graph cannot change a variable, as the outputs do %s; export a SavedModel", keys[input.Variable()])
+				d.Failf(
+					"a frozen graph cannot change a variable, as the outputs do %s; export a SavedModel",
+					keys[input.Variable()],
+				)
 			}
 		}
 		if (op.Type() == "ReadVariableOp" || op.Type() == "RngReadAndSkip") && frozen[op.Inputs()[0]] != nil {
@@ -95,7 +100,10 @@ func (d *draft) gatherFromConstants(outputs []*graph.Node, standIns, frozen map[
 	}
 	for {
 		needed := graph.Needed(outputs, nil)
-		i := slices.IndexFunc(needed, func(op *graph.Op) bool { return op.Type() == "ResourceGather" && values[op.Inputs()[0]] != nil })
+		i := slices.IndexFunc(
+			needed,
+			func(op *graph.Op) bool { return op.Type() == "ResourceGather" && values[op.Inputs()[0]] != nil },
+		)
 		if i < 0 {
 			return outputs
 		}

@@ -44,7 +44,10 @@ func namesIn(s *session.Session, roots []*graph.Node) Names {
 
 // variables lists them oldest first.
 func (n Names) variables() []*graph.Variable {
-	return slices.SortedFunc(maps.Keys(n), func(a, b *graph.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) })
+	return slices.SortedFunc(
+		maps.Keys(n),
+		func(a, b *graph.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) },
+	)
 }
 
 // keyMap gives each variable's key in a checkpoint.

@@ -54,7 +54,12 @@ func Model(ctx context.Context, s *session.Session, path string, signature Signa
 }
 
 // Signatures writes a model with the tag "serve" and these signatures.
-func (o Options) Signatures(ctx context.Context, s *session.Session, path string, signatures map[string]Signature) error {
+func (o Options) Signatures(
+	ctx context.Context,
+	s *session.Session,
+	path string,
+	signatures map[string]Signature,
+) error {
 	return write(ctx, s, func(d *draft) { o.write(d, path, signatures, nil, map[string]string{}) })
 }
 
@@ -108,7 +113,13 @@ var otherFormats = map[string][]string{
 	"export a SavedModel, and convert it with tf2onnx":                 {".onnx"},
 	"export a SavedModel, and wrap it in keras.layers.TFSMLayer":       {".keras", ".h5", ".hdf5"},
 	"export a SavedModel, and pack its folder":                         {".zip", ".tar", ".gz", ".tgz"},
-	"save_checkpoint writes variables alone":                           {".ckpt", ".index", ".safetensors", ".npz", ".npy"},
+	"save_checkpoint writes variables alone": {
+		".ckpt",
+		".index",
+		".safetensors",
+		".npz",
+		".npy",
+	},
 	"export writes a SavedModel's folder, or a frozen .pb or .pbtxt": {
 		".meta", ".json", ".pt", ".pth", ".pkl", ".mlmodel", ".mlpackage", ".xml", ".bin", ".engine", ".pbmm",
 	},
@@ -122,7 +133,10 @@ func checkFormat(path string) error {
 		}
 	}
 	if isGraphFile(path) && strings.HasPrefix(filepath.Base(path), graphFile) {
-		return fmt.Errorf("a frozen graph named %s would pass for a SavedModel; give a folder, or another name", filepath.Base(path))
+		return fmt.Errorf(
+			"a frozen graph named %s would pass for a SavedModel; give a folder, or another name",
+			filepath.Base(path),
+		)
 	}
 	return nil
 }

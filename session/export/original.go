@@ -16,7 +16,10 @@ import (
 // what nodes do not hold: Python's objects, functions and gradients. It reports false if those files cannot stand for m.
 func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
 	if m.Edited || m.Folder == "" || !isUnchanged(filepath.Join(m.Folder, graphFile), m.File) ||
-		slices.ContainsFunc(m.Tables, func(table *graph.Node) bool { return strings.HasPrefix(table.Op().Type(), "Mutable") }) ||
+		slices.ContainsFunc(
+			m.Tables,
+			func(table *graph.Node) bool { return strings.HasPrefix(table.Op().Type(), "Mutable") },
+		) ||
 		slices.ContainsFunc(m.Assets, func(a model.Asset) bool { return !filepath.IsLocal(a.Name) }) {
 		return same, false
 	}
@@ -71,7 +74,10 @@ func (d *draft) addUnused(content map[string]*tensor.Tensor, prefix string) (che
 	if err != nil {
 		return checkpoint.Unstated, false
 	}
-	keys := slices.DeleteFunc(append(own.Keys(), checkpoint.ObjectGraphKey), func(key string) bool { return content[key] != nil || !own.Has(key) })
+	keys := slices.DeleteFunc(
+		append(own.Keys(), checkpoint.ObjectGraphKey),
+		func(key string) bool { return content[key] != nil || !own.Has(key) },
+	)
 	values, err := own.ReadAll(d.ctx, keys)
 	d.Check(d.ctx.Err())
 	for i := 0; err == nil && i < len(keys); i++ {

@@ -95,7 +95,13 @@ func (m Matching) Restore(ctx context.Context, s *session.Session, path string) 
 		return err
 	}
 	// Once one variable has changed, all must.
-	if err = stored.Assign(context.WithoutCancel(ctx), s, found, values); err == nil && p.guessedNames != nil && m.Guessed != nil {
+	if err = stored.Assign(
+		context.WithoutCancel(ctx),
+		s,
+		found,
+		values,
+	); err == nil && p.guessedNames != nil &&
+		m.Guessed != nil {
 		m.Guessed(p.guessedNames, p.guessedKeys)
 	}
 	return err
@@ -140,18 +146,30 @@ func (m Matching) pair(s *session.Session, c source) (p pairing) {
 			len(f.members) == 1 && f.isHeldBy(s, first) && present[first] == f.base:
 			dealAll(f, keys)
 		default:
-			p.doubts = append(p.doubts, fmt.Sprintf("variables named %s: %d here and %d there", f.base, len(f.members), len(there)))
+			p.doubts = append(
+				p.doubts,
+				fmt.Sprintf("variables named %s: %d here and %d there", f.base, len(f.members), len(there)),
+			)
 		}
 		agreed := m.Names.pairByOrigin(f, keys, origins)
 		if agreed == checkpoint.Conflicting && !m.Newest && first.Role == "" {
-			p.doubts = append(p.doubts, fmt.Sprintf("variables named %s: their lines have been both renamed and moved; "+
-				"give them their old names, or pair them by order with newest=True", f.base))
+			p.doubts = append(
+				p.doubts,
+				fmt.Sprintf("variables named %s: their lines have been both renamed and moved; "+
+					"give them their old names, or pair them by order with newest=True", f.base),
+			)
 		}
 		for _, v := range f.members {
 			switch {
 			case v.Role != "" || keys[v] == "":
 			case agreed != checkpoint.Settled:
-				p.guessedNames, p.guessedKeys = append(p.guessedNames, strings.Join(m.Names[v].Origin, " > ")), append(p.guessedKeys, keys[v])
+				p.guessedNames, p.guessedKeys = append(
+					p.guessedNames,
+					strings.Join(m.Names[v].Origin, " > "),
+				), append(
+					p.guessedKeys,
+					keys[v],
+				)
 			case !isScoped && len(there) > 1 && keys[v] != present[v]:
 				p.guessedNames, p.guessedKeys = append(p.guessedNames, present[v]), append(p.guessedKeys, keys[v])
 			}
@@ -173,7 +191,11 @@ func (e *MismatchError) add(format string, args ...any) {
 }
 
 func (e *MismatchError) Error() string {
-	text := fmt.Sprintf("the checkpoint %s does not fit, so nothing was restored\n%s", e.Prefix, strings.Join(e.Problems, "\n"))
+	text := fmt.Sprintf(
+		"the checkpoint %s does not fit, so nothing was restored\n%s",
+		e.Prefix,
+		strings.Join(e.Problems, "\n"),
+	)
 	if len(e.Unused) > 0 {
 		text += "\nits other keys are " + words.Abridge(e.Unused)
 	}

@@ -67,7 +67,10 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	for _, user := range d.assetUsers(outputs) {
 		// Loaders tell only the first op where the assets are.
 		path := assets.node(user.asset)
-		starts, content[keys[user.variable]] = append(starts, d.Op("AssignVariableOp", user.variable.Handle, path)), path.Constant()
+		starts, content[keys[user.variable]] = append(
+			starts,
+			d.Op("AssignVariableOp", user.variable.Handle, path),
+		), path.Constant()
 	}
 	var start *graph.Node
 	if starts != nil {
@@ -90,7 +93,11 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	graphDef, nodeNames := d.encode(roots, session.Encoding{Together: groups})
 
 	meta := &tfpb.MetaGraphDef{
-		MetaInfoDef:   &tfpb.MetaGraphDef_MetaInfoDef{Tags: tags, TensorflowVersion: capi.Version(), StrippedDefaultAttrs: true},
+		MetaInfoDef: &tfpb.MetaGraphDef_MetaInfoDef{
+			Tags:                 tags,
+			TensorflowVersion:    capi.Version(),
+			StrippedDefaultAttrs: true,
+		},
 		GraphDef:      new(tfpb.GraphDef),
 		SignatureDef:  map[string]*tfpb.SignatureDef{},
 		CollectionDef: map[string]*tfpb.CollectionDef{},
@@ -107,7 +114,9 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	}
 	if start != nil {
 		list := &tfpb.CollectionDef_NodeList{Value: []string{nodeNames[start]}}
-		meta.CollectionDef["saved_model_main_op"] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_NodeList_{NodeList: list}}
+		meta.CollectionDef["saved_model_main_op"] = &tfpb.CollectionDef{
+			Kind: &tfpb.CollectionDef_NodeList_{NodeList: list},
+		}
 	}
 	if len(variables) > 0 {
 		d.describeVariables(meta, variables, saving, nodeNames)
@@ -158,7 +167,8 @@ func (d *draft) describeOps(meta *tfpb.MetaGraphDef) {
 	}
 	for _, node := range meta.GetGraphDef().GetNode() {
 		types[node.GetOp()] = true
-		if op := byName[node.GetName()]; op != nil && op.NumOutputs() > 0 && !op.Conditional() && len(node.GetAttr()) > 0 {
+		if op := byName[node.GetName()]; op != nil && op.NumOutputs() > 0 && !op.Conditional() &&
+			len(node.GetAttr()) > 0 {
 			shapes := new(tfpb.AttrValue_ListValue)
 			for _, output := range op.Outputs() {
 				shapes.Shape = append(shapes.Shape, tfpb.NewShape(output.Shape()))
@@ -180,7 +190,16 @@ func (d *draft) describeOps(meta *tfpb.MetaGraphDef) {
 }
 
 func (d *draft) addSaver(variables []*graph.Variable, byVariable keyMap) (s saver) {
-	values, keys, dtypes := make([]*graph.Node, len(variables)), make([]string, len(variables)), make([]tensor.DType, len(variables))
+	values, keys, dtypes := make(
+		[]*graph.Node,
+		len(variables),
+	), make(
+		[]string,
+		len(variables),
+	), make(
+		[]tensor.DType,
+		len(variables),
+	)
 	for i, v := range variables {
 		values[i], keys[i], dtypes[i] = v.Value, byVariable[v], v.Value.DType()
 	}
@@ -191,13 +210,21 @@ func (d *draft) addSaver(variables []*graph.Variable, byVariable keyMap) (s save
 	restored := d.Apply("RestoreV2", s.filename, keys, whole, graph.Attrs{"dtypes": dtypes})
 	d.name(restored.Node(), "save/RestoreV2")
 	for i, v := range variables {
-		s.assignments = append(s.assignments, d.name(d.Op("AssignVariableOp", v.Handle, restored.Output(i)), "save/AssignVariableOp"))
+		s.assignments = append(
+			s.assignments,
+			d.name(d.Op("AssignVariableOp", v.Handle, restored.Output(i)), "save/AssignVariableOp"),
+		)
 	}
 	s.restore = d.name(d.Group(s.assignments...), "save/restore_all")
 	return s
 }
 
-func (d *draft) describeVariables(meta *tfpb.MetaGraphDef, variables []*graph.Variable, s saver, names map[*graph.Node]string) {
+func (d *draft) describeVariables(
+	meta *tfpb.MetaGraphDef,
+	variables []*graph.Variable,
+	s saver,
+	names map[*graph.Node]string,
+) {
 	meta.SaverDef = &tfpb.SaverDef{
 		FilenameTensorName: names[s.filename], SaveTensorName: names[s.save], RestoreOpName: names[s.restore],
 		Version: tfpb.SaverDef_V2,
@@ -218,18 +245,30 @@ func (d *draft) describeVariables(meta *tfpb.MetaGraphDef, variables []*graph.Va
 		}
 	}
 	meta.CollectionDef["variables"] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_BytesList_{BytesList: &all}}
-	meta.CollectionDef["trainable_variables"] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_BytesList_{BytesList: &trainable}}
+	meta.CollectionDef["trainable_variables"] = &tfpb.CollectionDef{
+		Kind: &tfpb.CollectionDef_BytesList_{BytesList: &trainable},
+	}
 	if streams.Value != nil {
-		meta.CollectionDef[modelfile.StreamsCollection] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_NodeList_{NodeList: &streams}}
+		meta.CollectionDef[modelfile.StreamsCollection] = &tfpb.CollectionDef{
+			Kind: &tfpb.CollectionDef_NodeList_{NodeList: &streams},
+		}
 	}
 }
 
 // tensorInfos describes the inputs or outputs of a signature. If it was loaded, its ports say which are parts of one tensor.
-func (d *draft) tensorInfos(nodes map[string]*graph.Node, ports []model.Port, names map[*graph.Node]string) map[string]*tfpb.TensorInfo {
+func (d *draft) tensorInfos(
+	nodes map[string]*graph.Node,
+	ports []model.Port,
+	names map[*graph.Node]string,
+) map[string]*tfpb.TensorInfo {
 	infos := map[string]*tfpb.TensorInfo{}
 	for key, n := range nodes {
 		infos[key] = &tfpb.TensorInfo{
-			Encoding: &tfpb.TensorInfo_Name{Name: names[n]}, Dtype: tfpb.DataType(n.DType()), TensorShape: tfpb.NewShape(n.Shape()),
+			Encoding: &tfpb.TensorInfo_Name{
+				Name: names[n],
+			},
+			Dtype:       tfpb.DataType(n.DType()),
+			TensorShape: tfpb.NewShape(n.Shape()),
 		}
 	}
 	renamed, wholes := map[string]string{}, map[string]*tfpb.TensorInfo{}

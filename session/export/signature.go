@@ -29,7 +29,10 @@ func (d *draft) isolate(name string, given Signature) signature {
 	replace, inputs := map[*graph.Node]*graph.Node{}, inKeyOrder(given.Inputs)
 	for i, input := range inputs {
 		// A model may offer to take a tensor that it can also compute from its other inputs.
-		isOptional := slices.ContainsFunc(s.inputPorts, func(port model.Port) bool { return port.Node == input && !port.Required })
+		isOptional := slices.ContainsFunc(
+			s.inputPorts,
+			func(port model.Port) bool { return port.Node == input && !port.Required },
+		)
 		if !input.IsPlaceholder() && !isOptional {
 			inputs[i] = cmp.Or(replace[input], d.Placeholder(input.DType(), input.Shape()))
 			replace[input] = inputs[i]
@@ -43,12 +46,15 @@ func (d *draft) isolate(name string, given Signature) signature {
 
 // withoutChecks takes out what kept an untrusted model from reading URLs here. Its next loader judges it anew.
 func (d *draft) withoutChecks(outputs []*graph.Node) []*graph.Node {
-	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(_ *graph.Builder, _, op *graph.Op) []*graph.Node {
-		if paths := model.Unchecked(op.Node()); paths != op.Node() {
-			return []*graph.Node{paths}
-		}
-		return nil
-	}})
+	return d.Transform(
+		outputs,
+		graph.Rewriting{Derived: true, Rule: func(_ *graph.Builder, _, op *graph.Op) []*graph.Node {
+			if paths := model.Unchecked(op.Node()); paths != op.Node() {
+				return []*graph.Node{paths}
+			}
+			return nil
+		}},
+	)
 }
 
 func checkPorts(name string, s Signature) error {
@@ -105,36 +111,42 @@ func (d *draft) withOwnWrites(outputs []*graph.Node) []*graph.Node {
 	for _, op := range graph.Needed(outputs, nil) {
 		writes[op] = op.WritesVariables()
 	}
-	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(b *graph.Builder, old, op *graph.Op) []*graph.Node {
-		if !writes[old] {
-			return nil
-		}
-		spec := op.Spec()
-		spec.Controls = nil // b has them
-		copied := b.Add(spec)
-		return append(copied.Outputs(), copied.Done())
-	}})
+	return d.Transform(
+		outputs,
+		graph.Rewriting{Derived: true, Rule: func(b *graph.Builder, old, op *graph.Op) []*graph.Node {
+			if !writes[old] {
+				return nil
+			}
+			spec := op.Spec()
+			spec.Controls = nil // b has them
+			copied := b.Add(spec)
+			return append(copied.Outputs(), copied.Done())
+		}},
+	)
 }
 
 // keepGroupsApart puts a barrier after each grouped convolution. Python and TensorFlow Serving would
 // fuse it with the next op, into a kernel that has no groups.
 func (d *draft) keepGroupsApart(outputs []*graph.Node) []*graph.Node {
 	const mark = "_grappler_do_not_remove"
-	return d.Transform(outputs, graph.Rewriting{Derived: true, Rule: func(b *graph.Builder, _, op *graph.Op) []*graph.Node {
-		if op.Type() != "Conv2D" && op.Type() != "Conv3D" {
-			return nil
-		}
-		input, filter := op.Inputs()[0].Shape(), op.Inputs()[1].Shape()
-		if len(input) < 4 || len(filter) < 4 {
-			return nil
-		}
-		channels := input[len(input)-1]
-		if format, _ := op.Attr("data_format").(string); strings.HasPrefix(format, "NC") {
-			channels = input[1]
-		}
-		if channels <= filter[len(filter)-2] {
-			return nil
-		}
-		return b.Add(graph.OpSpec{Type: "Identity", Inputs: op.Outputs(), Attrs: graph.Attrs{mark: true}}).Outputs()
-	}})
+	return d.Transform(
+		outputs,
+		graph.Rewriting{Derived: true, Rule: func(b *graph.Builder, _, op *graph.Op) []*graph.Node {
+			if op.Type() != "Conv2D" && op.Type() != "Conv3D" {
+				return nil
+			}
+			input, filter := op.Inputs()[0].Shape(), op.Inputs()[1].Shape()
+			if len(input) < 4 || len(filter) < 4 {
+				return nil
+			}
+			channels := input[len(input)-1]
+			if format, _ := op.Attr("data_format").(string); strings.HasPrefix(format, "NC") {
+				channels = input[1]
+			}
+			if channels <= filter[len(filter)-2] {
+				return nil
+			}
+			return b.Add(graph.OpSpec{Type: "Identity", Inputs: op.Outputs(), Attrs: graph.Attrs{mark: true}}).Outputs()
+		}},
+	)
 }

@@ -17,7 +17,9 @@ func Compile(b *graph.Builder, body func() []*graph.Node) []*graph.Node {
 	outside := closeOver(start, roots)
 	f := outside.function("compiled", nil, roots)
 	if hasUnboundedList(f) {
-		b.Failf("jit: XLA cannot compile the gradient of a loop; take the gradient outside, of the compiled function's result")
+		b.Failf(
+			"jit: XLA cannot compile the gradient of a loop; take the gradient outside, of the compiled function's result",
+		)
 	}
 	f.Attrs = graph.Attrs{MustCompile: true, "_noinline": true}
 	op := b.After(outside.waits...).Apply(opType("PartitionedCall", "StatefulPartitionedCall", f), outside.values,

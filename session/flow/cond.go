@@ -20,15 +20,25 @@ func Cond(b *graph.Builder, pred *graph.Node, ifTrue, ifFalse func() []any) []*g
 		dtype := sharedDType(first[i], second[i])
 		yes[i], no[i] = b.Node(first[i], dtype), b.Node(second[i], dtype)
 		if yes[i].DType() != no[i].DType() {
-			b.Failf("cond: the branches must give the same dtypes, but one gives %s where the other gives %s", describe(yes[i]), describe(no[i]))
+			b.Failf(
+				"cond: the branches must give the same dtypes, but one gives %s where the other gives %s",
+				describe(yes[i]),
+				describe(no[i]),
+			)
 		}
 	}
 	outside := closeOver(start, yes, no)
 	then, otherwise := outside.function("then", nil, yes), outside.function("else", nil, no)
-	op := b.After(outside.waits...).Apply(opType("StatelessIf", "If", then, otherwise), pred, outside.values, graph.Attrs{
-		"then_branch": then, "else_branch": otherwise, "Tout": dtypesOf(then.Results),
-		"_lower_using_switch_merge": true, // so that the optimiser sees the branches as part of the graph
-	})
+	op := b.After(
+		outside.waits...).Apply(
+		opType("StatelessIf", "If", then, otherwise),
+		pred,
+		outside.values,
+		graph.Attrs{
+			"then_branch": then, "else_branch": otherwise, "Tout": dtypesOf(then.Results),
+			"_lower_using_switch_merge": true, // so that the optimiser sees the branches as part of the graph
+		},
+	)
 	return outputsFor(op, yes)
 }
 

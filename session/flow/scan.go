@@ -10,12 +10,23 @@ import (
 
 // Map applies f, in a loop, to the corresponding rows of elems, and stacks each of its results.
 func Map(b *graph.Builder, elems []*graph.Node, f func(rows []*graph.Node) []*graph.Node) []*graph.Node {
-	return overRows(b, "map_fn", elems, nil, func(_, rows []*graph.Node) (next, results []*graph.Node) { return nil, f(rows) })
+	return overRows(
+		b,
+		"map_fn",
+		elems,
+		nil,
+		func(_, rows []*graph.Node) (next, results []*graph.Node) { return nil, f(rows) },
+	)
 }
 
 // Scan carries a state over the corresponding rows of elems, from the last if reverse is set, and
 // stacks the states that step gives. With no start, the first rows are the first state.
-func Scan(b *graph.Builder, elems, start []*graph.Node, reverse bool, step func(state, rows []*graph.Node) []*graph.Node) []*graph.Node {
+func Scan(
+	b *graph.Builder,
+	elems, start []*graph.Node,
+	reverse bool,
+	step func(state, rows []*graph.Node) []*graph.Node,
+) []*graph.Node {
 	countRows(b, "scan", elems)
 	each := func(nodes []*graph.Node, key any) []*graph.Node {
 		parts := make([]*graph.Node, len(nodes))
@@ -43,7 +54,11 @@ func Scan(b *graph.Builder, elems, start []*graph.Node, reverse bool, step func(
 		}
 		for i, n := range next {
 			if n.DType() != start[i].DType() || !n.Shape().Compatible(start[i].Shape()) {
-				b.Failf("scan: the state starts as %v, but fn gives %s for it; give an initializer of that dtype and shape", start[i].Type(), describe(n))
+				b.Failf(
+					"scan: the state starts as %v, but fn gives %s for it; give an initializer of that dtype and shape",
+					start[i].Type(),
+					describe(n),
+				)
 			} else if !n.Shape().Equal(start[i].Shape()) {
 				next[i] = b.Op("EnsureShape", n, graph.Attrs{"shape": start[i].Shape()})
 			}
@@ -62,7 +77,11 @@ func countRows(b *graph.Builder, function string, elems []*graph.Node) (rows *gr
 		shape := b.FixedShape(n)
 		switch {
 		case !hasValue(n) || shape.Equal(tensor.Shape{}):
-			b.Failf("%s: elems must have rows, but holds %s; tensor([...]) makes one tensor of a list", function, describe(n))
+			b.Failf(
+				"%s: elems must have rows, but holds %s; tensor([...]) makes one tensor of a list",
+				function,
+				describe(n),
+			)
 		case shape == nil || shape[0] == tensor.Unknown:
 		case known != tensor.Unknown && known != shape[0]:
 			b.Failf("%s: the parts of elems must have equally many rows, not %d and %d", function, known, shape[0])
@@ -72,7 +91,12 @@ func countRows(b *graph.Builder, function string, elems []*graph.Node) (rows *gr
 		if own := ops.Index(b, ops.Shape(b, n, tensor.Int32), 0); rows == nil {
 			rows = own
 		} else {
-			rows = ops.Checked(b, rows, ops.Equal(b, rows, own), function+": the parts of elems must have equally many rows")
+			rows = ops.Checked(
+				b,
+				rows,
+				ops.Equal(b, rows, own),
+				function+": the parts of elems must have equally many rows",
+			)
 		}
 	}
 	return rows, known
@@ -100,7 +124,10 @@ func overRows(b *graph.Builder, function string, elems, start []*graph.Node,
 	next = append(slices.Clip(next), ops.Add(b, index, 1))
 	for _, result := range results {
 		list := b.Param(graph.Type{DType: tensor.Variant, Shape: tensor.Shape{}})
-		first = append(first, b.Op("TensorListReserve", elementShape(b, result), count, graph.Attrs{"element_dtype": result.DType()}))
+		first = append(
+			first,
+			b.Op("TensorListReserve", elementShape(b, result), count, graph.Attrs{"element_dtype": result.DType()}),
+		)
 		values, next = append(values, list), append(next, b.Op("TensorListSetItem", list, index, result))
 	}
 	stacks := loop(b, begin, first, values, ops.Less(b, index, count), next)[len(start)+1:]
@@ -109,7 +136,12 @@ func overRows(b *graph.Builder, function string, elems, start []*graph.Node,
 		if start != nil { // which gives the shape even of no rows
 			shape = ops.Shape(b, start[i], tensor.Int32)
 		}
-		stacks[i] = b.Op("TensorListStack", list, shape, graph.Attrs{"element_dtype": results[i].DType(), "num_elements": known})
+		stacks[i] = b.Op(
+			"TensorListStack",
+			list,
+			shape,
+			graph.Attrs{"element_dtype": results[i].DType(), "num_elements": known},
+		)
 		if inner := results[i].Shape(); inner != nil && !stacks[i].Shape().Known() {
 			stacks[i] = b.Op("EnsureShape", stacks[i], graph.Attrs{"shape": append(tensor.Shape{known}, inner...)})
 		}

@@ -38,10 +38,24 @@ func While(b *graph.Builder, start []*graph.Node,
 }
 
 // loop adds the op whose body, built since begin, takes values to next for as long as test is true.
-func loop(b *graph.Builder, begin graph.Mark, start, values []*graph.Node, test *graph.Node, next []*graph.Node) []*graph.Node {
+func loop(
+	b *graph.Builder,
+	begin graph.Mark,
+	start, values []*graph.Node,
+	test *graph.Node,
+	next []*graph.Node,
+) []*graph.Node {
 	tests := []*graph.Node{test}
 	outside := closeOver(begin, tests, next)
-	cond, body := outside.function("cond", values, tests), outside.function("body", values, slices.Concat(next, outside.values))
+	cond, body := outside.function(
+		"cond",
+		values,
+		tests,
+	), outside.function(
+		"body",
+		values,
+		slices.Concat(next, outside.values),
+	)
 	var shapes []tensor.Shape
 	for _, param := range slices.Concat(values, outside.values) {
 		shapes = append(shapes, param.Shape())
@@ -78,8 +92,12 @@ func widen(b *graph.Builder, types []graph.Type, results []*graph.Node) (changed
 	}
 	for i, result := range results {
 		if result.DType() != types[i].DType.Base() {
-			b.Failf("while_loop: loop variable %d starts as %v, but body gives %s for it; give it that dtype from the start",
-				i, types[i], describe(result))
+			b.Failf(
+				"while_loop: loop variable %d starts as %v, but body gives %s for it; give it that dtype from the start",
+				i,
+				types[i],
+				describe(result),
+			)
 		}
 		common := types[i].Common(result.Type())
 		_, knewContents := types[i].Contents()

@@ -55,7 +55,16 @@ func (b *Builder) CheckShapes(roots []*Node, values map[*Node]*tensor.Tensor) {
 	}
 	refuse := func(old, now *Node) {
 		if fed := culprit[old.op]; fed != nil {
-			b.Check(&FeedError{fed, fmt.Errorf("it would make %v %v, and later ops were built for that shape; use a placeholder", old, now.typ)})
+			b.Check(
+				&FeedError{
+					fed,
+					fmt.Errorf(
+						"it would make %v %v, and later ops were built for that shape; use a placeholder",
+						old,
+						now.typ,
+					),
+				},
+			)
 		}
 	}
 	check := func(roots []*Node, each func(old, op *Op)) {

@@ -94,7 +94,8 @@ func (op *Op) Stateful() bool {
 
 // WritesVariables reports whether the op, or a function that it calls, changes a variable.
 func (op *Op) WritesVariables() bool {
-	return op.def.Is(opinfo.WritesVariable) || slices.ContainsFunc(op.Funcs(), func(f *Func) bool { return f.analysed().writes })
+	return op.def.Is(opinfo.WritesVariable) ||
+		slices.ContainsFunc(op.Funcs(), func(f *Func) bool { return f.analysed().writes })
 }
 
 // Compiled reports whether op is a call that XLA must compile.
@@ -119,7 +120,10 @@ func (op *Op) Arguments() (args []*Node, ok bool) {
 	default:
 		return nil, false
 	}
-	return args, !slices.ContainsFunc(op.Funcs(), func(f *Func) bool { return len(f.analysed().arguments) != len(args) })
+	return args, !slices.ContainsFunc(
+		op.Funcs(),
+		func(f *Func) bool { return len(f.analysed().arguments) != len(args) },
+	)
 }
 
 // Inline adds a copy of f's body that reads args, and gives the copies of its Results and Effects.

@@ -110,7 +110,8 @@ func (op *Op) markStaticValues() {
 	isSmall := func(n *Node) bool {
 		size := n.typ.Shape.Len()
 		isIndex := n.typ.DType == tensor.Int32 || n.typ.DType == tensor.Int64
-		return size >= 0 && size <= mostStaticElements && (isIndex || size == 1 && n.typ.DType.IsFloat() && op.constant != nil)
+		return size >= 0 && size <= mostStaticElements &&
+			(isIndex || size == 1 && n.typ.DType.IsFloat() && op.constant != nil)
 	}
 	if len(op.outputs) == 0 || !isSmall(&op.outputs[0]) || op.def.IsStateful || op.declared {
 		return

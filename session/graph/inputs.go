@@ -264,7 +264,11 @@ func (op *Op) checkInput(o operand, n *Node) error {
 	op.noteDType(o, n.DType())
 	if want := op.wantedDType(o).Base(); n.DType() != want {
 		mismatch := &DTypeError{Arg: o.arg.Name, Got: n, Want: []tensor.DType{want}}
-		if i := slices.IndexFunc(op.inputs, func(n *Node) bool { return n.DType() == want }); i >= 0 && o.arg.TypeAttr != "" {
+		if i := slices.IndexFunc(
+			op.inputs,
+			func(n *Node) bool { return n.DType() == want },
+		); i >= 0 &&
+			o.arg.TypeAttr != "" {
 			mismatch.Other = op.inputs[i]
 		}
 		return mismatch

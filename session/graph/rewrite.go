@@ -50,8 +50,13 @@ type rewriter struct {
 
 func newRewriter(b *Builder, how Rewriting) *rewriter {
 	return &rewriter{
-		Rewriting: how, b: b, began: Mark(lastID.Add(1)),
-		became: map[*Node]*Node{}, entered: map[*Node]bool{}, placed: map[*Node]*Node{}, checked: map[*assumption]bool{},
+		Rewriting: how,
+		b:         b,
+		began:     Mark(lastID.Add(1)),
+		became:    map[*Node]*Node{},
+		entered:   map[*Node]bool{},
+		placed:    map[*Node]*Node{},
+		checked:   map[*assumption]bool{},
 	}
 }
 
@@ -78,7 +83,8 @@ func (r *rewriter) rewrite(roots []*Node) []*Node {
 	}
 	for _, merge := range merges {
 		for key := range r.entered {
-			if merge.id < key.op.id && slices.ContainsFunc(merge.inputs, func(n *Node) bool { return n.op.id > key.op.id }) {
+			if merge.id < key.op.id &&
+				slices.ContainsFunc(merge.inputs, func(n *Node) bool { return n.op.id > key.op.id }) {
 				r.b.Failf("%s is inside a version 1 loop, so what replaces it cannot be built on it", key.Name())
 			}
 		}
@@ -195,7 +201,12 @@ func (r *rewriter) finish(op, copied *Op, declared []Type) {
 func (r *rewriter) checkAssumptions(op *Op) {
 	for a := op.assumes; a != nil && !r.checked[a] && len(r.Replace) > 0; a = a.earlier {
 		if r.checked[a] = true; a.ofValue && r.Replace[a.node] != nil {
-			r.b.Check(&FeedError{a.node, fmt.Errorf("its value was built into %s; use a placeholder there", op.Node().Name())})
+			r.b.Check(
+				&FeedError{
+					a.node,
+					fmt.Errorf("its value was built into %s; use a placeholder there", op.Node().Name()),
+				},
+			)
 		}
 	}
 }

@@ -98,7 +98,8 @@ func (r *rewriter) rewriteBody(how Rewriting, f *Func, params []*Node) *Func {
 		rewritten.Params = append(rewritten.Params, inner.became[param])
 	}
 	rewritten.Results, rewritten.Effects = inner.rewriteRoots(f)
-	if slices.Equal(rewritten.Params, f.Params) && slices.Equal(rewritten.Results, f.Results) && slices.Equal(rewritten.Effects, f.Effects) {
+	if slices.Equal(rewritten.Params, f.Params) && slices.Equal(rewritten.Results, f.Results) &&
+		slices.Equal(rewritten.Effects, f.Effects) {
 		return f
 	}
 	rewritten.borrowed = inner.borrowed(rewritten)
@@ -150,7 +151,13 @@ func (r *rewriter) callAnew(op, copied *Op, bodies map[*Func]*Func) []Type {
 		if len(borrowed) == 0 {
 			return body
 		}
-		wider := &Func{Name: f.Name, Attrs: f.Attrs, Params: slices.Concat(body.Params, borrowed), Results: body.Results, Effects: body.Effects}
+		wider := &Func{
+			Name:    f.Name,
+			Attrs:   f.Attrs,
+			Params:  slices.Concat(body.Params, borrowed),
+			Results: body.Results,
+			Effects: body.Effects,
+		}
 		if f == op.FuncAttr("body") {
 			wider.Results = slices.Concat(body.Results, borrowed)
 		}

@@ -106,7 +106,9 @@ func (g *scratchGraph) add(opType string, inputs []capi.Input, attrs ...attr) (c
 	}
 	delete(def.Attr, "_class") // names nodes of another graph
 	g.size++
-	return g.graph.Add(capi.OpDescription{Type: opType, Name: "op" + strconv.Itoa(g.size), Inputs: inputs, Attrs: def.Attr})
+	return g.graph.Add(
+		capi.OpDescription{Type: opType, Name: "op" + strconv.Itoa(g.size), Inputs: inputs, Attrs: def.Attr},
+	)
 }
 
 func (g *scratchGraph) value(n *Node) (capi.Output, error) {
@@ -147,7 +149,9 @@ func (g *scratchGraph) newStandIn(typ Type) (capi.Output, error) {
 
 // scratchDetail matches the parts of a message that describe the scratch graph.
 var scratchDetail = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)( for '\{\{node .*|\s*;? NodeDef: .*|\s*;? Op<name=.*|\s*\[\[\{\{node .*| while building NodeDef .*)$`)
+	return regexp.MustCompile(
+		`(?s)( for '\{\{node .*|\s*;? NodeDef: .*|\s*;? Op<name=.*|\s*\[\[\{\{node .*| while building NodeDef .*)$`,
+	)
 })
 
 func tidyInferenceError(err error) error {

@@ -19,7 +19,13 @@ func Is(n *graph.Node) bool { return n.Op().Enclosing() != nil }
 
 // Run is [session.Session.Run] for fetches that may be inside loops and branches.
 // It gives the values of each in the order that they were computed; any other fetch has exactly one.
-func Run(ctx context.Context, s *session.Session, fetches []*graph.Node, feeds session.Feeds, options ...session.RunOption) ([][]*tensor.Tensor, error) {
+func Run(
+	ctx context.Context,
+	s *session.Session,
+	fetches []*graph.Node,
+	feeds session.Feeds,
+	options ...session.RunOption,
+) ([][]*tensor.Tensor, error) {
 	plan, err := NewPlan(s, fetches)
 	if err != nil {
 		return nil, err
@@ -45,7 +51,11 @@ func NewPlan(s *session.Session, fetches []*graph.Node) (Plan, error) {
 	}
 	var p Plan
 	err := s.Build(graph.Scope{}, func(b *graph.Builder) {
-		r := rewrite{Builder: b, within: map[*graph.Op][]*graph.Node{}, recorded: map[*graph.Op]map[*graph.Node][]*graph.Node{}}
+		r := rewrite{
+			Builder:  b,
+			within:   map[*graph.Op][]*graph.Node{},
+			recorded: map[*graph.Op]map[*graph.Node][]*graph.Node{},
+		}
 		outermost := make([]*graph.Op, len(fetches))
 		for i, n := range fetches {
 			outermost[i] = r.want(n)

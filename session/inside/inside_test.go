@@ -116,7 +116,11 @@ func TestAnyNestGivesEveryValueInOrder(t *testing.T) {
 		values, err := inside.Run(t.Context(), s, fetches, session.Feeds{x: start})
 		testenv.Must(t, err)
 		for i, n := range fetches {
-			if !slices.EqualFunc(values[i], p.want[n], func(got *tensor.Tensor, want int64) bool { return got.Rank() == 0 && got.Int(0) == want }) {
+			if !slices.EqualFunc(
+				values[i],
+				p.want[n],
+				func(got *tensor.Tensor, want int64) bool { return got.Rank() == 0 && got.Int(0) == want },
+			) {
 				t.Errorf("trial %d: %v has the values %v, want %v", trial, n, values[i], p.want[n])
 			}
 		}

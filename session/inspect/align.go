@@ -60,12 +60,14 @@ func (al *alignment) isFree(v *vertex) bool { return al.partner[v] == nil && v.k
 
 // sameEdge takes any two constants for the same; their values are compared apart.
 func (al *alignment) sameEdge(x, y edge) bool {
-	return x.from.kind == constantKind && y.from.kind == constantKind || al.partner[x.from] == y.from && x.index == y.index
+	return x.from.kind == constantKind && y.from.kind == constantKind ||
+		al.partner[x.from] == y.from && x.index == y.index
 }
 
 func (al *alignment) sameScope(u *vertex) bool {
 	v := al.partner[u]
-	return u.within.function == v.within.function && al.partner[u.within.owner] == v.within.owner && (u.within.owner == nil) == (v.within.owner == nil)
+	return u.within.function == v.within.function && al.partner[u.within.owner] == v.within.owner &&
+		(u.within.owner == nil) == (v.within.owner == nil)
 }
 
 func (al *alignment) sameWiring(u *vertex) bool {
@@ -159,7 +161,8 @@ func (al *alignment) pairReplaced() {
 		v := al.partner[u]
 		for slot := 0; v != nil && slot < min(len(u.inputs), len(v.inputs)); slot++ {
 			x, y := u.inputs[slot].from, v.inputs[slot].from
-			if al.isFree(x) && al.isFree(y) && len(x.inputs) > 0 && portKey(x)+portKey(y) == "" && slices.EqualFunc(x.inputs, y.inputs, al.sameEdge) {
+			if al.isFree(x) && al.isFree(y) && len(x.inputs) > 0 && portKey(x)+portKey(y) == "" &&
+				slices.EqualFunc(x.inputs, y.inputs, al.sameEdge) {
 				al.pair(x, y)
 			}
 		}

@@ -18,19 +18,36 @@ import (
 )
 
 // idleAttrs only name things, or say how many threads may work.
-var idleAttrs = []string{"container", "shared_name", "frame_name", "var_name", "tensor_array_name", "stack_name", "metadata", "parallel_iterations"}
+var idleAttrs = []string{
+	"container",
+	"shared_name",
+	"frame_name",
+	"var_name",
+	"tensor_array_name",
+	"stack_name",
+	"metadata",
+	"parallel_iterations",
+}
 
 // attrsOf spells the attributes that are not at their defaults, and do not follow from the inputs.
 func attrsOf(op *graph.Op) map[string]string {
 	attrs := map[string]string{}
 	for _, def := range op.Def().GetAttr() {
 		name := def.GetName()
-		if slices.Contains(idleAttrs, name) || slices.ContainsFunc(op.Def().GetInputArg(), func(arg *tfpb.OpDef_ArgDef) bool { return arg.GetTypeAttr() == name }) {
+		if slices.Contains(idleAttrs, name) ||
+			slices.ContainsFunc(
+				op.Def().GetInputArg(),
+				func(arg *tfpb.OpDef_ArgDef) bool { return arg.GetTypeAttr() == name },
+			) {
 			continue
 		}
 		attrs[name] = attrText(op.Attr(name))
 		if def.GetDefaultValue() != nil && def.GetType() != "func" {
-			if standard, err := graph.DecodeAttr(def.GetDefaultValue(), nil); err == nil && attrText(standard) == attrs[name] {
+			if standard, err := graph.DecodeAttr(
+				def.GetDefaultValue(),
+				nil,
+			); err == nil &&
+				attrText(standard) == attrs[name] {
 				delete(attrs, name)
 			}
 		}

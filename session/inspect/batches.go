@@ -17,7 +17,8 @@ type batch struct {
 
 // unseen leaves out the rows of an output that an earlier batch gave.
 func (b batch) unseen(output *tensor.Tensor) *tensor.Tensor {
-	if size := b.repeated + b.end - b.start; b.repeated > 0 && output != nil && output.Rank() > 0 && output.Shape()[0] == size {
+	if size := b.repeated + b.end - b.start; b.repeated > 0 && output != nil && output.Rank() > 0 &&
+		output.Shape()[0] == size {
 		return output.Rows(b.repeated, size)
 	}
 	return output
@@ -42,7 +43,12 @@ func (m *measurement) batches(given map[string]any) (batches []batch, err error)
 		case m.options.Batch == 0 || port.Whole != nil: // the parts of a sparse or ragged tensor have no rows in common
 			return whole, nil
 		case len(columns) > 0 && t.Shape()[0] != rows:
-			return nil, fmt.Errorf("the data set's arrays differ in length: %s has %d rows, and another has %d", port.Key, t.Shape()[0], rows)
+			return nil, fmt.Errorf(
+				"the data set's arrays differ in length: %s has %d rows, and another has %d",
+				port.Key,
+				t.Shape()[0],
+				rows,
+			)
 		case len(port.Shape) > 0 && port.Shape[0] > 0:
 			size, fixed = port.Shape[0], true
 		}

@@ -49,8 +49,12 @@ type structure struct {
 
 func newStructure(d *Difference, a, b *session.Session) *structure {
 	return &structure{
-		Difference: d, sessions: [2]*session.Session{a, b}, listed: map[Change]bool{},
-		values: map[[2]*tensor.Tensor]string{}, tables: map[[2]*graph.Node]string{}, shared: [2]map[*graph.Op]*graph.Op{{}, {}},
+		Difference: d,
+		sessions:   [2]*session.Session{a, b},
+		listed:     map[Change]bool{},
+		values:     map[[2]*tensor.Tensor]string{},
+		tables:     map[[2]*graph.Node]string{},
+		shared:     [2]map[*graph.Op]*graph.Op{{}, {}},
 	}
 }
 
@@ -62,7 +66,14 @@ type signatureChanges struct {
 }
 
 func (c *signatureChanges) list(kind ChangeKind, in, subject *vertex, detail string) {
-	c.note(Change{kind, cmp.Or(model.LayerOf(in.node.Op()), model.LayerOf(subject.node.Op())), model.PlainName(subject.node), detail})
+	c.note(
+		Change{
+			kind,
+			cmp.Or(model.LayerOf(in.node.Op()), model.LayerOf(subject.node.Op())),
+			model.PlainName(subject.node),
+			detail,
+		},
+	)
 }
 
 func (c *signatureChanges) note(change Change) {
@@ -95,9 +106,14 @@ func (s *structure) compare(ctx context.Context, a, b *outline) (changed bool, a
 		if err := cmp.Or(c.comparePair(ctx, u, v), ctx.Err()); err != nil {
 			return false, nil, err
 		}
-		follows[u] = c.count > before || !c.sameWiring(u) || slices.ContainsFunc(u.inputs, func(e edge) bool { return follows[e.from] })
+		follows[u] = c.count > before || !c.sameWiring(u) ||
+			slices.ContainsFunc(u.inputs, func(e edge) bool { return follows[e.from] })
 		for i := 0; follows[u] && i < min(len(u.outputs), len(v.outputs)); i++ {
-			if pair := [2]*graph.Node{u.outputs[i], v.outputs[i]}; (read[pair[0]] && read[pair[1]] || portKey(u) != "") && !pair[0].DType().IsOpaque() && !pair[1].DType().IsOpaque() {
+			if pair := [2]*graph.Node{
+				u.outputs[i],
+				v.outputs[i],
+			}; (read[pair[0]] && read[pair[1]] || portKey(u) != "") && !pair[0].DType().IsOpaque() &&
+				!pair[1].DType().IsOpaque() {
 				affected = append(affected, pair)
 			}
 		}
@@ -202,7 +218,12 @@ func (c *signatureChanges) compareState(ctx context.Context, u, v *vertex) error
 	case u.kind != v.kind:
 		return nil
 	case u.kind == variableKind && u.value == nil && v.value == nil:
-		if note := "the variable " + model.PlainName(u.node) + " has no value in either model"; !slices.Contains(c.Notes, note) {
+		if note := "the variable " + model.PlainName(
+			u.node,
+		) + " has no value in either model"; !slices.Contains(
+			c.Notes,
+			note,
+		) {
 			c.Notes = append(c.Notes, note)
 		}
 	case u.kind == variableKind:

@@ -18,7 +18,11 @@ func DiffCheckpoints(ctx context.Context, pathA, pathB string, options DiffOptio
 	}
 	for _, paths := range [][2]string{{pathA, pathB}, {pathB, pathA}} {
 		if _, err := os.Stat(paths[1]); err == nil && IsCheckpoint(paths[0]) && !IsCheckpoint(paths[1]) {
-			return nil, fmt.Errorf("%s is a checkpoint, and %s is not; compare two models, or two checkpoints", paths[0], paths[1])
+			return nil, fmt.Errorf(
+				"%s is a checkpoint, and %s is not; compare two models, or two checkpoints",
+				paths[0],
+				paths[1],
+			)
 		}
 	}
 	tolerance, err := options.tolerance()
@@ -34,7 +38,13 @@ func DiffCheckpoints(ctx context.Context, pathA, pathB string, options DiffOptio
 			if b.Has(key) {
 				kind, side = Added, 1
 			}
-			d.Changes, d.NotCompared = append(d.Changes, Change{Kind: kind, Name: key, Detail: "tensor"}), append(d.NotCompared, Finding{key, "it is " + onlyIn[side]})
+			d.Changes, d.NotCompared = append(
+				d.Changes,
+				Change{Kind: kind, Name: key, Detail: "tensor"},
+			), append(
+				d.NotCompared,
+				Finding{key, "it is " + onlyIn[side]},
+			)
 			continue
 		}
 		_, _, readableA := a.Type(key)
@@ -56,7 +66,10 @@ func DiffCheckpoints(ctx context.Context, pathA, pathB string, options DiffOptio
 		if d.Weights++; detail != "" {
 			d.Changes = append(d.Changes, Change{Kind: ChangedWeight, Name: key, Detail: detail})
 		}
-		d.Outputs = append(d.Outputs, Output{Key: key, Elements: result.Total, MaxError: result.MaxGap, Mismatch: outside})
+		d.Outputs = append(
+			d.Outputs,
+			Output{Key: key, Elements: result.Total, MaxError: result.MaxGap, Mismatch: outside},
+		)
 	}
 	return d, nil
 }

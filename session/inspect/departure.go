@@ -25,7 +25,11 @@ func (m *measurement) findDeparture(ctx context.Context, feeds [2]session.Feeds)
 	return err
 }
 
-func (m *measurement) departureAmong(ctx context.Context, pairs [][2]*graph.Node, feeds [2]session.Feeds) (*Departure, error) {
+func (m *measurement) departureAmong(
+	ctx context.Context,
+	pairs [][2]*graph.Node,
+	feeds [2]session.Feeds,
+) (*Departure, error) {
 	values, err := m.histories(ctx, pairs, feeds)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -54,7 +58,17 @@ func (m *measurement) departureAmong(ctx context.Context, pairs [][2]*graph.Node
 			repeats = append(repeats, again)
 		}
 		if !slices.ContainsFunc(repeats, func(again [2][][]*tensor.Tensor) bool {
-			return m.historyMismatch(ctx, values[0][i], again[0][i], false)+m.historyMismatch(ctx, values[1][i], again[1][i], false) != ""
+			return m.historyMismatch(
+				ctx,
+				values[0][i],
+				again[0][i],
+				false,
+			)+m.historyMismatch(
+				ctx,
+				values[1][i],
+				again[1][i],
+				false,
+			) != ""
 		}) {
 			return &Departure{model.LayerOf(nodes[0].Op()), nodes[0].Name(), detail}, nil
 		}
@@ -63,11 +77,18 @@ func (m *measurement) departureAmong(ctx context.Context, pairs [][2]*graph.Node
 }
 
 // histories gives, by side and pair, the values that a tensor had each time that it ran.
-func (m *measurement) histories(ctx context.Context, pairs [][2]*graph.Node, feeds [2]session.Feeds) (values [2][][]*tensor.Tensor, err error) {
+func (m *measurement) histories(
+	ctx context.Context,
+	pairs [][2]*graph.Node,
+	feeds [2]session.Feeds,
+) (values [2][][]*tensor.Tensor, err error) {
 	var plans [2]inside.Plan
 	var errs [2]error
 	for side := range plans {
-		plans[side], errs[side] = inside.NewPlan(m.session(side), mapped(pairs, func(p [2]*graph.Node) *graph.Node { return p[side] }))
+		plans[side], errs[side] = inside.NewPlan(
+			m.session(side),
+			mapped(pairs, func(p [2]*graph.Node) *graph.Node { return p[side] }),
+		)
 	}
 	if err := errors.Join(errs[:]...); err != nil {
 		return values, err

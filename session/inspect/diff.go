@@ -26,7 +26,11 @@ type DiffOptions struct {
 
 func (o DiffOptions) tolerance() (compare.Tolerance, error) {
 	if !(min(o.Relative, o.Absolute) >= 0 && max(o.Relative, o.Absolute) < infinity) {
-		return compare.Tolerance{}, fmt.Errorf("a tolerance is a finite number, zero or more; these are %v and %v", o.Relative, o.Absolute)
+		return compare.Tolerance{}, fmt.Errorf(
+			"a tolerance is a finite number, zero or more; these are %v and %v",
+			o.Relative,
+			o.Absolute,
+		)
 	}
 	return compare.Tolerance{Relative: o.Relative, Absolute: o.Absolute, EqualNaN: true}, nil
 }
@@ -90,7 +94,8 @@ func (d *Difference) Same() bool {
 
 // Agree reports that every output was measured and is within the tolerance, and that some output was not empty.
 func (d *Difference) Agree() bool {
-	return len(d.NotCompared) == 0 && !d.OutputsDiffer() && slices.ContainsFunc(d.Outputs, func(o Output) bool { return o.Elements > 0 })
+	return len(d.NotCompared) == 0 && !d.OutputsDiffer() &&
+		slices.ContainsFunc(d.Outputs, func(o Output) bool { return o.Elements > 0 })
 }
 
 // OutputsDiffer reports whether some output is outside the tolerance.
@@ -116,7 +121,8 @@ func Diff(ctx context.Context, a, b *model.Model, options DiffOptions) (*Differe
 		return nil, err
 	}
 	for i, p := range pairs {
-		if i > 0 && repeats(ctx, p.signatures[0], pairs[0].signatures[0]) && repeats(ctx, p.signatures[1], pairs[0].signatures[1]) {
+		if i > 0 && repeats(ctx, p.signatures[0], pairs[0].signatures[0]) &&
+			repeats(ctx, p.signatures[1], pairs[0].signatures[1]) {
 			continue
 		}
 		m := measurement{Difference: d, pair: p, options: options, tolerance: tolerance}
@@ -130,8 +136,18 @@ func Diff(ctx context.Context, a, b *model.Model, options DiffOptions) (*Differe
 func (d *Difference) compareGraphs(ctx context.Context, pairs []*pair) (err error) {
 	var outlines [2][]*outline
 	for i := range outlines {
-		inputs, outputs := mapped(pairs, func(p *pair) []keyed { return p.inputs[i] }), mapped(pairs, func(p *pair) []keyed { return p.outputs[i] })
-		if outlines[i], err = (&side{Model: pairs[0].signatures[i].Model()}).outlines(ctx, inputs, outputs); err != nil {
+		inputs, outputs := mapped(
+			pairs,
+			func(p *pair) []keyed { return p.inputs[i] },
+		), mapped(
+			pairs,
+			func(p *pair) []keyed { return p.outputs[i] },
+		)
+		if outlines[i], err = (&side{Model: pairs[0].signatures[i].Model()}).outlines(
+			ctx,
+			inputs,
+			outputs,
+		); err != nil {
 			return err
 		}
 	}

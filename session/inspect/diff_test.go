@@ -23,7 +23,13 @@ func diff(t *testing.T, a, b *model.Model, signature string) *inspect.Difference
 func TestExportsOfOneModelAreTheSameAndAgree(t *testing.T) {
 	s := newSession(t)
 	for _, paths := range [][2]string{{"first", "second"}, {"first", "frozen.pb"}, {"frozen.pb", "second"}, {"inputs", "inputs"}} {
-		if d := diff(t, load(t, s, "testdata/"+paths[0]), load(t, s, "testdata/"+paths[1]), ""); !d.Same() || !d.Agree() {
+		if d := diff(
+			t,
+			load(t, s, "testdata/"+paths[0]),
+			load(t, s, "testdata/"+paths[1]),
+			"",
+		); !d.Same() ||
+			!d.Agree() {
 			t.Errorf("%+v", d)
 		}
 	}
@@ -40,7 +46,15 @@ func TestAModelIsTheSameAsItsFrozenExport(t *testing.T) {
 	}
 	for _, name := range []string{"attention", "convolutional", "embedding", "lstm", "compiled"} {
 		m, path := load(t, s, fixtures+name), filepath.Join(t.TempDir(), "frozen.pb")
-		testenv.Must(t, export.Model(t.Context(), s, path, export.Signature{Inputs: byKey(m.Default.Inputs), Outputs: byKey(m.Default.Outputs)}))
+		testenv.Must(
+			t,
+			export.Model(
+				t.Context(),
+				s,
+				path,
+				export.Signature{Inputs: byKey(m.Default.Inputs), Outputs: byKey(m.Default.Outputs)},
+			),
+		)
 		if d := diff(t, m, load(t, s, path), ""); !d.Same() || !d.Agree() {
 			t.Errorf("%+v", d)
 		}
@@ -57,11 +71,13 @@ func TestAChangeInALoopIsPlacedInItsLayerAndPass(t *testing.T) {
 		b.Check(err)
 	}))
 	d := diff(t, a, b, "")
-	if len(d.Changes) != 1 || d.Changes[0].Layer != "memory" || d.Changes[0].Kind != inspect.ChangedWeight || d.Agree() {
+	if len(d.Changes) != 1 || d.Changes[0].Layer != "memory" || d.Changes[0].Kind != inspect.ChangedWeight ||
+		d.Agree() {
 		t.Errorf("%+v", d)
 	}
 	// The state starts at zero, so the first pass hides the change.
-	if first := d.FirstLayer; first == nil || first.Layer != "memory" || filepath.Base(first.Name) != "MatMul_1" || first.Detail[:9] != "in pass 2" {
+	if first := d.FirstLayer; first == nil || first.Layer != "memory" || filepath.Base(first.Name) != "MatMul_1" ||
+		first.Detail[:9] != "in pass 2" {
 		t.Errorf("the first departure is %+v", first)
 	}
 }
@@ -70,12 +86,28 @@ func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 	s, path := newSession(t), filepath.Join(t.TempDir(), "signatures")
 	testenv.Must(t, os.CopyFS(path, os.DirFS(fixtures+"signatures")))
 	a := load(t, s, fixtures+"signatures")
-	if d := diff(t, a, load(t, s, path), ""); !d.Same() || d.Agree() || len(d.NotCompared) != 1 || d.NotCompared[0].Name != "the outputs of log_to" {
+	if d := diff(
+		t,
+		a,
+		load(t, s, path),
+		"",
+	); !d.Same() || d.Agree() || len(d.NotCompared) != 1 ||
+		d.NotCompared[0].Name != "the outputs of log_to" {
 		t.Errorf("%+v", d)
 	}
 	testenv.Must(t, os.WriteFile(filepath.Join(path, "assets", "words.txt"), []byte("dog\ncat\n"), 0o600))
 	b := load(t, s, path)
-	if d := diff(t, a, b, ""); d.Same() || !slices.EqualFunc(d.Changes, []string{"table"}, func(c inspect.Change, kind string) bool { return string(c.Kind) == kind }) {
+	if d := diff(
+		t,
+		a,
+		b,
+		"",
+	); d.Same() ||
+		!slices.EqualFunc(
+			d.Changes,
+			[]string{"table"},
+			func(c inspect.Change, kind string) bool { return string(c.Kind) == kind },
+		) {
 		t.Errorf("%+v", d)
 	}
 	if d := diff(t, a, b, "add"); !d.Same() || !d.Agree() {
@@ -98,7 +130,8 @@ func TestAnEditInALoopIsListedOnceUnderItsLayer(t *testing.T) {
 	b, err := a.Replace(t.Context(), map[*graph.Node]any{gate: squared})
 	testenv.Must(t, err)
 	d := diff(t, a, b, "")
-	if len(d.Changes) != 1 || d.Changes[0].Kind != inspect.Added || d.Changes[0].Layer != "memory" || d.FirstLayer == nil {
+	if len(d.Changes) != 1 || d.Changes[0].Kind != inspect.Added || d.Changes[0].Layer != "memory" ||
+		d.FirstLayer == nil {
 		t.Errorf("%+v", d)
 	}
 }

@@ -52,7 +52,10 @@ func (m *measurement) measure(ctx context.Context) error {
 		}
 		switch {
 		case t.isRandom:
-			m.NotCompared = append(m.NotCompared, Finding{name, "it is random: it differs between two runs of one model"})
+			m.NotCompared = append(
+				m.NotCompared,
+				Finding{name, "it is random: it differs between two runs of one model"},
+			)
 		case t.Elements > 0 && !t.hasNumbers && t.Mismatch == "":
 			m.NotCompared = append(m.NotCompared, Finding{name, "it is all NaN on these inputs; give others"})
 		case reason == nil || t.Elements > 0 || t.Mismatch != "":
@@ -138,14 +141,21 @@ func (m *measurement) tryStyle(ctx context.Context, style style) (generated bool
 		}
 	}
 	_, oneSided := errors.AsType[*oneSidedError](err)
-	if _, badFeed := errors.AsType[*graph.FeedError](err); !oneSided && err != nil && len(given) > 0 && (len(made) == 0 || badFeed) {
+	if _, badFeed := errors.AsType[*graph.FeedError](
+		err,
+	); !oneSided && err != nil && len(given) > 0 &&
+		(len(made) == 0 || badFeed) {
 		return false, &misfitError{err}
 	}
 	return len(made) > 0, err
 }
 
 // runBoth takes each side's fetches and feeds.
-func (m *measurement) runBoth(ctx context.Context, fetches [2][]*graph.Node, feeds [2]session.Feeds) (values [2][]*tensor.Tensor, err error) {
+func (m *measurement) runBoth(
+	ctx context.Context,
+	fetches [2][]*graph.Node,
+	feeds [2]session.Feeds,
+) (values [2][]*tensor.Tensor, err error) {
 	var errs [2]error
 	for side, r := range m.rehearsals {
 		values[side], errs[side] = r.run(ctx, fetches[side], feeds[side])
@@ -184,7 +194,8 @@ func (m *measurement) try(ctx context.Context, feeds [2]session.Feeds, rows batc
 	blamed := false
 	for _, i := range suspects {
 		// Two draws may coincide, so where the graphs are equal it is enough that there are any.
-		m.tallies[i].isRandom = m.varies && !m.changed || !m.near(ctx, values[0][i], again[0][i]) || !m.near(ctx, values[1][i], again[1][i])
+		m.tallies[i].isRandom = m.varies && !m.changed || !m.near(ctx, values[0][i], again[0][i]) ||
+			!m.near(ctx, values[1][i], again[1][i])
 		blamed = blamed || !m.tallies[i].isRandom
 	}
 	if blamed && m.FirstLayer == nil {
@@ -219,7 +230,8 @@ func (t *tally) add(ctx context.Context, a, b *tensor.Tensor, tolerance compare.
 			t.hasNumbers = err == nil && summary.NaN < a.Len()
 		}
 	}
-	if shape := a.Shape(); a.DType().IsFloat() && b.DType().IsFloat() && shape.Equal(b.Shape()) && len(shape) > 1 && shape[len(shape)-1] > 1 {
+	if shape := a.Shape(); a.DType().IsFloat() && b.DType().IsFloat() && shape.Equal(b.Shape()) && len(shape) > 1 &&
+		shape[len(shape)-1] > 1 {
 		first, second := bestClasses(a), bestClasses(b)
 		for row := range first {
 			if t.Rows++; first[row] == second[row] {

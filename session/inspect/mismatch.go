@@ -29,7 +29,13 @@ func mismatch(ctx context.Context, a, b *tensor.Tensor, tolerance compare.Tolera
 	if a.Len() == 1 {
 		return values, result, nil
 	}
-	return fmt.Sprintf("%d of %d differ; worst at %v: %s", result.Differing, result.Total, tensor.Shape(a.Shape().Index(result.Worst)), values), result, nil
+	return fmt.Sprintf(
+		"%d of %d differ; worst at %v: %s",
+		result.Differing,
+		result.Total,
+		tensor.Shape(a.Shape().Index(result.Worst)),
+		values,
+	), result, nil
 }
 
 // inequality says how two stored values differ in any bit, or gives "". A variable that has no value is nil.
@@ -43,7 +49,15 @@ func inequality(ctx context.Context, a, b *tensor.Tensor) (string, error) {
 	case a.DType() != b.DType():
 		return a.Type() + " against " + b.Type(), nil
 	case a.DType().IsInteger() && a.Rank() == 1 && b.Rank() == 1 && max(a.Len(), b.Len()) <= mostSpelled: // sizes or axes
-		return strings.ReplaceAll(fmt.Sprint(a.List()), " ", ", ") + " against " + strings.ReplaceAll(fmt.Sprint(b.List()), " ", ", "), nil
+		return strings.ReplaceAll(
+			fmt.Sprint(a.List()),
+			" ",
+			", ",
+		) + " against " + strings.ReplaceAll(
+			fmt.Sprint(b.List()),
+			" ",
+			", ",
+		), nil
 	}
 	detail, _, err := mismatch(ctx, a, b, compare.Tolerance{EqualNaN: true})
 	return cmp.Or(detail, "the sign of a zero, or the bits of a NaN, differ"), err
@@ -53,7 +67,16 @@ func element(t *tensor.Tensor, offset int) string {
 	if t.DType() == tensor.String {
 		return brief(strconv.Quote(t.At(offset).(string)))
 	}
-	return strings.NewReplacer("NaN", "nan", "+Inf", "inf", "Inf", "inf").Replace(t.Reshape(tensor.Shape{t.Len()}).Row(offset).String())
+	return strings.NewReplacer(
+		"NaN",
+		"nan",
+		"+Inf",
+		"inf",
+		"Inf",
+		"inf",
+	).Replace(
+		t.Reshape(tensor.Shape{t.Len()}).Row(offset).String(),
+	)
 }
 
 // brief gives the first line of a text, cut to a length that suits a table.
@@ -99,5 +122,13 @@ func tableInequality(a, b map[string]string) string {
 		return ""
 	}
 	key := slices.Min(keys)
-	return brief(fmt.Sprintf("it differs at %s, such as %s: %s against %s", words.Count(len(keys), "key"), key, cmp.Or(a[key], "none"), cmp.Or(b[key], "none")))
+	return brief(
+		fmt.Sprintf(
+			"it differs at %s, such as %s: %s against %s",
+			words.Count(len(keys), "key"),
+			key,
+			cmp.Or(a[key], "none"),
+			cmp.Or(b[key], "none"),
+		),
+	)
 }

@@ -22,8 +22,12 @@ import (
 )
 
 var (
-	moreModels = flag.String("models", "", "mutate the SavedModels and binary GraphDefs that these space-separated patterns match, in place of the fixtures")
-	mutantsOf  = flag.Int("mutants", 3, "how many of each kind to make of each model")
+	moreModels = flag.String(
+		"models",
+		"",
+		"mutate the SavedModels and binary GraphDefs that these space-separated patterns match, in place of the fixtures",
+	)
+	mutantsOf = flag.Int("mutants", 3, "how many of each kind to make of each model")
 )
 
 // modelFile is a copy of a model that is changed as a file, so that the test shares no notion of a graph with Diff.
@@ -37,7 +41,15 @@ func copyModel(t *testing.T, source string) modelFile {
 	f := modelFile{path: filepath.Join(t.TempDir(), filepath.Base(source)), original: new(tfpb.GraphDef)}
 	if f.protoPath = f.path; filepath.Ext(source) != ".pb" {
 		testenv.Must(t, os.CopyFS(f.path, os.DirFS(source)))
-		f.protoPath, f.original, source = filepath.Join(f.path, "saved_model.pb"), new(tfpb.SavedModel), filepath.Join(source, "saved_model.pb")
+		f.protoPath, f.original, source = filepath.Join(
+			f.path,
+			"saved_model.pb",
+		), new(
+			tfpb.SavedModel,
+		), filepath.Join(
+			source,
+			"saved_model.pb",
+		)
 	}
 	data, err := os.ReadFile(source)
 	testenv.Must(t, err)
@@ -110,8 +122,22 @@ func live(m *model.Model) (ops []*graph.Op) {
 }
 
 var otherOp = map[string]string{
-	"Add": "Sub", "AddV2": "Sub", "Sub": "Mul", "Mul": "Maximum", "RealDiv": "Mul", "Maximum": "Minimum", "Relu": "Relu6", "Sigmoid": "Tanh",
-	"Tanh": "Sigmoid", "Softmax": "LogSoftmax", "Mean": "Sum", "Sum": "Max", "Less": "LessEqual", "Greater": "GreaterEqual", "Rsqrt": "Sqrt", "Log": "Log1p",
+	"Add":     "Sub",
+	"AddV2":   "Sub",
+	"Sub":     "Mul",
+	"Mul":     "Maximum",
+	"RealDiv": "Mul",
+	"Maximum": "Minimum",
+	"Relu":    "Relu6",
+	"Sigmoid": "Tanh",
+	"Tanh":    "Sigmoid",
+	"Softmax": "LogSoftmax",
+	"Mean":    "Sum",
+	"Sum":     "Max",
+	"Less":    "LessEqual",
+	"Greater": "GreaterEqual",
+	"Rsqrt":   "Sqrt",
+	"Log":     "Log1p",
 }
 
 // mutations give a change to the NodeDef of op, or nil if they have none for it.
@@ -158,7 +184,8 @@ var mutations = map[string]func(op *graph.Op) func(*tfpb.NodeDef){
 	},
 	"edge": func(op *graph.Op) func(*tfpb.NodeDef) {
 		in := op.Inputs()
-		if len(in) != 2 || otherOp[op.Type()] == "" || in[0].DType() != in[1].DType() || in[0] == in[1] || in[0].Op().Type() == in[1].Op().Type() && in[0].Constant() != nil {
+		if len(in) != 2 || otherOp[op.Type()] == "" || in[0].DType() != in[1].DType() || in[0] == in[1] ||
+			in[0].Op().Type() == in[1].Op().Type() && in[0].Constant() != nil {
 			return nil
 		}
 		return func(n *tfpb.NodeDef) { n.Input[1] = n.Input[0] }
@@ -183,7 +210,8 @@ func TestAnyMutationIsADifference(t *testing.T) {
 						nodes = slices.Concat(nodes, f.GetNodeDef())
 					}
 					for _, n := range nodes { // each signature has its own copy
-						if n.GetName() == name && n.GetOp() == op.Type() && (kind != "constant" || n.Attr["dtype"].GetType() == tfpb.DataType(op.Node().DType())) {
+						if n.GetName() == name && n.GetOp() == op.Type() &&
+							(kind != "constant" || n.Attr["dtype"].GetType() == tfpb.DataType(op.Node().DType())) {
 							change(n)
 							found = true
 						}
@@ -240,7 +268,9 @@ func TestRenamingAndReorderingAreNoDifference(t *testing.T) {
 		random, inner := rand.New(rand.NewPCG(8, 8)), map[string]bool{}
 		// What the rest of the file names must keep its name.
 		for _, op := range live(original) {
-			inner[op.Node().Name()] = op.Node().Variable() == nil && op.Node().DType() != tensor.String && op.Node().DType() != tensor.Resource && len(op.Funcs()) == 0
+			inner[op.Node().Name()] = op.Node().Variable() == nil && op.Node().DType() != tensor.String &&
+				op.Node().DType() != tensor.Resource &&
+				len(op.Funcs()) == 0
 		}
 		for _, signature := range append([]*model.Signature{original.Default}, original.Signatures...) {
 			for _, port := range slices.Concat(signature.Inputs, signature.Outputs) {
@@ -263,7 +293,12 @@ func TestRenamingAndReorderingAreNoDifference(t *testing.T) {
 				}
 			}
 		})
-		d, err := inspect.Diff(t.Context(), original, load(t, original.Session(), file.path), inspect.DiffOptions{Relative: 1e-5, Absolute: 1e-6})
+		d, err := inspect.Diff(
+			t.Context(),
+			original,
+			load(t, original.Session(), file.path),
+			inspect.DiffOptions{Relative: 1e-5, Absolute: 1e-6},
+		)
 		if testenv.Must(t, err); !d.Same() {
 			t.Errorf("%+v", d)
 		}

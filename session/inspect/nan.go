@@ -68,7 +68,8 @@ func firstFault(sv *survey, log *tensor.Tensor, roots []*graph.Node) (found *Fau
 	var mask *Fault
 	readLog(sv, log, func(in *call, st *step, r Reading) bool {
 		// What enters or leaves a function was met where it was made.
-		if latest[r.Node] = r; r.NaN+r.Inf == 0 || st.given && in.caller != nil || !st.given && record.Opens(r.Node.Op()) {
+		if latest[r.Node] = r; r.NaN+r.Inf == 0 || st.given && in.caller != nil ||
+			!st.given && record.Opens(r.Node.Op()) {
 			return false
 		}
 		fault := &Fault{Reading: r, Fed: st.given, before: in.before}
@@ -152,7 +153,10 @@ func (s search) addValues(ctx context.Context, fault *Fault) {
 		}
 	}
 	var fetches []*graph.Node
-	err := s.session.Build(graph.Scope{}, func(b *graph.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) })
+	err := s.session.Build(
+		graph.Scope{},
+		func(b *graph.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) },
+	)
 	if c := conductOf(opsFor(fetches, s.feeds)...); err != nil || c.varies || !c.leavesNoMark() {
 		return
 	}

@@ -125,7 +125,12 @@ func (s *side) outline(inputs, outputs []keyed) *outline {
 	top.trace(ops)
 	var roots []*vertex
 	for _, port := range outputs {
-		end := &vertex{kind: outputKind + port.key, node: port.Node, outputs: []*graph.Node{port.Node}, inputs: []edge{top.edge(port.Node)}}
+		end := &vertex{
+			kind:    outputKind + port.key,
+			node:    port.Node,
+			outputs: []*graph.Node{port.Node},
+			inputs:  []edge{top.edge(port.Node)},
+		}
 		roots = append(roots, sealed(end))
 	}
 	slices.SortStableFunc(t.effects, func(a, b *vertex) int { return cmp.Compare(a.shape, b.shape) })

@@ -52,11 +52,19 @@ func (d *Difference) pairSignatures(ctx context.Context, a, b *model.Model, chos
 	bothNamed := len(a.Signatures) > 0 && len(b.Signatures) > 0
 	if chosen != "" {
 		for i, m := range models {
-			if main[i] = m.Signature(chosen); main[i] == nil && len(m.Signatures) == 0 && len(models[1-i].Signatures) > 0 {
+			if main[i] = m.Signature(
+				chosen,
+			); main[i] == nil && len(m.Signatures) == 0 &&
+				len(models[1-i].Signatures) > 0 {
 				main[i] = m.Default
 			} else if main[i] == nil {
 				names := mapped(m.Signatures, func(s *model.Signature) string { return s.Name })
-				return nil, fmt.Errorf("%s has no signature %q; it has %s", m.Path(), chosen, cmp.Or(strings.Join(names, ", "), "none"))
+				return nil, fmt.Errorf(
+					"%s has no signature %q; it has %s",
+					m.Path(),
+					chosen,
+					cmp.Or(strings.Join(names, ", "), "none"),
+				)
 			}
 		}
 		return []*pair{d.newPair("", main)}, nil
@@ -81,7 +89,10 @@ func (d *Difference) pairSignatures(ctx context.Context, a, b *model.Model, chos
 				d.Signatures = append(d.Signatures, Finding{s.Name, onlyIn[i]})
 			}
 			if !isCovered {
-				d.NotCompared = append(d.NotCompared, Finding{"the outputs of " + s.Name, "the signature is " + onlyIn[i]})
+				d.NotCompared = append(
+					d.NotCompared,
+					Finding{"the outputs of " + s.Name, "the signature is " + onlyIn[i]},
+				)
 			}
 		}
 	}
@@ -99,7 +110,10 @@ func (d *Difference) newPair(name string, signatures [2]*model.Signature) *pair 
 	p := &pair{name: name, signatures: signatures}
 	a, b := signatures[0], signatures[1]
 	if a.Name != "" && b.Name != "" && a.Method != b.Method {
-		d.Signatures = append(d.Signatures, Finding{p.label("the method"), cmp.Or(a.Method, "none") + " against " + cmp.Or(b.Method, "none")})
+		d.Signatures = append(
+			d.Signatures,
+			Finding{p.label("the method"), cmp.Or(a.Method, "none") + " against " + cmp.Or(b.Method, "none")},
+		)
 	}
 	p.inputs = d.pairPorts(p, "input", [2][]model.Port{a.Inputs, b.Inputs})
 	p.outputs = d.pairPorts(p, "output", [2][]model.Port{a.Outputs, b.Outputs})
@@ -123,9 +137,14 @@ func (d *Difference) pairPorts(p *pair, kind string, ports [2][]model.Port) (pai
 	var lone [2][]model.Port
 	for i := range ports {
 		for _, port := range ports[i] {
-			if j := slices.IndexFunc(ports[1-i], func(other model.Port) bool { return other.Key == port.Key }); j >= 0 && i == 0 {
+			if j := slices.IndexFunc(
+				ports[1-i],
+				func(other model.Port) bool { return other.Key == port.Key },
+			); j >= 0 &&
+				i == 0 {
 				join(port, ports[1][j])
-			} else if j < 0 && (!frozen || kind == "output" || port.Required) {
+			} else if j < 0 &&
+				(!frozen || kind == "output" || port.Required) {
 				lone[i] = append(lone[i], port)
 			}
 		}

@@ -58,7 +58,8 @@ func TestProbeAgreesWithFetching(t *testing.T) {
 				}
 			}
 			isRun := r.Runs == len(values[i]) || r.Node.Constant() != nil
-			if !isRun || !r.Shape.Equal(values[i][0].Shape()) || count > 0 && !(math.Abs(r.Max-most)+math.Abs(r.Mean-sum/count) < 1e-4) {
+			if !isRun || !r.Shape.Equal(values[i][0].Shape()) ||
+				count > 0 && !(math.Abs(r.Max-most)+math.Abs(r.Mean-sum/count) < 1e-4) {
 				t.Errorf("%s: %v reads as %+v, and is %v", name, r.Node, r, values[i])
 			}
 		}
@@ -75,7 +76,8 @@ func TestProbeReadsEveryDType(t *testing.T) {
 			testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) { x = b.Placeholder(dtype, nil) }))
 			report, err := inspect.Probe(t.Context(), s, []*graph.Node{x}, session.Feeds{x: value})
 			testenv.Must(t, err)
-			if r := report.Readings[0]; !r.Shape.Equal(shape) || (r.Max == 0) != (dtype != tensor.String && value.Len() > 0) {
+			if r := report.Readings[0]; !r.Shape.Equal(shape) ||
+				(r.Max == 0) != (dtype != tensor.String && value.Len() > 0) {
 				t.Errorf("%s reads as %+v", value.Type(), r)
 			}
 		}
@@ -84,7 +86,13 @@ func TestProbeReadsEveryDType(t *testing.T) {
 
 func TestFindNaNBlamesTheFirstOfAnyChain(t *testing.T) {
 	random, s := rand.New(rand.NewPCG(5, 5)), newSession(t)
-	functions := map[string]func(float64) float64{"Neg": func(x float64) float64 { return -x }, "Log": math.Log, "Sqrt": math.Sqrt, "Tanh": math.Tanh, "Abs": math.Abs}
+	functions := map[string]func(float64) float64{
+		"Neg":  func(x float64) float64 { return -x },
+		"Log":  math.Log,
+		"Sqrt": math.Sqrt,
+		"Tanh": math.Tanh,
+		"Abs":  math.Abs,
+	}
 	ops := []string{"Neg", "Log", "Sqrt", "Tanh", "Abs"}
 	for range 30 {
 		var x, y, want, got *graph.Node

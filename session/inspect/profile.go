@@ -11,7 +11,12 @@ import (
 // Profile is [session.Session.Profile] without the cost of a first run, which sets kernels up and would be blamed
 // on whichever op came first. That is paid in trials, on copies of the variables. warm is false for a run that
 // cannot be tried out in that way, because it prints or changes a file, queue or table.
-func Profile(ctx context.Context, s *session.Session, fetches []*graph.Node, feeds session.Feeds) (events session.Profile, warm bool, err error) {
+func Profile(
+	ctx context.Context,
+	s *session.Session,
+	fetches []*graph.Node,
+	feeds session.Feeds,
+) (events session.Profile, warm bool, err error) {
 	fetches = outsideAll(fetches)
 	ops := opsFor(fetches, feeds)
 	var runs []session.Profile

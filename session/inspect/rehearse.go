@@ -25,7 +25,12 @@ func newRehearsal(ctx context.Context, s *session.Session, ops []*graph.Op) (*re
 	var handles []*graph.Node
 	for _, op := range ops {
 		if conductOf(op).effect >= opinfo.WritesVariables {
-			handles = append(handles, slices.DeleteFunc(slices.Clone(op.Inputs()), func(n *graph.Node) bool { return n.DType() != tensor.Resource })...)
+			handles = append(
+				handles,
+				slices.DeleteFunc(
+					slices.Clone(op.Inputs()),
+					func(n *graph.Node) bool { return n.DType() != tensor.Resource },
+				)...)
 		}
 	}
 	variables, values, err := presentValues(ctx, s, graph.Variables(handles...))
@@ -33,7 +38,11 @@ func newRehearsal(ctx context.Context, s *session.Session, ops []*graph.Op) (*re
 }
 
 // presentValues reads those of variables that have a value.
-func presentValues(ctx context.Context, s *session.Session, variables []*graph.Variable) ([]*graph.Variable, []*tensor.Tensor, error) {
+func presentValues(
+	ctx context.Context,
+	s *session.Session,
+	variables []*graph.Variable,
+) ([]*graph.Variable, []*tensor.Tensor, error) {
 	variables, err := stored.Initialised(ctx, s, variables)
 	if err != nil {
 		return nil, nil, err
@@ -61,7 +70,12 @@ func (r *rehearsal) onCopies(ctx context.Context, fetches []*graph.Node, feeds s
 	err := r.session.Build(graph.Scope{}, func(b *graph.Builder) {
 		for i, v := range r.variables {
 			handle := v.Handle.Op()
-			copies[i] = b.In(graph.Scope{Device: handle.Device()}).Op("VarHandleOp", graph.Attrs{"dtype": handle.Attr("dtype"), "shape": handle.Attr("shape")}).Variable()
+			copies[i] = b.In(
+				graph.Scope{Device: handle.Device()},
+			).Op(
+				"VarHandleOp",
+				graph.Attrs{"dtype": handle.Attr("dtype"), "shape": handle.Attr("shape")},
+			).Variable()
 			how.Replace[v.Handle] = copies[i].Handle
 		}
 		for fed := range feeds {

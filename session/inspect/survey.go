@@ -93,7 +93,10 @@ func ifAlive(b *graph.Builder, n *graph.Node, source *graph.Op, otherwise ...flo
 		return n
 	}
 	// A ControlTrigger fires after its inputs even if they are dead, and Merge takes what comes first.
-	return b.Op("Merge", []*graph.Node{n, b.After(b.After(n).Op("ControlTrigger")).Op("Identity", tensor.Vector(otherwise...))})
+	return b.Op(
+		"Merge",
+		[]*graph.Node{n, b.After(b.After(n).Op("ControlTrigger")).Op("Identity", tensor.Vector(otherwise...))},
+	)
 }
 
 // The layout of DebugNumericSummary's output.
@@ -111,7 +114,11 @@ const (
 
 // plainIntegers hold the same bits as the quantized dtypes.
 var plainIntegers = map[tensor.DType]tensor.DType{
-	tensor.QInt8: tensor.Int8, tensor.QUint8: tensor.Uint8, tensor.QInt16: tensor.Int16, tensor.QUint16: tensor.Uint16, tensor.QInt32: tensor.Int32,
+	tensor.QInt8:   tensor.Int8,
+	tensor.QUint8:  tensor.Uint8,
+	tensor.QInt16:  tensor.Int16,
+	tensor.QUint16: tensor.Uint16,
+	tensor.QInt32:  tensor.Int32,
 }
 
 func summarise(b *graph.Builder, n *graph.Node) *graph.Node {

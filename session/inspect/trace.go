@@ -33,7 +33,14 @@ type frame struct {
 }
 
 func (t *tracer) newFrame(in scope, hidden bool) *frame {
-	return &frame{tracer: t, scope: in, hidden: hidden, edges: map[*graph.Node]edge{}, depth: map[*graph.Op]int{}, writes: map[*vertex]int{}}
+	return &frame{
+		tracer: t,
+		scope:  in,
+		hidden: hidden,
+		edges:  map[*graph.Node]edge{},
+		depth:  map[*graph.Op]int{},
+		writes: map[*vertex]int{},
+	}
 }
 
 // edge gives the zero edge for a node that has not been met yet.
@@ -144,7 +151,10 @@ func (f *frame) traceResource(op *graph.Op) *vertex {
 		}
 		return sealed(v)
 	case n.DType() == tensor.Resource && strings.Contains(op.Type(), "HashTable"):
-		dtypes := map[string]string{"key_dtype": attrText(op.Attr("key_dtype")), "value_dtype": attrText(op.Attr("value_dtype"))}
+		dtypes := map[string]string{
+			"key_dtype":   attrText(op.Attr("key_dtype")),
+			"value_dtype": attrText(op.Attr("value_dtype")),
+		}
 		// A dense table's inputs are the keys that it refuses.
 		return sealed(&vertex{kind: tableKind, node: n, attrs: dtypes, inputs: f.edgesOf(op.Inputs())})
 	}
@@ -175,7 +185,12 @@ func frozenVariables(ops []*graph.Op) map[*graph.Variable]*tensor.Tensor {
 }
 
 // onConstants are the ops that do to a constant what these do to a variable.
-var onConstants = map[string]string{"ReadVariableOp": "Identity", "ResourceGather": "GatherV2", "ResourceGatherNd": "GatherNd", "VariableShape": "Shape"}
+var onConstants = map[string]string{
+	"ReadVariableOp":   "Identity",
+	"ResourceGather":   "GatherV2",
+	"ResourceGatherNd": "GatherNd",
+	"VariableShape":    "Shape",
+}
 
 // tracePlain makes v an Identity where op only passes values on.
 func (f *frame) tracePlain(v *vertex, op *graph.Op) {
@@ -218,8 +233,14 @@ func (f *frame) gates(op *graph.Op) (gates []edge) {
 			gates = append(gates, f.edgesOf(control.Outputs())...)
 		}
 	}
-	gates = slices.DeleteFunc(gates, func(e edge) bool { return e.from == nil }) // which the caller of this function waits for
-	slices.SortStableFunc(gates, func(a, b edge) int { return cmp.Or(cmp.Compare(a.from.shape, b.from.shape), a.index-b.index) })
+	gates = slices.DeleteFunc(
+		gates,
+		func(e edge) bool { return e.from == nil },
+	) // which the caller of this function waits for
+	slices.SortStableFunc(
+		gates,
+		func(a, b edge) int { return cmp.Or(cmp.Compare(a.from.shape, b.from.shape), a.index-b.index) },
+	)
 	return slices.Compact(gates)
 }
 
@@ -238,7 +259,10 @@ func (f *frame) order(op *graph.Op, writes bool) string {
 	f.depth[op] = depth
 	earlier, touches := 0, writes
 	for _, input := range op.Inputs() {
-		if resource := f.edge(input).from; input.DType() == tensor.Resource && resource != nil && resource.kind != constantKind {
+		if resource := f.edge(
+			input,
+		).from; input.DType() == tensor.Resource && resource != nil &&
+			resource.kind != constantKind {
 			if earlier, touches = earlier+f.writes[resource], true; writes {
 				f.writes[resource]++
 			}
@@ -287,7 +311,17 @@ func (f *frame) traceFunctions(v *vertex, op *graph.Op, passesOn bool) {
 }
 
 func (f *frame) parameter(in scope, position int, param *graph.Node) edge {
-	return edge{sealed(&vertex{kind: parameterKind, node: param, within: in, attrs: map[string]string{"position": strconv.Itoa(position)}}), 0}
+	return edge{
+		sealed(
+			&vertex{
+				kind:   parameterKind,
+				node:   param,
+				within: in,
+				attrs:  map[string]string{"position": strconv.Itoa(position)},
+			},
+		),
+		0,
+	}
 }
 
 // traceLoop keeps as the loop's own only the values that its body changes.

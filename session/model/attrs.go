@@ -71,7 +71,8 @@ func (s *scope) attrsOf(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, s
 		if name == "T" && attrDef(def, name) == nil && def.Attr != nil {
 			name = "dtype" // as some resource forms of reference ops call it
 		}
-		isKnown := attrDef(def, name) != nil || slices.Contains(hints, name) || s.sketch && def.Attr == nil && !strings.HasPrefix(name, "_")
+		isKnown := attrDef(def, name) != nil || slices.Contains(hints, name) ||
+			s.sketch && def.Attr == nil && !strings.HasPrefix(name, "_")
 		if !isKnown || encoded.GetFunc() != nil && encoded.GetFunc().GetName() == "" {
 			continue
 		}
@@ -193,7 +194,8 @@ func (s *scope) addPipelineEnd(b *graph.Builder, n *modelfile.Node, spec graph.O
 		spec.Outputs = append(spec.Outputs, typ)
 	}
 	canBeFilled := slices.ContainsFunc(s.body.Nodes, func(other *modelfile.Node) bool {
-		return isQueue && strings.HasPrefix(other.Op, "QueueEnqueue") || !isQueue && other.Is("MakeIterator", "OneShotIterator")
+		return isQueue && strings.HasPrefix(other.Op, "QueueEnqueue") ||
+			!isQueue && other.Is("MakeIterator", "OneShotIterator")
 	})
 	var done built
 	if canBeFilled && b.Try(func() {
@@ -205,7 +207,10 @@ func (s *scope) addPipelineEnd(b *graph.Builder, n *modelfile.Node, spec graph.O
 	}
 	for i, typ := range spec.Outputs {
 		attrs := graph.Attrs{"dtype": typ.DType, "shape": typ.Shape}
-		done.outputs = append(done.outputs, s.addPart(b, i, graph.OpSpec{Type: "Placeholder", Attrs: attrs, Outputs: []graph.Type{typ}}))
+		done.outputs = append(
+			done.outputs,
+			s.addPart(b, i, graph.OpSpec{Type: "Placeholder", Attrs: attrs, Outputs: []graph.Type{typ}}),
+		)
 	}
 	return done
 }

@@ -105,7 +105,11 @@ func placeOf(s string) stringPlace {
 func (set *stringSet) add(s string) {
 	place, member := placeOf(s), weak.Make(unsafe.StringData(s))
 	set.members.Store(place, member)
-	runtime.AddCleanup(unsafe.StringData(s), func(place stringPlace) { set.members.CompareAndDelete(place, member) }, place)
+	runtime.AddCleanup(
+		unsafe.StringData(s),
+		func(place stringPlace) { set.members.CompareAndDelete(place, member) },
+		place,
+	)
 }
 
 func (set *stringSet) has(s string) bool {

@@ -16,14 +16,31 @@ import (
 const mustCompile = "_XlaMustCompile"
 
 // call builds a function's nodes on args, in a scope inside s that setUp may change, and gives its results and effects.
-func (s *scope) call(b *graph.Builder, body *modelfile.Body, args []*graph.Node, setUp func(inner *scope)) ([]*graph.Node, []*graph.Op) {
+func (s *scope) call(
+	b *graph.Builder,
+	body *modelfile.Body,
+	args []*graph.Node,
+	setUp func(inner *scope),
+) ([]*graph.Node, []*graph.Op) {
 	signature, o := body.Def.GetSignature(), b.Scope().Origin.(*origin)
 	if len(args) != len(signature.GetInputArg()) {
-		b.Failf("the function %s takes %d inputs and is given %d", signature.GetName(), len(signature.GetInputArg()), len(args))
+		b.Failf(
+			"the function %s takes %d inputs and is given %d",
+			signature.GetName(),
+			len(signature.GetInputArg()),
+			len(args),
+		)
 	}
 	inner := &scope{
-		importer: s.importer, body: body, built: make([]built, len(body.Nodes)), parent: s, path: o.path + "/", device: b.Scope().Device,
-		ordered: s.effectOfBody(body) >= opinfo.WritesVariables, inFunc: s.inFunc, inGradient: s.inGradient,
+		importer:   s.importer,
+		body:       body,
+		built:      make([]built, len(body.Nodes)),
+		parent:     s,
+		path:       o.path + "/",
+		device:     b.Scope().Device,
+		ordered:    s.effectOfBody(body) >= opinfo.WritesVariables,
+		inFunc:     s.inFunc,
+		inGradient: s.inGradient,
 	}
 	for i, arg := range args {
 		inner.built[i] = built{done: true, op: arg.Op(), outputs: args[i : i+1]}
@@ -61,7 +78,8 @@ func (s *scope) calleeToInline(b *graph.Builder, n *modelfile.Node) *modelfile.B
 	}
 	body, err := s.file.Function(name)
 	b.Check(err)
-	if name != n.Op && (n.Attrs[mustCompile].GetB() || body.Def.GetAttr()[mustCompile].GetB()) && !s.sketch && s.needsXLA(body) {
+	if name != n.Op && (n.Attrs[mustCompile].GetB() || body.Def.GetAttr()[mustCompile].GetB()) && !s.sketch &&
+		s.needsXLA(body) {
 		return nil
 	}
 	return body
@@ -92,7 +110,10 @@ func (s *scope) inline(b *graph.Builder, n *modelfile.Node, callee *modelfile.Bo
 		done.callee = callee.Def
 	}
 	results, effects := s.call(b, callee, spec.Inputs, func(inner *scope) {
-		inner.gate, inner.plain, inner.attrs = gate, o.plain+"/", templateValues(callee, n.Attrs["f"].GetFunc().GetAttr())
+		inner.gate, inner.plain, inner.attrs = gate, o.plain+"/", templateValues(
+			callee,
+			n.Attrs["f"].GetFunc().GetAttr(),
+		)
 		if last := strings.LastIndexByte(o.plain, '/') + 1; strings.Contains(o.plain[last:], "PartitionedCall") {
 			inner.plain = o.plain[:last]
 		}
@@ -103,7 +124,8 @@ func (s *scope) inline(b *graph.Builder, n *modelfile.Node, callee *modelfile.Bo
 	})
 	// Before functions could list their effects, they hung them on their results.
 	const firstWithEffects = 38
-	if len(callee.Effects) == 0 && callee.Def.GetSignature().GetIsStateful() && (done.callee != nil || s.file.Producer() < firstWithEffects) {
+	if len(callee.Effects) == 0 && callee.Def.GetSignature().GetIsStateful() &&
+		(done.callee != nil || s.file.Producer() < firstWithEffects) {
 		for _, result := range results {
 			effects = append(effects, result.Op())
 		}
@@ -119,7 +141,10 @@ func (s *scope) inline(b *graph.Builder, n *modelfile.Node, callee *modelfile.Bo
 		waits = []*graph.Op{done.op}
 	}
 	for i, result := range results {
-		done.outputs = append(done.outputs, s.addPart(b, i, graph.OpSpec{Type: "Identity", Inputs: []*graph.Node{result}, Controls: waits}))
+		done.outputs = append(
+			done.outputs,
+			s.addPart(b, i, graph.OpSpec{Type: "Identity", Inputs: []*graph.Node{result}, Controls: waits}),
+		)
 	}
 	return done
 }
@@ -133,7 +158,13 @@ func templateValues(function *modelfile.Body, values map[string]*tfpb.AttrValue)
 }
 
 // function builds one that stays a function, for the op caller, which has the given inputs.
-func (s *scope) function(b *graph.Builder, caller *modelfile.Node, named *tfpb.NameAttrList, inputs []*graph.Node, isGradient bool) *graph.Func {
+func (s *scope) function(
+	b *graph.Builder,
+	caller *modelfile.Node,
+	named *tfpb.NameAttrList,
+	inputs []*graph.Node,
+	isGradient bool,
+) *graph.Func {
 	body, err := s.file.Function(named.GetName())
 	b.Check(err)
 	f := &graph.Func{Name: named.GetName(), Attrs: graph.Attrs{}}
@@ -142,7 +173,11 @@ func (s *scope) function(b *graph.Builder, caller *modelfile.Node, named *tfpb.N
 	}
 	results, effects := s.call(b, body, f.Params, func(inner *scope) {
 		// The names in a loop or branch mostly begin with its scope, but never with the calls around it.
-		inner.inFunc, inner.plain, inner.inGradient, inner.attrs = true, s.plain, s.inGradient || isGradient, templateValues(body, named.GetAttr())
+		inner.inFunc, inner.plain, inner.inGradient, inner.attrs = true, s.plain, s.inGradient ||
+			isGradient, templateValues(
+			body,
+			named.GetAttr(),
+		)
 	})
 	f.Results = results
 	for _, effect := range effects {

@@ -14,14 +14,23 @@ const gradientAttr = "_gradient"
 
 // addWithGradient builds the IdentityN that tf.custom_gradient leaves. Its inputs are the results and then the arguments.
 // If the saved gradient cannot be built, the model still runs, and what fails is a run of a gradient through the op.
-func (s *scope) addWithGradient(b *graph.Builder, n *modelfile.Node, spec graph.OpSpec, saved *modelfile.Gradient) built {
+func (s *scope) addWithGradient(
+	b *graph.Builder,
+	n *modelfile.Node,
+	spec graph.OpSpec,
+	saved *modelfile.Gradient,
+) built {
 	results := spec.Inputs[:min(max(n.Used, 1), len(spec.Inputs))]
 	outputs := autodiff.WithGradient(b, results, spec.Inputs, func(dys []*graph.Node) (gradients []*graph.Node) {
 		err := b.Try(func() { gradients = s.backward(b, saved, dys, spec.Inputs) })
 		if err == nil {
 			return gradients
 		}
-		fails := b.Op("Assert", false, []any{fmt.Sprintf("the saved gradient of %s cannot be used: %v", spec.Name, err)})
+		fails := b.Op(
+			"Assert",
+			false,
+			[]any{fmt.Sprintf("the saved gradient of %s cannot be used: %v", spec.Name, err)},
+		)
 		for _, input := range spec.Inputs {
 			gradients = append(gradients, b.After(fails).Op("ZerosLike", input))
 		}
@@ -64,7 +73,10 @@ func (s *scope) captured(b *graph.Builder, capture modelfile.Capture) *graph.Nod
 			return around.value(b, modelfile.Ref{Node: capture.Node})
 		}
 		// A loop's or branch's function is saved under other names too, so a tensor's own name must do.
-		if ref, err := around.body.Resolve(capture.Tensor); err == nil && (s.inFunc || around.body.Def.GetSignature().GetName() == capture.Function) {
+		if ref, err := around.body.Resolve(
+			capture.Tensor,
+		); err == nil &&
+			(s.inFunc || around.body.Def.GetSignature().GetName() == capture.Function) {
 			return around.value(b, ref)
 		}
 	}

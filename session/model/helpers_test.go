@@ -110,9 +110,19 @@ func constant(name string, value any, controls ...string) string {
 	case int:
 		dtype, field = "DT_INT32", fmt.Sprint("int_val: ", value)
 	default:
-		dtype, field = "DT_FLOAT", strings.NewReplacer("+Inf", "inf", "Inf", "inf").Replace(fmt.Sprint("float_val: ", value))
+		dtype, field = "DT_FLOAT", strings.NewReplacer(
+			"+Inf",
+			"inf",
+			"Inf",
+			"inf",
+		).Replace(
+			fmt.Sprint("float_val: ", value),
+		)
 	}
-	return node(name, "Const", append(controls, "dtype=type: "+dtype, fmt.Sprintf("value=tensor { dtype: %s %s }", dtype, field))...)
+	return node(
+		name,
+		"Const",
+		append(controls, "dtype=type: "+dtype, fmt.Sprintf("value=tensor { dtype: %s %s }", dtype, field))...)
 }
 
 func writeGraph(t *testing.T, nodes ...string) string {

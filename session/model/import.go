@@ -49,11 +49,25 @@ func newImporter(ctx context.Context, file *files) *importer {
 	m.Tags, m.Writer = file.Meta.GetMetaInfoDef().GetTags(), file.Meta.GetMetaInfoDef().GetTensorflowVersion()
 	m.aliases, m.broken, m.weights = map[*graph.Op][]*origin{}, map[string]error{}, new(weights)
 	im := &importer{
-		ctx: ctx, file: file, model: m, since: graph.Now(), taken: map[string]int{}, inputs: map[*modelfile.Node]bool{}, fed: map[*graph.Op]bool{},
-		assets: map[*modelfile.Node]string{}, resources: map[string]*graph.Op{}, effects: map[*modelfile.Body]opinfo.Effect{},
-		lacking: map[string]bool{},
+		ctx:       ctx,
+		file:      file,
+		model:     m,
+		since:     graph.Now(),
+		taken:     map[string]int{},
+		inputs:    map[*modelfile.Node]bool{},
+		fed:       map[*graph.Op]bool{},
+		assets:    map[*modelfile.Node]string{},
+		resources: map[string]*graph.Op{},
+		effects:   map[*modelfile.Body]opinfo.Effect{},
+		lacking:   map[string]bool{},
 	}
-	im.top = &scope{importer: im, body: file.Top, built: make([]built, len(file.Top.Nodes)), ordered: true, device: m.Options.Device}
+	im.top = &scope{
+		importer: im,
+		body:     file.Top,
+		built:    make([]built, len(file.Top.Nodes)),
+		ordered:  true,
+		device:   m.Options.Device,
+	}
 	return im
 }
 
@@ -127,7 +141,10 @@ func (im *importer) bindAssets() error {
 			continue
 		}
 		if !filepath.IsLocal(stated.Name) && !im.model.Options.Trust {
-			return &UntrustedError{Subject: fmt.Sprintf("the asset %q", stated.Name), Reason: "is outside the model's folder"}
+			return &UntrustedError{
+				Subject: fmt.Sprintf("the asset %q", stated.Name),
+				Reason:  "is outside the model's folder",
+			}
 		}
 		// A pointer would pass for a short vocabulary. A missing file matters only if it is read.
 		if err := asset.Check(); errors.Is(err, lfs.ErrPointer) {

@@ -46,7 +46,10 @@ var withinLayers = strings.Fields(`while cond map batchnorm moments AssignMoving
 func scopesOf(op *graph.Op) []string {
 	parts := strings.Split(originOf(op).plain, "/")
 	parts = parts[:len(parts)-1]
-	if i := slices.IndexFunc(parts, func(part string) bool { return slices.Contains(withinLayers, withoutNumber(part)) }); i >= 0 {
+	if i := slices.IndexFunc(
+		parts,
+		func(part string) bool { return slices.Contains(withinLayers, withoutNumber(part)) },
+	); i >= 0 {
 		return parts[:i]
 	}
 	return parts
@@ -132,7 +135,11 @@ func isNumbered(ops []*graph.Op, weights map[*graph.Op][]*graph.Node) bool {
 			return false
 		}
 		for _, weight := range weights[op] {
-			if parts := strings.Split(weight.Name(), "/"); weight.Variable() != nil && slices.Contains(parts, layer) != slices.Contains(parts, withoutNumber(layer)) {
+			if parts := strings.Split(
+				weight.Name(),
+				"/",
+			); weight.Variable() != nil &&
+				slices.Contains(parts, layer) != slices.Contains(parts, withoutNumber(layer)) {
 				return !slices.Contains(parts, layer)
 			}
 		}
@@ -171,7 +178,11 @@ func (s *nameScope) adoptLoose(weights map[*graph.Op][]*graph.Node) {
 	}
 }
 
-func (s *nameScope) eachLayer(prefix string, weights map[*graph.Op][]*graph.Node, visit func(layer *nameScope, path string)) {
+func (s *nameScope) eachLayer(
+	prefix string,
+	weights map[*graph.Op][]*graph.Node,
+	visit func(layer *nameScope, path string),
+) {
 	// An op's arguments are named after it, as in "Reshape/shape", and make no layer.
 	for _, op := range s.ops {
 		if child := s.byName[lastPart(originOf(op).plain)]; child != nil && withoutNumber(child.name) == op.Type() {

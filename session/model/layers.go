@@ -83,11 +83,23 @@ func layersOf(ops []*graph.Op, roots []*graph.Node) []Layer {
 		if outputs[name] == nil {
 			continue
 		}
-		layer := Layer{Name: name.name, Path: name.path, Output: outputs[name], Shape: statedShape(outputs[name]), Ops: members[name]}
+		layer := Layer{
+			Name:   name.name,
+			Path:   name.path,
+			Output: outputs[name],
+			Shape:  statedShape(outputs[name]),
+			Ops:    members[name],
+		}
 		all := slices.Collect(graph.WithBodies(layer.Ops))
 		for _, op := range all {
 			if weight := weightOf(op, frozen); weight != nil {
-				layer.Weights, layer.Parameters = append(layer.Weights, weight), layer.Parameters+max(weight.Shape().Len(), 0)
+				layer.Weights, layer.Parameters = append(
+					layer.Weights,
+					weight,
+				), layer.Parameters+max(
+					weight.Shape().Len(),
+					0,
+				)
 			}
 		}
 		layer.Kind = kindOf(layer, all)
@@ -131,7 +143,8 @@ func weightOf(op *graph.Op, frozen bool) *graph.Node {
 	if v := n.Variable(); v != nil && n == v.Handle && v.Role == "" {
 		return v.Value
 	}
-	if frozen && n.Constant() != nil && len(n.Shape()) > 0 && (n.DType().IsFloat() || strings.HasPrefix(n.DType().String(), "q")) {
+	if frozen && n.Constant() != nil && len(n.Shape()) > 0 &&
+		(n.DType().IsFloat() || strings.HasPrefix(n.DType().String(), "q")) {
 		return n
 	}
 	return nil
@@ -140,16 +153,48 @@ func weightOf(op *graph.Op, frozen bool) *graph.Node {
 // kinds has the first match win. A kind needs ops of all its types, and may have a part of an op's name in their place.
 // A %d stands for the number of spatial axes.
 var kinds = []struct{ kind, needs string }{
-	{"Bidirectional", "/backward_"}, {"ConvLSTM", "lstm_cell Conv2D"}, {"LSTM", "lstm_cell"}, {"GRU", "gru_cell"}, {"RNN", "rnn_cell"},
-	{"Attention", "Softmax Einsum"}, {"Attention", "Softmax BatchMatMulV2 Transpose"},
-	{"SeparableConv%dD", "DepthwiseConv2dNative Conv2D"}, {"DepthwiseConv%dD", "DepthwiseConv2dNative"},
-	{"Conv%dDTranspose", "Conv2DBackpropInput"}, {"Conv3DTranspose", "Conv3DBackpropInputV2"}, {"Conv%dD", "Conv2D"}, {"Conv3D", "Conv3D"},
-	{"Dense", "MatMul"}, {"Dense", "BatchMatMulV2 VarHandleOp"}, {"Dense", "Einsum VarHandleOp"},
-	{"Features", "input_layer/"}, {"Features", "linear_model/"}, {"Embedding", "ResourceGather"}, {"Embedding", "GatherV2 VarHandleOp"},
-	{"Normalization", "Mean Rsqrt"}, {"BatchNormalization", "/batchnorm/"},
-	{"BatchNormalization", "FusedBatchNormV3"}, {"BatchNormalization", "FusedBatchNorm"},
-	{"MaxPooling%dD", "MaxPool"}, {"AveragePooling%dD", "AvgPool"}, {"Dropout", "RandomUniform"}, {"Silu", "Sigmoid Mul IdentityN"},
-	{"Gelu", "/Gelu/"}, {"Concatenate", "ConcatV2 /concat"},
+	{
+		"Bidirectional",
+		"/backward_",
+	},
+	{"ConvLSTM", "lstm_cell Conv2D"},
+	{"LSTM", "lstm_cell"},
+	{"GRU", "gru_cell"},
+	{"RNN", "rnn_cell"},
+	{"Attention", "Softmax Einsum"},
+	{"Attention", "Softmax BatchMatMulV2 Transpose"},
+	{"SeparableConv%dD", "DepthwiseConv2dNative Conv2D"},
+	{"DepthwiseConv%dD", "DepthwiseConv2dNative"},
+	{
+		"Conv%dDTranspose",
+		"Conv2DBackpropInput",
+	},
+	{"Conv3DTranspose", "Conv3DBackpropInputV2"},
+	{"Conv%dD", "Conv2D"},
+	{"Conv3D", "Conv3D"},
+	{"Dense", "MatMul"},
+	{"Dense", "BatchMatMulV2 VarHandleOp"},
+	{"Dense", "Einsum VarHandleOp"},
+	{
+		"Features",
+		"input_layer/",
+	},
+	{"Features", "linear_model/"},
+	{"Embedding", "ResourceGather"},
+	{"Embedding", "GatherV2 VarHandleOp"},
+	{"Normalization", "Mean Rsqrt"},
+	{"BatchNormalization", "/batchnorm/"},
+	{"BatchNormalization", "FusedBatchNormV3"},
+	{"BatchNormalization", "FusedBatchNorm"},
+	{
+		"MaxPooling%dD",
+		"MaxPool",
+	},
+	{"AveragePooling%dD", "AvgPool"},
+	{"Dropout", "RandomUniform"},
+	{"Silu", "Sigmoid Mul IdentityN"},
+	{"Gelu", "/Gelu/"},
+	{"Concatenate", "ConcatV2 /concat"},
 }
 
 func kindOf(layer Layer, ops []*graph.Op) string {

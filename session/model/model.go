@@ -95,7 +95,9 @@ func (m *Model) Signature(name string) *Signature {
 
 // allSignatures begins with the default one.
 func (m *Model) allSignatures() []*Signature {
-	return append([]*Signature{m.Default}, slices.DeleteFunc(slices.Clone(m.Signatures), func(s *Signature) bool { return s == m.Default })...)
+	return append(
+		[]*Signature{m.Default},
+		slices.DeleteFunc(slices.Clone(m.Signatures), func(s *Signature) bool { return s == m.Default })...)
 }
 
 // takeStock works out what follows from the signatures' nodes.

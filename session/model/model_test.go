@@ -52,7 +52,12 @@ func TestNetworksAgreeWithPython(t *testing.T) {
 				wantClose(t, layer, m.run(m.node(layer), feeds), value)
 				// The model's own input is then not needed.
 				output := m.Default.Outputs[0]
-				wantClose(t, "the output from "+layer, m.run(output.Node, session.Feeds{m.node(layer): value}), want.Outputs[output.Key])
+				wantClose(
+					t,
+					"the output from "+layer,
+					m.run(output.Node, session.Feeds{m.node(layer): value}),
+					want.Outputs[output.Key],
+				)
 			}
 		})
 	}
@@ -71,7 +76,12 @@ func TestGradientsAgreeWithPython(t *testing.T) {
 				}
 				testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 					squares := b.Op("Square", m.Default.Outputs[0].Node)
-					wantClose(t, source, m.run(autodiff.Gradients(t.Context(), b, []*graph.Node{squares}, []*graph.Node{x})[0], feeds), gradient)
+					wantClose(
+						t,
+						source,
+						m.run(autodiff.Gradients(t.Context(), b, []*graph.Node{squares}, []*graph.Node{x})[0], feeds),
+						gradient,
+					)
 				}))
 			}
 		})
@@ -143,7 +153,12 @@ func TestStateControlFlowTablesAndDatasets(t *testing.T) {
 }
 
 func TestOpsThatOnlyXLAHasStillRun(t *testing.T) {
-	wantClose(t, "sorted", load(t, "testdata/xla_only").call("serving_default", []int{3, 1, 4, 2})["y"], []int{1, 2, 3, 4})
+	wantClose(
+		t,
+		"sorted",
+		load(t, "testdata/xla_only").call("serving_default", []int{3, 1, 4, 2})["y"],
+		[]int{1, 2, 3, 4},
+	)
 }
 
 func TestLoadsAreIndependent(t *testing.T) {
@@ -198,13 +213,27 @@ func TestReferenceVariablesTrain(t *testing.T) {
 }
 
 func TestAReferenceIsReadWhenItsUserRuns(t *testing.T) {
-	m := load(t, writeGraph(t,
-		node("v", "VariableV2", "dtype=type: DT_FLOAT", "shape=shape {}"), constant("one", 1.0),
-		node("init", "Assign", "v", "one", float), node("add", "AssignAdd", "v", "one", float),
-		node("twice", "AssignAdd", "add", "one", float), node("after", "Identity", "v", "^twice", float),
-		node("v/read", "Identity", "v", float), node("sum", "Add", "v/read", "add", float),
-		placeholder("p", "DT_BOOL"), node("switch", "RefSwitch", "v", "p", float),
-		node("maybe", "AssignAdd", "switch:1", "one", float), node("merged", "Merge", "switch", "maybe", float, "N=i: 2")))
+	m := load(t, writeGraph(
+		t,
+		node("v", "VariableV2", "dtype=type: DT_FLOAT", "shape=shape {}"),
+		constant("one", 1.0),
+		node("init", "Assign", "v", "one", float),
+		node("add", "AssignAdd", "v", "one", float),
+		node("twice", "AssignAdd", "add", "one", float),
+		node("after", "Identity", "v", "^twice", float),
+		node("v/read", "Identity", "v", float),
+		node("sum", "Add", "v/read", "add", float),
+		placeholder("p", "DT_BOOL"),
+		node("switch", "RefSwitch", "v", "p", float),
+		node(
+			"maybe",
+			"AssignAdd",
+			"switch:1",
+			"one",
+			float,
+		),
+		node("merged", "Merge", "switch", "maybe", float, "N=i: 2"),
+	))
 	_, err := m.try(m.node("v"), nil)
 	if advice := model.Advice(err); !strings.Contains(advice, `"init"`) {
 		t.Errorf("the advice for %v is %q", err, advice)
@@ -246,18 +275,29 @@ func TestAModelWithoutAnInitOpHasItsTablesFilled(t *testing.T) {
 }
 
 func TestOldAndForeignGraphsRun(t *testing.T) {
-	m := load(t, writeGraph(t,
+	m := load(t, writeGraph(
+		t,
 		`node { name: "x" op: "Placeholder" device: "/job:ps/device:GPU:3" attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "shape" value { shape {} } } }`,
-		node("y", "BatchMatrixDeterminant", "x", float, "added_later=b: true"), "versions { producer: 6 }"))
+		node("y", "BatchMatrixDeterminant", "x", float, "added_later=b: true"),
+		"versions { producer: 6 }",
+	))
 	wantClose(t, "a withdrawn op", m.run(m.node("y"), session.Feeds{m.node("x"): [][]int{{2, 0}, {0, 3}}}), 6)
 }
 
 func TestEveryUnregisteredOpIsNamedAtOnce(t *testing.T) {
-	_, err := model.Load(t.Context(), newSession(t), writeGraph(t,
-		placeholder("x", "DT_FLOAT"), node("a", "MadeUp", "x"), node("y", "f", "a"),
+	_, err := model.Load(t.Context(), newSession(t), writeGraph(
+		t,
+		placeholder("x", "DT_FLOAT"),
+		node("a", "MadeUp", "x"),
+		node("y", "f", "a"),
 		`library { function { signature { name: "f" input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } }
-			node_def { name: "b" op: "AlsoMadeUp" input: "x" } ret { key: "y" value: "b:out:0" } } }`, node("z", "Identity", "y", float)), model.Options{})
-	if lacking, ok := errors.AsType[*model.UnregisteredError](err); !ok || !slices.Equal(lacking.Ops, []string{"AlsoMadeUp", "MadeUp"}) {
+			node_def { name: "b" op: "AlsoMadeUp" input: "x" } ret { key: "y" value: "b:out:0" } } }`,
+		node("z", "Identity", "y", float),
+	), model.Options{})
+	if lacking, ok := errors.AsType[*model.UnregisteredError](
+		err,
+	); !ok ||
+		!slices.Equal(lacking.Ops, []string{"AlsoMadeUp", "MadeUp"}) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -346,7 +386,18 @@ func TestAModelServesSeveralGoroutines(t *testing.T) {
 }
 
 func TestAWrongSignatureIsAnError(t *testing.T) {
-	if _, err := load(t, "testdata/embedding").Signature("typo").Call(t.Context(), nil); !errors.Is(err, model.ErrNoSignature) {
+	if _, err := load(
+		t,
+		"testdata/embedding",
+	).Signature(
+		"typo",
+	).Call(
+		t.Context(),
+		nil,
+	); !errors.Is(
+		err,
+		model.ErrNoSignature,
+	) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -358,7 +409,12 @@ func TestFunctionsWithoutEndAreRefused(t *testing.T) {
 		fmt.Fprintf(&doubling, function, i, i+1)
 	}
 	for library, want := range map[string]string{fmt.Sprintf(function, 0, 0): "call themselves", doubling.String(): "more than 5000000 nodes"} {
-		_, err := model.Load(t.Context(), newSession(t), writeGraph(t, node("y", "f0"), "library {"+library+"}"), model.Options{})
+		_, err := model.Load(
+			t.Context(),
+			newSession(t),
+			writeGraph(t, node("y", "f0"), "library {"+library+"}"),
+			model.Options{},
+		)
 		testenv.WantError(t, err, want)
 	}
 }

@@ -65,7 +65,13 @@ func (m *Model) indexNames() *nameIndex {
 	index, seen := &nameIndex{byLastPart: map[string][]*entry{}}, map[*graph.Op]bool{}
 	add := func(o origin, op *graph.Op, rank int) {
 		e := &entry{o, op, rank}
-		index.entries, index.byLastPart[lastPart(e.plain)] = append(index.entries, e), append(index.byLastPart[lastPart(e.plain)], e)
+		index.entries, index.byLastPart[lastPart(e.plain)] = append(
+			index.entries,
+			e,
+		), append(
+			index.byLastPart[lastPart(e.plain)],
+			e,
+		)
 	}
 	place := func(ops []*graph.Op, rank int) {
 		for i := range ops {
@@ -115,7 +121,11 @@ func (m *Model) Has(name string) bool {
 
 func (m *Model) lookup(name string) (*graph.Node, error) {
 	base, index := modelfile.SplitIndex(name)
-	if v := firstWhere(slices.Concat(m.Variables, m.spare), func(v *graph.Variable) bool { return v.Value.Name() == base }); v != nil && index == 0 {
+	if v := firstWhere(
+		slices.Concat(m.Variables, m.spare),
+		func(v *graph.Variable) bool { return v.Value.Name() == base },
+	); v != nil &&
+		index == 0 {
 		return v.Value, nil
 	}
 	if err := m.broken[base]; err != nil {

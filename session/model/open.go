@@ -21,7 +21,12 @@ func Load(ctx context.Context, s *session.Session, path string, options Options)
 }
 
 // LoadInto is [Load] for a session that may still be starting. It reads the files in the meantime.
-func LoadInto(ctx context.Context, started func() (*session.Session, error), path string, options Options) (*Model, error) {
+func LoadInto(
+	ctx context.Context,
+	started func() (*session.Session, error),
+	path string,
+	options Options,
+) (*Model, error) {
 	f, err := open(ctx, path, options)
 	if err != nil {
 		return nil, err

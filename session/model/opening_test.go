@@ -58,7 +58,10 @@ func TestASavedGradientThatCannotBeUsedIsNeverReplacedByAnother(t *testing.T) {
 	wantClose(t, "the output", m.outputs(want.Inputs)["output_0"], want.Outputs["output_0"])
 	testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 		xs := model.Nodes(m.Default.Inputs)
-		_, err := m.try(autodiff.Gradients(t.Context(), b, model.Nodes(m.Default.Outputs), xs)[0], session.Feeds{xs[0]: want.Inputs["x"]})
+		_, err := m.try(
+			autodiff.Gradients(t.Context(), b, model.Nodes(m.Default.Outputs), xs)[0],
+			session.Feeds{xs[0]: want.Inputs["x"]},
+		)
 		testenv.WantError(t, err, "saved gradient")
 	}))
 }
@@ -78,7 +81,13 @@ func TestAModelWithNeitherSaverNorInitOpHasItsValues(t *testing.T) {
 func TestAnExportUpdatesEveryCopyOfAWeight(t *testing.T) {
 	m, out := load(t, "testdata/embedding"), filepath.Join(t.TempDir(), "out")
 	bias := m.node("head/bias").Variable()
-	testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) { m.run(b.Op("AssignVariableOp", bias.Handle, []int{3, 4}), nil) }))
+	testenv.Must(
+		t,
+		m.s.Build(
+			graph.Scope{},
+			func(b *graph.Builder) { m.run(b.Op("AssignVariableOp", bias.Handle, []int{3, 4}), nil) },
+		),
+	)
 	testenv.Must(t, export.Options{}.Whole(t.Context(), out, m.Model))
 	served, err := m.SaverKeys(t.Context())
 	testenv.Must(t, err)
@@ -96,14 +105,34 @@ func TestAnExportUpdatesEveryCopyOfAWeight(t *testing.T) {
 
 func TestOpsOnFrozenVariablesStoreNothing(t *testing.T) {
 	const dtype = "dtype=type: DT_FLOAT"
-	m := load(t, writeGraph(t, placeholder("x", "DT_FLOAT"), placeholder("training", "DT_BOOL"), constant("mean", 10.0),
-		node("x/Switch", "Switch", "x", "training", float), node("mean/Switch", "RefSwitch", "mean", "training", float),
-		node("step", "Neg", "x/Switch:1", float), node("update", "AssignSub", "mean/Switch:1", "step", float),
-		node("store", "AssignVariableOp", "mean", "step", dtype), node("trained", "Identity", "x/Switch:1", "^update", "^store", float),
-		node("read", "ReadVariableOp", "mean", dtype), node("inferred", "Sub", "x/Switch", "read", float),
-		node("y", "Merge", "inferred", "trained", float, "N=i: 2")))
+	m := load(t, writeGraph(
+		t,
+		placeholder("x", "DT_FLOAT"),
+		placeholder("training", "DT_BOOL"),
+		constant("mean", 10.0),
+		node("x/Switch", "Switch", "x", "training", float),
+		node("mean/Switch", "RefSwitch", "mean", "training", float),
+		node("step", "Neg", "x/Switch:1", float),
+		node("update", "AssignSub", "mean/Switch:1", "step", float),
+		node(
+			"store",
+			"AssignVariableOp",
+			"mean",
+			"step",
+			dtype,
+		),
+		node("trained", "Identity", "x/Switch:1", "^update", "^store", float),
+		node("read", "ReadVariableOp", "mean", dtype),
+		node("inferred", "Sub", "x/Switch", "read", float),
+		node("y", "Merge", "inferred", "trained", float, "N=i: 2"),
+	))
 	for _, training := range []bool{true, false, true, false} {
-		wantClose(t, "y", m.outputs(map[string]any{"x": 3, "training": training})["y"], map[bool]int{true: 3, false: -7}[training])
+		wantClose(
+			t,
+			"y",
+			m.outputs(map[string]any{"x": 3, "training": training})["y"],
+			map[bool]int{true: 3, false: -7}[training],
+		)
 	}
 }
 
@@ -111,7 +140,10 @@ func TestWhatAPipelineGivesIsAnInput(t *testing.T) {
 	const types, shapes = "list { type: [DT_FLOAT, DT_INT32] }", "list { shape { dim { size: 2 } } shape {} }"
 	queue := node("source", "FIFOQueueV2", "component_types="+types, "shapes="+shapes) + constant("n", 32) +
 		node("batch", "QueueDequeueManyV2", "source", "n", "component_types="+types)
-	element := []string{"output_types=" + types, "output_shapes=list { shape { dim { size: -1 } dim { size: 2 } } shape {} }"}
+	element := []string{
+		"output_types=" + types,
+		"output_shapes=list { shape { dim { size: -1 } dim { size: 2 } } shape {} }",
+	}
 	for name, pipeline := range map[string]string{
 		"an empty queue": queue,
 		"a queue that a runner would fill": queue + placeholder("a", "DT_FLOAT") + placeholder("b", "DT_INT32") +
@@ -133,10 +165,27 @@ func TestWhatAPipelineGivesIsAnInput(t *testing.T) {
 
 func TestStateIsInitialisedAndWeightsAreNot(t *testing.T) {
 	variable := func(name string) string {
-		return node(name, "VariableV2", "dtype=type: DT_FLOAT", "shape=shape {}") + node(name+"/Assign", "Assign", name, "one", float)
+		return node(
+			name,
+			"VariableV2",
+			"dtype=type: DT_FLOAT",
+			"shape=shape {}",
+		) + node(
+			name+"/Assign",
+			"Assign",
+			name,
+			"one",
+			float,
+		)
 	}
 	counter := placeholder("x", "DT_FLOAT") + constant("one", 1.0) + variable("state") +
-		node("sum", "Add", "x", "state", float) + node("keep", "Assign", "state", "sum", float) + node("y", "Identity", "sum", "^keep", float)
+		node(
+			"sum",
+			"Add",
+			"x",
+			"state",
+			float,
+		) + node("keep", "Assign", "state", "sum", float) + node("y", "Identity", "sum", "^keep", float)
 	m := load(t, writeGraph(t, counter))
 	for _, want := range []int{3, 5} {
 		wantClose(t, "the total", m.outputs(map[string]any{"x": 2})["y"], want)
@@ -148,9 +197,21 @@ func TestStateIsInitialisedAndWeightsAreNot(t *testing.T) {
 
 func TestATableThatCannotBeFilledSpoilsOnlyItsUsers(t *testing.T) {
 	absent := filepath.Join(t.TempDir(), "absent.txt")
-	m := load(t, writeGraph(t, node("table", "HashTableV2", "key_dtype=type: DT_STRING", "value_dtype=type: DT_STRING"), constant("path", absent),
-		node("fill", "InitializeTableFromTextFileV2", "table", "path", "key_index=i: -2", "value_index=i: -2"),
-		placeholder("x", "DT_STRING"), node("y", "LookupTableFindV2", "table", "x", "path"), node("length", "StringLength", "x")))
+	m := load(
+		t,
+		writeGraph(
+			t,
+			node("table", "HashTableV2", "key_dtype=type: DT_STRING", "value_dtype=type: DT_STRING"),
+			constant("path", absent),
+			node("fill", "InitializeTableFromTextFileV2", "table", "path", "key_index=i: -2", "value_index=i: -2"),
+			placeholder(
+				"x",
+				"DT_STRING",
+			),
+			node("y", "LookupTableFindV2", "table", "x", "path"),
+			node("length", "StringLength", "x"),
+		),
+	)
 	feeds := session.Feeds{m.node("x"): "cat"}
 	wantClose(t, "the length", m.run(m.node("length"), feeds), 3)
 	_, err := m.try(m.node("y"), feeds)
@@ -161,9 +222,16 @@ func TestATableThatCannotBeFilledSpoilsOnlyItsUsers(t *testing.T) {
 }
 
 func TestNarrowConstantsLoad(t *testing.T) {
-	m := load(t, writeGraph(t,
-		node("w", "Const", "dtype=type: DT_FLOAT8_E4M3FN", `value=tensor { dtype: DT_FLOAT8_E4M3FN tensor_shape { dim { size: 2 } } float8_val: "\070\300" }`),
-		node("y", "Cast", "w", "SrcT=type: DT_FLOAT8_E4M3FN", "DstT=type: DT_FLOAT")))
+	m := load(t, writeGraph(
+		t,
+		node(
+			"w",
+			"Const",
+			"dtype=type: DT_FLOAT8_E4M3FN",
+			`value=tensor { dtype: DT_FLOAT8_E4M3FN tensor_shape { dim { size: 2 } } float8_val: "\070\300" }`,
+		),
+		node("y", "Cast", "w", "SrcT=type: DT_FLOAT8_E4M3FN", "DstT=type: DT_FLOAT"),
+	))
 	wantClose(t, "y", m.run(m.node("y"), nil), []int{1, -2})
 	if got := m.run(m.node("w"), nil).String(); got != "[1 -2]" {
 		t.Errorf("w is %s", got)
@@ -173,25 +241,29 @@ func TestNarrowConstantsLoad(t *testing.T) {
 func TestNoDamageToAGraphIsAFaultOfOurs(t *testing.T) {
 	random, s, opened := rand.New(rand.NewPCG(1, 2)), newSession(t), 0
 	for round := range 90 {
-		path := editFixture(t, []string{"functions", "signatures", "version1"}[round%3], func(graph *tfpb.MetaGraphDef) {
-			nodes := graph.GetGraphDef().GetNode()
-			for _, f := range graph.GetGraphDef().GetLibrary().GetFunction() {
-				nodes = append(nodes, f.GetNodeDef()...)
-			}
-			for range 3 {
-				n, other := nodes[random.IntN(len(nodes))], nodes[random.IntN(len(nodes))]
-				switch random.IntN(4) {
-				case 0:
-					n.Op = other.GetOp()
-				case 1:
-					n.Attr = other.GetAttr()
-				case 2:
-					n.Input = n.GetInput()[:random.IntN(len(n.GetInput())+1)]
-				default:
-					n.Input = append(n.Input, n.GetInput()...)
+		path := editFixture(
+			t,
+			[]string{"functions", "signatures", "version1"}[round%3],
+			func(graph *tfpb.MetaGraphDef) {
+				nodes := graph.GetGraphDef().GetNode()
+				for _, f := range graph.GetGraphDef().GetLibrary().GetFunction() {
+					nodes = append(nodes, f.GetNodeDef()...)
 				}
-			}
-		})
+				for range 3 {
+					n, other := nodes[random.IntN(len(nodes))], nodes[random.IntN(len(nodes))]
+					switch random.IntN(4) {
+					case 0:
+						n.Op = other.GetOp()
+					case 1:
+						n.Attr = other.GetAttr()
+					case 2:
+						n.Input = n.GetInput()[:random.IntN(len(n.GetInput())+1)]
+					default:
+						n.Input = append(n.Input, n.GetInput()...)
+					}
+				}
+			},
+		)
 		m, described := model.Describe(t.Context(), path, model.Options{})
 		if m != nil {
 			opened += min(len(m.Names()), 1)

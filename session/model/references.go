@@ -92,12 +92,18 @@ func (s *scope) passOn(b *graph.Builder, n *modelfile.Node, op *graph.Op) built 
 }
 
 func read(handle *graph.Node, dtype tensor.DType, after []*graph.Op) graph.OpSpec {
-	return graph.OpSpec{Type: "ReadVariableOp", Inputs: []*graph.Node{handle}, Controls: after, Attrs: graph.Attrs{"dtype": dtype}}
+	return graph.OpSpec{
+		Type:     "ReadVariableOp",
+		Inputs:   []*graph.Node{handle},
+		Controls: after,
+		Attrs:    graph.Attrs{"dtype": dtype},
+	}
 }
 
 // takesReference reports whether n's first input was a reference, and is wanted as one.
 func (s *scope) takesReference(b *graph.Builder, n *modelfile.Node, def *graph.OpDef) bool {
-	return len(n.Inputs) > 0 && firstArg(def).GetIsRef() && !n.IsBackEdge(0) && s.source(b, n.Inputs[0].Node).handles != nil
+	return len(n.Inputs) > 0 && firstArg(def).GetIsRef() && !n.IsBackEdge(0) &&
+		s.source(b, n.Inputs[0].Node).handles != nil
 }
 
 func firstArg(def *graph.OpDef) *tfpb.OpDef_ArgDef {
@@ -178,7 +184,12 @@ func resourceForm(op string) string {
 func (s *scope) addReferenceUser(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, spec graph.OpSpec) built {
 	args := def.GetInputArg()
 	spec.Type = resourceForm(n.Op)
-	s.connect(b, n, &spec, func(i int) bool { return args[0].GetNumberAttr() != "" || i < len(args) && args[i].GetIsRef() })
+	s.connect(
+		b,
+		n,
+		&spec,
+		func(i int) bool { return args[0].GetNumberAttr() != "" || i < len(args) && args[i].GetIsRef() },
+	)
 	op := s.finish(b, n, spec)
 	switch outputs := def.GetOutputArg(); {
 	case strings.HasPrefix(n.Op, "Ref"):

@@ -21,7 +21,9 @@ func TestEveryOpThatNamesAPlaceIsAccountedFor(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	place := regexp.MustCompile(`file|path|dir\b|address|url|uri\b|^prefix|stream|source|^token|target|module|graph_def|region`)
+	place := regexp.MustCompile(
+		`file|path|dir\b|address|url|uri\b|^prefix|stream|source|^token|target|module|graph_def|region`,
+	)
 	checkedPerNode := []string{"debug_urls", "output_stream", "vocab_file", "descriptor_source"}
 	checked := 0
 	for _, def := range defs {
@@ -30,7 +32,8 @@ func TestEveryOpThatNamesAPlaceIsAccountedFor(t *testing.T) {
 		}
 		for i, arg := range def.GetInputArg() {
 			if tensor.DType(arg.GetType()) == tensor.String && place.MatchString(arg.GetName()) {
-				if checked++; !slices.Contains(opinfo.PathInputs(def.GetName()), i) && !strings.HasPrefix(def.GetName(), "CacheDataset") {
+				if checked++; !slices.Contains(opinfo.PathInputs(def.GetName()), i) &&
+					!strings.HasPrefix(def.GetName(), "CacheDataset") {
 					t.Errorf("%s is allowed, and takes %s", def.GetName(), arg.GetName())
 				}
 			}
@@ -38,7 +41,9 @@ func TestEveryOpThatNamesAPlaceIsAccountedFor(t *testing.T) {
 		for _, attr := range def.GetAttr() {
 			// A gradient's source is a label.
 			isLabel := strings.HasPrefix(def.GetName(), "TensorArrayGrad")
-			if strings.Contains(attr.GetType(), "string") && place.MatchString(attr.GetName()) && !slices.Contains(checkedPerNode, attr.GetName()) && !isLabel {
+			if strings.Contains(attr.GetType(), "string") && place.MatchString(attr.GetName()) &&
+				!slices.Contains(checkedPerNode, attr.GetName()) &&
+				!isLabel {
 				t.Errorf("%s is allowed, and has %s", def.GetName(), attr.GetName())
 			}
 		}

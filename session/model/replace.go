@@ -40,7 +40,10 @@ func (m *Model) Replace(ctx context.Context, replacements map[*graph.Node]any) (
 		return nil, err
 	}
 	edited.takeStock()
-	edited.Unset = slices.DeleteFunc(slices.Clone(m.Unset), func(v *graph.Variable) bool { return !slices.Contains(edited.Variables, v) })
+	edited.Unset = slices.DeleteFunc(
+		slices.Clone(m.Unset),
+		func(v *graph.Variable) bool { return !slices.Contains(edited.Variables, v) },
+	)
 	return &edited, nil
 }
 
@@ -80,7 +83,11 @@ func (e *edit) add(ctx context.Context, old *graph.Node, value any) {
 	for _, s := range e.model.allSignatures() {
 		for _, op := range s.needed {
 			if op != old.Op() && slices.Contains(op.Inputs(), v.Handle) {
-				b.Failf("%s takes the variable %s itself, so only a tensor or another variable can replace that", op.Node().Name(), old.Name())
+				b.Failf(
+					"%s takes the variable %s itself, so only a tensor or another variable can replace that",
+					op.Node().Name(),
+					old.Name(),
+				)
 			}
 		}
 	}
@@ -129,7 +136,10 @@ func (e *edit) extendTo(s *Signature, keys []*graph.Node) {
 			usesAlike := func(op *graph.Op) bool {
 				key, ok := twinKey(op)
 				return ok && slices.Contains(op.Inputs(), n) &&
-					slices.ContainsFunc(twins[key], func(copied *graph.Op) bool { return slices.Contains(copied.Inputs(), twin.Node) })
+					slices.ContainsFunc(
+						twins[key],
+						func(copied *graph.Op) bool { return slices.Contains(copied.Inputs(), twin.Node) },
+					)
 			}
 			if port.Node != nil && twin.Node != nil && slices.ContainsFunc(other.needed, usesAlike) {
 				return twin.Node

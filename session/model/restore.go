@@ -60,13 +60,16 @@ func (im *importer) findValues(b *graph.Builder) {
 	}
 	// TensorFlow 2's saver is as large as the rest of the model, and is needed only for what is not a plain variable.
 	plain := func(op *graph.Op) bool { return op.Type() == "VarHandleOp" || op.Type() == "HashTableV2" }
-	if !file.HasObjects() || slices.ContainsFunc(slices.Collect(maps.Values(im.resources)), func(op *graph.Op) bool { return !plain(op) }) ||
+	if !file.HasObjects() ||
+		slices.ContainsFunc(slices.Collect(maps.Values(im.resources)), func(op *graph.Op) bool { return !plain(op) }) ||
 		slices.ContainsFunc(used, func(v variable) bool { return v.stated.Object == 0 }) {
 		im.readSaver(b)
 	}
-	isSaved := slices.ContainsFunc(used, func(v variable) bool { return v.stated.Saved }) && file.Format == modelfile.SavedModel
+	isSaved := slices.ContainsFunc(used, func(v variable) bool { return v.stated.Saved }) &&
+		file.Format == modelfile.SavedModel
 	var values map[*graph.Variable]storedValue
-	if file.Restore != nil && im.saverKeys != nil || isSaved || file.Prefix != "" && len(used) > 0 && checkpoint.Is(file.Prefix) {
+	if file.Restore != nil && im.saverKeys != nil || isSaved ||
+		file.Prefix != "" && len(used) > 0 && checkpoint.Is(file.Prefix) {
 		values, im.unrestorable = im.valuesIn(b, file.own, false)
 	}
 	m.Keys = map[*graph.Variable]string{}
@@ -79,7 +82,10 @@ func (im *importer) findValues(b *graph.Builder) {
 		values, im.unrestorable = im.givenValues(b, values)
 	}
 	m.weights.unread = values
-	m.Unset = slices.DeleteFunc(slices.Clone(m.Variables), func(v *graph.Variable) bool { return values[v].from != nil || im.unrestorable != nil })
+	m.Unset = slices.DeleteFunc(
+		slices.Clone(m.Variables),
+		func(v *graph.Variable) bool { return values[v].from != nil || im.unrestorable != nil },
+	)
 	if file.Init == nil {
 		im.chooseFillers()
 	}
@@ -88,14 +94,21 @@ func (im *importer) findValues(b *graph.Builder) {
 }
 
 // valuesIn finds the variables in a checkpoint: by the object graph, by the saver, or else by their names.
-func (im *importer) valuesIn(b *graph.Builder, open func() (openCheckpoint, error), given bool) (map[*graph.Variable]storedValue, error) {
+func (im *importer) valuesIn(
+	b *graph.Builder,
+	open func() (openCheckpoint, error),
+	given bool,
+) (map[*graph.Variable]storedValue, error) {
 	opened, err := open()
 	if err != nil {
 		return nil, err
 	}
 	c, keys, hasSaver := opened.Checkpoint, opened.keys, im.file.Restore != nil
 	isUsed := setOf(im.model.Variables)
-	if slices.ContainsFunc(im.variables, func(v variable) bool { return isUsed[v.Variable] && keys[v.stated.Object] == "" }) {
+	if slices.ContainsFunc(
+		im.variables,
+		func(v variable) bool { return isUsed[v.Variable] && keys[v.stated.Object] == "" },
+	) {
 		im.readSaver(b)
 	}
 	values := map[*graph.Variable]storedValue{}
@@ -130,7 +143,10 @@ func (im *importer) valuesIn(b *graph.Builder, open func() (openCheckpoint, erro
 
 // givenValues also takes a checkpoint that has the variables under the model's name, as save_checkpoint writes them.
 // That has only those in use, so the rest are the model's own.
-func (im *importer) givenValues(b *graph.Builder, own map[*graph.Variable]storedValue) (map[*graph.Variable]storedValue, error) {
+func (im *importer) givenValues(
+	b *graph.Builder,
+	own map[*graph.Variable]storedValue,
+) (map[*graph.Variable]storedValue, error) {
 	m := im.model
 	c, err := im.file.checkpoint(m.Options.Checkpoint)
 	values, misfit := im.valuesIn(b, func() (openCheckpoint, error) { return c, err }, true)
@@ -207,7 +223,8 @@ func (im *importer) readSaver(b *graph.Builder) {
 				continue
 			}
 		}
-		if im.saverPath != nil && !isRestore(op) && (opinfo.Of(op.Def()).Effect() >= opinfo.WritesVariables || op.Stateful() && op.Funcs() != nil) {
+		if im.saverPath != nil && !isRestore(op) &&
+			(opinfo.Of(op.Def()).Effect() >= opinfo.WritesVariables || op.Stateful() && op.Funcs() != nil) {
 			im.saverWork = append(im.saverWork, op.Done())
 		}
 	}
@@ -218,7 +235,8 @@ func isRestore(op *graph.Op) bool { return strings.HasPrefix(op.Type(), "Restore
 // placeOf says what n is, if it is a tensor that the saver reads from the checkpoint.
 func (im *importer) placeOf(n *graph.Node) (place modelfile.Place, ok bool) {
 	op := n.Op()
-	if !isRestore(op) || n.Index() < 0 || len(op.Inputs()) == 0 || im.saverPath != nil && Unchecked(op.Inputs()[0]).Source() != im.saverPath.Source() {
+	if !isRestore(op) || n.Index() < 0 || len(op.Inputs()) == 0 ||
+		im.saverPath != nil && Unchecked(op.Inputs()[0]).Source() != im.saverPath.Source() {
 		return place, false
 	}
 	keys, parts := im.listed(op, 1), im.listed(op, 2)
@@ -253,7 +271,10 @@ func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Te
 	if len(w.unread) == 0 || m.session == nil {
 		return nil
 	}
-	variables := slices.DeleteFunc(graph.Variables(nodes...), func(v *graph.Variable) bool { return w.unread[v].from == nil })
+	variables := slices.DeleteFunc(
+		graph.Variables(nodes...),
+		func(v *graph.Variable) bool { return w.unread[v].from == nil },
+	)
 	if len(variables) == 0 {
 		return nil
 	}
@@ -268,7 +289,8 @@ func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Te
 		return err
 	}
 	for i, v := range variables {
-		if values[i] = read[places[i]]; values[i].DType() != v.Value.DType() || !values[i].Shape().Compatible(v.Value.Shape()) {
+		if values[i] = read[places[i]]; values[i].DType() != v.Value.DType() ||
+			!values[i].Shape().Compatible(v.Value.Shape()) {
 			return fmt.Errorf("the checkpoint does not suit the graph: it has a %s for %v", values[i].Type(), v.Value)
 		}
 	}

@@ -105,7 +105,8 @@ func (s *Signature) PartName(input Port) string {
 }
 
 func holdsIndices(p Port, rank int) bool {
-	return (p.DType == tensor.Int64 || p.DType == tensor.Int32) && (len(p.Shape) == rank || p.Shape == nil && p.Whole != nil)
+	return (p.DType == tensor.Int64 || p.DType == tensor.Int32) &&
+		(len(p.Shape) == rank || p.Shape == nil && p.Whole != nil)
 }
 
 func isSparse(parts []Port) bool {
@@ -129,7 +130,11 @@ func (s *Signature) samplePart(input Port, batch int) (sample Sample, isPart boo
 // sparseSamples has one value at the start of each row.
 func (s *Signature) sparseSamples(parts []Port, rows int) []Sample {
 	rank := 2
-	if stated := slices.Concat(parts[2].Shape, parts[0].Shape[min(1, len(parts[0].Shape)):]); len(stated) > 0 && slices.Max(stated) > 0 {
+	if stated := slices.Concat(
+		parts[2].Shape,
+		parts[0].Shape[min(1, len(parts[0].Shape)):],
+	); len(stated) > 0 &&
+		slices.Max(stated) > 0 {
 		rank = min(slices.Max(stated), tensor.MaxRank)
 	}
 	indices, sizes := make([]int64, rows*rank), slices.Repeat([]int64{1}, rank)
@@ -140,7 +145,11 @@ func (s *Signature) sparseSamples(parts []Port, rows int) []Sample {
 		sizes[rank-1] = int64(max(wanted[rank-1], 1))
 	}
 	sizes[0] = int64(rows)
-	return []Sample{{Shape: tensor.Shape{rows, rank}, Indices: indices}, {Shape: tensor.Shape{rows}}, {Shape: tensor.Shape{rank}, Indices: sizes}}
+	return []Sample{
+		{Shape: tensor.Shape{rows, rank}, Indices: indices},
+		{Shape: tensor.Shape{rows}},
+		{Shape: tensor.Shape{rank}, Indices: sizes},
+	}
 }
 
 // raggedSamples has two items in the last row of each level, and one in the others. So there are as many
@@ -172,9 +181,17 @@ func (s *Signature) SampleCode(input Port) string {
 	var element string
 	switch {
 	case sample.Indices != nil:
-		return fmt.Sprintf("tensor(%s, %v)", strings.ReplaceAll(tensor.Of(sample.Shape, sample.Indices).String(), " ", ", "), dtype)
+		return fmt.Sprintf(
+			"tensor(%s, %v)",
+			strings.ReplaceAll(tensor.Of(sample.Shape, sample.Indices).String(), " ", ", "),
+			dtype,
+		)
 	case len(sample.FeatureLists) > 0:
-		element = fmt.Sprintf("example(%s, %s)", featuresCode(sample.Features, "%q: %s"), featuresCode(sample.FeatureLists, "%q: [%s]"))
+		element = fmt.Sprintf(
+			"example(%s, %s)",
+			featuresCode(sample.Features, "%q: %s"),
+			featuresCode(sample.FeatureLists, "%q: [%s]"),
+		)
 	case len(sample.Features) > 0:
 		element = fmt.Sprintf("example(%s)", featuresCode(sample.Features, "%q: %s"))
 	case input.Decoder == "DecodeWav":

@@ -10,13 +10,19 @@ import (
 )
 
 func hasPrefixAmong(text, prefixes string) bool {
-	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+	return slices.ContainsFunc(
+		strings.Fields(prefixes),
+		func(prefix string) bool { return strings.HasPrefix(text, prefix) },
+	)
 }
 
 // keepsRank is true for ops whose first output has the axes of what they are given, if not their sizes.
 func keepsRank(op *graph.Op) bool {
 	return opinfo.Named(op.Type()).Is(opinfo.Elementwise|opinfo.PassesOn) ||
-		hasPrefixAmong(op.Type(), "ReadVariableOp BiasAdd Dequantize QuantizeV2 QuantizeAnd FakeQuant ClipByValue Pad MirrorPad ReverseV2 CheckNumerics")
+		hasPrefixAmong(
+			op.Type(),
+			"ReadVariableOp BiasAdd Dequantize QuantizeV2 QuantizeAnd FakeQuant ClipByValue Pad MirrorPad ReverseV2 CheckNumerics",
+		)
 }
 
 // shapeWanted follows an input to the first op that says what shape it takes. Failing that, it goes by weaker signs.
@@ -110,9 +116,20 @@ func parsedBySequenceOp(op *graph.Op) (context, lists []Feature) {
 		into         *[]Feature
 		name, dtypes string
 	}{
-		{&context, "context_sparse", "context_sparse_types"}, {&context, "context_dense", "Tcontext_dense"},
-		{&context, "context_ragged", "context_ragged_value_types"}, {&lists, "feature_list_sparse", "feature_list_sparse_types"},
-		{&lists, "feature_list_dense", "feature_list_dense_types"}, {&lists, "feature_list_ragged", "feature_list_ragged_value_types"},
+		{&context, "context_sparse", "context_sparse_types"},
+		{&context, "context_dense", "Tcontext_dense"},
+		{
+			&context,
+			"context_ragged",
+			"context_ragged_value_types",
+		},
+		{&lists, "feature_list_sparse", "feature_list_sparse_types"},
+		{
+			&lists,
+			"feature_list_dense",
+			"feature_list_dense_types",
+		},
+		{&lists, "feature_list_ragged", "feature_list_ragged_value_types"},
 	}
 	var keys []string
 	for _, group := range groups {

@@ -108,7 +108,13 @@ func (s *scope) value(b *graph.Builder, ref modelfile.Ref) *graph.Node {
 
 // originFor also chooses the node's name.
 func (s *scope) originFor(n *modelfile.Node) *origin {
-	o := &origin{model: s.model, op: n.Op, plain: s.plain + n.Name, path: s.path + n.Name, shapes: n.Attrs["_output_shapes"].GetList()}
+	o := &origin{
+		model:  s.model,
+		op:     n.Op,
+		plain:  s.plain + n.Name,
+		path:   s.path + n.Name,
+		shapes: n.Attrs["_output_shapes"].GetList(),
+	}
 	if o.name = o.plain; s.parent == nil {
 		return o
 	}
@@ -163,7 +169,10 @@ func (s *scope) add(b *graph.Builder, n *modelfile.Node) built {
 			return whole(v.Value.Op())
 		}
 	}
-	if gradient := s.file.Gradients[n.Text("_gradient_op_type")]; gradient != nil && n.Is("IdentityN") && len(spec.Inputs) > 0 && !s.sketch && !s.inGradient {
+	if gradient := s.file.Gradients[n.Text("_gradient_op_type")]; gradient != nil && n.Is("IdentityN") &&
+		len(spec.Inputs) > 0 &&
+		!s.sketch &&
+		!s.inGradient {
 		return s.addWithGradient(b, n, spec, gradient)
 	}
 	done := whole(s.finish(b, n, spec))

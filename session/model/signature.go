@@ -79,7 +79,13 @@ func (im *importer) newSignature(b *graph.Builder, stated *modelfile.Signature) 
 		}
 		return ports
 	}
-	return &Signature{Name: stated.Name, Method: stated.Method, IsFunction: stated.IsFunction, Inputs: ports(stated.Inputs), Outputs: ports(stated.Outputs)}
+	return &Signature{
+		Name:       stated.Name,
+		Method:     stated.Method,
+		IsFunction: stated.IsFunction,
+		Inputs:     ports(stated.Inputs),
+		Outputs:    ports(stated.Outputs),
+	}
 }
 
 func newPort(key, name string, node *graph.Node) Port {
@@ -112,7 +118,10 @@ func (s *Signature) trace() {
 		}
 		return given[n]
 	})
-	s.needed = slices.Concat(sources, slices.DeleteFunc(inner, func(op *graph.Op) bool { return slices.Contains(sources, op) }))
+	s.needed = slices.Concat(
+		sources,
+		slices.DeleteFunc(inner, func(op *graph.Op) bool { return slices.Contains(sources, op) }),
+	)
 	for i, port := range s.Inputs {
 		s.Inputs[i].Required = reached[port.Node]
 	}
@@ -220,7 +229,11 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 	}
 	// An input that is no placeholder may have a value of its own, so the run is tried. But an empty queue would never answer.
 	missing := s.checkGiven(feeds)
-	if missing != nil && slices.ContainsFunc(s.Inputs, func(p Port) bool { return strings.HasPrefix(p.Node.Op().Type(), "QueueDequeue") }) {
+	if missing != nil &&
+		slices.ContainsFunc(
+			s.Inputs,
+			func(p Port) bool { return strings.HasPrefix(p.Node.Op().Type(), "QueueDequeue") },
+		) {
 		return nil, missing
 	}
 	values, err := s.model.session.Run(ctx, Nodes(s.Outputs), feeds)

@@ -78,10 +78,17 @@ func (s *scope) guard(b *graph.Builder, def *graph.OpDef, spec *graph.OpSpec) {
 			return // the op cannot be built
 		}
 		paths := spec.Inputs[input]
-		if known := paths.Source().Constant(); known != nil && slices.ContainsFunc(tensor.Values[string](known), regexp.MustCompile(pattern).MatchString) {
+		if known := paths.Source().Constant(); known != nil &&
+			slices.ContainsFunc(tensor.Values[string](known), regexp.MustCompile(pattern).MatchString) {
 			reason = why
-		} else if always || paths.Constant() == nil || s.fed[paths.Op()] {
-			spec.Inputs[input] = checked(b.In(graph.Scope{Device: b.Scope().Device, Origin: pathCheck{}}), paths, pattern, &UntrustedError{spec.Type, why})
+		} else if always || paths.Constant() == nil ||
+			s.fed[paths.Op()] {
+			spec.Inputs[input] = checked(
+				b.In(graph.Scope{Device: b.Scope().Device, Origin: pathCheck{}}),
+				paths,
+				pattern,
+				&UntrustedError{spec.Type, why},
+			)
 		}
 	}
 	// Reading is allowed, but TensorFlow takes URLs such as gs://... for paths too.
@@ -100,8 +107,10 @@ func (s *scope) guard(b *graph.Builder, def *graph.OpDef, spec *graph.OpSpec) {
 func (s *scope) impossibility(opType string) error {
 	switch {
 	case strings.Contains(opType, "PyFunc"):
-		return errors.New("it calls a Python function, which is not in the model's file and is gone with the process that wrote it\n" +
-			"feed its outputs, or swap them for ops with the model's replace")
+		return errors.New(
+			"it calls a Python function, which is not in the model's file and is gone with the process that wrote it\n" +
+				"feed its outputs, or swap them for ops with the model's replace",
+		)
 	case strings.HasPrefix(opType, "CudnnRNN") && !slices.ContainsFunc(s.devices, func(d session.Device) bool { return d.Type == "GPU" }):
 		return errors.New("it runs only on an NVIDIA GPU, and this session has none\n" +
 			"ask for the model with a plain LSTM or GRU layer, which can load the same weights")
@@ -116,9 +125,17 @@ func checked(b *graph.Builder, paths *graph.Node, pattern string, refusal error)
 	beside := b.After(b.Op("Identity", paths))
 	constant := func(value any) *graph.Node { return beside.Const(value, tensor.Invalid) }
 	// Bytes that are not UTF-8 match no pattern, so the test is made on a mended copy.
-	text := b.Op("UnicodeTranscode", b.Op("Reshape", paths, constant([]int{-1})), graph.Attrs{"input_encoding": "UTF-8", "output_encoding": "UTF-8"})
+	text := b.Op(
+		"UnicodeTranscode",
+		b.Op("Reshape", paths, constant([]int{-1})),
+		graph.Attrs{"input_encoding": "UTF-8", "output_encoding": "UTF-8"},
+	)
 	matches := b.Op("Any", b.Op("StaticRegexFullMatch", text, graph.Attrs{"pattern": pattern}), constant(0))
-	check := b.Op("Assert", b.Op("LogicalNot", matches), []any{constant(strings.ReplaceAll(refusal.Error(), "\n", "; "))})
+	check := b.Op(
+		"Assert",
+		b.Op("LogicalNot", matches),
+		[]any{constant(strings.ReplaceAll(refusal.Error(), "\n", "; "))},
+	)
 	return b.After(check).Op("SelectV2", matches, constant(""), paths)
 }
 

@@ -235,7 +235,13 @@ func (p permutation) undo(b *graph.Builder, x *graph.Node) *graph.Node {
 }
 
 // alongAxis applies to any axis a function that works along the last.
-func alongAxis(b *graph.Builder, function string, x *graph.Node, axis int, alongLast func(*graph.Node) *graph.Node) *graph.Node {
+func alongAxis(
+	b *graph.Builder,
+	function string,
+	x *graph.Node,
+	axis int,
+	alongLast func(*graph.Node) *graph.Node,
+) *graph.Node {
 	p := toLast(b, function, x, axis)
 	return p.undo(b, alongLast(p.apply(b, x)))
 }

@@ -47,7 +47,8 @@ func parseEquation(b *graph.Builder, equation string) (inputs []string, output s
 	inputs = strings.Split(left, ",")
 	for _, labels := range append(slices.Clip(inputs), output) {
 		isOther := func(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') }
-		if strings.Contains(text, broadcastLabel) || strings.ContainsFunc(strings.Replace(labels, broadcastLabel, "", 1), isOther) {
+		if strings.Contains(text, broadcastLabel) ||
+			strings.ContainsFunc(strings.Replace(labels, broadcastLabel, "", 1), isOther) {
 			refuse(b, "Einsum", `%q is not an equation such as "ij,jk->ik" or "...i,...i->..."`, equation)
 		}
 	}
@@ -56,7 +57,11 @@ func parseEquation(b *graph.Builder, equation string) (inputs []string, output s
 	}
 	if !explicit {
 		for label := byte(0); label <= 'z'; label++ {
-			if n := strings.Count(left, string(label)); label != ',' && n == 1 || n > 1 && string(label) == broadcastLabel {
+			if n := strings.Count(
+				left,
+				string(label),
+			); label != ',' && n == 1 ||
+				n > 1 && string(label) == broadcastLabel {
 				output += string(label)
 			}
 		}
@@ -79,7 +84,14 @@ func labelSizes(b *graph.Builder, terms []term) map[rune]int {
 	sizes := map[rune]int{}
 	for _, t := range terms {
 		before, after, broadcasts := strings.Cut(t.labels, broadcastLabel)
-		if r, named := rank(t.node), len(before)+len(after); r != tensor.Unknown && (r < named || r > named && !broadcasts) {
+		if r, named := rank(
+			t.node,
+		), len(
+			before,
+		)+len(
+			after,
+		); r != tensor.Unknown &&
+			(r < named || r > named && !broadcasts) {
 			refuse(b, "Einsum", "%q names %s, but its input has %d", spell(t.labels), axesText(named), r)
 		}
 		for axis, label := range before + after {

@@ -72,7 +72,11 @@ func slice(b *graph.Builder, x *graph.Node, keys []any) *graph.Node {
 		s.add(key, 1<<i)
 	}
 	return b.Op("StridedSlice", x, s.vector(s.begin), s.vector(s.end), s.vector(s.strides), graph.Attrs{
-		"begin_mask": s.openBegin, "end_mask": s.openEnd, "ellipsis_mask": s.ellipsis, "new_axis_mask": s.newAxis, "shrink_axis_mask": s.picked,
+		"begin_mask":       s.openBegin,
+		"end_mask":         s.openEnd,
+		"ellipsis_mask":    s.ellipsis,
+		"new_axis_mask":    s.newAxis,
+		"shrink_axis_mask": s.picked,
 	})
 }
 

@@ -70,7 +70,11 @@ func indexByArrays(b *graph.Builder, x *graph.Node, keys []any) *graph.Node {
 	var axes []int
 	var places []*graph.Node
 	for i, key := range arrays {
-		axes, places = append(axes, upTo(starts[i] + key.axes)[starts[i]:]...), append(places, key.places(b, x, starts[i])...)
+		axes, places = append(
+			axes,
+			upTo(starts[i] + key.axes)[starts[i]:]...), append(
+			places,
+			key.places(b, x, starts[i])...)
 	}
 	others := slices.DeleteFunc(upTo(slices.Max(axes)), func(axis int) bool { return slices.Contains(axes, axis) })
 	coordinates := stackPlaces(b, places)
@@ -127,7 +131,13 @@ func stackPlaces(b *graph.Builder, places []*graph.Node) *graph.Node {
 		if zeros := b.Op("ZerosLike", places[i]); common == nil {
 			common = zeros
 		} else if err := b.Try(func() { common = Add(b, common, zeros) }); err != nil {
-			refuse(b, "StridedSlice", "arrays of indices with the shapes %v and %v cannot be broadcast together", common.Shape(), zeros.Shape())
+			refuse(
+				b,
+				"StridedSlice",
+				"arrays of indices with the shapes %v and %v cannot be broadcast together",
+				common.Shape(),
+				zeros.Shape(),
+			)
 		}
 	}
 	for i := range places {

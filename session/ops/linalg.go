@@ -51,7 +51,12 @@ func MatMulWith(b *graph.Builder, x, y any, o MatMulOptions) *graph.Node {
 	}
 	widens := o.OutputType != tensor.Invalid && o.OutputType != left.DType()
 	if rank(left) == 2 && rank(right) == 2 && !widens {
-		return b.Op("MatMul", conjIf(o.AdjointA, left), conjIf(o.AdjointB, right), graph.Attrs{"transpose_a": flipLeft, "transpose_b": flipRight})
+		return b.Op(
+			"MatMul",
+			conjIf(o.AdjointA, left),
+			conjIf(o.AdjointB, right),
+			graph.Attrs{"transpose_a": flipLeft, "transpose_b": flipRight},
+		)
 	}
 	opType, attrs := "BatchMatMulV2", graph.Attrs{"adj_x": flipLeft, "adj_y": flipRight}
 	if widens {
@@ -93,7 +98,13 @@ func matrices(b *graph.Builder, function string, x any) *graph.Node {
 func square(b *graph.Builder, function string, x any) *graph.Node {
 	n := matrices(b, function, x)
 	if rows, columns := knownSize(n, -2), knownSize(n, -1); differ(rows, columns) {
-		refuse(b, function, "the matrix must be square, but has %s and %s", words.Count(rows, "row"), words.Count(columns, "column"))
+		refuse(
+			b,
+			function,
+			"the matrix must be square, but has %s and %s",
+			words.Count(rows, "row"),
+			words.Count(columns, "column"),
+		)
 	}
 	return n
 }
@@ -156,8 +167,15 @@ func QR(b *graph.Builder, x any, full bool) (q, r *graph.Node) {
 func BandPart(b *graph.Builder, x, lower, upper any) *graph.Node {
 	n := node(b, x)
 	needRank(b, "MatrixBandPart", "a matrix", n, 2)
-	return b.Op("MatrixBandPart", n,
-		int32s(b, scalar(b, "MatrixBandPart", "num_lower", lower)), int32s(b, scalar(b, "MatrixBandPart", "num_upper", upper)))
+	return b.Op(
+		"MatrixBandPart",
+		n,
+		int32s(
+			b,
+			scalar(b, "MatrixBandPart", "num_lower", lower),
+		),
+		int32s(b, scalar(b, "MatrixBandPart", "num_upper", upper)),
+	)
 }
 
 // DiagOptions are the optional arguments of [Diag].
@@ -177,10 +195,17 @@ func Diag(b *graph.Builder, x any, o DiagOptions) *graph.Node {
 		o.Padding = zero(b, n.DType())
 	}
 	k := int32s(b, integers(b, opType, "k", orElse(o.K, 0)))
-	spec := graph.OpSpec{Type: opType, Attrs: graph.Attrs{"align": cmp.Or(o.Align, "RIGHT_LEFT")}, Inputs: []*graph.Node{
-		n, k, int32s(b, scalar(b, opType, "num_rows", orElse(o.Rows, -1))), int32s(b, scalar(b, opType, "num_cols", orElse(o.Columns, -1))),
-		b.Node(o.Padding, n.DType()),
-	}}
+	spec := graph.OpSpec{
+		Type:  opType,
+		Attrs: graph.Attrs{"align": cmp.Or(o.Align, "RIGHT_LEFT")},
+		Inputs: []*graph.Node{
+			n,
+			k,
+			int32s(b, scalar(b, opType, "num_rows", orElse(o.Rows, -1))),
+			int32s(b, scalar(b, opType, "num_cols", orElse(o.Columns, -1))),
+			b.Node(o.Padding, n.DType()),
+		},
+	}
 	// TensorFlow's inference takes an unknown size for -1.
 	if rank(n) != tensor.Unknown && (knownSize(n, -1) == tensor.Unknown || rank(k) != 0 && !n.Shape().Known()) {
 		spec.Outputs = []graph.Type{{DType: n.DType()}}

@@ -43,12 +43,24 @@ func Softplus(b *graph.Builder, x any) *graph.Node { return b.Op("Softplus", flo
 
 // Softmax turns the scores along an axis into probabilities.
 func Softmax(b *graph.Builder, logits any, axis int) *graph.Node {
-	return alongAxis(b, "Softmax", floats(b, logits), axis, func(x *graph.Node) *graph.Node { return b.Op("Softmax", x) })
+	return alongAxis(
+		b,
+		"Softmax",
+		floats(b, logits),
+		axis,
+		func(x *graph.Node) *graph.Node { return b.Op("Softmax", x) },
+	)
 }
 
 // LogSoftmax is the logarithm of [Softmax], without underflow.
 func LogSoftmax(b *graph.Builder, logits any, axis int) *graph.Node {
-	return alongAxis(b, "LogSoftmax", floats(b, logits), axis, func(x *graph.Node) *graph.Node { return b.Op("LogSoftmax", x) })
+	return alongAxis(
+		b,
+		"LogSoftmax",
+		floats(b, logits),
+		axis,
+		func(x *graph.Node) *graph.Node { return b.Op("LogSoftmax", x) },
+	)
 }
 
 // precise widens 16-bit floats, in which a loss would lose too much.
@@ -70,8 +82,13 @@ func SoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any, axis in
 			"sparse_softmax_cross_entropy_with_logits takes class numbers")
 	}
 	fewerAxes := rank(truth) != tensor.Unknown && (rank(truth) < rank(scores) || rank(scores) == tensor.Unknown)
-	if fewerAxes || rank(truth) == rank(scores) && slices.Contains(truth.Shape(), 1) && !truth.Shape().Equal(scores.Shape()) {
-		truth = b.Op("BroadcastTo", truth, shapeOf(b, scores)) // the kernel would too, but the op's inferred shape would be wrong
+	if fewerAxes ||
+		rank(truth) == rank(scores) && slices.Contains(truth.Shape(), 1) && !truth.Shape().Equal(scores.Shape()) {
+		truth = b.Op(
+			"BroadcastTo",
+			truth,
+			shapeOf(b, scores),
+		) // the kernel would too, but the op's inferred shape would be wrong
 	}
 	scores, split := mergeBatch(b, toLast(b, opType, scores, axis).apply(b, scores), 1)
 	truth, _ = mergeBatch(b, toLast(b, opType, truth, axis).apply(b, truth), 1)
@@ -89,7 +106,14 @@ func SparseSoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any) *
 	}
 	classes = integers(b, opType, "labels", labels)
 	if rank(given) != 2 {
-		classes = matchSizes(b, opType, classes, shapeOf(b, classes), sizesOf(b, given, nil, -1), "labels must have one class number for each row of logits")
+		classes = matchSizes(
+			b,
+			opType,
+			classes,
+			shapeOf(b, classes),
+			sizesOf(b, given, nil, -1),
+			"labels must have one class number for each row of logits",
+		)
 		classes = b.Op("Reshape", classes, []int{-1})
 	}
 	scores, split := mergeBatch(b, precise(b, given), 1)

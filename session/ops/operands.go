@@ -35,7 +35,13 @@ func needFloats(b *graph.Builder, function, arg string, x any) *graph.Node {
 
 func needDType(b *graph.Builder, function, arg string, n *graph.Node, want ...tensor.DType) {
 	if !slices.Contains(want, n.DType()) {
-		b.Check(&graph.BuildError{OpType: function, Inputs: []*graph.Node{n}, Err: &graph.DTypeError{Arg: arg, Got: n, Want: want}})
+		b.Check(
+			&graph.BuildError{
+				OpType: function,
+				Inputs: []*graph.Node{n},
+				Err:    &graph.DTypeError{Arg: arg, Got: n, Want: want},
+			},
+		)
 	}
 }
 
@@ -51,7 +57,13 @@ func alike(b *graph.Builder, function string, operands ...any) []*graph.Node {
 	for i, x := range operands {
 		nodes[i] = b.Node(x, dtype)
 		if nodes[i].DType() != nodes[0].DType() {
-			b.Check(&graph.BuildError{OpType: function, Inputs: nodes[:i+1], Err: &graph.DTypeError{Got: nodes[i], Other: nodes[0]}})
+			b.Check(
+				&graph.BuildError{
+					OpType: function,
+					Inputs: nodes[:i+1],
+					Err:    &graph.DTypeError{Got: nodes[i], Other: nodes[0]},
+				},
+			)
 		}
 	}
 	return nodes
@@ -88,7 +100,14 @@ func binary(b *graph.Builder, opType string, x, y any) *graph.Node {
 	return b.Op(opType, pair[0], pair[1])
 }
 
-var widening = []tensor.DType{tensor.Int32, tensor.Int64, tensor.Float16, tensor.BFloat16, tensor.Float32, tensor.Float64}
+var widening = []tensor.DType{
+	tensor.Int32,
+	tensor.Int64,
+	tensor.Float16,
+	tensor.BFloat16,
+	tensor.Float32,
+	tensor.Float64,
+}
 
 func wider(a, b tensor.DType) tensor.DType {
 	if a == tensor.Invalid || slices.Index(widening, b) > slices.Index(widening, a) {

@@ -25,12 +25,25 @@ func stream(ctx context.Context, b *graph.Builder, seed *int64, elements *graph.
 
 	// Skipping as far as TensorFlow's stateful ops do gives their values in later draws too.
 	skipped := b.Op("RngReadAndSkip", state.Handle, philox, Cast(b, elements, tensor.Uint64))
-	parts := b.Apply("SplitV", b.Op("Bitcast", skipped, graph.Attrs{"type": tensor.Uint64}), []int{2, 1}, 0, graph.Attrs{"num_split": 2})
+	parts := b.Apply(
+		"SplitV",
+		b.Op("Bitcast", skipped, graph.Attrs{"type": tensor.Uint64}),
+		[]int{2, 1},
+		0,
+		graph.Attrs{"num_split": 2},
+	)
 	return parts.Output(1), parts.Output(0)
 }
 
 // draw adds a stateless random op that is fed from a new stream.
-func draw(ctx context.Context, b *graph.Builder, seed *int64, function, opType string, shape any, rest ...any) *graph.Node {
+func draw(
+	ctx context.Context,
+	b *graph.Builder,
+	seed *int64,
+	function, opType string,
+	shape any,
+	rest ...any,
+) *graph.Node {
 	dims := sizes(b, function, "the shape", shape)
 	var elements *graph.Node
 	if known, ok := knownInts(dims); ok && !graph.HasNode(shape) {
@@ -46,16 +59,35 @@ func draw(ctx context.Context, b *graph.Builder, seed *int64, function, opType s
 func isLiteral(x any, value int) bool { return x == any(value) || x == any(float64(value)) }
 
 // RandomNormal draws from a normal distribution, anew in each run. A nil seed takes the session's next.
-func RandomNormal(ctx context.Context, b *graph.Builder, shape, mean, stddev any, dtype tensor.DType, seed *int64) *graph.Node {
+func RandomNormal(
+	ctx context.Context,
+	b *graph.Builder,
+	shape, mean, stddev any,
+	dtype tensor.DType,
+	seed *int64,
+) *graph.Node {
 	return stretch(b, drawFloats(ctx, b, seed, "RandomNormal", shape, dtype), stddev, mean)
 }
 
 // TruncatedNormal is [RandomNormal], but a value more than two standard deviations from the mean is drawn again.
-func TruncatedNormal(ctx context.Context, b *graph.Builder, shape, mean, stddev any, dtype tensor.DType, seed *int64) *graph.Node {
+func TruncatedNormal(
+	ctx context.Context,
+	b *graph.Builder,
+	shape, mean, stddev any,
+	dtype tensor.DType,
+	seed *int64,
+) *graph.Node {
 	return stretch(b, drawFloats(ctx, b, seed, "TruncatedNormal", shape, dtype), stddev, mean)
 }
 
-func drawFloats(ctx context.Context, b *graph.Builder, seed *int64, function string, shape any, dtype tensor.DType) *graph.Node {
+func drawFloats(
+	ctx context.Context,
+	b *graph.Builder,
+	seed *int64,
+	function string,
+	shape any,
+	dtype tensor.DType,
+) *graph.Node {
 	if dtype = orFloat32(dtype); !dtype.IsFloat() {
 		refuse(b, function, "dtype must be a floating-point type, not %v", dtype)
 	}
@@ -74,7 +106,13 @@ func stretch(b *graph.Builder, x *graph.Node, scale, offset any) *graph.Node {
 
 // RandomUniform draws from minval up to, but not including, maxval, anew in each run. The bounds
 // are 0 and 1 unless given, but integers need a maxval. A nil seed takes the session's next.
-func RandomUniform(ctx context.Context, b *graph.Builder, shape, minval, maxval any, dtype tensor.DType, seed *int64) *graph.Node {
+func RandomUniform(
+	ctx context.Context,
+	b *graph.Builder,
+	shape, minval, maxval any,
+	dtype tensor.DType,
+	seed *int64,
+) *graph.Node {
 	minval = orElse(minval, 0)
 	switch dtype = orFloat32(dtype); {
 	case dtype.IsFloat():
@@ -133,18 +171,39 @@ func RandomShuffle(ctx context.Context, b *graph.Builder, x any, seed *int64) *g
 }
 
 // RandomCategorical draws so many classes for each row of logits, anew in each run. They are int64 unless dtype is given.
-func RandomCategorical(ctx context.Context, b *graph.Builder, logits, samples any, dtype tensor.DType, seed *int64) *graph.Node {
+func RandomCategorical(
+	ctx context.Context,
+	b *graph.Builder,
+	logits, samples any,
+	dtype tensor.DType,
+	seed *int64,
+) *graph.Node {
 	const function = "RandomCategorical"
 	scores := needFloats(b, function, "logits", logits)
 	if dtype = cmp.Or(dtype, tensor.Int64); dtype != tensor.Int32 && dtype != tensor.Int64 {
 		refuse(b, function, "dtype must be int32 or int64, not %v", dtype)
 	} else if rank(scores) != tensor.Unknown && rank(scores) != 2 {
-		refuse(b, function, "logits need 2 axes, for the batch and the classes, not %d; logits[None] adds the first", rank(scores))
+		refuse(
+			b,
+			function,
+			"logits need 2 axes, for the batch and the classes, not %d; logits[None] adds the first",
+			rank(scores),
+		)
 	}
 	// TensorFlow's own kernel draws differently on each number of threads, and gives a class that does not exist for a row of NaN.
 	bounds := Cumsum(b, Softmax(b, Cast(b, StopGradient(b, scores), tensor.Float64), -1), 1, false, false)
 	total := Index(b, bounds, Slice{}, Slice{Start: -1})
-	total = Checked(b, total, Greater(b, total, 0), "each row of logits needs a finite score, and may hold no nan or +inf")
+	total = Checked(
+		b,
+		total,
+		Greater(b, total, 0),
+		"each row of logits needs a finite score, and may hold no nan or +inf",
+	)
 	shape := []any{sizeOf(b, scores, 0), count(b, function, "num_samples", samples)}
-	return b.Op("UpperBound", bounds, Mul(b, RandomUniform(ctx, b, shape, nil, nil, tensor.Float64, seed), total), graph.Attrs{"out_type": dtype})
+	return b.Op(
+		"UpperBound",
+		bounds,
+		Mul(b, RandomUniform(ctx, b, shape, nil, nil, tensor.Float64, seed), total),
+		graph.Attrs{"out_type": dtype},
+	)
 }

@@ -61,7 +61,11 @@ func Repeat(b *graph.Builder, x, repeats any, axis *int) *graph.Node {
 	} else if differ(listed, knownSize(n, along)) {
 		refuse(b, "Repeat", "repeats must be one number or one for each of %d, not %d", knownSize(n, along), listed)
 	}
-	times = b.Op("BroadcastTo", Checked(b, times, GreaterEqual(b, times, 0), "repeats cannot be negative"), []any{length})
+	times = b.Op(
+		"BroadcastTo",
+		Checked(b, times, GreaterEqual(b, times, 0), "repeats cannot be negative"),
+		[]any{length},
+	)
 	// Each place of the result is in the first slice whose copies end after it.
 	ends := Cumsum(b, Cast(b, times, tensor.Int64), 0, false, false)
 	places := Range(b, ReduceSum(b, Cast(b, times, tensor.Int64), 0, false), nil, nil, tensor.Int64)

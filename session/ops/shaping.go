@@ -154,7 +154,15 @@ func checkOtherAxes(b *graph.Builder, parts []*graph.Node, along int) {
 	for _, part := range parts[1:] {
 		for axis, size := range part.Shape() {
 			if first := knownSize(parts[0], axis); axis != along && differ(first, size) {
-				refuse(b, "ConcatV2", "parts joined along axis %d must agree on the others, but axis %d has sizes %d and %d", along, axis, first, size)
+				refuse(
+					b,
+					"ConcatV2",
+					"parts joined along axis %d must agree on the others, but axis %d has sizes %d and %d",
+					along,
+					axis,
+					first,
+					size,
+				)
 			}
 		}
 	}
@@ -172,7 +180,13 @@ func Stack(b *graph.Builder, values []any, axis int) *graph.Node {
 			refuse(b, "Pack", "the shapes %v and %v differ", parts[0].Shape(), part.Shape())
 		}
 	}
-	if axis = checkAxis(b, "Pack", axis, withNewAxis(parts[0])); axis == 0 && rank(parts[0]) < tensor.MaxRank && !graph.HasNode(values) {
+	if axis = checkAxis(
+		b,
+		"Pack",
+		axis,
+		withNewAxis(parts[0]),
+	); axis == 0 && rank(parts[0]) < tensor.MaxRank &&
+		!graph.HasNode(values) {
 		return b.Const(values, parts[0].DType()) // one constant, rather than an input for each of thousands of results
 	}
 	return b.Op("Pack", parts, graph.Attrs{"axis": axis})
@@ -200,7 +214,14 @@ func Split(b *graph.Builder, x any, num int, axis any) []*graph.Node {
 	if num < 1 {
 		refuse(b, "Split", "there must be at least one part, not %d", num)
 	} else if known, ok := knownInts(along); ok && knownSize(n, known[0]) > 0 && knownSize(n, known[0])%num != 0 {
-		refuse(b, "Split", "axis %d has size %d, which does not divide into %d equal parts", known[0], knownSize(n, known[0]), num)
+		refuse(
+			b,
+			"Split",
+			"axis %d has size %d, which does not divide into %d equal parts",
+			known[0],
+			knownSize(n, known[0]),
+			num,
+		)
 	}
 	return b.Apply("Split", int32s(b, along), n, graph.Attrs{"num_split": num}).Outputs()
 }
@@ -268,7 +289,11 @@ func BroadcastTo(b *graph.Builder, x, shape any) *graph.Node {
 	n, dims := node(b, x), sizes(b, "BroadcastTo", "the shape", shape)
 	if target, ok := knownInts(dims); ok {
 		for axis := -rank(n); axis < 0; axis++ {
-			if size := knownSize(n, axis); -axis > len(target) || size != tensor.Unknown && size != 1 && size != target[len(target)+axis] {
+			if size := knownSize(
+				n,
+				axis,
+			); -axis > len(target) ||
+				size != tensor.Unknown && size != 1 && size != target[len(target)+axis] {
 				refuse(b, "BroadcastTo", "the shape %v cannot be broadcast to %v", n.Shape(), tensor.Shape(target))
 			}
 		}

@@ -65,9 +65,19 @@ func fitWindow(b *graph.Builder, opType string, images *graph.Node, attrs graph.
 }
 
 // inChannelsLast applies an op in NHWC, the one layout for which every CPU build has kernels.
-func (w Window) inChannelsLast(b *graph.Builder, opType string, x *graph.Node, apply func(*graph.Node) *graph.Node) *graph.Node {
+func (w Window) inChannelsLast(
+	b *graph.Builder,
+	opType string,
+	x *graph.Node,
+	apply func(*graph.Node) *graph.Node,
+) *graph.Node {
 	if rank(x) != tensor.Unknown && rank(x) != 4 {
-		refuse(b, opType, "the input needs 4 axes, for batch, height, width and channels, not %d; x[None] adds the first and x[..., None] the last", rank(x))
+		refuse(
+			b,
+			opType,
+			"the input needs 4 axes, for batch, height, width and channels, not %d; x[None] adds the first and x[..., None] the last",
+			rank(x),
+		)
 	}
 	if rank(x) == tensor.Unknown { // oneDNN's kernels would ignore a fifth axis
 		x = b.Op("EnsureShape", x, graph.Attrs{"shape": slices.Repeat([]int{tensor.Unknown}, 4)})

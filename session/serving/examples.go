@@ -20,9 +20,14 @@ func classifyOrRegress(ctx context.Context, s *model.Signature, request object) 
 	} else if len(outputs) > 2 || !slices.Contains(outputs, "classes") && !slices.Contains(outputs, "scores") {
 		results = nil
 	}
-	if results == nil || !slices.Equal(keys(s.Inputs), []string{"inputs"}) || s.Inputs[0].Node.DType() != tensor.String {
-		return nil, fmt.Errorf(`"examples" need a signature from the strings "inputs" to "classes" and "scores", or to "outputs"; %s goes from %s to %s`,
-			s.Name, listed(keys(s.Inputs)), listed(outputs))
+	if results == nil || !slices.Equal(keys(s.Inputs), []string{"inputs"}) ||
+		s.Inputs[0].Node.DType() != tensor.String {
+		return nil, fmt.Errorf(
+			`"examples" need a signature from the strings "inputs" to "classes" and "scores", or to "outputs"; %s goes from %s to %s`,
+			s.Name,
+			listed(keys(s.Inputs)),
+			listed(outputs),
+		)
 	}
 	records, err := recordsOf(request)
 	if err != nil {
@@ -101,7 +106,8 @@ func featureOf(value any) (*tensor.Tensor, error) {
 
 func regressions(outputs map[string]*tensor.Tensor, count int) (any, error) {
 	t := outputs["outputs"]
-	if t.DType() != tensor.Float32 || !t.Shape().Equal(tensor.Shape{count}) && !t.Shape().Equal(tensor.Shape{count, 1}) {
+	if t.DType() != tensor.Float32 ||
+		!t.Shape().Equal(tensor.Shape{count}) && !t.Shape().Equal(tensor.Shape{count, 1}) {
 		return nil, fmt.Errorf("a regression must give float32[%d] or float32[%[1]d, 1], not %s", count, t.Type())
 	}
 	return encode("outputs", t.Reshape(tensor.Shape{count}))
@@ -122,7 +128,12 @@ func classifications(outputs map[string]*tensor.Tensor, count int) (any, error) 
 		if t == nil {
 			continue
 		} else if t.DType() != dtype || !t.Shape().Equal(shape) {
-			return nil, fmt.Errorf("a classification must give %s as %s, not %s", key, tensor.TypeString(dtype, shape), t.Type())
+			return nil, fmt.Errorf(
+				"a classification must give %s as %s, not %s",
+				key,
+				tensor.TypeString(dtype, shape),
+				t.Type(),
+			)
 		}
 		column, err := encode(key, t.Reshape(tensor.Shape{t.Len()}))
 		if err != nil {

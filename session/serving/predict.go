@@ -39,7 +39,10 @@ func predictRows(ctx context.Context, s *model.Signature, instances any) (object
 	for i, output := range outputs {
 		column, ok := output.Value.([]any)
 		if !ok {
-			return nil, fmt.Errorf(`the output %s is a scalar, so it has no rows; send "inputs" in place of "instances"`, output.Name)
+			return nil, fmt.Errorf(
+				`the output %s is a scalar, so it has no rows; send "inputs" in place of "instances"`,
+				output.Name,
+			)
 		} else if i > 0 && len(column) != len(rows) {
 			return nil, fmt.Errorf(`the outputs %s and %s have %d and %d rows; send "inputs" in place of "instances"`,
 				outputs[0].Name, output.Name, len(rows), len(column))
@@ -76,7 +79,12 @@ func columnsOf(s *model.Signature, instances any) (any, error) {
 		}
 		for _, column := range columns {
 			if column.Value.([]any)[i], ok = member(instance, column.Name); !ok || len(instance) != len(columns) {
-				return nil, fmt.Errorf("instance %d has %s, but the inputs are %s", i, listed(names(instance)), listed(keys(s.Inputs)))
+				return nil, fmt.Errorf(
+					"instance %d has %s, but the inputs are %s",
+					i,
+					listed(names(instance)),
+					listed(keys(s.Inputs)),
+				)
 			}
 		}
 	}
@@ -94,7 +102,10 @@ func names(o object) []string {
 // predict needs every input, even one that nothing reads.
 func predict(ctx context.Context, s *model.Signature, inputs any) (outputs object, err error) {
 	if len(s.Inputs) == 0 || len(s.Outputs) == 0 {
-		return nil, fmt.Errorf("the signature %s needs an input and an output to be called through the REST API", s.Name)
+		return nil, fmt.Errorf(
+			"the signature %s needs an input and an output to be called through the REST API",
+			s.Name,
+		)
 	}
 	columns, ok := named(inputs)
 	if !ok && len(s.Inputs) > 1 {

@@ -71,7 +71,10 @@ func signatureFor(m *model.Model, request object) (*model.Signature, error) {
 		}
 		for _, port := range slices.Concat(s.Inputs, s.Outputs) {
 			if port.Whole != nil {
-				return nil, fmt.Errorf("%s is a sparse or ragged tensor, which the REST API cannot carry", port.Whole.Key)
+				return nil, fmt.Errorf(
+					"%s is a sparse or ragged tensor, which the REST API cannot carry",
+					port.Whole.Key,
+				)
 			}
 		}
 		return s, nil
@@ -91,7 +94,11 @@ func keys(ports []model.Port) []string {
 
 // call lets the ops judge a shape, since a server does not hold inputs to the stated ones:
 // its own guide sends three numbers to a float32[?, 1].
-func call(ctx context.Context, s *model.Signature, inputs map[string]*tensor.Tensor) (map[string]*tensor.Tensor, error) {
+func call(
+	ctx context.Context,
+	s *model.Signature,
+	inputs map[string]*tensor.Tensor,
+) (map[string]*tensor.Tensor, error) {
 	given, shapeless := make(map[string]any, len(inputs)), map[*graph.Node]any{}
 	var misfits []string
 	err := s.Model().Session().Build(graph.Scope{}, func(b *graph.Builder) {
@@ -99,7 +106,10 @@ func call(ctx context.Context, s *model.Signature, inputs map[string]*tensor.Ten
 			t := inputs[port.Key]
 			if given[port.Key] = t; !t.Shape().Compatible(port.Node.Shape()) {
 				shapeless[port.Node] = b.Placeholder(t.DType(), nil)
-				misfits = append(misfits, fmt.Sprintf("%s is %v, and was given %s", port.Key, port.Node.Type(), t.Type()))
+				misfits = append(
+					misfits,
+					fmt.Sprintf("%s is %v, and was given %s", port.Key, port.Node.Type(), t.Type()),
+				)
 			}
 		}
 	})

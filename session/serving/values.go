@@ -142,7 +142,10 @@ func encode(key string, t *tensor.Tensor) (any, error) {
 			if strings.HasSuffix(key, "_bytes") {
 				return single("b64", base64.StdEncoding.EncodeToString([]byte(v))), nil
 			} else if !utf8.ValidString(v) {
-				return nil, fmt.Errorf("the output %s is not text, so the reply would not be JSON; only a key that ends in _bytes is sent as base64", key)
+				return nil, fmt.Errorf(
+					"the output %s is not text, so the reply would not be JSON; only a key that ends in _bytes is sent as base64",
+					key,
+				)
 			}
 		}
 		return value, err

@@ -26,7 +26,12 @@ type Gradient struct {
 
 // Gradients gives the gradient of the sum of loss for those of variables that have one.
 // If variables is nil, it tries all that are trainable, oldest first.
-func Gradients(ctx context.Context, b *graph.Builder, loss *graph.Node, variables []*graph.Variable) (gradients []Gradient) {
+func Gradients(
+	ctx context.Context,
+	b *graph.Builder,
+	loss *graph.Node,
+	variables []*graph.Variable,
+) (gradients []Gradient) {
 	if variables == nil {
 		variables = slices.DeleteFunc(graph.Variables(loss), func(v *graph.Variable) bool { return !v.Trainable })
 	}
@@ -44,7 +49,13 @@ func Gradients(ctx context.Context, b *graph.Builder, loss *graph.Node, variable
 }
 
 // Minimize is [Apply] on the [Gradients] of loss.
-func Minimize(ctx context.Context, b *graph.Builder, optimizer Optimizer, loss *graph.Node, variables []*graph.Variable) *graph.Node {
+func Minimize(
+	ctx context.Context,
+	b *graph.Builder,
+	optimizer Optimizer,
+	loss *graph.Node,
+	variables []*graph.Variable,
+) *graph.Node {
 	return newStep(ctx, b, Gradients(ctx, b, loss, variables), loss).build(optimizer)
 }
 

@@ -32,7 +32,14 @@ func (o SGD) plan(s *step) {
 		case o.Momentum == nil:
 			s.write("ResourceApplyGradientDescent", v, rate, g.value)
 		default:
-			s.write("ResourceApplyMomentum", v, s.zeroSlot(v, "Momentum"), rate, g.value, s.scalar("momentum", o.Momentum, v))
+			s.write(
+				"ResourceApplyMomentum",
+				v,
+				s.zeroSlot(v, "Momentum"),
+				rate,
+				g.value,
+				s.scalar("momentum", o.Momentum, v),
+			)
 		}
 	}
 }
@@ -73,7 +80,10 @@ func (o Adam) plan(s *step) {
 // it squares gradients, and holds the betas, in the variable's own dtype.
 func checkPrecision(b *graph.Builder, v *graph.Variable) {
 	if dtype := v.Value.DType(); dtype == tensor.Float16 || dtype == tensor.BFloat16 {
-		b.Failf("Adam needs more precision than %v has; make the variable float32, and cast it where it is used", v.Value)
+		b.Failf(
+			"Adam needs more precision than %v has; make the variable float32, and cast it where it is used",
+			v.Value,
+		)
 	}
 }
 

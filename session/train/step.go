@@ -49,7 +49,10 @@ func newStep(ctx context.Context, b *graph.Builder, gradients []Gradient, losses
 		if dtype := g.Variable.Value.DType(); !dtype.IsFloat() && !dtype.IsComplex() {
 			b.Failf("cannot train %v, which holds no fractions: start it from 0.0, not 0", g.Variable.Value)
 		}
-		s.gradients = append(s.gradients, gradient{variable: g.Variable, value: fit(s.b, "apply the gradient", g.Variable, g.Value)})
+		s.gradients = append(
+			s.gradients,
+			gradient{variable: g.Variable, value: fit(s.b, "apply the gradient", g.Variable, g.Value)},
+		)
 	}
 	return s
 }
@@ -118,7 +121,12 @@ func (s *step) findRows() {
 		}
 		size := g.variable.Value.Shape()[0]
 		inRange := ops.And(s.b, ops.GreaterEqual(s.b, rows, 0), ops.Less(s.b, rows, size))
-		s.gradients[i].rows = ops.Checked(s.b, rows, inRange, fmt.Sprintf("an index is out of range: the table has %d rows", size))
+		s.gradients[i].rows = ops.Checked(
+			s.b,
+			rows,
+			inRange,
+			fmt.Sprintf("an index is out of range: the table has %d rows", size),
+		)
 		s.gradients[i].value = values
 		// A gather that is still reading the table would make the write copy it.
 		for _, op := range graph.Needed(s.losses, nil) {
@@ -144,7 +152,12 @@ func (s *step) clip(limit any) {
 	for i, g := range s.gradients {
 		if values[i] = g.value; g.rows != nil { // the length counts the sum for each row
 			rows, places := ops.Unique(s.b, g.rows, tensor.Int32)
-			s.gradients[i].rows, values[i] = rows, ops.UnsortedSegmentSum(s.b, g.value, places, ops.Size(s.b, rows, tensor.Int32))
+			s.gradients[i].rows, values[i] = rows, ops.UnsortedSegmentSum(
+				s.b,
+				g.value,
+				places,
+				ops.Size(s.b, rows, tensor.Int32),
+			)
 		}
 	}
 	clipped, _ := ops.ClipByGlobalNorm(s.b, values, bound, nil)

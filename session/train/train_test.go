@@ -43,7 +43,13 @@ func adamStep(t testing.TB, batch, width int) func() {
 		x = b.Placeholder(tensor.Float32, tensor.Shape{-1, width})
 		h := x
 		for range 3 {
-			weights, bias := b.Variable(t.Context(), noise(random, width, width)), b.Variable(t.Context(), make([]float32, width))
+			weights, bias := b.Variable(
+				t.Context(),
+				noise(random, width, width),
+			), b.Variable(
+				t.Context(),
+				make([]float32, width),
+			)
 			h = b.Op("Tanh", b.Op("AddV2", b.Op("MatMul", h, weights.Value), bias.Value))
 		}
 		loss := b.Op("Mean", b.Op("SparseSoftmaxCrossEntropyWithLogits", h, make([]int32, batch)), 0)
@@ -82,7 +88,11 @@ func TestSlotsKnowTheirVariableAndShareItsDevice(t *testing.T) {
 			var roles []string
 			variables := graph.Variables(train.Minimize(t.Context(), b, optimizer, w.Value, nil))
 			for _, slot := range slices.DeleteFunc(variables, func(v *graph.Variable) bool { return v == w }) {
-				if roles = append(roles, slot.Role); slot.Owner != w || slot.Trainable || slot.Handle.Op().Device() != device {
+				if roles = append(
+					roles,
+					slot.Role,
+				); slot.Owner != w || slot.Trainable ||
+					slot.Handle.Op().Device() != device {
 					t.Errorf("the slot %+v is on %q", slot, slot.Handle.Op().Device())
 				}
 			}
@@ -132,7 +142,13 @@ func TestAnInterruptedStepIsWholeOrAbsent(t *testing.T) {
 		var gradients []train.Gradient
 		for range 8 {
 			v := b.Variable(t.Context(), make([]float32, 1<<17))
-			values, gradients = append(values, b.Op("Max", v.Value, 0)), append(gradients, train.Gradient{Variable: v, Value: b.Op("OnesLike", v.Value)})
+			values, gradients = append(
+				values,
+				b.Op("Max", v.Value, 0),
+			), append(
+				gradients,
+				train.Gradient{Variable: v, Value: b.Op("OnesLike", v.Value)},
+			)
 		}
 		step = train.Apply(t.Context(), b, train.Adam{LearningRate: 1, Epsilon: 1e-8, WeightDecay: 0.01}, gradients)
 	})
@@ -141,7 +157,8 @@ func TestAnInterruptedStepIsWholeOrAbsent(t *testing.T) {
 		_, _ = s.Run(ctx, []*graph.Node{step}, nil) // it may or may not be in time
 		cancel()
 		got, err := s.Run(t.Context(), values, nil)
-		if err != nil || slices.ContainsFunc(got, func(v *tensor.Tensor) bool { return v.Float(0) != got[0].Float(0) }) {
+		if err != nil ||
+			slices.ContainsFunc(got, func(v *tensor.Tensor) bool { return v.Float(0) != got[0].Float(0) }) {
 			t.Fatalf("the variables are at %v: %v", got, err)
 		}
 	}

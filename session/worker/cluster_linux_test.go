@@ -54,7 +54,17 @@ func kill(command *exec.Cmd) {
 }
 
 func (p pair) worker(task int) *exec.Cmd {
-	return p.serve(exec.Command(testenv.Binary(p, "tfrepl"), "worker", "--cluster", p.cluster(), "--task", strconv.Itoa(task), "--open-to-anyone"))
+	return p.serve(
+		exec.Command(
+			testenv.Binary(p, "tfrepl"),
+			"worker",
+			"--cluster",
+			p.cluster(),
+			"--task",
+			strconv.Itoa(task),
+			"--open-to-anyone",
+		),
+	)
 }
 
 func (p pair) open(target string) *session.Session {
@@ -135,7 +145,11 @@ func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
 	if _, err := other.Run(ctx, []*graph.Node{blocked}, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want a time-out", err)
 	}
-	if err := other.Configure(t.Context(), session.Options{}); err == nil || !strings.Contains(err.Error(), "cannot move") {
+	if err := other.Configure(
+		t.Context(),
+		session.Options{},
+	); err == nil ||
+		!strings.Contains(err.Error(), "cannot move") {
 		t.Errorf("leaving a queue behind gave %v", err)
 	}
 	runtime.KeepAlive(blocked)

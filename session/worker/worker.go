@@ -93,8 +93,14 @@ func (t Task) Start(threads int) error {
 		return err
 	}
 	def := &tfpb.ServerDef{
-		Cluster: new(tfpb.ClusterDef), JobName: t.job(), TaskIndex: int32(t.Index), Protocol: "grpc",
-		DefaultSessionConfig: &tfpb.ConfigProto{IntraOpParallelismThreads: int32(threads), InterOpParallelismThreads: int32(threads)},
+		Cluster:   new(tfpb.ClusterDef),
+		JobName:   t.job(),
+		TaskIndex: int32(t.Index),
+		Protocol:  "grpc",
+		DefaultSessionConfig: &tfpb.ConfigProto{
+			IntraOpParallelismThreads: int32(threads),
+			InterOpParallelismThreads: int32(threads),
+		},
 	}
 	for name, addresses := range t.Cluster {
 		job := &tfpb.JobDef{Name: name, Tasks: map[int32]string{}}

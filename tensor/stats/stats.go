@@ -187,7 +187,13 @@ func ofExtreme(values []float64) Summary {
 		values[i] = math.Ldexp(v, -exponent)
 	}
 	s, _ := ofOrdinary(values)
-	return Summary{Count: s.Count, Min: low, Max: high, Mean: math.Ldexp(s.Mean, exponent), Std: math.Ldexp(s.Std, exponent)}
+	return Summary{
+		Count: s.Count,
+		Min:   low,
+		Max:   high,
+		Mean:  math.Ldexp(s.Mean, exponent),
+		Std:   math.Ldexp(s.Std, exponent),
+	}
 }
 
 // IsFinite reports whether v is neither NaN nor infinite.

@@ -66,8 +66,16 @@ func TestSummaryAgreesWithExactArithmetic(t *testing.T) {
 			if !(math.Abs(got.Mean-mean) <= 1e-14*math.Abs(mean)+1e-12*std && math.Abs(got.Std-std) <= 1e-6*std) {
 				t.Errorf("%v, %d values: mean %v and std %v, want %v and %v", c, n, got.Mean, got.Std, mean, std)
 			}
-			want.Count, want.Min, want.Max, want.Mean, want.Std = len(finite), slices.Min(finite), slices.Max(finite), got.Mean, got.Std
-			if got.Count != want.Count || got.NaN != want.NaN || got.Inf != want.Inf || got.FirstFault != want.FirstFault || got.Range() != want.Range() {
+			want.Count, want.Min, want.Max, want.Mean, want.Std = len(
+				finite,
+			), slices.Min(
+				finite,
+			), slices.Max(
+				finite,
+			), got.Mean, got.Std
+			if got.Count != want.Count || got.NaN != want.NaN || got.Inf != want.Inf ||
+				got.FirstFault != want.FirstFault ||
+				got.Range() != want.Range() {
 				t.Errorf("%v, %d values: got %+v, want %+v", c, n, got, want)
 			}
 		}
@@ -86,7 +94,11 @@ func TestSummaryOfEveryDType(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := summarise(t, values); got.Count != 4 || got.Faults() != 0 || got.Range() != (stats.Range{Max: 1}) || got.Mean != 0.5 || got.Std != 0.5 {
+		if got := summarise(
+			t,
+			values,
+		); got.Count != 4 || got.Faults() != 0 || got.Range() != (stats.Range{Max: 1}) || got.Mean != 0.5 ||
+			got.Std != 0.5 {
 			t.Errorf("%v: %+v", dtype, got)
 		}
 	}
@@ -94,7 +106,11 @@ func TestSummaryOfEveryDType(t *testing.T) {
 
 func TestSummaryWithNothingFinite(t *testing.T) {
 	for _, values := range [][]float64{{}, {math.Inf(1)}, {math.NaN(), math.Inf(-1)}} {
-		if s := summarise(t, tensor.Vector(values...)); s.Count != 0 || s.Faults() != len(values) || !math.IsNaN(s.Min) || !math.IsNaN(s.Mean) {
+		if s := summarise(
+			t,
+			tensor.Vector(values...),
+		); s.Count != 0 || s.Faults() != len(values) || !math.IsNaN(s.Min) ||
+			!math.IsNaN(s.Mean) {
 			t.Errorf("%v: %+v", values, s)
 		}
 	}
@@ -107,7 +123,11 @@ func TestLargeTensorIsSharedOut(t *testing.T) {
 	}
 	values[700_000], values[300_000] = float32(math.NaN()), float32(math.NaN())
 	large := tensor.Vector(values...)
-	if s := summarise(t, large); s.FirstFault != 300_000 || s.NaN != 2 || s.Max != 1e6 || math.Abs(s.Mean-500_000) > 1e-6 {
+	if s := summarise(
+		t,
+		large,
+	); s.FirstFault != 300_000 || s.NaN != 2 || s.Max != 1e6 ||
+		math.Abs(s.Mean-500_000) > 1e-6 {
 		t.Errorf("%+v", s)
 	}
 	counts, err := stats.Histogram(t.Context(), large, stats.Bins{Range: stats.Range{Max: 1e6}, Count: 4})
@@ -187,15 +207,31 @@ func TestFaultsAreLocated(t *testing.T) {
 			y, x := random.IntN(height), random.IntN(width)
 			values[y*width+x], want[y*rows/height*columns+x*columns/width] = math.NaN(), true
 		}
-		matrix, err := tensor.Convert(tensor.Of(tensor.Shape{height, width}, values), []tensor.DType{tensor.Float32, tensor.Float16}[round%2])
+		matrix, err := tensor.Convert(
+			tensor.Of(tensor.Shape{height, width}, values),
+			[]tensor.DType{tensor.Float32, tensor.Float16}[round%2],
+		)
 		if err != nil {
 			t.Fatal(err)
 		}
 		s, start := summarise(t, matrix), random.IntN(len(values))
 		end := start + random.IntN(len(values)-start)
 		nans := end - start - len(slices.DeleteFunc(values[start:end], math.IsNaN))
-		if nan, inf := s.FaultsBetween(matrix, start, end); nan != nans || inf != 0 || !slices.Equal(s.FaultyBlocks(matrix, rows, columns), want) {
-			t.Fatalf("%s: %d NaNs and %d Infs from %d to %d, want %d; or the wrong blocks", matrix.Type(), nan, inf, start, end, nans)
+		if nan, inf := s.FaultsBetween(
+			matrix,
+			start,
+			end,
+		); nan != nans || inf != 0 ||
+			!slices.Equal(s.FaultyBlocks(matrix, rows, columns), want) {
+			t.Fatalf(
+				"%s: %d NaNs and %d Infs from %d to %d, want %d; or the wrong blocks",
+				matrix.Type(),
+				nan,
+				inf,
+				start,
+				end,
+				nans,
+			)
 		}
 	}
 }

@@ -69,7 +69,16 @@ func agreement(d *inspect.Difference) string {
 }
 
 func report(d *inspect.Difference, lead render.View, second string) render.View {
-	counts := render.Count(d.Ops, "op") + ", " + render.Count(d.Weights, "weight") + " and " + render.Count(len(d.Outputs), "output")
+	counts := render.Count(
+		d.Ops,
+		"op",
+	) + ", " + render.Count(
+		d.Weights,
+		"weight",
+	) + " and " + render.Count(
+		len(d.Outputs),
+		"output",
+	)
 	if d.Checkpoints {
 		counts = render.Count(d.Weights, "tensor")
 	}
@@ -80,7 +89,10 @@ func report(d *inspect.Difference, lead render.View, second string) render.View 
 		}
 	}
 	if first := d.FirstLayer; first != nil {
-		add("First tensor that differs", render.Table{Rows: [][]any{{first.Layer, render.Code(first.Name), first.Detail}}})
+		add(
+			"First tensor that differs",
+			render.Table{Rows: [][]any{{first.Layer, render.Code(first.Name), first.Detail}}},
+		)
 	}
 	// Either may be long, and the row that the first line speaks of must stay in view.
 	const mostOutputsOnTop = 5
@@ -96,7 +108,10 @@ func report(d *inspect.Difference, lead render.View, second string) render.View 
 	add("Not proved", findingsTable(d.Unproved))
 	add("Not compared", findingsTable(d.NotCompared))
 	if len(d.Notes) > 0 {
-		doc.Sections = append(doc.Sections, render.Section{Title: "Notes", Body: render.Text(strings.Join(d.Notes, "\n"))})
+		doc.Sections = append(
+			doc.Sections,
+			render.Section{Title: "Notes", Body: render.Text(strings.Join(d.Notes, "\n"))},
+		)
 	}
 	return doc
 }
@@ -127,7 +142,10 @@ func changesTable(changes []inspect.Change) render.Table {
 	}
 	table := render.Table{Columns: []string{"layer", "change", "name", "how"}}
 	for _, change := range slices.SortedStableFunc(slices.Values(changes), func(a, b inspect.Change) int { return firstOf[a.Layer] - firstOf[b.Layer] }) {
-		table.Rows = append(table.Rows, []any{change.Layer, string(change.Kind), render.Code(change.Name), change.Detail})
+		table.Rows = append(
+			table.Rows,
+			[]any{change.Layer, string(change.Kind), render.Code(change.Name), change.Detail},
+		)
 	}
 	return table
 }

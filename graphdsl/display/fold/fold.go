@@ -114,7 +114,14 @@ func ofOps(ops []Op, outputs []Link) Graph {
 	g := Graph{Boxes: make([]Box, len(ops)), Outputs: outputs}
 	for i, name := range withoutSharedScope(ops) {
 		op := ops[i]
-		g.Boxes[i] = Box{Name: name, Unnamed: op.Unnamed, Value: op.Value, Role: op.Role, Parts: 1, Kinds: []Kind{{op.Type, 1}}}
+		g.Boxes[i] = Box{
+			Name:    name,
+			Unnamed: op.Unnamed,
+			Value:   op.Value,
+			Role:    op.Role,
+			Parts:   1,
+			Kinds:   []Kind{{op.Type, 1}},
+		}
 		if g.Boxes[i].Inputs = distinct(slices.Clone(op.Inputs)); op.Role == Compute {
 			g.Boxes[i].scopes = scopesOf(name)
 		}

@@ -26,7 +26,10 @@ func (g Graph) intoLayers(ops []Op, layered bool) Graph {
 		}
 		// Between layers, the order of reads and checks is only clutter.
 		if layered && slices.ContainsFunc(op.Inputs, func(link Link) bool { return !link.Control }) {
-			g.Boxes[i].Inputs = slices.DeleteFunc(slices.Clone(g.Boxes[i].Inputs), func(link Link) bool { return link.Control })
+			g.Boxes[i].Inputs = slices.DeleteFunc(
+				slices.Clone(g.Boxes[i].Inputs),
+				func(link Link) bool { return link.Control },
+			)
 		}
 	}
 	return g.group(leaders, func(leader int, _ []int) Box {
@@ -34,7 +37,14 @@ func (g Graph) intoLayers(ops []Op, layered bool) Graph {
 		if layer == nil || ops[leader].Role == Input {
 			return g.Boxes[leader]
 		}
-		box := Box{Name: layer.Path, Parts: 1, Layers: 1, Parameters: layer.Parameters, Kinds: []Kind{{layer.Kind, 1}}, scopes: scopesOf(layer.Path)}
+		box := Box{
+			Name:       layer.Path,
+			Parts:      1,
+			Layers:     1,
+			Parameters: layer.Parameters,
+			Kinds:      []Kind{{layer.Kind, 1}},
+			scopes:     scopesOf(layer.Path),
+		}
 		if layer.Times > 1 {
 			box.Repeat = &Repeat{Times: layer.Times, Boxes: 1}
 		}
@@ -94,7 +104,8 @@ func reached(starts []int, next func(int) []int) map[int]bool {
 }
 
 func passesOn(op Op, at int) bool {
-	return slices.Contains([]string{"Identity", "ReadVariableOp", "Enter"}, op.Type) && len(op.Inputs) > 0 && op.Inputs[0].From < at
+	return slices.Contains([]string{"Identity", "ReadVariableOp", "Enter"}, op.Type) && len(op.Inputs) > 0 &&
+		op.Inputs[0].From < at
 }
 
 // intoBlocks joins the boxes whose names share their scope at a depth, but for those that are
@@ -153,7 +164,8 @@ const mostScopes = 12
 // as "block_3_expand" and "block2a_bn" at a number that is followed by a word.
 func scopesOf(name string) (scopes []string) {
 	for i := 1; i < len(name) && len(scopes) < mostScopes; i++ {
-		if name[i] == '/' || (name[i] == '_' && endsInNumber(name[:i]) && !strings.Contains(name[i:], "/") && strings.Trim(name[i:], digits+"_") != "") {
+		if name[i] == '/' ||
+			(name[i] == '_' && endsInNumber(name[:i]) && !strings.Contains(name[i:], "/") && strings.Trim(name[i:], digits+"_") != "") {
 			scopes = append(scopes, name[:i])
 		}
 	}

@@ -88,7 +88,11 @@ func (f runFinder) longestFrom(start, longest int) run {
 	}
 	// A block begins where the fewest values pass, not inside a residual connection.
 	for later := start + 1; later < start+best.length; later++ {
-		if r := f.runAt(later, best.length); r.times == best.times && f.crossing[later+r.length] <= f.crossing[best.start+r.length] {
+		if r := f.runAt(
+			later,
+			best.length,
+		); r.times == best.times &&
+			f.crossing[later+r.length] <= f.crossing[best.start+r.length] {
 			best = r
 		}
 	}
@@ -105,10 +109,11 @@ func (f runFinder) runAt(start, length int) run {
 
 // isCopy reports whether a box looks like the one a length before, and is wired like it.
 func (f runFinder) isCopy(i, start, length int) bool {
-	return f.looks[i] == f.looks[i-length] && slices.EqualFunc(f.Boxes[i-length].Inputs, f.Boxes[i].Inputs, func(earlier, later Link) bool {
-		if earlier.From < start { // the first copy starts from outside, where the next starts from it
-			return later.From < start || (i < start+2*length && later.From < start+length)
-		}
-		return later.From == earlier.From+length
-	})
+	return f.looks[i] == f.looks[i-length] &&
+		slices.EqualFunc(f.Boxes[i-length].Inputs, f.Boxes[i].Inputs, func(earlier, later Link) bool {
+			if earlier.From < start { // the first copy starts from outside, where the next starts from it
+				return later.From < start || (i < start+2*length && later.From < start+length)
+			}
+			return later.From == earlier.From+length
+		})
 }

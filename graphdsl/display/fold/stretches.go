@@ -33,7 +33,13 @@ func (g Graph) withOpsJoined(most int) Graph {
 		loose++
 		for _, link := range box.Inputs {
 			if link.From >= start && link.From < i {
-				neighbours[i], neighbours[link.From] = append(neighbours[i], link.From), append(neighbours[link.From], i)
+				neighbours[i], neighbours[link.From] = append(
+					neighbours[i],
+					link.From,
+				), append(
+					neighbours[link.From],
+					i,
+				)
 			}
 		}
 	}

@@ -19,12 +19,22 @@ func (s stored) Doc(all bool) render.Doc {
 	table, values := render.Table{Columns: []string{"key", "type"}, Most: most(all, screenTensors)}, 0
 	for _, key := range s.Keys() {
 		dtype, shape, _ := s.Type(key)
-		table.Rows, values = append(table.Rows, []any{render.Code(key), typeCell(dtype, shape)}), values+max(shape.Len(), 0)
+		table.Rows, values = append(
+			table.Rows,
+			[]any{render.Code(key), typeCell(dtype, shape)},
+		), values+max(
+			shape.Len(),
+			0,
+		)
 	}
-	doc := render.Doc{Title: s.path, Subtitle: "checkpoint, which holds weights and no graph", Sections: []render.Section{
-		{Title: render.Count(len(table.Rows), "tensor") + ", " + render.Count(values, "value"), Body: table},
-		{Title: "To read them", Body: render.Code(fmt.Sprintf("load(%q)", s.path))},
-	}}
+	doc := render.Doc{
+		Title:    s.path,
+		Subtitle: "checkpoint, which holds weights and no graph",
+		Sections: []render.Section{
+			{Title: render.Count(len(table.Rows), "tensor") + ", " + render.Count(values, "value"), Body: table},
+			{Title: "To read them", Body: render.Code(fmt.Sprintf("load(%q)", s.path))},
+		},
+	}
 	if len(table.Rows) > table.Most {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Faint("tfrepl show --all lists every tensor")})
 	}

@@ -15,8 +15,10 @@ func (s summary) MarshalJSON() ([]byte, error) {
 	signatures, variables, layers := object{}, object{}, []object{}
 	for _, signature := range s.signatures() {
 		signatures[signature.Name] = object{
-			"method": signature.Method, "inputs": portsJSON(signature.Inputs, true), "outputs": portsJSON(signature.Outputs, false),
-			"call": CallCode(signature, "m"),
+			"method":  signature.Method,
+			"inputs":  portsJSON(signature.Inputs, true),
+			"outputs": portsJSON(signature.Outputs, false),
+			"call":    CallCode(signature, "m"),
 		}
 	}
 	for _, v := range s.Variables {
@@ -24,7 +26,12 @@ func (s summary) MarshalJSON() ([]byte, error) {
 		variables[v.Value.Name()] = typeJSON(v.Value.DType(), v.Value.Shape(), facts)
 	}
 	for _, layer := range s.Layers() {
-		facts := object{"name": layer.Name, "kind": layer.Kind, "output": layer.Output.Name(), "parameters": layer.Parameters}
+		facts := object{
+			"name":       layer.Name,
+			"kind":       layer.Kind,
+			"output":     layer.Output.Name(),
+			"parameters": layer.Parameters,
+		}
 		layers = append(layers, typeJSON(layer.Output.DType(), layer.Shape, facts))
 	}
 	return json.Marshal(object{

@@ -155,7 +155,10 @@ func (s summary) facts() string {
 
 // signatures begins with the default, and has the one worked out from the graph only if the file states none.
 func (s summary) signatures() []*model.Signature {
-	others := slices.DeleteFunc(slices.Clone(s.Signatures), func(other *model.Signature) bool { return other == s.Default })
+	others := slices.DeleteFunc(
+		slices.Clone(s.Signatures),
+		func(other *model.Signature) bool { return other == s.Default },
+	)
 	if s.Default.Name != "" || len(others) == 0 && len(s.Default.Outputs) > 0 {
 		return append([]*model.Signature{s.Default}, others...)
 	}
@@ -183,7 +186,10 @@ func layerTable(layers []model.Layer) (table render.Table, parameters int) {
 	table.Columns = []string{"layer", "kind", "output", "parameters"}
 	for _, layer := range layers {
 		parameters += layer.Parameters
-		table.Rows = append(table.Rows, []any{render.Code(layer.Name), layer.Kind, typeCell(layer.Output.DType(), layer.Shape), layer.Parameters})
+		table.Rows = append(
+			table.Rows,
+			[]any{render.Code(layer.Name), layer.Kind, typeCell(layer.Output.DType(), layer.Shape), layer.Parameters},
+		)
 	}
 	return table, parameters
 }
@@ -191,7 +197,14 @@ func layerTable(layers []model.Layer) (table render.Table, parameters int) {
 func (s summary) variableTable() (table render.Table, values int) {
 	for _, v := range s.Variables {
 		values += max(v.Value.Shape().Len(), 0)
-		table.Rows = append(table.Rows, []any{render.Code(v.Value.Name()), typeCell(v.Value.DType(), v.Value.Shape()), unless(v.Trainable, "not trainable")})
+		table.Rows = append(
+			table.Rows,
+			[]any{
+				render.Code(v.Value.Name()),
+				typeCell(v.Value.DType(), v.Value.Shape()),
+				unless(v.Trainable, "not trainable"),
+			},
+		)
 	}
 	return table, values
 }
@@ -218,7 +231,10 @@ func (s summary) opCounts() map[string]int {
 
 func (s summary) opList() []string {
 	counts := s.opCounts()
-	ops := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	ops := slices.SortedFunc(
+		maps.Keys(counts),
+		func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) },
+	)
 	for i, op := range ops {
 		ops[i] = fmt.Sprintf("%s×%d", op, counts[op])
 	}

@@ -50,7 +50,12 @@ func TestALargeModelFitsAScreen(t *testing.T) {
 		graph += fmt.Sprintf("node { name: 'layer%d/Neg' op: 'Neg' input: 'layer%d/Neg' }", i+1, i)
 	}
 	path := write(t, "deep.pbtxt", []byte(graph))
-	if brief := shown(t, path, false); strings.Count(brief, "\n") > 32 || !strings.Contains(brief, "--all") || !strings.Contains(brief, "layer300 ") {
+	if brief := shown(
+		t,
+		path,
+		false,
+	); strings.Count(brief, "\n") > 32 || !strings.Contains(brief, "--all") ||
+		!strings.Contains(brief, "layer300 ") {
 		t.Errorf("it shows\n%s", brief)
 	}
 	if all := shown(t, path, true); strings.Count(all, "  layer") <= depth {
@@ -60,7 +65,12 @@ func TestALargeModelFitsAScreen(t *testing.T) {
 
 func TestACheckpointIsShown(t *testing.T) {
 	for _, path := range []string{"version1/variables/variables", "version1/model.index"} {
-		if text := shown(t, fixtures+path, false); !strings.Contains(text, "checkpoint") || !strings.Contains(text, "dense/w/Momentum") {
+		if text := shown(
+			t,
+			fixtures+path,
+			false,
+		); !strings.Contains(text, "checkpoint") ||
+			!strings.Contains(text, "dense/w/Momentum") {
 			t.Errorf("%s shows\n%s", path, text)
 		}
 	}
@@ -86,7 +96,10 @@ func TestDamagedVariablesAreNamedBesideTheRest(t *testing.T) {
 		testenv.Must(t, c.damage(filepath.Join(folder, "variables", c.file)))
 		summary, err := modelview.Open(t.Context(), folder, model.Options{})
 		testenv.WantError(t, err, c.want)
-		if text := render.Plain(summary.Doc(false)); !strings.Contains(text, c.want) || !strings.Contains(text, "output_0") {
+		if text := render.Plain(
+			summary.Doc(false),
+		); !strings.Contains(text, c.want) ||
+			!strings.Contains(text, "output_0") {
 			t.Errorf("the problem or the signature is not shown:\n%s", text)
 		}
 	}
@@ -96,10 +109,15 @@ func TestFeaturesAndCalls(t *testing.T) {
 	m, err := model.Describe(t.Context(), fixtures+"signatures", model.Options{})
 	testenv.Must(t, err)
 	parse := m.Signature("parse")
-	if got := fmt.Sprint(parse.Inputs[0].Features); got != "[{age float32 [] false} {tags int64 [?] false} {word string [] true}]" {
+	if got := fmt.Sprint(
+		parse.Inputs[0].Features,
+	); got != "[{age float32 [] false} {tags int64 [?] false} {word string [] true}]" {
 		t.Errorf("the features are %s", got)
 	}
-	if got := modelview.CallCode(parse, "m"); got != `m.signatures["parse"](examples=[example({"age": [1.0], "tags": [0], "word": ["text"]})])` {
+	if got := modelview.CallCode(
+		parse,
+		"m",
+	); got != `m.signatures["parse"](examples=[example({"age": [1.0], "tags": [0], "word": ["text"]})])` {
 		t.Errorf("the call is %s", got)
 	}
 }

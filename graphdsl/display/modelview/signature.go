@@ -47,7 +47,10 @@ func signatureRows(s *model.Signature) int {
 func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
 	ports := render.Table{Columns: []string{"", "key", "type", "op:index", ""}, Most: mostRows}
 	add := func(direction string, p model.Port, note any) {
-		ports.Rows = append(ports.Rows, []any{render.Faint(direction), render.Code(p.Key), typeCell(p.DType, p.Shape), render.Code(p.Name), note})
+		ports.Rows = append(
+			ports.Rows,
+			[]any{render.Faint(direction), render.Code(p.Key), typeCell(p.DType, p.Shape), render.Code(p.Name), note},
+		)
 	}
 	var features []render.Section
 	for _, p := range s.Inputs {
@@ -58,7 +61,14 @@ func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
 		add("input", p, unless(note == "", note))
 		table := render.Table{Most: mostRows}
 		for _, feature := range p.Features {
-			table.Rows = append(table.Rows, []any{render.Code(feature.Name), typeCell(feature.DType, feature.Shape), unless(feature.Required, "optional")})
+			table.Rows = append(
+				table.Rows,
+				[]any{
+					render.Code(feature.Name),
+					typeCell(feature.DType, feature.Shape),
+					unless(feature.Required, "optional"),
+				},
+			)
 		}
 		if len(table.Rows) > 0 {
 			features = append(features, render.Section{Title: "tf.Example features of " + p.Key, Body: table})
@@ -88,8 +98,10 @@ func LoadCode(m *model.Model) string {
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	keywords   = strings.Fields(`False None True and as assert async await break class const continue def del elif else except
-		finally for from global if import in is lambda nonlocal not or pass placeholder raise return try while with yield`)
+	keywords   = strings.Fields(
+		`False None True and as assert async await break class const continue def del elif else except
+		finally for from global if import in is lambda nonlocal not or pass placeholder raise return try while with yield`,
+	)
 )
 
 // CallCode is tfs that calls a signature of the named model, on made-up inputs.
@@ -103,7 +115,10 @@ func CallCode(s *model.Signature, name string) string {
 	}
 	needed := slices.DeleteFunc(slices.Clone(s.Inputs), func(p model.Port) bool { return !p.Required })
 	form, open, end := "%s=%s", "(", ")"
-	if slices.ContainsFunc(needed, func(p model.Port) bool { return !identifier.MatchString(p.Key) || slices.Contains(keywords, p.Key) }) {
+	if slices.ContainsFunc(
+		needed,
+		func(p model.Port) bool { return !identifier.MatchString(p.Key) || slices.Contains(keywords, p.Key) },
+	) {
 		form, open, end = "%q: %s", "({", "})"
 	}
 	arguments := make([]string, len(needed))

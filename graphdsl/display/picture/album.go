@@ -38,16 +38,29 @@ func Images(ctx context.Context, title string, t *tensor.Tensor, captions []stri
 		shape = slices.Insert(shape, 0, 1)
 	}
 	if len(shape) != 4 || !isChannels(shape[3]) || t.Len() == 0 {
-		return nil, fmt.Errorf("cannot draw %s as an image: it takes [height, width], [height, width, 1, 3 or 4 channels], or a batch of those", t.Type())
+		return nil, fmt.Errorf(
+			"cannot draw %s as an image: it takes [height, width], [height, width, 1, 3 or 4 channels], or a batch of those",
+			t.Type(),
+		)
 	}
 	if captions != nil && len(captions) != shape[0] {
-		return nil, fmt.Errorf("cannot give %s to %s", render.Count(len(captions), "label"), render.Count(shape[0], "image"))
+		return nil, fmt.Errorf(
+			"cannot give %s to %s",
+			render.Count(len(captions), "label"),
+			render.Count(shape[0], "image"),
+		)
 	}
 	d, err := dataOf(ctx, "", t)
 	if err != nil {
 		return nil, err
 	}
-	a := &Album{margins: margins{title: title}, data: d, batch: t.Reshape(shape), captions: captions[:min(len(captions), mostImages)], levels: d.summary.Range()}
+	a := &Album{
+		margins:  margins{title: title},
+		data:     d,
+		batch:    t.Reshape(shape),
+		captions: captions[:min(len(captions), mostImages)],
+		levels:   d.summary.Range(),
+	}
 	switch s := d.summary; {
 	case t.DType() == tensor.Uint8 && s.Max > 1, shape[3] > 1 && s.Min >= 0 && s.Max > 16 && s.Max <= 255:
 		a.levels = stats.Range{Max: 255}

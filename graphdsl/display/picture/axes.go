@@ -92,14 +92,30 @@ func (s *scene) draw(area vg.Point) drawing {
 	yTitle := upwards.write(wrappedTitle(s.frame.Y.Label, max(textPen.columnsIn(area.Y), shortestTitle))...)
 	area = vg.Point{X: max(area.X, xTitle.size.X), Y: max(area.Y, yTitle.size.Y)}
 
-	middle := column(gap, topSide, drawing{area, func(c canvas) { s.paintArea(c, x.ticks, y.ticks) }}, x.across(area.X), xTitle)
+	middle := column(
+		gap,
+		topSide,
+		drawing{area, func(c canvas) { s.paintArea(c, x.ticks, y.ticks) }},
+		x.across(area.X),
+		xTitle,
+	)
 	left := row(textGap, yTitle.atLeast(vg.Point{Y: area.Y}, centre), y.up(area.Y, rightSide))
 	right := legendOf(s.keys, middle.size.Y)
 	if s.colors != nil {
 		right = row(gap+keyGap, s.colors.bar(area.Y), right)
 	}
 	overhang := vg.Point{X: x.widest.X/2 - gap} // of a label at either end
-	return s.margins.frame(row(gap, left.atLeast(overhang, topRight), middle, right.padded(keyGap, 0).atLeast(overhang, topLeft)).padded(0, gap))
+	return s.margins.frame(
+		row(
+			gap,
+			left.atLeast(overhang, topRight),
+			middle,
+			right.padded(keyGap, 0).atLeast(overhang, topLeft),
+		).padded(
+			0,
+			gap,
+		),
+	)
 }
 
 func (s *scene) paintArea(c canvas, across, up []tick) {
@@ -138,7 +154,10 @@ func keyNames(keys []key) []string {
 func (k key) sample() drawing {
 	return drawing{vg.Point{X: 20, Y: textPen.size * lineSpacing}, func(c canvas) {
 		if k.isLine {
-			c.StrokeLines(draw.LineStyle{Color: k.color, Width: 2, Dashes: k.dashes}, []vg.Point{c.at(leftSide), c.at(rightSide)})
+			c.StrokeLines(
+				draw.LineStyle{Color: k.color, Width: 2, Dashes: k.dashes},
+				[]vg.Point{c.at(leftSide), c.at(rightSide)},
+			)
 		} else {
 			c.DrawGlyphNoClip(draw.GlyphStyle{Color: k.color, Radius: 3.5, Shape: k.shape}, c.at(anchor{0.75, 0.5}))
 		}

@@ -194,7 +194,17 @@ func (c *Chart) description() render.View {
 			faults = render.Bad(fmt.Sprint(d.summary.Faults()))
 		}
 		least, most := render.Ends(d.summary)
-		table.Rows = append(table.Rows, []any{cmp.Or(d.name, fmt.Sprint(i)), d.values.Type(), render.Numeral(least), render.Numeral(most), d.summary.Mean, faults})
+		table.Rows = append(
+			table.Rows,
+			[]any{
+				cmp.Or(d.name, fmt.Sprint(i)),
+				d.values.Type(),
+				render.Numeral(least),
+				render.Numeral(most),
+				d.summary.Mean,
+				faults,
+			},
+		)
 	}
 	return render.Doc{Sections: []render.Section{{Title: c.String(), Body: table}}}
 }

@@ -21,7 +21,18 @@ func faded(c color.NRGBA, opacity float64) color.NRGBA {
 }
 
 // seriesColors are of middling lightness, for light and dark grounds. Red is kept for faults.
-var seriesColors = [...]uint32{0x3b8bd9, 0xf08c28, 0x34a868, 0xa56cd6, 0x1fb5c4, 0xc9ad1d, 0xe07ab8, 0xa9785c, 0x8a929c, 0x6674e8}
+var seriesColors = [...]uint32{
+	0x3b8bd9,
+	0xf08c28,
+	0x34a868,
+	0xa56cd6,
+	0x1fb5c4,
+	0xc9ad1d,
+	0xe07ab8,
+	0xa9785c,
+	0x8a929c,
+	0x6674e8,
+}
 
 // look is what tells a series from the others.
 type look struct {

@@ -72,7 +72,17 @@ func together(count int, key func(i int) string) (groups [][]int) {
 // addBoxes gives the card of each box.
 func (d *diagram) addBoxes(g *Graph) []int {
 	fullNames := g.boxNames()
-	names, cards, users := wrapped(fullNames, cardWidth, nameLines), make([]int, len(g.Boxes)), make([][]int, len(g.Boxes))
+	names, cards, users := wrapped(
+		fullNames,
+		cardWidth,
+		nameLines,
+	), make(
+		[]int,
+		len(g.Boxes),
+	), make(
+		[][]int,
+		len(g.Boxes),
+	)
 	var inputs []int
 	for i, box := range g.Boxes {
 		for _, link := range box.Inputs {
@@ -128,11 +138,17 @@ func (d *diagram) addArrows(g *Graph, cards []int) {
 func (d *diagram) isGroup(card int) bool { return d.cards[card].isGroup }
 
 func (d *diagram) add(link fold.Link, to int) {
-	d.arrows = append(d.arrows, arrow{link.From, to, detailPen.write(render.Label(link.Value, cardWidth)), link.Control})
+	d.arrows = append(
+		d.arrows,
+		arrow{link.From, to, detailPen.write(render.Label(link.Value, cardWidth)), link.Control},
+	)
 }
 
 func (d *diagram) addOutputs(g *Graph, cards []int) {
-	outputs := slices.DeleteFunc(slices.Clone(g.Outputs), func(link fold.Link) bool { return link.Control && link.Name == "" })
+	outputs := slices.DeleteFunc(
+		slices.Clone(g.Outputs),
+		func(link fold.Link) bool { return link.Control && link.Name == "" },
+	)
 	names := make([]string, len(outputs))
 	for i := range outputs {
 		outputs[i].From, names[i] = cards[outputs[i].From], outputs[i].Name
@@ -142,7 +158,13 @@ func (d *diagram) addOutputs(g *Graph, cards []int) {
 		var items []string
 		var links []fold.Link
 		for _, i := range group {
-			items, links = append(items, strings.TrimPrefix(names[i]+": "+outputs[i].Value, ": ")), append(links, outputs[i])
+			items, links = append(
+				items,
+				strings.TrimPrefix(names[i]+": "+outputs[i].Value, ": "),
+			), append(
+				links,
+				outputs[i],
+			)
 		}
 		c := card{color: outputColor, isPort: true}
 		if len(group) > 1 {

@@ -80,7 +80,9 @@ func inLine(direction vg.Point, gap vg.Length, a anchor, parts []drawing) drawin
 	var size, next vg.Point
 	for i, part := range parts {
 		size = vg.Point{X: max(size.X, next.X+part.size.X), Y: max(size.Y, part.size.Y-next.Y)}
-		offsets[i], next = next, next.Add(vg.Point{X: direction.X * (part.size.X + gap), Y: direction.Y * (part.size.Y + gap)})
+		offsets[i], next = next, next.Add(
+			vg.Point{X: direction.X * (part.size.X + gap), Y: direction.Y * (part.size.Y + gap)},
+		)
 	}
 	return drawing{size, func(c canvas) {
 		for i, part := range parts {

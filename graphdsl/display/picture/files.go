@@ -52,8 +52,19 @@ func svgOf(d drawing, t theme) []byte {
 		if i.turned {
 			turn = " rotate(-90)"
 		}
-		file = fmt.Appendf(file, `<text transform="translate(%.1f %.1f)%s" font-size="%g" fill="#%02x%02x%02x" textLength="%.1f" lengthAdjust="spacingAndGlyphs">%s</text>`,
-			i.start.X, d.size.Y-i.start.Y, turn, i.size, ink.R, ink.G, ink.B, i.width*i.size, html.EscapeString(i.text))
+		file = fmt.Appendf(
+			file,
+			`<text transform="translate(%.1f %.1f)%s" font-size="%g" fill="#%02x%02x%02x" textLength="%.1f" lengthAdjust="spacingAndGlyphs">%s</text>`,
+			i.start.X,
+			d.size.Y-i.start.Y,
+			turn,
+			i.size,
+			ink.R,
+			ink.G,
+			ink.B,
+			i.width*i.size,
+			html.EscapeString(i.text),
+		)
 	}
 	return append(file, "</g></svg>\n"...)
 }
@@ -81,7 +92,11 @@ func pngOf(ctx context.Context, d drawing, t theme, mostPixels float64) (pngFile
 }
 
 func rasterise(d drawing, t theme, dpi int) (img image.Image, lacksLetters bool) {
-	target := vgimg.NewWith(vgimg.UseWH(d.size.X, d.size.Y), vgimg.UseDPI(dpi), vgimg.UseBackgroundColor(color.Transparent))
+	target := vgimg.NewWith(
+		vgimg.UseWH(d.size.X, d.size.Y),
+		vgimg.UseDPI(dpi),
+		vgimg.UseBackgroundColor(color.Transparent),
+	)
 	written := d.paintOn(sharpCanvas{target}, t)
 	for _, i := range written {
 		target.SetColor(i.color)

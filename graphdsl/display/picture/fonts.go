@@ -103,7 +103,8 @@ func fromLeftToRight(runs []shaping.Output, letters []rune) []shaping.Output {
 	for start := 0; start < len(runs); {
 		end := start + 1
 		for i := end; i < len(runs) && runs[start].Direction.Progression() == di.TowardTopLeft; i++ {
-			if runs[i].Direction.Progression() == di.FromTopLeft && slices.ContainsFunc(letters[runs[i].Runes.Offset:][:runs[i].Runes.Count], unicode.IsLetter) {
+			if runs[i].Direction.Progression() == di.FromTopLeft &&
+				slices.ContainsFunc(letters[runs[i].Runes.Offset:][:runs[i].Runes.Count], unicode.IsLetter) {
 				break
 			}
 			end = i + 1

@@ -10,7 +10,14 @@ import (
 
 // lines draws a tree from the outputs to the inputs.
 func (g *Graph) lines(p render.Page) []string {
-	t := treeWriter{Graph: g, page: p, fullNames: g.boxNames(), shown: map[int]int{}, seen: make([]bool, len(g.Boxes)), depth: make([]int, len(g.Boxes))}
+	t := treeWriter{
+		Graph:     g,
+		page:      p,
+		fullNames: g.boxNames(),
+		shown:     map[int]int{},
+		seen:      make([]bool, len(g.Boxes)),
+		depth:     make([]int, len(g.Boxes)),
+	}
 	t.names = render.Labels(t.fullNames, max(p.Width/2, 16))
 	for i, box := range g.Boxes {
 		if box.Role == fold.Input { // a trunk should end at an input, not at a weight

@@ -38,7 +38,9 @@ func Heatmap(ctx context.Context, frame Frame, matrix *tensor.Tensor, options He
 	}
 	if e := options.Extent; e != nil {
 		if len(e) != 4 || !(e[0] < e[1] && e[2] < e[3]) || !stats.IsFinite(e[0]+e[1]+e[2]+e[3]) {
-			return nil, errors.New("extent must be [left, right, bottom, top], with left below right and bottom below top")
+			return nil, errors.New(
+				"extent must be [left, right, bottom, top], with left below right and bottom below top",
+			)
 		}
 	}
 	if options.Min >= options.Max || math.IsInf(options.Min, 0) || math.IsInf(options.Max, 0) {
@@ -63,7 +65,13 @@ func isHeatmap(l layer) bool {
 
 func (l *heatLayer) sides() (x, y reach) {
 	side := func(low, high float64, names []string) reach {
-		return reach{Range: stats.Range{Min: low, Max: high}, whole: l.Extent == nil, flushLow: true, flushHigh: true, names: names}
+		return reach{
+			Range:     stats.Range{Min: low, Max: high},
+			whole:     l.Extent == nil,
+			flushLow:  true,
+			flushHigh: true,
+			names:     names,
+		}
 	}
 	if e := l.Extent; e != nil {
 		return side(e[0], e[1], nil), side(e[2], e[3], nil)
@@ -182,7 +190,9 @@ func (m *heatMark) centre(cell int) point {
 func (m *heatMark) sample(width, height int, set func(x, y int, v float64)) {
 	for y := range height {
 		for x := range width {
-			if v, inside := m.valueAt(point{(float64(x) + 0.5) / float64(width), 1 - (float64(y)+0.5)/float64(height)}); inside {
+			if v, inside := m.valueAt(
+				point{(float64(x) + 0.5) / float64(width), 1 - (float64(y)+0.5)/float64(height)},
+			); inside {
 				set(x, y, v)
 			}
 		}
@@ -220,7 +230,10 @@ func (m *heatMark) ringFaults(c canvas) {
 	for cell, rings := 0, 0; cell < len(m.cells) && rings < mostRings; cell++ {
 		if !stats.IsFinite(m.cells[cell]) {
 			c.DrawGlyph(draw.GlyphStyle{Color: color.White, Radius: 4, Shape: draw.CircleGlyph{}}, m.centre(cell).on(c))
-			c.DrawGlyph(draw.GlyphStyle{Color: render.FaultColor, Radius: 3, Shape: draw.CircleGlyph{}}, m.centre(cell).on(c))
+			c.DrawGlyph(
+				draw.GlyphStyle{Color: render.FaultColor, Radius: 3, Shape: draw.CircleGlyph{}},
+				m.centre(cell).on(c),
+			)
 			rings++
 		}
 	}

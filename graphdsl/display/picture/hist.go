@@ -100,7 +100,14 @@ func (l *histLayer) addTo(_ context.Context, s *scene) error {
 	uncounted := l.summary.Count
 	for i, count := range l.counts {
 		if uncounted -= count; count > 0 {
-			m.bars = append(m.bars, bar{within(s.x.place(l.bins.Edge(i))), within(s.x.place(l.bins.Edge(i + 1))), within(s.y.place(float64(count)))})
+			m.bars = append(
+				m.bars,
+				bar{
+					within(s.x.place(l.bins.Edge(i))),
+					within(s.x.place(l.bins.Edge(i + 1))),
+					within(s.y.place(float64(count))),
+				},
+			)
 		}
 	}
 	if s.x.log && l.positive != nil {
@@ -131,7 +138,10 @@ func (m barsMark) paint(c canvas) {
 			left, right = left+0.4, right-0.4
 		}
 		const shortest = 1.2 // one outlier among millions still shows
-		box := vg.Rectangle{Min: vg.Point{X: left, Y: c.Min.Y}, Max: vg.Point{X: max(right, left+0.5), Y: max(c.Y(b.top), c.Min.Y+shortest)}}
+		box := vg.Rectangle{
+			Min: vg.Point{X: left, Y: c.Min.Y},
+			Max: vg.Point{X: max(right, left+0.5), Y: max(c.Y(b.top), c.Min.Y+shortest)},
+		}
 		outline = append(outline, box.Path()...)
 	}
 	if c.SetColor(faded(m.color, 0.9)); m.seeThrough {

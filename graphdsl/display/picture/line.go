@@ -178,7 +178,9 @@ func (m *faultMark) paint(c canvas) {
 	var outline vg.Path
 	for column, isFault := range m {
 		if x := c.X(float64(column) / (lineColumns - 1)); isFault {
-			outline = append(outline, vg.Rectangle{Min: vg.Point{X: x - 1, Y: c.Min.Y}, Max: vg.Point{X: x + 1, Y: c.Min.Y + 5}}.Path()...)
+			outline = append(
+				outline,
+				vg.Rectangle{Min: vg.Point{X: x - 1, Y: c.Min.Y}, Max: vg.Point{X: x + 1, Y: c.Min.Y + 5}}.Path()...)
 		}
 	}
 	c.SetColor(render.FaultColor)

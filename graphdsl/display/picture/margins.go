@@ -33,7 +33,13 @@ func (m *margins) remark(count int, noun, fate string) {
 // tellOfMeans adds a note if a matrix or an image is shown with fewer rows or columns than it has.
 func (m *margins) tellOfMeans(shape tensor.Shape, rows, columns int) {
 	if rows < shape[0] || columns < shape[1] {
-		m.say(fmt.Sprintf("means of blocks: %v shown as %v", shape, tensor.Shape{min(rows, shape[0]), min(columns, shape[1])}))
+		m.say(
+			fmt.Sprintf(
+				"means of blocks: %v shown as %v",
+				shape,
+				tensor.Shape{min(rows, shape[0]), min(columns, shape[1])},
+			),
+		)
 	}
 }
 

@@ -89,7 +89,12 @@ func (pic Picture) WritePicture(ctx context.Context, w io.Writer, extension stri
 	case ".svg":
 		_, err = w.Write(svgOf(d, fileTheme))
 	case ".html":
-		_, err = fmt.Fprintf(w, "<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>%s</title>\n%s", html.EscapeString(pic.String()), svgOf(d, fileTheme))
+		_, err = fmt.Fprintf(
+			w,
+			"<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>%s</title>\n%s",
+			html.EscapeString(pic.String()),
+			svgOf(d, fileTheme),
+		)
 	case ".png":
 		var png pngFile
 		if png, err = pngOf(ctx, d, fileTheme, mostPixels); err == nil {

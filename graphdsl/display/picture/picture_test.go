@@ -82,7 +82,8 @@ func words(t *testing.T, subject picture.Subject) (words []string) {
 			words = append(words, string(token))
 		case xml.StartElement:
 			for _, attr := range token.Attr {
-				if attr.Name.Local != "href" && (strings.Contains(attr.Value, "NaN") || strings.Contains(attr.Value, "Inf")) {
+				if attr.Name.Local != "href" &&
+					(strings.Contains(attr.Value, "NaN") || strings.Contains(attr.Value, "Inf")) {
 					t.Fatalf("%s=%.80q in <%s>", attr.Name.Local, attr.Value, token.Name.Local)
 				}
 			}
@@ -116,7 +117,12 @@ func TestThinningKeepsSpikesAndFaults(t *testing.T) {
 	if line, whole := boundsOf(t, chart, color.NRGBA{0x3b, 0x8b, 0xd9, 0xff}); line.Dy() < whole.Dy()*2/3 {
 		t.Errorf("the line covers %v of %v", line, whole)
 	}
-	if fault, whole := boundsOf(t, chart, render.FaultColor); fault.Min.X < whole.Dx()*7/10 || fault.Max.X > whole.Dx()*8/10 {
+	if fault, whole := boundsOf(
+		t,
+		chart,
+		render.FaultColor,
+	); fault.Min.X < whole.Dx()*7/10 ||
+		fault.Max.X > whole.Dx()*8/10 {
 		t.Errorf("the NaN is marked at %v of %v", fault, whole)
 	}
 	if size := saved(t, chart, ".svg").Len(); size > 50_000 {
@@ -209,7 +215,9 @@ func TestUsersTextStaysText(t *testing.T) {
 		4: must(picture.ScatterBy(ctx, frame, picture.Series{Y: one}, tensor.Vector(name), nil)),
 		5: must(picture.Heatmap(ctx, frame, one, named)),
 	} {
-		if got := len(slices.DeleteFunc(words(t, subject), func(word string) bool { return word != shown })); got != want {
+		if got := len(
+			slices.DeleteFunc(words(t, subject), func(word string) bool { return word != shown }),
+		); got != want {
 			t.Errorf("%v shows the name %d times, not %d", subject, got, want)
 		}
 		if text := sketch(t, subject, 80) + show(t, subject, render.Format{}).Text; text != termtext.Escape(text) {
@@ -224,8 +232,20 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestAnyDataCanBeDrawn(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pools := [][]float64{
-		{0}, {5}, {nan}, {-1, -2}, {1, 1 + 1e-15}, {5e-324, 0}, {1e300}, {math.MaxFloat64}, {-math.MaxFloat64, math.MaxFloat64},
-		{0, 1, 2, nan, math.Inf(1)}, {1e-300, 1e300}, {0.001, 0.5, 30, 1e6},
+		{
+			0,
+		},
+		{5},
+		{nan},
+		{-1, -2},
+		{1, 1 + 1e-15},
+		{5e-324, 0},
+		{1e300},
+		{math.MaxFloat64},
+		{-math.MaxFloat64, math.MaxFloat64},
+		{0, 1, 2, nan, math.Inf(1)},
+		{1e-300, 1e300},
+		{0.001, 0.5, 30, 1e6},
 	}
 	values := func(shape ...int) *tensor.Tensor {
 		pool, values := pools[random.IntN(len(pools))], make([]float64, tensor.Shape(shape).Len())
@@ -264,7 +284,10 @@ func TestAnyDataCanBeDrawn(t *testing.T) {
 		words(t, subject)
 		width := 40 + random.IntN(100)
 		text := sketch(t, subject, width)
-		if slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return render.Width(line) > width }) {
+		if slices.ContainsFunc(
+			strings.Split(text, "\n"),
+			func(line string) bool { return render.Width(line) > width },
+		) {
 			t.Fatalf("wider than %d:\n%s", width, text)
 		}
 		if display := show(t, subject, render.Format{Color: true, Terminal: true, Rich: true}); len(display.Rich) == 0 {
@@ -277,10 +300,27 @@ func TestInterruptSpoilsNoChart(t *testing.T) {
 	chart := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2, 3)))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := render.Show(ctx, picture.Picture{Subject: chart}, render.Format{Terminal: true, Rich: true}); !errors.Is(err, context.Canceled) {
+	if _, err := render.Show(
+		ctx,
+		picture.Picture{Subject: chart},
+		render.Format{Terminal: true, Rich: true},
+	); !errors.Is(
+		err,
+		context.Canceled,
+	) {
 		t.Errorf("got %v", err)
 	}
-	if again := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2, 3))); sketch(t, chart, 80) != sketch(t, again, 80) {
+	if again := must(
+		picture.Plot(t.Context(), picture.Frame{}, ys(1, 2, 3)),
+	); sketch(
+		t,
+		chart,
+		80,
+	) != sketch(
+		t,
+		again,
+		80,
+	) {
 		t.Error("the interrupted chart differs from a new one")
 	}
 }
@@ -292,7 +332,10 @@ func TestAnyGraphCanBeDrawn(t *testing.T) {
 		for i := range ops {
 			ops[i] = fold.Op{Name: fmt.Sprint("layer", i/3, "/op", i), Type: "AddN"}
 			for range random.IntN(5) { // with a few cycles
-				ops[i].Inputs = append(ops[i].Inputs, fold.Link{From: random.IntN(min(i+2, len(ops))), Value: "float32[2]", Control: random.IntN(9) == 0})
+				ops[i].Inputs = append(
+					ops[i].Inputs,
+					fold.Link{From: random.IntN(min(i+2, len(ops))), Value: "float32[2]", Control: random.IntN(9) == 0},
+				)
 			}
 		}
 		graph := must(picture.NewGraph(t.Context(), "", ops, []fold.Link{{From: len(ops) - 1, Value: "int32[7]"}}, 40))
@@ -325,7 +368,11 @@ func BenchmarkCurves(b *testing.B) {
 		for finish, name := range []string{picture.Sharp: "sharp", picture.Plain: "plain", picture.Fleeting: "fleeting"} {
 			b.Run(fmt.Sprint(count, " ", name), func(b *testing.B) {
 				for b.Loop() {
-					if _, err := render.Show(b.Context(), picture.Picture{Subject: &curves, Finish: picture.Finish(finish)}, render.Format{Rich: true}); err != nil {
+					if _, err := render.Show(
+						b.Context(),
+						picture.Picture{Subject: &curves, Finish: picture.Finish(finish)},
+						render.Format{Rich: true},
+					); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -31,12 +31,21 @@ func ScatterBy(ctx context.Context, frame Frame, series Series, colors *tensor.T
 		return nil, err
 	}
 	if colors.Len() != series.Y.Len() {
-		return nil, fmt.Errorf("cannot colour %s with %s", render.Count(series.Y.Len(), "point"), render.Count(colors.Len(), "value"))
+		return nil, fmt.Errorf(
+			"cannot colour %s with %s",
+			render.Count(series.Y.Len(), "point"),
+			render.Count(colors.Len(), "value"),
+		)
 	}
 	l := &scatterLayer{pairs: p, colors: data{values: colors}}
 	if colors.DType() == tensor.String {
 		tensor.Read(colors, func(texts []string) {
-			l.classes = classesOf(ctx, colors, func(i int) string { return texts[i] }, func(string) bool { return true })
+			l.classes = classesOf(
+				ctx,
+				colors,
+				func(i int) string { return texts[i] },
+				func(string) bool { return true },
+			)
 		})
 		if l.classes == nil && ctx.Err() == nil {
 			return nil, fmt.Errorf("cannot colour points by more than %d different strings", len(seriesColors))
@@ -45,14 +54,22 @@ func ScatterBy(ctx context.Context, frame Frame, series Series, colors *tensor.T
 		if l.colors, err = dataOf(ctx, "", colors); err != nil {
 			return nil, err
 		}
-		l.classes = classesOf(ctx, colors, colors.Float, func(v float64) bool { return v == math.Trunc(v) && !math.IsInf(v, 0) })
+		l.classes = classesOf(
+			ctx,
+			colors,
+			colors.Float,
+			func(v float64) bool { return v == math.Trunc(v) && !math.IsInf(v, 0) },
+		)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if names != nil {
 		if l.classes == nil || len(names) != len(l.classes.names) {
-			return nil, fmt.Errorf("label has %s, but color does not hold that many classes", render.Count(len(names), "name"))
+			return nil, fmt.Errorf(
+				"label has %s, but color does not hold that many classes",
+				render.Count(len(names), "name"),
+			)
 		}
 		l.classes.names = names
 	}
@@ -183,7 +200,10 @@ type pixelMark struct {
 const pixelsAcross, pixelsDown = 280, 160
 
 func newPixelMark() *pixelMark {
-	return &pixelMark{image.NewNRGBA(image.Rect(0, 0, pixelsAcross, pixelsDown)), make([]uint32, pixelsAcross*pixelsDown)}
+	return &pixelMark{
+		image.NewNRGBA(image.Rect(0, 0, pixelsAcross, pixelsDown)),
+		make([]uint32, pixelsAcross*pixelsDown),
+	}
 }
 
 func (m *pixelMark) set(x, y int, c color.NRGBA) {

@@ -43,7 +43,13 @@ func pairsOf(ctx context.Context, series Series) (p pairs, err error) {
 }
 
 // chartOfPairs makes a layer of each series.
-func chartOfPairs(ctx context.Context, kind string, frame Frame, series []Series, layerOf func(pairs) layer) (*Chart, error) {
+func chartOfPairs(
+	ctx context.Context,
+	kind string,
+	frame Frame,
+	series []Series,
+	layerOf func(pairs) layer,
+) (*Chart, error) {
 	layers := make([]layer, len(series))
 	for i, one := range series {
 		p, err := pairsOf(ctx, one)

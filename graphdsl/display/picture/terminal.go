@@ -118,9 +118,15 @@ func (s *scene) sketch(p render.Page) (lines []string) {
 	}
 	area, cells := s.sketchArea(p, height, 0)
 	xAxis, columnsNamed := s.xAxisLines(cells.left, cells.width, p.Width)
-	lines = slices.Concat(painted(p, render.Dim, wrappedTitle(s.frame.Y.Label, p.Width)), area, painted(p, render.Dim, xAxis), s.legendLines(p))
+	lines = slices.Concat(
+		painted(p, render.Dim, wrappedTitle(s.frame.Y.Label, p.Width)),
+		area,
+		painted(p, render.Dim, xAxis),
+		s.legendLines(p),
+	)
 	// The gradient needs no key where its values are written out, or where it cannot be seen.
-	if s.colors != nil && (s.heat == nil || !s.heat.isWrittenOn(cells)) && (p.Color || s.heat != nil && !s.heat.isBackdrop) {
+	if s.colors != nil && (s.heat == nil || !s.heat.isWrittenOn(cells)) &&
+		(p.Color || s.heat != nil && !s.heat.isBackdrop) {
 		lines = append(lines, s.colors.forTerminal().barLine(p))
 	}
 	s = s.withNamesCounted(columnsNamed, len(s.y.ticks(height)))

@@ -50,7 +50,14 @@ func seriesNamed(names []string) (series []picture.Series) {
 func matrixNamed(t *testing.T, rows, columns []string) *picture.Chart {
 	options := fitData
 	options.Rows, options.Columns = rows, columns
-	return must(picture.Heatmap(t.Context(), picture.Frame{}, tensor.Of(tensor.Shape{len(rows), len(columns)}, make([]float32, len(rows)*len(columns))), options))
+	return must(
+		picture.Heatmap(
+			t.Context(),
+			picture.Frame{},
+			tensor.Of(tensor.Shape{len(rows), len(columns)}, make([]float32, len(rows)*len(columns))),
+			options,
+		),
+	)
 }
 
 func TestLabelsAreWhole(t *testing.T) {
@@ -58,28 +65,74 @@ func TestLabelsAreWhole(t *testing.T) {
 	wantSaid(t, must(picture.Plot(t.Context(), picture.Frame{}, seriesNamed(names))), names...)
 	wantSaid(t, matrixNamed(t, names[:3], []string{"a"}), names[:3]...)
 	wantSaid(t, matrixNamed(t, []string{"a"}, names), names...)
-	album := must(picture.Images(t.Context(), "", tensor.Of(tensor.Shape{8, 4, 4, 3}, make([]uint8, 8*48)), numbered(8, "true: automobile, predicted: %d")))
+	album := must(
+		picture.Images(
+			t.Context(),
+			"",
+			tensor.Of(tensor.Shape{8, 4, 4, 3}, make([]uint8, 8*48)),
+			numbered(8, "true: automobile, predicted: %d"),
+		),
+	)
 	wantSaid(t, album, append(numbered(8, "predicted: %d"), "automobile,")...)
 }
 
 func TestWhatIsLeftOutIsCounted(t *testing.T) {
 	ctx, limited := t.Context(), picture.Frame{X: picture.Axis{Limits: &stats.Range{Min: 0, Max: 1.5}}}
-	wantSaid(t, must(picture.Plot(ctx, picture.Frame{}, seriesNamed(numbered(45, "s%d")))), "s39", "5 more names left out")
+	wantSaid(
+		t,
+		must(picture.Plot(ctx, picture.Frame{}, seriesNamed(numbered(45, "s%d")))),
+		"s39",
+		"5 more names left out",
+	)
 	wantSaid(t, must(picture.Plot(ctx, limited, ys(1, 2, 3, 4))), "2 values beyond xlim")
 	wantSaid(t, must(picture.Hist(ctx, limited, ys(1, 2, 3, 4), 0)), "3 values beyond xlim")
 	wantSaid(t, matrixNamed(t, []string{"a"}, numbered(200, "c%d")), "100 column names left out")
-	wantSaid(t, must(picture.Heatmap(ctx, picture.Frame{}, tensor.Of(tensor.Shape{1, 3}, []float64{0, 5, 9}), picture.HeatOptions{Min: nan, Max: 1})), "2 cells beyond")
-	wantSaid(t, must(picture.Images(ctx, "", tensor.Of(tensor.Shape{70, 2, 2, 1}, make([]uint8, 280)), nil)), "more images left out")
+	wantSaid(
+		t,
+		must(
+			picture.Heatmap(
+				ctx,
+				picture.Frame{},
+				tensor.Of(tensor.Shape{1, 3}, []float64{0, 5, 9}),
+				picture.HeatOptions{Min: nan, Max: 1},
+			),
+		),
+		"2 cells beyond",
+	)
+	wantSaid(
+		t,
+		must(picture.Images(ctx, "", tensor.Of(tensor.Shape{70, 2, 2, 1}, make([]uint8, 280)), nil)),
+		"more images left out",
+	)
 }
 
 func TestCellsThatDifferLookDifferent(t *testing.T) {
-	wantSaid(t, must(picture.Heatmap(t.Context(), picture.Frame{}, tensor.Of(tensor.Shape{1, 3}, []float32{0.9991, 0.9993, 1}), fitData)), "0.9991", "0.9993")
+	wantSaid(
+		t,
+		must(
+			picture.Heatmap(
+				t.Context(),
+				picture.Frame{},
+				tensor.Of(tensor.Shape{1, 3}, []float32{0.9991, 0.9993, 1}),
+				fitData,
+			),
+		),
+		"0.9991",
+		"0.9993",
+	)
 }
 
 func TestIntegersTooLargeToDrawApartAreSaidToBe(t *testing.T) {
 	stamps := []picture.Series{{Y: tensor.Vector[int64](17e17, 17e17+1, 17e17+9)}}
 	for _, chart := range []*picture.Chart{must(picture.Plot(t.Context(), picture.Frame{}, stamps)), must(picture.Hist(t.Context(), picture.Frame{}, stamps, 0))} {
-		if wantSaid(t, chart, "from 1700000000000000000 to 1700000000000000009"); strings.Contains(sketch(t, chart, 200), "equal") {
+		if wantSaid(
+			t,
+			chart,
+			"from 1700000000000000000 to 1700000000000000009",
+		); strings.Contains(
+			sketch(t, chart, 200),
+			"equal",
+		) {
 			t.Errorf("they are not equal:\n%s", sketch(t, chart, 200))
 		}
 	}
@@ -91,7 +144,14 @@ func barsOf(t *testing.T, chart *picture.Chart) string {
 }
 
 func TestLogarithmicHistogram(t *testing.T) {
-	chart := must(picture.Hist(t.Context(), picture.Frame{X: picture.Axis{Log: true}}, ys(0, 0, -1, 1, 2, 20, 200, 2000, 10000), 4))
+	chart := must(
+		picture.Hist(
+			t.Context(),
+			picture.Frame{X: picture.Axis{Log: true}},
+			ys(0, 0, -1, 1, 2, 20, 200, 2000, 10000),
+			4,
+		),
+	)
 	wantSaid(t, chart, "3 values at or below zero")
 	if bars := barsOf(t, chart); regexp.MustCompile("█ +█").MatchString(bars) || strings.Count(bars, "█") < 60 {
 		t.Errorf("every decade should have a bar:\n%s", sketch(t, chart, 80))
@@ -101,7 +161,9 @@ func TestLogarithmicHistogram(t *testing.T) {
 func TestConstantHasOneBroadBar(t *testing.T) {
 	for _, v := range []float64{0, 5, 1e-9, -3e20} {
 		for _, bins := range []int{0, 20} {
-			chart := must(picture.Hist(t.Context(), picture.Frame{X: picture.Axis{Log: v > 0 && bins > 0}}, ys(v, v, v), bins))
+			chart := must(
+				picture.Hist(t.Context(), picture.Frame{X: picture.Axis{Log: v > 0 && bins > 0}}, ys(v, v, v), bins),
+			)
 			if wantSaid(t, chart, "3 values equal to"); strings.Count(barsOf(t, chart), "█") < 8 {
 				t.Errorf("%v in %d bins:\n%s", v, bins, sketch(t, chart, 80))
 			}
@@ -116,7 +178,12 @@ func textBoxes(t *testing.T, subject picture.Subject) (boxes [][4]float64, width
 	if _, err := fmt.Sscanf(viewBox, `"0 0 %g %g"`, &width, &height); err != nil {
 		t.Fatal(err)
 	}
-	texts := regexp.MustCompile(`<text transform="translate\((\S+) (\S+)\)( rotate\(-90\))?" font-size="(\S+)" \S+ textLength="(\S+)"`).FindAllStringSubmatch(svg, -1)
+	texts := regexp.MustCompile(
+		`<text transform="translate\((\S+) (\S+)\)( rotate\(-90\))?" font-size="(\S+)" \S+ textLength="(\S+)"`,
+	).FindAllStringSubmatch(
+		svg,
+		-1,
+	)
 	if len(texts) == 0 || len(texts) != strings.Count(svg, "<text") {
 		t.Fatalf("some text has no set length:\n%s", svg)
 	}
@@ -194,7 +261,13 @@ func TestEveryInputAndOutputIsNamed(t *testing.T) {
 		var links, outputs []fold.Link
 		for i := range n {
 			ops = append(ops, fold.Op{Name: inputs[i], Role: fold.Input})
-			links, outputs = append(links, fold.Link{From: i, Tensor: i}), append(outputs, fold.Link{From: n, Tensor: n + i, Name: names[i]})
+			links, outputs = append(
+				links,
+				fold.Link{From: i, Tensor: i},
+			), append(
+				outputs,
+				fold.Link{From: n, Tensor: n + i, Name: names[i]},
+			)
 		}
 		ops = append(ops, fold.Op{Name: "head", Layer: &fold.Layer{Path: "head"}, Inputs: links[1:]})
 		wantSaid(t, must(picture.NewGraph(t.Context(), "", ops, outputs, 3)), append(inputs, names...)...)
@@ -203,7 +276,26 @@ func TestEveryInputAndOutputIsNamed(t *testing.T) {
 
 func TestAnyTextCanBeSet(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	pieces := []string{"a", " ", "\n", "\t", "\u0301", "\u200d", "\u2029", "\ufe0f", "\xff", "\x00", "👩‍💻", "日", "ا", "ש", "क्षि", "1", "_", "<&"}
+	pieces := []string{
+		"a",
+		" ",
+		"\n",
+		"\t",
+		"\u0301",
+		"\u200d",
+		"\u2029",
+		"\ufe0f",
+		"\xff",
+		"\x00",
+		"👩‍💻",
+		"日",
+		"ا",
+		"ש",
+		"क्षि",
+		"1",
+		"_",
+		"<&",
+	}
 	text := func() (text string) {
 		for range random.IntN(1 << random.IntN(9)) {
 			text += pieces[random.IntN(len(pieces))]
@@ -213,7 +305,13 @@ func TestAnyTextCanBeSet(t *testing.T) {
 	for round := range 100 {
 		var subject picture.Subject = matrixNamed(t, []string{text(), text()}, []string{text(), text()})
 		if round%2 == 0 {
-			subject = must(picture.Plot(t.Context(), picture.Frame{Title: text(), Y: picture.Axis{Label: text()}}, seriesNamed([]string{text(), text()})))
+			subject = must(
+				picture.Plot(
+					t.Context(),
+					picture.Frame{Title: text(), Y: picture.Axis{Label: text()}},
+					seriesNamed([]string{text(), text()}),
+				),
+			)
 		}
 		if words(t, subject); round < 6 {
 			saved(t, subject, ".png")
@@ -227,7 +325,11 @@ func TestAnyTextCanBeSet(t *testing.T) {
 func TestPlainFinishHasAQuarterOfThePixels(t *testing.T) {
 	chart := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2)))
 	for finish, want := range map[picture.Finish]float64{picture.Sharp: 2, picture.Plain: 1} {
-		display, err := render.Show(t.Context(), picture.Picture{Subject: chart, Finish: finish}, render.Format{Rich: true})
+		display, err := render.Show(
+			t.Context(),
+			picture.Picture{Subject: chart, Finish: finish},
+			render.Format{Rich: true},
+		)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -55,8 +55,16 @@ type speller func(t *tensor.Tensor, offsets []int) []string
 func gridOf(p Page, t *tensor.Tensor, most extent, spell speller) grid {
 	all := extentOf(t)
 	g := grid{
-		t: t, page: p, cells: map[int]cell{}, widths: map[int]int{},
-		slices: edges(all.slices, most.slices), rows: edges(all.rows, most.rows), columns: edges(all.columns, most.columns),
+		t:      t,
+		page:   p,
+		cells:  map[int]cell{},
+		widths: map[int]int{},
+		slices: edges(
+			all.slices,
+			most.slices,
+		),
+		rows:    edges(all.rows, most.rows),
+		columns: edges(all.columns, most.columns),
 	}
 	var offsets []int
 	for _, slice := range withoutGap(g.slices) {
@@ -159,7 +167,9 @@ func (g grid) sliceHeading(place int) []string {
 	if !stats.Applies(g.t.DType()) {
 		return heading
 	}
-	return append(heading, g.page.faults(g.page.summary(g.t).FaultsBetween(g.t, g.rowOffset(first, 0), g.rowOffset(end, 0)))...)
+	return append(
+		heading,
+		g.page.faults(g.page.summary(g.t).FaultsBetween(g.t, g.rowOffset(first, 0), g.rowOffset(end, 0)))...)
 }
 
 func spellExactly(t *tensor.Tensor, offsets []int) []string {

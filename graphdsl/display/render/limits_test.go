@@ -63,7 +63,15 @@ func check(t *testing.T, view render.View, width int) string {
 	}
 	coloured := show(t, view, render.Format{Width: width, Color: true}).Text
 	plain := show(t, view, render.Format{Width: width}).Text
-	if trim := regexp.MustCompile(` +(\n|$)`); trim.ReplaceAllString(colourCode.ReplaceAllString(coloured, ""), "$1") != trim.ReplaceAllString(plain, "$1") {
+	if trim := regexp.MustCompile(
+		` +(\n|$)`,
+	); trim.ReplaceAllString(
+		colourCode.ReplaceAllString(coloured, ""),
+		"$1",
+	) != trim.ReplaceAllString(
+		plain,
+		"$1",
+	) {
 		t.Errorf("colour changes the text:\n%s\n%s", coloured, plain)
 	}
 	markup := string(display.Rich["text/html"])
@@ -128,7 +136,11 @@ func dict(n int, item func(i int) (string, render.View)) render.Tree {
 
 func TestAnyNestedResultKeepsToTheLimits(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
-	leaves := []render.View{render.Code(strings.Repeat(awkward, 5000)), render.Text(strings.Repeat(awkward, 5000)), longTable(5000)}
+	leaves := []render.View{
+		render.Code(strings.Repeat(awkward, 5000)),
+		render.Text(strings.Repeat(awkward, 5000)),
+		longTable(5000),
+	}
 	for range 4 {
 		leaves = append(leaves, render.Tensor(randomTensor(t, random)))
 	}
@@ -137,7 +149,10 @@ func TestAnyNestedResultKeepsToTheLimits(t *testing.T) {
 			view := leaf
 			for _, n := range shape {
 				inner := view
-				view = dict(n, func(i int) (string, render.View) { return fmt.Sprint(i, strings.Repeat(awkward, 9)), inner })
+				view = dict(
+					n,
+					func(i int) (string, render.View) { return fmt.Sprint(i, strings.Repeat(awkward, 9)), inner },
+				)
 			}
 			if check(t, view, 100); t.Failed() {
 				t.Fatalf("%T in %v", leaf, shape)
@@ -168,7 +183,14 @@ func TestFaultsShowInEveryForm(t *testing.T) {
 func TestInterruptEndsADisplay(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := render.Show(ctx, render.Tensor(counting(1000, 1000)), render.Format{Rich: true}); !errors.Is(err, context.Canceled) {
+	if _, err := render.Show(
+		ctx,
+		render.Tensor(counting(1000, 1000)),
+		render.Format{Rich: true},
+	); !errors.Is(
+		err,
+		context.Canceled,
+	) {
 		t.Errorf("got %v", err)
 	}
 }

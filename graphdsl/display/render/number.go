@@ -28,7 +28,10 @@ func Element(t *tensor.Tensor, i int) string {
 	case float64:
 		return exactFloat(v, t.DType())
 	case complex128:
-		return complexText(v, func(part float64) string { return strings.TrimSuffix(exactFloat(part, t.DType()), ".0") })
+		return complexText(
+			v,
+			func(part float64) string { return strings.TrimSuffix(exactFloat(part, t.DType()), ".0") },
+		)
 	default:
 		const mostCharacters = 1000
 		return quote(v.(string), mostCharacters)

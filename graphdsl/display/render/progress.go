@@ -31,7 +31,10 @@ func (v Progress) parts(p Page) (parts []string) {
 		if v.Done < v.Total {
 			filled = width * v.Done / v.Total
 		}
-		parts = append(parts, p.Paint(Accent, strings.Repeat("━", filled))+p.Paint(Dim, strings.Repeat("─", width-filled)))
+		parts = append(
+			parts,
+			p.Paint(Accent, strings.Repeat("━", filled))+p.Paint(Dim, strings.Repeat("─", width-filled)),
+		)
 	}
 	parts = append(parts, count)
 	for _, note := range v.Notes {

@@ -88,7 +88,9 @@ func Show(ctx context.Context, view View, format Format) (Display, error) {
 			display.Rich, display.ImageWidth = image.Files(p)
 		} else {
 			p.isHTML = true
-			display.Rich = map[string][]byte{"text/html": []byte(`<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>")}
+			display.Rich = map[string][]byte{
+				"text/html": []byte(`<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>"),
+			}
 			display.Below = p.below
 		}
 	}

@@ -68,7 +68,10 @@ func cellOf(value any) cell {
 	case Bar:
 		const width = 10
 		eighths := int(math.Round(8 * width * float64(min(max(v, 0), 1))))
-		return cell{text: strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8], style: Accent}
+		return cell{
+			text:  strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8],
+			style: Accent,
+		}
 	}
 	return cellOf(Text(fmt.Sprint(value)))
 }

@@ -102,7 +102,10 @@ func (v tensorView) heading(p Page) []string {
 		return heading
 	}
 	if s.Faults() > 0 {
-		heading = append(heading, p.Paint(Fault, "first at "+Label(tensor.Shape(v.t.Shape().Index(s.FirstFault)).String(), keyWidth)))
+		heading = append(
+			heading,
+			p.Paint(Fault, "first at "+Label(tensor.Shape(v.t.Shape().Index(s.FirstFault)).String(), keyWidth)),
+		)
 	}
 	for _, fact := range statistics(s, v.t.DType()) {
 		heading = append(heading, p.Paint(Dim, fact))
@@ -120,7 +123,13 @@ func statistics(s stats.Summary, dtype tensor.DType) (facts []string) {
 	}
 	const sureDigits = 15 // of a float64
 	least, most := Ends(s)
-	return append(facts, "min "+least, "max "+most, "mean "+significant(s.Mean, min(digitsToTell(s.Range(), 4), sureDigits)), "std "+Number(s.Std))
+	return append(
+		facts,
+		"min "+least,
+		"max "+most,
+		"mean "+significant(s.Mean, min(digitsToTell(s.Range(), 4), sureDigits)),
+		"std "+Number(s.Std),
+	)
 }
 
 func (p Page) faults(nan, inf int) (facts []string) {

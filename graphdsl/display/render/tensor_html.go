@@ -71,7 +71,16 @@ func (v tensorView) gridHTML(p Page) string {
 			continue // an excerpt need not be as large as a whole may be
 		}
 		const bytesPerCell = 60
-		if min(all.slices, most.slices)*min(all.rows, most.rows)*min(all.columns, most.columns)*bytesPerCell > p.budget {
+		if min(
+			all.slices,
+			most.slices,
+		)*min(
+			all.rows,
+			most.rows,
+		)*min(
+			all.columns,
+			most.columns,
+		)*bytesPerCell > p.budget {
 			continue
 		}
 		g := gridOf(p, v.t, most, spellBriefly(stringWidth))
@@ -129,7 +138,11 @@ func (g grid) indices(indices ...int) []cell {
 	cells := make([]cell, len(indices))
 	for at, i := range indices {
 		if i != gap {
-			cells[at] = cell{text: strconv.Itoa(i), style: Style{css: Dim.css + "font-size:10px;"}, numeric: g.t.DType() != tensor.String}
+			cells[at] = cell{
+				text:    strconv.Itoa(i),
+				style:   Style{css: Dim.css + "font-size:10px;"},
+				numeric: g.t.DType() != tensor.String,
+			}
 		}
 	}
 	return cells

@@ -134,7 +134,10 @@ func TestRoundingNeverMergesValues(t *testing.T) {
 }
 
 func TestCutLabelsNeverLookAlike(t *testing.T) {
-	got := render.Labels([]string{"encoder/layer_10/self_attention/output", "encoder/layer_11/self_attention/output"}, 20)
+	got := render.Labels(
+		[]string{"encoder/layer_10/self_attention/output", "encoder/layer_11/self_attention/output"},
+		20,
+	)
 	if !strings.Contains(got[0], "_10") || !strings.Contains(got[1], "_11") {
 		t.Errorf("got %q", got)
 	}
@@ -161,9 +164,15 @@ func TestSlicesCountTheirHiddenFaults(t *testing.T) {
 	values := make([]float32, 20*size)
 	values[size+size/2+100], values[9*size+5], values[10*size+5] = nan, inf, inf
 	display := show(t, render.Tensor(tensor.Of(tensor.Shape{20, 200, 200}, values)), render.Format{Rich: true})
-	unstyled := regexp.MustCompile(`<[^>]*>`).ReplaceAllString(strings.ReplaceAll(string(display.Rich["text/html"]), "&nbsp;", " "), "")
+	unstyled := regexp.MustCompile(
+		`<[^>]*>`,
+	).ReplaceAllString(
+		strings.ReplaceAll(string(display.Rich["text/html"]), "&nbsp;", " "),
+		"",
+	)
 	for _, form := range []string{display.Text, unstyled} {
-		if !strings.Contains(form, "[1, :, :]  1 NaN") || !strings.Contains(form, "more slices  2 Inf") || strings.Count(form, "NaN") != 2 {
+		if !strings.Contains(form, "[1, :, :]  1 NaN") || !strings.Contains(form, "more slices  2 Inf") ||
+			strings.Count(form, "NaN") != 2 {
 			t.Errorf("got %s", form)
 		}
 	}

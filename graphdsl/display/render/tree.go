@@ -150,7 +150,10 @@ func (b branch) Lines(p Page) []string {
 		for i := range parts {
 			parts[i] += ", "
 		}
-		return append(append([]string{b.Open}, indented(Fill(parts, inner.Width))...), b.Close+p.Paint(Dim, b.sizeIfCut()))
+		return append(
+			append([]string{b.Open}, indented(Fill(parts, inner.Width))...),
+			b.Close+p.Paint(Dim, b.sizeIfCut()),
+		)
 	}
 	for _, twig := range b.twigs {
 		if twig.view == nil {
@@ -181,7 +184,10 @@ func (b branch) HTML(p Page) string {
 
 // labelled gives the branch after a label in HTML, on one line or with its items below.
 func (b branch) labelled(p Page, label string) string {
-	if text, ok := inline(b); ok && (Width(text) <= p.Width || b.holdsLeaves()) && mostBytesPerEscape*len(text) < max(p.budget, 500) {
+	if text, ok := inline(
+		b,
+	); ok && (Width(text) <= p.Width || b.holdsLeaves()) &&
+		mostBytesPerEscape*len(text) < max(p.budget, 500) {
 		return div("", label+p.Paint(normal, text)+p.Paint(Dim, b.sizeIfCut()))
 	}
 	const leastBudget = 1200

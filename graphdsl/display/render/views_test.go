@@ -13,7 +13,14 @@ import (
 
 func TestTableAligns(t *testing.T) {
 	table := render.Table{Columns: []string{"name", "time", "", "unused", "memory", "NaN"}, Rows: [][]any{
-		{render.Code("model/encoder/attention/MatMul"), 1234 * time.Microsecond, render.Bar(0.75), nil, render.Bytes(2_500_000), 0},
+		{
+			render.Code("model/encoder/attention/MatMul"),
+			1234 * time.Microsecond,
+			render.Bar(0.75),
+			nil,
+			render.Bytes(2_500_000),
+			0,
+		},
 		{"世界", 34 * time.Microsecond, render.Bar(0.1), "", nil, render.Bad("12")},
 	}}
 	wantText(t, check(t, table, 54), `
@@ -23,7 +30,9 @@ model/encoder/attention/MatMul  1.23 ms  ███████▌  2.5 MB    0
 }
 
 func TestTerminalTableWrapsPhrasesButNoNameOrShape(t *testing.T) {
-	table := render.Table{Rows: [][]any{{"serving_default/inputs_1:0", "float32[?, 224, 224, 3]", "a remark of several more words"}}}
+	table := render.Table{
+		Rows: [][]any{{"serving_default/inputs_1:0", "float32[?, 224, 224, 3]", "a remark of several more words"}},
+	}
 	wantText(t, show(t, table, render.Format{Width: 67, Terminal: true}).Text, `
 serving_default/inputs_1:0  float32[?, 224, 224, 3]  a remark of
                                                      several more
@@ -43,8 +52,16 @@ model/Add                  AddV2      12`)
 
 func TestLongReportEndsWithItsLeadOnATerminal(t *testing.T) {
 	for rows, want := range map[int]int{3: 1, 100: 2} {
-		doc := render.Doc{Lead: render.Bad("the finding"), Sections: []render.Section{{Body: render.Table{Rows: slices.Repeat([][]any{{1}}, rows)}}}}
-		if got := show(t, doc, render.Format{Terminal: true}).Text; strings.Count(got, "the finding") != want || strings.Count(render.Plain(doc), "the finding") != 1 {
+		doc := render.Doc{
+			Lead:     render.Bad("the finding"),
+			Sections: []render.Section{{Body: render.Table{Rows: slices.Repeat([][]any{{1}}, rows)}}},
+		}
+		if got := show(
+			t,
+			doc,
+			render.Format{Terminal: true},
+		).Text; strings.Count(got, "the finding") != want ||
+			strings.Count(render.Plain(doc), "the finding") != 1 {
 			t.Errorf("with %d rows:\n%s", rows, got)
 		}
 	}
@@ -91,14 +108,18 @@ func TestTree(t *testing.T) {
   992, 993, 994, 995, 996, 997, 998, 999,
 ]  1,000 items`)
 	items := []render.View{render.Tensor(counting(2, 2)), render.Tensor(counting(3)), list(2, number)}
-	wantText(t, check(t, dict(3, func(i int) (string, render.View) { return fmt.Sprintf("%q", "abc"[i:i+1]), items[i] }), 80), `
+	wantText(
+		t,
+		check(t, dict(3, func(i int) (string, render.View) { return fmt.Sprintf("%q", "abc"[i:i+1]), items[i] }), 80),
+		`
 {
   "a": int32[2, 2]
     [[0 1]
      [2 3]]
   "b": int32[3] [0 1 2]
   "c": [0, 1]
-}`)
+}`,
+	)
 }
 
 func TestProgress(t *testing.T) {
@@ -113,7 +134,11 @@ func TestProgress(t *testing.T) {
 		t.Errorf("%d drawings in 15 s", drawings)
 	}
 	terminal := render.Format{Width: 80, Terminal: true}
-	wantText(t, show(t, meter.Progress, terminal).Text, "training  ━━━━━━━━━━━━────  1,500/2,000  loss 0.25  0:05 left  99.3/s")
+	wantText(
+		t,
+		show(t, meter.Progress, terminal).Text,
+		"training  ━━━━━━━━━━━━────  1,500/2,000  loss 0.25  0:05 left  99.3/s",
+	)
 	meter.Stop(now)
 	wantText(t, check(t, meter.Progress, 80), "training  1,500/2,000  loss 0.25  stopped after 20 s  75/s")
 	for terminal.Width = 20; terminal.Width < 80; terminal.Width++ {

@@ -25,7 +25,11 @@ func Complete(st *lib.State, code string, cursor int) (completions cell.Completi
 		case t.inComment || touches && kind == syntax.Number:
 		case touches && kind == syntax.String:
 			text, _, closed := syntax.StringValue(t.text(last))
-			if brace := strings.LastIndexAny(text, "{}"); !closed && t.text(last)[0]|0x20 == 'f' && brace >= 0 && text[brace] == '{' {
+			if brace := strings.LastIndexAny(
+				text,
+				"{}",
+			); !closed && t.text(last)[0]|0x20 == 'f' && brace >= 0 &&
+				text[brace] == '{' {
 				field = " " + text[brace+1:]
 			} else if !closed {
 				word, completions.Items = t.inString(last, text)

@@ -196,7 +196,11 @@ func fieldAt(code string, cursor int) (string, int) {
 		if token.End <= cursor {
 			continue
 		} else if token.Kind == syntax.String && token.Start < cursor && code[token.Start]|0x20 == 'f' {
-			if brace := token.Start + strings.LastIndexAny(code[token.Start:cursor], "{}"); brace > token.Start && code[brace] == '{' {
+			if brace := token.Start + strings.LastIndexAny(
+				code[token.Start:cursor],
+				"{}",
+			); brace > token.Start &&
+				code[brace] == '{' {
 				return code[brace+1 : token.End], cursor - brace - 1
 			}
 		}

@@ -48,7 +48,11 @@ func Explain(failed *interp.Call, err error) error {
 		return explainAttr(c, interp.AsError(err), missing.Name)
 	}
 	if c.Name == "[]" && c.Args[0] == nil && strings.HasSuffix(c.Text(0), ".shape") {
-		return interp.AsError(err).Hint("the rank is unknown: give the placeholder a shape, or use shape(x), which is a node")
+		return interp.AsError(
+			err,
+		).Hint(
+			"the rank is unknown: give the placeholder a shape, or use shape(x), which is a node",
+		)
 	}
 	if errors.Is(err, interp.ErrImmutable) && lib.IsArray(c.Args[0]) {
 		return interp.AsError(err).Hint("build a new one with where or concat; assign(v, value) changes a variable")
@@ -58,10 +62,23 @@ func Explain(failed *interp.Call, err error) error {
 
 // operatorPhrases take the labels of the two operands.
 var operatorPhrases = map[string]string{
-	"+": "add %s and %s", "-": "subtract %[2]s from %[1]s", "*": "multiply %s by %s", "@": "multiply %s by %s",
-	"/": "divide %s by %s", "//": "divide %s by %s", "%": "divide %s by %s", "**": "raise %s to %s",
-	"<": comparePhrase, "<=": comparePhrase, ">": comparePhrase, ">=": comparePhrase, "==": comparePhrase, "!=": comparePhrase,
-	"&": "combine %s and %s", "|": "combine %s and %s", "^": "combine %s and %s",
+	"+":  "add %s and %s",
+	"-":  "subtract %[2]s from %[1]s",
+	"*":  "multiply %s by %s",
+	"@":  "multiply %s by %s",
+	"/":  "divide %s by %s",
+	"//": "divide %s by %s",
+	"%":  "divide %s by %s",
+	"**": "raise %s to %s",
+	"<":  comparePhrase,
+	"<=": comparePhrase,
+	">":  comparePhrase,
+	">=": comparePhrase,
+	"==": comparePhrase,
+	"!=": comparePhrase,
+	"&":  "combine %s and %s",
+	"|":  "combine %s and %s",
+	"^":  "combine %s and %s",
 }
 
 const comparePhrase = "compare %s with %s"
@@ -104,7 +121,10 @@ func explainOp(c lib.Call, cause error, opType string) *interp.Error {
 		err.Hint("%s", castAdvice(c, mixed))
 	} else if misfit, ok := errors.AsType[*tensor.ConversionError](cause); ok && (misfit.DType.IsInteger() || misfit.DType == tensor.Bool) && interp.TypeName(misfit.Value) != "str" {
 		if i := argOfDType(c, misfit.DType); i >= 0 {
-			err.Hint("a literal takes the dtype beside it; cast(%s, float32) makes room for it", cmp.Or(c.Text(i), "..."))
+			err.Hint(
+				"a literal takes the dtype beside it; cast(%s, float32) makes room for it",
+				cmp.Or(c.Text(i), "..."),
+			)
 		}
 	}
 	for i, arg := range c.Args {
@@ -123,7 +143,9 @@ func argOfDType(c lib.Call, dtype tensor.DType) int {
 func castAdvice(c lib.Call, e *graph.DTypeError) string {
 	from, to := e.Got.DType(), tensor.Float32
 	if e.Other != nil {
-		if to = e.Other.DType(); from.IsFloat() && !to.IsFloat() || from.IsInteger() && to.IsInteger() && from.Size() > to.Size() || to == tensor.Bool {
+		if to = e.Other.DType(); from.IsFloat() && !to.IsFloat() ||
+			from.IsInteger() && to.IsInteger() && from.Size() > to.Size() ||
+			to == tensor.Bool {
 			from, to = to, from
 		}
 	} else if len(e.Want) > 0 && !slices.Contains(e.Want, to) {

@@ -16,12 +16,16 @@ import (
 )
 
 // Builtins has help.
-var Builtins = lib.Group("running", []lib.Builtin{{
-	Name: "help", Params: "topic=..., source=False", Fn: help,
-	Doc: "Explains a function, a value or a group of builtins; name? is short for help(name). Alone, help is a tour.\n" +
-		"Any other text is searched for in the names and documentation. f?? is help(f, source=True), which shows a def as written.",
-	Example: `help(run)`,
-}})
+var Builtins = lib.Group("running", []lib.Builtin{
+	{
+		Name:   "help",
+		Params: "topic=..., source=False",
+		Fn:     help,
+		Doc: "Explains a function, a value or a group of builtins; name? is short for help(name). Alone, help is a tour.\n" +
+			"Any other text is searched for in the names and documentation. f?? is help(f, source=True), which shows a def as written.",
+		Example: `help(run)`,
+	},
+})
 
 // Tour is what help shows alone.
 func Tour() render.View {
@@ -99,7 +103,11 @@ func groupIndex(st *lib.State) render.View {
 func search(st *lib.State, text string) render.Doc {
 	words := strings.Fields(strings.ToLower(text))
 	holdsAll := func(text string) bool {
-		return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(text), word) })
+		return len(words) > 0 &&
+			!slices.ContainsFunc(
+				words,
+				func(word string) bool { return !strings.Contains(strings.ToLower(text), word) },
+			)
 	}
 	var byName, byDoc []*interp.Builtin
 	for _, b := range st.Builtins {
@@ -126,7 +134,9 @@ func sourceOf(written string, v lib.Value) render.View {
 	}
 	line := f.Pos.Place().Text
 	margin := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-	return render.Doc{Sections: []render.Section{{Body: render.Code(lib.Dedent(margin + f.Source))}, {Body: definedAt(f.Pos)}}}
+	return render.Doc{
+		Sections: []render.Section{{Body: render.Code(lib.Dedent(margin + f.Source))}, {Body: definedAt(f.Pos)}},
+	}
 }
 
 func definedAt(at syntax.Pos) render.View { return render.Faint("defined at " + at.String()) }
@@ -142,7 +152,10 @@ func nameList(title string, builtins []*interp.Builtin) render.Section {
 func listing(builtins []*interp.Builtin) (doc render.Doc) {
 	for _, b := range builtins {
 		sentence, _, _ := strings.Cut(b.Doc, "\n")
-		doc.Sections = append(doc.Sections, render.Section{Title: b.Name + "(" + b.Params + ")", Body: render.Text(sentence)})
+		doc.Sections = append(
+			doc.Sections,
+			render.Section{Title: b.Name + "(" + b.Params + ")", Body: render.Text(sentence)},
+		)
 	}
 	return doc
 }

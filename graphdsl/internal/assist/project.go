@@ -102,7 +102,13 @@ func (p *project) survey(program *resolve.Program, node syntax.Node) {
 	case *syntax.AssignStmt:
 		if name, function := definition(n); function != nil {
 			key := variableOf(program, name)
-			p.functions[key], p.defs = append(p.functions[key], piece{program, function}), append(p.defs, piece{program, function})
+			p.functions[key], p.defs = append(
+				p.functions[key],
+				piece{program, function},
+			), append(
+				p.defs,
+				piece{program, function},
+			)
 		}
 	case *syntax.CallExpr:
 		if p.builtinName(program, n.Function) == "include" && p.follow(program, n) {

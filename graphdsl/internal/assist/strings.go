@@ -29,15 +29,27 @@ func (t *typed) inString(i int, text string) (word string, items []cell.Completi
 	if keyed, ok := interp.As[interp.HasKeys](owner); ok {
 		return text, described(matching(text, keyed.Keys()), "node", nil)
 	} else if d, ok := contentsOf(owner).(*interp.Dict); ok {
-		return text, described(matching(text, stringKeys(d)), "key", func(key string) (lib.Value, bool) { return d.Get(key) })
+		return text, described(
+			matching(text, stringKeys(d)),
+			"key",
+			func(key string) (lib.Value, bool) { return d.Get(key) },
+		)
 	}
 	switch keywords := t.state.Thread.Keywords(function); {
 	case interp.Same(function, t.state.Builtin("help")):
-		return text, described(matching(text, slices.Concat(t.names(-1), lib.Groups, []string{"builtins"})), "name", t.lookUp)
+		return text, described(
+			matching(text, slices.Concat(t.names(-1), lib.Groups, []string{"builtins"})),
+			"name",
+			t.lookUp,
+		)
 	case t.text(i-2) != "trace" && (slices.Contains(keywords, "fetches") ||
 		interp.Same(function, t.state.Builtin("node")) || interp.Same(function, t.state.Builtin("has_node"))):
 		nodes := t.namedNodes()
-		return text, described(matching(text, slices.Collect(maps.Keys(nodes))), "node", func(name string) (lib.Value, bool) { return nodes[name], true })
+		return text, described(
+			matching(text, slices.Collect(maps.Keys(nodes))),
+			"node",
+			func(name string) (lib.Value, bool) { return nodes[name], true },
+		)
 	}
 	builtin, isBuiltin := interp.As[interp.Callable](function)
 	if param := t.parameterAt(i); isBuiltin && !slices.Contains(pathParameters, param) {
@@ -51,8 +63,13 @@ var pathParameters = []string{"path", "prefix", "checkpoint", "pattern", "data",
 
 // usualChoices has what TensorFlow's functions take for parameters of these names.
 var usualChoices = map[string][]string{
-	"padding": {"SAME", "VALID"}, "direction": {"ASCENDING", "DESCENDING"}, "mode": {"CONSTANT", "REFLECT", "SYMMETRIC"},
-	"indexing": {"ij", "xy"},
+	"padding": {
+		"SAME",
+		"VALID",
+	},
+	"direction": {"ASCENDING", "DESCENDING"},
+	"mode":      {"CONSTANT", "REFLECT", "SYMMETRIC"},
+	"indexing":  {"ij", "xy"},
 }
 
 // choicesOf lists the strings that a parameter is known to take: the usual ones, its default, and those

@@ -87,7 +87,10 @@ func (t *Tracker) made(s *statement, inputs map[string]*contents) (made []*defin
 	add := func(name string, g *interp.Global) {
 		if !seen[name] {
 			seen[name] = true
-			made = append(made, &definition{name: name, global: g, by: s, version: t.tick(), contents: contentsOf(s, g)})
+			made = append(
+				made,
+				&definition{name: name, global: g, by: s, version: t.tick(), contents: contentsOf(s, g)},
+			)
 		}
 	}
 	for _, g := range s.code.Defines {
@@ -106,7 +109,12 @@ func (t *Tracker) made(s *statement, inputs map[string]*contents) (made []*defin
 }
 
 // eachChangedInPlace adds the names, other than those seen, whose lists or dicts s has changed.
-func (t *Tracker) eachChangedInPlace(s *statement, inputs map[string]*contents, seen map[string]bool, add func(string, *interp.Global)) {
+func (t *Tracker) eachChangedInPlace(
+	s *statement,
+	inputs map[string]*contents,
+	seen map[string]bool,
+	add func(string, *interp.Global),
+) {
 	assigned := len(seen)
 	for _, r := range s.reads {
 		c := inputs[r.name]
@@ -183,7 +191,8 @@ func (d *definition) follow(before *definition) {
 	}
 	graph := graphIn(d.value)
 	mayGetGraph := graph != nil || isEmpty(d.value)
-	d.mayBeTally = slices.Equal(graph, graphIn(before.original)) && (!mayGetGraph || !slices.Contains(d.by.passed, d.global))
+	d.mayBeTally = slices.Equal(graph, graphIn(before.original)) &&
+		(!mayGetGraph || !slices.Contains(d.by.passed, d.global))
 	if d.base = r; before.tally || before.by.cell == d.by.cell {
 		d.base, d.mayBeTally = before.base, d.mayBeTally && before.mayBeTally
 	}

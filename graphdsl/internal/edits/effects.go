@@ -107,7 +107,8 @@ func (s *statement) untouched(v interp.Value, depth int) bool {
 			return true
 		}
 		for key, item := range x.All() {
-			if _, isName := key.(string); depth == deepest || !isName && !s.holdsSoundly(key) || !s.untouched(item, depth+1) {
+			if _, isName := key.(string); depth == deepest || !isName && !s.holdsSoundly(key) ||
+				!s.untouched(item, depth+1) {
 				return false
 			}
 		}
@@ -122,7 +123,8 @@ func (s *statement) untouched(v interp.Value, depth int) bool {
 func (s *statement) holdsSoundly(v interp.Value) bool {
 	return slices.ContainsFunc(s.reads, func(r *read) bool {
 		d := r.definition()
-		return d != nil && identical(d.value, v) && !slices.ContainsFunc(s.doubts, func(d doubt) bool { return d.name == r.name })
+		return d != nil && identical(d.value, v) &&
+			!slices.ContainsFunc(s.doubts, func(d doubt) bool { return d.name == r.name })
 	})
 }
 

@@ -45,7 +45,10 @@ func (t *Tracker) checkDefinition(d *definition) []obstacle {
 	case d.tally:
 		changed, obstacles := t.checkRead(s, d.base)
 		if changed {
-			return blocked(fmt.Sprintf("%s has been made anew in %s since %s updated it", d.name, d.base.cell.label, s.cell.label), d.base.cell)
+			return blocked(
+				fmt.Sprintf("%s has been made anew in %s since %s updated it", d.name, d.base.cell.label, s.cell.label),
+				d.base.cell,
+			)
 		}
 		return obstacles
 	case s.superseded():
@@ -98,13 +101,28 @@ func (t *Tracker) checkRead(s *statement, r *read) (changed bool, obstacles []ob
 	d, now := r.definition(), t.bound[r.name]
 	switch {
 	case r.leftover != nil:
-		return false, blocked(fmt.Sprintf("%s started from the %s that its own earlier run had left", s.cell.label, r.name), r.leftover, s.cell)
+		return false, blocked(
+			fmt.Sprintf("%s started from the %s that its own earlier run had left", s.cell.label, r.name),
+			r.leftover,
+			s.cell,
+		)
 	case now != nil && now.addedAt > s.at && now.by.cell.order < s.cell.order && (r.cell == nil || r.cell.order < now.by.cell.order):
-		return false, blocked(fmt.Sprintf("%s now defines %s, which %s had from elsewhere", now.by.cell.label, r.name, s.cell.label), s.cell)
+		return false, blocked(
+			fmt.Sprintf("%s now defines %s, which %s had from elsewhere", now.by.cell.label, r.name, s.cell.label),
+			s.cell,
+		)
 	case r.cell == nil:
 		return false, nil
 	case d == nil && now != nil && now.by.cell != r.cell:
-		return false, blocked(fmt.Sprintf("the %s that %s used is gone, and %s has the name now", r.name, s.cell.label, now.by.cell.label), s.cell)
+		return false, blocked(
+			fmt.Sprintf(
+				"the %s that %s used is gone, and %s has the name now",
+				r.name,
+				s.cell.label,
+				now.by.cell.label,
+			),
+			s.cell,
+		)
 	case d == nil:
 		return false, t.gone(r.name, r.cell, s.cell)
 	}
@@ -148,16 +166,33 @@ func (d *definition) makesState() bool {
 // rebuild evaluates s again, whose inputs are up to date.
 func (t *Tracker) rebuild(s *statement, changed []string) []obstacle {
 	if t.Building > 0 {
-		return blocked(fmt.Sprintf("%s changed, and %s cannot be built again inside a branch or loop", words.List(changed), s.cell.label), s.cell)
+		return blocked(
+			fmt.Sprintf(
+				"%s changed, and %s cannot be built again inside a branch or loop",
+				words.List(changed),
+				s.cell.label,
+			),
+			s.cell,
+		)
 	}
 	for _, r := range s.reads {
 		switch d, now := r.definition(), t.bound[r.name]; {
 		case now == d || r.global == nil:
 		case now != nil && now.by.cell != s.cell:
-			why := fmt.Sprintf("%s changed, but %s reads %s, which %s has since taken", words.List(changed), s.cell.label, r.name, now.by.cell.label)
+			why := fmt.Sprintf(
+				"%s changed, but %s reads %s, which %s has since taken",
+				words.List(changed),
+				s.cell.label,
+				r.name,
+				now.by.cell.label,
+			)
 			return blocked(why, r.cell, s.cell)
 		case d != nil && d.dropped:
-			return blocked(fmt.Sprintf("%s changed, but the %s that %s reads is gone", words.List(changed), r.name, s.cell.label), r.cell, s.cell)
+			return blocked(
+				fmt.Sprintf("%s changed, but the %s that %s reads is gone", words.List(changed), r.name, s.cell.label),
+				r.cell,
+				s.cell,
+			)
 		}
 	}
 	again, made, err := t.evaluateAgain(s)
@@ -299,6 +334,13 @@ func (r *rebuilt) add(s *statement, changed []string) {
 func (t *Tracker) remark() {
 	if r := &t.rebuilt; r.untold && t.running.repeats == nil {
 		r.untold = false
-		t.host.Remark(fmt.Sprintf("rebuilt %s (%s), since %s changed", cmp.Or(words.List(r.names), "nodes"), words.List(r.cells), words.List(r.causes)))
+		t.host.Remark(
+			fmt.Sprintf(
+				"rebuilt %s (%s), since %s changed",
+				cmp.Or(words.List(r.names), "nodes"),
+				words.List(r.cells),
+				words.List(r.causes),
+			),
+		)
 	}
 }

@@ -35,7 +35,8 @@ func (t *Tracker) keepWhatIsSame(made []*definition, older map[string]*definitio
 	}
 	// In x, y = build(), the old x cannot stay if the new y is built on the new one.
 	for _, d := range different {
-		if ops, all := d.ownOps(); !all || slices.ContainsFunc(ops, func(op *graph.Op) bool { return pairs[op] != nil }) {
+		if ops, all := d.ownOps(); !all ||
+			slices.ContainsFunc(ops, func(op *graph.Op) bool { return pairs[op] != nil }) {
 			return
 		}
 	}
@@ -78,9 +79,10 @@ func (m *matcher) definitions(d, old *definition) bool {
 // repeatsExactly reports whether the same code made d from the same inputs without building anything.
 func (d *definition) repeatsExactly(old *definition) bool {
 	s, before := d.by, old.by
-	return s.effect == "" && d.from == d.to && s.code.Text == before.code.Text && slices.EqualFunc(s.reads, before.reads, func(a, b *read) bool {
-		return a.name == b.name && a.version == b.version
-	})
+	return s.effect == "" && d.from == d.to && s.code.Text == before.code.Text &&
+		slices.EqualFunc(s.reads, before.reads, func(a, b *read) bool {
+			return a.name == b.name && a.version == b.version
+		})
 }
 
 func (m *matcher) leaves(a, b interp.Value) bool {
@@ -109,7 +111,8 @@ func (m *matcher) ops(a, b *graph.Op) bool {
 		return m.pairs[a] == b
 	}
 	if !m.built.owns(a) || !m.old.owns(b) || m.paired[b] || m.claimed[b] || a.Stateful() || a.Node().IsPlaceholder() && !m.placeholders ||
-		a.Type() != b.Type() || a.Device() != b.Device() || a.NumOutputs() != b.NumOutputs() {
+		a.Type() != b.Type() || a.Device() != b.Device() ||
+		a.NumOutputs() != b.NumOutputs() {
 		return false
 	}
 	m.pairs[a], m.paired[b] = b, true

@@ -17,7 +17,19 @@ type target struct {
 
 var (
 	maySkip         = regexp.MustCompile(`\b(if|for|while|try|with|and|or)\b`)
-	changingMethods = []string{"append", "extend", "insert", "remove", "pop", "popitem", "clear", "sort", "reverse", "update", "setdefault"}
+	changingMethods = []string{
+		"append",
+		"extend",
+		"insert",
+		"remove",
+		"pop",
+		"popitem",
+		"clear",
+		"sort",
+		"reverse",
+		"update",
+		"setdefault",
+	}
 )
 
 // targetsOf lists the targets of a statement that may have skipped some, with those of the helpers
@@ -125,7 +137,8 @@ func (f *targetFinder) helper(fn *interp.Function) *helper {
 	inner.visit(code)
 	h.params = code.Params
 	for _, x := range inner.targets {
-		isLocal := slices.Contains(inner.targets, target{name: x.name}) || slices.ContainsFunc(h.params, func(p syntax.Param) bool { return p.Name == x.name })
+		isLocal := slices.Contains(inner.targets, target{name: x.name}) ||
+			slices.ContainsFunc(h.params, func(p syntax.Param) bool { return p.Name == x.name })
 		if !isLocal || slices.Contains(inner.declared, x.name) {
 			h.globals = append(h.globals, x)
 		} else if x.inPlace {

@@ -114,7 +114,13 @@ func (r *read) definition() *definition {
 
 // New makes a tracker that follows every statement of thread.
 func New(thread *interp.Thread, host Host) *Tracker {
-	t := &Tracker{thread: thread, host: host, edits: 1, cells: map[string]*notebookCell{}, bound: map[string]*definition{}}
+	t := &Tracker{
+		thread: thread,
+		host:   host,
+		edits:  1,
+		cells:  map[string]*notebookCell{},
+		bound:  map[string]*definition{},
+	}
 	thread.Observe = t.observe
 	thread.OnRead = func(g *interp.Global) error {
 		t.Read(g)

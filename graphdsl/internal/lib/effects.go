@@ -7,7 +7,12 @@ import (
 )
 
 // groupEffects say what the builtins of a group do besides building nodes. Showing and checking are harmless to repeat.
-var groupEffects = map[string]edits.Effect{"running": edits.Runs, "models": edits.Runs, "files": edits.UsesFiles, "host": edits.Other}
+var groupEffects = map[string]edits.Effect{
+	"running": edits.Runs,
+	"models":  edits.Runs,
+	"files":   edits.UsesFiles,
+	"host":    edits.Other,
+}
 
 // effects are those of the builtins that differ from their group.
 var effects = map[string]edits.Effect{
@@ -43,5 +48,10 @@ func (c Call) AllowRun() error { return c.State().Edits.Allow(edits.Runs, c.Args
 
 // Remark implements [edits.Host].
 func (st *State) Remark(text string) {
-	_ = Show(st.Thread.Ctx, st.Thread.Out, render.Faint(text), cell.Display{ID: "rebuilt"}) // it fails only if the cell is being interrupted
+	_ = Show(
+		st.Thread.Ctx,
+		st.Thread.Out,
+		render.Faint(text),
+		cell.Display{ID: "rebuilt"},
+	) // it fails only if the cell is being interrupted
 }

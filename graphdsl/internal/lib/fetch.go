@@ -177,7 +177,11 @@ func (c Call) FeedKey(key Value) (*graph.Node, error) {
 }
 
 // RunNodes is the session's Run.
-func (c Call) RunNodes(nodes []*graph.Node, feeds session.Feeds, options ...session.RunOption) ([]*tensor.Tensor, error) {
+func (c Call) RunNodes(
+	nodes []*graph.Node,
+	feeds session.Feeds,
+	options ...session.RunOption,
+) ([]*tensor.Tensor, error) {
 	s, err := c.Session()
 	if err != nil {
 		return nil, err

@@ -45,8 +45,16 @@ func (h *history) Record(source cell.Source, last *interp.Statement, err error) 
 		code = code[:last.Pos.Offset+len(last.Text)]
 		caveat = source.Name + " was interrupted, but in the script it runs to its end"
 	case err != nil:
-		if code = strings.TrimRight(code[:last.Pos.Offset], "; \t"); strings.TrimSpace(code) != "" || len(last.Defines) > 0 {
-			caveat = fmt.Sprintf("%s failed at line %d, so the script has only what came before that", source.Name, last.Pos.Line())
+		if code = strings.TrimRight(
+			code[:last.Pos.Offset],
+			"; \t",
+		); strings.TrimSpace(code) != "" ||
+			len(last.Defines) > 0 {
+			caveat = fmt.Sprintf(
+				"%s failed at line %d, so the script has only what came before that",
+				source.Name,
+				last.Pos.Line(),
+			)
 		}
 	case source.Entry > 0 && strings.Contains(code, "Out["):
 		caveat = source.Name + " uses Out, which a script does not have"

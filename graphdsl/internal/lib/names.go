@@ -55,7 +55,8 @@ func (st *State) Kept(built, kept *graph.Node) {
 
 func (st *State) noteOverwritten(name string, old, v Value) {
 	n, wasNode := old.(*graph.Node)
-	if result, isTensor := v.(*tensor.Tensor); wasNode && isTensor && slices.Contains(st.Names.lastFetched, n.Op().ID()) {
+	if result, isTensor := v.(*tensor.Tensor); wasNode && isTensor &&
+		slices.Contains(st.Names.lastFetched, n.Op().ID()) {
 		st.Names.overwritten = with(st.Names.overwritten, name, weak.Make(result))
 	}
 }
@@ -64,8 +65,14 @@ func (st *State) noteOverwritten(name string, old, v Value) {
 func (st *State) checkNotOverwritten(fetch *tensor.Tensor) error {
 	for name, result := range st.Names.overwritten {
 		if result.Value() == fetch {
-			return interp.Errorf("cannot fetch %s: it was a node, and now holds the tensor that an earlier run gave", name).
-				Hint("give the result another name, as in %[1]s_value = run(%[1]s), and make the node again", name)
+			return interp.Errorf(
+				"cannot fetch %s: it was a node, and now holds the tensor that an earlier run gave",
+				name,
+			).
+				Hint(
+					"give the result another name, as in %[1]s_value = run(%[1]s), and make the node again",
+					name,
+				)
 		}
 	}
 	return nil

@@ -41,7 +41,8 @@ func (st *State) noteReplacement(name string, oldValue, v Value) {
 	if then, isPlaceholder := names.placeholders[name]; isPlaceholder && old != nil && !st.isAlias(name, old) {
 		r := &replacement{name: name, old: weak.Make(old), laterCell: inLaterCell(then, now)}
 		// Within a cell only the first replacement counts: the rest may be those of a long loop.
-		if r.laterCell || !slices.ContainsFunc(names.replaced, func(r *replacement) bool { return r.name == name && !r.laterCell }) {
+		if r.laterCell ||
+			!slices.ContainsFunc(names.replaced, func(r *replacement) bool { return r.name == name && !r.laterCell }) {
 			names.replaced, names.unreviewed = append(names.replaced, r), true
 		}
 		st.History.startsCell = st.History.startsCell || r.laterCell
@@ -115,7 +116,8 @@ func (st *State) successor(r *replacement, old *graph.Node) *graph.Node {
 // samePlaceholder gives what a name holds if that is a placeholder of old's dtype and shape.
 func (st *State) samePlaceholder(name string, old *graph.Node) *graph.Node {
 	if g := st.Thread.Lookup(name); g != nil {
-		if n, ok := g.Value().(*graph.Node); ok && n.IsPlaceholder() && n.DType() == old.DType() && n.Shape().Equal(old.Shape()) {
+		if n, ok := g.Value().(*graph.Node); ok && n.IsPlaceholder() && n.DType() == old.DType() &&
+			n.Shape().Equal(old.Shape()) {
 			return n
 		}
 	}
@@ -197,7 +199,12 @@ func (st *State) ExplainReplaced(missing *graph.Node) string {
 		if r.old.Value() != missing || st.successor(r, missing) != nil {
 			continue
 		}
-		why := fmt.Sprintf("%s is the %s from %v, which has been replaced", missing.Name(), r.name, missing.Op().Origin())
+		why := fmt.Sprintf(
+			"%s is the %s from %v, which has been replaced",
+			missing.Name(),
+			r.name,
+			missing.Op().Origin(),
+		)
 		if st.isHeld(r, missing) {
 			return why + "; " + r.holder + " still holds it, so feed it from there or build again what uses it"
 		}

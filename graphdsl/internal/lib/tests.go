@@ -32,9 +32,20 @@ func (st *State) noteReplacedTest(name string, old, v Value) {
 	if lost == nil || kept == nil || lost == kept || st.Interactive {
 		return
 	}
-	err := interp.Errorf("%s is defined twice, so the one at %v would never run", name, lost.Pos).Hint("rename one of them")
+	err := interp.Errorf(
+		"%s is defined twice, so the one at %v would never run",
+		name,
+		lost.Pos,
+	).Hint(
+		"rename one of them",
+	)
 	if lost.Pos == kept.Pos {
-		err = interp.Errorf("%s is defined again and again, so only the last would run", name).Hint("@cases(values) above a def makes a case of each value")
+		err = interp.Errorf(
+			"%s is defined again and again, so only the last would run",
+			name,
+		).Hint(
+			"@cases(values) above a def makes a case of each value",
+		)
 	}
 	if err.Pos = kept.Pos; st.replacedTests == nil {
 		st.replacedTests = map[string]error{}

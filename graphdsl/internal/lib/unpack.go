@@ -56,7 +56,13 @@ func unpackShape(c *interp.Call, i int) (tensor.Shape, error) {
 		if size == nil {
 			n = tensor.Unknown
 		} else if !ok || n < tensor.Unknown {
-			return nil, interp.Errorf("%s: %s must be %s, but it holds %s", c.Name, c.Param(i), want, interp.Describe(size))
+			return nil, interp.Errorf(
+				"%s: %s must be %s, but it holds %s",
+				c.Name,
+				c.Param(i),
+				want,
+				interp.Describe(size),
+			)
 		}
 		shape[axis] = n
 	}
@@ -75,7 +81,13 @@ func (c Call) TensorArg(i int, dtype tensor.DType) (*tensor.Tensor, error) {
 	}
 	t, err := tensor.From(v, dtype)
 	if _, wrongKind := errors.AsType[*tensor.TypeError](err); wrongKind && HoldsNode(v) {
-		return nil, c.ArgError(i, "a tensor").Hint("a node has no value until it is run: run(%s) gives one", cmp.Or(c.Text(i), "..."))
+		return nil, c.ArgError(
+			i,
+			"a tensor",
+		).Hint(
+			"a node has no value until it is run: run(%s) gives one",
+			cmp.Or(c.Text(i), "..."),
+		)
 	} else if err != nil {
 		return nil, interp.Errorf("%s: %w", c.Name, err)
 	}

@@ -195,7 +195,9 @@ func save(w io.Writer, extension string, value any) error {
 	case extension == ".npy" || extension == ".png":
 		return fmt.Errorf("a %s file holds one tensor; a dict goes in .npz", extension)
 	}
-	return errors.New("its name must end in .npy, .npz, .csv, .tsv, .json, .jsonl, .txt, .tfrecord, .tfrecord.gz or .png")
+	return errors.New(
+		"its name must end in .npy, .npz, .csv, .tsv, .json, .jsonl, .txt, .tfrecord, .tfrecord.gz or .png",
+	)
 }
 
 // describe names the file once, and lets an interrupt through whatever a decoder made of it.

@@ -68,7 +68,12 @@ func spell(value any) string {
 func TestFilesPassThroughUnchangedFromPythonToPython(t *testing.T) {
 	originals, copies := t.TempDir(), t.TempDir()
 	peer := func(action, folder string) {
-		if output, err := exec.Command(testenv.Python(t), "testdata/peer.py", action, folder).CombinedOutput(); err != nil {
+		if output, err := exec.Command(
+			testenv.Python(t),
+			"testdata/peer.py",
+			action,
+			folder,
+		).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}
 	}
@@ -78,7 +83,10 @@ func TestFilesPassThroughUnchangedFromPythonToPython(t *testing.T) {
 	for _, entry := range entries {
 		value, err := Load(t.Context(), filepath.Join(originals, entry.Name()), Options{DecodeImage: decodeImage})
 		testenv.Must(t, err)
-		testenv.Must(t, Save(t.Context(), filepath.Join(copies, strings.Replace(entry.Name(), ".png", ".npy", 1)), value))
+		testenv.Must(
+			t,
+			Save(t.Context(), filepath.Join(copies, strings.Replace(entry.Name(), ".png", ".npy", 1)), value),
+		)
 	}
 	peer("check", copies)
 }
@@ -171,7 +179,8 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 		{"a.xlsx", "", "must end in"},
 	} {
 		_, err := loadContent(t, c.name, c.content, Options{})
-		if err == nil || !strings.Contains(err.Error(), c.name) || !strings.Contains(err.Error(), c.want) || len(err.Error()) > 500 {
+		if err == nil || !strings.Contains(err.Error(), c.name) || !strings.Contains(err.Error(), c.want) ||
+			len(err.Error()) > 500 {
 			t.Errorf("%s %.60q gave %.600v, want %q", c.name, c.content, err, c.want)
 		}
 	}
@@ -218,7 +227,12 @@ func TestInterrupts(t *testing.T) {
 		path := filepath.Join(t.TempDir(), name)
 		testenv.Must(t, Save(t.Context(), path, value))
 		_, err := Load(ctx, path, Options{DecodeImage: decodeImage})
-		if saveErr := Save(ctx, path, value); !errors.Is(err, context.Canceled) || !errors.Is(saveErr, context.Canceled) {
+		if saveErr := Save(
+			ctx,
+			path,
+			value,
+		); !errors.Is(err, context.Canceled) ||
+			!errors.Is(saveErr, context.Canceled) {
 			t.Errorf("%s: load gave %v and save %v", name, err, saveErr)
 		}
 	}
@@ -239,9 +253,21 @@ func TestLinesAsPeopleSaveThem(t *testing.T) {
 
 func FuzzNpy(f *testing.F) {
 	f.Add(npyFile("'>c8'", "(1, 1)", "12345678"))
-	f.Add(strings.Replace(npyFile("'<U1'", "(2, 2)", "a\x00\x00\x00b\x00\x00\x00c\x00\x00\x00d\x00\x00\x00"), "False", " True", 1))
+	f.Add(
+		strings.Replace(
+			npyFile("'<U1'", "(2, 2)", "a\x00\x00\x00b\x00\x00\x00c\x00\x00\x00d\x00\x00\x00"),
+			"False",
+			" True",
+			1,
+		),
+	)
 	f.Fuzz(func(t *testing.T, content string) {
-		if got, err := readNpy(t.Context(), strings.NewReader(content), int64(len(content))); err == nil && got.Len() > len(content) {
+		if got, err := readNpy(
+			t.Context(),
+			strings.NewReader(content),
+			int64(len(content)),
+		); err == nil &&
+			got.Len() > len(content) {
 			t.Errorf("%d bytes gave %s", len(content), got.Type())
 		}
 	})

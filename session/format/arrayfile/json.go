@@ -36,12 +36,15 @@ func ParseJSONWithNaN(ctx context.Context, text string) (any, error) {
 		return ParseJSON(ctx, text)
 	}
 	mark := rand.Text()
-	value, err := ParseJSON(ctx, regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`).ReplaceAllStringFunc(text, func(token string) string {
-		if token[0] == '"' {
-			return token
-		}
-		return `"` + mark + token + `"`
-	}))
+	value, err := ParseJSON(
+		ctx,
+		regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`).ReplaceAllStringFunc(text, func(token string) string {
+			if token[0] == '"' {
+				return token
+			}
+			return `"` + mark + token + `"`
+		}),
+	)
 	return unmarked(value, mark), err
 }
 

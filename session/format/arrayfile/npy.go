@@ -24,7 +24,12 @@ func readNpy(ctx context.Context, r io.Reader, size int64) (*tensor.Tensor, erro
 		return nil, err
 	}
 	if left := size - headerSize; int64(h.shape.Len()) > left/int64(max(h.itemSize, 1)) {
-		return nil, fmt.Errorf("%w: its header claims %s, but only %d bytes follow", errCutOff, tensor.TypeString(h.dtype, h.shape), left)
+		return nil, fmt.Errorf(
+			"%w: its header claims %s, but only %d bytes follow",
+			errCutOff,
+			tensor.TypeString(h.dtype, h.shape),
+			left,
+		)
 	}
 	shape := append(tensor.Shape{}, h.shape...)
 	if h.fortran {

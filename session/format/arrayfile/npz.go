@@ -26,8 +26,15 @@ const (
 func checkExpansion(packed int64, unpacked float64) error {
 	size := int64(min(unpacked, math.MaxInt64/2))
 	if size > mostUnpackedBytes && size/mostExpansion > packed {
-		return fmt.Errorf("its %s claim to unpack to %s; above %s the limit is %d times the file's size",
-			humanize.IBytes(uint64(packed)), humanize.IBytes(uint64(size)), humanize.IBytes(mostUnpackedBytes), mostExpansion)
+		return fmt.Errorf(
+			"its %s claim to unpack to %s; above %s the limit is %d times the file's size",
+			humanize.IBytes(
+				uint64(packed),
+			),
+			humanize.IBytes(uint64(size)),
+			humanize.IBytes(mostUnpackedBytes),
+			mostExpansion,
+		)
 	}
 	if err := memory.Check(size); err != nil {
 		return fmt.Errorf("unpacked, it %w", err)

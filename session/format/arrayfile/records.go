@@ -64,7 +64,10 @@ func newRecordReader(file *input) (*recordReader, error) {
 		return nil, errNoRecords
 	}
 	r.source = bufio.NewReaderSize(unpacked, bufferSize)
-	if start, err = r.source.Peek(recordHeaderSize); IsRecordHeader(start) || len(start) == 0 && errors.Is(err, io.EOF) {
+	if start, err = r.source.Peek(
+		recordHeaderSize,
+	); IsRecordHeader(start) ||
+		len(start) == 0 && errors.Is(err, io.EOF) {
 		return r, nil
 	}
 	return nil, errNoRecords

@@ -63,8 +63,15 @@ func TestAShuffledStreamGivesEachRecordOnce(t *testing.T) {
 		stream := NewStream(t.Context(), paths, random)
 		got, err := stream.Take(len(records) + 1)
 		testenv.Must(t, err)
-		if slices.IsSorted(got) != (random == nil) || !slices.Equal(slices.Sorted(slices.Values(got)), records) || stream.Estimate() != len(records) {
-			t.Errorf("got %d records of %d, estimated as %d; sorted: %v", len(got), len(records), stream.Estimate(), slices.IsSorted(got))
+		if slices.IsSorted(got) != (random == nil) || !slices.Equal(slices.Sorted(slices.Values(got)), records) ||
+			stream.Estimate() != len(records) {
+			t.Errorf(
+				"got %d records of %d, estimated as %d; sorted: %v",
+				len(got),
+				len(records),
+				stream.Estimate(),
+				slices.IsSorted(got),
+			)
 		}
 	}
 }

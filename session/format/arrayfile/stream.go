@@ -97,7 +97,10 @@ func readText(file *input) (string, error) {
 	}
 	at := strings.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 })
 	if text[at] == 0 {
-		return "", fmt.Errorf("line %d has a zero byte, so it is not UTF-8 text; remove it, or save the file again as UTF-8", lineAt(text, at))
+		return "", fmt.Errorf(
+			"line %d has a zero byte, so it is not UTF-8 text; remove it, or save the file again as UTF-8",
+			lineAt(text, at),
+		)
 	}
 	return "", fmt.Errorf("line %d is not UTF-8 text; save the file again as UTF-8", lineAt(text, at))
 }

@@ -81,7 +81,12 @@ func parsePlainNumber(text string) (cell, bool) {
 	case whole == 0:
 		return cell{}, false
 	case rest == "":
-		return cell{intCell, sign * mantissa, float64(sign * mantissa)}, whole <= mostDigits && (digits[0] != '0' || whole == 1)
+		return cell{
+				intCell,
+				sign * mantissa,
+				float64(sign * mantissa),
+			}, whole <= mostDigits &&
+				(digits[0] != '0' || whole == 1)
 	case rest[0] != '.':
 		return cell{}, false
 	}

@@ -68,7 +68,10 @@ func (c *column) dtype() tensor.DType {
 func (c *column) tensor(t *table, lines []int) (*tensor.Tensor, error) {
 	switch {
 	case c.typed != nil:
-		return c.typed.tensor(tensor.Shape{len(lines)}, func(at []int) string { return t.place(lines[at[0]], c.position) })
+		return c.typed.tensor(
+			tensor.Shape{len(lines)},
+			func(at []int) string { return t.place(lines[at[0]], c.position) },
+		)
 	case c.dtype() == tensor.String:
 		return tensor.Vector(c.texts...), nil
 	case c.dtype() == tensor.Bool:
@@ -170,7 +173,10 @@ func (t *table) matrix(ctx context.Context, columns []int, dtype tensor.DType) (
 	if err != nil {
 		return nil, err
 	}
-	return typed.tensor(tensor.Shape{len(lines), len(columns)}, func(at []int) string { return t.place(lines[at[0]], columns[at[1]]) })
+	return typed.tensor(
+		tensor.Shape{len(lines), len(columns)},
+		func(at []int) string { return t.place(lines[at[0]], columns[at[1]]) },
+	)
 }
 
 func (t *table) addCell(typed *typedCells, cells []string, line, column int) error {

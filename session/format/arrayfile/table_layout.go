@@ -118,7 +118,11 @@ func (t *table) findDialect(usual byte, decimal string) ([]row, error) {
 		if t.startsBelowTitle(rows, first, usual) {
 			return rows, err
 		}
-		t.notice("it is read as one column, since line %d has no %q; if that line is a title, put an empty line after it", rows[0].line, t.separator)
+		t.notice(
+			"it is read as one column, since line %d has no %q; if that line is a title, put an empty line after it",
+			rows[0].line,
+			t.separator,
+		)
 	}
 	t.separator = noSeparator
 	return t.sample(t.text)
@@ -168,14 +172,19 @@ func findDecimal(rows []row, separator byte, given string) (bool, error) {
 				continue
 			}
 			whole, fraction := strings.TrimLeft(text[:at], " +-"), strings.TrimSpace(text[at+1:])
-			grouped := len(whole) > 0 && len(whole) <= 3 && whole[0] != '0' && len(fraction) == 3 && strings.Trim(fraction, "0123456789") == ""
+			grouped := len(whole) > 0 && len(whole) <= 3 && whole[0] != '0' && len(fraction) == 3 &&
+				strings.Trim(fraction, "0123456789") == ""
 			switch {
 			case !grouped && text[at] == ',':
 				commas++
 			case !grouped:
 				points++
 			case separator == ';' && doubt == nil:
-				doubt = fmt.Errorf(`line %d: %q could be a fraction or thousands; give the decimal mark as decimal="." or decimal=","`, r.line, text)
+				doubt = fmt.Errorf(
+					`line %d: %q could be a fraction or thousands; give the decimal mark as decimal="." or decimal=","`,
+					r.line,
+					text,
+				)
 			}
 		}
 	}
@@ -191,13 +200,19 @@ func (t *table) noticeEnd() {
 	blank := " \r\n" + string(t.separator)
 	text := strings.TrimRight(t.text, blank)
 	if _, below, _ := strings.Cut(t.text[len(text):], "\n"); t.emptyRows == "" && strings.Trim(below, " \r\n") != "" {
-		t.notice(`the rows of empty cells after line %d were dropped; empty_rows="keep" keeps them`, lineAt(text, len(text)))
+		t.notice(
+			`the rows of empty cells after line %d were dropped; empty_rows="keep" keeps them`,
+			lineAt(text, len(text)),
+		)
 	}
 	padding := blank + `"`
 	text = strings.TrimRight(text, padding)
 	start := strings.LastIndexByte(text, '\n') + 1
 	label, _, _ := strings.Cut(strings.TrimLeft(text[start:], padding), string(t.separator))
-	if slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.Trim(label, padding+":"))) {
+	if slices.Contains(
+		[]string{"total", "totals", "grand total", "sum"},
+		strings.ToLower(strings.Trim(label, padding+":")),
+	) {
 		t.notice("line %d looks like a row of totals, and is read as data", lineAt(text, start))
 	}
 }

@@ -79,7 +79,10 @@ func (t *table) eachDataRow(ctx context.Context, yield func(cells []string, line
 			firstEmpty = cmp.Or(firstEmpty, r.line)
 			return nil
 		} else if firstEmpty > 0 {
-			return fmt.Errorf(`line %d is an empty row, which could be missing values or a spacer; say which with empty_rows="keep" or empty_rows="drop"`, firstEmpty)
+			return fmt.Errorf(
+				`line %d is an empty row, which could be missing values or a spacer; say which with empty_rows="keep" or empty_rows="drop"`,
+				firstEmpty,
+			)
 		}
 		for len(r.cells) > len(t.names) && strings.TrimSpace(r.cells[len(r.cells)-1]) == "" {
 			r.cells = r.cells[:len(r.cells)-1]
@@ -88,7 +91,12 @@ func (t *table) eachDataRow(ctx context.Context, yield func(cells []string, line
 			r.cells = append(r.cells, "")
 		}
 		if len(r.cells) != len(t.names) {
-			return fmt.Errorf("line %d has %s, but the table has %s", r.line, words.Count(len(r.cells), "cell"), words.Count(len(t.names), "column"))
+			return fmt.Errorf(
+				"line %d has %s, but the table has %s",
+				r.line,
+				words.Count(len(r.cells), "cell"),
+				words.Count(len(t.names), "column"),
+			)
 		}
 		return yield(r.cells, r.line)
 	})
@@ -129,7 +137,12 @@ func (t *table) present(ctx context.Context) (columns []int, err error) {
 		}
 	}
 	err = t.eachDataRow(ctx, func(cells []string, _ int) error {
-		if empty = slices.DeleteFunc(empty, func(i int) bool { return strings.TrimSpace(cells[i]) != "" }); len(empty) == 0 {
+		if empty = slices.DeleteFunc(
+			empty,
+			func(i int) bool { return strings.TrimSpace(cells[i]) != "" },
+		); len(
+			empty,
+		) == 0 {
 			return errEnough
 		}
 		return nil

@@ -43,7 +43,10 @@ func (d dialect) eachRow(text string, yield func(*row) error) error {
 		for ended := false; !ended; {
 			cell, quoted, rest, ok := d.cutCell(text)
 			if !ok {
-				return fmt.Errorf(`line %d has a stray or unclosed quote; a cell with a quote is written "5"" disk"`, r.line)
+				return fmt.Errorf(
+					`line %d has a stray or unclosed quote; a cell with a quote is written "5"" disk"`,
+					r.line,
+				)
 			}
 			if quoted {
 				line += strings.Count(cell, "\n")

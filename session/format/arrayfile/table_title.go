@@ -38,14 +38,18 @@ func (t *table) headerOfColumn(rows []row) int {
 	if namesValues {
 		name = data - 1
 	}
-	setApart := strings.HasPrefix(rows[0].cells[0], "#") || t.emptyRows != KeepEmptyRows && rows[name].line > rows[0].line+name
+	setApart := strings.HasPrefix(rows[0].cells[0], "#") ||
+		t.emptyRows != KeepEmptyRows && rows[name].line > rows[0].line+name
 	switch {
 	case setApart && namesValues:
 		return name
 	case setApart:
 		t.notice("line %d is read as the name of the only column; if it is a title, remove it", rows[0].line)
 	case namesValues:
-		t.notice("line %d is read as the name of the only column; if it is a title, put an empty line after it", rows[0].line)
+		t.notice(
+			"line %d is read as the name of the only column; if it is a title, put an empty line after it",
+			rows[0].line,
+		)
 	}
 	return 0
 }

@@ -34,7 +34,9 @@ func writeTable(w io.Writer, separator byte, value any) error {
 		}
 	}
 	if passesForNumbers(names, columns, rows) {
-		return errors.New("this table's names and text would be read back as rows of numbers; put a word in one name, or use .npz")
+		return errors.New(
+			"this table's names and text would be read back as rows of numbers; put a word in one name, or use .npz",
+		)
 	}
 	var text []byte
 	if names != nil {
@@ -68,7 +70,10 @@ func writeText(w io.Writer, text []byte) error {
 func tableOf(value any) (names []string, columns []strided, rows int, err error) {
 	if t, ok := value.(*tensor.Tensor); ok {
 		if t.Rank() != 1 && t.Rank() != 2 || t.Len() == 0 {
-			return nil, nil, 0, fmt.Errorf("a table has one or two axes and some values, not the shape %v; use .npy", t.Shape())
+			return nil, nil, 0, fmt.Errorf(
+				"a table has one or two axes and some values, not the shape %v; use .npy",
+				t.Shape(),
+			)
 		}
 		width := t.Shape()[1:].Len()
 		for i := range width {
@@ -86,9 +91,19 @@ func tableOf(value any) (names []string, columns []strided, rows int, err error)
 		case !ok:
 			return nil, nil, 0, fmt.Errorf("column %q is not a tensor", field.Name)
 		case t.Rank() == 0 || t.Len() != t.Shape()[0]:
-			return nil, nil, 0, fmt.Errorf("column %q must have one value a row, not the shape %v", field.Name, t.Shape())
+			return nil, nil, 0, fmt.Errorf(
+				"column %q must have one value a row, not the shape %v",
+				field.Name,
+				t.Shape(),
+			)
 		case i > 0 && t.Len() != rows:
-			return nil, nil, 0, fmt.Errorf("column %q has %s, but %q has %d", field.Name, words.Count(t.Len(), "row"), names[0], rows)
+			return nil, nil, 0, fmt.Errorf(
+				"column %q has %s, but %q has %d",
+				field.Name,
+				words.Count(t.Len(), "row"),
+				names[0],
+				rows,
+			)
 		}
 		names, columns, rows = append(names, field.Name), append(columns, strided{t, 0, 1}), t.Len()
 	}
@@ -123,7 +138,8 @@ func appendText(line []byte, text string) []byte {
 }
 
 func needsQuotes(text string) bool {
-	return parseCell(text, false).kind != textCell || strings.ContainsAny(text, "\",;|\t\r\n#=") || strings.TrimSpace(text) != text
+	return parseCell(text, false).kind != textCell || strings.ContainsAny(text, "\",;|\t\r\n#=") ||
+		strings.TrimSpace(text) != text
 }
 
 // passesForNumbers reports whether a table would start with two rows of quoted cells and no

@@ -86,12 +86,19 @@ func (b *bundle) entry(key string) (entry, error) {
 	}
 	addPart := func(r region, place *tfpb.BundleEntryProto) error {
 		end := place.GetOffset() + place.GetSize()
-		if min(place.GetOffset(), place.GetSize(), end) < 0 || e.dtype.Size() > 0 && place.GetSize() != r.shape.Bytes(e.dtype) {
+		if min(place.GetOffset(), place.GetSize(), end) < 0 ||
+			e.dtype.Size() > 0 && place.GetSize() != r.shape.Bytes(e.dtype) {
 			return errDamaged
 		}
 		b.ends[place.GetShardId()] = max(b.ends[place.GetShardId()], end)
 		e.size += place.GetSize()
-		e.parts = append(e.parts, part{r, func(ctx context.Context) (*tensor.Tensor, error) { return b.read(ctx, key, e.dtype, r.shape, place) }})
+		e.parts = append(
+			e.parts,
+			part{
+				r,
+				func(ctx context.Context) (*tensor.Tensor, error) { return b.read(ctx, key, e.dtype, r.shape, place) },
+			},
+		)
 		return nil
 	}
 	if len(stored.GetSlices()) == 0 {
@@ -124,7 +131,13 @@ func (b *bundle) checkDataFiles() error {
 	return nil
 }
 
-func (b *bundle) read(ctx context.Context, key string, dtype tensor.DType, shape tensor.Shape, place *tfpb.BundleEntryProto) (t *tensor.Tensor, err error) {
+func (b *bundle) read(
+	ctx context.Context,
+	key string,
+	dtype tensor.DType,
+	shape tensor.Shape,
+	place *tfpb.BundleEntryProto,
+) (t *tensor.Tensor, err error) {
 	file, _, err := open(dataFile(b.prefix, place.GetShardId(), b.header.GetNumShards()))
 	if err != nil {
 		return nil, err
@@ -139,12 +152,22 @@ func (b *bundle) read(ctx context.Context, key string, dtype tensor.DType, shape
 		t, sum, err = readNumeric(ctx, content, dtype, shape, bigEndian)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || err == nil && mask(sum) != place.GetCrc32C() {
-		return nil, fmt.Errorf("the variable file %s is damaged, or has changed: %q does not match its checksum", file.Name(), key)
+		return nil, fmt.Errorf(
+			"the variable file %s is damaged, or has changed: %q does not match its checksum",
+			file.Name(),
+			key,
+		)
 	}
 	return t, err
 }
 
-func readNumeric(ctx context.Context, r io.Reader, dtype tensor.DType, shape tensor.Shape, bigEndian bool) (t *tensor.Tensor, sum uint32, err error) {
+func readNumeric(
+	ctx context.Context,
+	r io.Reader,
+	dtype tensor.DType,
+	shape tensor.Shape,
+	bigEndian bool,
+) (t *tensor.Tensor, sum uint32, err error) {
 	width := dtype.Size()
 	if dtype.IsComplex() {
 		width /= 2

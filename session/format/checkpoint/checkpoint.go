@@ -87,7 +87,10 @@ func (c *Checkpoint) Keys() []string {
 	if c == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.entries)), func(key string) bool { return key == ObjectGraphKey })
+	return slices.DeleteFunc(
+		slices.Sorted(maps.Keys(c.entries)),
+		func(key string) bool { return key == ObjectGraphKey },
+	)
 }
 
 // Has reports whether anything is stored under key.
@@ -142,7 +145,13 @@ func (c *Checkpoint) ReadSlice(ctx context.Context, key, spec string) (*tensor.T
 	}
 	wanted, ok := parseRegion(spec, e.shape)
 	if !ok {
-		return nil, fmt.Errorf("%q in the checkpoint %s has the shape %v, which has no slice %q", key, c.path, e.shape, spec)
+		return nil, fmt.Errorf(
+			"%q in the checkpoint %s has the shape %v, which has no slice %q",
+			key,
+			c.path,
+			e.shape,
+			spec,
+		)
 	}
 	t, err := e.assemble(ctx, wanted)
 	if errors.Is(err, errGaps) {
@@ -169,7 +178,10 @@ func (c *Checkpoint) Objects() ([]*tfpb.TrackableObjectGraph_TrackableObject, er
 
 // CheckHolds fails if c lacks any of the keys that a model asks for.
 func (c *Checkpoint) CheckHolds(keys []string) error {
-	keys = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), func(key string) bool { return key == ObjectGraphKey })
+	keys = slices.DeleteFunc(
+		slices.Compact(slices.Sorted(slices.Values(keys))),
+		func(key string) bool { return key == ObjectGraphKey },
+	)
 	missing := slices.DeleteFunc(slices.Clone(keys), c.Has)
 	if c == nil || len(missing) == 0 {
 		return nil
@@ -181,7 +193,11 @@ func (c *Checkpoint) CheckHolds(keys []string) error {
 	problem := fmt.Sprintf("the checkpoint %s does not fit the model: it lacks %d of %s, such as %q",
 		c.path, len(missing), words.Count(len(keys), "key"), missing[0])
 	if len(spare) > 0 {
-		problem += fmt.Sprintf("\nit has %s that the model does not ask for, such as %q", words.Count(len(spare), "key"), spare[0])
+		problem += fmt.Sprintf(
+			"\nit has %s that the model does not ask for, such as %q",
+			words.Count(len(spare), "key"),
+			spare[0],
+		)
 	}
 	return errors.New(problem)
 }

@@ -73,14 +73,24 @@ func encode(message proto.Message) []byte {
 
 // writeBigEndian stores what a big-endian machine would.
 func writeBigEndian(t *testing.T, prefix string, all tensors) {
-	rows, data := []row{{"", encode(&tfpb.BundleHeaderProto{NumShards: 1, Endianness: tfpb.BundleHeaderProto_BIG})}}, []byte{}
+	rows, data := []row{
+		{"", encode(&tfpb.BundleHeaderProto{NumShards: 1, Endianness: tfpb.BundleHeaderProto_BIG})},
+	}, []byte{}
 	for _, key := range []string{"complex64", "float16", "float32", "int64", "string", "uint8"} {
 		var stored, summed []byte
 		if key == "string" {
 			for _, text := range tensor.Values[string](all[key]) {
-				stored, summed = appendNumbers(stored, len(text)), binary.BigEndian.AppendUint32(summed, uint32(len(text)))
+				stored, summed = appendNumbers(
+					stored,
+					len(text),
+				), binary.BigEndian.AppendUint32(
+					summed,
+					uint32(len(text)),
+				)
 			}
-			rest := append(binary.BigEndian.AppendUint32(nil, mask(extend(0, summed))), strings.Join(tensor.Values[string](all[key]), "")...)
+			rest := append(
+				binary.BigEndian.AppendUint32(nil, mask(extend(0, summed))),
+				strings.Join(tensor.Values[string](all[key]), "")...)
 			stored, summed = append(stored, rest...), append(summed, rest...)
 		} else {
 			all[key].ReadBytes(func(little []byte) { stored = slices.Clone(little) })
@@ -104,7 +114,10 @@ func TestEveryFormAgreesWithPython(t *testing.T) {
 	want := samples(t)
 	testenv.Must(t, Write(t.Context(), "ours", want, Scoped))
 	writeBigEndian(t, "big", want)
-	if output, err := exec.Command(testenv.Python(t), filepath.Join(testenv.Root(), "session/format/checkpoint/testdata/peer.py")).CombinedOutput(); err != nil {
+	if output, err := exec.Command(
+		testenv.Python(t),
+		filepath.Join(testenv.Root(), "session/format/checkpoint/testdata/peer.py"),
+	).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	all, old := len(want), len(want)-3
@@ -121,7 +134,12 @@ func TestEveryFormAgreesWithPython(t *testing.T) {
 				t.Errorf("%s of %s is %v, %v; want %v", key, path, got, err, want[key])
 			}
 		}
-		if got, err := c.ReadSlice(t.Context(), "int64", "4 2 3 2,2:1,1:-"); err != nil || got.String() != "[[[15 16 17]] [[21 22 23]]]" {
+		if got, err := c.ReadSlice(
+			t.Context(),
+			"int64",
+			"4 2 3 2,2:1,1:-",
+		); err != nil ||
+			got.String() != "[[[15 16 17]] [[21 22 23]]]" {
 			t.Errorf("a slice of %s is %v, %v", path, got, err)
 		}
 		_, err := c.ReadSlice(t.Context(), "int64", "4 2 3 2,3:-:-")
@@ -175,9 +193,20 @@ func TestAFolderGivesItsNewestCheckpoint(t *testing.T) {
 
 func TestMatchFindsOneScope(t *testing.T) {
 	one, prefix := tensor.Scalar(1.0), filepath.Join(t.TempDir(), "c")
-	testenv.Must(t, Write(t.Context(), prefix, tensors{"m/a/w": one, "m/a/w/Adam": one, "m/b": one, "n/a/w": one, "xb": one}, Scoped))
+	testenv.Must(
+		t,
+		Write(
+			t.Context(),
+			prefix,
+			tensors{"m/a/w": one, "m/a/w/Adam": one, "m/b": one, "n/a/w": one, "xb": one},
+			Scoped,
+		),
+	)
 	c := mustOpen(t, prefix)
-	if keys, err := c.Match([]string{"a/w", "b", "xb"}); err != nil || fmt.Sprint(keys) != "map[a/w:m/a/w b:m/b xb:xb]" {
+	if keys, err := c.Match(
+		[]string{"a/w", "b", "xb"},
+	); err != nil ||
+		fmt.Sprint(keys) != "map[a/w:m/a/w b:m/b xb:xb]" {
 		t.Errorf("got %v, %v", keys, err)
 	}
 	if keys, err := c.Match([]string{"b", "c"}); keys != nil || err != nil {
@@ -260,12 +289,25 @@ func FuzzRows(f *testing.F) {
 	_, sliceKey, _ := decodeSlice("w", shape.Decode(), slice)
 	header := encode(&tfpb.BundleHeaderProto{NumShards: 1})
 	for _, dtype := range []tfpb.DataType{tfpb.DataType_DT_FLOAT, tfpb.DataType_DT_STRING} {
-		place := encode(&tfpb.BundleEntryProto{Dtype: dtype, Shape: shape, Size: 8, Crc32C: mask(extend(0, make([]byte, 8)))})
+		place := encode(
+			&tfpb.BundleEntryProto{Dtype: dtype, Shape: shape, Size: 8, Crc32C: mask(extend(0, make([]byte, 8)))},
+		)
 		f.Add(header, place, place, "")
-		f.Add(header, place, encode(&tfpb.BundleEntryProto{Dtype: dtype, Shape: shape, Slices: []*tfpb.TensorSliceProto{slice}}), "2 1,1")
+		f.Add(
+			header,
+			place,
+			encode(&tfpb.BundleEntryProto{Dtype: dtype, Shape: shape, Slices: []*tfpb.TensorSliceProto{slice}}),
+			"2 1,1",
+		)
 		listed := []*tfpb.SavedSliceMeta{{Name: "w", Shape: shape, Type: dtype, Slice: []*tfpb.TensorSliceProto{slice}}}
-		f.Add(encode(&tfpb.SavedTensorSlices{Meta: &tfpb.SavedTensorSliceMeta{Tensor: listed}}),
-			encode(&tfpb.SavedTensorSlices{Data: &tfpb.SavedSlice{Data: &tfpb.TensorProto{FloatVal: []float32{1, 2}}}}), []byte{}, "2 0,1")
+		f.Add(
+			encode(&tfpb.SavedTensorSlices{Meta: &tfpb.SavedTensorSliceMeta{Tensor: listed}}),
+			encode(
+				&tfpb.SavedTensorSlices{Data: &tfpb.SavedSlice{Data: &tfpb.TensorProto{FloatVal: []float32{1, 2}}}},
+			),
+			[]byte{},
+			"2 0,1",
+		)
 	}
 	folder := f.TempDir()
 	prefix, old := filepath.Join(folder, "c"), filepath.Join(folder, "old")
@@ -277,7 +319,11 @@ func FuzzRows(f *testing.F) {
 			for _, key := range c.Keys() {
 				if dtype, shape, _ := c.Type(key); shape.Len() < 1<<20 {
 					_, _ = c.ReadSlice(t.Context(), key, spec)
-					if got, err := c.Read(t.Context(), key); err == nil && got.Type() != tensor.TypeString(dtype, shape) {
+					if got, err := c.Read(
+						t.Context(),
+						key,
+					); err == nil &&
+						got.Type() != tensor.TypeString(dtype, shape) {
 						t.Errorf("a %s was read as %s", tensor.TypeString(dtype, shape), got.Type())
 					}
 				}

@@ -119,8 +119,12 @@ func chooseInFolder(folder string) (string, error) {
 	case 1:
 		return filepath.Join(folder, indexes[0]), nil
 	}
-	return "", fmt.Errorf("the folder %s holds %d checkpoints and no file that says which is the newest; name one, such as %s",
-		folder, len(indexes), filepath.Join(folder, strings.TrimSuffix(indexes[len(indexes)-1], indexSuffix)))
+	return "", fmt.Errorf(
+		"the folder %s holds %d checkpoints and no file that says which is the newest; name one, such as %s",
+		folder,
+		len(indexes),
+		filepath.Join(folder, strings.TrimSuffix(indexes[len(indexes)-1], indexSuffix)),
+	)
 }
 
 // newestIn reads the file in which TensorFlow notes the checkpoint that it last wrote to a folder.
@@ -130,7 +134,10 @@ func newestIn(folder string) (string, error) {
 		return "", err
 	}
 	var newest wrapperspb.BytesValue
-	if line := newestLine.FindSubmatch(state); line == nil || prototext.Unmarshal(append([]byte("value"), line[1]...), &newest) != nil {
+	if line := newestLine.FindSubmatch(
+		state,
+	); line == nil ||
+		prototext.Unmarshal(append([]byte("value"), line[1]...), &newest) != nil {
 		return "", fmt.Errorf("%s does not name a checkpoint in its model_checkpoint_path", stateFile(folder))
 	}
 	// The path is often that of the machine which trained the model, and the folder a copy.

@@ -59,7 +59,8 @@ func familiesIn(origins map[string][]string) map[string][]string {
 	}
 	for base, keys := range families {
 		slices.SortFunc(keys, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-		if keys[0] == base && !strings.HasSuffix(base, "/Variable") { // of variables with a name, the last has the plain key
+		if keys[0] == base &&
+			!strings.HasSuffix(base, "/Variable") { // of variables with a name, the last has the plain key
 			families[base] = append(keys[1:], base)
 		}
 	}
@@ -74,7 +75,10 @@ func (c *Checkpoint) Counterparts(own *Checkpoint) (map[string]string, error) {
 		keys, candidates := families[base], storedFamilies[base]
 		if len(keys) < len(candidates) { // the model is a part of what was saved
 			candidates = slices.DeleteFunc(candidates, func(other string) bool {
-				return !slices.ContainsFunc(keys, func(key string) bool { return slices.Equal(ours[key], stored[other]) })
+				return !slices.ContainsFunc(
+					keys,
+					func(key string) bool { return slices.Equal(ours[key], stored[other]) },
+				)
 			})
 		}
 		if len(keys) != len(candidates) {
@@ -86,7 +90,11 @@ func (c *Checkpoint) Counterparts(own *Checkpoint) (map[string]string, error) {
 		}
 		paired, agreement := PairByOrigin(origins, candidates, stored)
 		if agreement == Conflicting {
-			return nil, fmt.Errorf("the checkpoint %s does not fit the model: the lines that make the variables named %s have been both renamed and moved", c.path, base)
+			return nil, fmt.Errorf(
+				"the checkpoint %s does not fit the model: the lines that make the variables named %s have been both renamed and moved",
+				c.path,
+				base,
+			)
 		}
 		for i, key := range keys {
 			counterparts[key] = paired[i]

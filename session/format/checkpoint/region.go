@@ -49,7 +49,8 @@ func parseRegion(spec string, shape tensor.Shape) (region, bool) {
 		first, second, _ := strings.Cut(extent, ",")
 		start, errStart := strconv.Atoi(first)
 		length, errLength := strconv.Atoi(second)
-		if fields[axis] != strconv.Itoa(shape[axis]) || extent != "-" && (errStart != nil || errLength != nil || !r.narrow(axis, start, length)) {
+		if fields[axis] != strconv.Itoa(shape[axis]) ||
+			extent != "-" && (errStart != nil || errLength != nil || !r.narrow(axis, start, length)) {
 			return r, false
 		}
 	}
@@ -130,7 +131,14 @@ func (e entry) assemble(ctx context.Context, wanted region) (*tensor.Tensor, err
 }
 
 // join copies parts into their places, a row at a time. An element takes width items.
-func join[T any](ctx context.Context, parts []part, wanted region, into []T, width int, lend func(*tensor.Tensor, func([]T))) error {
+func join[T any](
+	ctx context.Context,
+	parts []part,
+	wanted region,
+	into []T,
+	width int,
+	lend func(*tensor.Tensor, func([]T)),
+) error {
 	for i, p := range parts {
 		shared := p.within(wanted)
 		if slices.ContainsFunc(parts[:i], func(earlier part) bool { return earlier.overlaps(shared) }) {

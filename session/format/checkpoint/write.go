@@ -85,7 +85,13 @@ func writeData(ctx context.Context, path string, tensors map[string]*tensor.Tens
 			t.ReadBytes(w.write)
 		}
 		place, err := proto.Marshal(&tfpb.BundleEntryProto{
-			Dtype: tfpb.DataType(t.DType()), Shape: tfpb.NewShape(t.Shape()), Offset: start, Size: w.written - start, Crc32C: mask(w.sum),
+			Dtype: tfpb.DataType(
+				t.DType(),
+			),
+			Shape:  tfpb.NewShape(t.Shape()),
+			Offset: start,
+			Size:   w.written - start,
+			Crc32C: mask(w.sum),
 		})
 		if err := cmp.Or(w.err, err); err != nil {
 			return nil, err
@@ -139,7 +145,9 @@ func commitSteps(staged string, rows []row, keying Keying, prefix string) []func
 	moveData := func() error { return os.Rename(staged, dataFile(prefix, 0, 1)) }
 	writeIndex := func(shards int32) func() error {
 		return func() error {
-			header, err := proto.Marshal(&tfpb.BundleHeaderProto{NumShards: shards, Version: &tfpb.VersionDef{Producer: 1}})
+			header, err := proto.Marshal(
+				&tfpb.BundleHeaderProto{NumShards: shards, Version: &tfpb.VersionDef{Producer: 1}},
+			)
 			if err != nil {
 				return err
 			}
@@ -191,7 +199,8 @@ func removeOtherShards(prefix string) error {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
 		other := entry.Name()
-		if other == name+bundleSuffix.FindString(other) && !slices.Contains([]string{name, name + indexSuffix, dataFile(name, 0, 1)}, other) {
+		if other == name+bundleSuffix.FindString(other) &&
+			!slices.Contains([]string{name, name + indexSuffix, dataFile(name, 0, 1)}, other) {
 			err = errors.Join(err, os.Remove(filepath.Join(folder, other)))
 		}
 	}

@@ -15,7 +15,11 @@ func Encode(features map[string]*tensor.Tensor) (string, error) {
 	for name, t := range features {
 		encoded[name] = encodeFeature(t)
 	}
-	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(&tfpb.Example{Features: &tfpb.Features{Feature: encoded}})
+	data, err := proto.MarshalOptions{
+		Deterministic: true,
+	}.Marshal(
+		&tfpb.Example{Features: &tfpb.Features{Feature: encoded}},
+	)
 	return string(data), err
 }
 
@@ -26,7 +30,9 @@ func encodeFeature(t *tensor.Tensor) *tfpb.Feature {
 	case t.DType() == tensor.Int64:
 		return &tfpb.Feature{Kind: &tfpb.Feature_Int64List{Int64List: &tfpb.Int64List{Value: tensor.Values[int64](t)}}}
 	case t.DType() == tensor.Float32:
-		return &tfpb.Feature{Kind: &tfpb.Feature_FloatList{FloatList: &tfpb.FloatList{Value: tensor.Values[float32](t)}}}
+		return &tfpb.Feature{
+			Kind: &tfpb.Feature_FloatList{FloatList: &tfpb.FloatList{Value: tensor.Values[float32](t)}},
+		}
 	}
 	list := new(tfpb.BytesList)
 	for _, text := range tensor.Values[string](t) {
@@ -48,6 +54,10 @@ func EncodeSequence(context map[string]*tensor.Tensor, lists map[string][]*tenso
 	if err != nil {
 		return "", err
 	}
-	tail, err := proto.MarshalOptions{Deterministic: true}.Marshal(&tfpb.SequenceExample{FeatureLists: &tfpb.FeatureLists{FeatureList: encoded}})
+	tail, err := proto.MarshalOptions{
+		Deterministic: true,
+	}.Marshal(
+		&tfpb.SequenceExample{FeatureLists: &tfpb.FeatureLists{FeatureList: encoded}},
+	)
 	return head + string(tail), err
 }

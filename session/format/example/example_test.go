@@ -90,7 +90,16 @@ func TestOtherWritersAndMistakes(t *testing.T) {
 
 // Where both take a record, Parse finds what the protobuf library does.
 func FuzzParse(f *testing.F) {
-	f.Add(encoded(f, map[string]*tensor.Tensor{"a": tensor.Vector[int64](1, -1), "b": tensor.Vector("x"), "c": tensor.Vector[float32](2)}))
+	f.Add(
+		encoded(
+			f,
+			map[string]*tensor.Tensor{
+				"a": tensor.Vector[int64](1, -1),
+				"b": tensor.Vector("x"),
+				"c": tensor.Vector[float32](2),
+			},
+		),
+	)
 	f.Fuzz(func(t *testing.T, record string) {
 		features, err := Parse(t.Context(), []string{record})
 		var message tfpb.Example
@@ -99,7 +108,13 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, got := range features {
 			want := message.GetFeatures().GetFeature()[got.Name]
-			count := len(want.GetBytesList().GetValue()) + len(want.GetFloatList().GetValue()) + len(want.GetInt64List().GetValue())
+			count := len(
+				want.GetBytesList().GetValue(),
+			) + len(
+				want.GetFloatList().GetValue(),
+			) + len(
+				want.GetInt64List().GetValue(),
+			)
 			if want == nil || got.Values.Len() != count || got.Ends[0] != count {
 				t.Errorf("%q is %v, want %v", got.Name, got.Values, want)
 			}

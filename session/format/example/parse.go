@@ -133,7 +133,13 @@ func (p *parser) entry(entry []byte) error {
 			c.kind = kind
 		} else if kind != c.kind && len(list) > 0 {
 			first, _ := slices.BinarySearch(c.ends, 1)
-			return fmt.Errorf("has the feature %q as %s, but record %d has it as %s", c.name, kindNames[kind], first, kindNames[c.kind])
+			return fmt.Errorf(
+				"has the feature %q as %s, but record %d has it as %s",
+				c.name,
+				kindNames[kind],
+				first,
+				kindNames[c.kind],
+			)
 		}
 		return c.addList(list)
 	})
@@ -193,7 +199,10 @@ func (c *column) addList(list []byte) error {
 		case err != nil || number != 1:
 			return errNoExample
 		case c.kind == bytesKind && packed:
-			c.texts = append(grow(c.texts, 1), string(content)) // a copy, so that a label does not keep its record's image
+			c.texts = append(
+				grow(c.texts, 1),
+				string(content),
+			) // a copy, so that a label does not keep its record's image
 		case c.kind == floatKind && (packed || wire == protowire.Fixed32Type) && len(content)%4 == 0:
 			c.floats = appendFloats(c.floats, content)
 		case c.kind == int64Kind && (packed || wire == protowire.VarintType):

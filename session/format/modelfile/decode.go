@@ -87,7 +87,12 @@ func decodeAs(format string, data []byte, text bool) (files []*File, err error) 
 	}
 	var libraries []map[string]*function
 	if text {
-		err = prototext.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), message)
+		err = prototext.UnmarshalOptions{
+			DiscardUnknown: true,
+		}.Unmarshal(
+			bytes.TrimPrefix(data, []byte("\ufeff")),
+			message,
+		)
 	} else {
 		graphs := [][]byte{data}
 		if format == SavedModel {

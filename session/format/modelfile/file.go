@@ -125,7 +125,11 @@ func chooseGraph(graphs []*File, tags []string) (*File, error) {
 		offered = append(offered, words.Quoted(has))
 	}
 	if len(tags) == 0 {
-		return nil, fmt.Errorf("it holds %d graphs; choose one with tags: %s", len(graphs), strings.Join(offered, " or "))
+		return nil, fmt.Errorf(
+			"it holds %d graphs; choose one with tags: %s",
+			len(graphs),
+			strings.Join(offered, " or "),
+		)
 	}
 	return nil, fmt.Errorf("no graph has the tags %s; on offer: %s", words.Quoted(tags), strings.Join(offered, " or "))
 }

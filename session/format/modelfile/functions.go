@@ -127,7 +127,10 @@ func (f *File) offerTrace(name string, t trace) error {
 	if err != nil {
 		return err
 	}
-	args, outputs := body.Def.GetSignature().GetInputArg(), flatten("output", f.concrete(t.function).GetOutputSignature())
+	args, outputs := body.Def.GetSignature().GetInputArg(), flatten(
+		"output",
+		f.concrete(t.function).GetOutputSignature(),
+	)
 	if len(t.inputs)+len(f.concrete(t.function).GetBoundInputs()) != len(args) || len(outputs) > len(body.Results) {
 		return fmt.Errorf("its arguments or results are not those that %s has", t.function)
 	}
@@ -137,7 +140,10 @@ func (f *File) offerTrace(name string, t trace) error {
 	s, prefix := &Signature{Name: name, IsFunction: true}, strings.Map(keepInName, name)
 	var inputs []Ref
 	for i, key := range keysOf(t.inputs) {
-		shape := cmp.Or(t.inputs[i].shape, at(body.Def.GetArgAttr()[uint32(i)].GetAttr()["_output_shapes"].GetList().GetShape(), 0))
+		shape := cmp.Or(
+			t.inputs[i].shape,
+			at(body.Def.GetArgAttr()[uint32(i)].GetAttr()["_output_shapes"].GetList().GetShape(), 0),
+		)
 		n := f.Top.add(&Node{Name: prefix + "_" + key, Op: "Placeholder", Attrs: typeAttrs(args[i].GetType(), shape)})
 		inputs, s.Inputs = append(inputs, Ref{Node: n}), append(s.Inputs, &Port{Key: key, Ref: Ref{Node: n}})
 	}
@@ -162,7 +168,11 @@ func joinParts(ports []*Port, leaves []leaf) {
 		if spec == nil {
 			continue
 		} else if wholes[spec] == nil {
-			wholes[spec] = &tfpb.TensorInfo{Encoding: &tfpb.TensorInfo_CompositeTensor_{CompositeTensor: &tfpb.TensorInfo_CompositeTensor{TypeSpec: spec}}}
+			wholes[spec] = &tfpb.TensorInfo{
+				Encoding: &tfpb.TensorInfo_CompositeTensor_{
+					CompositeTensor: &tfpb.TensorInfo_CompositeTensor{TypeSpec: spec},
+				},
+			}
 		}
 		port.WholeKey, port.Whole = path.Dir(port.Key), wholes[spec]
 		composite := port.Whole.GetCompositeTensor()
@@ -209,7 +219,10 @@ func flatten(name string, value *tfpb.StructuredValue) (leaves []leaf) {
 	}
 	const mostParts = 1000
 	for i := range min(value.GetTypeSpecValue().GetNumFlatComponents(), mostParts) {
-		leaves = append(leaves, leaf{key: fmt.Sprint(name, "/", i), path: fmt.Sprint(name, "/", i), whole: value.GetTypeSpecValue()})
+		leaves = append(
+			leaves,
+			leaf{key: fmt.Sprint(name, "/", i), path: fmt.Sprint(name, "/", i), whole: value.GetTypeSpecValue()},
+		)
 	}
 	for i, item := range itemsOf(value) {
 		leaves = append(leaves, flatten(fmt.Sprint(name, "_", i), item)...)

@@ -61,7 +61,8 @@ func (f *File) lastTensors() []Ref {
 	saver, _, _ := strings.Cut(f.Meta.GetSaverDef().GetRestoreOpName(), "/")
 	all, aside, fed := f.Top.Sort(f.Top.Nodes), nodeSet{}, nodeSet{}
 	for _, n := range all {
-		aside[n] = n.isMachinery() || strings.HasPrefix(n.Name, saver+"/") || n.takesAny(aside) || slices.ContainsFunc(n.Controls, savesCheckpoint)
+		aside[n] = n.isMachinery() || strings.HasPrefix(n.Name, saver+"/") || n.takesAny(aside) ||
+			slices.ContainsFunc(n.Controls, savesCheckpoint)
 		fed[n] = n.isSource() || n.Is("Exit") || n.takesAny(fed) // what a loop's body reads is met only later
 	}
 	var ends []Ref
@@ -136,14 +137,16 @@ func (f *File) withoutLoss(all []*Node, machinery, fed nodeSet) nodeSet {
 	features, trained := inputsBehind(func(n *Node) bool { return weighs[n] }), inputsBehind((*Node).trains)
 	// An input that only controls, such as "training", is a flag or has a default.
 	isLabel := func(input Ref) bool {
-		return trained[input] && !features[input] && !input.Node.Is("PlaceholderWithDefault") && input.Node.DType("dtype") != tensor.Bool
+		return trained[input] && !features[input] && !input.Node.Is("PlaceholderWithDefault") &&
+			input.Node.DType("dtype") != tensor.Bool
 	}
 	for _, n := range all {
 		aside[n] = machinery[n] || n.takesAny(aside) || slices.ContainsFunc(n.Inputs, isLabel)
 	}
 	feedsAside, feedsKept := nodeSet{}, nodeSet{}
 	for _, n := range slices.Backward(all) {
-		aside[n] = aside[n] || (feedsAside[n] || n.Is("Mean", "Sum")) && !feedsKept[n] && !weighs[n] && !n.mayBePrediction()
+		aside[n] = aside[n] ||
+			(feedsAside[n] || n.Is("Mean", "Sum")) && !feedsKept[n] && !weighs[n] && !n.mayBePrediction()
 		for _, input := range n.Inputs {
 			feedsAside[input.Node] = feedsAside[input.Node] || aside[n]
 			feedsKept[input.Node] = feedsKept[input.Node] || !aside[n]
@@ -155,21 +158,27 @@ func (f *File) withoutLoss(all []*Node, machinery, fed nodeSet) nodeSet {
 // mayBePrediction is true for an op that often ends a network, and for one that its author named.
 func (n *Node) mayBePrediction() bool {
 	name := strings.ReplaceAll(strings.ToLower(strings.TrimRight(n.Name, "_0123456789")), "_", "")
-	isLoss := slices.ContainsFunc([]string{"loss", "cost", "entropy", "truediv", "clipby"}, func(word string) bool { return strings.Contains(name, word) })
-	isNamed := !strings.Contains(name, "/") && !strings.HasPrefix(strings.ToLower(n.Op), name) && name != "div" && !n.Is("Mean", "Sum")
+	isLoss := slices.ContainsFunc(
+		[]string{"loss", "cost", "entropy", "truediv", "clipby"},
+		func(word string) bool { return strings.Contains(name, word) },
+	)
+	isNamed := !strings.Contains(name, "/") && !strings.HasPrefix(strings.ToLower(n.Op), name) && name != "div" &&
+		!n.Is("Mean", "Sum")
 	return !isLoss && (isNamed || n.Is("Softmax", "Sigmoid", "Tanh", "Relu"))
 }
 
 // isLeftOver is true for the unused nodes that TensorFlow 1's cond and while_loop leave behind.
 func isLeftOver(end Ref) bool {
 	n := end.Node
-	return n.Is("Exit", "Switch") || n.Is("Identity") && cmp.Or(at(n.Inputs, 0).Node, n).Is("Switch") || strings.HasSuffix(n.Name, "/pred_id")
+	return n.Is("Exit", "Switch") || n.Is("Identity") && cmp.Or(at(n.Inputs, 0).Node, n).Is("Switch") ||
+		strings.HasSuffix(n.Name, "/pred_id")
 }
 
 func savesCheckpoint(n *Node) bool { return n.Is("Save", "SaveV2", "SaveSlices", "MergeV2Checkpoints") }
 
 func (n *Node) trains() bool {
-	return strings.HasPrefix(n.Name, "gradients") || strings.Contains(n.Name, "/gradients/") || strings.Contains(n.Name, "gradient_tape/")
+	return strings.HasPrefix(n.Name, "gradients") || strings.Contains(n.Name, "/gradients/") ||
+		strings.Contains(n.Name, "gradient_tape/")
 }
 
 func (n *Node) isMachinery() bool {

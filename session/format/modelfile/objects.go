@@ -57,11 +57,21 @@ func (f *File) readObjects() {
 			name = cmp.Or(paths[id], name)
 		}
 		if f.objects[id] == nil {
-			f.objects[id] = f.Top.add(&Node{Name: name, Op: "VarHandleOp", Attrs: typeAttrs(saved.GetDtype(), saved.GetShape())})
-			f.objects[id].Attrs["shared_name"] = &tfpb.AttrValue{Value: &tfpb.AttrValue_S{S: fmt.Append(nil, "object ", id)}}
+			f.objects[id] = f.Top.add(
+				&Node{Name: name, Op: "VarHandleOp", Attrs: typeAttrs(saved.GetDtype(), saved.GetShape())},
+			)
+			f.objects[id].Attrs["shared_name"] = &tfpb.AttrValue{
+				Value: &tfpb.AttrValue_S{S: fmt.Append(nil, "object ", id)},
+			}
 		}
 		if n := f.objects[id]; n.IsVariable() {
-			f.Variables[n] = &Variable{Name: cmp.Or(name, n.Name), Trainable: saved.GetTrainable(), Saved: true, Object: id, Place: Place{Key: name}}
+			f.Variables[n] = &Variable{
+				Name:      cmp.Or(name, n.Name),
+				Trainable: saved.GetTrainable(),
+				Saved:     true,
+				Object:    id,
+				Place:     Place{Key: name},
+			}
 		}
 	}
 	f.readGradients()
@@ -149,7 +159,10 @@ func (f *File) captured(id int32) *Node {
 		f.objects[id] = at(f.Assets, object.GetAsset().GetAssetFileDefIndex()).Node
 	default: // a table, whose op has the same shared name wherever it is made
 		for _, child := range object.GetChildren() {
-			if traces, _ := tracesOf(f.object(child.GetNodeId())); child.GetLocalName() == "_create_resource" && len(traces) > 0 {
+			if traces, _ := tracesOf(
+				f.object(child.GetNodeId()),
+			); child.GetLocalName() == "_create_resource" &&
+				len(traces) > 0 {
 				f.objects[id] = f.addCall(fmt.Sprint("resource_", id), traces[0], nil)
 			}
 		}
@@ -165,7 +178,9 @@ func (f *File) addCall(name, function string, inputs []Ref) *Node {
 		}
 	}
 	attrs := map[string]*tfpb.AttrValue{"f": {Value: &tfpb.AttrValue_Func{Func: &tfpb.NameAttrList{Name: function}}}}
-	return f.Top.add(&Node{Name: "StatefulPartitionedCall_" + name, Op: "StatefulPartitionedCall", Attrs: attrs, Inputs: inputs})
+	return f.Top.add(
+		&Node{Name: "StatefulPartitionedCall_" + name, Op: "StatefulPartitionedCall", Attrs: attrs, Inputs: inputs},
+	)
 }
 
 // Gradient is a function saved by tf.custom_gradient. It takes a gradient for each input of the
@@ -199,5 +214,8 @@ func (f *File) readGradients() {
 
 // Spare lists the variables of TensorFlow 2's objects, in order.
 func (f *File) Spare() []*Node {
-	return slices.DeleteFunc(slices.Clone(f.Top.Nodes), func(n *Node) bool { return f.Variables[n] == nil || f.Variables[n].Object == 0 })
+	return slices.DeleteFunc(
+		slices.Clone(f.Top.Nodes),
+		func(n *Node) bool { return f.Variables[n] == nil || f.Variables[n].Object == 0 },
+	)
 }

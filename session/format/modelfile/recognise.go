@@ -49,7 +49,10 @@ func exists(path string) bool {
 func explainFolder(path string) error {
 	switch {
 	case exists(filepath.Join(path, "saved_model.cpb")):
-		return fmt.Errorf("%s is a chunked SavedModel, which is not supported; save it without experimental_image_format", path)
+		return fmt.Errorf(
+			"%s is a chunked SavedModel, which is not supported; save it without experimental_image_format",
+			path,
+		)
 	case exists(filepath.Join(path, "tfhub_module.pb")) || exists(filepath.Join(path, "variables", "variables.index")):
 		return fmt.Errorf("%s is a SavedModel whose saved_model.pb is missing; ask for the whole folder", path)
 	case exists(filepath.Join(path, "model.json")):

@@ -46,7 +46,11 @@ func (f *File) readVariables() {
 	f.Variables = map[*Node]*Variable{}
 	for _, n := range f.Top.Nodes {
 		if n.IsVariable() {
-			f.Variables[n] = &Variable{Name: n.Name, Trainable: f.collection("variables") == nil, Place: Place{Key: n.Name}}
+			f.Variables[n] = &Variable{
+				Name:      n.Name,
+				Trainable: f.collection("variables") == nil,
+				Place:     Place{Key: n.Name},
+			}
 		}
 	}
 	named := func(name string) *Variable {
@@ -79,5 +83,8 @@ func slicePlace(info *tfpb.SaveSliceInfoDef) Place {
 	for axis := range min(len(info.GetVarOffset()), len(info.GetVarShape())) {
 		extents = append(extents, fmt.Sprintf("%d,%d", info.GetVarOffset()[axis], info.GetVarShape()[axis]))
 	}
-	return Place{info.GetFullName(), strings.Trim(fmt.Sprint(info.GetFullShape()), "[]") + " " + strings.Join(extents, ":")}
+	return Place{
+		info.GetFullName(),
+		strings.Trim(fmt.Sprint(info.GetFullShape()), "[]") + " " + strings.Join(extents, ":"),
+	}
 }

@@ -29,13 +29,19 @@ const (
 // convertKeras has Keras itself write a SavedModel, since its files hold a list of layers and no graph.
 func convertKeras(ctx context.Context, path string, trust bool) (string, error) {
 	if strings.HasSuffix(path, ".weights.h5") {
-		return "", errors.New("it holds Keras weights only, with no layers\nbuild the model in Python, load the weights, and call model.export")
+		return "", errors.New(
+			"it holds Keras weights only, with no layers\nbuild the model in Python, load the weights, and call model.export",
+		)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
-	folder, err := cached(kerasFiles(path), convertScript, func(folder string) error { return runConverter(ctx, path, folder, trust) })
+	folder, err := cached(
+		kerasFiles(path),
+		convertScript,
+		func(folder string) error { return runConverter(ctx, path, folder, trust) },
+	)
 	if err == nil {
 		// The answer must not depend on whether someone has trusted the file before.
 		err = checkTrusted(folder, trust)
@@ -61,7 +67,10 @@ func kerasFiles(path string) (files []string) {
 
 func checkTrusted(folder string, trust bool) error {
 	if code, err := os.ReadFile(filepath.Join(folder, codeNote)); err == nil && !trust {
-		return fmt.Errorf("it has %s\nif you trust its source, pass trust=True to load_model, or --trust to the command", code)
+		return fmt.Errorf(
+			"it has %s\nif you trust its source, pass trust=True to load_model, or --trust to the command",
+			code,
+		)
 	}
 	return nil
 }
@@ -72,7 +81,13 @@ func runConverter(ctx context.Context, path, folder string, trust bool) error {
 		command := install.Command(ctx, python, "-c", convertScript, path, fmt.Sprint(trust))
 		// Python imports from its working directory, and Keras takes defaults from its home.
 		command.Dir = folder
-		command.Env = append(os.Environ(), "KERAS_HOME="+folder, "KERAS_BACKEND=tensorflow", "TF_USE_LEGACY_KERAS=0", "CUDA_VISIBLE_DEVICES=")
+		command.Env = append(
+			os.Environ(),
+			"KERAS_HOME="+folder,
+			"KERAS_BACKEND=tensorflow",
+			"TF_USE_LEGACY_KERAS=0",
+			"CUDA_VISIBLE_DEVICES=",
+		)
 		err := install.Run(command)
 		if err == nil {
 			return nil
@@ -88,5 +103,9 @@ func runConverter(ctx context.Context, path, folder string, trust bool) error {
 		}
 		return cmp.Or(checkTrusted(folder, trust), err)
 	}
-	return fmt.Errorf("%s\nrun `tfrepl setup --keras`, or set %s to a Python that has what it needs", reason, install.PythonVariable)
+	return fmt.Errorf(
+		"%s\nrun `tfrepl setup --keras`, or set %s to a Python that has what it needs",
+		reason,
+		install.PythonVariable,
+	)
 }

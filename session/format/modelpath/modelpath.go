@@ -65,7 +65,11 @@ func resolve(ctx context.Context, path string, trust, mayUnpack bool) (string, e
 	case !archive.Is(head) || !mayUnpack:
 		return path, nil
 	}
-	folder, err := cached([]string{path}, "archive", func(folder string) error { return archive.Unpack(ctx, file, folder) })
+	folder, err := cached(
+		[]string{path},
+		"archive",
+		func(folder string) error { return archive.Unpack(ctx, file, folder) },
+	)
 	if err == nil {
 		path, err = findModel(folder)
 	}
@@ -153,13 +157,18 @@ func findModel(root string) (string, error) {
 		return filepath.Dir(found[best][0]), nil
 	}
 	shown := found[best][:min(len(found[best]), 8)]
-	return "", fmt.Errorf("it holds %d models; open one of them, such as\n%s", len(found[best]), strings.Join(shown, "\n"))
+	return "", fmt.Errorf(
+		"it holds %d models; open one of them, such as\n%s",
+		len(found[best]),
+		strings.Join(shown, "\n"),
+	)
 }
 
 // kindOf gives the last of [kinds] that a file's name fits, or -1.
 func kindOf(name string) int {
 	for kind, endings := range slices.Backward(kinds) {
-		if name[0] != '.' && slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) }) {
+		if name[0] != '.' &&
+			slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) }) {
 			return kind
 		}
 	}

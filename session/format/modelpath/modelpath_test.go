@@ -37,7 +37,11 @@ func pack(t *testing.T, names ...string) {
 		header, content := &tar.Header{Name: name, Size: int64(len(name))}, name
 		entry := &zip.FileHeader{Name: name, Method: zip.Deflate}
 		if link, target, ok := strings.Cut(name, " -> "); ok {
-			header, entry.Name, content = &tar.Header{Typeflag: tar.TypeSymlink, Name: link, Linkname: target}, link, target
+			header, entry.Name, content = &tar.Header{
+				Typeflag: tar.TypeSymlink,
+				Name:     link,
+				Linkname: target,
+			}, link, target
 			entry.SetMode(fs.ModeSymlink)
 		}
 		file, err := z.CreateHeader(entry)
@@ -47,7 +51,13 @@ func pack(t *testing.T, names ...string) {
 		testenv.Must(t, errors.Join(errZip, errTar))
 	}
 	testenv.Must(t, errors.Join(z.Close(), w.Close(), compressor.Close()))
-	testenv.Must(t, errors.Join(os.WriteFile("model.zip", zipped.Bytes(), 0o600), os.WriteFile("model.tar.gz", tarred.Bytes(), 0o600)))
+	testenv.Must(
+		t,
+		errors.Join(
+			os.WriteFile("model.zip", zipped.Bytes(), 0o600),
+			os.WriteFile("model.tar.gz", tarred.Bytes(), 0o600),
+		),
+	)
 }
 
 var archives = []string{"model.zip", "model.tar.gz"}
@@ -102,7 +112,10 @@ func TestAnArchiveThatIsTooLargeOrCutOffIsRefused(t *testing.T) {
 	var zipped, tarred bytes.Buffer
 	z := zip.NewWriter(&zipped)
 	_, err := z.CreateRaw(&zip.FileHeader{Name: "zeros", UncompressedSize64: 2 << 30})
-	testenv.Must(t, errors.Join(err, z.Close(), tar.NewWriter(&tarred).WriteHeader(&tar.Header{Name: "zeros", Size: 2 << 30})))
+	testenv.Must(
+		t,
+		errors.Join(err, z.Close(), tar.NewWriter(&tarred).WriteHeader(&tar.Header{Name: "zeros", Size: 2 << 30})),
+	)
 	for _, content := range [][]byte{zipped.Bytes(), tarred.Bytes()} {
 		testenv.Must(t, os.WriteFile("large", content, 0o600))
 		_, err := Local(t.Context(), "large", false)
@@ -146,7 +159,16 @@ func TestAServingFolderGivesItsHighestVersion(t *testing.T) {
 }
 
 func TestKerasFiles(t *testing.T) {
-	tfrepl, testdata := testenv.Binary(t, "tfrepl"), filepath.Join(testenv.Root(), "session", "format", "modelpath", "testdata")
+	tfrepl, testdata := testenv.Binary(
+		t,
+		"tfrepl",
+	), filepath.Join(
+		testenv.Root(),
+		"session",
+		"format",
+		"modelpath",
+		"testdata",
+	)
 	library, err := install.Find()
 	testenv.Must(t, err)
 	inNewFolder(t)

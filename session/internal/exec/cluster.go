@@ -112,7 +112,10 @@ func (c *cluster) knownDevices() []capi.Device {
 // or "/job:worker/task:1", allows.
 func DeviceMatches(request, name string) bool {
 	parts := func(device string) []string {
-		return strings.FieldsFunc(strings.ReplaceAll(strings.ToLower(device), "device:", ""), func(r rune) bool { return r == '/' })
+		return strings.FieldsFunc(
+			strings.ReplaceAll(strings.ToLower(device), "device:", ""),
+			func(r rune) bool { return r == '/' },
+		)
 	}
 	have := parts(name)
 	return !slices.ContainsFunc(parts(request), func(want string) bool {
@@ -191,7 +194,13 @@ func (c *cluster) destroy(names ...string) {
 	for _, name := range names {
 		if r, listed := c.resources[name]; listed {
 			delete(c.resources, name)
-			targets, config.DeviceFilters = append(targets, name+"/destroy"), append(config.DeviceFilters, taskOf(r.device))
+			targets, config.DeviceFilters = append(
+				targets,
+				name+"/destroy",
+			), append(
+				config.DeviceFilters,
+				taskOf(r.device),
+			)
 			graphDef = append(graphDef, r.destroyer...)
 		}
 	}

@@ -28,10 +28,18 @@ type handlePack struct {
 
 // lease readies b's states for a run on p, and appends the tensors to feed. The caller
 // counts itself out of their users afterwards.
-func (rt *Runtime) lease(ctx context.Context, b *boundStates, p *program, feeds []*tensor.Tensor) ([]*tensor.Tensor, error) {
+func (rt *Runtime) lease(
+	ctx context.Context,
+	b *boundStates,
+	p *program,
+	feeds []*tensor.Tensor,
+) ([]*tensor.Tensor, error) {
 	table, all := &rt.states, b.all
 	table.Lock()
-	err := table.await(ctx, func() bool { return !slices.ContainsFunc(all, func(st *state) bool { return st.locks > 0 }) })
+	err := table.await(
+		ctx,
+		func() bool { return !slices.ContainsFunc(all, func(st *state) bool { return st.locks > 0 }) },
+	)
 	if err != nil && slices.ContainsFunc(all, func(st *state) bool { return st.locks > 0 && st.users > 0 }) {
 		err = fmt.Errorf("%w: %w", err, ErrStillRunning) // which is what this run was waiting for
 	} else if err == nil {
@@ -79,7 +87,10 @@ func (rt *Runtime) renewHandles(ctx context.Context, b *boundStates, p *program)
 	}
 	table.count(all, 0, +1)
 	defer table.count(all, 0, -1)
-	err := table.await(ctx, func() bool { return !slices.ContainsFunc(stale, func(i int) bool { return all[i].users > 0 }) })
+	err := table.await(
+		ctx,
+		func() bool { return !slices.ContainsFunc(stale, func(i int) bool { return all[i].users > 0 }) },
+	)
 	if err != nil {
 		return err
 	}
@@ -122,7 +133,11 @@ func (p *program) adopt(b *boundStates, chosen []int) error {
 		}
 	}
 	if existing != nil {
-		flags, err := p.session.Run(capi.NewStep(names(lower.Handle, existing), names(lower.Filled, existing), nil), handles, capi.RunOptions{})
+		flags, err := p.session.Run(
+			capi.NewStep(names(lower.Handle, existing), names(lower.Filled, existing), nil),
+			handles,
+			capi.RunOptions{},
+		)
 		if err != nil {
 			return err
 		}
@@ -135,7 +150,10 @@ func (p *program) adopt(b *boundStates, chosen []int) error {
 	}
 	for _, i := range chosen {
 		if reader := p.readers[i]; reader != "" && !b.all[i].ready {
-			return &capi.Error{Code: capi.FailedPrecondition, Message: "Could not find variable {{node " + reader + "}}"}
+			return &capi.Error{
+				Code:    capi.FailedPrecondition,
+				Message: "Could not find variable {{node " + reader + "}}",
+			}
 		}
 	}
 	step := capi.NewStep(names(lower.Handle, existing), names(lower.Wrapped, chosen), names(lower.Move, filled))

@@ -39,7 +39,11 @@ type Job struct {
 // it, where neither a cancellation nor an abort can be answered.
 func (rt *Runtime) NewJob(p *lower.Program, traits opinfo.Traits, threads Threads, inline bool) *Job {
 	job := &Job{key: programKey{p.Sum, threads}, traits: traits, inline: inline, fed: p.Fed, constants: p.Constants}
-	job.states.all, job.states.adopted, job.states.packed = rt.states.of(p.States.Ops), len(p.States.Readers), p.States.Packed
+	job.states.all, job.states.adopted, job.states.packed = rt.states.of(
+		p.States.Ops,
+	), len(
+		p.States.Readers,
+	), p.States.Packed
 	job.written = rt.states.of(writtenBy(p.Ops))
 	if traits.Is(opinfo.SessionBound) || rt.Remote() {
 		rt.states.noteResources(p.Ops)
@@ -157,7 +161,12 @@ func (job *Job) place(feeds, values []*tensor.Tensor) {
 	}
 }
 
-func (rt *Runtime) startTiles(job *Job, p *program, shared []*tensor.Tensor, tiles [][]*tensor.Tensor) <-chan capi.Outcome {
+func (rt *Runtime) startTiles(
+	job *Job,
+	p *program,
+	shared []*tensor.Tensor,
+	tiles [][]*tensor.Tensor,
+) <-chan capi.Outcome {
 	done := make(chan capi.Outcome, 1)
 	go func() {
 		results := make([][]*tensor.Tensor, len(tiles))

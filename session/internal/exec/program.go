@@ -55,7 +55,10 @@ func (rt *Runtime) newProgram(key programKey, graphDef []byte, ops int, tasks []
 		return nil, err
 	}
 	p := &program{key: key, session: session, id: lastID.Add(1), remote: rt.Remote()}
-	if p.bytes = int64(sessionBytes + ops*opBytes + len(graphDef)*graphCopies); key.threads.Within || key.threads.Across {
+	if p.bytes = int64(
+		sessionBytes + ops*opBytes + len(graphDef)*graphCopies,
+	); key.threads.Within ||
+		key.threads.Across {
 		p.bytes += poolBytes
 	}
 	return p, nil

@@ -52,7 +52,12 @@ func New(options Options, earlier *Runtime) (*Runtime, error) {
 	if options.Threads < 0 || options.Threads > mostThreads {
 		return nil, fmt.Errorf("threads must be from 0 (one per core) to %d, not %d", mostThreads, options.Threads)
 	}
-	rt := &Runtime{Options: options, overrides: new(tfpb.ConfigProto), lasting: new(lasting), programs: newProgramCache()}
+	rt := &Runtime{
+		Options:   options,
+		overrides: new(tfpb.ConfigProto),
+		lasting:   new(lasting),
+		programs:  newProgramCache(),
+	}
 	if options.Config != "" {
 		if err := prototext.Unmarshal([]byte(options.Config), rt.overrides); err != nil {
 			return nil, fmt.Errorf("config is not a ConfigProto in text form: %w", err)
@@ -105,7 +110,11 @@ type Threads struct {
 }
 
 func (rt *Runtime) config(threads Threads) *tfpb.ConfigProto {
-	config := &tfpb.ConfigProto{GraphOptions: lower.AsWritten(), IntraOpParallelismThreads: 1, InterOpParallelismThreads: -1}
+	config := &tfpb.ConfigProto{
+		GraphOptions:              lower.AsWritten(),
+		IntraOpParallelismThreads: 1,
+		InterOpParallelismThreads: -1,
+	}
 	if threads.Within {
 		config.IntraOpParallelismThreads = int32(rt.Cores())
 	}

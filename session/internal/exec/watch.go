@@ -47,7 +47,11 @@ func (rt *Runtime) runWatched(ctx context.Context, job *Job, call Call) ([]*tens
 		return results, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case code == capi.Unavailable, code == capi.Aborted, code == capi.FailedPrecondition, code == capi.Cancelled, code == capi.NotFound:
+	case code == capi.Unavailable,
+		code == capi.Aborted,
+		code == capi.FailedPrecondition,
+		code == capi.Cancelled,
+		code == capi.NotFound:
 		if lost := findLoss(); lost != nil {
 			return nil, lost
 		}

@@ -9,7 +9,12 @@ import (
 
 // File encodes the ops that roots need, for any TensorFlow program to read, and gives the roots' names there.
 // The ops that each group of together needs read their variables before they write them.
-func File(roots []*graph.Node, together [][]*graph.Node, name func(*graph.Op) string, keepDevices bool) (graphDef []byte, names []string, err error) {
+func File(
+	roots []*graph.Node,
+	together [][]*graph.Node,
+	name func(*graph.Op) string,
+	keepDevices bool,
+) (graphDef []byte, names []string, err error) {
 	g := graph.Walk(roots, nil)
 	g.SortByAge()
 	sc := &scope{Subgraph: g, names: make([]string, len(g.Ops)), waits: map[*graph.Op][]*graph.Op{}}

@@ -203,7 +203,9 @@ func (l *lowering) attrsToRun(op *graph.Op) []wire.Attr {
 	case traits.Is(opinfo.Chooses) && op.Inputs()[0].Shape().Equal(tensor.Shape{}): // a Switch takes no other
 		const mostUnfolded = 16
 		// Unfolding nested branches takes cubic time, but a loop cannot be unfolded unless those around it are.
-		return []wire.Attr{wire.A(lowerToSwitches, l.depth < mostUnfolded || l.run.Traits.Is(opinfo.Loops) && hasLoop(op))}
+		return []wire.Attr{
+			wire.A(lowerToSwitches, l.depth < mostUnfolded || l.run.Traits.Is(opinfo.Loops) && hasLoop(op)),
+		}
 	case traits.Is(opinfo.Calls):
 		// A call has options of its own, by which the optimiser would be on.
 		return []wire.Attr{wire.A("config", ""), wire.A("config_proto", callAsWritten())}
@@ -255,10 +257,22 @@ func (l *lowering) writeTripwire(roots []string) []string {
 		finished[i] = "^" + op
 	}
 	queue, dtypes := []string{name("queue")}, []tensor.DType{tensor.Bool}
-	write("queue", "FIFOQueueV2", nil, wire.A("component_types", dtypes), wire.A("shared_name", strings.TrimSuffix(l.Prefix, "/")))
+	write(
+		"queue",
+		"FIFOQueueV2",
+		nil,
+		wire.A("component_types", dtypes),
+		wire.A("shared_name", strings.TrimSuffix(l.Prefix, "/")),
+	)
 	write("wait", "QueueDequeueV2", queue, wire.A("component_types", dtypes))
 	write("finished", "ControlTrigger", finished) // fires even if a root is dead
-	write("token", "Const", []string{"^" + name("finished")}, wire.A("dtype", tensor.Bool), wire.A("value", tensor.Scalar(true)))
+	write(
+		"token",
+		"Const",
+		[]string{"^" + name("finished")},
+		wire.A("dtype", tensor.Bool),
+		wire.A("value", tensor.Scalar(true)),
+	)
 	write("release", "QueueEnqueueV2", []string{name("queue"), name("token")}, wire.A("Tcomponents", dtypes))
 	write("trip", "QueueCloseV2", queue, wire.A("cancel_pending_enqueues", true))
 	return []string{name("wait"), name("release")}

@@ -77,7 +77,13 @@ func (l *lowering) writeStates() {
 		l.unwrap(l.Prefix+"handles", "", l.Prefix+"pack", len(packed))
 	}
 	for i, op := range packed {
-		l.node(l.scope.name(op), "Identity", "", []string{l.Prefix + "handles:" + strconv.Itoa(i)}, wire.A("T", tensor.Resource))
+		l.node(
+			l.scope.name(op),
+			"Identity",
+			"",
+			[]string{l.Prefix + "handles:" + strconv.Itoa(i)},
+			wire.A("T", tensor.Resource),
+		)
 	}
 }
 
@@ -93,7 +99,8 @@ func (l *lowering) adoptions() map[*graph.Op]adoption {
 	}
 	adopts := map[*graph.Op]adoption{}
 	for _, op := range l.run.Ops {
-		followsHandle := !l.JIT && work.Is(op, opinfo.ReadsVariable|opinfo.WritesVariable) && !work.Is(op, opinfo.FindsByName)
+		followsHandle := !l.JIT && work.Is(op, opinfo.ReadsVariable|opinfo.WritesVariable) &&
+			!work.Is(op, opinfo.FindsByName)
 		for _, input := range op.Inputs() {
 			if v := input.Variable(); v == nil || v.Handle != input {
 				continue
@@ -121,7 +128,11 @@ func (l *lowering) writeAdoption(i int, op *graph.Op) {
 
 // handle writes a node that makes a reference-counted resource like op's.
 func (w *writer) handle(op *graph.Op, name, variableName string) {
-	attrs := []wire.Attr{wire.A("dtype", op.DTypeAttr("dtype")), wire.A("shape", tensor.Shape(nil)), wire.A("shared_name", variableName)}
+	attrs := []wire.Attr{
+		wire.A("dtype", op.DTypeAttr("dtype")),
+		wire.A("shape", tensor.Shape(nil)),
+		wire.A("shared_name", variableName),
+	}
 	if op.Type() != "VarHandleOp" {
 		attrs = slices.DeleteFunc(w.attrs(op), func(a wire.Attr) bool {
 			return a.Name != "key_dtype" && a.Name != "value_dtype" && a.Name != "value_shape"
@@ -131,7 +142,13 @@ func (w *writer) handle(op *graph.Op, name, variableName string) {
 }
 
 func (w *writer) wrap(name, device string, handles ...string) {
-	w.node(name, "OptionalFromValue", device, handles, wire.A("Toutput_types", slices.Repeat([]tensor.DType{tensor.Resource}, len(handles))))
+	w.node(
+		name,
+		"OptionalFromValue",
+		device,
+		handles,
+		wire.A("Toutput_types", slices.Repeat([]tensor.DType{tensor.Resource}, len(handles))),
+	)
 }
 
 func (w *writer) unwrap(name, device, wrapped string, count int) {

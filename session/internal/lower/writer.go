@@ -201,17 +201,24 @@ func (w *writer) signature(f *graph.Func, sc *scope) *tfpb.FunctionDef {
 	def := &tfpb.FunctionDef{Signature: signature, Ret: map[string]string{}, ControlRet: map[string]string{}}
 	for i, param := range f.Arguments() {
 		sc.given[param] = "arg" + strconv.Itoa(i)
-		signature.InputArg = append(signature.InputArg, &tfpb.OpDef_ArgDef{Name: sc.given[param], Type: tfpb.DataType(param.DType())})
+		signature.InputArg = append(
+			signature.InputArg,
+			&tfpb.OpDef_ArgDef{Name: sc.given[param], Type: tfpb.DataType(param.DType())},
+		)
 	}
 	for i, result := range f.Results {
 		name := "result" + strconv.Itoa(i)
-		signature.OutputArg = append(signature.OutputArg, &tfpb.OpDef_ArgDef{Name: name, Type: tfpb.DataType(result.DType())})
+		signature.OutputArg = append(
+			signature.OutputArg,
+			&tfpb.OpDef_ArgDef{Name: name, Type: tfpb.DataType(result.DType())},
+		)
 		def.Ret[name] = sc.ref(result)
 	}
 	// A write that waits for the call must wait for its reads too, which TensorFlow does only for its effects.
 	effects := slices.Clone(f.Effects)
 	for _, op := range f.Ops() {
-		if w.ordersReads && op.Stateful() && !op.Conditional() && slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return n.DType() == tensor.Resource }) {
+		if w.ordersReads && op.Stateful() && !op.Conditional() &&
+			slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return n.DType() == tensor.Resource }) {
 			effects = append(effects, op.Done())
 		}
 	}

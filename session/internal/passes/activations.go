@@ -49,7 +49,9 @@ func isNormalTail(n, x *graph.Node) bool {
 
 func (f *fuser) isOnlySummed(n *graph.Node) bool {
 	return !slices.ContainsFunc(f.users[n], func(user *graph.Op) bool {
-		return user == nil || !work.Is(user, opinfo.Product|opinfo.Convolution) && (user.Type() != "Reshape" || !f.isOnlySummed(user.Node()))
+		return user == nil ||
+			!work.Is(user, opinfo.Product|opinfo.Convolution) &&
+				(user.Type() != "Reshape" || !f.isOnlySummed(user.Node()))
 	})
 }
 

@@ -27,7 +27,14 @@ func emptyBatches(c *Compilation) work.Request {
 		_ = b.Try(func() { // if its inputs do not suit it, the run will say so
 			batchAxis := make([]int32, rank)
 			batchAxis[0] = 1
-			batch := b.Op("StridedSlice", b.Op("Shape", image), ints(0), ints(1), ints(1), graph.Attrs{"shrink_axis_mask": 1})
+			batch := b.Op(
+				"StridedSlice",
+				b.Op("Shape", image),
+				ints(0),
+				ints(1),
+				ints(1),
+				graph.Attrs{"shrink_axis_mask": 1},
+			)
 			extra := b.Op("Mul", b.Op("Sub", b.Op("Maximum", batch, 1), batch), ints(batchAxis...))
 			paddings := b.Op("Pack", []*graph.Node{b.Op("ZerosLike", extra), extra}, graph.Attrs{"axis": 1})
 			for _, i := range ports.Inputs {
@@ -36,7 +43,9 @@ func emptyBatches(c *Compilation) work.Request {
 					shape[0] = tensor.Unknown
 				}
 				inputs[i] = b.Add(graph.OpSpec{
-					Type: "Pad", Inputs: []*graph.Node{inputs[i], paddings}, Outputs: []graph.Type{{DType: image.DType(), Shape: shape}},
+					Type:    "Pad",
+					Inputs:  []*graph.Node{inputs[i], paddings},
+					Outputs: []graph.Type{{DType: image.DType(), Shape: shape}},
 				}).Node()
 			}
 			if ports.Sizes && inputs[0].Shape().Len() != rank-2 {
@@ -66,7 +75,10 @@ func keepPadding(c *Compilation) work.Request {
 		spec := op.Spec()
 		spec.Outputs = []graph.Type{op.Node().Type()}
 		spec.Inputs[0] = b.Add(graph.OpSpec{
-			Type: "EnsureShape", Inputs: spec.Inputs[:1], Attrs: graph.Attrs{"shape": tensor.Shape(nil)}, Outputs: []graph.Type{spec.Inputs[0].Type()},
+			Type:    "EnsureShape",
+			Inputs:  spec.Inputs[:1],
+			Attrs:   graph.Attrs{"shape": tensor.Shape(nil)},
+			Outputs: []graph.Type{spec.Inputs[0].Type()},
 		}).Node()
 		return b.Add(spec).Outputs()
 	})

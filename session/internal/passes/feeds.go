@@ -103,14 +103,22 @@ func needsStandIn(b *graph.Builder, run *work.Run, v *graph.Variable) bool {
 	}
 	follow(run.Ops, v.Handle)
 	if reads && readsEarly && writes {
-		b.Check(&graph.FeedError{Node: v.Value, Err: errors.New("the run both writes to it and reads it in a loop, a branch or a lookup")})
+		b.Check(
+			&graph.FeedError{
+				Node: v.Value,
+				Err:  errors.New("the run both writes to it and reads it in a loop, a branch or a lookup"),
+			},
+		)
 	}
 	return reads && !writes
 }
 
 // variableHolding gives the handle of a variable that lasts for one run.
 func variableHolding(b *graph.Builder, value *graph.Node) *graph.Node {
-	handle := b.Op("VarHandleOp", graph.Attrs{"dtype": value.DType(), "shape": value.Shape(), "shared_name": graph.Anonymous})
+	handle := b.Op(
+		"VarHandleOp",
+		graph.Attrs{"dtype": value.DType(), "shape": value.Shape(), "shared_name": graph.Anonymous},
+	)
 	return b.After(b.Op("AssignVariableOp", handle, value)).Op("Identity", handle)
 }
 
@@ -133,7 +141,10 @@ func checkReached(run, specialised *work.Run) error {
 		for _, f := range op.Funcs() {
 			for inner := range graph.WithBodies(f.Ops()) {
 				if i := slices.IndexFunc(inner.Outputs(), isReplaced); i >= 0 {
-					return &graph.FeedError{Node: inner.Output(i), Err: errors.New("it is inside a function of " + op.Type())}
+					return &graph.FeedError{
+						Node: inner.Output(i),
+						Err:  errors.New("it is inside a function of " + op.Type()),
+					}
 				}
 			}
 		}

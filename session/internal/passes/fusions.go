@@ -18,7 +18,8 @@ func (f *fuser) extend(b *graph.Builder, old, op *graph.Op) (fusion, bool) {
 		if !found && len(op.Inputs()) > 1 {
 			inner, found = f.fusions[unscaled(op.Inputs()[1])]
 		}
-		if found && f.speculates && inner.activation == "" && inner.bias != nil && slices.Contains(activationsOf[inner.op.Type()], name) {
+		if found && f.speculates && inner.activation == "" && inner.bias != nil &&
+			slices.Contains(activationsOf[inner.op.Type()], name) {
 			inner.activation = name
 			return inner, true
 		}
@@ -28,7 +29,9 @@ func (f *fuser) extend(b *graph.Builder, old, op *graph.Op) (fusion, bool) {
 	}
 	for i, input := range op.Inputs() {
 		inner, found := f.fusions[input]
-		if !found || len(f.users[old.Inputs()[i]]) != 1 || inner.activation != "" || kernelsFor[inner.op.Type()].fused == "" || len(op.Inputs()) != 2 {
+		if !found || len(f.users[old.Inputs()[i]]) != 1 || inner.activation != "" ||
+			kernelsFor[inner.op.Type()].fused == "" ||
+			len(op.Inputs()) != 2 {
 			continue
 		}
 		isConvolution, shape := work.Is(inner.op, opinfo.Convolution), input.Shape()
@@ -64,14 +67,18 @@ func (f *fuser) extend(b *graph.Builder, old, op *graph.Op) (fusion, bool) {
 }
 
 func isBatchNormAtRest(op *graph.Op) bool {
-	return strings.HasPrefix(op.Type(), "FusedBatchNorm") && len(op.Inputs()) == 5 && !strings.Contains(op.Type(), "Grad") &&
-		!op.BoolAttr("is_training") && op.StringAttr("data_format") == "NHWC"
+	return strings.HasPrefix(op.Type(), "FusedBatchNorm") && len(op.Inputs()) == 5 &&
+		!strings.Contains(op.Type(), "Grad") &&
+		!op.BoolAttr("is_training") &&
+		op.StringAttr("data_format") == "NHWC"
 }
 
 func (f *fuser) extendByBatchNorm(b *graph.Builder, old, op *graph.Op) (fusion, bool) {
 	in := op.Inputs()
 	inner, found := f.fusions[in[0]]
-	if !found || !f.speculates || !work.Is(inner.op, opinfo.Convolution) || inner.scale != nil || inner.activation != "" || len(f.users[old.Inputs()[0]]) != 1 ||
+	if !found || !f.speculates || !work.Is(inner.op, opinfo.Convolution) || inner.scale != nil ||
+		inner.activation != "" ||
+		len(f.users[old.Inputs()[0]]) != 1 ||
 		slices.ContainsFunc(old.Outputs()[1:], func(n *graph.Node) bool { return len(f.users[n]) > 0 }) ||
 		slices.ContainsFunc(in[1:], func(n *graph.Node) bool { return !n.Shape().Equal(in[0].Shape()[3:]) || !f.isSteady(n) }) {
 		return fusion{}, false
@@ -88,7 +95,8 @@ func (f *fuser) extendByBatchNorm(b *graph.Builder, old, op *graph.Op) (fusion, 
 // beforeSamePadding gives the image of a convolution before a Pad that does what its own SAME would, or nil.
 func beforeSamePadding(op *graph.Op) *graph.Node {
 	image := operand(op.Inputs()[0], "Pad")
-	if image == nil || op.StringAttr("padding") != "VALID" || slices.Max(op.IntsAttr("dilations")) > 1 || !isFree(op.Inputs()[0].Op()) {
+	if image == nil || op.StringAttr("padding") != "VALID" || slices.Max(op.IntsAttr("dilations")) > 1 ||
+		!isFree(op.Inputs()[0].Op()) {
 		return nil
 	}
 	paddings := op.Inputs()[0].Op().Inputs()[1].Constant()
@@ -107,7 +115,11 @@ func beforeSamePadding(op *graph.Op) *graph.Node {
 	return image
 }
 
-var activationsOf = map[string][]string{"Conv2D": {"Relu6", "_MklSwish"}, "DepthwiseConv2dNative": {"Relu6", "_MklSwish"}, "MatMul": {"GeluExact"}}
+var activationsOf = map[string][]string{
+	"Conv2D":                {"Relu6", "_MklSwish"},
+	"DepthwiseConv2dNative": {"Relu6", "_MklSwish"},
+	"MatMul":                {"GeluExact"},
+}
 
 func lastSize(n *graph.Node) int {
 	if shape := n.Shape(); len(shape) > 0 {
@@ -118,5 +130,8 @@ func lastSize(n *graph.Node) int {
 
 // isSteady reports whether n needs no feed, so that folding it into a filter is work that can be kept.
 func (f *fuser) isSteady(n *graph.Node) bool {
-	return !slices.ContainsFunc(graph.Needed(one(n), nil), func(op *graph.Op) bool { return work.Is(op, opinfo.Placeholder) })
+	return !slices.ContainsFunc(
+		graph.Needed(one(n), nil),
+		func(op *graph.Op) bool { return work.Is(op, opinfo.Placeholder) },
+	)
 }

@@ -27,8 +27,10 @@ func (s *simplifier) narrowLists(b *graph.Builder, old, op *graph.Op) []*graph.N
 		if replace[arg] == nil {
 			replace[arg] = arg
 		}
-		if arg.Op().Type() == "TensorListReserve" && len(s.users[old.Inputs()[i]]) == 1 && s.isOnlyRead(old.Output(i)) &&
-			set.Type() == "TensorListSetItem" && set.Inputs()[0] == body.Arguments()[i] {
+		if arg.Op().Type() == "TensorListReserve" && len(s.users[old.Inputs()[i]]) == 1 &&
+			s.isOnlyRead(old.Output(i)) &&
+			set.Type() == "TensorListSetItem" &&
+			set.Inputs()[0] == body.Arguments()[i] {
 			replace[arg] = narrowed(b, arg, set.Inputs()[2].Shape())
 		}
 	}
@@ -78,7 +80,8 @@ func (l lists) rule(b *graph.Builder, op *graph.Op) []*graph.Node {
 	}
 	items, known := l[inputs[0]]
 	number := -1
-	if len(inputs) > 1 && inputs[1].Constant() != nil && inputs[1].Shape().Equal(tensor.Shape{}) && inputs[1].DType().IsInteger() {
+	if len(inputs) > 1 && inputs[1].Constant() != nil && inputs[1].Shape().Equal(tensor.Shape{}) &&
+		inputs[1].DType().IsInteger() {
 		number = int(inputs[1].Constant().Int(0))
 	}
 	switch inRange := known && number >= 0 && number < len(items); op.Type() {
@@ -101,7 +104,8 @@ func (l lists) rule(b *graph.Builder, op *graph.Op) []*graph.Node {
 			l[op.Node()] = append(slices.Clip(items), inputs[1])
 		}
 	case "TensorListSetItem":
-		if inRange && (fits(inputs[2], inputs[0]) || slices.ContainsFunc(items, func(n *graph.Node) bool { return isLike(inputs[2], n) })) {
+		if inRange &&
+			(fits(inputs[2], inputs[0]) || slices.ContainsFunc(items, func(n *graph.Node) bool { return isLike(inputs[2], n) })) {
 			l[op.Node()] = slices.Replace(slices.Clone(items), number, number+1, inputs[2])
 		}
 	case "TensorListGetItem":
@@ -139,7 +143,8 @@ func suits(item, output *graph.Node) bool {
 }
 
 func stack(b *graph.Builder, op *graph.Op, items []*graph.Node) []*graph.Node {
-	if len(items) == 0 || slices.ContainsFunc(items, func(n *graph.Node) bool { return n == nil || !n.Shape().Equal(items[0].Shape()) }) {
+	if len(items) == 0 ||
+		slices.ContainsFunc(items, func(n *graph.Node) bool { return n == nil || !n.Shape().Equal(items[0].Shape()) }) {
 		return nil
 	}
 	if stacked := b.Op("Pack", items); suits(stacked, op.Node()) {

@@ -106,11 +106,17 @@ func (f *fuser) gateByConvolution(b *graph.Builder, old, op *graph.Op) *graph.No
 	const leastElements = 1 << 13
 	shape := op.Node().Shape()
 	if op.Type() != "Mul" || len(shape) != 4 || shape[0] != 1 || shape.Len() < leastElements || !f.isOnlySummed(old.Node()) ||
-		!op.Inputs()[0].Shape().Equal(shape) || !op.Inputs()[1].Shape().Equal(tensor.Shape{1, 1, 1, shape[3]}) {
+		!op.Inputs()[0].Shape().Equal(shape) ||
+		!op.Inputs()[1].Shape().Equal(tensor.Shape{1, 1, 1, shape[3]}) {
 		return nil
 	}
 	filter := b.Op("Reshape", op.Inputs()[1], []int{1, 1, shape[3], 1})
-	convolution := b.Apply("DepthwiseConv2dNative", op.Inputs()[0], filter, graph.Attrs{"strides": []int{1, 1, 1, 1}, "padding": "VALID"})
+	convolution := b.Apply(
+		"DepthwiseConv2dNative",
+		op.Inputs()[0],
+		filter,
+		graph.Attrs{"strides": []int{1, 1, 1, 1}, "padding": "VALID"},
+	)
 	return fusion{op: convolution}.build(b)
 }
 
@@ -177,5 +183,9 @@ func addKernel(b *graph.Builder, op *graph.Op, kernel string, inputs []*graph.No
 		attrs[attr.GetName()] = op.Attr(attr.GetName())
 	}
 	maps.Copy(attrs, extra)
-	return b.For(op).Add(graph.OpSpec{Type: kernel, Inputs: inputs, Attrs: attrs, Outputs: []graph.Type{op.Node().Type()}}).Node()
+	return b.For(
+		op,
+	).Add(
+		graph.OpSpec{Type: kernel, Inputs: inputs, Attrs: attrs, Outputs: []graph.Type{op.Node().Type()}},
+	).Node()
 }

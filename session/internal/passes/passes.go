@@ -37,13 +37,21 @@ type pass struct {
 // The passes, in order. The first list settles the shapes, from which threads and tiles are chosen.
 var (
 	shaping = []pass{
-		{"channels last", func(c *Compilation) bool { return c.CPUOnly && c.Traits.Is(opinfo.HasLayout) }, channelsLast},
+		{
+			"channels last",
+			func(c *Compilation) bool { return c.CPUOnly && c.Traits.Is(opinfo.HasLayout) },
+			channelsLast,
+		},
 		{"simplify", func(c *Compilation) bool {
 			return c.Plain && !c.Once && (c.Estimate.Heavy() || c.Estimate.Unsized > 0 || c.Traits.Is(opinfo.Loops))
 		}, simplify},
 	}
 	tuning = []pass{
-		{"empty batches", func(c *Compilation) bool { return c.Traits.Is(opinfo.Convolution | opinfo.Pool) }, emptyBatches},
+		{
+			"empty batches",
+			func(c *Compilation) bool { return c.Traits.Is(opinfo.Convolution | opinfo.Pool) },
+			emptyBatches,
+		},
 		{"oneDNN", func(c *Compilation) bool {
 			return c.Plain && c.Traits.Is(opinfo.Convolution|opinfo.Product) && hasOneDNN()
 		}, useOneDNN},

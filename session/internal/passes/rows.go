@@ -21,7 +21,8 @@ func RowsAreIndependent(whole, tile *work.Run, rows, tileRows int) bool {
 	for i, feed := range whole.Feeds {
 		p.places[feed] = p.placeOf(feed, tile.Feeds[i])
 	}
-	if len(whole.Targets) > 0 || !whole.OnlyReads() || !p.holds(whole.Subgraph, tile.Subgraph, whole.Fetches, tile.Fetches) {
+	if len(whole.Targets) > 0 || !whole.OnlyReads() ||
+		!p.holds(whole.Subgraph, tile.Subgraph, whole.Fetches, tile.Fetches) {
 		return false
 	}
 	return !slices.ContainsFunc(whole.Fetches, func(n *graph.Node) bool {
@@ -90,7 +91,8 @@ func (p *proof) holds(whole, tile *graph.Subgraph, roots, tileRoots []*graph.Nod
 		return false
 	}
 	for _, op := range slices.Backward(whole.Ops) {
-		if twin := twins[op]; twin == nil && op.Node().Constant() == nil || twin != nil && (!isFree(op) || !pair(op.Inputs(), twin.Inputs())) {
+		if twin := twins[op]; twin == nil && op.Node().Constant() == nil ||
+			twin != nil && (!isFree(op) || !pair(op.Inputs(), twin.Inputs())) {
 			return false
 		}
 	}
@@ -120,7 +122,8 @@ func (p *proof) holdsFor(op, twin *graph.Op) bool {
 		return p.holdsInLoop(op, twin, inputs)
 	}
 	for i, input := range inputs {
-		if at, takesShape := shapeInputs[op.Type()]; input.kind == mixed || input.kind == counting && (!takesShape || at != i) {
+		if at, takesShape := shapeInputs[op.Type()]; input.kind == mixed ||
+			input.kind == counting && (!takesShape || at != i) {
 			return false
 		}
 	}
@@ -147,7 +150,13 @@ func (p *proof) holdsFor(op, twin *graph.Op) bool {
 
 // shapeInputs gives the input that an op reads only as a shape.
 var shapeInputs = map[string]int{
-	"Reshape": 1, "BroadcastTo": 1, "Fill": 0, "TensorListReserve": 0, "TensorListFromTensor": 1, "TensorListGetItem": 2, "TensorListStack": 1,
+	"Reshape":              1,
+	"BroadcastTo":          1,
+	"Fill":                 0,
+	"TensorListReserve":    0,
+	"TensorListFromTensor": 1,
+	"TensorListGetItem":    2,
+	"TensorListStack":      1,
 }
 
 // keepsRows reports whether the rows of input i become those of the output, each by itself.
@@ -163,7 +172,8 @@ func keepsRows(op *graph.Op, i int, in, out place) bool {
 		return in.axis != len(from)-1
 	case "StridedSlice":
 		strides := op.Inputs()[3].Constant()
-		return i == 0 && strides != nil && (in.axis == 0 && out.axis == 0 && strides.Int(0) > 0 && op.IntAttr("ellipsis_mask")&1 == 0 || isPositive(strides))
+		return i == 0 && strides != nil &&
+			(in.axis == 0 && out.axis == 0 && strides.Int(0) > 0 && op.IntAttr("ellipsis_mask")&1 == 0 || isPositive(strides))
 	case "Einsum":
 		operands, result, _ := strings.Cut(op.StringAttr("equation"), "->")
 		return !strings.Contains(operands, ".") && strings.Split(operands, ",")[i][in.axis] == result[out.axis]
@@ -171,15 +181,45 @@ func keepsRows(op *graph.Op, i int, in, out place) bool {
 		return i == 1 && op.IntAttr("batch_dims") == 0
 	case "TensorListSetItem":
 		return i != 1
-	case "MatMul", "BatchMatMulV2", "ConcatV2", "Pack", "Split", "SplitV", "Unpack", "Transpose", "Squeeze", "ExpandDims", "BroadcastTo", "Tile",
-		"Sum", "Mean", "Prod", "Max", "Min", "All", "Any", "ArgMax", "ArgMin", "Pad", "PadV2", "Slice", "OneHot", "ClipByValue", "AddN", "BiasAdd",
-		"TensorListFromTensor", "TensorListGetItem", "TensorListStack":
+	case "MatMul",
+		"BatchMatMulV2",
+		"ConcatV2",
+		"Pack",
+		"Split",
+		"SplitV",
+		"Unpack",
+		"Transpose",
+		"Squeeze",
+		"ExpandDims",
+		"BroadcastTo",
+		"Tile",
+		"Sum",
+		"Mean",
+		"Prod",
+		"Max",
+		"Min",
+		"All",
+		"Any",
+		"ArgMax",
+		"ArgMin",
+		"Pad",
+		"PadV2",
+		"Slice",
+		"OneHot",
+		"ClipByValue",
+		"AddN",
+		"BiasAdd",
+		"TensorListFromTensor",
+		"TensorListGetItem",
+		"TensorListStack":
 		// Any use of the rows' axis but to pass it on would have changed its size.
-		return i == 0 || !op.Inputs()[i].DType().IsInteger() || op.Inputs()[i].DType() == op.Node().DType() && work.Is(op, opinfo.Product)
+		return i == 0 || !op.Inputs()[i].DType().IsInteger() ||
+			op.Inputs()[i].DType() == op.Node().DType() && work.Is(op, opinfo.Product)
 	}
 	if work.Is(op, opinfo.HasLayout) && !op.BoolAttr("is_training") {
 		window := op.IntsAttr("ksize")
-		return i == 0 && in.axis == 0 && out.axis == 0 && len(opinfo.Images(op.Type()).Inputs) == 1 && (window == nil || window[0] == 1)
+		return i == 0 && in.axis == 0 && out.axis == 0 && len(opinfo.Images(op.Type()).Inputs) == 1 &&
+			(window == nil || window[0] == 1)
 	}
 	return work.Is(op, opinfo.Elementwise|opinfo.PassesOn)
 }

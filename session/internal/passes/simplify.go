@@ -29,11 +29,17 @@ func newSimplifier(c *Compilation) *simplifier {
 const mostFoldedElements = 64
 
 func (s *simplifier) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
-	if op.Type() == "Identity" && !op.Conditional() && op.Device() == "" && s.areIdle(old.Controls()) && doesNothing(op) {
+	if op.Type() == "Identity" && !op.Conditional() && op.Device() == "" && s.areIdle(old.Controls()) &&
+		doesNothing(op) {
 		return op.Inputs()
-	} else if !isFree(op) || op.NumOutputs() == 0 {
+	} else if !isFree(op) ||
+		op.NumOutputs() == 0 {
 		return nil
-	} else if narrower := s.narrowLists(b, old, op); narrower != nil {
+	} else if narrower := s.narrowLists(
+		b,
+		old,
+		op,
+	); narrower != nil {
 		return narrower
 	}
 	inputs := op.Inputs()
@@ -120,7 +126,8 @@ func (s *simplifier) foldIntegers(b *graph.Builder, op *graph.Op) []*graph.Node 
 		slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return n.Constant() == nil || isLarge(n) }) ||
 		slices.ContainsFunc(op.Outputs(), func(n *graph.Node) bool {
 			// The sizes of a broadcast's axes are known only from their values.
-			return !n.DType().IsInteger() && n.DType() != tensor.Bool || isLarge(n) || !n.Shape().Known() && op.Type() != "BroadcastGradientArgs"
+			return !n.DType().IsInteger() && n.DType() != tensor.Bool || isLarge(n) ||
+				!n.Shape().Known() && op.Type() != "BroadcastGradientArgs"
 		}) {
 		return nil
 	}
@@ -143,7 +150,8 @@ func (s *simplifier) constant(b *graph.Builder, t *tensor.Tensor) *graph.Node {
 // first gives the first op that computes what op does.
 func (s *simplifier) first(op *graph.Op) *graph.Op {
 	if t := op.Node().Constant(); t != nil && (t.Len() > mostFoldedElements || t.DType().IsOpaque()) ||
-		op.Stateful() && op.Type() != "ReadVariableOp" || !work.Is(op, opinfo.Quick) || work.Is(op, opinfo.Placeholder) {
+		op.Stateful() &&
+			op.Type() != "ReadVariableOp" || !work.Is(op, opinfo.Quick) || work.Is(op, opinfo.Placeholder) {
 		return op
 	}
 	key := s.keyOf(op)

@@ -14,7 +14,10 @@ func copySlices(c *Compilation) work.Request {
 	request := c.Request
 	request.Fetches = slices.Clone(request.Fetches)
 	for i, n := range request.Fetches {
-		if size := n.Shape().Bytes(n.DType()); n.DType().IsNumeric() && (size < 0 || size >= alwaysCopied) && c.mayBeSlice(n) {
+		if size := n.Shape().Bytes(
+			n.DType(),
+		); n.DType().IsNumeric() && (size < 0 || size >= alwaysCopied) &&
+			c.mayBeSlice(n) {
 			request.Fetches[i] = c.b.In(graph.Scope{Device: n.Op().Device()}).Op("DeepCopy", n)
 		}
 	}

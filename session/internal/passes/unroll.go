@@ -18,7 +18,11 @@ const (
 // unroll simplifies, and writes out each light loop whose turns can be counted beforehand. Driving a
 // loop costs TensorFlow more than the ops of a small recurrent cell.
 func unroll(c *Compilation) work.Request {
-	u := &unroller{simplifier: newSimplifier(c), lists: lists{}, afterWrite: work.Following(c.Subgraph, (*graph.Op).WritesVariables)}
+	u := &unroller{
+		simplifier: newSimplifier(c),
+		lists:      lists{},
+		afterWrite: work.Following(c.Subgraph, (*graph.Op).WritesVariables),
+	}
 	request := c.rewrite(u.rule)
 	// An op whose result a later turn overwrites would no longer run, and so could no longer fail.
 	unrolled := request.Walk()
@@ -41,7 +45,8 @@ func (u *unroller) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 		return outputs
 	}
 	// Inside a loop that follows a write, every read does; written out, some would not.
-	if after, topLevel := u.afterWrite[old]; topLevel && !after && work.Is(op, opinfo.Loops) && isFree(op) && !hasEffects(op) {
+	if after, topLevel := u.afterWrite[old]; topLevel && !after && work.Is(op, opinfo.Loops) && isFree(op) &&
+		!hasEffects(op) {
 		if values := u.writeOut(b, op); values != nil {
 			return values
 		}
@@ -90,7 +95,10 @@ func (u *unroller) cannotFail(op *graph.Op) bool {
 		return true
 	}
 	return work.Is(op, opinfo.Quick|opinfo.Product) && !work.MayFail(op) &&
-		!slices.ContainsFunc(slices.Concat(op.Inputs(), op.Outputs()), func(n *graph.Node) bool { return !n.Shape().Known() })
+		!slices.ContainsFunc(
+			slices.Concat(op.Inputs(), op.Outputs()),
+			func(n *graph.Node) bool { return !n.Shape().Known() },
+		)
 }
 
 func (u *unroller) call(b *graph.Builder, f *graph.Func, args []*graph.Node) []*graph.Node {

@@ -28,7 +28,12 @@ func (c *Compilation) freezes() bool {
 // foldWeights computes once what depends only on variables and constants, and lets oneDNN keep the
 // filters that it has rearranged.
 func foldWeights(c *Compilation) work.Request {
-	w := &weights{Compilation: c, prints: map[*graph.Node]uint64{}, versions: map[*graph.Op]uint64{}, values: map[*graph.Node]*tensor.Tensor{}}
+	w := &weights{
+		Compilation: c,
+		prints:      map[*graph.Node]uint64{},
+		versions:    map[*graph.Op]uint64{},
+		values:      map[*graph.Node]*tensor.Tensor{},
+	}
 	for _, op := range c.Ops {
 		w.note(op)
 	}

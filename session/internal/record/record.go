@@ -25,7 +25,12 @@ func Opens(op *graph.Op) bool {
 // Within gives a vector of each of dtypes. It joins the vectors that write adds to op's functions, in the
 // order that those ran. write is called once for each of [graph.Op.Funcs], and gives nil for nothing.
 func Within(b *graph.Builder, op *graph.Op, dtypes []tensor.DType, write func(index int, f *graph.Func) []node) []node {
-	r := recorder{Builder: b.In(graph.Scope{Device: op.Device(), Origin: op.Origin()}), op: op, spec: op.Spec(), dtypes: dtypes}
+	r := recorder{
+		Builder: b.In(graph.Scope{Device: op.Device(), Origin: op.Origin()}),
+		op:      op,
+		spec:    op.Spec(),
+		dtypes:  dtypes,
+	}
 	start := graph.Now()
 	functions := op.Funcs()
 	var outside []node
@@ -95,7 +100,12 @@ func (r *recorder) capture(functions []*graph.Func, nodes []node) {
 		}
 		functions[i] = extended(f, params, nil)
 		if IsLoop(r.op) && i == 0 {
-			functions[i].Results, r.spec.Outputs = slices.Concat(f.Results, params), append(r.spec.Outputs, typesOf(nodes)...)
+			functions[i].Results, r.spec.Outputs = slices.Concat(
+				f.Results,
+				params,
+			), append(
+				r.spec.Outputs,
+				typesOf(nodes)...)
 		}
 	}
 }
@@ -138,15 +148,32 @@ func (r *recorder) loop(body, cond *graph.Func) []node {
 	for i, dtype := range r.dtypes {
 		attrs := graph.Attrs{"element_dtype": dtype}
 		lists = append(lists, r.Param(listType))
-		push := graph.OpSpec{Type: "TensorListPushBack", Inputs: []node{lists[i], vectors[i]}, Attrs: attrs, Outputs: []graph.Type{listType}}
+		push := graph.OpSpec{
+			Type:    "TensorListPushBack",
+			Inputs:  []node{lists[i], vectors[i]},
+			Attrs:   attrs,
+			Outputs: []graph.Type{listType},
+		}
 		pushed = append(pushed, r.Add(push).Node())
-		r.spec.Inputs, r.spec.Outputs = append(r.spec.Inputs, r.Op("EmptyTensorList", anyShape, noLimit, attrs)), append(r.spec.Outputs, listType)
+		r.spec.Inputs, r.spec.Outputs = append(
+			r.spec.Inputs,
+			r.Op("EmptyTensorList", anyShape, noLimit, attrs),
+		), append(
+			r.spec.Outputs,
+			listType,
+		)
 	}
 	r.spec.Attrs["body"], r.spec.Attrs["cond"] = extended(body, lists, pushed), extended(cond, lists, nil)
 	r.spec.Attrs["T"] = dtypesOf(r.spec.Outputs)
 	joined := r.standIn()
 	for i, list := range joined {
-		joined[i] = r.Op("TensorListConcatV2", list, []int{anyShape}, tensor.Vector[int64](), graph.Attrs{"element_dtype": r.dtypes[i]})
+		joined[i] = r.Op(
+			"TensorListConcatV2",
+			list,
+			[]int{anyShape},
+			tensor.Vector[int64](),
+			graph.Attrs{"element_dtype": r.dtypes[i]},
+		)
 	}
 	return joined
 }
@@ -160,9 +187,15 @@ func (r *recorder) testInBody(body, cond *graph.Func) (newBody, newCond *graph.F
 	pass := r.After(cond.Effects...).Add(graph.OpSpec{
 		Type: "If", Inputs: slices.Concat(cond.Results, values), Outputs: types,
 		Attrs: graph.Attrs{
-			"Tcond": cond.Results[0].DType(), "Tin": dtypesOf(typesOf(values)), "Tout": dtypesOf(types),
+			"Tcond":       cond.Results[0].DType(),
+			"Tin":         dtypesOf(typesOf(values)),
+			"Tout":        dtypesOf(types),
 			"then_branch": extended(body, nil, append([]node{r.Const(true, tensor.Bool)}, r.orEmpty(r.vectors[0])...)),
-			"else_branch": &graph.Func{Name: "end", Params: values, Results: slices.Concat(values, []node{r.Const(false, tensor.Bool)}, r.orEmpty(nil))},
+			"else_branch": &graph.Func{
+				Name:    "end",
+				Params:  values,
+				Results: slices.Concat(values, []node{r.Const(false, tensor.Bool)}, r.orEmpty(nil)),
+			},
 		},
 	})
 	next, ofBody := pass.Outputs()[:len(values)+1], pass.Outputs()[len(values)+1:]
@@ -171,8 +204,17 @@ func (r *recorder) testInBody(body, cond *graph.Func) (newBody, newCond *graph.F
 	}
 	verdict := r.Param(yes.Type())
 	params := append(slices.Clip(cond.Params), verdict)
-	return &graph.Func{Name: body.Name, Params: params, Results: next, Effects: append(slices.Clip(cond.Effects), pass.Done())},
-		&graph.Func{Name: cond.Name, Params: params, Results: []node{verdict}}, vectors
+	return &graph.Func{
+			Name:    body.Name,
+			Params:  params,
+			Results: next,
+			Effects: append(slices.Clip(cond.Effects), pass.Done()),
+		},
+		&graph.Func{
+			Name:    cond.Name,
+			Params:  params,
+			Results: []node{verdict},
+		}, vectors
 }
 
 // standIn adds the op, and gives its last outputs, one for each dtype.
@@ -203,7 +245,12 @@ func (r *recorder) vectorTypes() (types []graph.Type) {
 }
 
 func extended(f *graph.Func, params, results []node) *graph.Func {
-	return &graph.Func{Name: f.Name, Params: slices.Concat(f.Params, params), Results: slices.Concat(f.Results, results), Effects: f.Effects}
+	return &graph.Func{
+		Name:    f.Name,
+		Params:  slices.Concat(f.Params, params),
+		Results: slices.Concat(f.Results, results),
+		Effects: f.Effects,
+	}
 }
 
 func typesOf(nodes []node) []graph.Type {

@@ -14,7 +14,12 @@ import (
 // faster than its size, and batches that are alike share one program.
 const batch = 32
 
-func compute(ctx context.Context, s *session.Session, variables []*graph.Variable, ask func(*graph.Builder, *graph.Variable) *graph.Node) (all []*tensor.Tensor, err error) {
+func compute(
+	ctx context.Context,
+	s *session.Session,
+	variables []*graph.Variable,
+	ask func(*graph.Builder, *graph.Variable) *graph.Node,
+) (all []*tensor.Tensor, err error) {
 	err = s.Build(graph.Scope{}, func(b *graph.Builder) {
 		for some := range slices.Chunk(variables, batch) {
 			nodes := make([]*graph.Node, len(some))
@@ -35,7 +40,11 @@ func Values(ctx context.Context, s *session.Session, variables []*graph.Variable
 }
 
 // Initialised leaves out variables that have no value, such as those that each run of a frozen loop assigns.
-func Initialised(ctx context.Context, s *session.Session, variables []*graph.Variable) (kept []*graph.Variable, err error) {
+func Initialised(
+	ctx context.Context,
+	s *session.Session,
+	variables []*graph.Variable,
+) (kept []*graph.Variable, err error) {
 	flags, err := compute(ctx, s, variables, func(b *graph.Builder, v *graph.Variable) *graph.Node {
 		return b.Op("VarIsInitializedOp", v.Handle)
 	})
@@ -56,7 +65,10 @@ func Assign(ctx context.Context, s *session.Session, variables []*graph.Variable
 			for i := start; i < min(start+batch, len(variables)); i++ {
 				beside := b.In(graph.Scope{Device: variables[i].Handle.Op().Device()})
 				value := beside.Placeholder(values[i].DType(), nil)
-				writes, feeds[value] = append(writes, beside.Op("AssignVariableOp", variables[i].Handle, value)), values[i]
+				writes, feeds[value] = append(
+					writes,
+					beside.Op("AssignVariableOp", variables[i].Handle, value),
+				), values[i]
 			}
 			_, err := s.Run(ctx, writes, feeds)
 			b.Check(err)

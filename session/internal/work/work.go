@@ -85,7 +85,12 @@ func (r *Run) Check() error {
 	}
 	for _, fetch := range r.Fetches {
 		if fetch.Index() >= 0 && fetch.Op().InVersion1Loop() {
-			return &graph.RunError{Err: fmt.Errorf("cannot fetch %s: it is inside a TensorFlow 1 loop; fetch one of the loop's Exit nodes", fetch.Op().Source().Node().Name())}
+			return &graph.RunError{
+				Err: fmt.Errorf(
+					"cannot fetch %s: it is inside a TensorFlow 1 loop; fetch one of the loop's Exit nodes",
+					fetch.Op().Source().Node().Name(),
+				),
+			}
 		}
 	}
 	var missing []*graph.Node

@@ -30,8 +30,11 @@ func (s *server) complete(_ *glsp.Context, params *protocol.CompletionParams) (a
 	items := make([]protocol.CompletionItem, len(found.Items))
 	for i, item := range found.Items {
 		items[i] = protocol.CompletionItem{
-			Label: item.Text, Detail: &item.Detail, Kind: new(cmp.Or(completionKinds[item.Kind], protocol.CompletionItemKindVariable)),
-			SortText: new(fmt.Sprintf("%06d", i)), TextEdit: protocol.TextEdit{Range: replaced, NewText: item.Text},
+			Label:    item.Text,
+			Detail:   &item.Detail,
+			Kind:     new(cmp.Or(completionKinds[item.Kind], protocol.CompletionItemKindVariable)),
+			SortText: new(fmt.Sprintf("%06d", i)),
+			TextEdit: protocol.TextEdit{Range: replaced, NewText: item.Text},
 		}
 	}
 	return protocol.CompletionList{IsIncomplete: true, Items: items}, nil // a longer word may match in other ways
@@ -54,11 +57,16 @@ func (s *server) signature(_ *glsp.Context, params *protocol.SignatureHelpParams
 	var previous syntax.Kind
 	for token := range syntax.Tokens(label) {
 		if (previous == syntax.LParen || previous == syntax.Comma) && label[token.Start:token.End] == param {
-			signature.Parameters = []protocol.ParameterInformation{{Label: []protocol.UInteger{width(label[:token.Start]), width(label[:token.End])}}}
+			signature.Parameters = []protocol.ParameterInformation{
+				{Label: []protocol.UInteger{width(label[:token.Start]), width(label[:token.End])}},
+			}
 		}
 		previous = token.Kind
 	}
-	return &protocol.SignatureHelp{Signatures: []protocol.SignatureInformation{signature}, ActiveParameter: new(protocol.UInteger(0))}, nil
+	return &protocol.SignatureHelp{
+		Signatures:      []protocol.SignatureInformation{signature},
+		ActiveParameter: new(protocol.UInteger(0)),
+	}, nil
 }
 
 func (s *server) definition(_ *glsp.Context, params *protocol.DefinitionParams) (any, error) {

@@ -66,8 +66,13 @@ func (s *server) check(call *glsp.Context) {
 }
 
 func publish(call *glsp.Context, uri protocol.DocumentUri, found []protocol.Diagnostic) {
-	call.Notify(protocol.ServerTextDocumentPublishDiagnostics,
-		protocol.PublishDiagnosticsParams{URI: uri, Diagnostics: append([]protocol.Diagnostic{}, found...)}) // never null
+	call.Notify(
+		protocol.ServerTextDocumentPublishDiagnostics,
+		protocol.PublishDiagnosticsParams{
+			URI:         uri,
+			Diagnostics: append([]protocol.Diagnostic{}, found...),
+		},
+	) // never null
 }
 
 // tokenRange is where the token lies that starts at a place.
@@ -85,7 +90,10 @@ func tokenRange(place cell.Place) protocol.Range {
 // positionAt is the inverse of [protocol.Position.IndexIn].
 func positionAt(code string, offset int) protocol.Position {
 	before := code[:offset]
-	return protocol.Position{Line: protocol.UInteger(strings.Count(before, "\n")), Character: width(before[strings.LastIndex(before, "\n")+1:])}
+	return protocol.Position{
+		Line:      protocol.UInteger(strings.Count(before, "\n")),
+		Character: width(before[strings.LastIndex(before, "\n")+1:]),
+	}
 }
 
 // width measures text as the protocol does, in UTF-16.

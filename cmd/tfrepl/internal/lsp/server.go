@@ -53,7 +53,11 @@ func Serve(ctx context.Context, stream io.ReadWriteCloser) error {
 	return nil
 }
 
-func (s *server) handle(ctx context.Context, connection *jsonrpc2.Conn, request *jsonrpc2.Request) (result any, err error) {
+func (s *server) handle(
+	ctx context.Context,
+	connection *jsonrpc2.Conn,
+	request *jsonrpc2.Request,
+) (result any, err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // one bad answer must not take the editor's server away
 			err = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: fmt.Sprint("internal error: ", fault)}
@@ -71,7 +75,10 @@ func (s *server) handle(ctx context.Context, connection *jsonrpc2.Conn, request 
 	result, known, valid, err := s.handler.Handle(call)
 	switch {
 	case !known && !request.Notif:
-		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: "tfrepl does not offer " + request.Method}
+		return nil, &jsonrpc2.Error{
+			Code:    jsonrpc2.CodeMethodNotFound,
+			Message: "tfrepl does not offer " + request.Method,
+		}
 	case known && !valid:
 		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: fmt.Sprint(err)}
 	}
@@ -80,7 +87,10 @@ func (s *server) handle(ctx context.Context, connection *jsonrpc2.Conn, request 
 
 func (s *server) initialize(*glsp.Context, *protocol.InitializeParams) (any, error) {
 	offers := s.handler.CreateServerCapabilities()
-	offers.TextDocumentSync = protocol.TextDocumentSyncOptions{OpenClose: new(true), Change: new(protocol.TextDocumentSyncKindFull)}
+	offers.TextDocumentSync = protocol.TextDocumentSyncOptions{
+		OpenClose: new(true),
+		Change:    new(protocol.TextDocumentSyncKindFull),
+	}
 	offers.CompletionProvider.TriggerCharacters = []string{".", `"`, "/"}
 	offers.SignatureHelpProvider.TriggerCharacters = []string{"(", ","}
 	return protocol.InitializeResult{

@@ -53,9 +53,14 @@ func casesBuiltin(c lib.Call) (lib.Value, error) {
 			values[i], _ = named.Get(v)
 		}
 	}
-	return lib.Builtin{Name: "cases", Params: "function", Doc: "Makes cases of a test function.", Fn: func(c lib.Call) (lib.Value, error) {
-		return makeCases(c, labels, values)
-	}}.Function(), nil
+	return lib.Builtin{
+		Name:   "cases",
+		Params: "function",
+		Doc:    "Makes cases of a test function.",
+		Fn: func(c lib.Call) (lib.Value, error) {
+			return makeCases(c, labels, values)
+		},
+	}.Function(), nil
 }
 
 func caseLabel(v lib.Value) string {
@@ -68,7 +73,11 @@ func caseLabel(v lib.Value) string {
 func makeCases(c lib.Call, labels []string, values []lib.Value) (lib.Value, error) {
 	function, ok := c.Args[0].(*interp.Function)
 	if _, stacked := c.Args[0].(*lib.Cases); stacked {
-		return nil, interp.Errorf("a function takes one @cases").Hint("for every pair, write @cases([(a, b) for a in xs for b in ys])")
+		return nil, interp.Errorf(
+			"a function takes one @cases",
+		).Hint(
+			"for every pair, write @cases([(a, b) for a in xs for b in ys])",
+		)
 	} else if !ok {
 		return nil, c.ArgError(0, "a function")
 	}

@@ -36,12 +36,21 @@ func assertGolden(c lib.Call) (lib.Value, error) {
 		if writer, err := updateGolden(c, path, content); err != nil {
 			return nil, err
 		} else if writer != "" {
-			advice = fmt.Sprintf("the check at %s has already written %s in this run; give each its own file", writer, path)
+			advice = fmt.Sprintf(
+				"the check at %s has already written %s in this run; give each its own file",
+				writer,
+				path,
+			)
 		}
 	}
 	golden, err := loadGolden(c, path, content)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, interp.Failf("assert_golden failed: there is no file %s", path).Hint("write it with `tfrepl test --update`")
+		return nil, interp.Failf(
+			"assert_golden failed: there is no file %s",
+			path,
+		).Hint(
+			"write it with `tfrepl test --update`",
+		)
 	} else if err != nil {
 		return nil, err
 	}
@@ -90,7 +99,11 @@ func lockLedgerEntry(ledger, path string) (*os.File, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	entry, err := os.OpenFile(filepath.Join(ledger, fmt.Sprintf("%x", sha256.Sum256([]byte(path)))), os.O_RDWR|os.O_CREATE, 0o600)
+	entry, err := os.OpenFile(
+		filepath.Join(ledger, fmt.Sprintf("%x", sha256.Sum256([]byte(path)))),
+		os.O_RDWR|os.O_CREATE,
+		0o600,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,13 @@ func checkMatch(c lib.Call, actual, expected lib.Value, tolerance compare.Tolera
 }
 
 func (m *matcher) fail(summary string, actual, expected lib.Value) *interp.Error {
-	return interp.Failf("%s failed: %s\nactual:   %s\nexpected: %s", m.Name, summary, checkExcerpt(actual), checkExcerpt(expected))
+	return interp.Failf(
+		"%s failed: %s\nactual:   %s\nexpected: %s",
+		m.Name,
+		summary,
+		checkExcerpt(actual),
+		checkExcerpt(expected),
+	)
 }
 
 // mismatch is the failure of two values that cannot be compared element by element.
@@ -202,7 +208,14 @@ func (m *matcher) matchTensors(actual, expected lib.Value) error {
 			place += tensor.Shape(a.Shape().Index(result.Worst)).String()
 		}
 		got, want := render.Element(a, result.Worst), render.Element(e, result.Worst)
-		m.worst = &worstElement{m.place(), a, e, describeGap(place, got, want, result.WorstGap), result.WorstGap, got == "nan" && want == "nan"}
+		m.worst = &worstElement{
+			m.place(),
+			a,
+			e,
+			describeGap(place, got, want, result.WorstGap),
+			result.WorstGap,
+			got == "nan" && want == "nan",
+		}
 	}
 	return nil
 }

@@ -109,7 +109,14 @@ func (b *batches) slicer(c lib.Call, data lib.Value, place string, depth int) (s
 		for i := range keys {
 			keys[i] = i
 		}
-		return b.groupSlicer(c, keys, data, place, depth, func(parts []lib.Value) (lib.Value, error) { return interp.Tuple(parts), nil })
+		return b.groupSlicer(
+			c,
+			keys,
+			data,
+			place,
+			depth,
+			func(parts []lib.Value) (lib.Value, error) { return interp.Tuple(parts), nil },
+		)
 	case *interp.Dict:
 		var keys, parts []lib.Value
 		for key, part := range data.All() {
@@ -123,7 +130,11 @@ func (b *batches) slicer(c lib.Call, data lib.Value, place string, depth int) (s
 			return dict, err
 		})
 	}
-	err := interp.Errorf("batches: %s must be a tensor with rows, a list, or a tuple or dict of them, not %s", place, interp.Describe(data))
+	err := interp.Errorf(
+		"batches: %s must be a tensor with rows, a list, or a tuple or dict of them, not %s",
+		place,
+		interp.Describe(data),
+	)
 	if lib.IsNode(data) {
 		err.Hint("a node has no value yet; run it first: run(node, feeds)")
 	}
@@ -139,7 +150,13 @@ func (b *batches) noteRows(rows int, place string) error {
 	return nil
 }
 
-func (b *batches) groupSlicer(c lib.Call, keys, parts []lib.Value, place string, depth int, join func([]lib.Value) (lib.Value, error)) (_ slicer, err error) {
+func (b *batches) groupSlicer(
+	c lib.Call,
+	keys, parts []lib.Value,
+	place string,
+	depth int,
+	join func([]lib.Value) (lib.Value, error),
+) (_ slicer, err error) {
 	slicers := make([]slicer, len(parts))
 	for i, part := range parts {
 		if slicers[i], err = b.slicer(c, part, place+"["+interp.Brief(keys[i])+"]", depth+1); err != nil {

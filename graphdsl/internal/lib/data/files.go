@@ -20,20 +20,27 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var fileBuiltins = lib.Group("files", []lib.Builtin{{
-	Name: "load", Params: "path, dtype=None, columns=None, header=None, decimal=None, strip=True, empty_rows=None", Fn: loadBuiltin,
-	Doc: "Reads a data file, or the tensors of a checkpoint.\n" +
-		"A tensor comes from .npy, .png, .jpg or .tfrecord, a dict from .npz, .csv or .tsv, and host values from .json, .jsonl or .txt.\n" +
-		"With a dtype, a table is one 2-D tensor and any other file is converted. A dict of dtypes is for some of a table's columns.\n" +
-		"columns picks names or positions, and strip=False keeps the spaces around text.\n" +
-		"header (True or False), decimal (\".\" or \",\") and empty_rows (\"keep\" or \"drop\") settle an ambiguous table.",
-	Example: "save(\"points.csv\", {\"x\": [1, 2], \"y\": [0.5, 1.5]})\nload(\"points.csv\", float)",
-}, {
-	Name: "save", Params: "path, value", Fn: saveBuiltin,
-	Doc: "Writes a value as .npy, .npz, .csv, .tsv, .json, .jsonl, .txt, .tfrecord or .png, or a picture as .svg, .html or .png.\n" +
-		"The file is replaced whole or not at all.",
-	Example: `save("weights.npz", {"w": tensor([[1.0, 2.0]]), "b": [0.5]})`,
-}})
+var fileBuiltins = lib.Group("files", []lib.Builtin{
+	{
+		Name:   "load",
+		Params: "path, dtype=None, columns=None, header=None, decimal=None, strip=True, empty_rows=None",
+		Fn:     loadBuiltin,
+		Doc: "Reads a data file, or the tensors of a checkpoint.\n" +
+			"A tensor comes from .npy, .png, .jpg or .tfrecord, a dict from .npz, .csv or .tsv, and host values from .json, .jsonl or .txt.\n" +
+			"With a dtype, a table is one 2-D tensor and any other file is converted. A dict of dtypes is for some of a table's columns.\n" +
+			"columns picks names or positions, and strip=False keeps the spaces around text.\n" +
+			"header (True or False), decimal (\".\" or \",\") and empty_rows (\"keep\" or \"drop\") settle an ambiguous table.",
+		Example: "save(\"points.csv\", {\"x\": [1, 2], \"y\": [0.5, 1.5]})\nload(\"points.csv\", float)",
+	},
+	{
+		Name:   "save",
+		Params: "path, value",
+		Fn:     saveBuiltin,
+		Doc: "Writes a value as .npy, .npz, .csv, .tsv, .json, .jsonl, .txt, .tfrecord or .png, or a picture as .svg, .html or .png.\n" +
+			"The file is replaced whole or not at all.",
+		Example: `save("weights.npz", {"w": tensor([[1.0, 2.0]]), "b": [0.5]})`,
+	},
+})
 
 var imageBuiltins = lib.Group("images", []lib.Builtin{{
 	Name: "read_file", Params: "filename, name=None", Fn: readFileBuiltin,
@@ -50,7 +57,10 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	} else if !arrayfile.IsTable(path) && !reflect.ValueOf(options).IsZero() {
-		return nil, interp.Errorf("columns, header, decimal, strip, empty_rows and a dict of dtypes are for .csv and .tsv files, not for %s", path)
+		return nil, interp.Errorf(
+			"columns, header, decimal, strip, empty_rows and a dict of dtypes are for .csv and .tsv files, not for %s",
+			path,
+		)
 	}
 	if _, byColumn := c.Arg("dtype").(*interp.Dict); !byColumn {
 		if err := c.Unpack(nil, &options.DType); err != nil {
@@ -89,8 +99,11 @@ func tableOptions(c lib.Call) (options arrayfile.Options, err error) {
 		for column, given := range dtypes.All() {
 			dtype, ok := c.DTypeOf(given)
 			if !ok || !isColumn(column) {
-				return options, interp.Errorf(`load: dtype must map names or positions to dtypes, as in {"id": string}, not %s to %s`,
-					interp.Brief(column), interp.Brief(given))
+				return options, interp.Errorf(
+					`load: dtype must map names or positions to dtypes, as in {"id": string}, not %s to %s`,
+					interp.Brief(column),
+					interp.Brief(given),
+				)
 			}
 			options.ColumnDTypes = append(options.ColumnDTypes, arrayfile.ColumnDType{Column: column, DType: dtype})
 		}
@@ -113,7 +126,8 @@ func columnsArgument(c lib.Call) (columns []lib.Value, err error) {
 	for i := 0; err == nil && i < len(columns); i++ {
 		columns[i], err = interp.HostValue(columns[i])
 	}
-	if err == nil && (len(columns) == 0 || slices.ContainsFunc(columns, func(v lib.Value) bool { return !isColumn(v) })) {
+	if err == nil &&
+		(len(columns) == 0 || slices.ContainsFunc(columns, func(v lib.Value) bool { return !isColumn(v) })) {
 		return nil, c.ArgError(2, "a list of names or positions")
 	}
 	return columns, err
@@ -143,7 +157,9 @@ func loadCheckpoint(c lib.Call, path string) (lib.Value, error) {
 	tensors := new(interp.Dict)
 	for _, key := range stored.Keys() {
 		if dtype, _, readable := stored.Type(key); !readable {
-			c.Out.Notice(fmt.Sprintf("%s: %s is left out, since a %v has no value outside TensorFlow", path, key, dtype))
+			c.Out.Notice(
+				fmt.Sprintf("%s: %s is left out, since a %v has no value outside TensorFlow", path, key, dtype),
+			)
 			continue
 		}
 		t, err := stored.Read(c.Ctx, key)

@@ -13,13 +13,17 @@ import (
 	"github.com/tfrepl/tfrepl/session/inspect"
 )
 
-var diffBuiltins = lib.Group("models", []lib.Builtin{{
-	Name: "diff", Params: "a, b, feed=None, rtol=1e-5, atol=1e-6, signature=None", Fn: diff,
-	Doc: "Compares two models or checkpoints. .same proves them one computation; .agree measures their outputs, on feed or on generated inputs.\n" +
-		"It also has .changes, .first_layer, and .outputs[key] with .max_error and .top1.",
-	Example: "x = placeholder float[?]\nexport(\"a\", {\"x\": x}, {\"y\": x * 2})\nexport(\"b\", {\"x\": x}, {\"y\": x * 3})\n" +
-		`diff(load_model("a"), load_model("b"))`,
-}})
+var diffBuiltins = lib.Group("models", []lib.Builtin{
+	{
+		Name:   "diff",
+		Params: "a, b, feed=None, rtol=1e-5, atol=1e-6, signature=None",
+		Fn:     diff,
+		Doc: "Compares two models or checkpoints. .same proves them one computation; .agree measures their outputs, on feed or on generated inputs.\n" +
+			"It also has .changes, .first_layer, and .outputs[key] with .max_error and .top1.",
+		Example: "x = placeholder float[?]\nexport(\"a\", {\"x\": x}, {\"y\": x * 2})\nexport(\"b\", {\"x\": x}, {\"y\": x * 3})\n" +
+			`diff(load_model("a"), load_model("b"))`,
+	},
+})
 
 // diffValue is what diff gives.
 type diffValue struct{ report }
@@ -49,7 +53,11 @@ func diff(c lib.Call) (lib.Value, error) {
 		}})
 	}
 	for _, output := range d.Outputs {
-		fields := interp.Fields{{Name: "agree", Value: output.Mismatch == ""}, {Name: "max_error", Value: output.MaxError}, {Name: "top1"}}
+		fields := interp.Fields{
+			{Name: "agree", Value: output.Mismatch == ""},
+			{Name: "max_error", Value: output.MaxError},
+			{Name: "top1"},
+		}
 		if top1, has := output.Top1(); has {
 			fields[2].Value = top1
 		}
@@ -63,7 +71,9 @@ func diff(c lib.Call) (lib.Value, error) {
 		{Name: "same", Value: d.Same()}, {Name: "agree", Value: d.Agree()},
 		{Name: "changes", Value: changes}, {Name: "outputs", Value: outputs}, {Name: "first_layer", Value: firstLayer},
 	}
-	return &diffValue{report{fields, "diff", fmt.Sprintf("of %s and %s", d.A, d.B), func() render.View { return diffview.Of(d) }}}, nil
+	return &diffValue{
+		report{fields, "diff", fmt.Sprintf("of %s and %s", d.A, d.B), func() render.View { return diffview.Of(d) }},
+	}, nil
 }
 
 func compare(c lib.Call, options inspect.DiffOptions) (_ *inspect.Difference, err error) {
@@ -114,7 +124,8 @@ func diffInputs(c lib.Call, pair [2]*models.Model, chosen string) (map[string]an
 	for _, m := range pair {
 		for signature := range m.Signatures {
 			for _, port := range signature.Inputs {
-				if (signature.Name != "" || len(m.Model.Signatures) == 0) && (keys[port.Node] == "" || signature == main.Signature) {
+				if (signature.Name != "" || len(m.Model.Signatures) == 0) &&
+					(keys[port.Node] == "" || signature == main.Signature) {
 					keys[port.Node] = port.Key
 				}
 			}

@@ -15,17 +15,22 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var measureBuiltins = lib.Group("running", []lib.Builtin{{
-	Name: "bench", Params: "fetches, feed_dict=None, seconds=1.0", Fn: bench,
-	Doc: "Times many runs of fetches, or calls of a model: .median and .p99 in seconds, and .runs.\n" +
-		"They are real runs, so a training step moves its variables.",
-	Example: "x = placeholder float\nassert bench(x * 2, {x: 1}, seconds=0.01).median > 0",
-}, {
-	Name: "profile", Params: "fetches, feed_dict=None, trace=None, by=\"node\"", Fn: profile,
-	Doc: "Time and output memory of each op in one run or call of a model, slowest first: .name, .layer, .op, .calls, .seconds, .bytes.\n" +
-		"by=\"layer\" sums by layer, and by=\"op\" by type of op. trace names a file for Chrome's or Perfetto's viewer.",
-	Example: "x = placeholder float\nassert len(profile(x * 2 + 1, {x: 1})) == 2",
-}})
+var measureBuiltins = lib.Group("running", []lib.Builtin{
+	{
+		Name: "bench", Params: "fetches, feed_dict=None, seconds=1.0", Fn: bench,
+		Doc: "Times many runs of fetches, or calls of a model: .median and .p99 in seconds, and .runs.\n" +
+			"They are real runs, so a training step moves its variables.",
+		Example: "x = placeholder float\nassert bench(x * 2, {x: 1}, seconds=0.01).median > 0",
+	},
+	{
+		Name:   "profile",
+		Params: "fetches, feed_dict=None, trace=None, by=\"node\"",
+		Fn:     profile,
+		Doc: "Time and output memory of each op in one run or call of a model, slowest first: .name, .layer, .op, .calls, .seconds, .bytes.\n" +
+			"by=\"layer\" sums by layer, and by=\"op\" by type of op. trace names a file for Chrome's or Perfetto's viewer.",
+		Example: "x = placeholder float\nassert len(profile(x * 2 + 1, {x: 1})) == 2",
+	},
+})
 
 // measuredRun reads fetches and feeds, and converts the feeds now so that doing so is not measured.
 func measuredRun(c lib.Call) (*session.Session, []*graph.Node, session.Feeds, error) {
@@ -75,7 +80,16 @@ func bench(c lib.Call) (lib.Value, error) {
 	slices.Sort(times)
 	median, p99 := times[len(times)/2], times[len(times)*99/100]
 	return &benchmark{
-		interp.Fields{{Name: "median", Value: median.Seconds()}, {Name: "p99", Value: p99.Seconds()}, {Name: "runs", Value: len(times)}},
-		fmt.Sprintf("median %s, p99 %s, %s", render.Duration(median), render.Duration(p99), render.Count(len(times), "run")),
+		interp.Fields{
+			{Name: "median", Value: median.Seconds()},
+			{Name: "p99", Value: p99.Seconds()},
+			{Name: "runs", Value: len(times)},
+		},
+		fmt.Sprintf(
+			"median %s, p99 %s, %s",
+			render.Duration(median),
+			render.Duration(p99),
+			render.Count(len(times), "run"),
+		),
 	}, nil
 }

@@ -15,25 +15,40 @@ import (
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
-var probeBuiltins = lib.Group("models", []lib.Builtin{{
-	Name: "probe", Params: "fetches, feed_dict=None", Fn: probe,
-	Doc: "A table of every tensor on the way to fetches, inside loops too: its shape, range, and counts of NaN and Inf.\n" +
-		"Each row, by number, name or layer, has .name, .layer, .op, .node, .shape, .runs, .min, .max, .mean, .nan and .inf.",
-	Example: "x = placeholder float\nprobe(log(x) * 2, {x: [1, 0]})",
-}, {
-	Name: "find_nan", Params: "fetches, feed_dict=None", Fn: findNaN,
-	Doc: "None, or the first node on the way to fetches that makes a NaN or Inf from finite inputs.\n" +
-		"It has .name, .layer, .op, .node and the values of its .inputs. It is found even if the fetches look finite.",
-	Example: "x = placeholder float\nfind_nan(maximum(log(x), 0), {x: [1, 0]})",
-}})
+var probeBuiltins = lib.Group("models", []lib.Builtin{
+	{
+		Name:   "probe",
+		Params: "fetches, feed_dict=None",
+		Fn:     probe,
+		Doc: "A table of every tensor on the way to fetches, inside loops too: its shape, range, and counts of NaN and Inf.\n" +
+			"Each row, by number, name or layer, has .name, .layer, .op, .node, .shape, .runs, .min, .max, .mean, .nan and .inf.",
+		Example: "x = placeholder float\nprobe(log(x) * 2, {x: [1, 0]})",
+	},
+	{
+		Name: "find_nan", Params: "fetches, feed_dict=None", Fn: findNaN,
+		Doc: "None, or the first node on the way to fetches that makes a NaN or Inf from finite inputs.\n" +
+			"It has .name, .layer, .op, .node and the values of its .inputs. It is found even if the fetches look finite.",
+		Example: "x = placeholder float\nfind_nan(maximum(log(x), 0), {x: [1, 0]})",
+	},
+})
 
 func readingFields(r inspect.Reading) interp.Fields {
 	return interp.Fields{
-		{Name: "name", Value: r.Node.Name()}, {Name: "layer", Value: layerValue(model.LayerOf(r.Node.Op()))},
-		{Name: "op", Value: r.Node.Op().Type()}, {Name: "node", Value: r.Node},
-		{Name: "dtype", Value: r.Node.DType()}, {Name: "shape", Value: lib.ShapeValue(r.Shape)}, {Name: "runs", Value: r.Runs},
-		{Name: "min", Value: r.Min}, {Name: "max", Value: r.Max}, {Name: "mean", Value: r.Mean},
-		{Name: "nan", Value: r.NaN}, {Name: "inf", Value: r.Inf},
+		{Name: "name", Value: r.Node.Name()},
+		{Name: "layer", Value: layerValue(model.LayerOf(r.Node.Op()))},
+		{Name: "op", Value: r.Node.Op().Type()},
+		{Name: "node", Value: r.Node},
+		{
+			Name:  "dtype",
+			Value: r.Node.DType(),
+		},
+		{Name: "shape", Value: lib.ShapeValue(r.Shape)},
+		{Name: "runs", Value: r.Runs},
+		{Name: "min", Value: r.Min},
+		{Name: "max", Value: r.Max},
+		{Name: "mean", Value: r.Mean},
+		{Name: "nan", Value: r.NaN},
+		{Name: "inf", Value: r.Inf},
 	}
 }
 
@@ -58,7 +73,11 @@ func probe(c lib.Call) (lib.Value, error) {
 }
 
 func newProbeValue(readings []inspect.Reading, fetches []*graph.Node, view func() render.View) *probeValue {
-	return &probeValue{report{kind: "probe", brief: "of " + words.Count(len(readings), "tensor"), view: view}, readings, fetches}
+	return &probeValue{
+		report{kind: "probe", brief: "of " + words.Count(len(readings), "tensor"), view: view},
+		readings,
+		fetches,
+	}
 }
 
 // noteClosed says what was not looked into, so that finding nothing there is not taken for good news.
@@ -124,9 +143,14 @@ func (v *probeValue) find(key lib.Value) int {
 		return slices.IndexFunc(v.readings, func(r inspect.Reading) bool { return matches(r.Node) })
 	}
 	name, isName := key.(string)
-	if i := indexOf(func(n *graph.Node) bool { return key == lib.Value(n) || isName && n.Name() == name }); i >= 0 || !isName {
+	if i := indexOf(
+		func(n *graph.Node) bool { return key == lib.Value(n) || isName && n.Name() == name },
+	); i >= 0 ||
+		!isName {
 		return i
-	} else if i := indexOf(func(n *graph.Node) bool { return strings.HasSuffix(n.Name(), "/"+name) }); i >= 0 {
+	} else if i := indexOf(
+		func(n *graph.Node) bool { return strings.HasSuffix(n.Name(), "/"+name) },
+	); i >= 0 {
 		return i
 	}
 	for _, layer := range model.Layers(v.fetches...) {

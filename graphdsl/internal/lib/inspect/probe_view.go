@@ -34,9 +34,16 @@ func probeView(found *inspect.Report, fetches []*graph.Node) render.View {
 	}
 	const mostRowsAbove = 10
 	doc := faultHead(fault)
-	if row := slices.IndexFunc(shown, func(r inspect.Reading) bool { return r.Node == fault.Node }); row < 0 || row > mostRowsAbove {
+	if row := slices.IndexFunc(
+		shown,
+		func(r inspect.Reading) bool { return r.Node == fault.Node },
+	); row < 0 ||
+		row > mostRowsAbove {
 		inputs := fault.Inputs[:min(len(fault.Inputs), mostRowsAbove)]
-		all.Title, doc.Sections = "Every tensor", append(doc.Sections, render.Section{Body: readingsTable(append(slices.Clip(inputs), fault.Reading))})
+		all.Title, doc.Sections = "Every tensor", append(
+			doc.Sections,
+			render.Section{Body: readingsTable(append(slices.Clip(inputs), fault.Reading))},
+		)
 	}
 	doc.Sections = append(doc.Sections, all)
 	return doc
@@ -57,7 +64,10 @@ func (t readingsTable) Lines(p render.Page) []string {
 
 // table has the counts of NaN and Inf next to the name, where they cannot fall off the edge.
 func (t readingsTable) table(full bool) render.Table {
-	table := render.Table{Columns: []string{"layer", "tensor", "NaN", "Inf", "op", "type", "runs", "min", "max", "mean"}, Empty: "no tensors"}
+	table := render.Table{
+		Columns: []string{"layer", "tensor", "NaN", "Inf", "op", "type", "runs", "min", "max", "mean"},
+		Empty:   "no tensors",
+	}
 	alarm := func(count int) any {
 		if count == 0 {
 			return nil
@@ -65,7 +75,10 @@ func (t readingsTable) table(full bool) render.Table {
 		return render.Bad(strconv.Itoa(count))
 	}
 	// Beside layers there is no room for the op, which a model's names tell anyway.
-	prefix, hasLayers := t.commonScope(), slices.ContainsFunc(t, func(r inspect.Reading) bool { return model.LayerOf(r.Node.Op()) != "" })
+	prefix, hasLayers := t.commonScope(), slices.ContainsFunc(
+		t,
+		func(r inspect.Reading) bool { return model.LayerOf(r.Node.Op()) != "" },
+	)
 	for _, r := range t {
 		var op, typ, runs, least, most, mean any = r.Node.Op().Type(), tensor.TypeString(r.Node.DType(), r.Shape), nil, nil, nil, nil
 		if r.Node.Variable() != nil {
@@ -85,7 +98,10 @@ func (t readingsTable) table(full bool) render.Table {
 			op = nil
 		}
 		name := render.Code(strings.TrimPrefix(r.Node.Name(), prefix))
-		table.Rows = append(table.Rows, []any{model.LayerOf(r.Node.Op()), name, alarm(r.NaN), alarm(r.Inf), op, typ, runs, least, most, mean})
+		table.Rows = append(
+			table.Rows,
+			[]any{model.LayerOf(r.Node.Op()), name, alarm(r.NaN), alarm(r.Inf), op, typ, runs, least, most, mean},
+		)
 	}
 	return table
 }
@@ -93,7 +109,8 @@ func (t readingsTable) table(full bool) render.Table {
 // commonScope is the model's own name, if Keras has put that before every layer's.
 func (t readingsTable) commonScope() (prefix string) {
 	for _, r := range t {
-		if name := r.Node.Name(); model.LayerOf(r.Node.Op()) != "" && r.Node.Variable() == nil && strings.Count(name, "/") > 1 {
+		if name := r.Node.Name(); model.LayerOf(r.Node.Op()) != "" && r.Node.Variable() == nil &&
+			strings.Count(name, "/") > 1 {
 			first, _, _ := strings.Cut(name, "/")
 			if prefix != "" && prefix != first+"/" || strings.HasPrefix(first, model.LayerOf(r.Node.Op())) {
 				return ""
@@ -125,7 +142,11 @@ func faultHead(f *inspect.Fault) render.Doc {
 	case layer != "":
 		subject, places = f.Node.Op().Type()+" in the layer "+layer+" makes", []string{"at " + name}
 	}
-	doc := render.Doc{Lead: render.Bad(fmt.Sprintf("%s %s among %s", subject, strings.Join(found, " and "), render.Count(f.Shape.Len(), "value")))}
+	doc := render.Doc{
+		Lead: render.Bad(
+			fmt.Sprintf("%s %s among %s", subject, strings.Join(found, " and "), render.Count(f.Shape.Len(), "value")),
+		),
+	}
 	for _, place := range f.Within {
 		places = append(places, "in "+describePlace(place))
 	}
@@ -168,7 +189,11 @@ func faultView(f *inspect.Fault) render.View {
 func firstElement(f *inspect.Fault) string {
 	text := "it is " + render.Element(f.Value, f.First)
 	if f.Value.Rank() > 0 {
-		text = fmt.Sprintf("the first is %s at %v", render.Element(f.Value, f.First), tensor.Shape(f.Value.Shape().Index(f.First)))
+		text = fmt.Sprintf(
+			"the first is %s at %v",
+			render.Element(f.Value, f.First),
+			tensor.Shape(f.Value.Shape().Index(f.First)),
+		)
 	}
 	var sources []string
 	for i, input := range f.Values {

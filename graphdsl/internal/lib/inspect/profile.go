@@ -32,7 +32,9 @@ func profile(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	if !warm {
-		c.Out.Notice("this run has effects that rule out a trial, so its first profile includes the setting up of kernels")
+		c.Out.Notice(
+			"this run has effects that rule out a trial, so its first profile includes the setting up of kernels",
+		)
 	}
 	kinds := map[string]string{}
 	if by == "layer" {
@@ -93,12 +95,22 @@ func costsOf(events session.Profile, by string) (costs []*cost, total time.Durat
 func profileTable(events session.Profile, by string, kinds map[string]string) *lib.Table {
 	costs, total := costsOf(events, by)
 	share := func(c *cost) float64 { return float64(c.time) / float64(max(total, 1)) }
-	list, table := interp.NewList(), render.Table{Columns: []string{by, "layer", "op", "time", "", "calls", "memory"}, Empty: "no op had to run"}
+	list, table := interp.NewList(), render.Table{
+		Columns: []string{by, "layer", "op", "time", "", "calls", "memory"},
+		Empty:   "no op had to run",
+	}
 	for _, c := range costs {
 		op := cmp.Or(c.op, kinds[c.layer])
 		list.Items = append(list.Items, &interp.Record{Type: "cost", Fields: interp.Fields{
-			{Name: "name", Value: c.name}, {Name: "layer", Value: layerValue(c.layer)}, {Name: "op", Value: op},
-			{Name: "calls", Value: c.calls}, {Name: "seconds", Value: c.time.Seconds()}, {Name: "bytes", Value: int(c.bytes)},
+			{Name: "name", Value: c.name},
+			{Name: "layer", Value: layerValue(c.layer)},
+			{Name: "op", Value: op},
+			{
+				Name:  "calls",
+				Value: c.calls,
+			},
+			{Name: "seconds", Value: c.time.Seconds()},
+			{Name: "bytes", Value: int(c.bytes)},
 		}})
 		row := []any{render.Code(c.name), c.layer, op, c.time, render.Bar(share(c)), c.calls, render.Bytes(c.bytes)}
 		if column := slices.Index(table.Columns[1:], by); column >= 0 {
@@ -116,7 +128,15 @@ func profileTable(events session.Profile, by string, kinds map[string]string) *l
 		case by == "node" && top.layer != "":
 			what = top.op + " in the layer " + top.layer
 		}
-		doc.Lead = render.Text(fmt.Sprintf("%s takes the most: %.0f%% of %s in %s", what, 100*share(top), render.Duration(total), render.Count(len(costs), by)))
+		doc.Lead = render.Text(
+			fmt.Sprintf(
+				"%s takes the most: %.0f%% of %s in %s",
+				what,
+				100*share(top),
+				render.Duration(total),
+				render.Count(len(costs), by),
+			),
+		)
 	}
 	return &lib.Table{Kind: "profile", Contents: list, Shown: doc}
 }

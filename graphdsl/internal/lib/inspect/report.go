@@ -42,7 +42,13 @@ func fetchesAndFeeds(c lib.Call) (s *session.Session, nodes []*graph.Node, feeds
 		}
 	}
 	if nodes, err = c.Fetches(fetches); err == nil && len(nodes) == 0 {
-		err = c.ArgError(0, "a node, or hold one").Hint("an op on tensors alone has been computed before %s is called", c.Name)
+		err = c.ArgError(
+			0,
+			"a node, or hold one",
+		).Hint(
+			"an op on tensors alone has been computed before %s is called",
+			c.Name,
+		)
 	} else if err == nil {
 		feeds, err = c.Feeds(given)
 	}

@@ -18,18 +18,23 @@ import (
 )
 
 // Builtins lists them all.
-var Builtins = lib.Group("models", []lib.Builtin{{
-	Name: "load_model", Params: "path, tags=None, checkpoint=None, trust=False", Fn: loadModel,
-	Doc: "Opens a SavedModel, an archive or Serving folder of one, a .keras or .h5 file, a GraphDef, or a .meta file with its checkpoint.\n" +
-		`Call it as m(key=value); look inside with m.layers, m["layer/Relu"], m.find, m.signatures, m.inputs, m.outputs and m.variables; edit it with m.replace; try a REST body with m.request.` + "\n" +
-		"Without trust=True, nothing in it may write a file, open a connection or load code.",
-	Example: "x = placeholder float[?]\nexport(\"model\", {\"x\": x}, {\"y\": x * 2})\nm = load_model(\"model\")\nm(x=[1, 2])",
-}, {
-	Name: "example", Params: "features, feature_lists=None", Fn: example,
-	Doc: "A serialized tf.Example. Fed to a model, its features take the types that the model parses.\n" +
-		"With feature_lists, a dict of lists that have a feature for each step, it is a tf.SequenceExample, and keeps its types.",
-	Example: `example({"age": [4], "word": ["dog"]})`,
-}})
+var Builtins = lib.Group("models", []lib.Builtin{
+	{
+		Name:   "load_model",
+		Params: "path, tags=None, checkpoint=None, trust=False",
+		Fn:     loadModel,
+		Doc: "Opens a SavedModel, an archive or Serving folder of one, a .keras or .h5 file, a GraphDef, or a .meta file with its checkpoint.\n" +
+			`Call it as m(key=value); look inside with m.layers, m["layer/Relu"], m.find, m.signatures, m.inputs, m.outputs and m.variables; edit it with m.replace; try a REST body with m.request.` + "\n" +
+			"Without trust=True, nothing in it may write a file, open a connection or load code.",
+		Example: "x = placeholder float[?]\nexport(\"model\", {\"x\": x}, {\"y\": x * 2})\nm = load_model(\"model\")\nm(x=[1, 2])",
+	},
+	{
+		Name: "example", Params: "features, feature_lists=None", Fn: example,
+		Doc: "A serialized tf.Example. Fed to a model, its features take the types that the model parses.\n" +
+			"With feature_lists, a dict of lists that have a feature for each step, it is a tf.SequenceExample, and keeps its types.",
+		Example: `example({"age": [4], "word": ["dog"]})`,
+	},
+})
 
 func loadModel(c lib.Call) (lib.Value, error) {
 	var path string
@@ -307,7 +312,11 @@ func (v *Signature) ByKey(given lib.Value) (*interp.Dict, error) {
 		ports = slices.DeleteFunc(slices.Clone(ports), func(p model.Port) bool { return !p.Required })
 	}
 	if len(ports) != 1 {
-		return nil, interp.Errorf("the model takes %s, so name each: %s", words.Count(len(v.Signature.Inputs), "input"), v.summary())
+		return nil, interp.Errorf(
+			"the model takes %s, so name each: %s",
+			words.Count(len(v.Signature.Inputs), "input"),
+			v.summary(),
+		)
 	}
 	d := new(interp.Dict)
 	d.Put(ports[0].Key, given)

@@ -8,7 +8,9 @@ import (
 
 func (v *Model) replaceMethod() lib.Value {
 	return lib.Builtin{
-		Name: "replace", Params: "replacements", Fn: v.replace,
+		Name:   "replace",
+		Params: "replacements",
+		Fn:     v.replace,
 		Doc: "A new model in which each node of a dict, or each node's name, is swapped for a node or a value. This model is unchanged, and the two share variables.\n" +
 			"A new node may be built on the old one. A placeholder in an input's place becomes that input.",
 	}.Function()
@@ -30,7 +32,10 @@ func (v *Model) replace(c lib.Call) (lib.Value, error) {
 		case err != nil:
 			return nil, err
 		case !isNode:
-			return nil, interp.Errorf("cannot replace %s: only a node, or the name of one, can be replaced", interp.Describe(key))
+			return nil, interp.Errorf(
+				"cannot replace %s: only a node, or the name of one, can be replaced",
+				interp.Describe(key),
+			)
 		case twice:
 			return nil, interp.Errorf("%s is replaced twice", old.Name())
 		}

@@ -12,7 +12,9 @@ import (
 
 func (v *Model) requestMethod() lib.Value {
 	return lib.Builtin{
-		Name: "request", Params: "body", Fn: v.request,
+		Name:   "request",
+		Params: "body",
+		Fn:     v.request,
 		Doc: "The reply of TensorFlow Serving's REST API to a predict, classify or regress body, given as a dict or as JSON text.\n" +
 			"What a server would refuse is an error.",
 	}.Function()

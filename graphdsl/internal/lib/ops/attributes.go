@@ -18,9 +18,13 @@ func (v tensorValue) Attr(name string) (lib.Value, error) {
 	case "shape":
 		return lib.ShapeValue(v.t.Shape()), nil
 	case "tolist":
-		return lib.Builtin{Name: name, Doc: "The values as nested lists of host values.", Fn: func(c lib.Call) (lib.Value, error) {
-			return toList(c, v.t)
-		}}.Function(), nil
+		return lib.Builtin{
+			Name: name,
+			Doc:  "The values as nested lists of host values.",
+			Fn: func(c lib.Call) (lib.Value, error) {
+				return toList(c, v.t)
+			},
+		}.Function(), nil
 	case "item":
 		return lib.Builtin{Name: name, Doc: "The one element as a host value.", Fn: func(lib.Call) (lib.Value, error) {
 			return v.Scalar()
@@ -34,7 +38,11 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 	items := 1
 	for _, size := range t.Shape() { // an empty tensor can still have a vast number of rows
 		if items *= max(size, 1); items > interp.MaxItems || size > interp.MaxItems {
-			return nil, interp.Errorf("%s is too large for lists, which hold at most %d items", t.Type(), interp.MaxItems)
+			return nil, interp.Errorf(
+				"%s is too large for lists, which hold at most %d items",
+				t.Type(),
+				interp.MaxItems,
+			)
 		}
 	}
 	if err := memory.Check(int64(items) * bytesPerItem); err != nil {
@@ -59,7 +67,9 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 }
 
 func (nodeValue) AttrNames() []string {
-	return append([]string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device"}, arrayAttrNames()...)
+	return append(
+		[]string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device"},
+		arrayAttrNames()...)
 }
 
 func (v nodeValue) Attr(name string) (lib.Value, error) {

@@ -30,8 +30,18 @@ const (
 )
 
 var methods = []method{
-	{"sum", totalParams, "The sum along some axes or all. Integers and bools are added in 64 bits.", total(ops.ReduceSum)},
-	{"prod", totalParams, "The product along some axes or all. Integers and bools are multiplied in 64 bits.", total(ops.ReduceProd)},
+	{
+		"sum",
+		totalParams,
+		"The sum along some axes or all. Integers and bools are added in 64 bits.",
+		total(ops.ReduceSum),
+	},
+	{
+		"prod",
+		totalParams,
+		"The product along some axes or all. Integers and bools are multiplied in 64 bits.",
+		total(ops.ReduceProd),
+	},
 	{"mean", totalParams, "The mean along some axes or all. That of integers or bools is float64.", mean},
 	{"var", spreadParams, "The variance along some axes or all, dividing by n - ddof.", variance},
 	{"std", spreadParams, "The standard deviation along some axes or all, dividing by n - ddof.", deviation},
@@ -39,8 +49,18 @@ var methods = []method{
 	{"max", extremeParams, "The largest element along some axes or all.", extreme(ops.ReduceMax, ops.ReduceAny)},
 	{"any", extremeParams, "Whether any element is true or not zero, along some axes or all.", truth(ops.ReduceAny)},
 	{"all", extremeParams, "Whether all elements are true or not zero, along some axes or all.", truth(ops.ReduceAll)},
-	{"argmax", extremeParams, "The index of the first largest element along an axis, or in the flattened array.", place(ops.ArgMax)},
-	{"argmin", extremeParams, "The index of the first smallest element along an axis, or in the flattened array.", place(ops.ArgMin)},
+	{
+		"argmax",
+		extremeParams,
+		"The index of the first largest element along an axis, or in the flattened array.",
+		place(ops.ArgMax),
+	},
+	{
+		"argmin",
+		extremeParams,
+		"The index of the first smallest element along an axis, or in the flattened array.",
+		place(ops.ArgMin),
+	},
 	{"cumsum", "axis=None, dtype=None", "Running sums along an axis, or of the flattened array.", runningSum},
 	{"reshape", "*shape", "The same elements in another shape. One size may be -1, for whatever fits.", reshaped},
 	{"transpose", "*axes", "The axes in the order given, or else reversed.", transposed},
@@ -90,7 +110,10 @@ func (m method) on(x lib.Value) *interp.Builtin {
 		// As one more argument, x too decides whether the result is a node.
 		withX := *c.Call
 		withX.Args = append(slices.Clip(c.Args), x)
-		return apply(lib.Call{Call: &withX}, func(a opCall) *graph.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) })
+		return apply(
+			lib.Call{Call: &withX},
+			func(a opCall) *graph.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) },
+		)
 	}}.Function()
 }
 
@@ -118,7 +141,12 @@ func fractionDType(dtype tensor.DType) tensor.DType {
 }
 
 // accumulate applies add to x in the dtype asked for, or else in its usual one. Sums of 16-bit floats are made in float32.
-func accumulate(a opCall, x *graph.Node, usual func(tensor.DType) tensor.DType, add func(x *graph.Node) *graph.Node) *graph.Node {
+func accumulate(
+	a opCall,
+	x *graph.Node,
+	usual func(tensor.DType) tensor.DType,
+	add func(x *graph.Node) *graph.Node,
+) *graph.Node {
 	dtype := cmp.Or(a.dtype(1), usual(x.DType()))
 	if x = ops.Cast(a.b, x, dtype); dtype == tensor.Float16 || dtype == tensor.BFloat16 {
 		return ops.Cast(a.b, add(ops.Cast(a.b, x, tensor.Float32)), dtype)
@@ -128,12 +156,22 @@ func accumulate(a opCall, x *graph.Node, usual func(tensor.DType) tensor.DType, 
 
 func total(reduce reducer) methodBody {
 	return func(a opCall, x *graph.Node) *graph.Node {
-		return accumulate(a, x, totalDType, func(x *graph.Node) *graph.Node { return reduce(a.b, x, a.array(0), a.keepDims()) })
+		return accumulate(
+			a,
+			x,
+			totalDType,
+			func(x *graph.Node) *graph.Node { return reduce(a.b, x, a.array(0), a.keepDims()) },
+		)
 	}
 }
 
 func mean(a opCall, x *graph.Node) *graph.Node {
-	return accumulate(a, x, fractionDType, func(x *graph.Node) *graph.Node { return ops.ReduceMean(a.b, x, a.array(0), a.keepDims()) })
+	return accumulate(
+		a,
+		x,
+		fractionDType,
+		func(x *graph.Node) *graph.Node { return ops.ReduceMean(a.b, x, a.array(0), a.keepDims()) },
+	)
 }
 
 func variance(a opCall, x *graph.Node) *graph.Node {
@@ -208,7 +246,12 @@ func alongOneAxis(a opCall, x *graph.Node) (values *graph.Node, axis any) {
 
 func runningSum(a opCall, x *graph.Node) *graph.Node {
 	x, axis := alongOneAxis(a, x)
-	return accumulate(a, x, totalDType, func(x *graph.Node) *graph.Node { return ops.Cumsum(a.b, x, axis, false, false) })
+	return accumulate(
+		a,
+		x,
+		totalDType,
+		func(x *graph.Node) *graph.Node { return ops.Cumsum(a.b, x, axis, false, false) },
+	)
 }
 
 // numbers reads integers that are given one by one, or in one list.
@@ -264,5 +307,9 @@ func rounded(a opCall, x *graph.Node) *graph.Node {
 		there, back, digits = back, there, -digits
 	}
 	scale := math.Pow10(digits)
-	return ops.Cast(b, back(b, ops.Round(b, there(b, ops.Cast(b, x, fractionDType(x.DType())), scale)), scale), x.DType())
+	return ops.Cast(
+		b,
+		back(b, ops.Round(b, there(b, ops.Cast(b, x, fractionDType(x.DType())), scale)), scale),
+		x.DType(),
+	)
 }

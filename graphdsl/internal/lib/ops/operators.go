@@ -42,9 +42,23 @@ func (v nodeValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
 
 // binaryOperators are keyed by spelling.
 var binaryOperators = map[string]func(*graph.Builder, any, any) *graph.Node{
-	"+": ops.Add, "-": ops.Sub, "*": ops.Mul, "/": ops.Div, "//": ops.FloorDiv, "%": ops.Mod, "**": ops.Pow, "@": ops.MatMul,
-	"<": ops.Less, "<=": ops.LessEqual, ">": ops.Greater, ">=": ops.GreaterEqual, "==": ops.Equal, "!=": ops.NotEqual,
-	"&": ops.And, "|": ops.Or, "^": ops.Xor,
+	"+":  ops.Add,
+	"-":  ops.Sub,
+	"*":  ops.Mul,
+	"/":  ops.Div,
+	"//": ops.FloorDiv,
+	"%":  ops.Mod,
+	"**": ops.Pow,
+	"@":  ops.MatMul,
+	"<":  ops.Less,
+	"<=": ops.LessEqual,
+	">":  ops.Greater,
+	">=": ops.GreaterEqual,
+	"==": ops.Equal,
+	"!=": ops.NotEqual,
+	"&":  ops.And,
+	"|":  ops.Or,
+	"^":  ops.Xor,
 }
 
 func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {

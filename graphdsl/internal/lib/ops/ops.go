@@ -91,7 +91,16 @@ func (a opCall) result(built any) lib.Value {
 // isOperand reports whether v is of a kind that can become a tensor.
 func isOperand(v lib.Value) bool {
 	switch v.(type) {
-	case *graph.Node, *tensor.Tensor, bool, int, float64, complex128, string, interp.Bytes, interp.Range, tensor.Sequence:
+	case *graph.Node,
+		*tensor.Tensor,
+		bool,
+		int,
+		float64,
+		complex128,
+		string,
+		interp.Bytes,
+		interp.Range,
+		tensor.Sequence:
 		return true
 	}
 	return false
@@ -121,7 +130,12 @@ const unknownSizeAdvice = "shape(x) gives sizes that are known only in a run, wh
 
 // shape is array for a list of sizes.
 func (a opCall) shape(i int) any {
-	if sizes, _ := interp.Items(a.Args[i]); slices.ContainsFunc(sizes, func(size lib.Value) bool { return size == nil }) {
+	if sizes, _ := interp.Items(
+		a.Args[i],
+	); slices.ContainsFunc(
+		sizes,
+		func(size lib.Value) bool { return size == nil },
+	) {
 		a.b.Check(interp.Errorf("%s: %s holds None, which is no size", a.Name, a.Param(i)).Hint(unknownSizeAdvice))
 	}
 	return a.array(i)

@@ -109,7 +109,10 @@ func (r rawOp) function() *interp.Builtin {
 		build = statefulOp[lib.Value]
 	}
 	return lib.Builtin{
-		Name: "raw_ops." + r.Name, Params: strings.Join(append(params, "name=None"), ", "), Doc: r.doc(), Fn: build(r.build),
+		Name:   "raw_ops." + r.Name,
+		Params: strings.Join(append(params, "name=None"), ", "),
+		Doc:    r.doc(),
+		Fn:     build(r.build),
 	}.Function()
 }
 
@@ -217,7 +220,8 @@ func (r rawOp) build(a opCall) lib.Value {
 		}
 	}
 	traits := opinfo.Of(r.OpDef)
-	if traits.Is(opinfo.Elementwise) && len(args) == 2 && r.OutputArg[0].TypeAttr == "T" && graph.DTypeOf(args).IsInteger() {
+	if traits.Is(opinfo.Elementwise) && len(args) == 2 && r.OutputArg[0].TypeAttr == "T" &&
+		graph.DTypeOf(args).IsInteger() {
 		pair := ops.Arithmetic(a.b, r.Name, args...)
 		args = []any{pair[0], pair[1]}
 	}

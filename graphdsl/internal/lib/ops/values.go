@@ -47,7 +47,13 @@ func (v dtypeValue) Builtin() *interp.Builtin {
 		return interp.ToBool
 	}
 	return lib.Builtin{Name: v.String(), Params: "x", Doc: "A dtype.", Fn: func(lib.Call) (lib.Value, error) {
-		return nil, interp.Errorf("%v is a dtype, not a function", v).Hint("write cast(x, %[1]v) or tensor(x, %[1]v)", v)
+		return nil, interp.Errorf(
+			"%v is a dtype, not a function",
+			v,
+		).Hint(
+			"write cast(x, %[1]v) or tensor(x, %[1]v)",
+			v,
+		)
 	}}.Function()
 }
 
@@ -139,7 +145,12 @@ func (v tensorValue) Assert() (passed bool, why string, err error) {
 					count++
 				}
 			}
-			why = fmt.Sprintf("it is false for %d of %d elements, first at %v", count, len(values), tensor.Shape(v.t.Shape().Index(first)))
+			why = fmt.Sprintf(
+				"it is false for %d of %d elements, first at %v",
+				count,
+				len(values),
+				tensor.Shape(v.t.Shape().Index(first)),
+			)
 		}
 	})
 	return why == "", why, nil
@@ -161,7 +172,13 @@ func (v nodeValue) Scalar() (lib.Value, error) {
 	if v.n.Named() {
 		what, written = v.n.Name(), v.n.Name()
 	}
-	err := interp.Errorf("%s is a node, which has no value until it is run", what).Hint("run(%s) gives its value", written)
+	err := interp.Errorf(
+		"%s is a node, which has no value until it is run",
+		what,
+	).Hint(
+		"run(%s) gives its value",
+		written,
+	)
 	if v.n.DType() == tensor.Bool {
 		err.Hint("to choose inside the graph, use where or cond")
 	}

@@ -15,23 +15,29 @@ import (
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
-var listingBuiltins = lib.Group("running", []lib.Builtin{{
-	Name: "devices", Fn: listDevices,
-	Doc:     "The devices that ops can run on, each with .name, .type and .memory_bytes, which is None for another machine's CPU.",
-	Example: "devices()[0].type",
-}, {
-	Name: "vars", Fn: listVars,
-	Doc:     "The names that you have defined, as a dict that shows as a table.",
-	Example: "x = placeholder float[?, 3]\nvars()",
-}, {
-	Name: "ops", Params: `text=""`, Fn: listOps,
-	Doc:     "The names of the library's ops that hold some text, in any case. Each is raw_ops.Name.",
-	Example: `ops("cholesky")`,
-}, {
-	Name: "version", Fn: showVersion,
-	Doc:     "The versions of tfrepl and of the TensorFlow library, as text.",
-	Example: "version()",
-}})
+var listingBuiltins = lib.Group("running", []lib.Builtin{
+	{
+		Name:    "devices",
+		Fn:      listDevices,
+		Doc:     "The devices that ops can run on, each with .name, .type and .memory_bytes, which is None for another machine's CPU.",
+		Example: "devices()[0].type",
+	},
+	{
+		Name: "vars", Fn: listVars,
+		Doc:     "The names that you have defined, as a dict that shows as a table.",
+		Example: "x = placeholder float[?, 3]\nvars()",
+	},
+	{
+		Name: "ops", Params: `text=""`, Fn: listOps,
+		Doc:     "The names of the library's ops that hold some text, in any case. Each is raw_ops.Name.",
+		Example: `ops("cholesky")`,
+	},
+	{
+		Name: "version", Fn: showVersion,
+		Doc:     "The versions of tfrepl and of the TensorFlow library, as text.",
+		Example: "version()",
+	},
+})
 
 func listDevices(c lib.Call) (lib.Value, error) {
 	s, err := c.Session()
@@ -72,7 +78,10 @@ func listVars(c lib.Call) (lib.Value, error) {
 		if n, ok := g.Value().(*graph.Node); ok {
 			kind = lib.NodeKind(n)
 		}
-		table.Rows = append(table.Rows, []any{render.Code(g.Name), kind, lib.Summary(g.Value()), render.Faint(g.Pos.String())})
+		table.Rows = append(
+			table.Rows,
+			[]any{render.Code(g.Name), kind, lib.Summary(g.Value()), render.Faint(g.Pos.String())},
+		)
 	}
 	return &lib.Table{Kind: "name table", Contents: names, Shown: table}, nil
 }
@@ -87,12 +96,18 @@ func listOps(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	defs, err := s.OpDefs()
-	names, table := interp.NewList(), render.Table{Columns: []string{"op", "inputs", "outputs"}, Empty: fmt.Sprintf("no op has %q in its name", text)}
+	names, table := interp.NewList(), render.Table{
+		Columns: []string{"op", "inputs", "outputs"},
+		Empty:   fmt.Sprintf("no op has %q in its name", text),
+	}
 	wanted := strings.ToLower(strings.ReplaceAll(text, "_", ""))
 	for _, def := range defs {
 		if strings.Contains(strings.ToLower(def.Name), wanted) {
 			names.Items = append(names.Items, def.Name)
-			table.Rows = append(table.Rows, []any{render.Code(def.Name), argNames(def.InputArg), argNames(def.OutputArg)})
+			table.Rows = append(
+				table.Rows,
+				[]any{render.Code(def.Name), argNames(def.InputArg), argNames(def.OutputArg)},
+			)
 		}
 	}
 	return &lib.Table{Kind: "op list", Contents: names, Shown: table}, err

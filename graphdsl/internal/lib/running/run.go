@@ -64,7 +64,12 @@ func targets(c lib.Call, arg int) ([]session.RunOption, error) {
 	return []session.RunOption{session.Targets(targets...)}, err
 }
 
-func runWithTimeout(c lib.Call, nodes []*graph.Node, feeds session.Feeds, options []session.RunOption) ([]*tensor.Tensor, error) {
+func runWithTimeout(
+	c lib.Call,
+	nodes []*graph.Node,
+	feeds session.Feeds,
+	options []session.RunOption,
+) ([]*tensor.Tensor, error) {
 	const longest = 1e9 // seconds that a Duration still holds
 	seconds, _ := interp.AsFloat(c.Arg("timeout"))
 	if !(seconds > 0) {
@@ -79,7 +84,12 @@ func runWithTimeout(c lib.Call, nodes []*graph.Node, feeds session.Feeds, option
 	}()
 	results, err := c.RunNodes(nodes, feeds, options...)
 	if errors.Is(err, context.DeadlineExceeded) && outer.Err() == nil {
-		timedOut := interp.Errorf("the run timed out after %v s", seconds).Hint("variables keep the values that they had reached")
+		timedOut := interp.Errorf(
+			"the run timed out after %v s",
+			seconds,
+		).Hint(
+			"variables keep the values that they had reached",
+		)
 		if errors.Is(err, session.ErrStillRunning) {
 			timedOut.Hint("%v", session.ErrStillRunning)
 		}
@@ -115,7 +125,12 @@ func makeCallable(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	f := &callable{fetches: fetches, plan: plan}
-	f.function = lib.Builtin{Name: "callable", Params: paramsFor(feeds), Doc: "Runs its fetches with these feeds.", Fn: f.call}.Function()
+	f.function = lib.Builtin{
+		Name:   "callable",
+		Params: paramsFor(feeds),
+		Doc:    "Runs its fetches with these feeds.",
+		Fn:     f.call,
+	}.Function()
 	for i := range feeds {
 		f.sources = append(f.sources, i)
 	}
@@ -188,11 +203,15 @@ func (f *callable) Attr(name string) (lib.Value, error) {
 	if name != "release" {
 		return nil, interp.ErrNoAttr
 	}
-	return lib.Builtin{Name: name, Doc: "Frees the callable's nodes and what was compiled for them.", Fn: func(lib.Call) (lib.Value, error) {
-		f.prepared.Release()
-		f.fetches, f.plan = nil, inside.Plan{}
-		return nil, nil
-	}}.Function(), nil
+	return lib.Builtin{
+		Name: name,
+		Doc:  "Frees the callable's nodes and what was compiled for them.",
+		Fn: func(lib.Call) (lib.Value, error) {
+			f.prepared.Release()
+			f.fetches, f.plan = nil, inside.Plan{}
+			return nil, nil
+		},
+	}.Function(), nil
 }
 
 func configure(c lib.Call) (lib.Value, error) {

@@ -144,12 +144,20 @@ func variableNames(st *lib.State) export.Names {
 
 // placeUnder puts the variables that one statement made under the names that it assigned.
 // Their places in a list or dict count only where those tell them apart.
-func placeUnder(names []string, byName map[string][]holder, variables []*graph.Variable, places map[*graph.Variable]holder) {
+func placeUnder(
+	names []string,
+	byName map[string][]holder,
+	variables []*graph.Variable,
+	places map[*graph.Variable]holder,
+) {
 	var own []holder
 	for _, name := range names {
 		own = append(own, byName[name]...)
 	}
-	oldest := slices.MinFunc(variables, func(a, b *graph.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) })
+	oldest := slices.MinFunc(
+		variables,
+		func(a, b *graph.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) },
+	)
 	var reached map[*graph.Variable]holder
 	if len(names) > 1 || slices.ContainsFunc(own, func(h holder) bool { return h.path != h.name }) {
 		reached = nearest(own, oldest.Handle.Op().ID())

@@ -45,7 +45,11 @@ func (l labeller) at(pos syntax.Pos) string {
 		l.parsed[pos.File], _ = syntax.Parse(pos.File) // it has been parsed before
 	}
 	if body := l.parsed[pos.File]; len(body) > 0 {
-		next, _ := slices.BinarySearchFunc(body, pos.Offset+1, func(s syntax.Stmt, offset int) int { return s.Extent().Start - offset })
+		next, _ := slices.BinarySearchFunc(
+			body,
+			pos.Offset+1,
+			func(s syntax.Stmt, offset int) int { return s.Extent().Start - offset },
+		)
 		label = strings.Join(receivers(body[max(next-1, 0)], pos), ".")
 	}
 	l.known[pos] = label
@@ -82,9 +86,13 @@ func receivers(node syntax.Node, pos syntax.Pos) (found []string) {
 				add(n.Keys[i])
 			}
 		case *syntax.CallExpr:
-			if i := slices.IndexFunc(n.Keywords, func(k syntax.Keyword) bool { return k.Name != nil && holds(k.Value) }); i >= 0 {
+			if i := slices.IndexFunc(
+				n.Keywords,
+				func(k syntax.Keyword) bool { return k.Name != nil && holds(k.Value) },
+			); i >= 0 {
 				found = append(found, n.Keywords[i].Name.Name)
-			} else if method, ok := n.Function.(*syntax.Attribute); ok && method.Name.Name == "append" {
+			} else if method, ok := n.Function.(*syntax.Attribute); ok &&
+				method.Name.Name == "append" {
 				add(method.X)
 			}
 		}

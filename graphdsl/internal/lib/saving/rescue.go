@@ -34,5 +34,8 @@ func Rescue(st *lib.State) (note string, err error) {
 	if err := names.SaveCheckpoint(context.Background(), s, prefix); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("The variables were saved as they stood. Build the model again, without training it, and then: restore(%q)", prefix), nil
+	return fmt.Sprintf(
+		"The variables were saved as they stood. Build the model again, without training it, and then: restore(%q)",
+		prefix,
+	), nil
 }

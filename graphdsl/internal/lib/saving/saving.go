@@ -19,27 +19,38 @@ import (
 )
 
 // Builtins lists them all.
-var Builtins = lib.Group("files", []lib.Builtin{{
-	Name: "save_graph", Params: "path", Fn: withPath(saveGraph),
-	Doc: "Writes the named nodes and all they need as a GraphDef, .pb or .pbtxt.\n" +
-		"If there are variables or tables, its op \"init\" gives them their present values.",
-	Example: "x = placeholder int\ny = x + 2\nsave_graph(\"graph.pbtxt\")",
-}, {
-	Name: "export", Params: "path, inputs=None, outputs=None, signatures=None, overwrite=False", Fn: withPath(exportModel),
-	Doc: "Writes a SavedModel folder, or a frozen GraphDef if path ends in .pb or .pbtxt.\n" +
-		"export(path, m) writes a whole model. Otherwise inputs and outputs are dicts from names to nodes, or signatures is {name: (inputs, outputs)}.\n" +
-		"overwrite=True lets it drop signatures and assets of the model that it replaces.",
-	Example: "x = placeholder float[?]\nexport(\"model\", inputs={\"x\": x}, outputs={\"y\": x * 2})",
-}, {
-	Name: "save_checkpoint", Params: "prefix", Fn: withPath(saveCheckpoint),
-	Doc:     "Writes the variables, optimiser slots and random streams that your names reach, in TensorFlow's checkpoint format.",
-	Example: "w = variable([1.0, 2.0])\nsave_checkpoint(\"ckpt/model\")",
-}, {
-	Name: "restore", Params: "prefix, newest=False", Fn: withPath(restore),
-	Doc: "Sets the variables that your names reach from a checkpoint. If one is missing or misshapen, it changes nothing and lists them.\n" +
-		"newest=True passes over the variables of an earlier build of the model, here or in the checkpoint.",
-	Example: "w = variable(1.0)\nsave_checkpoint(\"ckpt\")\nrun(assign(w, 5))\nrestore(\"ckpt\")\nrun(w)",
-}})
+var Builtins = lib.Group("files", []lib.Builtin{
+	{
+		Name: "save_graph", Params: "path", Fn: withPath(saveGraph),
+		Doc: "Writes the named nodes and all they need as a GraphDef, .pb or .pbtxt.\n" +
+			"If there are variables or tables, its op \"init\" gives them their present values.",
+		Example: "x = placeholder int\ny = x + 2\nsave_graph(\"graph.pbtxt\")",
+	},
+	{
+		Name:   "export",
+		Params: "path, inputs=None, outputs=None, signatures=None, overwrite=False",
+		Fn:     withPath(exportModel),
+		Doc: "Writes a SavedModel folder, or a frozen GraphDef if path ends in .pb or .pbtxt.\n" +
+			"export(path, m) writes a whole model. Otherwise inputs and outputs are dicts from names to nodes, or signatures is {name: (inputs, outputs)}.\n" +
+			"overwrite=True lets it drop signatures and assets of the model that it replaces.",
+		Example: "x = placeholder float[?]\nexport(\"model\", inputs={\"x\": x}, outputs={\"y\": x * 2})",
+	},
+	{
+		Name:    "save_checkpoint",
+		Params:  "prefix",
+		Fn:      withPath(saveCheckpoint),
+		Doc:     "Writes the variables, optimiser slots and random streams that your names reach, in TensorFlow's checkpoint format.",
+		Example: "w = variable([1.0, 2.0])\nsave_checkpoint(\"ckpt/model\")",
+	},
+	{
+		Name:   "restore",
+		Params: "prefix, newest=False",
+		Fn:     withPath(restore),
+		Doc: "Sets the variables that your names reach from a checkpoint. If one is missing or misshapen, it changes nothing and lists them.\n" +
+			"newest=True passes over the variables of an earlier build of the model, here or in the checkpoint.",
+		Example: "w = variable(1.0)\nsave_checkpoint(\"ckpt\")\nrun(assign(w, 5))\nrestore(\"ckpt\")\nrun(w)",
+	},
+})
 
 func withPath(use func(c lib.Call, s *session.Session, path string) error) func(lib.Call) (lib.Value, error) {
 	return func(c lib.Call) (lib.Value, error) {
@@ -83,7 +94,12 @@ func restore(c lib.Call, s *session.Session, path string) error {
 	if err == nil {
 		noteSaved(c.State(), s, matching.Names)
 	} else if mismatch, ok := errors.AsType[*export.MismatchError](err); ok && mismatch.Ambiguous {
-		return interp.Errorf("%v", err).Hint("if a cell was run again while its old variables were still in use, newest=True pairs the latest")
+		return interp.Errorf(
+			"%v",
+			err,
+		).Hint(
+			"if a cell was run again while its old variables were still in use, newest=True pairs the latest",
+		)
 	}
 	return err
 }
@@ -164,7 +180,9 @@ func signatureArgs(c lib.Call, s *session.Session) (map[string]export.Signature,
 		given.Put(export.DefaultSignature, inputs)
 	case several == nil || inputs != nil || outputs != nil:
 		return nil, interp.Errorf("export takes a model, or inputs and outputs, or signatures").
-			Hint(`export(path, m), export(path, {"x": x}, {"y": y}) or export(path, signatures={"name": (inputs, outputs)})`)
+			Hint(
+				`export(path, m), export(path, {"x": x}, {"y": y}) or export(path, signatures={"name": (inputs, outputs)})`,
+			)
 	default:
 		if err := c.UnpackArg(3, &given); err != nil {
 			return nil, err

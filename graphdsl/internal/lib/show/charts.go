@@ -16,30 +16,38 @@ const (
 	frameParams = labelParams + ", xlim=None, ylim=None, logx=False, logy=False"
 )
 
-var chartBuiltins = lib.Group("showing", []lib.Builtin{{
-	Name: "plot", Params: "x, y=None, label=None, " + frameParams, Fn: plotBuiltin,
-	Doc: "Draws lines through y, or through x if it is alone.\n" +
-		"A dict, a matrix or a list of lists gives several series. Add charts with + to overlay them.",
-	Example: "x = linspace(0.0, 6.0, 50)\nplot(x, {\"sin\": sin(x), \"cos\": cos(x)}, title=\"Waves\")",
-}, {
-	Name: "scatter", Params: "x, y=None, color=None, label=None, " + frameParams, Fn: scatterBuiltin,
-	Doc: "Marks the points (x, y), or the rows of a matrix of two columns.\n" +
-		"color holds a class or a number for each point; label names the classes.",
-	Example: `scatter([1, 2, 3, 4], [2, 1, 4, 3], color=[0, 0, 1, 1], label=["no", "yes"])`,
-}, {
-	Name: "hist", Params: "values, bins=None, label=None, " + frameParams, Fn: histBuiltin,
-	Doc:     "Draws a histogram of every element, or one for each entry of a dict or each list in a list.",
-	Example: "hist(run(random_normal([1000])), bins=20)",
-}, {
-	Name: "heatmap", Params: "matrix, rows=None, columns=None, vmin=None, vmax=None, extent=None, " + labelParams, Fn: heatmapBuiltin,
-	Doc: "Colours the cells of a matrix, whose rows and columns may be named.\n" +
-		"extent=[left, right, bottom, top] lays it on axes, with row 0 at the bottom.",
-	Example: `heatmap([[8, 2], [1, 9]], rows=["cat", "dog"], columns=["cat", "dog"])`,
-}, {
-	Name: "image", Params: "images, label=None, title=None", Fn: imageBuiltin,
-	Doc:     "Shows a grey, RGB or RGBA image, or a batch of them with a label for each.",
-	Example: "image(eye(8))",
-}})
+var chartBuiltins = lib.Group("showing", []lib.Builtin{
+	{
+		Name: "plot", Params: "x, y=None, label=None, " + frameParams, Fn: plotBuiltin,
+		Doc: "Draws lines through y, or through x if it is alone.\n" +
+			"A dict, a matrix or a list of lists gives several series. Add charts with + to overlay them.",
+		Example: "x = linspace(0.0, 6.0, 50)\nplot(x, {\"sin\": sin(x), \"cos\": cos(x)}, title=\"Waves\")",
+	},
+	{
+		Name: "scatter", Params: "x, y=None, color=None, label=None, " + frameParams, Fn: scatterBuiltin,
+		Doc: "Marks the points (x, y), or the rows of a matrix of two columns.\n" +
+			"color holds a class or a number for each point; label names the classes.",
+		Example: `scatter([1, 2, 3, 4], [2, 1, 4, 3], color=[0, 0, 1, 1], label=["no", "yes"])`,
+	},
+	{
+		Name: "hist", Params: "values, bins=None, label=None, " + frameParams, Fn: histBuiltin,
+		Doc:     "Draws a histogram of every element, or one for each entry of a dict or each list in a list.",
+		Example: "hist(run(random_normal([1000])), bins=20)",
+	},
+	{
+		Name:   "heatmap",
+		Params: "matrix, rows=None, columns=None, vmin=None, vmax=None, extent=None, " + labelParams,
+		Fn:     heatmapBuiltin,
+		Doc: "Colours the cells of a matrix, whose rows and columns may be named.\n" +
+			"extent=[left, right, bottom, top] lays it on axes, with row 0 at the bottom.",
+		Example: `heatmap([[8, 2], [1, 9]], rows=["cat", "dog"], columns=["cat", "dog"])`,
+	},
+	{
+		Name: "image", Params: "images, label=None, title=None", Fn: imageBuiltin,
+		Doc:     "Shows a grey, RGB or RGBA image, or a batch of them with a label for each.",
+		Example: "image(eye(8))",
+	},
+})
 
 // pictureValue is a chart, an image or a drawn graph.
 type pictureValue struct {
@@ -85,7 +93,16 @@ func chartIn(v lib.Value) (chart *picture.Chart) {
 
 // frame reads the parameters that end a chart's list, from the title at an index on.
 func frame(c lib.Call, title int) (frame picture.Frame, err error) {
-	targets := append(make([]any, title), &frame.Title, &frame.X.Label, &frame.Y.Label, nil, nil, &frame.X.Log, &frame.Y.Log)
+	targets := append(
+		make([]any, title),
+		&frame.Title,
+		&frame.X.Label,
+		&frame.Y.Label,
+		nil,
+		nil,
+		&frame.X.Log,
+		&frame.Y.Log,
+	)
 	if err := c.Unpack(targets[:len(c.Args)]...); err != nil {
 		return frame, err
 	}

@@ -108,7 +108,15 @@ func namedValues(c lib.Call, arg int) (series []picture.Series, err error) {
 	case !slices.ContainsFunc(items, isSeries):
 		add("", c.Args[arg])
 	case len(items) > picture.MostSeries:
-		return nil, interp.Errorf("%s cannot draw %s as %d series: the limit is %d", c.Name, c.Label(arg), len(items), picture.MostSeries).Hint(rowsHint)
+		return nil, interp.Errorf(
+			"%s cannot draw %s as %d series: the limit is %d",
+			c.Name,
+			c.Label(arg),
+			len(items),
+			picture.MostSeries,
+		).Hint(
+			rowsHint,
+		)
 	default:
 		for i, item := range items {
 			add(fmt.Sprint("[", i, "]"), item)
@@ -134,7 +142,12 @@ func isSeries(v lib.Value) bool {
 // pointsOrSeries is pairedSeries, but that a list of pairs or a matrix of two columns is points.
 func pointsOrSeries(c lib.Call) ([]picture.Series, error) {
 	if c.Args[1] == nil {
-		if t, err := drawable(c, 0, c.Args[0]); err == nil && t.Rank() == 2 && t.Shape()[1] == 2 && t.DType().Size() > 0 {
+		if t, err := drawable(
+			c,
+			0,
+			c.Args[0],
+		); err == nil && t.Rank() == 2 && t.Shape()[1] == 2 &&
+			t.DType().Size() > 0 {
 			if t, err = transposed(c, t); err != nil {
 				return nil, err
 			}
@@ -167,7 +180,13 @@ func pairedSeries(c lib.Call) (series []picture.Series, err error) {
 			return nil, err
 		}
 		if x != nil && x.Len() == len(sources) && x.Len() > 1 && x.Len() != parts[0].Y.Len() {
-			return nil, interp.Errorf("cannot pair %d values of x with %d of y", x.Len(), parts[0].Y.Len()).Hint(rowsHint)
+			return nil, interp.Errorf(
+				"cannot pair %d values of x with %d of y",
+				x.Len(),
+				parts[0].Y.Len(),
+			).Hint(
+				rowsHint,
+			)
 		}
 		series = append(series, parts...)
 	}
@@ -194,8 +213,16 @@ func split(c lib.Call, arg int, whole picture.Series) ([]picture.Series, error) 
 		count, index = rows, "["
 	}
 	if count > picture.MostSeries {
-		return nil, interp.Errorf("%s cannot draw %s as %d series: the limit is %d", c.Name, c.Label(arg), count, picture.MostSeries).
-			Hint("heatmap shows a matrix of any size")
+		return nil, interp.Errorf(
+			"%s cannot draw %s as %d series: the limit is %d",
+			c.Name,
+			c.Label(arg),
+			count,
+			picture.MostSeries,
+		).
+			Hint(
+				"heatmap shows a matrix of any size",
+			)
 	}
 	if !byRow {
 		var err error

@@ -38,7 +38,12 @@ func (g subgraph) bodyOf(isWanted func(*graph.Op) bool) (subgraph, error) {
 	}
 	wanted := slices.DeleteFunc(slices.Clone(holders), func(op *graph.Op) bool { return !isWanted(op) })
 	if len(wanted) == 0 {
-		return g, interp.Errorf("body names no loop or branch of this graph").Hint("one of them is %q", shortName(holders[0]))
+		return g, interp.Errorf(
+			"body names no loop or branch of this graph",
+		).Hint(
+			"one of them is %q",
+			shortName(holders[0]),
+		)
 	}
 	op := wanted[max(slices.IndexFunc(wanted, isLoop), 0)]
 	if op.Type() == oldLoop {

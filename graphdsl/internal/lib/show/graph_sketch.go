@@ -25,9 +25,19 @@ type sketcher struct {
 }
 
 func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link, err error) {
-	s := sketcher{index: map[*graph.Op]int{}, inputs: map[*graph.Node]int{}, tensors: map[*graph.Node]int{}, layers: map[*graph.Op]*fold.Layer{}}
+	s := sketcher{
+		index:   map[*graph.Op]int{},
+		inputs:  map[*graph.Node]int{},
+		tensors: map[*graph.Node]int{},
+		layers:  map[*graph.Op]*fold.Layer{},
+	}
 	for _, layer := range g.layers {
-		folded := &fold.Layer{Path: layer.Path, Kind: layer.Kind, Parameters: layer.Parameters, Times: timesApplied(layer)}
+		folded := &fold.Layer{
+			Path:       layer.Path,
+			Kind:       layer.Kind,
+			Parameters: layer.Parameters,
+			Times:      timesApplied(layer),
+		}
 		for _, op := range layer.Ops {
 			s.layers[op] = folded
 		}
@@ -144,7 +154,8 @@ func isCallSeam(op *graph.Op) bool {
 		return false
 	}
 	scope, last := path.Split(op.Node().Name())
-	return strings.Contains(last, "PartitionedCall") || (strings.Contains(scope, "PartitionedCall") && strings.HasPrefix(last, "Identity"))
+	return strings.Contains(last, "PartitionedCall") ||
+		(strings.Contains(scope, "PartitionedCall") && strings.HasPrefix(last, "Identity"))
 }
 
 // drawnAs looks through the seams of calls, and gives a variable's value for its handle.

@@ -120,7 +120,12 @@ func (l *loop) draw(c *interp.Call, p *progressValue) {
 	}
 	_ = lib.Show(ctx, c.Out, l.Progress, cell.Display{ID: l.id, Final: l.Over})
 	if began := time.Now(); !l.curves.IsEmpty() && (l.Over || began.After(l.curvesDue)) {
-		_ = lib.Show(ctx, c.Out, picture.Picture{Subject: &l.curves, Finish: l.finish()}, cell.Display{ID: l.id + "-curves", Final: l.Over})
+		_ = lib.Show(
+			ctx,
+			c.Out,
+			picture.Picture{Subject: &l.curves, Finish: l.finish()},
+			cell.Display{ID: l.id + "-curves", Final: l.Over},
+		)
 		l.curvesDue = time.Now().Add(min(restPerDrawing*time.Since(began), time.Second))
 	}
 }

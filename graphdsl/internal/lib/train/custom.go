@@ -64,14 +64,31 @@ func (f backwardFunction) call(dys []*graph.Node) (gradients []*graph.Node) {
 	if takesVariables {
 		f.B.Check(named.Set("variables", interp.ListOf(f.variables)))
 	} else if f.variables != nil {
-		f.B.Check(interp.Errorf("custom_gradient: %s uses the variable %v, which is not among its arguments", f.C.Name, f.variables[0]).
-			Hint("pass it as one; or let the gradient function take variables=None, and return a list for them second"))
+		f.B.Check(
+			interp.Errorf(
+				"custom_gradient: %s uses the variable %v, which is not among its arguments",
+				f.C.Name,
+				f.variables[0],
+			).
+				Hint(
+					"pass it as one; or let the gradient function take variables=None, and return a list for them second",
+				),
+		)
 	}
 	given := f.Leaves(f.invokeWith(f.function, interp.ListOf(dys).Items, named))
 	owners := slices.Concat(f.args, interp.ListOf(f.variables).Items)
 	if len(given) != len(owners) {
-		f.B.Check(interp.Errorf("custom_gradient: the gradient function of %s must give %s, not %d", f.C.Name, words.Count(len(owners), "value"), len(given)).
-			Hint("give one for each positional argument, with None where there is no gradient"))
+		f.B.Check(
+			interp.Errorf(
+				"custom_gradient: the gradient function of %s must give %s, not %d",
+				f.C.Name,
+				words.Count(len(owners), "value"),
+				len(given),
+			).
+				Hint(
+					"give one for each positional argument, with None where there is no gradient",
+				),
+		)
 	}
 	for i, owner := range owners {
 		if x, isNode := owner.(*graph.Node); isNode && given[i] == nil {

@@ -63,7 +63,11 @@ func whileLoop(c lib.Call) (lib.Value, error) {
 	}
 	for _, arg := range []int{0, 1} {
 		if !c.Accepts(c.Args[arg], len(items)) {
-			return nil, interp.Errorf("while_loop: %s must be a function of %s, one for each item of loop_vars", c.Param(arg), render.Count(len(items), "argument"))
+			return nil, interp.Errorf(
+				"while_loop: %s must be a function of %s, one for each item of loop_vars",
+				c.Param(arg),
+				render.Count(len(items), "argument"),
+			)
 		}
 	}
 	return traced(c, func(t Tracer) lib.Value {

@@ -10,15 +10,22 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var gradientBuiltins = lib.Group("training", []lib.Builtin{{
-	Name: "gradients", Params: "ys, xs", Fn: gradients,
-	Doc:     "A list with the gradient of the sum of ys for each of xs, or None where there is no path. It can be differentiated again.",
-	Example: "x = placeholder float\nrun(gradients(x ** 3, [x]), {x: 2})",
-}, {
-	Name: "custom_gradient", Params: "f", Fn: customGradient,
-	Doc:     "A function like f, with a gradient of your own. f returns its result and a function\nthat takes the result's gradient and gives one for each argument.",
-	Example: "@custom_gradient\ndef rounded(x):\n    return round(x), lambda dy: dy\nx = const 1.2\nrun(gradients(rounded(x), x))",
-}})
+var gradientBuiltins = lib.Group("training", []lib.Builtin{
+	{
+		Name:    "gradients",
+		Params:  "ys, xs",
+		Fn:      gradients,
+		Doc:     "A list with the gradient of the sum of ys for each of xs, or None where there is no path. It can be differentiated again.",
+		Example: "x = placeholder float\nrun(gradients(x ** 3, [x]), {x: 2})",
+	},
+	{
+		Name:    "custom_gradient",
+		Params:  "f",
+		Fn:      customGradient,
+		Doc:     "A function like f, with a gradient of your own. f returns its result and a function\nthat takes the result's gradient and gives one for each argument.",
+		Example: "@custom_gradient\ndef rounded(x):\n    return round(x), lambda dy: dy\nx = const 1.2\nrun(gradients(rounded(x), x))",
+	},
+})
 
 func gradients(c lib.Call) (lib.Value, error) {
 	ys, err := differentiable(c, 0)
@@ -52,7 +59,9 @@ func differentiable(c lib.Call, arg int) (nodes []*graph.Node, err error) {
 		}
 		err := wrongPart(c, arg, leaf, "a node with a value, or a list of them")
 		if _, isTensor := leaf.(*tensor.Tensor); isTensor {
-			err.Hint("a tensor does not remember how it was computed: build on variable(...), placeholder or const, and do not run it first")
+			err.Hint(
+				"a tensor does not remember how it was computed: build on variable(...), placeholder or const, and do not run it first",
+			)
 		} else if leaf == nil {
 			err.Hint("gradients gives None where there is no path")
 		}

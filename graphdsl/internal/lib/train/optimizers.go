@@ -13,28 +13,43 @@ import (
 const optimizerDoc = "\nloss may also be a dict from variables to their gradients. clip_norm bounds the length of all the gradients" +
 	"\ntogether, and weight_decay first takes lr * weight_decay * w from each variable w."
 
-var optimizerBuiltins = lib.Group("training", []lib.Builtin{{
-	Name: "sgd", Params: "loss, lr, momentum=0, var_list=None, *, clip_norm=None, weight_decay=None", Fn: sgd,
-	Doc:     "A target that takes one step of gradient descent on the trainable variables of loss, or on var_list." + optimizerDoc,
-	Example: "w = variable(0.0)\nstep = sgd((w - 3) ** 2, 0.25)\nfor i in range(30):\n    run(step)\nrun(w)",
-}, {
-	Name: "adam", Params: "loss, lr=0.001, beta1=0.9, beta2=0.999, epsilon=1e-8, var_list=None, *, clip_norm=None, weight_decay=None", Fn: adam,
-	Doc:     "A target that takes one step of Adam on the trainable variables of loss, or on var_list." + optimizerDoc,
-	Example: "w = variable(0.0)\nstep = adam((w - 3) ** 2, 0.1)\nfor i in range(300):\n    run(step)\nrun(w)",
-}, {
-	Name: "trainable_variables", Params: "loss", Fn: trainableVariables,
-	Doc:     "A list of the variables that an optimiser would train for loss, in the order they were made.",
-	Example: "w, b = variable(2.0), variable(1.0, trainable=False)\ntrainable_variables(w * 3 + b)",
-}})
+var optimizerBuiltins = lib.Group("training", []lib.Builtin{
+	{
+		Name:    "sgd",
+		Params:  "loss, lr, momentum=0, var_list=None, *, clip_norm=None, weight_decay=None",
+		Fn:      sgd,
+		Doc:     "A target that takes one step of gradient descent on the trainable variables of loss, or on var_list." + optimizerDoc,
+		Example: "w = variable(0.0)\nstep = sgd((w - 3) ** 2, 0.25)\nfor i in range(30):\n    run(step)\nrun(w)",
+	},
+	{
+		Name:    "adam",
+		Params:  "loss, lr=0.001, beta1=0.9, beta2=0.999, epsilon=1e-8, var_list=None, *, clip_norm=None, weight_decay=None",
+		Fn:      adam,
+		Doc:     "A target that takes one step of Adam on the trainable variables of loss, or on var_list." + optimizerDoc,
+		Example: "w = variable(0.0)\nstep = adam((w - 3) ** 2, 0.1)\nfor i in range(300):\n    run(step)\nrun(w)",
+	},
+	{
+		Name: "trainable_variables", Params: "loss", Fn: trainableVariables,
+		Doc:     "A list of the variables that an optimiser would train for loss, in the order they were made.",
+		Example: "w, b = variable(2.0), variable(1.0, trainable=False)\ntrainable_variables(w * 3 + b)",
+	},
+})
 
 func sgd(c lib.Call) (lib.Value, error) {
 	return minimize(c, train.SGD{
-		LearningRate: c.Args[1], Momentum: unlessZero(c.Args[2]), ClipNorm: c.Arg("clip_norm"), WeightDecay: unlessZero(c.Arg("weight_decay")),
+		LearningRate: c.Args[1],
+		Momentum:     unlessZero(c.Args[2]),
+		ClipNorm:     c.Arg("clip_norm"),
+		WeightDecay:  unlessZero(c.Arg("weight_decay")),
 	})
 }
 
 func adam(c lib.Call) (lib.Value, error) {
-	optimizer := train.Adam{LearningRate: c.Args[1], ClipNorm: c.Arg("clip_norm"), WeightDecay: unlessZero(c.Arg("weight_decay"))}
+	optimizer := train.Adam{
+		LearningRate: c.Args[1],
+		ClipNorm:     c.Arg("clip_norm"),
+		WeightDecay:  unlessZero(c.Arg("weight_decay")),
+	}
 	if err := c.Unpack(nil, nil, &optimizer.Beta1, &optimizer.Beta2, &optimizer.Epsilon); err != nil {
 		return nil, err
 	}
@@ -79,7 +94,12 @@ func lossArg(c lib.Call) (*graph.Node, error) {
 }
 
 // applyGradients passes over None, and over variables that are not among those listed, if any are.
-func applyGradients(c lib.Call, optimizer train.Optimizer, given *interp.Dict, listed []*graph.Variable) (lib.Value, error) {
+func applyGradients(
+	c lib.Call,
+	optimizer train.Optimizer,
+	given *interp.Dict,
+	listed []*graph.Variable,
+) (lib.Value, error) {
 	var gradients []train.Gradient
 	for key, value := range given.All() {
 		v, err := variableIn(c, 0, key, "a node, or a dict with variables as its keys")

@@ -9,19 +9,31 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var scanBuiltins = lib.Group("training", []lib.Builtin{{
-	Name: "map_fn", Params: "fn, elems, dtype=None, parallel_iterations=None, back_prop=True, swap_memory=False, infer_shape=True, name=None, fn_output_signature=None", Fn: mapFn,
-	Doc:     "The results of fn for each row of elems, stacked by a loop inside the graph.\nelems and the results may be lists, tuples or dicts. The dtypes follow from fn, so none need be given.",
-	Example: "map_fn(lambda row: reduce_sum(row * row), tensor([[1, 2], [3, 4]]))",
-}, {
-	Name: "scan", Params: "fn, elems, initializer=None, parallel_iterations=10, back_prop=True, swap_memory=False, infer_shape=True, reverse=False, name=None", Fn: scan,
-	Doc:     "The states that fn(state, row) gives over the rows of elems, stacked by a loop inside the graph.\nWithout an initializer, the first row is the first state.",
-	Example: "scan(lambda total, x: total + x, tensor([1, 2, 3]))",
-}})
+var scanBuiltins = lib.Group("training", []lib.Builtin{
+	{
+		Name:    "map_fn",
+		Params:  "fn, elems, dtype=None, parallel_iterations=None, back_prop=True, swap_memory=False, infer_shape=True, name=None, fn_output_signature=None",
+		Fn:      mapFn,
+		Doc:     "The results of fn for each row of elems, stacked by a loop inside the graph.\nelems and the results may be lists, tuples or dicts. The dtypes follow from fn, so none need be given.",
+		Example: "map_fn(lambda row: reduce_sum(row * row), tensor([[1, 2], [3, 4]]))",
+	},
+	{
+		Name:    "scan",
+		Params:  "fn, elems, initializer=None, parallel_iterations=10, back_prop=True, swap_memory=False, infer_shape=True, reverse=False, name=None",
+		Fn:      scan,
+		Doc:     "The states that fn(state, row) gives over the rows of elems, stacked by a loop inside the graph.\nWithout an initializer, the first row is the first state.",
+		Example: "scan(lambda total, x: total + x, tensor([1, 2, 3]))",
+	},
+})
 
 func mapFn(c lib.Call) (lib.Value, error) {
 	if !c.Accepts(c.Args[0], 1) {
-		return nil, c.ArgError(0, "a function of one argument").Hint("several elems come as one tuple: lambda pair: pair[0] * pair[1]")
+		return nil, c.ArgError(
+			0,
+			"a function of one argument",
+		).Hint(
+			"several elems come as one tuple: lambda pair: pair[0] * pair[1]",
+		)
 	}
 	signature := c.Arg("fn_output_signature")
 	if signature == nil {
@@ -33,7 +45,10 @@ func mapFn(c lib.Call) (lib.Value, error) {
 			if signature == nil {
 				return t.Nodes(t.Leaves(result), nil)
 			}
-			return t.nodesOfDTypes(t.Leaves(result), t.leavesLike(result, "the result of fn", signature, "fn_output_signature"))
+			return t.nodesOfDTypes(
+				t.Leaves(result),
+				t.leavesLike(result, "the result of fn", signature, "fn_output_signature"),
+			)
 		})
 		return result, stacks
 	})
@@ -43,7 +58,12 @@ func (t Tracer) nodesOfDTypes(leaves, dtypes []lib.Value) (nodes []*graph.Node) 
 	for i, leaf := range leaves {
 		dtype, _ := dtypes[i].(tensor.DType)
 		if nodes = append(nodes, t.B.Node(leaf, dtype)); nodes[i].DType() != dtype {
-			t.B.Failf("%s: fn gives %v where fn_output_signature has %s", t.C.Name, nodes[i].DType(), interp.Brief(dtypes[i]))
+			t.B.Failf(
+				"%s: fn gives %v where fn_output_signature has %s",
+				t.C.Name,
+				nodes[i].DType(),
+				interp.Brief(dtypes[i]),
+			)
 		}
 	}
 	return nodes

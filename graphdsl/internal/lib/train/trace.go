@@ -67,7 +67,8 @@ func (t Tracer) leavesLike(template lib.Value, templateName string, v lib.Value,
 		gotDict, gotIsDict := got.(*interp.Dict)
 		wantItems, isList := elementsOf(want)
 		gotItems, gotIsList := elementsOf(got)
-		if isDict != gotIsDict || isList != gotIsList || len(wantItems) != len(gotItems) || isDict && wantDict.Len() != gotDict.Len() {
+		if isDict != gotIsDict || isList != gotIsList || len(wantItems) != len(gotItems) ||
+			isDict && wantDict.Len() != gotDict.Len() {
 			mismatch()
 		}
 		switch {
@@ -144,7 +145,14 @@ func (t Tracer) Nodes(leaves []lib.Value, like []*graph.Node) []*graph.Node {
 			dtype = like[i].DType()
 		}
 		if leaf == nil {
-			t.B.Check(interp.Errorf("%s: None stands where a value is needed", t.C.Name).Hint("does the function lack a return?"))
+			t.B.Check(
+				interp.Errorf(
+					"%s: None stands where a value is needed",
+					t.C.Name,
+				).Hint(
+					"does the function lack a return?",
+				),
+			)
 		}
 		nodes[i] = t.B.Node(leaf, dtype)
 	}

@@ -48,7 +48,15 @@ func makeVariable(c lib.Call) (lib.Value, error) {
 		}
 		initial = t
 	} else if own := graph.DTypeOf(initial); dtype != tensor.Invalid && own != dtype {
-		return nil, interp.Errorf("variable: %s is not %v", c.Label(0), dtype).Hint("write cast(%s, %v)", cmp.Or(c.Text(0), "..."), dtype)
+		return nil, interp.Errorf(
+			"variable: %s is not %v",
+			c.Label(0),
+			dtype,
+		).Hint(
+			"write cast(%s, %v)",
+			cmp.Or(c.Text(0), "..."),
+			dtype,
+		)
 	}
 	v, err := c.BuildNamed(name, func(b *graph.Builder) *graph.Node {
 		v := b.Variable(c.Ctx, initial)
@@ -56,8 +64,13 @@ func makeVariable(c lib.Call) (lib.Value, error) {
 		return v.Value
 	})
 	if missing, ok := errors.AsType[*graph.MissingFeedsError](err); ok {
-		return nil, interp.Errorf("variable: the initial value is computed at once, so it cannot depend on the placeholder %v", missing.Nodes[0]).
-			Hint("start from zeros of the right shape, and run assign(v, ...) with a feed")
+		return nil, interp.Errorf(
+			"variable: the initial value is computed at once, so it cannot depend on the placeholder %v",
+			missing.Nodes[0],
+		).
+			Hint(
+				"start from zeros of the right shape, and run assign(v, ...) with a feed",
+			)
 	}
 	return v, err
 }
