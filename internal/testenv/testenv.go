@@ -1,5 +1,6 @@
 // Package testenv gives tests the real programs that they check against, and the checks
-// that they share. A missing program fails the test.
+// that they share. A missing program fails the test. `go test -short` leaves out the tests
+// that use one, so that it needs only TensorFlow's library.
 package testenv
 
 import (
@@ -19,9 +20,18 @@ var (
 	packageDir, _ = os.Getwd()
 )
 
+// Slow leaves the test out of `go test -short`.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("not a short test")
+	}
+}
+
 // Python gives the interpreter that has TensorFlow, NumPy and the Jupyter clients.
 func Python(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	if tools == "" {
 		t.Fatal("TFREPL_TOOLS is not set: run the tests with `make test`")
 	}
@@ -31,6 +41,7 @@ func Python(t testing.TB) string {
 // Tool gives the path of a program in the tools environment, or else on PATH.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
+	Slow(t)
 	if path, err := exec.LookPath(filepath.Join(tools, "bin", name)); err == nil {
 		return path
 	}
