@@ -27,13 +27,20 @@ func Targets(nodes ...*graph.Node) RunOption {
 	return func(r *request) { r.Targets = append(r.Targets, nodes...) }
 }
 
+// AsWritten runs every op by itself, as the graph has it: nothing is fused, folded, merged or split
+// among cores. That is slower, and is for measurements that must not depend on those passes being right.
+func AsWritten() RunOption {
+	return func(r *request) { r.asWritten = true }
+}
+
 // request is a run but for the values fed.
 type request struct {
 	work.Request
-	once   bool // these nodes will not be run again
-	replay bool // its errors need no explaining
-	trace  *tfpb.RunMetadata
-	traced []*graph.Op // by the numbers in the trace
+	asWritten bool
+	once      bool // these nodes will not be run again
+	replay    bool // its errors need no explaining
+	trace     *tfpb.RunMetadata
+	traced    []*graph.Op // by the numbers in the trace
 }
 
 func newRequest(fetches, feeds []*graph.Node, options []RunOption) *request {
@@ -126,7 +133,7 @@ func (s *Session) runOn(ctx context.Context, e *engine, r *request, values []*te
 		) {
 		e = e.local
 	}
-	results, err := e.run(ctx, r, values, false)
+	results, err := e.run(ctx, r, values, r.asWritten)
 	if err != nil {
 		return nil, s.workerError(err)
 	}

@@ -80,6 +80,12 @@ func (f *fuser) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 	default:
 		return nil
 	}
+	if f.Careful {
+		if suitsOneDNN(op) {
+			return one(fusion{op: op}.build(b))
+		}
+		return nil
+	}
 	if gated := f.gateByConvolution(b, old, op); gated != nil {
 		return one(gated)
 	}
@@ -105,7 +111,8 @@ func (f *fuser) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 func (f *fuser) gateByConvolution(b *graph.Builder, old, op *graph.Op) *graph.Node {
 	const leastElements = 1 << 13
 	shape := op.Node().Shape()
-	if op.Type() != "Mul" || len(shape) != 4 || shape[0] != 1 || shape.Len() < leastElements || !f.isOnlySummed(old.Node()) ||
+	if op.Type() != "Mul" || len(shape) != 4 || shape[0] != 1 || shape.Len() < leastElements ||
+		!f.isOnlySummed(old.Node()) ||
 		!op.Inputs()[0].Shape().Equal(shape) ||
 		!op.Inputs()[1].Shape().Equal(tensor.Shape{1, 1, 1, shape[3]}) {
 		return nil

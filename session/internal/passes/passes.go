@@ -21,7 +21,7 @@ type Options struct {
 	Plain   bool // and in this process, with no settings of the user's
 	Once    bool // the request will not be made again
 	Hot     bool // it has often been made
-	Careful bool // it has failed the check of a speculative pass
+	Careful bool // every op must run as it is written
 	Weights Weights
 	// Evaluate computes nodes that need no feeds.
 	Evaluate func(nodes []*graph.Node) ([]*tensor.Tensor, error)
@@ -43,7 +43,8 @@ var (
 			channelsLast,
 		},
 		{"simplify", func(c *Compilation) bool {
-			return c.Plain && !c.Once && (c.Estimate.Heavy() || c.Estimate.Unsized > 0 || c.Traits.Is(opinfo.Loops))
+			return c.Plain && !c.Careful && !c.Once &&
+				(c.Estimate.Heavy() || c.Estimate.Unsized > 0 || c.Traits.Is(opinfo.Loops))
 		}, simplify},
 	}
 	tuning = []pass{
@@ -56,7 +57,7 @@ var (
 			return c.Plain && c.Traits.Is(opinfo.Convolution|opinfo.Product) && hasOneDNN()
 		}, useOneDNN},
 		{"keep padding", func(c *Compilation) bool { return c.Traits.Is(opinfo.Convolution) }, keepPadding},
-		{"unroll", func(c *Compilation) bool { return c.Plain && c.Hot }, unroll},
+		{"unroll", func(c *Compilation) bool { return c.Plain && !c.Careful && c.Hot }, unroll},
 		{"fold weights", func(c *Compilation) bool { return c.freezes() }, foldWeights},
 		{"copy slices", func(c *Compilation) bool { return c.Traits.Is(opinfo.Slices) }, copySlices},
 	}

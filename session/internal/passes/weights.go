@@ -22,7 +22,7 @@ type Weights interface {
 }
 
 func (c *Compilation) freezes() bool {
-	return c.Plain && c.Weights != nil && len(c.Feeds) > 0 && c.Estimate.Heavy() && c.OnlyReads()
+	return c.Plain && !c.Careful && c.Weights != nil && len(c.Feeds) > 0 && c.Estimate.Heavy() && c.OnlyReads()
 }
 
 // foldWeights computes once what depends only on variables and constants, and lets oneDNN keep the
