@@ -43,7 +43,7 @@ func TestEditingModels(t *testing.T) { runTestsOf(t, "testdata/editing_test.tfs"
 
 func TestShownCallsRunWhenPasted(t *testing.T) {
 	t.Chdir(modelFixtures)
-	for _, path := range []string{"attention", "convolutional", "embedding", "lstm", "signatures", "version1", "xla_only", "../../inspect/testdata/inputs"} {
+	for _, path := range []string{"attention", "convolutional", "embedding", "lstm", "signatures", "version1", "xla_only", "../../diff/testdata/inputs"} {
 		m, err := model.Describe(t.Context(), path, model.Options{})
 		if err != nil {
 			t.Fatal(err)

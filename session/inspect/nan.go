@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
@@ -42,7 +43,7 @@ type Place struct {
 // that had none, or nil. It searches inside loops and branches, and finds a fault that never reaches the
 // fetches or that makes the run fail. An infinite constant, such as a mask, is a fault only if it reaches the fetches.
 func FindNaN(ctx context.Context, s *session.Session, fetches []*graph.Node, feeds session.Feeds) (*Fault, error) {
-	before, err := newRehearsal(ctx, s, opsFor(outsideAll(fetches), feeds))
+	before, err := dryrun.New(ctx, s, dryrun.Ops(outsideAll(fetches), feeds))
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +102,7 @@ func firstFault(sv *survey, log *tensor.Tensor, roots []*graph.Node) (found *Fau
 
 // search goes over a run that has happened, from the variables as they were before it.
 type search struct {
-	*rehearsal
+	*dryrun.Runner
 	roots []*graph.Node
 	feeds session.Feeds
 }
@@ -116,17 +117,17 @@ func (s search) beforeFailure(ctx context.Context, err error) *Fault {
 		}
 		op := outsideAll([]*graph.Node{failure.Op.Done()})[0].Op()
 		if s.roots = op.Inputs(); record.Opens(op) && !tried[op] {
-			s.roots, s.unchecked = []*graph.Node{op.Done()}, true
+			s.roots, s.SkipChecks = []*graph.Node{op.Done()}, true
 		}
 		const mostTries = 8
-		if tries == mostTries || !conductOf(opsFor(s.roots, s.feeds)...).leavesNoMark() {
+		if tries == mostTries || !dryrun.EffectsOf(dryrun.Ops(s.roots, s.feeds)...).Invisible() {
 			return nil
 		}
 		tried[op] = true
 		var sv *survey
 		var results []*tensor.Tensor
-		if sv, err = surveyRun(s.session, s.roots, s.feeds); err == nil {
-			results, err = s.run(ctx, []*graph.Node{sv.log}, s.feeds)
+		if sv, err = surveyRun(s.Session, s.roots, s.feeds); err == nil {
+			results, err = s.Run(ctx, []*graph.Node{sv.log}, s.feeds)
 		}
 		if err == nil {
 			fault := firstFault(sv, results[0], s.roots)
@@ -147,20 +148,20 @@ func (s search) addValues(ctx context.Context, fault *Fault) {
 	}
 	// A write that the node does not wait for may still come before it.
 	var others []*graph.Node
-	if len(s.variables) > 0 {
+	if len(s.Written) > 0 {
 		for _, root := range outsideAll(s.roots) {
 			others = append(others, root.Op().Done())
 		}
 	}
 	var fetches []*graph.Node
-	err := s.session.Build(
+	err := s.Session.Build(
 		graph.Scope{},
 		func(b *graph.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) },
 	)
-	if c := conductOf(opsFor(fetches, s.feeds)...); err != nil || c.varies || !c.leavesNoMark() {
+	if c := dryrun.EffectsOf(dryrun.Ops(fetches, s.feeds)...); err != nil || c.Varies || !c.Invisible() {
 		return
 	}
-	results, err := s.run(ctx, fetches, s.feeds)
+	results, err := s.Run(ctx, fetches, s.feeds)
 	if err != nil {
 		return
 	}

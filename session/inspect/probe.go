@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -82,7 +83,7 @@ func Probe(ctx context.Context, s *session.Session, fetches []*graph.Node, feeds
 func surveyRun(s *session.Session, fetches []*graph.Node, feeds session.Feeds) (sv *survey, err error) {
 	roots := outsideAll(fetches)
 	err = s.Build(graph.Scope{}, func(b *graph.Builder) {
-		sv = newSurvey(b, opsFor(roots, feeds), roots, func(n *graph.Node) bool {
+		sv = newSurvey(b, dryrun.Ops(roots, feeds), roots, func(n *graph.Node) bool {
 			_, fed := feeds[n]
 			return fed
 		})
@@ -114,7 +115,7 @@ func targetsAmong(fetches []*graph.Node) (targets []*graph.Node) {
 // the functions of datasets, and the first op of each TensorFlow 1 loop.
 func Closed(fetches []*graph.Node, feeds session.Feeds) (closed []*graph.Op) {
 	frames := map[string]bool{"": true}
-	for op := range graph.WithBodies(opsFor(outsideAll(fetches), feeds)) {
+	for op := range graph.WithBodies(dryrun.Ops(outsideAll(fetches), feeds)) {
 		frame := op.StringAttr("frame_name")
 		if !frames[frame] || len(op.Funcs()) > 0 && !record.Opens(op) {
 			frames[frame], closed = true, append(closed, op)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 )
 
 // Profile is [session.Session.Profile] without the cost of a first run, which sets kernels up and would be blamed
@@ -18,19 +19,19 @@ func Profile(
 	feeds session.Feeds,
 ) (events session.Profile, warm bool, err error) {
 	fetches = outsideAll(fetches)
-	ops := opsFor(fetches, feeds)
+	ops := dryrun.Ops(fetches, feeds)
 	var runs []session.Profile
-	if warm = conductOf(ops...).leavesNoMark(); warm {
-		r, err := newRehearsal(ctx, s, ops)
+	if warm = dryrun.EffectsOf(ops...).Invisible(); warm {
+		r, err := dryrun.New(ctx, s, ops)
 		if err != nil {
 			return nil, false, err
 		}
 		// Each thread sets some kernels up for itself, so a short run is tried several times.
 		const mostTrials, enough = 8, 100 * time.Millisecond
-		copies, err := r.onCopies(ctx, fetches, feeds)
+		copies, err := r.OnCopies(ctx, fetches, feeds)
 		for trials, start := 0, time.Now(); err == nil && trials < mostTrials && time.Since(start) < enough; trials++ {
 			// A failure is left for the real run to report, with the user's own nodes.
-			if events, err = s.Profile(ctx, copies, feeds); err == nil && len(r.variables) == 0 {
+			if events, err = s.Profile(ctx, copies, feeds); err == nil && len(r.Written) == 0 {
 				runs = append(runs, events)
 			}
 		}

@@ -1,4 +1,4 @@
-package inspect_test
+package diff_test
 
 import (
 	"os"
@@ -7,15 +7,16 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/internal/testenv"
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/diff"
 	"github.com/tfrepl/tfrepl/session/export"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
-func diff(t *testing.T, a, b *model.Model, signature string) *inspect.Difference {
+func compare(t *testing.T, a, b *model.Model, signature string) *diff.Difference {
 	t.Helper()
-	d, err := inspect.Diff(t.Context(), a, b, inspect.DiffOptions{Signature: signature, Relative: 1e-5, Absolute: 1e-6})
+	d, err := diff.Models(t.Context(), a, b, diff.Options{Signature: signature, Relative: 1e-5, Absolute: 1e-6})
 	testenv.Must(t, err)
 	return d
 }
@@ -23,7 +24,7 @@ func diff(t *testing.T, a, b *model.Model, signature string) *inspect.Difference
 func TestExportsOfOneModelAreTheSameAndAgree(t *testing.T) {
 	s := newSession(t)
 	for _, paths := range [][2]string{{"first", "second"}, {"first", "frozen.pb"}, {"frozen.pb", "second"}, {"inputs", "inputs"}} {
-		if d := diff(
+		if d := compare(
 			t,
 			load(t, s, "testdata/"+paths[0]),
 			load(t, s, "testdata/"+paths[1]),
@@ -55,7 +56,7 @@ func TestAModelIsTheSameAsItsFrozenExport(t *testing.T) {
 				export.Signature{Inputs: byKey(m.Default.Inputs), Outputs: byKey(m.Default.Outputs)},
 			),
 		)
-		if d := diff(t, m, load(t, s, path), ""); !d.Same() || !d.Agree() {
+		if d := compare(t, m, load(t, s, path), ""); !d.Same() || !d.Agree() {
 			t.Errorf("%+v", d)
 		}
 	}
@@ -70,8 +71,8 @@ func TestAChangeInALoopIsPlacedInItsLayerAndPass(t *testing.T) {
 		_, err := s.Compute(t.Context(), b.Op("AssignVariableOp", kernel.Variable().Handle, b.Op("Neg", kernel)))
 		b.Check(err)
 	}))
-	d := diff(t, a, b, "")
-	if len(d.Changes) != 1 || d.Changes[0].Layer != "memory" || d.Changes[0].Kind != inspect.ChangedWeight ||
+	d := compare(t, a, b, "")
+	if len(d.Changes) != 1 || d.Changes[0].Layer != "memory" || d.Changes[0].Kind != diff.ChangedWeight ||
 		d.Agree() {
 		t.Errorf("%+v", d)
 	}
@@ -86,7 +87,7 @@ func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 	s, path := newSession(t), filepath.Join(t.TempDir(), "signatures")
 	testenv.Must(t, os.CopyFS(path, os.DirFS(fixtures+"signatures")))
 	a := load(t, s, fixtures+"signatures")
-	if d := diff(
+	if d := compare(
 		t,
 		a,
 		load(t, s, path),
@@ -97,7 +98,7 @@ func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 	}
 	testenv.Must(t, os.WriteFile(filepath.Join(path, "assets", "words.txt"), []byte("dog\ncat\n"), 0o600))
 	b := load(t, s, path)
-	if d := diff(
+	if d := compare(
 		t,
 		a,
 		b,
@@ -106,11 +107,11 @@ func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 		!slices.EqualFunc(
 			d.Changes,
 			[]string{"table"},
-			func(c inspect.Change, kind string) bool { return string(c.Kind) == kind },
+			func(c diff.Change, kind string) bool { return string(c.Kind) == kind },
 		) {
 		t.Errorf("%+v", d)
 	}
-	if d := diff(t, a, b, "add"); !d.Same() || !d.Agree() {
+	if d := compare(t, a, b, "add"); !d.Same() || !d.Agree() {
 		t.Errorf("%+v", d)
 	}
 	count, err := a.Node(t.Context(), "count")
@@ -129,9 +130,26 @@ func TestAnEditInALoopIsListedOnceUnderItsLayer(t *testing.T) {
 	testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) { squared = b.Op("Square", gate) }))
 	b, err := a.Replace(t.Context(), map[*graph.Node]any{gate: squared})
 	testenv.Must(t, err)
-	d := diff(t, a, b, "")
-	if len(d.Changes) != 1 || d.Changes[0].Kind != inspect.Added || d.Changes[0].Layer != "memory" ||
+	d := compare(t, a, b, "")
+	if len(d.Changes) != 1 || d.Changes[0].Kind != diff.Added || d.Changes[0].Layer != "memory" ||
 		d.FirstLayer == nil {
 		t.Errorf("%+v", d)
 	}
+}
+
+const fixtures = "../model/testdata/"
+
+func newSession(t testing.TB) *session.Session {
+	t.Helper()
+	s, err := session.New(session.Options{})
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, s.Close()) })
+	return s
+}
+
+func load(t testing.TB, s *session.Session, path string) *model.Model {
+	t.Helper()
+	m, err := model.Load(t.Context(), s, path, model.Options{})
+	testenv.Must(t, err)
+	return m
 }

@@ -1,4 +1,4 @@
-package inspect
+package diff
 
 import (
 	"cmp"
@@ -11,8 +11,8 @@ import (
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
 )
 
-// DiffCheckpoints compares two checkpoints, a tensor at a time. Of the options it takes the tolerances.
-func DiffCheckpoints(ctx context.Context, pathA, pathB string, options DiffOptions) (*Difference, error) {
+// Checkpoints compares two checkpoints, a tensor at a time. Of the options it takes the tolerances.
+func Checkpoints(ctx context.Context, pathA, pathB string, options Options) (*Difference, error) {
 	if options.Signature != "" || len(options.Inputs) > 0 {
 		return nil, errors.New("a checkpoint has no signatures, and takes no inputs")
 	}

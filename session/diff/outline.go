@@ -1,4 +1,4 @@
-package inspect
+package diff
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -82,7 +83,7 @@ func (s *side) outlines(ctx context.Context, inputs, outputs [][]keyed) ([]*outl
 	for _, port := range slices.Concat(outputs...) {
 		roots = append(roots, port.Node)
 	}
-	variables, values, err := presentValues(ctx, s.Session(), graph.Variables(roots...))
+	variables, values, err := dryrun.Snapshot(ctx, s.Session(), graph.Variables(roots...))
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +121,7 @@ func (s *side) outline(inputs, outputs []keyed) *outline {
 	for _, port := range outputs {
 		results = append(results, port.Node)
 	}
-	ops := opsFor(results, given)
+	ops := dryrun.Ops(results, given)
 	t.frozen = frozenVariables(ops)
 	top.trace(ops)
 	var roots []*vertex

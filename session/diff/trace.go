@@ -1,4 +1,4 @@
-package inspect
+package diff
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 	"github.com/tfrepl/tfrepl/session/internal/record"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -102,7 +103,7 @@ func (f *frame) traceOp(op *graph.Op) []edge {
 		return nil
 	}
 	v := &vertex{kind: op.Type(), node: op.Node(), within: f.scope}
-	effect, gates := conductOf(op).effect, f.gates(op)
+	effect, gates := dryrun.EffectsOf(op).Strongest, f.gates(op)
 	order := f.order(op, effect >= opinfo.WritesVariables)
 	var outputs []edge
 	switch traits := opinfo.Of(op.Def()); {
@@ -342,4 +343,13 @@ func (f *frame) traceLoop(v *vertex, op *graph.Op) (outputs []edge) {
 	f.call(scope{v, 1}, hidden, cond, args).take(v, cond.Results)
 	f.call(scope{v, 0}, hidden, body, args).take(v, next)
 	return outputs
+}
+
+// sourcesOf lists the ops that op reads or waits for.
+func sourcesOf(op *graph.Op) []*graph.Op {
+	sources := slices.Clone(op.Controls())
+	for _, input := range op.Inputs() {
+		sources = append(sources, input.Op())
+	}
+	return sources
 }

@@ -1,4 +1,4 @@
-package inspect_test
+package diff_test
 
 import (
 	"flag"
@@ -15,8 +15,8 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/internal/testenv"
+	"github.com/tfrepl/tfrepl/session/diff"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/inspect"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -223,7 +223,7 @@ func TestAnyMutationIsADifference(t *testing.T) {
 				}
 				count, made[kind] = count+1, made[kind]+1
 				// A changed loop may never end, and the proof must not need a run.
-				d, err := inspect.DiffGraphs(t.Context(), original, mutant)
+				d, err := diff.DiffGraphs(t.Context(), original, mutant)
 				if testenv.Must(t, err); d.Same() {
 					t.Errorf("a changed %s at %s (%s) went unseen", kind, name, op.Type())
 				}
@@ -293,11 +293,11 @@ func TestRenamingAndReorderingAreNoDifference(t *testing.T) {
 				}
 			}
 		})
-		d, err := inspect.Diff(
+		d, err := diff.Models(
 			t.Context(),
 			original,
 			load(t, original.Session(), file.path),
-			inspect.DiffOptions{Relative: 1e-5, Absolute: 1e-6},
+			diff.Options{Relative: 1e-5, Absolute: 1e-6},
 		)
 		if testenv.Must(t, err); !d.Same() {
 			t.Errorf("%+v", d)

@@ -1,4 +1,4 @@
-package inspect
+package diff
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/compare"
@@ -20,10 +21,10 @@ import (
 type measurement struct {
 	*Difference
 	*pair
-	options   DiffOptions
+	options   Options
 	tolerance compare.Tolerance
 
-	rehearsals [2]*rehearsal
+	rehearsals [2]*dryrun.Runner
 	varies     bool // a run draws random numbers that cannot be drawn again
 	tallies    []tally
 }
@@ -85,13 +86,13 @@ func (m *measurement) tryInputs(ctx context.Context) (reason error) {
 	m.tallies = mapped(m.outputs[0], func(port keyed) tally { return tally{Output: Output{Key: port.Key}} })
 	for side := range m.rehearsals {
 		ops := m.signatures[side].Ops()
-		c := conductOf(ops...)
-		if c.effect == opinfo.WritesOther {
+		c := dryrun.EffectsOf(ops...)
+		if c.Strongest == opinfo.WritesOther {
 			return errors.New("a call has effects that could not be undone, such as on a file or table")
 		}
-		m.varies = m.varies || c.varies
+		m.varies = m.varies || c.Varies
 		var err error
-		if m.rehearsals[side], err = newRehearsal(ctx, m.session(side), ops); err != nil {
+		if m.rehearsals[side], err = dryrun.New(ctx, m.session(side), ops); err != nil {
 			return err
 		}
 	}
@@ -158,7 +159,7 @@ func (m *measurement) runBoth(
 ) (values [2][]*tensor.Tensor, err error) {
 	var errs [2]error
 	for side, r := range m.rehearsals {
-		values[side], errs[side] = r.run(ctx, fetches[side], feeds[side])
+		values[side], errs[side] = r.Run(ctx, fetches[side], feeds[side])
 	}
 	for side, name := range []string{"first", "second"} {
 		if errs[side] != nil && errs[1-side] == nil {
