@@ -92,7 +92,7 @@ func Fold(ctx context.Context, ops []Op, outputs []Link, most int) (Graph, error
 	if g = g.intoLayers(ops, layered); layered {
 		g = g.intoBlocks(1, func(box Box) bool { return box.Layers > 0 }).withOpsJoined(most)
 	}
-	for blocks, depth := g, mostScopes; ctx.Err() == nil; depth-- {
+	for blocks, depth := g, maxScopes; ctx.Err() == nil; depth-- {
 		if folded := blocks.withRepeatsOnce(most); folded.size() <= most {
 			return folded, nil
 		}

@@ -158,12 +158,12 @@ func (g Graph) inNoBlock(depth int) func(Box) bool {
 	}
 }
 
-const mostScopes = 12
+const maxScopes = 12
 
 // scopesOf gives the blocks that a name lies in. They end at a slash, or in names such
 // as "block_3_expand" and "block2a_bn" at a number that is followed by a word.
 func scopesOf(name string) (scopes []string) {
-	for i := 1; i < len(name) && len(scopes) < mostScopes; i++ {
+	for i := 1; i < len(name) && len(scopes) < maxScopes; i++ {
 		if name[i] == '/' ||
 			(name[i] == '_' && endsInNumber(name[:i]) && !strings.Contains(name[i:], "/") && strings.Trim(name[i:], digits+"_") != "") {
 			scopes = append(scopes, name[:i])
@@ -193,7 +193,7 @@ func withoutSharedScope(ops []Op) []string {
 			computing++
 		}
 	}
-	for range mostScopes {
+	for range maxScopes {
 		counts, commonest := map[string]int{}, ""
 		for i, name := range names {
 			if end := strings.IndexByte(name, '/') + 1; end > 0 && ops[i].Role == Compute {

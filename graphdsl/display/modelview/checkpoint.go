@@ -16,7 +16,7 @@ type stored struct {
 
 func (s stored) Doc(all bool) render.Doc {
 	const screenTensors = 24
-	table, values := render.Table{Columns: []string{"key", "type"}, Most: most(all, screenTensors)}, 0
+	table, values := render.Table{Columns: []string{"key", "type"}, MaxRows: most(all, screenTensors)}, 0
 	for _, key := range s.Keys() {
 		dtype, shape, _ := s.Type(key)
 		table.Rows, values = append(
@@ -35,7 +35,7 @@ func (s stored) Doc(all bool) render.Doc {
 			{Title: "To read them", Body: render.Code(fmt.Sprintf("load(%q)", s.path))},
 		},
 	}
-	if len(table.Rows) > table.Most {
+	if len(table.Rows) > table.MaxRows {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Faint("tfrepl show --all lists every tensor")})
 	}
 	return doc

@@ -86,7 +86,7 @@ func (s summary) Doc(all bool) render.Doc {
 	if len(signatures) == 0 {
 		add("Signatures", render.Text("none; in Python, pass signatures= to tf.saved_model.save"), false)
 	}
-	others := render.Table{Most: screenPorts}
+	others := render.Table{MaxRows: screenPorts}
 	for i, signature := range signatures {
 		if i == 0 || all {
 			add(title(signature), signatureDoc(signature, cmp.Or(s.name, "m"), most(all, screenPorts)), i > 0)
@@ -99,7 +99,7 @@ func (s summary) Doc(all bool) render.Doc {
 	}
 	table, parameters := layerTable(layers)
 	variables, values := s.variableTable()
-	table.Most, variables.Most = most(all, screenLayers), most(all, screenLayers)
+	table.MaxRows, variables.MaxRows = most(all, screenLayers), most(all, screenLayers)
 	if title := render.Count(len(layers), "layer") + ", " + render.Count(parameters, "parameter"); len(layers) > 0 {
 		if values > parameters {
 			title += ", and " + render.Count(values-parameters, "parameter") + " in no layer"
@@ -124,7 +124,7 @@ func (s summary) Doc(all bool) render.Doc {
 	return doc
 }
 
-// most is for [render.Table.Most].
+// most is for [render.Table.MaxRows].
 func most(all bool, rows int) int {
 	if all {
 		return math.MaxInt32

@@ -45,7 +45,7 @@ func signatureRows(s *model.Signature) int {
 }
 
 func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
-	ports := render.Table{Columns: []string{"", "key", "type", "op:index", ""}, Most: mostRows}
+	ports := render.Table{Columns: []string{"", "key", "type", "op:index", ""}, MaxRows: mostRows}
 	add := func(direction string, p model.Port, note any) {
 		ports.Rows = append(
 			ports.Rows,
@@ -59,7 +59,7 @@ func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
 			note = strings.TrimSuffix("optional, "+note, ", ")
 		}
 		add("input", p, unless(note == "", note))
-		table := render.Table{Most: mostRows}
+		table := render.Table{MaxRows: mostRows}
 		for _, feature := range p.Features {
 			table.Rows = append(
 				table.Rows,

@@ -28,7 +28,7 @@ type ruler struct {
 // rulerOf spells all the names of a scale, or else at most some numbers, and wraps them at a width.
 func rulerOf(s *scale, most int, p pen, width int) (r ruler) {
 	if s.names != nil {
-		most = mostNames
+		most = maxNames
 	}
 	r.ticks = s.ticks(max(most, 2))
 	for _, lines := range wrapped(tickLabels(r.ticks), width, nameWidth*nameLines/width) {

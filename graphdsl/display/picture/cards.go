@@ -55,10 +55,10 @@ func cardOf(box fold.Box, name []string, fullName string) card {
 
 // listCard names several inputs or outputs.
 func listCard(items []string, fill color.NRGBA, noun string) card {
-	const mostItems = 100
+	const maxItems = 100
 	c := card{name: []string{render.Count(len(items), noun)}, color: fill, isPort: true, isGroup: true}
-	if c.detail = render.Labels(items[:min(len(items), mostItems)], 2*cardWidth); len(items) > mostItems {
-		c.detail = append(c.detail, fmt.Sprint("and ", len(items)-mostItems, " more"))
+	if c.detail = render.Labels(items[:min(len(items), maxItems)], 2*cardWidth); len(items) > maxItems {
+		c.detail = append(c.detail, fmt.Sprint("and ", len(items)-maxItems, " more"))
 	}
 	return c
 }

@@ -21,8 +21,8 @@ type Frame struct {
 	X, Y  Axis
 }
 
-// MostSeries is the most series that one chart holds.
-const MostSeries = 100
+// MaxSeries is the most series that one chart holds.
+const MaxSeries = 100
 
 // Chart is layers of data on one pair of axes.
 type Chart struct {
@@ -59,8 +59,8 @@ func dataOf(ctx context.Context, name string, values *tensor.Tensor) (data, erro
 }
 
 func newChart(kind string, frame Frame, layers []layer) (*Chart, error) {
-	if len(layers) > MostSeries {
-		return nil, fmt.Errorf("cannot draw %d series in one chart: the limit is %d", len(layers), MostSeries)
+	if len(layers) > MaxSeries {
+		return nil, fmt.Errorf("cannot draw %d series in one chart: the limit is %d", len(layers), MaxSeries)
 	}
 	return &Chart{kind: kind, frame: frame, layers: layers}, errors.Join(frame.X.check("xlim"), frame.Y.check("ylim"))
 }
@@ -129,7 +129,7 @@ func (c *Chart) compose(ctx context.Context) (drawing, error) {
 	if s.isMatrix() {
 		area = s.heat.area()
 	}
-	return s.withNamesCounted(len(s.x.ticks(mostNames)), len(s.y.ticks(mostNames))).draw(area), nil
+	return s.withNamesCounted(len(s.x.ticks(maxNames)), len(s.y.ticks(maxNames))).draw(area), nil
 }
 
 // isMatrix reports whether the axes are a heat map's rows and columns.

@@ -32,8 +32,8 @@ type arrow struct {
 	dashed   bool
 }
 
-// mostPorts inputs, and as many outputs, stand side by side. More are listed in shared cards.
-const mostPorts = 5
+// maxPorts inputs, and as many outputs, stand side by side. More are listed in shared cards.
+const maxPorts = 5
 
 func (g *Graph) compose(ctx context.Context) (drawing, error) {
 	d := &diagram{margins: g.margins}
@@ -58,12 +58,12 @@ func together(count int, key func(i int) string) (groups [][]int) {
 	place, all := map[string]int{}, make([]int, count)
 	for i := range count {
 		at, isKnown := place[key(i)]
-		if all[i] = i; !isKnown || count <= mostPorts {
+		if all[i] = i; !isKnown || count <= maxPorts {
 			at, groups = len(groups), append(groups, nil)
 		}
 		place[key(i)], groups[at] = at, append(groups[at], i)
 	}
-	if len(groups) > 2*mostPorts {
+	if len(groups) > 2*maxPorts {
 		return [][]int{all}
 	}
 	return groups

@@ -18,7 +18,7 @@ type drawing struct {
 type canvas struct {
 	draw.Canvas
 	ink     color.Color
-	written *[]inscription
+	written *[]textLabel
 }
 
 // anchor is a place in a rectangle, from 0 to 1 each way.

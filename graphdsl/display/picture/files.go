@@ -22,7 +22,7 @@ import (
 )
 
 // paintOn paints the shapes, and gives the text that goes over them.
-func (d drawing) paintOn(target vg.CanvasSizer, t theme) (written []inscription) {
+func (d drawing) paintOn(target vg.CanvasSizer, t theme) (written []textLabel) {
 	c := canvas{draw.New(target), t.ink, &written}
 	if t.paper != color.Transparent {
 		c.SetColor(t.paper)
@@ -75,9 +75,9 @@ type pngFile struct {
 	lacksLetters bool
 }
 
-func pngOf(ctx context.Context, d drawing, t theme, mostPixels float64) (pngFile, error) {
+func pngOf(ctx context.Context, d drawing, t theme, maxPixels float64) (pngFile, error) {
 	return abandon.OnCancel(ctx, func() (file pngFile, err error) {
-		dpi := min(max(int(math.Sqrt(mostPixels/d.size.X.Dots(1)/d.size.Y.Dots(1))), screenDPI), 2*screenDPI)
+		dpi := min(max(int(math.Sqrt(maxPixels/d.size.X.Dots(1)/d.size.Y.Dots(1))), screenDPI), 2*screenDPI)
 		img, lacksLetters := rasterise(d, t, dpi)
 		if lacksLetters {
 			var m margins
@@ -102,7 +102,7 @@ func rasterise(d drawing, t theme, dpi int) (img image.Image, lacksLetters bool)
 		target.SetColor(i.color)
 		target.Fill(i.outline(i.place))
 	}
-	return target.Image(), slices.ContainsFunc(written, func(i inscription) bool { return i.lacksLetters })
+	return target.Image(), slices.ContainsFunc(written, func(i textLabel) bool { return i.lacksLetters })
 }
 
 // sharpCanvas enlarges images without the blur that would hide where a cell ends.

@@ -15,7 +15,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/abandon"
 )
 
-const mostBoxes = 200
+const maxBoxes = 200
 
 // Graph is ops, folded into boxes.
 type Graph struct {
@@ -26,8 +26,8 @@ type Graph struct {
 
 // NewGraph folds ops, as [fold.Fold] takes them, into at most some boxes.
 func NewGraph(ctx context.Context, title string, ops []fold.Op, outputs []fold.Link, boxes int) (*Graph, error) {
-	if boxes < 1 || boxes > mostBoxes {
-		return nil, fmt.Errorf("boxes must be from 1 to %d, not %d", mostBoxes, boxes)
+	if boxes < 1 || boxes > maxBoxes {
+		return nil, fmt.Errorf("boxes must be from 1 to %d, not %d", maxBoxes, boxes)
 	}
 	folded, err := abandon.OnCancel(ctx, func() (fold.Graph, error) { return fold.Fold(ctx, ops, outputs, boxes) })
 	if err != nil {
@@ -67,7 +67,7 @@ func (g *Graph) boxNames() []string {
 
 // boxDetail says what a box does, unless its name has.
 func boxDetail(box fold.Box, name string) string {
-	const mostKinds, widestValue = 5, 40
+	const maxKinds, widestValue = 5, 40
 	kind := box.Kinds[0].Name
 	switch {
 	case box.Role == fold.Constant && box.Value != "":
@@ -85,10 +85,10 @@ func boxDetail(box fold.Box, name string) string {
 		slices.SortStableFunc(kinds, func(a, b fold.Kind) int { return cmp.Compare(b.Count, a.Count) })
 	}
 	var names []string
-	for _, kind := range kinds[:min(len(kinds), mostKinds)] {
+	for _, kind := range kinds[:min(len(kinds), maxKinds)] {
 		names = append(names, render.Label(kind.Name, widestValue))
 	}
-	if len(kinds) > mostKinds {
+	if len(kinds) > maxKinds {
 		names = append(names, "…")
 	}
 	return count + ": " + strings.Join(names, ", ")
@@ -110,14 +110,14 @@ func isGroup(box fold.Box) bool { return box.Parts > 1 || box.Layers > 0 }
 // bundled gives the links of a box, with one in place of many that come from the same box,
 // or of any two that come from a group.
 func bundled(links []fold.Link, fromGroup func(from int) bool) (arrows []fold.Link) {
-	const mostApart = 3
+	const maxApart = 3
 	bySource := map[int][]fold.Link{}
 	for _, link := range links {
 		bySource[link.From] = append(bySource[link.From], link)
 	}
 	for _, link := range links {
 		switch all := bySource[link.From]; {
-		case len(all) == 1 || (len(all) <= mostApart && !fromGroup(link.From)):
+		case len(all) == 1 || (len(all) <= maxApart && !fromGroup(link.From)):
 			arrows = append(arrows, link)
 		case link != all[0]:
 		case slices.ContainsFunc(all, func(other fold.Link) bool { return other.Value != link.Value }):

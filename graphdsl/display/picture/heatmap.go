@@ -88,9 +88,9 @@ func (l *heatLayer) reach(context.Context, Frame) (x, y reach, err error) {
 }
 
 func (l *heatLayer) addTo(ctx context.Context, s *scene) (err error) {
-	const mostRows, mostColumns, mostWritten = 300, 500, 20
+	const maxRows, maxColumns, maxWritten = 300, 500, 20
 	shape := l.values.Shape()
-	m := &heatMark{rows: min(shape[0], mostRows), columns: min(shape[1], mostColumns), isBackdrop: s.layers > 1}
+	m := &heatMark{rows: min(shape[0], maxRows), columns: min(shape[1], maxColumns), isBackdrop: s.layers > 1}
 	if m.cells, err = stats.Shrink(ctx, l.values, m.rows, m.columns); err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (l *heatLayer) addTo(ctx context.Context, s *scene) (err error) {
 		}
 	}
 	s.remark(beyond, "cell", "beyond vmin or vmax, in the colour of that end")
-	if !m.isBackdrop && m.rows <= mostWritten && m.columns <= mostWritten {
+	if !m.isBackdrop && m.rows <= maxWritten && m.columns <= maxWritten {
 		m.texts = cellTexts(l.values)
 	}
 	x, y := l.sides()
@@ -223,11 +223,11 @@ func (m *heatMark) paint(c canvas) {
 
 // ringFaults points out the first faults, if their cells are too small to notice.
 func (m *heatMark) ringFaults(c canvas) {
-	const smallCell, mostRings = 6, 100
+	const smallCell, maxRings = 6, 100
 	if min(c.Size().X/vg.Length(m.columns), c.Size().Y/vg.Length(m.rows)) > smallCell {
 		return
 	}
-	for cell, rings := 0, 0; cell < len(m.cells) && rings < mostRings; cell++ {
+	for cell, rings := 0, 0; cell < len(m.cells) && rings < maxRings; cell++ {
 		if !stats.IsFinite(m.cells[cell]) {
 			c.DrawGlyph(draw.GlyphStyle{Color: color.White, Radius: 4, Shape: draw.CircleGlyph{}}, m.centre(cell).on(c))
 			c.DrawGlyph(

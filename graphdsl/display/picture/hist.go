@@ -13,12 +13,12 @@ import (
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
-const mostBins = 1000
+const maxBins = 1000
 
 // Hist counts the Y values of each series in the same bins. With 0 bins it chooses how many.
 func Hist(ctx context.Context, frame Frame, series []Series, bins int) (*Chart, error) {
-	if bins < 0 || bins > mostBins {
-		return nil, fmt.Errorf("bins must be from 1 to %d, not %d", mostBins, bins)
+	if bins < 0 || bins > maxBins {
+		return nil, fmt.Errorf("bins must be from 1 to %d, not %d", maxBins, bins)
 	}
 	layers, together := make([]layer, len(series)), make([]*data, len(series))
 	for i, one := range series {

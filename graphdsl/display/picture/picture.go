@@ -12,7 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 )
 
-// Subject is what a [Picture] shows: a *[Chart], an *[Album], a *[Graph] or *[Curves].
+// Subject is what a [Picture] shows: a *[Chart], an *[ImageGrid], a *[Graph] or *[Curves].
 type Subject interface {
 	// String says what it is in a few words.
 	String() string
@@ -24,17 +24,17 @@ type Subject interface {
 // Picture is the view of a subject.
 type Picture struct {
 	Subject
-	Finish Finish
+	Quality Quality
 }
 
-// Finish is how much time a notebook's picture is worth.
-type Finish int
+// Quality is how much time a notebook's picture is worth.
+type Quality int
 
-// Each finish takes a fraction of the time of the one before.
+// Each quality takes a fraction of the time of the one before.
 const (
-	Sharp    Finish = iota // a PNG with the pixels of a fine screen
-	Plain                  // a PNG with those of an ordinary one
-	Fleeting               // SVG alone, for a frame that the next will replace
+	Sharp Quality = iota // a PNG with the pixels of a fine screen
+	Plain                // a PNG with those of an ordinary one
+	Draft                // SVG alone, for a frame that the next will replace
 )
 
 // theme is the colours behind and around the data.
@@ -63,14 +63,14 @@ func (pic Picture) Files(p render.Page) (files map[string][]byte, width int) {
 	if p.Fail(err); err != nil {
 		return nil, 0
 	}
-	mostPixels := 4e6
-	switch pic.Finish {
-	case Fleeting:
+	maxPixels := 4e6
+	switch pic.Quality {
+	case Draft:
 		return map[string][]byte{"image/svg+xml": svgOf(d, notebookTheme)}, 0
 	case Plain:
-		mostPixels = 0
+		maxPixels = 0
 	}
-	png, err := pngOf(p.Context(), d, notebookTheme, mostPixels)
+	png, err := pngOf(p.Context(), d, notebookTheme, maxPixels)
 	p.Fail(err)
 	if files = map[string][]byte{"image/png": png.data}; png.lacksLetters {
 		files["image/svg+xml"] = svgOf(d, notebookTheme)
@@ -80,7 +80,7 @@ func (pic Picture) Files(p render.Page) (files map[string][]byte, width int) {
 
 // WritePicture writes a file of the kind that an extension names.
 func (pic Picture) WritePicture(ctx context.Context, w io.Writer, extension string) error {
-	const mostPixels = 24e6
+	const maxPixels = 24e6
 	d, err := pic.compose(ctx)
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (pic Picture) WritePicture(ctx context.Context, w io.Writer, extension stri
 		)
 	case ".png":
 		var png pngFile
-		if png, err = pngOf(ctx, d, fileTheme, mostPixels); err == nil {
+		if png, err = pngOf(ctx, d, fileTheme, maxPixels); err == nil {
 			_, err = w.Write(png.data)
 		}
 	default:

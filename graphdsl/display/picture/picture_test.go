@@ -365,12 +365,12 @@ func BenchmarkCurves(b *testing.B) {
 		for i := range 10_000 * count {
 			curves.Add(fmt.Sprint("loss", i%count), i/count, 1/float64(i/100+1)+rand.Float64()/10)
 		}
-		for finish, name := range []string{picture.Sharp: "sharp", picture.Plain: "plain", picture.Fleeting: "fleeting"} {
+		for quality, name := range []string{picture.Sharp: "sharp", picture.Plain: "plain", picture.Draft: "draft"} {
 			b.Run(fmt.Sprint(count, " ", name), func(b *testing.B) {
 				for b.Loop() {
 					if _, err := render.Show(
 						b.Context(),
-						picture.Picture{Subject: &curves, Finish: picture.Finish(finish)},
+						picture.Picture{Subject: &curves, Quality: picture.Quality(quality)},
 						render.Format{Rich: true},
 					); err != nil {
 						b.Fatal(err)

@@ -140,8 +140,8 @@ func tickLabels(ticks []tick) []string {
 	return labels
 }
 
-// mostNames of rows, and of columns, are written out.
-const mostNames = 100
+// maxNames of rows, and of columns, are written out.
+const maxNames = 100
 
 // ticks gives at most some round values or names, evenly spaced.
 func (s *scale) ticks(most int) (ticks []tick) {

@@ -139,9 +139,9 @@ func (l *scatterLayer) palette(s *scene) func(point int) look {
 }
 
 func (l *scatterLayer) addTo(ctx context.Context, s *scene) error {
-	const mostGlyphs = 2000
+	const maxGlyphs = 2000
 	var add func(point, look)
-	if l.values.Len() <= mostGlyphs {
+	if l.values.Len() <= maxGlyphs {
 		dots := &dotsMark{outlined: s.heat != nil}
 		s.marks, add = append(s.marks, dots), dots.add
 	} else {

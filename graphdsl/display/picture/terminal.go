@@ -109,12 +109,12 @@ func (c *cellCanvas) rows() []string {
 
 // sketch draws the scene with characters.
 func (s *scene) sketch(p render.Page) (lines []string) {
-	const usualHeight, mostRows, mostNamedRows = 14, 20, 50
+	const usualHeight, maxRows, maxNamedRows = 14, 20, 50
 	height := usualHeight
 	if s.y.names != nil {
-		height = min(s.heat.rows, mostNamedRows)
+		height = min(s.heat.rows, maxNamedRows)
 	} else if s.isMatrix() {
-		height = min(s.heat.rows, mostRows)
+		height = min(s.heat.rows, maxRows)
 	}
 	area, cells := s.sketchArea(p, height, 0)
 	xAxis, columnsNamed := s.xAxisLines(cells.left, cells.width, p.Width)
@@ -146,7 +146,7 @@ func painted(p render.Page, style render.Style, lines []string) []string {
 
 // sketchArea draws the data, with the y axis in a gutter of at least some columns.
 func (s *scene) sketchArea(p render.Page, height, gutter int) (lines []string, cells *cellCanvas) {
-	const mostWidth = 90
+	const maxWidth = 90
 	ticks := s.y.ticks(max(height/2, 3))
 	if s.y.names != nil {
 		ticks = s.y.ticks(height)
@@ -155,7 +155,7 @@ func (s *scene) sketchArea(p render.Page, height, gutter int) (lines []string, c
 	for i, label := range render.Labels(tickLabels(ticks), p.Width/2) {
 		labels[min(int((1-ticks[i].place)*float64(height)), height-1)], gutter = label, max(gutter, render.Width(label))
 	}
-	width := min(p.Width-gutter-3, mostWidth)
+	width := min(p.Width-gutter-3, maxWidth)
 	if s.isMatrix() && s.heat.columns <= width {
 		cell := max(2, s.heat.textWidth())
 		for _, name := range s.x.names {
@@ -193,9 +193,9 @@ func (s *scene) xAxisLines(indent, width, room int) (lines []string, named int) 
 	}
 	numbered := s.x
 	numbered.names = nil
-	if lines, named = along(s.x.ticks(mostNames)); s.x.names == nil || named < len(s.x.names) {
+	if lines, named = along(s.x.ticks(maxNames)); s.x.names == nil || named < len(s.x.names) {
 		lines, _ = along(numbered.ticks(max(width/9, 5)))
-		named = min(len(s.x.names), mostNames)
+		named = min(len(s.x.names), maxNames)
 		items := render.Labels(s.x.names[:named], room-len("99=, "))
 		for i, item := range items {
 			items[i] = fmt.Sprint(i, "=", item)

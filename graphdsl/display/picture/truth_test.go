@@ -65,7 +65,7 @@ func TestLabelsAreWhole(t *testing.T) {
 	wantSaid(t, must(picture.Plot(t.Context(), picture.Frame{}, seriesNamed(names))), names...)
 	wantSaid(t, matrixNamed(t, names[:3], []string{"a"}), names[:3]...)
 	wantSaid(t, matrixNamed(t, []string{"a"}, names), names...)
-	album := must(
+	grid := must(
 		picture.Images(
 			t.Context(),
 			"",
@@ -73,7 +73,7 @@ func TestLabelsAreWhole(t *testing.T) {
 			numbered(8, "true: automobile, predicted: %d"),
 		),
 	)
-	wantSaid(t, album, append(numbered(8, "predicted: %d"), "automobile,")...)
+	wantSaid(t, grid, append(numbered(8, "predicted: %d"), "automobile,")...)
 }
 
 func TestWhatIsLeftOutIsCounted(t *testing.T) {
@@ -322,12 +322,12 @@ func TestAnyTextCanBeSet(t *testing.T) {
 	}
 }
 
-func TestPlainFinishHasAQuarterOfThePixels(t *testing.T) {
+func TestPlainQualityHasAQuarterOfThePixels(t *testing.T) {
 	chart := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2)))
-	for finish, want := range map[picture.Finish]float64{picture.Sharp: 2, picture.Plain: 1} {
+	for quality, want := range map[picture.Quality]float64{picture.Sharp: 2, picture.Plain: 1} {
 		display, err := render.Show(
 			t.Context(),
-			picture.Picture{Subject: chart, Finish: finish},
+			picture.Picture{Subject: chart, Quality: quality},
 			render.Format{Rich: true},
 		)
 		if err != nil {

@@ -23,7 +23,7 @@ func (d Doc) Lines(p Page) (lines []string) {
 		lines = d.Lead.Lines(p)
 	}
 	if d.Title != "" {
-		subtitle := Faint(Label(d.Subtitle, mostColumns)).Lines(p)
+		subtitle := Faint(Label(d.Subtitle, maxColumns)).Lines(p)
 		lines = append(lines, Fill([]string{p.title(d.Title) + "  ", subtitle[0]}, p.Width)...)
 		lines = append(lines, subtitle[1:]...)
 	}
@@ -45,7 +45,7 @@ func (d Doc) Lines(p Page) (lines []string) {
 	return lines
 }
 
-func (p Page) title(text string) string { return p.Paint(Strong, Label(text, mostColumns)) }
+func (p Page) title(text string) string { return p.Paint(Strong, Label(text, maxColumns)) }
 
 // HTML implements View.
 func (d Doc) HTML(p Page) string {
@@ -54,7 +54,7 @@ func (d Doc) HTML(p Page) string {
 		b.WriteString(d.Lead.HTML(p))
 	}
 	if d.Title != "" {
-		b.WriteString(div("margin-bottom:4px", p.title(d.Title)+htmlGap+p.Paint(Dim, Label(d.Subtitle, mostColumns))))
+		b.WriteString(div("margin-bottom:4px", p.title(d.Title)+htmlGap+p.Paint(Dim, Label(d.Subtitle, maxColumns))))
 	}
 	for i, section := range d.Sections {
 		left, toCome := p.budget-b.Len(), len(d.Sections)-i

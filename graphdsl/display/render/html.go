@@ -21,7 +21,7 @@ const (
 	// What is higher than these many pixels scrolls.
 	tallBox, shortBox = 560, 150
 
-	mostBytesPerEscape = 5
+	maxBytesPerEscape = 5
 )
 
 // span escapes text for HTML and styles it.

@@ -14,8 +14,8 @@ var unfitForALine = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\ufffe", `\ufff
 
 // Label makes a user's text safe as part of one line, and cuts its middle to fit a width.
 func Label(text string, width int) string {
-	const mostBytesPerColumn = 8
-	if reach := mostBytesPerColumn * width; len(text) > 2*reach {
+	const maxBytesPerColumn = 8
+	if reach := maxBytesPerColumn * width; len(text) > 2*reach {
 		text = strings.ToValidUTF8(text[:reach]+text[len(text)-reach:], "")
 	}
 	text = unfitForALine.Replace(termtext.Escape(text))

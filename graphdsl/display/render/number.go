@@ -33,8 +33,8 @@ func Element(t *tensor.Tensor, i int) string {
 			func(part float64) string { return strings.TrimSuffix(exactFloat(part, t.DType()), ".0") },
 		)
 	default:
-		const mostCharacters = 1000
-		return quote(v.(string), mostCharacters)
+		const maxCharacters = 1000
+		return quote(v.(string), maxCharacters)
 	}
 }
 

@@ -26,10 +26,10 @@ func Rounded(values []float64, dtype tensor.DType, digits int) []string {
 		values = typed
 	}
 	// A few more digits for all keep the columns straight. What still looks alike is spelled in full.
-	const mostExtraDigits = 3
+	const maxExtraDigits = 3
 	r := roundingFor(values, digits, areShort)
 	texts, alike := r.spellAll(values)
-	for extra := 0; extra < mostExtraDigits && len(alike) > 0; extra++ {
+	for extra := 0; extra < maxExtraDigits && len(alike) > 0; extra++ {
 		r = r.finer()
 		if finer, left := r.spellAll(values); len(left) < len(alike) {
 			texts, alike = finer, left

@@ -22,7 +22,7 @@ type Table struct {
 	Columns []string // nil for no header
 	Rows    [][]any
 	Empty   string // shown when there is no row
-	Most    int    // rows to show, if not the usual number; the rest are left out of the middle
+	MaxRows int    // rows to show, if not the usual number; the rest are left out of the middle
 }
 
 type (
@@ -34,8 +34,8 @@ type (
 	Bar float64
 )
 
-// mostColumns are shown of a cell or a title.
-const mostColumns = 400
+// maxColumns are shown of a cell or a title.
+const maxColumns = 400
 
 func cellOf(value any) cell {
 	number := func(text string) cell { return cell{text: text, numeric: true} }
@@ -43,7 +43,7 @@ func cellOf(value any) cell {
 	case nil:
 		return cell{}
 	case Prose:
-		return cell{text: Label(v.text, mostColumns), style: v.style}
+		return cell{text: Label(v.text, maxColumns), style: v.style}
 	case Code:
 		return cellOf(Prose{string(v), mono})
 	case bool:
@@ -132,7 +132,7 @@ func (t Table) sheet(most int, header Style) (s sheet) {
 	return s
 }
 
-const mostRows = 200
+const maxRows = 200
 
 func (t Table) placeholder() Prose { return Faint(cmp.Or(t.Empty, "none")) }
 
@@ -145,7 +145,7 @@ func (t Table) Lines(p Page) []string {
 	if p.Terminal {
 		width = p.Width
 	}
-	return t.sheet(cmp.Or(t.Most, mostRows), Dim).lines(p, width)
+	return t.sheet(cmp.Or(t.MaxRows, maxRows), Dim).lines(p, width)
 }
 
 // HTML implements View.
@@ -153,7 +153,7 @@ func (t Table) HTML(p Page) string {
 	if len(t.Rows) == 0 {
 		return t.placeholder().HTML(p)
 	}
-	for most := min(cmp.Or(t.Most, mostRows), len(t.Rows)); ; most = most * 3 / 4 {
+	for most := min(cmp.Or(t.MaxRows, maxRows), len(t.Rows)); ; most = most * 3 / 4 {
 		if markup := t.html(most); len(markup) <= p.budget || most <= 2 {
 			return markup
 		}

@@ -17,10 +17,10 @@ func (v tensorView) HTML(p Page) string {
 
 // labelled is the tensor as an item of a tree: as much of it as the budget allows.
 func (v tensorView) labelled(p Page, label string) string {
-	const mostBytes = 8000 // a few rows, so that the next item is in view
+	const maxBytes = 8000 // a few rows, so that the next item is in view
 	heading := label + v.headingHTML(p)
 	if p.budget -= len(heading); v.t.Len() > glanceElements {
-		p.budget = min(p.budget, mostBytes)
+		p.budget = min(p.budget, maxBytes)
 	}
 	return under(heading, v.gridHTML(p))
 }

@@ -42,7 +42,7 @@ func (t Prose) Lines(p Page) (lines []string) {
 // HTML implements View.
 func (t Prose) HTML(p Page) string {
 	const css = "white-space:pre-wrap;word-wrap:break-word;" + proseCSS
-	content := p.Paint(t.style, shorten(t.text, max(p.budget/mostBytesPerEscape, 100)))
+	content := p.Paint(t.style, shorten(t.text, max(p.budget/maxBytesPerEscape, 100)))
 	if t.style == mono || strings.Contains(t.text, "\n") {
 		return preformatted(css, content)
 	}
@@ -54,8 +54,8 @@ type Code string
 
 // Lines implements View.
 func (t Code) Lines(Page) []string {
-	const mostBytes = 30_000
-	return strings.Split(termtext.Escape(strings.TrimSuffix(shorten(string(t), mostBytes), "\n")), "\n")
+	const maxBytes = 30_000
+	return strings.Split(termtext.Escape(strings.TrimSuffix(shorten(string(t), maxBytes), "\n")), "\n")
 }
 
 // HTML implements View.

@@ -14,7 +14,7 @@ type Tree struct {
 }
 
 const (
-	mostDepth = 12
+	maxDepth = 12
 	// treeAllowance items are shown of a whole tree. A tensor, a table or a picture counts as many.
 	treeAllowance = 1200
 	tensorCost    = 30
@@ -45,12 +45,12 @@ func (t twig) prefix() string {
 
 // prune shares an allowance among the items, and keeps those at the edges if it is too small.
 func (t Tree) prune(depth, allowance int) branch {
-	const mostItems = 100
-	most := min(max(allowance/2, 2), mostItems)
-	if t.Len > mostItems {
+	const maxItems = 100
+	most := min(max(allowance/2, 2), maxItems)
+	if t.Len > maxItems {
 		most = min(most, 20)
 	}
-	if depth == mostDepth || allowance == 0 {
+	if depth == maxDepth || allowance == 0 {
 		most = 0
 	}
 	b, share := branch{Tree: t}, allowance/max(min(t.Len, most), 1)
@@ -187,7 +187,7 @@ func (b branch) labelled(p Page, label string) string {
 	if text, ok := inline(
 		b,
 	); ok && (Width(text) <= p.Width || b.holdsLeaves()) &&
-		mostBytesPerEscape*len(text) < max(p.budget, 500) {
+		maxBytesPerEscape*len(text) < max(p.budget, 500) {
 		return div("", label+p.Paint(normal, text)+p.Paint(Dim, b.sizeIfCut()))
 	}
 	const leastBudget = 1200
@@ -217,7 +217,7 @@ func (t twig) html(p Page) string {
 	case tensorView:
 		return v.labelled(p, label)
 	case Code:
-		return div("", label+p.Paint(normal, shorten(string(v), p.budget/mostBytesPerEscape)))
+		return div("", label+p.Paint(normal, shorten(string(v), p.budget/maxBytesPerEscape)))
 	case Image:
 		return div("", label+v.HTML(p))
 	}

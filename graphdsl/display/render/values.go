@@ -16,9 +16,9 @@ func Values(t *tensor.Tensor) string {
 	if text, ok := withoutGrid(t); ok {
 		return text
 	}
-	const mostElements = 1000
+	const maxElements = 1000
 	most := extentOf(t)
-	if t.Len() > mostElements {
+	if t.Len() > maxElements {
 		most = extent{4, 6, 6}
 	}
 	p := newPage(context.Background(), Format{Width: unlimited})
@@ -42,9 +42,9 @@ func Line(t *tensor.Tensor) string {
 	if text, ok := withoutGrid(t); ok {
 		return text
 	}
-	const mostElements = 24
-	most := mostElements
-	if t.Len() > mostElements {
+	const maxElements = 24
+	most := maxElements
+	if t.Len() > maxElements {
 		most = max(8-2*t.Rank(), 1)
 	}
 	return nestedLine(t, most)
@@ -53,8 +53,8 @@ func Line(t *tensor.Tensor) string {
 func nestedLine(t *tensor.Tensor, most int) string {
 	if t.Rank() == 0 {
 		if t.DType() == tensor.String {
-			const mostCharacters = 60
-			return quote(t.At(0).(string), mostCharacters)
+			const maxCharacters = 60
+			return quote(t.At(0).(string), maxCharacters)
 		}
 		return Element(t, 0)
 	}

@@ -107,13 +107,13 @@ func namedValues(c lib.Call, arg int) (series []picture.Series, err error) {
 		}
 	case !slices.ContainsFunc(items, isSeries):
 		add("", c.Args[arg])
-	case len(items) > picture.MostSeries:
+	case len(items) > picture.MaxSeries:
 		return nil, interp.Errorf(
 			"%s cannot draw %s as %d series: the limit is %d",
 			c.Name,
 			c.Label(arg),
 			len(items),
-			picture.MostSeries,
+			picture.MaxSeries,
 		).Hint(
 			rowsHint,
 		)
@@ -212,13 +212,13 @@ func split(c lib.Call, arg int, whole picture.Series) ([]picture.Series, error) 
 	if byRow {
 		count, index = rows, "["
 	}
-	if count > picture.MostSeries {
+	if count > picture.MaxSeries {
 		return nil, interp.Errorf(
 			"%s cannot draw %s as %d series: the limit is %d",
 			c.Name,
 			c.Label(arg),
 			count,
-			picture.MostSeries,
+			picture.MaxSeries,
 		).
 			Hint(
 				"heatmap shows a matrix of any size",

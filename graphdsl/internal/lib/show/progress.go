@@ -123,19 +123,19 @@ func (l *loop) draw(c *interp.Call, p *progressValue) {
 		_ = lib.Show(
 			ctx,
 			c.Out,
-			picture.Picture{Subject: &l.curves, Finish: l.finish()},
+			picture.Picture{Subject: &l.curves, Quality: l.quality()},
 			cell.Display{ID: l.id + "-curves", Final: l.Over},
 		)
 		l.curvesDue = time.Now().Add(min(restPerDrawing*time.Since(began), time.Second))
 	}
 }
 
-// finish keeps the last drawing, too, to about one percent of a loop that is long enough to watch.
-func (l *loop) finish() picture.Finish {
+// quality keeps the last drawing, too, to about one percent of a loop that is long enough to watch.
+func (l *loop) quality() picture.Quality {
 	const longLoop = 10 * time.Second
 	switch {
 	case !l.Over:
-		return picture.Fleeting
+		return picture.Draft
 	case l.Elapsed < longLoop:
 		return picture.Plain
 	}

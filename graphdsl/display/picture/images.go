@@ -15,8 +15,8 @@ import (
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
-// Album is one image, or a batch side by side.
-type Album struct {
+// ImageGrid is one image, or a batch side by side.
+type ImageGrid struct {
 	margins
 	data
 	batch    *tensor.Tensor // images, height, width, channels
@@ -24,11 +24,11 @@ type Album struct {
 	levels   stats.Range // the values of black and of white
 }
 
-const mostImages = 64
+const maxImages = 64
 
 // Images takes [height, width], [height, width, channels] with 1, 3 or 4 channels, or a batch
 // of either. Captions may be nil.
-func Images(ctx context.Context, title string, t *tensor.Tensor, captions []string) (*Album, error) {
+func Images(ctx context.Context, title string, t *tensor.Tensor, captions []string) (*ImageGrid, error) {
 	shape := slices.Clone(t.Shape())
 	isChannels := func(size int) bool { return size == 1 || size == 3 || size == 4 }
 	if len(shape) == 2 || (len(shape) == 3 && !isChannels(shape[2])) {
@@ -54,11 +54,11 @@ func Images(ctx context.Context, title string, t *tensor.Tensor, captions []stri
 	if err != nil {
 		return nil, err
 	}
-	a := &Album{
+	a := &ImageGrid{
 		margins:  margins{title: title},
 		data:     d,
 		batch:    t.Reshape(shape),
-		captions: captions[:min(len(captions), mostImages)],
+		captions: captions[:min(len(captions), maxImages)],
 		levels:   d.summary.Range(),
 	}
 	switch s := d.summary; {
@@ -74,19 +74,19 @@ func Images(ctx context.Context, title string, t *tensor.Tensor, captions []stri
 	return a, nil
 }
 
-func (a *Album) String() string { return named("image "+a.values.Type(), a.title) }
+func (a *ImageGrid) String() string { return named("image "+a.values.Type(), a.title) }
 
-func (a *Album) count() int { return min(a.batch.Shape()[0], mostImages) }
+func (a *ImageGrid) count() int { return min(a.batch.Shape()[0], maxImages) }
 
 // fit is the size of an image, scaled so that it just fits in a box.
-func (a *Album) fit(width, height float64) (w, h float64) {
+func (a *ImageGrid) fit(width, height float64) (w, h float64) {
 	h, w = float64(a.batch.Shape()[1]), float64(a.batch.Shape()[2])
 	factor := min(width/w, height/h)
 	return max(w*factor, 1), max(h*factor, 1)
 }
 
 // pixels gives one image with at most some pixels each way.
-func (a *Album) pixels(ctx context.Context, i, width, height int) (*image.NRGBA, error) {
+func (a *ImageGrid) pixels(ctx context.Context, i, width, height int) (*image.NRGBA, error) {
 	shape := a.batch.Shape()
 	width, height = min(width, shape[2]), min(height, shape[1])
 	means, err := stats.Shrink(ctx, a.batch.Row(i), height, width)
@@ -111,14 +111,14 @@ func (a *Album) pixels(ctx context.Context, i, width, height int) (*image.NRGBA,
 const captionWidth, captionLines = 14, 5
 
 // marginsFor tells what is lost if only some images are shown, with some pixels each way.
-func (a *Album) marginsFor(shown, width, height int) margins {
+func (a *ImageGrid) marginsFor(shown, width, height int) margins {
 	m := a.margins
 	m.tellOfMeans(a.batch.Shape()[1:3], height, width)
 	m.remark(a.batch.Shape()[0]-shown, "more image", "left out")
 	return m
 }
 
-func (a *Album) compose(ctx context.Context) (drawing, error) {
+func (a *ImageGrid) compose(ctx context.Context) (drawing, error) {
 	const rowWidth, small, usual, tallest = 540, 96, 150, 360
 	perRow := int(math.Ceil(math.Sqrt(float64(a.count()))))
 	natural := 0.75 * float64(max(a.batch.Shape()[1], a.batch.Shape()[2]))
@@ -148,14 +148,14 @@ func (a *Album) compose(ctx context.Context) (drawing, error) {
 	return a.marginsFor(len(tiles), across, down).frame(tiled(tiles, perRow)), nil
 }
 
-func (a *Album) lines(p render.Page) (lines []string) {
+func (a *ImageGrid) lines(p render.Page) (lines []string) {
 	if !p.Terminal {
 		least, most := render.Ends(a.summary)
 		m := margins{a.String(), []note{{text: "min " + least + "  max " + most}}}
 		m.warn(a.summary.Faults(), faultNoun, "in it")
 		return m.around(p, nil)
 	}
-	const mostRows, gap = 3, 2
+	const maxRows, gap = 3, 2
 	side := min(max(float64(max(a.batch.Shape()[1], a.batch.Shape()[2])), 16), 96)
 	if a.count() > 1 {
 		side = min(side, 32)
@@ -167,7 +167,7 @@ func (a *Album) lines(p render.Page) (lines []string) {
 		pitch = max(width, captionWidth) + gap
 	}
 	perRow := max(p.Width/pitch, 1)
-	shown, captions := min(a.count(), mostRows*perRow), wrapped(a.captions, pitch-gap, captionLines)
+	shown, captions := min(a.count(), maxRows*perRow), wrapped(a.captions, pitch-gap, captionLines)
 	var row []string
 	for i := range shown {
 		img, err := a.pixels(p.Context(), i, width, height)

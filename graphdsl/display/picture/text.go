@@ -12,14 +12,14 @@ import (
 
 // wrapped makes users' texts safe, and breaks each into about so many lines of a width.
 // What is longer still is cut, but never so that two look alike.
-func wrapped(texts []string, width, mostLines int) [][]string {
+func wrapped(texts []string, width, maxLines int) [][]string {
 	const lineSeparator = "\u2028" // Labels would spell out a newline
 	marked := make([]string, len(texts))
 	for i, text := range texts {
 		marked[i] = strings.ReplaceAll(text, "\n", lineSeparator)
 	}
 	blocks := make([][]string, len(texts))
-	for i, label := range render.Labels(marked, width*mostLines) {
+	for i, label := range render.Labels(marked, width*maxLines) {
 		for line := range strings.SplitSeq(label, lineSeparator) {
 			blocks[i] = append(blocks[i], render.Break(line, width)...)
 		}
@@ -29,11 +29,11 @@ func wrapped(texts []string, width, mostLines int) [][]string {
 
 // wrappedTitle is [wrapped] for a text by itself, which has no lines if it is empty.
 func wrappedTitle(text string, width int) []string {
-	const mostLines = 4
+	const maxLines = 4
 	if text == "" {
 		return nil
 	}
-	return wrapped([]string{text}, width, mostLines)[0]
+	return wrapped([]string{text}, width, maxLines)[0]
 }
 
 // pen is a way to write.
@@ -82,7 +82,7 @@ func (p pen) write(lines ...string) drawing {
 	}
 	return drawing{size, func(c canvas) {
 		for n, line := range set {
-			i := inscription{line, p.in(cmp.Or(p.color, c.ink)), c.at(topLeft)}
+			i := textLabel{line, p.in(cmp.Or(p.color, c.ink)), c.at(topLeft)}
 			if p.turned {
 				i.start = c.Min
 			}
@@ -92,15 +92,15 @@ func (p pen) write(lines ...string) drawing {
 	}}
 }
 
-// inscription is a line of text in its place.
-type inscription struct {
+// textLabel is a line of text in its place.
+type textLabel struct {
 	setLine
 	pen
 	start vg.Point // of its baseline
 }
 
 // place gives the point that lies some ems along and above the start of the baseline.
-func (i inscription) place(ems vg.Point) vg.Point {
+func (i textLabel) place(ems vg.Point) vg.Point {
 	if i.turned {
 		ems = vg.Point{X: -ems.Y, Y: ems.X}
 	}
