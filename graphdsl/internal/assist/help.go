@@ -19,6 +19,7 @@ import (
 var Builtins = lib.Group("running", []lib.Builtin{
 	{
 		Name:   "help",
+		Effect: lib.Pure,
 		Params: "topic=..., source=False",
 		Fn:     help,
 		Doc: "Explains a function, a value or a group of builtins; name? is short for help(name). Alone, help is a tour.\n" +

@@ -16,11 +16,12 @@ type Effect string
 
 // The effects of builtins.
 const (
-	Runs          Effect = "runs the graph"
-	MakesVariable Effect = "makes a variable"
-	UsesFiles     Effect = "reads or writes a file"
-	UsesAllNames  Effect = "saves or restores what the names hold"
-	Other         Effect = "does more than build nodes"
+	Pure         Effect = "only builds nodes or computes values"
+	RunsGraph    Effect = "runs the graph"
+	MakesState   Effect = "makes a variable"
+	UsesFiles    Effect = "reads or writes a file"
+	UsesAllNames Effect = "saves or restores what the names hold"
+	SideEffects  Effect = "does more than build nodes"
 )
 
 const (
@@ -38,10 +39,10 @@ type doubt struct {
 
 // Allow is called before a builtin with an effect, and gives the error if it must not go ahead with these arguments.
 func (t *Tracker) Allow(effect Effect, args []interp.Value) error {
-	s := t.running
-	if s == nil {
+	s, effect := t.running, cmp.Or(effect, SideEffects)
+	if s == nil || effect == Pure {
 		return nil
-	} else if s.effect == "" || effect == Runs {
+	} else if s.effect == "" || effect == RunsGraph {
 		s.effect = effect
 	}
 	switch {
@@ -49,7 +50,7 @@ func (t *Tracker) Allow(effect Effect, args []interp.Value) error {
 		return errors.New("it " + string(effect))
 	case effect == UsesAllNames:
 		t.rebuildAll()
-	case effect == Runs:
+	case effect == RunsGraph:
 		s.cell.ranGraph = true
 		t.vet(s)
 		for _, d := range s.doubts {

@@ -69,7 +69,7 @@ func (t *Tracker) tellReplacements(reads []*read) {
 
 // untoldBehind adds to found the replaced definitions that s was built on. The result of a run is a value of its own.
 func (t *Tracker) untoldBehind(s *statement, found []*definition) []*definition {
-	if s.told == t.replacements || s.effect == Runs {
+	if s.told == t.replacements || s.effect == RunsGraph {
 		return found
 	}
 	s.told = t.replacements

@@ -10,7 +10,7 @@ import (
 // a loop had no turn, in it or in a helper.
 // It counts as giving them the values they had, so `if decay: loss += penalty` follows decay.
 func (t *Tracker) passOn(s *statement) {
-	if s.effect == Runs || s.effect == UsesAllNames || s.cell.id == "" {
+	if s.effect == RunsGraph || s.effect == UsesAllNames || s.cell.id == "" {
 		return
 	}
 	for _, target := range t.targetsOf(s) {

@@ -203,7 +203,7 @@ func (c *notebookCell) end(failed bool) {
 		c.earlier = nil
 	}
 	for _, d := range c.defined {
-		d.tally = d.mayBeTally && (d.by.effect == Runs || c.ranGraph && !isTensor(d.value))
+		d.tally = d.mayBeTally && (d.by.effect == RunsGraph || c.ranGraph && !isTensor(d.value))
 	}
 }
 

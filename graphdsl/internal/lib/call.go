@@ -2,6 +2,9 @@
 package lib
 
 import (
+	"cmp"
+
+	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -10,9 +13,10 @@ import (
 // Value is any value of the language.
 type Value = interp.Value
 
-// Builtin is a row in a list of builtins; the fields are those of [interp.Builtin].
+// Builtin is a row in a list of builtins. Its texts are those of [interp.Builtin].
 type Builtin struct {
 	Name, Params, Doc, Example string
+	Effect                     edits.Effect // what it does besides giving a result; see [Pure]
 	Fn                         func(c Call) (Value, error)
 }
 
@@ -30,10 +34,17 @@ func (st *State) self() *State { return st }
 func (b Builtin) Function() *interp.Builtin { return b.function("") }
 
 func (b Builtin) function(group string) *interp.Builtin {
-	fn := withEffect(effectOf(b.Name, group), b.Fn)
 	return &interp.Builtin{
 		Name: b.Name, Params: b.Params, Doc: b.Doc, Example: b.Example, Group: group,
-		Fn: func(c *interp.Call) (Value, error) { return fn(Call{c}) },
+		Fn: func(c *interp.Call) (Value, error) {
+			call := Call{c}
+			if b.Effect != Pure {
+				if err := call.Declare(b.Effect); err != nil {
+					return nil, err
+				}
+			}
+			return b.Fn(call)
+		},
 	}
 }
 
@@ -50,6 +61,14 @@ func Group(name string, rows []Builtin) []*interp.Builtin {
 		functions[i] = row.function(name)
 	}
 	return functions
+}
+
+// PureGroup is [Group] for a table of ops, whose rows are [Pure] unless they declare otherwise.
+func PureGroup(name string, rows []Builtin) []*interp.Builtin {
+	for i := range rows {
+		rows[i].Effect = cmp.Or(rows[i].Effect, Pure)
+	}
+	return Group(name, rows)
 }
 
 // WithName gives the first node in result the name from the call's name argument.

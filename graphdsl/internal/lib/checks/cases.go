@@ -11,12 +11,12 @@ import (
 )
 
 var caseBuiltins = lib.Group("checks", []lib.Builtin{{
-	Name: "cases", Params: "values", Fn: casesBuiltin,
+	Name: "cases", Effect: lib.Pure, Params: "values", Fn: casesBuiltin,
 	Doc: "Above a test function, as @cases(values), makes a case of each value, which is reported by itself.\n" +
 		"A dict gives the cases their names. A function of several parameters takes a tuple for each case.",
 	Example: "@cases([1, 8, 64])\ndef test_batch(size):\n    assert len(ones([size])) == size",
 }, {
-	Name: "skip", Params: "reason", Fn: skip,
+	Name: "skip", Effect: lib.Pure, Params: "reason", Fn: skip,
 	Doc:     "Ends a test as skipped. At the top level it skips the whole file.",
 	Example: "def test_against_release():\n    if not exists(\"release\"):\n        skip(\"there is no release yet\")",
 }})
@@ -55,6 +55,7 @@ func casesBuiltin(c lib.Call) (lib.Value, error) {
 	}
 	return lib.Builtin{
 		Name:   "cases",
+		Effect: lib.Pure,
 		Params: "function",
 		Doc:    "Makes cases of a test function.",
 		Fn: func(c lib.Call) (lib.Value, error) {

@@ -14,25 +14,36 @@ import (
 // Builtins lists them all.
 var Builtins = slices.Concat(checkBuiltins, caseBuiltins)
 
-var checkBuiltins = lib.Group("checks", []lib.Builtin{{
-	Name: "assert_equal", Params: "actual, expected", Fn: assertEqual,
-	Doc: "Fails unless structure, shapes and values are equal.\n" +
-		"Nothing is broadcast. Dtypes may differ, a literal takes the dtype of the tensor that it meets, and NaN equals nothing.",
-	Example: `assert_equal({"y": tensor([0.1, 0.2])}, {"y": [0.1, 0.2]})`,
-}, {
-	Name: "assert_close", Params: "actual, expected, rtol=1e-5, atol=1e-6, equal_nan=False", Fn: assertClose,
-	Doc:     "Fails unless structure and shapes are equal and abs(actual - expected) <= atol + rtol * abs(expected).",
-	Example: `assert_close(tensor([1.0, 2.001]), [1, 2], rtol=1e-3)`,
-}, {
-	Name: "assert_error", Params: "f, *texts", Fn: assertError,
-	Doc:     "Calls f() and fails unless that gives an error whose message holds every text.",
-	Example: `assert_error(lambda: const(300, uint8), "300", "uint8")`,
-}, {
-	Name: "assert_golden", Params: "actual, path, rtol=1e-5, atol=1e-6, equal_nan=False", Fn: assertGolden,
-	Doc: "Fails unless actual is close to what a file holds; `tfrepl test --update` writes the file.\n" +
-		"A tensor goes in .npy and a dict of tensors in .npz; the other formats of save work too.",
-	Example: "save(\"scores.npy\", [0.25, 0.75])\nassert_golden(tensor([0.25, 0.75]), \"scores.npy\")",
-}})
+var checkBuiltins = lib.Group("checks", []lib.Builtin{
+	{
+		Name: "assert_equal", Effect: lib.Pure, Params: "actual, expected", Fn: assertEqual,
+		Doc: "Fails unless structure, shapes and values are equal.\n" +
+			"Nothing is broadcast. Dtypes may differ, a literal takes the dtype of the tensor that it meets, and NaN equals nothing.",
+		Example: `assert_equal({"y": tensor([0.1, 0.2])}, {"y": [0.1, 0.2]})`,
+	},
+	{
+		Name:    "assert_close",
+		Effect:  lib.Pure,
+		Params:  "actual, expected, rtol=1e-5, atol=1e-6, equal_nan=False",
+		Fn:      assertClose,
+		Doc:     "Fails unless structure and shapes are equal and abs(actual - expected) <= atol + rtol * abs(expected).",
+		Example: `assert_close(tensor([1.0, 2.001]), [1, 2], rtol=1e-3)`,
+	},
+	{
+		Name: "assert_error", Effect: lib.Pure, Params: "f, *texts", Fn: assertError,
+		Doc:     "Calls f() and fails unless that gives an error whose message holds every text.",
+		Example: `assert_error(lambda: const(300, uint8), "300", "uint8")`,
+	},
+	{
+		Name:   "assert_golden",
+		Effect: lib.UsesFiles,
+		Params: "actual, path, rtol=1e-5, atol=1e-6, equal_nan=False",
+		Fn:     assertGolden,
+		Doc: "Fails unless actual is close to what a file holds; `tfrepl test --update` writes the file.\n" +
+			"A tensor goes in .npy and a dict of tensors in .npz; the other formats of save work too.",
+		Example: "save(\"scores.npy\", [0.25, 0.75])\nassert_golden(tensor([0.25, 0.75]), \"scores.npy\")",
+	},
+})
 
 func assertEqual(c lib.Call) (lib.Value, error) {
 	return nil, checkMatch(c, c.Args[0], c.Args[1], compare.Tolerance{})

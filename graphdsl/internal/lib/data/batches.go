@@ -10,13 +10,13 @@ import (
 )
 
 var dataSetBuiltins = lib.Group("files", []lib.Builtin{{
-	Name: "batches", Params: "data, size, shuffle=False", Fn: batchesBuiltin,
+	Name: "batches", Effect: lib.Pure, Params: "data, size, shuffle=False", Fn: batchesBuiltin,
 	Doc: "Gives a loop slices of a tensor, a list, or a tuple or dict of them; the last may be short.\n" +
 		"A str is a pattern of TFRecord files, which are read as the loop goes.\n" +
 		"With shuffle, each loop has a new order, which follows set_seed.",
 	Example: "for x, y in batches((arange(5), [\"a\", \"b\", \"c\", \"d\", \"e\"]), 2):\n    print(x, y)",
 }, {
-	Name: "parse_example", Params: "records", Fn: parseExample,
+	Name: "parse_example", Effect: lib.Pure, Params: "records", Fn: parseExample,
 	Doc: "The features of serialized tf.Examples, as a dict.\n" +
 		"Each is one tensor [records, values] where all records have as many values, and otherwise a list of tensors.",
 	Example: `parse_example([example({"age": 4, "tags": ["a"]}), example({"age": 7})])`,

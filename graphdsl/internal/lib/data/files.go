@@ -23,6 +23,7 @@ import (
 var fileBuiltins = lib.Group("files", []lib.Builtin{
 	{
 		Name:   "load",
+		Effect: lib.UsesFiles,
 		Params: "path, dtype=None, columns=None, header=None, decimal=None, strip=True, empty_rows=None",
 		Fn:     loadBuiltin,
 		Doc: "Reads a data file, or the tensors of a checkpoint.\n" +
@@ -34,6 +35,7 @@ var fileBuiltins = lib.Group("files", []lib.Builtin{
 	},
 	{
 		Name:   "save",
+		Effect: lib.UsesFiles,
 		Params: "path, value",
 		Fn:     saveBuiltin,
 		Doc: "Writes a value as .npy, .npz, .csv, .tsv, .json, .jsonl, .txt, .tfrecord or .png, or a picture as .svg, .html or .png.\n" +
@@ -43,7 +45,7 @@ var fileBuiltins = lib.Group("files", []lib.Builtin{
 })
 
 var imageBuiltins = lib.Group("images", []lib.Builtin{{
-	Name: "read_file", Params: "filename, name=None", Fn: readFileBuiltin,
+	Name: "read_file", Effect: lib.UsesFiles, Params: "filename, name=None", Fn: readFileBuiltin,
 	Doc:     "Gives a file's bytes as one string. Given a node, it reads the file on each run.",
 	Example: "save(\"dot.png\", [[255]])\nread_file(\"dot.png\").shape",
 }})

@@ -12,16 +12,16 @@ import (
 )
 
 var pathBuiltins = lib.Group("files", []lib.Builtin{{
-	Name: "glob", Params: "pattern", Fn: globBuiltin,
+	Name: "glob", Effect: lib.UsesFiles, Params: "pattern", Fn: globBuiltin,
 	Doc: "The paths that match a pattern, sorted.\n" +
 		"* is any part of a name, ? one character, [a-c] one of several, and ** any depth of folders. None matches a leading dot.",
 	Example: "save(\"a.npy\", [1])\nglob(\"**/*.npy\")",
 }, {
-	Name: "exists", Params: "path", Fn: exists,
+	Name: "exists", Effect: lib.UsesFiles, Params: "path", Fn: exists,
 	Doc:     "Whether there is a file or folder at the path.",
 	Example: `exists("labels.txt")`,
 }, {
-	Name: "getenv", Params: "name, default=None", Fn: getenv,
+	Name: "getenv", Effect: lib.Pure, Params: "name, default=None", Fn: getenv,
 	Doc:     "The value of an environment variable, or the default if it is not set.",
 	Example: `getenv("CANDIDATE", "models/new")`,
 }})

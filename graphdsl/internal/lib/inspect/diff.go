@@ -16,6 +16,7 @@ import (
 var diffBuiltins = lib.Group("models", []lib.Builtin{
 	{
 		Name:   "diff",
+		Effect: lib.RunsGraph,
 		Params: "a, b, feed=None, rtol=1e-5, atol=1e-6, signature=None",
 		Fn:     diff,
 		Doc: "Compares two models or checkpoints. .same proves them one computation; .agree measures their outputs, on feed or on generated inputs.\n" +

@@ -17,13 +17,14 @@ import (
 
 var measureBuiltins = lib.Group("running", []lib.Builtin{
 	{
-		Name: "bench", Params: "fetches, feed_dict=None, seconds=1.0", Fn: bench,
+		Name: "bench", Effect: lib.RunsGraph, Params: "fetches, feed_dict=None, seconds=1.0", Fn: bench,
 		Doc: "Times many runs of fetches, or calls of a model: .median and .p99 in seconds, and .runs.\n" +
 			"They are real runs, so a training step moves its variables.",
 		Example: "x = placeholder float\nassert bench(x * 2, {x: 1}, seconds=0.01).median > 0",
 	},
 	{
 		Name:   "profile",
+		Effect: lib.RunsGraph,
 		Params: "fetches, feed_dict=None, trace=None, by=\"node\"",
 		Fn:     profile,
 		Doc: "Time and output memory of each op in one run or call of a model, slowest first: .name, .layer, .op, .calls, .seconds, .bytes.\n" +

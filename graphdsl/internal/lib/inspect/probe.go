@@ -18,6 +18,7 @@ import (
 var probeBuiltins = lib.Group("models", []lib.Builtin{
 	{
 		Name:   "probe",
+		Effect: lib.RunsGraph,
 		Params: "fetches, feed_dict=None",
 		Fn:     probe,
 		Doc: "A table of every tensor on the way to fetches, inside loops too: its shape, range, and counts of NaN and Inf.\n" +
@@ -25,7 +26,7 @@ var probeBuiltins = lib.Group("models", []lib.Builtin{
 		Example: "x = placeholder float\nprobe(log(x) * 2, {x: [1, 0]})",
 	},
 	{
-		Name: "find_nan", Params: "fetches, feed_dict=None", Fn: findNaN,
+		Name: "find_nan", Effect: lib.RunsGraph, Params: "fetches, feed_dict=None", Fn: findNaN,
 		Doc: "None, or the first node on the way to fetches that makes a NaN or Inf from finite inputs.\n" +
 			"It has .name, .layer, .op, .node and the values of its .inputs. It is found even if the fetches look finite.",
 		Example: "x = placeholder float\nfind_nan(maximum(log(x), 0), {x: [1, 0]})",

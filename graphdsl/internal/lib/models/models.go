@@ -21,6 +21,7 @@ import (
 var Builtins = lib.Group("models", []lib.Builtin{
 	{
 		Name:   "load_model",
+		Effect: lib.UsesFiles,
 		Params: "path, tags=None, checkpoint=None, trust=False",
 		Fn:     loadModel,
 		Doc: "Opens a SavedModel, an archive or Serving folder of one, a .keras or .h5 file, a GraphDef, or a .meta file with its checkpoint.\n" +
@@ -29,7 +30,7 @@ var Builtins = lib.Group("models", []lib.Builtin{
 		Example: "x = placeholder float[?]\nexport(\"model\", {\"x\": x}, {\"y\": x * 2})\nm = load_model(\"model\")\nm(x=[1, 2])",
 	},
 	{
-		Name: "example", Params: "features, feature_lists=None", Fn: example,
+		Name: "example", Effect: lib.Pure, Params: "features, feature_lists=None", Fn: example,
 		Doc: "A serialized tf.Example. Fed to a model, its features take the types that the model parses.\n" +
 			"With feature_lists, a dict of lists that have a feature for each step, it is a tf.SequenceExample, and keeps its types.",
 		Example: `example({"age": [4], "word": ["dog"]})`,
@@ -140,7 +141,7 @@ func (v *Model) Attr(name string) (lib.Value, error) {
 	case "request":
 		return v.requestMethod(), nil
 	case "find":
-		return lib.Builtin{Name: name, Params: "text", Fn: v.find,
+		return lib.Builtin{Name: name, Effect: lib.Pure, Params: "text", Fn: v.find,
 			Doc: "The nodes whose op is text, or whose name holds it, in the order of computation."}.Function(), nil
 	default:
 		return nil, interp.ErrNoAttr
@@ -196,7 +197,7 @@ type Signature struct {
 func newSignatureValue(owner *Model, signature *model.Signature) *Signature {
 	v := &Signature{owner: owner, Signature: signature}
 	v.function = lib.Builtin{
-		Name: "model", Params: "*value, **inputs", Fn: v.call,
+		Name: "model", Effect: lib.Pure, Params: "*value, **inputs", Fn: v.call,
 		Doc: "Gives a dict of the outputs: tensors, or nodes if an input is a node.\n" + v.summary(),
 	}.Function()
 	return v
@@ -250,7 +251,7 @@ func (v *Signature) call(c lib.Call) (lib.Value, error) {
 	}
 	if _, err := c.Session(); err != nil {
 		return nil, err
-	} else if err := c.AllowRun(); err != nil {
+	} else if err := c.Declare(lib.RunsGraph); err != nil {
 		return nil, err
 	}
 	tensors, err := v.Signature.Call(c.Ctx, inputs)

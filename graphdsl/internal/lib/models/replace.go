@@ -9,6 +9,7 @@ import (
 func (v *Model) replaceMethod() lib.Value {
 	return lib.Builtin{
 		Name:   "replace",
+		Effect: lib.Pure,
 		Params: "replacements",
 		Fn:     v.replace,
 		Doc: "A new model in which each node of a dict, or each node's name, is swapped for a node or a value. This model is unchanged, and the two share variables.\n" +

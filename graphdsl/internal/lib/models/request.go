@@ -13,6 +13,7 @@ import (
 func (v *Model) requestMethod() lib.Value {
 	return lib.Builtin{
 		Name:   "request",
+		Effect: lib.RunsGraph,
 		Params: "body",
 		Fn:     v.request,
 		Doc: "The reply of TensorFlow Serving's REST API to a predict, classify or regress body, given as a dict or as JSON text.\n" +
@@ -21,9 +22,6 @@ func (v *Model) requestMethod() lib.Value {
 }
 
 func (v *Model) request(c lib.Call) (_ lib.Value, err error) {
-	if err := c.AllowRun(); err != nil {
-		return nil, err
-	}
 	var body any
 	if text, ok := interp.AsString(c.Args[0]); ok {
 		body, err = arrayfile.ParseJSONWithNaN(c.Ctx, text)

@@ -7,7 +7,7 @@ import (
 	"github.com/tfrepl/tfrepl/session/ops"
 )
 
-var algebraBuiltins = lib.Group("linear algebra", []lib.Builtin{
+var algebraBuiltins = lib.PureGroup("linear algebra", []lib.Builtin{
 	{
 		Name:    "matmul",
 		Params:  "a, b, transpose_a=False, transpose_b=False, adjoint_a=False, adjoint_b=False, a_is_sparse=False, b_is_sparse=False, output_type=None, grad_a=False, grad_b=False, name=None",

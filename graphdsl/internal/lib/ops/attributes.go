@@ -19,16 +19,20 @@ func (v tensorValue) Attr(name string) (lib.Value, error) {
 		return lib.ShapeValue(v.t.Shape()), nil
 	case "tolist":
 		return lib.Builtin{
-			Name: name,
-			Doc:  "The values as nested lists of host values.",
+			Name:   name,
+			Effect: lib.Pure,
+			Doc:    "The values as nested lists of host values.",
 			Fn: func(c lib.Call) (lib.Value, error) {
 				return toList(c, v.t)
 			},
 		}.Function(), nil
 	case "item":
-		return lib.Builtin{Name: name, Doc: "The one element as a host value.", Fn: func(lib.Call) (lib.Value, error) {
-			return v.Scalar()
-		}}.Function(), nil
+		return lib.Builtin{
+			Name:   name,
+			Effect: lib.Pure,
+			Doc:    "The one element as a host value.",
+			Fn:     func(lib.Call) (lib.Value, error) { return v.Scalar() },
+		}.Function(), nil
 	}
 	return arrayAttr(v.t, v.t.Shape(), name)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/session/ops"
 )
 
-var countingBuiltins = lib.Group("reducing", []lib.Builtin{
+var countingBuiltins = lib.PureGroup("reducing", []lib.Builtin{
 	{
 		Name:    "unique",
 		Params:  "x, out_idx=int32, name=None",

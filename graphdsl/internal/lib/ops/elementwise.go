@@ -11,7 +11,7 @@ import (
 	"github.com/tfrepl/tfrepl/session/ops"
 )
 
-var elementwiseBuiltins = lib.Group("elementwise", []lib.Builtin{
+var elementwiseBuiltins = lib.PureGroup("elementwise", []lib.Builtin{
 	{
 		Name: "abs", Params: "x, name=None", Fn: absolute,
 		Doc:     "The magnitude of each element. A host number gives a host number.",

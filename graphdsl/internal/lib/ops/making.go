@@ -10,7 +10,7 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var makingBuiltins = lib.Group("making", []lib.Builtin{
+var makingBuiltins = lib.PureGroup("making", []lib.Builtin{
 	{
 		Name: "zeros", Params: "shape, dtype=float32, name=None",
 		Doc:     "Zeros in a shape.",
@@ -85,7 +85,7 @@ var makingBuiltins = lib.Group("making", []lib.Builtin{
 	},
 })
 
-var randomBuiltins = lib.Group("random", []lib.Builtin{
+var randomBuiltins = lib.PureGroup("random", []lib.Builtin{
 	{
 		Name: "random_normal", Params: "shape, mean=0.0, stddev=1.0, dtype=float32, seed=None, name=None",
 		Doc:     "A node that draws from a normal distribution, anew in each run.",
@@ -135,7 +135,7 @@ var randomBuiltins = lib.Group("random", []lib.Builtin{
 		}),
 	},
 	{
-		Name: "set_seed", Params: "seed", Fn: setSeed,
+		Name: "set_seed", Effect: lib.SideEffects, Params: "seed", Fn: setSeed,
 		Doc:     "Makes the random nodes built from now on draw the same values each time the script is run.",
 		Example: "set_seed(1)\nrun(random_uniform([3]))",
 	},

@@ -106,15 +106,21 @@ func arrayAttr(x lib.Value, shape tensor.Shape, name string) (lib.Value, error) 
 }
 
 func (m method) on(x lib.Value) *interp.Builtin {
-	return lib.Builtin{Name: m.name, Params: m.params, Doc: m.doc, Fn: func(c lib.Call) (lib.Value, error) {
-		// As one more argument, x too decides whether the result is a node.
-		withX := *c.Call
-		withX.Args = append(slices.Clip(c.Args), x)
-		return apply(
-			lib.Call{Call: &withX},
-			func(a opCall) *graph.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) },
-		)
-	}}.Function()
+	return lib.Builtin{
+		Name:   m.name,
+		Effect: lib.Pure,
+		Params: m.params,
+		Doc:    m.doc,
+		Fn: func(c lib.Call) (lib.Value, error) {
+			// As one more argument, x too decides whether the result is a node.
+			withX := *c.Call
+			withX.Args = append(slices.Clip(c.Args), x)
+			return apply(
+				lib.Call{Call: &withX},
+				func(a opCall) *graph.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) },
+			)
+		},
+	}.Function()
 }
 
 // keepDims reads a method's last parameter, after which stands the array.

@@ -8,7 +8,7 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var networkBuiltins = lib.Group("networks", []lib.Builtin{
+var networkBuiltins = lib.PureGroup("networks", []lib.Builtin{
 	{
 		Name: "relu", Params: "features, name=None", Fn: unaryOp(ops.Relu),
 		Doc:     "maximum(features, 0).",
@@ -138,7 +138,7 @@ var networkBuiltins = lib.Group("networks", []lib.Builtin{
 	},
 })
 
-var pictureBuiltins = lib.Group("images", []lib.Builtin{
+var pictureBuiltins = lib.PureGroup("images", []lib.Builtin{
 	{
 		Name:    "decode_image",
 		Params:  "contents, channels=None, dtype=uint8, name=None, expand_animations=True",

@@ -9,7 +9,7 @@ import (
 	"github.com/tfrepl/tfrepl/session/ops"
 )
 
-var normalizingBuiltins = lib.Group("networks", []lib.Builtin{
+var normalizingBuiltins = lib.PureGroup("networks", []lib.Builtin{
 	{
 		Name:    "moments",
 		Params:  "x, axes, shift=None, keepdims=False, name=None",

@@ -108,8 +108,13 @@ func (r rawOp) function() *interp.Builtin {
 	if r.IsStateful || len(r.InputArg) == 0 || slices.ContainsFunc(r.OutputArg, isHandle) {
 		build = statefulOp[lib.Value]
 	}
+	effect := lib.Pure
+	if slices.ContainsFunc(r.OutputArg, isResource) {
+		effect = lib.MakesState
+	}
 	return lib.Builtin{
 		Name:   "raw_ops." + r.Name,
+		Effect: effect,
 		Params: strings.Join(append(params, "name=None"), ", "),
 		Doc:    r.doc(),
 		Fn:     build(r.build),
@@ -118,8 +123,10 @@ func (r rawOp) function() *interp.Builtin {
 
 // isHandle reports whether an output, such as a tensor list, means nothing outside the graph.
 func isHandle(output *tfpb.OpDef_ArgDef) bool {
-	return tensor.DType(output.Type) == tensor.Resource || tensor.DType(output.Type) == tensor.Variant
+	return isResource(output) || tensor.DType(output.Type) == tensor.Variant
 }
+
+func isResource(output *tfpb.OpDef_ArgDef) bool { return tensor.DType(output.Type) == tensor.Resource }
 
 // pythonNames are the parameters that tf.raw_ops renames, by their own names or after their op's.
 var pythonNames = map[string]string{

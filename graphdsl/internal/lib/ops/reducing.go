@@ -7,7 +7,7 @@ import (
 	"github.com/tfrepl/tfrepl/session/ops"
 )
 
-var reducingBuiltins = lib.Group("reducing", []lib.Builtin{
+var reducingBuiltins = lib.PureGroup("reducing", []lib.Builtin{
 	{
 		Name: "reduce_sum", Params: "input_tensor, axis=None, keepdims=False, name=None", Fn: reduction(ops.ReduceSum),
 		Doc:     "The sum along an axis, a list of axes, or all of them.\nWith keepdims those axes stay, with size 1.",

@@ -7,7 +7,7 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var shapingBuiltins = lib.Group("shaping", []lib.Builtin{
+var shapingBuiltins = lib.PureGroup("shaping", []lib.Builtin{
 	{
 		Name: "shape", Params: "input, out_type=None, name=None",
 		Doc:     "The sizes of the axes as a vector. Unlike .shape, it has those that only a run tells.",

@@ -13,27 +13,27 @@ import (
 )
 
 var graphBuiltins = lib.Group("graph", []lib.Builtin{{
-	Name: "const", Params: "value, dtype=None, name=None", Fn: makeConst,
+	Name: "const", Effect: lib.Pure, Params: "value, dtype=None, name=None", Fn: makeConst,
 	Doc:     "A node with a fixed value. One literal or name needs no parentheses: const 2.",
 	Example: "run(const [1, 2] * const(3, int32))",
 }, {
-	Name: "placeholder", Params: "dtype, shape=None, name=None, default=None", Fn: makePlaceholder,
+	Name: "placeholder", Effect: lib.Pure, Params: "dtype, shape=None, name=None, default=None", Fn: makePlaceholder,
 	Doc:     "A node whose value is fed to each run. The short form is placeholder float[?, 3].",
 	Example: "x = placeholder float[?, 2]\nrun(x * 2, {x: [[1, 2]]})",
 }, {
-	Name: "tensor", Params: "value, dtype=None", Fn: makeTensor,
+	Name: "tensor", Effect: lib.Pure, Params: "value, dtype=None", Fn: makeTensor,
 	Doc:     "An array with these values. Ops on tensors alone are computed at once.",
 	Example: "tensor([[1, 2], [3, 4]], float) / 2",
 }, {
-	Name: "node", Params: "name", Fn: findNode,
+	Name: "node", Effect: lib.Pure, Params: "name", Fn: findNode,
 	Doc:     `The node with a name such as "y" or "y:0".`,
 	Example: "y = const 1 + 2\nnode(\"y\").op",
 }, {
-	Name: "has_node", Params: "name", Fn: hasNode,
+	Name: "has_node", Effect: lib.Pure, Params: "name", Fn: hasNode,
 	Doc:     "Whether a node has this name.",
 	Example: `has_node("y")`,
 }, {
-	Name: "device", Params: "name", Fn: device,
+	Name: "device", Effect: lib.Pure, Params: "name", Fn: device,
 	Doc:     `For with device("/job:worker/task:1"): ops and variables made in the block are placed there.`,
 	Example: "with device(\"/device:CPU:0\"):\n    y = const 1 + 2\nrun(y)",
 }})

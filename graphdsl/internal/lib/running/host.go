@@ -13,30 +13,38 @@ import (
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
 )
 
-var hostBuiltins = lib.Group("host", []lib.Builtin{{
-	Name: "time", Doc: "Seconds since 1970. The difference of two calls is a duration, whatever the clock does.",
-	Example: "start = time()\nassert time() - start >= 0",
-	Fn: func(lib.Call) (lib.Value, error) {
-		return float64(started.UnixNano())/float64(time.Second) + time.Since(started).Seconds(), nil
+var hostBuiltins = lib.Group("host", []lib.Builtin{
+	{
+		Name:    "time",
+		Effect:  lib.SideEffects,
+		Doc:     "Seconds since 1970. The difference of two calls is a duration, whatever the clock does.",
+		Example: "start = time()\nassert time() - start >= 0",
+		Fn: func(lib.Call) (lib.Value, error) {
+			return float64(started.UnixNano())/float64(time.Second) + time.Since(started).Seconds(), nil
+		},
 	},
-}, {
-	Name: "exit", Params: "status=0", Fn: exit,
-	Doc:     "Ends the script, prompt or kernel with a status from 0 to 255. A string is a message, and means 1.",
-	Example: "if len(args) > 9:\n    exit(\"too many arguments\")",
-}, {
-	Name: "include", Params: "path", Fn: include,
-	Doc:     "Runs another file at the top level. Its path starts from the folder of the including file.",
-	Example: `assert_error(lambda: include("lib.tfs"), "lib.tfs")`,
-}, {
-	Name: "temp_dir", Fn: func(c lib.Call) (lib.Value, error) { return c.State().TempDir() },
-	Doc:     "A new empty folder, removed at exit.",
-	Example: `save(temp_dir() + "/ones.npy", [1, 1])`,
-}, {
-	Name: "save_script", Params: "path, overwrite=False", Fn: saveScript,
-	Doc: "Writes the entries that have run, or a notebook's cells as they were last run, as a script.\n" +
-		"A file that it has not written itself is replaced only with overwrite=True.",
-	Example: `save_script("session.tfs")`,
-}})
+	{
+		Name: "exit", Effect: lib.SideEffects, Params: "status=0", Fn: exit,
+		Doc:     "Ends the script, prompt or kernel with a status from 0 to 255. A string is a message, and means 1.",
+		Example: "if len(args) > 9:\n    exit(\"too many arguments\")",
+	},
+	{
+		Name: "include", Effect: lib.UsesFiles, Params: "path", Fn: include,
+		Doc:     "Runs another file at the top level. Its path starts from the folder of the including file.",
+		Example: `assert_error(lambda: include("lib.tfs"), "lib.tfs")`,
+	},
+	{
+		Name: "temp_dir", Effect: lib.UsesFiles, Fn: func(c lib.Call) (lib.Value, error) { return c.State().TempDir() },
+		Doc:     "A new empty folder, removed at exit.",
+		Example: `save(temp_dir() + "/ones.npy", [1, 1])`,
+	},
+	{
+		Name: "save_script", Effect: lib.UsesFiles, Params: "path, overwrite=False", Fn: saveScript,
+		Doc: "Writes the entries that have run, or a notebook's cells as they were last run, as a script.\n" +
+			"A file that it has not written itself is replaced only with overwrite=True.",
+		Example: `save_script("session.tfs")`,
+	},
+})
 
 var started = time.Now()
 

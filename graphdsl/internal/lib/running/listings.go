@@ -18,22 +18,23 @@ import (
 var listingBuiltins = lib.Group("running", []lib.Builtin{
 	{
 		Name:    "devices",
+		Effect:  lib.Pure,
 		Fn:      listDevices,
 		Doc:     "The devices that ops can run on, each with .name, .type and .memory_bytes, which is None for another machine's CPU.",
 		Example: "devices()[0].type",
 	},
 	{
-		Name: "vars", Fn: listVars,
+		Name: "vars", Effect: lib.SideEffects, Fn: listVars,
 		Doc:     "The names that you have defined, as a dict that shows as a table.",
 		Example: "x = placeholder float[?, 3]\nvars()",
 	},
 	{
-		Name: "ops", Params: `text=""`, Fn: listOps,
+		Name: "ops", Effect: lib.Pure, Params: `text=""`, Fn: listOps,
 		Doc:     "The names of the library's ops that hold some text, in any case. Each is raw_ops.Name.",
 		Example: `ops("cholesky")`,
 	},
 	{
-		Name: "version", Fn: showVersion,
+		Name: "version", Effect: lib.Pure, Fn: showVersion,
 		Doc:     "The versions of tfrepl and of the TensorFlow library, as text.",
 		Example: "version()",
 	},

@@ -18,26 +18,36 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var runBuiltins = lib.Group("running", []lib.Builtin{{
-	Name: "run", Params: "fetches, feed_dict=None, targets=None, timeout=None", Fn: run,
-	Doc: "Computes nodes and gives their values in the same structure of lists, tuples and dicts.\n" +
-		"Any node can be fetched or fed, also by name. targets are run and not fetched. timeout is in seconds.\n" +
-		"A node inside a loop or branch gives a list, with a value for each time that it ran.",
-	Example: "x = placeholder int\nrun({\"twice\": x * 2}, {x: 3})",
-}, {
-	Name: "make_callable", Params: "fetches, feeds=(), targets=None", Fn: makeCallable,
-	Doc:     "A function that runs fetches with its arguments as the feeds. Its .release() frees it.",
-	Example: "x = placeholder int\nf = make_callable(x + 2, [x])\nf(3)",
-}, {
-	Name: "configure", Params: "threads=None, jit=None, target=None, config=None", Fn: configure,
-	Doc: "Changes the session's options, and keeps the graph and its variables.\n" +
-		`threads=0 is one per core, target is "grpc://host:port" or "", and config is a ConfigProto as text.`,
-	Example: "configure(threads=1)",
-}, {
-	Name: "reset", Fn: func(c lib.Call) (lib.Value, error) { return nil, c.State().Reset() },
-	Doc:     "Forgets every name, node and variable. The session's options stay.",
-	Example: "x = const 1\nreset()\nhas_node(\"x\")",
-}})
+var runBuiltins = lib.Group("running", []lib.Builtin{
+	{
+		Name: "run", Effect: lib.RunsGraph, Params: "fetches, feed_dict=None, targets=None, timeout=None", Fn: run,
+		Doc: "Computes nodes and gives their values in the same structure of lists, tuples and dicts.\n" +
+			"Any node can be fetched or fed, also by name. targets are run and not fetched. timeout is in seconds.\n" +
+			"A node inside a loop or branch gives a list, with a value for each time that it ran.",
+		Example: "x = placeholder int\nrun({\"twice\": x * 2}, {x: 3})",
+	},
+	{
+		Name: "make_callable", Effect: lib.Pure, Params: "fetches, feeds=(), targets=None", Fn: makeCallable,
+		Doc:     "A function that runs fetches with its arguments as the feeds. Its .release() frees it.",
+		Example: "x = placeholder int\nf = make_callable(x + 2, [x])\nf(3)",
+	},
+	{
+		Name:   "configure",
+		Effect: lib.SideEffects,
+		Params: "threads=None, jit=None, target=None, config=None",
+		Fn:     configure,
+		Doc: "Changes the session's options, and keeps the graph and its variables.\n" +
+			`threads=0 is one per core, target is "grpc://host:port" or "", and config is a ConfigProto as text.`,
+		Example: "configure(threads=1)",
+	},
+	{
+		Name:    "reset",
+		Effect:  lib.SideEffects,
+		Fn:      func(c lib.Call) (lib.Value, error) { return nil, c.State().Reset() },
+		Doc:     "Forgets every name, node and variable. The session's options stay.",
+		Example: "x = const 1\nreset()\nhas_node(\"x\")",
+	},
+})
 
 func run(c lib.Call) (lib.Value, error) {
 	feeds, err := c.Feeds(c.Args[1])
@@ -127,6 +137,7 @@ func makeCallable(c lib.Call) (lib.Value, error) {
 	f := &callable{fetches: fetches, plan: plan}
 	f.function = lib.Builtin{
 		Name:   "callable",
+		Effect: lib.RunsGraph,
 		Params: paramsFor(feeds),
 		Doc:    "Runs its fetches with these feeds.",
 		Fn:     f.call,
@@ -174,8 +185,6 @@ func paramsFor(nodes []*graph.Node) string {
 
 func (f *callable) call(c lib.Call) (_ lib.Value, err error) {
 	if _, err := c.Session(); err != nil {
-		return nil, err
-	} else if err := c.AllowRun(); err != nil {
 		return nil, err
 	}
 	feeds := make([]any, len(f.sources))

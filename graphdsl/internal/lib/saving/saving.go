@@ -21,13 +21,14 @@ import (
 // Builtins lists them all.
 var Builtins = lib.Group("files", []lib.Builtin{
 	{
-		Name: "save_graph", Params: "path", Fn: withPath(saveGraph),
+		Name: "save_graph", Effect: lib.UsesAllNames, Params: "path", Fn: withPath(saveGraph),
 		Doc: "Writes the named nodes and all they need as a GraphDef, .pb or .pbtxt.\n" +
 			"If there are variables or tables, its op \"init\" gives them their present values.",
 		Example: "x = placeholder int\ny = x + 2\nsave_graph(\"graph.pbtxt\")",
 	},
 	{
 		Name:   "export",
+		Effect: lib.RunsGraph,
 		Params: "path, inputs=None, outputs=None, signatures=None, overwrite=False",
 		Fn:     withPath(exportModel),
 		Doc: "Writes a SavedModel folder, or a frozen GraphDef if path ends in .pb or .pbtxt.\n" +
@@ -37,6 +38,7 @@ var Builtins = lib.Group("files", []lib.Builtin{
 	},
 	{
 		Name:    "save_checkpoint",
+		Effect:  lib.UsesAllNames,
 		Params:  "prefix",
 		Fn:      withPath(saveCheckpoint),
 		Doc:     "Writes the variables, optimiser slots and random streams that your names reach, in TensorFlow's checkpoint format.",
@@ -44,6 +46,7 @@ var Builtins = lib.Group("files", []lib.Builtin{
 	},
 	{
 		Name:   "restore",
+		Effect: lib.UsesAllNames,
 		Params: "prefix, newest=False",
 		Fn:     withPath(restore),
 		Doc: "Sets the variables that your names reach from a checkpoint. If one is missing or misshapen, it changes nothing and lists them.\n" +

@@ -18,24 +18,28 @@ const (
 
 var chartBuiltins = lib.Group("showing", []lib.Builtin{
 	{
-		Name: "plot", Params: "x, y=None, label=None, " + frameParams, Fn: plotBuiltin,
+		Name: "plot", Effect: lib.Pure, Params: "x, y=None, label=None, " + frameParams, Fn: plotBuiltin,
 		Doc: "Draws lines through y, or through x if it is alone.\n" +
 			"A dict, a matrix or a list of lists gives several series. Add charts with + to overlay them.",
 		Example: "x = linspace(0.0, 6.0, 50)\nplot(x, {\"sin\": sin(x), \"cos\": cos(x)}, title=\"Waves\")",
 	},
 	{
-		Name: "scatter", Params: "x, y=None, color=None, label=None, " + frameParams, Fn: scatterBuiltin,
+		Name:   "scatter",
+		Effect: lib.Pure,
+		Params: "x, y=None, color=None, label=None, " + frameParams,
+		Fn:     scatterBuiltin,
 		Doc: "Marks the points (x, y), or the rows of a matrix of two columns.\n" +
 			"color holds a class or a number for each point; label names the classes.",
 		Example: `scatter([1, 2, 3, 4], [2, 1, 4, 3], color=[0, 0, 1, 1], label=["no", "yes"])`,
 	},
 	{
-		Name: "hist", Params: "values, bins=None, label=None, " + frameParams, Fn: histBuiltin,
+		Name: "hist", Effect: lib.Pure, Params: "values, bins=None, label=None, " + frameParams, Fn: histBuiltin,
 		Doc:     "Draws a histogram of every element, or one for each entry of a dict or each list in a list.",
 		Example: "hist(run(random_normal([1000])), bins=20)",
 	},
 	{
 		Name:   "heatmap",
+		Effect: lib.Pure,
 		Params: "matrix, rows=None, columns=None, vmin=None, vmax=None, extent=None, " + labelParams,
 		Fn:     heatmapBuiltin,
 		Doc: "Colours the cells of a matrix, whose rows and columns may be named.\n" +
@@ -43,7 +47,7 @@ var chartBuiltins = lib.Group("showing", []lib.Builtin{
 		Example: `heatmap([[8, 2], [1, 9]], rows=["cat", "dog"], columns=["cat", "dog"])`,
 	},
 	{
-		Name: "image", Params: "images, label=None, title=None", Fn: imageBuiltin,
+		Name: "image", Effect: lib.Pure, Params: "images, label=None, title=None", Fn: imageBuiltin,
 		Doc:     "Shows a grey, RGB or RGBA image, or a batch of them with a label for each.",
 		Example: "image(eye(8))",
 	},

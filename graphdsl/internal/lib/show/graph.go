@@ -15,7 +15,7 @@ import (
 )
 
 var graphBuiltins = lib.Group("showing", []lib.Builtin{{
-	Name: "show_graph", Params: "target, within=None, boxes=40, title=None, body=None", Fn: showGraph,
+	Name: "show_graph", Effect: lib.Pure, Params: "target, within=None, boxes=40, title=None, body=None", Fn: showGraph,
 	Doc: "Draws a model or a signature by its layers, or the ops that nodes need, with shapes on the edges.\n" +
 		"within keeps only the layers or ops whose names hold that text. body draws the inside of the loop or branch whose name does.",
 	Example: "x = placeholder float[?, 3]\ny = relu(x @ variable(ones([3, 2])))\nshow_graph(y)",

@@ -15,7 +15,7 @@ import (
 )
 
 var progressBuiltins = lib.Group("showing", []lib.Builtin{{
-	Name: "progress", Params: "iterable, label=None, curves=True", Fn: progressBuiltin,
+	Name: "progress", Effect: lib.Pure, Params: "iterable, label=None, curves=True", Fn: progressBuiltin,
 	Doc: "Gives the same items, and shows a bar with the rate and the time left while a loop takes them.\n" +
 		"Its method set(loss=value) shows the latest values beside the bar, and draws each number as a live curve.",
 	Example: "steps = progress(range(100), \"training\")\nfor step in steps:\n    steps.set(loss=1 / (step + 1))",
@@ -40,7 +40,7 @@ func progressBuiltin(c lib.Call) (lib.Value, error) {
 		return nil, c.ArgError(0, "something to loop over").Hint("write progress(range(%d))", p.items)
 	}
 	p.Fields = interp.Fields{{Name: "set", Value: lib.Builtin{
-		Name: "set", Params: "**values", Fn: p.set,
+		Name: "set", Effect: lib.SideEffects, Params: "**values", Fn: p.set,
 		Doc: "Shows values beside the bar, as in set(loss=l).",
 	}.Function()}}
 	return p, nil

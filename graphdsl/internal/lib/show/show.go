@@ -7,7 +7,7 @@ import (
 )
 
 var displayBuiltins = lib.Group("showing", []lib.Builtin{{
-	Name: "display", Params: "*values", Fn: displayBuiltin,
+	Name: "display", Effect: lib.Pure, Params: "*values", Fn: displayBuiltin,
 	Doc:     "Shows values as a top-level expression would, from inside a loop or a function.",
 	Example: "for size in [2, 3]:\n    display(eye(size))",
 }})

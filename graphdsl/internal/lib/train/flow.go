@@ -12,15 +12,15 @@ import (
 )
 
 var flowBuiltins = lib.Group("training", []lib.Builtin{{
-	Name: "cond", Params: "pred, true_fn, false_fn", Fn: cond,
+	Name: "cond", Effect: lib.Pure, Params: "pred, true_fn, false_fn", Fn: cond,
 	Doc:     "The result of one of two functions, as pred turns out in each run. Only that branch's ops run.",
 	Example: "x = placeholder float[]\nrun(cond(x > 0, lambda: sqrt(x), lambda: 0), {x: 9})",
 }, {
-	Name: "while_loop", Params: "cond, body, loop_vars, *, maximum_iterations=None", Fn: whileLoop,
+	Name: "while_loop", Effect: lib.Pure, Params: "cond, body, loop_vars, *, maximum_iterations=None", Fn: whileLoop,
 	Doc:     "The values that loop_vars reach, inside the graph, by applying body for as long as cond is true.",
 	Example: "n = placeholder int[]\nrun(while_loop(lambda i, p: i < n, lambda i, p: [i + 1, p * 2], [0, 1]), {n: 10})",
 }, {
-	Name: "jit", Params: "f", Fn: jit,
+	Name: "jit", Effect: lib.Pure, Params: "f", Fn: jit,
 	Doc:     "A function like f, whose ops XLA compiles together.",
 	Example: "x = placeholder float[2]\nswish = jit(lambda x: x * sigmoid(x))\nrun(swish(x), {x: [0, 1]})",
 }})
@@ -109,7 +109,8 @@ func decorate(c lib.Call, doc string, call func(c lib.Call, f lib.Value) (lib.Va
 		return nil, c.ArgError(0, "a function").Hint("write %s(lambda x: ...)(x)", c.Name)
 	}
 	return lib.Builtin{
-		Name: name, Params: "*args, **kwargs", Doc: doc, Fn: func(c lib.Call) (lib.Value, error) { return call(c, f) },
+		Name: name, Effect: lib.Pure, Params: "*args, **kwargs", Doc: doc,
+		Fn: func(c lib.Call) (lib.Value, error) { return call(c, f) },
 	}.Function(), nil
 }
 

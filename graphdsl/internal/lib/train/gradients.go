@@ -13,6 +13,7 @@ import (
 var gradientBuiltins = lib.Group("training", []lib.Builtin{
 	{
 		Name:    "gradients",
+		Effect:  lib.Pure,
 		Params:  "ys, xs",
 		Fn:      gradients,
 		Doc:     "A list with the gradient of the sum of ys for each of xs, or None where there is no path. It can be differentiated again.",
@@ -20,6 +21,7 @@ var gradientBuiltins = lib.Group("training", []lib.Builtin{
 	},
 	{
 		Name:    "custom_gradient",
+		Effect:  lib.Pure,
 		Params:  "f",
 		Fn:      customGradient,
 		Doc:     "A function like f, with a gradient of your own. f returns its result and a function\nthat takes the result's gradient and gives one for each argument.",

@@ -16,6 +16,7 @@ const optimizerDoc = "\nloss may also be a dict from variables to their gradient
 var optimizerBuiltins = lib.Group("training", []lib.Builtin{
 	{
 		Name:    "sgd",
+		Effect:  lib.Pure,
 		Params:  "loss, lr, momentum=0, var_list=None, *, clip_norm=None, weight_decay=None",
 		Fn:      sgd,
 		Doc:     "A target that takes one step of gradient descent on the trainable variables of loss, or on var_list." + optimizerDoc,
@@ -23,13 +24,14 @@ var optimizerBuiltins = lib.Group("training", []lib.Builtin{
 	},
 	{
 		Name:    "adam",
+		Effect:  lib.Pure,
 		Params:  "loss, lr=0.001, beta1=0.9, beta2=0.999, epsilon=1e-8, var_list=None, *, clip_norm=None, weight_decay=None",
 		Fn:      adam,
 		Doc:     "A target that takes one step of Adam on the trainable variables of loss, or on var_list." + optimizerDoc,
 		Example: "w = variable(0.0)\nstep = adam((w - 3) ** 2, 0.1)\nfor i in range(300):\n    run(step)\nrun(w)",
 	},
 	{
-		Name: "trainable_variables", Params: "loss", Fn: trainableVariables,
+		Name: "trainable_variables", Effect: lib.Pure, Params: "loss", Fn: trainableVariables,
 		Doc:     "A list of the variables that an optimiser would train for loss, in the order they were made.",
 		Example: "w, b = variable(2.0), variable(1.0, trainable=False)\ntrainable_variables(w * 3 + b)",
 	},

@@ -12,6 +12,7 @@ import (
 var scanBuiltins = lib.Group("training", []lib.Builtin{
 	{
 		Name:    "map_fn",
+		Effect:  lib.Pure,
 		Params:  "fn, elems, dtype=None, parallel_iterations=None, back_prop=True, swap_memory=False, infer_shape=True, name=None, fn_output_signature=None",
 		Fn:      mapFn,
 		Doc:     "The results of fn for each row of elems, stacked by a loop inside the graph.\nelems and the results may be lists, tuples or dicts. The dtypes follow from fn, so none need be given.",
@@ -19,6 +20,7 @@ var scanBuiltins = lib.Group("training", []lib.Builtin{
 	},
 	{
 		Name:    "scan",
+		Effect:  lib.Pure,
 		Params:  "fn, elems, initializer=None, parallel_iterations=10, back_prop=True, swap_memory=False, infer_shape=True, reverse=False, name=None",
 		Fn:      scan,
 		Doc:     "The states that fn(state, row) gives over the rows of elems, stacked by a loop inside the graph.\nWithout an initializer, the first row is the first state.",

@@ -11,27 +11,36 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-var variableBuiltins = lib.Group("training", []lib.Builtin{{
-	Name: "variable", Params: "initial, dtype=None, name=None, trainable=True", Fn: makeVariable,
-	Doc:     "A node that is set at once and keeps its value between runs. Optimisers change the trainable ones.",
-	Example: "w = variable(zeros([2, 3]))\nrun(w)",
-}, {
-	Name: "assign", Params: "v, value", Fn: writer(train.Assign),
-	Doc:     "A node that sets a variable when it is run. Its value is the new one.",
-	Example: "w = variable(1.0)\nrun(assign(w, 5))",
-}, {
-	Name: "assign_add", Params: "v, delta", Fn: writer(train.AssignAdd),
-	Doc:     "A node that adds to a variable when it is run. Its value is the new one.",
-	Example: "steps = variable(0)\ncount = assign_add(steps, 1)\nrun(count)\nrun(count)",
-}, {
-	Name: "assign_sub", Params: "v, delta", Fn: writer(train.AssignSub),
-	Doc:     "A node that takes from a variable when it is run. Its value is the new one.",
-	Example: "w = variable(5)\nrun(assign_sub(w, 2))",
-}, {
-	Name: "group", Params: "*inputs, name=None", Fn: makeGroup,
-	Doc:     "A target with no value that runs all of these nodes.",
-	Example: "a, b = variable(1), variable(2)\nrun(group(assign(a, b), assign(b, a)))\nrun([a, b])",
-}})
+var variableBuiltins = lib.Group("training", []lib.Builtin{
+	{
+		Name:    "variable",
+		Effect:  lib.MakesState,
+		Params:  "initial, dtype=None, name=None, trainable=True",
+		Fn:      makeVariable,
+		Doc:     "A node that is set at once and keeps its value between runs. Optimisers change the trainable ones.",
+		Example: "w = variable(zeros([2, 3]))\nrun(w)",
+	},
+	{
+		Name: "assign", Effect: lib.Pure, Params: "v, value", Fn: writer(train.Assign),
+		Doc:     "A node that sets a variable when it is run. Its value is the new one.",
+		Example: "w = variable(1.0)\nrun(assign(w, 5))",
+	},
+	{
+		Name: "assign_add", Effect: lib.Pure, Params: "v, delta", Fn: writer(train.AssignAdd),
+		Doc:     "A node that adds to a variable when it is run. Its value is the new one.",
+		Example: "steps = variable(0)\ncount = assign_add(steps, 1)\nrun(count)\nrun(count)",
+	},
+	{
+		Name: "assign_sub", Effect: lib.Pure, Params: "v, delta", Fn: writer(train.AssignSub),
+		Doc:     "A node that takes from a variable when it is run. Its value is the new one.",
+		Example: "w = variable(5)\nrun(assign_sub(w, 2))",
+	},
+	{
+		Name: "group", Effect: lib.Pure, Params: "*inputs, name=None", Fn: makeGroup,
+		Doc:     "A target with no value that runs all of these nodes.",
+		Example: "a, b = variable(1), variable(2)\nrun(group(assign(a, b), assign(b, a)))\nrun([a, b])",
+	},
+})
 
 func makeVariable(c lib.Call) (lib.Value, error) {
 	var dtype tensor.DType
