@@ -6,6 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/tensor/quant"
 )
 
 // origin is the [graph.Op.Origin] of a model's ops: what the file said of them.
@@ -21,6 +22,9 @@ type origin struct {
 	layer    *layerName
 	beside   bool // it depends on no input, and only supplies its layer
 	features []Feature
+
+	quantization *quant.Params // of the TFLite tensor that it gives
+	intermediate bool          // it is a step within a TFLite op
 }
 
 func originOf(op *graph.Op) *origin {
