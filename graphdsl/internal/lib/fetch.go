@@ -165,12 +165,17 @@ func (c Call) Feeds(feedDict Value) (session.Feeds, error) {
 	return feeds, model.FitExamples(feeds)
 }
 
+// FeedKey gives the node that a key of a feed_dict stands for.
 func (c Call) FeedKey(key Value) (*graph.Node, error) {
 	switch k := key.(type) {
 	case *graph.Node:
-		return k, nil
+		return k, c.State().CheckInput(k)
 	case string:
-		return c.nodeNamed(k)
+		n, err := c.nodeNamed(k)
+		if err != nil {
+			return nil, err
+		}
+		return n, c.State().CheckInput(n)
 	}
 	return nil, interp.Errorf("cannot feed %s: only a node, or the name of one, can be fed", interp.Describe(key)).
 		Hint("has the placeholder's name been given to something else?")

@@ -7,17 +7,16 @@ import (
 	"weak"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // nodeNames is what the engine remembers about the names of nodes.
 type nodeNames struct {
-	Pinned       map[string]*graph.Node // named with name=, which keeps a node as a variable would
-	placeholders map[string]syntax.Pos  // where each top-level placeholder got its name
-	replaced     []*replacement
-	unreviewed   bool // some have been added to replaced since the last cell ended
+	Pinned     map[string]*graph.Node // named with name=, which keeps a node as a variable would
+	lost       map[uint64]lostName    // by the ID of the node that has the name now
+	replaced   []*replacement
+	unreviewed bool // some have been added to replaced since the last cell ended
 
 	lastFetched []uint64                               // the IDs of the ops of the latest run
 	overwritten map[string]weak.Pointer[tensor.Tensor] // names that held a node, and were given the result of running it
@@ -29,6 +28,7 @@ func (st *State) Assigned(name string, old, v Value, global bool) {
 		st.noteReplacement(name, old, v)
 		st.noteReplacedTest(name, old, v)
 	}
+	st.noteLostName(name, old, v)
 	st.noteOverwritten(name, old, v)
 	n, ok := v.(*graph.Node)
 	if !ok || name == LastResult || n.Named() {

@@ -13,57 +13,69 @@ import (
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
+// A placeholder that is defined again in a later cell leaves the nodes built on the old one with no way to be fed.
+// So the old one takes the feed of the new one, which is said to serve it.
+
 // replacement is a placeholder whose top-level name has gone to something else.
 type replacement struct {
-	name      string
-	old       weak.Pointer[graph.Node]
-	laterCell bool   // than its own replaced it
-	released  bool   // no name or container holds it
-	holder    string // the name that held it when that was last checked
+	name        string
+	old         weak.Pointer[graph.Node]
+	inLaterCell bool
+	unreachable bool   // no name or container holds it, and so none ever will
+	holder      string // the name that held it when that was last checked
 }
 
 // cellMarker starts a new cell within a script, as it does in editors.
 const cellMarker = "# %%"
 
 func inLaterCell(earlier, later syntax.Pos) bool {
-	return earlier.File != later.File ||
-		earlier.Offset < later.Offset && strings.Contains(later.File.Code[earlier.Offset:later.Offset], "\n"+cellMarker)
+	if earlier.File != later.File {
+		return true
+	}
+	return earlier.Offset < later.Offset &&
+		strings.Contains(later.File.Code[earlier.Offset:later.Offset], "\n"+cellMarker)
 }
 
+// definedAs gives the place of the statement that made the placeholder n and assigned it to name.
+// It reports false if name is only a second name for n, or if n belongs to a model.
+func definedAs(name string, n *graph.Node) (statement syntax.Pos, ok bool) {
+	site := SiteOf(n.Op())
+	if !n.IsPlaceholder() || IsFromFile(n.Op()) || site.Assigning == nil {
+		return statement, false
+	}
+	statement = site.Pos
+	if len(site.Callers) > 0 {
+		statement = site.Callers[len(site.Callers)-1].Pos
+	}
+	return statement, slices.Contains(site.Assigning.Names, name)
+}
+
+// noteReplacement follows each assignment to a top-level name.
 func (st *State) noteReplacement(name string, oldValue, v Value) {
-	names := &st.Names
-	old, _ := oldValue.(*graph.Node)
-	n, _ := v.(*graph.Node)
-	if old == n {
+	old, wasNode := oldValue.(*graph.Node)
+	if !wasNode || interp.Same(oldValue, v) {
 		return
 	}
-	now := st.Thread.Lookup(name).Pos
-	if then, isPlaceholder := names.placeholders[name]; isPlaceholder && old != nil && !st.isAlias(name, old) {
-		r := &replacement{name: name, old: weak.Make(old), laterCell: inLaterCell(then, now)}
-		// Within a cell only the first replacement counts: the rest may be those of a long loop.
-		if r.laterCell ||
-			!slices.ContainsFunc(names.replaced, func(r *replacement) bool { return r.name == name && !r.laterCell }) {
-			names.replaced, names.unreviewed = append(names.replaced, r), true
-		}
-		st.History.startsCell = st.History.startsCell || r.laterCell
+	definition, ok := definedAs(name, old)
+	if !ok {
+		return
 	}
-	if n != nil && n.IsPlaceholder() {
-		names.placeholders = with(names.placeholders, name, now)
-	} else {
-		delete(names.placeholders, name)
+	names := &st.Names
+	later := inLaterCell(definition, st.Thread.Lookup(name).Pos)
+	// Within a cell only the first replacement counts: the rest may be those of a long loop.
+	isOfThisCell := func(r *replacement) bool { return r.name == name && !r.inLaterCell }
+	if !later && slices.ContainsFunc(names.replaced, isOfThisCell) {
+		return
 	}
-}
-
-// isAlias reports whether name was only a second name for n, which belongs to a model or to another name.
-func (st *State) isAlias(name string, n *graph.Node) bool {
-	owner := st.Thread.Lookup(n.Name())
-	return IsFromFile(n.Op()) || owner != nil && owner.Name != name && interp.Same(owner.Value, n)
+	names.replaced = append(names.replaced, &replacement{name: name, old: weak.Make(old), inLaterCell: later})
+	names.unreviewed = true
+	st.History.startsCell = st.History.startsCell || later
 }
 
 // with sets a key in a map that may not have been made yet.
-func with[V any](m map[string]V, key string, v V) map[string]V {
+func with[K comparable, V any](m map[K]V, key K, v V) map[K]V {
 	if m == nil {
-		m = map[string]V{}
+		m = map[K]V{}
 	}
 	m[key] = v
 	return m
@@ -107,7 +119,10 @@ func (st *State) forgetUnusedPlaceholders() {
 // successor gives the placeholder whose feed also serves old, or nil.
 func (st *State) successor(r *replacement, old *graph.Node) *graph.Node {
 	current := st.samePlaceholder(r.name, old)
-	if current == nil || !r.laterCell || st.isHeld(r, old) {
+	if current == nil || !r.inLaterCell || st.holderOf(r, old) != "" {
+		return nil
+	}
+	if _, isDefinedAgain := definedAs(r.name, current); !isDefinedAgain {
 		return nil
 	}
 	return current
@@ -115,31 +130,34 @@ func (st *State) successor(r *replacement, old *graph.Node) *graph.Node {
 
 // samePlaceholder gives what a name holds if that is a placeholder of old's dtype and shape.
 func (st *State) samePlaceholder(name string, old *graph.Node) *graph.Node {
-	if g := st.Thread.Lookup(name); g != nil {
-		if n, ok := g.Value().(*graph.Node); ok && n.IsPlaceholder() && n.DType() == old.DType() &&
-			n.Shape().Equal(old.Shape()) {
-			return n
-		}
+	g := st.Thread.Lookup(name)
+	if g == nil {
+		return nil
 	}
-	return nil
+	n, isNode := g.Value().(*graph.Node)
+	if !isNode || !n.IsPlaceholder() || n.DType() != old.DType() || !n.Shape().Equal(old.Shape()) {
+		return nil
+	}
+	return n
 }
 
-// isHeld reports whether the user can still reach old. It asks the last holder first, so a loop of runs stays cheap.
-func (st *State) isHeld(r *replacement, old *graph.Node) bool {
+// holderOf gives a name through which the user can still reach old, or "".
+// It asks the last holder first, so that a loop of runs stays cheap.
+func (st *State) holderOf(r *replacement, old *graph.Node) string {
 	holds := func(g *interp.Global) bool {
 		return g != nil && g.Name != LastResult && interp.Walk(g.Value(), func(v Value) bool { return v == Value(old) })
 	}
-	if r.released || holds(st.Thread.Lookup(r.holder)) {
-		return !r.released
+	if r.unreachable || holds(st.Thread.Lookup(r.holder)) {
+		return r.holder
 	}
 	for g := range st.Thread.Globals() {
 		if holds(g) {
 			r.holder = g.Name
-			return true
+			return r.holder
 		}
 	}
-	r.released = true
-	return false
+	r.unreachable, r.holder = true, ""
+	return ""
 }
 
 // Served yields each replaced placeholder with the one whose feed serves it.
@@ -186,7 +204,7 @@ func (st *State) serveReplaced(feeds session.Feeds) {
 // HolderOfReplaced gives a name that still holds a placeholder which once had this name, or "".
 func (st *State) HolderOfReplaced(name string) string {
 	for _, r := range st.Names.replaced {
-		if old := r.old.Value(); old != nil && r.name == name && st.isHeld(r, old) {
+		if old := r.old.Value(); old != nil && r.name == name && st.holderOf(r, old) != "" {
 			return r.holder
 		}
 	}
@@ -195,6 +213,9 @@ func (st *State) HolderOfReplaced(name string) string {
 
 // ExplainReplaced says why a missing placeholder is not the one that its old name now holds, or gives "".
 func (st *State) ExplainReplaced(missing *graph.Node) string {
+	if lost, ok := st.nameLostBy(missing); ok {
+		return lost.String() + "; " + lost.advice()
+	}
 	for _, r := range st.Names.replaced {
 		if r.old.Value() != missing || st.successor(r, missing) != nil {
 			continue
@@ -203,10 +224,10 @@ func (st *State) ExplainReplaced(missing *graph.Node) string {
 			"%s is the %s from %v, which has been replaced",
 			missing.Name(),
 			r.name,
-			missing.Op().Origin(),
+			Origin(missing.Op()),
 		)
-		if st.isHeld(r, missing) {
-			return why + "; " + r.holder + " still holds it, so feed it from there or build again what uses it"
+		if holder := st.holderOf(r, missing); holder != "" {
+			return why + "; " + holder + " still holds it, so feed it from there or build again what uses it"
 		}
 		return why + "; build again what uses it"
 	}

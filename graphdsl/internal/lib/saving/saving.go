@@ -227,6 +227,11 @@ func portNodes(c lib.Call, s *session.Session, side string, v lib.Value) (map[st
 		if !isName || !isNode {
 			return nil, interp.Errorf(wanted, side).Hint("it has %s for %s", interp.Describe(v), interp.Brief(key))
 		}
+		if side == "inputs" {
+			if err := c.State().CheckInput(n); err != nil {
+				return nil, err
+			}
+		}
 		nodes[name] = n
 	}
 	return mergeReplaced(c.State(), s, nodes)
