@@ -45,6 +45,8 @@ const (
 	ReadsState   // and changes none
 	Local        // it checks, prints, or keeps state for the length of one run
 	Prints
+	Draws         // random numbers, from a state that moves
+	DrawsFromSeed // random numbers that follow from its inputs
 
 	// What it costs.
 

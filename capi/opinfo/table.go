@@ -80,7 +80,17 @@ var table = []struct {
 		`RngSkip StatefulUniform* StatefulStandardNormal StatefulTruncatedNormal StatefulRandomBinomial`,
 	},
 	{WritesRef, `Assign AssignAdd AssignSub Apply* SparseApply* StridedSliceAssign CountUpTo
-		ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax ScatterNdUpdate ScatterNdAdd ScatterNdSub`},
+		ScatterUpdate ScatterAdd ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax ScatterNdUpdate ScatterNdAdd ScatterNdSub
+		ScatterNdMax ScatterNdMin`},
+	{
+		Draws,
+		`RandomUniform RandomUniformInt RandomStandardNormal RandomGamma RandomPoisson RandomShuffle RandomCrop Multinomial
+		TruncatedNormal ParameterizedTruncatedNormal NonDeterministicInts *CandidateSampler SampleDistortedBoundingBox
+		StatefulUniform* StatefulStandardNormal StatefulTruncatedNormal StatefulRandomBinomial`,
+	},
+	{DrawsFromSeed, `StatelessRandomUniform* StatelessRandomNormal StatelessRandomGamma StatelessRandomPoisson
+		StatelessRandomBinomial Stateless*TruncatedNormal StatelessMultinomial StatelessShuffle
+		StatelessSampleDistortedBoundingBox`},
 	{
 		ReadsState | Harmless,
 		`Variable *HashTable *HashTableOfTensors LookupTableFind LookupTableSize LookupTableExport Empty CudnnRNN*`,

@@ -112,6 +112,14 @@ func Nearest(name string, candidates []string) []string {
 	if len(name) > longestName {
 		return nil
 	}
+	// A name that stands for several things, such as a layer that is called twice, is numbered: tower#1, tower#2.
+	numbered := slices.DeleteFunc(
+		slices.Clone(candidates),
+		func(c string) bool { return !strings.HasPrefix(c, name+"#") },
+	)
+	if len(numbered) > 0 {
+		return numbered
+	}
 	best := min((len(name)+2)/4, 3)
 	var near []string
 	for _, candidate := range candidates {
