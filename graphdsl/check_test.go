@@ -38,7 +38,15 @@ var checked = map[string][]string{
 		"3:1: int takes",
 		"4:1: len is missing",
 	},
-	"len(*[[]]); sorted([], **{}); lambda len: len(1, 2)": nil,
+	"t = zeros([3])\nt[1] -= 2 + 3\nw = variable(t)\nw[:2] = 0": {
+		"2:2: cannot assign into t | write t = t.at[1].add(-(2 + 3))",
+		"4:2: cannot assign into w | write run(assign(w, w.at[:2].set(0)))",
+	},
+	"t = zeros([3])\nt = t.tolist()\nt[0] = 1":             nil,
+	"def f(t):\n  t[0] = 1\n  t = zeros([3])\nf([0])":      nil,
+	"t = zeros([3])\nfor t in [[0]]: t[0] = 1":             nil,
+	"def zeros(n): return [0] * n\nt = zeros(3)\nt[0] = 1": nil,
+	"len(*[[]]); sorted([], **{}); lambda len: len(1, 2)":  nil,
 	"a = $\nb = a +\nprint(a, b, c)\nbreak": {
 		"1:5: unexpected",
 		"2:8: expected a value",

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/internal/libm"
 )
 
 // intOperation applies an operator whose result is an int. It fails where the result would not be one.
@@ -143,7 +144,7 @@ func floatArithmetic(op syntax.Kind, x, y float64) (val, error) {
 func raiseFloat(x, y float64) (val, error) {
 	result, finite := x*x, !math.IsInf(x, 0) && !math.IsInf(y, 0)
 	if y != 2 {
-		result = math.Pow(x, y)
+		result = libm.Pow(x, y)
 	}
 	switch {
 	case x == 0 && y < 0 && finite:
@@ -152,25 +153,6 @@ func raiseFloat(x, y float64) (val, error) {
 		return val{}, Errorf("a negative number to a fractional power is not a real number")
 	case math.IsInf(result, 0) && finite:
 		return val{}, Errorf("float overflow: %s ** %s is too large", formatFloat(x), formatFloat(y))
-	case y == math.Trunc(y) && y != 2 && math.Abs(y) <= 1<<16 && finite && result != 0 && !math.IsNaN(result):
-		return floatVal(raiseExactly(x, int(y))), nil
 	}
 	return floatVal(result), nil
-}
-
-// raiseExactly rounds once, where math.Pow rounds at each multiplication and misses 10.0 ** -5.
-func raiseExactly(x float64, exponent int) float64 {
-	const precision = 128
-	base, power := big.NewFloat(x).SetPrec(precision), big.NewFloat(1).SetPrec(precision)
-	for n := max(exponent, -exponent); n > 0; n /= 2 {
-		if n%2 == 1 {
-			power.Mul(power, base)
-		}
-		base.Mul(base, base)
-	}
-	if exponent < 0 {
-		power.Quo(big.NewFloat(1), power)
-	}
-	result, _ := power.Float64()
-	return result
 }

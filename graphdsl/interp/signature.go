@@ -177,11 +177,23 @@ func (s *signature) bindKeywords(function string, slots []val, given int, keywor
 			named.Put(keyword.Name, keyword.Value)
 			repeated = named.Len() == before
 		default:
-			return Errorf("%s has no parameter named %s", function, keyword.Name).Suggest(keyword.Name, s.names)
+			return s.unknownKeyword(function, keyword.Name)
 		}
 		if repeated {
 			return Errorf("%s got two values for %s", function, keyword.Name)
 		}
 	}
 	return nil
+}
+
+func (s *signature) unknownKeyword(function, keyword string) *Error {
+	err := Errorf("%s has no parameter named %s", function, keyword)
+	initials := ""
+	for word := range strings.FieldsFuncSeq(keyword, func(r rune) bool { return r == '_' }) {
+		initials += word[:1]
+	}
+	if len(initials) > 1 && slices.Contains(s.names, initials) { // as lr is for learning_rate
+		return err.Hint("did you mean %s?", initials)
+	}
+	return err.Suggest(keyword, s.names)
 }

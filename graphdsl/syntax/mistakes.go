@@ -87,8 +87,6 @@ func (p *parser) guess(want string) string {
 		return "write += 1"
 	case next.IsKeyword() && want == quoted(Name):
 		return p.text(p.token) + " is a reserved word"
-	case p.text(p.token) == "as":
-		return `with takes only device("..."), and no "as"; the session is always open, so just call run`
 	case last == Name && !inBrackets && want != `":"` && (next == Name || next == Number || next == String):
 		return p.guessAfterWord()
 	}
@@ -157,4 +155,26 @@ func (p *parser) refuseForeignStatement() {
 		foreign && (next == Name || next == Colon || next == Def || next == Number || next == String) {
 		panic(p.errorAt(p.token.Start, "%s", words[0]).hint("%s", words[1]))
 	}
+}
+
+// foreignContexts has advice for what people write between with and as, by a word in it.
+var foreignContexts = [][2]string{
+	{"open(", "load(path) and read_file(path) read a file, and save(path, value) writes one"},
+	{"GradientTape", "there is no tape: gradients(loss, variables) gives the nodes"},
+	{"Session", "the session is always open, so just call run"},
+}
+
+// context reads what follows with.
+func (p *parser) context() Expr {
+	context := p.expr()
+	if p.text(p.token) != "as" {
+		return context
+	}
+	err := p.errorAt(p.token.Start, `with takes only device("..."), and no "as"`)
+	for _, advice := range foreignContexts {
+		if strings.Contains(p.code[context.Extent().Start:context.Extent().End], advice[0]) {
+			err.hint("%s", advice[1])
+		}
+	}
+	panic(err)
 }

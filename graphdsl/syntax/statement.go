@@ -94,7 +94,7 @@ func (p *parser) statement() []Stmt {
 		s.Span = p.from(start)
 		return []Stmt{s}
 	case p.accept(With):
-		s := &WithStmt{Context: p.expr(), Body: p.block(indent)}
+		s := &WithStmt{Context: p.context(), Body: p.block(indent)}
 		s.Span = p.from(start)
 		return []Stmt{s}
 	case p.accept(Try):
@@ -227,6 +227,13 @@ func (p *parser) endLine() {
 func (p *parser) simpleStatement() Stmt {
 	start, keyword := p.token.Start, p.token.Kind
 	switch {
+	case p.atNamePattern():
+		for !p.at(Question) {
+			p.advance()
+		}
+		pattern := &Literal{p.from(start), p.code[start:p.token.Start]}
+		p.advance()
+		return p.helpOn(start, pattern, false)
 	case p.accept(Pass) || p.accept(Break) || p.accept(Continue):
 		return &BranchStmt{p.from(start), keyword}
 	case p.accept(Return):
@@ -271,6 +278,13 @@ func (p *parser) assertion(start int) Stmt {
 	}
 	s.Span = p.from(start)
 	return s
+}
+
+// atNamePattern reports whether a question such as *norm*? or reduce_*? comes next.
+func (p *parser) atNamePattern() bool {
+	rest := p.code[p.token.Start:]
+	end := strings.IndexFunc(rest, func(r rune) bool { return r != '*' && r != '_' && (r < 'a' || r > 'z') })
+	return end > 0 && rest[end] == '?' && strings.Contains(rest[:end], "*")
 }
 
 // helpOn reads topic? and topic?? as calls of help.

@@ -16,6 +16,23 @@ func Expm1(b *graph.Builder, x any) *graph.Node { return b.Op("Expm1", floats(b,
 // Log is the natural logarithm.
 func Log(b *graph.Builder, x any) *graph.Node { return b.Op("Log", floats(b, x)) }
 
+// Log2 is the logarithm to base 2.
+func Log2(b *graph.Builder, x any) *graph.Node { return logTo(b, "Log2", x, 2) }
+
+// Log10 is the logarithm to base 10.
+func Log10(b *graph.Builder, x any) *graph.Node { return logTo(b, "Log10", x, 10) }
+
+// logTo is exact for the powers of base, which a quotient of logarithms alone can miss: floor(log2(x)) relies on that.
+func logTo(b *graph.Builder, function string, x any, base float64) *graph.Node {
+	n := needFloats(b, function, "x", x)
+	wide := Cast(b, n, tensor.Float64)
+	y := Div(b, Log(b, wide), math.Log(base))
+	whole := Round(b, y)
+	isPower := And(b, IsFinite(b, y), Equal(b, Pow(b, base, whole), wide))
+	correction := StopGradient(b, Where(b, isPower, Sub(b, whole, y), 0))
+	return Cast(b, Add(b, y, correction), n.DType())
+}
+
 // Log1p is log(1 + x), accurate near 0.
 func Log1p(b *graph.Builder, x any) *graph.Node { return b.Op("Log1p", floats(b, x)) }
 
@@ -111,17 +128,42 @@ func conj(b *graph.Builder, x *graph.Node) *graph.Node {
 	return x
 }
 
-func realPart(b *graph.Builder, x *graph.Node) *graph.Node {
-	if x.DType().IsComplex() {
-		return b.Op("Real", x, graph.Attrs{"Tout": realDType(x.DType())})
+// Complex joins two parts, which are both float32 or both float64.
+func Complex(b *graph.Builder, realPart, imaginaryPart any) *graph.Node {
+	if graph.DTypeOf([]any{realPart, imaginaryPart}) == tensor.Invalid {
+		realPart = floats(b, realPart)
 	}
-	return x
+	parts := alike(b, "Complex", realPart, imaginaryPart)
+	needDType(b, "Complex", "real", parts[0], tensor.Float32, tensor.Float64)
+	dtype := tensor.Complex64
+	if parts[0].DType() == tensor.Float64 {
+		dtype = tensor.Complex128
+	}
+	return b.Op("Complex", parts[0], parts[1], graph.Attrs{"Tout": dtype})
+}
+
+// Real is the real part.
+func Real(b *graph.Builder, x any) *graph.Node {
+	n := node(b, x)
+	if !n.DType().IsComplex() {
+		return n
+	}
+	return b.Op("Real", n, graph.Attrs{"Tout": realDType(n.DType())})
+}
+
+// Imag is the imaginary part, which is zero for real numbers.
+func Imag(b *graph.Builder, x any) *graph.Node {
+	n := node(b, x)
+	if !n.DType().IsComplex() {
+		return ZerosLike(b, n, tensor.Invalid)
+	}
+	return b.Op("Imag", n, graph.Attrs{"Tout": realDType(n.DType())})
 }
 
 // squaredMagnitude is real for a complex x too.
 func squaredMagnitude(b *graph.Builder, x *graph.Node) *graph.Node {
 	if x.DType().IsComplex() {
-		return realPart(b, Mul(b, conj(b, x), x))
+		return Real(b, Mul(b, conj(b, x), x))
 	}
 	return Square(b, x)
 }

@@ -143,12 +143,12 @@ func Cholesky(b *graph.Builder, x any) *graph.Node {
 // SVD factors matrices as u @ diag(s) @ vᴴ, with the largest singular value first. With full, u and v are square.
 func SVD(b *graph.Builder, x any, full bool) (s, u, v *graph.Node) {
 	op := b.Apply("Svd", matrices(b, "Svd", x), graph.Attrs{"full_matrices": full})
-	return realPart(b, op.Output(0)), op.Output(1), op.Output(2)
+	return Real(b, op.Output(0)), op.Output(1), op.Output(2)
 }
 
 // SingularValues is the s of [SVD], which is quicker alone.
 func SingularValues(b *graph.Builder, x any) *graph.Node {
-	return realPart(b, b.Op("Svd", matrices(b, "Svd", x), graph.Attrs{"compute_uv": false}))
+	return Real(b, b.Op("Svd", matrices(b, "Svd", x), graph.Attrs{"compute_uv": false}))
 }
 
 // Eigh gives the rising eigenvalues of symmetric matrices, from their lower triangles, and a column of vectors for each.
@@ -214,4 +214,17 @@ func Diag(b *graph.Builder, x any, o DiagOptions) *graph.Node {
 		}
 	}
 	return b.Add(spec).Node()
+}
+
+// DiagPart gives diagonal k of each matrix, counted upwards from the main one; nil is 0. For a pair k it gives
+// the band between the two, whose shorter diagonals are padded as align says.
+func DiagPart(b *graph.Builder, x, k, padding any, align string) *graph.Node {
+	const opType = "MatrixDiagPartV3"
+	n := node(b, x)
+	needRank(b, opType, "the input", n, 2)
+	if padding == nil || isLiteral(padding, 0) {
+		padding = zero(b, n.DType())
+	}
+	which := int32s(b, integers(b, opType, "k", orElse(k, 0)))
+	return b.Op(opType, n, which, b.Node(padding, n.DType()), graph.Attrs{"align": cmp.Or(align, "RIGHT_LEFT")})
 }

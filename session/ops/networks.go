@@ -71,9 +71,18 @@ func precise(b *graph.Builder, x *graph.Node) *graph.Node {
 	return x
 }
 
+// refuseSwapped names the likely cause when logits are no floats, where the advice to cast would hide it.
+func refuseSwapped(b *graph.Builder, function string, labels, logits any) {
+	scores := graph.DTypeOf(logits)
+	if graph.DTypeOf(labels).IsFloat() && (scores.IsInteger() || scores == tensor.Bool) {
+		refuse(b, function, "the labels come first and then the logits, which cannot be %v; swap the two", scores)
+	}
+}
+
 // SoftmaxCrossEntropyWithLogits is the loss of scores against the probabilities in labels, along an axis of classes.
 func SoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any, axis int) *graph.Node {
 	const opType = "SoftmaxCrossEntropyWithLogits"
+	refuseSwapped(b, opType, labels, logits)
 	given := needFloats(b, opType, "logits", logits)
 	scores := precise(b, given)
 	truth := Cast(b, b.Node(labels, scores.DType()), scores.DType())
@@ -98,6 +107,7 @@ func SoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any, axis in
 // SparseSoftmaxCrossEntropyWithLogits is the loss of the scores along the last axis against the class numbers in labels.
 func SparseSoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any) *graph.Node {
 	const opType = "SparseSoftmaxCrossEntropyWithLogits"
+	refuseSwapped(b, opType, labels, logits)
 	given, classes := needFloats(b, opType, "logits", logits), node(b, labels)
 	needRank(b, opType, "logits", given, 1)
 	if rank(given) != tensor.Unknown && !classes.Shape().Compatible(given.Shape()[:rank(given)-1]) {
@@ -123,6 +133,7 @@ func SparseSoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any) *
 // SigmoidCrossEntropyWithLogits is the loss of each score against the probability in labels, which has the same shape.
 func SigmoidCrossEntropyWithLogits(b *graph.Builder, labels, logits any) *graph.Node {
 	const function = "SigmoidCrossEntropyWithLogits"
+	refuseSwapped(b, function, labels, logits)
 	if graph.DTypeOf(labels) == tensor.Invalid {
 		logits = floats(b, logits)
 	}

@@ -53,7 +53,9 @@ func TestKnownShapesNeedNoOpsToWorkOut(t *testing.T) {
 		"Transpose Softmax Transpose": func(b *graph.Builder, x node) node { return ops.Softmax(b, x, 0) },
 		"StridedSlice":                func(b *graph.Builder, x node) node { return ops.Index(b, x, -1, ops.NewAxis, ops.Slice{Step: -1}) },
 		"Transpose MatMul":            func(b *graph.Builder, x node) node { return ops.MatMul(b, ops.Transpose(b, x, nil), x) },
-		"TopKV2":                      func(b *graph.Builder, x node) node { return ops.Sort(b, x, -1, true) },
+		"Cast TopKV2": func(b *graph.Builder, x node) node {
+			return ops.ArgSort(b, ops.Cast(b, x, tensor.Int32), -1, true)
+		},
 		"SoftmaxCrossEntropyWithLogits": func(b *graph.Builder, x node) node {
 			return ops.SoftmaxCrossEntropyWithLogits(b, x, x, -1)
 		},

@@ -224,6 +224,9 @@ func (c *checker) walk(at place, node syntax.Node) {
 		if _, function := definition(n); function != nil {
 			return
 		}
+		c.checkItemUpdate(at, n)
+	case *syntax.UpdateStmt:
+		c.checkItemUpdate(at, n)
 	case *syntax.Function:
 		c.passAround(at, piece{at.program, n})
 		return
@@ -333,4 +336,25 @@ func (c *checker) call(at place, call *syntax.CallExpr) {
 func (c *checker) mayBeHidden(name string) bool {
 	return c.state.Thread.Lookup(name) != nil ||
 		slices.ContainsFunc(c.contexts, func(p *project) bool { return p.assigns(name) || p.unparsed[name] })
+}
+
+// makersOf names the builtins whose results are all the values that a name is ever given, apart from += and
+// its kin. It gives nil if the name may hold anything else.
+func (c *checker) makersOf(program *resolve.Program, name *syntax.Ident) (builtins []string) {
+	key := variableOf(program, name)
+	_, isAssigned := program.Use(name).First.(*syntax.Ident) // and so is no parameter
+	if !isAssigned || c.writes[key] != len(c.calls[key]) || !c.certain || c.unparsed[name.Name] {
+		return nil
+	}
+	if key.scope == nil && (len(c.contexts) > 1 || c.state.Thread.Lookup(name.Name) != nil) {
+		return nil
+	}
+	for _, function := range c.calls[key] {
+		builtin := c.builtinName(function.program, function.node)
+		if builtin == "" || c.mayBeHidden(builtin) {
+			return nil
+		}
+		builtins = append(builtins, builtin)
+	}
+	return builtins
 }

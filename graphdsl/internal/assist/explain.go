@@ -55,7 +55,8 @@ func Explain(failed *interp.Call, err error) error {
 		)
 	}
 	if errors.Is(err, interp.ErrImmutable) && lib.IsArray(c.Args[0]) {
-		return interp.AsError(err).Hint("build a new one with where or concat; assign(v, value) changes a variable")
+		isVariable := lib.IsNode(c.Args[0]) && lib.NodeKind(c.Args[0].(*graph.Node)) == "variable"
+		return adviseOnItemUpdate(interp.AsError(err), itemUpdateAt(*c.Pos()), isVariable)
 	}
 	return err
 }
@@ -69,6 +70,7 @@ var operatorPhrases = map[string]string{
 	"/":  "divide %s by %s",
 	"//": "divide %s by %s",
 	"%":  "divide %s by %s",
+	"in": "look for %s in %s",
 	"**": "raise %s to %s",
 	"<":  comparePhrase,
 	"<=": comparePhrase,

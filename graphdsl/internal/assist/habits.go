@@ -73,7 +73,33 @@ var renamed = map[string]string{
 	"dir":                      "help(x) or vars()",
 	"map":                      "[f(x) for x in items]",
 	"filter":                   "[x for x in items if f(x)]",
-	"set":                      "a list or a dict",
+	"set":                      "unique(t).y for a tensor, or {x: True for x in items}",
+	"shuffle":                  "random_shuffle",
+	"permutation":              "random_shuffle(arange(n))",
+	"categorical":              "random_categorical",
+	"multinomial":              "random_categorical",
+	"randint":                  "random_uniform(shape, low, high, int)",
+	"placeholder_with_default": "placeholder(dtype, shape, default=value)",
+	"minimize":                 "step = adam(loss, lr) or step = sgd(loss, lr)",
+	"who":                      "vars()",
+	"whos":                     "vars()",
+	"history":                  `save_script("a.tfs"), which writes the entries so far`,
+	"clear":                    "Ctrl-L for the screen, or reset() for the names",
+	"hstack":                   "concat(parts, 1)",
+	"vstack":                   "concat(parts, 0)",
+	"diagonal":                 "diag_part",
+	"trace":                    "diag_part(m).sum()",
+	"outer":                    "a[:, None] * b",
+	"quantile":                 "percentile",
+	"isfinite":                 "is_finite",
+	"to_categorical":           "one_hot",
+	"read_csv":                 "load",
+	"loadtxt":                  "load",
+	"imread":                   "load",
+	"histogram":                "hist",
+	"swish":                    "silu",
+	"max_pool":                 "max_pool2d",
+	"avg_pool":                 "avg_pool2d",
 }
 
 // renamedAfterPrefix holds names that are builtins too, but mean something else after np. or tf.
@@ -167,6 +193,7 @@ func suggestRawOp(c lib.Call, err *interp.Error, name string) {
 
 // arrayMethods maps what arrays have elsewhere to code in which %s is the array.
 var arrayMethods = map[string]string{
+	"copy":      "%s itself, since a tensor never changes",
 	"ravel":     "%s.flatten()",
 	"get_shape": "%s.shape",
 	"dot":       "%s @ other",

@@ -1,4 +1,5 @@
-// Package assist helps with code: completion, help, and the wording of errors.
+// Package assist helps with code: completion, help, checks before a run, and the wording of errors.
+// It never runs the user's code, and a check reports only what would certainly fail if it were reached.
 package assist
 
 import (
@@ -23,7 +24,7 @@ var Builtins = lib.Group("running", []lib.Builtin{
 		Params: "topic=..., source=False",
 		Fn:     help,
 		Doc: "Explains a function, a value or a group of builtins; name? is short for help(name). Alone, help is a tour.\n" +
-			"Any other text is searched for in the names and documentation. f?? is help(f, source=True), which shows a def as written.",
+			"Any other text is a subject to search for, and *norm*? matches names. f?? is help(f, source=True), which shows a def as written.",
 		Example: `help(run)`,
 	},
 })
@@ -83,9 +84,11 @@ func helpOn(c lib.Call, topic lib.Value, source bool) (render.View, error) {
 	}
 	if g := c.Lookup(name); g != nil {
 		return explain(name, g.Value()), nil
-	} else if v, ok := c.Host.Predeclared(name); ok {
+	}
+	if v, ok := c.Host.Predeclared(name); ok {
 		return explain(name, v), nil
-	} else if found := search(c.State(), name); found.Sections != nil {
+	}
+	if found := search(c.State().Builtins, name); found.Sections != nil {
 		return found, nil
 	}
 	return nil, interp.Errorf("there is no help on %s", interp.Brief(name)).
@@ -97,33 +100,6 @@ func groupIndex(st *lib.State) render.View {
 	for _, group := range lib.Groups {
 		doc.Sections = append(doc.Sections, nameList(group, st.InGroup(group)))
 	}
-	return doc
-}
-
-// search lists the builtins that have every word of text in their names or documentation. If they are many, it only names the latter.
-func search(st *lib.State, text string) render.Doc {
-	words := strings.Fields(strings.ToLower(text))
-	holdsAll := func(text string) bool {
-		return len(words) > 0 &&
-			!slices.ContainsFunc(
-				words,
-				func(word string) bool { return !strings.Contains(strings.ToLower(text), word) },
-			)
-	}
-	var byName, byDoc []*interp.Builtin
-	for _, b := range st.Builtins {
-		if holdsAll(b.Name) {
-			byName = append(byName, b)
-		} else if holdsAll(b.Name + " " + b.Params + " " + b.Doc) {
-			byDoc = append(byDoc, b)
-		}
-	}
-	const mostExplained = 8
-	if len(byName)+len(byDoc) <= mostExplained || byDoc == nil {
-		return listing(append(byName, byDoc...))
-	}
-	doc := listing(byName)
-	doc.Sections = append(doc.Sections, nameList("mentioned in the help on", byDoc))
 	return doc
 }
 

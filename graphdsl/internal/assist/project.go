@@ -21,6 +21,8 @@ type project struct {
 	unparsed  map[string]bool      // the words of statements that could not be read, and may define them
 	functions map[variable][]piece // what a def, or name = lambda, binds to each variable
 	defs      []piece              // the same functions, in order
+	writes    map[variable]int     // how many places give each variable a value
+	calls     map[variable][]piece // the functions in those of them that are name = function(...)
 	guarded   []piece              // the code that may fail on purpose: under assert_error, or try with except
 }
 
@@ -55,6 +57,7 @@ func newProject(main *resolve.Program, open map[string]*resolve.Program) *projec
 	p := &project{
 		main: main, open: open, files: map[string]*resolve.Program{}, included: map[*syntax.CallExpr]*resolve.Program{},
 		unparsed: map[string]bool{}, functions: map[variable][]piece{},
+		writes: map[variable]int{}, calls: map[variable][]piece{},
 	}
 	p.add(main)
 	return p
@@ -102,19 +105,24 @@ func (p *project) survey(program *resolve.Program, node syntax.Node) {
 	case *syntax.AssignStmt:
 		if name, function := definition(n); function != nil {
 			key := variableOf(program, name)
-			p.functions[key], p.defs = append(
-				p.functions[key],
-				piece{program, function},
-			), append(
-				p.defs,
-				piece{program, function},
-			)
+			p.functions[key] = append(p.functions[key], piece{program, function})
+			p.defs = append(p.defs, piece{program, function})
 		}
+		name, isName := n.Targets[0].(*syntax.Ident)
+		if call, isCall := n.Value.(*syntax.CallExpr); isName && isCall {
+			key := variableOf(program, name)
+			p.calls[key] = append(p.calls[key], piece{program, call.Function})
+		}
+	case *syntax.ScopeStmt:
+		return
 	case *syntax.CallExpr:
 		if p.builtinName(program, n.Function) == "include" && p.follow(program, n) {
 			return
 		}
 	case *syntax.Ident:
+		if program.Use(n).Writes {
+			p.writes[variableOf(program, n)]++
+		}
 		if n.Name == "include" && p.builtinName(program, n) != "" {
 			p.unfollowed = append(p.unfollowed, piece{program, n}.pos())
 		}

@@ -15,7 +15,7 @@ import (
 
 func (s *server) outline(at protocol.TextDocumentPositionParams) graphdsl.Outline {
 	source := s.documents[at.TextDocument.URI]
-	return graphdsl.NewOutline(source, at.Position.IndexIn(source.Code))
+	return graphdsl.NewOutline(source, offsetOf(source.Code, at.Position))
 }
 
 var completionKinds = map[string]protocol.CompletionItemKind{
@@ -76,5 +76,5 @@ func (s *server) definition(_ *glsp.Context, params *protocol.DefinitionParams) 
 	} else if place.File != s.documents[uri].Name {
 		uri = (&url.URL{Scheme: "file", Path: place.File}).String()
 	}
-	return protocol.Location{URI: uri, Range: tokenRange(place)}, nil
+	return protocol.Location{URI: uri, Range: s.rangeOf(place)}, nil
 }

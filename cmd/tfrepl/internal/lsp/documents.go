@@ -6,14 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/tliron/glsp"
 	protocol "github.com/tliron/glsp/protocol_3_16"
 
 	"github.com/tfrepl/tfrepl/graphdsl"
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
 func (s *server) open(call *glsp.Context, params *protocol.DidOpenTextDocumentParams) error {
@@ -53,7 +51,7 @@ func (s *server) check(call *glsp.Context) {
 	add := func(errs []*cell.Error, severity protocol.DiagnosticSeverity) {
 		for _, err := range errs {
 			byFile[err.Place.File] = append(byFile[err.Place.File], protocol.Diagnostic{
-				Range: tokenRange(err.Place), Severity: &severity, Source: new("tfrepl"),
+				Range: s.rangeOf(err.Place), Severity: &severity, Source: new("tfrepl"),
 				Message: strings.Join(append([]string{err.Message}, err.Hints...), "\n"),
 			})
 		}
@@ -66,35 +64,16 @@ func (s *server) check(call *glsp.Context) {
 }
 
 func publish(call *glsp.Context, uri protocol.DocumentUri, found []protocol.Diagnostic) {
-	call.Notify(
-		protocol.ServerTextDocumentPublishDiagnostics,
-		protocol.PublishDiagnosticsParams{
-			URI:         uri,
-			Diagnostics: append([]protocol.Diagnostic{}, found...),
-		},
-	) // never null
+	params := protocol.PublishDiagnosticsParams{URI: uri, Diagnostics: []protocol.Diagnostic{}} // never null
+	params.Diagnostics = append(params.Diagnostics, found...)
+	call.Notify(protocol.ServerTextDocumentPublishDiagnostics, params)
 }
 
-// tokenRange is where the token lies that starts at a place.
-func tokenRange(place cell.Place) protocol.Range {
-	before := string([]rune(place.Text)[:place.Column-1])
-	start := protocol.Position{Line: protocol.UInteger(place.Line - 1), Character: width(before)}
-	end, rest := start, string([]rune(place.Text)[place.Column-1:])
-	for token := range syntax.Tokens(rest) {
-		end.Character += width(rest[:token.End])
-		break
+func (s *server) rangeOf(place cell.Place) protocol.Range {
+	for _, source := range s.documents {
+		if source.Name == place.File {
+			return tokenRange(source.Code, place)
+		}
 	}
-	return protocol.Range{Start: start, End: end}
+	return tokenRange("", place)
 }
-
-// positionAt is the inverse of [protocol.Position.IndexIn].
-func positionAt(code string, offset int) protocol.Position {
-	before := code[:offset]
-	return protocol.Position{
-		Line:      protocol.UInteger(strings.Count(before, "\n")),
-		Character: width(before[strings.LastIndex(before, "\n")+1:]),
-	}
-}
-
-// width measures text as the protocol does, in UTF-16.
-func width(text string) protocol.UInteger { return protocol.UInteger(len(utf16.Encode([]rune(text)))) }

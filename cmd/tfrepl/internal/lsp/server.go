@@ -15,6 +15,8 @@ import (
 	"github.com/tfrepl/tfrepl/internal/version"
 )
 
+const codeServerNotInitialized = -32002
+
 // server takes one message at a time, so it needs no lock.
 type server struct {
 	handler   protocol.Handler
@@ -65,6 +67,9 @@ func (s *server) handle(
 	}()
 	if request.Method == protocol.MethodExit {
 		return nil, connection.Close()
+	}
+	if !s.handler.IsInitialized() && request.Method != protocol.MethodInitialize {
+		return nil, &jsonrpc2.Error{Code: codeServerNotInitialized, Message: "initialize must come first"}
 	}
 	call := &glsp.Context{Method: request.Method, Notify: func(method string, params any) {
 		_ = connection.Notify(ctx, method, params) // the next read finds that the editor has gone

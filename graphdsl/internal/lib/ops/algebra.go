@@ -89,6 +89,15 @@ var algebraBuiltins = lib.PureGroup("linear algebra", []lib.Builtin{
 		}),
 	},
 	{
+		Name:    "diag_part",
+		Params:  `input, name=None, k=0, padding_value=0, align="RIGHT_LEFT"`,
+		Doc:     "The diagonal of a matrix, or of each in a batch, k places above the main one. It is tf.linalg.diag_part.",
+		Example: "diag_part([[1, 2], [3, 4]])",
+		Fn: op(func(a opCall) *graph.Node {
+			return ops.DiagPart(a.b, a.array(0), a.array(2), a.array(3), arg[string](a, 4))
+		}),
+	},
+	{
 		Name: "cholesky", Params: "input, name=None", Fn: unaryOp(ops.Cholesky),
 		Doc:     "The lower triangular L for which L @ transpose(L) is the input, which must be positive definite.",
 		Example: "cholesky([[4.0, 2.0], [2.0, 2.0]])",

@@ -61,6 +61,12 @@ var methods = []method{
 		"The index of the first smallest element along an axis, or in the flattened array.",
 		place(ops.ArgMin),
 	},
+	{
+		"argsort",
+		"axis=-1",
+		"The indices that sort an axis. Equal elements keep their order, and NaNs come last.",
+		order,
+	},
 	{"cumsum", "axis=None, dtype=None", "Running sums along an axis, or of the flattened array.", runningSum},
 	{"reshape", "*shape", "The same elements in another shape. One size may be -1, for whatever fits.", reshaped},
 	{"transpose", "*axes", "The axes in the order given, or else reversed.", transposed},
@@ -72,7 +78,7 @@ var methods = []method{
 }
 
 func arrayAttrNames() []string {
-	names := []string{"T", "ndim", "size"}
+	names := []string{"T", "at", "ndim", "size"}
 	for _, m := range methods {
 		names = append(names, m.name)
 	}
@@ -89,6 +95,8 @@ func arrayAttr(x lib.Value, shape tensor.Shape, name string) (lib.Value, error) 
 	switch {
 	case name == "T":
 		return property(func(b *graph.Builder) *graph.Node { return ops.Transpose(b, x, nil) }), nil
+	case name == "at":
+		return updater{x}, nil
 	case name == "ndim" && shape != nil:
 		return len(shape), nil
 	case name == "ndim":
@@ -106,21 +114,17 @@ func arrayAttr(x lib.Value, shape tensor.Shape, name string) (lib.Value, error) 
 }
 
 func (m method) on(x lib.Value) *interp.Builtin {
-	return lib.Builtin{
-		Name:   m.name,
-		Effect: lib.Pure,
-		Params: m.params,
-		Doc:    m.doc,
-		Fn: func(c lib.Call) (lib.Value, error) {
-			// As one more argument, x too decides whether the result is a node.
-			withX := *c.Call
-			withX.Args = append(slices.Clip(c.Args), x)
-			return apply(
-				lib.Call{Call: &withX},
-				func(a opCall) *graph.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) },
-			)
-		},
-	}.Function()
+	fn := func(c lib.Call) (lib.Value, error) {
+		return apply(withOperands(c, x), func(a opCall) *graph.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) })
+	}
+	return lib.Builtin{Name: m.name, Params: m.params, Doc: m.doc, Effect: lib.Pure, Fn: fn}.Function()
+}
+
+// withOperands adds arguments to a method's call, so that they too decide whether the result is a node.
+func withOperands(c lib.Call, operands ...lib.Value) lib.Call {
+	longer := *c.Call
+	longer.Args = slices.Concat(c.Args, operands)
+	return lib.Call{Call: &longer}
 }
 
 // keepDims reads a method's last parameter, after which stands the array.
@@ -240,6 +244,19 @@ func place(find func(b *graph.Builder, x, axis any, dtype tensor.DType) *graph.N
 		}
 		return ops.ExpandDims(a.b, y, axis)
 	}
+}
+
+func order(a opCall, x *graph.Node) *graph.Node {
+	axis := -1
+	if a.Args[0] == nil {
+		x = flattened(a, x)
+	} else {
+		axis = arg[int](a, 0)
+	}
+	if x.DType() == tensor.Bool {
+		x = ops.Cast(a.b, x, tensor.Int32)
+	}
+	return ops.Cast(a.b, ops.ArgSort(a.b, x, axis, false), tensor.Int64)
 }
 
 // alongOneAxis flattens x unless an axis is given.

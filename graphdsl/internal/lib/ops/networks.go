@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"strings"
+
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -194,7 +196,7 @@ func (a opCall) window(strides int, channelsLast, channelsFirst string) (w ops.W
 	}
 	w.ChannelsFirst = a.Args[dataFormat] != nil && a.choice(dataFormat, channelsLast, channelsFirst) == 1
 	if name, isName := a.Args[padding].(string); isName {
-		w.Padding = name
+		w.Padding = strings.ToUpper(name) // Keras writes it in lower case
 		return w
 	}
 	pairs, err := tensor.From(a.Args[padding], tensor.Int64)

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ func (nodeValue) Unary(c *interp.Call, op syntax.Kind, x lib.Value) (lib.Value, 
 }
 
 func (v tensorValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
-	if part, ok := rowAt(v.t, indexKeys(key)); ok {
+	if part, ok := rowAt(v.t, splitKey(key)); ok {
 		return part, nil
 	}
 	return index(lib.Call{Call: c}, v.t, key)
@@ -74,27 +75,96 @@ func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, erro
 		}
 		return nil, err
 	}
+	if op == syntax.Star && mayMeanRepetition(x, y) {
+		return nil, interp.Errorf(
+			"cannot tell whether %s is to be repeated or multiplied by %s",
+			c.Label(0),
+			c.Label(1),
+		).
+			Hint(
+				"%s * int(%s) repeats it, and tensor(%[1]s) * %[2]s multiplies its items",
+				textOf(c, 0),
+				textOf(c, 1),
+			)
+	}
 	return apply(c, func(a opCall) *graph.Node {
 		x, y := a.array(0), a.array(1)
-		return build(a.b, widened(a.b, spelling, x, y), widened(a.b, spelling, y, x))
+		return build(a.b, promoted(a.b, op, x, y), promoted(a.b, op, y, x))
 	})
 }
 
-var comparisons = []string{"<", "<=", ">", ">=", "==", "!="}
+func textOf(c lib.Call, arg int) string { return cmp.Or(c.Text(arg), "...") }
 
-// widened converts an operand in the two cases where dtypes may mix, as they do in NumPy: a size that only a run tells
-// stands for a plain int, and integers can be compared with a fraction.
-func widened(b *graph.Builder, operator string, x, other any) any {
-	if fraction, ok := other.(float64); ok && fraction != math.Trunc(fraction) &&
-		lib.IsArray(x) && graph.DTypeOf(x).IsInteger() && slices.Contains(comparisons, operator) {
+// mayMeanRepetition reports whether x * y is a list times a tensor that can stand for an int.
+func mayMeanRepetition(x, y lib.Value) bool {
+	_, isList := interp.Items(x)
+	count, isTensor := y.(*tensor.Tensor)
+	return isList && isTensor && count.Rank() == 0 && count.DType().IsInteger()
+}
+
+// promoted converts an operand in the cases where dtypes may mix, as they do in NumPy.
+func promoted(b *graph.Builder, op syntax.Kind, x, other any) any {
+	dtype := graph.DTypeOf(x)
+	isLogic := op == syntax.Amp || op == syntax.Pipe || op == syntax.Caret
+	switch {
+	case isBool(x) && !isLogic: // it counts as 0 or 1 beside a number
+		beside := b.Node(other, tensor.Invalid).DType()
+		if beside.IsInteger() || beside.IsFloat() || beside.IsComplex() {
+			return ops.Cast(b, x, beside)
+		}
+	case dtype.IsInteger() && op.IsComparison() && isFraction(other):
 		return ops.Cast(b, x, tensor.Float64)
-	}
-	if n, ok := x.(*graph.Node); ok && n.Op().Type() == "Size" && lib.IsArray(other) {
-		if dtype := graph.DTypeOf(other); dtype == tensor.Float32 || dtype == tensor.Float64 || dtype == tensor.Int64 {
-			return ops.Cast(b, x, dtype)
+	case isRunTimeSize(x): // it stands for a plain int
+		beside := graph.DTypeOf(other)
+		if beside == tensor.Float32 || beside == tensor.Float64 || beside == tensor.Int64 {
+			return ops.Cast(b, x, beside)
 		}
 	}
 	return x
+}
+
+func isBool(x any) bool {
+	_, isHostBool := x.(bool)
+	return isHostBool || graph.DTypeOf(x) == tensor.Bool
+}
+
+func isFraction(x any) bool {
+	f, isFloat := x.(float64)
+	return isFloat && f != math.Trunc(f)
+}
+
+func isRunTimeSize(x any) bool {
+	n, isNode := x.(*graph.Node)
+	return isNode && n.Op().Type() == "Size"
+}
+
+// Contains asks whether any element equals item.
+func (v tensorValue) Contains(c *interp.Call, item lib.Value) (bool, error) {
+	call := lib.Call{Call: c}
+	call.Name = "in"
+	if !isOperand(item) {
+		return false, nil
+	}
+	found, err := apply(call, func(a opCall) *graph.Node {
+		wanted := a.array(0)
+		if a.b.Node(wanted, tensor.Invalid).Shape().Len() != 1 {
+			a.b.Check(interp.Errorf("in looks for one element of a tensor, not for %s", c.Label(0)).
+				Hint("(%s == %s).all(-1).any() looks for a row", textOf(call, 1), textOf(call, 0)))
+		}
+		equal := ops.Equal(a.b, promoted(a.b, syntax.Eq, v.t, wanted), promoted(a.b, syntax.Eq, wanted, v.t))
+		return ops.ReduceAny(a.b, equal, nil, false)
+	})
+	if err != nil {
+		return false, err
+	}
+	return interp.Truth(found)
+}
+
+// Contains refuses, since the answer is needed now.
+func (nodeValue) Contains(c *interp.Call, _ lib.Value) (bool, error) {
+	call := lib.Call{Call: c}
+	return false, interp.Errorf("cannot look inside %s, a node, which has no value until it is run", c.Label(1)).
+		Hint("(%s == %s).any() is a node that asks it", textOf(call, 1), textOf(call, 0))
 }
 
 func unaryOperator(c lib.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
@@ -108,7 +178,7 @@ func unaryOperator(c lib.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
 	return c.Apply(func(b *graph.Builder) lib.Value { return build(b, x) })
 }
 
-func indexKeys(key lib.Value) []lib.Value {
+func splitKey(key lib.Value) []lib.Value {
 	if several, ok := key.(interp.Tuple); ok {
 		return several
 	}
@@ -135,14 +205,16 @@ func rowAt(t *tensor.Tensor, keys []lib.Value) (*tensor.Tensor, bool) {
 }
 
 func index(c lib.Call, x, key lib.Value) (lib.Value, error) {
-	written := indexKeys(key)
-	return apply(c, func(a opCall) *graph.Node {
-		keys := make([]any, len(written))
-		for i, key := range written {
-			keys[i] = a.indexKey(key)
-		}
-		return ops.Index(a.b, x, keys...)
-	})
+	return apply(c, func(a opCall) *graph.Node { return ops.Index(a.b, x, a.indexKeys(key)...) })
+}
+
+// indexKeys gives what stands between the brackets as keys for package ops.
+func (a opCall) indexKeys(key lib.Value) []any {
+	var keys []any
+	for _, key := range splitKey(key) {
+		keys = append(keys, a.indexKey(key))
+	}
+	return keys
 }
 
 func (a opCall) indexKey(key lib.Value) any {
@@ -169,7 +241,11 @@ func (a opCall) indexKey(key lib.Value) any {
 		key = bounds[wrong]
 	}
 	if !isIndex(key) {
-		err := interp.Errorf("cannot index %s with %s", a.Label(0), interp.Describe(key))
+		array := "an array"
+		if a.Name == "[]" { // and not a method of .at, whose first argument is the values
+			array = a.Label(0)
+		}
+		err := interp.Errorf("cannot index %s with %s", array, interp.Describe(key))
 		if _, isFloat := key.(float64); isFloat {
 			err.Hint("an index is an int: // divides to give one, and int(x) makes one")
 		}

@@ -63,6 +63,20 @@ var reducingBuiltins = lib.PureGroup("reducing", []lib.Builtin{
 		Fn:      reduction(ops.ReduceLogSumExp),
 	},
 	{
+		Name: "median", Params: "a, axis=None, *, keepdims=False, name=None",
+		Doc:     "The middle element along some axes or all, or the mean of the middle two. It is NumPy's.",
+		Example: "median([3.0, 1.0, 2.0, 10.0])",
+		Fn:      op(func(a opCall) *graph.Node { return ops.Median(a.b, a.array(0), arg[[]int](a, 1), a.flag(2)) }),
+	},
+	{
+		Name: "percentile", Params: "a, q, axis=None, *, keepdims=False, name=None",
+		Doc:     "The value below which q percent of the elements lie, along some axes or all. It is NumPy's.",
+		Example: "percentile([1.0, 2.0, 3.0, 4.0], [25, 75])",
+		Fn: op(func(a opCall) *graph.Node {
+			return ops.Percentile(a.b, a.array(0), a.array(1), arg[[]int](a, 2), a.flag(3))
+		}),
+	},
+	{
 		Name: "argmax", Params: "input, axis=None, output_type=int64, name=None",
 		Doc:     "The index of the first largest element along an axis, which is 0 unless given.",
 		Example: "argmax([[1, 9], [7, 3]], axis=1)",
@@ -106,7 +120,7 @@ var reducingBuiltins = lib.PureGroup("reducing", []lib.Builtin{
 	},
 	{
 		Name: "sort", Params: `values, axis=-1, direction="ASCENDING", name=None`,
-		Doc:     `The elements along an axis in order, which may be "DESCENDING".`,
+		Doc:     `The elements along an axis in order, which may be "DESCENDING". NaNs come last.`,
 		Example: "sort([3, 1, 2])",
 		Fn:      op(func(a opCall) *graph.Node { return ops.Sort(a.b, a.array(0), arg[int](a, 1), a.descending(2)) }),
 	},
