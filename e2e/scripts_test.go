@@ -26,10 +26,8 @@ func withoutConda(t *testing.T, micromamba, checksum string) (run func() (string
 		path := filepath.Join(release, "micromamba-"+platform)
 		testenv.Must(
 			t,
-			errors.Join(
-				os.WriteFile(path, []byte(micromamba), 0o644),
-				os.WriteFile(path+".sha256", []byte(checksum), 0o644),
-			),
+			errors.Join(os.WriteFile(path, []byte(micromamba), 0o644),
+				os.WriteFile(path+".sha256", []byte(checksum), 0o644)),
 		)
 	}
 	return func() (string, error) {
