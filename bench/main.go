@@ -135,15 +135,8 @@ func (b *bench) hold(c contest) {
 		if r.bytes {
 			format = func(size float64) string { return fmt.Sprintf("%.0f MB", size/1e6) }
 		}
-		fmt.Printf(
-			"| %s | %s | %s%s | %sx | %s |\n",
-			r.title,
-			format(ours.figures[i]),
-			format(peer.figures[i]),
-			peer.note(),
-			formatRatio(ratio),
-			target,
-		)
+		fmt.Printf("| %s | %s | %s%s | %sx | %s |\n",
+			r.title, format(ours.figures[i]), format(peer.figures[i]), peer.note(), formatRatio(ratio), target)
 	}
 }
 

@@ -22,10 +22,8 @@ func (b *bench) timeNetworks() {
 		check(os.Setenv("TF_ENABLE_ONEDNN_OPTS", oneDNN))
 		b.peer.stop()
 		b.peer = b.startPeer()
-		fmt.Printf(
-			"\n| TF_ENABLE_ONEDNN_OPTS=%s | tfrepl | Python | Ratio | OpenVINO |\n|---|--:|--:|--:|--:|\n",
-			oneDNN,
-		)
+		fmt.Printf("\n| TF_ENABLE_ONEDNN_OPTS=%s | tfrepl | Python | Ratio | OpenVINO |\n|---|--:|--:|--:|--:|\n",
+			oneDNN)
 		for _, group := range networkGroups {
 			var logs, count float64
 			for _, model := range group {
@@ -45,14 +43,8 @@ func (b *bench) timeNetworks() {
 					}
 					ratio := peer.figures[0] / ours.figures[0]
 					logs, count = logs+math.Log(ratio), count+1
-					fmt.Printf(
-						"| %s | %s | %s | %sx | %s |\n",
-						w.title,
-						formatSeconds(ours.figures[0]),
-						formatSeconds(peer.figures[0]),
-						formatRatio(ratio),
-						limits[w],
-					)
+					fmt.Printf("| %s | %s | %s | %sx | %s |\n", w.title, formatSeconds(ours.figures[0]),
+						formatSeconds(peer.figures[0]), formatRatio(ratio), limits[w])
 				}
 			}
 			if count > 0 {
@@ -66,9 +58,11 @@ func (b *bench) timeNetworks() {
 func (b *bench) limit(w work, result float64) string {
 	library := must(filepath.Glob(filepath.Join(os.Getenv("TFREPL_OPENVINO"), "lib", "libopenvino_c.*")))[0]
 	answer, err := b.tool("python", "peer/limit.py", library, w.model, strconv.Itoa(w.size)).Output()
-	if words := strings.Fields(string(answer)); err != nil {
+	words := strings.Fields(string(answer))
+	if err != nil {
 		return "fails"
-	} else if agree(number(words[1]), result) {
+	}
+	if agree(number(words[1]), result) {
 		return formatSeconds(number(words[0]))
 	}
 	return "disagrees"

@@ -63,12 +63,8 @@ func (b *bench) goWide() {
 	for _, size := range []int{1000, 10_000} {
 		if title := "`tfrepl check`, lines"; b.chosen.MatchString(title) {
 			check(os.WriteFile("checked.tfs", []byte(assignments(size)), 0o666))
-			fmt.Printf(
-				"| %s | %d | %s | | | | |\n",
-				title,
-				size,
-				formatSeconds(wholeRun(b.ours("tfrepl", "check", "checked.tfs"))),
-			)
+			fmt.Printf("| %s | %d | %s | | | | |\n",
+				title, size, formatSeconds(wholeRun(b.ours("tfrepl", "check", "checked.tfs"))))
 		}
 	}
 	for _, size := range []int{30, 300} {

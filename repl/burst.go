@@ -28,7 +28,8 @@ func newBurstWriter(w io.Writer) *burstWriter {
 func (w *burstWriter) write(text string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.writes++; w.writes == 1 {
+	w.writes++
+	if w.writes == 1 {
 		time.AfterFunc(burstPeriod, w.endPeriod)
 	}
 	if _, err := w.buffer.WriteString(text); err != nil || w.writes > writesPerPeriod {

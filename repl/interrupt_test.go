@@ -97,7 +97,8 @@ func blockOnPipe(s *terminal) (release func()) {
 	for start := time.Now(); pipe == nil; time.Sleep(time.Millisecond) {
 		var err error
 		// This fails until the entry is reading.
-		if pipe, err = os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0); time.Since(start) > deadline {
+		pipe, err = os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		if time.Since(start) > deadline {
 			s.t.Fatalf("%v; the screen is\n%s", err, s.screen())
 		}
 	}

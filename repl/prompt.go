@@ -95,7 +95,8 @@ func (p *prompt) asksBeforeLeaving() bool {
 		return false
 	}
 	unsaved := p.engine.Unsaved()
-	if p.asked = len(unsaved) > 0; p.asked {
+	p.asked = len(unsaved) > 0
+	if p.asked {
 		p.console.Notice(
 			"Leave and lose the values of " + words.Abridge(
 				unsaved,

@@ -14,15 +14,8 @@ import (
 func TestTheFirstExample(t *testing.T) {
 	s := start(t, tfrepl(t))
 	s.send("x = placeholder int\ry = x + const 2\rrun([y], {x: 3})\r_\r") // typed ahead of the prompt
-	s.awaitEnd(
-		"In [1]: x = placeholder int",
-		"In [2]: y = x + const 2",
-		"In [3]: run([y], {x: 3})",
-		"[5]",
-		"In [4]: _",
-		"[5]",
-		"In [5]:",
-	)
+	s.awaitEnd("In [1]: x = placeholder int",
+		"In [2]: y = x + const 2", "In [3]: run([y], {x: 3})", "[5]", "In [4]: _", "[5]", "In [5]:")
 }
 
 func TestBlocksAndPastes(t *testing.T) {

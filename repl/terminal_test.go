@@ -48,14 +48,8 @@ func tfrepl(t testing.TB, args ...string) *exec.Cmd {
 	command := exec.Command(testenv.Binary(t, "tfrepl"), args...)
 	command.Dir = t.TempDir()
 	// Like xterm, the emulator does not wrap rows again when it is resized.
-	command.Env = append(
-		os.Environ(),
-		"TERM=xterm-256color",
-		"XTERM_VERSION=1",
-		"TMUX=",
-		"NO_COLOR=",
-		"XDG_STATE_HOME="+command.Dir,
-	)
+	command.Env = append(os.Environ(), "TERM=xterm-256color", "XTERM_VERSION=1", "TMUX=", "NO_COLOR=",
+		"XDG_STATE_HOME="+command.Dir)
 	return command
 }
 

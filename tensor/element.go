@@ -156,7 +156,8 @@ func (t *Tensor) widen(dst []float64, offset int) {
 		}
 	case Complex128:
 		for i, c := range elements[complex128](t)[offset:][:len(dst)] {
-			if dst[i] = math.Sqrt(real(c)*real(c) + imag(c)*imag(c)); !(dst[i] > 1e-150 && dst[i] < 1e150) {
+			dst[i] = math.Sqrt(real(c)*real(c) + imag(c)*imag(c))
+			if !(dst[i] > 1e-150 && dst[i] < 1e150) {
 				dst[i] = math.Hypot(real(c), imag(c))
 			}
 		}

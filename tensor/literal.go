@@ -27,7 +27,8 @@ func From(value any, dtype DType) (*Tensor, error) {
 	}
 	if dtype == Invalid {
 		var err error
-		if dtype, err = found.dtype(); err != nil {
+		dtype, err = found.dtype()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +94,8 @@ func (s *survey) visitList(list []any, depth int) error {
 	if len(list) == 0 {
 		return s.noteRank(depth + 1)
 	}
-	if s.visited += len(list); s.visited > mostLiteralValues || s.shape.Len() > mostLiteralValues {
+	s.visited += len(list)
+	if s.visited > mostLiteralValues || s.shape.Len() > mostLiteralValues {
 		return fmt.Errorf("a list can give a tensor at most %d values", mostLiteralValues)
 	}
 	for _, item := range list {
@@ -164,7 +166,8 @@ func (t *Tensor) write(offset int, value any) (next int, err error) {
 		return offset + v.n, t.setTensor(offset, v)
 	case []any:
 		for _, item := range v {
-			if offset, err = t.write(offset, item); err != nil {
+			offset, err = t.write(offset, item)
+			if err != nil {
 				return 0, err
 			}
 		}
@@ -172,7 +175,8 @@ func (t *Tensor) write(offset int, value any) (next int, err error) {
 	case Sequence:
 		return t.write(offset, v.Elements())
 	}
-	if value, err = simplify(value); err != nil {
+	value, err = simplify(value)
+	if err != nil {
 		return 0, err
 	}
 	return t.write(offset, value)

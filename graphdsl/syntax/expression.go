@@ -141,7 +141,8 @@ func (p *parser) prefixed(level int) Expr {
 // suffixes reads the calls, indexes and attributes after x.
 func (p *parser) suffixes(start int, x Expr) Expr {
 	for {
-		switch open := p.token.Start; {
+		open := p.token.Start
+		switch {
 		case p.accept(LParen):
 			x = p.call(start, x)
 		case p.accept(LBracket):
@@ -172,7 +173,8 @@ func (p *parser) subscript() Expr {
 	if !p.accept(Colon) {
 		return slice.From
 	}
-	if slice.To = bound(); p.accept(Colon) {
+	slice.To = bound()
+	if p.accept(Colon) {
 		slice.Step = bound()
 	}
 	slice.Span = p.from(start)
@@ -182,7 +184,8 @@ func (p *parser) subscript() Expr {
 func (p *parser) call(start int, function Expr) Expr {
 	call := &CallExpr{Function: function}
 	p.commaList(RParen, func() {
-		switch at := p.token.Start; {
+		at := p.token.Start
+		switch {
 		case p.accept(StarStar):
 			call.Keywords = append(call.Keywords, Keyword{nil, p.expr()})
 		case p.at(Name) && p.after(p.token).Kind == Assign:
@@ -248,7 +251,8 @@ func (p *parser) list() Expr {
 	items := make([]Expr, 0, 4)
 	var comprehension *Comprehension
 	p.commaList(RBracket, func() {
-		if items = append(items, p.item()); len(items) == 1 && p.at(For) {
+		items = append(items, p.item())
+		if len(items) == 1 && p.at(For) {
 			comprehension = p.comprehension(start, nil, items[0])
 			p.requireNext(RBracket)
 		} else if p.at(Colon) {
@@ -270,7 +274,8 @@ func (p *parser) dict() Expr {
 	p.commaList(RBrace, func() {
 		var key Expr
 		if !p.accept(StarStar) {
-			if key = p.expr(); p.at(Comma) || p.at(RBrace) || p.at(For) {
+			key = p.expr()
+			if p.at(Comma) || p.at(RBrace) || p.at(For) {
 				panic(p.unexpected(`":"`).hint("braces make a dict, {key: value}; there are no sets, so use a list"))
 			}
 			p.expect(Colon)
@@ -281,7 +286,8 @@ func (p *parser) dict() Expr {
 			p.requireNext(RBrace)
 		}
 	})
-	if dict.Span = p.from(start); comprehension != nil {
+	dict.Span = p.from(start)
+	if comprehension != nil {
 		comprehension.Span = dict.Span
 		return comprehension
 	}

@@ -52,7 +52,8 @@ func isClosed(token string) bool {
 func StringValue(token string) (text string, offset int, closed bool) {
 	prefix, quoted := splitString(token)
 	quote := openingQuote(quoted)
-	if text, closed = quoted[len(quote):], isClosed(token); closed {
+	text, closed = quoted[len(quote):], isClosed(token)
+	if closed {
 		text = strings.TrimSuffix(text, quote)
 	}
 	return text, len(prefix) + len(quote), closed
@@ -107,13 +108,10 @@ func (p *parser) stringReader(token Token) stringReader {
 		panic(err)
 	}
 	return stringReader{
-		p:   p,
-		at:  token.Start + offset,
-		end: token.Start + offset + len(text),
-		raw: strings.Contains(
-			prefix,
-			"r",
-		),
+		p:         p,
+		at:        token.Start + offset,
+		end:       token.Start + offset + len(text),
+		raw:       strings.Contains(prefix, "r"),
 		bytes:     strings.Contains(prefix, "b"),
 		formatted: strings.Contains(prefix, "f"),
 	}
@@ -137,7 +135,8 @@ func (r *stringReader) appendParts(parts []Expr, inSpec bool) []Expr {
 		parts, text = append(parts, &Literal{Span{start, r.at}, string(text)}), text[:0]
 	}
 	for r.at < r.end && (!inSpec || r.rest()[0] != '}') {
-		switch c := r.rest()[0]; {
+		c := r.rest()[0]
+		switch {
 		case c == '\\' && !r.raw:
 			text = r.escape(text)
 		case c == '\r':
@@ -165,7 +164,8 @@ func (r *stringReader) escape(text []byte) []byte {
 		return text
 	}
 	var char rune
-	switch letter := rest[min(1, len(rest)-1)]; {
+	letter := rest[min(1, len(rest)-1)]
+	switch {
 	case letter == '\'' || letter == '"':
 		char, r.at = rune(letter), r.at+2
 	case letter >= '0' && letter <= '7':
@@ -209,7 +209,8 @@ func (r *stringReader) field() (parts []Expr) {
 	}()
 	field := &Field{X: inner.exprList()}
 	echoed := inner.accept(Assign)
-	if r.at = inner.token.Start; echoed {
+	r.at = inner.token.Start
+	if echoed {
 		parts = append(parts, &Literal{Span{start + 1, r.at}, strings.Clone(r.p.code[start+1 : r.at])})
 	}
 	if r.skip("!r") || r.skip("!s") {

@@ -14,7 +14,8 @@ func Abbreviate(text string) string {
 	const most = 40
 	count := 0
 	for i, r := range text {
-		if count++; count > most || r == '\n' || r == '\r' {
+		count++
+		if count > most || r == '\n' || r == '\r' {
 			return text[:i] + "..."
 		}
 	}
@@ -108,7 +109,8 @@ func (p *parser) guessAfterWord() string {
 
 func (p *parser) illegal() *Error {
 	at := p.token.Start
-	switch char, size := utf8.DecodeRuneInString(p.code[at:]); {
+	char, size := utf8.DecodeRuneInString(p.code[at:])
+	switch {
 	case strings.HasPrefix(p.code, "\xff\xfe") || strings.HasPrefix(p.code, "\xfe\xff"):
 		return p.errorAt(at, "this text is UTF-16").hint("save it as UTF-8")
 	case char == 0 || char == utf8.RuneError && size == 1:
@@ -120,12 +122,8 @@ func (p *parser) illegal() *Error {
 	case char == '\\':
 		return p.errorAt(at, `a \ that continues a line must be its last character`)
 	case char == '!':
-		return p.errorAt(
-			at,
-			"unexpected !",
-		).hint(
-			"write not for host values and ~ for tensors; there are no shell commands",
-		)
+		return p.errorAt(at, "unexpected !").
+			hint("write not for host values and ~ for tensors; there are no shell commands")
 	case char == '−' || unicode.Is(unicode.Pd, char):
 		return p.errorAt(at, "%c (%U) is not the minus sign -", char, char)
 	case unicode.IsSpace(char) || !unicode.IsGraphic(char):
@@ -151,7 +149,8 @@ var noImports = [2]string{"there are no imports",
 func (p *parser) refuseForeignStatement() {
 	words, foreign := foreignStatements[p.text(p.token)]
 	next := p.after(p.token).Kind
-	if bareRaise := p.text(p.token) == "raise" && (next == Newline || next == EOF); bareRaise ||
+	bareRaise := p.text(p.token) == "raise" && (next == Newline || next == EOF)
+	if bareRaise ||
 		foreign && (next == Name || next == Colon || next == Def || next == Number || next == String) {
 		panic(p.errorAt(p.token.Start, "%s", words[0]).hint("%s", words[1]))
 	}

@@ -110,7 +110,8 @@ func (p *parser) ident() *Ident {
 }
 
 func (p *parser) enter() {
-	if p.nesting++; p.nesting > MaxNesting {
+	p.nesting++
+	if p.nesting > MaxNesting {
 		panic(p.errorAt(p.token.Start, "this is nested more than %d deep", MaxNesting))
 	}
 }
@@ -150,9 +151,11 @@ func Completeness(code string) (status cell.Completeness, indent string) {
 	code = StripPrompts(code)
 	lastLine := code[strings.LastIndexAny(code, "\r\n")+1:]
 	p := newParser(&File{Source: cell.Source{Code: code}})
-	if p.program(); p.errors != nil && !p.errors[0].Incomplete {
+	p.program()
+	if p.errors != nil && !p.errors[0].Incomplete {
 		return cell.Invalid, ""
-	} else if p.errors != nil || p.endsInBlock && strings.TrimSpace(lastLine) != "" {
+	}
+	if p.errors != nil || p.endsInBlock && strings.TrimSpace(lastLine) != "" {
 		return cell.Incomplete, nextIndent(code)
 	}
 	return cell.Complete, ""
@@ -175,11 +178,13 @@ func nextIndent(code string) string {
 		case RParen, RBracket, RBrace:
 			depth--
 		}
-		if last = token; first.Kind == EOF {
+		last = token
+		if first.Kind == EOF {
 			first = token
 		}
 	}
-	switch indent := indentAt(code, first.Start); {
+	indent := indentAt(code, first.Start)
+	switch {
 	case last.Kind == String && !isClosed(code[last.Start:last.End]):
 		return ""
 	case depth > 0:

@@ -49,7 +49,8 @@ func (p Pos) Line() int {
 	f.indexed.Do(func() {
 		at := len(f.Code) - len(strings.TrimPrefix(f.Code, byteOrderMark))
 		for f.lineStarts = []int{at}; ; f.lineStarts = append(f.lineStarts, at) {
-			if at += lineLength(f.Code[at:]); at == len(f.Code) {
+			at += lineLength(f.Code[at:])
+			if at == len(f.Code) {
 				return
 			}
 			at += lineEndLength(f.Code[at:])

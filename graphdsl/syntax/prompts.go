@@ -21,7 +21,8 @@ func StripPrompts(text string) string {
 	inCode := false // the line before was code, so "..." is a prompt and no elided output
 	for line := range strings.Lines(trimmed) {
 		found := prompt().FindStringSubmatch(line)
-		if inCode = found != nil && (inCode || found[1] != ""); inCode {
+		inCode = found != nil && (inCode || found[1] != "")
+		if inCode {
 			code.WriteString(line[len(strings.TrimRight(found[0], "\r\n")):])
 		}
 	}

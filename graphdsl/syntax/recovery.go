@@ -25,7 +25,8 @@ func (p *parser) statementOrBad(indent string) (statements []Stmt) {
 		p.errors = append(p.errors, failure)
 	}
 	p.token, p.brackets, p.nesting = p.nextStatement(first, indent), nil, nesting
-	if p.skips++; p.skips >= mostErrors {
+	p.skips++
+	if p.skips >= mostErrors {
 		p.token = scan(p.code, len(p.code))
 	}
 	p.indent = indentAt(p.code, p.token.Start)
@@ -37,7 +38,8 @@ func attempt(rule func()) (failure *Error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			var ok bool
-			if failure, ok = fault.(*Error); !ok {
+			failure, ok = fault.(*Error)
+			if !ok {
 				panic(fault)
 			}
 		}
@@ -56,7 +58,8 @@ func (p *parser) nextStatement(token Token, indent string) Token {
 			lineStarts = lineStarts || token.Kind == Newline
 			continue
 		case RParen, RBracket, RBrace:
-			if depth = max(depth-1, 0); depth == 0 {
+			depth = max(depth-1, 0)
+			if depth == 0 {
 				inBrackets = nil
 			}
 		case Else, Elif, Except, Finally:
@@ -64,7 +67,8 @@ func (p *parser) nextStatement(token Token, indent string) Token {
 			if lineStarts && strings.HasPrefix(indent, indentAt(p.code, token.Start)) {
 				if depth == 0 {
 					return token
-				} else if inBrackets == nil {
+				}
+				if inBrackets == nil {
 					inBrackets = new(token)
 				}
 			}

@@ -32,7 +32,8 @@ func scan(code string, at int) Token {
 	at = skipBlanks(code, at)
 	rest := code[at:]
 	kind, length := EOF, 0
-	switch first, size := utf8.DecodeRuneInString(rest); {
+	first, size := utf8.DecodeRuneInString(rest)
+	switch {
 	case rest == "":
 	case first == '\n' || first == '\r':
 		kind, length = Newline, lineEndLength(rest)
@@ -58,7 +59,8 @@ func skipBlanks(code string, at int) int {
 		at = len(byteOrderMark)
 	}
 	for at < len(code) {
-		switch c := code[at]; {
+		c := code[at]
+		switch {
 		case c == ' ' || c == '\t' || c == '\f':
 			at++
 		case c == '\\' && lineEndLength(code[at+1:]) > 0:
@@ -100,7 +102,8 @@ func IsName(text string) bool { return scan(text, 0) == Token{Name, 0, len(text)
 func numberLength(text string) int {
 	hex, dotted := len(text) > 1 && text[1]|0x20 == 'x', false
 	for i := range len(text) {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case isDigit(c) || c == '_' || c|0x20 >= 'a' && c|0x20 <= 'z':
 		case c == '.' && !dotted:
 			dotted = true
@@ -144,7 +147,8 @@ func openingQuote(text string) string {
 // strings of their own, in any quotes.
 func stringLength(prefix, text string) (length int, closed bool) {
 	if strings.Contains(prefix, "f") {
-		if length, closed = quotedLength(text, true); closed {
+		length, closed = quotedLength(text, true)
+		if closed {
 			return length, true
 		}
 	}
@@ -154,7 +158,8 @@ func stringLength(prefix, text string) (length int, closed bool) {
 func quotedLength(text string, fields bool) (length int, closed bool) {
 	quote, braces := openingQuote(text), 0
 	for i := len(quote); i < len(text); i++ {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '\\':
 			i += max(1, lineEndLength(text[i+1:]))
 		case fields && braces == 0 && strings.HasPrefix(text[i:], "{{"):

@@ -19,11 +19,13 @@ func (p *parser) constOperand() []Expr {
 	first := p.token
 	signed := p.accept(Minus) || p.accept(Plus)
 	var operand Expr
-	switch kind := p.token.Kind; {
+	kind := p.token.Kind
+	switch {
 	case kind == Number && first.Kind == Minus:
 		operand = p.number(first.Start, "-")
 	case kind == Name:
-		if operand = p.ident(); signed {
+		operand = p.ident()
+		if signed {
 			operand = &Unary{p.from(first.Start), first.Kind, operand}
 		}
 	case kind == Number || !signed && (kind == String || kind == True || kind == False || kind == LBracket):
@@ -34,7 +36,8 @@ func (p *parser) constOperand() []Expr {
 		return nil
 	}
 	written := Abbreviate(p.code[first.Start:p.last.End])
-	switch after := p.token; {
+	after := p.token
+	switch {
 	case signed && p.accept(StarStar):
 		power := Abbreviate(p.textOf(p.binary(signLevel)))
 		panic(p.errorAt(after.Start, "const %s ** %s could mean two things", written, power).

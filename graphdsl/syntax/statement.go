@@ -25,12 +25,8 @@ func (p *parser) startLine() {
 func (p *parser) badIndent(want string) *Error {
 	switch {
 	case strings.Contains(want+p.indent, "\t") && strings.Contains(want+p.indent, " "):
-		return p.errorAt(
-			p.token.Start,
-			"the indentation mixes tabs and spaces",
-		).hint(
-			"indent the whole block the same way",
-		)
+		return p.errorAt(p.token.Start, "the indentation mixes tabs and spaces").
+			hint("indent the whole block the same way")
 	case p.endsInBlock:
 		return p.errorAt(p.token.Start, "this line's indentation matches no block above it")
 	}
@@ -125,17 +121,15 @@ func (p *parser) try(start int, indent string) Stmt {
 func (p *parser) exceptionName() *Ident {
 	if !p.at(Name) && !p.at(LParen) {
 		return nil
-	} else if p.text(p.token) != "Exception" {
+	}
+	if p.text(p.token) != "Exception" {
 		panic(
-			p.errorAt(
-				p.token.Start,
-				"errors have no kinds but Exception",
-			).hint(
-				"write except Exception as e, and look at str(e)",
-			),
+			p.errorAt(p.token.Start, "errors have no kinds but Exception").
+				hint("write except Exception as e, and look at str(e)"),
 		)
 	}
-	if p.advance(); p.text(p.token) != "as" {
+	p.advance()
+	if p.text(p.token) != "as" {
 		return nil
 	}
 	p.advance()
@@ -149,7 +143,8 @@ func (p *parser) def() *AssignStmt {
 		p.enter()
 		defer p.leave()
 		decorator := p.expr()
-		if p.endLine(); p.at(EOF) {
+		p.endLine()
+		if p.at(EOF) {
 			panic(p.errorAt(start, "expected a def after this decorator").incomplete())
 		}
 		s := p.def()
@@ -300,7 +295,8 @@ func (p *parser) helpOn(start int, topic Expr, source bool) Stmt {
 // assignment reads the rest of a statement that starts with the expression first.
 func (p *parser) assignment(start int, first Expr) Stmt {
 	if _, named := first.(*Ident); named && p.accept(Colon) {
-		if p.expr(); !p.at(Assign) {
+		p.expr()
+		if !p.at(Assign) {
 			panic(p.unexpected(`"="`))
 		}
 	}

@@ -268,7 +268,8 @@ func FuzzTokens(f *testing.F) {
 			if token.Start != skipBlanks(code, end) || token.End <= token.Start || token.End > len(code) {
 				t.Fatalf("%+v follows a token that ends at %d", token, end)
 			}
-			if end = token.End; token.Kind == String {
+			end = token.End
+			if token.Kind == String {
 				StringValue(code[token.Start:end])
 			}
 		}

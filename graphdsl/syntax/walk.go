@@ -81,7 +81,8 @@ func EachChild(node Node, visit func(Node)) {
 		each(n.Context)
 		each(n.Body...)
 	case *TryStmt:
-		if each(n.Body...); n.As != nil {
+		each(n.Body...)
+		if n.As != nil {
 			each(n.As)
 		}
 		each(n.Except...)

@@ -166,7 +166,8 @@ func kill(to func(text) int) func(*entry) {
 		e.action = killing
 		place := to(e.text)
 		backwards := place < e.cursor
-		switch cut := e.cut(place); {
+		cut := e.cut(place)
+		switch {
 		case cut == "":
 			if e.lastAction != killing {
 				e.action = other
@@ -237,7 +238,8 @@ func (e *entry) down() {
 }
 
 func (e *entry) moveToLine(place int) {
-	if e.action = movingVertically; e.lastAction != movingVertically {
+	e.action = movingVertically
+	if e.lastAction != movingVertically {
 		e.wantedColumn = e.column()
 	}
 	e.cursor = e.at(place).atColumn(e.wantedColumn)

@@ -65,10 +65,9 @@ func (e *entry) opensBranchTooDeep() bool {
 	}
 	line, above := e.lineBefore(), e.at(e.lineStart()-1).line()
 	isOneOf := func(line string, starts ...string) bool {
-		return slices.ContainsFunc(
-			starts,
-			func(start string) bool { return strings.HasPrefix(line[len(margin(line)):], start) },
-		)
+		return slices.ContainsFunc(starts, func(start string) bool {
+			return strings.HasPrefix(line[len(margin(line)):], start)
+		})
 	}
 	isBranch := strings.TrimSpace(line) == "else:" || isOneOf(line, "elif ", "except:", "except ", "finally:")
 	return isBranch && margin(line) == margin(above) && !isOneOf(above, "if ", "elif ", "try:", "except:", "except ")
@@ -91,7 +90,8 @@ func (e *entry) dedent() {
 // paste inserts text as it is, except that a transcript loses its prompts and output,
 // and an entry made of it starts at the margin.
 func (e *entry) paste(pasted string) {
-	if pasted = syntax.StripPrompts(pasted); e.code == "" {
+	pasted = syntax.StripPrompts(pasted)
+	if e.code == "" {
 		pasted = unindent(pasted)
 	}
 	e.insert(pasted)

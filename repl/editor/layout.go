@@ -31,7 +31,8 @@ func (t text) wrap(label Prompt, width int) (pieces []piece, cursorRow int) {
 				current.end = offset
 				pieces, current, used = append(pieces, current), piece{start: offset}, 0
 			}
-			if used += cells; offset <= t.cursor {
+			used += cells
+			if offset <= t.cursor {
 				cursorRow = len(pieces)
 			}
 		}
@@ -127,7 +128,8 @@ func (e *entry) paint(pieces []piece) []row {
 			end := max(min(spans[0].end, p.end), start)
 			r.add(e.code[at:start], style{})
 			r.add(e.code[start:end], spans[0].style)
-			if at = end; spans[0].end > p.end {
+			at = end
+			if spans[0].end > p.end {
 				break
 			}
 			spans = spans[1:]

@@ -133,7 +133,8 @@ func (m *menu) rows(column int, room size) []row {
 	rows := make([]row, len(items))
 	for i, item := range items {
 		r, textStyle := &rows[i], style{}
-		if r.padTo(left); m.top+i == m.selected {
+		r.padTo(left)
+		if m.top+i == m.selected {
 			textStyle = highlighted
 			r.addFitting(marker, style{}, room.width)
 		}

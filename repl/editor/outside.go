@@ -32,7 +32,8 @@ func runEditor(ctx context.Context, code string) (string, error) {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.WriteString(code + "\n")
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return "", err
 	}
 	// As git has it, the variable is a shell command, such as "code --wait".

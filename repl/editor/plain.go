@@ -76,7 +76,8 @@ func (p *Plain) readLine(ctx context.Context, interrupts <-chan os.Signal) (stri
 		select {
 		case chunk := <-p.input.next():
 			data, err := p.input.take(chunk)
-			if p.ended = errors.Is(err, io.EOF); err != nil && !p.ended {
+			p.ended = errors.Is(err, io.EOF)
+			if err != nil && !p.ended {
 				return "", err
 			}
 			p.pending = append(p.pending, data...)

@@ -47,7 +47,8 @@ func (e *entry) newer() {
 	}
 	delete(walk.seen, e.code)
 	walk.trail = walk.trail[:len(walk.trail)-1]
-	if e.text = walk.typed; len(walk.trail) > 0 {
+	e.text = walk.typed
+	if len(walk.trail) > 0 {
 		e.text = atEnd(e.past[walk.trail[len(walk.trail)-1]])
 	}
 }
@@ -103,7 +104,8 @@ func (e *entry) pressInSearch(k key) bool {
 		e.search = nil
 	case k == plain(prompt.Enter):
 		// A failed search still shows an earlier match, which is not what was asked for.
-		if e.search = nil; !s.failed && s.match < len(e.past) {
+		e.search = nil
+		if !s.failed && s.match < len(e.past) {
 			e.request = submit
 		}
 	default:

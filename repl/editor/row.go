@@ -74,7 +74,8 @@ func (r *row) addFitting(line string, s style, width int) {
 		if used+len(dots) <= width {
 			cut = offset
 		}
-		if used += g.width; used > width {
+		used += g.width
+		if used > width {
 			r.add(line[:cut], s)
 			r.add(dots[:min(len(dots), max(width-r.width, 0))], s)
 			return

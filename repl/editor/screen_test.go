@@ -23,7 +23,8 @@ func TestNarrowingErasesEveryRowThatTheTerminalMade(t *testing.T) {
 		out := new(climbCounter)
 		s := screen{out: out, size: size{80, 24}}
 		s.draw(e.frame(testPrompt, s.size))
-		if s.resize(size{30, 24}); out.rows != want {
+		s.resize(size{30, 24})
+		if out.rows != want {
 			t.Errorf("on %s the cursor went up %d rows, want %d", terminal, out.rows, want)
 		}
 	}

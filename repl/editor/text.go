@@ -89,7 +89,8 @@ func (t text) column() int {
 // atColumn is the place in the cursor's line that is nearest to a column.
 func (t text) atColumn(column int) int {
 	for offset, glyph := range glyphs(t.line()) {
-		if column -= glyph.width; column < 0 {
+		column -= glyph.width
+		if column < 0 {
 			return t.lineStart() + offset
 		}
 	}

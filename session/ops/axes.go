@@ -59,7 +59,8 @@ func checkAxis(b *graph.Builder, function string, axis, axes int) int {
 func checkEachAxis(b *graph.Builder, function string, given []int, axes int) []int {
 	checked := make([]int, len(given))
 	for i, axis := range given {
-		if checked[i] = checkAxis(b, function, axis, axes); slices.Contains(checked[:i], checked[i]) {
+		checked[i] = checkAxis(b, function, axis, axes)
+		if slices.Contains(checked[:i], checked[i]) {
 			refuse(b, function, "axis %d is given twice", axis)
 		}
 	}
@@ -126,7 +127,8 @@ func sizesOf(b *graph.Builder, x *graph.Node, start, stop any) *graph.Node {
 		axis, given := value.(int)
 		if !given {
 			return absent
-		} else if axis < 0 {
+		}
+		if axis < 0 {
 			return max(axis+rank(x), 0)
 		}
 		return min(axis, rank(x))
@@ -195,7 +197,8 @@ func toLast(b *graph.Builder, function string, x *graph.Node, axes ...int) permu
 		return permutation{joinSizes(b, b.Op("ListDiff", allAxes(b, x), moved), moved)}
 	}
 	order := slices.DeleteFunc(upTo(rank(x)), func(axis int) bool { return slices.Contains(axes, axis) })
-	if order = append(order, axes...); slices.IsSorted(order) {
+	order = append(order, axes...)
+	if slices.IsSorted(order) {
 		return permutation{}
 	}
 	return permutation{ints(b, order)}

@@ -76,32 +76,18 @@ func DepthwiseConv2D(b *graph.Builder, images, filters any, w Window) *graph.Nod
 	x, kernel := withFilters(b, opType, images, filters, "height", "width", "channels", "filters for each")
 	attrs, rates := w.attrs(b, opType), w.rates(b, opType)
 	return w.inChannelsLast(b, opType, x, func(x *graph.Node) *graph.Node {
-		x = matchSizes(
-			b,
-			opType,
-			x,
-			sizesOf(b, x, 3, 4),
-			sizesOf(b, kernel, 2, 3),
-			"the images and the filters differ in channels",
-		)
+		x = matchSizes(b, opType, x, sizesOf(b, x, 3, 4), sizesOf(b, kernel, 2, 3),
+			"the images and the filters differ in channels")
 		if slices.Max(rates) == 1 {
-			return b.Op(
-				opType,
-				fitWindow(b, opType, x, attrs, knownSize(kernel, 0), knownSize(kernel, 1)),
-				kernel,
-				attrs,
-			)
+			return b.Op(opType, fitWindow(b, opType, x, attrs, knownSize(kernel, 0), knownSize(kernel, 1)), kernel,
+				attrs)
 		}
 		// The kernel ignores dilations, so the pixels are dealt out to several images, in each of which the taps are adjacent.
 		before, after := margins(b, attrs, reach(b, kernel, rates))
 		extra := Mod(b, Neg(b, AddN(b, sizesOf(b, x, 1, 3), before, after)), rates)
 		dealt := b.Op("SpaceToBatchND", x, rates, Stack(b, []any{before, Add(b, after, extra)}, 1))
-		return b.Op(
-			"BatchToSpaceND",
-			DepthwiseConv2D(b, dealt, kernel, Window{Padding: "VALID"}),
-			rates,
-			Stack(b, []any{[]int{0, 0}, extra}, 1),
-		)
+		return b.Op("BatchToSpaceND",
+			DepthwiseConv2D(b, dealt, kernel, Window{Padding: "VALID"}), rates, Stack(b, []any{[]int{0, 0}, extra}, 1))
 	})
 }
 
@@ -112,26 +98,17 @@ func Conv2DTranspose(b *graph.Builder, images, filters, outputShape any, w Windo
 	x, kernel := withFilters(b, function, images, filters, "height", "width", "channels out", "channels in")
 	shape := int32s(b, sizes(b, function, "output_shape", outputShape))
 	if differ(knownSize(shape, 0), 4) {
-		refuse(
-			b,
-			function,
-			"output_shape must hold 4 sizes, for batch, height, width and channels, not %d",
-			knownSize(shape, 0),
-		)
-	} else if w.ChannelsFirst {
+		refuse(b, function, "output_shape must hold 4 sizes, for batch, height, width and channels, not %d",
+			knownSize(shape, 0))
+	}
+	if w.ChannelsFirst {
 		parts := Unstack(b, shape, 4, 0)
 		shape = node(b, []any{parts[0], parts[2], parts[3], parts[1]})
 	}
 	attrs, rates := w.attrs(b, function), w.rates(b, function)
 	return w.inChannelsLast(b, function, x, func(x *graph.Node) *graph.Node {
-		x = matchSizes(
-			b,
-			function,
-			x,
-			sizesOf(b, x, 3, 4),
-			sizesOf(b, kernel, 3, 4),
-			"the images and the filters differ in channels",
-		)
+		x = matchSizes(b, function, x, sizesOf(b, x, 3, 4), sizesOf(b, kernel, 3, 4),
+			"the images and the filters differ in channels")
 		// oneDNN would make up a result for sizes that do not belong together.
 		x = Checked(
 			b,
@@ -167,7 +144,8 @@ func (w Window) rates(b *graph.Builder, function string) []int {
 	rates := w.perAxis(b, function, "dilations", w.Dilations)
 	if slices.Min(rates) < 1 || rates[0] > 1 || rates[3] > 1 {
 		refuse(b, function, "dilations must be at least 1, and 1 for the batch and the channels")
-	} else if slices.Max(rates) > 1 && slices.Max(w.perAxis(b, function, "strides", w.Strides)) > 1 {
+	}
+	if slices.Max(rates) > 1 && slices.Max(w.perAxis(b, function, "strides", w.Strides)) > 1 {
 		refuse(b, function, "strides and dilations cannot both be above 1")
 	}
 	return rates[1:3]

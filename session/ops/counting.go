@@ -21,12 +21,8 @@ func Unique(b *graph.Builder, x any, indexType tensor.DType) (values, places *gr
 // UnsortedSegmentSum adds each slice of data to the one of so many segments that ids names. A negative id drops it.
 func UnsortedSegmentSum(b *graph.Builder, data, ids, segments any) *graph.Node {
 	const opType = "UnsortedSegmentSum"
-	return b.Op(
-		opType,
-		node(b, data),
-		integers(b, opType, "segment_ids", ids),
-		count(b, opType, "num_segments", segments),
-	)
+	return b.Op(opType, node(b, data), integers(b, opType, "segment_ids", ids),
+		count(b, opType, "num_segments", segments))
 }
 
 // BincountOptions are the optional arguments of [Bincount].
@@ -43,11 +39,8 @@ func Bincount(b *graph.Builder, x any, o BincountOptions) *graph.Node {
 	const function = "Bincount"
 	values := Cast(b, x, tensor.Int64)
 	values = Checked(b, values, GreaterEqual(b, values, 0), "a negative number has no bin")
-	bins := Maximum(
-		b,
-		Add(b, ReduceMax(b, values, nil, false), 1),
-		Cast(b, count(b, function, "minlength", orElse(o.MinLength, 0)), tensor.Int64),
-	)
+	bins := Maximum(b, Add(b, ReduceMax(b, values, nil, false), 1),
+		Cast(b, count(b, function, "minlength", orElse(o.MinLength, 0)), tensor.Int64))
 	if o.MaxLength != nil {
 		bins = Minimum(b, bins, Cast(b, count(b, function, "maxlength", o.MaxLength), tensor.Int64))
 	}
@@ -59,14 +52,8 @@ func Bincount(b *graph.Builder, x any, o BincountOptions) *graph.Node {
 		refuse(b, function, "binary_output takes no weights")
 	default:
 		weights = node(b, o.Weights)
-		weights = matchSizes(
-			b,
-			function,
-			weights,
-			shapeOf(b, weights),
-			shapeOf(b, values),
-			"weights and arr differ in shape",
-		)
+		weights = matchSizes(b, function, weights, shapeOf(b, weights), shapeOf(b, values),
+			"weights and arr differ in shape")
 	}
 	// TensorFlow's own kernel adds weights in an order that changes from run to run, and has no gradient.
 	inRange, shape := Less(b, values, bins), []any{bins}
@@ -75,20 +62,13 @@ func Bincount(b *graph.Builder, x any, o BincountOptions) *graph.Node {
 			refuse(b, function, "axis=-1 needs arr to be a vector or matrix of known rank")
 		}
 		rows := Cast(b, sizeOf(b, values, 0), tensor.Int64)
-		values, shape = Add(
-			b,
-			values,
-			ExpandDims(b, Mul(b, Range(b, rows, nil, nil, tensor.Int64), bins), 1),
-		), []any{
+		values, shape = Add(b, values, ExpandDims(b, Mul(b, Range(b, rows, nil, nil, tensor.Int64), bins), 1)), []any{
 			rows,
 			bins,
 		}
 	}
-	counts := Reshape(
-		b,
-		b.Op("UnsortedSegmentSum", weights, Where(b, inRange, values, -1), ReduceProd(b, shape, 0, false)),
-		shape,
-	)
+	counts := Reshape(b,
+		b.Op("UnsortedSegmentSum", weights, Where(b, inRange, values, -1), ReduceProd(b, shape, 0, false)), shape)
 	if o.Binary {
 		return Minimum(b, counts, 1)
 	}
@@ -104,22 +84,13 @@ func ConfusionMatrix(b *graph.Builder, labels, predictions, classes, weights any
 		if rank(n) == tensor.Unknown || rank(n) == 2 && !differ(knownSize(n, 1), 1) {
 			pair[i] = Reshape(b, n, []any{sizeOf(b, n, 0)})
 		} else if rank(n) != 1 {
-			refuse(
-				b,
-				function,
+			refuse(b, function,
 				"labels and predictions must be vectors of class numbers, not %v; argmax(scores, 1) gives one",
-				n.Shape(),
-			)
+				n.Shape())
 		}
 	}
-	truth := matchSizes(
-		b,
-		function,
-		pair[0],
-		shapeOf(b, pair[0]),
-		shapeOf(b, pair[1]),
-		"labels and predictions differ in length",
-	)
+	truth := matchSizes(b, function, pair[0], shapeOf(b, pair[0]), shapeOf(b, pair[1]),
+		"labels and predictions differ in length")
 	cells := Stack(b, []any{truth, pair[1]}, 1)
 	var side *graph.Node
 	if classes == nil {
@@ -127,24 +98,14 @@ func ConfusionMatrix(b *graph.Builder, labels, predictions, classes, weights any
 	} else {
 		side = Cast(b, count(b, function, "num_classes", classes), tensor.Int64)
 	}
-	cells = Checked(
-		b,
-		cells,
-		And(b, GreaterEqual(b, cells, 0), Less(b, cells, side)),
-		"labels and predictions must be at least 0 and below num_classes",
-	)
+	cells = Checked(b, cells, And(b, GreaterEqual(b, cells, 0), Less(b, cells, side)),
+		"labels and predictions must be at least 0 and below num_classes")
 	dtype = cmp.Or(dtype, tensor.Int32)
 	added := OnesLike(b, truth, dtype)
 	if weights != nil {
 		added = Cast(b, weights, dtype)
-		added = matchSizes(
-			b,
-			function,
-			added,
-			shapeOf(b, added),
-			shapeOf(b, truth),
-			"weights and labels differ in length",
-		)
+		added = matchSizes(b, function, added, shapeOf(b, added), shapeOf(b, truth),
+			"weights and labels differ in length")
 	}
 	places := Add(b, Mul(b, Index(b, cells, Slice{}, 0), side), Index(b, cells, Slice{}, 1))
 	return Reshape(b, b.Op("UnsortedSegmentSum", added, places, Square(b, side)), []any{side, side})

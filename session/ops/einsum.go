@@ -57,10 +57,8 @@ func parseEquation(b *graph.Builder, equation string) (inputs []string, output s
 	}
 	if !explicit {
 		for label := byte(0); label <= 'z'; label++ {
-			if n := strings.Count(
-				left,
-				string(label),
-			); label != ',' && n == 1 ||
+			n := strings.Count(left, string(label))
+			if label != ',' && n == 1 ||
 				n > 1 && string(label) == broadcastLabel {
 				output += string(label)
 			}
@@ -69,7 +67,8 @@ func parseEquation(b *graph.Builder, equation string) (inputs []string, output s
 	for _, label := range strings.Split(output, "") {
 		if strings.Count(output, label) > 1 {
 			refuse(b, "Einsum", "the result has the label %s twice", label)
-		} else if label != broadcastLabel && !strings.Contains(left, label) {
+		}
+		if label != broadcastLabel && !strings.Contains(left, label) {
 			refuse(b, "Einsum", "the result has the label %s, which no input has", label)
 		}
 	}
@@ -84,14 +83,8 @@ func labelSizes(b *graph.Builder, terms []term) map[rune]int {
 	sizes := map[rune]int{}
 	for _, t := range terms {
 		before, after, broadcasts := strings.Cut(t.labels, broadcastLabel)
-		if r, named := rank(
-			t.node,
-		), len(
-			before,
-		)+len(
-			after,
-		); r != tensor.Unknown &&
-			(r < named || r > named && !broadcasts) {
+		r, named := rank(t.node), len(before)+len(after)
+		if r != tensor.Unknown && (r < named || r > named && !broadcasts) {
 			refuse(b, "Einsum", "%q names %s, but its input has %d", spell(t.labels), axesText(named), r)
 		}
 		for axis, label := range before + after {
@@ -101,7 +94,8 @@ func labelSizes(b *graph.Builder, terms []term) map[rune]int {
 			size := knownSize(t.node, axis)
 			if other, seen := sizes[label]; seen && differ(size, other) {
 				refuse(b, "Einsum", "the label %c stands for both size %d and size %d", label, other, size)
-			} else if size != tensor.Unknown {
+			}
+			if size != tensor.Unknown {
 				sizes[label] = size
 			}
 		}

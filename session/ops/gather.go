@@ -42,14 +42,8 @@ func GatherND(b *graph.Builder, params, indices any, batchDims int, ignoreBad bo
 
 // withBatchCoordinates puts before each coordinate in indices its own place in the batch.
 func withBatchCoordinates(b *graph.Builder, params, indices *graph.Node, batchDims int) *graph.Node {
-	indices = matchSizes(
-		b,
-		"GatherNd",
-		indices,
-		sizesOf(b, indices, nil, batchDims),
-		sizesOf(b, params, nil, batchDims),
-		"the batch axes of indices and params differ",
-	)
+	indices = matchSizes(b, "GatherNd", indices, sizesOf(b, indices, nil, batchDims),
+		sizesOf(b, params, nil, batchDims), "the batch axes of indices and params differ")
 	ones := Ones(b, joinSizes(b, sizesOf(b, indices, nil, -1), ints(b, []int{1})), indices.DType())
 	var parts []any
 	for axis := range batchDims {
@@ -65,14 +59,11 @@ func matchSizes(b *graph.Builder, function string, x, some, others *graph.Node, 
 	if !aKnown || !cKnown {
 		// A mark at the end keeps a list of one size from being broadcast against a longer one.
 		end := ints(b, []int{-1})
-		same := b.Op(
-			"Equal",
-			joinSizes(b, some, end),
-			joinSizes(b, others, end),
-			graph.Attrs{"incompatible_shape_error": false},
-		)
+		same := b.Op("Equal",
+			joinSizes(b, some, end), joinSizes(b, others, end), graph.Attrs{"incompatible_shape_error": false})
 		return Checked(b, x, b.Op("Reshape", same, []int{-1}), message) // lists of unequal length give a scalar
-	} else if !tensor.Shape(a).Equal(c) {
+	}
+	if !tensor.Shape(a).Equal(c) {
 		refuse(b, function, "%s: %v against %v", message, tensor.Shape(a), tensor.Shape(c))
 	}
 	return x
@@ -83,7 +74,8 @@ func matchSizes(b *graph.Builder, function string, x, some, others *graph.Node, 
 func BooleanMask(b *graph.Builder, x, mask any, axis int) *graph.Node {
 	n, keep := node(b, x), node(b, mask)
 	covered := maskRank(b, keep)
-	if axis = checkAxis(b, "BooleanMask", axis, rank(n)); axis < 0 {
+	axis = checkAxis(b, "BooleanMask", axis, rank(n))
+	if axis < 0 {
 		refuse(b, "BooleanMask", "a negative axis needs a tensor of known rank")
 	}
 	keep = fitMask(b, n, keep, axis)
@@ -108,22 +100,11 @@ func fitMask(b *graph.Builder, x, mask *graph.Node, axis int) *graph.Node {
 	end := axis + rank(mask)
 	needRank(b, "BooleanMask", "the tensor", x, end)
 	if rank(x) != tensor.Unknown && !mask.Shape().Compatible(x.Shape()[axis:end]) {
-		refuse(
-			b,
-			"BooleanMask",
-			"the mask has shape %v, but the axes that it covers have %v",
-			mask.Shape(),
-			x.Shape()[axis:end],
-		)
+		refuse(b, "BooleanMask", "the mask has shape %v, but the axes that it covers have %v", mask.Shape(),
+			x.Shape()[axis:end])
 	}
-	return matchSizes(
-		b,
-		"BooleanMask",
-		mask,
-		shapeOf(b, mask),
-		sizesOf(b, x, axis, end),
-		"the mask's shape differs from the axes that it covers",
-	)
+	return matchSizes(b, "BooleanMask", mask, shapeOf(b, mask), sizesOf(b, x, axis, end),
+		"the mask's shape differs from the axes that it covers")
 }
 
 // EmbeddingLookup gives the rows of a table at ids. Given maxNorm, each is first scaled down to at most that length.

@@ -16,13 +16,11 @@ func DecodeImage(b *graph.Builder, contents any, channels int, dtype tensor.DTyp
 		refuse(b, "DecodeImage", "channels must be 1, 3 or 4, not %d", channels)
 	}
 	decode := func(dtype tensor.DType) *graph.Node {
-		return b.Op(
-			"DecodeImage",
-			contents,
-			graph.Attrs{"channels": channels, "dtype": dtype, "expand_animations": allFrames},
-		)
+		return b.Op("DecodeImage",
+			contents, graph.Attrs{"channels": channels, "dtype": dtype, "expand_animations": allFrames})
 	}
-	switch dtype = cmp.Or(dtype, tensor.Uint8); {
+	dtype = cmp.Or(dtype, tensor.Uint8)
+	switch {
 	case dtype == tensor.Uint8 || dtype == tensor.Uint16 || dtype == tensor.Float32:
 		return decode(dtype)
 	case dtype.IsFloat():
@@ -52,13 +50,10 @@ type ResizeOptions struct {
 func Resize(b *graph.Builder, images, size any, o ResizeOptions) *graph.Node {
 	x, target := node(b, images), int32s(b, sizes(b, "Resize", "size", size))
 	if rank(x) != tensor.Unknown && rank(x) != 3 && rank(x) != 4 {
-		refuse(
-			b,
-			"Resize",
-			"images need the axes [height, width, channels], perhaps after a batch axis, not %s",
-			axesText(rank(x)),
-		)
-	} else if differ(knownSize(target, 0), 2) {
+		refuse(b, "Resize", "images need the axes [height, width, channels], perhaps after a batch axis, not %s",
+			axesText(rank(x)))
+	}
+	if differ(knownSize(target, 0), 2) {
 		refuse(b, "Resize", "size must be [height, width]")
 	}
 	x, split := mergeBatch(b, x, 3)
@@ -68,17 +63,12 @@ func Resize(b *graph.Builder, images, size any, o ResizeOptions) *graph.Node {
 		target = Cast(b, Round(b, Mul(b, ReduceMin(b, scale(), nil, false), current())), tensor.Int32)
 	}
 	withKernel := func(kernel string) *graph.Node {
-		return b.Op(
-			"ScaleAndTranslate",
-			x,
-			target,
-			scale(),
-			[]float32{0, 0},
-			graph.Attrs{"kernel_type": kernel, "antialias": o.Antialias},
-		)
+		return b.Op("ScaleAndTranslate",
+			x, target, scale(), []float32{0, 0}, graph.Attrs{"kernel_type": kernel, "antialias": o.Antialias})
 	}
 	centred := graph.Attrs{"half_pixel_centers": true}
-	switch method := cmp.Or(o.Method, "bilinear"); {
+	method := cmp.Or(o.Method, "bilinear")
+	switch {
 	case method == "bilinear" && o.Antialias:
 		x = withKernel("triangle")
 	case method == "bicubic" && o.Antialias:
@@ -94,12 +84,9 @@ func Resize(b *graph.Builder, images, size any, o ResizeOptions) *graph.Node {
 	case method == "lanczos3" || method == "lanczos5" || method == "gaussian" || method == "mitchellcubic":
 		x = withKernel(method)
 	default:
-		refuse(
-			b,
-			"Resize",
+		refuse(b, "Resize",
 			"method must be bilinear, nearest, bicubic, area, lanczos3, lanczos5, gaussian or mitchellcubic, not %q",
-			method,
-		)
+			method)
 	}
 	return split(x)
 }

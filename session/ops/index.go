@@ -97,7 +97,8 @@ func axesTaken(keys ...any) (axes int) {
 // checkKeys refuses what can be seen to be wrong from x's shape.
 func checkKeys(b *graph.Builder, x *graph.Node, keys []any) {
 	used := axesTaken(keys...)
-	switch first := slices.Index(keys, any(Ellipsis)); {
+	first := slices.Index(keys, any(Ellipsis))
+	switch {
 	case first >= 0 && slices.Contains(keys[first+1:], any(Ellipsis)):
 		refuse(b, "StridedSlice", "there can be only one ...")
 	case rank(x) == tensor.Unknown:

@@ -15,7 +15,8 @@ type arrayKey struct {
 }
 
 func newArrayKey(b *graph.Builder, values *graph.Node, feedable bool) arrayKey {
-	switch dtype := values.DType(); {
+	dtype := values.DType()
+	switch {
 	case dtype == tensor.Bool:
 		return arrayKey{values: values, axes: maskRank(b, values)}
 	case !dtype.IsInteger():
@@ -60,7 +61,8 @@ func indexByArrays(b *graph.Builder, x *graph.Node, keys []any) *graph.Node {
 	if areParted(keys) {
 		at = 0
 	}
-	switch only := arrays[0]; {
+	only := arrays[0]
+	switch {
 	case len(arrays) > 1 || at != starts[0]:
 	case only.isMask():
 		return BooleanMask(b, x, only.values, at)
@@ -70,11 +72,8 @@ func indexByArrays(b *graph.Builder, x *graph.Node, keys []any) *graph.Node {
 	var axes []int
 	var places []*graph.Node
 	for i, key := range arrays {
-		axes, places = append(
-			axes,
-			upTo(starts[i] + key.axes)[starts[i]:]...), append(
-			places,
-			key.places(b, x, starts[i])...)
+		axes, places = append(axes,
+			upTo(starts[i] + key.axes)[starts[i]:]...), append(places, key.places(b, x, starts[i])...)
 	}
 	others := slices.DeleteFunc(upTo(slices.Max(axes)), func(axis int) bool { return slices.Contains(axes, axis) })
 	coordinates := stackPlaces(b, places)
@@ -131,13 +130,8 @@ func stackPlaces(b *graph.Builder, places []*graph.Node) *graph.Node {
 		if zeros := b.Op("ZerosLike", places[i]); common == nil {
 			common = zeros
 		} else if err := b.Try(func() { common = Add(b, common, zeros) }); err != nil {
-			refuse(
-				b,
-				"StridedSlice",
-				"arrays of indices with the shapes %v and %v cannot be broadcast together",
-				common.Shape(),
-				zeros.Shape(),
-			)
+			refuse(b, "StridedSlice", "arrays of indices with the shapes %v and %v cannot be broadcast together",
+				common.Shape(), zeros.Shape())
 		}
 	}
 	for i := range places {

@@ -51,12 +51,8 @@ func MatMulWith(b *graph.Builder, x, y any, o MatMulOptions) *graph.Node {
 	}
 	widens := o.OutputType != tensor.Invalid && o.OutputType != left.DType()
 	if rank(left) == 2 && rank(right) == 2 && !widens {
-		return b.Op(
-			"MatMul",
-			conjIf(o.AdjointA, left),
-			conjIf(o.AdjointB, right),
-			graph.Attrs{"transpose_a": flipLeft, "transpose_b": flipRight},
-		)
+		return b.Op("MatMul", conjIf(o.AdjointA, left), conjIf(o.AdjointB, right),
+			graph.Attrs{"transpose_a": flipLeft, "transpose_b": flipRight})
 	}
 	opType, attrs := "BatchMatMulV2", graph.Attrs{"adj_x": flipLeft, "adj_y": flipRight}
 	if widens {
@@ -68,7 +64,8 @@ func MatMulWith(b *graph.Builder, x, y any, o MatMulOptions) *graph.Node {
 func checkMatMul(b *graph.Builder, left, right *graph.Node, flipLeft, flipRight bool) {
 	if rank(left) == 0 || rank(right) == 0 {
 		refuse(b, "MatMul", "a scalar is no matrix; * scales one")
-	} else if rank(left) == 1 || rank(right) == 1 {
+	}
+	if rank(left) == 1 || rank(right) == 1 {
 		refuse(b, "MatMul", "a vector is no matrix; @ takes one, v[None, :] makes it a row and v[:, None] a column")
 	}
 	across, down := -1, -2
@@ -98,13 +95,8 @@ func matrices(b *graph.Builder, function string, x any) *graph.Node {
 func square(b *graph.Builder, function string, x any) *graph.Node {
 	n := matrices(b, function, x)
 	if rows, columns := knownSize(n, -2), knownSize(n, -1); differ(rows, columns) {
-		refuse(
-			b,
-			function,
-			"the matrix must be square, but has %s and %s",
-			words.Count(rows, "row"),
-			words.Count(columns, "column"),
-		)
+		refuse(b, function, "the matrix must be square, but has %s and %s", words.Count(rows, "row"),
+			words.Count(columns, "column"))
 	}
 	return n
 }
@@ -128,7 +120,8 @@ func Solve(b *graph.Builder, matrix, rhs any, adjoint bool) *graph.Node {
 	pair := alike(b, "MatrixSolve", operands...)
 	if rank(pair[1]) == 1 {
 		refuse(b, "MatrixSolve", "rhs must be a matrix; v[:, None] makes a vector a column")
-	} else if rows, given := knownSize(pair[0], -2), knownSize(pair[1], -2); differ(rows, given) {
+	}
+	if rows, given := knownSize(pair[0], -2), knownSize(pair[1], -2); differ(rows, given) {
 		refuse(b, "MatrixSolve", "the matrix has %s, but rhs has %d", words.Count(rows, "row"), given)
 	}
 	return b.Op("MatrixSolve", square(b, "MatrixSolve", pair[0]), pair[1], graph.Attrs{"adjoint": adjoint})
@@ -167,15 +160,8 @@ func QR(b *graph.Builder, x any, full bool) (q, r *graph.Node) {
 func BandPart(b *graph.Builder, x, lower, upper any) *graph.Node {
 	n := node(b, x)
 	needRank(b, "MatrixBandPart", "a matrix", n, 2)
-	return b.Op(
-		"MatrixBandPart",
-		n,
-		int32s(
-			b,
-			scalar(b, "MatrixBandPart", "num_lower", lower),
-		),
-		int32s(b, scalar(b, "MatrixBandPart", "num_upper", upper)),
-	)
+	return b.Op("MatrixBandPart", n, int32s(b, scalar(b, "MatrixBandPart", "num_lower", lower)),
+		int32s(b, scalar(b, "MatrixBandPart", "num_upper", upper)))
 }
 
 // DiagOptions are the optional arguments of [Diag].

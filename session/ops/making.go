@@ -87,7 +87,8 @@ func Linspace(b *graph.Builder, start, stop, num any, axis int) *graph.Node {
 	ends := alike(b, "Linspace", start, stop)
 	dtype := quotientDType(ends[0].DType())
 	for i, end := range ends {
-		if ends[i] = Cast(b, end, dtype); rank(end) != 0 {
+		ends[i] = Cast(b, end, dtype)
+		if rank(end) != 0 {
 			ends[i] = ExpandDims(b, ends[i], -1)
 		}
 	}

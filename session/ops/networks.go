@@ -43,24 +43,16 @@ func Softplus(b *graph.Builder, x any) *graph.Node { return b.Op("Softplus", flo
 
 // Softmax turns the scores along an axis into probabilities.
 func Softmax(b *graph.Builder, logits any, axis int) *graph.Node {
-	return alongAxis(
-		b,
-		"Softmax",
-		floats(b, logits),
-		axis,
-		func(x *graph.Node) *graph.Node { return b.Op("Softmax", x) },
-	)
+	return alongAxis(b, "Softmax", floats(b, logits), axis, func(x *graph.Node) *graph.Node {
+		return b.Op("Softmax", x)
+	})
 }
 
 // LogSoftmax is the logarithm of [Softmax], without underflow.
 func LogSoftmax(b *graph.Builder, logits any, axis int) *graph.Node {
-	return alongAxis(
-		b,
-		"LogSoftmax",
-		floats(b, logits),
-		axis,
-		func(x *graph.Node) *graph.Node { return b.Op("LogSoftmax", x) },
-	)
+	return alongAxis(b, "LogSoftmax", floats(b, logits), axis, func(x *graph.Node) *graph.Node {
+		return b.Op("LogSoftmax", x)
+	})
 }
 
 // precise widens 16-bit floats, in which a loss would lose too much.
@@ -93,11 +85,8 @@ func SoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any, axis in
 	fewerAxes := rank(truth) != tensor.Unknown && (rank(truth) < rank(scores) || rank(scores) == tensor.Unknown)
 	if fewerAxes ||
 		rank(truth) == rank(scores) && slices.Contains(truth.Shape(), 1) && !truth.Shape().Equal(scores.Shape()) {
-		truth = b.Op(
-			"BroadcastTo",
-			truth,
-			shapeOf(b, scores),
-		) // the kernel would too, but the op's inferred shape would be wrong
+		truth = b.Op("BroadcastTo",
+			truth, shapeOf(b, scores)) // the kernel would too, but the op's inferred shape would be wrong
 	}
 	scores, split := mergeBatch(b, toLast(b, opType, scores, axis).apply(b, scores), 1)
 	truth, _ = mergeBatch(b, toLast(b, opType, truth, axis).apply(b, truth), 1)
@@ -116,14 +105,8 @@ func SparseSoftmaxCrossEntropyWithLogits(b *graph.Builder, labels, logits any) *
 	}
 	classes = integers(b, opType, "labels", labels)
 	if rank(given) != 2 {
-		classes = matchSizes(
-			b,
-			opType,
-			classes,
-			shapeOf(b, classes),
-			sizesOf(b, given, nil, -1),
-			"labels must have one class number for each row of logits",
-		)
+		classes = matchSizes(b, opType, classes, shapeOf(b, classes), sizesOf(b, given, nil, -1),
+			"labels must have one class number for each row of logits")
 		classes = b.Op("Reshape", classes, []int{-1})
 	}
 	scores, split := mergeBatch(b, precise(b, given), 1)
@@ -141,7 +124,8 @@ func SigmoidCrossEntropyWithLogits(b *graph.Builder, labels, logits any) *graph.
 	x, z := needFloats(b, function, "logits", pair[0]), pair[1]
 	if !x.Shape().Compatible(z.Shape()) {
 		refuse(b, function, "labels and logits must have the same shape")
-	} else if rank(x) == tensor.Unknown || rank(z) == tensor.Unknown {
+	}
+	if rank(x) == tensor.Unknown || rank(z) == tensor.Unknown {
 		// A column against a row would be broadcast into a plausible, wrong loss.
 		z = matchSizes(b, function, z, shapeOf(b, z), shapeOf(b, x), "labels and logits must have the same shape")
 	}

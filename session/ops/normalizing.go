@@ -24,21 +24,15 @@ func BatchNormalization(b *graph.Builder, x, mean, variance, offset, scale, epsi
 	n := needFloats(b, "BatchNormalization", "x", x)
 	dtype := graph.DTypeOf([]any{variance, mean, scale, offset, n})
 	gain := stretch(b, Rsqrt(b, Add(b, b.Node(variance, dtype), epsilon)), scale, nil)
-	return Add(
-		b,
-		Mul(b, n, Cast(b, gain, n.DType())),
-		Cast(b, Sub(b, orElse(offset, 0), Mul(b, mean, gain)), n.DType()),
-	)
+	return Add(b, Mul(b, n, Cast(b, gain, n.DType())),
+		Cast(b, Sub(b, orElse(offset, 0), Mul(b, mean, gain)), n.DType()))
 }
 
 // L2Normalize scales x to length 1 along axis, which is as for [ReduceSum]. A squared length counts as at least epsilon.
 func L2Normalize(b *graph.Builder, x, axis, epsilon any) *graph.Node {
 	n := floats(b, x)
-	return Mul(
-		b,
-		n,
-		Cast(b, Rsqrt(b, Maximum(b, ReduceSum(b, squaredMagnitude(b, n), axis, true), epsilon)), n.DType()),
-	)
+	return Mul(b, n,
+		Cast(b, Rsqrt(b, Maximum(b, ReduceSum(b, squaredMagnitude(b, n), axis, true), epsilon)), n.DType()))
 }
 
 // ClipByNorm scales x down to a length of at most limit along axes, which are as for [ReduceSum].
@@ -83,10 +77,8 @@ func ClipByGlobalNorm(b *graph.Builder, xs []any, limit, norm any) (clipped []*g
 	for i, n := range clipped {
 		clipped[i] = Mul(b, n, Cast(b, scale, n.DType()))
 	}
-	if first := clipped[0].DType(); !slices.ContainsFunc(
-		clipped,
-		func(n *graph.Node) bool { return n.DType() != first },
-	) {
+	first := clipped[0].DType()
+	if !slices.ContainsFunc(clipped, func(n *graph.Node) bool { return n.DType() != first }) {
 		length = Cast(b, length, first)
 	}
 	return clipped, length

@@ -35,13 +35,11 @@ func needFloats(b *graph.Builder, function, arg string, x any) *graph.Node {
 
 func needDType(b *graph.Builder, function, arg string, n *graph.Node, want ...tensor.DType) {
 	if !slices.Contains(want, n.DType()) {
-		b.Check(
-			&graph.BuildError{
-				OpType: function,
-				Inputs: []*graph.Node{n},
-				Err:    &graph.DTypeError{Arg: arg, Got: n, Want: want},
-			},
-		)
+		b.Check(&graph.BuildError{
+			OpType: function,
+			Inputs: []*graph.Node{n},
+			Err:    &graph.DTypeError{Arg: arg, Got: n, Want: want},
+		})
 	}
 }
 
@@ -57,13 +55,11 @@ func alike(b *graph.Builder, function string, operands ...any) []*graph.Node {
 	for i, x := range operands {
 		nodes[i] = b.Node(x, dtype)
 		if nodes[i].DType() != nodes[0].DType() {
-			b.Check(
-				&graph.BuildError{
-					OpType: function,
-					Inputs: nodes[:i+1],
-					Err:    &graph.DTypeError{Got: nodes[i], Other: nodes[0]},
-				},
-			)
+			b.Check(&graph.BuildError{
+				OpType: function,
+				Inputs: nodes[:i+1],
+				Err:    &graph.DTypeError{Got: nodes[i], Other: nodes[0]},
+			})
 		}
 	}
 	return nodes
@@ -129,7 +125,8 @@ func integers(b *graph.Builder, function, arg string, x any) *graph.Node {
 // vector is integers for a list, which one integer may stand for.
 func vector(b *graph.Builder, function, arg string, x any) *graph.Node {
 	n := integers(b, function, arg, x)
-	switch t := n.Constant(); {
+	t := n.Constant()
+	switch {
 	case rank(n) > 1:
 		refuse(b, function, "%s must be a list of integers, not %v", arg, n.Type())
 	case rank(n) == 1:

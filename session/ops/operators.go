@@ -119,13 +119,10 @@ func logic(b *graph.Builder, onBools, onIntegers string, operands ...any) *graph
 	dtype := nodes[0].DType()
 	if dtype.IsInteger() {
 		return b.Op(onIntegers, operands...)
-	} else if dtype != tensor.Bool {
-		refuse(
-			b,
-			onBools,
-			"it takes bools or integers, not %v; a comparison needs parentheses, as in (a > 0) & (b > 0)",
-			dtype,
-		)
+	}
+	if dtype != tensor.Bool {
+		refuse(b, onBools,
+			"it takes bools or integers, not %v; a comparison needs parentheses, as in (a > 0) & (b > 0)", dtype)
 	}
 	return b.Op(onBools, operands...)
 }

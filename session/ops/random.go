@@ -25,13 +25,8 @@ func stream(ctx context.Context, b *graph.Builder, seed *int64, elements *graph.
 
 	// Skipping as far as TensorFlow's stateful ops do gives their values in later draws too.
 	skipped := b.Op("RngReadAndSkip", state.Handle, philox, Cast(b, elements, tensor.Uint64))
-	parts := b.Apply(
-		"SplitV",
-		b.Op("Bitcast", skipped, graph.Attrs{"type": tensor.Uint64}),
-		[]int{2, 1},
-		0,
-		graph.Attrs{"num_split": 2},
-	)
+	parts := b.Apply("SplitV",
+		b.Op("Bitcast", skipped, graph.Attrs{"type": tensor.Uint64}), []int{2, 1}, 0, graph.Attrs{"num_split": 2})
 	return parts.Output(1), parts.Output(0)
 }
 
@@ -88,7 +83,8 @@ func drawFloats(
 	shape any,
 	dtype tensor.DType,
 ) *graph.Node {
-	if dtype = orFloat32(dtype); !dtype.IsFloat() {
+	dtype = orFloat32(dtype)
+	if !dtype.IsFloat() {
 		refuse(b, function, "dtype must be a floating-point type, not %v", dtype)
 	}
 	return draw(ctx, b, seed, function, "Stateless"+function+"V2", shape, graph.Attrs{"dtype": dtype})
@@ -114,7 +110,8 @@ func RandomUniform(
 	seed *int64,
 ) *graph.Node {
 	minval = orElse(minval, 0)
-	switch dtype = orFloat32(dtype); {
+	dtype = orFloat32(dtype)
+	switch {
 	case dtype.IsFloat():
 	case dtype != tensor.Int32 && dtype != tensor.Int64:
 		refuse(b, "RandomUniform", "dtype must be a floating-point type, int32 or int64, not %v", dtype)
@@ -180,30 +177,20 @@ func RandomCategorical(
 ) *graph.Node {
 	const function = "RandomCategorical"
 	scores := needFloats(b, function, "logits", logits)
-	if dtype = cmp.Or(dtype, tensor.Int64); dtype != tensor.Int32 && dtype != tensor.Int64 {
+	dtype = cmp.Or(dtype, tensor.Int64)
+	if dtype != tensor.Int32 && dtype != tensor.Int64 {
 		refuse(b, function, "dtype must be int32 or int64, not %v", dtype)
-	} else if rank(scores) != tensor.Unknown && rank(scores) != 2 {
-		refuse(
-			b,
-			function,
-			"logits need 2 axes, for the batch and the classes, not %d; logits[None] adds the first",
-			rank(scores),
-		)
+	}
+	if rank(scores) != tensor.Unknown && rank(scores) != 2 {
+		refuse(b, function, "logits need 2 axes, for the batch and the classes, not %d; logits[None] adds the first",
+			rank(scores))
 	}
 	// TensorFlow's own kernel draws differently on each number of threads, and gives a class that does not exist for a row of NaN.
 	bounds := Cumsum(b, Softmax(b, Cast(b, StopGradient(b, scores), tensor.Float64), -1), 1, false, false)
 	total := Index(b, bounds, Slice{}, Slice{Start: -1})
-	total = Checked(
-		b,
-		total,
-		Greater(b, total, 0),
-		"each row of logits needs a finite score, and may hold no nan or +inf",
-	)
+	total = Checked(b, total, Greater(b, total, 0),
+		"each row of logits needs a finite score, and may hold no nan or +inf")
 	shape := []any{sizeOf(b, scores, 0), count(b, function, "num_samples", samples)}
-	return b.Op(
-		"UpperBound",
-		bounds,
-		Mul(b, RandomUniform(ctx, b, shape, nil, nil, tensor.Float64, seed), total),
-		graph.Attrs{"out_type": dtype},
-	)
+	return b.Op("UpperBound", bounds, Mul(b, RandomUniform(ctx, b, shape, nil, nil, tensor.Float64, seed), total),
+		graph.Attrs{"out_type": dtype})
 }

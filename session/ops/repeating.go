@@ -55,17 +55,16 @@ func Repeat(b *graph.Builder, x, repeats any, axis *int) *graph.Node {
 		along = checkAxis(b, "Repeat", *axis, rank(n))
 	}
 	times, length := int32s(b, sizes(b, "Repeat", "repeats", repeats)), sizeOf(b, n, along)
-	if listed := knownSize(times, 0); listed == 1 {
+	listed := knownSize(times, 0)
+	if listed == 1 {
 		copies := b.Op("BroadcastTo", ExpandDims(b, b.Op("Range", 0, length, 1), 1), []any{length, Index(b, times, 0)})
 		return Gather(b, n, Reshape(b, copies, -1), along, 0)
-	} else if differ(listed, knownSize(n, along)) {
+	}
+	if differ(listed, knownSize(n, along)) {
 		refuse(b, "Repeat", "repeats must be one number or one for each of %d, not %d", knownSize(n, along), listed)
 	}
-	times = b.Op(
-		"BroadcastTo",
-		Checked(b, times, GreaterEqual(b, times, 0), "repeats cannot be negative"),
-		[]any{length},
-	)
+	times = b.Op("BroadcastTo",
+		Checked(b, times, GreaterEqual(b, times, 0), "repeats cannot be negative"), []any{length})
 	// Each place of the result is in the first slice whose copies end after it.
 	ends := Cumsum(b, Cast(b, times, tensor.Int64), 0, false, false)
 	places := Range(b, ReduceSum(b, Cast(b, times, tensor.Int64), 0, false), nil, nil, tensor.Int64)

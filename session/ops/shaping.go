@@ -22,7 +22,8 @@ func Size(b *graph.Builder, x any, dtype tensor.DType) *graph.Node {
 }
 
 func measure(b *graph.Builder, opType string, x *graph.Node, known any, dtype tensor.DType) *graph.Node {
-	if dtype = cmp.Or(dtype, tensor.Int32); dtype != tensor.Int32 && dtype != tensor.Int64 {
+	dtype = cmp.Or(dtype, tensor.Int32)
+	if dtype != tensor.Int32 && dtype != tensor.Int64 {
 		refuse(b, opType, "out_type must be int32 or int64, not %v", dtype)
 	}
 	if x.Shape().Known() {
@@ -52,7 +53,8 @@ func Reshape(b *graph.Builder, x, shape any) *graph.Node {
 
 func checkReshape(b *graph.Builder, x *graph.Node, dims []int) {
 	fixed := tensor.Shape(slices.DeleteFunc(slices.Clone(dims), func(size int) bool { return size == -1 }))
-	switch have, free := x.Shape().Len(), len(dims)-len(fixed); {
+	have, free := x.Shape().Len(), len(dims)-len(fixed)
+	switch {
 	case len(fixed) > 0 && slices.Min(fixed) < 0:
 		refuse(b, "Reshape", "the shape holds the negative size %d", slices.Min(fixed))
 	case free > 1:
@@ -97,7 +99,8 @@ func transpose(b *graph.Builder, opType string, x *graph.Node, perm any) *graph.
 	}
 	// The kernel aborts on a negative axis.
 	known, _ := knownInts(order)
-	switch positive := checkEachAxis(b, opType, known, listed); {
+	positive := checkEachAxis(b, opType, known, listed)
+	switch {
 	case order.Constant() != nil && slices.Equal(positive, known): // the session checks what is fed to it
 	case given && graph.HasNode(perm):
 		order = fromStart(b, order, Rank(b, x))
@@ -138,7 +141,8 @@ func Concat(b *graph.Builder, values []any, axis any) *graph.Node {
 	for _, part := range parts {
 		if rank(part) == 0 {
 			refuse(b, "ConcatV2", "a scalar has no axis to join along; stack joins scalars")
-		} else if axes != tensor.Unknown && rank(part) != tensor.Unknown && rank(part) != axes {
+		}
+		if axes != tensor.Unknown && rank(part) != tensor.Unknown && rank(part) != axes {
 			refuse(b, "ConcatV2", "one part has %s and another %d", axesText(axes), rank(part))
 		}
 		axes = max(axes, rank(part))
@@ -154,15 +158,9 @@ func checkOtherAxes(b *graph.Builder, parts []*graph.Node, along int) {
 	for _, part := range parts[1:] {
 		for axis, size := range part.Shape() {
 			if first := knownSize(parts[0], axis); axis != along && differ(first, size) {
-				refuse(
-					b,
-					"ConcatV2",
-					"parts joined along axis %d must agree on the others, but axis %d has sizes %d and %d",
-					along,
-					axis,
-					first,
-					size,
-				)
+				refuse(b, "ConcatV2",
+					"parts joined along axis %d must agree on the others, but axis %d has sizes %d and %d", along, axis,
+					first, size)
 			}
 		}
 	}
@@ -180,12 +178,8 @@ func Stack(b *graph.Builder, values []any, axis int) *graph.Node {
 			refuse(b, "Pack", "the shapes %v and %v differ", parts[0].Shape(), part.Shape())
 		}
 	}
-	if axis = checkAxis(
-		b,
-		"Pack",
-		axis,
-		withNewAxis(parts[0]),
-	); axis == 0 && rank(parts[0]) < tensor.MaxRank &&
+	axis = checkAxis(b, "Pack", axis, withNewAxis(parts[0]))
+	if axis == 0 && rank(parts[0]) < tensor.MaxRank &&
 		!graph.HasNode(values) {
 		return b.Const(values, parts[0].DType()) // one constant, rather than an input for each of thousands of results
 	}
@@ -196,7 +190,8 @@ func Stack(b *graph.Builder, values []any, axis int) *graph.Node {
 func Unstack(b *graph.Builder, x any, num, axis int) []*graph.Node {
 	n := node(b, x)
 	axis = checkAxis(b, "Unpack", axis, rank(n))
-	switch size := knownSize(n, axis); {
+	size := knownSize(n, axis)
+	switch {
 	case num == tensor.Unknown && size == tensor.Unknown:
 		refuse(b, "Unpack", "the size of axis %d is not known, so num must be given", axis)
 	case num == tensor.Unknown:
@@ -213,15 +208,10 @@ func Split(b *graph.Builder, x any, num int, axis any) []*graph.Node {
 	along := oneAxis(b, "Split", axis, rank(n))
 	if num < 1 {
 		refuse(b, "Split", "there must be at least one part, not %d", num)
-	} else if known, ok := knownInts(along); ok && knownSize(n, known[0]) > 0 && knownSize(n, known[0])%num != 0 {
-		refuse(
-			b,
-			"Split",
-			"axis %d has size %d, which does not divide into %d equal parts",
-			known[0],
-			knownSize(n, known[0]),
-			num,
-		)
+	}
+	if known, ok := knownInts(along); ok && knownSize(n, known[0]) > 0 && knownSize(n, known[0])%num != 0 {
+		refuse(b, "Split", "axis %d has size %d, which does not divide into %d equal parts", known[0],
+			knownSize(n, known[0]), num)
 	}
 	return b.Apply("Split", int32s(b, along), n, graph.Attrs{"num_split": num}).Outputs()
 }
@@ -230,7 +220,8 @@ func Split(b *graph.Builder, x any, num int, axis any) []*graph.Node {
 // the rest. With tensor.Unknown for num, the number of sizes must be known.
 func SplitSizes(b *graph.Builder, x, partSizes any, num int, axis any) []*graph.Node {
 	n, dims := node(b, x), vector(b, "SplitV", "the sizes", partSizes)
-	switch listed := knownSize(dims, 0); {
+	listed := knownSize(dims, 0)
+	switch {
 	case num == tensor.Unknown && listed == tensor.Unknown:
 		refuse(b, "SplitV", "the number of sizes is not known, so num must be given")
 	case num == tensor.Unknown:
@@ -289,10 +280,8 @@ func BroadcastTo(b *graph.Builder, x, shape any) *graph.Node {
 	n, dims := node(b, x), sizes(b, "BroadcastTo", "the shape", shape)
 	if target, ok := knownInts(dims); ok {
 		for axis := -rank(n); axis < 0; axis++ {
-			if size := knownSize(
-				n,
-				axis,
-			); -axis > len(target) ||
+			size := knownSize(n, axis)
+			if -axis > len(target) ||
 				size != tensor.Unknown && size != 1 && size != target[len(target)+axis] {
 				refuse(b, "BroadcastTo", "the shape %v cannot be broadcast to %v", n.Shape(), tensor.Shape(target))
 			}

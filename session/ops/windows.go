@@ -54,7 +54,8 @@ func fitWindow(b *graph.Builder, opType string, images *graph.Node, attrs graph.
 		least = []int{height - p[2] - p[3], width - p[4] - p[5]}
 	}
 	message := fmt.Sprintf("a window of %d by %d does not fit in the images", height, width)
-	switch sizes := b.FixedShape(images)[1:3]; {
+	sizes := b.FixedShape(images)[1:3]
+	switch {
 	case !sizes.Known() && max(least[0], least[1]) > 1:
 		fits := GreaterEqual(b, Index(b, Shape(b, images, tensor.Int64), Slice{Start: 1, Stop: 3}), least)
 		return Checked(b, images, fits, message)
@@ -91,7 +92,8 @@ func (w Window) inChannelsLast(
 
 func (w Window) attrs(b *graph.Builder, opType string) graph.Attrs {
 	attrs := graph.Attrs{"strides": w.perAxis(b, opType, "strides", w.Strides), "padding": w.Padding}
-	switch p := w.Explicit; {
+	p := w.Explicit
+	switch {
 	case p == nil && w.Padding != "VALID" && w.Padding != "SAME":
 		refuse(b, opType, `padding must be "VALID" or "SAME", not %q`, w.Padding)
 	case p == nil:

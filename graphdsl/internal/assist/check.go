@@ -33,10 +33,8 @@ func Check(st *lib.State, sources []cell.Source) (mistakes, notes []*cell.Error)
 		c.whatIsLeft()
 		found = append(found, c.mistakes...)
 		for _, at := range p.unfollowed {
-			unchecked = append(
-				unchecked,
-				&interp.Error{Pos: at, Message: "names are not checked, since this include cannot be followed"},
-			)
+			unchecked = append(unchecked,
+				&interp.Error{Pos: at, Message: "names are not checked, since this include cannot be followed"})
 		}
 	}
 	return reports(found), reports(unchecked)
@@ -76,7 +74,8 @@ func inOrder(errs []*interp.Error) []*interp.Error {
 func CheckBeforeRun(st *lib.State, program *resolve.Program) error {
 	p := newProject(program, nil)
 	c := newChecker(st, p, []*project{p})
-	if c.whatRuns(); c.mistakes == nil {
+	c.whatRuns()
+	if c.mistakes == nil {
 		st.Thread.Resolved = p.programs[1:]
 		return nil
 	}
@@ -117,10 +116,9 @@ type place struct {
 
 func newChecker(st *lib.State, p *project, contexts []*project) *checker {
 	c := &checker{project: p, state: st, contexts: contexts, entered: map[any]bool{}, excused: slices.Clone(p.guarded)}
-	c.certain = !slices.ContainsFunc(
-		contexts,
-		func(p *project) bool { return p.unfollowed != nil || p.unparsed["include"] },
-	)
+	c.certain = !slices.ContainsFunc(contexts, func(p *project) bool {
+		return p.unfollowed != nil || p.unparsed["include"]
+	})
 	c.indirect = slices.ContainsFunc(p.guarded, func(guarded piece) bool {
 		_, named := guarded.node.(*syntax.Ident)
 		return named && c.isUnknownFunction(guarded) || c.callsUnknown(guarded)
@@ -271,11 +269,8 @@ func (c *checker) name(at place, name *syntax.Ident, written syntax.Node) {
 		return
 	}
 	cause := &interp.NameError{Name: name.Name, Written: piece{at.program, written}.text()}
-	err := c.state.Thread.Undefined(
-		piece{at.program, name}.pos(),
-		cause,
-		slices.AppendSeq(at.scope.Visible(), maps.Keys(c.globals())),
-	)
+	err := c.state.Thread.Undefined(piece{at.program, name}.pos(), cause,
+		slices.AppendSeq(at.scope.Visible(), maps.Keys(c.globals())))
 	if tooEarly {
 		err.Hints = nil
 		err.Hint("it gets its value only later, at %v", piece{at.program, use.First}.pos())
@@ -320,10 +315,10 @@ func (c *checker) call(at place, call *syntax.CallExpr) {
 		}
 		keywords = append(keywords, keyword.Name.Name)
 	}
-	if slices.ContainsFunc(
-		call.Args,
-		func(arg syntax.Expr) bool { _, starred := arg.(*syntax.Starred); return starred },
-	) {
+	if slices.ContainsFunc(call.Args, func(arg syntax.Expr) bool {
+		_, starred := arg.(*syntax.Starred)
+		return starred
+	}) {
 		return
 	}
 	if err := c.state.Thread.CheckCall(builtin.Builtin(), len(call.Args), keywords); err != nil {

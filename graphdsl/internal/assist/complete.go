@@ -21,14 +21,13 @@ func Complete(st *lib.State, code string, cursor int) (completions cell.Completi
 		last := len(t.tokens) - 1
 		touches := last >= 0 && t.tokens[last].End == len(code)
 		var word string
-		switch kind := t.kind(last); {
+		kind := t.kind(last)
+		switch {
 		case t.inComment || touches && kind == syntax.Number:
 		case touches && kind == syntax.String:
 			text, _, closed := syntax.StringValue(t.text(last))
-			if brace := strings.LastIndexAny(
-				text,
-				"{}",
-			); !closed && t.text(last)[0]|0x20 == 'f' && brace >= 0 &&
+			brace := strings.LastIndexAny(text, "{}")
+			if !closed && t.text(last)[0]|0x20 == 'f' && brace >= 0 &&
 				text[brace] == '{' {
 				field = " " + text[brace+1:]
 			} else if !closed {
@@ -63,7 +62,8 @@ func matching(word string, candidates []string) []string {
 				found = append(found, name)
 			}
 		}
-		if slices.Sort(found); found != nil {
+		slices.Sort(found)
+		if found != nil {
 			return slices.Compact(found)
 		}
 	}
@@ -80,8 +80,10 @@ func described(names []string, kind string, find func(name string) (lib.Value, b
 		items[i] = cell.Completion{Text: name, Kind: kind}
 		if find == nil {
 			continue
-		} else if v, ok := find(name); ok {
-			if items[i].Kind = interp.TypeName(v); len(names) <= mostDetailed && items[i].Kind != "dtype" {
+		}
+		if v, ok := find(name); ok {
+			items[i].Kind = interp.TypeName(v)
+			if len(names) <= mostDetailed && items[i].Kind != "dtype" {
 				items[i].Detail = termtext.Escape(lib.Summary(v))
 			}
 		}
@@ -91,7 +93,8 @@ func described(names []string, kind string, find func(name string) (lib.Value, b
 
 // after completes a word that follows token previous.
 func (t *typed) after(previous int, word string) []cell.Completion {
-	switch kind := t.kind(previous); {
+	kind := t.kind(previous)
+	switch {
 	case kind == syntax.Def || kind == syntax.For:
 		return nil
 	case kind == syntax.Dot:
@@ -118,7 +121,8 @@ func (t *typed) after(previous int, word string) []cell.Completion {
 		if strings.HasSuffix(item.Text, "=") {
 			params = append(params, cell.Completion{Text: item.Text, Kind: "param"})
 			continue
-		} else if item.Kind == "name" && !syntax.IsName(item.Text) {
+		}
+		if item.Kind == "name" && !syntax.IsName(item.Text) {
 			item.Kind = "keyword"
 		}
 		others = append(others, item)

@@ -30,7 +30,8 @@ func look(st *lib.State, code string, use func(*typed)) {
 		defer st.Evaluating.RUnlock()
 	}
 	for token := range syntax.Tokens(code) {
-		if t.inComment = token.Kind == syntax.Comment; !t.inComment {
+		t.inComment = token.Kind == syntax.Comment
+		if !t.inComment {
 			t.tokens = append(t.tokens, token)
 		}
 	}
@@ -69,12 +70,14 @@ func (t *typed) valueAt(i int) (v lib.Value, first int, ok bool) {
 }
 
 func (t *typed) chain(i, links int) (v lib.Value, first int, ok bool) {
-	switch kind := t.kind(i); {
+	kind := t.kind(i)
+	switch {
 	case links == 0:
 	case kind == syntax.String:
 		return "", i, true
 	case kind == syntax.Name && t.kind(i-1) == syntax.Dot:
-		if v, first, ok = t.chain(i-2, links-1); ok {
+		v, first, ok = t.chain(i-2, links-1)
+		if ok {
 			v, err := interp.Attr(v, t.text(i))
 			return v, first, err == nil
 		}
@@ -86,7 +89,8 @@ func (t *typed) chain(i, links int) (v lib.Value, first int, ok bool) {
 		if t.kind(open) == syntax.Minus {
 			open--
 		}
-		if v, first, ok = t.chain(open-1, links-1); ok && t.kind(open) == syntax.LBracket {
+		v, first, ok = t.chain(open-1, links-1)
+		if ok && t.kind(open) == syntax.LBracket {
 			v, ok = t.item(v, t.code[t.tokens[open].End:t.tokens[i].Start], i-1)
 			return v, first, ok
 		}
@@ -138,7 +142,8 @@ func nesting(kind syntax.Kind) int {
 func (t *typed) openBracket(i int) int {
 	depth := 0
 	for i--; i >= 0; i-- {
-		if depth += nesting(t.kind(i)); depth > 0 {
+		depth += nesting(t.kind(i))
+		if depth > 0 {
 			return i
 		}
 	}
@@ -195,11 +200,10 @@ func fieldAt(code string, cursor int) (string, int) {
 	for token := range syntax.Tokens(code) {
 		if token.End <= cursor {
 			continue
-		} else if token.Kind == syntax.String && token.Start < cursor && code[token.Start]|0x20 == 'f' {
-			if brace := token.Start + strings.LastIndexAny(
-				code[token.Start:cursor],
-				"{}",
-			); brace > token.Start &&
+		}
+		if token.Kind == syntax.String && token.Start < cursor && code[token.Start]|0x20 == 'f' {
+			brace := token.Start + strings.LastIndexAny(code[token.Start:cursor], "{}")
+			if brace > token.Start &&
 				code[brace] == '{' {
 				return code[brace+1 : token.End], cursor - brace - 1
 			}
@@ -218,7 +222,8 @@ func Inspect(st *lib.State, code string, cursor int, format cell.Format) (shown 
 		var written string
 		if t.kind(at) == syntax.Name || t.kind(at) == syntax.RBracket {
 			var first int
-			if v, first, found = t.valueAt(at); found {
+			v, first, found = t.valueAt(at)
+			if found {
 				written = code[t.tokens[first].Start:t.tokens[at].End]
 			}
 		}

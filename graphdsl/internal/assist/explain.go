@@ -48,11 +48,8 @@ func Explain(failed *interp.Call, err error) error {
 		return explainAttr(c, interp.AsError(err), missing.Name)
 	}
 	if c.Name == "[]" && c.Args[0] == nil && strings.HasSuffix(c.Text(0), ".shape") {
-		return interp.AsError(
-			err,
-		).Hint(
-			"the rank is unknown: give the placeholder a shape, or use shape(x), which is a node",
-		)
+		return interp.AsError(err).
+			Hint("the rank is unknown: give the placeholder a shape, or use shape(x), which is a node")
 	}
 	if errors.Is(err, interp.ErrImmutable) && lib.IsArray(c.Args[0]) {
 		isVariable := lib.IsNode(c.Args[0]) && lib.NodeKind(c.Args[0].(*graph.Node)) == "variable"
@@ -89,7 +86,8 @@ const comparePhrase = "compare %s with %s"
 func attempt(c lib.Call) string {
 	if phrase, ok := operatorPhrases[c.Name]; ok && len(c.Args) == 2 {
 		return "cannot " + fmt.Sprintf(phrase, c.Label(0), c.Label(1))
-	} else if c.Name == "[]" {
+	}
+	if c.Name == "[]" {
 		return "cannot index " + c.Label(0)
 	}
 	var labels []string
@@ -123,10 +121,8 @@ func explainOp(c lib.Call, cause error, opType string) *interp.Error {
 		err.Hint("%s", castAdvice(c, mixed))
 	} else if misfit, ok := errors.AsType[*tensor.ConversionError](cause); ok && (misfit.DType.IsInteger() || misfit.DType == tensor.Bool) && interp.TypeName(misfit.Value) != "str" {
 		if i := argOfDType(c, misfit.DType); i >= 0 {
-			err.Hint(
-				"a literal takes the dtype beside it; cast(%s, float32) makes room for it",
-				cmp.Or(c.Text(i), "..."),
-			)
+			err.Hint("a literal takes the dtype beside it; cast(%s, float32) makes room for it",
+				cmp.Or(c.Text(i), "..."))
 		}
 	}
 	for i, arg := range c.Args {
@@ -145,7 +141,8 @@ func argOfDType(c lib.Call, dtype tensor.DType) int {
 func castAdvice(c lib.Call, e *graph.DTypeError) string {
 	from, to := e.Got.DType(), tensor.Float32
 	if e.Other != nil {
-		if to = e.Other.DType(); from.IsFloat() && !to.IsFloat() ||
+		to = e.Other.DType()
+		if from.IsFloat() && !to.IsFloat() ||
 			from.IsInteger() && to.IsInteger() && from.Size() > to.Size() ||
 			to == tensor.Bool {
 			from, to = to, from
@@ -202,7 +199,8 @@ func explainRun(c lib.Call, e *graph.RunError) error {
 	madeAt, fromFile := lib.Origin(e.Op), lib.IsFromFile(e.Op)
 	if madeAt == *c.Pos() && e.Op.Type() == "Assert" { // whose message says it all
 		return interp.Errorf("%s: %v", attempt(c), e)
-	} else if madeAt == *c.Pos() && !fromFile {
+	}
+	if madeAt == *c.Pos() && !fromFile {
 		return explainOp(c, e.Err, e.Op.Type())
 	}
 	err := interp.AsError(e)

@@ -135,7 +135,8 @@ func explainName(c lib.Call, err *interp.Error, e *interp.NameError) error {
 	err.Hints = nil
 	path := strings.Split(e.Written, ".")
 	last := strings.TrimSpace(path[len(path)-1])
-	switch instead := renamed[e.Name]; {
+	instead := renamed[e.Name]
+	switch {
 	case e.Name == lib.LastResult:
 		return err.Hint("_ is the last result, and nothing has been shown yet")
 	case slices.Contains(modules, e.Name) && (len(path) > 1 || near == nil):
@@ -149,7 +150,8 @@ func explainName(c lib.Call, err *interp.Error, e *interp.NameError) error {
 	case strings.HasSuffix(e.Name, "Session") || strings.HasSuffix(e.Name, "variables_initializer"):
 		return err.Hint(sessionAdvice)
 	}
-	if err.Hints = near; near == nil {
+	err.Hints = near
+	if near == nil {
 		suggestRawOp(c, err, e.Name)
 	}
 	return err
@@ -205,7 +207,8 @@ func explainAttr(c lib.Call, err *interp.Error, name string) error {
 	owner, written := c.Args[0], cmp.Or(c.Text(0), "x")
 	function := cmp.Or(renamedAfterPrefix[name], renamed[name], name)
 	var advice string
-	switch _, isBuiltin := c.State().Builtin(function).(*interp.Builtin); {
+	_, isBuiltin := c.State().Builtin(function).(*interp.Builtin)
+	switch {
 	case name == "as_list":
 		advice = "a shape is a list already"
 	case name == "time" && interp.Same(owner, c.State().Builtin("time")):

@@ -72,7 +72,8 @@ func helpOn(c lib.Call, topic lib.Value, source bool) (render.View, error) {
 		explain = sourceOf
 	}
 	name, isText := topic.(string)
-	switch _, omitted := topic.(interp.Ellipsis); {
+	_, omitted := topic.(interp.Ellipsis)
+	switch {
 	case omitted:
 		return Tour(), nil
 	case !isText || syntax.IsName(c.Text(0)):
@@ -129,10 +130,8 @@ func nameList(title string, builtins []*interp.Builtin) render.Section {
 func listing(builtins []*interp.Builtin) (doc render.Doc) {
 	for _, b := range builtins {
 		sentence, _, _ := strings.Cut(b.Doc, "\n")
-		doc.Sections = append(
-			doc.Sections,
-			render.Section{Title: b.Name + "(" + b.Params + ")", Body: render.Text(sentence)},
-		)
+		doc.Sections = append(doc.Sections,
+			render.Section{Title: b.Name + "(" + b.Params + ")", Body: render.Text(sentence)})
 	}
 	return doc
 }

@@ -48,7 +48,8 @@ func Declare(st *lib.State, file cell.Source, cursor int) {
 func scopesAround(program *resolve.Program, offset int) (scopes []*resolve.Scope) {
 	var innermost syntax.Node
 	for node := range program.Scopes {
-		if span := node.Extent(); span.Start <= offset && offset <= span.End &&
+		span := node.Extent()
+		if span.Start <= offset && offset <= span.End &&
 			(innermost == nil || span.Start > innermost.Extent().Start) {
 			innermost = node
 		}

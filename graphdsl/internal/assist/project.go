@@ -144,7 +144,8 @@ func (p *project) builtinName(program *resolve.Program, node syntax.Node) string
 	name, ok := node.(*syntax.Ident)
 	if !ok {
 		return ""
-	} else if use := program.Use(name); use.Scope != nil || use.First != nil || p.assigns(name.Name) {
+	}
+	if use := program.Use(name); use.Scope != nil || use.First != nil || p.assigns(name.Name) {
 		return ""
 	}
 	return name.Name
@@ -169,7 +170,8 @@ func (p *project) guardedBy(program *resolve.Program, node syntax.Node) []syntax
 func firstArgument(call *syntax.CallExpr) syntax.Expr {
 	if len(call.Args) > 0 {
 		return call.Args[0]
-	} else if len(call.Keywords) > 0 {
+	}
+	if len(call.Keywords) > 0 {
 		return call.Keywords[0].Value
 	}
 	return call.Function

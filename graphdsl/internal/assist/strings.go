@@ -26,22 +26,20 @@ func (t *typed) inString(i int, text string) (word string, items []cell.Completi
 	case t.kind(t.openBracket(i)) == syntax.LBrace && lib.InputsOf(function).Len() > 0:
 		owner = lib.InputsOf(function)
 	}
-	if keyed, ok := interp.As[interp.HasKeys](owner); ok {
+	keyed, ok := interp.As[interp.HasKeys](owner)
+	if ok {
 		return text, described(matching(text, keyed.Keys()), "node", nil)
-	} else if d, ok := contentsOf(owner).(*interp.Dict); ok {
-		return text, described(
-			matching(text, stringKeys(d)),
-			"key",
-			func(key string) (lib.Value, bool) { return d.Get(key) },
-		)
 	}
-	switch keywords := t.state.Thread.Keywords(function); {
+	if d, ok := contentsOf(owner).(*interp.Dict); ok {
+		return text, described(matching(text, stringKeys(d)), "key", func(key string) (lib.Value, bool) {
+			return d.Get(key)
+		})
+	}
+	keywords := t.state.Thread.Keywords(function)
+	switch {
 	case interp.Same(function, t.state.Builtin("help")):
-		return text, described(
-			matching(text, slices.Concat(t.names(-1), lib.Groups, []string{"builtins"})),
-			"name",
-			t.lookUp,
-		)
+		return text, described(matching(text, slices.Concat(t.names(-1), lib.Groups, []string{"builtins"})), "name",
+			t.lookUp)
 	case t.text(i-2) != "trace" && (slices.Contains(keywords, "fetches") ||
 		interp.Same(function, t.state.Builtin("node")) || interp.Same(function, t.state.Builtin("has_node"))):
 		nodes := t.namedNodes()
@@ -103,7 +101,8 @@ func (t *typed) parameterAt(i int) string {
 	function, _, paren := t.openCall(i)
 	position, start, depth := 0, paren+1, 0
 	for at := start; at < i; at++ {
-		if depth += nesting(t.kind(at)); depth == 0 && t.kind(at) == syntax.Comma {
+		depth += nesting(t.kind(at))
+		if depth == 0 && t.kind(at) == syntax.Comma {
 			position, start = position+1, at+1
 		}
 	}
@@ -112,7 +111,8 @@ func (t *typed) parameterAt(i int) string {
 	}
 	if t.kind(start+1) == syntax.Assign {
 		return t.text(start)
-	} else if names := t.state.Thread.Positional(function); position < len(names) {
+	}
+	if names := t.state.Thread.Positional(function); position < len(names) {
 		return names[position]
 	}
 	return ""

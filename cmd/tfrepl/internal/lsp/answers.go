@@ -73,7 +73,8 @@ func (s *server) definition(_ *glsp.Context, params *protocol.DefinitionParams) 
 	place, uri := s.outline(params.TextDocumentPositionParams).Definition(), params.TextDocument.URI
 	if place.Line == 0 {
 		return nil, nil
-	} else if place.File != s.documents[uri].Name {
+	}
+	if place.File != s.documents[uri].Name {
 		uri = (&url.URL{Scheme: "file", Path: place.File}).String()
 	}
 	return protocol.Location{URI: uri, Range: s.rangeOf(place)}, nil

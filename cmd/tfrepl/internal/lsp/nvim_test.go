@@ -57,27 +57,12 @@ func TestInNeovim(t *testing.T) {
 	testenv.Must(t, err)
 
 	var complaints strings.Builder
-	nvim := exec.CommandContext(
-		t.Context(),
-		testenv.Tool(t, "nvim"),
-		"--headless",
-		"-n",
-		"-i",
-		"NONE",
-		"-c",
-		"luafile "+session,
-		"-c",
-		"qall!",
-	)
+	nvim := exec.CommandContext(t.Context(), testenv.Tool(t, "nvim"), "--headless", "-n", "-i", "NONE", "-c",
+		"luafile "+session, "-c", "qall!")
 	nvim.Dir, nvim.Stderr = folder, &complaints
-	nvim.Env = append(
-		os.Environ(),
-		"XDG_CONFIG_HOME="+folder,
-		"XDG_STATE_HOME="+folder,
-		"XDG_DATA_HOME="+folder,
+	nvim.Env = append(os.Environ(), "XDG_CONFIG_HOME="+folder, "XDG_STATE_HOME="+folder, "XDG_DATA_HOME="+folder,
 		install.Variable+"=absent",
-		"PATH="+filepath.Dir(testenv.Binary(t, "tfrepl"))+string(os.PathListSeparator)+os.Getenv("PATH"),
-	)
+		"PATH="+filepath.Dir(testenv.Binary(t, "tfrepl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	output, err := nvim.Output()
 	if got := strings.ReplaceAll(string(output), folder, "FOLDER"); err != nil || got != seen || complaints.Len() > 0 {
 		t.Errorf("%v\n%s\ngot\n%s\nwant\n%s", err, &complaints, got, seen)

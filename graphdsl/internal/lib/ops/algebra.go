@@ -15,9 +15,7 @@ var algebraBuiltins = lib.PureGroup("linear algebra", []lib.Builtin{
 		Example: "matmul([[1, 2], [3, 4]], [[1, 1]], transpose_b=True)",
 		Fn: op(func(a opCall) *graph.Node {
 			return ops.MatMulWith(a.b, a.array(0), a.array(1), ops.MatMulOptions{
-				TransposeA: a.flag(
-					2,
-				),
+				TransposeA: a.flag(2),
 				TransposeB: a.flag(3),
 				AdjointA:   a.flag(4),
 				AdjointB:   a.flag(5),

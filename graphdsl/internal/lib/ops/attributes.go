@@ -41,12 +41,10 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 	const bytesPerItem = 32
 	items := 1
 	for _, size := range t.Shape() { // an empty tensor can still have a vast number of rows
-		if items *= max(size, 1); items > interp.MaxItems || size > interp.MaxItems {
-			return nil, interp.Errorf(
-				"%s is too large for lists, which hold at most %d items",
-				t.Type(),
-				interp.MaxItems,
-			)
+		items *= max(size, 1)
+		if items > interp.MaxItems || size > interp.MaxItems {
+			return nil, interp.Errorf("%s is too large for lists, which hold at most %d items",
+				t.Type(), interp.MaxItems)
 		}
 	}
 	if err := memory.Check(int64(items) * bytesPerItem); err != nil {
@@ -61,7 +59,8 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 		}
 		list := interp.NewList(make([]lib.Value, shape[0])...)
 		for i := 0; i < shape[0] && err == nil; i++ {
-			if list.Items[i], err = nest(shape[1:]); err == nil {
+			list.Items[i], err = nest(shape[1:])
+			if err == nil {
 				err = c.Tick()
 			}
 		}
@@ -71,8 +70,7 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 }
 
 func (nodeValue) AttrNames() []string {
-	return append(
-		[]string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device"},
+	return append([]string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device"},
 		arrayAttrNames()...)
 }
 

@@ -58,9 +58,7 @@ func bincount(a opCall) *graph.Node {
 		a.b.Check(a.ArgError(6, "None, 0 or -1"))
 	}
 	return ops.Bincount(a.b, a.array(0), ops.BincountOptions{
-		Weights: a.array(
-			1,
-		),
+		Weights:   a.array(1),
 		MinLength: a.array(2),
 		MaxLength: a.array(3),
 		DType:     a.dtype(4),

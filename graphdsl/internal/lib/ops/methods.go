@@ -158,7 +158,8 @@ func accumulate(
 	add func(x *graph.Node) *graph.Node,
 ) *graph.Node {
 	dtype := cmp.Or(a.dtype(1), usual(x.DType()))
-	if x = ops.Cast(a.b, x, dtype); dtype == tensor.Float16 || dtype == tensor.BFloat16 {
+	x = ops.Cast(a.b, x, dtype)
+	if dtype == tensor.Float16 || dtype == tensor.BFloat16 {
 		return ops.Cast(a.b, add(ops.Cast(a.b, x, tensor.Float32)), dtype)
 	}
 	return add(x)
@@ -166,22 +167,16 @@ func accumulate(
 
 func total(reduce reducer) methodBody {
 	return func(a opCall, x *graph.Node) *graph.Node {
-		return accumulate(
-			a,
-			x,
-			totalDType,
-			func(x *graph.Node) *graph.Node { return reduce(a.b, x, a.array(0), a.keepDims()) },
-		)
+		return accumulate(a, x, totalDType, func(x *graph.Node) *graph.Node {
+			return reduce(a.b, x, a.array(0), a.keepDims())
+		})
 	}
 }
 
 func mean(a opCall, x *graph.Node) *graph.Node {
-	return accumulate(
-		a,
-		x,
-		fractionDType,
-		func(x *graph.Node) *graph.Node { return ops.ReduceMean(a.b, x, a.array(0), a.keepDims()) },
-	)
+	return accumulate(a, x, fractionDType, func(x *graph.Node) *graph.Node {
+		return ops.ReduceMean(a.b, x, a.array(0), a.keepDims())
+	})
 }
 
 func variance(a opCall, x *graph.Node) *graph.Node {
@@ -269,12 +264,9 @@ func alongOneAxis(a opCall, x *graph.Node) (values *graph.Node, axis any) {
 
 func runningSum(a opCall, x *graph.Node) *graph.Node {
 	x, axis := alongOneAxis(a, x)
-	return accumulate(
-		a,
-		x,
-		totalDType,
-		func(x *graph.Node) *graph.Node { return ops.Cumsum(a.b, x, axis, false, false) },
-	)
+	return accumulate(a, x, totalDType, func(x *graph.Node) *graph.Node {
+		return ops.Cumsum(a.b, x, axis, false, false)
+	})
 }
 
 // numbers reads integers that are given one by one, or in one list.
@@ -330,9 +322,6 @@ func rounded(a opCall, x *graph.Node) *graph.Node {
 		there, back, digits = back, there, -digits
 	}
 	scale := math.Pow10(digits)
-	return ops.Cast(
-		b,
-		back(b, ops.Round(b, there(b, ops.Cast(b, x, fractionDType(x.DType())), scale)), scale),
-		x.DType(),
-	)
+	return ops.Cast(b, back(b, ops.Round(b, there(b, ops.Cast(b, x, fractionDType(x.DType())), scale)), scale),
+		x.DType())
 }

@@ -166,7 +166,8 @@ var pictureBuiltins = lib.PureGroup("images", []lib.Builtin{
 func embeddingLookup(a opCall) *graph.Node {
 	table := a.array(0)
 	if shards, _ := interp.Items(table); len(shards) > 0 && lib.IsArray(shards[0]) {
-		if table = shards[0]; len(shards) > 1 { // TensorFlow would take them for shards, not for rows
+		table = shards[0]
+		if len(shards) > 1 { // TensorFlow would take them for shards, not for rows
 			a.b.Check(a.ArgError(0, "one table").Hint("concat(params, 0) joins its parts"))
 		}
 	}

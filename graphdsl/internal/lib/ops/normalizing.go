@@ -25,15 +25,8 @@ var normalizingBuiltins = lib.PureGroup("networks", []lib.Builtin{
 		Doc:     "scale * (x - mean) / sqrt(variance + variance_epsilon) + offset. offset and scale may be None.",
 		Example: "x = tensor([[1.0], [3.0]])\nmean, variance = moments(x, [0])\nbatch_normalization(x, mean, variance, None, None, 0.001)",
 		Fn: op(func(a opCall) *graph.Node {
-			return ops.BatchNormalization(
-				a.b,
-				a.array(0),
-				a.array(1),
-				a.array(2),
-				a.nullable(3),
-				a.nullable(4),
-				a.array(5),
-			)
+			return ops.BatchNormalization(a.b, a.array(0), a.array(1), a.array(2), a.nullable(3), a.nullable(4),
+				a.array(5))
 		}),
 	},
 	{

@@ -76,16 +76,9 @@ func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, erro
 		return nil, err
 	}
 	if op == syntax.Star && mayMeanRepetition(x, y) {
-		return nil, interp.Errorf(
-			"cannot tell whether %s is to be repeated or multiplied by %s",
-			c.Label(0),
-			c.Label(1),
-		).
-			Hint(
-				"%s * int(%s) repeats it, and tensor(%[1]s) * %[2]s multiplies its items",
-				textOf(c, 0),
-				textOf(c, 1),
-			)
+		return nil, interp.Errorf("cannot tell whether %s is to be repeated or multiplied by %s",
+			c.Label(0), c.Label(1)).
+			Hint("%s * int(%s) repeats it, and tensor(%[1]s) * %[2]s multiplies its items", textOf(c, 0), textOf(c, 1))
 	}
 	return apply(c, func(a opCall) *graph.Node {
 		x, y := a.array(0), a.array(1)

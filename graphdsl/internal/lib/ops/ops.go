@@ -110,7 +110,8 @@ func isOperand(v lib.Value) bool {
 func (a opCall) array(i int) any {
 	if a.Omitted(i) {
 		return nil
-	} else if !isOperand(a.Args[i]) {
+	}
+	if !isOperand(a.Args[i]) {
 		a.b.Check(a.ArgError(i, "a tensor, a node, a number or a list"))
 	}
 	v, err := a.Literal(a.Args[i])
@@ -130,12 +131,8 @@ const unknownSizeAdvice = "shape(x) gives sizes that are known only in a run, wh
 
 // shape is array for a list of sizes.
 func (a opCall) shape(i int) any {
-	if sizes, _ := interp.Items(
-		a.Args[i],
-	); slices.ContainsFunc(
-		sizes,
-		func(size lib.Value) bool { return size == nil },
-	) {
+	sizes, _ := interp.Items(a.Args[i])
+	if slices.ContainsFunc(sizes, func(size lib.Value) bool { return size == nil }) {
 		a.b.Check(interp.Errorf("%s: %s holds None, which is no size", a.Name, a.Param(i)).Hint(unknownSizeAdvice))
 	}
 	return a.array(i)

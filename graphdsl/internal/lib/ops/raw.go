@@ -100,7 +100,8 @@ func (r rawOp) function() *interp.Builtin {
 		params = append(params, r.paramName(input.Name))
 	}
 	for _, attr := range r.attrs {
-		if params = append(params, r.paramName(attr.Name)); attr.DefaultValue != nil {
+		params = append(params, r.paramName(attr.Name))
+		if attr.DefaultValue != nil {
 			params[len(params)-1] += "=" + defaultCode(attr)
 		}
 	}

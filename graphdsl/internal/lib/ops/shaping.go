@@ -120,13 +120,8 @@ var shapingBuiltins = lib.PureGroup("shaping", []lib.Builtin{
 		Doc:     "The elements or slices whose coordinates lie along the last axis of indices.\nWith bad_indices_policy=\"IGNORE\", coordinates out of range give zeros.",
 		Example: "gather_nd([[1, 2], [3, 4]], [[0, 1], [1, 0]])",
 		Fn: op(func(a opCall) *graph.Node {
-			return ops.GatherND(
-				a.b,
-				a.array(0),
-				a.array(1),
-				arg[int](a, 2),
-				a.choice(4, "IGNORE", "ERROR", "DEFAULT", "") == 0,
-			)
+			return ops.GatherND(a.b, a.array(0), a.array(1), arg[int](a, 2),
+				a.choice(4, "IGNORE", "ERROR", "DEFAULT", "") == 0)
 		}),
 	},
 	{
@@ -169,7 +164,8 @@ func concat(a opCall) *graph.Node {
 func split(a opCall) []*graph.Node {
 	if t, isTensor := a.Args[1].(*tensor.Tensor); lib.IsHostNumber(a.Args[1]) || isTensor && t.Rank() == 0 {
 		return ops.Split(a.b, a.array(0), arg[int](a, 1), a.array(2))
-	} else if n, isNode := a.Args[1].(*graph.Node); isNode && n.Shape() != nil && len(n.Shape()) == 0 {
+	}
+	if n, isNode := a.Args[1].(*graph.Node); isNode && n.Shape() != nil && len(n.Shape()) == 0 {
 		a.b.Check(a.ArgError(1, "a list of sizes, or a number of parts that is known before the run"))
 	}
 	return ops.SplitSizes(a.b, a.array(0), a.shape(1), a.intOr(3, tensor.Unknown), a.array(2))

@@ -47,13 +47,8 @@ func (v dtypeValue) Builtin() *interp.Builtin {
 		return interp.ToBool
 	}
 	return lib.Builtin{Name: v.String(), Params: "x", Doc: "A dtype.", Fn: func(lib.Call) (lib.Value, error) {
-		return nil, interp.Errorf(
-			"%v is a dtype, not a function",
-			v,
-		).Hint(
-			"write cast(x, %[1]v) or tensor(x, %[1]v)",
-			v,
-		)
+		return nil, interp.Errorf("%v is a dtype, not a function", v).
+			Hint("write cast(x, %[1]v) or tensor(x, %[1]v)", v)
 	}}.Function()
 }
 
@@ -120,7 +115,8 @@ func (v tensorValue) Equal(other lib.Value) bool {
 	t, isTensor := other.(*tensor.Tensor)
 	if !isTensor {
 		var err error
-		if t, err = tensor.From(other, v.t.DType()); err != nil {
+		t, err = tensor.From(other, v.t.DType())
+		if err != nil {
 			return false
 		}
 	}
@@ -145,12 +141,8 @@ func (v tensorValue) Assert() (passed bool, why string, err error) {
 					count++
 				}
 			}
-			why = fmt.Sprintf(
-				"it is false for %d of %d elements, first at %v",
-				count,
-				len(values),
-				tensor.Shape(v.t.Shape().Index(first)),
-			)
+			why = fmt.Sprintf("it is false for %d of %d elements, first at %v",
+				count, len(values), tensor.Shape(v.t.Shape().Index(first)))
 		}
 	})
 	return why == "", why, nil
@@ -172,13 +164,8 @@ func (v nodeValue) Scalar() (lib.Value, error) {
 	if v.n.Named() {
 		what, written = v.n.Name(), v.n.Name()
 	}
-	err := interp.Errorf(
-		"%s is a node, which has no value until it is run",
-		what,
-	).Hint(
-		"run(%s) gives its value",
-		written,
-	)
+	err := interp.Errorf("%s is a node, which has no value until it is run", what).
+		Hint("run(%s) gives its value", written)
 	if v.n.DType() == tensor.Bool {
 		err.Hint("to choose inside the graph, use where or cond")
 	}
@@ -197,7 +184,8 @@ func (v nodeValue) Each(c *interp.Call, yield func(lib.Value) error) error {
 	rows, err := v.Len()
 	for i := 0; i < rows && err == nil; i++ {
 		var row *graph.Node
-		if err = (lib.Call{Call: c}).Build(func(b *graph.Builder) { row = b.Op("GatherV2", v.n, i, 0) }); err == nil {
+		err = (lib.Call{Call: c}).Build(func(b *graph.Builder) { row = b.Op("GatherV2", v.n, i, 0) })
+		if err == nil {
 			err = yield(row)
 		}
 	}
