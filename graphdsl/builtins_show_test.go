@@ -186,3 +186,33 @@ func BenchmarkGraphPicture(b *testing.B) {
 		})
 	}
 }
+
+func TestActivationIsAGridOfItsChannels(t *testing.T) {
+	prompt := newTestPrompt(t)
+	drawn := func(code string) string {
+		screen := new(liveScreen)
+		if err := prompt.Eval(t.Context(), cell.Source{Code: code}, screen); err != nil {
+			t.Fatal(err)
+		}
+		return screen.shown[0].Text
+	}
+	prompt.must("t = sin(reshape(arange(120.0), [2, 3, 4, 5]))\npairs = [(i, c) for i in range(2) for c in range(5)]")
+	want := drawn(
+		`image(stack([t[i, :, :, c, None] for i, c in pairs]), label=[f"[{i}, :, :, {c}]" for i, c in pairs])`,
+	)
+	if got := drawn("image(t)"); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestCurvesStayByTheirOwnBar(t *testing.T) {
+	const code = "outer = progress(range(3), 'outer')\nfor i in outer:\n  for j in progress(range(2)): pass\n  outer.set(loss=i)"
+	screen := new(notebookScreen)
+	if err := newTestPrompt(t).Eval(t.Context(), cell.Source{Code: code}, screen); err != nil {
+		t.Fatal(err)
+	}
+	// A notebook keeps each display where its ID first came.
+	if curves := screen.shown[len(screen.shown)-1]; curves.Rich["image/png"] == nil || curves.ID != screen.shown[1].ID {
+		t.Errorf("the second display is %q, and the curves are %q", screen.shown[1].Text, curves.Text)
+	}
+}

@@ -2,6 +2,8 @@ package picture
 
 import (
 	"image"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,9 +20,12 @@ const (
 	nameWidth, nameLines = 44, 3
 )
 
+// usualArea is the size of a chart's data, in points.
+var usualArea = vg.Point{X: 400, Y: 230}
+
 // ruler is the labels along one side of a chart.
 type ruler struct {
-	ticks  []tick
+	places []float64
 	labels []drawing
 	widest vg.Point // the most room that a label takes, each way
 }
@@ -30,8 +35,9 @@ func rulerOf(s *scale, most int, p pen, width int) (r ruler) {
 	if s.names != nil {
 		most = maxNames
 	}
-	r.ticks = s.ticks(max(most, 2))
-	for _, lines := range wrapped(tickLabels(r.ticks), width, nameWidth*nameLines/width) {
+	ticks := s.ticks(most)
+	for i, lines := range wrapped(tickLabels(ticks), width, nameWidth*nameLines/width) {
+		r.places = append(r.places, ticks[i].at)
 		r.labels = append(r.labels, p.write(lines...))
 	}
 	r.widest = largest(r.labels...)
@@ -41,18 +47,18 @@ func rulerOf(s *scale, most int, p pen, width int) (r ruler) {
 // rulerAcross wraps the names of columns between words if that is enough, and otherwise turns them.
 func rulerAcross(s *scale, length vg.Length) ruler {
 	const spacing = 55
-	room := min(textPen.columnsIn(length/vg.Length(max(len(s.names), 1))), nameWidth)
-	isLong := func(word string) bool { return render.Width(word) > room }
-	if slices.ContainsFunc(s.names, func(name string) bool {
-		name = render.Label(name, nameWidth*nameLines)
-		return len(render.Break(name, room)) > nameLines || slices.ContainsFunc(strings.Fields(name), isLong)
-	}) {
-		return rulerOf(s, 0, pen{size: textPen.size, align: 1, turned: true}, nameWidth)
-	}
 	if s.names == nil {
-		room = nameWidth
+		return rulerOf(s, int(length/spacing), textPen, nameWidth)
 	}
-	return rulerOf(s, int(length/spacing), textPen, room)
+	room := min(textPen.columnsIn(length/vg.Length(len(s.names))), nameWidth)
+	isLong := func(word string) bool { return render.Width(word) > room }
+	for _, name := range s.names {
+		label := render.Label(name.label, nameWidth*nameLines)
+		if len(render.Break(label, room)) > nameLines || slices.ContainsFunc(strings.Fields(label), isLong) {
+			return rulerOf(s, 0, pen{size: textPen.size, align: 1, turned: true}, nameWidth)
+		}
+	}
+	return rulerOf(s, 0, textPen, room)
 }
 
 func rulerUp(s *scale, length vg.Length) ruler {
@@ -60,75 +66,75 @@ func rulerUp(s *scale, length vg.Length) ruler {
 	return rulerOf(s, int(length/spacing), pen{size: textPen.size, align: 1}, nameWidth)
 }
 
+// spaced leaves out each label that would come within a share of the ruler of the one before.
+func (r ruler) spaced(share vg.Length) ruler {
+	kept, last := ruler{widest: r.widest}, math.Inf(-1)
+	for i, place := range r.places {
+		if math.Abs(place-last) >= float64(share) {
+			kept.places = append(kept.places, place)
+			kept.labels = append(kept.labels, r.labels[i])
+			last = place
+		}
+	}
+	return kept
+}
+
 func (r ruler) across(length vg.Length) drawing {
 	return drawing{vg.Point{X: length, Y: r.widest.Y}, func(c canvas) {
-		for i, tick := range r.ticks {
-			c.put(r.labels[i], topSide, vg.Point{X: c.X(tick.place), Y: c.Max.Y})
+		for i, place := range r.places {
+			c.put(r.labels[i], topSide, vg.Point{X: c.X(place), Y: c.Max.Y})
 		}
 	}}
 }
 
 func (r ruler) up(length vg.Length, side anchor) drawing {
 	return drawing{vg.Point{X: r.widest.X, Y: length}, func(c canvas) {
-		for i, tick := range r.ticks {
-			c.put(r.labels[i], side, vg.Point{X: c.at(side).X, Y: c.Y(tick.place)})
+		for i, place := range r.places {
+			c.put(r.labels[i], side, vg.Point{X: c.at(side).X, Y: c.Y(place)})
 		}
 	}}
 }
 
-// draw gives the scene about an area for its data, which grows until no names overlap.
-func (s *scene) draw(area vg.Point) drawing {
+// draw gives the scene about an area for its data, which grows to hold the names of rows and columns.
+func (s scene) draw(area vg.Point) drawing {
 	const shortestTitle, gap, keyGap = 24, tickLength + textGap, 4
 	x, y := rulerAcross(&s.x, area.X), rulerUp(&s.y, area.Y)
+	labelRoom := x.widest.X + 2*textGap
 	if s.x.names != nil {
-		area.X = max(area.X, (x.widest.X+2)*vg.Length(len(x.ticks)))
+		labelRoom = x.widest.X + 1
+		area.X = max(area.X, (labelRoom+1)*vg.Length(len(x.places)))
 	}
 	if s.y.names != nil {
-		area.Y = max(area.Y, (y.widest.Y+1)*vg.Length(len(y.ticks)))
+		area.Y = max(area.Y, (y.widest.Y+1)*vg.Length(len(y.places)))
 	}
-	upwards := textPen
-	upwards.turned = true
-	xTitle := textPen.write(wrappedTitle(s.frame.X.Label, max(textPen.columnsIn(area.X), shortestTitle))...)
-	yTitle := upwards.write(wrappedTitle(s.frame.Y.Label, max(textPen.columnsIn(area.Y), shortestTitle))...)
+	axisTitle := func(p pen, text string, length vg.Length) drawing {
+		return p.write(wrappedTitle(text, max(p.columnsIn(length), shortestTitle))...)
+	}
+	xTitle := axisTitle(textPen, s.frame.X.Label, area.X)
+	yTitle := axisTitle(pen{size: textPen.size, align: 0.5, turned: true}, s.frame.Y.Label, area.Y)
 	area = vg.Point{X: max(area.X, xTitle.size.X), Y: max(area.Y, yTitle.size.Y)}
+	x, y = x.spaced(labelRoom/area.X), y.spaced(y.widest.Y/area.Y)
+	s.noteMissingNames(len(x.places), len(y.places))
 
-	middle := column(
-		gap,
-		topSide,
-		drawing{area, func(c canvas) { s.paintArea(c, x.ticks, y.ticks) }},
-		x.across(area.X),
-		xTitle,
-	)
+	data := drawing{area, func(c canvas) { s.paintArea(c, x.places, y.places) }}
+	middle := column(gap, topSide, data, x.across(area.X), xTitle)
 	left := row(textGap, yTitle.atLeast(vg.Point{Y: area.Y}, centre), y.up(area.Y, rightSide))
-	right := legendOf(s.keys, middle.size.Y)
-	if s.colors != nil {
-		right = row(gap+keyGap, s.colors.bar(area.Y), right)
-	}
+	right := row(gap+keyGap, append(s.drawColorBars(area.Y), legendOf(s.keys, middle.size.Y))...).padded(keyGap, 0)
 	overhang := vg.Point{X: x.widest.X/2 - gap} // of a label at either end
-	return s.margins.frame(
-		row(
-			gap,
-			left.atLeast(overhang, topRight),
-			middle,
-			right.padded(keyGap, 0).atLeast(overhang, topLeft),
-		).padded(
-			0,
-			gap,
-		),
-	)
+	all := row(gap, left.atLeast(overhang, topRight), middle, right.atLeast(overhang, topLeft))
+	return s.aroundDrawing(all.padded(0, gap))
 }
 
-func (s *scene) paintArea(c canvas, across, up []tick) {
-	rule, edge := draw.LineStyle{Color: faded(rgb(0x808080), 0.2), Width: 0.5}, draw.LineStyle{Color: c.ink, Width: 0.5}
-	for _, tick := range across {
-		at := c.X(tick.place)
-		c.StrokeLine2(rule, at, c.Min.Y, at, c.Max.Y)
-		c.StrokeLine2(edge, at, c.Min.Y, at, c.Min.Y-tickLength)
+func (s *scene) paintArea(c canvas, across, up []float64) {
+	rule := draw.LineStyle{Color: faded(grey, 0.2), Width: 0.5}
+	edge := draw.LineStyle{Color: c.ink, Width: 0.5}
+	for _, x := range mapped(across, c.X) {
+		c.StrokeLine2(rule, x, c.Min.Y, x, c.Max.Y)
+		c.StrokeLine2(edge, x, c.Min.Y, x, c.Min.Y-tickLength)
 	}
-	for _, tick := range up {
-		at := c.Y(tick.place)
-		c.StrokeLine2(rule, c.Min.X, at, c.Max.X, at)
-		c.StrokeLine2(edge, c.Min.X, at, c.Min.X-tickLength, at)
+	for _, y := range mapped(up, c.Y) {
+		c.StrokeLine2(rule, c.Min.X, y, c.Max.X, y)
+		c.StrokeLine2(edge, c.Min.X, y, c.Min.X-tickLength, y)
 	}
 	for _, mark := range s.marks {
 		mark.paint(c)
@@ -139,27 +145,19 @@ func (s *scene) paintArea(c canvas, across, up []tick) {
 // key is an entry of the legend.
 type key struct {
 	name string
-	look
+	seriesStyle
 	isLine bool
 }
 
-func keyNames(keys []key) []string {
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		names[i] = key.name
-	}
-	return names
-}
+func keyNames(keys []key) []string { return mapped(keys, func(k key) string { return k.name }) }
 
 func (k key) sample() drawing {
 	return drawing{vg.Point{X: 20, Y: textPen.size * lineSpacing}, func(c canvas) {
 		if k.isLine {
-			c.StrokeLines(
-				draw.LineStyle{Color: k.color, Width: 2, Dashes: k.dashes},
-				[]vg.Point{c.at(leftSide), c.at(rightSide)},
-			)
+			style := draw.LineStyle{Color: k.color, Width: 2, Dashes: k.dashes}
+			c.StrokeLines(style, []vg.Point{c.at(leftSide), c.at(rightSide)})
 		} else {
-			c.DrawGlyphNoClip(draw.GlyphStyle{Color: k.color, Radius: 3.5, Shape: k.shape}, c.at(anchor{0.75, 0.5}))
+			c.mark(point{0.75, 0.5}, k.color, 3.5, k.shape)
 		}
 	}}
 }
@@ -178,13 +176,21 @@ func legendOf(keys []key, height vg.Length) drawing {
 	return row(2*textGap, column(gap, topLeft, entries[:half]...), column(gap, topLeft, entries[half:]...))
 }
 
-// bar is the key to a gradient.
-func (s colorScale) bar(height vg.Length) drawing {
+// drawColorBars gives the key to each gradient. Where there are two, each says what it colours.
+func (s *scene) drawColorBars(height vg.Length) (bars []drawing) {
 	const steps, width = 128, 9
-	strip := image.NewNRGBA(image.Rect(0, 0, 1, steps))
-	for y := range steps {
-		strip.SetNRGBA(0, y, s.at(1-float64(y)/(steps-1)))
+	for _, subject := range slices.Sorted(maps.Keys(s.colorBars)) {
+		colors := s.colorBars[subject]
+		strip := image.NewNRGBA(image.Rect(0, 0, 1, steps))
+		for y := range steps {
+			strip.SetNRGBA(0, y, colors.at(1-float64(y)/(steps-1)).color)
+		}
+		gradient := drawing{vg.Point{X: width, Y: height}, func(c canvas) { c.DrawImage(c.Rectangle, strip) }}
+		bar := row(textGap, gradient, rulerUp(&scale{span: colors.Range}, max(height, 150)).up(height, leftSide))
+		if len(s.colorBars) > 1 {
+			bar = column(2*textGap, topLeft, bar, smallPen.write(subject))
+		}
+		bars = append(bars, bar)
 	}
-	colors := drawing{vg.Point{X: width, Y: height}, func(c canvas) { c.DrawImage(c.Rectangle, strip) }}
-	return row(textGap, colors, rulerUp(&scale{span: s.Range}, max(height, 150)).up(height, leftSide))
+	return bars
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/plot/vg"
-
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
@@ -32,12 +30,24 @@ type Chart struct {
 	scene  *scene // once reduced
 }
 
-// layer is one series, or a heat map.
+// layer is one series, a heat map or an image. Layers of one kind in a chart share their
+// bins and their colour scale, so that they can be compared.
 type layer interface {
 	source() *data
-	reach(ctx context.Context, frame Frame) (x, y reach, err error)
+	// bounds is the room that the layer needs, in a scene that has no scales yet.
+	bounds(ctx context.Context, s *scene) (x, y bounds, err error)
 	// addTo puts marks in a scene that has its scales.
 	addTo(ctx context.Context, s *scene) error
+}
+
+// layersOf picks those of one kind.
+func layersOf[L layer](layers []layer) (picked []L) {
+	for _, l := range layers {
+		if l, ok := l.(L); ok {
+			picked = append(picked, l)
+		}
+	}
+	return picked
 }
 
 // data is the values that a layer shows.
@@ -58,7 +68,7 @@ func dataOf(ctx context.Context, name string, values *tensor.Tensor) (data, erro
 	return data{name: name, values: values, summary: summary}, err
 }
 
-func newChart(kind string, frame Frame, layers []layer) (*Chart, error) {
+func newChart(kind string, frame Frame, layers ...layer) (*Chart, error) {
 	if len(layers) > MaxSeries {
 		return nil, fmt.Errorf("cannot draw %d series in one chart: the limit is %d", len(layers), MaxSeries)
 	}
@@ -66,37 +76,54 @@ func newChart(kind string, frame Frame, layers []layer) (*Chart, error) {
 }
 
 // Overlay draws one chart on another, whose title and axes come first.
+// An image always lies at the back, and heat maps next, since they would hide the rest.
 func Overlay(below, above *Chart) (*Chart, error) {
 	a, b := below.frame, above.frame
+	frame := Frame{cmp.Or(a.Title, b.Title), a.X.or(b.X), a.Y.or(b.Y)}
+	layers := slices.Concat(below.layers, above.layers)
+	slices.SortStableFunc(layers, func(a, b layer) int { return depth(b) - depth(a) })
+	if len(layersOf[*ImageGrid](layers)) > 1 {
+		return nil, errors.New("one image would hide the other")
+	}
+	if len(layers) > 0 && depth(layers[0]) > 0 && (frame.X.Log || frame.Y.Log) {
+		return nil, errors.New("a heatmap or an image cannot have a logarithmic axis")
+	}
 	kind := below.kind
 	if !strings.Contains(kind, above.kind) {
 		kind += " + " + above.kind
 	}
-	layers := slices.Concat(below.layers, above.layers)
-	frame := Frame{cmp.Or(a.Title, b.Title), a.X.or(b.X), a.Y.or(b.Y)}
-	if slices.ContainsFunc(layers, isHeatmap) && (frame.X.Log || frame.Y.Log) {
-		return nil, errors.New("a heatmap cannot have a logarithmic axis")
+	return newChart(kind, frame, layers...)
+}
+
+func depth(l layer) int {
+	switch l.(type) {
+	case *ImageGrid:
+		return 2
+	case *heatLayer:
+		return 1
 	}
-	return newChart(kind, frame, layers)
+	return 0
 }
 
 func (c *Chart) String() string { return named(c.kind, c.frame.Title) }
 
 // scene is a chart with its data reduced to as many marks as a screen can show.
 type scene struct {
-	margins
-	frame    Frame
-	x, y     scale
-	marks    []mark
-	keys     []key
-	colors   *colorScale // for a bar beside the chart
-	heat     *heatMark
-	layers   int
-	looksOut int // how many series have one
+	captions
+	frame     Frame
+	layers    []layer
+	x, y      scale
+	marks     []mark
+	cells     *raster     // of the image, or else of the first heat map
+	points    *pointsMark // of all scatter plots, mixed
+	keys      []key
+	colorBars map[string]colorScale // by what they colour
+	styles    int                   // how many series have taken one
+
 	// These count what is left out.
-	faults, outside int
-	unplaced        int // finite values that a logarithmic axis cannot show
-	unnamed         int // series beyond the legend
+	faults, outside, cutBars int
+	nonPositive              int // on a logarithmic axis
+	unnamed                  int // series beyond the legend
 }
 
 // mark is something drawn at places from 0 to 1.
@@ -105,41 +132,27 @@ type mark interface {
 	sketch(cells *cellCanvas)
 }
 
-// nextLook gives a series its look, and a key if it has a name.
-func (s *scene) nextLook(name string, isLine bool) look {
-	next := seriesLook(s.looksOut)
-	switch s.looksOut++; {
+// nextStyle gives a series its style, and a key in the legend if it has a name.
+func (s *scene) nextStyle(name string, isLine bool) seriesStyle {
+	style := nthStyle(s.styles)
+	s.styles++
+	switch {
 	case name == "":
-	case s.looksOut > distinctLooks:
+	case s.styles > distinctStyles:
 		s.unnamed++
 	default:
-		s.keys = append(s.keys, key{name, next, isLine})
+		s.keys = append(s.keys, key{name, style, isLine})
 	}
-	return next
+	return style
 }
 
-// usualArea is the size of a chart's data, in points.
-var usualArea = vg.Point{X: 400, Y: 230}
+// isMatrix reports whether the axes are the rows and columns of a heat map or an image.
+func (s *scene) isMatrix() bool { return s.y.downward }
 
-func (c *Chart) compose(ctx context.Context) (drawing, error) {
-	if err := c.reduce(ctx); err != nil {
-		return drawing{}, err
-	}
-	s, area := c.scene, usualArea
-	if s.isMatrix() {
-		area = s.heat.area()
-	}
-	return s.withNamesCounted(len(s.x.ticks(maxNames)), len(s.y.ticks(maxNames))).draw(area), nil
-}
-
-// isMatrix reports whether the axes are a heat map's rows and columns.
-func (s *scene) isMatrix() bool { return s.heat != nil && s.y.downward }
-
-// withNamesCounted gives a copy with notes of the names that are not written, if only some are.
-func (s scene) withNamesCounted(columns, rows int) *scene {
-	s.remark(len(s.y.names)-rows, "row name", "left out")
-	s.remark(len(s.x.names)-columns, "column name", "left out")
-	return &s
+// noteMissingNames counts the names that the axes have and that are not written.
+func (s *scene) noteMissingNames(columnsWritten, rowsWritten int) {
+	s.remark(len(s.y.names)-rowsWritten, "row name", "left out")
+	s.remark(len(s.x.names)-columnsWritten, "column name", "left out")
 }
 
 // reduce makes the scene, once.
@@ -147,14 +160,16 @@ func (c *Chart) reduce(ctx context.Context) error {
 	if c.scene != nil {
 		return nil
 	}
-	xs, ys := make([]reach, len(c.layers)), make([]reach, len(c.layers))
-	for i, layer := range c.layers {
-		var err error
-		if xs[i], ys[i], err = layer.reach(ctx, c.frame); err != nil {
+	s := &scene{frame: c.frame, layers: c.layers, colorBars: map[string]colorScale{}}
+	var xs, ys []bounds
+	for _, layer := range c.layers {
+		x, y, err := layer.bounds(ctx, s)
+		if err != nil {
 			return err
 		}
+		xs, ys = append(xs, x), append(ys, y)
 	}
-	s := &scene{frame: c.frame, x: scaleOf(c.frame.X, xs), y: scaleOf(c.frame.Y, ys), layers: len(c.layers)}
+	s.x, s.y = scaleOf(c.frame.X, xs), scaleOf(c.frame.Y, ys)
 	for _, layer := range c.layers {
 		if err := layer.addTo(ctx, s); err != nil {
 			return err
@@ -166,11 +181,22 @@ func (c *Chart) reduce(ctx context.Context) error {
 	}
 	s.title = c.frame.Title
 	s.warn(s.faults, faultNoun, "left out")
-	s.warn(s.unplaced, "value", "at or below zero left out of the logarithmic axis")
+	s.warn(s.nonPositive, "value", "at or below zero left out of the logarithmic axis")
 	s.remark(s.outside, "value", "beyond xlim or ylim")
+	s.remark(s.cutBars, "bar", "cut by ylim")
 	s.remark(s.unnamed, "more name", "left out of the legend, since colours repeat")
 	c.scene = s
 	return nil
+}
+
+func (c *Chart) compose(ctx context.Context) (drawing, error) {
+	if err := c.reduce(ctx); err != nil {
+		return drawing{}, err
+	}
+	if c.scene.isMatrix() {
+		return c.scene.draw(c.scene.cells.area()), nil
+	}
+	return c.scene.draw(usualArea), nil
 }
 
 func (c *Chart) lines(p render.Page) []string {
@@ -193,18 +219,10 @@ func (c *Chart) description() render.View {
 		if d.summary.Faults() > 0 {
 			faults = render.Bad(fmt.Sprint(d.summary.Faults()))
 		}
+		name := cmp.Or(d.name, fmt.Sprint(i))
 		least, most := render.Ends(d.summary)
-		table.Rows = append(
-			table.Rows,
-			[]any{
-				cmp.Or(d.name, fmt.Sprint(i)),
-				d.values.Type(),
-				render.Numeral(least),
-				render.Numeral(most),
-				d.summary.Mean,
-				faults,
-			},
-		)
+		row := []any{name, d.values.Type(), render.Numeral(least), render.Numeral(most), d.summary.Mean, faults}
+		table.Rows = append(table.Rows, row)
 	}
 	return render.Doc{Sections: []render.Section{{Title: c.String(), Body: table}}}
 }

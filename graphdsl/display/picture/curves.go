@@ -14,8 +14,8 @@ import (
 
 // Curves follows some named numbers through the steps of a loop, in bounded memory.
 // Each has a small chart of its own, since a loss and an accuracy share no scale.
+// Its axis ends at the latest step, so that a loop that stops early still fills it.
 type Curves struct {
-	Steps  int // how many there will be, or 0 if that is not known
 	curves []*curve
 	byName map[string]*curve
 }
@@ -35,12 +35,16 @@ func (c *Curves) Add(name string, step int, value float64) {
 			c.byName = map[string]*curve{}
 		}
 		one = &curve{name: name}
-		c.byName[name], c.curves = one, append(c.curves, one)
+		c.byName[name] = one
+		c.curves = append(c.curves, one)
 	}
-	if one.values++; !stats.IsFinite(value) {
-		one.faults, value = one.faults+1, math.NaN()
+	one.values++
+	if !stats.IsFinite(value) {
+		one.faults++
+		value = math.NaN()
 	}
-	if one.points = append(one.points, point{float64(step), value}); len(one.points) > exactPoints {
+	one.points = append(one.points, point{float64(step), value})
+	if len(one.points) > exactPoints {
 		one.thin()
 	}
 }
@@ -50,24 +54,20 @@ func (c *curve) thin() {
 	c.points = thinned(c.points, c.points[len(c.points)-1].x+1, columns)
 }
 
-func (c *curve) scene(ctx context.Context, steps int) (*scene, error) {
+func (c *curve) scene(ctx context.Context) (*scene, error) {
 	c.thin()
 	xs, ys := make([]int64, len(c.points)), make([]float64, len(c.points))
 	for i, p := range c.points {
 		xs[i], ys[i] = int64(p.x), p.y
 	}
-	var frame Frame
-	if steps > 1 {
-		frame.X.Limits = &stats.Range{Max: float64(steps)}
-	}
-	chart, err := Plot(ctx, frame, []Series{{X: tensor.Vector(xs...), Y: tensor.Vector(ys...)}})
+	chart, err := Plot(ctx, Frame{}, []Series{{X: tensor.Vector(xs...), Y: tensor.Vector(ys...)}})
 	if err == nil {
 		err = chart.reduce(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	chart.scene.margins = margins{title: c.name}
+	chart.scene.captions = captions{title: c.name}
 	chart.scene.warn(c.faults, faultNoun, "left out")
 	return chart.scene, nil
 }
@@ -85,35 +85,29 @@ func (c *Curves) drawn() (curves []*curve) {
 }
 
 // scenes gives the first few, and a note of the others.
-func (c *Curves) scenes(ctx context.Context, most int) (scenes []*scene, m margins, err error) {
+func (c *Curves) scenes(ctx context.Context, most int) (scenes []*scene, notes captions, err error) {
 	curves := c.drawn()
-	m.remark(len(curves)-most, "more curve", "left out")
+	notes.remark(len(curves)-most, "more curve", "left out")
 	for _, one := range curves[:min(most, len(curves))] {
-		s, err := one.scene(ctx, c.Steps)
+		s, err := one.scene(ctx)
 		if err != nil {
-			return nil, m, err
+			return nil, notes, err
 		}
 		scenes = append(scenes, s)
 	}
-	return scenes, m, nil
+	return scenes, notes, nil
 }
 
 func (c *Curves) String() string {
-	var names []string
-	for _, one := range c.drawn() {
-		names = append(names, one.name)
-	}
+	names := mapped(c.drawn(), func(one *curve) string { return one.name })
 	return named("curves", strings.Join(names, ", "))
 }
 
 func (c *Curves) compose(ctx context.Context) (drawing, error) {
 	const most, perRow = 6, 3
-	scenes, m, err := c.scenes(ctx, most)
-	tiles := make([]drawing, len(scenes))
-	for i, s := range scenes {
-		tiles[i] = s.draw(vg.Point{X: 180, Y: 95})
-	}
-	return m.frame(tiled(tiles, perRow)), err
+	scenes, notes, err := c.scenes(ctx, most)
+	tiles := mapped(scenes, func(s *scene) drawing { return s.draw(vg.Point{X: 180, Y: 95}) })
+	return notes.aroundDrawing(tiled(tiles, perRow)), err
 }
 
 // lines keeps within a small terminal, which could not redraw what has scrolled away.
@@ -122,11 +116,11 @@ func (c *Curves) lines(p render.Page) (lines []string) {
 	if !p.Terminal {
 		return []string{c.String()}
 	}
-	scenes, m, err := c.scenes(p.Context(), most)
+	scenes, notes, err := c.scenes(p.Context(), most)
 	p.Fail(err)
 	for _, s := range scenes {
-		area, _ := s.sketchArea(p, min(rows/len(scenes), 7), gutter)
-		lines = append(lines, s.around(p, area)...)
+		area := s.sketchArea(p, min(rows/len(scenes), 7), gutter)
+		lines = append(lines, s.aroundLines(p, area.lines)...)
 	}
-	return m.around(p, lines)
+	return notes.aroundLines(p, lines)
 }

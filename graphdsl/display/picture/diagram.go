@@ -16,7 +16,7 @@ import (
 
 // diagram is a graph with a place for each card and a route for each arrow.
 type diagram struct {
-	margins
+	captions
 	cards       []card
 	arrows      []arrow
 	frames      []*fold.Repeat // around several cards each; in the layout they follow the cards
@@ -36,7 +36,7 @@ type arrow struct {
 const maxPorts = 5
 
 func (g *Graph) compose(ctx context.Context) (drawing, error) {
-	d := &diagram{margins: g.margins}
+	d := &diagram{captions: g.captions}
 	cardOf := d.addBoxes(g)
 	d.addArrows(g, cardOf)
 	d.addOutputs(g, cardOf)
@@ -49,7 +49,7 @@ func (g *Graph) compose(ctx context.Context) (drawing, error) {
 				d = &other
 			}
 		}
-		return d.frame(drawing{d.size(), d.paint}), err
+		return d.aroundDrawing(drawing{d.size(), d.paint}), err
 	})
 }
 

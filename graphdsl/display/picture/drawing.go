@@ -80,9 +80,9 @@ func inLine(direction vg.Point, gap vg.Length, a anchor, parts []drawing) drawin
 	var size, next vg.Point
 	for i, part := range parts {
 		size = vg.Point{X: max(size.X, next.X+part.size.X), Y: max(size.Y, part.size.Y-next.Y)}
-		offsets[i], next = next, next.Add(
-			vg.Point{X: direction.X * (part.size.X + gap), Y: direction.Y * (part.size.Y + gap)},
-		)
+		offsets[i] = next
+		next.X += direction.X * (part.size.X + gap)
+		next.Y += direction.Y * (part.size.Y + gap)
 	}
 	return drawing{size, func(c canvas) {
 		for i, part := range parts {
@@ -94,12 +94,15 @@ func inLine(direction vg.Point, gap vg.Length, a anchor, parts []drawing) drawin
 // tiled sets drawings in rows, each centred at the top of an equal cell.
 func tiled(tiles []drawing, perRow int) drawing {
 	const gap = 6
-	var cells, rows []drawing
-	for _, tile := range tiles {
-		cells = append(cells, tile.atLeast(largest(tiles...), topSide))
-	}
+	size := largest(tiles...)
+	cells := mapped(tiles, func(tile drawing) drawing { return tile.atLeast(size, topSide) })
+	var rows []drawing
 	for some := range slices.Chunk(cells, perRow) {
 		rows = append(rows, row(gap, some...))
 	}
 	return column(gap, topLeft, rows...).padded(0, gap/2)
+}
+
+func box(left, bottom, right, top vg.Length) vg.Path {
+	return vg.Rectangle{Min: vg.Point{X: left, Y: bottom}, Max: vg.Point{X: right, Y: top}}.Path()
 }

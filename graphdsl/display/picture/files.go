@@ -9,7 +9,6 @@ import (
 	"image/color"
 	"image/png"
 	"math"
-	"slices"
 	"strings"
 
 	xdraw "golang.org/x/image/draw"
@@ -32,8 +31,8 @@ func (d drawing) paintOn(target vg.CanvasSizer, t theme) (written []textLabel) {
 	return written
 }
 
-// svgMends give vgsvg's images sharp pixels and their true type.
-var svgMends = strings.NewReplacer(
+// svgFixes give vgsvg's images sharp pixels and their true type.
+var svgFixes = strings.NewReplacer(
 	"<image ", `<image preserveAspectRatio="none" style="image-rendering:pixelated" `,
 	`href="data:image/jpg`, `href="data:image/png`,
 )
@@ -45,25 +44,26 @@ func svgOf(d drawing, t theme) []byte {
 	var shapes strings.Builder
 	_, _ = target.WriteTo(&shapes) // a Builder cannot fail
 	_, element, _ := strings.Cut(shapes.String(), "-->\n")
-	file := []byte(svgMends.Replace(strings.TrimSuffix(element, "</svg>\n")))
+	file := []byte(svgFixes.Replace(strings.TrimSuffix(element, "</svg>\n")))
 	file = append(file, `<g font-family="Arial,Liberation Sans,sans-serif" xml:space="preserve">`...)
-	for _, i := range written {
-		turn, ink := "", color.NRGBAModel.Convert(i.color).(color.NRGBA)
-		if i.turned {
-			turn = " rotate(-90)"
+	for _, label := range written {
+		transform := fmt.Sprintf("translate(%.1f %.1f)", label.start.X, d.size.Y-label.start.Y)
+		if label.turned {
+			transform += " rotate(-90)"
 		}
+		const element = `<text transform="%s" font-size="%g" fill="#%02x%02x%02x" textLength="%.1f"` +
+			` lengthAdjust="spacingAndGlyphs">%s</text>`
+		ink, length := color.NRGBAModel.Convert(label.color).(color.NRGBA), label.width*label.size
 		file = fmt.Appendf(
 			file,
-			`<text transform="translate(%.1f %.1f)%s" font-size="%g" fill="#%02x%02x%02x" textLength="%.1f" lengthAdjust="spacingAndGlyphs">%s</text>`,
-			i.start.X,
-			d.size.Y-i.start.Y,
-			turn,
-			i.size,
+			element,
+			transform,
+			label.size,
 			ink.R,
 			ink.G,
 			ink.B,
-			i.width*i.size,
-			html.EscapeString(i.text),
+			length,
+			html.EscapeString(label.text),
 		)
 	}
 	return append(file, "</g></svg>\n"...)
@@ -80,9 +80,9 @@ func pngOf(ctx context.Context, d drawing, t theme, maxPixels float64) (pngFile,
 		dpi := min(max(int(math.Sqrt(maxPixels/d.size.X.Dots(1)/d.size.Y.Dots(1))), screenDPI), 2*screenDPI)
 		img, lacksLetters := rasterise(d, t, dpi)
 		if lacksLetters {
-			var m margins
-			m.say("boxes are letters that no font here has; they show in a trusted notebook, or saved as .svg")
-			d = m.frame(d)
+			var c captions
+			c.say("boxes are letters that no font here has; they show in a trusted notebook, or saved as .svg")
+			d = c.aroundDrawing(d)
 			img, _ = rasterise(d, t, dpi)
 		}
 		var encoded bytes.Buffer
@@ -98,11 +98,12 @@ func rasterise(d drawing, t theme, dpi int) (img image.Image, lacksLetters bool)
 		vgimg.UseBackgroundColor(color.Transparent),
 	)
 	written := d.paintOn(sharpCanvas{target}, t)
-	for _, i := range written {
-		target.SetColor(i.color)
-		target.Fill(i.outline(i.place))
+	for _, label := range written {
+		target.SetColor(label.color)
+		target.Fill(label.outline(label.place))
+		lacksLetters = lacksLetters || label.lacksLetters
 	}
-	return target.Image(), slices.ContainsFunc(written, func(i textLabel) bool { return i.lacksLetters })
+	return target.Image(), lacksLetters
 }
 
 // sharpCanvas enlarges images without the blur that would hide where a cell ends.

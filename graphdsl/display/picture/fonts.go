@@ -56,25 +56,26 @@ func (t *typesetter) ResolveFace(r rune) *font.Face {
 	return cmp.Or(t.system().ResolveFace(r), t.builtIn)
 }
 
-// setLine is a line of text in ems, from the left end of its baseline.
-type setLine struct {
+// shapedLine is a line of text in ems, from the left end of its baseline.
+type shapedLine struct {
 	text         string
-	glyphs       []setGlyph
+	glyphs       []shapedGlyph
 	width        vg.Length
 	lacksLetters bool // no font here has them
 }
 
-type setGlyph struct {
+type shapedGlyph struct {
 	face *font.Face
 	id   font.GID
 	at   vg.Point
 }
 
-func typeset(text string) (line setLine) {
+func typeset(text string) (line shapedLine) {
 	const em = 1024
-	if line.text = text; text == "" {
+	if text == "" {
 		return line
 	}
+	line.text = text
 	inEms := func(length fixed.Int26_6) vg.Length { return vg.Length(length) / 64 / em }
 	t, letters := sharedTypesetter(), []rune(text)
 	t.Lock()
@@ -85,14 +86,15 @@ func typeset(text string) (line setLine) {
 	}
 	for _, run := range fromLeftToRight(runs, letters) {
 		for _, g := range run.Glyphs {
-			glyph := setGlyph{run.Face, g.GlyphID, vg.Point{X: line.width + inEms(g.XOffset), Y: inEms(g.YOffset)}}
+			glyph := shapedGlyph{run.Face, g.GlyphID, vg.Point{X: line.width + inEms(g.XOffset), Y: inEms(g.YOffset)}}
 			advance := inEms(g.Advance)
 			if _, hasOutline := run.Face.GlyphDataOutline(g.GlyphID); g.GlyphID == 0 || !hasOutline {
 				// The built-in font's empty box, in about the room that a browser will need.
 				glyph.face, glyph.id, line.lacksLetters = t.builtIn, 0, true
 				advance = min(0.65*vg.Length(render.Width(string(letters[g.TextIndex()]))), 1)
 			}
-			line.glyphs, line.width = append(line.glyphs, glyph), line.width+advance
+			line.glyphs = append(line.glyphs, glyph)
+			line.width += advance
 		}
 	}
 	return line
@@ -116,7 +118,7 @@ func fromLeftToRight(runs []shaping.Output, letters []rune) []shaping.Output {
 }
 
 // outline gives the shapes of the glyphs, with each point moved from ems to its place.
-func (l setLine) outline(place func(vg.Point) vg.Point) (path vg.Path) {
+func (l shapedLine) outline(place func(vg.Point) vg.Point) (path vg.Path) {
 	t := sharedTypesetter()
 	t.Lock()
 	defer t.Unlock()

@@ -20,7 +20,7 @@ const maxBoxes = 200
 // Graph is ops, folded into boxes.
 type Graph struct {
 	fold.Graph
-	margins
+	captions
 	ops int
 }
 
@@ -33,7 +33,7 @@ func NewGraph(ctx context.Context, title string, ops []fold.Op, outputs []fold.L
 	if err != nil {
 		return nil, err
 	}
-	g := &Graph{Graph: folded, margins: margins{title: title}, ops: len(ops)}
+	g := &Graph{Graph: folded, captions: captions{title: title}, ops: len(ops)}
 	if len(g.Boxes) < len(ops) {
 		g.remark(len(ops), "op", fmt.Sprintf("folded into %d; within= or boxes= shows more", len(g.Boxes)))
 	}

@@ -36,7 +36,7 @@ func (g *Graph) lines(p render.Page) []string {
 			t.write(fold.Link{From: i, Value: box.Value + ", not used"}, "", "", false)
 		}
 	}
-	return g.around(p, t.written)
+	return g.aroundLines(p, t.written)
 }
 
 type treeWriter struct {

@@ -2,10 +2,12 @@ package picture
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"image"
+	"image/color"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -15,188 +17,203 @@ import (
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
-// ImageGrid is one image, or a batch side by side.
+// ImageGrid is one image, or a batch side by side. One image can also be a layer of a chart.
 type ImageGrid struct {
-	margins
+	captions
 	data
-	batch    *tensor.Tensor // images, height, width, channels
-	captions []string
-	levels   stats.Range // the values of black and of white
+	batch  *tensor.Tensor // images, height, width, channels
+	labels []string
+	levels stats.Range // the values of black and of white
 }
 
 const maxImages = 64
 
+// IsColorAxis reports whether an axis of a size can hold grey, RGB or RGBA.
+func IsColorAxis(size int) bool { return size == 1 || size == 3 || size == 4 }
+
 // Images takes [height, width], [height, width, channels] with 1, 3 or 4 channels, or a batch
-// of either. Captions may be nil.
-func Images(ctx context.Context, title string, t *tensor.Tensor, captions []string) (*ImageGrid, error) {
+// of either. Labels may be nil.
+func Images(ctx context.Context, title string, t *tensor.Tensor, labels []string) (*ImageGrid, error) {
 	shape := slices.Clone(t.Shape())
-	isChannels := func(size int) bool { return size == 1 || size == 3 || size == 4 }
-	if len(shape) == 2 || (len(shape) == 3 && !isChannels(shape[2])) {
+	if len(shape) == 2 || (len(shape) == 3 && !IsColorAxis(shape[2])) {
 		shape = append(shape, 1)
 	}
 	if len(shape) == 3 {
 		shape = slices.Insert(shape, 0, 1)
 	}
-	if len(shape) != 4 || !isChannels(shape[3]) || t.Len() == 0 {
-		return nil, fmt.Errorf(
-			"cannot draw %s as an image: it takes [height, width], [height, width, 1, 3 or 4 channels], or a batch of those",
-			t.Type(),
-		)
-	}
-	if captions != nil && len(captions) != shape[0] {
-		return nil, fmt.Errorf(
-			"cannot give %s to %s",
-			render.Count(len(captions), "label"),
-			render.Count(shape[0], "image"),
-		)
+	if len(shape) != 4 || !IsColorAxis(shape[3]) || t.Len() == 0 {
+		const takes = "[height, width], [height, width, 1, 3 or 4 channels], or a batch with any number of channels"
+		return nil, fmt.Errorf("cannot draw %s as an image: it takes %s", t.Type(), takes)
 	}
 	d, err := dataOf(ctx, "", t)
-	if err != nil {
+	if err = errors.Join(err, checkNames(labels, "label", shape[0], "image")); err != nil {
 		return nil, err
 	}
-	a := &ImageGrid{
-		margins:  margins{title: title},
-		data:     d,
-		batch:    t.Reshape(shape),
-		captions: captions[:min(len(captions), maxImages)],
-		levels:   d.summary.Range(),
-	}
-	switch s := d.summary; {
-	case t.DType() == tensor.Uint8 && s.Max > 1, shape[3] > 1 && s.Min >= 0 && s.Max > 16 && s.Max <= 255:
-		a.levels = stats.Range{Max: 255}
-	case s.Count == 0, s.Min >= 0 && s.Max <= 1:
-		a.levels = stats.Range{Max: 1}
-	default:
-		least, most := render.Ends(s)
-		a.say("black is " + least + ", white is " + most)
-	}
-	a.warn(d.summary.Faults(), faultNoun, "in red")
-	return a, nil
+	g := &ImageGrid{data: d, batch: t.Reshape(shape), labels: labels[:min(len(labels), maxImages)]}
+	g.title = title
+	g.chooseLevels()
+	g.warn(d.summary.Faults(), faultNoun, "in red")
+	return g, nil
 }
 
-func (a *ImageGrid) String() string { return named("image "+a.values.Type(), a.title) }
+// chooseLevels says what black and white stand for, unless that is what images usually have.
+func (g *ImageGrid) chooseLevels() {
+	s := g.summary
+	switch isColor := g.batch.Shape()[3] > 1; {
+	case s.Count == 0, s.Min >= 0 && s.Max <= 1:
+		g.levels = stats.Range{Max: 1}
+		return
+	case g.values.DType() == tensor.Uint8:
+		g.levels = stats.Range{Max: 255}
+		return
+	case isColor && s.Min >= 0 && s.Max > 16 && s.Max <= 255:
+		s = stats.Summary{Max: 255}
+	case s.Min == s.Max:
+		s = stats.Summary{Min: min(s.Min, 0), Max: max(s.Max, 0)}
+	}
+	g.levels = s.Range()
+	least, most := render.Ends(s)
+	g.say("black is " + least + ", white is " + most)
+}
 
-func (a *ImageGrid) count() int { return min(a.batch.Shape()[0], maxImages) }
+func (g *ImageGrid) String() string { return named("image "+g.values.Type(), g.title) }
+
+func (g *ImageGrid) count() int { return min(g.batch.Shape()[0], maxImages) }
+
+// size is the height and the width of each image.
+func (g *ImageGrid) size() tensor.Shape { return g.batch.Shape()[1:3] }
 
 // fit is the size of an image, scaled so that it just fits in a box.
-func (a *ImageGrid) fit(width, height float64) (w, h float64) {
-	h, w = float64(a.batch.Shape()[1]), float64(a.batch.Shape()[2])
+func (g *ImageGrid) fit(width, height float64) (w, h float64) {
+	h, w = float64(g.size()[0]), float64(g.size()[1])
 	factor := min(width/w, height/h)
 	return max(w*factor, 1), max(h*factor, 1)
 }
 
-// pixels gives one image with at most some pixels each way.
-func (a *ImageGrid) pixels(ctx context.Context, i, width, height int) (*image.NRGBA, error) {
-	shape := a.batch.Shape()
-	width, height = min(width, shape[2]), min(height, shape[1])
-	means, err := stats.Shrink(ctx, a.batch.Row(i), height, width)
-	img := image.NewNRGBA(image.Rect(0, 0, width, height))
-	for pixel := range width * height {
-		channels := [4]uint8{3: 255}
-		values := means[pixel*shape[3]:][:shape[3]]
-		for c := range max(len(values), 3) {
-			v := values[c%len(values)]
-			if !stats.IsFinite(v) {
-				channels = [4]uint8{render.FaultColor.R, render.FaultColor.G, render.FaultColor.B, 255}
-				break
-			}
-			channels[c] = uint8(255*min(max(a.levels.Fraction(v), 0), 1) + 0.5)
-		}
-		copy(img.Pix[4*pixel:], channels[:])
+// raster gives one image with at most some pixels each way.
+func (g *ImageGrid) raster(ctx context.Context, i, width, height int) (*raster, error) {
+	m := &raster{rows: min(height, g.size()[0]), columns: min(width, g.size()[1]), from: point{0, 1}, to: point{1, 0}}
+	means, err := stats.Shrink(ctx, g.batch.Row(i), m.rows, m.columns)
+	m.cells = make([]swatch, 0, m.rows*m.columns)
+	for channels := range slices.Chunk(means, g.batch.Shape()[3]) {
+		m.cells = append(m.cells, g.swatch(channels))
 	}
-	return img, err
+	return m, err
 }
 
-// captionWidth is the least that a caption wraps at, and captionLines about how many it may take.
-const captionWidth, captionLines = 14, 5
-
-// marginsFor tells what is lost if only some images are shown, with some pixels each way.
-func (a *ImageGrid) marginsFor(shown, width, height int) margins {
-	m := a.margins
-	m.tellOfMeans(a.batch.Shape()[1:3], height, width)
-	m.remark(a.batch.Shape()[0]-shown, "more image", "left out")
-	return m
+func (g *ImageGrid) swatch(channels []float64) swatch {
+	rgba := [4]uint8{3: 255}
+	for c := range max(len(channels), 3) {
+		v := channels[c%len(channels)]
+		if !stats.IsFinite(v) {
+			return faultSwatch
+		}
+		rgba[c] = uint8(255*clamped(g.levels.Fraction(v)) + 0.5)
+	}
+	ink := color.NRGBA{rgba[0], rgba[1], rgba[2], rgba[3]}
+	return swatch{ink, lightness(ink)}
 }
 
-func (a *ImageGrid) compose(ctx context.Context) (drawing, error) {
+// Chart puts the image on axes of its pixels, so that other charts can lie over it.
+func (g *ImageGrid) Chart() (*Chart, error) {
+	if images := g.batch.Shape()[0]; images > 1 {
+		return nil, fmt.Errorf("a chart can lie over one image, not over %d", images)
+	}
+	return newChart("image", Frame{Title: g.title, X: Axis{Label: strings.Join(g.labels, "")}}, g)
+}
+
+func (g *ImageGrid) bounds(context.Context, *scene) (x, y bounds, err error) {
+	x, y = matrixBounds(g.size())
+	return x, y, nil
+}
+
+func (g *ImageGrid) addTo(ctx context.Context, s *scene) error {
+	width, height := g.fit(maxRasterColumns, maxRasterRows)
+	m, err := g.raster(ctx, 0, int(width), int(height))
+	x, y := matrixBounds(g.size())
+	s.notes = append(s.notes, g.notes...)
+	s.addRaster(m, g.size(), x, y)
+	return err
+}
+
+// A label wraps at labelWidth or more, into about labelLines.
+const labelWidth, labelLines = 14, 5
+
+// captionsFor tells what is lost if only some images are shown, with some pixels each way.
+func (g *ImageGrid) captionsFor(shown, width, height int) captions {
+	c := g.captions
+	c.noteMeans(g.size(), height, width)
+	c.remark(g.batch.Shape()[0]-shown, "more image", "left out")
+	return c
+}
+
+func (g *ImageGrid) compose(ctx context.Context) (drawing, error) {
 	const rowWidth, small, usual, tallest = 540, 96, 150, 360
-	perRow := int(math.Ceil(math.Sqrt(float64(a.count()))))
-	natural := 0.75 * float64(max(a.batch.Shape()[1], a.batch.Shape()[2]))
+	perRow := int(math.Ceil(math.Sqrt(float64(g.count()))))
+	natural := 0.75 * float64(slices.Max(g.size())) // points, at one pixel of the screen for each
 	if natural <= small {
-		perRow = min(a.count(), 8)
+		perRow = min(g.count(), 8)
 	}
 	side := min(max(natural, usual), float64(rowWidth/perRow-6))
-	w, h := a.fit(side, min(side, tallest))
+	w, h := g.fit(side, min(side, tallest))
 	each := vg.Point{X: vg.Length(w), Y: vg.Length(h)}
 	across, down := int(math.Ceil(each.X.Dots(screenDPI))), int(math.Ceil(each.Y.Dots(screenDPI)))
-	captions := wrapped(a.captions, max(smallPen.columnsIn(each.X), captionWidth), captionLines)
-	tiles := make([]drawing, a.count())
+	labels := wrapped(g.labels, max(smallPen.columnsIn(each.X), labelWidth), labelLines)
+	tiles := make([]drawing, g.count())
 	for i := range tiles {
-		img, err := a.pixels(ctx, i, across, down)
+		m, err := g.raster(ctx, i, across, down)
 		if err != nil {
 			return drawing{}, err
 		}
 		tiles[i] = drawing{each, func(c canvas) {
-			c.DrawImage(c.Rectangle, img)
-			c.SetLineStyle(draw.LineStyle{Color: faded(rgb(0x808080), 0.5), Width: 0.5})
+			m.paint(c)
+			c.SetLineStyle(draw.LineStyle{Color: faded(grey, 0.5), Width: 0.5})
 			c.Stroke(c.Path())
 		}}
-		if a.captions != nil {
-			tiles[i] = column(2, topSide, tiles[i], smallPen.write(captions[i]...))
+		if g.labels != nil {
+			tiles[i] = column(2, topSide, tiles[i], smallPen.write(labels[i]...))
 		}
 	}
-	return a.marginsFor(len(tiles), across, down).frame(tiled(tiles, perRow)), nil
+	return g.captionsFor(len(tiles), across, down).aroundDrawing(tiled(tiles, perRow)), nil
 }
 
-func (a *ImageGrid) lines(p render.Page) (lines []string) {
+func (g *ImageGrid) lines(p render.Page) (lines []string) {
 	if !p.Terminal {
-		least, most := render.Ends(a.summary)
-		m := margins{a.String(), []note{{text: "min " + least + "  max " + most}}}
-		m.warn(a.summary.Faults(), faultNoun, "in it")
-		return m.around(p, nil)
+		least, most := render.Ends(g.summary)
+		c := captions{title: g.String()}
+		c.say("min " + least + "  max " + most)
+		c.warn(g.summary.Faults(), faultNoun, "in it")
+		return c.aroundLines(p, nil)
 	}
 	const maxRows, gap = 3, 2
-	side := min(max(float64(max(a.batch.Shape()[1], a.batch.Shape()[2])), 16), 96)
-	if a.count() > 1 {
+	side := min(max(slices.Max(g.size()), 16), 96)
+	if g.count() > 1 {
 		side = min(side, 32)
 	}
-	w, h := a.fit(min(side, float64(p.Width-gap)), side)
+	w, h := g.fit(float64(min(side, p.Width-gap)), float64(side))
 	width, height := int(math.Round(w)), int(math.Round(h))
 	pitch := width + gap
-	if a.captions != nil {
-		pitch = max(width, captionWidth) + gap
+	if g.labels != nil {
+		pitch = max(width, labelWidth) + gap
 	}
 	perRow := max(p.Width/pitch, 1)
-	shown, captions := min(a.count(), maxRows*perRow), wrapped(a.captions, pitch-gap, captionLines)
+	shown := min(g.count(), maxRows*perRow)
+	labels := wrapped(g.labels, pitch-gap, labelLines)
 	var row []string
 	for i := range shown {
-		img, err := a.pixels(p.Context(), i, width, height)
+		m, err := g.raster(p.Context(), i, width, height)
 		p.Fail(err)
-		tile := sketchImage(p, img, width, height)
-		if a.captions != nil {
-			tile = append(tile, captions[i]...)
+		cells := newCellCanvas(p, width, (height+1)/2)
+		m.sample(width, height, cells.pixel)
+		tile := cells.rows()
+		if g.labels != nil {
+			tile = append(tile, labels[i]...)
 		}
 		if i > 0 && i%perRow == 0 {
-			lines, row = append(append(lines, row...), ""), nil
+			lines = append(append(lines, row...), "")
+			row = nil
 		}
 		row = render.Beside(row, i%perRow*pitch, tile...)
 	}
-	return a.marginsFor(shown, width, height).around(p, append(lines, row...))
-}
-
-func sketchImage(p render.Page, img *image.NRGBA, width, height int) []string {
-	cells := newCellCanvas(p, width, (height+1)/2)
-	for y := range height {
-		for x := range width {
-			ink := img.NRGBAAt(x*img.Rect.Dx()/width, y*img.Rect.Dy()/height)
-			strength := lightness(ink)
-			if ink == render.FaultColor {
-				strength = math.NaN()
-			}
-			if ink.A >= 128 {
-				cells.pixel(x, y, faded(ink, 1), strength)
-			}
-		}
-	}
-	return cells.rows()
+	return g.captionsFor(shown, width, height).aroundLines(p, append(lines, row...))
 }

@@ -13,7 +13,7 @@ import (
 
 // Plot joins the points of each series with a line, which breaks at NaN and Inf.
 func Plot(ctx context.Context, frame Frame, series []Series) (*Chart, error) {
-	return chartOfPairs(ctx, "plot", frame, series, func(p pairs) layer { return &lineLayer{p} })
+	return chartOf(ctx, "plot", frame, series, func(p pairs) layer { return &lineLayer{p} })
 }
 
 type lineLayer struct {
@@ -28,10 +28,10 @@ const (
 )
 
 func (l *lineLayer) addTo(ctx context.Context, s *scene) error {
-	line := lineMark{look: s.nextLook(l.name, true)}
-	var pixels *pixelMark
-	var faults faultMark
-	err := l.eachChunk(ctx, s, func(offset int, points []point) {
+	line := &lineMark{seriesStyle: s.nextStyle(l.name, true)}
+	pixels, faults := new(pointsMark), new(faultMark)
+	s.marks = append(s.marks, line, pixels, faults)
+	return l.eachChunk(ctx, s, func(offset int, points []point) {
 		for _, p := range points {
 			if math.IsNaN(p.y) && p.x >= 0 && p.x <= 1 {
 				faults[int(p.x*(lineColumns-1))] = true
@@ -42,26 +42,23 @@ func (l *lineLayer) addTo(ctx context.Context, s *scene) error {
 			return
 		}
 		line.points = append(line.points, thinned(points, 1, lineColumns)...)
-		if len(line.points) > 2*vectorPoints || offset+len(points) == l.values.Len() {
-			if line.points = thinned(line.points, 1, lineColumns); len(line.points) > vectorPoints || pixels != nil {
-				if pixels == nil {
-					pixels = newPixelMark()
-				}
-				pixels.trace(line)
+		isLast := offset+len(points) == l.values.Len()
+		if isLast || len(line.points) > 2*vectorPoints {
+			line.points = thinned(line.points, 1, lineColumns)
+			if len(line.points) > vectorPoints || pixels.pixels != nil {
+				line.rasterise(pixelsAcross, pixelsDown, func(x, y int) { pixels.hit(x, y, line.color) })
 				line.points = line.points[len(line.points)-1:]
 			}
 		}
+		if isLast && pixels.pixels != nil {
+			line.points = nil
+		}
 	})
-	if pixels == nil {
-		s.marks = append(s.marks, line, &faults)
-	} else {
-		s.marks = append(s.marks, pixels, &faults)
-	}
-	return err
 }
 
-// thinned parts a width into columns, and keeps of each run of points within one the first, the lowest,
-// the highest, the last, and one that breaks the line. The line through those covers the same pixels, so no spike is lost.
+// thinned divides a width into columns. Of each run of points within one, it keeps the first, the
+// lowest, the highest, the last, and one that breaks the line. The line through those covers the
+// same pixels, so no spike is lost.
 func thinned(points []point, width, columns float64) (kept []point) {
 	perUnit := columns / width
 	columnOf := func(p point) int {
@@ -96,7 +93,7 @@ func thinned(points []point, width, columns float64) (kept []point) {
 
 type lineMark struct {
 	points []point
-	look
+	seriesStyle
 }
 
 // strokes yields the unbroken stretches of the line.
@@ -120,14 +117,10 @@ func (m lineMark) paint(c canvas) {
 		style.Width = 0.9
 	}
 	for stroke := range m.strokes {
-		if len(stroke) == 1 {
-			c.DrawGlyph(draw.GlyphStyle{Color: m.color, Radius: 2, Shape: draw.CircleGlyph{}}, stroke[0].on(c))
-			continue
+		if len(stroke) == 1 && stroke[0].isInside() {
+			c.mark(stroke[0], m.color, 2, draw.CircleGlyph{})
 		}
-		path := make([]vg.Point, len(stroke))
-		for i, p := range stroke {
-			path[i] = p.on(c)
-		}
+		path := mapped(stroke, func(p point) vg.Point { return p.on(c) })
 		// The PNG rasteriser takes quadratic time on a path that zigzags, so it gets short pieces.
 		const pieceLen = 64
 		for start := 0; start+1 < len(path); start += pieceLen {
@@ -164,7 +157,8 @@ func walk(from, to point, width, height int, set func(x, y int)) {
 	if to.x > from.x {
 		slope = (to.y - from.y) / (to.x - from.x)
 	}
-	for x, last := max(int(math.Round(from.x)), 0), min(int(math.Round(to.x)), width-1); x <= last; x++ {
+	first, last := max(int(math.Round(from.x)), 0), min(int(math.Round(to.x)), width-1)
+	for x := first; x <= last; x++ {
 		if y := from.y + slope*(float64(x)-from.x) + 0.5; y >= 0 && y < float64(height) {
 			set(x, int(y))
 		}
@@ -178,9 +172,7 @@ func (m *faultMark) paint(c canvas) {
 	var outline vg.Path
 	for column, isFault := range m {
 		if x := c.X(float64(column) / (lineColumns - 1)); isFault {
-			outline = append(
-				outline,
-				vg.Rectangle{Min: vg.Point{X: x - 1, Y: c.Min.Y}, Max: vg.Point{X: x + 1, Y: c.Min.Y + 5}}.Path()...)
+			outline = append(outline, box(x-1, c.Min.Y, x+1, c.Min.Y+5)...)
 		}
 	}
 	c.SetColor(render.FaultColor)

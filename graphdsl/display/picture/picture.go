@@ -1,5 +1,11 @@
 // Package picture draws charts, images and graphs: as PNG or SVG for notebooks and files,
 // with characters for a terminal, and in words for anything else.
+//
+// A picture is true: every mark can be read off the one axis or colour bar that it is drawn on,
+// and whatever is cut, averaged or left out is counted in a note below it.
+//
+// A [Chart] is reduced once to a scene of marks, whose number does not depend on the data's size.
+// Each mark can paint itself on a vector canvas and sketch itself on a terminal's cells.
 package picture
 
 import (
@@ -60,7 +66,8 @@ func (pic Picture) HTML(p render.Page) string { return p.ShowBelow(pic, pic.Stri
 // take. SVG goes with it only if this machine's fonts lack some letters, which a browser's may have.
 func (pic Picture) Files(p render.Page) (files map[string][]byte, width int) {
 	d, err := pic.compose(p.Context())
-	if p.Fail(err); err != nil {
+	if err != nil {
+		p.Fail(err)
 		return nil, 0
 	}
 	maxPixels := 4e6
@@ -72,7 +79,8 @@ func (pic Picture) Files(p render.Page) (files map[string][]byte, width int) {
 	}
 	png, err := pngOf(p.Context(), d, notebookTheme, maxPixels)
 	p.Fail(err)
-	if files = map[string][]byte{"image/png": png.data}; png.lacksLetters {
+	files = map[string][]byte{"image/png": png.data}
+	if png.lacksLetters {
 		files["image/svg+xml"] = svgOf(d, notebookTheme)
 	}
 	return files, png.width
@@ -89,12 +97,8 @@ func (pic Picture) WritePicture(ctx context.Context, w io.Writer, extension stri
 	case ".svg":
 		_, err = w.Write(svgOf(d, fileTheme))
 	case ".html":
-		_, err = fmt.Fprintf(
-			w,
-			"<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>%s</title>\n%s",
-			html.EscapeString(pic.String()),
-			svgOf(d, fileTheme),
-		)
+		const page = "<!DOCTYPE html>\n<meta charset=\"utf-8\">\n<title>%s</title>\n%s"
+		_, err = fmt.Fprintf(w, page, html.EscapeString(pic.String()), svgOf(d, fileTheme))
 	case ".png":
 		var png pngFile
 		if png, err = pngOf(ctx, d, fileTheme, maxPixels); err == nil {

@@ -1,6 +1,7 @@
 package picture
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -20,20 +21,13 @@ type Axis struct {
 
 // or fills in the choices that a has not made.
 func (a Axis) or(other Axis) Axis {
-	if a.Label == "" {
-		a.Label = other.Label
-	}
-	if a.Limits == nil {
-		a.Limits = other.Limits
-	}
-	a.Log = a.Log || other.Log
-	return a
+	return Axis{cmp.Or(a.Label, other.Label), cmp.Or(a.Limits, other.Limits), a.Log || other.Log}
 }
 
 func (a Axis) check(name string) error {
 	switch r := a.Limits; {
 	case r == nil:
-	case !stats.IsFinite(r.Min) || !stats.IsFinite(r.Max) || r.Min >= r.Max:
+	case !isInterval(*r):
 		return fmt.Errorf("%s must be two finite numbers, the lower first", name)
 	case a.Log && r.Min <= 0:
 		return fmt.Errorf("%s must be above zero on a logarithmic axis", name)
@@ -41,16 +35,11 @@ func (a Axis) check(name string) error {
 	return nil
 }
 
-// reach is the room that layers need along one side.
-type reach struct {
-	stats.Range              // of the values that the axis can show; empty if Min > Max
-	whole               bool // only whole numbers deserve ticks
-	flushLow, flushHigh bool // no margin is wanted there
-	names               []string
-	downward            bool
+func isInterval(r stats.Range) bool {
+	return stats.IsFinite(r.Min) && stats.IsFinite(r.Max) && r.Min < r.Max
 }
 
-var nowhere = stats.Range{Min: math.Inf(1), Max: math.Inf(-1)}
+var emptyRange = stats.Range{Min: math.Inf(1), Max: math.Inf(-1)}
 
 func union(a, b stats.Range) stats.Range {
 	if !(b.Min <= b.Max) {
@@ -59,51 +48,66 @@ func union(a, b stats.Range) stats.Range {
 	return stats.Range{Min: min(a.Min, b.Min), Max: max(a.Max, b.Max)}
 }
 
+func widened(r stats.Range, below, above float64) stats.Range {
+	return stats.Range{Min: max(r.Min-below, -math.MaxFloat64), Max: min(r.Max+above, math.MaxFloat64)}
+}
+
+// bounds is the room that layers need along one side.
+type bounds struct {
+	stats.Range                // of the values that the axis can show; empty if Min > Max
+	whole               bool   // only whole numbers deserve ticks
+	flushLow, flushHigh bool   // no margin is wanted there
+	names               []tick // at values; they stand in place of numbers
+	downward            bool
+}
+
 // scale maps values to places, which run from 0 to 1 across a chart. Drawing sees places
 // alone, so values near the limits of a float64 cannot upset it.
 type scale struct {
 	span stats.Range // of the values, or of their logarithms
 	log  bool
-	reach
+	bounds
 }
 
-func scaleOf(axis Axis, reaches []reach) scale {
-	s := scale{log: axis.Log, reach: reach{Range: nowhere, whole: true}}
-	for _, r := range reaches {
-		s.Range, s.whole, s.downward = union(s.Range, r.Range), s.whole && r.whole, s.downward || r.downward
-		if r.names != nil {
-			s.names = r.names
-		}
+func scaleOf(axis Axis, needs []bounds) scale {
+	s := scale{log: axis.Log, bounds: bounds{Range: emptyRange, whole: true}}
+	for _, b := range needs {
+		s.Range = union(s.Range, b.Range)
+		s.whole = s.whole && b.whole
+		s.downward = s.downward || b.downward
+		s.names = append(s.names, b.names...)
 	}
 	if axis.Limits != nil {
 		s.Range = *axis.Limits
+		s.whole = s.whole && s.Max-s.Min >= 2 // or there might be no two to label
 	}
 	s.span = s.Range
 	switch {
 	case s.Min > s.Max:
-		s.span = stats.Range{Min: 0, Max: 1}
+		s.span = stats.Range{Max: 1}
 	case s.log:
 		s.span = stats.Range{Min: math.Log10(s.Min), Max: math.Log10(s.Max)}
 	}
-	below := s.span.Max/25 - s.span.Min/25
-	if below == 0 {
-		below = math.Abs(s.span.Min) / 10
+	if axis.Limits != nil {
+		return s
 	}
-	if below == 0 {
-		below = 1
+	below := s.span.Max/25 - s.span.Min/25
+	if below == 0 { // a single value
+		below = math.Abs(s.span.Min) / 10
+		if s.whole || below == 0 {
+			below = max(below, 1)
+		}
 	}
 	above := below
-	for _, r := range reaches {
-		if r.flushLow && r.Min == s.Min {
+	for _, b := range needs {
+		if b.flushLow && b.Min == s.Min {
 			below = 0
 		}
-		if r.flushHigh && r.Max == s.Max {
+		if b.flushHigh && b.Max == s.Max {
 			above = 0
 		}
 	}
-	if axis.Limits == nil {
-		s.span = stats.Range{Min: max(s.span.Min-below, -math.MaxFloat64), Max: min(s.span.Max+above, math.MaxFloat64)}
-	}
+	s.span = widened(s.span, below, above)
 	return s
 }
 
@@ -126,66 +130,75 @@ func (s *scale) place(v float64) float64 {
 	return place
 }
 
-// tick is a label at a place.
+func clamped(place float64) float64 { return min(max(place, 0), 1) }
+
+// tick is a label on an axis.
 type tick struct {
-	place float64
+	at    float64
 	label string
 }
 
 func tickLabels(ticks []tick) []string {
-	labels := make([]string, len(ticks))
-	for i, tick := range ticks {
-		labels[i] = tick.label
+	return mapped(ticks, func(t tick) string { return t.label })
+}
+
+func mapped[From, To any](items []From, convert func(From) To) (converted []To) {
+	for _, item := range items {
+		converted = append(converted, convert(item))
 	}
-	return labels
+	return converted
 }
 
 // maxNames of rows, and of columns, are written out.
 const maxNames = 100
 
-// ticks gives at most some round values or names, evenly spaced.
+// ticks gives round values or names at their places. They are no more than most, unless it
+// takes that to have the two without which a scale cannot be read.
 func (s *scale) ticks(most int) (ticks []tick) {
-	add := func(v float64, label string) {
-		const slack = 1e-9
-		if place := s.place(v); place >= -slack && place <= 1+slack {
-			ticks = append(ticks, tick{min(max(place, 0), 1), label})
+	const slack, enough = 1e-9, 8
+	for _, t := range s.labelledValues(max(most, 1)) {
+		if place := s.place(t.at); place >= -slack && place <= 1+slack {
+			ticks = append(ticks, tick{clamped(place), t.label})
 		}
 	}
-	switch span := s.span; {
-	case s.names != nil:
-		for i := 0; i < len(s.names); i += (len(s.names)-1)/most + 1 {
-			add(float64(i), s.names[i])
-		}
-	case s.log && span.Max-span.Min >= 1:
-		exponents, _ := roundValues(stats.Range{Min: span.Min - 1, Max: span.Max}, most+1, true)
-		for _, exponent := range exponents {
-			for _, factor := range []float64{1, 3} {
-				if v := factor * math.Pow10(int(exponent)); factor == 1 || 2*(span.Max-span.Min) < float64(most) {
-					add(v, render.Number(v))
-				}
-			}
-		}
-	default:
-		if s.log {
-			span = stats.Range{Min: math.Pow(10, span.Min), Max: min(math.Pow(10, span.Max), math.MaxFloat64)}
-		}
-		values, spell := roundValues(span, most, s.whole)
-		for _, v := range values {
-			add(v, spell(v))
-		}
+	if len(ticks) < 2 && most < enough {
+		return s.ticks(most + 1)
 	}
 	return ticks
 }
 
+func (s *scale) labelledValues(most int) (ticks []tick) {
+	span := s.span
+	switch decades := span.Max - span.Min; {
+	case s.names != nil:
+		for i := 0; i < len(s.names); i += (len(s.names)-1)/most + 1 {
+			ticks = append(ticks, s.names[i])
+		}
+		return ticks
+	case s.log && decades >= 1:
+		for _, exponent := range roundValues(widened(span, 1, 0), most+1, true) {
+			v := math.Pow10(int(exponent.at))
+			ticks = append(ticks, tick{v, render.Number(v)})
+			if 2*decades < float64(most) {
+				ticks = append(ticks, tick{3 * v, render.Number(3 * v)})
+			}
+		}
+		return ticks
+	case s.log:
+		span = stats.Range{Min: math.Pow(10, span.Min), Max: min(math.Pow(10, span.Max), math.MaxFloat64)}
+	}
+	return roundValues(span, most, s.whole && !s.log)
+}
+
 // roundValues gives the multiples within r of a step of 1, 2 or 5 times a power of ten.
-func roundValues(r stats.Range, most int, whole bool) (values []float64, spell func(float64) string) {
+func roundValues(r stats.Range, most int, whole bool) (ticks []tick) {
 	least := r.Max/float64(most) - r.Min/float64(most)
 	if whole {
 		least = max(least, 1)
 	}
 	size := max(-r.Min, r.Max)
-	if !(least > size*1e-15) || least < 1e-300 {
-		return []float64{r.Min}, render.Number
+	if !(least > size*1e-15) || least < 1e-300 { // too fine for a float64
+		return []tick{{r.Min, render.Number(r.Min)}}
 	}
 	exponent := int(math.Floor(math.Log10(least)))
 	step := math.Pow10(exponent)
@@ -198,18 +211,22 @@ func roundValues(r stats.Range, most int, whole bool) (values []float64, spell f
 	case ratio > 1:
 		step *= 2
 	}
-	for i := math.Ceil(r.Min / step); i <= r.Max/step+1e-9 && len(values) <= most; i++ {
-		values = append(values, i*step)
+	for i := math.Ceil(r.Min / step); i <= r.Max/step+1e-9 && len(ticks) <= most; i++ {
+		ticks = append(ticks, tick{i * step, tickLabel(i*step, size, exponent)})
 	}
-	return values, func(v float64) string {
-		switch {
-		case v == 0:
-			return "0"
-		case size >= 1e7 || size < 1e-3:
-			return strconv.FormatFloat(v, 'g', int(math.Floor(math.Log10(size)))-exponent+1, 64)
-		case size >= 1e4 && exponent >= 0:
-			return humanize.Comma(int64(math.Round(v)))
-		}
-		return strconv.FormatFloat(v, 'f', max(-exponent, 0), 64)
+	return ticks
+}
+
+// tickLabel spells a multiple of ten to the exponent, on an axis that reaches a size.
+func tickLabel(v, size float64, exponent int) string {
+	digits := int(math.Floor(math.Log10(size))) - exponent + 1
+	switch {
+	case v == 0:
+		return "0"
+	case size < 1e-3, size >= 1e15, size >= 1e7 && digits <= 3:
+		return strconv.FormatFloat(v, 'g', digits, 64)
+	case size >= 1e4 && exponent >= 0:
+		return humanize.Comma(int64(math.Round(v)))
 	}
+	return strconv.FormatFloat(v, 'f', max(-exponent, 0), 64)
 }

@@ -15,6 +15,19 @@ type Series struct {
 	X, Y *tensor.Tensor
 }
 
+// chartOf makes a layer of each series.
+func chartOf(ctx context.Context, kind string, frame Frame, all []Series, layerOf func(pairs) layer) (*Chart, error) {
+	var layers []layer
+	for _, series := range all {
+		p, err := pairsOf(ctx, series)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, layerOf(p))
+	}
+	return newChart(kind, frame, layers...)
+}
+
 // point is a place on a chart.
 type point struct {
 	x, y float64
@@ -30,45 +43,26 @@ type pairs struct {
 	x *data // nil to count from 0
 }
 
-func pairsOf(ctx context.Context, series Series) (p pairs, err error) {
-	if p.data, err = dataOf(ctx, series.Name, series.Y); err != nil || series.X == nil {
-		return p, err
+func pairsOf(ctx context.Context, series Series) (pairs, error) {
+	y, err := dataOf(ctx, series.Name, series.Y)
+	if err != nil || series.X == nil {
+		return pairs{data: y}, err
 	}
 	if series.X.Len() != series.Y.Len() {
-		return p, fmt.Errorf("cannot pair %d values of x with %d of y", series.X.Len(), series.Y.Len())
+		return pairs{}, fmt.Errorf("cannot pair %d values of x with %d of y", series.X.Len(), series.Y.Len())
 	}
 	x, err := dataOf(ctx, "", series.X)
-	p.x = &x
-	return p, err
+	return pairs{y, &x}, err
 }
 
-// chartOfPairs makes a layer of each series.
-func chartOfPairs(
-	ctx context.Context,
-	kind string,
-	frame Frame,
-	series []Series,
-	layerOf func(pairs) layer,
-) (*Chart, error) {
-	layers := make([]layer, len(series))
-	for i, one := range series {
-		p, err := pairsOf(ctx, one)
-		if err != nil {
-			return nil, err
-		}
-		layers[i] = layerOf(p)
-	}
-	return newChart(kind, frame, layers)
-}
-
-func (p *pairs) reach(ctx context.Context, frame Frame) (x, y reach, err error) {
-	x = reach{Range: stats.Range{Max: float64(p.values.Len() - 1)}, whole: true}
+func (p *pairs) bounds(ctx context.Context, s *scene) (x, y bounds, err error) {
+	x = bounds{Range: stats.Range{Max: float64(p.values.Len() - 1)}, whole: true}
 	if p.x != nil {
-		x = p.x.extent(ctx, frame.X.Log)
-	} else if frame.X.Log {
+		x = p.x.extent(ctx, s.frame.X.Log)
+	} else if s.frame.X.Log {
 		x.Min = 1
 	}
-	return x, p.extent(ctx, frame.Y.Log), ctx.Err()
+	return x, p.extent(ctx, s.frame.Y.Log), ctx.Err()
 }
 
 // positives is what a logarithmic axis needs to know of some values.
@@ -77,10 +71,11 @@ type positives struct {
 	others int // finite values at or below zero
 }
 
-func (d *data) extent(ctx context.Context, log bool) reach {
-	r := reach{Range: d.summary.Range(), whole: !d.values.DType().IsFloat()}
-	if !log || !(r.Min <= 0) {
-		return r
+// extent spans the values that an axis can show.
+func (d *data) extent(ctx context.Context, log bool) bounds {
+	b := bounds{Range: d.summary.Range(), whole: !d.values.DType().IsFloat()}
+	if !log || !(b.Min <= 0) {
+		return b
 	}
 	if d.positive == nil {
 		found := positives{lowest: math.Inf(1)}
@@ -93,13 +88,13 @@ func (d *data) extent(ctx context.Context, log bool) reach {
 				}
 			}
 			if ctx.Err() != nil {
-				return r
+				return b
 			}
 		}
 		d.positive = &found
 	}
-	r.Min = d.positive.lowest
-	return r
+	b.Min = d.positive.lowest
+	return b
 }
 
 // eachChunk hands visit the places of the points, in order, and counts those that will not show.
@@ -121,13 +116,13 @@ func (p *pairs) eachChunk(ctx context.Context, s *scene, visit func(offset int, 
 			}
 		}
 		for i, y := range ys {
-			at := point{s.x.place(xs[i]), s.y.place(y)}
+			at := s.place(xs[i], y)
 			switch {
 			case at.isInside():
 			case at.isDrawn():
 				s.outside++
 			case stats.IsFinite(xs[i]) && stats.IsFinite(y):
-				s.unplaced++
+				s.nonPositive++
 			default:
 				s.faults++
 			}
@@ -137,3 +132,5 @@ func (p *pairs) eachChunk(ctx context.Context, s *scene, visit func(offset int, 
 	}
 	return ctx.Err()
 }
+
+func (s *scene) place(x, y float64) point { return point{s.x.place(x), s.y.place(y)} }

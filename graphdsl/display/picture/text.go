@@ -14,10 +14,7 @@ import (
 // What is longer still is cut, but never so that two look alike.
 func wrapped(texts []string, width, maxLines int) [][]string {
 	const lineSeparator = "\u2028" // Labels would spell out a newline
-	marked := make([]string, len(texts))
-	for i, text := range texts {
-		marked[i] = strings.ReplaceAll(text, "\n", lineSeparator)
-	}
+	marked := mapped(texts, strings.NewReplacer("\n", lineSeparator).Replace)
 	blocks := make([][]string, len(texts))
 	for i, label := range render.Labels(marked, width*maxLines) {
 		for line := range strings.SplitSeq(label, lineSeparator) {
@@ -67,11 +64,10 @@ func (p pen) columnsIn(width vg.Length) int {
 // write sets lines of safe text.
 func (p pen) write(lines ...string) drawing {
 	const baseline = 0.93 // ems below the top of a line
-	set := make([]setLine, len(lines))
+	set := mapped(lines, typeset)
 	var widest vg.Length
-	for n, line := range lines {
-		set[n] = typeset(line)
-		widest = max(widest, set[n].width)
+	for _, line := range set {
+		widest = max(widest, line.width)
 	}
 	if widest == 0 {
 		return drawing{}
@@ -82,27 +78,29 @@ func (p pen) write(lines ...string) drawing {
 	}
 	return drawing{size, func(c canvas) {
 		for n, line := range set {
-			i := textLabel{line, p.in(cmp.Or(p.color, c.ink)), c.at(topLeft)}
+			label := textLabel{line, p.in(cmp.Or(p.color, c.ink)), c.at(topLeft)}
 			if p.turned {
-				i.start = c.Min
+				label.start = c.Min
 			}
-			i.start = i.place(vg.Point{X: p.align * (widest - line.width), Y: -vg.Length(n)*lineSpacing - baseline})
-			*c.written = append(*c.written, i)
+			label.start = label.place(
+				vg.Point{X: p.align * (widest - line.width), Y: -vg.Length(n)*lineSpacing - baseline},
+			)
+			*c.written = append(*c.written, label)
 		}
 	}}
 }
 
 // textLabel is a line of text in its place.
 type textLabel struct {
-	setLine
+	shapedLine
 	pen
 	start vg.Point // of its baseline
 }
 
 // place gives the point that lies some ems along and above the start of the baseline.
-func (i textLabel) place(ems vg.Point) vg.Point {
-	if i.turned {
+func (label textLabel) place(ems vg.Point) vg.Point {
+	if label.turned {
 		ems = vg.Point{X: -ems.Y, Y: ems.X}
 	}
-	return i.start.Add(ems.Scale(i.size))
+	return label.start.Add(ems.Scale(label.size))
 }

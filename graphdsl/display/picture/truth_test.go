@@ -3,6 +3,7 @@ package picture_test
 import (
 	"bytes"
 	"fmt"
+	"image/color"
 	"image/png"
 	"math"
 	"math/rand/v2"
@@ -337,5 +338,56 @@ func TestPlainQualityHasAQuarterOfThePixels(t *testing.T) {
 		if width := display.ImageWidth; err != nil || math.Round(float64(size.Width)/float64(width)) != want {
 			t.Errorf("%d pixels for a width of %d: %v", size.Width, width, err)
 		}
+	}
+}
+
+func TestCellNeverLooksLikeAWholeNumberThatItIsNot(t *testing.T) {
+	matrix := tensor.Of(tensor.Shape{1, 3}, []float32{0.999, 0.000123456, 0.5012345})
+	wantSaid(t, must(picture.Heatmap(t.Context(), picture.Frame{}, matrix, fitData)), "0.999")
+}
+
+func TestNamesStayWithAnExtent(t *testing.T) {
+	options := fitData
+	options.Rows, options.Columns, options.Extent = []string{"low", "high"}, []string{"early"}, []float64{0, 5, 10, 20}
+	matrix := tensor.Of(tensor.Shape{2, 1}, []float32{1, 2})
+	wantSketch(t, must(picture.Heatmap(t.Context(), picture.Frame{}, matrix, options)), 30, `
+high ┤███████████████████████
+ low ┤
+     └───────────┬───────────
+               early
+  1     ░░░░▒▒▒▒▓▓▓▓████ 2`)
+}
+
+func TestConstantImageIsWhite(t *testing.T) {
+	img := must(picture.Images(t.Context(), "", tensor.Of(tensor.Shape{1, 2}, []int32{255, 255}), nil))
+	wantSaid(t, img, "black is 0, white is 255")
+	if drawn := sketch(t, img, 80); !strings.HasPrefix(drawn, "████") {
+		t.Error(drawn)
+	}
+}
+
+func TestHeatmapLiesOverAnImage(t *testing.T) {
+	img := must(picture.Images(t.Context(), "", tensor.Of(tensor.Shape{40, 60}, make([]uint8, 2400)), nil))
+	saliency := tensor.Of(tensor.Shape{2, 2}, []float64{0, nan, 1, 2})
+	heat := must(picture.Heatmap(t.Context(), picture.Frame{}, saliency, fitData))
+	for _, chart := range []*picture.Chart{
+		must(picture.Overlay(must(img.Chart()), heat)),
+		must(picture.Overlay(heat, must(img.Chart()))),
+	} {
+		wantSaid(t, chart, "[2, 2] is stretched over the image's [40, 60]")
+		fault, whole := boundsOf(t, chart, render.FaultColor)
+		if fault.Min.X < whole.Dx()*2/5 || fault.Max.Y > whole.Dy()/2 || fault.Dx() < whole.Dx()/3 {
+			t.Errorf("the top right quarter is at %v of %v", fault, whole)
+		}
+	}
+}
+
+func TestCurveFillsItsAxis(t *testing.T) {
+	var curves picture.Curves
+	for step := range 5 {
+		curves.Add("loss", step, float64(step))
+	}
+	if line, whole := boundsOf(t, &curves, color.NRGBA{0x3b, 0x8b, 0xd9, 0xff}); line.Dx() < whole.Dx()/2 {
+		t.Errorf("the curve covers %v of %v", line, whole)
 	}
 }

@@ -33,7 +33,9 @@ func (d Doc) Lines(p Page) (lines []string) {
 			if len(lines) > 0 && p.depth == 0 {
 				lines = append(lines, "")
 			}
-			lines, page, indent = append(lines, p.title(section.Title)), p.inner(2, p.budget), 2
+			lines = append(lines, p.titleLines(section.Title)...)
+			indent = 2
+			page = p.inner(indent, p.budget)
 		}
 		if section.Body != nil {
 			lines = append(lines, Beside(nil, indent, section.Body.Lines(page)...)...)
@@ -47,8 +49,19 @@ func (d Doc) Lines(p Page) (lines []string) {
 
 func (p Page) title(text string) string { return p.Paint(Strong, Label(text, maxColumns)) }
 
+// titleLines wraps a long title, such as a function's parameters, with a hanging indent.
+func (p Page) titleLines(title string) []string {
+	const hang = 4
+	lines := Wrap(Label(title, maxColumns), p.Width-hang)
+	for i, line := range lines {
+		lines[i] = spaces(min(i, 1)*hang) + p.Paint(Strong, line)
+	}
+	return lines
+}
+
 // HTML implements View.
 func (d Doc) HTML(p Page) string {
+	const sectionBytes = 400 // of markup around a body
 	var b strings.Builder
 	if d.Lead != nil {
 		b.WriteString(d.Lead.HTML(p))
@@ -57,17 +70,21 @@ func (d Doc) HTML(p Page) string {
 		b.WriteString(div("margin-bottom:4px", p.title(d.Title)+htmlGap+p.Paint(Dim, Label(d.Subtitle, maxColumns))))
 	}
 	for i, section := range d.Sections {
-		left, toCome := p.budget-b.Len(), len(d.Sections)-i
-		if left < 0 {
-			b.WriteString(Faint(more(toCome, "section")).HTML(p))
+		// A section may have half of what is left. A table that was asked for whole takes more, at no cost to the rest.
+		page := p.inner(0, p.budget/min(len(d.Sections)-i, 2))
+		if p.budget <= 0 {
+			b.WriteString(Faint(more(len(d.Sections)-i, "section")).HTML(p))
 			break
 		}
 		body := ""
-		if section.Body != nil {
-			if body = section.Body.HTML(p.inner(0, left/min(toCome, 2))); section.Folded {
-				body = scrolling(shortBox, body)
-			}
+		switch {
+		case section.Body == nil:
+		case section.Folded:
+			body = page.scrolling(shortBox, section.Body.HTML)
+		default:
+			body = section.Body.HTML(page)
 		}
+		p.budget -= min(len(body), page.budget) + len(section.Title) + sectionBytes
 		if section.Title == "" {
 			b.WriteString(div("margin:4px 0", body))
 		} else {

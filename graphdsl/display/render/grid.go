@@ -12,18 +12,18 @@ import (
 const gap = -1
 
 // edges lists the indices below n, or only the first and last of them if there are too many.
-func edges(n, most int) []int {
-	indices := make([]int, 0, min(n, most+1))
-	for i := 0; i < n; i++ {
-		if n > most && i == (most+1)/2 {
-			indices = append(indices, gap)
-			if i = n - most/2; i == n {
-				break
-			}
-		}
+func edges(n, most int) (indices []int) {
+	for i := range min(n, most) {
 		indices = append(indices, i)
 	}
-	return indices
+	if n <= most {
+		return indices
+	}
+	head := (most + 1) / 2
+	for i := head; i < most; i++ {
+		indices[i] += n - most
+	}
+	return slices.Insert(indices, head, gap)
 }
 
 // grid is the part of a tensor that is shown: some rows and columns of some of its
@@ -55,16 +55,13 @@ type speller func(t *tensor.Tensor, offsets []int) []string
 func gridOf(p Page, t *tensor.Tensor, most extent, spell speller) grid {
 	all := extentOf(t)
 	g := grid{
-		t:      t,
-		page:   p,
-		cells:  map[int]cell{},
-		widths: map[int]int{},
-		slices: edges(
-			all.slices,
-			most.slices,
-		),
+		t:       t,
+		page:    p,
+		slices:  edges(all.slices, most.slices),
 		rows:    edges(all.rows, most.rows),
 		columns: edges(all.columns, most.columns),
+		cells:   map[int]cell{},
+		widths:  map[int]int{},
 	}
 	var offsets []int
 	for _, slice := range withoutGap(g.slices) {
@@ -78,7 +75,8 @@ func gridOf(p Page, t *tensor.Tensor, most extent, spell speller) grid {
 	for i, text := range spell(t, offsets) {
 		column := offsets[i] % all.columns
 		g.cells[offsets[i]] = cell{text: text, style: styleOf(offsets[i]), numeric: t.DType() != tensor.String}
-		g.widths[column], g.widest = max(g.widths[column], Width(text)), max(g.widest, Width(text))
+		g.widths[column] = max(g.widths[column], Width(text))
+		g.widest = max(g.widest, Width(text))
 	}
 	return g
 }
@@ -118,7 +116,7 @@ func withoutGap(indices []int) []int {
 	return slices.DeleteFunc(slices.Clone(indices), func(i int) bool { return i == gap })
 }
 
-// wrappedColumns parts a vector's columns into rows. The gap has one to itself.
+// wrappedColumns splits a vector's columns into rows. The gap has one to itself.
 func (g grid) wrappedColumns(perRow int) (rows [][]int) {
 	for i, column := range g.columns {
 		if i == 0 || column == gap || g.columns[i-1] == gap || len(rows[len(rows)-1]) == perRow {
@@ -138,7 +136,8 @@ func (g grid) rowOffset(slice, row int) int {
 func (g grid) row(offset int, columns []int) []cell {
 	cells := make([]cell, len(columns))
 	for i, column := range columns {
-		if cells[i] = g.cells[offset+column]; column == gap {
+		cells[i] = g.cells[offset+column]
+		if column == gap {
 			cells[i] = cell{text: ellipsis, style: Dim}
 		}
 	}
@@ -167,9 +166,8 @@ func (g grid) sliceHeading(place int) []string {
 	if !stats.Applies(g.t.DType()) {
 		return heading
 	}
-	return append(
-		heading,
-		g.page.faults(g.page.summary(g.t).FaultsBetween(g.t, g.rowOffset(first, 0), g.rowOffset(end, 0)))...)
+	nan, inf := g.page.summary(g.t).FaultsBetween(g.t, g.rowOffset(first, 0), g.rowOffset(end, 0))
+	return append(heading, g.page.faults(nan, inf)...)
 }
 
 func spellExactly(t *tensor.Tensor, offsets []int) []string {

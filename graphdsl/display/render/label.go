@@ -6,11 +6,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/tfrepl/tfrepl/internal/termtext"
 )
 
 // The last two are not allowed in XML.
-var unfitForALine = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
+var lineEscapes = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
 
 // Label makes a user's text safe as part of one line, and cuts its middle to fit a width.
 func Label(text string, width int) string {
@@ -18,13 +20,12 @@ func Label(text string, width int) string {
 	if reach := maxBytesPerColumn * width; len(text) > 2*reach {
 		text = strings.ToValidUTF8(text[:reach]+text[len(text)-reach:], "")
 	}
-	text = unfitForALine.Replace(termtext.Escape(text))
-	excess := Width(text) - width
-	if excess <= 0 {
+	text = lineEscapes.Replace(termtext.Escape(text))
+	if Width(text) <= width {
 		return text
 	}
-	head := narrow.Truncate(text, width/3, "")
-	return head + narrow.TruncateLeft(text, Width(head)+excess+len(ellipsis), ellipsis)
+	tail := ansi.TruncateLeft(text, Width(text)-width+width/3+len(ellipsis), ellipsis)
+	return ansi.Truncate(text, width-Width(tail), "") + tail
 }
 
 // Labels is [Label] for texts that are shown together. Those that differ never look alike:
@@ -78,6 +79,6 @@ func labelAround(text string, offset, width int) string {
 	for offset > 0 && !utf8.RuneStart(text[offset]) {
 		offset--
 	}
-	head := narrow.Truncate(Label(text[:offset], whole), width/5, "") + ellipsis
-	return narrow.Truncate(head+Label(text[offset:], whole), width, ellipsis)
+	head := ansi.Truncate(Label(text[:offset], whole), width/5, "") + ellipsis
+	return ansi.Truncate(head+Label(text[offset:], whole), width, ellipsis)
 }

@@ -52,7 +52,10 @@ func randomTensor(t testing.TB, random *rand.Rand) *tensor.Tensor {
 	return values
 }
 
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+var (
+	colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	tags       = regexp.MustCompile("<[^>]*>")
+)
 
 // check holds a view to what every display promises, and gives its plain text.
 func check(t *testing.T, view render.View, width int) string {
@@ -63,15 +66,8 @@ func check(t *testing.T, view render.View, width int) string {
 	}
 	coloured := show(t, view, render.Format{Width: width, Color: true}).Text
 	plain := show(t, view, render.Format{Width: width}).Text
-	if trim := regexp.MustCompile(
-		` +(\n|$)`,
-	); trim.ReplaceAllString(
-		colourCode.ReplaceAllString(coloured, ""),
-		"$1",
-	) != trim.ReplaceAllString(
-		plain,
-		"$1",
-	) {
+	trim := func(text string) string { return regexp.MustCompile(` +(\n|$)`).ReplaceAllString(text, "$1") }
+	if trim(colourCode.ReplaceAllString(coloured, "")) != trim(plain) {
 		t.Errorf("colour changes the text:\n%s\n%s", coloured, plain)
 	}
 	markup := string(display.Rich["text/html"])
@@ -85,7 +81,7 @@ func check(t *testing.T, view render.View, width int) string {
 // checkMarkup allows only what JupyterLab's export keeps.
 func checkMarkup(t *testing.T, markup string) {
 	t.Helper()
-	tags := strings.Fields("div span b pre code")
+	allowed := strings.Fields("div span b pre code")
 	decoder := xml.NewDecoder(strings.NewReader(markup))
 	decoder.Entity = xml.HTMLEntity
 	for depth := 0; ; {
@@ -99,7 +95,7 @@ func checkMarkup(t *testing.T, markup string) {
 		case xml.EndElement:
 			depth--
 		case xml.StartElement:
-			if !slices.Contains(tags, element.Name.Local) {
+			if !slices.Contains(allowed, element.Name.Local) {
 				t.Fatalf("<%s> in the markup", element.Name.Local)
 			}
 			depth++
@@ -173,7 +169,7 @@ func TestFaultsShowInEveryForm(t *testing.T) {
 	values := make([]float32, 300*300)
 	values[1], values[150*300+151] = 1, nan
 	display := show(t, render.Tensor(tensor.Of(tensor.Shape{300, 300}, values)), render.Format{Rich: true})
-	for _, form := range []string{display.Text, string(display.Rich["text/html"])} {
+	for _, form := range []string{display.Text, tags.ReplaceAllString(string(display.Rich["text/html"]), "")} {
 		if !strings.Contains(form, "1 NaN") || !strings.Contains(form, "first at [150, 151]") {
 			t.Errorf("the NaN is not mentioned: %.300s", form)
 		}

@@ -3,20 +3,19 @@ package render
 import (
 	"strings"
 
-	"github.com/mattn/go-runewidth"
+	"github.com/charmbracelet/x/ansi"
 )
 
-// narrow measures alike in every locale, as terminals draw box and block characters.
-var narrow = &runewidth.Condition{StrictEmojiNeutral: true}
-
 // Width is how many columns of a terminal a line takes, painted or not.
-func Width(line string) (width int) {
-	for line != "" {
-		text, painted, _ := strings.Cut(line, "\x1b[")
-		width += narrow.StringWidth(text)
-		_, line, _ = strings.Cut(painted, "m")
+func Width(line string) int { return ansi.StringWidth(line) }
+
+// Wrap breaks the lines of a safe text between words. A word that is too wide overflows, so that it can
+// be copied. The wrappers of package ansi will not do: they also break after the minus of -0.5 or 1e-09.
+func Wrap(text string, width int) (lines []string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		lines = append(lines, Fill(words(line), width)...)
 	}
-	return width
+	return lines
 }
 
 // Fill sets parts one after another on lines of a width. They bring their own spaces, and
@@ -25,38 +24,42 @@ func Fill(parts []string, width int) (lines []string) {
 	line, used := "", 0
 	for _, part := range parts {
 		if used > 0 && used+Width(trimmed(part)) > width {
-			lines, line, used = append(lines, trimmed(line)), "", 0
+			lines = append(lines, trimmed(line))
+			line, used = "", 0
 		}
-		line, used = line+part, used+Width(part)
+		line += part
+		used += Width(part)
 	}
 	return append(lines, trimmed(line))
 }
 
-// words parts a line after its spaces, but not within a shape such as [2, 3].
+// words splits a line after its spaces, but not within a shape such as [2, 3].
 func words(line string) (parts []string) {
 	start := 0
 	for i := 2; i < len(line); i++ {
 		inShape := line[i-2] == ',' && strings.IndexByte("?0123456789", line[i]) >= 0
 		if line[i-1] == ' ' && line[i] != ' ' && !inShape {
-			parts, start = append(parts, line[start:i]), i
+			parts = append(parts, line[start:i])
+			start = i
 		}
 	}
 	return append(parts, line[start:])
 }
 
 // Break fills lines with the words of a safe one, and lets none overflow: a word that
-// is too wide is parted after a mark such as /, or else anywhere.
+// is too wide is split after a mark such as /, or else anywhere.
 func Break(line string, width int) []string {
 	var parts []string
 	for _, word := range words(line) {
 		for Width(trimmed(word)) > width {
-			head := narrow.Truncate(word, width, "")
+			head := ansi.Truncate(word, width, "")
 			if mark := strings.LastIndexAny(head, " /_-:,"); mark > 0 {
 				head = head[:mark+1]
 			} else if head == "" {
 				break
 			}
-			parts, word = append(parts, head), word[len(head):]
+			parts = append(parts, head)
+			word = word[len(head):]
 		}
 		parts = append(parts, word)
 	}

@@ -28,10 +28,8 @@ func Element(t *tensor.Tensor, i int) string {
 	case float64:
 		return exactFloat(v, t.DType())
 	case complex128:
-		return complexText(
-			v,
-			func(part float64) string { return strings.TrimSuffix(exactFloat(part, t.DType()), ".0") },
-		)
+		spell := func(part float64) string { return strings.TrimSuffix(exactFloat(part, t.DType()), ".0") }
+		return complexText(v, spell)
 	default:
 		const maxCharacters = 1000
 		return quote(v.(string), maxCharacters)

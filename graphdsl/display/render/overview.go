@@ -56,11 +56,7 @@ func (v tensorView) overviewHTML(p Page) string {
 	var encoded bytes.Buffer
 	p.Fail(png.Encode(&encoded, thumbnail))
 	// As a background it leaves no trace in an export, which would spell out an img.
-	return fmt.Sprintf(
-		`<div title="the whole matrix" style="%smargin-top:18px;width:%dpx;height:%dpx;background-image:url('data:image/png;base64,%s')"></div>`,
-		besideCSS,
-		width,
-		height,
-		base64.StdEncoding.EncodeToString(encoded.Bytes()),
-	)
+	const markup = `<div title="the whole matrix" style="%smargin-top:18px;width:%dpx;height:%dpx;` +
+		`background-image:url('data:image/png;base64,%s')"></div>`
+	return fmt.Sprintf(markup, besideCSS, width, height, base64.StdEncoding.EncodeToString(encoded.Bytes()))
 }

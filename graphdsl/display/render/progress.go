@@ -31,16 +31,15 @@ func (v Progress) parts(p Page) (parts []string) {
 		if v.Done < v.Total {
 			filled = width * v.Done / v.Total
 		}
-		parts = append(
-			parts,
-			p.Paint(Accent, strings.Repeat("━", filled))+p.Paint(Dim, strings.Repeat("─", width-filled)),
-		)
+		done, toDo := strings.Repeat("━", filled), strings.Repeat("─", width-filled)
+		parts = append(parts, p.Paint(Accent, done)+p.Paint(Dim, toDo))
 	}
-	parts = append(parts, count)
+	parts = append(parts, p.Paint(normal, count))
 	for _, note := range v.Notes {
 		parts = append(parts, p.Paint(Strong, Label(note, keyWidth)))
 	}
-	if parts = append(parts, p.Paint(Dim, v.time())); v.Rate > 0 {
+	parts = append(parts, p.Paint(Dim, v.time()))
+	if v.Rate > 0 {
 		parts = append(parts, p.Paint(Dim, v.pace()))
 	}
 	return parts

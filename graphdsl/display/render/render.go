@@ -1,5 +1,8 @@
 // Package render decides how values look: as plain text, in a colour terminal and in a
 // notebook. Callers describe a value as a [View]; rendering it has no other effect.
+//
+// In every form, users' text stays text, a number is never split across lines, values that
+// differ never look alike, and whatever is left out is counted.
 package render
 
 import (
@@ -46,8 +49,9 @@ type Display struct {
 type Page struct {
 	Format
 	isHTML bool
-	budget int // bytes of HTML
-	depth  int // how many views enclose this one
+	inBox  bool // of HTML, which scrolls
+	budget int  // bytes of HTML
+	depth  int  // how many views enclose this one
 	*job
 }
 
@@ -75,7 +79,8 @@ func newPage(ctx context.Context, format Format) Page {
 		format.Width = defaultWidth
 	}
 	format.Width = max(format.Width, minWidth)
-	return Page{Format: format, budget: htmlBudget, job: &job{ctx: ctx, summaries: map[*tensor.Tensor]stats.Summary{}}}
+	shared := &job{ctx: ctx, summaries: map[*tensor.Tensor]stats.Summary{}}
+	return Page{Format: format, budget: htmlBudget, job: shared}
 }
 
 // Show renders a view.
@@ -88,9 +93,8 @@ func Show(ctx context.Context, view View, format Format) (Display, error) {
 			display.Rich, display.ImageWidth = image.Files(p)
 		} else {
 			p.isHTML = true
-			display.Rich = map[string][]byte{
-				"text/html": []byte(`<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>"),
-			}
+			markup := `<div class="` + notMathClasses + `">` + view.HTML(p) + "</div>"
+			display.Rich = map[string][]byte{"text/html": []byte(markup)}
 			display.Below = p.below
 		}
 	}
@@ -111,7 +115,7 @@ func (j *job) Context() context.Context { return j.ctx }
 // ShowBelow gives the HTML that stands for an image, which will follow the display.
 func (j *job) ShowBelow(image Image, name string) string {
 	j.below = append(j.below, image)
-	return normal.span(name) + Dim.span(fmt.Sprintf(" (picture %d below)", len(j.below)))
+	return wrappable(name) + Dim.span(fmt.Sprintf(" (picture %d below)", len(j.below)))
 }
 
 // Fail makes the display fail with err, unless that is nil.

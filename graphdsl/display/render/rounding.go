@@ -61,7 +61,8 @@ func roundingFor(values []float64, digits int, areShort bool) rounding {
 		}
 	}
 	top := 0
-	if r.digits = digitsToTell(seen, digits); seen.Min <= seen.Max {
+	r.digits = digitsToTell(seen, digits)
+	if seen.Min <= seen.Max {
 		top = magnitude(max(-seen.Min, seen.Max))
 	}
 	if top < -4 {
@@ -82,7 +83,9 @@ func roundingFor(values []float64, digits int, areShort bool) rounding {
 
 // finer has one more digit.
 func (r rounding) finer() rounding {
-	if r.digits, r.decimals = r.digits+1, r.decimals+1; r.usual.Min < r.usual.Max {
+	r.digits++
+	r.decimals++
+	if r.usual.Min < r.usual.Max {
 		r.usual.Min /= 10
 	}
 	return r
@@ -94,7 +97,8 @@ func (r rounding) spellAll(values []float64) (texts []string, alike []int) {
 	// 0.0001 and 1e-04 are two texts, but one number to the reader.
 	readings, bits := make([]string, len(values)), make([]uint64, len(values))
 	for i, v := range values {
-		if texts[i] = r.spell(v); stats.IsFinite(v) {
+		texts[i] = r.spell(v)
+		if stats.IsFinite(v) {
 			read, _ := strconv.ParseFloat(texts[i], 64)
 			readings[i], bits[i] = strconv.FormatFloat(read, 'b', -1, 64), math.Float64bits(v)
 		}

@@ -12,7 +12,8 @@ type cell struct {
 	text    string
 	style   Style
 	numeric bool // its column lines up on the right
-	isNote  bool // it stands for rows that are left out, and is in no column
+	wraps   bool // in HTML
+	isNote  bool // it is a row by itself, and in no column
 }
 
 func noteRow(text string) []cell { return []cell{{text: text, style: Dim, isNote: true}} }
@@ -29,7 +30,8 @@ func (s sheet) columns() (columns []column) {
 				columns = append(columns, column{})
 			}
 			if c := &columns[i]; !cell.isNote {
-				c.width, c.numeric = max(c.width, Width(cell.text)), c.numeric || cell.numeric
+				c.width = max(c.width, Width(cell.text))
+				c.numeric = c.numeric || cell.numeric
 				for _, word := range words(cell.text) {
 					c.longestWord = max(c.longestWord, Width(trimmed(word)))
 				}
@@ -62,13 +64,15 @@ func (s sheet) lines(p Page, width int) (lines []string) {
 			if cell.isNote {
 				c = column{width: Width(cell.text)}
 			}
-			parts := Fill(words(cell.text), c.width)
+			parts := Wrap(cell.text, c.width)
 			overflows := slices.ContainsFunc(parts, func(part string) bool { return Width(part) > c.width })
 			for n, part := range parts {
 				parts[n] = c.pad(part, p.Paint(cell.style, part))
 			}
-			if open = Beside(open, left, parts...); overflows && slices.ContainsFunc(row[i+1:], hasText) {
-				lines, open = append(lines, open...), nil
+			open = Beside(open, left, parts...)
+			if overflows && slices.ContainsFunc(row[i+1:], hasText) {
+				lines = append(lines, open...)
+				open = nil
 			}
 			left += c.width + columnGap
 		}
@@ -87,15 +91,19 @@ func squeeze(columns []column, width int) {
 	for _, c := range columns {
 		excess += c.width + columnGap
 	}
+	canWrap := func(c column) bool { return c.width > max(narrowest, c.longestWord) }
+	canOverflow := func(c column) bool { return c.width > narrowest }
 	for excess > 0 {
-		c, step := widest(columns, func(c column) bool { return c.width > max(narrowest, c.longestWord) }), 1
+		c, step := widest(columns, canWrap), 1
 		if c == nil {
-			if c = widest(columns[:len(columns)-1], func(c column) bool { return c.width > narrowest }); c == nil {
+			c = widest(columns[:len(columns)-1], canOverflow)
+			if c == nil {
 				return
 			}
 			step = min(excess, c.width-narrowest/2)
 		}
-		c.width, excess = c.width-step, excess-step
+		c.width -= step
+		excess -= step
 	}
 }
 
@@ -117,12 +125,24 @@ func (s sheet) html(css string, rowCSS func(row int) string) string {
 	for i, row := range s {
 		var cells []string
 		for j, cell := range row {
-			if cell.style.css += "display:table-cell;padding:2px 7px"; columns[j].numeric {
-				cell.style.css += ";text-align:right"
-			}
-			cells = append(cells, columns[j].pad(cell.text, cell.style.span(cell.text)))
+			cells = append(cells, cell.html(columns[j]))
 		}
 		b.WriteString(div("display:table-row;"+rowCSS(i), trimmed(strings.Join(cells, spaces(columnGap)))))
 	}
-	return preformatted("display:table;white-space:nowrap;margin:2px 0;"+css, b.String())
+	return unwrapped("display:table;white-space:nowrap;margin:2px 0;"+css, b.String())
+}
+
+func (c cell) html(in column) string {
+	style, markup := c.style, escaped(c.text)
+	style.css += "display:table-cell;padding:2px 7px"
+	switch {
+	case c.isNote:
+		style.css += ";max-width:0" // it runs over the columns, and widens none
+	case in.numeric:
+		style.css += ";text-align:right"
+	case c.wraps:
+		style.css += ";white-space:normal"
+		markup = wrappable(c.text)
+	}
+	return in.pad(c.text, style.span(markup))
 }

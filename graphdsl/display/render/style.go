@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"image/color"
 	"math"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
-// Style is one emphasis, as a terminal and as a browser spell it.
+// Style is one emphasis, as a terminal spells it in SGR codes and a browser in CSS.
 // The CSS either leaves the text's colour alone, or sets one that reads on light and dark themes.
 type Style struct {
-	ansi, css string
-	bold      bool // in HTML, even where the CSS is lost
+	sgr, css string
+	bold     bool // in HTML, even where the CSS is lost
 }
 
 // The styles.
@@ -33,42 +35,26 @@ func (p Page) Paint(style Style, text string) string {
 	switch {
 	case text == "":
 	case p.isHTML:
-		return style.span(text)
-	case p.Color && style.ansi != "":
-		return "\x1b[" + style.ansi + "m" + text + "\x1b[0m"
+		return style.span(wrappable(text))
+	case p.Color && style.sgr != "":
+		return "\x1b[" + style.sgr + "m" + text + "\x1b[0m"
 	}
 	return text
 }
 
-// Ink is the style of a terminal's text in one colour on another. A transparent one is the terminal's own.
+// Ink is the style of a terminal's text in one colour on another, as the nearest of the 256 that
+// every current terminal has. A transparent one is the terminal's own.
 func Ink(front, back color.NRGBA) (style Style) {
 	if front.A > 0 || back.A > 0 {
-		style.ansi = fmt.Sprint("38;5;", terminalColor(front))
+		style.sgr = fmt.Sprint("38;5;", ansi.Convert256(opaque(front)))
 	}
 	if back.A > 0 {
-		style.ansi += fmt.Sprint(";48;5;", terminalColor(back))
+		style.sgr += fmt.Sprint(";48;5;", ansi.Convert256(opaque(back)))
 	}
 	return style
 }
 
-// terminalColor is the nearest of the 256 colours that every current terminal has:
-// a cube of six levels a side from 16, and 24 greys from 232.
-func terminalColor(c color.NRGBA) int {
-	channels := [3]int{int(c.R), int(c.G), int(c.B)}
-	levels := [6]int{0, 95, 135, 175, 215, 255}
-	grey := min(max(((channels[0]+channels[1]+channels[2])/3-3)/10, 0), 23)
-	var cube, cubeError, greyError int
-	for _, v := range channels {
-		level := max((v-35)/40, min(v/48, 1))
-		cube = 6*cube + level
-		cubeError += (v - levels[level]) * (v - levels[level])
-		greyError += (v - 8 - 10*grey) * (v - 8 - 10*grey)
-	}
-	if greyError < cubeError {
-		return 232 + grey
-	}
-	return 16 + cube
-}
+func opaque(c color.NRGBA) color.Color { return color.RGBA{c.R, c.G, c.B, 0xff} }
 
 // tint is the translucent colour of a strength from -1 to 1. Text in a theme's own colour
 // stays readable on it.
@@ -90,7 +76,7 @@ func shaded(strength float64) Style {
 		backgrounds = []int{223, 215, 208}
 	}
 	if step := min(int(math.Abs(strength)*5)-1, len(backgrounds)); step > 0 {
-		style.ansi = fmt.Sprint("38;5;16;48;5;", backgrounds[step-1])
+		style.sgr = fmt.Sprint("38;5;16;48;5;", backgrounds[step-1])
 	}
 	return style
 }

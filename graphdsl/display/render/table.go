@@ -17,12 +17,12 @@ import (
 // Table is rows of cells under a header. Numbers line up on the right, and a column with nothing in it is left out.
 //
 // A cell is nil, a string, [Code] or [Prose], an int, int64, uint64 or float64, a bool,
-// a time.Duration, [Bytes], a [Numeral], a [Bar] or a fmt.Stringer.
+// a time.Duration, [Bytes], a [Numeral], a [Bar] or a fmt.Stringer. A [Note] is a row by itself.
 type Table struct {
 	Columns []string // nil for no header
 	Rows    [][]any
 	Empty   string // shown when there is no row
-	MaxRows int    // rows to show, if not the usual number; the rest are left out of the middle
+	MaxRows int    // to show, whatever room they take; the rest are left out of the middle
 }
 
 type (
@@ -32,6 +32,8 @@ type (
 	Bytes int64
 	// Bar is a cell that shows a share from 0 to 1.
 	Bar float64
+	// Note is a remark among the rows, which runs across the columns.
+	Note string
 )
 
 // maxColumns are shown of a cell or a title.
@@ -68,10 +70,10 @@ func cellOf(value any) cell {
 	case Bar:
 		const width = 10
 		eighths := int(math.Round(8 * width * float64(min(max(v, 0), 1))))
-		return cell{
-			text:  strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8],
-			style: Accent,
-		}
+		end := []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+		return cell{text: strings.Repeat("█", eighths/8) + end, style: Accent}
+	case Note:
+		return noteRow(Label(string(v), maxColumns))[0]
 	}
 	return cellOf(Text(fmt.Sprint(value)))
 }
@@ -103,8 +105,10 @@ func (t Table) sheet(most int, header Style) (s sheet) {
 	shown, leftOut := t.shownRows(most), 0
 	for i, values := range t.Rows {
 		if !shown[i] {
-			if leftOut++; shown[i+1] || i+1 == len(t.Rows) {
-				s, leftOut = append(s, noteRow(more(leftOut, "row"))), 0
+			leftOut++
+			if shown[i+1] || i+1 == len(t.Rows) {
+				s = append(s, noteRow(more(leftOut, "row")))
+				leftOut = 0
 			}
 			continue
 		}
@@ -122,7 +126,7 @@ func (t Table) sheet(most int, header Style) (s sheet) {
 		}
 		s = slices.Insert(s, 0, titles)
 	}
-	for j, c := range slices.Backward(columns) {
+	for j, c := range slices.Backward(columns) { // leave out those that are empty
 		for i, row := range s {
 			if c.width == 0 && j < len(row) && !row[j].isNote {
 				s[i] = slices.Delete(row, j, j+1)
@@ -132,7 +136,7 @@ func (t Table) sheet(most int, header Style) (s sheet) {
 	return s
 }
 
-const maxRows = 200
+const usualRows = 200
 
 func (t Table) placeholder() Prose { return Faint(cmp.Or(t.Empty, "none")) }
 
@@ -145,7 +149,7 @@ func (t Table) Lines(p Page) []string {
 	if p.Terminal {
 		width = p.Width
 	}
-	return t.sheet(cmp.Or(t.MaxRows, maxRows), Dim).lines(p, width)
+	return t.sheet(cmp.Or(t.MaxRows, usualRows), Dim).lines(p, width)
 }
 
 // HTML implements View.
@@ -153,9 +157,9 @@ func (t Table) HTML(p Page) string {
 	if len(t.Rows) == 0 {
 		return t.placeholder().HTML(p)
 	}
-	for most := min(cmp.Or(t.MaxRows, maxRows), len(t.Rows)); ; most = most * 3 / 4 {
-		if markup := t.html(most); len(markup) <= p.budget || most <= 2 {
-			return markup
+	for most := min(cmp.Or(t.MaxRows, usualRows), len(t.Rows)); ; most = most * 3 / 4 {
+		if markup := t.html(most); len(markup) <= p.budget || most <= 2 || t.MaxRows > 0 {
+			return p.scrolling(tallBox, func(Page) string { return markup })
 		}
 	}
 }
@@ -165,21 +169,19 @@ func (t Table) html(most int) string {
 	isLong := func(text string) bool { return len(text) > 24 }
 	for _, row := range s {
 		for i, c := range row {
-			if isLong(c.text) && !c.numeric {
-				row[i].style.css += "white-space:normal;"
-			}
+			row[i].wraps = isLong(c.text)
 			if slices.ContainsFunc(strings.Fields(c.text), isLong) { // or it would push later columns out of view
 				row[i].style.css += "word-break:break-all;min-width:120px;"
 			}
 		}
 	}
-	return scrolling(tallBox, s.html(proseCSS+"font-size:12px", func(row int) string {
+	return s.html(proseCSS+"font-size:12px", func(row int) string {
 		switch {
-		case slices.ContainsFunc(s[row], func(c cell) bool { return c.style.ansi == Fault.ansi }):
+		case slices.ContainsFunc(s[row], func(c cell) bool { return c.style.sgr == Fault.sgr }):
 			return "background:rgba(229,64,94,0.14)"
 		case row > 0 && row%2 == 0:
 			return "background:rgba(128,128,128,0.07)"
 		}
 		return ""
-	}))
+	})
 }

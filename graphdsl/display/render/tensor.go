@@ -47,7 +47,8 @@ func (v tensorView) Lines(p Page) []string {
 		return append(lines, g.matrix(0)...)
 	}
 	for i, slice := range g.slices {
-		if lines = append(lines, factLines(p, g.sliceHeading(i))...); slice != gap {
+		lines = append(lines, factLines(p, g.sliceHeading(i))...)
+		if slice != gap {
 			lines = append(lines, indented(g.matrix(slice))...)
 		}
 	}
@@ -98,14 +99,13 @@ func (v tensorView) heading(p Page) []string {
 		return heading
 	}
 	s := p.summary(v.t)
-	if heading = append(heading, p.faults(s.NaN, s.Inf)...); v.t.Len() <= fewElements || s.Count == 0 {
+	heading = append(heading, p.faults(s.NaN, s.Inf)...)
+	if v.t.Len() <= fewElements || s.Count == 0 {
 		return heading
 	}
 	if s.Faults() > 0 {
-		heading = append(
-			heading,
-			p.Paint(Fault, "first at "+Label(tensor.Shape(v.t.Shape().Index(s.FirstFault)).String(), keyWidth)),
-		)
+		index := tensor.Shape(v.t.Shape().Index(s.FirstFault))
+		heading = append(heading, p.Paint(Fault, "first at "+Label(index.String(), keyWidth)))
 	}
 	for _, fact := range statistics(s, v.t.DType()) {
 		heading = append(heading, p.Paint(Dim, fact))
@@ -123,13 +123,8 @@ func statistics(s stats.Summary, dtype tensor.DType) (facts []string) {
 	}
 	const sureDigits = 15 // of a float64
 	least, most := Ends(s)
-	return append(
-		facts,
-		"min "+least,
-		"max "+most,
-		"mean "+significant(s.Mean, min(digitsToTell(s.Range(), 4), sureDigits)),
-		"std "+Number(s.Std),
-	)
+	mean := significant(s.Mean, min(digitsToTell(s.Range(), 4), sureDigits))
+	return append(facts, "min "+least, "max "+most, "mean "+mean, "std "+Number(s.Std))
 }
 
 func (p Page) faults(nan, inf int) (facts []string) {
@@ -155,7 +150,9 @@ func (g grid) matrix(slice int) []string {
 	}
 	lines := make([]string, len(g.rows))
 	for i, row := range g.rows {
-		if lines[i] = g.page.Paint(Dim, ellipsis); row != gap {
+		if row == gap {
+			lines[i] = g.page.Paint(Dim, ellipsis)
+		} else {
 			lines[i] = "[" + g.line(g.rowOffset(slice, row), g.columns, g.widest) + "]"
 		}
 	}

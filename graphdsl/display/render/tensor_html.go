@@ -19,7 +19,8 @@ func (v tensorView) HTML(p Page) string {
 func (v tensorView) labelled(p Page, label string) string {
 	const maxBytes = 8000 // a few rows, so that the next item is in view
 	heading := label + v.headingHTML(p)
-	if p.budget -= len(heading); v.t.Len() > glanceElements {
+	p.budget -= len(heading)
+	if v.t.Len() > glanceElements {
 		p.budget = min(p.budget, maxBytes)
 	}
 	return under(heading, v.gridHTML(p))
@@ -40,16 +41,16 @@ func (v tensorView) histogramHTML(p Page) string {
 	if !(s.Min < s.Max) {
 		return ""
 	}
-	bins := min(24, s.Count/2)
-	if v.t.DType().IsInteger() {
-		bins = int(min(float64(bins), s.Max-s.Min+1))
+	sample, bins := stats.Sample(v.t, sampleLen), stats.Bins{Range: s.Range(), Count: min(24, s.Count/2)}
+	if max(-s.Min, s.Max) < stats.MaxWhole && stats.AreWhole(sample) {
+		bins = stats.WholeBins(bins.Range, bins.Count)
 	}
-	counts, err := stats.Histogram(p.ctx, stats.Sample(v.t, sampleLen), stats.Bins{Range: s.Range(), Count: bins})
+	counts, err := stats.Histogram(p.ctx, sample, bins)
 	p.Fail(err)
 	var bars strings.Builder
 	for _, count := range counts {
 		fmt.Fprintf(&bars, `<span style="display:inline-block;width:%dpx;height:%.0fpx;background:#3b8bd9"></span>`,
-			72/bins, math.Ceil(height*float64(count)/float64(max(slices.Max(counts), 1))))
+			72/bins.Count, math.Ceil(height*float64(count)/float64(max(slices.Max(counts), 1))))
 	}
 	return htmlGap + element("span", "white-space:nowrap;border-bottom:"+ruleCSS, bars.String())
 }
@@ -71,16 +72,8 @@ func (v tensorView) gridHTML(p Page) string {
 			continue // an excerpt need not be as large as a whole may be
 		}
 		const bytesPerCell = 60
-		if min(
-			all.slices,
-			most.slices,
-		)*min(
-			all.rows,
-			most.rows,
-		)*min(
-			all.columns,
-			most.columns,
-		)*bytesPerCell > p.budget {
+		cells := min(all.slices, most.slices) * min(all.rows, most.rows) * min(all.columns, most.columns)
+		if cells*bytesPerCell > p.budget {
 			continue
 		}
 		g := gridOf(p, v.t, most, spellBriefly(stringWidth))
@@ -108,10 +101,11 @@ func (g grid) html() string {
 			b.WriteString(div(besideCSS, heading+g.table(slice)))
 		}
 	}
-	return scrolling(tallBox, b.String())
+	return g.page.scrolling(tallBox, func(Page) string { return b.String() })
 }
 
-// table is a matrix with its indices. A vector is one row under its indices, or several that each begin with theirs.
+// table is a matrix with its indices. A vector is one row under its indices, or several
+// that each begin with theirs.
 func (g grid) table(slice int) string {
 	perRow := 10
 	if g.widest > 14 {
@@ -135,14 +129,11 @@ func (g grid) table(slice int) string {
 }
 
 func (g grid) indices(indices ...int) []cell {
+	style := Style{css: Dim.css + "font-size:10px;"}
 	cells := make([]cell, len(indices))
 	for at, i := range indices {
 		if i != gap {
-			cells[at] = cell{
-				text:    strconv.Itoa(i),
-				style:   Style{css: Dim.css + "font-size:10px;"},
-				numeric: g.t.DType() != tensor.String,
-			}
+			cells[at] = cell{text: strconv.Itoa(i), style: style, numeric: g.t.DType() != tensor.String}
 		}
 	}
 	return cells

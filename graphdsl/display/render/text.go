@@ -31,10 +31,8 @@ func Faint(text string) Prose { return Prose{text, Dim} }
 
 // Lines implements View.
 func (t Prose) Lines(p Page) (lines []string) {
-	for _, line := range Code(t.text).Lines(p) {
-		for _, part := range Fill(words(line), p.Width) {
-			lines = append(lines, p.Paint(t.style, part))
-		}
+	for _, line := range Wrap(Code(t.text).safe(), p.Width) {
+		lines = append(lines, p.Paint(t.style, line))
 	}
 	return lines
 }
@@ -42,7 +40,7 @@ func (t Prose) Lines(p Page) (lines []string) {
 // HTML implements View.
 func (t Prose) HTML(p Page) string {
 	const css = "white-space:pre-wrap;word-wrap:break-word;" + proseCSS
-	content := p.Paint(t.style, shorten(t.text, max(p.budget/maxBytesPerEscape, 100)))
+	content := p.Paint(t.style, shorten(t.text, max(p.budget/markupPerByte, 100)))
 	if t.style == mono || strings.Contains(t.text, "\n") {
 		return preformatted(css, content)
 	}
@@ -53,9 +51,11 @@ func (t Prose) HTML(p Page) string {
 type Code string
 
 // Lines implements View.
-func (t Code) Lines(Page) []string {
+func (t Code) Lines(Page) []string { return strings.Split(t.safe(), "\n") }
+
+func (t Code) safe() string {
 	const maxBytes = 30_000
-	return strings.Split(termtext.Escape(strings.TrimSuffix(shorten(string(t), maxBytes), "\n")), "\n")
+	return termtext.Escape(strings.TrimSuffix(shorten(string(t), maxBytes), "\n"))
 }
 
 // HTML implements View.

@@ -22,21 +22,21 @@ const (
 	keyWidth      = 80
 )
 
-// branch is the part of a Tree that is shown.
-type branch struct {
+// prunedTree is the part of a Tree that is shown.
+type prunedTree struct {
 	Tree
-	twigs []twig
+	items []item
 }
 
-// twig is an item, or else stands for items that are left out.
-type twig struct {
+// item is one that is shown, or else stands for those that are left out.
+type item struct {
 	index   int
 	key     string
 	view    View
 	leftOut int
 }
 
-func (t twig) prefix() string {
+func (t item) prefix() string {
 	if t.key == "" {
 		return ""
 	}
@@ -44,7 +44,7 @@ func (t twig) prefix() string {
 }
 
 // prune shares an allowance among the items, and keeps those at the edges if it is too small.
-func (t Tree) prune(depth, allowance int) branch {
+func (t Tree) prune(depth, allowance int) prunedTree {
 	const maxItems = 100
 	most := min(max(allowance/2, 2), maxItems)
 	if t.Len > maxItems {
@@ -53,12 +53,12 @@ func (t Tree) prune(depth, allowance int) branch {
 	if depth == maxDepth || allowance == 0 {
 		most = 0
 	}
-	b, share := branch{Tree: t}, allowance/max(min(t.Len, most), 1)
+	b, share := prunedTree{Tree: t}, allowance/max(min(t.Len, most), 1)
 	indices := edges(t.Len, most)
 	keys := make([]string, len(indices))
 	for at, i := range indices {
 		if i == gap {
-			b.twigs = append(b.twigs, twig{leftOut: t.Len - most})
+			b.items = append(b.items, item{leftOut: t.Len - most})
 			continue
 		}
 		var view View
@@ -76,10 +76,10 @@ func (t Tree) prune(depth, allowance int) branch {
 				view = Code(shorten(nameOf(v), 40+12*share))
 			}
 		}
-		b.twigs = append(b.twigs, twig{index: i, view: view})
+		b.items = append(b.items, item{index: i, view: view})
 	}
 	for i, key := range Labels(keys, keyWidth) {
-		b.twigs[i].key = key
+		b.items[i].key = key
 	}
 	return b
 }
@@ -107,7 +107,7 @@ func inline(view View) (text string, ok bool) {
 	case Code:
 		lines := v.Lines(Page{})
 		return lines[0], len(lines) == 1
-	case branch:
+	case prunedTree:
 		parts, ok := v.inlineParts()
 		if v.Len == 1 && v.Open == "(" && ok {
 			parts[0] += ","
@@ -117,94 +117,95 @@ func inline(view View) (text string, ok bool) {
 	return "", false
 }
 
-func (b branch) inlineParts() (parts []string, ok bool) {
-	for _, twig := range b.twigs {
+func (b prunedTree) inlineParts() (parts []string, ok bool) {
+	for _, item := range b.items {
 		text := ellipsis
-		if twig.view != nil {
-			if text, ok = inline(twig.view); !ok {
+		if item.view != nil {
+			text, ok = inline(item.view)
+			if !ok {
 				return nil, false
 			}
 		}
-		parts = append(parts, twig.prefix()+text)
+		parts = append(parts, item.prefix()+text)
 	}
 	return parts, true
 }
 
-// holdsLeaves reports whether b is a sequence of plain values, which can fill lines as words do.
-func (b branch) holdsLeaves() bool {
-	for _, twig := range b.twigs {
-		if _, isCode := twig.view.(Code); twig.key != "" || (twig.view != nil && !isCode) {
+// holdsPlainValues reports whether b is a sequence of plain values, which can fill lines as words do.
+func (b prunedTree) holdsPlainValues() bool {
+	for _, item := range b.items {
+		if _, isCode := item.view.(Code); item.key != "" || (item.view != nil && !isCode) {
 			return false
 		}
 	}
 	return true
 }
 
-func (b branch) Lines(p Page) []string {
+func (b prunedTree) Lines(p Page) []string {
 	if text, ok := inline(b); ok && Width(text) <= p.Width {
 		return []string{text + p.Paint(Dim, b.sizeIfCut())}
 	}
 	inner := p.inner(2, 0)
 	var lines []string
-	if parts, ok := b.inlineParts(); ok && b.holdsLeaves() {
+	if parts, ok := b.inlineParts(); ok && b.holdsPlainValues() {
 		for i := range parts {
 			parts[i] += ", "
 		}
-		return append(
-			append([]string{b.Open}, indented(Fill(parts, inner.Width))...),
-			b.Close+p.Paint(Dim, b.sizeIfCut()),
-		)
+		return enclosed(b.Open, Fill(parts, inner.Width), b.Close+p.Paint(Dim, b.sizeIfCut()))
 	}
-	for _, twig := range b.twigs {
-		if twig.view == nil {
-			lines = append(lines, p.Paint(Dim, more(twig.leftOut, "item")))
+	for _, item := range b.items {
+		if item.view == nil {
+			lines = append(lines, p.Paint(Dim, more(item.leftOut, "item")))
 			continue
 		}
-		item := twig.view.Lines(inner.inner(max(Width(twig.prefix()), 2), 0))
-		if _, nested := twig.view.(branch); !nested && len(item) > 1 {
-			item = append(item[:1], indented(item[1:])...)
+		value := item.view.Lines(inner.inner(max(Width(item.prefix()), 2), 0))
+		if _, nested := item.view.(prunedTree); !nested && len(value) > 1 {
+			value = append(value[:1], indented(value[1:])...)
 		}
-		lines = append(lines, Beside([]string{p.Paint(Accent, twig.prefix())}, 0, item...)...)
+		lines = append(lines, Beside([]string{p.Paint(Accent, item.prefix())}, 0, value...)...)
 	}
-	return append(append([]string{b.Open}, indented(lines)...), b.Close)
+	return enclosed(b.Open, lines, b.Close)
 }
 
-func (b branch) sizeIfCut() string {
-	for _, twig := range b.twigs {
-		if twig.leftOut > 0 {
+func enclosed(first string, lines []string, last string) []string {
+	return append(append([]string{first}, indented(lines)...), last)
+}
+
+func (b prunedTree) sizeIfCut() string {
+	for _, item := range b.items {
+		if item.leftOut > 0 {
 			return "  " + Count(b.Len, "item")
 		}
 	}
 	return ""
 }
 
-func (b branch) HTML(p Page) string {
-	return scrolling(tallBox, div(monoCSS+"line-height:1.6", b.labelled(p, "")))
+func (b prunedTree) HTML(p Page) string {
+	return p.scrolling(tallBox, func(p Page) string { return div(monoCSS+"line-height:1.6", b.labelled(p, "")) })
 }
 
-// labelled gives the branch after a label in HTML, on one line or with its items below.
-func (b branch) labelled(p Page, label string) string {
-	if text, ok := inline(
-		b,
-	); ok && (Width(text) <= p.Width || b.holdsLeaves()) &&
-		maxBytesPerEscape*len(text) < max(p.budget, 500) {
+// labelled gives the tree after a label in HTML, on one line or with its items below.
+func (b prunedTree) labelled(p Page, label string) string {
+	text, isInline := inline(b)
+	isAffordable := markupPerByte*len(text) < max(p.budget, 800)
+	if isInline && isAffordable && (Width(text) <= p.Width || b.holdsPlainValues()) {
 		return div("", label+p.Paint(normal, text)+p.Paint(Dim, b.sizeIfCut()))
 	}
 	const leastBudget = 1200
 	var body strings.Builder
-	for i, twig := range b.twigs {
+	for i, item := range b.items {
 		left := p.budget - body.Len() - leastBudget/2
-		if left < leastBudget && twig.view != nil {
-			twig.view, twig.leftOut = nil, b.Len-twig.index
-			body.WriteString(twig.html(p))
+		if left < leastBudget && item.view != nil {
+			item.view, item.leftOut = nil, b.Len-item.index
+			body.WriteString(item.html(p))
 			break
 		}
-		body.WriteString(twig.html(p.inner(2, max(left/(len(b.twigs)-i), leastBudget))))
+		body.WriteString(item.html(p.inner(2, max(left/(len(b.items)-i), leastBudget))))
 	}
 	return under(label+p.Paint(normal, b.Open+ellipsis+b.Close)+" "+p.Paint(Dim, Count(b.Len, "item")), body.String())
 }
 
-func (t twig) html(p Page) string {
+func (t item) html(p Page) string {
 	label := p.Paint(Accent, t.prefix())
 	if t.key == "" {
 		label = p.Paint(Dim, comma(t.index)+": ")
@@ -212,12 +213,12 @@ func (t twig) html(p Page) string {
 	switch v := t.view.(type) {
 	case nil:
 		return div("", p.Paint(Dim, more(t.leftOut, "item")))
-	case branch:
+	case prunedTree:
 		return v.labelled(p, label)
 	case tensorView:
 		return v.labelled(p, label)
 	case Code:
-		return div("", label+p.Paint(normal, shorten(string(v), p.budget/maxBytesPerEscape)))
+		return div("", label+p.Paint(normal, shorten(string(v), p.budget/markupPerByte)))
 	case Image:
 		return div("", label+v.HTML(p))
 	}

@@ -1,6 +1,7 @@
 package show
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/picture"
@@ -8,6 +9,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
@@ -48,7 +50,8 @@ var chartBuiltins = lib.Group("showing", []lib.Builtin{
 	},
 	{
 		Name: "image", Effect: lib.Pure, Params: "images, label=None, title=None", Fn: imageBuiltin,
-		Doc:     "Shows a grey, RGB or RGBA image, or a batch of them with a label for each.",
+		Doc: "Shows a grey, RGB or RGBA image, or a batch of them with a label for each.\n" +
+			"An activation [batch, height, width, channels] is a grid of its channels. image(x) + heatmap(s) lays s over x.",
 		Example: "image(eye(8))",
 	},
 })
@@ -72,9 +75,16 @@ func (p *pictureValue) String() string { return "<" + p.Subject.String() + ">" }
 func (p *pictureValue) View() render.View { return p.Picture }
 
 func (*pictureValue) Binary(_ *interp.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {
-	below, above := chartIn(x), chartIn(y)
-	if op != syntax.Plus || below == nil || above == nil {
+	if op != syntax.Plus {
 		return nil, errPictureOperator()
+	}
+	below, err := chartIn(x)
+	if err != nil {
+		return nil, err
+	}
+	above, err := chartIn(y)
+	if err != nil {
+		return nil, err
 	}
 	return pictureOf(picture.Overlay(below, above))
 }
@@ -84,29 +94,26 @@ func (*pictureValue) Unary(*interp.Call, syntax.Kind, lib.Value) (lib.Value, err
 }
 
 func errPictureOperator() error {
-	return interp.Errorf("the only operator on pictures is + between two charts").
+	return interp.Errorf("the only operator on pictures is + between charts and images").
 		Hint("it overlays them, as in scatter(x, y) + plot(x, fit)")
 }
 
-func chartIn(v lib.Value) (chart *picture.Chart) {
+func chartIn(v lib.Value) (*picture.Chart, error) {
 	if p, ok := v.(*pictureValue); ok {
-		chart, _ = p.Subject.(*picture.Chart)
+		switch subject := p.Subject.(type) {
+		case *picture.Chart:
+			return subject, nil
+		case *picture.ImageGrid:
+			return subject.Chart()
+		}
 	}
-	return chart
+	return nil, errPictureOperator()
 }
 
 // frame reads the parameters that end a chart's list, from the title at an index on.
 func frame(c lib.Call, title int) (frame picture.Frame, err error) {
-	targets := append(
-		make([]any, title),
-		&frame.Title,
-		&frame.X.Label,
-		&frame.Y.Label,
-		nil,
-		nil,
-		&frame.X.Log,
-		&frame.Y.Log,
-	)
+	skipped := make([]any, title)
+	targets := append(skipped, &frame.Title, &frame.X.Label, &frame.Y.Label, nil, nil, &frame.X.Log, &frame.Y.Log)
 	if err := c.Unpack(targets[:len(c.Args)]...); err != nil {
 		return frame, err
 	}
@@ -129,10 +136,10 @@ func plotBuiltin(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	series, err := pairedSeries(c)
-	if err == nil {
-		err = nameSeries(c, label, series)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := nameSeries(c, label, series); err != nil {
 		return nil, err
 	}
 	return pictureOf(picture.Plot(c.Ctx, frame, series))
@@ -182,10 +189,10 @@ func histBuiltin(c lib.Call) (lib.Value, error) {
 		return nil, c.ArgError(1, "at least 1")
 	}
 	series, err := namedValues(c, 0)
-	if err == nil {
-		err = nameSeries(c, label, series)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := nameSeries(c, label, series); err != nil {
 		return nil, err
 	}
 	return pictureOf(picture.Hist(c.Ctx, frame, series, bins))
@@ -234,9 +241,26 @@ func imageBuiltin(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	captions, err := captions(c, 1)
+	labels, err := captions(c, 1)
 	if err != nil {
 		return nil, err
 	}
-	return pictureOf(picture.Images(c.Ctx, title, images, captions))
+	if shape := images.Shape(); len(shape) == 4 && !picture.IsColorAxis(shape[3]) && hasBytes(images) {
+		if images, err = transposed(c, images.Reshape([]int{shape[0], shape[1] * shape[2], shape[3]})); err != nil {
+			return nil, err
+		}
+		images = images.Reshape([]int{shape[0] * shape[3], shape[1], shape[2], 1})
+		if labels == nil {
+			labels = channelLabels(shape)
+		}
+	}
+	return pictureOf(picture.Images(c.Ctx, title, images, labels))
+}
+
+// channelLabels gives the index of each channel of each image in a batch.
+func channelLabels(batch tensor.Shape) (labels []string) {
+	for i := range batch[0] * batch[3] {
+		labels = append(labels, fmt.Sprintf("[%d, :, :, %d]", i/batch[3], i%batch[3]))
+	}
+	return labels
 }

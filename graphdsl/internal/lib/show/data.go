@@ -108,21 +108,18 @@ func namedValues(c lib.Call, arg int) (series []picture.Series, err error) {
 	case !slices.ContainsFunc(items, isSeries):
 		add("", c.Args[arg])
 	case len(items) > picture.MaxSeries:
-		return nil, interp.Errorf(
-			"%s cannot draw %s as %d series: the limit is %d",
-			c.Name,
-			c.Label(arg),
-			len(items),
-			picture.MaxSeries,
-		).Hint(
-			rowsHint,
-		)
+		return nil, errTooManySeries(c, arg, len(items)).Hint(rowsHint)
 	default:
 		for i, item := range items {
 			add(fmt.Sprint("[", i, "]"), item)
 		}
 	}
 	return series, err
+}
+
+func errTooManySeries(c lib.Call, arg, count int) *interp.Error {
+	const message = "%s cannot draw %s as %d series: the limit is %d"
+	return interp.Errorf(message, c.Name, c.Label(arg), count, picture.MaxSeries)
 }
 
 const rowsHint = "each list in a list is a series; if each is a step, give tensor(rows)"
@@ -141,20 +138,17 @@ func isSeries(v lib.Value) bool {
 
 // pointsOrSeries is pairedSeries, but that a list of pairs or a matrix of two columns is points.
 func pointsOrSeries(c lib.Call) ([]picture.Series, error) {
-	if c.Args[1] == nil {
-		if t, err := drawable(
-			c,
-			0,
-			c.Args[0],
-		); err == nil && t.Rank() == 2 && t.Shape()[1] == 2 &&
-			t.DType().Size() > 0 {
-			if t, err = transposed(c, t); err != nil {
-				return nil, err
-			}
-			return []picture.Series{{X: t.Row(0), Y: t.Row(1)}}, nil
-		}
+	if c.Args[1] != nil {
+		return pairedSeries(c)
 	}
-	return pairedSeries(c)
+	t, err := drawable(c, 0, c.Args[0])
+	if err != nil || t.Rank() != 2 || t.Shape()[1] != 2 || t.DType().Size() == 0 {
+		return pairedSeries(c)
+	}
+	if t, err = transposed(c, t); err != nil {
+		return nil, err
+	}
+	return []picture.Series{{X: t.Row(0), Y: t.Row(1)}}, nil
 }
 
 // pairedSeries reads the first two arguments: x and y, or y alone.
@@ -165,7 +159,8 @@ func pairedSeries(c lib.Call) (series []picture.Series, err error) {
 		if x, err = drawable(c, 0, c.Args[0]); err != nil {
 			return nil, err
 		}
-		if arg = 1; withoutUnitAxes(x).Rank() > 1 {
+		arg = 1
+		if withoutUnitAxes(x).Rank() > 1 {
 			return nil, c.ArgError(0, "a vector")
 		}
 	}
@@ -179,25 +174,20 @@ func pairedSeries(c lib.Call) (series []picture.Series, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if x != nil && x.Len() == len(sources) && x.Len() > 1 && x.Len() != parts[0].Y.Len() {
-			return nil, interp.Errorf(
-				"cannot pair %d values of x with %d of y",
-				x.Len(),
-				parts[0].Y.Len(),
-			).Hint(
-				rowsHint,
-			)
+		looksLikeRows := x != nil && x.Len() > 1 && x.Len() == len(sources)
+		if values := parts[0].Y.Len(); looksLikeRows && values != x.Len() {
+			return nil, interp.Errorf("cannot pair %d values of x with %d of y", x.Len(), values).Hint(rowsHint)
 		}
 		series = append(series, parts...)
 	}
 	return series, nil
 }
 
-// split parts a matrix along the side that is as long as x, or else along its longer side.
+// split divides a matrix along the side that is as long as x, or else along its longer side.
 // Each part is named by its index, which tells which that was.
 func split(c lib.Call, arg int, whole picture.Series) ([]picture.Series, error) {
 	t, x := withoutUnitAxes(whole.Y), whole.X
-	if t.Rank() < 2 || t.Len() == 0 || t.DType().Size() == 0 {
+	if t.Rank() < 2 || !hasBytes(t) {
 		return []picture.Series{{Name: whole.Name, X: x, Y: t.Reshape(tensor.Shape{t.Len()})}}, nil
 	}
 	if t.Rank() > 2 {
@@ -213,16 +203,7 @@ func split(c lib.Call, arg int, whole picture.Series) ([]picture.Series, error) 
 		count, index = rows, "["
 	}
 	if count > picture.MaxSeries {
-		return nil, interp.Errorf(
-			"%s cannot draw %s as %d series: the limit is %d",
-			c.Name,
-			c.Label(arg),
-			count,
-			picture.MaxSeries,
-		).
-			Hint(
-				"heatmap shows a matrix of any size",
-			)
+		return nil, errTooManySeries(c, arg, count).Hint("heatmap shows a matrix of any size")
 	}
 	if !byRow {
 		var err error
@@ -237,14 +218,20 @@ func split(c lib.Call, arg int, whole picture.Series) ([]picture.Series, error) 
 	return parts, nil
 }
 
-// transposed only moves bytes, so that drawing host values never waits for TensorFlow to load.
-func transposed(c lib.Call, matrix *tensor.Tensor) (*tensor.Tensor, error) {
-	rows, columns, size := matrix.Shape()[0], matrix.Shape()[1], matrix.DType().Size()
-	return tensor.Fill(matrix.DType(), tensor.Shape{columns, rows}, func(to []byte) error {
-		matrix.ReadBytes(func(from []byte) {
-			for row := 0; row < rows && (row%1024 != 0 || c.Ctx.Err() == nil); row++ {
+func hasBytes(t *tensor.Tensor) bool { return t.Len()*t.DType().Size() > 0 }
+
+// transposed swaps the last two axes. It only moves bytes,
+// so that drawing host values never waits for TensorFlow to load.
+func transposed(c lib.Call, t *tensor.Tensor) (*tensor.Tensor, error) {
+	shape, last := slices.Clone(t.Shape()), t.Rank()-1
+	rows, columns, size := shape[last-1], shape[last], t.DType().Size()
+	shape[last-1], shape[last] = columns, rows
+	return tensor.Fill(t.DType(), shape, func(to []byte) error {
+		t.ReadBytes(func(from []byte) {
+			for row := 0; row < t.Len()/columns && (row%1024 != 0 || c.Ctx.Err() == nil); row++ {
+				matrix := row / rows
 				for column := range columns {
-					copy(to[(column*rows+row)*size:][:size], from[(row*columns+column)*size:])
+					copy(to[((matrix*columns+column)*rows+row%rows)*size:][:size], from[(row*columns+column)*size:])
 				}
 			}
 		})

@@ -84,10 +84,14 @@ func (p *progressValue) Each(c *interp.Call, yield func(lib.Value) error) error 
 	l := &loop{id: rand.Text(), start: time.Now()}
 	l.Progress = render.Progress{Label: p.label, Total: -1}
 	if total, err := p.Len(); err == nil {
-		l.Total, l.curves.Steps = total, total
+		l.Total = total
 	}
 	p.loop = l
 	l.draw(c, p)
+	if format.Rich && p.drawsCurves {
+		// A notebook puts a new display last, which may by then be under an inner loop's bar.
+		c.Out.Show(cell.Display{ID: l.curvesID()})
+	}
 	err := c.Each(p.items, func(item lib.Value) error {
 		err := yield(item)
 		if err == nil && l.Step(time.Since(l.start)) {
@@ -110,6 +114,8 @@ type loop struct {
 	curvesDue time.Time
 }
 
+func (l *loop) curvesID() string { return l.id + "-curves" }
+
 func (l *loop) draw(c *interp.Call, p *progressValue) {
 	const restPerDrawing = 200 // so that the curves take half a percent of the time
 	// The last drawing may follow an interrupt, and a failure to draw is no reason to end a loop.
@@ -120,12 +126,8 @@ func (l *loop) draw(c *interp.Call, p *progressValue) {
 	}
 	_ = lib.Show(ctx, c.Out, l.Progress, cell.Display{ID: l.id, Final: l.Over})
 	if began := time.Now(); !l.curves.IsEmpty() && (l.Over || began.After(l.curvesDue)) {
-		_ = lib.Show(
-			ctx,
-			c.Out,
-			picture.Picture{Subject: &l.curves, Quality: l.quality()},
-			cell.Display{ID: l.id + "-curves", Final: l.Over},
-		)
+		curves := picture.Picture{Subject: &l.curves, Quality: l.quality()}
+		_ = lib.Show(ctx, c.Out, curves, cell.Display{ID: l.curvesID(), Final: l.Over})
 		l.curvesDue = time.Now().Add(min(restPerDrawing*time.Since(began), time.Second))
 	}
 }

@@ -1,10 +1,17 @@
+// Package show has the builtins that display and draw. They turn the language's values into the
+// pictures and views of package display, and never run a node.
 package show
 
 import (
+	"slices"
+
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 )
+
+// Builtins lists them all.
+var Builtins = slices.Concat(displayBuiltins, chartBuiltins, graphBuiltins, progressBuiltins)
 
 var displayBuiltins = lib.Group("showing", []lib.Builtin{{
 	Name: "display", Effect: lib.Pure, Params: "*values", Fn: displayBuiltin,
