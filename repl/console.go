@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/internal/termtext"
 )
 
@@ -204,6 +205,9 @@ func (s stream) width() int {
 
 func (s stream) notice(text string) string {
 	text = termtext.Escape(strings.TrimSuffix(text, "\n"))
+	if s.terminal != nil { // which would break it inside a word
+		text = strings.Join(render.Wrap(text, s.width()), "\n")
+	}
 	if s.color {
 		return fmt.Sprintf("\x1b[33m%s\x1b[0m", text)
 	}

@@ -84,6 +84,7 @@ func TestControlDAsksAboutTrainedVariables(t *testing.T) {
 		s.enter("w = variable(1.0); run(sgd(w * w, 0.1))", "In [2]:")
 		s.send(ctrlD)
 		s.awaitText("lose the values of w?")
+		s.awaitText(`save_checkpoint("ckpt/model")`) // which would straddle the right edge
 		s.awaitEnd("In [2]:")
 		s.enter("run(w)", "In [3]:")
 		s.send(ctrlD)

@@ -164,10 +164,8 @@ func documentation(written string, v lib.Value) render.View {
 			break
 		}
 		b := callable.Builtin()
-		add("", render.Text(b.Name+"("+b.Params+")"))
-		for line := range strings.Lines(b.Doc) {
-			add("", render.Text(strings.TrimSuffix(line, "\n")))
-		}
+		// Sentences run on as one paragraph, since each wrapped by itself would leave a stub.
+		add(b.Name+"("+b.Params+")", render.Text(strings.ReplaceAll(b.Doc, ".\n", ". ")))
 		if b.Example != "" {
 			add("Example", render.Code(b.Example))
 		}

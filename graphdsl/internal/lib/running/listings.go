@@ -46,6 +46,10 @@ func listDevices(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	devices, err := s.Devices(c.Ctx)
+	return deviceTable(devices), err
+}
+
+func deviceTable(devices []session.Device) *lib.Table {
 	list, table := interp.NewList(), render.Table{Columns: []string{"name", "type", "memory"}}
 	for _, d := range devices {
 		var bytes lib.Value
@@ -58,7 +62,7 @@ func listDevices(c lib.Call) (lib.Value, error) {
 		}})
 		table.Rows = append(table.Rows, []any{render.Code(d.Name), d.Type, shown})
 	}
-	return &lib.Table{Kind: "device list", Contents: list, Shown: table}, err
+	return &lib.Table{Kind: "device list", Contents: list, Shown: table}
 }
 
 // deviceMemory does not believe TensorFlow about a CPU, which it gives 256 MiB on any machine.
