@@ -36,6 +36,7 @@ func (e *NoRuleError) Error() string {
 // where no path of floating-point values leads from that x to a y. For a variable, it covers
 // every read of it. An op with no rule on such a path ends the build with a *NoRuleError.
 func Gradients(ctx context.Context, b *graph.Builder, ys, xs []*graph.Node) []*graph.Node {
+	b = b.AsGiven()
 	sources := slices.Clone(xs)
 	for i, x := range xs {
 		if v := x.Variable(); v != nil {

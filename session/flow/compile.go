@@ -9,22 +9,26 @@ import (
 // MustCompile is the attribute, of a call and of its function, that hands it to XLA.
 const MustCompile = "_XlaMustCompile"
 
-// Compile gives the results of body, whose ops XLA compiles together when they are first run
+// Compile gives the results of build, whose ops XLA compiles together when they are first run
 // with inputs of a new shape. A run fails if XLA cannot compile one of them.
-func Compile(b *graph.Builder, body func() []*graph.Node) []*graph.Node {
+func Compile(b *graph.Builder, build func() []*graph.Node) []*graph.Node {
 	start := graph.Now()
-	roots := body()
-	outside := closeOver(start, roots)
-	f := outside.function("compiled", nil, roots)
+	// Compiling changes no meaning, so the ops are a block only if they would have been part of one.
+	var traced body
+	if b.HasBlock() {
+		traced = trace(b, build)
+	} else {
+		traced.results = build()
+	}
+	outside := closeOver(start, traced)
+	f := outside.function("compiled", nil, traced)
 	if hasUnboundedList(f) {
-		b.Failf(
-			"jit: XLA cannot compile the gradient of a loop; take the gradient outside, of the compiled function's result",
-		)
+		b.Failf("jit: XLA cannot compile the gradient of a loop; take the gradient outside, of the compiled function's result")
 	}
 	f.Attrs = graph.Attrs{MustCompile: true, "_noinline": true}
-	op := b.After(outside.waits...).Apply(opType("PartitionedCall", "StatefulPartitionedCall", f), outside.values,
-		graph.Attrs{"f": f, "Tout": dtypesOf(f.Results), MustCompile: true})
-	return outputsFor(op, roots)
+	attrs := graph.Attrs{"f": f, "Tout": dtypesOf(f.Results), MustCompile: true}
+	op := b.After(outside.waits...).Apply(opType("PartitionedCall", "StatefulPartitionedCall", f), outside.values, attrs)
+	return outputsFor(op, traced.results)
 }
 
 func hasUnboundedList(f *graph.Func) bool {

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -11,43 +13,54 @@ import (
 func Cond(b *graph.Builder, pred *graph.Node, ifTrue, ifFalse func() []any) []*graph.Node {
 	pred = predicate(b, pred, "cond: pred")
 	start := graph.Now()
-	first, second := ifTrue(), ifFalse()
+	first, firstWrites := traceBranch(b, ifTrue)
+	second, secondWrites := traceBranch(b, ifFalse)
 	if len(first) != len(second) {
 		b.Failf("cond: the branches must give equally many values, not %d and %d", len(first), len(second))
 	}
-	yes, no := make([]*graph.Node, len(first)), make([]*graph.Node, len(first))
+	yes, no := body{writes: firstWrites}, body{writes: secondWrites}
 	for i := range first {
 		dtype := sharedDType(first[i], second[i])
-		yes[i], no[i] = b.Node(first[i], dtype), b.Node(second[i], dtype)
-		if yes[i].DType() != no[i].DType() {
-			b.Failf(
-				"cond: the branches must give the same dtypes, but one gives %s where the other gives %s",
-				describe(yes[i]),
-				describe(no[i]),
-			)
+		x, y := b.Node(first[i], dtype), b.Node(second[i], dtype)
+		if x.DType() != y.DType() {
+			const problem = "cond: the branches must give the same dtypes, but one gives %s where the other gives %s"
+			b.Failf(problem, describe(x), describe(y))
 		}
+		yes.results, no.results = append(yes.results, x), append(no.results, y)
 	}
 	outside := closeOver(start, yes, no)
+	refuseOutsideWrites(b, start, slices.Concat(yes.results, no.results, outside.waits), pred)
+
 	then, otherwise := outside.function("then", nil, yes), outside.function("else", nil, no)
-	op := b.After(
-		outside.waits...).Apply(
-		opType("StatelessIf", "If", then, otherwise),
-		pred,
-		outside.values,
-		graph.Attrs{
-			"then_branch": then, "else_branch": otherwise, "Tout": dtypesOf(then.Results),
-			"_lower_using_switch_merge": true, // so that the optimiser sees the branches as part of the graph
-		},
-	)
-	return outputsFor(op, yes)
+	attrs := graph.Attrs{
+		"then_branch": then, "else_branch": otherwise, "Tout": dtypesOf(then.Results),
+		"_lower_using_switch_merge": true, // so that the optimiser sees the branches as part of the graph
+	}
+	op := b.After(outside.waits...).Apply(opType("StatelessIf", "If", then, otherwise), pred, outside.values, attrs)
+	return outputsFor(op, yes.results)
+}
+
+// traceBranch is [trace] for results that may be Go values, whose dtypes only the other branch can tell.
+func traceBranch(b *graph.Builder, build func() []any) (results []any, writes []*graph.Node) {
+	writes = b.InBlock(func() {
+		for _, result := range build() {
+			if graph.HasNode(result) {
+				result = b.Current(b.Node(result, tensor.Invalid))
+			}
+			results = append(results, result)
+		}
+	})
+	return results, writes
 }
 
 // sharedDType is the dtype that Go values among the results take, or Invalid if each keeps its own.
 func sharedDType(results ...any) tensor.DType {
 	if dtype := graph.DTypeOf(results); dtype != tensor.Invalid {
 		return dtype
-	} else if together, err := tensor.From(results, tensor.Invalid); err == nil {
-		return together.DType()
 	}
-	return tensor.Invalid
+	together, err := tensor.From(results, tensor.Invalid)
+	if err != nil {
+		return tensor.Invalid
+	}
+	return together.DType()
 }

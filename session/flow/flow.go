@@ -3,6 +3,9 @@
 // Each takes Go functions that add the ops of a body. A body may use any node from outside,
 // which is then computed once, before the body and whether or not it runs. A branch or a call
 // may also give nodes with no value, such as a group, which are run for their effects.
+//
+// The body of a branch or loop is a [graph.Block]: each write that it makes runs with it, and what
+// follows the write, in that pass and in later ones, sees the new value.
 package flow
 
 import (
@@ -12,6 +15,24 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
+// body is what one of the caller's functions built.
+type body struct {
+	results []*graph.Node
+	writes  []*graph.Node
+}
+
+// trace calls build in a block of its own.
+func trace(b *graph.Builder, build func() []*graph.Node) (traced body) {
+	traced.writes = b.InBlock(func() {
+		for _, result := range build() {
+			traced.results = append(traced.results, b.Current(result))
+		}
+	})
+	return traced
+}
+
+func (f body) roots() []*graph.Node { return slices.Concat(f.results, f.writes) }
+
 // closure is what the bodies of one op take from outside.
 type closure struct {
 	values []*graph.Node
@@ -19,12 +40,15 @@ type closure struct {
 }
 
 // closeOver also leaves large constants outside, where the session shares them rather than copy them into graphs.
-func closeOver(since graph.Mark, roots ...[]*graph.Node) closure {
-	const mostElements = 4096
-	all := slices.Concat(roots...)
-	captures := graph.Captures(since, all...)
-	for _, op := range (&graph.Func{Params: captures, Effects: all}).Ops() {
-		if t := op.Node().Constant(); t != nil && t.Len() > mostElements {
+func closeOver(since graph.Mark, bodies ...body) closure {
+	const maxElements = 4096
+	var roots []*graph.Node
+	for _, f := range bodies {
+		roots = append(roots, f.roots()...)
+	}
+	captures := graph.Captures(since, roots...)
+	for _, op := range (&graph.Func{Params: captures, Effects: roots}).Ops() {
+		if t := op.Node().Constant(); t != nil && t.Len() > maxElements {
 			captures = append(captures, op.Node())
 		}
 	}
@@ -32,17 +56,45 @@ func closeOver(since graph.Mark, roots ...[]*graph.Node) closure {
 	return closure{values, waits}
 }
 
-// function makes a body of the ops between the closure, after any params of its own, and roots.
-func (c closure) function(name string, params, roots []*graph.Node) *graph.Func {
+// function makes a function of the ops between the closure, after any params of its own, and a body's roots.
+func (c closure) function(name string, params []*graph.Node, of body) *graph.Func {
 	f := &graph.Func{Name: name, Params: slices.Concat(params, c.values, c.waits)}
-	f.Results, f.Effects = splitByValue(roots)
+	f.Results, f.Effects = splitByValue(of.results)
 	// TensorFlow would drop a write whose result the caller happens not to fetch.
-	for _, op := range (&graph.Func{Params: f.Params, Results: f.Results, Effects: f.Effects}).Ops() {
-		if op.WritesVariables() {
+	for _, op := range (&graph.Func{Params: f.Params, Effects: of.roots()}).Ops() {
+		if op.Writes() {
 			f.Effects = append(f.Effects, op.Done())
 		}
 	}
 	return f
+}
+
+// OutsideWriteError reports a step or an assignment that a branch or loop would seem to control, and cannot:
+// it was made outside, and so would run exactly once.
+type OutsideWriteError struct {
+	Write *graph.Node
+}
+
+func (e *OutsideWriteError) Error() string {
+	what := "a step or an assignment"
+	if e.Write.Named() {
+		what = e.Write.Name() + ", " + what
+	}
+	return "the function uses " + what + " that was made outside it, which would run once whether or not the function does"
+}
+
+// refuseOutsideWrites fails for a write among nodes that was made before a mark, unless the test needs it anyway.
+func refuseOutsideWrites(b *graph.Builder, since graph.Mark, nodes []*graph.Node, test ...*graph.Node) {
+	for _, n := range nodes {
+		// The results of a loop or branch that writes are values like any other.
+		isPlainValue := hasValue(n) && n.Op().Funcs() != nil
+		if n.Op().ID() > uint64(since) || isPlainValue || !n.IsWrite() {
+			continue
+		}
+		if !slices.Contains(graph.Needed(test, nil), n.Op()) {
+			b.Check(&OutsideWriteError{n})
+		}
+	}
 }
 
 func splitByValue(nodes []*graph.Node) (values, others []*graph.Node) {
@@ -58,11 +110,14 @@ func splitByValue(nodes []*graph.Node) (values, others []*graph.Node) {
 
 func hasValue(n *graph.Node) bool { return n.Index() >= 0 }
 
-// outputsFor gives the node of op that stands for each of a body's roots.
-func outputsFor(op *graph.Op, roots []*graph.Node) []*graph.Node {
-	outputs, next := make([]*graph.Node, len(roots)), 0
-	for i, root := range roots {
-		if outputs[i] = op.Done(); hasValue(root) {
+func lacksValue(n *graph.Node) bool { return !hasValue(n) }
+
+// outputsFor gives the node of op that stands for each of a body's results.
+func outputsFor(op *graph.Op, results []*graph.Node) []*graph.Node {
+	outputs, next := make([]*graph.Node, len(results)), 0
+	for i, result := range results {
+		outputs[i] = op.Done()
+		if hasValue(result) {
 			outputs[i] = op.Output(next)
 			next++
 		}

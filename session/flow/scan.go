@@ -10,13 +10,8 @@ import (
 
 // Map applies f, in a loop, to the corresponding rows of elems, and stacks each of its results.
 func Map(b *graph.Builder, elems []*graph.Node, f func(rows []*graph.Node) []*graph.Node) []*graph.Node {
-	return overRows(
-		b,
-		"map_fn",
-		elems,
-		nil,
-		func(_, rows []*graph.Node) (next, results []*graph.Node) { return nil, f(rows) },
-	)
+	step := func(_, rows []*graph.Node) (next, results []*graph.Node) { return nil, f(rows) }
+	return overRows(b, "map_fn", elems, nil, step)
 }
 
 // Scan carries a state over the corresponding rows of elems, from the last if reverse is set, and
@@ -54,12 +49,10 @@ func Scan(
 		}
 		for i, n := range next {
 			if n.DType() != start[i].DType() || !n.Shape().Compatible(start[i].Shape()) {
-				b.Failf(
-					"scan: the state starts as %v, but fn gives %s for it; give an initializer of that dtype and shape",
-					start[i].Type(),
-					describe(n),
-				)
-			} else if !n.Shape().Equal(start[i].Shape()) {
+				const problem = "scan: the state starts as %v, but fn gives %s for it; give an initializer of that dtype and shape"
+				b.Failf(problem, start[i].Type(), describe(n))
+			}
+			if !n.Shape().Equal(start[i].Shape()) {
 				next[i] = b.Op("EnsureShape", n, graph.Attrs{"shape": start[i].Shape()})
 			}
 		}
@@ -77,27 +70,21 @@ func countRows(b *graph.Builder, function string, elems []*graph.Node) (rows *gr
 		shape := b.FixedShape(n)
 		switch {
 		case !hasValue(n) || shape.Equal(tensor.Shape{}):
-			b.Failf(
-				"%s: elems must have rows, but holds %s; tensor([...]) makes one tensor of a list",
-				function,
-				describe(n),
-			)
+			const problem = "%s: elems must have rows, but holds %s; tensor([...]) makes one tensor of a list"
+			b.Failf(problem, function, describe(n))
 		case shape == nil || shape[0] == tensor.Unknown:
 		case known != tensor.Unknown && known != shape[0]:
 			b.Failf("%s: the parts of elems must have equally many rows, not %d and %d", function, known, shape[0])
 		default:
 			known = shape[0]
 		}
-		if own := ops.Index(b, ops.Shape(b, n, tensor.Int32), 0); rows == nil {
+		own := ops.Index(b, ops.Shape(b, n, tensor.Int32), 0)
+		if rows == nil {
 			rows = own
-		} else {
-			rows = ops.Checked(
-				b,
-				rows,
-				ops.Equal(b, rows, own),
-				function+": the parts of elems must have equally many rows",
-			)
+			continue
 		}
+		problem := function + ": the parts of elems must have equally many rows"
+		rows = ops.Checked(b, rows, ops.Equal(b, rows, own), problem)
 	}
 	return rows, known
 }
@@ -107,7 +94,14 @@ func overRows(b *graph.Builder, function string, elems, start []*graph.Node,
 	step func(state, rows []*graph.Node) (next, results []*graph.Node),
 ) []*graph.Node {
 	count, known := countRows(b, function, elems)
-	begin := graph.Now()
+	// The rows are those that a variable has before the loop, even if the loop writes it.
+	elems = slices.Clone(elems)
+	for i, n := range elems {
+		if n.Variable() != nil {
+			elems[i] = b.Op("Identity", n)
+		}
+	}
+	l := loop{begin: graph.Now(), rowsOf: elems}
 	index := b.Param(graph.Type{DType: tensor.Int32, Shape: tensor.Shape{}})
 	var state, rows []*graph.Node
 	for _, n := range start {
@@ -116,34 +110,38 @@ func overRows(b *graph.Builder, function string, elems, start []*graph.Node,
 	for _, n := range elems {
 		rows = append(rows, ops.Gather(b, n, index, 0, 0))
 	}
-	next, results := step(slices.Clone(state), rows)
-	if len(results) == 0 || slices.ContainsFunc(results, func(n *graph.Node) bool { return !hasValue(n) }) {
+	traced := trace(b, func() []*graph.Node {
+		next, results := step(slices.Clone(state), rows)
+		return slices.Concat(next, results)
+	})
+	next, results := traced.results[:len(start)], traced.results[len(start):]
+	if len(results) == 0 || slices.ContainsFunc(results, lacksValue) {
 		b.Failf("%s: fn must give values to stack", function)
 	}
-	first, values := append(slices.Clip(start), b.Const(0, tensor.Int32)), append(slices.Clip(state), index)
-	next = append(slices.Clip(next), ops.Add(b, index, 1))
+
+	// These ops are part of the loop's body, whatever block the loop itself is in.
+	inner := b.AsGiven()
+	l.start = append(slices.Clip(start), b.Const(0, tensor.Int32))
+	l.values = append(slices.Clip(state), index)
+	l.test = body{results: []*graph.Node{ops.Less(b, index, count)}}
+	l.pass = body{results: append(slices.Clip(next), ops.Add(b, index, 1)), writes: traced.writes}
 	for _, result := range results {
+		attrs := graph.Attrs{"element_dtype": result.DType()}
 		list := b.Param(graph.Type{DType: tensor.Variant, Shape: tensor.Shape{}})
-		first = append(
-			first,
-			b.Op("TensorListReserve", elementShape(b, result), count, graph.Attrs{"element_dtype": result.DType()}),
-		)
-		values, next = append(values, list), append(next, b.Op("TensorListSetItem", list, index, result))
+		l.start = append(l.start, b.Op("TensorListReserve", elementShape(b, result), count, attrs))
+		l.values = append(l.values, list)
+		l.pass.results = append(l.pass.results, inner.Op("TensorListSetItem", list, index, result))
 	}
-	stacks := loop(b, begin, first, values, ops.Less(b, index, count), next)[len(start)+1:]
+	stacks := l.add(b)[len(start)+1:]
 	for i, list := range stacks {
 		shape := elementShape(b, results[i])
 		if start != nil { // which gives the shape even of no rows
 			shape = ops.Shape(b, start[i], tensor.Int32)
 		}
-		stacks[i] = b.Op(
-			"TensorListStack",
-			list,
-			shape,
-			graph.Attrs{"element_dtype": results[i].DType(), "num_elements": known},
-		)
-		if inner := results[i].Shape(); inner != nil && !stacks[i].Shape().Known() {
-			stacks[i] = b.Op("EnsureShape", stacks[i], graph.Attrs{"shape": append(tensor.Shape{known}, inner...)})
+		attrs := graph.Attrs{"element_dtype": results[i].DType(), "num_elements": known}
+		stacks[i] = b.Op("TensorListStack", list, shape, attrs)
+		if row := results[i].Shape(); row != nil && !stacks[i].Shape().Known() {
+			stacks[i] = b.Op("EnsureShape", stacks[i], graph.Attrs{"shape": append(tensor.Shape{known}, row...)})
 		}
 	}
 	return stacks

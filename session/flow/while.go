@@ -16,7 +16,7 @@ const loopTest = "while_loop: the result of cond"
 func While(b *graph.Builder, start []*graph.Node,
 	keepGoing func(values []*graph.Node) *graph.Node, step func(values []*graph.Node) []*graph.Node,
 ) []*graph.Node {
-	if len(start) == 0 || slices.ContainsFunc(start, func(n *graph.Node) bool { return !hasValue(n) }) {
+	if len(start) == 0 || slices.ContainsFunc(start, lacksValue) {
 		b.Failf("while_loop: there must be at least one loop variable, and each must have a value")
 	}
 	types := make([]graph.Type, len(start))
@@ -29,43 +29,43 @@ func While(b *graph.Builder, start []*graph.Node,
 		for i, typ := range types {
 			values[i] = b.Param(typ)
 		}
-		next := step(slices.Clone(values))
-		if widen(b, types, next) {
+		pass := trace(b, func() []*graph.Node { return step(slices.Clone(values)) })
+		if widen(b, types, pass.results) {
 			continue
 		}
-		return loop(b, begin, start, values, predicate(b, keepGoing(values), loopTest), next)
+		test := trace(b, func() []*graph.Node { return []*graph.Node{predicate(b, keepGoing(values), loopTest)} })
+		return loop{begin: begin, start: start, values: values, test: test, pass: pass}.add(b)
 	}
 }
 
-// loop adds the op whose body, built since begin, takes values to next for as long as test is true.
-func loop(
-	b *graph.Builder,
-	begin graph.Mark,
-	start, values []*graph.Node,
-	test *graph.Node,
-	next []*graph.Node,
-) []*graph.Node {
-	tests := []*graph.Node{test}
-	outside := closeOver(begin, tests, next)
-	cond, body := outside.function(
-		"cond",
-		values,
-		tests,
-	), outside.function(
-		"body",
-		values,
-		slices.Concat(next, outside.values),
-	)
+// loop takes values, from start on, to the results of pass for as long as the result of test is true.
+type loop struct {
+	begin         graph.Mark // both bodies were built since
+	start, values []*graph.Node
+	test, pass    body
+	rowsOf        []*graph.Node // nodes from outside that it goes over, one row a pass
+}
+
+// add adds the loop's op, and gives the values that it ends with.
+func (l loop) add(b *graph.Builder) []*graph.Node {
+	outside := closeOver(l.begin, l.test, l.pass)
+	refuseOutsideWrites(b, l.begin, outside.waits)
+	cond, pass := outside.function("cond", l.values, l.test), outside.function("body", l.values, l.pass)
+	used := slices.DeleteFunc(slices.Clone(outside.values), graph.MemberOf(l.rowsOf))
+	refuseStaleReads(b, used, writtenBy(pass))
+	first, next := carryVariables(b, outside, cond, pass)
+	pass = &graph.Func{Name: pass.Name, Params: pass.Params, Results: slices.Concat(pass.Results, next), Effects: pass.Effects}
+
 	var shapes []tensor.Shape
-	for _, param := range slices.Concat(values, outside.values) {
+	for _, param := range slices.Concat(l.values, outside.values) {
 		shapes = append(shapes, param.Shape())
 	}
-	attrs := graph.Attrs{"cond": cond, "body": body, "output_shapes": shapes}
-	kind := opType("StatelessWhile", "While", cond, body)
+	attrs := graph.Attrs{"cond": cond, "body": pass, "output_shapes": shapes}
+	kind := opType("StatelessWhile", "While", cond, pass)
 	if kind == "While" {
 		attrs["parallel_iterations"] = 1 // writes and random draws keep the order of their iterations
 	}
-	return b.After(outside.waits...).Apply(kind, slices.Concat(start, outside.values), attrs).Outputs()[:len(start)]
+	return b.After(outside.waits...).Apply(kind, slices.Concat(l.start, first), attrs).Outputs()[:len(l.start)]
 }
 
 // WhileAtMost is [While] that also stops after limit iterations.
@@ -92,12 +92,8 @@ func widen(b *graph.Builder, types []graph.Type, results []*graph.Node) (changed
 	}
 	for i, result := range results {
 		if result.DType() != types[i].DType.Base() {
-			b.Failf(
-				"while_loop: loop variable %d starts as %v, but body gives %s for it; give it that dtype from the start",
-				i,
-				types[i],
-				describe(result),
-			)
+			const problem = "while_loop: loop variable %d starts as %v, but body gives %s for it; give it that dtype from the start"
+			b.Failf(problem, i, types[i], describe(result))
 		}
 		common := types[i].Common(result.Type())
 		_, knewContents := types[i].Contents()

@@ -24,6 +24,13 @@ type Builder struct {
 	controls []*Op
 	assumed  **assumption // the latest, shared with the builders that derive from this one
 	source   *Op          // that the new ops are derived from
+	shared   *openBlock   // nil for a builder whose ops belong to no block
+	asGiven  bool
+}
+
+// openBlock is shared by the builders that derive from one another.
+type openBlock struct {
+	block *Block
 }
 
 // buildFailure is the panic that carries an error out of a Builder.
@@ -33,7 +40,7 @@ type buildFailure struct {
 
 // Build calls build and returns the failure that ended it, if any: for an op, a *BuildError.
 func (g *Graph) Build(scope Scope, build func(b *Builder)) error {
-	b := &Builder{graph: g, scope: scope, assumed: new(*assumption)}
+	b := &Builder{graph: g, scope: scope, assumed: new(*assumption), shared: new(openBlock)}
 	return b.Try(func() { build(b) })
 }
 
@@ -103,7 +110,7 @@ func (b *Builder) Apply(opType string, args ...any) *Op {
 		}
 	}
 	b.checkOp(op, b.bindInputs(op, args))
-	b.checkOp(op, op.finish(nil))
+	b.checkOp(op, b.finish(op, nil))
 	return op
 }
 
@@ -125,7 +132,7 @@ func (b *Builder) Add(spec OpSpec) *Op {
 	op.controls = slices.Concat(op.controls, spec.Controls)
 	b.checkOp(op, op.setAttrs(spec.Attrs))
 	b.checkOp(op, op.checkInputs())
-	b.checkOp(op, op.finish(spec.Outputs))
+	b.checkOp(op, b.finish(op, spec.Outputs))
 	return op
 }
 

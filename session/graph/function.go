@@ -24,6 +24,7 @@ type Func struct {
 	body             *Subgraph
 	arguments        []*Node
 	stateful, writes bool
+	writesAny bool // as [Op.Writes] counts them
 	borrowed         []*Node // while it is being rewritten: what its body uses and its Params lack
 }
 
@@ -74,6 +75,7 @@ func (f *Func) analysed() *Func {
 		f.arguments = f.Arguments()
 		f.stateful = slices.ContainsFunc(f.body.Ops, (*Op).Stateful)
 		f.writes = slices.ContainsFunc(f.body.Ops, (*Op).WritesVariables)
+		f.writesAny = slices.ContainsFunc(f.body.Ops, (*Op).Writes)
 	})
 	return f
 }
@@ -128,6 +130,13 @@ func (op *Op) Arguments() (args []*Node, ok bool) {
 
 // Inline adds a copy of f's body that reads args, and gives the copies of its Results and Effects.
 func (b *Builder) Inline(f *Func, args []*Node) (results, effects []*Node) {
+	if b.HasBlock() {
+		return b.inlineInBlock(f, args)
+	}
+	return b.inline(f, args)
+}
+
+func (b *Builder) inline(f *Func, args []*Node) (results, effects []*Node) {
 	params := f.Arguments()
 	if len(args) != len(params) {
 		b.Failf("function %s takes %d arguments, not %d", f.Name, len(params), len(args))

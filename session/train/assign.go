@@ -24,7 +24,7 @@ func AssignSub(b *graph.Builder, v *graph.Variable, delta any) *graph.Node {
 func write(b *graph.Builder, opType string, v *graph.Variable, value any) *graph.Node {
 	n := fit(b, "write", v, value)
 	b = beside(b, v)
-	return b.After(b.Op(opType, v.Handle, n)).Op("ReadVariableOp", v.Handle)
+	return b.After(b.Op(opType, v.Handle, n)).Op("ReadVariableOp", v.Handle, graph.Attrs{graph.Assignment: true})
 }
 
 // fit gives value as a node that is sure to have v's dtype and shape.

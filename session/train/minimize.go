@@ -25,7 +25,7 @@ type Gradient struct {
 }
 
 // Gradients gives the gradient of the sum of loss for those of variables that have one.
-// If variables is nil, it tries all that are trainable, oldest first.
+// It passes over those that are not trainable. If variables is nil, it tries all that loss uses, oldest first.
 func Gradients(
 	ctx context.Context,
 	b *graph.Builder,
@@ -33,8 +33,9 @@ func Gradients(
 	variables []*graph.Variable,
 ) (gradients []Gradient) {
 	if variables == nil {
-		variables = slices.DeleteFunc(graph.Variables(loss), func(v *graph.Variable) bool { return !v.Trainable })
+		variables = graph.Variables(loss)
 	}
+	variables = slices.DeleteFunc(slices.Clone(variables), func(v *graph.Variable) bool { return !v.Trainable })
 	handles := make([]*graph.Node, len(variables))
 	for i, v := range variables {
 		handles[i] = v.Handle
@@ -42,7 +43,8 @@ func Gradients(
 	seen := map[*graph.Variable]bool{}
 	for i, value := range autodiff.Gradients(ctx, b, []*graph.Node{loss}, handles) {
 		if v := variables[i]; value != nil && !seen[v] {
-			seen[v], gradients = true, append(gradients, Gradient{v, value})
+			seen[v] = true
+			gradients = append(gradients, Gradient{v, value})
 		}
 	}
 	return gradients
@@ -60,7 +62,7 @@ func Minimize(
 }
 
 // Apply gives a node with no value, each run of which takes one step against gradients, whole or not at all.
-// Each call makes slots of its own, so optimisers do not disturb each other.
+// Each call makes slots of its own, so optimisers do not disturb each other. What is not trainable is left alone.
 func Apply(ctx context.Context, b *graph.Builder, optimizer Optimizer, gradients []Gradient) *graph.Node {
 	return newStep(ctx, b, gradients).build(optimizer)
 }

@@ -41,18 +41,19 @@ type plannedWrite struct {
 }
 
 func newStep(ctx context.Context, b *graph.Builder, gradients []Gradient, losses ...*graph.Node) *step {
-	if len(gradients) == 0 {
-		b.Check(ErrNothingToTrain)
-	}
 	s := &step{ctx: ctx, b: b, losses: losses, settings: map[setting]*graph.Node{}}
 	for _, g := range gradients {
-		if dtype := g.Variable.Value.DType(); !dtype.IsFloat() && !dtype.IsComplex() {
-			b.Failf("cannot train %v, which holds no fractions: start it from 0.0, not 0", g.Variable.Value)
+		v := g.Variable
+		if !v.Trainable {
+			continue
 		}
-		s.gradients = append(
-			s.gradients,
-			gradient{variable: g.Variable, value: fit(s.b, "apply the gradient", g.Variable, g.Value)},
-		)
+		if dtype := v.Value.DType(); !dtype.IsFloat() && !dtype.IsComplex() {
+			b.Failf("cannot train %v, which holds no fractions: start it from 0.0, not 0", v.Value)
+		}
+		s.gradients = append(s.gradients, gradient{variable: v, value: fit(b, "apply the gradient", v, g.Value)})
+	}
+	if len(s.gradients) == 0 {
+		b.Check(ErrNothingToTrain)
 	}
 	return s
 }
@@ -65,7 +66,8 @@ func (s *step) build(optimizer Optimizer) *graph.Node {
 	var done []*graph.Node
 	latest := map[*graph.Variable]*graph.Node{}
 	for _, w := range s.writes {
-		latest[w.variable] = beside(s.b, w.variable).After(cmp.Or(latest[w.variable], ready)).Op(w.opType, w.args...)
+		b := beside(s.b, w.variable).AsGiven() // no write of the step may see another
+		latest[w.variable] = b.After(cmp.Or(latest[w.variable], ready)).Op(w.opType, w.args...)
 		done = append(done, latest[w.variable])
 	}
 	return s.b.Group(done...)
@@ -75,6 +77,7 @@ func (s *step) build(optimizer Optimizer) *graph.Node {
 func (s *step) write(opType string, v *graph.Variable, args ...*graph.Node) {
 	w := plannedWrite{opType, v, []any{v.Handle}}
 	for _, arg := range args {
+		arg = s.b.Current(arg)
 		w.args = append(w.args, arg)
 		if arg.Constant() == nil && arg.DType() != tensor.Resource {
 			s.before = append(s.before, arg)
@@ -187,5 +190,5 @@ func (s *step) slot(owner *graph.Variable, role string, initial *graph.Node) *gr
 
 // zeroSlot gives the handle of a slot with the shape of owner.
 func (s *step) zeroSlot(owner *graph.Variable, role string) *graph.Node {
-	return s.slot(owner, role, beside(s.b, owner).Op("ZerosLike", owner.Value)).Handle
+	return s.slot(owner, role, beside(s.b, owner).AsGiven().Op("ZerosLike", owner.Value)).Handle
 }

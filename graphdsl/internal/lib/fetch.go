@@ -32,7 +32,11 @@ func (c Call) Build(build func(*graph.Builder)) error {
 	tracker := c.State().Edits
 	tracker.Building++
 	defer func() { tracker.Building-- }()
-	return s.Build(graph.Scope{Device: c.Device, Origin: c.Site()}, build)
+	scope := graph.Scope{Device: c.Device, Origin: c.Site()}
+	if outer := c.State().Tracing; outer != nil && outer.HasBlock() {
+		return outer.Nested(scope, build)
+	}
+	return s.Build(scope, build)
 }
 
 // Apply builds a node, or lists, tuples and dicts of them. Unless an argument of the call

@@ -15,6 +15,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // State is what an engine keeps from one cell to the next.
@@ -34,6 +35,7 @@ type State struct {
 	History     history
 	Results     Results
 	SavedWrites map[uint64]uint64 // Session.Writes of each variable, by the ID of its handle, at the latest checkpoint or restore
+	Tracing *graph.Builder // of the branch or loop whose function is being called, or nil
 	Including   []string
 	activity    *syntax.Pos
 	AfterCell   []func() (done bool) // each is called after every cell, until it is done

@@ -50,7 +50,7 @@ func orderAccesses(g *graph.Subgraph) map[*graph.Op][]*graph.Op {
 			} else if accesses[handle] == nil {
 				accesses[handle], handles = new(access), append(handles, handle)
 			}
-			if a := accesses[handle]; afterWrite[op] {
+			if a := accesses[handle]; afterWrite[op] || op.BoolAttr(graph.InOrder) {
 				a.late = append(a.late, op)
 			} else {
 				a.early = append(a.early, op)

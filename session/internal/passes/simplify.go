@@ -154,6 +154,9 @@ func (s *simplifier) first(op *graph.Op) *graph.Op {
 			op.Type() != "ReadVariableOp" || !work.Is(op, opinfo.Quick) || work.Is(op, opinfo.Placeholder) {
 		return op
 	}
+	if op.BoolAttr(graph.InOrder) { // two such reads may have a write between them
+		return op
+	}
 	key := s.keyOf(op)
 	if first := s.known[string(key)]; first != nil {
 		return first

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
@@ -35,10 +36,11 @@ func cond(c lib.Call) (lib.Value, error) {
 		var pred bool
 		if err := c.Unpack(&pred); err != nil {
 			return nil, err
-		} else if pred {
-			return c.Invoke(c.Args[1])
 		}
-		return c.Invoke(c.Args[2])
+		if pred {
+			return callBranch(c, c.Args[1])
+		}
+		return callBranch(c, c.Args[2])
 	}
 	var result lib.Value
 	err := c.Build(func(b *graph.Builder) {
@@ -52,7 +54,55 @@ func cond(c lib.Call) (lib.Value, error) {
 			func() []any { return t.operands(t.leavesLike(first, "true_fn", t.Invoke(c.Args[2]), "false_fn")) })
 		result = t.withLeaves(first, outputs)
 	})
+	return result, explainFlow(c, err)
+}
+
+// callBranch calls the one function of a cond whose pred is known. Running its result runs the writes that it made.
+func callBranch(c lib.Call, function lib.Value) (result lib.Value, err error) {
+	err = c.Build(func(b *graph.Builder) {
+		t := Tracer{c, b}
+		if b.HasBlock() {
+			result = t.Invoke(function)
+			return
+		}
+		var leaves []lib.Value
+		writes := b.InBlock(func() {
+			result = t.Invoke(function)
+			leaves = t.Leaves(result)
+			for i, leaf := range leaves {
+				if n, isNode := leaf.(*graph.Node); isNode {
+					leaves[i] = b.Current(n)
+				}
+			}
+		})
+		if len(writes) == 0 {
+			return
+		}
+		nodes := t.Nodes(t.operands(leaves), nil)
+		for i, n := range nodes {
+			if n.Index() < 0 {
+				nodes[i] = b.After(writes...).Group(n)
+			} else {
+				nodes[i] = b.After(writes...).Op("Identity", n, graph.Attrs{graph.Assignment: true})
+			}
+		}
+		result = t.withLeaves(result, nodes)
+	})
 	return result, err
+}
+
+// explainFlow shows what to write in place of a branch or loop that would not do what it seems to.
+func explainFlow(c lib.Call, err error) error {
+	if outside, ok := errors.AsType[*flow.OutsideWriteError](err); ok {
+		return interp.Errorf("%s: %v", c.Name, outside).
+			Hint("make it inside, as in cond(p, lambda: sgd(loss, 0.1), lambda: None)")
+	}
+	if stale, ok := errors.AsType[*flow.StaleReadError](err); ok {
+		return interp.Errorf("%s: %v", c.Name, stale).
+			Hint("it was made at %v; compute it inside the function, so that each pass sees the last", lib.Origin(stale.Node.Op())).
+			Hint("to use the value from before the loop, pass it in as one of the loop's own")
+	}
+	return err
 }
 
 func whileLoop(c lib.Call) (lib.Value, error) {
@@ -63,11 +113,8 @@ func whileLoop(c lib.Call) (lib.Value, error) {
 	}
 	for _, arg := range []int{0, 1} {
 		if !c.Accepts(c.Args[arg], len(items)) {
-			return nil, interp.Errorf(
-				"while_loop: %s must be a function of %s, one for each item of loop_vars",
-				c.Param(arg),
-				render.Count(len(items), "argument"),
-			)
+			const problem = "while_loop: %s must be a function of %s, one for each item of loop_vars"
+			return nil, interp.Errorf(problem, c.Param(arg), render.Count(len(items), "argument"))
 		}
 	}
 	return traced(c, func(t Tracer) lib.Value {
@@ -135,9 +182,12 @@ func traced(c lib.Call, build func(Tracer) lib.Value) (result lib.Value, err err
 		result = build(t)
 		nodes = t.nodesIn(result)
 	})
-	if err != nil || len(nodes) == 0 || len(graph.Captures(start, nodes...)) > 0 ||
-		slices.ContainsFunc(graph.Needed(nodes, nil), (*graph.Op).Stateful) {
-		return result, err
+	if err != nil {
+		return nil, explainFlow(c, err)
+	}
+	takesNodes := len(graph.Captures(start, nodes...)) > 0
+	if len(nodes) == 0 || takesNodes || slices.ContainsFunc(graph.Needed(nodes, nil), (*graph.Op).Stateful) {
+		return result, nil
 	}
 	s, err := c.Session()
 	if err != nil {

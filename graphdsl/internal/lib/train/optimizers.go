@@ -19,7 +19,7 @@ var optimizerBuiltins = lib.Group("training", []lib.Builtin{
 		Effect:  lib.Pure,
 		Params:  "loss, lr, momentum=0, var_list=None, *, clip_norm=None, weight_decay=None",
 		Fn:      sgd,
-		Doc:     "A target that takes one step of gradient descent on the trainable variables of loss, or on var_list." + optimizerDoc,
+		Doc:     "A target that takes one step of gradient descent on the trainable variables of loss, or those in var_list." + optimizerDoc,
 		Example: "w = variable(0.0)\nstep = sgd((w - 3) ** 2, 0.25)\nfor i in range(30):\n    run(step)\nrun(w)",
 	},
 	{
@@ -27,7 +27,7 @@ var optimizerBuiltins = lib.Group("training", []lib.Builtin{
 		Effect:  lib.Pure,
 		Params:  "loss, lr=0.001, beta1=0.9, beta2=0.999, epsilon=1e-8, var_list=None, *, clip_norm=None, weight_decay=None",
 		Fn:      adam,
-		Doc:     "A target that takes one step of Adam on the trainable variables of loss, or on var_list." + optimizerDoc,
+		Doc:     "A target that takes one step of Adam on the trainable variables of loss, or those in var_list." + optimizerDoc,
 		Example: "w = variable(0.0)\nstep = adam((w - 3) ** 2, 0.1)\nfor i in range(300):\n    run(step)\nrun(w)",
 	},
 	{
@@ -70,7 +70,8 @@ func minimize(c lib.Call, optimizer train.Optimizer) (lib.Value, error) {
 	variables, err := variableList(c, len(c.Args)-3)
 	if err != nil {
 		return nil, err
-	} else if given, ok := c.Args[0].(*interp.Dict); ok {
+	}
+	if given, ok := c.Args[0].(*interp.Dict); ok {
 		return applyGradients(c, optimizer, given, variables)
 	}
 	loss, err := lossArg(c)
@@ -81,7 +82,7 @@ func minimize(c lib.Call, optimizer train.Optimizer) (lib.Value, error) {
 		return train.Minimize(c.Ctx, b, optimizer, loss, variables)
 	})
 	if errors.Is(err, train.ErrNothingToTrain) {
-		return nil, explainUntrainable(c, loss, variables != nil)
+		return nil, explainUntrainable(c, loss, variables)
 	}
 	return step, explainGradient(c, err)
 }
@@ -89,7 +90,8 @@ func minimize(c lib.Call, optimizer train.Optimizer) (lib.Value, error) {
 func lossArg(c lib.Call) (*graph.Node, error) {
 	if _, err := differentiable(c, 0); err != nil {
 		return nil, err
-	} else if loss, ok := c.Args[0].(*graph.Node); ok {
+	}
+	if loss, ok := c.Args[0].(*graph.Node); ok {
 		return loss, nil
 	}
 	return nil, c.ArgError(0, "one node").Hint("add several losses together")
@@ -107,12 +109,14 @@ func applyGradients(
 		v, err := variableIn(c, 0, key, "a node, or a dict with variables as its keys")
 		if err != nil {
 			return nil, err
-		} else if value != nil && (listed == nil || slices.Contains(listed, v)) {
+		}
+		if value != nil && v.Trainable && (listed == nil || slices.Contains(listed, v)) {
 			gradients = append(gradients, train.Gradient{Variable: v, Value: value})
 		}
 	}
 	if gradients == nil {
-		return nil, interp.Errorf("%s: the dict gives no gradient for any variable to train", c.Name)
+		return nil, interp.Errorf("%s: the dict gives no gradient for any variable to train", c.Name).
+			Hint("None is passed over, and so is a variable that is not trainable")
 	}
 	return c.BuildNamed("", func(b *graph.Builder) *graph.Node { return train.Apply(c.Ctx, b, optimizer, gradients) })
 }
@@ -145,24 +149,29 @@ func variableList(c lib.Call, arg int) ([]*graph.Variable, error) {
 	return variables, err
 }
 
-func explainUntrainable(c lib.Call, loss *graph.Node, listed bool) error {
+const notTrainable = "%s is not trainable, so optimisers leave it alone; assign_sub changes any variable"
+
+func explainUntrainable(c lib.Call, loss *graph.Node, listed []*graph.Variable) error {
 	err := interp.Errorf("%s: %s has no gradient for any variable", c.Name, c.Label(0))
 	// A random stream is a variable too, but not one of the user's.
 	used := slices.DeleteFunc(graph.Variables(loss), func(v *graph.Variable) bool { return v.Role != "" })
-	if listed {
+	if listed != nil {
 		err.Message += " in var_list"
+		if i := slices.IndexFunc(listed, func(v *graph.Variable) bool { return !v.Trainable }); i >= 0 {
+			return err.Hint(notTrainable, listed[i].Value.Name())
+		}
 		return err.Hint("are these the variables that the loss was built on? variable(...) makes a new one each time")
 	}
 	if len(used) == 0 {
 		return err.Hint("it depends on none: make the weights with variable(...)")
 	}
-	const mostHints = 3
-	for _, v := range used[:min(len(used), mostHints)] {
+	const maxHints = 3
+	for _, v := range used[:min(len(used), maxHints)] {
 		switch {
 		case !v.Value.DType().IsFloat():
 			err.Hint("%v holds no fractions: start it from 0.0, not 0", v.Value)
 		case !v.Trainable:
-			err.Hint("%s is not trainable; var_list=[...] can name it all the same", v.Value.Name())
+			err.Hint(notTrainable, v.Value.Name())
 		default:
 			err.Hint("no gradient passes through argmax, comparisons, rounding, integers or stop_gradient")
 		}

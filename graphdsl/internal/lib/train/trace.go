@@ -15,13 +15,16 @@ type Tracer struct {
 	B *graph.Builder
 }
 
+// Invoke calls a function of the user's. The ops that it makes belong to the block that is open.
 func (t Tracer) Invoke(function lib.Value, args ...lib.Value) lib.Value {
-	result, err := t.C.Invoke(function, args...)
-	t.B.Check(err)
-	return result
+	return t.invokeWith(function, args, new(interp.Dict))
 }
 
 func (t Tracer) invokeWith(function lib.Value, args []lib.Value, named *interp.Dict) lib.Value {
+	st := t.C.State()
+	outer := st.Tracing
+	st.Tracing = t.B
+	defer func() { st.Tracing = outer }()
 	result, err := t.C.InvokeWith(function, args, named)
 	t.B.Check(err)
 	return result
@@ -102,9 +105,11 @@ func elementsOf(v lib.Value) ([]lib.Value, bool) {
 func layout(v lib.Value) string {
 	if d, ok := v.(*interp.Dict); ok {
 		return "a dict of " + render.Count(d.Len(), "value")
-	} else if items, ok := elementsOf(v); ok {
+	}
+	if items, ok := elementsOf(v); ok {
 		return "a list of " + render.Count(len(items), "value")
-	} else if v == nil {
+	}
+	if v == nil {
 		return "None"
 	}
 	return "one value"
@@ -145,14 +150,8 @@ func (t Tracer) Nodes(leaves []lib.Value, like []*graph.Node) []*graph.Node {
 			dtype = like[i].DType()
 		}
 		if leaf == nil {
-			t.B.Check(
-				interp.Errorf(
-					"%s: None stands where a value is needed",
-					t.C.Name,
-				).Hint(
-					"does the function lack a return?",
-				),
-			)
+			err := interp.Errorf("%s: None stands where a value is needed", t.C.Name)
+			t.B.Check(err.Hint("does the function lack a return?"))
 		}
 		nodes[i] = t.B.Node(leaf, dtype)
 	}

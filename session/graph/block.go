@@ -1,0 +1,161 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/capi/opinfo"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Block is the ops of one branch, or of one pass of a loop, while they are being added.
+//
+// They behave as the statements of a program do. A write runs whether or not anything uses its result,
+// and an op that is given a variable's Value reads what the block's earlier writes left.
+type Block struct {
+	writes    []*Op
+	lastWrite map[*Node]*Op   // by the handle of a variable or table
+	reads     map[*Node]*Node // by a variable's handle: its value since that write, once an op has asked for it
+}
+
+// InOrder is the attribute of a variable's read that takes its turn among a run's writes, and does not precede them.
+const InOrder = "_in_order"
+
+// InBlock calls build with a new block open, for b and all builders that derive from the same [Graph.Build].
+// It gives the block's writes, as nodes with no value.
+func (b *Builder) InBlock(build func()) (writes []*Node) {
+	if b.shared == nil {
+		b.shared = new(openBlock)
+	}
+	outer, block := b.shared.block, &Block{lastWrite: map[*Node]*Op{}, reads: map[*Node]*Node{}}
+	b.shared.block = block
+	defer func() { b.shared.block = outer }()
+	build()
+	for _, op := range block.writes {
+		if op.seq == op.id { // an extension runs only in place of the op that it extends
+			writes = append(writes, op.Done())
+		}
+	}
+	return writes
+}
+
+// HasBlock reports whether a block is open.
+func (b *Builder) HasBlock() bool { return b.shared != nil && b.shared.block != nil }
+
+// RunInBlock makes n one of the open block's writes.
+func (b *Builder) RunInBlock(n *Node) { b.shared.block.writes = append(b.shared.block.writes, n.op) }
+
+// Nested is [Graph.Build] for ops that belong to b's open block, if it has one.
+func (b *Builder) Nested(scope Scope, build func(b *Builder)) error {
+	nested := &Builder{graph: b.graph, scope: scope, assumed: new(*assumption), shared: b.shared}
+	return nested.Try(func() { build(nested) })
+}
+
+// AsGiven gives a builder whose ops take a variable's Value as it is, whatever the open block has written.
+// A gradient needs the values that the forward ops read.
+func (b *Builder) AsGiven() *Builder {
+	exact := *b
+	exact.asGiven = true
+	return &exact
+}
+
+// Current gives n, or a new read if n is the Value of a variable that the open block has written.
+func (b *Builder) Current(n *Node) *Node {
+	v := n.Variable()
+	if v == nil || v.Value != n || !b.HasBlock() || b.asGiven {
+		return n
+	}
+	block := b.shared.block
+	if block.lastWrite[v.Handle] == nil {
+		return n
+	}
+	if block.reads[v.Handle] == nil {
+		reader := b.In(Scope{Device: v.Handle.op.Device(), Origin: b.scope.Origin})
+		reader.controls = nil
+		block.reads[v.Handle] = reader.Op("ReadVariableOp", v.Handle)
+	}
+	return block.reads[v.Handle]
+}
+
+// finish completes an op, in its place within the open block.
+func (b *Builder) finish(op *Op, declared []Type) error {
+	if !b.HasBlock() {
+		return op.finish(declared)
+	}
+	for i, input := range op.inputs {
+		op.inputs[i] = b.Current(input)
+		write := b.shared.block.lastWrite[input]
+		if write != nil && !b.asGiven && !slices.Contains(op.controls, write) {
+			op.controls = append(slices.Clip(op.controls), write)
+		}
+	}
+	if err := op.finish(declared); err != nil {
+		return err
+	}
+	b.shared.block.note(op)
+	return nil
+}
+
+// note records op if it writes. It is taken to write every resource that it is given.
+func (block *Block) note(op *Op) {
+	if !op.Writes() {
+		return
+	}
+	block.writes = append(block.writes, op)
+	for _, input := range op.inputs {
+		if input.DType() == tensor.Resource {
+			block.lastWrite[input] = op
+			delete(block.reads, input)
+		}
+	}
+}
+
+// inlineInBlock is [Builder.Inline] for the open block.
+func (b *Builder) inlineInBlock(f *Func, args []*Node) (results, effects []*Node) {
+	block, start := b.shared.block, Now()
+	args = slices.Clone(args)
+	for i, arg := range args {
+		args[i] = b.Current(arg)
+	}
+	// The function may also read a variable through its handle.
+	for _, op := range f.Ops() {
+		if write := block.lastWrite[op.Node()]; write != nil && !b.asGiven {
+			b = b.After(write.Done())
+		}
+	}
+	results, effects = b.inline(f, args)
+	for _, op := range Needed(slices.Concat(results, effects), func(n *Node) bool { return n.op.id <= uint64(start) }) {
+		block.note(op)
+	}
+	return results, effects
+}
+
+// Writes reports whether op, or a function that it calls, changes a variable, table, queue or file, or prints.
+// Drawing random numbers does not count.
+func (op *Op) Writes() bool {
+	if functions := op.Funcs(); len(functions) > 0 {
+		return slices.ContainsFunc(functions, func(f *Func) bool { return f.analysed().writesAny })
+	}
+	isOtherWrite := op.def.Effect() == opinfo.WritesOther && !op.isResource()
+	return isOtherWrite || op.def.Is(opinfo.WritesVariable|opinfo.Prints)
+}
+
+// IsWrite reports whether n is there to be run for what it changes: an assignment,
+// an optimiser's step, a branch or loop with one inside, or a group that holds any of these.
+func (n *Node) IsWrite() bool {
+	if n.op.Writes() {
+		return true
+	}
+	if n.op.Type() != "NoOp" {
+		return n.op.BoolAttr(Assignment)
+	}
+	isNoGroup := func(n *Node) bool { return n.op.Type() != "NoOp" }
+	for _, group := range Needed([]*Node{n}, isNoGroup) {
+		if slices.ContainsFunc(group.controls, func(op *Op) bool { return isNoGroup(op.Node()) && op.Node().IsWrite() }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Assignment is the attribute of the read that gives an assignment its value.
+const Assignment = "_assignment"
