@@ -146,6 +146,9 @@ func (c *Call) fail(err error) error {
 	return c.site.place(err)
 }
 
+// InPlace reports whether the call is of += or its kin.
+func (c *Call) InPlace() bool { return c.site.inPlace }
+
 // Pos is where the call is written.
 func (c *Call) Pos() *syntax.Pos { return &c.site.pos }
 

@@ -48,6 +48,7 @@ func (h *bareHost) Show(v interp.Value, _, _ bool) error {
 
 func (h *bareHost) PredeclaredNames() []string                      { return slices.Collect(maps.Keys(h.names)) }
 func (*bareHost) Assigned(string, interp.Value, interp.Value, bool) {}
+func (*bareHost) Discarded(interp.Value, syntax.Pos, string) error  { return nil }
 func (*bareHost) Explain(_ *interp.Call, err error) error           { return err }
 
 type output struct{ text *strings.Builder }

@@ -49,10 +49,13 @@ func (c *compiler) stmt(statement syntax.Stmt) stmt {
 	defer c.leave()
 	switch s := statement.(type) {
 	case *syntax.ExprStmt:
-		x := c.expr(s.X)
+		x, at, text := c.expr(s.X), c.site(s.Start), c.text(s.X)
 		return func(f *frame) error {
-			_, err := x(f)
-			return err
+			v, err := x(f)
+			if err != nil || v.isPlain() {
+				return err
+			}
+			return at.place(f.thread.Host.Discarded(v.value(), at.pos, text))
 		}
 	case *syntax.AssignStmt:
 		return c.assign(s)

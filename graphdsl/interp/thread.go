@@ -25,6 +25,9 @@ type Host interface {
 	// Assigned follows each assignment statement whose value is no number, string or None, or that
 	// replaces such a value. If the name had none, old is nil.
 	Assigned(name string, old, value Value, global bool)
+	// Discarded receives the value of an expression statement that is not a cell's result, unless that is
+	// a number, a string or None. The statement has this text, and fails if there is an error.
+	Discarded(v Value, at syntax.Pos, text string) error
 	// Explain may reword the failure of a call, an operator or a look-up.
 	Explain(c *Call, err error) error
 }

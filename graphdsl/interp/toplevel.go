@@ -108,13 +108,20 @@ func (c *compiler) topLevel(s syntax.Stmt, last bool) stmt {
 	at := c.site(s.Extent().Start)
 	var run stmt
 	if shown, ok := s.(*syntax.ExprStmt); ok {
-		x, quiet := c.expr(shown.X), shown.Quiet
+		x, quiet, text := c.expr(shown.X), shown.Quiet, c.text(shown.X)
+		_, isName := shown.X.(*syntax.Ident)
+		isDiscarded := !isName && (quiet || !last)
 		run = func(f *frame) error {
 			v, err := x(f)
 			if err != nil || v.ref == nil {
 				return err
 			}
 			f.thread.current = at
+			if isDiscarded && !v.isPlain() {
+				if err := f.thread.Host.Discarded(v.value(), at.pos, text); err != nil {
+					return err
+				}
+			}
 			return f.thread.Host.Show(v.value(), last, quiet)
 		}
 	} else {

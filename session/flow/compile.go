@@ -23,11 +23,18 @@ func Compile(b *graph.Builder, build func() []*graph.Node) []*graph.Node {
 	outside := closeOver(start, traced)
 	f := outside.function("compiled", nil, traced)
 	if hasUnboundedList(f) {
-		b.Failf("jit: XLA cannot compile the gradient of a loop; take the gradient outside, of the compiled function's result")
+		b.Failf(
+			"jit: XLA cannot compile the gradient of a loop; take the gradient outside, of the compiled function's result",
+		)
 	}
 	f.Attrs = graph.Attrs{MustCompile: true, "_noinline": true}
 	attrs := graph.Attrs{"f": f, "Tout": dtypesOf(f.Results), MustCompile: true}
-	op := b.After(outside.waits...).Apply(opType("PartitionedCall", "StatefulPartitionedCall", f), outside.values, attrs)
+	op := b.After(
+		outside.waits...).Apply(
+		opType("PartitionedCall", "StatefulPartitionedCall", f),
+		outside.values,
+		attrs,
+	)
 	return outputsFor(op, traced.results)
 }
 

@@ -74,7 +74,8 @@ func refuseStaleReads(b *graph.Builder, used []*graph.Node, written map[*graph.V
 	seen := map[*graph.Op]bool{}
 	needsNoLook := func(n *graph.Node) bool {
 		op := n.Op()
-		return seen[op] || opinfo.Named(op.Type()).Is(opinfo.ReadsShape) || op.Type() == "ZerosLike" || op.Type() == "OnesLike"
+		return seen[op] || opinfo.Named(op.Type()).Is(opinfo.ReadsShape) || op.Type() == "ZerosLike" ||
+			op.Type() == "OnesLike"
 	}
 	for _, n := range used {
 		if n.Variable() != nil {

@@ -54,7 +54,12 @@ func (l loop) add(b *graph.Builder) []*graph.Node {
 	used := slices.DeleteFunc(slices.Clone(outside.values), graph.MemberOf(l.rowsOf))
 	refuseStaleReads(b, used, writtenBy(pass))
 	first, next := carryVariables(b, outside, cond, pass)
-	pass = &graph.Func{Name: pass.Name, Params: pass.Params, Results: slices.Concat(pass.Results, next), Effects: pass.Effects}
+	pass = &graph.Func{
+		Name:    pass.Name,
+		Params:  pass.Params,
+		Results: slices.Concat(pass.Results, next),
+		Effects: pass.Effects,
+	}
 
 	var shapes []tensor.Shape
 	for _, param := range slices.Concat(l.values, outside.values) {

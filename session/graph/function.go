@@ -24,7 +24,7 @@ type Func struct {
 	body             *Subgraph
 	arguments        []*Node
 	stateful, writes bool
-	writesAny bool // as [Op.Writes] counts them
+	writesAny        bool    // as [Op.Writes] counts them
 	borrowed         []*Node // while it is being rewritten: what its body uses and its Params lack
 }
 

@@ -100,6 +100,8 @@ type checker struct {
 	// indirect is set if guarded code calls something that could be any function, as in
 	// "for f in cases: assert_error(f)". Any function that is passed around may then fail on purpose.
 	indirect bool
+	// pastWhatRuns is set once the walk has moved on to functions that the program does not use.
+	pastWhatRuns bool
 
 	entered  map[any]bool // functions and included programs
 	excused  []piece      // guarded code, and the functions that it may call
@@ -156,6 +158,7 @@ func (c *checker) whatRuns() {
 
 // whatIsLeft checks the main file's other functions, but for those that guarded code uses.
 func (c *checker) whatIsLeft() {
+	c.pastWhatRuns = true
 	for _, guarded := range c.excused {
 		c.walk(place{program: guarded.program, excused: true}, guarded.node)
 	}
@@ -225,6 +228,7 @@ func (c *checker) walk(at place, node syntax.Node) {
 		c.checkItemUpdate(at, n)
 	case *syntax.UpdateStmt:
 		c.checkItemUpdate(at, n)
+		c.updateInPlace(at, n)
 	case *syntax.Function:
 		c.passAround(at, piece{at.program, n})
 		return
@@ -237,6 +241,8 @@ func (c *checker) walk(at place, node syntax.Node) {
 		}
 	case *syntax.CallExpr:
 		c.call(at, n)
+	case *syntax.ExprStmt:
+		c.thrownAway(at, n)
 	case *syntax.ForStmt, *syntax.WhileStmt:
 		at.once = false
 	case *syntax.Comprehension:

@@ -6,6 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -43,6 +44,11 @@ func viewOf(v Value, around *enclosure) render.View {
 	switch v := v.(type) {
 	case *tensor.Tensor:
 		return render.Tensor(v)
+	case *graph.Node:
+		if around != nil && !v.IsWrite() {
+			return render.Code(NodeText(v))
+		}
+		return nodeView(v)
 	case interp.Tuple:
 		return sequenceView("(", v, ")", around)
 	case *interp.List:

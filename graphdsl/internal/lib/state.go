@@ -35,7 +35,8 @@ type State struct {
 	History     history
 	Results     Results
 	SavedWrites map[uint64]uint64 // Session.Writes of each variable, by the ID of its handle, at the latest checkpoint or restore
-	Tracing *graph.Builder // of the branch or loop whose function is being called, or nil
+	Tracing     *graph.Builder    // of the branch or loop whose function is being called, or nil
+	searchedAt  graph.Mark        // when a discarded value was last searched for writes
 	Including   []string
 	activity    *syntax.Pos
 	AfterCell   []func() (done bool) // each is called after every cell, until it is done

@@ -1,7 +1,10 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/train"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/memory"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -69,12 +72,18 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 	return nest(t.Shape())
 }
 
-func (nodeValue) AttrNames() []string {
-	return append([]string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device"},
-		arrayAttrNames()...)
+func (v nodeValue) AttrNames() []string {
+	names := []string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device"}
+	if v.variable() != nil {
+		names = append(names, train.VariableAttrNames...)
+	}
+	return append(names, arrayAttrNames()...)
 }
 
 func (v nodeValue) Attr(name string) (lib.Value, error) {
+	if variable := v.variable(); variable != nil && slices.Contains(train.VariableAttrNames, name) {
+		return train.VariableAttr(variable, name)
+	}
 	switch name {
 	case "dtype":
 		if v.n.Index() < 0 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/train"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -18,7 +19,10 @@ func (tensorValue) Binary(c *interp.Call, op syntax.Kind, x, y lib.Value) (lib.V
 	return binaryOperator(lib.Call{Call: c}, op, x, y)
 }
 
-func (nodeValue) Binary(c *interp.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {
+func (v nodeValue) Binary(c *interp.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {
+	if c.InPlace() && x == lib.Value(v.n) && v.variable() != nil {
+		return nil, train.UpdateInPlace(op, c.Text(0), c.Text(1))
+	}
 	return binaryOperator(lib.Call{Call: c}, op, x, y)
 }
 

@@ -157,7 +157,16 @@ func (v nodeValue) Describe() string {
 	return v.n.Type().String()
 }
 
-func (v nodeValue) String() string { return fmt.Sprintf("<%s %v>", lib.NodeKind(v.n), v.n) }
+func (v nodeValue) Repr() string   { return lib.NodeRepr(v.n) }
+func (v nodeValue) String() string { return lib.NodeText(v.n) }
+
+// variable gives the variable whose value the node is, or nil.
+func (v nodeValue) variable() *graph.Variable {
+	if variable := v.n.Variable(); variable != nil && variable.Value == v.n {
+		return variable
+	}
+	return nil
+}
 
 func (v nodeValue) Scalar() (lib.Value, error) {
 	what, written := "this", "..."

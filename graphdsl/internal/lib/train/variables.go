@@ -57,15 +57,8 @@ func makeVariable(c lib.Call) (lib.Value, error) {
 		}
 		initial = t
 	} else if own := graph.DTypeOf(initial); dtype != tensor.Invalid && own != dtype {
-		return nil, interp.Errorf(
-			"variable: %s is not %v",
-			c.Label(0),
-			dtype,
-		).Hint(
-			"write cast(%s, %v)",
-			cmp.Or(c.Text(0), "..."),
-			dtype,
-		)
+		err := interp.Errorf("variable: %s is not %v", c.Label(0), dtype)
+		return nil, err.Hint("write cast(%s, %v)", cmp.Or(c.Text(0), "..."), dtype)
 	}
 	v, err := c.BuildNamed(name, func(b *graph.Builder) *graph.Node {
 		v := b.Variable(c.Ctx, initial)
@@ -73,13 +66,9 @@ func makeVariable(c lib.Call) (lib.Value, error) {
 		return v.Value
 	})
 	if missing, ok := errors.AsType[*graph.MissingFeedsError](err); ok {
-		return nil, interp.Errorf(
-			"variable: the initial value is computed at once, so it cannot depend on the placeholder %v",
-			missing.Nodes[0],
-		).
-			Hint(
-				"start from zeros of the right shape, and run assign(v, ...) with a feed",
-			)
+		const problem = "variable: the initial value is computed at once, so it cannot depend on the placeholder %v"
+		err := interp.Errorf(problem, missing.Nodes[0])
+		return nil, err.Hint("start from zeros of the right shape, and run assign(v, ...) with a feed")
 	}
 	return v, err
 }
@@ -110,20 +99,30 @@ func wrongPart(c lib.Call, arg int, part lib.Value, want string) *interp.Error {
 	return interp.Errorf("%s: %s must be %s, but it holds %s", c.Name, c.Param(arg), want, c.ArrayLabel(part))
 }
 
-func writer(write func(*graph.Builder, *graph.Variable, any) *graph.Node) func(lib.Call) (lib.Value, error) {
+// writeFunc builds an assignment.
+type writeFunc func(*graph.Builder, *graph.Variable, any) *graph.Node
+
+func writer(write writeFunc) func(lib.Call) (lib.Value, error) {
 	return func(c lib.Call) (lib.Value, error) {
 		v, err := variableIn(c, 0, c.Args[0], "a variable")
 		if err != nil {
 			return nil, err
 		}
-		written := c.Args[1]
-		if !lib.HoldsNode(written) {
-			if written, err = c.TensorArg(1, v.Value.DType()); err != nil {
-				return nil, err
-			}
-		}
-		return c.BuildNamed("", func(b *graph.Builder) *graph.Node { return write(b, v, written) })
+		return buildWrite(c, write, v, 1)
 	}
+}
+
+// buildWrite writes the argument at index arg to v.
+func buildWrite(c lib.Call, write writeFunc, v *graph.Variable, arg int) (lib.Value, error) {
+	written := c.Args[arg]
+	if !lib.HoldsNode(written) {
+		t, err := c.TensorArg(arg, v.Value.DType())
+		if err != nil {
+			return nil, err
+		}
+		written = t
+	}
+	return c.BuildNamed("", func(b *graph.Builder) *graph.Node { return write(b, v, written) })
 }
 
 func makeGroup(c lib.Call) (lib.Value, error) {

@@ -1,0 +1,68 @@
+package lib
+
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/session/graph"
+)
+
+// Discarded implements [interp.Host]. An assignment or a step is only a node, so a statement that throws one away
+// does nothing. Within the function of a branch or loop it is run with that function, and elsewhere it is an error.
+func (st *State) Discarded(v Value, at syntax.Pos, text string) error {
+	// Lists are searched only if ops have been made since the last search, so a loop of host code stays cheap.
+	if !IsNode(v) && st.searchedAt == graph.Now() {
+		return nil
+	}
+	st.searchedAt = graph.Now()
+	var err error
+	interp.Walk(v, func(part Value) bool {
+		n, isNode := part.(*graph.Node)
+		switch {
+		case !isNode || !n.IsWrite():
+		case st.Tracing != nil && st.Tracing.HasBlock():
+			st.Tracing.RunInBlock(n)
+		case syntax.IsName(text), isMadeWithin(n, at, len(text)) && !st.keeps(n):
+			err = ThrownAway(text)
+		}
+		return err != nil
+	})
+	return err
+}
+
+// ThrownAway is the error of a statement, with this text, whose value is a write that nothing runs.
+func ThrownAway(text string) *interp.Error {
+	err := interp.Errorf("this assignment or step is never run, so it changes nothing")
+	err.Hint("write run(%s)", syntax.Abbreviate(text))
+	if !syntax.IsName(text) {
+		err.Hint("to repeat it, make it once, as in step = ..., and write run(step) in the loop")
+	}
+	return err
+}
+
+// isMadeWithin reports whether a stretch of source made n, itself or through the functions that it calls.
+func isMadeWithin(n *graph.Node, start syntax.Pos, length int) bool {
+	isWithin := func(pos syntax.Pos) bool {
+		return pos.File == start.File && pos.Offset >= start.Offset && pos.Offset < start.Offset+length
+	}
+	site := SiteOf(n.Op())
+	return isWithin(site.Pos) ||
+		slices.ContainsFunc(site.Callers, func(c interp.Caller) bool { return isWithin(c.Pos) })
+}
+
+// keeps reports whether any of the user's names leads to n, or to a node that runs it.
+func (st *State) keeps(n *graph.Node) bool {
+	var held []*graph.Node
+	for _, g := range st.Globals() {
+		held = append(held, NodesIn(g.Value())...)
+	}
+	for _, v := range st.Thread.Locals() {
+		held = append(held, NodesIn(v)...)
+	}
+	for _, pinned := range st.Names.Pinned {
+		held = append(held, pinned)
+	}
+	isOlder := func(other *graph.Node) bool { return other.Op().ID() < n.Op().ID() }
+	return slices.Contains(graph.Needed(held, isOlder), n.Op())
+}
