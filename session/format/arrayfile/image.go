@@ -17,7 +17,15 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-const pngMagic = "\x89PNG\r\n\x1a\n"
+const (
+	pngMagic  = "\x89PNG\r\n\x1a\n"
+	jpegMagic = "\xff\xd8\xff"
+)
+
+// IsImage reports whether some bytes begin as a PNG or JPEG file does.
+func IsImage(content string) bool {
+	return strings.HasPrefix(content, pngMagic) || strings.HasPrefix(content, jpegMagic)
+}
 
 // ImageDecoder runs one of TensorFlow's ops, DecodePng or DecodeJpeg, on the content of a file.
 type ImageDecoder func(ctx context.Context, op, content string, dtype tensor.DType) (*tensor.Tensor, error)
@@ -34,7 +42,7 @@ func readImage(ctx context.Context, file *input, options Options) (*tensor.Tenso
 		return nil, err
 	}
 	switch {
-	case strings.HasPrefix(content, "\xff\xd8\xff"):
+	case strings.HasPrefix(content, jpegMagic):
 		return options.DecodeImage(ctx, "DecodeJpeg", content, tensor.Uint8)
 	case strings.HasPrefix(content, pngMagic[:4]):
 		dtype, err := pngDType(content)

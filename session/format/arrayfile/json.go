@@ -71,19 +71,28 @@ func unmarked(value any, mark string) any {
 func parseJSONLines(ctx context.Context, text string) ([]any, error) {
 	values, decoder, number := []any{}, new(jsontext.Decoder), 0
 	for line := range strings.Lines(withNewlines(text)) {
-		if number++; strings.TrimLeft(line, jsonSpace) == "" {
+		number++
+		if strings.TrimLeft(line, jsonSpace) == "" {
 			continue
 		}
-		value, _, err := parseJSON(ctx, decoder, line)
-		if errors.Is(err, errShortJSON) || errors.Is(err, errMoreJSON) {
-			err = fmt.Errorf("%w; a .jsonl file has one whole value on each line", err)
-		}
+		value, err := parseJSONLine(ctx, decoder, line, number)
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
+			return nil, err
 		}
 		values = append(values, value)
 	}
 	return values, nil
+}
+
+func parseJSONLine(ctx context.Context, decoder *jsontext.Decoder, line string, number int) (any, error) {
+	value, _, err := parseJSON(ctx, decoder, line)
+	if errors.Is(err, errShortJSON) || errors.Is(err, errMoreJSON) {
+		err = fmt.Errorf("%w; a .jsonl file has one whole value on each line", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("line %d: %w", number, err)
+	}
+	return value, nil
 }
 
 const jsonSpace = " \t\r\n"

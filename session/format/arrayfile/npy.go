@@ -17,25 +17,45 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// readNpy reads a file of the given size. Nothing is allocated on the header's word alone.
+// readNpy reads a file of the given size.
 func readNpy(ctx context.Context, r io.Reader, size int64) (*tensor.Tensor, error) {
-	h, headerSize, err := readNpyHeader(r)
+	h, err := readCheckedHeader(r, size)
 	if err != nil {
 		return nil, err
 	}
-	if left := size - headerSize; int64(h.shape.Len()) > left/int64(max(h.itemSize, 1)) {
-		return nil, fmt.Errorf(
-			"%w: its header claims %s, but only %d bytes follow",
-			errCutOff,
-			tensor.TypeString(h.dtype, h.shape),
-			left,
-		)
+	return h.readArray(ctx, r)
+}
+
+// readCheckedHeader holds the header against the file's size, so that nothing is allocated on its word alone.
+func readCheckedHeader(r io.Reader, size int64) (npyHeader, error) {
+	h, headerSize, err := readNpyHeader(r)
+	if err != nil {
+		return h, err
 	}
+	left := size - headerSize
+	if int64(h.shape.Len()) > left/int64(max(h.itemSize, 1)) {
+		claim := tensor.TypeString(h.dtype, h.shape)
+		return h, fmt.Errorf("%w: its header claims %s, but only %d bytes follow", errCutOff, claim, left)
+	}
+	return h, nil
+}
+
+// readArray reads all that follows the header.
+func (h npyHeader) readArray(ctx context.Context, r io.Reader) (*tensor.Tensor, error) {
 	shape := append(tensor.Shape{}, h.shape...)
-	if h.fortran {
-		slices.Reverse(shape)
+	if !h.fortran {
+		return h.readItems(r, shape)
 	}
-	var t *tensor.Tensor
+	slices.Reverse(shape)
+	t, err := h.readItems(r, shape)
+	if err != nil {
+		return nil, err
+	}
+	return reverseAxes(ctx, t)
+}
+
+// readItems reads as many items as shape holds, and no further.
+func (h npyHeader) readItems(r io.Reader, shape tensor.Shape) (t *tensor.Tensor, err error) {
 	switch {
 	case shape.Len() == 0 || len(shape) > tensor.MaxRank:
 		t, err = tensor.Zeros(h.dtype, shape)
@@ -46,10 +66,8 @@ func readNpy(ctx context.Context, r io.Reader, size int64) (*tensor.Tensor, erro
 	}
 	if isEnd(err) {
 		return nil, errCutOff
-	} else if err != nil || !h.fortran {
-		return t, err
 	}
-	return reverseAxes(ctx, t)
+	return t, err
 }
 
 func (h npyHeader) readNumbers(r io.Reader, shape tensor.Shape) (*tensor.Tensor, error) {
@@ -108,7 +126,7 @@ func (h npyHeader) readText(r io.Reader, shape tensor.Shape) (*tensor.Tensor, er
 		return nil, fmt.Errorf("its text %w", err)
 	}
 	texts := make([]string, shape.Len())
-	buffered := bufio.NewReaderSize(r, 64<<10)
+	buffered := bufio.NewReaderSize(io.LimitReader(r, int64(len(texts))*int64(h.itemSize)), 64<<10)
 	item := make([]byte, h.itemSize)
 	for i := range texts {
 		if _, err := io.ReadFull(buffered, item); err != nil {
@@ -160,17 +178,17 @@ func writeNpy(w io.Writer, t *tensor.Tensor) (err error) {
 
 // writeNpyText writes NumPy's str, or its bytes if any item is not UTF-8.
 func writeNpyText(w io.Writer, shape tensor.Shape, texts []string) error {
-	mostBytes, mostRunes, unicode := 1, 1, true
+	maxBytes, maxRunes, unicode := 1, 1, true
 	for i, text := range texts {
 		if strings.HasSuffix(text, "\x00") {
 			return fmt.Errorf("the string at %v ends in a zero byte, which NumPy would drop", shape.Index(i))
 		}
-		mostBytes, mostRunes = max(mostBytes, len(text)), max(mostRunes, utf8.RuneCountInString(text))
+		maxBytes, maxRunes = max(maxBytes, len(text)), max(maxRunes, utf8.RuneCountInString(text))
 		unicode = unicode && utf8.ValidString(text)
 	}
-	descr, itemSize := fmt.Sprintf("|S%d", mostBytes), mostBytes
+	descr, itemSize := fmt.Sprintf("|S%d", maxBytes), maxBytes
 	if unicode {
-		descr, itemSize = fmt.Sprintf("<U%d", mostRunes), 4*mostRunes
+		descr, itemSize = fmt.Sprintf("<U%d", maxRunes), 4*maxRunes
 	}
 	if err := writeNpyHeader(w, descr, shape); err != nil {
 		return err

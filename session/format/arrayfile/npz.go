@@ -3,7 +3,6 @@ package arrayfile
 import (
 	"archive/zip"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -19,22 +18,16 @@ import (
 
 // A file that unpacks to more than both of these is taken for a decompression bomb.
 const (
-	mostUnpackedBytes = 1 << 30
-	mostExpansion     = 500
+	maxUnpackedBytes = 1 << 30
+	maxExpansion     = 500
 )
 
 func checkExpansion(packed int64, unpacked float64) error {
 	size := int64(min(unpacked, math.MaxInt64/2))
-	if size > mostUnpackedBytes && size/mostExpansion > packed {
-		return fmt.Errorf(
-			"its %s claim to unpack to %s; above %s the limit is %d times the file's size",
-			humanize.IBytes(
-				uint64(packed),
-			),
-			humanize.IBytes(uint64(size)),
-			humanize.IBytes(mostUnpackedBytes),
-			mostExpansion,
-		)
+	if size > maxUnpackedBytes && size/maxExpansion > packed {
+		return fmt.Errorf("its %s claim to unpack to %s; above %s the limit is %d times the file's size",
+			humanize.IBytes(uint64(packed)), humanize.IBytes(uint64(size)),
+			humanize.IBytes(maxUnpackedBytes), maxExpansion)
 	}
 	if err := memory.Check(size); err != nil {
 		return fmt.Errorf("unpacked, it %w", err)
@@ -42,34 +35,50 @@ func checkExpansion(packed int64, unpacked float64) error {
 	return nil
 }
 
-func readNpz(ctx context.Context, file *input) (Object, error) {
+// npzMembers lists the arrays of an archive.
+func npzMembers(file *input) ([]*zip.File, error) {
 	archive, err := zip.NewReader(file.file, file.size)
 	if err != nil {
 		return nil, fmt.Errorf("it is not a whole .npz archive (%w)", err)
 	}
 	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	var unpacked float64
+	var members []*zip.File
+	seen := map[string]bool{}
 	for _, member := range archive.File {
+		if member.FileInfo().IsDir() {
+			continue
+		}
+		name := memberName(member)
+		if seen[name] {
+			return nil, fmt.Errorf("it holds two arrays named %.100q", name)
+		}
+		seen[name] = true
+		members = append(members, member)
+	}
+	return members, nil
+}
+
+func memberName(member *zip.File) string { return strings.TrimSuffix(member.Name, ".npy") }
+
+func readNpz(ctx context.Context, file *input) (Object, error) {
+	members, err := npzMembers(file)
+	if err != nil {
+		return nil, err
+	}
+	var unpacked float64
+	for _, member := range members {
 		unpacked += float64(member.UncompressedSize64)
 	}
 	if err := checkExpansion(file.size, unpacked); err != nil {
 		return nil, err
 	}
-	arrays, seen := Object{}, map[string]bool{}
-	for _, member := range archive.File {
-		if member.FileInfo().IsDir() {
-			continue
-		}
-		name := strings.TrimSuffix(member.Name, ".npy")
-		if seen[name] {
-			return nil, fmt.Errorf("it holds two arrays named %.100q", name)
-		}
-		seen[name] = true
+	arrays := Object{}
+	for _, member := range members {
 		t, err := readMember(ctx, member)
 		if err != nil {
-			return nil, fmt.Errorf("array %.100q: %w", name, err)
+			return nil, inArray(memberName(member), err)
 		}
-		arrays = append(arrays, Field{name, t})
+		arrays = append(arrays, Field{memberName(member), t})
 	}
 	return arrays, nil
 }
@@ -84,9 +93,6 @@ func readMember(ctx context.Context, member *zip.File) (*tensor.Tensor, error) {
 	t, err := readNpy(ctx, r, int64(member.UncompressedSize64))
 	if err == nil {
 		_, err = io.Copy(io.Discard, r) // the checksum is checked at the end
-	}
-	if errors.Is(err, zip.ErrChecksum) {
-		return nil, errors.New("it is damaged: its checksum is wrong")
 	}
 	return t, err
 }

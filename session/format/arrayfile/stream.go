@@ -92,17 +92,24 @@ func readText(file *input) (string, error) {
 	if err == nil {
 		text, _, err = transform.String(unicode.BOMOverride(encoding.Nop.NewDecoder()), text)
 	}
-	if err != nil || utf8.ValidString(text) && !strings.Contains(text, "\x00") {
-		return text, err
+	if err != nil {
+		return "", err
+	}
+	return text, checkText(text, 0)
+}
+
+// checkText refuses what is not UTF-8, in a part of a file that comes after some lines.
+func checkText(text string, linesBefore int) error {
+	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return nil
 	}
 	at := strings.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 })
+	line := linesBefore + lineAt(text, at)
 	if text[at] == 0 {
-		return "", fmt.Errorf(
-			"line %d has a zero byte, so it is not UTF-8 text; remove it, or save the file again as UTF-8",
-			lineAt(text, at),
-		)
+		return fmt.Errorf(
+			"line %d has a zero byte, so it is not UTF-8 text; remove it, or save the file again as UTF-8", line)
 	}
-	return "", fmt.Errorf("line %d is not UTF-8 text; save the file again as UTF-8", lineAt(text, at))
+	return fmt.Errorf("line %d is not UTF-8 text; save the file again as UTF-8", line)
 }
 
 // withNewlines ends each line with \n alone. A lone \r ends lines only in a text with no \n.

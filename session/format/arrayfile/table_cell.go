@@ -29,7 +29,7 @@ type cell struct {
 	float   float64
 }
 
-const mostExactInteger = 1 << 53
+const maxExactInteger = 1 << 53
 
 func parseCell(text string, decimalComma bool) cell {
 	if plain, ok := parsePlainNumber(text); ok && (!decimalComma || plain.kind == intCell) {
@@ -72,7 +72,7 @@ func parseCell(text string, decimalComma bool) cell {
 // parsePlainNumber is the quick way for the commonest cells, such as 42 and -12.375. Up to 15 digits
 // and a power of ten are both exact, so their quotient is correctly rounded.
 func parsePlainNumber(text string) (cell, bool) {
-	const mostDigits = 15
+	const maxDigits = 15
 	digits := strings.TrimPrefix(text, "-")
 	sign := int64(1 - 2*(len(text)-len(digits)))
 	mantissa, rest := cutDigits(0, digits)
@@ -85,14 +85,14 @@ func parsePlainNumber(text string) (cell, bool) {
 				intCell,
 				sign * mantissa,
 				float64(sign * mantissa),
-			}, whole <= mostDigits &&
+			}, whole <= maxDigits &&
 				(digits[0] != '0' || whole == 1)
 	case rest[0] != '.':
 		return cell{}, false
 	}
 	if mantissa, rest = cutDigits(mantissa, rest[1:]); rest != "" {
 		return cell{}, false
-	} else if len(digits) <= mostDigits+1 {
+	} else if len(digits) <= maxDigits+1 {
 		return cell{kind: floatCell, float: float64(sign) * float64(mantissa) / math.Pow10(len(digits)-1-whole)}, true
 	}
 	float, err := strconv.ParseFloat(text, 64)
@@ -121,7 +121,7 @@ func parseInteger(text, digits string) cell {
 			return cell{kind: textCell}
 		}
 		c.kind = codeCell
-	case integer > mostExactInteger || integer < -mostExactInteger:
+	case integer > maxExactInteger || integer < -maxExactInteger:
 		c.kind = wideIntCell
 	}
 	return c

@@ -65,19 +65,31 @@ func (c *column) dtype() tensor.DType {
 	return tensor.String
 }
 
+// isMostlyNumbers reports whether it is text only for the sake of a few cells.
+func (c *column) isMostlyNumbers() bool {
+	return c.kinds&codeCell == 0 && 2*c.numbers >= len(c.words)+len(c.texts)
+}
+
 func (c *column) tensor(t *table, lines []int) (*tensor.Tensor, error) {
-	switch {
-	case c.typed != nil:
-		return c.typed.tensor(
-			tensor.Shape{len(lines)},
-			func(at []int) string { return t.place(lines[at[0]], c.position) },
-		)
-	case c.dtype() == tensor.String:
-		return tensor.Vector(c.texts...), nil
-	case c.dtype() == tensor.Bool:
-		return tensor.Convert(tensor.Vector(c.words...), tensor.Bool)
+	if c.typed == nil {
+		return c.values(), nil
 	}
-	return adoptWords(c.dtype(), tensor.Shape{len(lines)}, c.words), nil
+	return c.typed.tensor(tensor.Shape{len(lines)}, func(at []int) string { return t.place(lines[at[0]], c.position) })
+}
+
+// values is for a column whose cells decided its dtype.
+func (c *column) values() *tensor.Tensor {
+	switch c.dtype() {
+	case tensor.String:
+		return tensor.Vector(c.texts...)
+	case tensor.Bool:
+		truths := make([]bool, len(c.words))
+		for i, word := range c.words {
+			truths[i] = word == 1
+		}
+		return tensor.Vector(truths...)
+	}
+	return adoptWords(c.dtype(), tensor.Shape{len(c.words)}, c.words)
 }
 
 func adoptWords(dtype tensor.DType, shape tensor.Shape, words []uint64) *tensor.Tensor {
@@ -90,7 +102,7 @@ func (t *table) place(line, column int) string {
 
 func (t *table) columns(ctx context.Context, positions []int, dtypes map[int]tensor.DType) (Object, error) {
 	columns, seen := make([]column, len(positions)), map[string]bool{}
-	rows := t.mostRows()
+	rows := t.maxRows()
 	for i, position := range positions {
 		if seen[t.name(position)] {
 			return nil, twoNamed(t.name(position))
@@ -138,7 +150,7 @@ func (t *table) readTexts(ctx context.Context, columns []column) error {
 	var texts []*column
 	for i := range columns {
 		if c := &columns[i]; c.typed == nil && c.dtype() == tensor.String {
-			if c.kinds&codeCell == 0 && 2*c.numbers >= len(c.words)+len(c.texts) {
+			if c.isMostlyNumbers() {
 				t.notice("column %q is read as text, because %s", t.name(c.position), c.odd)
 			}
 			if c.texts == nil {
@@ -159,7 +171,7 @@ func (t *table) readTexts(ctx context.Context, columns []column) error {
 }
 
 func (t *table) matrix(ctx context.Context, columns []int, dtype tensor.DType) (*tensor.Tensor, error) {
-	rows := t.mostRows()
+	rows := t.maxRows()
 	typed, lines := newTypedCells(dtype, rows*len(columns)), make([]int, 0, rows)
 	err := t.eachDataRow(ctx, func(cells []string, line int) error {
 		lines = append(lines, line)
@@ -238,7 +250,7 @@ func (c cell) as(dtype tensor.DType) (word uint64, fits bool) {
 	case dtype == tensor.Uint64 && c.float < 0:
 		return 0, false
 	case c.kind&(floatKinds|codeCell) != 0:
-		return uint64(int64(c.float)), c.float == math.Trunc(c.float) && math.Abs(c.float) < mostExactInteger
+		return uint64(int64(c.float)), c.float == math.Trunc(c.float) && math.Abs(c.float) < maxExactInteger
 	}
 	return uint64(c.integer), c.kind != unsignedCell || dtype == tensor.Uint64
 }

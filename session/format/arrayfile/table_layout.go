@@ -3,7 +3,6 @@ package arrayfile
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,19 +21,20 @@ type table struct {
 	quotedText   []bool   // columns whose first value is marked as text by its quotes
 	needed       int      // cells that a row must have; the columns after them have no name
 	firstLine    int      // of the data
+	totalsLine   int      // of the last row, if it is labelled as sums; known once the rows have been read
 	notice       func(format string, args ...any)
 }
 
 // sample gives the first rows that are not empty.
 func (d dialect) sample(text string) (rows []row, err error) {
-	const mostCells = 20_000
+	const maxCells = 20_000
 	total := 0
 	err = d.eachRow(text, func(r *row) error {
 		if !r.isEmpty() {
 			rows = append(rows, row{slices.Clone(r.cells), slices.Clone(r.quoted), r.line})
 			total += len(r.cells)
 		}
-		if len(rows) == sampleRows || total > mostCells && len(rows) > 10 {
+		if len(rows) == sampleRows || total > maxCells && len(rows) > 10 {
 			return errEnough
 		}
 		return nil
@@ -89,7 +89,6 @@ func newTable(text string, usual byte, options Options) (*table, error) {
 			rows = rows[first:]
 		}
 	}
-	t.noticeEnd()
 	return t, t.readHeader(rows, options.Header)
 }
 
@@ -180,7 +179,7 @@ func findDecimal(rows []row, separator byte, given string) (bool, error) {
 			case !grouped:
 				points++
 			case separator == ';' && doubt == nil:
-				doubt = fmt.Errorf(
+				doubt = ambiguous(
 					`line %d: %q could be a fraction or thousands; give the decimal mark as decimal="." or decimal=","`,
 					r.line,
 					text,
@@ -205,15 +204,8 @@ func (t *table) noticeEnd() {
 			lineAt(text, len(text)),
 		)
 	}
-	padding := blank + `"`
-	text = strings.TrimRight(text, padding)
-	start := strings.LastIndexByte(text, '\n') + 1
-	label, _, _ := strings.Cut(strings.TrimLeft(text[start:], padding), string(t.separator))
-	if slices.Contains(
-		[]string{"total", "totals", "grand total", "sum"},
-		strings.ToLower(strings.Trim(label, padding+":")),
-	) {
-		t.notice("line %d looks like a row of totals, and is read as data", lineAt(text, start))
+	if t.totalsLine > 0 {
+		t.notice("line %d looks like a row of totals, and is read as data", t.totalsLine)
 	}
 }
 
@@ -289,7 +281,7 @@ func (t *table) looksLikeHeader(rows []row) (bool, error) {
 	case names == 0 && !isPandasHeader(first, second):
 		return false, nil
 	}
-	return false, fmt.Errorf("line %d could be names or data; say which with header=True or header=False", first.line)
+	return false, ambiguous("line %d could be names or data; say which with header=True or header=False", first.line)
 }
 
 // isPandasHeader spots the column numbers that pandas writes above a plain array.

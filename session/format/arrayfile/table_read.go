@@ -19,9 +19,9 @@ type ColumnError struct {
 }
 
 func (e *ColumnError) Error() string {
-	const mostShown = 20
-	names := strings.Join(e.Names[:min(len(e.Names), mostShown)], ", ")
-	if len(e.Names) > mostShown {
+	const maxShown = 20
+	names := strings.Join(e.Names[:min(len(e.Names), maxShown)], ", ")
+	if len(e.Names) > maxShown {
 		names += ", ..."
 	}
 	return fmt.Sprintf("it has no column %#v; its %d columns are %s", e.Column, len(e.Names), names)
@@ -32,6 +32,7 @@ func parseTable(ctx context.Context, text string, usualSeparator byte, options O
 	if err != nil {
 		return nil, err
 	}
+	defer t.noticeEnd()
 	present, err := t.present(ctx)
 	if err != nil {
 		return nil, err
@@ -45,7 +46,7 @@ func parseTable(ctx context.Context, text string, usualSeparator byte, options O
 			}
 		}
 	}
-	if err := memory.Check(tensor.Shape{t.mostRows(), len(columns)}.Bytes(tensor.String)); err != nil {
+	if err := memory.Check(tensor.Shape{t.maxRows(), len(columns)}.Bytes(tensor.String)); err != nil {
 		return nil, fmt.Errorf("it %w", err)
 	}
 	if options.DType != tensor.Invalid {
@@ -64,43 +65,83 @@ func parseTable(ctx context.Context, text string, usualSeparator byte, options O
 
 // eachDataRow yields rows with exactly one cell for each column.
 func (t *table) eachDataRow(ctx context.Context, yield func(cells []string, line int) error) error {
-	firstEmpty := 0
-	return t.eachRow(t.text, func(r *row) error {
-		if err := ctx.Err(); err != nil || r.line < t.firstLine {
+	filter := dataFilter{table: t}
+	err := t.eachRow(t.text, func(r *row) error {
+		cells, err := filter.cells(r)
+		if cells == nil {
 			return err
 		}
-		if r.isEmpty() {
-			// A blank line is no row, except where it is all that a missing value leaves.
-			if len(r.cells) == 1 && len(t.names) > 1 || t.emptyRows == DropEmptyRows {
-				return nil
-			} else if t.emptyRows == KeepEmptyRows {
-				return yield(make([]string, len(t.names)), r.line)
-			}
-			firstEmpty = cmp.Or(firstEmpty, r.line)
-			return nil
-		} else if firstEmpty > 0 {
-			return fmt.Errorf(
-				`line %d is an empty row, which could be missing values or a spacer; say which with empty_rows="keep" or empty_rows="drop"`,
-				firstEmpty,
-			)
-		}
-		for len(r.cells) > len(t.names) && strings.TrimSpace(r.cells[len(r.cells)-1]) == "" {
-			r.cells = r.cells[:len(r.cells)-1]
-		}
-		for len(r.cells) < len(t.names) && len(r.cells) >= t.needed {
-			r.cells = append(r.cells, "")
-		}
-		if len(r.cells) != len(t.names) {
-			return fmt.Errorf(
-				"line %d has %s, but the table has %s",
-				r.line,
-				words.Count(len(r.cells), "cell"),
-				words.Count(len(t.names), "column"),
-			)
-		}
-		return yield(r.cells, r.line)
+		return cmp.Or(ctx.Err(), yield(cells, r.line))
 	})
+	t.totalsLine = filter.totalsLine
+	return err
 }
+
+// dataFilter picks the rows of data out of all of a table's rows, in order.
+type dataFilter struct {
+	*table
+	firstEmpty int // the line of a row of empty cells, after which no data may come
+	totalsLine int // that of the latest row, if it is labelled as the sums of the others
+}
+
+// cells gives one for each column, or nil for a row that is no data.
+func (f *dataFilter) cells(r *row) ([]string, error) {
+	width := len(f.names)
+	switch {
+	case r.line < f.firstLine:
+		return nil, nil
+	case r.isEmpty():
+		return f.emptyCells(r), nil
+	case f.firstEmpty > 0:
+		return nil, ambiguous(`line %d is an empty row, which could be missing values or a spacer; `+
+			`say which with empty_rows="keep" or empty_rows="drop"`, f.firstEmpty)
+	}
+	cells := r.cells
+	for len(cells) > width && strings.TrimSpace(cells[len(cells)-1]) == "" {
+		cells = cells[:len(cells)-1]
+	}
+	for len(cells) < width && len(cells) >= f.needed {
+		cells = append(cells, "")
+	}
+	if len(cells) != width {
+		return nil, fmt.Errorf("line %d has %s, but the table has %s",
+			r.line, words.Count(len(cells), "cell"), words.Count(width, "column"))
+	}
+	f.totalsLine = 0
+	if isLabelledAsTotals(cells) {
+		f.totalsLine = r.line
+	}
+	return cells, nil
+}
+
+func (f *dataFilter) emptyCells(r *row) []string {
+	// A blank line is no row, except where it is all that a missing value leaves.
+	isBlankLine := len(r.cells) == 1 && len(f.names) > 1
+	switch {
+	case isBlankLine || f.emptyRows == DropEmptyRows:
+	case f.emptyRows == KeepEmptyRows:
+		return make([]string, len(f.names))
+	default:
+		f.firstEmpty = cmp.Or(f.firstEmpty, r.line)
+	}
+	return nil
+}
+
+func isLabelledAsTotals(cells []string) bool {
+	at := slices.IndexFunc(cells, func(text string) bool { return text != "" })
+	if at < 0 || cells[at][0] < 'A' {
+		return false
+	}
+	label := strings.TrimRight(cells[at], ": ")
+	return slices.ContainsFunc(totalLabels, func(total string) bool { return strings.EqualFold(label, total) })
+}
+
+var totalLabels = []string{"total", "totals", "grand total", "sum"}
+
+// ambiguity is an error that ends by naming the option that settles it.
+type ambiguity struct{ error }
+
+func ambiguous(format string, args ...any) error { return ambiguity{fmt.Errorf(format, args...)} }
 
 // finder gives a function from a column's name, or its place among those present, to its position.
 func (t *table) finder(present []int) func(column any) (int, error) {
@@ -137,12 +178,8 @@ func (t *table) present(ctx context.Context) (columns []int, err error) {
 		}
 	}
 	err = t.eachDataRow(ctx, func(cells []string, _ int) error {
-		if empty = slices.DeleteFunc(
-			empty,
-			func(i int) bool { return strings.TrimSpace(cells[i]) != "" },
-		); len(
-			empty,
-		) == 0 {
+		empty = slices.DeleteFunc(empty, func(i int) bool { return strings.TrimSpace(cells[i]) != "" })
+		if len(empty) == 0 {
 			return errEnough
 		}
 		return nil
@@ -155,7 +192,7 @@ func (t *table) present(ctx context.Context) (columns []int, err error) {
 	return columns, err
 }
 
-// mostRows is room enough for the rows, and no more than the text could fill.
-func (t *table) mostRows() int {
+// maxRows is room enough for the rows, and no more than the text could fill.
+func (t *table) maxRows() int {
 	return min(strings.Count(t.text, "\n"), len(t.text)/max(t.needed, 1)) + 1
 }

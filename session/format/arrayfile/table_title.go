@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-const mostTitleRows = 20
+const maxTitleRows = 20
 
 // headerRow passes over the comments above the table, and the rows above its names that have
 // text in their first cell alone.
@@ -18,7 +18,7 @@ func (t *table) headerRow(rows []row) int {
 	first := slices.IndexFunc(rows, func(r row) bool {
 		return !isComment(r) && (!t.isName(r, 0) || strings.TrimSpace(strings.Join(r.cells[1:], "")) != "")
 	})
-	if width < 2 || first <= 0 || first > mostTitleRows || len(rows[first].cells) != width ||
+	if width < 2 || first <= 0 || first > maxTitleRows || len(rows[first].cells) != width ||
 		!isComment(rows[0]) && slices.ContainsFunc(rows[first].cells, t.isValue) {
 		return 0
 	}
@@ -33,7 +33,7 @@ func (t *table) headerOfColumn(rows []row) int {
 		return 0
 	}
 	data := slices.IndexFunc(rows, func(r row) bool { return !isText(r) })
-	namesValues := data > 0 && data <= mostTitleRows && !slices.ContainsFunc(rows[data:], isText)
+	namesValues := data > 0 && data <= maxTitleRows && !slices.ContainsFunc(rows[data:], isText)
 	name := 1
 	if namesValues {
 		name = data - 1

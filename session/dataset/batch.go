@@ -1,0 +1,104 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// Batch is some rows of a set, ready to be fed.
+type Batch struct {
+	Start   int  // the number of its first row in the whole set
+	Rows    int  // without the padding
+	Padding int  // copies of the last row, which fill a size that a model is fixed to
+	Whole   bool // the set was not cut, and is all here. Its arrays may have no rows in common, and Rows is 0
+
+	Feeds []session.Feeds  // for each signature: tensors, quantised where an input is
+	Kept  []*tensor.Tensor // for each of [Options.Keep], without padding
+
+	reader *Reader
+}
+
+// RowsOf gives a tensor that a signature computed for the batch, with a row for each of the batch's own.
+// One that has no row for each that was fed comes back as it is.
+func (b *Batch) RowsOf(signature int, t *tensor.Tensor) (rows *tensor.Tensor, hasRows bool) {
+	if b.Whole || t == nil || t.DType().IsOpaque() {
+		return t, false
+	}
+	hasBatchAxis := slices.ContainsFunc(b.reader.feeds[signature], func(f *feed) bool { return !f.oneRow })
+	switch {
+	case hasBatchAxis && t.Rank() > 0 && t.Shape()[0] == b.Rows+b.Padding:
+		return t.Rows(0, b.Rows), true
+	case b.reader.fixed && b.reader.size == 1:
+		return t.Reshape(append(tensor.Shape{1}, t.Shape()...)), true
+	}
+	return t, false
+}
+
+// Trim is [Batch.RowsOf] for a caller that takes the tensor either way.
+func (b *Batch) Trim(signature int, t *tensor.Tensor) *tensor.Tensor {
+	rows, _ := b.RowsOf(signature, t)
+	return rows
+}
+
+// First gives the feeds of a signature with only the first count rows in them, padded where they must be.
+func (b *Batch) First(signature, count int) (session.Feeds, error) {
+	feeds := maps.Clone(b.Feeds[signature])
+	for _, f := range b.reader.feeds[signature] {
+		if f.oneRow {
+			continue
+		}
+		rows := feeds[f.port.Node].(*tensor.Tensor).Rows(0, count)
+		if b.reader.fixed {
+			var err error
+			rows, err = pad(rows, b.reader.size)
+			if err != nil {
+				return nil, err
+			}
+		}
+		feeds[f.port.Node] = rows
+	}
+	return feeds, nil
+}
+
+// Locate says which rows an error of a run is about.
+func (b *Batch) Locate(err error) error {
+	switch {
+	case err == nil || b.Whole || errors.Is(err, context.Canceled):
+		return err
+	case b.Rows == 1:
+		return b.reader.set.RowError(b.Start, err)
+	}
+	return fmt.Errorf("in rows %d to %d: %w", b.Start, b.Start+b.Rows-1, err)
+}
+
+// RowError is the fault of one row of a set.
+type RowError struct {
+	Row  int    // in the whole set
+	Path string // of its file, if that is known
+	Err  error
+
+	orLater bool // the fault is the file's
+}
+
+func (e *RowError) Error() string {
+	switch {
+	case e.orLater:
+		return fmt.Sprintf("cannot read %s, from row %d on: %v", e.Path, e.Row, e.Err)
+	case e.Path != "":
+		return fmt.Sprintf("row %d, in %s: %v", e.Row, e.Path, e.Err)
+	}
+	return fmt.Sprintf("row %d: %v", e.Row, e.Err)
+}
+
+func (e *RowError) Unwrap() error { return e.Err }
+
+// RowError blames a row, and names its file if it is an image.
+func (s *Set) RowError(row int, err error) error {
+	return &RowError{Row: row, Path: s.Path(row), Err: err}
+}
