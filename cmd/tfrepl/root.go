@@ -66,6 +66,7 @@ Exit status: 0 success, 1 an error or failed check, 2 wrong usage, 130 interrupt
 		newLSPCommand(),
 		newShowCommand(),
 		newDiffCommand(),
+		newEvalCommand(),
 		newSetupCommand(),
 		newWorkerCommand(),
 	)

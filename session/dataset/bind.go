@@ -62,7 +62,10 @@ func (r *Reader) columnFor(port model.Port) (arrayfile.Column, bool) {
 		return r.set.columns[0], true
 	}
 	name := cmp.Or(r.options.Rename[port.Node], port.Key)
-	at := slices.IndexFunc(r.set.columns, func(c arrayfile.Column) bool { return c.Name == name || c.Name+":0" == name })
+	at := slices.IndexFunc(
+		r.set.columns,
+		func(c arrayfile.Column) bool { return c.Name == name || c.Name+":0" == name },
+	)
 	if at < 0 {
 		return arrayfile.Column{}, false
 	}

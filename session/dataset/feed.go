@@ -203,7 +203,10 @@ func convertRows(rows *tensor.Tensor, request arrayfile.Request) (*tensor.Tensor
 		return nil, fmt.Errorf("%s: %w", describeColumn(request.Name), err)
 	}
 	inRow := &tensor.ConversionError{Value: misfit.Value, DType: misfit.DType, Index: misfit.Index[1:]}
-	return nil, &arrayfile.RowError{Row: misfit.Index[0], Err: fmt.Errorf("%s: %w", describeColumn(request.Name), inRow)}
+	return nil, &arrayfile.RowError{
+		Row: misfit.Index[0],
+		Err: fmt.Errorf("%s: %w", describeColumn(request.Name), inRow),
+	}
 }
 
 // pad repeats the last row, since the model is known to take that one and might fail on zeros.

@@ -6,4 +6,4 @@ import (
 )
 
 // Builtins lists them all.
-var Builtins = slices.Concat(measureBuiltins, probeBuiltins, diffBuiltins)
+var Builtins = slices.Concat(scoreBuiltins, measureBuiltins, probeBuiltins, diffBuiltins)
