@@ -113,7 +113,7 @@ best, where = raw_ops.TopKV2(input=raw_ops.MatMul(a=h, b=variable(ones([4, 2])),
 folder = %q
 export(folder, {"x": x, "spare": unused}, {"best": best, "where": where})`, t.TempDir()+"/unrolled"))
 	for code, wants := range map[string][]string{
-		`show_graph(load_model(folder))`:                            {"cell × 7", "best: float32[?, 1]", "where: int32[?, 1]", "spare", "not used"},
+		`show_graph(load_model(folder))`:                            {"cell#7", "best: float32[?, 1]", "where: int32[?, 1]", "spare", "not used"},
 		`show_graph(load_model("attention")(placeholder(float32)))`: {"attend  Attention", "norm  Normalization"},
 		`show_graph(load_model("lstm"))`:                            {"head  Dense, 8 parameters", "memory  LSTM", `body="memory"`},
 		`show_graph(load_model("lstm"), body="memory")`:             {"Sigmoid", "recurrent_kernel", "next value"},

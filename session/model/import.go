@@ -83,7 +83,8 @@ func (im *importer) build(g *graph.Graph) error {
 			im.effectOf(n) // which looks up every op, also beyond the first that failed
 		}
 		return &UnregisteredError{Path: im.model.path, Ops: sortedKeys(im.lacking)}
-	} else if err != nil {
+	}
+	if err != nil {
 		return cmp.Or(im.ctx.Err(), fmt.Errorf("%s: %w", im.model.path, err))
 	}
 	return nil
@@ -122,7 +123,7 @@ func (im *importer) addModel(b *graph.Builder) {
 		m.others = append(m.others, op.Done())
 	}
 	m.lastOp = uint64(graph.Now())
-	m.takeStock()
+	m.indexSignatures()
 	for _, s := range m.allSignatures() {
 		nameLayers(s)
 		for _, port := range s.Inputs {
@@ -137,7 +138,8 @@ func (im *importer) addModel(b *graph.Builder) {
 func (im *importer) bindAssets() error {
 	for _, stated := range im.file.Assets {
 		asset := Asset{Path: filepath.Join(im.file.Folder, "assets", stated.Name)}
-		if im.assets[stated.Node] = asset.Path; im.model.session == nil {
+		im.assets[stated.Node] = asset.Path
+		if im.model.session == nil {
 			continue
 		}
 		if !filepath.IsLocal(stated.Name) && !im.model.Options.Trust {

@@ -2,25 +2,30 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 // Layer is a group of ops that a model's author named as one.
 type Layer struct {
-	Name       string // as the author wrote it, or Path if another layer has the same
-	Path       string // Name, after those of the blocks that hold the layer
-	Kind       string // worked out from its ops, such as "Conv2D" or "LSTM"
-	Output     *graph.Node
-	Shape      tensor.Shape  // Output's, or what the file states if that says more
-	Ops        []*graph.Op   // inputs first, without those inside its loops and branches
-	Weights    []*graph.Node // the values of its variables, or a frozen model's constants
+	// Name is as the author wrote it, or Path if another layer has the same. Each call of a layer
+	// that is called twice is a layer of its own: tower#1 and tower#2.
+	Name    string
+	Path    string // Name, after those of the blocks that hold the layer
+	Kind    string // worked out from its ops, such as "Conv2D" or "LSTM"
+	Output  *graph.Node
+	Shape   tensor.Shape  // Output's, or what the file states if that says more
+	Ops     []*graph.Op   // inputs first, without those inside its loops and branches
+	Weights []*graph.Node // the values of its variables, or a frozen model's constants
+
+	// A weight that several layers share counts for the first.
 	Parameters int
+	Bytes      int64
+	// MultiplyAdds are those of its products and convolutions, for a batch of one unless the model fixes
+	// another size. It is negative if they depend on a size that the model leaves open.
+	MultiplyAdds int64
 }
 
 // Layers lists those of the default signature.
@@ -50,71 +55,82 @@ func layerOf(op *graph.Op) *layerName {
 }
 
 func layersOf(ops []*graph.Op, roots []*graph.Node) []Layer {
-	members, outputs := map[*layerName][]*graph.Op{}, map[*layerName]*graph.Node{}
-	leaves := func(n *graph.Node) {
-		layer := layerOf(n.Op())
-		if layer != nil && !originOf(n.Op()).beside && (outputs[layer] == nil || isBetterOutput(n, outputs[layer])) {
-			outputs[layer] = n
-		}
-	}
-	var order []*layerName
+	members := map[*layerName][]*graph.Op{}
+	var names []*layerName
 	for _, op := range ops {
-		layer := layerOf(op)
-		for _, input := range op.Inputs() {
-			if layerOf(input.Op()) != layer {
-				leaves(input)
-			}
-		}
-		if layer == nil {
+		name := layerOf(op)
+		if name == nil {
 			continue
 		}
-		if members[layer] == nil {
-			order = append(order, layer)
+		if members[name] == nil {
+			names = append(names, name)
 		}
-		members[layer] = append(members[layer], op)
+		members[name] = append(members[name], op)
 	}
-	for _, root := range roots {
-		leaves(root)
-	}
-	slices.SortStableFunc(order, func(a, b *layerName) int { return cmp.Compare(a.position, b.position) })
-	frozen := isFrozen(ops)
+	slices.SortStableFunc(names, func(a, b *layerName) int { return cmp.Compare(a.position, b.position) })
+
+	outputs := layerOutputs(ops, roots)
+	weights := indexWeights(ops)
+	counted := map[*graph.Node]bool{}
 	var layers []Layer
-	for _, name := range order {
+	for _, name := range names {
 		if outputs[name] == nil {
 			continue
 		}
 		layer := Layer{
-			Name:   name.name,
-			Path:   name.path,
-			Output: outputs[name],
-			Shape:  statedShape(outputs[name]),
-			Ops:    members[name],
+			Name:         name.name,
+			Path:         name.path,
+			Output:       outputs[name],
+			Shape:        statedShape(outputs[name]),
+			Ops:          members[name],
+			Weights:      weights.usedBy(members[name]),
+			MultiplyAdds: multiplyAdds(members[name]),
 		}
-		all := slices.Collect(graph.WithBodies(layer.Ops))
-		for _, op := range all {
-			if weight := weightOf(op, frozen); weight != nil {
-				layer.Weights, layer.Parameters = append(
-					layer.Weights,
-					weight,
-				), layer.Parameters+max(
-					weight.Shape().Len(),
-					0,
-				)
+		layer.Kind = kindOf(layer)
+		for _, weight := range layer.Weights {
+			if !counted[weight] {
+				counted[weight] = true
+				layer.Parameters += max(weight.Shape().Len(), 0)
+				layer.Bytes += max(weight.Shape().Bytes(weight.DType()), 0)
 			}
 		}
-		layer.Kind = kindOf(layer, all)
 		layers = append(layers, layer)
 	}
 	return layers
 }
 
+// layerOutputs chooses, for each layer, among the tensors that leave it.
+func layerOutputs(ops []*graph.Op, roots []*graph.Node) map[*layerName]*graph.Node {
+	outputs := map[*layerName]*graph.Node{}
+	leaves := func(n *graph.Node) {
+		layer := layerOf(n.Op())
+		if layer == nil || originOf(n.Op()).beside {
+			return
+		}
+		if outputs[layer] == nil || isBetterOutput(n, outputs[layer]) {
+			outputs[layer] = n
+		}
+	}
+	for _, op := range ops {
+		for _, input := range op.Inputs() {
+			if layerOf(input.Op()) != layerOf(op) {
+				leaves(input)
+			}
+		}
+	}
+	for _, root := range roots {
+		leaves(root)
+	}
+	return outputs
+}
+
 // statedShape has the sizes that Python knew and TensorFlow's own inference loses. They hold only for the op as it was loaded.
 func statedShape(n *graph.Node) tensor.Shape {
 	o := originOf(n.Op())
-	if stated := o.shapes.GetShape(); n.Op().ID() <= o.model.lastOp && n.Index() < len(stated) {
-		return finer(n.Shape(), stated[n.Index()].Decode())
+	if o == nil || n.Op().ID() > o.model.lastOp || n.Index() < 0 || n.Index() >= len(o.shapes.GetShape()) {
+		return n.Shape()
 	}
-	return n.Shape()
+	return finer(n.Shape(), o.shapes.GetShape()[n.Index()].Decode())
 }
 
 // finer gives claimed if it fits known and says at least as much, and else known.
@@ -131,101 +147,4 @@ func isBetterOutput(n, other *graph.Node) bool {
 		return n.DType().IsFloat()
 	}
 	return n.Op().ID() > other.Op().ID() || n.Op() == other.Op() && n.Index() < other.Index()
-}
-
-func isFrozen(ops []*graph.Op) bool {
-	return !slices.ContainsFunc(ops, func(op *graph.Op) bool { return weightOf(op, false) != nil })
-}
-
-// weightOf gives the weight that op holds, or nil. Constants count only in a frozen model.
-func weightOf(op *graph.Op, frozen bool) *graph.Node {
-	n := op.Node()
-	if v := n.Variable(); v != nil && n == v.Handle && v.Role == "" {
-		return v.Value
-	}
-	if frozen && n.Constant() != nil && len(n.Shape()) > 0 &&
-		(n.DType().IsFloat() || strings.HasPrefix(n.DType().String(), "q")) {
-		return n
-	}
-	return nil
-}
-
-// kinds has the first match win. A kind needs ops of all its types, and may have a part of an op's name in their place.
-// A %d stands for the number of spatial axes.
-var kinds = []struct{ kind, needs string }{
-	{
-		"Bidirectional",
-		"/backward_",
-	},
-	{"ConvLSTM", "lstm_cell Conv2D"},
-	{"LSTM", "lstm_cell"},
-	{"GRU", "gru_cell"},
-	{"RNN", "rnn_cell"},
-	{"Attention", "Softmax Einsum"},
-	{"Attention", "Softmax BatchMatMulV2 Transpose"},
-	{"SeparableConv%dD", "DepthwiseConv2dNative Conv2D"},
-	{"DepthwiseConv%dD", "DepthwiseConv2dNative"},
-	{
-		"Conv%dDTranspose",
-		"Conv2DBackpropInput",
-	},
-	{"Conv3DTranspose", "Conv3DBackpropInputV2"},
-	{"Conv%dD", "Conv2D"},
-	{"Conv3D", "Conv3D"},
-	{"Dense", "MatMul"},
-	{"Dense", "BatchMatMulV2 VarHandleOp"},
-	{"Dense", "Einsum VarHandleOp"},
-	{
-		"Features",
-		"input_layer/",
-	},
-	{"Features", "linear_model/"},
-	{"Embedding", "ResourceGather"},
-	{"Embedding", "GatherV2 VarHandleOp"},
-	{"Normalization", "Mean Rsqrt"},
-	{"BatchNormalization", "/batchnorm/"},
-	{"BatchNormalization", "FusedBatchNormV3"},
-	{"BatchNormalization", "FusedBatchNorm"},
-	{
-		"MaxPooling%dD",
-		"MaxPool",
-	},
-	{"AveragePooling%dD", "AvgPool"},
-	{"Dropout", "RandomUniform"},
-	{"Silu", "Sigmoid Mul IdentityN"},
-	{"Gelu", "/Gelu/"},
-	{"Concatenate", "ConcatV2 /concat"},
-}
-
-func kindOf(layer Layer, ops []*graph.Op) string {
-	types := map[string]bool{}
-	var names strings.Builder
-	for _, op := range ops {
-		types[op.Type()] = true
-		names.WriteString(PlainName(op.Node()) + "\n")
-	}
-	lacks := func(need string) bool {
-		if need[0] >= 'A' && need[0] <= 'Z' {
-			return !types[need]
-		}
-		return !strings.Contains(names.String(), need)
-	}
-	for _, k := range kinds {
-		if slices.ContainsFunc(strings.Fields(k.needs), lacks) {
-			continue
-		}
-		axes := 2
-		if len(layer.Shape) == 3 {
-			axes = 1
-		}
-		return strings.Replace(k.kind, "%d", fmt.Sprint(axes), 1)
-	}
-	op := layer.Output.Op()
-	for opinfo.Named(op.Type()).Is(opinfo.PassesOn) || op.Type() == "IdentityN" {
-		if layerOf(op.Inputs()[0].Op()) != layerOf(op) {
-			break
-		}
-		op = op.Inputs()[0].Op()
-	}
-	return strings.TrimSuffix(op.Type(), "V2")
 }

@@ -95,20 +95,20 @@ func (m *Model) Signature(name string) *Signature {
 
 // allSignatures begins with the default one.
 func (m *Model) allSignatures() []*Signature {
-	return append(
-		[]*Signature{m.Default},
+	return append([]*Signature{m.Default},
 		slices.DeleteFunc(slices.Clone(m.Signatures), func(s *Signature) bool { return s == m.Default })...)
 }
 
-// takeStock works out what follows from the signatures' nodes.
-func (m *Model) takeStock() {
+// indexSignatures works out what follows from the signatures' nodes.
+func (m *Model) indexSignatures() {
 	m.Variables, m.Tables, m.names = nil, nil, sync.OnceValue(m.indexNames)
 	seen := map[*graph.Op]bool{}
 	for _, s := range m.allSignatures() {
 		s.model = m
 		s.trace()
 		for op := range graph.WithBodies(s.needed) {
-			switch v := op.Node().Variable(); {
+			v := op.Node().Variable()
+			switch {
 			case seen[op]:
 			case v != nil && v.Handle.Op() == op && v.Role == "":
 				seen[op], m.Variables = true, append(m.Variables, v)

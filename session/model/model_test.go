@@ -49,15 +49,12 @@ func TestNetworksAgreeWithPython(t *testing.T) {
 				wantClose(t, key, outputs[key], value)
 			}
 			for layer, value := range want.Inner {
+				layer += ":0" // the op, and not a layer that is named for it
 				wantClose(t, layer, m.run(m.node(layer), feeds), value)
 				// The model's own input is then not needed.
 				output := m.Default.Outputs[0]
-				wantClose(
-					t,
-					"the output from "+layer,
-					m.run(output.Node, session.Feeds{m.node(layer): value}),
-					want.Outputs[output.Key],
-				)
+				wantClose(t, "the output from "+layer, m.run(output.Node, session.Feeds{m.node(layer): value}),
+					want.Outputs[output.Key])
 			}
 		})
 	}
@@ -76,12 +73,9 @@ func TestGradientsAgreeWithPython(t *testing.T) {
 				}
 				testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 					squares := b.Op("Square", m.Default.Outputs[0].Node)
-					wantClose(
-						t,
-						source,
+					wantClose(t, source,
 						m.run(autodiff.Gradients(t.Context(), b, []*graph.Node{squares}, []*graph.Node{x})[0], feeds),
-						gradient,
-					)
+						gradient)
 				}))
 			}
 		})
@@ -153,12 +147,8 @@ func TestStateControlFlowTablesAndDatasets(t *testing.T) {
 }
 
 func TestOpsThatOnlyXLAHasStillRun(t *testing.T) {
-	wantClose(
-		t,
-		"sorted",
-		load(t, "testdata/xla_only").call("serving_default", []int{3, 1, 4, 2})["y"],
-		[]int{1, 2, 3, 4},
-	)
+	wantClose(t, "sorted", load(t, "testdata/xla_only").call("serving_default", []int{3, 1, 4, 2})["y"],
+		[]int{1, 2, 3, 4})
 }
 
 func TestLoadsAreIndependent(t *testing.T) {
@@ -225,13 +215,7 @@ func TestAReferenceIsReadWhenItsUserRuns(t *testing.T) {
 		node("sum", "Add", "v/read", "add", float),
 		placeholder("p", "DT_BOOL"),
 		node("switch", "RefSwitch", "v", "p", float),
-		node(
-			"maybe",
-			"AssignAdd",
-			"switch:1",
-			"one",
-			float,
-		),
+		node("maybe", "AssignAdd", "switch:1", "one", float),
 		node("merged", "Merge", "switch", "maybe", float, "N=i: 2"),
 	))
 	_, err := m.try(m.node("v"), nil)
@@ -294,9 +278,8 @@ func TestEveryUnregisteredOpIsNamedAtOnce(t *testing.T) {
 			node_def { name: "b" op: "AlsoMadeUp" input: "x" } ret { key: "y" value: "b:out:0" } } }`,
 		node("z", "Identity", "y", float),
 	), model.Options{})
-	if lacking, ok := errors.AsType[*model.UnregisteredError](
-		err,
-	); !ok ||
+	lacking, ok := errors.AsType[*model.UnregisteredError](err)
+	if !ok ||
 		!slices.Equal(lacking.Ops, []string{"AlsoMadeUp", "MadeUp"}) {
 		t.Errorf("got %v", err)
 	}
@@ -386,7 +369,7 @@ func TestAModelServesSeveralGoroutines(t *testing.T) {
 }
 
 func TestAWrongSignatureIsAnError(t *testing.T) {
-	if _, err := load(
+	_, err := load(
 		t,
 		"testdata/embedding",
 	).Signature(
@@ -394,10 +377,8 @@ func TestAWrongSignatureIsAnError(t *testing.T) {
 	).Call(
 		t.Context(),
 		nil,
-	); !errors.Is(
-		err,
-		model.ErrNoSignature,
-	) {
+	)
+	if !errors.Is(err, model.ErrNoSignature) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -409,12 +390,8 @@ func TestFunctionsWithoutEndAreRefused(t *testing.T) {
 		fmt.Fprintf(&doubling, function, i, i+1)
 	}
 	for library, want := range map[string]string{fmt.Sprintf(function, 0, 0): "call themselves", doubling.String(): "more than 5000000 nodes"} {
-		_, err := model.Load(
-			t.Context(),
-			newSession(t),
-			writeGraph(t, node("y", "f0"), "library {"+library+"}"),
-			model.Options{},
-		)
+		_, err := model.Load(t.Context(), newSession(t), writeGraph(t, node("y", "f0"), "library {"+library+"}"),
+			model.Options{})
 		testenv.WantError(t, err, want)
 	}
 }
@@ -453,7 +430,7 @@ func TestNames(t *testing.T) {
 		nodes, err := m.Find(t.Context(), "")
 		testenv.Must(t, err)
 		for _, n := range nodes {
-			if found := m.node(n.Name()); found.Name() != n.Name() {
+			if found := m.node(m.NameOf(n)); found != n {
 				t.Errorf("the name of %v gives %v", n, found)
 			}
 		}

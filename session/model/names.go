@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,10 +18,10 @@ import (
 // ErrNoNode is wrapped by the error for a name that matches nothing.
 var ErrNoNode = errors.New("the model has no node")
 
-// AmbiguousError reports a tail that several nodes have.
+// AmbiguousError reports a name that could mean several nodes.
 type AmbiguousError struct {
 	Name    string
-	Matches []string
+	Matches []string // a name that means only it, for each
 }
 
 func (e *AmbiguousError) Error() string {
@@ -41,9 +42,24 @@ type entry struct {
 	rank int
 }
 
+// layered is the name of e's layer and then its own name within that, as in "dense/Relu", or "".
+func (e *entry) layered() string {
+	if e.layer == nil || e.inLayer == "" {
+		return ""
+	}
+	return e.layer.name + "/" + e.inLayer
+}
+
+// nameIndex finds a model's ops. Each op has an entry whose name no other op has.
 type nameIndex struct {
 	entries    []*entry // by rank, and each after its inputs
+	byName     map[string]*entry
 	byLastPart map[string][]*entry
+	byLayered  map[string][]*entry
+	byOrigin   map[*origin][]*entry   // of each op, its first
+	byOp       map[*graph.Op]*entry   // likewise
+	variables  map[string]*graph.Node // their values
+	layers     map[string]*graph.Node // their outputs, in the first signature that has each
 }
 
 func lastPart(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
@@ -62,50 +78,101 @@ func meant(n *graph.Node) *graph.Node {
 }
 
 func (m *Model) indexNames() *nameIndex {
-	index, seen := &nameIndex{byLastPart: map[string][]*entry{}}, map[*graph.Op]bool{}
-	add := func(o origin, op *graph.Op, rank int) {
-		e := &entry{o, op, rank}
-		index.entries, index.byLastPart[lastPart(e.plain)] = append(
-			index.entries,
-			e,
-		), append(
-			index.byLastPart[lastPart(e.plain)],
-			e,
-		)
+	index := &nameIndex{
+		byName:     map[string]*entry{},
+		byLastPart: map[string][]*entry{},
+		byLayered:  map[string][]*entry{},
+		byOrigin:   map[*origin][]*entry{},
+		byOp:       map[*graph.Op]*entry{},
+		variables:  map[string]*graph.Node{},
+		layers:     map[string]*graph.Node{},
 	}
 	place := func(ops []*graph.Op, rank int) {
 		for i := range ops {
 			for op := range graph.WithBodies(ops[i : i+1]) {
-				if n := op.Node(); seen[op] || n.Variable() != nil && n.Variable().Handle != n {
-					continue
-				}
-				seen[op] = true
-				// What an edit or a guard added has only the name of its node.
-				name := meant(op.Node()).Name()
-				if o := originOf(op); o == nil || o.name != name {
-					add(origin{op: op.Type(), name: name, plain: name, path: name}, op, rank)
-				}
-				if o := originOf(op); o != nil && (o.name == name || op.Node().Variable() != nil) {
-					add(*o, op, rank)
-				}
-				for _, alias := range m.aliases[op] {
-					add(*alias, op, rank)
-				}
+				index.add(op, rank, m.aliases[op])
 			}
 		}
 	}
 	for i, s := range m.allSignatures() {
 		place(s.needed, min(i, inSignature))
+		for layer, output := range layerOutputs(s.needed, Nodes(s.Outputs)) {
+			index.layers[layer.name] = cmp.Or(index.layers[layer.name], output)
+		}
 	}
 	place(graph.Needed(m.others, nil), elsewhere)
+	index.numberNamesakes()
+	for _, e := range index.entries {
+		index.byName[e.name] = e
+		index.byLastPart[lastPart(e.plain)] = append(index.byLastPart[lastPart(e.plain)], e)
+		if name := e.layered(); name != "" {
+			index.byLayered[name] = append(index.byLayered[name], e)
+		}
+	}
+	for _, v := range slices.Concat(m.spare, m.Variables) {
+		index.variables[v.Value.Name()] = v.Value
+	}
 	return index
 }
 
-// Node finds a node by its name in the file, such as "x", "split:1" or "dense/Relu", also inside functions,
-// loops and branches. A name may be cut to a unique tail of whole parts, and the default signature
-// is searched first. A variable's name gives its value.
+func (index *nameIndex) add(op *graph.Op, rank int, aliases []*origin) {
+	n, o := op.Node(), originOf(op)
+	if index.byOp[op] != nil || n.Variable() != nil && n.Variable().Handle != n {
+		return
+	}
+	var origins []*origin
+	name := meant(n).Name()
+	if o == nil || o.name != name { // what an edit or a guard added has only the name of its node
+		origins = append(origins, &origin{op: op.Type(), name: name, plain: name, path: name})
+	}
+	if o != nil && (o.name == name || n.Variable() != nil) {
+		origins = append(origins, o)
+	}
+	for i, known := range append(origins, aliases...) {
+		e := &entry{*known, op, rank}
+		index.entries = append(index.entries, e)
+		if i == 0 {
+			index.byOp[op] = e
+			index.byOrigin[o] = append(index.byOrigin[o], e)
+		}
+	}
+}
+
+// numberNamesakes makes names distinct. Where several ops stand for one node of the file, as after an edit that
+// is built on the old node, the last has its value and keeps its name. The others become name#1, name#2...
+func (index *nameIndex) numberNamesakes() {
+	byName := map[string][]*entry{}
+	for _, e := range index.entries {
+		byName[e.name] = append(byName[e.name], e)
+	}
+	for _, namesakes := range byName {
+		slices.SortStableFunc(namesakes, func(a, b *entry) int { return cmp.Compare(a.op.ID(), b.op.ID()) })
+		number := 0
+		for _, e := range namesakes {
+			if e.op == namesakes[len(namesakes)-1].op {
+				continue
+			}
+			for number++; byName[withCallNumber(e.name, number)] != nil; {
+				number++
+			}
+			e.name = withCallNumber(e.name, number)
+			e.plain, e.path, e.inLayer = withCallNumber(e.plain, number), withCallNumber(e.path, number), ""
+		}
+	}
+}
+
+// Node finds a node, also inside functions, loops and branches. A name is one of these:
+//   - a variable's, which gives its value, or a layer's, which gives its output;
+//   - a node's in the file, such as "x" or "split:1", or a tail of that in whole parts;
+//   - a layer's and then a node's within it, such as "dense/Relu".
+//
+// The default signature is searched first. A name that could mean two nodes gives an [AmbiguousError].
 func (m *Model) Node(ctx context.Context, name string) (*graph.Node, error) {
 	node, err := m.lookup(name)
+	if errors.Is(err, ErrNoNode) {
+		base, _ := modelfile.SplitIndex(name)
+		err = m.names().explainAbsence(base)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -120,58 +187,170 @@ func (m *Model) Has(name string) bool {
 }
 
 func (m *Model) lookup(name string) (*graph.Node, error) {
-	base, index := modelfile.SplitIndex(name)
-	if v := firstWhere(
-		slices.Concat(m.Variables, m.spare),
-		func(v *graph.Variable) bool { return v.Value.Name() == base },
-	); v != nil &&
-		index == 0 {
-		return v.Value, nil
-	}
+	base, _ := modelfile.SplitIndex(name)
 	if err := m.broken[base]; err != nil {
 		return nil, fmt.Errorf("%s: %w", m.path, err)
 	}
-	// The later results of an inlined call are ops of their own, with their index in their names.
-	if found := m.names().matches(name); index > 0 && len(found) == 1 {
-		return found[0].op.Node(), nil
+	nodes, err := m.names().meanings(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(nodes) == 0:
+		return nil, ErrNoNode
+	case len(nodes) == 1:
+		return nodes[0], nil
 	}
-	switch found := m.names().matches(base); {
-	case len(found) == 0:
-		return nil, m.names().explainAbsence(base)
-	case len(found) > 1:
-		several := &AmbiguousError{Name: name}
-		for _, e := range found {
-			several.Matches = append(several.Matches, e.name)
-		}
-		return nil, several
-	case index == 0:
-		return meant(found[0].op.Node()), nil
-	case index >= found[0].op.NumOutputs():
-		return nil, fmt.Errorf("%s has no output %d: it has %d", base, index, found[0].op.NumOutputs())
-	default:
-		return found[0].op.Output(index), nil
+	several := &AmbiguousError{Name: name}
+	for _, n := range nodes {
+		several.Matches = append(several.Matches, m.tellApart(n, name))
 	}
+	return nil, several
 }
 
-// matches gives the ops of the best rank that have a tail, or the one with that very name.
-// Where several ops stand for one node, the last has its value.
-func (index *nameIndex) matches(tail string) (found []*entry) {
-	for _, e := range index.byLastPart[lastPart(tail)] {
-		if !hasTail(e.plain, tail) && !hasTail(e.path, tail) {
-			continue
-		}
-		same := slices.IndexFunc(found, func(other *entry) bool { return other.name == e.name || other.op == e.op })
+// tellApart gives a name for n, which is one of the meanings of another, and says which layer it belongs to.
+func (m *Model) tellApart(n *graph.Node, ambiguous string) string {
+	name, layer := m.NameOf(n), LayerOf(n.Op())
+	isOutput := m.names().layers[layer] == n
+	switch {
+	case isOutput && strings.HasPrefix(layer, ambiguous+"#"):
+		return layer
+	case isOutput && layer == ambiguous:
+		return name + " (the output of the layer " + layer + ")"
+	case layer != "" && layer != ambiguous && !strings.HasPrefix(name, layer+"/"):
+		return name + " (in the layer " + layer + ")"
+	}
+	return name
+}
+
+// meanings lists the nodes that a name could stand for.
+func (index *nameIndex) meanings(name string) (nodes []*graph.Node, err error) {
+	base, output := modelfile.SplitIndex(name)
+	if value := index.variables[base]; value != nil && output == 0 {
+		return []*graph.Node{value}, nil
+	}
+	// The later results of an inlined call are ops of their own, with their index in their names.
+	if found := index.matches(name); base != name && len(found) == 1 {
+		return []*graph.Node{found[0].op.Node()}, nil
+	}
+	for _, e := range index.matches(base) {
 		switch {
-		case same >= 0 && (e.op.ID() > found[same].op.ID() || e.op == found[same].op && e.name == tail):
-			found[same] = e
-		case same < 0 && (len(found) == 0 || e.rank == found[0].rank || e.name == tail):
+		case output == 0:
+			nodes = append(nodes, meant(e.op.Node()))
+		case output < e.op.NumOutputs():
+			nodes = append(nodes, e.op.Output(output))
+		default:
+			err = fmt.Errorf("%s has no output %d: it has %d", base, output, e.op.NumOutputs())
+		}
+	}
+	for _, layer := range index.layerOutputs(name) {
+		// An output that is named for its layer only passes the layer's on.
+		if !slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Source() == layer.Source() }) {
+			nodes = append(nodes, layer)
+		}
+	}
+	if len(nodes) > 0 {
+		return nodes, nil
+	}
+	return nil, err
+}
+
+// layerOutputs gives that of the layer with this name, or of each of its calls.
+func (index *nameIndex) layerOutputs(name string) (outputs []*graph.Node) {
+	for call := 1; index.layers[withCallNumber(name, call)] != nil; call++ {
+		outputs = append(outputs, index.layers[withCallNumber(name, call)])
+	}
+	if output := index.layers[name]; output != nil && outputs == nil {
+		return []*graph.Node{output}
+	}
+	return outputs
+}
+
+// matches gives the op with this very name, or else those of the best rank that have it as a tail or by their layer.
+func (index *nameIndex) matches(name string) []*entry {
+	if exact := index.byName[name]; exact != nil {
+		return []*entry{exact}
+	}
+	candidates := slices.Clone(index.byLayered[name])
+	if layer, rest, found := strings.Cut(name, "/"); found {
+		for call := 1; index.layers[withCallNumber(layer, call)] != nil; call++ {
+			candidates = append(candidates, index.byLayered[withCallNumber(layer, call)+"/"+rest]...)
+		}
+	}
+	for _, e := range index.byLastPart[lastPart(name)] {
+		if hasTail(e.plain, name) || hasTail(e.path, name) {
+			candidates = append(candidates, e)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b *entry) int { return cmp.Compare(a.rank, b.rank) })
+	var found []*entry
+	seen := map[*graph.Op]bool{}
+	for _, e := range candidates {
+		if e.rank == candidates[0].rank && !seen[e.op] {
+			seen[e.op] = true
 			found = append(found, e)
 		}
 	}
-	if exact := firstWhere(found, func(e *entry) bool { return e.name == tail }); exact != nil {
-		return []*entry{exact}
-	}
 	return found
+}
+
+// NameOf gives a name for which [Model.Node] gives n: by its layer where that can mean no other node, and else
+// by its name in the file. It gives "" for a node that is not m's.
+func (m *Model) NameOf(n *graph.Node) string {
+	index := m.names()
+	if v := n.Variable(); v != nil && index.variables[v.Value.Name()] == v.Value {
+		return v.Value.Name()
+	}
+	e := index.byOp[n.Op()]
+	if v := n.Variable(); v != nil {
+		e = index.byOp[v.Handle.Op()]
+	}
+	if e == nil {
+		return ""
+	}
+	return index.nameFor(e, n.Index())
+}
+
+func (index *nameIndex) nameFor(e *entry, output int) string {
+	want := meant(e.op.Node())
+	if output > 0 {
+		want = e.op.Output(output)
+	}
+	for _, base := range []string{e.layered(), e.name} {
+		name := modelfile.TensorName(base, max(output, 0))
+		if nodes, _ := index.meanings(name); base != "" && len(nodes) == 1 && nodes[0] == want {
+			return name
+		}
+	}
+	return fmt.Sprintf("%s:%d", e.name, max(output, 0)) // no layer's name has an index
+}
+
+// FetchName is [Model.NameOf] for the load that n comes from. For an edit's copy of a node, it is the name that
+// gives the copy in the edited model. Any other node goes by its own name.
+func FetchName(n *graph.Node) string {
+	o := originOf(n.Op())
+	if o == nil || n.Variable() != nil {
+		return meant(n).Name()
+	}
+	index := o.model.names()
+	if e := index.byOp[n.Op()]; e != nil {
+		return index.nameFor(e, n.Index())
+	}
+	for _, e := range index.byOrigin[o] {
+		if e.op.Node().Name() == n.Op().Node().Name() && n.Index() < e.op.NumOutputs() {
+			return index.nameFor(e, n.Index())
+		}
+	}
+	return n.Name()
+}
+
+// FetchName is l's name, unless that could also mean an op, or means a layer of another signature.
+// Then it is the [FetchName] of l's output.
+func (l Layer) FetchName() string {
+	o := originOf(l.Output.Op())
+	if nodes, _ := o.model.names().meanings(l.Name); len(nodes) == 1 && originOf(nodes[0].Op()) == o {
+		return l.Name
+	}
+	return FetchName(l.Output)
 }
 
 func (index *nameIndex) explainAbsence(name string) error {
@@ -183,7 +362,8 @@ func (index *nameIndex) explainAbsence(name string) error {
 		if max(len(tail)-len(name), len(name)-len(tail)) > least {
 			continue
 		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(tail), strings.ToLower(name)); distance < least {
+		distance := levenshtein.ComputeDistance(strings.ToLower(tail), strings.ToLower(name))
+		if distance < least {
 			nearest, least = e.name, distance
 		}
 	}
@@ -191,61 +371,4 @@ func (index *nameIndex) explainAbsence(name string) error {
 		return fmt.Errorf("%w %q", ErrNoNode, name)
 	}
 	return fmt.Errorf("%w %q; did you mean %q?", ErrNoNode, name, nearest)
-}
-
-// find gives, of the copies that several signatures have of one layer, the first.
-// It leaves out what a function computes and never uses.
-func (index *nameIndex) find(text string) (found []*entry) {
-	ranks := map[string]int{}
-	for _, e := range index.entries {
-		if e.origin.op != text && e.op.Type() != text && !strings.Contains(e.plain, text) {
-			continue
-		}
-		if _, seen := ranks[e.plain]; !seen {
-			ranks[e.plain] = e.rank
-		}
-		if e.function == "" || e.rank == ranks[e.plain] && e.rank != elsewhere {
-			found = append(found, e)
-		}
-	}
-	return found
-}
-
-// Find lists the nodes whose op is text, or whose name holds it, inputs first.
-func (m *Model) Find(ctx context.Context, text string) (nodes []*graph.Node, err error) {
-	seen := map[*graph.Op]bool{}
-	for _, e := range m.names().find(text) {
-		if !seen[e.op] {
-			seen[e.op], nodes = true, append(nodes, meant(e.op.Node()))
-		}
-	}
-	return nodes, m.restoreFor(ctx, nodes...)
-}
-
-// Names lists names that [Model.Node] takes, those of the default signature first.
-func (m *Model) Names() (names []string) {
-	for _, e := range m.names().find("") {
-		names = append(names, e.name)
-		// Keras begins every name with the model's own, which nobody wants to type.
-		if _, tail, _ := strings.Cut(e.plain, "/"); e.function != "" && strings.Contains(tail, "/") {
-			names = append(names, tail)
-		}
-	}
-	return names
-}
-
-// Takes reports whether n is an input of op, or is the value of a variable that is.
-func Takes(op *graph.Op, n *graph.Node) bool {
-	return slices.ContainsFunc(op.Inputs(), func(input *graph.Node) bool { return meant(input) == n })
-}
-
-// Consumers lists the model's ops that take n as an input, apart from those in functions that nothing uses.
-func (m *Model) Consumers(ctx context.Context, n *graph.Node) (ops []*graph.Op, err error) {
-	var nodes []*graph.Node
-	for _, e := range m.names().entries {
-		if Takes(e.op, n) && (e.function == "" || e.rank != elsewhere) && !slices.Contains(ops, e.op) {
-			ops, nodes = append(ops, e.op), append(nodes, e.op.Node())
-		}
-	}
-	return ops, m.restoreFor(ctx, nodes...)
 }

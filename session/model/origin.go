@@ -17,10 +17,12 @@ type origin struct {
 	plain    string                    // path without the parts that only say "a call"
 	path     string                    // the names of the calls around it, then its own
 	function string                    // that it was in, if any
+	node     string                    // its own name there
 	shapes   *tfpb.AttrValue_ListValue // of its outputs, if stated
 
 	layer    *layerName
-	beside   bool // it depends on no input, and only supplies its layer
+	inLayer  string // plain without its layer's scope, and the same in each call of the layer; may be ""
+	beside   bool   // it depends on no input, and only supplies its layer
 	features []Feature
 
 	quantization *quant.Params // of the TFLite tensor that it gives

@@ -28,22 +28,20 @@ func (m *Model) Replace(ctx context.Context, replacements map[*graph.Node]any) (
 		for _, old := range keys {
 			e.add(ctx, old, replacements[old])
 		}
-		for _, s := range m.allSignatures() {
-			e.extendTo(s, keys)
-		}
+		e.spread(keys)
 		e.apply(&edited)
 	})
 	if misfit, ok := errors.AsType[*graph.BuildError](err); ok {
 		// It is one of the model's ops that failed, and none that the caller built.
 		return nil, errors.New("the edit does not suit " + misfit.Error() + "\nreplace that too, or what it takes")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	edited.takeStock()
-	edited.Unset = slices.DeleteFunc(
-		slices.Clone(m.Unset),
-		func(v *graph.Variable) bool { return !slices.Contains(edited.Variables, v) },
-	)
+	edited.indexSignatures()
+	edited.Unset = slices.DeleteFunc(slices.Clone(m.Unset), func(v *graph.Variable) bool {
+		return !slices.Contains(edited.Variables, v)
+	})
 	return &edited, nil
 }
 
@@ -56,9 +54,8 @@ type edit struct {
 
 func (e *edit) add(ctx context.Context, old *graph.Node, value any) {
 	b, v := e.b, old.Variable()
-	isOurs := func(known *entry) bool { return known.op == old.Op() || v != nil && known.op == v.Handle.Op() }
 	switch {
-	case !slices.ContainsFunc(e.model.names().entries, isOurs):
+	case e.model.NameOf(old) == "":
 		b.Failf("%s is not a node of this model", old.Name())
 	case old.Index() < 0:
 		b.Failf("%s has no value to replace", old.Name())
@@ -69,25 +66,24 @@ func (e *edit) add(ctx context.Context, old *graph.Node, value any) {
 	if node.DType() != old.DType() {
 		b.Failf("%v cannot be replaced by a %v; cast it", old, node.Type())
 	}
-	if e.swaps[old] = node; v == nil {
+	e.swaps[old] = node
+	if v == nil {
 		return
 	}
 	// Loops and lookups take a variable itself, and not its value, so only another variable can stand for it there.
 	if known := node.Constant(); known != nil {
 		node = e.variableLike(ctx, v, known).Value
+		e.swaps[old] = node
 	}
-	if e.swaps[old] = node; node.Variable() != nil {
+	if node.Variable() != nil {
 		e.swaps[v.Handle] = node.Variable().Handle
 		return
 	}
 	for _, s := range e.model.allSignatures() {
 		for _, op := range s.needed {
 			if op != old.Op() && slices.Contains(op.Inputs(), v.Handle) {
-				b.Failf(
-					"%s takes the variable %s itself, so only a tensor or another variable can replace that",
-					op.Node().Name(),
-					old.Name(),
-				)
+				b.Failf("%s takes the variable %s itself, so only a tensor or another variable can replace that",
+					op.Node().Name(), old.Name())
 			}
 		}
 	}
@@ -102,72 +98,51 @@ func (e *edit) variableLike(ctx context.Context, old *graph.Variable, value *ten
 	return v
 }
 
-// twinKey is the same for an op and for its copies in other signatures: those that come from the same
-// node of the same function, or that have the same name in the same layer.
-func twinKey(op *graph.Op) (key [3]string, ok bool) {
-	o := originOf(op)
-	if o == nil || o.function == "" {
-		return key, false
-	} else if o.layer != nil {
-		return [3]string{"", o.plain, op.Type()}, true
+// spread repeats the swaps of keys in the other signatures that have copies of them.
+func (e *edit) spread(keys []*graph.Node) {
+	var signatures []*copies
+	for _, s := range e.model.allSignatures() {
+		signatures = append(signatures, copiesIn(s))
 	}
-	return [3]string{o.function, o.plain, op.Type()}, true
-}
-
-// extendTo repeats, in signature s, the swaps of the keys that it has copies of.
-func (e *edit) extendTo(s *Signature, keys []*graph.Node) {
-	own, twins := map[*graph.Op]bool{}, map[[3]string][]*graph.Op{}
-	for op := range graph.WithBodies(s.Ops()) {
-		if key, ok := twinKey(op); ok {
-			twins[key] = append(twins[key], op)
-		}
-		own[op] = true
-	}
-	// An input's copy is the input of the same key, if the same ops go on to use it.
-	twinOf := func(n *graph.Node) *graph.Node {
-		if key, ok := twinKey(n.Op()); ok && len(twins[key]) == 1 {
-			return twins[key][0].Output(n.Index())
-		} else if ok && len(twins[key]) > 1 {
-			e.b.Failf("the signature %s has several copies of %s; replace the ones that you mean too", s.Name, n.Name())
-		}
-		for _, other := range e.model.allSignatures() {
-			port := firstWhere(other.Inputs, func(p Port) bool { return p.Node == n })
-			twin := firstWhere(s.Inputs, func(p Port) bool { return p.Key == port.Key && p.DType == port.DType })
-			usesAlike := func(op *graph.Op) bool {
-				key, ok := twinKey(op)
-				return ok && slices.Contains(op.Inputs(), n) &&
-					slices.ContainsFunc(
-						twins[key],
-						func(copied *graph.Op) bool { return slices.Contains(copied.Inputs(), twin.Node) },
-					)
-			}
-			if port.Node != nil && twin.Node != nil && slices.ContainsFunc(other.needed, usesAlike) {
-				return twin.Node
-			}
-		}
-		return nil
-	}
-	isEdited := func(op *graph.Op) bool {
+	isKey := func(op *graph.Op) bool {
 		return slices.ContainsFunc(keys, func(key *graph.Node) bool { return key.Op() == op })
 	}
 	for _, old := range keys {
-		if key, _ := twinKey(old.Op()); own[old.Op()] || slices.ContainsFunc(twins[key], isEdited) {
+		from := firstWhere(signatures, func(c *copies) bool { return c.has[old.Op()] })
+		if from == nil || e.swaps[old] == old {
 			continue
 		}
-		twin := twinOf(old)
-		if twin == nil || e.swaps[twin] != nil {
-			continue
-		}
-		moved := map[*graph.Node]*graph.Node{}
-		graph.Needed([]*graph.Node{e.swaps[old]}, func(n *graph.Node) bool {
-			if Of(n.Op()) == Of(old.Op()) && !own[n.Op()] && n.Index() >= 0 && moved[n] == nil {
-				moved[n] = twinOf(n)
+		for _, to := range signatures {
+			copied, err := from.copyIn(to, old)
+			if unclear, ok := errors.AsType[*unclearCopyError](
+				err,
+			); ok &&
+				slices.ContainsFunc(unclear.candidates, isKey) {
+				continue // the caller has said what becomes of that signature
 			}
-			return own[n.Op()] || moved[n] != nil
-		})
-		maps.DeleteFunc(moved, func(_, to *graph.Node) bool { return to == nil })
-		e.swaps[twin] = e.b.Rewrite([]*graph.Node{e.swaps[old]}, moved)[0]
+			e.b.Check(err)
+			if copied != nil && e.swaps[copied] == nil {
+				e.swaps[copied] = e.rebuild(e.swaps[old], from, to)
+			}
+		}
 	}
+}
+
+// rebuild gives what node would be if it had been built on the copies that to has of from's nodes.
+func (e *edit) rebuild(node *graph.Node, from, to *copies) *graph.Node {
+	moved := map[*graph.Node]*graph.Node{}
+	graph.Needed([]*graph.Node{node}, func(n *graph.Node) bool {
+		if !from.has[n.Op()] || n.Index() < 0 {
+			return to.has[n.Op()]
+		}
+		copied, err := from.copyIn(to, n)
+		e.b.Check(err)
+		if copied != nil && copied != n {
+			moved[n] = copied
+		}
+		return copied != nil
+	})
+	return e.b.Rewrite([]*graph.Node{node}, moved)[0]
 }
 
 func (e *edit) apply(edited *Model) {
@@ -193,7 +168,8 @@ func (e *edit) apply(edited *Model) {
 	edited.others = nodes[len(roots):]
 	for _, s := range m.allSignatures() {
 		copied := e.signature(s, nodes[:len(s.Inputs)], nodes[len(s.Inputs):][:len(s.Outputs)])
-		if nodes = nodes[len(s.Inputs)+len(s.Outputs):]; s == m.Default {
+		nodes = nodes[len(s.Inputs)+len(s.Outputs):]
+		if s == m.Default {
 			edited.Default = copied
 		}
 		if s.Name != "" {

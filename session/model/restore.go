@@ -82,10 +82,9 @@ func (im *importer) findValues(b *graph.Builder) {
 		values, im.unrestorable = im.givenValues(b, values)
 	}
 	m.weights.unread = values
-	m.Unset = slices.DeleteFunc(
-		slices.Clone(m.Variables),
-		func(v *graph.Variable) bool { return values[v].from != nil || im.unrestorable != nil },
-	)
+	m.Unset = slices.DeleteFunc(slices.Clone(m.Variables), func(v *graph.Variable) bool {
+		return values[v].from != nil || im.unrestorable != nil
+	})
 	if file.Init == nil {
 		im.chooseFillers()
 	}
@@ -105,10 +104,9 @@ func (im *importer) valuesIn(
 	}
 	c, keys, hasSaver := opened.Checkpoint, opened.keys, im.file.Restore != nil
 	isUsed := setOf(im.model.Variables)
-	if slices.ContainsFunc(
-		im.variables,
-		func(v variable) bool { return isUsed[v.Variable] && keys[v.stated.Object] == "" },
-	) {
+	if slices.ContainsFunc(im.variables, func(v variable) bool {
+		return isUsed[v.Variable] && keys[v.stated.Object] == ""
+	}) {
 		im.readSaver(b)
 	}
 	values := map[*graph.Variable]storedValue{}
@@ -118,7 +116,8 @@ func (im *importer) valuesIn(
 	}
 	for _, v := range im.variables {
 		place, found := im.saved[v.Variable]
-		switch key := keys[v.stated.Object]; {
+		key := keys[v.stated.Object]
+		switch {
 		case key != "":
 			place = modelfile.Place{Key: key}
 		case found && (hasSaver || !c.Has(v.stated.Key)):
@@ -152,7 +151,8 @@ func (im *importer) givenValues(
 	values, misfit := im.valuesIn(b, func() (openCheckpoint, error) { return c, err }, true)
 	if err != nil {
 		return nil, misfit
-	} else if misfit == nil {
+	}
+	if misfit == nil {
 		return values, pairByOrigin(values, own, c.Checkpoint)
 	}
 	names := make([]string, len(m.Variables))
@@ -243,7 +243,8 @@ func (im *importer) placeOf(n *graph.Node) (place modelfile.Place, ok bool) {
 	if n.Index() < len(parts) {
 		place.Slice = parts[n.Index()]
 	}
-	if ok = n.Index() < len(keys); ok {
+	ok = n.Index() < len(keys)
+	if ok {
 		place.Key = keys[n.Index()]
 	}
 	return place, ok
@@ -271,10 +272,9 @@ func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Te
 	if len(w.unread) == 0 || m.session == nil {
 		return nil
 	}
-	variables := slices.DeleteFunc(
-		graph.Variables(nodes...),
-		func(v *graph.Variable) bool { return w.unread[v].from == nil },
-	)
+	variables := slices.DeleteFunc(graph.Variables(nodes...), func(v *graph.Variable) bool {
+		return w.unread[v].from == nil
+	})
 	if len(variables) == 0 {
 		return nil
 	}
@@ -289,7 +289,8 @@ func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Te
 		return err
 	}
 	for i, v := range variables {
-		if values[i] = read[places[i]]; values[i].DType() != v.Value.DType() ||
+		values[i] = read[places[i]]
+		if values[i].DType() != v.Value.DType() ||
 			!values[i].Shape().Compatible(v.Value.Shape()) {
 			return fmt.Errorf("the checkpoint does not suit the graph: it has a %s for %v", values[i].Type(), v.Value)
 		}
@@ -312,7 +313,8 @@ func readInto(ctx context.Context, values map[storedValue]*tensor.Tensor, places
 		case place.Slice == "":
 			wholes[place.from] = append(wholes[place.from], place.Key)
 		default:
-			if values[place], err = place.from.ReadSlice(ctx, place.Key, place.Slice); err != nil {
+			values[place], err = place.from.ReadSlice(ctx, place.Key, place.Slice)
+			if err != nil {
 				return err
 			}
 		}
@@ -327,4 +329,23 @@ func readInto(ctx context.Context, values map[storedValue]*tensor.Tensor, places
 		}
 	}
 	return nil
+}
+
+// read gives the checkpoint's values for those of variables that are unread, and leaves them so.
+func (w *weights) read(ctx context.Context, variables []*graph.Variable) (map[*graph.Variable]*tensor.Tensor, error) {
+	w.Lock()
+	defer w.Unlock()
+	var places []storedValue
+	for _, v := range variables {
+		if place := w.unread[v]; place.from != nil {
+			places = append(places, place)
+		}
+	}
+	byPlace := map[storedValue]*tensor.Tensor{}
+	err := readInto(ctx, byPlace, places)
+	values := map[*graph.Variable]*tensor.Tensor{}
+	for _, v := range variables {
+		values[v] = byPlace[w.unread[v]]
+	}
+	return values, err
 }

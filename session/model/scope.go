@@ -56,7 +56,8 @@ func (s *scope) build(b *graph.Builder, roots []*modelfile.Node) {
 		}
 		b.Check(s.ctx.Err())
 		done.done, done.late = true, done.after != nil || len(s.lateSources(n)) > 0
-		if s.built[n.Index] = done; s.inputs[n] && done.op != nil {
+		s.built[n.Index] = done
+		if s.inputs[n] && done.op != nil {
 			s.fed[done.op] = true
 		}
 	}
@@ -111,17 +112,20 @@ func (s *scope) originFor(n *modelfile.Node) *origin {
 	o := &origin{
 		model:  s.model,
 		op:     n.Op,
+		node:   n.Name,
 		plain:  s.plain + n.Name,
 		path:   s.path + n.Name,
 		shapes: n.Attrs["_output_shapes"].GetList(),
 	}
-	if o.name = o.plain; s.parent == nil {
+	o.name = o.plain
+	if s.parent == nil {
 		return o
 	}
 	o.function = s.body.Def.GetSignature().GetName()
-	if s.inGradient {
-		o.name = o.path
-	} else if s.taken[o.plain]++; s.taken[o.plain] > 1 || s.file.Top.Has(o.plain) {
+	if !s.inGradient {
+		s.taken[o.plain]++
+	}
+	if s.inGradient || s.taken[o.plain] > 1 || s.file.Top.Has(o.plain) {
 		o.name = o.path
 	}
 	return o
@@ -152,7 +156,8 @@ func (s *scope) add(b *graph.Builder, n *modelfile.Node) built {
 	if n.IsPipelineEnd() && s.inputs[n] {
 		return s.addPipelineEnd(b, n, spec)
 	}
-	if spec.Controls = s.controls(b, n); n.Is("NoOp") && spec.Controls == nil && s.parent != nil {
+	spec.Controls = s.controls(b, n)
+	if n.Is("NoOp") && spec.Controls == nil && s.parent != nil {
 		return built{}
 	}
 	if s.takesReference(b, n, def) {
@@ -169,7 +174,8 @@ func (s *scope) add(b *graph.Builder, n *modelfile.Node) built {
 			return whole(v.Value.Op())
 		}
 	}
-	if gradient := s.file.Gradients[n.Text("_gradient_op_type")]; gradient != nil && n.Is("IdentityN") &&
+	gradient := s.file.Gradients[n.Text("_gradient_op_type")]
+	if gradient != nil && n.Is("IdentityN") &&
 		len(spec.Inputs) > 0 &&
 		!s.sketch &&
 		!s.inGradient {
@@ -206,7 +212,8 @@ func (s *scope) waitFor(b *graph.Builder, n *modelfile.Node) []*graph.Op {
 func (s *scope) connect(b *graph.Builder, n *modelfile.Node, spec *graph.OpSpec, wantsHandle func(i int) bool) {
 	for i, ref := range n.Inputs {
 		if n.IsBackEdge(i) {
-			if ref = n.Inputs[len(n.Inputs)-1-i]; n.IsBackEdge(len(n.Inputs) - 1 - i) {
+			ref = n.Inputs[len(n.Inputs)-1-i]
+			if n.IsBackEdge(len(n.Inputs) - 1 - i) {
 				b.Failf("the loop at %q has no way in", n.Name)
 			}
 		}
@@ -240,7 +247,10 @@ func (s *scope) addPart(b *graph.Builder, index int, spec graph.OpSpec) *graph.N
 	o := *scope.Origin.(*origin)
 	if index > 0 {
 		suffix := fmt.Sprint(":", index)
-		o.name, o.plain, o.path = o.name+suffix, o.plain+suffix, o.path+suffix
+		o.name += suffix
+		o.plain += suffix
+		o.path += suffix
+		o.node += suffix
 		o.shapes = nil
 	}
 	spec.Name, scope.Origin = o.name, &o

@@ -27,17 +27,22 @@ func (s summary) MarshalJSON() ([]byte, error) {
 	}
 	for _, layer := range s.Layers() {
 		facts := object{
-			"name":       layer.Name,
-			"kind":       layer.Kind,
-			"output":     layer.Output.Name(),
-			"parameters": layer.Parameters,
+			"name":          layer.Name,
+			"kind":          layer.Kind,
+			"output":        layer.Output.Name(),
+			"parameters":    layer.Parameters,
+			"bytes":         layer.Bytes,
+			"multiply_adds": nil,
+		}
+		if layer.MultiplyAdds >= 0 {
+			facts["multiply_adds"] = layer.MultiplyAdds
 		}
 		layers = append(layers, typeJSON(layer.Output.DType(), layer.Shape, facts))
 	}
 	return json.Marshal(object{
 		"path": s.Path(), "format": s.Format, "tags": append([]string{}, s.Tags...), "tensorflow_version": s.Writer,
 		"signatures": signatures, "layers": layers, "variables": variables, "assets": s.assetNames(),
-		"ops": s.opCounts(), "problems": s.problems(),
+		"ops": s.opCounts(), "problems": s.problems(), "warnings": append([]string{}, s.warnings...),
 	})
 }
 
@@ -46,7 +51,8 @@ func portsJSON(ports []model.Port, inputs bool) object {
 	for _, p := range ports {
 		op, index := modelfile.SplitIndex(p.Name)
 		port := typeJSON(p.DType, p.Shape, object{"name": p.Name, "op": op, "index": index})
-		if all[p.Key] = port; inputs {
+		all[p.Key] = port
+		if inputs {
 			port["required"] = p.Required
 		}
 		features := object{}

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
@@ -32,7 +34,9 @@ type Summary interface {
 func Open(ctx context.Context, path string, options model.Options) (Summary, error) {
 	m, err := model.Describe(ctx, path, options)
 	if m != nil {
-		return summary{m, "", err}, err
+		s := newSummary(ctx, m, "")
+		s.unrestorable = cmp.Or(err, s.unrestorable)
+		return s, s.unrestorable
 	}
 	if weights, ok := errors.AsType[*modelfile.CheckpointError](err); ok {
 		c, err := checkpoint.Open(weights.Path)
@@ -46,12 +50,18 @@ func Open(ctx context.Context, path string, options model.Options) (Summary, err
 
 // Model shows a model, with calls to paste that know it by the given name.
 // Without a name, it also shows the line that loads the model.
-func Model(m *model.Model, name string) render.View { return summary{m, name, nil} }
+func Model(m *model.Model, name string) render.View { return newSummary(context.Background(), m, name) }
 
 type summary struct {
 	*model.Model
 	name         string
+	warnings     []string
 	unrestorable error
+}
+
+func newSummary(ctx context.Context, m *model.Model, name string) summary {
+	warnings, err := m.Warnings(ctx)
+	return summary{m, name, warnings, err}
 }
 
 const (
@@ -70,7 +80,8 @@ func (s summary) Lines(p render.Page) []string { return s.Doc(false).Lines(p) }
 func (s summary) HTML(p render.Page) string { return s.Doc(true).HTML(p) }
 
 func (s summary) Doc(all bool) render.Doc {
-	signatures, layers := s.signatures(), s.Layers()
+	signatures, repeats := withoutRepeats(s.signatures())
+	layers := s.Layers()
 	rows := 0
 	for _, signature := range signatures {
 		rows += signatureRows(signature)
@@ -83,28 +94,32 @@ func (s summary) Doc(all bool) render.Doc {
 	for _, problem := range s.problems() {
 		add("Problem", render.Bad(problem), false)
 	}
+	if len(s.warnings) > 0 {
+		add(render.Count(len(s.warnings), "warning"), warningList(s.warnings, all), false)
+	}
 	if len(signatures) == 0 {
 		add("Signatures", render.Text("none; in Python, pass signatures= to tf.saved_model.save"), false)
 	}
 	others := render.Table{MaxRows: screenPorts}
 	for i, signature := range signatures {
 		if i == 0 || all {
-			add(title(signature), signatureDoc(signature, cmp.Or(s.name, "m"), most(all, screenPorts)), i > 0)
+			add(
+				title(signature)+repeats[signature],
+				signatureDoc(signature, cmp.Or(s.name, "m"), most(all, screenPorts)),
+				i > 0,
+			)
 		} else {
-			others.Rows = append(others.Rows, []any{render.Code(signature.Name), Brief(signature)})
+			others.Rows = append(others.Rows, []any{render.Code(signature.Name + repeats[signature]), Brief(signature)})
 		}
 	}
 	if others.Rows != nil {
 		add("Other signatures", others, false)
 	}
-	table, parameters := layerTable(layers)
+	table := layerTable(layers)
 	variables, values := s.variableTable()
 	table.MaxRows, variables.MaxRows = most(all, screenLayers), most(all, screenLayers)
-	if title := render.Count(len(layers), "layer") + ", " + render.Count(parameters, "parameter"); len(layers) > 0 {
-		if values > parameters {
-			title += ", and " + render.Count(values-parameters, "parameter") + " in no layer"
-		}
-		add(title, table, len(layers) > screenLayers)
+	if len(layers) > 0 {
+		add(layersTitle(layers, values), table, len(layers) > screenLayers)
 	}
 	if len(s.Variables) > 0 && (all || len(layers) == 0) {
 		add(render.Count(len(s.Variables), "variable")+", "+render.Count(values, "value"), variables, true)
@@ -155,14 +170,35 @@ func (s summary) facts() string {
 
 // signatures begins with the default, and has the one worked out from the graph only if the file states none.
 func (s summary) signatures() []*model.Signature {
-	others := slices.DeleteFunc(
-		slices.Clone(s.Signatures),
-		func(other *model.Signature) bool { return other == s.Default },
-	)
+	others := slices.DeleteFunc(slices.Clone(s.Signatures), func(other *model.Signature) bool {
+		return other == s.Default
+	})
 	if s.Default.Name != "" || len(others) == 0 && len(s.Default.Outputs) > 0 {
 		return append([]*model.Signature{s.Default}, others...)
 	}
 	return others
+}
+
+// withoutRepeats leaves out the signatures that only repeat an earlier one, and gives a note of them for its title.
+func withoutRepeats(all []*model.Signature) (distinct []*model.Signature, notes map[*model.Signature]string) {
+	notes = map[*model.Signature]string{}
+	for _, signature := range all {
+		if i := slices.IndexFunc(distinct, signature.SameAs); i >= 0 {
+			notes[distinct[i]] += ", also named " + signature.Name
+		} else {
+			distinct = append(distinct, signature)
+		}
+	}
+	return distinct, notes
+}
+
+func warningList(warnings []string, all bool) render.View {
+	const screenWarnings = 6
+	if !all && len(warnings) > screenWarnings {
+		rest := fmt.Sprintf("and %d more", len(warnings)-screenWarnings)
+		warnings = append(warnings[:screenWarnings:screenWarnings], rest)
+	}
+	return render.Bad(strings.Join(warnings, "\n"))
 }
 
 func (s summary) problems() []string {
@@ -182,29 +218,56 @@ func (s summary) problems() []string {
 	return problems
 }
 
-func layerTable(layers []model.Layer) (table render.Table, parameters int) {
-	table.Columns = []string{"layer", "kind", "output", "parameters"}
+func layerTable(layers []model.Layer) render.Table {
+	table := render.Table{Columns: []string{"layer", "kind", "output", "parameters", "bytes", "multiply-adds"}}
 	for _, layer := range layers {
-		parameters += layer.Parameters
-		table.Rows = append(
-			table.Rows,
-			[]any{render.Code(layer.Name), layer.Kind, typeCell(layer.Output.DType(), layer.Shape), layer.Parameters},
-		)
+		var bytes, multiplyAdds any
+		if layer.Bytes > 0 {
+			bytes = render.Bytes(layer.Bytes)
+		}
+		if layer.MultiplyAdds > 0 {
+			multiplyAdds = layer.MultiplyAdds
+		} else if layer.MultiplyAdds < 0 {
+			multiplyAdds = render.Numeral("?")
+		}
+		output := typeCell(layer.Output.DType(), layer.Shape)
+		table.Rows = append(table.Rows,
+			[]any{render.Code(layer.Name), layer.Kind, output, layer.Parameters, bytes, multiplyAdds})
 	}
-	return table, parameters
+	return table
+}
+
+// layersTitle adds up the layers. Values is the number that all the model's variables hold.
+func layersTitle(layers []model.Layer, values int) string {
+	var total model.Layer
+	known := true
+	for _, layer := range layers {
+		total.Parameters += layer.Parameters
+		total.Bytes += layer.Bytes
+		total.MultiplyAdds += layer.MultiplyAdds
+		known = known && layer.MultiplyAdds >= 0
+	}
+	title := render.Count(len(layers), "layer") + ", " + render.Count(total.Parameters, "parameter")
+	if total.Bytes > 0 {
+		title += " in " + humanize.Bytes(uint64(total.Bytes))
+	}
+	if known && total.MultiplyAdds > 0 {
+		title += ", " + render.Count(int(total.MultiplyAdds), "multiply-add")
+	}
+	if values > total.Parameters {
+		title += ", and " + render.Count(values-total.Parameters, "other value") + " in variables"
+	}
+	return title
 }
 
 func (s summary) variableTable() (table render.Table, values int) {
 	for _, v := range s.Variables {
 		values += max(v.Value.Shape().Len(), 0)
-		table.Rows = append(
-			table.Rows,
-			[]any{
-				render.Code(v.Value.Name()),
-				typeCell(v.Value.DType(), v.Value.Shape()),
-				unless(v.Trainable, "not trainable"),
-			},
-		)
+		table.Rows = append(table.Rows, []any{
+			render.Code(v.Value.Name()),
+			typeCell(v.Value.DType(), v.Value.Shape()),
+			unless(v.Trainable, "not trainable"),
+		})
 	}
 	return table, values
 }
@@ -231,10 +294,9 @@ func (s summary) opCounts() map[string]int {
 
 func (s summary) opList() []string {
 	counts := s.opCounts()
-	ops := slices.SortedFunc(
-		maps.Keys(counts),
-		func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) },
-	)
+	ops := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
+	})
 	for i, op := range ops {
 		ops[i] = fmt.Sprintf("%s×%d", op, counts[op])
 	}

@@ -1,6 +1,6 @@
 """Exports the models in this folder, with the values that Python TensorFlow gives for them.
 
-Run it from this folder with TensorFlow 2.19 and Keras 3: python export.py [NAME...]
+Run it from this folder with TensorFlow 2.19, Keras 3 and tf-keras: python export.py [NAME...]
 Beside each model, expected.json holds its inputs, outputs, inner tensors and gradients.
 """
 
@@ -14,6 +14,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+import tf_keras
 from tensorflow.compiler.tf2xla.python import xla
 
 v1 = tf.compat.v1
@@ -84,6 +85,49 @@ def embedding(folder: Path) -> None:
         keras.layers.Dense(2, name="head"),
     ]
     export_keras(folder, layers, np.array([[1, 9, 1], [0, 4, 7]], np.int32), {"mean": "mean_1/Mean"})
+
+
+def towers(package: Any) -> Any:
+    """Calls layers twice, side by side and in a row, and has names that differ only by a number."""
+    layers = package.layers
+    q, d = package.Input((3,), name="q"), package.Input((3,), name="d")
+    tower, again = layers.Dense(2, activation="tanh", name="tower"), layers.Dense(2, name="again")
+    left, right = tower(q), tower(d)
+    value = again(again(layers.Add(name="sum")([left, right, left])))
+    for name in ("dense", "dense_1"):
+        value = layers.Dense(2, activation="relu", name=name)(value)
+    return package.Model([q, d], value, name="net")
+
+
+def shared(folder: Path) -> None:
+    towers(keras).export(str(folder), verbose=False)
+
+
+def shared_keras2(folder: Path) -> None:
+    """Each signature is a trace of its own, and one calls the tower only once."""
+    model, module = towers(tf_keras), tf.Module()
+    module.weights = list(model.weights)
+    rows = tf.TensorSpec([None, 3])
+
+    def embed(d: Any) -> Arrays:
+        with tf.name_scope("net"):
+            return {"vector": model.get_layer("tower")(d)}
+
+    traces = {
+        "serving_default": tf.function(lambda q, d: {"y": model([q, d])}).get_concrete_function(rows, rows),
+        "halved": tf.function(lambda q, d: {"z": model([q / 2, d])}).get_concrete_function(rows, rows),
+        "embed": tf.function(embed).get_concrete_function(rows),
+    }
+    tf.saved_model.save(module, str(folder), signatures=traces)
+
+
+def training(folder: Path) -> None:
+    """Left in training mode, with a layer normalisation that mixes no rows."""
+    source = keras.Input((4,), name="x")
+    value = keras.layers.LayerNormalization(name="each")(source)
+    value = keras.layers.BatchNormalization(name="norm")(value, training=True)
+    value = keras.layers.Dropout(0.5, name="drop")(value, training=True)
+    keras.Model(source, value, name="net").export(str(folder), verbose=False)
 
 
 def compiled(folder: Path) -> None:
@@ -252,7 +296,8 @@ def version1(folder: Path) -> None:
 
 
 def main() -> None:
-    for export in (convolutional, attention, lstm, embedding, compiled, xla_only, signatures, functions, version1):
+    networks = (convolutional, attention, lstm, embedding, shared, shared_keras2, training)
+    for export in (*networks, compiled, xla_only, signatures, functions, version1):
         folder = Path(export.__name__)
         if len(sys.argv) > 1 and folder.name not in sys.argv:
             continue

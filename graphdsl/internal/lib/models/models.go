@@ -3,6 +3,7 @@ package models
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"runtime"
 	"slices"
@@ -120,7 +121,7 @@ func (v *Model) global() string {
 func (v *Model) Builtin() *interp.Builtin { return v.Signatures[v.Model.Default].Builtin() }
 
 func (*Model) AttrNames() []string {
-	return []string{"find", "inputs", "layers", "outputs", "replace", "request", "signatures", "variables"}
+	return []string{"find", "inputs", "layers", "outputs", "replace", "request", "signatures", "variables", "warnings"}
 }
 
 func (v *Model) Attr(name string) (lib.Value, error) {
@@ -136,13 +137,21 @@ func (v *Model) Attr(name string) (lib.Value, error) {
 		for _, variable := range v.Model.Variables {
 			d.Put(variable.Value.Name(), variable.Value)
 		}
+	case "warnings":
+		warnings, err := v.Model.Warnings(context.Background())
+		return interp.ListOf(warnings), err
 	case "replace":
 		return v.replaceMethod(), nil
 	case "request":
 		return v.requestMethod(), nil
 	case "find":
-		return lib.Builtin{Name: name, Effect: lib.Pure, Params: "text", Fn: v.find,
-			Doc: "The nodes whose op is text, or whose name holds it, in the order of computation."}.Function(), nil
+		return lib.Builtin{
+			Name:   name,
+			Effect: lib.Pure,
+			Params: "text",
+			Fn:     v.find,
+			Doc:    "The nodes whose op is text, or if there are none, those whose name holds it, in the order of computation.",
+		}.Function(), nil
 	default:
 		return nil, interp.ErrNoAttr
 	}
@@ -172,7 +181,7 @@ func (v *Model) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
 	case v.Model.Signature(name) != nil:
 		return nil, interp.AsError(err).Hint("the signature is %s.signatures[%q]", c.Text(0), name)
 	}
-	for _, side := range []string{"inputs", "outputs", "layers"} {
+	for _, side := range []string{"inputs", "outputs"} {
 		if ports, _ := v.Attr(side); ports != nil {
 			if _, has := ports.(*interp.Dict).Get(name); has {
 				return nil, interp.AsError(err).Hint("it is %s.%s[%q]", c.Text(0), side, name)
