@@ -119,14 +119,15 @@ func (c *copies) copyOfAdded(other *copies, n *graph.Node) (*graph.Node, error) 
 	inputs := make([]*graph.Node, len(n.Op().Inputs()))
 	for i, input := range n.Op().Inputs() {
 		var err error
-		inputs[i], err = c.copyIn(other, input)
+		inputs[i], err = c.copyIn(other, input.Source())
 		if err != nil {
 			return nil, err
 		}
 	}
 	other.added[n] = nil
+	passes := func(given, value *graph.Node) bool { return value != nil && given.Source() == value.Source() }
 	for op := range graph.WithBodies(other.needed) {
-		if slices.Equal(op.Inputs(), inputs) && areCopies(n.Op(), op) {
+		if slices.EqualFunc(op.Inputs(), inputs, passes) && areCopies(n.Op(), op) {
 			other.added[n] = op.Output(n.Index())
 		}
 	}

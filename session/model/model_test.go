@@ -369,15 +369,7 @@ func TestAModelServesSeveralGoroutines(t *testing.T) {
 }
 
 func TestAWrongSignatureIsAnError(t *testing.T) {
-	_, err := load(
-		t,
-		"testdata/embedding",
-	).Signature(
-		"typo",
-	).Call(
-		t.Context(),
-		nil,
-	)
+	_, err := load(t, "testdata/embedding").Signature("typo").Call(t.Context(), nil)
 	if !errors.Is(err, model.ErrNoSignature) {
 		t.Errorf("got %v", err)
 	}
