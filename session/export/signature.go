@@ -41,7 +41,18 @@ func (d *draft) isolate(name string, given Signature) signature {
 	outputs := d.withoutChecks(d.Rewrite(inKeyOrder(given.Outputs), replace))
 	s.inputs, s.outputs = withKeysOf(given.Inputs, inputs), withKeysOf(given.Outputs, outputs)
 	d.Check(checkFed(outputs, inputs))
+	d.Check(checkTranslated(outputs))
 	return s
+}
+
+// checkTranslated refuses an op of a TFLite file that TensorFlow has nothing for.
+func checkTranslated(outputs []*graph.Node) error {
+	for op := range graph.WithBodies(graph.Needed(outputs, nil)) {
+		if unsupported, is := errors.AsType[*model.UnsupportedError](op.Refusal()); is {
+			return unsupported
+		}
+	}
+	return nil
 }
 
 // withoutChecks takes out what kept an untrusted model from reading URLs here. Its next loader judges it anew.

@@ -40,7 +40,11 @@ func indexWeights(ops []*graph.Op) *weightIndex {
 		if n.Constant() == nil || len(n.Shape()) == 0 {
 			continue
 		}
-		if isQuantised(n.DType()) || n.DType().IsFloat() && (frozen || kernels[n]) {
+		isWeight := isQuantised(n.DType()) || n.DType().IsFloat() && (frozen || kernels[n])
+		if o := originOf(op); o != nil && o.model.Format == TFLite {
+			isWeight = isLiteWeight(o.tensor) // and not the scales that its translation has
+		}
+		if isWeight {
 			index.byOp[op] = n
 		}
 	}

@@ -87,6 +87,9 @@ func layersOf(ops []*graph.Op, roots []*graph.Node) []Layer {
 			MultiplyAdds: multiplyAdds(members[name]),
 		}
 		layer.Kind = kindOf(layer)
+		if operatorOf(layer.Output.Op()) != nil {
+			describeLiteLayer(&layer)
+		}
 		for _, weight := range layer.Weights {
 			if !counted[weight] {
 				counted[weight] = true
@@ -143,8 +146,9 @@ func finer(known, claimed tensor.Shape) tensor.Shape {
 
 // isBetterOutput prefers values to the masks and sizes that also leave a layer, and then the later.
 func isBetterOutput(n, other *graph.Node) bool {
-	if n.DType().IsFloat() != other.DType().IsFloat() {
-		return n.DType().IsFloat()
+	isReal := func(n *graph.Node) bool { return n.DType().IsFloat() || QuantizationOf(n) != nil }
+	if isReal(n) != isReal(other) {
+		return isReal(n)
 	}
 	return n.Op().ID() > other.Op().ID() || n.Op() == other.Op() && n.Index() < other.Index()
 }

@@ -117,7 +117,7 @@ func (m *Model) indexNames() *nameIndex {
 
 func (index *nameIndex) add(op *graph.Op, rank int, aliases []*origin) {
 	n, o := op.Node(), originOf(op)
-	if index.byOp[op] != nil || n.Variable() != nil && n.Variable().Handle != n {
+	if index.byOp[op] != nil || IsIntermediate(op) || n.Variable() != nil && n.Variable().Handle != n {
 		return
 	}
 	var origins []*origin

@@ -10,12 +10,13 @@ import (
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
 	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/format/modelpath"
+	"github.com/tfrepl/tfrepl/session/format/tflite"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// Load opens a SavedModel, a binary or text GraphDef, or a MetaGraph with its checkpoint. It may also be given
-// an archive of one, a Serving folder or a Keras file. It restores the variables and runs the model's init op.
+// Load opens a SavedModel, a binary or text GraphDef, a MetaGraph with its checkpoint, or a TFLite file. It may also
+// be given an archive of one, a Serving folder or a Keras file. It restores the variables and runs the model's init op.
 func Load(ctx context.Context, s *session.Session, path string, options Options) (*Model, error) {
 	return LoadInto(ctx, func() (*session.Session, error) { return s, nil }, path, options)
 }
@@ -27,7 +28,14 @@ func LoadInto(
 	path string,
 	options Options,
 ) (*Model, error) {
-	f, err := open(ctx, path, options)
+	local, err := modelpath.Local(ctx, path, options.Trust)
+	if err != nil {
+		return nil, err
+	}
+	if tflite.Is(local) {
+		return loadLite(ctx, started, local, path, options)
+	}
+	f, err := open(ctx, local, path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +65,14 @@ func LoadInto(
 // TensorFlow: types are as the file states them. Only for a GraphDef, which seldom states any, is TensorFlow asked
 // if it is there. If the variables could not be restored, it gives both the model and the error.
 func Describe(ctx context.Context, path string, options Options) (*Model, error) {
-	f, err := open(ctx, path, options)
+	local, err := modelpath.Local(ctx, path, options.Trust)
+	if err != nil {
+		return nil, err
+	}
+	if tflite.Is(local) {
+		return describeLite(ctx, local, path, options)
+	}
+	f, err := open(ctx, local, path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +89,7 @@ func Describe(ctx context.Context, path string, options Options) (*Model, error)
 // SaverKeys gives the keys from which the file's own saver, and so TensorFlow Serving, restores m's variables.
 // Keras 3 stores each weight twice, and then these are not the ones in Keys, which Python reads.
 func (m *Model) SaverKeys(ctx context.Context) (map[*graph.Variable]string, error) {
-	f, err := open(ctx, cmp.Or(m.Folder, m.path), Options{Tags: m.Options.Tags})
+	f, err := open(ctx, cmp.Or(m.Folder, m.path), m.path, Options{Tags: m.Options.Tags})
 	if err != nil {
 		return nil, err
 	}
@@ -109,11 +124,8 @@ type openCheckpoint struct {
 	keys map[int32]string
 }
 
-func open(ctx context.Context, path string, options Options) (*files, error) {
-	local, err := modelpath.Local(ctx, path, options.Trust)
-	if err != nil {
-		return nil, err
-	}
+// open reads the files at local, which is where path leads.
+func open(ctx context.Context, local, path string, options Options) (*files, error) {
 	return abandon.OnCancel(ctx, func() (*files, error) {
 		makeRoom()
 		file, err := modelfile.Open(local, options.Tags)

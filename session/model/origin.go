@@ -5,8 +5,8 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/session/format/modelfile"
+	"github.com/tfrepl/tfrepl/session/format/tflite"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/tensor/quant"
 )
 
 // origin is the [graph.Op.Origin] of a model's ops: what the file said of them.
@@ -25,8 +25,10 @@ type origin struct {
 	beside   bool   // it depends on no input, and only supplies its layer
 	features []Feature
 
-	quantization *quant.Params // of the TFLite tensor that it gives
-	intermediate bool          // it is a step within a TFLite op
+	// These are for a TFLite model.
+	operator     *tflite.Operator // that it is a part of; nil for an input, a constant or a variable
+	tensor       *tflite.Tensor   // that it gives; nil for an intermediate step
+	intermediate bool
 }
 
 func originOf(op *graph.Op) *origin {

@@ -12,10 +12,10 @@ import (
 // QuantizationOf says what n's integers stand for, if n is a quantised tensor of a TFLite model. Otherwise it gives nil.
 func QuantizationOf(n *graph.Node) *quant.Params {
 	o := originOf(n.Op())
-	if o == nil || o.quantization == nil || o.quantization.DType != n.DType() {
+	if o == nil || o.tensor == nil || o.tensor.DType != n.DType() {
 		return nil
 	}
-	return o.quantization
+	return o.tensor.Quantization
 }
 
 // IsIntermediate reports whether op is only a step in computing a TFLite op, and gives no tensor of the file.

@@ -6,6 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/quant"
 )
 
 type object = map[string]any
@@ -48,10 +49,13 @@ func (s summary) MarshalJSON() ([]byte, error) {
 
 func portsJSON(ports []model.Port, inputs bool) object {
 	all := object{}
-	for _, p := range ports {
+	for position, p := range ports {
 		op, index := modelfile.SplitIndex(p.Name)
 		port := typeJSON(p.DType, p.Shape, object{"name": p.Name, "op": op, "index": index})
 		all[p.Key] = port
+		if m := model.Of(p.Node.Op()); m != nil && m.Format == model.TFLite {
+			port["position"], port["quantization"] = position, quantizationJSON(model.QuantizationOf(p.Node))
+		}
 		if inputs {
 			port["required"] = p.Required
 		}
@@ -62,6 +66,17 @@ func portsJSON(ports []model.Port, inputs bool) object {
 		}
 	}
 	return all
+}
+
+func quantizationJSON(q *quant.Params) object {
+	if q == nil {
+		return nil
+	}
+	low, high := q.Range()
+	if q.PerChannel() {
+		return object{"scale": q.Scale, "zero_point": q.ZeroPoint, "axis": q.Axis, "min": low, "max": high}
+	}
+	return object{"scale": q.Scale[0], "zero_point": q.ZeroPoint[0], "min": low, "max": high}
 }
 
 func typeJSON(dtype tensor.DType, shape tensor.Shape, into object) object {

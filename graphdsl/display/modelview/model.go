@@ -283,6 +283,9 @@ func (s summary) assetNames() []string {
 
 // opCounts covers what a call of the default signature runs, without what loading has put around that.
 func (s summary) opCounts() map[string]int {
+	if s.FileOps != nil && !s.Edited {
+		return s.FileOps
+	}
 	counts := map[string]int{}
 	for op := range graph.WithBodies(s.Default.Ops()) {
 		if model.Loaded(op) || s.Edited {

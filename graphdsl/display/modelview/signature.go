@@ -10,6 +10,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/model"
+	"github.com/tfrepl/tfrepl/tensor/quant"
 )
 
 // Signature shows its inputs and outputs, and a call to paste that knows the model by the given name.
@@ -30,6 +31,9 @@ func Brief(s *model.Signature) string {
 }
 
 func title(s *model.Signature) string {
+	if s.Name == "" && s.Model().Format == model.TFLite {
+		return "Inputs and outputs"
+	}
 	if s.Name == "" {
 		return "Inputs and outputs, worked out from the graph"
 	}
@@ -46,7 +50,13 @@ func signatureRows(s *model.Signature) int {
 
 func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
 	ports := render.Table{Columns: []string{"", "key", "type", "op:index", ""}, MaxRows: mostRows}
+	if s.Model().Format == model.TFLite {
+		ports.Columns[3] = "tensor"
+	}
 	add := func(direction string, p model.Port, note any) {
+		if q := model.QuantizationOf(p.Node); q != nil {
+			note = quantizationNote(q)
+		}
 		ports.Rows = append(
 			ports.Rows,
 			[]any{render.Faint(direction), render.Code(p.Key), typeCell(p.DType, p.Shape), render.Code(p.Name), note},
@@ -79,6 +89,14 @@ func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
 	}
 	call := render.Section{Title: "Call", Body: render.Code(CallCode(s, name))}
 	return render.Doc{Sections: slices.Concat([]render.Section{{Body: ports}}, features, []render.Section{call})}
+}
+
+func quantizationNote(q *quant.Params) string {
+	low, high := q.Range()
+	if q.PerChannel() {
+		return fmt.Sprintf("%d scales on axis %d, real %.4g to %.4g", len(q.Scale), q.Axis, low, high)
+	}
+	return fmt.Sprintf("scale %.6g, zero point %d, real %.4g to %.4g", q.Scale[0], q.ZeroPoint[0], low, high)
 }
 
 // LoadCode is tfs that loads m again.

@@ -50,7 +50,7 @@ func TestOtherFilesAreNamed(t *testing.T) {
 		{"model.json", `{"format": "graph-model"}`, "TensorFlow.js"},
 		{"x.npy", "\x93NUMPY", "NumPy"},
 		{"fingerprint.pb", "\x08\x07", "open its folder"},
-		{"m.pb", "\x1c\x00\x00\x00TFL3", "TensorFlow Lite"},
+		{"m.tflite", "\x1c\x00\x00\x00????", "lacks the mark TFL3"},
 		{"m.onnx", "\x08\x07", "ONNX"},
 		{"m.pb", "", "is empty"},
 		{"m.pb", "\n<!DOCTYPE html>", "web page"},

@@ -59,7 +59,7 @@ func explainFolder(path string) error {
 		return fmt.Errorf("%s %s", path, isJavaScript)
 	}
 	var near []string
-	for _, pattern := range []string{"*/saved_model.pb", "*.meta", "*.pb", "*.pbtxt", "*.keras", "*.h5"} {
+	for _, pattern := range []string{"*/saved_model.pb", "*.meta", "*.pb", "*.pbtxt", "*.keras", "*.h5", "*.tflite"} {
 		matches, _ := fs.Glob(os.DirFS(path), pattern)
 		for _, match := range matches {
 			near = append(near, filepath.Join(path, strings.TrimSuffix(match, "saved_model.pb")))
@@ -105,8 +105,8 @@ func foreign(path string, head []byte) string {
 		return "is empty"
 	case has(0, lfs.Magic):
 		return lfs.ErrPointer.Error()
-	case extension == ".tflite" || has(4, "TFL3"):
-		return "is a TensorFlow Lite model, which only LiteRT runs\nopen the SavedModel that it was converted from"
+	case extension == ".tflite":
+		return "is named as a TFLite model, but lacks the mark TFL3; it may be damaged or encrypted"
 	case extension == ".onnx":
 		return "is an ONNX model\nrun it with ONNX Runtime, or convert it to a SavedModel with onnx2tf"
 	case extension == ".pt" || extension == ".pth" || extension == ".safetensors" || has(0, "PK\x03\x04") && bytes.Contains(head, []byte(".pkl")):

@@ -124,7 +124,16 @@ func newestVersion(folder string) string {
 }
 
 // kinds are the files that an archive may hold a model in, the most complete first.
-var kinds = [][]string{{".keras"}, {".h5", ".hdf5"}, {".pb"}, {".meta"}, {".pbtxt"}, {".weights.h5"}, {".index"}}
+var kinds = [][]string{
+	{".keras"},
+	{".h5", ".hdf5"},
+	{".pb"},
+	{".meta"},
+	{".pbtxt"},
+	{".tflite"},
+	{".weights.h5"},
+	{".index"},
+}
 
 // findModel looks through an unpacked archive, in which a model may lie at any depth, beside other things.
 func findModel(root string) (string, error) {

@@ -25,7 +25,7 @@ var Builtins = lib.Group("models", []lib.Builtin{
 		Effect: lib.UsesFiles,
 		Params: "path, tags=None, checkpoint=None, trust=False",
 		Fn:     loadModel,
-		Doc: "Opens a SavedModel, an archive or Serving folder of one, a .keras or .h5 file, a GraphDef, or a .meta file with its checkpoint.\n" +
+		Doc: "Opens a SavedModel, an archive or Serving folder of one, a .keras, .h5 or .tflite file, a GraphDef, or a .meta file with its checkpoint.\n" +
 			`Call it as m(key=value); look inside with m.layers, m["layer/Relu"], m.find, m.signatures, m.inputs, m.outputs and m.variables; edit it with m.replace; try a REST body with m.request.` + "\n" +
 			"Without trust=True, nothing in it may write a file, open a connection or load code.",
 		Example: "x = placeholder float[?]\nexport(\"model\", {\"x\": x}, {\"y\": x * 2})\nm = load_model(\"model\")\nm(x=[1, 2])",

@@ -73,7 +73,7 @@ func toList(c lib.Call, t *tensor.Tensor) (lib.Value, error) {
 }
 
 func (v nodeValue) AttrNames() []string {
-	names := []string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device"}
+	names := []string{"dtype", "shape", "name", "op", "inputs", "consumers", "attrs", "device", "quantization"}
 	if v.variable() != nil {
 		names = append(names, train.VariableAttrNames...)
 	}
@@ -104,6 +104,8 @@ func (v nodeValue) Attr(name string) (lib.Value, error) {
 		return attrsOf(v.n.Op()), nil
 	case "device":
 		return v.n.Op().Device(), nil
+	case "quantization":
+		return quantizationOf(v.n), nil
 	}
 	return arrayAttr(v.n, v.n.Shape(), name)
 }

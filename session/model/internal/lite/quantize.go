@@ -29,12 +29,21 @@ func Quantize(b *graph.Builder, values *graph.Node, q *quant.Params) *graph.Node
 	if !isSymmetric(q) {
 		x = b.Op("AddV2", x, alongAxis(zeroPoints(q), q, x))
 	}
+	return clipAndCast(b, x, q, math.Inf(-1), math.Inf(1))
+}
+
+// clipAndCast stores whole numbers, clipped to what q can hold and to the real values low and high.
+func clipAndCast(b *graph.Builder, whole *graph.Node, q *quant.Params, low, high float64) *graph.Node {
 	least, greatest := q.Limits()
-	top := float32(greatest)
-	if q.DType.Size() >= tensor.Int32.Size() { // float32 rounds these limits up, to a number that overflows
+	stored := func(value float64) float32 {
+		steps := math.Round(float64(float32(value)/q.Scale[0])) + float64(q.ZeroPoint[0])
+		return float32(min(max(steps, float64(least)), float64(greatest)))
+	}
+	top := stored(high)
+	if top >= math.MaxInt32 { // float32 has rounded the limit up, to a number that overflows
 		top = math.Nextafter32(top, 0)
 	}
-	return cast(b, b.Op("ClipByValue", x, float32(least), top), q.DType)
+	return cast(b, b.Op("ClipByValue", whole, stored(low), top), q.DType)
 }
 
 func isSymmetric(q *quant.Params) bool {

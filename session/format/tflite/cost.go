@@ -1,0 +1,80 @@
+package tflite
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/tensor"
+)
+
+// MultiplyAdds counts those of a product or convolution, for a batch of one unless the file fixes another size.
+// It is negative if they depend on a size that the file leaves open, or on how often a subgraph runs.
+func (op *Operator) MultiplyAdds() int64 {
+	count := op.countMultiplyAdds()
+	if math.IsNaN(count) || count > math.MaxInt64/2 {
+		return -1
+	}
+	return int64(count)
+}
+
+func isProduct(op *Operator) bool {
+	return len(op.Calls) > 0 || op.countMultiplyAdds() != 0
+}
+
+// countMultiplyAdds gives NaN for a count that is unknown.
+func (op *Operator) countMultiplyAdds() float64 {
+	input := func(i int) tensor.Shape { return shapeAt(op.Inputs, i) }
+	output, weights := shapeAt(op.Outputs, 0), input(1)
+	switch op.Type {
+	case "CONV_2D", "FULLY_CONNECTED":
+		return elementsPerRow(output) * elementsPerRow(weights) / sizeAt(weights, 0)
+	case "DEPTHWISE_CONV_2D", "CONV_3D":
+		return elementsPerRow(output) * elementsPerRow(weights) / sizeAt(weights, len(weights)-1)
+	case "TRANSPOSE_CONV", "CONV_3D_TRANSPOSE":
+		return elementsPerRow(input(2)) * elementsPerRow(weights) / sizeAt(weights, len(weights)-1)
+	case "BATCH_MATMUL":
+		if op.Options.Bool("adj_y") {
+			return elementsPerRow(output) * sizeAt(weights, len(weights)-1)
+		}
+		return elementsPerRow(output) * sizeAt(weights, len(weights)-2)
+	case "UNIDIRECTIONAL_SEQUENCE_LSTM":
+		var perStep float64
+		for _, matrix := range []int{1, 2, 3, 4, 5, 6, 7, 8, 16} {
+			if shape := input(matrix); shape != nil {
+				perStep += elementsPerRow(shape)
+			}
+		}
+		return elementsPerRow(input(0)) / sizeAt(input(0), 2) * perStep
+	}
+	for _, g := range op.Calls {
+		if slices.ContainsFunc(g.Operators, isProduct) {
+			return math.NaN()
+		}
+	}
+	return 0
+}
+
+func shapeAt(tensors []*Tensor, i int) tensor.Shape {
+	if i >= len(tensors) || tensors[i] == nil {
+		return nil
+	}
+	return tensors[i].Shape
+}
+
+func sizeAt(shape tensor.Shape, axis int) float64 {
+	if axis < 0 || axis >= len(shape) || shape[axis] < 0 {
+		return math.NaN()
+	}
+	return float64(shape[axis])
+}
+
+// elementsPerRow takes a first axis of unknown size for a batch of one.
+func elementsPerRow(shape tensor.Shape) float64 {
+	if slices.Index(shape, tensor.Unknown) == 0 {
+		shape = shape[1:]
+	}
+	if !shape.Known() {
+		return math.NaN()
+	}
+	return float64(shape.Len())
+}
