@@ -16,6 +16,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/glob"
@@ -71,6 +72,11 @@ func OfMap(values map[string]any) *Set {
 	return Of(arrays...)
 }
 
+// FeedsError is a mistake in how the arguments of [OpenFeeds] are written.
+type FeedsError string
+
+func (e FeedsError) Error() string { return string(e) }
+
 // OpenFeeds reads the arguments of a command: one for [Open], or any number of
 // KEY=FILE and files of named arrays, which are loaded whole.
 func OpenFeeds(ctx context.Context, feeds []string) (*Set, error) {
@@ -85,7 +91,7 @@ func OpenFeeds(ctx context.Context, feeds []string) (*Set, error) {
 		}
 		for _, field := range loaded {
 			if slices.ContainsFunc(arrays, func(a Array) bool { return a.Name == field.Name }) {
-				return nil, fmt.Errorf("%s is given twice", field.Name)
+				return nil, FeedsError(field.Name + " is given twice")
 			}
 			arrays = append(arrays, Array{field.Name, field.Value})
 		}
@@ -114,7 +120,7 @@ func loadFeed(ctx context.Context, feed string) (arrayfile.Object, error) {
 	if named, hasNames := content.(arrayfile.Object); hasNames && key == "" {
 		return named, nil
 	}
-	return nil, fmt.Errorf("a feed is one data set, or FILE.npz or KEY=FILE.npy for each part, not %q", feed)
+	return nil, FeedsError("a feed is one data set, or FILE.npz or KEY=FILE.npy for each part, not " + strconv.Quote(feed))
 }
 
 // Columns lists the names of the columns.

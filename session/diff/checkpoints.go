@@ -5,25 +5,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
+	"strings"
 
+	"github.com/tfrepl/tfrepl/session/diff/measure"
+	"github.com/tfrepl/tfrepl/session/diff/pair"
+	"github.com/tfrepl/tfrepl/session/diff/proof"
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
+// IsCheckpoint reports whether path names a checkpoint and not a model.
+func IsCheckpoint(path string) bool { return checkpoint.Is(path) }
+
 // Checkpoints compares two checkpoints, a tensor at a time. Of the options it takes the tolerances.
+// Tensors are paired by key, which is also that of their [Output]. A [Change] has the variable's stored name.
 func Checkpoints(ctx context.Context, pathA, pathB string, options Options) (*Difference, error) {
-	if options.Signature != "" || len(options.Inputs) > 0 {
+	if options.Signature != "" || options.Data != nil || len(options.Inputs) > 0 {
 		return nil, errors.New("a checkpoint has no signatures, and takes no inputs")
 	}
-	for _, paths := range [][2]string{{pathA, pathB}, {pathB, pathA}} {
-		if _, err := os.Stat(paths[1]); err == nil && IsCheckpoint(paths[0]) && !IsCheckpoint(paths[1]) {
-			return nil, fmt.Errorf(
-				"%s is a checkpoint, and %s is not; compare two models, or two checkpoints",
-				paths[0],
-				paths[1],
-			)
-		}
+	if err := cmp.Or(checkBoth(pathA, pathB), checkBoth(pathB, pathA)); err != nil {
+		return nil, err
 	}
 	tolerance, err := options.tolerance()
 	a, errA := checkpoint.Open(pathA)
@@ -31,48 +36,129 @@ func Checkpoints(ctx context.Context, pathA, pathB string, options Options) (*Di
 	if err := cmp.Or(err, errA, errB); err != nil {
 		return nil, err
 	}
-	d := &Difference{A: pathA, B: pathB, Checkpoints: true}
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Keys(), b.Keys())))) {
-		if !a.Has(key) || !b.Has(key) {
-			kind, side := Removed, 0
-			if b.Has(key) {
-				kind, side = Added, 1
-			}
-			d.Changes, d.NotCompared = append(
-				d.Changes,
-				Change{Kind: kind, Name: key, Detail: "tensor"},
-			), append(
-				d.NotCompared,
-				Finding{key, "it is " + onlyIn[side]},
-			)
-			continue
-		}
-		_, _, readableA := a.Type(key)
-		if _, _, readableB := b.Type(key); !readableA || !readableB {
-			unread := Finding{key, "its dtype cannot be read"}
-			d.Unproved, d.NotCompared = append(d.Unproved, unread), append(d.NotCompared, unread)
-			continue
-		}
-		first, errA := a.Read(ctx, key)
-		second, errB := b.Read(ctx, key)
-		if err := cmp.Or(errA, errB); err != nil {
-			return nil, err
-		}
-		detail, errA := inequality(ctx, first, second)
-		outside, result, errB := mismatch(ctx, first, second, tolerance)
-		if err := cmp.Or(errA, errB); err != nil {
-			return nil, err
-		}
-		if d.Weights++; detail != "" {
-			d.Changes = append(d.Changes, Change{Kind: ChangedWeight, Name: key, Detail: detail})
-		}
-		d.Outputs = append(
-			d.Outputs,
-			Output{Key: key, Elements: result.Total, MaxError: result.MaxGap, Mismatch: outside},
-		)
+	namesA, errA := variableNames(a)
+	namesB, errB := variableNames(b)
+	if err := cmp.Or(errA, errB); err != nil {
+		return nil, err
 	}
-	return d, nil
+	c := checkpoints{a: a, b: b, tolerance: tolerance, found: &Difference{A: pathA, B: pathB, Checkpoints: true}}
+	keys := slices.Concat(a.Keys(), b.Keys())
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		if err := c.compareKey(ctx, key, cmp.Or(namesA[key], namesB[key], key)); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(c.changes, func(x, y sizedChange) int { return cmp.Compare(y.size, x.size) })
+	for _, change := range c.changes {
+		c.found.Changes = append(c.found.Changes, change.Change)
+	}
+	return c.found, nil
 }
 
-// IsCheckpoint reports whether path names a checkpoint and not a model.
-func IsCheckpoint(path string) bool { return checkpoint.Is(path) }
+func checkBoth(path, other string) error {
+	if _, err := os.Stat(other); err == nil && IsCheckpoint(path) && !IsCheckpoint(other) {
+		return fmt.Errorf("%s is a checkpoint, and %s is not; compare two models, or two checkpoints", path, other)
+	}
+	return nil
+}
+
+// variableNames gives, by key, the names that TensorFlow 2 stores for variables. One that several have gets the key added.
+func variableNames(c *checkpoint.Checkpoint) (map[string]string, error) {
+	objects, err := c.Objects()
+	keys := map[string][]string{}
+	for _, object := range objects {
+		for _, stored := range object.GetAttributes() {
+			keys[stored.GetFullName()] = append(keys[stored.GetFullName()], stored.GetCheckpointKey())
+		}
+	}
+	names := map[string]string{}
+	for name, named := range keys {
+		for _, key := range named {
+			names[key] = name
+			if name != "" && len(named) > 1 {
+				names[key] = name + " (" + strings.TrimSuffix(key, "/.ATTRIBUTES/VARIABLE_VALUE") + ")"
+			}
+		}
+	}
+	return names, err
+}
+
+// checkpoints is a comparison of two on its way.
+type checkpoints struct {
+	a, b      *checkpoint.Checkpoint
+	tolerance compare.Tolerance
+	found     *Difference
+	changes   []sizedChange
+}
+
+// sizedChange has the largest distance between two elements as its size. That is infinite for a tensor that
+// is missing or has another shape, and 0 for integers, so that a count of steps does not come before the weights.
+type sizedChange struct {
+	Change
+	size float64
+}
+
+func (c *checkpoints) compareKey(ctx context.Context, key, name string) error {
+	_, _, readableA := c.a.Type(key)
+	_, _, readableB := c.b.Type(key)
+	switch {
+	case !c.b.Has(key):
+		c.onlyIn(0, proof.Removed, name)
+		return nil
+	case !c.a.Has(key):
+		c.onlyIn(1, proof.Added, name)
+		return nil
+	case !readableA || !readableB:
+		unread := Finding{Name: name, Detail: "its dtype cannot be read"}
+		c.found.Unproved = append(c.found.Unproved, unread)
+		c.found.NotCompared = append(c.found.NotCompared, unread)
+		return nil
+	}
+	first, errA := c.a.Read(ctx, key)
+	second, errB := c.b.Read(ctx, key)
+	if err := cmp.Or(errA, errB); err != nil {
+		return err
+	}
+	detail, errA := proof.Inequality(ctx, first, second)
+	mismatch, result, errB := compare.Describe(ctx, first, second, c.tolerance.For(first.DType(), second.DType()))
+	if err := cmp.Or(errA, errB); err != nil {
+		return err
+	}
+	output := Output{Key: key, Elements: result.Total, MaxError: result.MaxGap, Mismatch: mismatch}
+	change := sizedChange{Change{Kind: proof.ChangedWeight, Name: name, Detail: detail}, result.MaxGap}
+	if compare.Comparable(first, second) {
+		output.NaN = measure.CountNaN(first, second)
+		if !first.DType().IsFloat() || !second.DType().IsFloat() {
+			change.size = 0
+		} else if detail != "" {
+			change.Detail += relativeChange(first, second)
+		}
+	}
+	c.found.Weights++
+	c.found.Outputs = append(c.found.Outputs, output)
+	if detail != "" {
+		c.changes = append(c.changes, change)
+	}
+	return nil
+}
+
+func (c *checkpoints) onlyIn(side int, kind proof.ChangeKind, name string) {
+	c.changes = append(c.changes, sizedChange{Change{Kind: kind, Name: name, Detail: "tensor"}, math.Inf(1)})
+	c.found.NotCompared = append(c.found.NotCompared, pair.OnlyIn(side, name))
+}
+
+// relativeChange gives a clause on the norm of the difference against that of the first weight, if there is a ratio.
+func relativeChange(first, second *tensor.Tensor) string {
+	var signal compare.Signal
+	signal.Add(first, second)
+	ratio := math.Sqrt(signal.Noise / signal.Power)
+	switch {
+	case !(ratio > 0) || math.IsInf(ratio, 1):
+		return ""
+	case ratio >= 2:
+		return fmt.Sprintf("; it moved by %.3g times its size", ratio)
+	default:
+		return fmt.Sprintf("; it moved by %.3g%% of its size", 100*ratio)
+	}
+}

@@ -1,13 +1,22 @@
-// Package diff compares two models, or two checkpoints.
+// Package diff compares two models, or two checkpoints. It answers two questions, each by itself: package proof says
+// whether they are one computation, and package measure how far apart their outputs and layers are on some inputs.
+//
+// It never passes what it did not check. Whatever could not be read, paired or run is in the [Difference], and
+// keeps [Difference.Same] or [Difference.Agree] from being true.
 package diff
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/words"
+	"github.com/tfrepl/tfrepl/session/dataset"
+	"github.com/tfrepl/tfrepl/session/diff/measure"
+	"github.com/tfrepl/tfrepl/session/diff/pair"
+	"github.com/tfrepl/tfrepl/session/diff/proof"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor/compare"
 )
@@ -16,181 +25,223 @@ import (
 type Options struct {
 	// Signature names the only one to compare. Otherwise all are.
 	Signature string
-	// Inputs are given, by key, to each signature that takes them. The rest are generated.
+	// Data goes to each signature that takes it. Arrays in memory may lack some inputs, which are then made up.
+	Data *dataset.Set
+	// Inputs is short for Data of arrays in memory, by key.
 	Inputs map[string]any
-	// Batch, if above 0, makes Inputs a data set, which is fed so many rows at a time, or as many as the
-	// model insists on. It must then hold every input, and may hold more, such as labels.
+	// Batch, if above 0, is how many rows are fed at a time, unless a model insists on another number.
+	// The data must then hold every input.
 	Batch int
-	// Two outputs agree within Absolute plus Relative times the second's size.
+	// Two numbers agree within Absolute plus Relative times the second's size. Relative is for floats alone.
 	Relative, Absolute float64
+
+	// Progress and Notice are as in [dataset.Options], and may be nil.
+	Progress func(done, total int)
+	Notice   func(text string)
 }
 
 func (o Options) tolerance() (compare.Tolerance, error) {
-	if !(min(o.Relative, o.Absolute) >= 0 && max(o.Relative, o.Absolute) < infinity) {
-		return compare.Tolerance{}, fmt.Errorf(
-			"a tolerance is a finite number, zero or more; these are %v and %v",
-			o.Relative,
-			o.Absolute,
-		)
+	if !(min(o.Relative, o.Absolute) >= 0 && max(o.Relative, o.Absolute) < math.Inf(1)) {
+		const rule = "a tolerance is a finite number, zero or more"
+		return compare.Tolerance{}, fmt.Errorf("%s; these are %v and %v", rule, o.Relative, o.Absolute)
 	}
 	return compare.Tolerance{Relative: o.Relative, Absolute: o.Absolute, EqualNaN: true}, nil
 }
 
-var infinity = math.Inf(1)
-
-// Difference is what a comparison of two models found.
-type Difference struct {
-	A, B        string // their paths
-	Checkpoints bool   // they are not models, and each tensor counts as a weight and as an output
-
-	// What the models are.
-	Signatures   []Finding
-	Changes      []Change  // in the order of computation
-	Unproved     []Finding // state that could not be read
-	Ops, Weights int       // how many were compared
-
-	// What they gave.
-	Outputs     []Output
-	FirstLayer  *Departure // if outputs differ, and a change explains it
-	NotCompared []Finding  // outputs that could not be measured
-
-	Notes []string // what differs and does not count
+// Operand is one of two things to compare. Just one of its fields is set.
+type Operand struct {
+	Path      string // of a model or a checkpoint
+	Model     *model.Model
+	Signature *model.Signature // which is then the only one of its model that is compared
 }
 
-// Finding is one thing that differs, or could not be compared.
-type Finding struct {
-	Name   string `json:"name"`
-	Detail string `json:"detail"`
-}
-
-// Output is how one output compared over all the inputs tried.
-type Output struct {
-	Key      string  // after its signature's name and a slash, unless that is the default or chosen one
-	Elements int     // how many were compared
-	MaxError float64 // the largest distance between two; infinite for unequal shapes, text or NaNs
-	Mismatch string  // the worst that is outside the tolerance, or ""
-
-	// Rows counts the rows of class scores, which are floats with several in their last axis,
-	// and SameClass those whose best class is the same.
-	Rows, SameClass int
-}
-
-// Top1 is the share of rows with the same best class, if the output holds class scores.
-func (o Output) Top1() (share float64, ok bool) {
-	return float64(o.SameClass) / float64(o.Rows), o.Rows > 0
-}
-
-// Departure is the earliest tensor that differs because of a change.
-type Departure struct {
-	Layer  string `json:"layer"` // as its author named it, or ""
-	Name   string `json:"name"`  // in the first model
-	Detail string `json:"detail"`
-}
-
-// Same reports that the models are one computation: their signatures, ops, attributes and weights are equal,
-// inside functions too, apart from names, identities and freezing. Nor did any input show a difference.
-func (d *Difference) Same() bool {
-	return len(d.Signatures)+len(d.Changes)+len(d.Unproved) == 0 && !d.OutputsDiffer()
-}
-
-// Agree reports that every output was measured and is within the tolerance, and that some output was not empty.
-func (d *Difference) Agree() bool {
-	return len(d.NotCompared) == 0 && !d.OutputsDiffer() &&
-		slices.ContainsFunc(d.Outputs, func(o Output) bool { return o.Elements > 0 })
-}
-
-// OutputsDiffer reports whether some output is outside the tolerance.
-func (d *Difference) OutputsDiffer() bool {
-	return slices.ContainsFunc(d.Outputs, func(o Output) bool { return o.Mismatch != "" })
+// Compare compares two models or two checkpoints. It calls load for the path of a model.
+func Compare(
+	ctx context.Context,
+	a, b Operand,
+	load func(path string) (*model.Model, error),
+	options Options,
+) (*Difference, error) {
+	if a.Path != "" && b.Path != "" && (IsCheckpoint(a.Path) || IsCheckpoint(b.Path)) {
+		return Checkpoints(ctx, a.Path, b.Path, options)
+	}
+	for _, operand := range []*Operand{&a, &b} {
+		var err error
+		switch {
+		case operand.Signature != nil:
+			operand.Model = operand.Signature.Model()
+		case operand.Model == nil:
+			operand.Model, err = load(operand.Path)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return compareModels(ctx, [2]Operand{a, b}, options)
 }
 
 // Models compares the signatures, graphs, weights and outputs of two models. It leaves their variables as they were.
 func Models(ctx context.Context, a, b *model.Model, options Options) (*Difference, error) {
+	return compareModels(ctx, [2]Operand{{Model: a}, {Model: b}}, options)
+}
+
+// driver fills in a [Difference].
+type driver struct {
+	found   *Difference
+	options Options
+	pairs   []*pair.Signatures // at least one, with the default or chosen one first
+}
+
+func compareModels(ctx context.Context, operands [2]Operand, options Options) (*Difference, error) {
 	tolerance, err := options.tolerance()
 	if err != nil {
 		return nil, err
 	}
-	d := &Difference{A: a.Path(), B: b.Path()}
-	pairs, err := d.pairSignatures(ctx, a, b, options.Signature)
+	if options.Data != nil && len(options.Inputs) > 0 {
+		return nil, errors.New("give Data or Inputs, not both")
+	}
+	if len(options.Inputs) > 0 {
+		options.Data = dataset.OfMap(options.Inputs)
+	}
+	d := &driver{found: &Difference{A: operands[0].Model.Path(), B: operands[1].Model.Path()}, options: options}
+	if err := d.pairSignatures(ctx, operands); err != nil {
+		return nil, err
+	}
+	inputs, err := d.bindData()
 	if err != nil {
 		return nil, err
 	}
-	if options.Inputs, err = d.takenInputs(pairs, options); err != nil {
+	for i, p := range d.pairs {
+		measure.PairOutputs(ctx, inputs[i])
+		d.reportPorts(p)
+	}
+	proved, err := d.prove(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if err := d.compareGraphs(ctx, pairs); err != nil {
-		return nil, err
-	}
-	for i, p := range pairs {
-		if i > 0 && repeats(ctx, p.signatures[0], pairs[0].signatures[0]) &&
-			repeats(ctx, p.signatures[1], pairs[0].signatures[1]) {
-			continue
-		}
-		m := measurement{Difference: d, pair: p, options: options, tolerance: tolerance}
-		if err := m.measure(ctx); err != nil {
+	for i, in := range inputs {
+		known := measure.Options{Tolerance: tolerance, Layers: i == 0, Same: !proved[i].Changed, Affected: proved[i].Affected}
+		measured, err := measure.Run(ctx, in, known)
+		if err != nil {
 			return nil, err
 		}
+		d.addMeasured(measured)
+		d.findTrainingMode(d.pairs[i], in, proved[i].Changed)
 	}
-	return d, nil
+	return d.found, nil
 }
 
-func (d *Difference) compareGraphs(ctx context.Context, pairs []*pair) (err error) {
-	var outlines [2][]*outline
-	for i := range outlines {
-		inputs, outputs := mapped(
-			pairs,
-			func(p *pair) []keyed { return p.inputs[i] },
-		), mapped(
-			pairs,
-			func(p *pair) []keyed { return p.outputs[i] },
-		)
-		if outlines[i], err = (&side{Model: pairs[0].signatures[i].Model()}).outlines(
-			ctx,
-			inputs,
-			outputs,
-		); err != nil {
-			return err
-		}
+// bindData gives the inputs of each pair.
+func (d *driver) bindData() ([]*measure.Inputs, error) {
+	data := d.options.Data
+	inputs := make([]*measure.Inputs, len(d.pairs))
+	for i, p := range d.pairs {
+		inputs[i] = measure.MadeUp(p)
 	}
-	s := newStructure(d, pairs[0].session(0), pairs[0].session(1))
-	for i, p := range pairs {
-		if p.changed, p.affected, err = s.compare(ctx, outlines[0][i], outlines[1][i]); err != nil {
-			return err
-		}
-		d.Ops += len(outlines[0][i].vertices)
+	if data == nil {
+		d.found.MadeUp = len(inputs[0].Missing) > 0
+		return inputs, nil
 	}
-	return nil
+	reading := dataset.Options{Batch: d.options.Batch, Whole: true, Progress: d.options.Progress, Notice: d.options.Notice}
+	reading.Partial = data.InMemory() && d.options.Batch == 0
+	main, err := measure.Bind(d.pairs[0], data, reading)
+	if err != nil {
+		return nil, err
+	}
+	inputs[0] = main
+	unused := slices.Clone(main.Reader.Unused)
+	reading.Partial = true
+	for i, p := range d.pairs[1:] {
+		// The data is meant for the first pair. Another takes it only by name, or for an input that the first has too.
+		names := slices.Concat(data.Columns(), inputKeys(d.pairs[0]))
+		if !slices.ContainsFunc(inputKeys(p), func(key string) bool { return slices.Contains(names, key) }) {
+			continue
+		}
+		bound, err := measure.Bind(p, data, reading)
+		if err != nil {
+			d.found.Notes = append(d.found.Notes, p.Label("the inputs")+" are made up: "+words.Brief(err.Error()))
+			continue
+		}
+		inputs[i+1] = bound
+		unused = slices.DeleteFunc(unused, func(name string) bool { return !slices.Contains(bound.Reader.Unused, name) })
+	}
+	d.found.MadeUp = len(main.Missing) > 0
+	if d.found.MadeUp && len(unused) > 0 { // a key was misspelled, and made-up inputs must not stand in for real ones
+		return nil, &model.InputError{Unknown: unused[0], Keys: inputKeys(d.pairs[0])}
+	}
+	d.found.Notes = append(d.found.Notes, main.Reader.Notes...)
+	for _, name := range unused {
+		d.found.Notes = append(d.found.Notes, fmt.Sprintf("the data set's %q is no input of the models", name))
+	}
+	return inputs, nil
 }
 
-// takenInputs checks the keys of the inputs, and leaves out those of a data set that no signature takes.
-func (d *Difference) takenInputs(pairs []*pair, options Options) (map[string]any, error) {
-	var keys []string
-	for _, p := range pairs {
-		keys = append(keys, mapped(slices.Concat(p.inputs[:]...), func(port keyed) string { return port.Key })...)
+func inputKeys(p *pair.Signatures) (keys []string) {
+	for _, port := range slices.Concat(p.Sides[0].Inputs, p.Sides[1].Inputs) {
+		keys = append(keys, port.Key)
 	}
-	taken := map[string]any{}
-	given := slices.Sorted(maps.Keys(options.Inputs))
-	required := slices.DeleteFunc(slices.Clone(pairs[0].inputs[0]), func(port keyed) bool { return !port.Required })
-	for _, key := range given {
-		switch {
-		case slices.Contains(keys, key):
-			taken[key] = options.Inputs[key]
-		case options.Batch == 0:
-			return nil, &model.InputError{Unknown: key, Keys: slices.Compact(slices.Sorted(slices.Values(keys)))}
-		case len(given) == 1 && len(required) == 1:
-			taken[required[0].Key] = options.Inputs[key]
-		default:
-			d.Notes = append(d.Notes, fmt.Sprintf("the data set's %q is no input of the models", key))
-		}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// prove compares the graphs, and gives what it found in each pair.
+func (d *driver) prove(ctx context.Context) ([]proof.Signature, error) {
+	if d.pairs[0].IsConversion() {
+		return d.proveConversion(ctx)
 	}
-	var missing []string
-	for _, port := range required {
-		if options.Batch > 0 && pairs[0].given(taken, port.key) == nil {
-			missing = append(missing, port.Key+" "+port.Node.Type().String())
-		}
+	result, err := proof.Compare(ctx, d.pairs...)
+	if err != nil {
+		return nil, err
 	}
-	if missing != nil {
-		return nil, fmt.Errorf("%w; the data set holds %q", &model.InputError{Missing: missing, Keys: keys}, given)
+	d.addProved(result)
+	return result.Signatures, nil
+}
+
+func (d *driver) addProved(result *proof.Result) {
+	found := d.found
+	found.Changes = append(found.Changes, result.Changes...)
+	found.Unproved = append(found.Unproved, result.Unproved...)
+	found.Notes = append(found.Notes, result.Notes...)
+	found.Ops += result.Ops
+	found.Weights += result.Weights
+}
+
+// proveConversion lists no changes, since a converter changes nearly every op and weight.
+func (d *driver) proveConversion(ctx context.Context) ([]proof.Signature, error) {
+	equal, err := proof.Equal(ctx, d.pairs...)
+	d.found.Converted = !equal
+	return slices.Repeat([]proof.Signature{{Changed: !equal}}, len(d.pairs)), err
+}
+
+func (d *driver) addMeasured(result *measure.Result) {
+	found := d.found
+	found.Outputs = append(found.Outputs, result.Outputs...)
+	found.NotCompared = append(found.NotCompared, result.NotCompared...)
+	found.Layers = append(found.Layers, result.Layers...)
+	found.Notes = append(found.Notes, result.Notes...)
+	if found.FirstLayer == nil {
+		found.FirstLayer = result.First
 	}
-	return taken, nil
+	if result.Worst != nil {
+		found.WorstLayer = result.Worst
+		d.checkCause(result.Worst)
+	}
+}
+
+// checkCause corrects a measured cause by the proof, where there is one. Measurement sees that a layer computes
+// something else, but not whether its weights or its ops are why.
+func (d *driver) checkCause(worst *WorstLayer) {
+	if d.found.Converted || worst.Cause == measure.Clipped || worst.Cause == measure.CoarseStep {
+		return
+	}
+	inLayer := slices.DeleteFunc(slices.Clone(d.found.Changes), func(c Change) bool {
+		return c.Layer != "" && c.Layer != worst.Name && !slices.Contains(worst.With, c.Layer)
+	})
+	weightsChanged := slices.ContainsFunc(inLayer, func(c Change) bool { return c.Kind == proof.ChangedWeight })
+	switch {
+	case worst.Cause == measure.OtherWeights && !weightsChanged:
+		worst.Cause = measure.OtherOps
+	case worst.Cause == measure.OtherOps && weightsChanged:
+		worst.Cause = measure.OtherWeights
+	}
 }

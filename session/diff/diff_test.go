@@ -9,6 +9,7 @@ import (
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/diff"
+	"github.com/tfrepl/tfrepl/session/diff/proof"
 	"github.com/tfrepl/tfrepl/session/export"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
@@ -24,12 +25,8 @@ func compare(t *testing.T, a, b *model.Model, signature string) *diff.Difference
 func TestExportsOfOneModelAreTheSameAndAgree(t *testing.T) {
 	s := newSession(t)
 	for _, paths := range [][2]string{{"first", "second"}, {"first", "frozen.pb"}, {"frozen.pb", "second"}, {"inputs", "inputs"}} {
-		if d := compare(
-			t,
-			load(t, s, "testdata/"+paths[0]),
-			load(t, s, "testdata/"+paths[1]),
-			"",
-		); !d.Same() ||
+		d := compare(t, load(t, s, "testdata/"+paths[0]), load(t, s, "testdata/"+paths[1]), "")
+		if !d.Same() ||
 			!d.Agree() {
 			t.Errorf("%+v", d)
 		}
@@ -49,12 +46,8 @@ func TestAModelIsTheSameAsItsFrozenExport(t *testing.T) {
 		m, path := load(t, s, fixtures+name), filepath.Join(t.TempDir(), "frozen.pb")
 		testenv.Must(
 			t,
-			export.Model(
-				t.Context(),
-				s,
-				path,
-				export.Signature{Inputs: byKey(m.Default.Inputs), Outputs: byKey(m.Default.Outputs)},
-			),
+			export.Model(t.Context(), s, path,
+				export.Signature{Inputs: byKey(m.Default.Inputs), Outputs: byKey(m.Default.Outputs)}),
 		)
 		if d := compare(t, m, load(t, s, path), ""); !d.Same() || !d.Agree() {
 			t.Errorf("%+v", d)
@@ -72,12 +65,13 @@ func TestAChangeInALoopIsPlacedInItsLayerAndPass(t *testing.T) {
 		b.Check(err)
 	}))
 	d := compare(t, a, b, "")
-	if len(d.Changes) != 1 || d.Changes[0].Layer != "memory" || d.Changes[0].Kind != diff.ChangedWeight ||
+	if len(d.Changes) != 1 || d.Changes[0].Layer != "memory" || d.Changes[0].Kind != proof.ChangedWeight ||
 		d.Agree() {
 		t.Errorf("%+v", d)
 	}
 	// The state starts at zero, so the first pass hides the change.
-	if first := d.FirstLayer; first == nil || first.Layer != "memory" || filepath.Base(first.Name) != "MatMul_1" ||
+	first := d.FirstLayer
+	if first == nil || first.Layer != "memory" || filepath.Base(first.Name) != "MatMul_1" ||
 		first.Detail[:9] != "in pass 2" {
 		t.Errorf("the first departure is %+v", first)
 	}
@@ -87,28 +81,16 @@ func TestDiffLeavesStateAloneAndSaysWhatItSkipped(t *testing.T) {
 	s, path := newSession(t), filepath.Join(t.TempDir(), "signatures")
 	testenv.Must(t, os.CopyFS(path, os.DirFS(fixtures+"signatures")))
 	a := load(t, s, fixtures+"signatures")
-	if d := compare(
-		t,
-		a,
-		load(t, s, path),
-		"",
-	); !d.Same() || d.Agree() || len(d.NotCompared) != 1 ||
+	if d := compare(t, a, load(t, s, path), ""); !d.Same() || d.Agree() || len(d.NotCompared) != 1 ||
 		d.NotCompared[0].Name != "the outputs of log_to" {
 		t.Errorf("%+v", d)
 	}
 	testenv.Must(t, os.WriteFile(filepath.Join(path, "assets", "words.txt"), []byte("dog\ncat\n"), 0o600))
 	b := load(t, s, path)
-	if d := compare(
-		t,
-		a,
-		b,
-		"",
-	); d.Same() ||
-		!slices.EqualFunc(
-			d.Changes,
-			[]string{"table"},
-			func(c diff.Change, kind string) bool { return string(c.Kind) == kind },
-		) {
+	if d := compare(t, a, b, ""); d.Same() ||
+		!slices.EqualFunc(d.Changes, []string{"table"}, func(c diff.Change, kind string) bool {
+			return string(c.Kind) == kind
+		}) {
 		t.Errorf("%+v", d)
 	}
 	if d := compare(t, a, b, "add"); !d.Same() || !d.Agree() {
@@ -131,7 +113,7 @@ func TestAnEditInALoopIsListedOnceUnderItsLayer(t *testing.T) {
 	b, err := a.Replace(t.Context(), map[*graph.Node]any{gate: squared})
 	testenv.Must(t, err)
 	d := compare(t, a, b, "")
-	if len(d.Changes) != 1 || d.Changes[0].Kind != diff.Added || d.Changes[0].Layer != "memory" ||
+	if len(d.Changes) != 1 || d.Changes[0].Kind != proof.Added || d.Changes[0].Layer != "memory" ||
 		d.FirstLayer == nil {
 		t.Errorf("%+v", d)
 	}

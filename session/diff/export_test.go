@@ -6,12 +6,15 @@ import (
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
-// DiffGraphs is [Diff] without running either model.
+// DiffGraphs is [Models] without running either model.
 func DiffGraphs(ctx context.Context, a, b *model.Model) (*Difference, error) {
-	d := new(Difference)
-	pairs, err := d.pairSignatures(ctx, a, b, "")
-	if err != nil {
+	d := &driver{found: new(Difference)}
+	if err := d.pairSignatures(ctx, [2]Operand{{Model: a}, {Model: b}}); err != nil {
 		return nil, err
 	}
-	return d, d.compareGraphs(ctx, pairs)
+	for _, p := range d.pairs {
+		d.reportPorts(p)
+	}
+	_, err := d.prove(ctx)
+	return d.found, err
 }

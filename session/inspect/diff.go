@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tfrepl/tfrepl/session/diff"
+	"github.com/tfrepl/tfrepl/session/diff/proof"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
@@ -13,21 +14,21 @@ type (
 	Difference  = diff.Difference
 	Finding     = diff.Finding
 	Output      = diff.Output
-	Departure   = diff.Departure
+	Departure   = diff.Divergence
 	Change      = diff.Change
-	ChangeKind  = diff.ChangeKind
+	ChangeKind  = proof.ChangeKind
 )
 
 // The kinds of [Change].
 const (
-	Added            = diff.Added
-	Removed          = diff.Removed
-	ChangedOp        = diff.ChangedOp
-	ChangedAttribute = diff.ChangedAttribute
-	ChangedInput     = diff.ChangedInput
-	ChangedWeight    = diff.ChangedWeight
-	ChangedConstant  = diff.ChangedConstant
-	ChangedTable     = diff.ChangedTable
+	Added            = proof.Added
+	Removed          = proof.Removed
+	ChangedOp        = proof.ChangedOp
+	ChangedAttribute = proof.ChangedAttribute
+	ChangedInput     = proof.ChangedInput
+	ChangedWeight    = proof.ChangedWeight
+	ChangedConstant  = proof.ChangedConstant
+	ChangedTable     = proof.ChangedTable
 )
 
 // Diff is [diff.Models].

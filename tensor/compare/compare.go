@@ -1,4 +1,5 @@
-// Package compare tells how far apart two tensors are.
+// Package compare tells how far apart two tensors are: element by element against a [Tolerance], or as a whole in
+// a [Signal]. A NaN or an infinity is never close to a number.
 package compare
 
 import (
@@ -8,6 +9,7 @@ import (
 	"math"
 	"math/big"
 	"math/cmplx"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -21,6 +23,17 @@ type Tolerance struct {
 
 // Default is the tolerance of assert_close.
 var Default = Tolerance{Relative: 1e-5, Absolute: 1e-6}
+
+// For gives the tolerance for values of two dtypes. An integer is an id or a count, and a large one is no less
+// exact than a small one, so Relative holds only between floats.
+func (t Tolerance) For(a, b tensor.DType) Tolerance {
+	if !isInexact(a) || !isInexact(b) {
+		t.Relative = 0
+	}
+	return t
+}
+
+func isInexact(dtype tensor.DType) bool { return dtype.IsFloat() || dtype.IsComplex() }
 
 // Result sums up a comparison.
 type Result struct {
@@ -43,6 +56,16 @@ func (r Result) Same() bool { return r.Differing == 0 }
 // Tensors compares values, whatever their dtypes; no integer is rounded on the way.
 // It fails if the shapes differ, or if only one side is text.
 func Tensors(ctx context.Context, actual, expected *tensor.Tensor, tolerance Tolerance) (Result, error) {
+	return Each(ctx, actual, expected, tolerance, func(int, float64) {})
+}
+
+// Each is [Tensors], and calls differs for each element outside the tolerance, in row-major order.
+func Each(
+	ctx context.Context,
+	actual, expected *tensor.Tensor,
+	tolerance Tolerance,
+	differs func(offset int, gap float64),
+) (Result, error) {
 	a, e := actual.DType(), expected.DType()
 	switch {
 	case !actual.Shape().Equal(expected.Shape()):
@@ -50,7 +73,8 @@ func Tensors(ctx context.Context, actual, expected *tensor.Tensor, tolerance Tol
 	case a.IsOpaque() || e.IsOpaque() || (a == tensor.String) != (e == tensor.String):
 		return Result{}, fmt.Errorf("cannot compare %s with %s", actual.Type(), expected.Type())
 	}
-	c := comparison{actual: actual, expected: expected, tolerance: tolerance, Result: Result{Total: actual.Len()}}
+	c := comparison{actual: actual, expected: expected, tolerance: tolerance, differs: differs}
+	c.Total = actual.Len()
 	span := c.floats
 	switch {
 	case a == tensor.String:
@@ -65,7 +89,8 @@ func Tensors(ctx context.Context, actual, expected *tensor.Tensor, tolerance Tol
 		if err := ctx.Err(); err != nil {
 			return Result{}, err
 		}
-		if end := min(start+step, c.Total); !c.identical(start, end) {
+		end := min(start+step, c.Total)
+		if !c.identical(start, end) {
 			span(start, end)
 		}
 	}
@@ -79,6 +104,7 @@ type comparison struct {
 	Result
 	actual, expected *tensor.Tensor
 	tolerance        Tolerance
+	differs          func(offset int, gap float64)
 	worstExcess      float64
 	buffer           []float64
 }
@@ -86,8 +112,7 @@ type comparison struct {
 // identical is the quick way past equal bytes, where no NaN among them could count as differing.
 func (c *comparison) identical(start, end int) (same bool) {
 	dtype := c.actual.DType()
-	mayHoldNaN := dtype.IsFloat() || dtype.IsComplex()
-	if dtype != c.expected.DType() || dtype == tensor.String || mayHoldNaN && !c.tolerance.EqualNaN {
+	if dtype != c.expected.DType() || dtype == tensor.String || isInexact(dtype) && !c.tolerance.EqualNaN {
 		return false
 	}
 	start, end = start*dtype.Size(), end*dtype.Size()
@@ -108,6 +133,7 @@ func (c *comparison) unequal(offset int, gap, size float64) {
 	}
 	if excess > 0 {
 		c.Differing++
+		c.differs(offset, gap)
 		if excess > c.worstExcess {
 			c.Worst, c.WorstGap, c.worstExcess = offset, gap, excess
 		}
@@ -142,11 +168,12 @@ func (c *comparison) floats(start, end int) {
 }
 
 func (c *comparison) wideIntegers(start, end int) {
-	const mostExact = 1 << 53
+	const maxExact = 1 << 53
 	c.eachChunk(start, end, func(offset int, actual, expected []float64) {
 		for i, a := range actual {
 			e := expected[i]
-			if size := max(math.Abs(a), math.Abs(e)); !(size >= mostExact && size <= math.MaxFloat64) {
+			size := max(math.Abs(a), math.Abs(e))
+			if !(size >= maxExact && size <= math.MaxFloat64) {
 				c.pair(offset+i, a, e)
 				continue
 			}
@@ -194,4 +221,20 @@ func (c *comparison) strings(start, end int) {
 			}
 		})
 	})
+}
+
+// Identical compares bits, so it tells 0 from -0 and takes a NaN for itself. Either tensor may be nil.
+func Identical(a, b *tensor.Tensor) (same bool) {
+	switch {
+	case a == nil || b == nil || a == b:
+		return a == b
+	case a.DType() != b.DType() || !a.Shape().Equal(b.Shape()):
+		return false
+	case a.DType() == tensor.String:
+		return slices.Equal(tensor.Values[string](a), tensor.Values[string](b))
+	}
+	a.ReadBytes(func(first []byte) {
+		b.ReadBytes(func(second []byte) { same = bytes.Equal(first, second) })
+	})
+	return same
 }

@@ -1,28 +1,35 @@
 package inspect
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/diffview"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/data"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/models"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session/dataset"
+	"github.com/tfrepl/tfrepl/session/diff"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/inspect"
+	"github.com/tfrepl/tfrepl/session/model"
 )
 
 var diffBuiltins = lib.Group("models", []lib.Builtin{
 	{
 		Name:   "diff",
 		Effect: lib.RunsGraph,
-		Params: "a, b, feed=None, rtol=1e-5, atol=1e-6, signature=None",
-		Fn:     diff,
-		Doc: "Compares two models or checkpoints. .same proves them one computation; .agree measures their outputs, on feed or on generated inputs.\n" +
-			"It also has .changes, .first_layer, and .outputs[key] with .max_error and .top1.",
-		Example: "x = placeholder float[?]\nexport(\"a\", {\"x\": x}, {\"y\": x * 2})\nexport(\"b\", {\"x\": x}, {\"y\": x * 3})\n" +
-			`diff(load_model("a"), load_model("b"))`,
+		Params: "a, b, data=None, rtol=1e-5, atol=1e-6, signature=None, batch=None, feed=None",
+		Fn:     diffBuiltin,
+		Doc: "Compares two models, signatures or checkpoints. .same proves them one computation; " +
+			".agree measures their outputs, on a data set or on made-up inputs. feed is another name for data.\n" +
+			"It also has .worst_layer, .first_layer, .changes, .outputs[key] with .max_error, .top1, .nan and .rows, " +
+			"and .layers[name] with .snr, .cosine, .max_error and .clipped.",
+		Example: "x = placeholder float[?]\n" +
+			"export(\"a\", {\"x\": x}, {\"y\": x * 2})\n" +
+			"export(\"b\", {\"x\": x}, {\"y\": x * 3})\n" +
+			`diff("a", "b", [0, 1, 2])`,
 	},
 })
 
@@ -37,110 +44,159 @@ func (*diffValue) Scalar() (lib.Value, error) {
 // Evidence is shown when an assertion about one of its fields fails.
 func (v *diffValue) Evidence() string { return v.String() }
 
-func diff(c lib.Call) (lib.Value, error) {
-	var options inspect.DiffOptions
-	if err := c.Unpack(nil, nil, nil, &options.Relative, &options.Absolute, &options.Signature); err != nil {
-		return nil, err
-	}
-	d, err := compare(c, options)
-	if err != nil {
-		return nil, models.ExplainInputs(err)
-	}
-	changes, outputs := interp.NewList(), new(interp.Dict)
-	for _, change := range d.Changes {
-		changes.Items = append(changes.Items, &interp.Record{Type: "change", Fields: interp.Fields{
-			{Name: "kind", Value: string(change.Kind)}, {Name: "layer", Value: layerValue(change.Layer)},
-			{Name: "name", Value: change.Name}, {Name: "detail", Value: change.Detail},
-		}})
-	}
-	for _, output := range d.Outputs {
-		fields := interp.Fields{
-			{Name: "agree", Value: output.Mismatch == ""},
-			{Name: "max_error", Value: output.MaxError},
-			{Name: "top1"},
-		}
-		if top1, has := output.Top1(); has {
-			fields[2].Value = top1
-		}
-		outputs.Put(output.Key, &interp.Record{Type: "output", Fields: fields})
-	}
-	var firstLayer lib.Value
-	if d.FirstLayer != nil {
-		firstLayer = d.FirstLayer.Name
-	}
-	fields := interp.Fields{
-		{Name: "same", Value: d.Same()}, {Name: "agree", Value: d.Agree()},
-		{Name: "changes", Value: changes}, {Name: "outputs", Value: outputs}, {Name: "first_layer", Value: firstLayer},
-	}
-	return &diffValue{
-		report{fields, "diff", fmt.Sprintf("of %s and %s", d.A, d.B), func() render.View { return diffview.Of(d) }},
-	}, nil
-}
-
-func compare(c lib.Call, options inspect.DiffOptions) (_ *inspect.Difference, err error) {
-	pathA, isPathA := c.Args[0].(string)
-	pathB, isPathB := c.Args[1].(string)
-	pathA, errA := lib.ExpandHome(pathA)
-	pathB, errB := lib.ExpandHome(pathB)
-	if err := cmp.Or(errA, errB); err != nil {
-		return nil, err
-	} else if isPathA && isPathB && (inspect.IsCheckpoint(pathA) || inspect.IsCheckpoint(pathB)) {
-		if !c.Omitted(2) {
-			return nil, c.ArgError(2, "None for checkpoints")
-		}
-		return inspect.DiffCheckpoints(c.Ctx, pathA, pathB, options)
-	}
-	var pair [2]*models.Model
-	for i := range pair {
-		given := c.Args[i]
-		if _, isPath := given.(string); isPath {
-			if given, err = c.Invoke(c.State().Builtin("load_model"), given); err != nil {
-				return nil, err
-			}
-		}
-		if pair[i], _ = given.(*models.Model); pair[i] == nil {
-			return nil, c.ArgError(i, "a model or the path of one")
-		}
-	}
-	if options.Inputs, err = diffInputs(c, pair, options.Signature); err != nil {
-		return nil, err
-	}
-	return inspect.Diff(c.Ctx, pair[0].Model, pair[1].Model, options)
-}
-
-// diffInputs reads a feed that is keyed by the inputs' keys, or by either model's nodes for them.
-func diffInputs(c lib.Call, pair [2]*models.Model, chosen string) (map[string]any, error) {
-	if c.Arg("feed") == nil {
-		return nil, nil
-	}
-	main := asSignature(pair[0])
-	if signature := pair[0].Model.Signature(chosen); signature != nil {
-		main = pair[0].Signatures[signature]
-	}
-	given, err := main.ByKey(c.Arg("feed"))
+func diffBuiltin(c lib.Call) (lib.Value, error) {
+	reading, done := data.Reading(c)
+	defer done()
+	options := diff.Options{Progress: reading.Progress, Notice: reading.Notice}
+	err := c.Unpack(nil, nil, nil, &options.Relative, &options.Absolute, &options.Signature, &options.Batch, nil)
 	if err != nil {
 		return nil, err
 	}
-	keys := map[*graph.Node]string{}
-	for _, m := range pair {
-		for signature := range m.Signatures {
-			for _, port := range signature.Inputs {
-				if (signature.Name != "" || len(m.Model.Signatures) == 0) &&
-					(keys[port.Node] == "" || signature == main.Signature) {
-					keys[port.Node] = port.Key
-				}
-			}
-		}
+	if c.Arg("batch") != nil && options.Batch < 1 {
+		return nil, interp.Errorf("diff: batch is 1 or more, not %d", options.Batch)
 	}
-	byKey := new(interp.Dict)
-	for key, fed := range given.All() {
-		if n, isNode := key.(*graph.Node); isNode && keys[n] != "" {
-			key = keys[n]
-		}
-		if err := byKey.Set(key, fed); err != nil {
+	var operands [2]diff.Operand
+	for i := range operands {
+		operands[i], err = diffOperand(c, i)
+		if err != nil {
 			return nil, err
 		}
 	}
-	inputs := map[string]any{}
-	return inputs, models.PutNamed(c, inputs, byKey, "input")
+	options.Data, err = diffData(c, operands)
+	if err != nil {
+		return nil, err
+	}
+	load := func(path string) (*model.Model, error) {
+		loaded, err := c.Invoke(c.State().Builtin("load_model"), path)
+		if err != nil {
+			return nil, err
+		}
+		return loaded.(*models.Model).Model, nil
+	}
+	d, err := diff.Compare(c.Ctx, operands[0], operands[1], load, options)
+	if err != nil {
+		return nil, models.ExplainInputs(err)
+	}
+	view := func() render.View { return diffview.Of(d) }
+	return &diffValue{report{diffFields(d), "diff", fmt.Sprintf("of %s and %s", d.A, d.B), view}}, nil
+}
+
+func diffOperand(c lib.Call, index int) (diff.Operand, error) {
+	switch given := c.Args[index].(type) {
+	case *models.Model:
+		return diff.Operand{Model: given.Model}, nil
+	case *models.Signature:
+		return diff.Operand{Signature: given.Signature}, nil
+	case string:
+		path, err := lib.ExpandHome(given)
+		return diff.Operand{Path: path}, err
+	}
+	return diff.Operand{}, c.ArgError(index, "a model, a signature, or the path of a model or checkpoint")
+}
+
+// diffData reads the data set, if there is one. A dict may have either model's input nodes for keys.
+func diffData(c lib.Call, operands [2]diff.Operand) (*dataset.Set, error) {
+	given := c.Arg("data")
+	feed := c.Arg("feed")
+	switch {
+	case given == nil && feed == nil:
+		return nil, nil
+	case given == nil:
+		given = feed
+	case feed != nil:
+		return nil, interp.Errorf("diff: give data or feed, not both")
+	}
+	named, isDict := given.(*interp.Dict)
+	if !isDict {
+		return data.SetOf(c, given)
+	}
+	byKey := new(interp.Dict)
+	for key, column := range named.All() {
+		if n, isNode := key.(*graph.Node); isNode {
+			name, isInput := inputKey(operands, n)
+			if !isInput {
+				return nil, interp.Errorf("diff: %s is no input of either model", n.Name())
+			}
+			key = name
+		}
+		if err := byKey.Set(key, column); err != nil {
+			return nil, err
+		}
+	}
+	return data.SetOf(c, byKey)
+}
+
+func inputKey(operands [2]diff.Operand, n *graph.Node) (key string, isInput bool) {
+	for _, operand := range operands {
+		signatures := []*model.Signature{operand.Signature}
+		if operand.Model != nil {
+			signatures = append(slices.Clone(operand.Model.Signatures), operand.Model.Default)
+		}
+		for _, signature := range signatures {
+			if signature == nil {
+				continue
+			}
+			if i := slices.Index(model.Nodes(signature.Inputs), n); i >= 0 {
+				return signature.Inputs[i].Key, true
+			}
+		}
+	}
+	return "", false
+}
+
+func diffFields(d *diff.Difference) interp.Fields {
+	changes, outputs, layers := interp.NewList(), new(interp.Dict), new(interp.Dict)
+	for _, change := range d.Changes {
+		changes.Items = append(changes.Items, &interp.Record{Type: "change", Fields: interp.Fields{
+			{Name: "kind", Value: string(change.Kind)},
+			{Name: "layer", Value: layerValue(change.Layer)},
+			{Name: "name", Value: change.Name},
+			{Name: "detail", Value: change.Detail},
+		}})
+	}
+	for _, output := range d.Outputs {
+		outputs.Put(output.Key, outputRecord(output))
+	}
+	for _, layer := range d.Layers {
+		layers.Put(layer.Name, &interp.Record{Type: "layer", Fields: interp.Fields{
+			{Name: "snr", Value: layer.SNR()},
+			{Name: "cosine", Value: layer.Cosine()},
+			{Name: "max_error", Value: layer.MaxError},
+			{Name: "clipped", Value: layer.Clipped},
+		}})
+	}
+	var firstLayer, worstLayer lib.Value
+	if d.FirstLayer != nil {
+		firstLayer = d.FirstLayer.Name
+	}
+	if d.WorstLayer != nil {
+		worstLayer = d.WorstLayer.Name
+	}
+	return interp.Fields{
+		{Name: "same", Value: d.Same()},
+		{Name: "agree", Value: d.Agree()},
+		{Name: "changes", Value: changes},
+		{Name: "outputs", Value: outputs},
+		{Name: "layers", Value: layers},
+		{Name: "first_layer", Value: firstLayer},
+		{Name: "worst_layer", Value: worstLayer},
+	}
+}
+
+func outputRecord(output diff.Output) *interp.Record {
+	var top1 lib.Value
+	if share, hasClasses := output.Top1(); hasClasses {
+		top1 = share
+	}
+	rows := interp.NewList()
+	for _, row := range output.Differing {
+		rows.Items = append(rows.Items, row)
+	}
+	return &interp.Record{Type: "output", Fields: interp.Fields{
+		{Name: "agree", Value: output.Agrees()},
+		{Name: "max_error", Value: output.MaxError},
+		{Name: "top1", Value: top1},
+		{Name: "nan", Value: output.NaN},
+		{Name: "rows", Value: rows},
+	}}
 }

@@ -57,10 +57,11 @@ func (*benchmark) TypeName() string { return "benchmark" }
 func (b *benchmark) String() string { return b.text }
 
 func bench(c lib.Call) (lib.Value, error) {
-	const warmUps, fewestRuns, mostRuns = 3, 5, 1_000_000
+	const warmUps, minRuns, maxRuns = 3, 5, 1_000_000
 	var seconds float64
 	s, nodes, feeds, err := measuredRun(c)
-	if err = cmp.Or(err, c.Unpack(nil, nil, &seconds)); err != nil {
+	err = cmp.Or(err, c.Unpack(nil, nil, &seconds))
+	if err != nil {
 		return nil, err
 	}
 	plan, err := inside.NewPlan(s, nodes)
@@ -69,7 +70,7 @@ func bench(c lib.Call) (lib.Value, error) {
 	}
 	var times []time.Duration
 	var total time.Duration
-	for i := -warmUps; i < fewestRuns || i < mostRuns && total.Seconds() < seconds; i++ {
+	for i := -warmUps; i < minRuns || i < maxRuns && total.Seconds() < seconds; i++ {
 		start := time.Now()
 		if _, err := c.RunNodes(plan.Fetches, feeds); err != nil {
 			return nil, err
@@ -86,11 +87,7 @@ func bench(c lib.Call) (lib.Value, error) {
 			{Name: "p99", Value: p99.Seconds()},
 			{Name: "runs", Value: len(times)},
 		},
-		fmt.Sprintf(
-			"median %s, p99 %s, %s",
-			render.Duration(median),
-			render.Duration(p99),
-			render.Count(len(times), "run"),
-		),
+		fmt.Sprintf("median %s, p99 %s, %s",
+			render.Duration(median), render.Duration(p99), render.Count(len(times), "run")),
 	}, nil
 }

@@ -1,4 +1,4 @@
-package diff
+package proof
 
 import (
 	"fmt"
@@ -24,16 +24,10 @@ type use struct {
 }
 
 func align(a, b *outline) *alignment {
-	al := &alignment{a: a, b: b, partner: map[*vertex]*vertex{}}
-	if slices.EqualFunc(a.vertices, b.vertices, func(u, v *vertex) bool { return u.kind == v.kind }) {
-		for i, u := range a.vertices {
-			al.pair(u, b.vertices[i])
-		}
-		if !slices.ContainsFunc(a.vertices, func(u *vertex) bool { return !al.sameWiring(u) }) {
-			return al
-		}
+	if al := alignInOrder(a, b); al != nil {
+		return al
 	}
-	al.partner, al.pending, al.users = map[*vertex]*vertex{}, nil, map[*vertex][]use{}
+	al := &alignment{a: a, b: b, partner: map[*vertex]*vertex{}, users: map[*vertex][]use{}}
 	for _, v := range slices.Concat(a.vertices, b.vertices) {
 		for slot, input := range v.inputs {
 			al.users[input.from] = append(al.users[input.from], use{v, slot})
@@ -51,11 +45,27 @@ func align(a, b *outline) *alignment {
 	return al
 }
 
+// alignInOrder is the quick way for outlines that have the same ops and wiring. For others it gives nil.
+func alignInOrder(a, b *outline) *alignment {
+	if !slices.EqualFunc(a.vertices, b.vertices, func(u, v *vertex) bool { return u.kind == v.kind }) {
+		return nil
+	}
+	al := &alignment{a: a, b: b, partner: map[*vertex]*vertex{}}
+	for i, u := range a.vertices {
+		al.pair(u, b.vertices[i])
+	}
+	if slices.ContainsFunc(a.vertices, func(u *vertex) bool { return !al.sameWiring(u) }) {
+		return nil
+	}
+	return al
+}
+
 func (al *alignment) pair(u, v *vertex) {
 	al.partner[u], al.partner[v] = v, u
 	al.pending = append(al.pending, u)
 }
 
+// isFree reports that v could have a partner, and has none.
 func (al *alignment) isFree(v *vertex) bool { return al.partner[v] == nil && v.kind != constantKind }
 
 // sameEdge takes any two constants for the same; their values are compared apart.
@@ -75,7 +85,7 @@ func (al *alignment) sameWiring(u *vertex) bool {
 }
 
 func portKey(v *vertex) string {
-	if strings.HasPrefix(v.kind, inputKind) || strings.HasPrefix(v.kind, outputKind) {
+	if v.isPort() {
 		return v.kind
 	}
 	return ""
@@ -83,7 +93,8 @@ func portKey(v *vertex) string {
 
 func weightsKey(v *vertex) string {
 	for _, input := range v.inputs {
-		if w := input.from; w.kind == constantKind && w.value.DType().IsFloat() && w.value.Len() > 1 {
+		w := input.from
+		if w.kind == constantKind && w.value.DType().IsFloat() && w.value.Len() > 1 {
 			return fmt.Sprint(v.kind, hashOf(w.value))
 		}
 	}
@@ -99,31 +110,45 @@ func nameKey(v *vertex) string {
 
 // nameWithinModelKey drops the model's own name, which Keras puts first and which may differ between exports.
 func nameWithinModelKey(v *vertex) string {
-	if _, rest, _ := strings.Cut(nameKey(v), "/"); strings.Contains(rest, "/") {
+	_, rest, _ := strings.Cut(nameKey(v), "/")
+	if strings.Contains(rest, "/") {
 		return v.kind + " " + rest
 	}
 	return ""
 }
 
-// pairUnique pairs the free vertices whose key, if it is not "", no other on their side has.
+// pairUnique pairs the free vertices that have a key of their own.
 func (al *alignment) pairUnique(key func(*vertex) string) {
-	var byKey [2]map[string][]*vertex
+	keyIfFree := func(v *vertex) string {
+		if !al.isFree(v) {
+			return ""
+		}
+		return key(v)
+	}
+	for _, match := range uniqueMatches(al.a.vertices, al.b.vertices, keyIfFree) {
+		al.pair(match[0], match[1])
+	}
+}
+
+// uniqueMatches pairs the items whose key, if it is not "", no other on their side has. They keep the order of first.
+func uniqueMatches[T any](first, second []T, key func(T) string) (matches [][2]T) {
 	var keys []string
-	for i, o := range []*outline{al.a, al.b} {
-		byKey[i] = map[string][]*vertex{}
-		for _, v := range o.vertices {
-			if !al.isFree(v) {
-				continue
-			} else if k := key(v); k != "" {
-				byKey[i][k], keys = append(byKey[i][k], v), append(keys, k)
+	byKey := [2]map[string][]T{{}, {}}
+	for side, items := range [2][]T{first, second} {
+		for _, item := range items {
+			k := key(item)
+			byKey[side][k] = append(byKey[side][k], item)
+			if side == 0 && k != "" {
+				keys = append(keys, k)
 			}
 		}
 	}
 	for _, k := range keys {
-		if us, vs := byKey[0][k], byKey[1][k]; len(us) == 1 && len(vs) == 1 && al.isFree(us[0]) {
-			al.pair(us[0], vs[0])
+		if len(byKey[0][k]) == 1 && len(byKey[1][k]) == 1 {
+			matches = append(matches, [2]T{byKey[0][k][0], byKey[1][k][0]})
 		}
 	}
+	return matches
 }
 
 // spread pairs the free neighbours of pairs, where they are of one kind and in the same place.
@@ -147,7 +172,8 @@ func (al *alignment) spread() {
 			}
 		}
 		for _, at := range al.users[u] {
-			if others := free[place(at)]; len(others) > 0 && al.isFree(at.by) {
+			others := free[place(at)]
+			if len(others) > 0 && al.isFree(at.by) {
 				try(at.by, others[0])
 				free[place(at)] = others[1:]
 			}
@@ -161,8 +187,8 @@ func (al *alignment) pairReplaced() {
 		v := al.partner[u]
 		for slot := 0; v != nil && slot < min(len(u.inputs), len(v.inputs)); slot++ {
 			x, y := u.inputs[slot].from, v.inputs[slot].from
-			if al.isFree(x) && al.isFree(y) && len(x.inputs) > 0 && portKey(x)+portKey(y) == "" &&
-				slices.EqualFunc(x.inputs, y.inputs, al.sameEdge) {
+			areFreeOps := al.isFree(x) && al.isFree(y) && !x.isPort() && !y.isPort()
+			if areFreeOps && len(x.inputs) > 0 && slices.EqualFunc(x.inputs, y.inputs, al.sameEdge) {
 				al.pair(x, y)
 			}
 		}

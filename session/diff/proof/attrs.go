@@ -1,7 +1,6 @@
-package diff
+package proof
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -9,16 +8,16 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// idleAttrs only name things, or say how many threads may work.
-var idleAttrs = []string{
+// ignoredAttrs only name things, or say how many threads may work.
+var ignoredAttrs = []string{
 	"container",
 	"shared_name",
 	"frame_name",
@@ -34,25 +33,26 @@ func attrsOf(op *graph.Op) map[string]string {
 	attrs := map[string]string{}
 	for _, def := range op.Def().GetAttr() {
 		name := def.GetName()
-		if slices.Contains(idleAttrs, name) ||
-			slices.ContainsFunc(
-				op.Def().GetInputArg(),
-				func(arg *tfpb.OpDef_ArgDef) bool { return arg.GetTypeAttr() == name },
-			) {
+		isTypeOfInput := slices.ContainsFunc(op.Def().GetInputArg(), func(arg *tfpb.OpDef_ArgDef) bool {
+			return arg.GetTypeAttr() == name
+		})
+		if isTypeOfInput || slices.Contains(ignoredAttrs, name) {
 			continue
 		}
-		attrs[name] = attrText(op.Attr(name))
-		if def.GetDefaultValue() != nil && def.GetType() != "func" {
-			if standard, err := graph.DecodeAttr(
-				def.GetDefaultValue(),
-				nil,
-			); err == nil &&
-				attrText(standard) == attrs[name] {
-				delete(attrs, name)
-			}
+		text := attrText(op.Attr(name))
+		if !isDefault(def, text) {
+			attrs[name] = text
 		}
 	}
 	return attrs
+}
+
+func isDefault(def *tfpb.OpDef_AttrDef, text string) bool {
+	if def.GetDefaultValue() == nil || def.GetType() == "func" {
+		return false
+	}
+	value, err := graph.DecodeAttr(def.GetDefaultValue(), nil)
+	return err == nil && attrText(value) == text
 }
 
 // attrText differs for different values. Of a function it tells only the form; the ops are compared by themselves.
@@ -61,17 +61,33 @@ func attrText(value any) string {
 	case string, []string:
 		return fmt.Sprintf("%q", v)
 	case []int:
-		return strings.ReplaceAll(fmt.Sprint(v), " ", ", ")
+		return spellList(v)
 	case *tensor.Tensor:
 		return fmt.Sprintf("%s %x", v.Type(), hashOf(v))
 	case *graph.Func:
 		return fmt.Sprintf("a function of %d values to %d", len(v.Params), len(v.Results))
 	case []*tensor.Tensor:
-		return fmt.Sprint(mapped(v, func(t *tensor.Tensor) string { return attrText(t) }))
+		return listText(v)
 	case []*graph.Func:
-		return fmt.Sprint(mapped(v, func(f *graph.Func) string { return attrText(f) }))
+		return listText(v)
 	}
 	return fmt.Sprint(value)
+}
+
+func listText[T any](values []T) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = attrText(value)
+	}
+	return fmt.Sprint(texts)
+}
+
+// spellAttr is for a report, and so also gives a value that is at its default.
+func (v *vertex) spellAttr(name string) string {
+	if value := v.node.Op().Attr(name); value != nil {
+		return words.Brief(attrText(value))
+	}
+	return cmp.Or(v.attrs[name], "none")
 }
 
 func (v *vertex) setAttr(name, text string) {
@@ -98,20 +114,6 @@ func hashOf(t *tensor.Tensor) uint64 {
 	return h.Sum64()
 }
 
-// identical compares bits, so it tells 0 from -0 and takes a NaN for itself.
-func identical(a, b *tensor.Tensor) (same bool) {
-	switch {
-	case a == nil || b == nil || a == b:
-		return a == b
-	case a.DType() != b.DType() || !a.Shape().Equal(b.Shape()):
-		return false
-	case a.DType() == tensor.String:
-		return slices.Equal(tensor.Values[string](a), tensor.Values[string](b))
-	}
-	a.ReadBytes(func(first []byte) { b.ReadBytes(func(second []byte) { same = bytes.Equal(first, second) }) })
-	return same
-}
-
 // digests gives, for each asset's path, a value that stands for what the file holds.
 func digests(assets []model.Asset) (map[string]*tensor.Tensor, error) {
 	values := map[string]*tensor.Tensor{}
@@ -129,12 +131,4 @@ func digests(assets []model.Asset) (map[string]*tensor.Tensor, error) {
 		values[asset.Path] = tensor.Scalar(fmt.Sprintf("a file with SHA-256 %x", sum.Sum(nil)))
 	}
 	return values, nil
-}
-
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }

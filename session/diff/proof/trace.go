@@ -1,4 +1,4 @@
-package diff
+package proof
 
 import (
 	"cmp"
@@ -17,7 +17,7 @@ import (
 
 // tracer turns the ops of one signature into the vertices of its outline.
 type tracer struct {
-	*side
+	*contents
 	optional map[*graph.Node]string // inputs that have a default, and their keys
 	frozen   map[*graph.Variable]*tensor.Tensor
 	effects  []*vertex // which run whether or not an output reads them
@@ -47,10 +47,14 @@ func (t *tracer) newFrame(in scope, hidden bool) *frame {
 // edge gives the zero edge for a node that has not been met yet.
 func (f *frame) edge(n *graph.Node) edge {
 	e, known := f.edges[model.Unchecked(n)]
-	if fuller := n.Op().Extension(); !known && fuller != nil {
-		return f.edge(append([]*graph.Node{fuller.Done()}, fuller.Outputs()...)[n.Index()+1])
+	extension := n.Op().Extension()
+	switch {
+	case known || extension == nil:
+		return e
+	case n.Index() < 0:
+		return f.edge(extension.Done())
 	}
-	return e
+	return f.edge(extension.Output(n.Index()))
 }
 
 func (f *frame) edgesOf(nodes []*graph.Node) []edge {
@@ -66,7 +70,7 @@ func (f *frame) take(v *vertex, nodes []*graph.Node) {
 	for _, n := range nodes {
 		e := f.edge(n)
 		if n.DType() == tensor.Resource && e.from != nil && e.from.variable != nil {
-			f.changes[e.from.variable] = true
+			f.isWritten[e.from.variable] = true
 		}
 		v.inputs = append(v.inputs, e)
 	}
@@ -80,7 +84,7 @@ func (f *frame) trace(ops []*graph.Op) {
 		for i, e := range f.traceOp(op) {
 			n := op.Output(i)
 			if key, isInput := f.optional[n]; isInput {
-				e = edge{sealed(&vertex{kind: inputKind + key, node: n, inputs: []edge{e}}), 0}
+				e = edge{hashed(&vertex{kind: inputKind + key, node: n, inputs: []edge{e}}), 0}
 			}
 			if _, given := f.edges[n]; !given {
 				f.edges[n] = e
@@ -88,7 +92,8 @@ func (f *frame) trace(ops []*graph.Op) {
 		}
 	}
 	for _, op := range ops { // close TensorFlow 1's loops
-		if v := f.edges[op.Done()].from; v != nil && strings.HasSuffix(v.kind, "Merge") {
+		v := f.edges[op.Done()].from
+		if v != nil && strings.HasSuffix(v.kind, "Merge") {
 			copy(v.inputs, f.edgesOf(op.Inputs()))
 		}
 	}
@@ -99,14 +104,16 @@ func (f *frame) traceOp(op *graph.Op) []edge {
 	if resource := f.traceResource(op); resource != nil {
 		f.edges[op.Done()] = edge{resource, -1}
 		return []edge{{resource, 0}}
-	} else if op.Type() == "AssignVariableOp" && f.isFrozen(op.Inputs()[0].Variable()) {
+	}
+	if op.Type() == "AssignVariableOp" && f.isFrozen(op.Inputs()[0].Variable()) {
 		return nil
 	}
 	v := &vertex{kind: op.Type(), node: op.Node(), within: f.scope}
 	effect, gates := dryrun.EffectsOf(op).Strongest, f.gates(op)
 	order := f.order(op, effect >= opinfo.WritesVariables)
 	var outputs []edge
-	switch traits := opinfo.Of(op.Def()); {
+	traits := opinfo.Of(op.Def())
+	switch {
 	case traits.Is(opinfo.Calls) && order == "" && !op.Conditional():
 		callee := op.Funcs()[0]
 		return f.call(f.scope, true, callee, f.edgesOf(op.Inputs())).edgesOf(callee.Results)
@@ -115,14 +122,17 @@ func (f *frame) traceOp(op *graph.Op) []edge {
 	case len(op.Funcs()) > 0:
 		f.traceFunctions(v, op, traits.Is(opinfo.Calls|opinfo.Chooses))
 	default:
-		if f.tracePlain(v, op); v.kind == "Identity" && gates == nil {
+		f.tracePlain(v, op)
+		if v.kind == "Identity" && gates == nil {
 			return v.inputs
 		}
 	}
-	if v.inputs = append(v.inputs, gates...); order != "" {
+	v.inputs = append(v.inputs, gates...)
+	if order != "" {
 		v.setAttr("its place among the writes", order)
 	}
-	if f.edges[op.Done()] = (edge{sealed(v), -1}); effect >= opinfo.Checks {
+	f.edges[op.Done()] = edge{hashed(v), -1}
+	if effect >= opinfo.Checks {
 		f.effects = append(f.effects, v)
 	}
 	if outputs == nil {
@@ -141,28 +151,29 @@ func (f *frame) traceOp(op *graph.Op) []edge {
 // traceResource gives the vertex for a variable or table, or nil.
 func (f *frame) traceResource(op *graph.Op) *vertex {
 	n := op.Node()
-	switch variable := n.Variable(); {
+	variable := n.Variable()
+	switch {
 	case variable != nil && n == variable.Handle:
 		v := &vertex{kind: variableKind, node: variable.Value, value: f.portable(f.values[variable])}
 		if f.isFrozen(variable) {
 			v.value = f.frozen[variable]
 		}
-		if v.value != nil && !f.changes[variable] {
+		if v.value != nil && !f.isWritten[variable] {
 			v.kind, v.variable = constantKind, variable
 		}
-		return sealed(v)
+		return hashed(v)
 	case n.DType() == tensor.Resource && strings.Contains(op.Type(), "HashTable"):
 		dtypes := map[string]string{
 			"key_dtype":   attrText(op.Attr("key_dtype")),
 			"value_dtype": attrText(op.Attr("value_dtype")),
 		}
 		// A dense table's inputs are the keys that it refuses.
-		return sealed(&vertex{kind: tableKind, node: n, attrs: dtypes, inputs: f.edgesOf(op.Inputs())})
+		return hashed(&vertex{kind: tableKind, node: n, attrs: dtypes, inputs: f.edgesOf(op.Inputs())})
 	}
 	return nil
 }
 
-func (t *tracer) isFrozen(v *graph.Variable) bool { return t.frozen[v] != nil && !t.changes[v] }
+func (t *tracer) isFrozen(v *graph.Variable) bool { return t.frozen[v] != nil && !t.isWritten[v] }
 
 // frozenVariables finds those that a frozen graph keeps for its loops to take: each run sets
 // one to a constant, and uses it only through an identity that waits for that.
@@ -177,9 +188,13 @@ func frozenVariables(ops []*graph.Op) map[*graph.Variable]*tensor.Tensor {
 	}
 	frozen := map[*graph.Variable]*tensor.Tensor{}
 	for v, uses := range users {
-		if len(uses) == 2 && uses[0].Type() == "AssignVariableOp" && len(uses[0].Controls()) == 0 &&
-			uses[1].Type() == "Identity" && slices.Contains(uses[1].Controls(), uses[0]) {
-			frozen[v] = uses[0].Inputs()[1].Constant()
+		if len(uses) != 2 {
+			continue
+		}
+		write, read := uses[0], uses[1]
+		isSetFirst := write.Type() == "AssignVariableOp" && len(write.Controls()) == 0
+		if isSetFirst && read.Type() == "Identity" && slices.Contains(read.Controls(), write) {
+			frozen[v] = write.Inputs()[1].Constant()
 		}
 	}
 	return frozen
@@ -197,7 +212,7 @@ var onConstants = map[string]string{
 func (f *frame) tracePlain(v *vertex, op *graph.Op) {
 	inputs := op.Inputs()
 	constant := func(value *tensor.Tensor) edge {
-		return edge{sealed(&vertex{kind: constantKind, node: op.Node(), value: value}), 0}
+		return edge{hashed(&vertex{kind: constantKind, node: op.Node(), value: value}), 0}
 	}
 	switch value := op.Node().Constant(); {
 	case value != nil:
@@ -217,7 +232,8 @@ func (f *frame) tracePlain(v *vertex, op *graph.Op) {
 	default:
 		f.take(v, inputs)
 	}
-	if v.attrs = attrsOf(op); v.kind != op.Type() {
+	v.attrs = attrsOf(op)
+	if v.kind != op.Type() {
 		delete(v.attrs, "dtype") // that of the constant
 	}
 }
@@ -228,20 +244,18 @@ func (f *frame) gates(op *graph.Op) (gates []edge) {
 	for _, control := range op.Controls() {
 		if !control.Conditional() {
 			continue
-		} else if e := f.edge(control.Done()); e.from != nil {
+		}
+		if e := f.edge(control.Done()); e.from != nil {
 			gates = append(gates, e)
 		} else {
 			gates = append(gates, f.edgesOf(control.Outputs())...)
 		}
 	}
-	gates = slices.DeleteFunc(
-		gates,
-		func(e edge) bool { return e.from == nil },
-	) // which the caller of this function waits for
-	slices.SortStableFunc(
-		gates,
-		func(a, b edge) int { return cmp.Or(cmp.Compare(a.from.shape, b.from.shape), a.index-b.index) },
-	)
+	// A gate that this frame has not met is one that the caller of its function waits for.
+	gates = slices.DeleteFunc(gates, func(e edge) bool { return e.from == nil })
+	slices.SortStableFunc(gates, func(a, b edge) int {
+		return cmp.Or(cmp.Compare(a.from.hash, b.from.hash), a.index-b.index)
+	})
 	return slices.Compact(gates)
 }
 
@@ -260,13 +274,14 @@ func (f *frame) order(op *graph.Op, writes bool) string {
 	f.depth[op] = depth
 	earlier, touches := 0, writes
 	for _, input := range op.Inputs() {
-		if resource := f.edge(
-			input,
-		).from; input.DType() == tensor.Resource && resource != nil &&
-			resource.kind != constantKind {
-			if earlier, touches = earlier+f.writes[resource], true; writes {
-				f.writes[resource]++
-			}
+		resource := f.edge(input).from
+		if input.DType() != tensor.Resource || resource == nil || resource.kind == constantKind {
+			continue
+		}
+		earlier += f.writes[resource]
+		touches = true
+		if writes {
+			f.writes[resource]++
 		}
 	}
 	if !touches {
@@ -289,7 +304,8 @@ func (f *frame) call(in scope, hidden bool, function *graph.Func, args []edge) *
 // on to them, they use those directly; otherwise they have parameters.
 func (f *frame) traceFunctions(v *vertex, op *graph.Op, passesOn bool) {
 	inputs := op.Inputs()
-	if v.kind = strings.TrimPrefix(strings.TrimPrefix(v.kind, "Stateless"), "Stateful"); passesOn {
+	v.kind = strings.TrimPrefix(strings.TrimPrefix(v.kind, "Stateless"), "Stateful")
+	if passesOn {
 		selectors := len(inputs) - len(op.Funcs()[0].Arguments())
 		f.take(v, inputs[:selectors])
 		inputs = inputs[selectors:]
@@ -312,17 +328,8 @@ func (f *frame) traceFunctions(v *vertex, op *graph.Op, passesOn bool) {
 }
 
 func (f *frame) parameter(in scope, position int, param *graph.Node) edge {
-	return edge{
-		sealed(
-			&vertex{
-				kind:   parameterKind,
-				node:   param,
-				within: in,
-				attrs:  map[string]string{"position": strconv.Itoa(position)},
-			},
-		),
-		0,
-	}
+	attrs := map[string]string{"position": strconv.Itoa(position)}
+	return edge{hashed(&vertex{kind: parameterKind, node: param, within: in, attrs: attrs}), 0}
 }
 
 // traceLoop keeps as the loop's own only the values that its body changes.

@@ -1,12 +1,15 @@
-package diff
+package proof
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/diff/pair"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 	"github.com/tfrepl/tfrepl/session/model"
@@ -31,7 +34,7 @@ type vertex struct {
 	node     *graph.Node     // for its name
 	outputs  []*graph.Node   // those that can be fetched
 	variable *graph.Variable // that a constant stands for
-	shape    uint64          // a hash of how it is computed, to put in order what has none
+	hash     uint64          // of how it is computed, to put in order what has none
 }
 
 const (
@@ -43,10 +46,29 @@ const (
 	outputKind    = "output " // likewise
 )
 
+func (v *vertex) isPort() bool {
+	return strings.HasPrefix(v.kind, inputKind) || strings.HasPrefix(v.kind, outputKind)
+}
+
 // edge is an output of a vertex. An index of -1 is a wait for the whole.
 type edge struct {
 	from  *vertex
 	index int
+}
+
+// node gives the tensor that e stands for, or nil if that cannot be fetched.
+func (e edge) node() *graph.Node {
+	if e.index < 0 || e.index >= len(e.from.outputs) {
+		return nil
+	}
+	return e.from.outputs[e.index]
+}
+
+func (e edge) String() string {
+	if e.index > 0 {
+		return fmt.Sprint(model.PlainName(e.from.node), ":", e.index)
+	}
+	return model.PlainName(e.from.node)
 }
 
 // scope is one function of an op, or the zero scope for the graph itself.
@@ -55,86 +77,78 @@ type scope struct {
 	function int
 }
 
-// side is one of the two models of a comparison.
-type side struct {
-	*model.Model
-	values  map[*graph.Variable]*tensor.Tensor
-	changes map[*graph.Variable]bool  // something other than a read is given its handle
-	assets  map[string]*tensor.Tensor // by path
+// contents is what one model holds besides its ops.
+type contents struct {
+	values    map[*graph.Variable]*tensor.Tensor
+	isWritten map[*graph.Variable]bool  // something other than a read is given its handle
+	assets    map[string]*tensor.Tensor // by path
 }
 
 // portable gives a value, or for an asset's path one that stands for the file, wherever the model lies.
-func (s *side) portable(value *tensor.Tensor) *tensor.Tensor {
+func (s *contents) portable(value *tensor.Tensor) *tensor.Tensor {
 	if value != nil && value.DType() == tensor.String && value.Rank() == 0 {
 		return cmp.Or(s.assets[value.At(0).(string)], value)
 	}
 	return value
 }
 
-// keyed is a port under the key that both models' outlines use for it.
-type keyed struct {
-	key string
-	model.Port
-}
-
-// outlines gives one for each of some signatures, which are given by their ports.
-func (s *side) outlines(ctx context.Context, inputs, outputs [][]keyed) ([]*outline, error) {
+// outlinesOf gives the outline of one side of each pair.
+func outlinesOf(ctx context.Context, pairs []*pair.Signatures, side int) ([]*outline, error) {
 	var roots []*graph.Node
-	for _, port := range slices.Concat(outputs...) {
-		roots = append(roots, port.Node)
+	for _, p := range pairs {
+		roots = append(roots, p.Outputs.Nodes(side)...)
 	}
-	variables, values, err := dryrun.Snapshot(ctx, s.Session(), graph.Variables(roots...))
+	m := pairs[0].Sides[side].Model()
+	variables, values, err := dryrun.Snapshot(ctx, m.Session(), graph.Variables(roots...))
 	if err != nil {
 		return nil, err
 	}
-	s.values, s.changes = map[*graph.Variable]*tensor.Tensor{}, map[*graph.Variable]bool{}
+	s := &contents{values: map[*graph.Variable]*tensor.Tensor{}, isWritten: map[*graph.Variable]bool{}}
 	for i, v := range variables {
 		s.values[v] = values[i]
 	}
-	if s.assets, err = digests(s.Assets); err != nil {
+	s.assets, err = digests(m.Assets)
+	if err != nil {
 		return nil, err
 	}
-	// Every variable is taken for a constant until that proves wrong, and then all is drawn again.
+	// Every variable is taken for a constant until that proves wrong, and then all is traced again.
 	for {
-		known, outlines := len(s.changes), make([]*outline, len(outputs))
-		for i := range outlines {
-			outlines[i] = s.outline(inputs[i], outputs[i])
+		writtenBefore := len(s.isWritten)
+		outlines := make([]*outline, len(pairs))
+		for i, p := range pairs {
+			outlines[i] = s.outline(p.Inputs.All(side), p.Outputs.Matched(side))
 		}
-		if len(s.changes) == known || ctx.Err() != nil {
+		if len(s.isWritten) == writtenBefore || ctx.Err() != nil {
 			return outlines, ctx.Err()
 		}
 	}
 }
 
-func (s *side) outline(inputs, outputs []keyed) *outline {
-	t := &tracer{side: s, optional: map[*graph.Node]string{}}
+func (s *contents) outline(inputs, outputs []model.Port) *outline {
+	t := &tracer{contents: s, optional: map[*graph.Node]string{}}
 	top, given := t.newFrame(scope{}, false), session.Feeds{}
 	for _, port := range inputs {
 		if !port.Required {
-			t.optional[port.Node] = port.key
+			t.optional[port.Node] = port.Key
 			continue
 		}
 		given[port.Node] = nil
-		top.edges[port.Node] = edge{sealed(&vertex{kind: inputKind + port.key, node: port.Node}), 0}
+		top.edges[port.Node] = edge{hashed(&vertex{kind: inputKind + port.Key, node: port.Node}), 0}
 	}
-	var results []*graph.Node
-	for _, port := range outputs {
-		results = append(results, port.Node)
-	}
-	ops := dryrun.Ops(results, given)
+	ops := dryrun.Ops(model.Nodes(outputs), given)
 	t.frozen = frozenVariables(ops)
 	top.trace(ops)
 	var roots []*vertex
 	for _, port := range outputs {
 		end := &vertex{
-			kind:    outputKind + port.key,
+			kind:    outputKind + port.Key,
 			node:    port.Node,
 			outputs: []*graph.Node{port.Node},
 			inputs:  []edge{top.edge(port.Node)},
 		}
-		roots = append(roots, sealed(end))
+		roots = append(roots, hashed(end))
 	}
-	slices.SortStableFunc(t.effects, func(a, b *vertex) int { return cmp.Compare(a.shape, b.shape) })
+	slices.SortStableFunc(t.effects, func(a, b *vertex) int { return cmp.Compare(a.hash, b.hash) })
 
 	o, seen := new(outline), map[*vertex]bool{nil: true}
 	var visit func(v *vertex)
@@ -156,20 +170,20 @@ func (s *side) outline(inputs, outputs []keyed) *outline {
 
 var hashSeed = maphash.MakeSeed()
 
-// sealed gives v its shape. That takes in small constants alone, which is enough to tell most effects apart.
-func sealed(v *vertex) *vertex {
-	const mostElements = 64
+// hashed gives v its hash. That takes in small constants alone, which is enough to tell most effects apart.
+func hashed(v *vertex) *vertex {
+	const maxElements = 64
 	var h maphash.Hash
 	h.SetSeed(hashSeed)
 	maphash.WriteComparable(&h, v.kindAndAttrs())
-	if v.value != nil && v.value.Len() <= mostElements {
+	if v.value != nil && v.value.Len() <= maxElements {
 		maphash.WriteComparable(&h, hashOf(v.value))
 	}
 	for _, input := range v.inputs {
 		if input.from != nil { // else it is a back edge
-			maphash.WriteComparable(&h, [2]uint64{input.from.shape, uint64(input.index)})
+			maphash.WriteComparable(&h, [2]uint64{input.from.hash, uint64(input.index)})
 		}
 	}
-	v.shape = h.Sum64()
+	v.hash = h.Sum64()
 	return v
 }

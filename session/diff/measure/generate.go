@@ -1,13 +1,15 @@
-package diff
+package measure
 
 import (
 	"context"
 	"math/rand/v2"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/quant"
 )
 
 // style is one way to make inputs up.
@@ -19,6 +21,46 @@ type style struct {
 
 var styles = []style{{batch: 2, signed: true, ids: 2}, {batch: 2, ids: 10}, {batch: 1, ids: 1}}
 
+// generate makes up the inputs that the data lacks. Paired inputs get the same real values.
+func (in *Inputs) generate(ctx context.Context, style style) (feeds [2]session.Feeds, err error) {
+	made := map[string]*tensor.Tensor{}
+	for side, signature := range in.pair.Sides {
+		g := generator{style, signature, rand.New(rand.NewPCG(1, 2))}
+		for _, port := range in.pair.Inputs.All(side) {
+			if !port.Required || in.gives(side, port) || made[port.Key] != nil {
+				continue
+			}
+			made[port.Key], err = g.input(ctx, port, in.quantizationOf(port.Key))
+			if err != nil {
+				return feeds, err
+			}
+		}
+	}
+	for side := range feeds {
+		feeds[side] = session.Feeds{}
+		for _, port := range in.pair.Inputs.All(side) {
+			if made[port.Key] == nil {
+				continue
+			}
+			feeds[side][port.Node], err = model.ToStored(port.Node, made[port.Key])
+			if err != nil {
+				return feeds, err
+			}
+		}
+	}
+	return feeds, nil
+}
+
+// quantizationOf gives that of an input on either side, or nil.
+func (in *Inputs) quantizationOf(key string) *quant.Params {
+	for _, port := range slices.Concat(in.pair.Inputs.All(0), in.pair.Inputs.All(1)) {
+		if q := model.QuantizationOf(port.Node); q != nil && port.Key == key {
+			return q
+		}
+	}
+	return nil
+}
+
 // generator makes the same inputs every time.
 type generator struct {
 	style
@@ -26,16 +68,17 @@ type generator struct {
 	random    *rand.Rand
 }
 
-func newGenerator(s *model.Signature, style style) generator {
-	return generator{style, s, rand.New(rand.NewPCG(1, 2))}
-}
-
-func (g generator) input(ctx context.Context, port model.Port) (*tensor.Tensor, error) {
+// input makes one up. For one that is quantised, it gives real values that can be stored.
+func (g generator) input(ctx context.Context, port model.Port, q *quant.Params) (*tensor.Tensor, error) {
 	sample := g.signature.Sample(port, g.batch)
 	shape := sample.Shape
-	if sample.Indices != nil {
+	switch {
+	case sample.Indices != nil:
 		return tensor.Convert(tensor.Of(shape, sample.Indices), port.Node.DType())
-	} else if port.Node.DType() != tensor.String {
+	case q != nil:
+		low, high := q.Range()
+		return g.floats(shape, func() float32 { return float32(low + (high-low)*g.random.Float64()) })
+	case port.Node.DType() != tensor.String:
 		return g.numbers(port.Node.DType(), shape)
 	}
 	if _, err := tensor.Zeros(tensor.String, shape); err != nil {
@@ -64,36 +107,45 @@ func (g generator) text() string {
 	return texts[g.random.IntN(len(texts))]
 }
 
-func (g generator) numbers(dtype tensor.DType, shape tensor.Shape) (*tensor.Tensor, error) {
-	if _, err := tensor.Zeros(tensor.Float32, shape); err != nil {
+func (g generator) floats(shape tensor.Shape, draw func() float32) (*tensor.Tensor, error) {
+	if _, err := tensor.Zeros(tensor.Float32, shape); err != nil { // the shape may be too large
 		return nil, err
 	}
 	values := make([]float32, shape.Len())
 	for i := range values {
-		switch {
-		case dtype == tensor.Uint8:
-			values[i] = float32(g.random.IntN(256))
-		case dtype == tensor.Bool: // often a flag for training
-		case dtype.IsInteger():
-			values[i] = float32(g.random.IntN(g.ids))
-		case len(shape) == 0 && g.batch == 1:
-			values[i] = 1 // as a probability of keeping, it turns dropout off
-		case g.signed:
-			values[i] = float32(g.random.NormFloat64())
-		default:
-			values[i] = 1 - g.random.Float32()
-		}
+		values[i] = draw()
 	}
-	if dtype == tensor.Bool {
+	return tensor.Of(shape, values), nil
+}
+
+func (g generator) numbers(dtype tensor.DType, shape tensor.Shape) (*tensor.Tensor, error) {
+	if dtype == tensor.Bool { // often a flag for training
 		return tensor.Zeros(dtype, shape)
 	}
-	return tensor.Convert(tensor.Of(shape, values), dtype)
+	values, err := g.floats(shape, func() float32 {
+		switch {
+		case dtype == tensor.Uint8:
+			return float32(g.random.IntN(256))
+		case dtype.IsInteger():
+			return float32(g.random.IntN(g.ids))
+		case len(shape) == 0 && g.batch == 1:
+			return 1 // as a probability of keeping, it turns dropout off
+		case g.signed:
+			return float32(g.random.NormFloat64())
+		}
+		return 1 - g.random.Float32()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return tensor.Convert(values, dtype)
 }
 
 func (g generator) example(sample model.Sample) (_ string, err error) {
 	features, lists := map[string]any{}, map[string][]any{}
 	for _, feature := range sample.Features {
-		if features[feature.Name], err = g.feature(feature); err != nil {
+		features[feature.Name], err = g.feature(feature)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -115,7 +167,8 @@ func (g generator) feature(feature model.Feature) (*tensor.Tensor, error) {
 	shape := tensor.Shape{feature.SampleLen()}
 	if feature.DType != tensor.String {
 		return g.numbers(feature.DType, shape)
-	} else if _, err := tensor.Zeros(tensor.String, shape); err != nil {
+	}
+	if _, err := tensor.Zeros(tensor.String, shape); err != nil {
 		return nil, err
 	}
 	return tensor.Vector(slices.Repeat([]string{g.text()}, shape[0])...), nil

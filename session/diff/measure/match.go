@@ -1,0 +1,269 @@
+package measure
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/session/diff/pair"
+	"github.com/tfrepl/tfrepl/session/model"
+	"github.com/tfrepl/tfrepl/tensor/compare"
+)
+
+// matcher pairs the points of two models.
+//
+// A name alone is not enough, since a converter fuses layers and gives the result the name of any of them. Nor are
+// values, since from a broken layer on they are all wrong. No pair may put two layers in another order than a surer
+// pair does.
+type matcher struct {
+	points [2][]*point
+	byName [2]map[string]*point
+	pairs  []*layerPair
+	used   map[string]bool // the names of pairs
+}
+
+// matchPoints gives pairs in the first model's order. The points must have been observed.
+func matchPoints(p *pair.Signatures, points [2][]*point) []*layerPair {
+	m := &matcher{points: points, byName: [2]map[string]*point{{}, {}}, used: map[string]bool{}}
+	for side := range points {
+		for _, at := range points[side] {
+			if at.name != "" {
+				m.byName[side][at.name] = at
+			}
+		}
+	}
+	// From the surest signs to the weakest.
+	m.pairInputs(p.Inputs.Matches)
+	m.eachSharedName(m.pairByNameAndValues)
+	m.pairByValues()
+	m.eachSharedName(m.pairByName)
+	m.pairByPlace()
+	slices.SortFunc(m.pairs, func(a, b *layerPair) int { return a.points[0].index - b.points[0].index })
+	return m.pairs
+}
+
+// join makes a pair, unless it has no name of its own or goes against those that there are.
+func (m *matcher) join(name string, u, v *point) {
+	v = storedAs(v)
+	if name == "" || m.used[name] || u.partner != nil || v.partner != nil || !sameLayout(u.shape, v.shape) {
+		return
+	}
+	for _, other := range m.pairs {
+		x, y := other.points[0], other.points[1]
+		if u.follows(x) && y.follows(v) || x.follows(u) && v.follows(y) {
+			return
+		}
+	}
+	u.partner, v.partner = v, u
+	m.used[name] = true
+	m.pairs = append(m.pairs, &layerPair{name: name, points: [2]*point{u, v}})
+}
+
+// storedAs gives the quantised point of which p is only the real values, or else p. It is that one that has a range.
+func storedAs(p *point) *point {
+	if model.QuantizationOf(p.node) != nil || len(p.before) != 1 {
+		return p
+	}
+	source := p.before[0]
+	if source.partner == nil && model.QuantizationOf(source.node) != nil && slices.Equal(source.sample, p.sample) {
+		return source
+	}
+	return p
+}
+
+func (m *matcher) pairInputs(inputs []pair.Match) {
+	for _, input := range inputs {
+		var ends [2]*point
+		for side, port := range input.Ports {
+			i := slices.IndexFunc(m.points[side], func(p *point) bool { return p.node == port.Node })
+			if i >= 0 {
+				ends[side] = m.points[side][i]
+			}
+		}
+		if ends[0] != nil && ends[1] != nil {
+			m.join(input.Key(), ends[0], quantisedAs(ends[1]))
+		}
+	}
+}
+
+// quantisedAs gives the point that holds a float input once the model has quantised it, or else the input.
+func quantisedAs(input *point) *point {
+	for _, next := range input.after {
+		q := model.QuantizationOf(next.node)
+		if q == nil || !input.node.DType().IsFloat() || len(next.before) != 1 {
+			continue
+		}
+		low, high := q.Range()
+		isRounded := func(value, stored float64) bool { return math.Abs(max(low, min(high, value))-stored) <= q.Step() }
+		if slices.EqualFunc(input.sample, next.sample, isRounded) {
+			return next
+		}
+	}
+	return input
+}
+
+// eachSharedName visits the layers that both models name, and that have no pair yet.
+// It gives for each side the layer's point, followed by those that may have been fused with it.
+func (m *matcher) eachSharedName(visit func(name string, first, second []*point)) {
+	for _, u := range m.points[0] {
+		v := m.byName[1][u.name]
+		if v != nil && !m.used[u.name] {
+			visit(u.name, m.fusable(u), m.fusable(v))
+		}
+	}
+}
+
+// fusable gives p, and the chain of light steps after it that the other model does not name.
+func (m *matcher) fusable(p *point) []*point {
+	chain := []*point{p}
+	for len(p.after) == 1 {
+		next := p.after[0]
+		isShared := m.byName[0][next.name] != nil && m.byName[1][next.name] != nil
+		if isShared || next.partner != nil || next.isHeavy || len(next.before) > 1 || !sameLayout(p.shape, next.shape) {
+			break
+		}
+		chain = append(chain, next)
+		p = next
+	}
+	return chain
+}
+
+// candidate is two points whose values are alike.
+type candidate struct {
+	u, v *point
+	snr  float64
+}
+
+// alikeAmong lists the pairs that have no partners and whose values are alike, the most alike first.
+func alikeAmong(first, second []*point) (alike []candidate) {
+	for _, u := range first {
+		if u.partner != nil {
+			continue
+		}
+		for _, v := range second {
+			if v.partner != nil || !sameLayout(u.shape, v.shape) {
+				continue
+			}
+			if snr := sampleSNR(u.sample, v.sample); snr >= alikeSNR {
+				alike = append(alike, candidate{u, v, snr})
+			}
+		}
+	}
+	slices.SortStableFunc(alike, func(a, b candidate) int { return cmp.Compare(b.snr, a.snr) })
+	return alike
+}
+
+// sampleSNR finds nothing alike that is all zero.
+func sampleSNR(first, second []float64) float64 {
+	if len(first) != len(second) {
+		return math.Inf(-1)
+	}
+	var signal compare.Signal
+	signal.AddFloats(first, second)
+	if signal.Power == 0 {
+		return math.Inf(-1)
+	}
+	return signal.SNR()
+}
+
+func (m *matcher) pairByNameAndValues(name string, first, second []*point) {
+	if alike := alikeAmong(first, second); len(alike) > 0 {
+		m.join(name, alike[0].u, alike[0].v)
+	}
+}
+
+func (m *matcher) pairByValues() {
+	for _, c := range alikeAmong(m.points[0], m.points[1]) {
+		m.join(cmp.Or(c.u.name, c.v.name), c.u, c.v)
+	}
+}
+
+// pairByName takes each chain to its end, where both have done all that either has fused.
+func (m *matcher) pairByName(name string, first, second []*point) {
+	m.join(name, first[len(first)-1], second[len(second)-1])
+}
+
+// place is where a point stands among the pairs that have been made.
+type place struct {
+	anchors []int // the indices in the first model of the nearest paired points that it follows
+	depth   int   // the most heavy points on a path from those, itself included
+}
+
+// maxDepth bounds the search for a place. Further from any pair, a place says too little.
+const maxDepth = 4
+
+// pairByPlace goes forward from the pairs that there are. If the models have as many points of one shape in one
+// place, those are paired in order. If not, one has fused what the other has not, and only their last are.
+func (m *matcher) pairByPlace() {
+	passed := map[*point]bool{}
+	for _, u := range m.points[0] {
+		if u.partner != nil || passed[u] {
+			continue
+		}
+		at := m.placeOf(0, u, map[*point]place{})
+		if len(at.anchors) == 0 || at.depth > maxDepth {
+			continue
+		}
+		anchor := m.points[0][at.anchors[0]]
+		first, second := m.inPlace(0, anchor, at, u), m.inPlace(1, anchor.partner, at, u)
+		switch {
+		case first == nil || second == nil:
+		case len(first) == len(second):
+			m.join(cmp.Or(first[0].name, second[0].name), first[0], second[0])
+		default:
+			last := second[len(second)-1]
+			m.join(cmp.Or(u.name, last.name), first[len(first)-1], last)
+			for _, fused := range first {
+				passed[fused] = true
+			}
+		}
+	}
+}
+
+func (m *matcher) placeOf(side int, p *point, known map[*point]place) place {
+	if at, ok := known[p]; ok {
+		return at
+	}
+	var at place
+	for _, earlier := range p.before {
+		switch {
+		case earlier.partner == nil:
+			further := m.placeOf(side, earlier, known)
+			at.anchors = append(at.anchors, further.anchors...)
+			at.depth = max(at.depth, further.depth)
+		case side == 0:
+			at.anchors = append(at.anchors, earlier.index)
+		default:
+			at.anchors = append(at.anchors, earlier.partner.index)
+		}
+	}
+	slices.Sort(at.anchors)
+	at.anchors = slices.Compact(at.anchors)
+	if p.isHeavy {
+		at.depth++
+	}
+	known[p] = at
+	return at
+}
+
+// inPlace gives the points after anchor that are in a place and are shaped like another point.
+// It gives nil if they lie on parallel branches, whose order says nothing.
+func (m *matcher) inPlace(side int, anchor *point, want place, like *point) (chain []*point) {
+	known := map[*point]place{}
+	for _, p := range m.points[side][anchor.index+1:] {
+		if p.partner != nil || !p.follows(anchor) || !sameLayout(p.shape, like.shape) {
+			continue
+		}
+		at := m.placeOf(side, p, known)
+		switch {
+		case at.depth > maxDepth:
+			return chain
+		case at.depth != want.depth || !slices.Equal(at.anchors, want.anchors):
+			continue
+		case chain != nil && !p.follows(chain[len(chain)-1]):
+			return nil
+		}
+		chain = append(chain, p)
+	}
+	return chain
+}
