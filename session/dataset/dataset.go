@@ -120,7 +120,9 @@ func loadFeed(ctx context.Context, feed string) (arrayfile.Object, error) {
 	if named, hasNames := content.(arrayfile.Object); hasNames && key == "" {
 		return named, nil
 	}
-	return nil, FeedsError("a feed is one data set, or FILE.npz or KEY=FILE.npy for each part, not " + strconv.Quote(feed))
+	return nil, FeedsError(
+		"a feed is one data set, or FILE.npz or KEY=FILE.npy for each part, not " + strconv.Quote(feed),
+	)
 }
 
 // Columns lists the names of the columns.

@@ -120,7 +120,12 @@ func compareModels(ctx context.Context, operands [2]Operand, options Options) (*
 		return nil, err
 	}
 	for i, in := range inputs {
-		known := measure.Options{Tolerance: tolerance, Layers: i == 0, Same: !proved[i].Changed, Affected: proved[i].Affected}
+		known := measure.Options{
+			Tolerance: tolerance,
+			Layers:    i == 0,
+			Same:      !proved[i].Changed,
+			Affected:  proved[i].Affected,
+		}
 		measured, err := measure.Run(ctx, in, known)
 		if err != nil {
 			return nil, err
@@ -142,7 +147,12 @@ func (d *driver) bindData() ([]*measure.Inputs, error) {
 		d.found.MadeUp = len(inputs[0].Missing) > 0
 		return inputs, nil
 	}
-	reading := dataset.Options{Batch: d.options.Batch, Whole: true, Progress: d.options.Progress, Notice: d.options.Notice}
+	reading := dataset.Options{
+		Batch:    d.options.Batch,
+		Whole:    true,
+		Progress: d.options.Progress,
+		Notice:   d.options.Notice,
+	}
 	reading.Partial = data.InMemory() && d.options.Batch == 0
 	main, err := measure.Bind(d.pairs[0], data, reading)
 	if err != nil {
@@ -163,7 +173,10 @@ func (d *driver) bindData() ([]*measure.Inputs, error) {
 			continue
 		}
 		inputs[i+1] = bound
-		unused = slices.DeleteFunc(unused, func(name string) bool { return !slices.Contains(bound.Reader.Unused, name) })
+		unused = slices.DeleteFunc(
+			unused,
+			func(name string) bool { return !slices.Contains(bound.Reader.Unused, name) },
+		)
 	}
 	d.found.MadeUp = len(main.Missing) > 0
 	if d.found.MadeUp && len(unused) > 0 { // a key was misspelled, and made-up inputs must not stand in for real ones

@@ -44,7 +44,11 @@ func whereTheyDiffer(d *diff.Difference) string {
 		return "differ: " + d.TrainingMode[training].Layer + " " + behaviour(d.TrainingMode[training])
 	case swapped >= 0:
 		o := d.Outputs[swapped]
-		return fmt.Sprintf("differ: their outputs have changed places, and the first's %s is the second's %s", o.Key, o.Resembles)
+		return fmt.Sprintf(
+			"differ: their outputs have changed places, and the first's %s is the second's %s",
+			o.Key,
+			o.Resembles,
+		)
 	case d.WorstLayer != nil && d.OutputsDiffer():
 		return "differ, most in " + worstPlace(d.WorstLayer) + ": " + string(d.WorstLayer.Cause)
 	case d.WorstLayer != nil:
@@ -147,7 +151,10 @@ func report(d *diff.Difference, lead render.View, second string) render.View {
 	}
 	// A layer before the worst differs first if it only rounds in another way, and naming it would mislead.
 	if first != nil && (worst == nil || cmp.Or(first.Layer, worst.Name) == worst.Name) {
-		add("First tensor that differs", render.Table{Rows: [][]any{{first.Layer, render.Code(first.Name), first.Detail}}})
+		add(
+			"First tensor that differs",
+			render.Table{Rows: [][]any{{first.Layer, render.Code(first.Name), first.Detail}}},
+		)
 	}
 	// Either may be long, and the row that the first line speaks of must stay in view.
 	const maxOutputsOnTop = 5

@@ -201,7 +201,13 @@ func (c suspect) describe(ctx context.Context, cause Cause, p *layerPair) (Cause
 	stored := fmt.Sprintf("the second model stores %s to %s", spell(limits.low), spell(limits.high))
 	if cause == Clipped {
 		span := spell(summary.Min) + " to " + spell(summary.Max)
-		return cause, fmt.Sprintf("%s, and %s of %s are outside that: they span %s", stored, percent(clipped), whose, span), nil
+		return cause, fmt.Sprintf(
+			"%s, and %s of %s are outside that: they span %s",
+			stored,
+			percent(clipped),
+			whose,
+			span,
+		), nil
 	}
 	const usualShare = 0.1 // for 8 bits that span normal values, it is about 0.03
 	stored += " in steps of " + spell(limits.step)
@@ -209,7 +215,12 @@ func (c suspect) describe(ctx context.Context, cause Cause, p *layerPair) (Cause
 	if small < usualShare {
 		return Rounding, stored + " for " + whose, nil
 	}
-	return cause, fmt.Sprintf("%s, and %s of %s that are not 0 are smaller than a step", stored, percent(small), whose), nil
+	return cause, fmt.Sprintf(
+		"%s, and %s of %s that are not 0 are smaller than a step",
+		stored,
+		percent(small),
+		whose,
+	), nil
 }
 
 // shareBelow gives that of the values other than 0 whose size is under a limit.

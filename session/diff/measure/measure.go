@@ -73,7 +73,10 @@ func Run(ctx context.Context, in *Inputs, options Options) (*Result, error) {
 		switch {
 		case t.isRandom:
 			const detail = "it is random: it differs between two runs of one model"
-			result.NotCompared = append(result.NotCompared, pair.Finding{Name: m.Label("output " + t.Key), Detail: detail})
+			result.NotCompared = append(
+				result.NotCompared,
+				pair.Finding{Name: m.Label("output " + t.Key), Detail: detail},
+			)
 		case reason == nil || t.Elements > 0 || t.Mismatch != "":
 			result.Outputs = append(result.Outputs, t.result(m.Name))
 		}
@@ -226,7 +229,8 @@ func (m *measurement) add(ctx context.Context, b *batch, values [2][]*tensor.Ten
 	if err != nil {
 		return err
 	}
-	if b.generated && !m.acceptNaN && slices.ContainsFunc(outputs[0], hasNaN) && slices.ContainsFunc(outputs[1], hasNaN) {
+	if b.generated && !m.acceptNaN && slices.ContainsFunc(outputs[0], hasNaN) &&
+		slices.ContainsFunc(outputs[1], hasNaN) {
 		return errNaN
 	}
 	var worst severity
