@@ -43,6 +43,7 @@ type Op struct {
 	constant    *tensor.Tensor
 	variable    *Variable
 	extension   atomic.Pointer[Op]
+	memo        atomic.Pointer[any]
 	standsFor   *Op
 	enclosing   atomic.Pointer[Op]
 	builtOn     *Op // the newest parameter among its ancestors
