@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -46,22 +47,45 @@ func (b *Batch) Trim(signature int, t *tensor.Tensor) *tensor.Tensor {
 	return rows
 }
 
-// First gives the feeds of a signature with only the first count rows in them, padded where they must be.
-func (b *Batch) First(signature, count int) (session.Feeds, error) {
-	feeds := maps.Clone(b.Feeds[signature])
+// RowInputs lists the inputs of a signature that are fed rows, and not one value for all.
+func (b *Batch) RowInputs(signature int) (inputs []*graph.Node) {
 	for _, f := range b.reader.feeds[signature] {
-		if f.oneRow {
-			continue
+		inputs = append(inputs, f.port.Node)
+	}
+	for input, value := range b.Feeds[signature] {
+		if b.Whole && value.(*tensor.Tensor).Rank() > 0 {
+			inputs = append(inputs, input)
 		}
-		rows := feeds[f.port.Node].(*tensor.Tensor).Rows(0, count)
-		if b.reader.fixed {
-			var err error
-			rows, err = pad(rows, b.reader.size)
-			if err != nil {
-				return nil, err
-			}
+	}
+	return inputs
+}
+
+// CommonRows is Rows, or for a whole set the length that all its arrays have. It is 0 if they differ.
+func (b *Batch) CommonRows(signature int) (rows int) {
+	if !b.Whole {
+		return b.Rows
+	}
+	for i, input := range b.RowInputs(signature) {
+		length := b.Feeds[signature][input].(*tensor.Tensor).Shape()[0]
+		if i > 0 && length != rows {
+			return 0
 		}
-		feeds[f.port.Node] = rows
+		rows = length
+	}
+	return rows
+}
+
+// UpTo gives the feeds of a signature with copies of one row in place of all that follow it.
+// They keep their shapes, so nothing need be compiled for them. The batch must have several [Batch.CommonRows].
+func (b *Batch) UpTo(signature, last int) (session.Feeds, error) {
+	feeds := maps.Clone(b.Feeds[signature])
+	for _, input := range b.RowInputs(signature) {
+		rows := feeds[input].(*tensor.Tensor)
+		var err error
+		feeds[input], err = pad(rows.Rows(0, last+1), rows.Shape()[0])
+		if err != nil {
+			return nil, err
+		}
 	}
 	return feeds, nil
 }

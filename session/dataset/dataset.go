@@ -57,6 +57,15 @@ func Open(ctx context.Context, pattern string) (*Set, error) {
 	return openFiles(ctx, paths)
 }
 
+// Exists reports whether a text is a path, or a pattern that matches any.
+func Exists(ctx context.Context, pattern string) bool {
+	if _, err := os.Stat(pattern); err == nil {
+		return true
+	}
+	paths, _ := glob.Find(ctx, pattern) // what is no pattern matches nothing
+	return len(paths) > 0
+}
+
 // Array is a column in memory.
 type Array struct {
 	Name   string // "" for the only one

@@ -231,7 +231,9 @@ func (r *Reader) each(ctx context.Context, use func(*Batch) error) error {
 		}
 	}()
 	for result := range results {
-		r.notice(result.notices)
+		for _, text := range result.notices {
+			r.Notice(text)
+		}
 		if ctx.Err() != nil {
 			break
 		}
@@ -248,14 +250,12 @@ func (r *Reader) each(ctx context.Context, use func(*Batch) error) error {
 	return ctx.Err()
 }
 
-// notice says each thing once, however often the set is read.
-func (r *Reader) notice(texts []string) {
-	for _, text := range texts {
-		if !r.noticed[text] && r.options.Notice != nil {
-			r.options.Notice(text)
-		}
-		r.noticed[text] = true
+// Notice tells [Options.Notice] each thing once, however often the set is read.
+func (r *Reader) Notice(text string) {
+	if !r.noticed[text] && r.options.Notice != nil {
+		r.options.Notice(text)
 	}
+	r.noticed[text] = true
 }
 
 // readAll sends each batch, and then a result with none.

@@ -3,7 +3,6 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -11,8 +10,8 @@ import (
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 	"github.com/tfrepl/tfrepl/session/internal/record"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
-	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
 // Fault is the first place where a run gives a NaN or an infinity. Its readings are of that one time.
@@ -29,8 +28,16 @@ type Fault struct {
 	First  int
 	Values []*tensor.Tensor
 
+	// Row is the first of a data set that makes the fault. It is NoRow if
+	// the feeds have no rows, the fault needs none, or the run cannot be repeated.
+	Row   int
+	Batch Span // of the run that the rest is about, if a data set was cut
+
 	before int // how often the node had run already
 }
+
+// NoRow is the [Fault.Row] that is not known.
+const NoRow = -1
 
 // Place is one call that a loop, branch or call op made.
 type Place struct {
@@ -39,55 +46,61 @@ type Place struct {
 	Pass     int // of a loop, from 1
 }
 
-// FindNaN runs what fetches need, once, and gives the first node that makes a NaN or an infinity out of inputs
-// that had none, or nil. It searches inside loops and branches, and finds a fault that never reaches the
-// fetches or that makes the run fail. An infinite constant, such as a mask, is a fault only if it reaches the fetches.
+// FindNaN runs what fetches need, and gives the first node that makes a NaN or an infinity out of inputs that
+// had none, or nil. It searches inside loops and branches, and finds a fault that never reaches the fetches
+// or that makes the run fail. An infinite constant, such as a mask, is a fault only if it reaches the fetches.
 func FindNaN(ctx context.Context, s *session.Session, fetches []*graph.Node, feeds session.Feeds) (*Fault, error) {
-	before, err := dryrun.New(ctx, s, dryrun.Ops(outsideAll(fetches), feeds))
-	if err != nil {
-		return nil, err
-	}
-	sv, err := surveyRun(s, fetches, feeds)
-	if err != nil {
-		return nil, err
-	}
-	search := search{before, fetches, feeds}
-	results, err := s.Run(ctx, append([]*graph.Node{sv.log}, targetsAmong(fetches)...), feeds)
-	if err != nil {
-		if fault := search.beforeFailure(ctx, err); fault != nil {
-			return fault, nil
-		}
-		return nil, err
-	}
-	fault := firstFault(sv, results[0], fetches)
-	search.addValues(ctx, fault)
-	return fault, ctx.Err()
+	fault, _, err := findNaN(ctx, s, fetches, feeds)
+	return fault, err
 }
 
-func firstFault(sv *survey, log *tensor.Tensor, roots []*graph.Node) (found *Fault) {
+// findNaN also gives the means to repeat its run.
+func findNaN(
+	ctx context.Context,
+	s *session.Session,
+	fetches []*graph.Node,
+	feeds session.Feeds,
+) (*Fault, *dryrun.Runner, error) {
+	dry, err := dryrun.New(ctx, s, inspectorFor(s, fetches, feeds).ops)
+	if err != nil {
+		return nil, nil, err
+	}
+	again := &search{dry, fetches, feeds}
+	fault, err := again.find(ctx, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	again.addValues(ctx, fault)
+	return fault, dry, ctx.Err()
+}
+
+// firstFault goes through a trace in the order of computation.
+func firstFault(t trace, roots []*graph.Node) (found *Fault) {
 	latest := map[*graph.Node]Reading{}
 	var mask *Fault
-	readLog(sv, log, func(in *call, st *step, r Reading) bool {
+	t.each(func(in *call, st *step, r Reading) bool {
+		latest[r.Node] = r
 		// What enters or leaves a function was met where it was made.
-		if latest[r.Node] = r; r.NaN+r.Inf == 0 || st.given && in.caller != nil ||
-			!st.given && record.Opens(r.Node.Op()) {
+		enters := st.given && in.caller != nil
+		leaves := !st.given && record.Opens(r.Node.Op())
+		if r.NaN+r.Inf == 0 || enters || leaves {
 			return false
 		}
-		fault := &Fault{Reading: r, Fed: st.given, before: in.before}
-		for c := in; c.caller != nil; c = c.outer {
-			fault.Within = slices.Insert(fault.Within, 0, Place{c.caller, c.index, c.pass})
-		}
+		fault := &Fault{Reading: r, Fed: st.given, Within: in.places(), Row: NoRow, before: in.before}
 		var inherited Reading
-		for _, input := range r.Node.Op().Inputs() {
-			if reading, known := latest[input]; known && !st.given {
+		for _, input := range inputsOf(r.Node.Op()) {
+			reading, known := latest[input]
+			switch {
+			case known && !st.given:
 				fault.Inputs = append(fault.Inputs, reading)
-				inherited.NaN, inherited.Inf = inherited.NaN+reading.NaN, inherited.Inf+reading.Inf
-			} else if input.DType() == tensor.Variant && mask != nil { // a list may hold the mask
+				inherited.NaN += reading.NaN
+				inherited.Inf += reading.Inf
+			case input.DType() == tensor.Variant && mask != nil: // a list may hold the mask
 				inherited.Inf++
 			}
 		}
 		switch {
-		case r.NaN == 0 && !st.given && r.Node.Constant() != nil && (r.Min == r.Max || math.IsNaN(r.Min)):
+		case !st.given && isMask(r):
 			mask = cmp.Or(mask, fault)
 		case inherited.NaN == 0 && (r.NaN > 0 || inherited.Inf == 0):
 			found = fault
@@ -100,94 +113,30 @@ func firstFault(sv *survey, log *tensor.Tensor, roots []*graph.Node) (found *Fau
 	return found
 }
 
-// search goes over a run that has happened, from the variables as they were before it.
-type search struct {
-	*dryrun.Runner
-	roots []*graph.Node
-	feeds session.Feeds
+// isMask reports whether a reading is of a constant that has infinities and at most one other value.
+func isMask(r Reading) bool {
+	return r.NaN == 0 && r.Node.Constant() != nil && (r.Min == r.Max || math.IsNaN(r.Min))
 }
 
-// beforeFailure searches what led up to the op that failed, which may be a check for the very value that is sought.
-func (s search) beforeFailure(ctx context.Context, err error) *Fault {
-	tried := map[*graph.Op]bool{}
-	for tries := 0; ; tries++ {
-		failure, _ := errors.AsType[*graph.RunError](err)
-		if failure == nil || failure.Op == nil {
-			return nil
-		}
-		op := outsideAll([]*graph.Node{failure.Op.Done()})[0].Op()
-		if s.roots = op.Inputs(); record.Opens(op) && !tried[op] {
-			s.roots, s.SkipChecks = []*graph.Node{op.Done()}, true
-		}
-		const mostTries = 8
-		if tries == mostTries || !dryrun.EffectsOf(dryrun.Ops(s.roots, s.feeds)...).Invisible() {
-			return nil
-		}
-		tried[op] = true
-		var sv *survey
-		var results []*tensor.Tensor
-		if sv, err = surveyRun(s.Session, s.roots, s.feeds); err == nil {
-			results, err = s.Run(ctx, []*graph.Node{sv.log}, s.feeds)
-		}
-		if err == nil {
-			fault := firstFault(sv, results[0], s.roots)
-			s.addValues(ctx, fault)
-			return fault
-		}
+func (c *call) places() (places []Place) {
+	for ; c.caller != nil; c = c.outer {
+		places = slices.Insert(places, 0, Place{c.caller, c.index, c.pass})
 	}
+	return places
 }
 
-// addValues does what it can: the fault is worth having without them.
-func (s search) addValues(ctx context.Context, fault *Fault) {
-	if fault == nil || slices.ContainsFunc(fault.Inputs, func(r Reading) bool { return r.Runs == 0 }) {
-		return
-	}
-	nodes := []*graph.Node{fault.Node}
-	for _, input := range fault.Inputs {
-		nodes = append(nodes, input.Node)
-	}
-	// A write that the node does not wait for may still come before it.
-	var others []*graph.Node
-	if len(s.Written) > 0 {
-		for _, root := range outsideAll(s.roots) {
-			others = append(others, root.Op().Done())
+// inputsOf looks through the steps that stand for one TFLite op, to the tensors of the file.
+func inputsOf(op *graph.Op) (inputs []*graph.Node) {
+	for _, input := range op.Inputs() {
+		if !model.IsIntermediate(input.Op()) {
+			inputs = append(inputs, input)
+			continue
+		}
+		for _, earlier := range inputsOf(input.Op()) {
+			if !slices.Contains(inputs, earlier) {
+				inputs = append(inputs, earlier)
+			}
 		}
 	}
-	var fetches []*graph.Node
-	err := s.Session.Build(
-		graph.Scope{},
-		func(b *graph.Builder) { fetches = slices.Concat(histories(b, fault.Within, nodes), others) },
-	)
-	if c := dryrun.EffectsOf(dryrun.Ops(fetches, s.feeds)...); err != nil || c.Varies || !c.Invisible() {
-		return
-	}
-	results, err := s.Run(ctx, fetches, s.feeds)
-	if err != nil {
-		return
-	}
-	values := make([]*tensor.Tensor, len(nodes))
-	for i := range values {
-		all := record.Unflatten(results[2*i], results[2*i+1])
-		if fault.before >= len(all) {
-			return
-		}
-		values[i] = all[fault.before]
-	}
-	summary, err := stats.Of(ctx, values[0])
-	if err == nil && summary.NaN == fault.NaN && summary.Inf == fault.Inf {
-		fault.Value, fault.First, fault.Values = values[0], summary.FirstFault, values[1:]
-	}
-}
-
-// histories gives all the values of some nodes of the function at the end of path, as [record.Flatten] has them.
-func histories(b *graph.Builder, path []Place, nodes []*graph.Node) []*graph.Node {
-	if len(path) == 0 {
-		return record.Flatten(b, nodes...)
-	}
-	return record.Within(b, path[0].Op, record.FlatTypes(nodes), func(index int, _ *graph.Func) []*graph.Node {
-		if index != path[0].Function {
-			return nil
-		}
-		return histories(b, path[1:], nodes)
-	})
+	return inputs
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
@@ -18,17 +19,19 @@ import (
 var probeBuiltins = lib.Group("models", []lib.Builtin{
 	{
 		Name:   "probe",
-		Effect: lib.RunsGraph,
-		Params: "fetches, feed_dict=None",
+		Params: "fetches, feed_dict=None, batch=None",
 		Fn:     probe,
+		Effect: lib.RunsGraph,
 		Doc: "A table of every tensor on the way to fetches, inside loops too: its shape, range, and counts of NaN and Inf.\n" +
-			"Each row, by number, name or layer, has .name, .layer, .op, .node, .shape, .runs, .min, .max, .mean, .nan and .inf.",
+			"Each row, by number, name or layer, has .name, .layer, .op, .node, .shape, .runs, .min, .max, .mean, .nan and .inf.\n" +
+			"A model takes a data set, as predict does.",
 		Example: "x = placeholder float\nprobe(log(x) * 2, {x: [1, 0]})",
 	},
 	{
-		Name: "find_nan", Effect: lib.RunsGraph, Params: "fetches, feed_dict=None", Fn: findNaN,
+		Name: "find_nan", Params: "fetches, feed_dict=None, batch=None", Fn: findNaN, Effect: lib.RunsGraph,
 		Doc: "None, or the first node on the way to fetches that makes a NaN or Inf from finite inputs.\n" +
-			"It has .name, .layer, .op, .node and the values of its .inputs. It is found even if the fetches look finite.",
+			"It has .name, .layer, .op, .node and the values of its .inputs. It is found even if the fetches look finite.\n" +
+			"A model takes a data set, as predict does, and .row is then the first row that makes it.",
 		Example: "x = placeholder float\nfind_nan(maximum(log(x), 0), {x: [1, 0]})",
 	},
 })
@@ -39,10 +42,7 @@ func readingFields(r inspect.Reading) interp.Fields {
 		{Name: "layer", Value: layerValue(model.LayerOf(r.Node.Op()))},
 		{Name: "op", Value: r.Node.Op().Type()},
 		{Name: "node", Value: r.Node},
-		{
-			Name:  "dtype",
-			Value: r.Node.DType(),
-		},
+		{Name: "dtype", Value: r.Node.DType()},
 		{Name: "shape", Value: lib.ShapeValue(r.Shape)},
 		{Name: "runs", Value: r.Runs},
 		{Name: "min", Value: r.Min},
@@ -61,16 +61,21 @@ type probeValue struct {
 }
 
 func probe(c lib.Call) (lib.Value, error) {
-	s, nodes, feeds, err := fetchesAndFeeds(c)
+	run, err := inspectedRun(c)
 	if err != nil {
 		return nil, err
 	}
-	found, err := inspect.Probe(c.Ctx, s, nodes, feeds)
+	found, err := run.probe(c.Ctx)
+	view := func() render.View { return probeView(found, run.fetches) }
+	if err != nil && found != nil && len(found.Readings) > 0 {
+		before := render.Doc{Sections: []render.Section{{Title: "Before the op that failed", Body: view()}}}
+		_ = lib.Show(c.Ctx, c.Out, before, cell.Display{}) // the run's error matters more
+	}
 	if err != nil {
 		return nil, err
 	}
-	noteClosed(c, nodes, feeds)
-	return newProbeValue(found.Readings, nodes, func() render.View { return probeView(found, nodes) }), nil
+	noteClosed(c, run.fetches, run.feeds)
+	return newProbeValue(found.Readings, run.fetches, view), nil
 }
 
 func newProbeValue(readings []inspect.Reading, fetches []*graph.Node, view func() render.View) *probeValue {
@@ -163,20 +168,28 @@ func (v *probeValue) find(key lib.Value) int {
 }
 
 func findNaN(c lib.Call) (lib.Value, error) {
-	s, nodes, feeds, err := fetchesAndFeeds(c)
+	run, err := inspectedRun(c)
 	if err != nil {
 		return nil, err
 	}
-	fault, err := inspect.FindNaN(c.Ctx, s, nodes, feeds)
+	fault, err := run.findNaN(c.Ctx)
 	if err != nil {
 		return nil, err
-	} else if noteClosed(c, nodes, feeds); fault == nil {
+	}
+	noteClosed(c, run.fetches, run.feeds)
+	if fault == nil {
 		return nil, nil
 	}
-	fields := append(readingFields(fault.Reading), interp.Field{Name: "inputs"})
+	var inputs, row lib.Value
 	if fault.Value != nil {
-		fields[len(fields)-1].Value = interp.ListOf(fault.Values)
+		inputs = interp.ListOf(fault.Values)
 	}
+	if fault.Row != inspect.NoRow {
+		row = fault.Row
+	}
+	fields := append(
+		readingFields(fault.Reading),
+		interp.Fields{{Name: "inputs", Value: inputs}, {Name: "row", Value: row}}...)
 	brief := fmt.Sprintf("at %s (%s)", fault.Node.Name(), fault.Node.Op().Type())
 	return &report{fields, "fault", brief, func() render.View { return faultView(fault) }}, nil
 }
