@@ -102,8 +102,13 @@ func TestACheckpointWithoutScopesIsNeverPairedByOrderSilently(t *testing.T) {
 	if shown := p.must("out = dense()\n" + restore); !strings.Contains(shown, "hidden/w from w_1, out/w from w") {
 		t.Errorf("it showed %q", shown)
 	}
-	if shown := p.must("del hidden, out\nw = variable(zeros([2, 2]))\n" + restore); shown != "" {
-		t.Errorf("a top-level name picks its own key, yet it showed %q", shown)
+	if shown := p.must(
+		"del hidden, out\nw = variable(zeros([2, 2]))\n" + restore,
+	); !strings.HasSuffix(
+		shown,
+		"no variable took: bias, w_1\n",
+	) {
+		t.Errorf("a top-level name picks its own key and leaves the others, yet it showed %q", shown)
 	}
 }
 
@@ -117,11 +122,9 @@ export("model", {"x": x}, {"y": x * w + bias})
 del bias
 offset = variable(5.0)
 export("other", {"x": x}, {"y": x * w + offset})`)
-	p.expectError(
-		`load_model("model", checkpoint="other/variables/variables")`,
+	p.expectError(`load_model("model", checkpoint="other/variables/variables")`,
 		`does not fit the model: it lacks 1 of 2 keys, such as "bias"`,
-		`1 key that the model does not ask for, such as "offset"`,
-	)
+		`1 key that the model does not ask for, such as "offset"`)
 }
 
 func TestAnExportedRandomStreamGoesOnButIsNotAmongTheVariables(t *testing.T) {
@@ -156,4 +159,16 @@ func BenchmarkCheckpoint(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestRestoreTellsOfWeightsThatNothingTook(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saver, shorter, predictor := newTestPrompt(t), newTestPrompt(t), newTestPrompt(t)
+	const three = layers + "\nparts = [dense(x) for i in range(3)]"
+	saver.must(three + "\nnoisy = dropout(add_n(parts), 0.5)\nstep = adam(noisy, 0.1)\nsave_checkpoint('model')")
+	shorter.expectText(layers+"\nparts = [dense(x) for i in range(2)]\nrestore('model')",
+		"note: model also holds weights that no variable took: parts/2/Variable, parts/2/w\n")
+	predictor.expectText(three+"\nrestore('model')", "")
+	predictor.expectText("seen = raw_ops.MutableHashTableV2(key_dtype=int64, value_dtype=int64)\nrestore('model')",
+		"note: model lacks these tables, which keep their entries: seen\n")
 }

@@ -1,8 +1,12 @@
 package export
 
 import (
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // nameSet hands out distinct names, numbering repeats as TensorFlow does: w, w_1, w_2.
@@ -36,4 +40,19 @@ func opName(name string) string {
 		}
 	}
 	return spelled.String()
+}
+
+// holdsName reports whether n still answers to the name it was given.
+func holdsName(s *session.Session, n *graph.Node) bool {
+	holder, _ := s.Lookup(n.GivenName())
+	return holder == n
+}
+
+// without gives the texts that are not among others.
+func without(texts, others []string) []string {
+	others = slices.Sorted(slices.Values(others))
+	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
+		_, found := slices.BinarySearch(others, text)
+		return found
+	})
 }

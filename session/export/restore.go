@@ -3,179 +3,153 @@ package export
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
+	"github.com/tfrepl/tfrepl/session/format/checkpoint/keys"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/stored"
-	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// Restore sets the variables that roots use, or with no roots all, from a checkpoint. If one is missing there or has another
-// type, it changes nothing and lists them. A random stream that the checkpoint lacks goes on as it was.
+// Restore sets the variables and mutable tables that roots use, or with no roots all variables, from a checkpoint.
+// If a variable is missing there or has another type, it changes nothing and lists them.
+// A random stream or a table that the checkpoint lacks stays as it was.
 //
 // The path is the checkpoint's prefix, one of its files or its folder. Variables that share a name are
 // told apart by the order they were made in, so the checkpoint must have as many.
 func Restore(ctx context.Context, s *session.Session, path string, roots ...*graph.Node) error {
-	return Matching{Names: namesIn(s, roots)}.Restore(ctx, s, path)
-}
-
-// Matching says which variables to restore, and how they are paired with those of a checkpoint.
-type Matching struct {
-	Names Names
-	// Newest pairs the latest on each side of those that ask for one key, and leaves out the rest,
-	// for when either side held an earlier build of the model.
-	Newest bool
-	// Guessed, if not nil, is told of the variables that Names tells apart and the checkpoint does not,
-	// with the keys that their order gave them.
-	Guessed func(names, keys []string)
-}
-
-// source is a checkpoint, in which TensorFlow 2's key for an object's attribute "w" counts as "w".
-type source struct {
-	*checkpoint.Checkpoint
-}
-
-func (c source) find(key string) string {
-	if attribute := key + "/.ATTRIBUTES/VARIABLE_VALUE"; !c.Has(key) && c.Has(attribute) {
-		return attribute
-	}
-	return key
-}
-
-func (c source) has(key string) bool { return c.Has(c.find(key)) }
-
-// Restore is [Restore] with this matching.
-func (m Matching) Restore(ctx context.Context, s *session.Session, path string) error {
-	opened, err := checkpoint.Open(path)
-	if err != nil {
-		return err
-	}
-	c := source{opened}
-	p := m.pair(s, c)
-	if p.doubts != nil {
-		return &MismatchError{Prefix: path, Problems: p.doubts, Ambiguous: true}
-	}
-	var found, absent []*graph.Variable
-	var keys []string
-	mismatch := &MismatchError{Prefix: path}
-	for _, v := range m.Names.variables() {
-		switch dtype, shape, _ := c.Type(c.find(p.keys[v])); {
-		case p.keys[v] == "" || !c.has(p.keys[v]) && v.Role == ops.RandomRole:
-		case !c.has(p.keys[v]):
-			absent = append(absent, v)
-		case dtype != v.Value.DType() || !shape.Compatible(v.Value.Shape()):
-			mismatch.add("%s is %v here and %s there", p.keys[v], v.Value.Type(), tensor.TypeString(dtype, shape))
-		default:
-			found, keys = append(found, v), append(keys, c.find(p.keys[v]))
-		}
-	}
-	if absent, err = stored.Initialised(ctx, s, absent); err != nil {
-		return err
-	}
-	for _, v := range absent {
-		mismatch.add("%s %v is not in it", p.keys[v], v.Value.Type())
-	}
-	switch {
-	case len(absent) > 0:
-		mismatch.Unused = without(c.Keys(), keys)
-		return mismatch
-	case mismatch.Problems != nil:
-		return mismatch
-	case found == nil:
-		return fmt.Errorf("there are no variables to restore from %s: define them first", path)
-	}
-	values, err := c.ReadAll(ctx, keys)
-	if err != nil {
-		return err
-	}
-	// Once one variable has changed, all must.
-	if err = stored.Assign(
-		context.WithoutCancel(ctx),
-		s,
-		found,
-		values,
-	); err == nil && p.guessedNames != nil &&
-		m.Guessed != nil {
-		m.Guessed(p.guessedNames, p.guessedKeys)
-	}
+	_, err := contentsOf(s, roots).Restore(ctx, s, path, false)
 	return err
 }
 
-// without gives the texts that are not among others.
-func without(texts, others []string) []string {
-	others = slices.Sorted(slices.Values(others))
-	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
-		_, found := slices.BinarySearch(others, text)
-		return found
-	})
-}
-
-// pairing is the key of each variable in one checkpoint. A variable that Newest leaves over has none.
-type pairing struct {
-	keys                      keyMap
-	doubts                    []string
-	guessedNames, guessedKeys []string
-}
-
-// pair allows for a checkpoint with more or fewer of a family than there are here. Order then cannot
-// tell which is which, and that is a doubt, unless m says to pair the latest.
-func (m Matching) pair(s *session.Session, c source) (p pairing) {
-	variables, ask := m.Names.variables(), m.Names.scoped(c.has)
-	present := assignKeys(s, variables, ask, dealAll)
-	isScoped, origins := c.Keying().IsScoped(), c.Keying().Origins()
-	if !isScoped {
-		// Any other checkpoint is taken by the scoped keys if it has one that only they explain.
-		plain := slices.Collect(maps.Values(assignKeys(s, variables, unscoped, dealAll)))
-		isScoped = slices.ContainsFunc(without(slices.Collect(maps.Values(present)), plain), c.has)
+// Restore is [Restore] for c. Its notices tell of pairings that are not certain, and of weights that nothing took.
+//
+// With newest, it pairs the latest on each side of those that ask for one key, and passes over the rest.
+// That is for when either side held an earlier build of the model.
+func (c Contents) Restore(
+	ctx context.Context,
+	s *session.Session,
+	path string,
+	newest bool,
+) (notices []string, err error) {
+	from, err := checkpoint.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	if !isScoped {
-		ask = unscoped
+	index, err := keys.In(from)
+	if err != nil {
+		return nil, err
 	}
-	p.keys = assignKeys(s, variables, ask, func(f *family, keys keyMap) {
-		there, first := f.keys(func(_ int, key string) bool { return c.has(key) }), f.members[0]
+	d := c.describe(s)
+	pairing := index.Pair(d.all, newest)
+	if pairing.Refusals != nil {
+		return nil, &MismatchError{Prefix: path, Problems: pairing.Refusals, Ambiguous: true}
+	}
+	r := restoration{from: from, mismatch: &MismatchError{Prefix: path}, missing: map[*graph.Variable]string{}}
+	for _, item := range d.all {
+		handle := d.handles[item]
 		switch {
-		case m.Newest && len(there) > 0:
-			keys.pair(f.members, there)
-		case len(there) == 0, len(there) == len(f.members), first.Role == ops.RandomRole,
-			len(f.members) == 1 && f.isHeldBy(s, first) && present[first] == f.base:
-			dealAll(f, keys)
+		case pairing.Found[item] != "" && item.IsTable:
+			r.addTable(handle, pairing.Found[item])
+		case pairing.Found[item] != "":
+			r.addVariable(handle.Variable(), pairing.Found[item])
+		case pairing.Missing[item] == "" || item.Role == keys.Random:
+		case item.IsTable:
+			r.missingTables = append(r.missingTables, handle.Name())
 		default:
-			p.doubts = append(
-				p.doubts,
-				fmt.Sprintf("variables named %s: %d here and %d there", f.base, len(f.members), len(there)),
-			)
+			r.absent = append(r.absent, handle.Variable())
+			r.missing[handle.Variable()] = pairing.Missing[item]
 		}
-		agreed := m.Names.pairByOrigin(f, keys, origins)
-		if agreed == checkpoint.Conflicting && !m.Newest && first.Role == "" {
-			p.doubts = append(
-				p.doubts,
-				fmt.Sprintf("variables named %s: their lines have been both renamed and moved; "+
-					"give them their old names, or pair them by order with newest=True", f.base),
-			)
-		}
-		for _, v := range f.members {
-			switch {
-			case v.Role != "" || keys[v] == "":
-			case agreed != checkpoint.Settled:
-				p.guessedNames, p.guessedKeys = append(
-					p.guessedNames,
-					strings.Join(m.Names[v].Origin, " > "),
-				), append(
-					p.guessedKeys,
-					keys[v],
-				)
-			case !isScoped && len(there) > 1 && keys[v] != present[v]:
-				p.guessedNames, p.guessedKeys = append(p.guessedNames, present[v]), append(p.guessedKeys, keys[v])
-			}
-		}
-	})
-	return p
+	}
+	others := index.Others(slices.Concat(r.variableKeys, r.tableKeys))
+	if err := r.check(ctx, s, others); err != nil {
+		return nil, err
+	}
+	if err := r.apply(ctx, s); err != nil {
+		return nil, err
+	}
+
+	if pairing.ByOrder != nil {
+		notices = append(notices, path+" tells some variables apart only by the order they were made in: "+
+			words.Abridge(
+				pairing.ByOrder,
+			)+". If they are still built in that order, save it again to key them by name.")
+	}
+	if weights := keys.Weights(others); weights != nil {
+		notices = append(notices, path+" also holds weights that no variable took: "+words.Abridge(weights))
+	}
+	if r.missingTables != nil {
+		notices = append(notices, path+" lacks these tables, which keep their entries: "+words.Abridge(r.missingTables))
+	}
+	return notices, nil
+}
+
+// restoration is what one restore will set, and what stands in its way.
+type restoration struct {
+	from                    *checkpoint.Checkpoint
+	variables               []*graph.Variable
+	tables                  []*graph.Node
+	variableKeys, tableKeys []string
+
+	absent        []*graph.Variable
+	missing       map[*graph.Variable]string // the keys that those asked for
+	missingTables []string
+	mismatch      *MismatchError
+}
+
+func (r *restoration) addVariable(v *graph.Variable, key string) {
+	dtype, shape, _ := r.from.Type(key)
+	if dtype != v.Value.DType() || !shape.Compatible(v.Value.Shape()) {
+		r.mismatch.add("%s is %v here and %s there", key, v.Value.Type(), tensor.TypeString(dtype, shape))
+		return
+	}
+	r.variables = append(r.variables, v)
+	r.variableKeys = append(r.variableKeys, key)
+}
+
+func (r *restoration) addTable(table *graph.Node, key string) {
+	if err := stored.CheckTable(table, r.from, key); err != nil {
+		r.mismatch.add("%v", err)
+		return
+	}
+	r.tables = append(r.tables, table)
+	r.tableKeys = append(r.tableKeys, key)
+}
+
+// check fails unless all that has a value here has one that fits in the checkpoint.
+func (r *restoration) check(ctx context.Context, s *session.Session, otherKeys []string) error {
+	absent, err := stored.Initialised(ctx, s, r.absent)
+	if err != nil {
+		return err
+	}
+	for _, v := range absent {
+		r.mismatch.add("%s %v is not in it", r.missing[v], v.Value.Type())
+		r.mismatch.Unused = otherKeys
+	}
+	if r.mismatch.Problems != nil {
+		return r.mismatch
+	}
+	if r.variables == nil && r.tables == nil {
+		return fmt.Errorf("there are no variables to restore from %s: define them first", r.mismatch.Prefix)
+	}
+	return nil
+}
+
+// apply reads everything before it changes anything.
+func (r *restoration) apply(ctx context.Context, s *session.Session) error {
+	values, err := r.from.ReadAll(ctx, r.variableKeys)
+	if err != nil {
+		return err
+	}
+	if err := stored.FillTables(ctx, s, r.tables, r.from, r.tableKeys); err != nil {
+		return err
+	}
+	// Once one has changed, all must.
+	return stored.Assign(context.WithoutCancel(ctx), s, r.variables, values)
 }
 
 // MismatchError lists the variables that a checkpoint cannot restore.
@@ -191,11 +165,8 @@ func (e *MismatchError) add(format string, args ...any) {
 }
 
 func (e *MismatchError) Error() string {
-	text := fmt.Sprintf(
-		"the checkpoint %s does not fit, so nothing was restored\n%s",
-		e.Prefix,
-		strings.Join(e.Problems, "\n"),
-	)
+	text := fmt.Sprintf("the checkpoint %s does not fit, so nothing was restored\n%s",
+		e.Prefix, strings.Join(e.Problems, "\n"))
 	if len(e.Unused) > 0 {
 		text += "\nits other keys are " + words.Abridge(e.Unused)
 	}

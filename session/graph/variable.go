@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -63,6 +64,11 @@ const Anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 // HoldsState reports whether op is a variable or table that the session keeps between runs.
 func (op *Op) HoldsState() bool {
 	return op.def.Is(opinfo.Portable) && op.attrs.get("shared_name") != Anonymous
+}
+
+// IsMutableTable reports whether op is a lookup table whose entries can change once it is filled.
+func (op *Op) IsMutableTable() bool {
+	return strings.HasPrefix(op.Type(), "Mutable") && op.Node().DType() == tensor.Resource
 }
 
 // isResource reports whether a copy of op would be another variable, table or queue.

@@ -43,19 +43,25 @@ func LoadInto(
 	defer stop()
 	im := newImporter(ctx, f)
 	m := im.model
-	if m.session, err = started(); err != nil {
+	m.session, err = started()
+	if err != nil {
 		return nil, err
 	}
-	if im.devices, err = m.session.Devices(ctx); err != nil {
+	im.devices, err = m.session.Devices(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := im.build(m.session.Graph); err != nil {
 		return nil, err
-	} else if im.unrestorable != nil {
+	}
+	if im.unrestorable != nil {
 		return nil, im.unrestorable
 	}
 	m.reclaimWhenDropped()
 	if err := im.start(ahead()); err != nil {
+		return nil, err
+	}
+	if err := im.fillGivenTables(); err != nil {
 		return nil, err
 	}
 	return m, nil

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -36,6 +35,7 @@ type storedValue struct {
 type restoring struct {
 	unrestorable error                               // why there is none to be had
 	from         *checkpoint.Checkpoint              // for the saver's other work
+	given        *checkpoint.Checkpoint              // that of the options, or nil
 	saved        map[*graph.Variable]modelfile.Place // where the saver reads each variable; nil until it is built
 	saverPath    *graph.Node
 	saverKeys    []string
@@ -138,54 +138,6 @@ func (im *importer) valuesIn(
 	}
 	im.from = c
 	return values, nil
-}
-
-// givenValues also takes a checkpoint that has the variables under the model's name, as save_checkpoint writes them.
-// That has only those in use, so the rest are the model's own.
-func (im *importer) givenValues(
-	b *graph.Builder,
-	own map[*graph.Variable]storedValue,
-) (map[*graph.Variable]storedValue, error) {
-	m := im.model
-	c, err := im.file.checkpoint(m.Options.Checkpoint)
-	values, misfit := im.valuesIn(b, func() (openCheckpoint, error) { return c, err }, true)
-	if err != nil {
-		return nil, misfit
-	}
-	if misfit == nil {
-		return values, pairByOrigin(values, own, c.Checkpoint)
-	}
-	names := make([]string, len(m.Variables))
-	for i, v := range m.Variables {
-		names[i] = v.Value.Name()
-	}
-	keys, err := c.Match(names)
-	if keys == nil {
-		return nil, cmp.Or(err, misfit)
-	}
-	values = map[*graph.Variable]storedValue{}
-	maps.Copy(values, own)
-	for i, v := range m.Variables {
-		values[v] = storedValue{c.Checkpoint, modelfile.Place{Key: keys[names[i]]}}
-	}
-	return values, nil
-}
-
-// pairByOrigin allows for a checkpoint whose layers were built in another order than those of the exported model.
-func pairByOrigin(values, own map[*graph.Variable]storedValue, given *checkpoint.Checkpoint) error {
-	var exported *checkpoint.Checkpoint
-	for _, value := range own {
-		exported = value.from
-	}
-	if exported == nil {
-		return nil
-	}
-	counterparts, err := given.Counterparts(exported)
-	for v, value := range values {
-		value.Key = cmp.Or(counterparts[value.Key], value.Key)
-		values[v] = value
-	}
-	return err
 }
 
 func setOf[T comparable](items []T) map[T]bool {

@@ -12,7 +12,6 @@ import (
 	"math"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -33,6 +32,15 @@ type Checkpoint struct {
 	entries map[string]entry
 	keying  Keying
 }
+
+// Keying is what the writer of a checkpoint says of its keys, as fields of the header that TensorFlow passes over.
+type Keying string
+
+// Unstated is the keying of TensorFlow's own checkpoints.
+const Unstated Keying = ""
+
+// Keying is what was given to [Write].
+func (c *Checkpoint) Keying() Keying { return c.keying }
 
 // entry is a tensor, which is stored in one part unless it was partitioned.
 type entry struct {
@@ -87,10 +95,9 @@ func (c *Checkpoint) Keys() []string {
 	if c == nil {
 		return nil
 	}
-	return slices.DeleteFunc(
-		slices.Sorted(maps.Keys(c.entries)),
-		func(key string) bool { return key == ObjectGraphKey },
-	)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.entries)), func(key string) bool {
+		return key == ObjectGraphKey
+	})
 }
 
 // Has reports whether anything is stored under key.
@@ -145,13 +152,8 @@ func (c *Checkpoint) ReadSlice(ctx context.Context, key, spec string) (*tensor.T
 	}
 	wanted, ok := parseRegion(spec, e.shape)
 	if !ok {
-		return nil, fmt.Errorf(
-			"%q in the checkpoint %s has the shape %v, which has no slice %q",
-			key,
-			c.path,
-			e.shape,
-			spec,
-		)
+		return nil, fmt.Errorf("%q in the checkpoint %s has the shape %v, which has no slice %q",
+			key, c.path, e.shape, spec)
 	}
 	t, err := e.assemble(ctx, wanted)
 	if errors.Is(err, errGaps) {
@@ -178,10 +180,9 @@ func (c *Checkpoint) Objects() ([]*tfpb.TrackableObjectGraph_TrackableObject, er
 
 // CheckHolds fails if c lacks any of the keys that a model asks for.
 func (c *Checkpoint) CheckHolds(keys []string) error {
-	keys = slices.DeleteFunc(
-		slices.Compact(slices.Sorted(slices.Values(keys))),
-		func(key string) bool { return key == ObjectGraphKey },
-	)
+	keys = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(keys))), func(key string) bool {
+		return key == ObjectGraphKey
+	})
 	missing := slices.DeleteFunc(slices.Clone(keys), c.Has)
 	if c == nil || len(missing) == 0 {
 		return nil
@@ -193,51 +194,8 @@ func (c *Checkpoint) CheckHolds(keys []string) error {
 	problem := fmt.Sprintf("the checkpoint %s does not fit the model: it lacks %d of %s, such as %q",
 		c.path, len(missing), words.Count(len(keys), "key"), missing[0])
 	if len(spare) > 0 {
-		problem += fmt.Sprintf(
-			"\nit has %s that the model does not ask for, such as %q",
-			words.Count(len(spare), "key"),
-			spare[0],
-		)
+		problem += fmt.Sprintf("\nit has %s that the model does not ask for, such as %q",
+			words.Count(len(spare), "key"), spare[0])
 	}
 	return errors.New(problem)
-}
-
-// Match gives the keys of a model's variables, by their names, in a checkpoint that has them under one scope, as
-// "m/dense/kernel" is under "m"; failing that, some may lie outside it. It gives nil if there is no such scope,
-// and fails if there are several.
-func (c *Checkpoint) Match(names []string) (map[string]string, error) {
-	scoped, scopes := names, c.scopesWith(names)
-	if scopes == nil {
-		scoped = slices.DeleteFunc(slices.Clone(names), c.Has)
-		scopes = c.scopesWith(scoped)
-	}
-	if len(scopes) > 1 {
-		return nil, fmt.Errorf("the checkpoint %s holds the model's variables more than once, as in %q and %q\n"+
-			"load the model under the name that it had, and call restore", c.path, scopes[0]+scoped[0], scopes[1]+scoped[0])
-	} else if scopes == nil {
-		return nil, nil
-	}
-	keys := make(map[string]string, len(names))
-	for _, name := range names {
-		keys[name] = name
-	}
-	for _, name := range scoped {
-		keys[name] = scopes[0] + name
-	}
-	return keys, nil
-}
-
-// scopesWith lists the scopes that hold all of names, each with its last slash.
-func (c *Checkpoint) scopesWith(names []string) (scopes []string) {
-	if len(names) == 0 {
-		return nil
-	}
-	for _, key := range c.Keys() {
-		scope, ends := strings.CutSuffix(key, names[0])
-		lacks := func(name string) bool { return !c.Has(scope + name) }
-		if ends && (scope == "" || strings.HasSuffix(scope, "/")) && !slices.ContainsFunc(names, lacks) {
-			scopes = append(scopes, scope)
-		}
-	}
-	return scopes
 }

@@ -88,8 +88,7 @@ func writeBigEndian(t *testing.T, prefix string, all tensors) {
 					uint32(len(text)),
 				)
 			}
-			rest := append(
-				binary.BigEndian.AppendUint32(nil, mask(extend(0, summed))),
+			rest := append(binary.BigEndian.AppendUint32(nil, mask(extend(0, summed))),
 				strings.Join(tensor.Values[string](all[key]), "")...)
 			stored, summed = append(stored, rest...), append(summed, rest...)
 		} else {
@@ -112,7 +111,7 @@ func writeBigEndian(t *testing.T, prefix string, all tensors) {
 func TestEveryFormAgreesWithPython(t *testing.T) {
 	t.Chdir(t.TempDir())
 	want := samples(t)
-	testenv.Must(t, Write(t.Context(), "ours", want, Scoped))
+	testenv.Must(t, Write(t.Context(), "ours", want, ours))
 	writeBigEndian(t, "big", want)
 	if output, err := exec.Command(
 		testenv.Python(t),
@@ -126,7 +125,7 @@ func TestEveryFormAgreesWithPython(t *testing.T) {
 		"single": old, "old": old, "old-00001-of-00002": old, "old-?????-of-00002": old,
 	} {
 		c := mustOpen(t, path)
-		if len(c.Keys()) != count || !Is(path) || (c.Keying() == Scoped) != strings.HasPrefix(path, "ours") {
+		if len(c.Keys()) != count || !Is(path) || (c.Keying() == ours) != strings.HasPrefix(path, "ours") {
 			t.Errorf("%s has %d tensors, want %d; Is gives %v", path, len(c.Keys()), count, Is(path))
 		}
 		for _, key := range c.Keys() {
@@ -134,11 +133,7 @@ func TestEveryFormAgreesWithPython(t *testing.T) {
 				t.Errorf("%s of %s is %v, %v; want %v", key, path, got, err, want[key])
 			}
 		}
-		if got, err := c.ReadSlice(
-			t.Context(),
-			"int64",
-			"4 2 3 2,2:1,1:-",
-		); err != nil ||
+		if got, err := c.ReadSlice(t.Context(), "int64", "4 2 3 2,2:1,1:-"); err != nil ||
 			got.String() != "[[[15 16 17]] [[21 22 23]]]" {
 			t.Errorf("a slice of %s is %v, %v", path, got, err)
 		}
@@ -191,30 +186,8 @@ func TestAFolderGivesItsNewestCheckpoint(t *testing.T) {
 	testenv.WantError(t, err, "git lfs pull")
 }
 
-func TestMatchFindsOneScope(t *testing.T) {
-	one, prefix := tensor.Scalar(1.0), filepath.Join(t.TempDir(), "c")
-	testenv.Must(
-		t,
-		Write(
-			t.Context(),
-			prefix,
-			tensors{"m/a/w": one, "m/a/w/Adam": one, "m/b": one, "n/a/w": one, "xb": one},
-			Scoped,
-		),
-	)
-	c := mustOpen(t, prefix)
-	if keys, err := c.Match(
-		[]string{"a/w", "b", "xb"},
-	); err != nil ||
-		fmt.Sprint(keys) != "map[a/w:m/a/w b:m/b xb:xb]" {
-		t.Errorf("got %v, %v", keys, err)
-	}
-	if keys, err := c.Match([]string{"b", "c"}); keys != nil || err != nil {
-		t.Errorf("got %v, %v", keys, err)
-	}
-	_, err := c.Match([]string{"a/w"})
-	testenv.WantError(t, err, "more than once", "m/a/w", "n/a/w")
-}
+// ours is a keying: field 1000 is 1.
+const ours Keying = "\xc0\x3e\x01"
 
 // A kill can fall between any two steps, and the next save must cope with what that left.
 func TestACheckpointIsWholeAfterEveryStepOfItsReplacement(t *testing.T) {
@@ -224,7 +197,7 @@ func TestACheckpointIsWholeAfterEveryStepOfItsReplacement(t *testing.T) {
 		staged := filepath.Join(t.TempDir(), "new")
 		rows, err := writeData(t.Context(), staged, tensors{"v": tensor.Scalar(int32(version))})
 		testenv.Must(t, err)
-		steps := commitSteps(staged, rows, Scoped, prefix)
+		steps := commitSteps(staged, rows, ours, prefix)
 		for _, step := range steps[:min(stopAfter, len(steps))] {
 			testenv.Must(t, step())
 		}
@@ -293,21 +266,13 @@ func FuzzRows(f *testing.F) {
 			&tfpb.BundleEntryProto{Dtype: dtype, Shape: shape, Size: 8, Crc32C: mask(extend(0, make([]byte, 8)))},
 		)
 		f.Add(header, place, place, "")
-		f.Add(
-			header,
-			place,
+		f.Add(header, place,
 			encode(&tfpb.BundleEntryProto{Dtype: dtype, Shape: shape, Slices: []*tfpb.TensorSliceProto{slice}}),
-			"2 1,1",
-		)
+			"2 1,1")
 		listed := []*tfpb.SavedSliceMeta{{Name: "w", Shape: shape, Type: dtype, Slice: []*tfpb.TensorSliceProto{slice}}}
-		f.Add(
-			encode(&tfpb.SavedTensorSlices{Meta: &tfpb.SavedTensorSliceMeta{Tensor: listed}}),
-			encode(
-				&tfpb.SavedTensorSlices{Data: &tfpb.SavedSlice{Data: &tfpb.TensorProto{FloatVal: []float32{1, 2}}}},
-			),
-			[]byte{},
-			"2 0,1",
-		)
+		f.Add(encode(&tfpb.SavedTensorSlices{Meta: &tfpb.SavedTensorSliceMeta{Tensor: listed}}),
+			encode(&tfpb.SavedTensorSlices{Data: &tfpb.SavedSlice{Data: &tfpb.TensorProto{FloatVal: []float32{1, 2}}}}),
+			[]byte{}, "2 0,1")
 	}
 	folder := f.TempDir()
 	prefix, old := filepath.Join(folder, "c"), filepath.Join(folder, "old")
@@ -319,10 +284,8 @@ func FuzzRows(f *testing.F) {
 			for _, key := range c.Keys() {
 				if dtype, shape, _ := c.Type(key); shape.Len() < 1<<20 {
 					_, _ = c.ReadSlice(t.Context(), key, spec)
-					if got, err := c.Read(
-						t.Context(),
-						key,
-					); err == nil &&
+					got, err := c.Read(t.Context(), key)
+					if err == nil &&
 						got.Type() != tensor.TypeString(dtype, shape) {
 						t.Errorf("a %s was read as %s", tensor.TypeString(dtype, shape), got.Type())
 					}

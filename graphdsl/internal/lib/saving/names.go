@@ -100,99 +100,148 @@ func isPlain(v lib.Value) bool {
 	return false
 }
 
-// nearest gives each variable that holders reach the one with the oldest node, which is the first thing that
+// state is a variable or a table.
+type state struct {
+	handle *graph.Node
+	named  *graph.Node // the node that has its name: a variable's value, or a table's handle
+}
+
+// picker gives the state that op makes, and reports whether it is of the kind that is wanted.
+type picker func(op *graph.Op) (state, bool)
+
+func variableAt(op *graph.Op) (state, bool) {
+	v := op.Node().Variable()
+	if v == nil || v.Handle != op.Node() {
+		return state{}, false
+	}
+	return state{v.Handle, v.Value}, true
+}
+
+func tableAt(op *graph.Op) (state, bool) { return state{op.Node(), op.Node()}, op.IsMutableTable() }
+
+// role is "" for what users make themselves.
+func (s state) role() (role string, isSlot bool) {
+	if v := s.handle.Variable(); v != nil {
+		return v.Role, v.Owner != nil
+	}
+	return "", false
+}
+
+// reachable gives every variable and mutable table that the user's names reach the key that it asks for in a checkpoint.
+func reachable(st *lib.State) export.Contents {
+	all := holders(st)
+	contents := export.Contents{Variables: export.Names{}, Tables: map[*graph.Node]export.Name{}}
+	for v, name := range (namer{st, variableAt}).names(all) {
+		contents.Variables[v.handle.Variable()] = name
+	}
+	for table, name := range (namer{st, tableAt}).names(all) {
+		contents.Tables[table.handle] = name
+	}
+	return contents
+}
+
+func variableNames(st *lib.State) export.Names { return reachable(st).Variables }
+
+// namer names one kind of state. Each kind is named as if the other were not there.
+type namer struct {
+	*lib.State
+	pick picker
+}
+
+func (n namer) names(all []holder) map[state]export.Name {
+	places := n.nearest(all, 0)
+	if len(places) == 0 {
+		return nil
+	}
+	byName := map[string][]holder{}
+	for _, h := range all {
+		byName[h.name] = append(byName[h.name], h)
+	}
+	byStatement := map[*interp.Assignment][]state{}
+	for s := range places {
+		// A statement that is still under way, as in `loss = train()`, has given nothing its name yet.
+		if statement := lib.SiteOf(s.handle.Op()).Assigning; statement != nil && statement != n.Thread.Assigning() {
+			byStatement[statement] = append(byStatement[statement], s)
+		}
+	}
+	for statement, made := range byStatement {
+		n.placeUnder(statement.Names, byName, made, places)
+	}
+	keys := map[state]string{}
+	for s, place := range places {
+		keys[s] = n.keyAt(s, place)
+	}
+	n.separateByDictKeys(all, keys)
+	return withOrigins(keys)
+}
+
+// nearest gives all that holders reach the one with the oldest node, which is the first thing that
 // was built on it. It does not look at ops from before the one with the ID since.
-func nearest(holders []holder, since uint64) map[*graph.Variable]holder {
-	found, seen := map[*graph.Variable]holder{}, map[*graph.Op]bool{}
+func (n namer) nearest(holders []holder, since uint64) map[state]holder {
+	found, seen := map[state]holder{}, map[*graph.Op]bool{}
 	byAge := func(a, b holder) int { return cmp.Compare(a.node.Op().ID(), b.node.Op().ID()) }
+	isDone := func(node *graph.Node) bool { return seen[node.Op()] || node.Op().ID() < since }
 	for _, h := range slices.SortedStableFunc(slices.Values(holders), byAge) {
-		for _, op := range graph.Needed([]*graph.Node{h.node}, func(n *graph.Node) bool { return seen[n.Op()] || n.Op().ID() < since }) {
+		for _, op := range graph.Needed([]*graph.Node{h.node}, isDone) {
 			seen[op] = true
-			if v := op.Node().Variable(); v != nil && v.Handle == op.Node() {
-				found[v] = h
+			if s, ok := n.pick(op); ok {
+				found[s] = h
 			}
 		}
 	}
 	return found
 }
 
-// variableNames gives every variable that the user's names reach the key that it asks for in a checkpoint.
-func variableNames(st *lib.State) export.Names {
-	all := holders(st)
-	places := nearest(all, 0)
-	byName := map[string][]holder{}
-	for _, h := range all {
-		byName[h.name] = append(byName[h.name], h)
-	}
-	byStatement := map[*interp.Assignment][]*graph.Variable{}
-	for v := range places {
-		// A statement that is still under way, as in `loss = train()`, has given nothing its name yet.
-		if statement := lib.SiteOf(v.Handle.Op()).Assigning; statement != nil && statement != st.Thread.Assigning() {
-			byStatement[statement] = append(byStatement[statement], v)
-		}
-	}
-	for statement, variables := range byStatement {
-		placeUnder(statement.Names, byName, variables, places)
-	}
-	names := map[*graph.Variable]string{}
-	for v, place := range places {
-		names[v] = keyAt(st, v, place)
-	}
-	separateByDictKeys(all, names)
-	return withOrigins(names)
-}
-
-// placeUnder puts the variables that one statement made under the names that it assigned.
+// placeUnder puts what one statement made under the names that it assigned.
 // Their places in a list or dict count only where those tell them apart.
-func placeUnder(
-	names []string,
-	byName map[string][]holder,
-	variables []*graph.Variable,
-	places map[*graph.Variable]holder,
-) {
+func (n namer) placeUnder(names []string, byName map[string][]holder, made []state, places map[state]holder) {
 	var own []holder
 	for _, name := range names {
 		own = append(own, byName[name]...)
 	}
-	oldest := slices.MinFunc(
-		variables,
-		func(a, b *graph.Variable) int { return cmp.Compare(a.Handle.Op().ID(), b.Handle.Op().ID()) },
-	)
-	var reached map[*graph.Variable]holder
+	var reached map[state]holder
 	if len(names) > 1 || slices.ContainsFunc(own, func(h holder) bool { return h.path != h.name }) {
-		reached = nearest(own, oldest.Handle.Op().ID())
+		oldest := slices.MinFunc(made, func(a, b state) int { return graph.ByAge(a.handle, b.handle) })
+		reached = n.nearest(own, oldest.handle.Op().ID())
 	}
-	path, differs := map[string]string{}, map[string]bool{}
-	for _, v := range variables {
-		if h, ok := reached[v]; ok {
-			differs[h.name] = differs[h.name] || cmp.Or(path[h.name], h.path) != h.path
-			path[h.name] = h.path
+	paths, hasSeveralPaths := map[string]string{}, map[string]bool{}
+	for _, s := range made {
+		h, ok := reached[s]
+		if !ok {
+			continue
 		}
+		if other := paths[h.name]; other != "" && other != h.path {
+			hasSeveralPaths[h.name] = true
+		}
+		paths[h.name] = h.path
 	}
-	for _, v := range variables {
-		h := reached[v]
-		if name := cmp.Or(h.name, names[0]); !differs[name] && !h.is(v) {
+	for _, s := range made {
+		h := reached[s]
+		if name := cmp.Or(h.name, names[0]); !hasSeveralPaths[name] && !h.is(s) {
 			h = holder{name: name, path: name}
 		}
-		places[v] = h
+		places[s] = h
 	}
 }
 
-func (h holder) is(v *graph.Variable) bool { return h.itself && h.node == v.Value }
+func (h holder) is(s state) bool { return h.itself && h.node == s.named }
 
-func keyAt(st *lib.State, v *graph.Variable, place holder) string {
-	own, site := v.Value.GivenName(), lib.SiteOf(v.Handle.Op())
+// keyAt follows the table of keys in docs/saving.md.
+func (n namer) keyAt(s state, place holder) string {
+	own, site := s.named.GivenName(), lib.SiteOf(s.handle.Op())
+	role, isSlot := s.role()
+	isAssignedAtTop := site.Assigning != nil && slices.Contains(site.Assigning.Names, own)
+	isNamedAtTop := site.Callers == nil && n.Names.Pinned[s.named.Name()] == s.named
 	switch {
-	case v.Owner != nil:
+	case isSlot: // which asks only for its optimiser's name
 		return place.path
-	case v.Role != "":
-		return place.path + "/" + v.Role
-	case site.Assigning != nil && slices.Contains(site.Assigning.Names, own),
-		site.Callers == nil && st.Names.Pinned[v.Value.Name()] == v.Value:
+	case role != "":
+		return place.path + "/" + role
+	case isAssignedAtTop || isNamedAtTop:
 		return own
-	case place.is(v) && place.path != place.name:
+	case place.is(s) && place.path != place.name: // an item of a list or dict
 		return place.path
-	case place.is(v) && site.Assigning == nil, own == place.path:
+	case place.is(s) && site.Assigning == nil, own == place.path: // a local of a running function
 		return cmp.Or(own, place.path)
 	}
 	return place.path + "/" + cmp.Or(own, "Variable")
@@ -200,26 +249,28 @@ func keyAt(st *lib.State, v *graph.Variable, place holder) string {
 
 // separateByDictKeys serves a loop that makes a layer under one name and then files it in a dict. Where
 // the dict's keys tell such variables apart, the order in which they were made need not.
-func separateByDictKeys(all []holder, names map[*graph.Variable]string) {
-	places := nearest(slices.DeleteFunc(slices.Clone(all), func(h holder) bool { return !h.byKey }), 0)
-	rivals := map[string][]*graph.Variable{}
-	for v, key := range names {
-		if v.Owner == nil {
-			rivals[key] = append(rivals[key], v)
+func (n namer) separateByDictKeys(all []holder, keys map[state]string) {
+	places := n.nearest(slices.DeleteFunc(slices.Clone(all), func(h holder) bool { return !h.byKey }), 0)
+	sharing := map[string][]state{}
+	for s, key := range keys {
+		if _, isSlot := s.role(); !isSlot {
+			sharing[key] = append(sharing[key], s)
 		}
 	}
-	for key, variables := range rivals {
-		separate := map[string]*graph.Variable{}
-		for _, v := range variables {
-			if place, ok := places[v]; ok && place.is(v) {
-				separate[place.path] = v
-			} else if ok {
-				separate[place.path+"/"+key[strings.LastIndex(key, "/")+1:]] = v
+	for key, rivals := range sharing {
+		separate, lastPart := map[string]state{}, key[strings.LastIndex(key, "/")+1:]
+		for _, s := range rivals {
+			place, isInDict := places[s]
+			switch {
+			case isInDict && place.is(s):
+				separate[place.path] = s
+			case isInDict:
+				separate[place.path+"/"+lastPart] = s
 			}
 		}
-		for key, v := range separate {
-			if len(variables) > 1 && len(separate) == len(variables) {
-				names[v] = key
+		if len(rivals) > 1 && len(separate) == len(rivals) {
+			for key, s := range separate {
+				keys[s] = key
 			}
 		}
 	}

@@ -7,19 +7,18 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/session/export"
-	"github.com/tfrepl/tfrepl/session/graph"
 )
 
 // withOrigins says of the variables that share a key where each was made, as in "y=build", "enc=dense", "w".
-func withOrigins(keys map[*graph.Variable]string) export.Names {
+func withOrigins(keys map[state]string) map[state]export.Name {
 	counts := map[string]int{}
 	for _, key := range keys {
 		counts[key]++
 	}
-	names, labels := export.Names{}, labeller{map[*syntax.File][]syntax.Stmt{}, map[syntax.Pos]string{}}
+	names, labels := map[state]export.Name{}, labeller{map[*syntax.File][]syntax.Stmt{}, map[syntax.Pos]string{}}
 	for v, key := range keys {
 		name := export.Name{Key: key}
-		if site := lib.SiteOf(v.Handle.Op()); counts[key] > 1 && site.File != nil {
+		if site := lib.SiteOf(v.handle.Op()); counts[key] > 1 && site.File != nil {
 			for _, caller := range slices.Backward(site.Callers) {
 				name.Origin = append(name.Origin, labels.at(caller.Pos)+"="+caller.Function)
 			}
@@ -45,11 +44,9 @@ func (l labeller) at(pos syntax.Pos) string {
 		l.parsed[pos.File], _ = syntax.Parse(pos.File) // it has been parsed before
 	}
 	if body := l.parsed[pos.File]; len(body) > 0 {
-		next, _ := slices.BinarySearchFunc(
-			body,
-			pos.Offset+1,
-			func(s syntax.Stmt, offset int) int { return s.Extent().Start - offset },
-		)
+		next, _ := slices.BinarySearchFunc(body, pos.Offset+1, func(s syntax.Stmt, offset int) int {
+			return s.Extent().Start - offset
+		})
 		label = strings.Join(receivers(body[max(next-1, 0)], pos), ".")
 	}
 	l.known[pos] = label
@@ -86,10 +83,9 @@ func receivers(node syntax.Node, pos syntax.Pos) (found []string) {
 				add(n.Keys[i])
 			}
 		case *syntax.CallExpr:
-			if i := slices.IndexFunc(
-				n.Keywords,
-				func(k syntax.Keyword) bool { return k.Name != nil && holds(k.Value) },
-			); i >= 0 {
+			if i := slices.IndexFunc(n.Keywords, func(k syntax.Keyword) bool {
+				return k.Name != nil && holds(k.Value)
+			}); i >= 0 {
 				found = append(found, n.Keywords[i].Name.Name)
 			} else if method, ok := n.Function.(*syntax.Attribute); ok &&
 				method.Name.Name == "append" {

@@ -16,8 +16,8 @@ import (
 // Rescue writes the variables that the user's names reach to a new checkpoint, and says how to restore it.
 // It gives "" if there are none.
 func Rescue(st *lib.State) (note string, err error) {
-	names := variableNames(st)
-	if len(names) == 0 {
+	contents := reachable(st)
+	if len(contents.Variables)+len(contents.Tables) == 0 {
 		return "", nil
 	}
 	s, err := st.OpenSession()
@@ -31,7 +31,7 @@ func Rescue(st *lib.State) (note string, err error) {
 		return "", errors.Join(mkdirErr, err)
 	}
 	prefix := filepath.Join(folder, "variables")
-	if err := names.SaveCheckpoint(context.Background(), s, prefix); err != nil {
+	if err := contents.Save(context.Background(), s, prefix); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf(

@@ -11,7 +11,6 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/models"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/export"
 	"github.com/tfrepl/tfrepl/session/format/modelpath"
@@ -41,7 +40,7 @@ var Builtins = lib.Group("files", []lib.Builtin{
 		Effect:  lib.UsesAllNames,
 		Params:  "prefix",
 		Fn:      withPath(saveCheckpoint),
-		Doc:     "Writes the variables, optimiser slots and random streams that your names reach, in TensorFlow's checkpoint format.",
+		Doc:     "Writes the variables, optimiser slots, random streams and mutable tables that your names reach, in TensorFlow's checkpoint format.",
 		Example: "w = variable([1.0, 2.0])\nsave_checkpoint(\"ckpt/model\")",
 	},
 	{
@@ -70,41 +69,37 @@ func withPath(use func(c lib.Call, s *session.Session, path string) error) func(
 }
 
 func saveCheckpoint(c lib.Call, s *session.Session, prefix string) error {
-	names := variableNames(c.State())
-	err := names.SaveCheckpoint(c.Ctx, s, prefix)
-	if err == nil {
-		noteSaved(c.State(), s, names)
+	contents := reachable(c.State())
+	if err := contents.Save(c.Ctx, s, prefix); err != nil {
+		return err
 	}
-	return err
+	noteSaved(c.State(), s, contents.Variables)
+	return nil
 }
 
 func restore(c lib.Call, s *session.Session, path string) error {
-	matching := export.Matching{Names: variableNames(c.State()), Guessed: func(names, keys []string) {
-		pairs := make([]string, len(names))
-		for i, name := range names {
-			pairs[i] = name + " from " + keys[i]
-		}
-		c.Out.Notice(path + " tells some variables apart only by the order they were made in: " + words.Abridge(pairs) +
-			". If they are still built in that order, save it again to key them by name.")
-	}}
-	if err := c.UnpackArg(1, &matching.Newest); err != nil {
+	var newest bool
+	if err := c.UnpackArg(1, &newest); err != nil {
 		return err
 	}
 	local, err := modelpath.Local(c.Ctx, path, false)
-	if err == nil {
-		err = matching.Restore(c.Ctx, s, local)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		noteSaved(c.State(), s, matching.Names)
-	} else if mismatch, ok := errors.AsType[*export.MismatchError](err); ok && mismatch.Ambiguous {
-		return interp.Errorf(
-			"%v",
-			err,
-		).Hint(
-			"if a cell was run again while its old variables were still in use, newest=True pairs the latest",
-		)
+	contents := reachable(c.State())
+	notices, err := contents.Restore(c.Ctx, s, local, newest)
+	if mismatch, ok := errors.AsType[*export.MismatchError](err); ok && mismatch.Ambiguous {
+		const advice = "if a cell was run again while its old variables were still in use, newest=True pairs the latest"
+		return interp.Errorf("%v", err).Hint(advice)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	noteSaved(c.State(), s, contents.Variables)
+	for _, notice := range notices {
+		c.Out.Notice(notice)
+	}
+	return nil
 }
 
 func saveGraph(c lib.Call, s *session.Session, path string) error {
@@ -176,7 +171,8 @@ func exportModel(c lib.Call, s *session.Session, path string) (err error) {
 func signatureArgs(c lib.Call, s *session.Session) (map[string]export.Signature, error) {
 	inputs, outputs, several := c.Arg("inputs"), c.Arg("outputs"), c.Arg("signatures")
 	given := new(interp.Dict)
-	switch _, isSignature := inputs.(*models.Signature); {
+	_, isSignature := inputs.(*models.Signature)
+	switch {
 	case several == nil && outputs != nil:
 		given.Put(export.DefaultSignature, interp.Tuple{inputs, outputs})
 	case several == nil && isSignature:
