@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
@@ -81,6 +82,13 @@ func Extension(path string) string {
 	}
 }
 
+// NamesFormat reports whether the ending of path is that of a format which [Load] reads.
+func NamesFormat(path string) bool {
+	return slices.Contains(endings, Extension(path))
+}
+
+var endings = []string{".npy", ".npz", ".csv", ".tsv", ".json", ".jsonl", ".txt", ".tfrecord", ".png", ".jpg"}
+
 // IsTable reports whether path names a CSV or TSV file.
 func IsTable(path string) bool { return Extension(path) == ".csv" || Extension(path) == ".tsv" }
 
@@ -131,7 +139,7 @@ func parse(ctx context.Context, extension, text string, options Options) (any, e
 	case ".tsv":
 		return parseTable(ctx, text, '\t', options)
 	case ".json":
-		return ParseJSON(ctx, text)
+		return ParseJSONWithNaN(ctx, text)
 	case ".jsonl":
 		return parseJSONLines(ctx, text)
 	}

@@ -171,7 +171,7 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 		{"a.txt", "a\n\xff", "line 2 is not UTF-8"},
 		{"a.tfrecord", "some text, not records", "not a TFRecord file"},
 		{"a.json", "{}\n{}", "line 2: more follows"},
-		{"a.json", "[1, NaN]", "not JSON"},
+		{"a.json", "[1,\nNaN NaN]", "line 2"},
 		{"a.json", "[18446744073709551616]", "18446744073709551616 does not fit"},
 		{"a.json", "[1e999]", "1e999 does not fit"},
 		{"a.json", `{"a": 1, "a": 2}`, "duplicate"},

@@ -58,7 +58,7 @@ func readImage(ctx context.Context, file *input, options Options) (*tensor.Tenso
 func pngDType(content string) (tensor.DType, error) {
 	const depthAt, headerEnd = 24, 33
 	if len(content) < headerEnd {
-		return tensor.Invalid, errors.New("the image is damaged: " + errCutOff.Error())
+		return tensor.Invalid, errors.New("the image is damaged: " + ErrCutOff.Error())
 	}
 	dtype := tensor.Uint8
 	if content[depthAt] == 16 {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,7 +18,7 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// ParseJSON reads a JSON text as [Load] reads a file.
+// ParseJSON reads a text of strict JSON.
 func ParseJSON(ctx context.Context, text string) (any, error) {
 	value, offset, err := parseJSON(ctx, new(jsontext.Decoder), text)
 	if errors.Is(err, errMoreJSON) {
@@ -29,22 +30,28 @@ func ParseJSON(ctx context.Context, text string) (any, error) {
 	return value, nil
 }
 
-// ParseJSONWithNaN is [ParseJSON] that also takes NaN, Infinity and -Infinity, as TensorFlow Serving does.
-// The decoder cannot, so they go through it as strings with a mark that the text cannot foresee.
+// ParseJSONWithNaN is [ParseJSON] that also takes NaN, Infinity and -Infinity, as Python writes them.
 func ParseJSONWithNaN(ctx context.Context, text string) (any, error) {
-	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
-		return ParseJSON(ctx, text)
+	return withNaN(text, func(text string) (any, error) { return ParseJSON(ctx, text) })
+}
+
+var stringOrNonFinite = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+})
+
+// withNaN takes NaN and the infinities through a strict parser, as strings with a mark that the text cannot foresee.
+func withNaN(text string, parse func(text string) (any, error)) (any, error) {
+	value, err := parse(text)
+	if err == nil || !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
+		return value, err
 	}
 	mark := rand.Text()
-	value, err := ParseJSON(
-		ctx,
-		regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`).ReplaceAllStringFunc(text, func(token string) string {
-			if token[0] == '"' {
-				return token
-			}
-			return `"` + mark + token + `"`
-		}),
-	)
+	value, err = parse(stringOrNonFinite().ReplaceAllStringFunc(text, func(token string) string {
+		if token[0] == '"' {
+			return token
+		}
+		return `"` + mark + token + `"`
+	}))
 	return unmarked(value, mark), err
 }
 
@@ -56,7 +63,7 @@ func unmarked(value any, mark string) any {
 		}
 	case Object:
 		for i := range v {
-			v[i].Value = unmarked(v[i].Value, mark)
+			v[i] = Field{strings.TrimPrefix(v[i].Name, mark), unmarked(v[i].Value, mark)}
 		}
 	case string:
 		if word, isNumber := strings.CutPrefix(v, mark); isNumber {
@@ -85,7 +92,10 @@ func parseJSONLines(ctx context.Context, text string) ([]any, error) {
 }
 
 func parseJSONLine(ctx context.Context, decoder *jsontext.Decoder, line string, number int) (any, error) {
-	value, _, err := parseJSON(ctx, decoder, line)
+	value, err := withNaN(line, func(line string) (any, error) {
+		value, _, err := parseJSON(ctx, decoder, line)
+		return value, err
+	})
 	if errors.Is(err, errShortJSON) || errors.Is(err, errMoreJSON) {
 		err = fmt.Errorf("%w; a .jsonl file has one whole value on each line", err)
 	}
@@ -134,16 +144,15 @@ type jsonHabit struct {
 }
 
 // notJSON is what people bring from Python and JavaScript, as it looks from where reading stopped.
-func notJSON() []jsonHabit {
+var notJSON = sync.OnceValue(func() []jsonHabit {
 	return []jsonHabit{
 		{regexp.MustCompile(`^,\s*([\]}]|$)`), "a comma follows the last item, which JSON does not allow; remove it"},
-		{regexp.MustCompile(`^(NaN|Infinity)`), "NaN and Infinity are not JSON; write null, or use .npy"},
 		{regexp.MustCompile(`^(//|/\*|#)`), "JSON has no comments; remove this one"},
 		{regexp.MustCompile(`^['‘“]`), `JSON puts text between straight double quotes, as in "text"`},
 		{regexp.MustCompile(`^(True|False|None)\b`), "JSON writes true, false and null, not True, False and None"},
 		{regexp.MustCompile(`^[A-Za-z_]\w*\s*:`), `JSON puts keys between double quotes, as in {"key": 1}`},
 	}
-}
+})
 
 func decodeJSON(decoder *jsontext.Decoder) (any, error) {
 	token, err := decoder.ReadToken()

@@ -35,7 +35,7 @@ func readCheckedHeader(r io.Reader, size int64) (npyHeader, error) {
 	left := size - headerSize
 	if int64(h.shape.Len()) > left/int64(max(h.itemSize, 1)) {
 		claim := tensor.TypeString(h.dtype, h.shape)
-		return h, fmt.Errorf("%w: its header claims %s, but only %d bytes follow", errCutOff, claim, left)
+		return h, fmt.Errorf("%w: its header claims %s, but only %d bytes follow", ErrCutOff, claim, left)
 	}
 	return h, nil
 }
@@ -65,7 +65,7 @@ func (h npyHeader) readItems(r io.Reader, shape tensor.Shape) (t *tensor.Tensor,
 		t, err = h.readNumbers(r, shape)
 	}
 	if isEnd(err) {
-		return nil, errCutOff
+		return nil, ErrCutOff
 	}
 	return t, err
 }

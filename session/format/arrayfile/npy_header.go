@@ -27,7 +27,8 @@ var npyCodes = map[tensor.DType]string{
 }
 
 var (
-	errCutOff = errors.New("the file is cut off")
+	// ErrCutOff is the cause of the error for a file that ends too early.
+	ErrCutOff = errors.New("the file is cut off")
 	errPickle = errors.New("it holds pickled Python objects, which can run code and are never loaded; " +
 		"save an array of numbers or text whose rows have one length")
 )
@@ -65,7 +66,7 @@ func readNpyHeader(r io.Reader) (npyHeader, int64, error) {
 		_, err = io.ReadFull(r, start[10:])
 	}
 	if err != nil {
-		return npyHeader{}, 0, errCutOff
+		return npyHeader{}, 0, ErrCutOff
 	}
 	length := binary.LittleEndian.Uint32(start[8:])
 	if length > longestHeader {
@@ -73,7 +74,7 @@ func readNpyHeader(r io.Reader) (npyHeader, int64, error) {
 	}
 	text := make([]byte, length)
 	if _, err := io.ReadFull(r, text); err != nil {
-		return npyHeader{}, 0, errCutOff
+		return npyHeader{}, 0, ErrCutOff
 	}
 	header, err := parseNpyHeader(string(text))
 	return header, read + int64(length), err

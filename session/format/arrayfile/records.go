@@ -2,6 +2,7 @@ package arrayfile
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -38,10 +39,11 @@ func IsRecordHeader(header []byte) bool {
 // recordReader reads a TFRecord file, plain or compressed. It does so without TensorFlow,
 // whose reader must be told the compression and gives no record's number.
 type recordReader struct {
-	file     *input
-	source   *bufio.Reader
-	count    int
-	consumed int64 // bytes of source
+	file       *input
+	source     *bufio.Reader
+	count      int
+	consumed   int64 // bytes of source
+	compressed bool
 }
 
 func newRecordReader(file *input) (*recordReader, error) {
@@ -63,11 +65,9 @@ func newRecordReader(file *input) (*recordReader, error) {
 	if err != nil {
 		return nil, errNoRecords
 	}
-	r.source = bufio.NewReaderSize(unpacked, bufferSize)
-	if start, err = r.source.Peek(
-		recordHeaderSize,
-	); IsRecordHeader(start) ||
-		len(start) == 0 && errors.Is(err, io.EOF) {
+	r.source, r.compressed = bufio.NewReaderSize(unpacked, bufferSize), true
+	start, err = r.source.Peek(recordHeaderSize)
+	if IsRecordHeader(start) || len(start) == 0 && errors.Is(err, io.EOF) {
 		return r, nil
 	}
 	return nil, errNoRecords
@@ -80,36 +80,59 @@ func (r *recordReader) taken() int64 {
 
 // next gives io.EOF after the last record.
 func (r *recordReader) next() (string, error) {
+	length, err := r.nextLength()
+	if err != nil {
+		return "", err
+	}
+	data := make([]byte, length+checksumSize)
+	if _, err := io.ReadFull(r.source, data); err != nil {
+		return "", damagedRecord(r.count, err)
+	}
+	record, err := checkedRecord(r.count, data)
+	if err == nil {
+		r.advance(length)
+	}
+	return record, err
+}
+
+// nextLength reads the header of a record.
+func (r *recordReader) nextLength() (int64, error) {
 	header, err := r.source.Peek(recordHeaderSize)
 	switch {
 	case len(header) == 0 && errors.Is(err, io.EOF):
-		return "", io.EOF
+		return 0, io.EOF
 	case err != nil:
-		return "", r.damaged(err)
+		return 0, damagedRecord(r.count, err)
 	case !IsRecordHeader(header):
-		return "", r.damaged(errors.New("the checksum of its length is wrong"))
+		return 0, damagedRecord(r.count, errors.New("the checksum of its length is wrong"))
 	}
 	length := int64(min(binary.LittleEndian.Uint64(header), math.MaxInt64/2))
 	if err := memory.Check(length); err != nil {
-		return "", fmt.Errorf("record %d %w", r.count, err)
+		return 0, fmt.Errorf("record %d %w", r.count, err)
 	}
 	_, _ = r.source.Discard(recordHeaderSize) // it has been peeked at
-	data := make([]byte, length+checksumSize)
-	if _, err := io.ReadFull(r.source, data); err != nil {
-		return "", r.damaged(err)
-	}
+	return length, nil
+}
+
+func (r *recordReader) advance(length int64) {
+	r.count++
+	r.consumed += recordHeaderSize + length + checksumSize
+}
+
+// checkedRecord takes the data of a record with its checksum, which nothing may change afterwards.
+func checkedRecord(number int, data []byte) (string, error) {
+	length := len(data) - checksumSize
 	if recordChecksum(data[:length]) != binary.LittleEndian.Uint32(data[length:]) {
-		return "", r.damaged(errors.New("its checksum is wrong"))
+		return "", damagedRecord(number, errors.New("its checksum is wrong"))
 	}
-	r.count, r.consumed = r.count+1, r.consumed+recordHeaderSize+int64(len(data))
 	return unsafe.String(&data[0], length), nil
 }
 
-func (r *recordReader) damaged(cause error) error {
+func damagedRecord(number int, cause error) error {
 	if isEnd(cause) {
-		cause = errCutOff
+		cause = ErrCutOff
 	}
-	return fmt.Errorf("record %d (counting from 0) is damaged: %w", r.count, cause)
+	return fmt.Errorf("record %d (counting from 0) is damaged: %w", number, cause)
 }
 
 func readRecords(file *input) (*tensor.Tensor, error) {
@@ -122,6 +145,40 @@ func readRecords(file *input) (*tensor.Tensor, error) {
 	}
 	records, err := collectRecords(r.next, math.MaxInt)
 	return tensor.Vector(records...), err
+}
+
+// EachRecord gives use the records of a TFRecord file, one at a time.
+func EachRecord(ctx context.Context, path string, use func(record string) error) error {
+	r, err := openRecords(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer r.file.Close()
+	for {
+		record, err := r.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return describe(ctx, "read", path, err)
+		}
+		if err := use(record); err != nil {
+			return describe(ctx, "read", path, fmt.Errorf("record %d: %w", r.count-1, err))
+		}
+	}
+}
+
+func openRecords(ctx context.Context, path string) (*recordReader, error) {
+	file, err := open(ctx, path)
+	if err != nil {
+		return nil, describe(ctx, "read", path, err)
+	}
+	r, err := newRecordReader(file)
+	if err != nil {
+		file.Close()
+		return nil, describe(ctx, "read", path, err)
+	}
+	return r, nil
 }
 
 // collectRecords watches the memory as it goes, since a compressed file does not tell its size.
@@ -153,13 +210,19 @@ func writeRecords(w io.Writer, value any) (err error) {
 	}
 	var framed []byte
 	for i := 0; i < t.Len() && err == nil; i++ {
-		record := t.At(i).(string)
-		framed = binary.LittleEndian.AppendUint64(framed[:0], uint64(len(record)))
-		framed = append(binary.LittleEndian.AppendUint32(framed, recordChecksum(framed)), record...)
-		framed = binary.LittleEndian.AppendUint32(framed, recordChecksum(framed[recordHeaderSize:]))
+		framed = AppendRecord(framed[:0], t.At(i).(string))
 		_, err = w.Write(framed)
 	}
 	return err
+}
+
+// AppendRecord adds a record to the content of a TFRecord file.
+func AppendRecord(content []byte, record string) []byte {
+	start := len(content)
+	content = binary.LittleEndian.AppendUint64(content, uint64(len(record)))
+	content = binary.LittleEndian.AppendUint32(content, recordChecksum(content[start:]))
+	content = append(content, record...)
+	return binary.LittleEndian.AppendUint32(content, recordChecksum(content[start+recordHeaderSize:]))
 }
 
 func writeGzippedRecords(w io.Writer, value any) error {

@@ -3,21 +3,45 @@ package arrayfile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"slices"
 )
 
-// A shuffled stream draws from a pool of records, which it fills from several files at once.
+// Records that cannot be read by offset are shuffled through a pool, which is filled from several files at once.
 const (
 	shuffledFiles   = 16
 	shuffledRecords = 10_000
 	shuffledBytes   = 256 << 20
 )
 
-// Stream gives the records of some TFRecord files, and holds only a few at a time.
-type Stream struct {
+// Records gives those of some TFRecord files, and holds only a few at a time.
+type Records interface {
+	// Take gives the next count records, or all that are left.
+	Take(count int) ([]string, error)
+	// Estimate is about how many there are in all, or -1.
+	Estimate() int
+	Close()
+}
+
+// OpenRecords reads files in order, or with random in a shuffled one. Notice is told if that cannot be a full shuffle.
+func OpenRecords(ctx context.Context, paths []string, random *rand.Rand, notice func(text string)) (Records, error) {
+	if random == nil {
+		return newStream(ctx, paths, nil), nil
+	}
+	shuffled, err := shuffleByOffset(ctx, paths, random)
+	if unfit, ok := errors.AsType[*noOffsetsError](err); ok {
+		notice(fmt.Sprintf("%v, so records are shuffled only within a pool of %d; "+
+			"a sorted file stays roughly sorted, unless it is saved plain or loaded whole", unfit, shuffledRecords))
+		return newStream(ctx, paths, random), nil
+	}
+	return shuffled, err
+}
+
+// stream reads each file from start to end, and opens it when it comes to it.
+type stream struct {
 	ctx     context.Context
 	random  *rand.Rand // nil keeps the order
 	waiting []string
@@ -30,9 +54,8 @@ type Stream struct {
 	size, closedSize int64 // bytes of all the files, and of those that have been read
 }
 
-// NewStream opens the files as it comes to them. With random, it shuffles them and their records.
-func NewStream(ctx context.Context, paths []string, random *rand.Rand) *Stream {
-	s := &Stream{ctx: ctx, random: random, waiting: slices.Clone(paths)}
+func newStream(ctx context.Context, paths []string, random *rand.Rand) *stream {
+	s := &stream{ctx: ctx, random: random, waiting: slices.Clone(paths)}
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil { // opening it will give the error
 			s.size += info.Size()
@@ -44,16 +67,15 @@ func NewStream(ctx context.Context, paths []string, random *rand.Rand) *Stream {
 	return s
 }
 
-// Close closes the files that are open.
-func (s *Stream) Close() {
+func (s *stream) Close() {
 	for _, r := range s.open {
 		r.file.Close()
 	}
 	s.open, s.pool = nil, nil
 }
 
-// Estimate is how many records there are in all, going by the bytes that those so far took, or -1.
-func (s *Stream) Estimate() int {
+// Estimate goes by the bytes that the records so far took.
+func (s *stream) Estimate() int {
 	taken := s.closedSize
 	for _, r := range s.open {
 		taken += r.taken()
@@ -64,8 +86,7 @@ func (s *Stream) Estimate() int {
 	return max(s.read, int(float64(s.read)*float64(s.size)/float64(taken)))
 }
 
-// Take gives the next count records, or all that are left.
-func (s *Stream) Take(count int) ([]string, error) {
+func (s *stream) Take(count int) ([]string, error) {
 	next := s.next
 	if s.random != nil {
 		next = s.draw
@@ -73,7 +94,7 @@ func (s *Stream) Take(count int) ([]string, error) {
 	return collectRecords(next, count)
 }
 
-func (s *Stream) draw() (string, error) {
+func (s *stream) draw() (string, error) {
 	for len(s.pool) < shuffledRecords && s.poolBytes < shuffledBytes {
 		record, err := s.next()
 		if errors.Is(err, io.EOF) && len(s.pool) > 0 {
@@ -90,7 +111,7 @@ func (s *Stream) draw() (string, error) {
 	return record, nil
 }
 
-func (s *Stream) next() (string, error) {
+func (s *stream) next() (string, error) {
 	for {
 		for len(s.waiting) > 0 && (len(s.open) == 0 || s.random != nil && len(s.open) < shuffledFiles) {
 			if err := s.openNext(); err != nil {
@@ -117,17 +138,10 @@ func (s *Stream) next() (string, error) {
 	}
 }
 
-func (s *Stream) openNext() error {
-	path := s.waiting[0]
-	file, err := open(s.ctx, path)
-	if err != nil {
-		return describe(s.ctx, "read", path, err)
+func (s *stream) openNext() error {
+	r, err := openRecords(s.ctx, s.waiting[0])
+	if err == nil {
+		s.open, s.waiting = append(s.open, r), s.waiting[1:]
 	}
-	r, err := newRecordReader(file)
-	if err != nil {
-		file.Close()
-		return describe(s.ctx, "read", path, err)
-	}
-	s.open, s.waiting = append(s.open, r), s.waiting[1:]
-	return nil
+	return err
 }

@@ -28,7 +28,7 @@ func TestAnyDamageGivesTheFileAndTheRecord(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "train-00000-of-00001")
 			testenv.Must(t, os.WriteFile(path, []byte(content), 0o666))
 			_, loadErr := Load(t.Context(), path, Options{})
-			stream := NewStream(t.Context(), []string{path}, nil)
+			stream := newStream(t.Context(), []string{path}, nil)
 			_, streamErr := stream.Take(10)
 			stream.Close()
 			want := fmt.Sprintf("%s: record %d (counting from 0) is damaged", path, at/recordSize)
@@ -60,7 +60,7 @@ func shards(t *testing.T, files, each int) (paths, records []string) {
 func TestAShuffledStreamGivesEachRecordOnce(t *testing.T) {
 	paths, records := shards(t, shuffledFiles+2, shuffledRecords/4)
 	for _, random := range []*rand.Rand{nil, rand.New(rand.NewPCG(1, 2))} {
-		stream := NewStream(t.Context(), paths, random)
+		stream := newStream(t.Context(), paths, random)
 		got, err := stream.Take(len(records) + 1)
 		testenv.Must(t, err)
 		if slices.IsSorted(got) != (random == nil) || !slices.Equal(slices.Sorted(slices.Values(got)), records) ||
@@ -84,7 +84,7 @@ func TestAStreamKeepsItsMemoryLevel(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	stream := NewStream(t.Context(), slices.Repeat(paths, 20), rand.New(rand.NewPCG(1, 2)))
+	stream := newStream(t.Context(), slices.Repeat(paths, 20), rand.New(rand.NewPCG(1, 2)))
 	defer stream.Close()
 	var early int64
 	for i := range 300 {

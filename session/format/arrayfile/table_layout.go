@@ -278,21 +278,18 @@ func (t *table) looksLikeHeader(rows []row) (bool, error) {
 	switch {
 	case values == 0:
 		return true, nil
-	case names == 0 && !isPandasHeader(first, second):
+	case names == 0 && (len(rows) == 1 || !isPandasHeader(first.cells)):
 		return false, nil
 	}
 	return false, ambiguous("line %d could be names or data; say which with header=True or header=False", first.line)
 }
 
-// isPandasHeader spots the column numbers that pandas writes above a plain array.
-func isPandasHeader(first, second row) bool {
-	numbers := first.cells
-	if numbers[0] == "" {
-		numbers = numbers[1:]
-	} else if !slices.ContainsFunc(second.cells, func(text string) bool { return strings.ContainsAny(text, ".,") }) {
-		return false
+// isPandasHeader spots the column numbers that pandas writes above a plain array, perhaps after a column for its index.
+func isPandasHeader(cells []string) bool {
+	if cells[0] == "" {
+		cells = cells[1:]
 	}
-	for i, text := range numbers {
+	for i, text := range cells {
 		if text != strconv.Itoa(i) {
 			return false
 		}

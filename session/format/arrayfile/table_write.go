@@ -44,6 +44,8 @@ func writeTable(w io.Writer, separator byte, value any) error {
 			text = append(appendText(text, name), separator)
 		}
 		text[len(text)-1] = '\n'
+	} else if rows > 1 && isPandasHeader(firstRow(columns)) {
+		text = append(text, '+') // +0 is the same number to any reader, and no name
 	}
 	for row := range rows {
 		for _, column := range columns {
@@ -57,6 +59,14 @@ func writeTable(w io.Writer, separator byte, value any) error {
 		}
 	}
 	return writeText(w, text)
+}
+
+func firstRow(columns []strided) []string {
+	cells := make([]string, len(columns))
+	for i, column := range columns {
+		cells[i] = string(appendCell(nil, column.t, column.start))
+	}
+	return cells
 }
 
 func writeText(w io.Writer, text []byte) error {

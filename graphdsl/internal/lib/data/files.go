@@ -26,7 +26,7 @@ var fileBuiltins = lib.Group("files", []lib.Builtin{
 		Effect: lib.UsesFiles,
 		Params: "path, dtype=None, columns=None, header=None, decimal=None, strip=True, empty_rows=None",
 		Fn:     loadBuiltin,
-		Doc: "Reads a data file, or the tensors of a checkpoint.\n" +
+		Doc: "Reads a data file, the tensors of a checkpoint, or the scalars of TensorBoard logs as {tag: {step, value}}.\n" +
 			"A tensor comes from .npy, .png, .jpg or .tfrecord, a dict from .npz, .csv or .tsv, and host values from .json, .jsonl or .txt.\n" +
 			"With a dtype, a table is one 2-D tensor and any other file is converted. A dict of dtypes is for some of a table's columns.\n" +
 			"columns picks names or positions, and strip=False keeps the spaces around text.\n" +
@@ -70,10 +70,7 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 		}
 	}
 	options.Notice = func(text string) { c.Out.Notice(path + ": " + text) }
-	loaded, err := LoadFile(c, path, options)
-	if err != nil && !interp.Stops(err) && checkpoint.Is(path) {
-		loaded, err = loadCheckpoint(c, path)
-	}
+	loaded, err := loadAny(c, path, options)
 	if err != nil || options.DType == tensor.Invalid {
 		return loaded, err
 	}
@@ -81,6 +78,22 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 		return nil, interp.Errorf("cannot load %s as %v: %w", path, options.DType, err)
 	}
 	return loaded, nil
+}
+
+// loadAny also takes what is more than one file: TensorBoard's logs, and checkpoints.
+func loadAny(c lib.Call, path string, options arrayfile.Options) (lib.Value, error) {
+	logs, err := eventFiles(c, path)
+	if err != nil {
+		return nil, err
+	}
+	if len(logs) > 0 {
+		return loadScalars(c, path, logs)
+	}
+	loaded, err := LoadFile(c, path, options)
+	if err != nil && !interp.Stops(err) && checkpoint.Is(path) {
+		return loadCheckpoint(c, path)
+	}
+	return loaded, err
 }
 
 // tableOptions reads the arguments of load that only a table takes.

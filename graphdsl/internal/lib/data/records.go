@@ -19,7 +19,8 @@ type recordBatches struct {
 	paths  []string
 	size   int
 	random *rand.Rand
-	latest *arrayfile.Stream
+	latest arrayfile.Records
+	warned bool // that the shuffle is not a full one
 }
 
 func newRecordBatches(c lib.Call, pattern string, size int, random *rand.Rand) (lib.Value, error) {
@@ -62,13 +63,23 @@ func (b *recordBatches) EstimatedLen() int {
 }
 
 func (b *recordBatches) Each(c *interp.Call, yield func(lib.Value) error) error {
-	stream := arrayfile.NewStream(c.Ctx, b.paths, b.random)
+	stream, err := arrayfile.OpenRecords(c.Ctx, b.paths, b.random, func(text string) {
+		if !b.warned {
+			c.Out.Notice(text)
+		}
+		b.warned = true
+	})
+	if err != nil {
+		return err
+	}
 	defer stream.Close()
-	for b.latest = stream; ; {
+	b.latest = stream
+	for {
 		records, err := stream.Take(b.size)
 		if err != nil || len(records) == 0 {
 			return err
-		} else if err := yield(tensor.Vector(records...)); err != nil {
+		}
+		if err := yield(tensor.Vector(records...)); err != nil {
 			return err
 		}
 	}

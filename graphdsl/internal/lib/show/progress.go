@@ -11,13 +11,15 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/session/format/events"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 var progressBuiltins = lib.Group("showing", []lib.Builtin{{
-	Name: "progress", Effect: lib.Pure, Params: "iterable, label=None, curves=True", Fn: progressBuiltin,
+	Name: "progress", Effect: lib.Pure, Params: "iterable, label=None, curves=True, logdir=None", Fn: progressBuiltin,
 	Doc: "Gives the same items, and shows a bar with the rate and the time left while a loop takes them.\n" +
-		"Its method set(loss=value) shows the latest values beside the bar, and draws each number as a live curve.",
+		"Its method set(loss=value) shows the latest values beside the bar, and draws each number as a live curve.\n" +
+		"With logdir, each number is also written to that folder as a TensorBoard scalar, whose step counts the items.",
 	Example: "steps = progress(range(100), \"training\")\nfor step in steps:\n    steps.set(loss=1 / (step + 1))",
 }})
 
@@ -29,11 +31,14 @@ type progressValue struct {
 	latest      interp.Dict
 	drawsCurves bool
 	loop        *loop // the one that is running, if it is shown
+	log         *events.Writer
+	taken       int // items, by all its loops
 }
 
 func progressBuiltin(c lib.Call) (lib.Value, error) {
 	p := new(progressValue)
-	if err := c.Unpack(&p.items, &p.label, &p.drawsCurves); err != nil {
+	var logdir string
+	if err := c.Unpack(&p.items, &p.label, &p.drawsCurves, &logdir); err != nil {
 		return nil, err
 	}
 	if _, isCount := p.items.(int); isCount {
@@ -43,18 +48,40 @@ func progressBuiltin(c lib.Call) (lib.Value, error) {
 		Name: "set", Effect: lib.SideEffects, Params: "**values", Fn: p.set,
 		Doc: "Shows values beside the bar, as in set(loss=l).",
 	}.Function()}}
-	return p, nil
+	if c.Arg("logdir") == nil {
+		return p, nil
+	}
+	return p, p.startLog(c, logdir)
 }
 
-// set only keeps the values: they are spelled and drawn when that is next due.
+func (p *progressValue) startLog(c lib.Call, folder string) error {
+	if err := c.Declare(lib.UsesFiles); err != nil {
+		return err
+	}
+	folder, err := lib.ExpandHome(folder)
+	if err == nil {
+		p.log, err = events.Create(folder)
+	}
+	return err
+}
+
+// set keeps the values, which are spelled and drawn when that is next due.
 func (p *progressValue) set(c lib.Call) (lib.Value, error) {
+	var scalars []events.Scalar
 	for name, v := range c.Args[0].(*interp.Dict).All() {
 		p.latest.Put(name.(string), v)
-		if number, isNumber := numberIn(v); isNumber && p.loop != nil && p.drawsCurves {
+		number, isNumber := numberIn(v)
+		if isNumber && p.loop != nil && p.drawsCurves {
 			p.loop.curves.Add(name.(string), p.loop.Done, number)
 		}
+		if isNumber && p.log != nil {
+			scalars = append(scalars, events.Scalar{Tag: name.(string), Value: number})
+		}
 	}
-	return nil, nil
+	if scalars == nil {
+		return nil, nil
+	}
+	return nil, p.log.Write(max(p.taken-1, 0), scalars)
 }
 
 func numberIn(v lib.Value) (number float64, ok bool) {
@@ -75,7 +102,11 @@ func (*progressValue) TypeName() string { return "progress" }
 
 func (p *progressValue) Len() (int, error) { return interp.Len(p.items) }
 
-func (p *progressValue) Each(c *interp.Call, yield func(lib.Value) error) error {
+func (p *progressValue) Each(c *interp.Call, body func(lib.Value) error) error {
+	yield := func(item lib.Value) error {
+		p.taken++
+		return body(item)
+	}
 	format := c.Out.Format()
 	if !format.Terminal && !format.Rich {
 		return c.Each(p.items, yield)
