@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,13 +31,24 @@ func sourceName(op *tflite.Operator) string {
 	i := slices.IndexFunc(names, isActivation)
 	switch {
 	case len(names) == 0:
-		return ""
+		return nameOfOwnInput(op)
 	case i >= 0 && op.Options.Int("activation") != 0:
 		return names[i]
 	case len(names) > 1 && lastPart(names[0]) == "MatMul":
 		return names[1]
 	}
 	return names[0]
+}
+
+// nameOfOwnInput gives the name of an LSTM's state or a layer's weights, which may have the scope that its output has lost.
+func nameOfOwnInput(op *tflite.Operator) string {
+	for i, t := range op.Inputs {
+		isKernel := i == 1 && isLiteWeight(t) && len(t.Shape) > 1
+		if t != nil && (t.IsState || isKernel) && strings.Contains(t.Name, "/") && !strings.Contains(t.Name, ";") {
+			return t.Name
+		}
+	}
+	return ""
 }
 
 // sourceNamer is the [lite.Host] of a sketch whose ops have the names that they had in the source.
@@ -93,6 +105,9 @@ func (im *liteImporter) nameLayers(ctx context.Context) error {
 		addOwnLayers(s, ops, layers)
 		for _, op := range ops {
 			layer := layers[operatorOf(op)]
+			if operatorOf(op).Type == "ASSIGN_VARIABLE" && len(op.Inputs()) == 2 {
+				layer = layerOf(op.Inputs()[1].Op()) // so that a new state is not the layer's output
+			}
 			if layer == nil {
 				continue
 			}
@@ -199,28 +214,25 @@ func addOwnLayers(s *Signature, ops []*graph.Op, layers map[*tflite.Operator]*la
 
 // describeLiteLayer gives the layer's kind and cost in terms of the file's operators, and not of their translation.
 func describeLiteLayer(layer *Layer) {
-	var main *tflite.Operator
-	var most int64
-	layer.MultiplyAdds = 0
-	seen := map[*tflite.Operator]bool{nil: true}
+	var operators []*tflite.Operator
 	for _, op := range layer.Ops {
-		operator := operatorOf(op)
-		if seen[operator] || originOf(op).beside {
-			continue
-		}
-		seen[operator] = true
-		count := operator.MultiplyAdds()
-		// The dearest operator gives the kind, and among free ones the last that does more than convert.
-		if main == nil || count > most || most == 0 && (count != 0 || !onlyConverts(operator)) {
-			main, most = operator, count
-		}
-		if count < 0 || layer.MultiplyAdds < 0 {
-			layer.MultiplyAdds = -1
-		} else {
-			layer.MultiplyAdds += count
+		// The ops of one operator are together.
+		if operator := operatorOf(op); operator != nil && !originOf(op).beside && len(operator.Outputs) > 0 {
+			operators = append(operators, operator)
 		}
 	}
-	if main != nil {
-		layer.Kind = main.Type
+	operators = slices.Compact(operators)
+	counts := tflite.MultiplyAdds(operators)
+	var total, most float64
+	for i, operator := range operators {
+		// The dearest operator gives the kind, and among free ones the last that does more than convert.
+		if i == 0 || counts[i] > most || most == 0 && !onlyConverts(operator) {
+			layer.Kind, most = operator.Type, counts[i]
+		}
+		total += counts[i]
+	}
+	layer.MultiplyAdds = -1
+	if total < math.MaxInt64 {
+		layer.MultiplyAdds = int64(total)
 	}
 }

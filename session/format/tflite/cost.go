@@ -7,24 +7,37 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// MultiplyAdds counts those of a product or convolution, for a batch of one unless the file fixes another size.
-// It is negative if they depend on a size that the file leaves open, or on how often a subgraph runs.
-func (op *Operator) MultiplyAdds() int64 {
-	count := op.countMultiplyAdds()
-	if math.IsNaN(count) || count > math.MaxInt64/2 {
-		return -1
+// MultiplyAdds counts those of each operator, for a batch of one unless the file fixes another size.
+// A count is infinite if it depends on a size that the file leaves open, or on how often a subgraph runs.
+func MultiplyAdds(operators []*Operator) []float64 {
+	// A product on more than two axes may be made on a matrix, whose first axis then holds more than the batch.
+	unflattened := map[*Tensor]tensor.Shape{}
+	for _, op := range operators {
+		if op.Type == "RESHAPE" && len(op.Inputs) > 0 && len(shapeAt(op.Inputs, 0)) == 2 &&
+			!op.Inputs[0].Shape.Known() {
+			unflattened[op.Inputs[0]] = shapeAt(op.Outputs, 0)
+		}
 	}
-	return int64(count)
+	counts := make([]float64, len(operators))
+	for i, op := range operators {
+		output := shapeAt(op.Outputs, 0)
+		if output != nil && unflattened[op.Outputs[0]] != nil {
+			output = unflattened[op.Outputs[0]]
+		}
+		counts[i] = op.countMultiplyAdds(output)
+		if math.IsNaN(counts[i]) {
+			counts[i] = math.Inf(1)
+		}
+	}
+	return counts
 }
 
-func isProduct(op *Operator) bool {
-	return len(op.Calls) > 0 || op.countMultiplyAdds() != 0
-}
+func mayMultiply(op *Operator) bool { return len(op.Calls) > 0 || op.countMultiplyAdds(nil) != 0 }
 
 // countMultiplyAdds gives NaN for a count that is unknown.
-func (op *Operator) countMultiplyAdds() float64 {
+func (op *Operator) countMultiplyAdds(output tensor.Shape) float64 {
 	input := func(i int) tensor.Shape { return shapeAt(op.Inputs, i) }
-	output, weights := shapeAt(op.Outputs, 0), input(1)
+	weights := input(1)
 	switch op.Type {
 	case "CONV_2D", "FULLY_CONNECTED":
 		return elementsPerRow(output) * elementsPerRow(weights) / sizeAt(weights, 0)
@@ -47,7 +60,7 @@ func (op *Operator) countMultiplyAdds() float64 {
 		return elementsPerRow(input(0)) / sizeAt(input(0), 2) * perStep
 	}
 	for _, g := range op.Calls {
-		if slices.ContainsFunc(g.Operators, isProduct) {
+		if slices.ContainsFunc(g.Operators, mayMultiply) {
 			return math.NaN()
 		}
 	}

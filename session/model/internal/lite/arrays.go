@@ -24,6 +24,16 @@ func complexPart(opType string) formula {
 	return func(o *op) *graph.Node { return o.Op(opType, o.in(0), graph.Attrs{"Tout": o.out().DType}) }
 }
 
+// fourierTransform pads an input that is shorter than the transform, which TensorFlow's op would refuse.
+func fourierTransform(o *op) *graph.Node {
+	x, lengths := o.in(0), o.in(1)
+	sizes := o.Op("Shape", x)
+	leading := o.Op("StridedSlice", sizes, []int{0}, []int{-2}, []int{1})
+	missing := o.Op("Maximum", o.Op("Sub", o.Op("ConcatV2", []*graph.Node{leading, lengths}, 0), sizes), 0)
+	margins := o.Op("Pack", []*graph.Node{o.Op("ZerosLike", missing), missing}, graph.Attrs{"axis": 1})
+	return o.Op("RFFT2D", o.Op("Pad", x, margins), lengths)
+}
+
 // alongScalar is the formula of an op whose second input is an axis.
 func alongScalar(opType string, options ...string) formula {
 	return func(o *op) *graph.Node { return o.Op(opType, o.in(0), o.scalar(1), o.attrs(options...)) }

@@ -11,10 +11,47 @@ import (
 )
 
 // suppress translates a non-max suppression, whose outputs TFLite always pads with zeros.
-func suppress(opType string) translation {
-	return func(o *op) []*graph.Node {
-		return o.apply(opType, graph.Attrs{"pad_to_max_output_size": true}).Outputs()
+func suppress(o *op) []*graph.Node {
+	return o.apply("NonMaxSuppressionV4", graph.Attrs{"pad_to_max_output_size": true}).Outputs()
+}
+
+// suppressSoftly lowers the scores of the boxes that overlap a chosen one. TFLite also drops those that reach the
+// threshold of overlap, which TensorFlow's op does not.
+func suppressSoftly(o *op) []*graph.Node {
+	boxes, most, maxOverlap, minScore, sigma := o.in(0), o.scalar(2), o.scalar(3), o.scalar(4), o.scalar(5)
+	firstCorners, secondCorners := o.twoColumns(boxes, 0), o.twoColumns(boxes, 2)
+	lows, highs := o.Op("Minimum", firstCorners, secondCorners), o.Op("Maximum", firstCorners, secondCorners)
+	area := func(lows, highs *graph.Node) *graph.Node {
+		return o.Op("Prod", o.Op("Relu", o.Op("Sub", highs, lows)), 1)
 	}
+	areas, decay := area(lows, highs), o.Op("DivNoNan", -0.5, sigma)
+	positions := o.Op("Range", 0, o.Op("Size", areas), 1)
+	dropped := float32(math.Inf(-1))
+
+	// The state is the scores that are left, and the last box to be chosen with its score.
+	start := []*graph.Node{o.in(1), o.Const(0, tensor.Int32), o.Const(0, tensor.Float32)}
+	turns := []*graph.Node{o.Op("Range", 0, most, 1)}
+	states := flow.Scan(o.Builder, turns, start, false, func(state, _ []*graph.Node) []*graph.Node {
+		scores := state[0]
+		best := o.Op("ArgMax", scores, 0, graph.Attrs{"output_type": tensor.Int32})
+		ofBest := func(x *graph.Node) *graph.Node { return o.Op("GatherV2", x, best, 0) }
+		shared := area(o.Op("Maximum", lows, ofBest(lows)), o.Op("Minimum", highs, ofBest(highs)))
+		overlap := o.Op("DivNoNan", shared, o.Op("Sub", o.Op("AddV2", areas, ofBest(areas)), shared))
+		lowered := o.Op("Mul", scores, o.Op("Exp", o.Op("Mul", decay, o.Op("Square", overlap))))
+		stays := o.Op("LogicalAnd", o.Op("Less", overlap, maxOverlap), o.Op("NotEqual", positions, best))
+		stays = o.Op("LogicalAnd", stays, o.Op("Greater", scores, minScore))
+		return []*graph.Node{o.Op("SelectV2", stays, lowered, dropped), best, ofBest(scores)}
+	})
+	isValid := o.Op("Greater", states[2], minScore)
+	return []*graph.Node{
+		o.Op("SelectV2", isValid, states[1], 0),
+		o.Op("SelectV2", isValid, states[2], 0),
+		o.Op("Sum", o.cast(isValid, tensor.Int32), 0),
+	}
+}
+
+func (o *op) twoColumns(x *graph.Node, start int) *graph.Node {
+	return o.Op("Slice", x, []int{0, start}, []int{-1, 2})
 }
 
 // detector is the op that ends an SSD model.
@@ -78,13 +115,12 @@ func detectObjects(o *op) []*graph.Node {
 
 // decodeBoxes turns each anchor's offset and logarithmic size into corners.
 func (d detector) decodeBoxes() *graph.Node {
-	columns := func(x *graph.Node, start int) *graph.Node { return d.Op("Slice", x, []int{0, start}, []int{-1, 2}) }
 	scales := func(y, x string) []float32 { return []float32{d.options.Float(y), d.options.Float(x)} }
 	codes, anchors := d.Op("Squeeze", d.real(0), graph.Attrs{"squeeze_dims": []int{0}}), d.real(2)
-	offset := d.Op("RealDiv", columns(codes, 0), scales("y_scale", "x_scale"))
-	growth := d.Op("Exp", d.Op("RealDiv", columns(codes, 2), scales("h_scale", "w_scale")))
-	centre := d.Op("AddV2", d.Op("Mul", offset, columns(anchors, 2)), columns(anchors, 0))
-	half := d.Op("Mul", d.Op("Mul", growth, columns(anchors, 2)), 0.5)
+	offset := d.Op("RealDiv", d.twoColumns(codes, 0), scales("y_scale", "x_scale"))
+	growth := d.Op("Exp", d.Op("RealDiv", d.twoColumns(codes, 2), scales("h_scale", "w_scale")))
+	centre := d.Op("AddV2", d.Op("Mul", offset, d.twoColumns(anchors, 2)), d.twoColumns(anchors, 0))
+	half := d.Op("Mul", d.Op("Mul", growth, d.twoColumns(anchors, 2)), 0.5)
 	return d.Op("ConcatV2", []*graph.Node{d.Op("Sub", centre, half), d.Op("AddV2", centre, half)}, 1)
 }
 

@@ -179,6 +179,8 @@ func compareWithInterpreter(op *tflite.Operator, got, want *tensor.Tensor, isQua
 	switch {
 	case isQuantised:
 		allowed = 1
+	case op.Type == "UNIDIRECTIONAL_SEQUENCE_LSTM" && op.Inputs[2].Quantization != nil:
+		allowed = 2e-3 * largest // it quantises its own state, which may round either way
 	case want.DType().IsFloat() || want.DType().IsComplex():
 		allowed = 1e-5*largest + 1e-6
 	}

@@ -1,6 +1,8 @@
 package lite
 
 import (
+	"math"
+
 	"github.com/tfrepl/tfrepl/session/format/tflite"
 	"github.com/tfrepl/tfrepl/session/graph"
 )
@@ -26,7 +28,7 @@ func init() {
 		"AVERAGE_POOL_2D":         onStored(averaging(averagePool)),
 		"MAX_POOL_2D":             onStored(averaging(maxPool)),
 		"L2_POOL_2D":              onReals(l2Pool),
-		"RESIZE_BILINEAR":         onStored(averaging(same("ResizeBilinear", "align_corners", "half_pixel_centers"))),
+		"RESIZE_BILINEAR":         onStored(averaging(resizeBilinear)),
 		"RESIZE_NEAREST_NEIGHBOR": onStored(same("ResizeNearestNeighbor", "align_corners", "half_pixel_centers")),
 
 		"RELU":                         onReals(same("Relu")),
@@ -39,8 +41,8 @@ func init() {
 		"GELU":                         onReals(gelu),
 		"HARD_SWISH":                   onReals(hardSwish),
 		"LOGISTIC":                     onReals(same("Sigmoid")),
-		"TANH":                         onReals(same("Tanh")),
-		"SOFTMAX":                      onReals(softmax),
+		"TANH":                         orInt16(onReals(same("Tanh")), tanh16),
+		"SOFTMAX":                      orInt16(onReals(softmax), softmax16),
 		"LOG_SOFTMAX":                  onReals(same("LogSoftmax")),
 		"L2_NORMALIZATION":             onReals(l2Normalization),
 		"LOCAL_RESPONSE_NORMALIZATION": onReals(same("LRN", "depth_radius", "bias", "alpha", "beta")),
@@ -62,9 +64,9 @@ func init() {
 		"SIGN":               onReals(same("Sign")),
 		"SQUARE":             onReals(same("Square")),
 		"SQRT":               onReals(same("Sqrt")),
-		"RSQRT":              onReals(same("Rsqrt")),
-		"EXP":                onReals(same("Exp")),
-		"LOG":                onReals(same("Log")),
+		"RSQRT":              orInt16(onReals(same("Rsqrt")), interpolated(rsqrtOfPositive)),
+		"EXP":                orInt16(onReals(same("Exp")), interpolated(math.Exp)),
+		"LOG":                orInt16(onReals(same("Log")), interpolated(logOfPositive)),
 		"SIN":                onReals(same("Sin")),
 		"COS":                onReals(same("Cos")),
 		"FLOOR":              onReals(same("Floor")),
@@ -73,7 +75,7 @@ func init() {
 		"REAL":               onStored(complexPart("Real")),
 		"IMAG":               onStored(complexPart("Imag")),
 		"COMPLEX_ABS":        onStored(complexPart("ComplexAbs")),
-		"RFFT2D":             onStored(same("RFFT2D")),
+		"RFFT2D":             onStored(fourierTransform),
 
 		"EQUAL":         onReals(same("Equal")),
 		"NOT_EQUAL":     onReals(same("NotEqual")),
@@ -163,8 +165,8 @@ func init() {
 
 		"UNIDIRECTIONAL_SEQUENCE_LSTM": onStored(sequenceLSTM),
 
-		"NON_MAX_SUPPRESSION_V4":       suppress("NonMaxSuppressionV4"),
-		"NON_MAX_SUPPRESSION_V5":       suppress("NonMaxSuppressionV5"),
+		"NON_MAX_SUPPRESSION_V4":       suppress,
+		"NON_MAX_SUPPRESSION_V5":       suppressSoftly,
 		"TFLite_Detection_PostProcess": detectObjects,
 
 		"IF":                  branch,

@@ -185,19 +185,36 @@ var transposedConvolution = product{
 }
 
 func (o *op) window3D() graph.Attrs {
-	withEnds := func(prefix string) []int { return slices.Concat([]int{1}, o.perAxis(prefix, "d", "h", "w"), []int{1}) }
-	return graph.Attrs{"strides": withEnds("stride"), "dilations": withEnds("dilation"), "padding": o.padding()}
+	strides := slices.Concat([]int{1}, o.perAxis("stride", "d", "h", "w"), []int{1})
+	return graph.Attrs{"strides": strides, "padding": o.padding()}
+}
+
+// dilate3D puts zeros between the taps of the weights, since not all of TensorFlow's kernels take dilations.
+func (o *op) dilate3D(weights *graph.Node) *graph.Node {
+	for axis, rate := range o.perAxis("dilation", "d", "h", "w") {
+		if rate == 1 {
+			continue
+		}
+		taps := o.sizes(1, 5)[axis]
+		places := o.Op("Range", 0, (taps-1)*rate+1, 1)
+		isTap := o.Op("Equal", o.Op("FloorMod", places, rate), 0)
+		isTap = o.Op("Reshape", isTap, []int{-1, 1, 1, 1, 1}[:5-axis])
+		weights = o.Op("SelectV2", isTap, o.Op("GatherV2", weights, o.Op("FloorDiv", places, rate), axis), 0)
+	}
+	return weights
 }
 
 var convolution3D = product{
 	input: 0, weights: 1, bias: 2,
-	multiply: func(o *op, x, weights *graph.Node) *graph.Node { return o.Op("Conv3D", x, weights, o.window3D()) },
+	multiply: func(o *op, x, weights *graph.Node) *graph.Node {
+		return o.Op("Conv3D", x, o.dilate3D(weights), o.window3D())
+	},
 }
 
 var transposedConvolution3D = product{
 	input: 2, weights: 1, bias: 3,
 	multiply: func(o *op, x, weights *graph.Node) *graph.Node {
-		return o.Op("Conv3DBackpropInputV2", o.in(0), weights, x, o.window3D())
+		return o.Op("Conv3DBackpropInputV2", o.in(0), o.dilate3D(weights), x, o.window3D())
 	},
 }
 
@@ -239,36 +256,4 @@ var batchProduct = product{
 		}
 		return o.roundRows(x, -1)
 	},
-}
-
-// averaging wraps a formula whose results lie among its first input's elements. On integers it runs in
-// float32, and rounds halves away from zero as the kernels do, since a mean of few integers often is one.
-func averaging(f formula) formula {
-	return func(o *op) *graph.Node {
-		if o.in(0).DType().IsFloat() {
-			return o.activate(f(o))
-		}
-		floats := *o
-		floats.inputs = slices.Clone(o.inputs)
-		floats.inputs[0] = o.cast(o.in(0), tensor.Float32)
-		y := f(&floats)
-		q := o.out().Quantization
-		if q == nil {
-			q = &quant.Params{DType: o.in(0).DType(), Scale: []float32{1}, ZeroPoint: []int64{0}}
-		}
-		const pastHalf = 1 + 1.0/(1<<22) // two of float32's last places
-		return o.saturate(o.Op("Rint", o.Op("Mul", y, pastHalf)), q)
-	}
-}
-
-func averagePool(o *op) *graph.Node {
-	return ops.AvgPool2D(o.Builder, o.in(0), o.perAxis("filter", "h", "w"), o.window())
-}
-
-func maxPool(o *op) *graph.Node {
-	return ops.MaxPool2D(o.Builder, o.in(0), o.perAxis("filter", "h", "w"), o.window())
-}
-
-func l2Pool(o *op) *graph.Node {
-	return o.Op("Sqrt", ops.AvgPool2D(o.Builder, o.Op("Square", o.in(0)), o.perAxis("filter", "h", "w"), o.window()))
 }

@@ -1,8 +1,9 @@
 """Writes TFLite files of one op each, in every form, beside what TFLite's interpreter gives for them.
 
-Usage: single_ops.py FOLDER SEED ROUNDS. Each NAME.tflite has a NAME.npz of its inputs and outputs, by tensor name.
+Usage: single_ops.py FOLDER SEED ROUNDS. Each NAME.tflite has a NAME.npz of its inputs and outputs, in which tensor number 7 is "t7".
 """
 
+import copy
 import itertools
 import sys
 from dataclasses import dataclass
@@ -90,6 +91,23 @@ def type_code(dtype):
     return getattr(schema.TensorType, "STRING" if dtype.kind == "S" else dtype.name.upper())
 
 
+def operator_code(op):
+    code = schema.OperatorCodeT()
+    code.builtinCode = getattr(schema.BuiltinOperator, op, schema.BuiltinOperator.CUSTOM)
+    code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+    code.version = 2 if op == "BROADCAST_TO" else 1
+    return code
+
+
+def wrap_in_composite(model):
+    model.subgraphs.append(copy.deepcopy(model.subgraphs[0]))
+    model.operatorCodes.append(operator_code("STABLEHLO_COMPOSITE"))
+    operator = model.subgraphs[0].operators[0]
+    operator.opcodeIndex, operator.builtinOptions2Type = 1, schema.BuiltinOptions2.StableHLOCompositeOptions
+    operator.builtinOptions2 = stated = schema.StableHLOCompositeOptionsT()
+    stated.name, stated.decompositionSubgraphIndex, stated.compositeAttributes = "test.minus", 1, []
+
+
 def serialize(op, inputs, outputs, options, intermediates):
     model, graph, operator = schema.ModelT(), schema.SubGraphT(), schema.OperatorT()
     model.version, model.subgraphs, model.buffers = 3, [graph], [schema.BufferT()]
@@ -100,6 +118,8 @@ def serialize(op, inputs, outputs, options, intermediates):
             return -1
         stated = schema.TensorT()
         stated.name, stated.shape, stated.hasRank = f"t{len(graph.tensors)}", list(t.value.shape), True
+        if t.role == "output":  # the interpreter works out its shape
+            stated.shapeSignature = [-1]
         stated.type = schema.TensorType.INT4 if t.int4 else type_code(t.value.dtype)
         stated.isVariable, stated.sparsity = t.role == "state", t.sparsity
         if t.scale is not None:
@@ -118,11 +138,8 @@ def serialize(op, inputs, outputs, options, intermediates):
     operator.inputs = [add(t) for t in inputs]
     operator.outputs = graph.outputs = [add(t) for t in outputs]
     operator.intermediates = [add(t) for t in intermediates]
-    code = schema.OperatorCodeT()
+    code = operator_code("SUB" if op == "STABLEHLO_COMPOSITE" else op)
     model.operatorCodes = [code]
-    code.builtinCode = getattr(schema.BuiltinOperator, op, schema.BuiltinOperator.CUSTOM)
-    code.deprecatedBuiltinCode = min(code.builtinCode, 127)
-    code.version = 2 if op == "BROADCAST_TO" else 1
     if code.builtinCode == schema.BuiltinOperator.CUSTOM:
         code.customCode, operator.customOptions = op, list(flexbuffers.Dumps(options))
     elif options:
@@ -132,6 +149,8 @@ def serialize(op, inputs, outputs, options, intermediates):
         for name, value in fields.items():
             assert hasattr(operator.builtinOptions, name), (kind, name)
             setattr(operator.builtinOptions, name, value)
+    if op == "STABLEHLO_COMPOSITE":
+        wrap_in_composite(model)
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
@@ -148,9 +167,9 @@ def record(op, form, inputs, outputs, options=None, intermediates=()):
     arrays = {}
     for detail, t in zip(interpreter.get_input_details(), given, strict=True):
         interpreter.set_tensor(detail["index"], t.value)
-        arrays[detail["name"]] = t.value
+        arrays[f"t{detail['index']}"] = t.value
     interpreter.invoke()
-    results = {detail["name"]: interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()}
+    results = {f"t{port['index']}": interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()}
     name = f"{op}-{form}-{next(numbers)}"
     (folder / f"{name}.tflite").write_bytes(content)
     np.savez(folder / f"{name}.npz", **arrays, **results)
@@ -256,8 +275,9 @@ def products():
     height, width = (4 * s + valid * (3 - s) for s in (settings[1]["strideH"], settings[1]["strideW"]))
     inputs = [const([n, height, width, k]), weights(k, 3, 3, c), x(n, 4, 4, c), bias(k)]
     case("TRANSPOSE_CONV", ALL + " dynamic", inputs, settings)
+    dilated = options("Conv3D", padding=pick(0, 1), strideD=1, strideH=1, strideW=1, dilationDFactor=2, **rates)
     case("CONV_3D", FLOAT, [x(n, 5, 6, 7, c), weights(2, 3, 2, c, k), bias(k)], window("Conv3D", strideD=size(1, 3)))
-    case("CONV_3D", FLOAT, [x(n, 5, 6, 7, c), weights(2, 3, 2, c, k), bias(k)], window("Conv3D", strideD=1, dilationDFactor=2, **rates))
+    case("CONV_3D", FLOAT, [x(n, 5, 6, 7, c), weights(2, 3, 2, c, k), bias(k)], dilated)
     settings = options("Conv3D", padding=0, strideD=1, strideH=2, strideW=2, fusedActivationFunction=activation())
     case("CONV_3D_TRANSPOSE", FLOAT, [const([n, 3, 6, 8, k]), weights(2, 3, 3, k, c), x(n, 3, 3, 4, c), bias(k)], settings)
     left, right = flag(), flag()
@@ -273,7 +293,7 @@ def pools():
         case(op, forms, [image], window("Pool2D", filterWidth=size(1, 5), filterHeight=size(1, 5)), shared=True)
     for op, kind in {"RESIZE_BILINEAR": "ResizeBilinear", "RESIZE_NEAREST_NEIGHBOR": "ResizeNearestNeighbor"}.items():
         settings = options(kind, **pick({}, {"alignCorners": True}, {"halfPixelCenters": True}))
-        case(op, ALL, [image, const([size(3, 20), size(3, 20)])], settings, shared=True)
+        case(op, ALL, [image, const([size(3, 20), pick(size(3, 20), size(100, 300))])], settings, shared=True)
 
 
 def elementwise():
@@ -289,7 +309,8 @@ def elementwise():
     unit = (1 / 128, 0), (2**-15, 0)
     case("LOGISTIC", ALL, [x(*shape)], fixed=probability)
     case("TANH", ALL, [x(*shape)], fixed=unit)
-    case("SOFTMAX", ALL, [x(*shape)], options("Softmax", beta=pick(1.0, 0.5)), fixed=probability)
+    for logits in (x(*shape), x(2, 500)):
+        case("SOFTMAX", ALL, [logits], options("Softmax", beta=pick(1.0, 0.5, 3.0)), fixed=probability)
     case("LOG_SOFTMAX", BYTES, [x(*shape)], fixed=[(1 / 16, 127)])
     case("L2_NORMALIZATION", BYTES, [x(*shape)], options("L2Norm"), fixed=unit)
     case("LEAKY_RELU", ALL, [x(*shape)], options("LeakyRelu", alpha=pick(0.2, 1.5)))
@@ -303,8 +324,10 @@ def elementwise():
     other = pick(shape, shape[1:], (shape[0], 1, 1))
     for op, forms in {"ADD": ALL, "SUB": ALL, "MUL": ALL, "DIV": "float32 uint8"}.items():
         settings = options(op.title(), fusedActivationFunction=activation())
-        case(op, forms, [x(*shape), positive(*other)], settings)
+        # The interpreter's uint8 division overflows on a quotient near zero.
+        case(op, forms, [(positive if op == "DIV" else x)(*shape), positive(*other)], settings)
     case("SQUARED_DIFFERENCE", "float32 int8", [x(*shape), x(*other)])
+    case("STABLEHLO_COMPOSITE", FLOAT, [x(*shape), x(*shape)])
     case("ATAN2", FLOAT, [x(*shape), x(*shape)])
     case("ADD_N", FLOAT, [x(*shape), x(*shape), x(*shape)])
     for op in "FLOOR_DIV FLOOR_MOD POW".split():
@@ -473,10 +496,10 @@ def lstm(coupled=False, peephole=False, projection=False, norm=False):
         *gates(lambda: bias(cells), wanted=norm),
     ]
     op = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-    settings = options(
-        "UnidirectionalSequenceLSTM", fusedActivationFunction=4, cellClip=pick(0.0, 1.0, 10.0), projClip=pick(0.0, 0.8),
-        timeMajor=time_major, asymmetricQuantizeInputs=flag(),
-    )
+    # A state that is clipped at both ends has its zero point exactly between two steps.
+    either = pick({"projClip": 0.8}, {"asymmetricQuantizeInputs": True})
+    fields = {"fusedActivationFunction": 4, "cellClip": pick(0.0, 1.0, 10.0), "timeMajor": time_major}
+    settings = options("UnidirectionalSequenceLSTM", **fields, **either)
     case(op, "float32 dynamic", inputs, settings, per_channel=False)
     if peephole or projection or norm:
         return
@@ -498,9 +521,12 @@ def detection():
 
     anchors = Tensor(np.hstack([corners, rng.uniform(0.2, 0.5, (40, 2))]).astype(np.float32), "activation")
     for regular in (False, True):
-        inputs = [x(1, 40, 4), Tensor(rng.random((1, 40, pick(3, 4)), np.float32), "activation"), anchors]
+        per_box, columns = 1 if regular else pick(1, 2), pick(3, 4)
+        # The interpreter lists a box's classes in no fixed order if their scores are equal.
+        scores = rng.choice(200, (1, 40, columns), replace=per_box == 1) / np.float32(200)
+        inputs = [x(1, 40, 4), Tensor(scores.astype(np.float32), "activation"), anchors]
         settings = {
-            "max_detections": pick(4, 10), "max_classes_per_detection": 1 if regular else pick(1, 2), "num_classes": 3,
+            "max_detections": pick(4, 10), "max_classes_per_detection": per_box, "num_classes": 3,
             "use_regular_nms": regular, "detections_per_class": pick(4, 100), "nms_score_threshold": pick(0.0, 0.3),
             "nms_iou_threshold": 0.5, "y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0,
         }
