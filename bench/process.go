@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"log"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -85,6 +86,34 @@ func showing(command *exec.Cmd) turn {
 	return turn{figures: []float64{time.Since(start).Seconds()}}
 }
 
+const peerTestFile = `import unittest
+import tensorflow as tf
+with tf.Graph().as_default() as graph:
+    x = tf.compat.v1.placeholder(tf.int32)
+    y = x + tf.constant(2)
+class Sum(unittest.TestCase):
+    def test_sum(self) -> None:
+        with tf.compat.v1.Session(graph=graph) as session:
+            assert session.run(y, {x: %d}) == %[1]d + 2
+`
+
+// smallTestFiles times files that each build and run one graph. Python runs them all in one process.
+func (b *bench) smallTestFiles() contest {
+	const count = 300
+	return contest{
+		[]row{{title: "`tfrepl test`, for each of 300 small files, against `unittest`"}},
+		func() turn { return turn{figures: []float64{b.testFiles(count) / count}} },
+		func() turn {
+			folder := must(os.MkdirTemp(".", "tests"))
+			for i := range count {
+				path := filepath.Join(folder, fmt.Sprintf("test_%d.py", i))
+				check(os.WriteFile(path, fmt.Appendf(nil, peerTestFile, i), 0o666))
+			}
+			return turn{figures: []float64{wholeRun(b.tool("python", "-m", "unittest", "discover", folder)) / count}}
+		},
+	}
+}
+
 func (b *bench) jupyter(kernel, setup, cell string, repeats int) (launch, trip float64, result string) {
 	words := output(b.tool("python", "peer/roundtrip.py", kernel, setup, cell, strconv.Itoa(repeats)))
 	return number(words[0]), number(words[1]), words[2]
@@ -121,6 +150,7 @@ func (b *bench) processContests() []contest {
 		b.firstPrediction("a small Keras model", "mlp", "[1, 20]"),
 		b.firstPrediction("MobileNetV2", "MobileNetV2", image),
 		b.firstPrediction("ResNet50", "ResNet50", image),
+		b.smallTestFiles(),
 		{
 			[]row{{title: "`tfrepl show`, against `saved_model_cli show --all`", target: 50}},
 			func() turn { return showing(b.ours("tfrepl", "show", b.export("mlp"))) },

@@ -38,6 +38,7 @@ var crashes struct {
 	sync.Mutex
 	watched   map[*watch]bool
 	lastOwner atomic.Uint32
+	hasParked atomic.Bool // a thread, after an abort
 	activity  atomic.Pointer[string]
 	rescue    atomic.Pointer[func() string]
 	onCrash   atomic.Pointer[func(report string)]
@@ -124,6 +125,7 @@ func answerFaults(pipe io.Reader) {
 	}
 	var crashed sync.Once
 	for binary.Read(pipe, binary.NativeEndian, &fault) == nil {
+		crashes.hasParked.Store(true)
 		signal := syscall.Signal(fault.Signal)
 		message := cmp.Or(takeFatalMessage(), signal.String())
 		if !failCalls(fault.Owner, message) {
@@ -143,6 +145,13 @@ func failCalls(o owner, message string) (failed bool) {
 		}
 	}
 	return failed
+}
+
+// IsIdle reports whether TensorFlow has no thread that an abort stopped, and no run that was given up and goes on.
+func IsIdle() bool {
+	crashes.Lock()
+	defer crashes.Unlock()
+	return len(crashes.watched) == 0 && !crashes.hasParked.Load()
 }
 
 // SetActivity says what to blame if TensorFlow crashes, such as a place and its source line.

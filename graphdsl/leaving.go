@@ -13,3 +13,6 @@ func (e *Engine) Unsaved() []string {
 	defer e.state.Evaluating.RUnlock()
 	return saving.Unsaved(e.state)
 }
+
+// Free closes the session, for a process that goes on after the engine's last cell. [Engine.Close] must follow.
+func (e *Engine) Free() error { return e.state.CloseSession() }

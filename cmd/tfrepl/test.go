@@ -18,7 +18,7 @@ import (
 	"github.com/tfrepl/tfrepl/repl/testrun"
 )
 
-// testFlags are those that reach the process of each file.
+// testFlags are those that reach the processes that run the files.
 type testFlags struct {
 	sessionFlags
 	match  string
@@ -42,7 +42,7 @@ func newTestCommand() *cobra.Command {
 		Short: "Run test files",
 		Long: `Run the given files, and every *_test.tfs under the given folders (default: this one).
 
-Each file runs in a process of its own, in its own folder. Each def test_*() is one case,
+Each file runs by itself, in its own folder. Each def test_*() is one case,
 run after the file's top level; a file with none is one case. Finding no test is a failure.`,
 		Example: `  tfrepl test
   tfrepl test models --run accuracy --junit report.xml`,
@@ -66,12 +66,8 @@ run after the file's top level; a file with none is one case. Finding no test is
 	flags.addTo(command)
 	command.Flags().StringVar(&reports.JUnit, "junit", "", "write a JUnit XML report to this `file`")
 	command.Flags().BoolVarP(&reports.Verbose, "verbose", "v", false, "list every case, with its output")
-	command.Flags().DurationVar(
-		&options.Timeout,
-		"timeout",
-		10*time.Minute,
-		"fail a file that runs longer than this; 0 for no limit",
-	)
+	command.Flags().DurationVar(&options.Timeout, "timeout", 10*time.Minute,
+		"fail a file that runs longer than this; 0 for no limit")
 	command.Flags().IntVarP(&options.Parallel, "parallel", "p", runtime.GOMAXPROCS(0), "run at most `n` files at once")
 	return command
 }
@@ -88,12 +84,12 @@ func (f *testFlags) run(ctx context.Context, files []string, options testrun.Opt
 			return err
 		}
 		defer os.RemoveAll(ledger)
-		if ledger, err = filepath.Abs(ledger); err != nil {
+		ledger, err = filepath.Abs(ledger)
+		if err != nil {
 			return err
 		}
 		options.Command = append(options.Command, "--update", "--ledger="+ledger)
 	}
-	options.Command = append(options.Command, "--")
 	return testrun.Main(ctx, files, options, reports)
 }
 
@@ -101,49 +97,37 @@ func (f *testFlags) run(ctx context.Context, files []string, options testrun.Opt
 func runAsTest(ctx context.Context, flags sessionFlags, path string, args []string) error {
 	if len(args) > 0 {
 		return usageError{
-			fmt.Errorf(
-				"a test file takes no arguments; for flags, write 'tfrepl test %s %s'",
-				path,
-				strings.Join(args, " "),
-			),
+			fmt.Errorf("a test file takes no arguments; for flags, write 'tfrepl test %s %s'",
+				path, strings.Join(args, " ")),
 		}
 	}
-	return (&testFlags{sessionFlags: flags}).run(
-		ctx,
-		[]string{path},
-		testrun.Options{Parallel: 1},
-		testrun.Reports{Verbose: true},
-	)
+	return (&testFlags{sessionFlags: flags}).run(ctx, []string{path}, testrun.Options{Parallel: 1},
+		testrun.Reports{Verbose: true})
 }
 
 const testFileName = "test-file"
 
-// newTestFileCommand is the process that test starts for each file.
+// newTestFileCommand is the process that test starts to run files.
 func newTestFileCommand() *cobra.Command {
 	var flags testFlags
 	var ledger string
 	command := &cobra.Command{
 		Use:    testFileName,
 		Hidden: true,
-		Args:   cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
+		Args:   cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
 			match, err := regexp.Compile(flags.match)
 			if err != nil {
 				return err
 			}
 			options := flags.options()
 			options.UpdateGolden, options.GoldenLedger = flags.update, ledger
-			engine := graphdsl.New(options)
-			defer engine.Close()
-			return testrun.RunChild(command.Context(), engine, args[0], match)
+			newEngine := func() testrun.Engine { return graphdsl.New(options) }
+			return testrun.RunChild(command.Context(), newEngine, match)
 		},
 	}
 	flags.addTo(command)
-	command.Flags().StringVar(
-		&ledger,
-		"ledger",
-		"",
-		"where the processes of a run note the golden files that they write",
-	)
+	command.Flags().StringVar(&ledger, "ledger", "",
+		"where the processes of a run note the golden files that they write")
 	return command
 }

@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,29 +24,68 @@ type Engine interface {
 	cell.Engine
 	TestNames() []string
 	CallTest(ctx context.Context, name string, out cell.Output) error
+	Free() error
+	Close() error
 }
 
-// child is the process that runs one file.
+// child is the process that runs files.
 type child struct {
 	events  *json.Encoder
 	console *repl.Console
 }
 
-// RunChild is the whole work of a process that [Run] has started: it runs the file in the
-// working directory, and those of its cases that match.
-func RunChild(ctx context.Context, engine Engine, file string, match *regexp.Regexp) error {
+// RunChild is the whole work of a process that [Run] has started: it runs the files that it is
+// asked to, each with a new engine and in its own folder, and those of their cases that match.
+func RunChild(ctx context.Context, newEngine func() Engine, match *regexp.Regexp) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	requests := make(chan request)
 	go func() {
-		// Standard input closes at a time-out, and when the parent dies in any way.
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		// Standard input closes at a time-out, after the last file, and when the parent dies in any way.
+		readRequests(requests)
 		cancel()
 		time.AfterFunc(2*stopTime, func() { os.Exit(1) })
 	}()
 	c := &child{events: json.NewEncoder(os.NewFile(eventsDescriptor, "events"))}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case job := <-requests:
+			c.serve(ctx, newEngine(), job, match)
+		}
+	}
+}
+
+func readRequests(requests chan<- request) {
+	input := json.NewDecoder(os.Stdin)
+	for {
+		var job request
+		if input.Decode(&job) != nil {
+			return
+		}
+		requests <- job
+	}
+}
+
+func (c *child) serve(ctx context.Context, engine Engine, job request, match *regexp.Regexp) {
 	c.console = repl.NewConsole(c, c)
-	c.runFile(ctx, engine, file, match)
-	return c.events.Encode(event{Kind: done})
+	capi.SetActivity("")
+	folder, name := filepath.Split(string(job.Path))
+	err := errors.Join(
+		os.Chdir(folder),
+		os.Setenv("PWD", filepath.Clean(folder)),
+		os.Setenv("TMPDIR", string(job.TempDir)),
+	)
+	if err != nil {
+		c.end(time.Now(), err)
+	} else {
+		c.runFile(ctx, engine, name, match)
+	}
+	reusable := capi.IsIdle() && engine.Free() == nil
+	reusable = engine.Close() == nil && reusable
+	c.flush()
+	c.send(event{Kind: done, Reusable: reusable})
 }
 
 func (c *child) runFile(ctx context.Context, engine Engine, file string, match *regexp.Regexp) {

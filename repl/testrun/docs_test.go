@@ -29,10 +29,8 @@ func project(t *testing.T) string {
 	for _, name := range []string{"data", "requests", "photos/cat"} {
 		testenv.Must(t, os.MkdirAll(filepath.Join(folder, name), 0o777))
 	}
-	build := exec.Command(
-		testenv.Binary(t, "tfrepl"),
-		filepath.Join(testenv.Root(), "repl", "testrun", "testdata", "project.tfs"),
-	)
+	build := exec.Command(testenv.Binary(t, "tfrepl"),
+		filepath.Join(testenv.Root(), "repl", "testrun", "testdata", "project.tfs"))
 	build.Dir = folder
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -69,10 +67,8 @@ func TestTheManualsGateStopsEachBadCandidate(t *testing.T) {
 }
 
 func TestTheManualsDataSetsLoad(t *testing.T) {
-	code := strings.Join(
-		examples(t, "files.md"),
-		"",
-	) + `assert images.shape == [2, 224, 224, 3] and labels == ["cat", "cat"] and texts == ["good"]`
+	code := strings.Join(examples(t, "files.md"),
+		"") + `assert images.shape == [2, 224, 224, 3] and labels == ["cat", "cat"] and texts == ["good"]`
 	file := runFile(t, filepath.Join(project(t), "files_test.tfs"), code)
 	expectReport(t, []testrun.File{file}, testrun.Tally{Passed: 1})
 }

@@ -2,8 +2,14 @@ package testrun
 
 import "time"
 
-// eventsDescriptor is where a child writes its events, as a stream of JSON objects.
+// A child reads requests from standard input and writes events to eventsDescriptor, both as streams of JSON objects.
 const eventsDescriptor = 3
+
+// request asks a child to run one file. Its paths are absolute, and need not be UTF-8.
+type request struct {
+	Path    []byte
+	TempDir []byte
+}
 
 type eventKind string
 
@@ -14,7 +20,7 @@ const (
 	passed  eventKind = "pass"  // the case, or before a plan the whole file, has passed
 	failed  eventKind = "fail"  // likewise
 	skipped eventKind = "skip"  // likewise, for a Reason
-	done    eventKind = "done"  // the child is about to exit
+	done    eventKind = "done"  // the file has ended
 )
 
 type event struct {
@@ -25,4 +31,6 @@ type event struct {
 	Failure *Failure      `json:",omitempty"`
 	Reason  string        `json:",omitempty"`
 	Elapsed time.Duration `json:",omitempty"`
+
+	Reusable bool `json:",omitempty"` // when done: the file left nothing in the process
 }

@@ -105,10 +105,8 @@ func suiteOf(file File) junitSuite {
 	}
 	for _, name := range file.NotRun {
 		skipped := &junitProblem{Message: "not run: the file's process had ended"}
-		suite.Cases = append(
-			suite.Cases,
-			junitCase{Name: oneLine(name), Class: class, File: path, Time: seconds(0), Skipped: skipped},
-		)
+		suite.Cases = append(suite.Cases,
+			junitCase{Name: oneLine(name), Class: class, File: path, Time: seconds(0), Skipped: skipped})
 	}
 	return suite
 }

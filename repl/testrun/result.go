@@ -76,7 +76,8 @@ type tail struct {
 }
 
 func (t *tail) Write(data []byte) (int, error) {
-	if t.data = append(t.data, data...); len(t.data) > 2*keptOutput {
+	t.data = append(t.data, data...)
+	if len(t.data) > 2*keptOutput {
 		t.trim()
 	}
 	return len(data), nil

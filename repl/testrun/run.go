@@ -1,5 +1,7 @@
-// Package testrun is the tfrepl test command: it runs test files in parallel, each in a
-// process of its own, and reports on them in order.
+// Package testrun is the tfrepl test command: it runs test files in parallel, in child processes, and reports on them in order.
+//
+// A file's result never depends on the other files. Each has a new engine, and a child runs
+// another only if the last left nothing behind in it. A crash or a time-out ends one file alone.
 package testrun
 
 import (
@@ -12,7 +14,7 @@ import (
 
 // Options say how to run files.
 type Options struct {
-	// Command starts a process that calls [RunChild]. The file's name is added to it.
+	// Command starts a process that calls [RunChild].
 	Command  []string
 	Parallel int
 	Timeout  time.Duration // for each file; 0 is none
@@ -34,8 +36,14 @@ func Run(ctx context.Context, paths []string, options Options) iter.Seq[File] {
 		var taken atomic.Int64
 		for range min(options.Parallel, len(paths)) {
 			workers.Go(func() {
-				for i := int(taken.Add(1)) - 1; i < len(paths) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
-					results[i] <- runProcess(ctx, paths[i], options)
+				w := &worker{options: options}
+				defer w.stop() //nolint:errcheck // its files have their results
+				for ctx.Err() == nil {
+					i := int(taken.Add(1)) - 1
+					if i >= len(paths) {
+						return
+					}
+					results[i] <- w.run(ctx, paths[i])
 				}
 			})
 		}

@@ -60,14 +60,61 @@ func TestACrashFailsItsFileAlone(t *testing.T) {
 		"--- FAIL: test_endless", "last words", "the process ended early: signal: killed", "not run: test_after")
 }
 
+// leaky changes all that a file can, and prints all that an earlier one might have changed.
+const leaky = `print(glob("*"), len(vars()), glob(getenv("TMPDIR") + "/*"), has_node("kept"), (const(1) + 2).name)
+set_seed(1)
+queue = raw_ops.FIFOQueueV2(component_types=[int32], shared_name="queue")
+print(run([raw_ops.QueueSizeV2(queue), random_uniform([2])]))
+run(raw_ops.QueueEnqueueV2(queue, [const 1]))
+run(raw_ops.PrintV2(const "logged"))
+w = variable(1.0, name="kept")
+folder = temp_dir()
+configure(threads=1)
+def test_nothing(): pass
+`
+
+func TestFilesThatShareAProcessSeeNothingOfEachOther(t *testing.T) {
+	o := options(t)
+	o.Parallel = 1
+	starts := filepath.Join(t.TempDir(), "starts")
+	o.Command = append([]string{"sh", "-c", `echo >> "$0"; exec "$@"`, starts}, o.Command...)
+	var paths []string
+	for range 12 {
+		paths = append(paths, writeFiles(t, leaky)...)
+	}
+	files := slices.Collect(testrun.Run(t.Context(), paths, o))
+	expectReport(t, files, testrun.Tally{Passed: len(paths)})
+	quick := 0
+	for _, file := range files {
+		if file.Output != files[0].Output || file.Log != "logged\n" {
+			t.Errorf("it printed %q and logged %q; the first printed %q", file.Output, file.Log, files[0].Output)
+		}
+		if file.Elapsed < time.Second {
+			quick++
+		}
+	}
+	lines, err := os.ReadFile(starts)
+	if err != nil || len(lines) > len(paths)-quick+1 {
+		t.Errorf("%d processes ran %d files, of which %d were quick: %v", len(lines), len(paths), quick, err)
+	}
+}
+
+func TestACrashOfAUsedProcessIsNotBlamedOnTheNextFile(t *testing.T) {
+	o := options(t)
+	o.Parallel = 1
+	// The first process is given one request, and dies when the second comes.
+	const script = `test -e "$0" && exec "$@"; : > "$0"; { head -n 1; read -r next; kill -9 0; } | "$@"`
+	o.Command = append([]string{"sh", "-c", script, filepath.Join(t.TempDir(), "used")}, o.Command...)
+	files := slices.Collect(testrun.Run(t.Context(), writeFiles(t, "1", "2", "3"), o))
+	expectReport(t, files, testrun.Tally{Passed: 3})
+}
+
 func TestATimeOutFailsItsFileAlone(t *testing.T) {
 	o := options(t)
 	o.Timeout = 3 * time.Second
 	paths := writeFiles(t, endless, "1", "load('pipe.json')")
-	testenv.Must(
-		t,
-		syscall.Mkfifo(filepath.Join(paths[0], "..", "pipe.json"), 0o600),
-	) // opening it cannot be interrupted
+	testenv.Must(t,
+		syscall.Mkfifo(filepath.Join(paths[0], "..", "pipe.json"), 0o600)) // opening it cannot be interrupted
 	files := slices.Collect(testrun.Run(t.Context(), paths, o))
 	expectReport(t, files[:2], testrun.Tally{Passed: 2, Failed: 1},
 		"--- FAIL: test_endless", "timed out after 3s", "000_test.tfs:4:", "not run: test_after")
@@ -146,7 +193,8 @@ root = tree.parse(sys.stdin.buffer).getroot()
 print([root[0].get(name) for name in ("tests", "failures", "errors", "skipped")], ascii(root.find(".//failure").text))`)
 	parse.Stdin = &report
 	got, err := parse.CombinedOutput()
-	if want := `['4', '1', '1', '1'] '<a b="c">&]]>\\x00\\x1b[0m\\xff\ufffd\u65e5\u672c'` + "\n"; err != nil ||
+	want := `['4', '1', '1', '1'] '<a b="c">&]]>\\x00\\x1b[0m\\xff\ufffd\u65e5\u672c'` + "\n"
+	if err != nil ||
 		string(got) != want {
 		t.Errorf("Python read %s (%v), want %s", got, err, want)
 	}
@@ -157,10 +205,8 @@ func BenchmarkHundredFiles(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			paths, o := writeFiles(b, slices.Repeat([]string{code}, 100)...), options(b)
 			for b.Loop() {
-				if tally := testrun.Count(
-					slices.Collect(testrun.Run(b.Context(), paths, o))...); tally.Passed != len(
-					paths,
-				) {
+				tally := testrun.Count(slices.Collect(testrun.Run(b.Context(), paths, o))...)
+				if tally.Passed != len(paths) {
 					b.Fatal(tally)
 				}
 			}

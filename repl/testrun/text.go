@@ -27,7 +27,8 @@ func (t Text) File(file File) string {
 		case c.Failure != nil:
 			verdict, why = t.paint(red, "--- FAIL:"), c.Failure.Report
 		case c.Skipped != "":
-			if verdict = t.paint(yellow, "--- SKIP:"); !t.Verbose {
+			verdict = t.paint(yellow, "--- SKIP:")
+			if !t.Verbose {
 				output = ""
 			}
 		case !t.Verbose:

@@ -43,7 +43,7 @@ func (n *Node) Name() string {
 	case first.name != "":
 		name = first.name
 	default:
-		name = n.op.Type() + "_" + strconv.FormatUint(n.op.id, 10)
+		name = n.op.Type() + "_" + strconv.FormatUint(n.op.id-n.op.graph.began, 10)
 		names.put(name, first)
 	}
 	if n.index > 0 {
@@ -87,7 +87,7 @@ func (n *Node) SetName(name string) *Node {
 	defer names.Unlock()
 	delete(names.nodes, n.name)
 	if former := names.nodes[name].Value(); former != nil {
-		former.name = name + "_" + strconv.FormatUint(former.ID(), 10)
+		former.name = name + "_" + strconv.FormatUint(former.ID()-n.op.graph.began, 10)
 		names.put(former.name, former)
 	}
 	if n.name, n.given = name, name; name != "" {

@@ -132,17 +132,23 @@ func (st *State) TempDir() (string, error) {
 	return dir, err
 }
 
-// Reset forgets every name and closes the session.
-func (st *State) Reset() (err error) {
-	st.Thread.Forget()
-	st.SavedWrites = nil
-	st.Edits.Forget()
-	st.Names, st.Results = nodeNames{}, Results{}
+// CloseSession closes the session, if one is open. The next use opens another.
+func (st *State) CloseSession() (err error) {
 	st.opening.Lock()
 	defer st.opening.Unlock()
 	if st.session != nil {
 		err, st.session = st.session.Close(), nil
 	}
+	return err
+}
+
+// Reset forgets every name and closes the session.
+func (st *State) Reset() error {
+	st.Thread.Forget()
+	st.SavedWrites = nil
+	st.Edits.Forget()
+	st.Names, st.Results = nodeNames{}, Results{}
+	err := st.CloseSession()
 	// The first collection finds what is unreachable, and the second what only cleanups still held.
 	runtime.GC()
 	debug.FreeOSMemory()
