@@ -19,20 +19,24 @@ import (
 )
 
 // The page is as wide as a small screen, and high enough that JupyterLab renders every cell.
-const pageWidth, pageHeight = 1280, 4200
+const pageWidth, pageHeight = 1280, 5000
+
+// phoneWidth is below that at which Jupyter's style sheet changes its layout.
+const phoneWidth = 500
 
 // viewer is a browser.
 type viewer interface {
 	visit(url string)
+	resize(width int)
 	evaluate(expression string) (string, error)
 	screenshot() []byte
 }
 
 type chromium struct{ lab }
 
-func (c chromium) visit(url string) {
-	c.do(chromedp.EmulateViewport(pageWidth, pageHeight), chromedp.Navigate(url))
-}
+func (c chromium) visit(url string) { c.do(chromedp.Navigate(url)) }
+
+func (c chromium) resize(width int) { c.do(chromedp.EmulateViewport(int64(width), pageHeight)) }
 
 func (c chromium) evaluate(expression string) (string, error) {
 	return chromedp.Run(c.browser, chromedp.Evaluate[string](expression))
@@ -49,7 +53,7 @@ func (c chromium) screenshot() []byte {
 // displayCells make one output of each kind, and four pictures.
 var displayCells = []string{
 	"tensor([[11, 12, 13], [21, 22, nan]])",
-	`wide = run(random_normal([300, 200]))
+	`wide = round(run(random_normal([300, 200])) * 1000) / 1000
 {"matrix": wide, "slices": run(log(random_normal([3, 2, 3]) + 1)), "names": tensor(["<b>猫</b>", "two words"])}`,
 	"wide",
 	`x = placeholder float[?, 2]
@@ -57,6 +61,8 @@ a_long_name_that_would_push_the_columns_after_it_off_the_right_edge_of_a_small_s
 y = relu(a_long_name_that_would_push_the_columns_after_it_off_the_right_edge_of_a_small_screen_if_it_could_not_wrap_in_its_cell)
 probe(y, {x: [[1.0, -1.0]]})`,
 	"help(plot)",
+	`{"tiny": wide[:3, :9] * 1e-9, "sums": [float(v) / 7e8 for v in wide[0, :12]], "text": "from $1.25 to $2.50 " * 9}`,
+	`tensor(["$x^2$", "$$y$$ and \\(z\\)"])`,
 	`[scatter(wide[:, 0], wide[:, 1], title="埋め込み"), 1]`,
 	`heatmap([[8, 2], [1, 9]], rows=["cat", "dog"], columns=["cat", "dog"])`,
 	`graph = show_graph({"score": y})
@@ -138,14 +144,17 @@ func TestDisplaysSurviveTheTrip(t *testing.T) {
 			wantNoFault(t, v, check)
 			write(filepath.Join(t.ArtifactDir(), name+"-"+what+".png"), v.screenshot())
 		}
+		v.resize(pageWidth)
 		v.visit(c.url + "lab/tree/shown.ipynb?token=" + c.token)
 		for _, theme := range []string{"Dark", "Light"} {
-			look(theme, fmt.Sprintf("themeFault(%q) || contentFault() || styleFault()", "JupyterLab "+theme))
+			look(theme, fmt.Sprintf("themeFault(%q) || contentFault() || styleFault() || splitFault()", "JupyterLab "+theme))
 		}
 		v.visit("file://" + filepath.Join(j.home, "nbconvert.html"))
-		look("nbconvert", "contentFault() || styleFault()")
+		look("nbconvert", "contentFault() || styleFault() || splitFault()")
 		v.visit("file://" + filepath.Join(j.home, "menu.html"))
-		look("menu", "contentFault()")
+		look("menu", "contentFault() || splitFault()")
+		v.resize(phoneWidth)
+		look("menu-narrow", "contentFault() || splitFault()")
 		v.visit("file://" + filepath.Join(j.home, "graph.svg"))
 		look("svg", "fontFault()")
 	}

@@ -66,7 +66,6 @@ func startFirefox(t *testing.T, j jupyter) *firefox {
 	f.replies = bufio.NewReader(f.to)
 	f.receive(new(any)) // its greeting
 	f.must("WebDriver:NewSession", struct{}{}, nil)
-	f.must("WebDriver:SetWindowRect", map[string]int{"width": pageWidth, "height": pageHeight}, nil)
 	return f
 }
 
@@ -107,6 +106,10 @@ func (f *firefox) must(command string, parameters, result any) {
 }
 
 func (f *firefox) visit(url string) { f.must("WebDriver:Navigate", map[string]string{"url": url}, nil) }
+
+func (f *firefox) resize(width int) {
+	f.must("WebDriver:SetWindowRect", map[string]int{"width": width, "height": pageHeight}, nil)
+}
 
 func (f *firefox) evaluate(expression string) (text string, err error) {
 	err = f.call("WebDriver:ExecuteScript", map[string]string{"script": "return " + expression}, &text)

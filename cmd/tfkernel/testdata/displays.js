@@ -3,6 +3,10 @@
 const all = selector => [...document.querySelectorAll(".jp-OutputArea-output " + selector)];
 const place = element => element.getBoundingClientRect();
 
+function textNodes() {
+  return all("*").flatMap(element => [...element.childNodes].filter(node => node.nodeType === Node.TEXT_NODE));
+}
+
 function themeFault(theme) {
   if (document.body.dataset.jpThemeName !== theme) {
     const app = window.jupyterapp;
@@ -23,7 +27,34 @@ function contentFault() {
   if (pictures.length !== 4 || sharp.length < 3) return `${pictures.length} pictures, ${sharp.length} of them sharp`;
   const [first, beside, below] = ["11.0", "13.0", "nan"].map(value => place(all("span").find(cell => cell.innerText === value)));
   if (first.top !== beside.top || Math.abs(beside.right - below.right) > 1) return "the grid has lost its rows and columns";
+  if (!text.includes("$x^2$") || !text.includes("$1.25")) return "dollars are lost";
+  // An export fetches MathJax from the network, so this holds its rule: what it skips, by tag or by class.
+  const exposed = textNodes().find(node => node.data.includes("$") && !node.parentElement.closest("pre, code, .tex2jax_ignore.mathjax_ignore"));
+  if (exposed) return "MathJax would typeset " + exposed.data;
   return all("pre").some(code => code.innerText.includes("50)\nplot(x")) ? "" : "code has lost its lines";
+}
+
+// splitFault narrows the outputs step by step, and looks for a number on two lines, or a matrix's row.
+function splitFault() {
+  const numbers = textNodes().flatMap(node => [...node.data.matchAll(/(?<!\w)-?\d([.,]?\d)*(e[-+]\d+)?/g)].map(match => {
+    const range = new Range();
+    range.setStart(node, match.index);
+    range.setEnd(node, match.index + match[0].length);
+    return range;
+  }));
+  if (numbers.length < 300) return `only ${numbers.length} numbers`;
+  const isSplit = range => new Set([...range.getClientRects()].map(part => Math.round(part.top))).size > 1;
+  const row = numbers.filter(range => ["11.0", "13.0"].includes(range.toString())).slice(0, 2);
+  const areas = [...document.querySelectorAll(".jp-OutputArea")];
+  let fault = "";
+  for (let width = 1100; width > 100 && !fault; width -= 37) {
+    areas.forEach(area => area.style.maxWidth = width + "px");
+    const split = numbers.find(isSplit);
+    if (split) fault = `${split} is split at a width of ${width}`;
+    if (place(row[0]).top !== place(row[1]).top) fault = `a row wraps at a width of ${width}`;
+  }
+  areas.forEach(area => area.style.maxWidth = "");
+  return fault;
 }
 
 function styleFault() {

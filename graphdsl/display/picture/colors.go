@@ -81,13 +81,6 @@ var (
 	backdrop = []uint32{blue, 0xc8c8c8, orange}
 )
 
-// colorScaleOf centres the colours on zero if there is a good share of the range on each side.
-func colorScaleOf(r stats.Range) colorScale {
-	if size := max(-r.Min, r.Max); min(-r.Min, r.Max) > size/10 {
-		return colorScale{stats.Range{Min: -size, Max: size}, diverging, 1}
-	}
-	return colorScale{r, rising, 1}
-}
 
 func (s colorScale) swatch(v float64) swatch {
 	if !stats.IsFinite(v) {

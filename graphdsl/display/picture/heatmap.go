@@ -152,9 +152,11 @@ func (s *scene) cellColors() colorScale {
 		}
 		span = union(span, r)
 	}
-	colors := colorScaleOf(span)
-	if isChosen && colors.Range != span {
-		colors = colorScale{span, rising, 1}
+	colors := colorScale{span, rising, 1}
+	size := max(-span.Min, span.Max)
+	hasBothSigns := min(-span.Min, span.Max) > size/10
+	if hasBothSigns && (!isChosen || span.Min == -span.Max) {
+		colors = colorScale{stats.Range{Min: -size, Max: size}, diverging, 1}
 	}
 	if s.hasBackdrop() {
 		colors.stops, colors.opacity = backdrop, 0.45

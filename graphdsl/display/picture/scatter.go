@@ -115,7 +115,7 @@ func (l *scatterLayer) palette(s *scene) func(point int) seriesStyle {
 			span = union(span, other.numbers.summary.Range())
 		}
 	}
-	colors := colorScaleOf(span)
+	colors := colorScale{span, rising, 1} // the pale middle of a diverging one would hide points
 	if span != emptyRange {
 		s.colorBars["points"] = colors
 	}
