@@ -115,7 +115,7 @@ export(folder, {"x": x, "spare": unused}, {"best": best, "where": where})`, t.Te
 	for code, wants := range map[string][]string{
 		`show_graph(load_model(folder))`:                            {"cell#7", "best: float32[?, 1]", "where: int32[?, 1]", "spare", "not used"},
 		`show_graph(load_model("attention")(placeholder(float32)))`: {"attend  Attention", "norm  Normalization"},
-		`show_graph(load_model("lstm"))`:                            {"head  Dense, 8 parameters", "memory  LSTM", `body="memory"`},
+		`show_graph(load_model("lstm"))`:                            {"head  Dense, 8 parameters", "memory  LSTM", `of a loop: "memory/while"`},
 		`show_graph(load_model("lstm"), body="memory")`:             {"Sigmoid", "recurrent_kernel", "next value"},
 		`show_graph(load_model("convolutional"), within="conv")`:    {"Conv2D", "Relu", "conv/kernel"},
 	} {
@@ -214,5 +214,48 @@ func TestCurvesStayByTheirOwnBar(t *testing.T) {
 	// A notebook keeps each display where its ID first came.
 	if curves := screen.shown[len(screen.shown)-1]; curves.Rich["image/png"] == nil || curves.ID != screen.shown[1].ID {
 		t.Errorf("the second display is %q, and the curves are %q", screen.shown[1].Text, curves.Text)
+	}
+}
+
+// blocksModel exports four equal blocks, in each of which the activation lacks the block's name, and then two loops.
+const blocksModel = `x = placeholder float[?, 4]; h = x
+def dense(h, name): return raw_ops.MatMul(a=h, b=variable(eye(4)), name=f"net/{name}/MatMul")
+for i in range(4): h = dense(raw_ops.Relu(features=dense(h, f"block_{i}_expand"), name=f"net/relu_{i}/Relu"), f"block_{i}_project")
+export(folder, {"x": x}, {"y": h})
+m = load_model(folder)`
+
+func promptWithBlocks(t *testing.T) *testPrompt {
+	prompt := newTestPrompt(t)
+	prompt.must(fmt.Sprintf("folder = %q\n%s", t.TempDir()+"/blocks", blocksModel))
+	return prompt
+}
+
+func TestWithinKeepsWhatLiesBetween(t *testing.T) {
+	got := promptWithBlocks(t).must(`show_graph(m, within="block_2")`)
+	if !strings.Contains(got, "relu_2  Relu") || strings.Contains(got, "relu_1") || strings.Contains(got, "boxes=") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestNotebookNamesEveryLayerAndFoldsRepeats(t *testing.T) {
+	screen := new(notebookScreen)
+	if err := promptWithBlocks(t).Eval(t.Context(), cell.Source{Code: "m"}, screen); err != nil {
+		t.Fatal(err)
+	}
+	markup := string(screen.shown[0].Rich["text/html"])
+	if !strings.Contains(markup, "block_3_expand, relu_3, block_3_project") || strings.Count(markup, ">Dense<") != 2 {
+		t.Errorf("got %s", markup)
+	}
+}
+
+func TestProbeLeadsWithWhatLayersGive(t *testing.T) {
+	prompt := promptWithBlocks(t)
+	got := prompt.must(`p = probe(m.outputs, {m.inputs["x"]: ones([1, 4])}); p`)
+	layers, weights, _ := strings.Cut(got, "Weights and constants")
+	if !strings.Contains(layers, "block_3_project") || strings.Contains(layers, "variable") || !strings.Contains(weights, "variable") {
+		t.Errorf("got\n%s", got)
+	}
+	if _, err := prompt.try(`p["Relu"]`); err == nil || !strings.Contains(err.Error(), "relu_0/Relu, relu_1/Relu") {
+		t.Errorf("a tail of four names gives %v", err)
 	}
 }

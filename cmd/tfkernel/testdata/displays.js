@@ -27,6 +27,8 @@ function contentFault() {
   if (pictures.length !== 4 || sharp.length < 3) return `${pictures.length} pictures, ${sharp.length} of them sharp`;
   const [first, beside, below] = ["11.0", "13.0", "nan"].map(value => place(all("span").find(cell => cell.innerText === value)));
   if (first.top !== beside.top || Math.abs(beside.right - below.right) > 1) return "the grid has lost its rows and columns";
+  const clipped = all("pre").find(pre => pre.scrollHeight > pre.clientHeight + 2);
+  if (clipped) return "rows are hidden: " + clipped.innerText;
   if (!text.includes("$x^2$") || !text.includes("$1.25")) return "dollars are lost";
   // An export fetches MathJax from the network, so this holds its rule: what it skips, by tag or by class.
   const exposed = textNodes().find(node => node.data.includes("$") && !node.parentElement.closest("pre, code, .tex2jax_ignore.mathjax_ignore"));

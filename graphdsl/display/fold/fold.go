@@ -1,9 +1,15 @@
-// Package fold reduces a graph of any size to a few boxes: ops, layers, blocks of layers, or stretches of those.
+// Package fold reduces a graph of any size to a few boxes: ops, layers, blocks of layers, or
+// stretches of those. It knows names and links, and nothing of TensorFlow.
+//
+// Each step merges boxes into fewer, and keeps the links between them. Every box keeps a name
+// that fetches the last value in it.
 package fold
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 )
 
 // Role is the part that a box plays.
@@ -20,7 +26,8 @@ const (
 // Op is a node of the graph.
 type Op struct {
 	Name, Type string
-	Unnamed    bool   // its name was made up, and tells nothing
+	Fetch      string // the name that fetches its value
+	Path       string // its name after those of the blocks that hold it
 	Value      string // of a small constant, or an input's dtype and shape
 	Role       Role
 	Layer      *Layer // nil if it is in none
@@ -29,9 +36,10 @@ type Op struct {
 
 // Layer is shared by the ops that a model's author named as one.
 type Layer struct {
-	Path, Kind string
-	Parameters int
-	Times      int // how often it is applied, if it is unrolled
+	Name, Kind  string
+	Fetch, Path string // as for an [Op]
+	Parameters  int
+	Times       int // how often it is applied, if it is unrolled
 }
 
 // Link is where an op or a box gets a value from.
@@ -45,11 +53,11 @@ type Link struct {
 
 // Box stands for some ops.
 type Box struct {
-	Name    string
-	Last    string // the name at which a stretch or a repeat ends
-	Unnamed bool
-	Value   string
-	Role    Role
+	Name  string
+	Last  string // the name at which a stretch or a repeat ends
+	Fetch string // the name that fetches its value, or that of its last part
+	Value string
+	Role  Role
 	// Parts counts the layers and single ops in it, and Kinds counts them by kind, in order.
 	Parts, Layers, Parameters int
 	Kinds                     []Kind
@@ -89,7 +97,8 @@ func Fold(ctx context.Context, ops []Op, outputs []Link, most int) (Graph, error
 	if g.size() <= most && !layered {
 		return g, nil
 	}
-	if g = g.intoLayers(ops, layered); layered {
+	g = g.intoLayers(ops, layered)
+	if layered {
 		g = g.intoBlocks(1, func(box Box) bool { return box.Layers > 0 }).withOpsJoined(most)
 	}
 	for blocks, depth := g, maxScopes; ctx.Err() == nil; depth-- {
@@ -112,18 +121,19 @@ func Fold(ctx context.Context, ops []Op, outputs []Link, most int) (Graph, error
 
 func ofOps(ops []Op, outputs []Link) Graph {
 	g := Graph{Boxes: make([]Box, len(ops)), Outputs: outputs}
-	for i, name := range withoutSharedScope(ops) {
-		op := ops[i]
+	shared := sharedScope(ops)
+	for i, op := range ops {
 		g.Boxes[i] = Box{
-			Name:    name,
-			Unnamed: op.Unnamed,
-			Value:   op.Value,
-			Role:    op.Role,
-			Parts:   1,
-			Kinds:   []Kind{{op.Type, 1}},
+			Name:   op.Name,
+			Fetch:  op.Fetch,
+			Value:  op.Value,
+			Role:   op.Role,
+			Parts:  1,
+			Kinds:  []Kind{{op.Type, 1}},
+			Inputs: distinct(slices.Clone(op.Inputs)),
 		}
-		if g.Boxes[i].Inputs = distinct(slices.Clone(op.Inputs)); op.Role == Compute {
-			g.Boxes[i].scopes = scopesOf(name)
+		if op.Role == Compute {
+			g.Boxes[i].scopes = scopesOf(strings.TrimPrefix(op.Path, shared))
 		}
 	}
 	return g
@@ -155,7 +165,7 @@ func (g Graph) hasGiant() bool {
 // leftOut stands for the new place of a box that has none.
 const leftOut = -1
 
-// merge gives the graph in which each box has become the one of boxes that into says. Those get their inputs here.
+// merge gives the graph of new boxes, where old box i has become boxes[into[i]]. It sets their inputs.
 func (g Graph) merge(into []int, boxes []Box) Graph {
 	moved := func(link Link) Link {
 		link.From = into[link.From]
@@ -200,7 +210,8 @@ func distinct(links []Link) []Link {
 func (g Graph) group(leaders []int, join func(leader int, members []int) Box) Graph {
 	members, into := make([][]int, len(g.Boxes)), make([]int, len(g.Boxes))
 	for i, leader := range leaders {
-		if into[i] = leftOut; leader != leftOut {
+		into[i] = leftOut
+		if leader != leftOut {
 			members[leader] = append(members[leader], i)
 		}
 	}
@@ -227,10 +238,12 @@ func (g Graph) sum(_ int, members []int) Box {
 	if len(members) == 1 {
 		return first
 	}
-	sum := Box{Name: first.Name, Last: last.lastName()}
+	sum := Box{Name: first.Name, Last: last.lastName(), Fetch: last.Fetch}
 	for _, i := range members {
 		box := g.Boxes[i]
-		sum.Parts, sum.Layers, sum.Parameters = sum.Parts+box.Parts, sum.Layers+box.Layers, sum.Parameters+box.Parameters
+		sum.Parts += box.Parts
+		sum.Layers += box.Layers
+		sum.Parameters += box.Parameters
 		for _, kind := range box.Kinds {
 			if at := slices.IndexFunc(sum.Kinds, func(k Kind) bool { return k.Name == kind.Name }); at >= 0 {
 				sum.Kinds[at].Count += kind.Count
@@ -242,12 +255,7 @@ func (g Graph) sum(_ int, members []int) Box {
 	return sum
 }
 
-func (b Box) lastName() string {
-	if b.Last != "" {
-		return b.Last
-	}
-	return b.Name
-}
+func (b Box) lastName() string { return cmp.Or(b.Last, b.Name) }
 
 // ownLeaders has each box by itself.
 func (g Graph) ownLeaders() []int {

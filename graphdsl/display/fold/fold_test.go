@@ -14,7 +14,7 @@ import (
 func residual(blocks int) []fold.Op {
 	ops := []fold.Op{{Name: "x", Type: "Placeholder", Role: fold.Input}}
 	add := func(name, opType string, role fold.Role, inputs ...int) int {
-		op := fold.Op{Name: name, Type: opType, Role: role}
+		op := fold.Op{Name: strings.TrimPrefix(name, "net/"), Fetch: name, Path: name, Type: opType, Role: role}
 		for _, from := range inputs {
 			op.Inputs = append(op.Inputs, fold.Link{From: from, Value: "float32[?, 8]"})
 		}
@@ -81,7 +81,8 @@ func layered(specs ...string) []fold.Op {
 	for _, spec := range specs {
 		layer, back := new(fold.Layer), [2]int{}
 		_, _ = fmt.Sscan(spec, &layer.Path, &layer.Kind, &layer.Parameters, &back[0], &back[1]) // the last is optional
-		op := fold.Op{Name: "model/" + layer.Path + "/op", Type: "Op", Layer: layer}
+		layer.Name = layer.Path
+		op := fold.Op{Path: "model/" + layer.Path + "/op", Type: "Op", Layer: layer}
 		for _, distance := range slices.DeleteFunc(back[:], func(distance int) bool { return distance == 0 }) {
 			op.Inputs = append(op.Inputs, fold.Link{From: len(ops) - distance, Tensor: len(ops) - distance})
 		}
@@ -120,6 +121,12 @@ func TestFolding(t *testing.T) {
 	}
 }
 
+func TestJoinedBoxFetchesItsLastPart(t *testing.T) {
+	if boxes := folded(t, residual(9), 4); boxes[1].Name != "a0" || boxes[1].Fetch != "net/a0/Relu" {
+		t.Errorf("got %+v", boxes[1])
+	}
+}
+
 func TestBlocksThatAreWiredDifferentlyAreNoRepeat(t *testing.T) {
 	ops := layered(repeated(2, "a_# A 1 1", "b_# B 1 1", "c_# C 1 1", "add_# Add 0 1 3")...)
 	if got := outline(folded(t, ops, 40)); !strings.Contains(got, "×2") {
@@ -155,7 +162,7 @@ func TestAnyGraphFits(t *testing.T) {
 				name[j] = parts[random.IntN(len(parts))]
 			}
 			ops[i] = fold.Op{
-				Name: strings.Join(name, "/"),
+				Path: strings.Join(name, "/"),
 				Type: []string{"Identity", "Shape", "Add"}[random.IntN(3)],
 				Role: fold.Role(random.IntN(4)),
 			}
@@ -170,7 +177,7 @@ func TestAnyGraphFits(t *testing.T) {
 			}
 			if round%2 == 0 && random.IntN(3) > 0 {
 				ops[i].Layer = &layers[i/10]
-				ops[i].Layer.Path, ops[i].Layer.Parameters = ops[i].Name, random.IntN(2)
+				ops[i].Layer.Path, ops[i].Layer.Parameters = ops[i].Path, random.IntN(2)
 			}
 		}
 		most := 1 + random.IntN(60)

@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,11 +26,9 @@ func (g Graph) intoLayers(ops []Op, layered bool) Graph {
 			leaders[i] = leaders[op.Inputs[0].From]
 		}
 		// Between layers, the order of reads and checks is only clutter.
-		if layered && slices.ContainsFunc(op.Inputs, func(link Link) bool { return !link.Control }) {
-			g.Boxes[i].Inputs = slices.DeleteFunc(
-				slices.Clone(g.Boxes[i].Inputs),
-				func(link Link) bool { return link.Control },
-			)
+		data := slices.DeleteFunc(slices.Clone(g.Boxes[i].Inputs), func(link Link) bool { return link.Control })
+		if layered && len(data) > 0 {
+			g.Boxes[i].Inputs = data
 		}
 	}
 	return g.group(leaders, func(leader int, _ []int) Box {
@@ -38,7 +37,8 @@ func (g Graph) intoLayers(ops []Op, layered bool) Graph {
 			return g.Boxes[leader]
 		}
 		box := Box{
-			Name:       layer.Path,
+			Name:       layer.Name,
+			Fetch:      layer.Fetch,
 			Parts:      1,
 			Layers:     1,
 			Parameters: layer.Parameters,
@@ -52,8 +52,8 @@ func (g Graph) intoLayers(ops []Op, layered bool) Graph {
 	})
 }
 
-// accessories marks weights and constants. Among layers it also marks all that takes nothing
-// but a shape from an input or a weighted layer, unless an output is made of such ops alone.
+// accessories marks the ops that are not worth a box: weights and constants. Among layers it also
+// marks arithmetic on shapes, unless an output is made of nothing else.
 func accessories(ops []Op, outputs []Link, layered bool) []bool {
 	is, users := make([]bool, len(ops)), make([][]int, len(ops))
 	var sources []int
@@ -97,7 +97,8 @@ func reached(starts []int, next func(int) []int) map[int]bool {
 	marks := map[int]bool{}
 	for pending := slices.Clone(starts); len(pending) > 0; pending = pending[1:] {
 		if i := pending[0]; !marks[i] {
-			marks[i], pending = true, append(pending, next(i)...)
+			marks[i] = true
+			pending = append(pending, next(i)...)
 		}
 	}
 	return marks
@@ -123,7 +124,8 @@ func (g Graph) intoBlocks(depth int, stays func(Box) bool) Graph {
 		if _, isKnown := firstOf[scope]; !isKnown {
 			firstOf[scope] = i
 		}
-		if leaders[i] = firstOf[scope]; previous >= 0 && leaders[previous] == leaders[i] && box.Layers > 0 {
+		leaders[i] = firstOf[scope]
+		if previous >= 0 && leaders[previous] == leaders[i] && box.Layers > 0 {
 			for between := previous + 1; between < i; between++ {
 				leaders[between] = leaders[i]
 			}
@@ -164,8 +166,7 @@ const maxScopes = 12
 // as "block_3_expand" and "block2a_bn" at a number that is followed by a word.
 func scopesOf(name string) (scopes []string) {
 	for i := 1; i < len(name) && len(scopes) < maxScopes; i++ {
-		if name[i] == '/' ||
-			(name[i] == '_' && endsInNumber(name[:i]) && !strings.Contains(name[i:], "/") && strings.Trim(name[i:], digits+"_") != "") {
+		if name[i] == '/' || name[i] == '_' && endsInNumber(name[:i]) && isLastWord(name[i:]) {
 			scopes = append(scopes, name[:i])
 		}
 	}
@@ -173,6 +174,10 @@ func scopesOf(name string) (scopes []string) {
 }
 
 const digits = "0123456789"
+
+func isLastWord(rest string) bool {
+	return !strings.Contains(rest, "/") && strings.Trim(rest, digits+"_") != ""
+}
 
 // endsInNumber allows a letter after the number, but for the 2d of "conv2d".
 func endsInNumber(name string) bool {
@@ -185,29 +190,17 @@ var numbering = regexp.MustCompile(`[0-9]+([a-z](_|$))?|_`)
 // stemOf is what the names of a repeated block have in common.
 func stemOf(name string) string { return numbering.ReplaceAllString(name, "") }
 
-// withoutSharedScope shortens names by the scope that most ops of a model are in.
-func withoutSharedScope(ops []Op) []string {
-	names, computing := make([]string, len(ops)), 0
-	for i, op := range ops {
-		if names[i] = op.Name; op.Role == Compute {
-			computing++
+// sharedScope is the longest that nearly all ops lie in, such as a model's own name. It is no block.
+func sharedScope(ops []Op) string {
+	ops = slices.DeleteFunc(slices.Clone(ops), func(op Op) bool { return op.Role != Compute })
+	if len(ops) == 0 {
+		return ""
+	}
+	for scope := path.Dir(ops[len(ops)/2].Path); len(scope) > 1; scope = path.Dir(scope) {
+		outside := slices.DeleteFunc(slices.Clone(ops), func(op Op) bool { return strings.HasPrefix(op.Path, scope+"/") })
+		if 10*len(outside) <= len(ops) {
+			return scope + "/"
 		}
 	}
-	for range maxScopes {
-		counts, commonest := map[string]int{}, ""
-		for i, name := range names {
-			if end := strings.IndexByte(name, '/') + 1; end > 0 && ops[i].Role == Compute {
-				if counts[name[:end]]++; counts[name[:end]] > counts[commonest] {
-					commonest = name[:end]
-				}
-			}
-		}
-		if counts[commonest] < 2 || 10*counts[commonest] < 9*computing {
-			break
-		}
-		for i, name := range names {
-			names[i] = strings.TrimPrefix(name, commonest)
-		}
-	}
-	return names
+	return ""
 }

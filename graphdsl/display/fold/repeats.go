@@ -5,42 +5,58 @@ import (
 	"slices"
 )
 
-// run is some boxes in a row, and copies of them right after.
-type run struct {
-	start, length, times int
+// Run is some boxes in a row, and copies of them right after.
+type Run struct {
+	Start, Length int
+	Times         int // with the first
 }
 
-func (r run) end() int { return r.start + r.length*r.times }
+// End is the index after the last copy.
+func (r Run) End() int { return r.Start + r.Length*r.Times }
+
+// Runs finds the blocks that repeat among g's boxes, and are up to some boxes long.
+func (g Graph) Runs(longest int) (runs []Run) {
+	finder := runFinder{Graph: g, looks: g.looks(), crossing: g.crossings()}
+	for i := 0; i < len(g.Boxes); {
+		r := finder.longestFrom(i, longest)
+		if r.Times > 1 {
+			runs = append(runs, r)
+		}
+		i = r.End()
+	}
+	return runs
+}
 
 // withRepeatsOnce keeps the first of each run of equal blocks, which may be up to some boxes long.
 func (g Graph) withRepeatsOnce(longest int) Graph {
-	finder := runFinder{Graph: g, looks: g.looks(), crossing: g.crossings()}
+	runs, originals := g.Runs(longest), g.ownLeaders()
 	g.Boxes = slices.Clone(g.Boxes)
-	var boxes []Box
-	into := make([]int, len(g.Boxes))
-	for i := 0; i < len(g.Boxes); {
-		r := finder.longestFrom(i, longest)
-		for ; i < r.start+r.length; i++ {
-			into[i], boxes = len(boxes), append(boxes, g.Boxes[i])
-		}
-		if r.times == 1 {
-			continue
-		}
-		repeat := &Repeat{Times: r.times, Boxes: r.length, SideBySide: true}
-		for ; i < r.end(); i++ {
-			into[i] = into[i-r.length]
-			first := r.start + (i-r.start)/r.length*r.length
-			g.Boxes[i].Inputs = slices.DeleteFunc(slices.Clone(g.Boxes[i].Inputs), func(link Link) bool {
-				repeat.SideBySide = repeat.SideBySide && (link.From < r.start || link.From >= first)
-				return link.From >= r.start // the first copy has these links already
+	for _, r := range runs {
+		repeat := &Repeat{Times: r.Times, Boxes: r.Length, SideBySide: true}
+		for i := r.Start; i < r.End(); i++ {
+			offset, box := (i-r.Start)%r.Length, &g.Boxes[i]
+			originals[i], box.Repeat = r.Start+offset, repeat
+			if originals[i] == i {
+				continue
+			}
+			box.Inputs = slices.DeleteFunc(slices.Clone(box.Inputs), func(link Link) bool {
+				fromEarlierCopy := link.From >= r.Start && link.From < i-offset
+				repeat.SideBySide = repeat.SideBySide && !fromEarlierCopy
+				return link.From >= r.Start // the first copy has these links already
 			})
 		}
-		for at := into[r.start]; at < len(boxes); at++ {
-			boxes[at].Repeat = repeat
+		if first, last := &g.Boxes[r.Start], g.Boxes[r.End()-1]; r.Length == 1 {
+			first.Last, first.Fetch = last.lastName(), last.Fetch
 		}
-		if r.length == 1 {
-			boxes[len(boxes)-1].Last = g.Boxes[i-1].lastName()
+	}
+	var boxes []Box
+	into := make([]int, len(g.Boxes))
+	for i, original := range originals {
+		if original == i {
+			into[i] = len(boxes)
+			boxes = append(boxes, g.Boxes[i])
 		}
+		into[i] = into[original]
 	}
 	return g.merge(into, boxes)
 }
@@ -59,7 +75,8 @@ func (g Graph) looks() []int {
 	note(g.Outputs)
 	looks, known := make([]int, len(g.Boxes)), map[string]int{}
 	for i, box := range g.Boxes {
-		if looks[i] = i; box.Role == Input || box.Repeat != nil {
+		looks[i] = i
+		if box.Role == Input || box.Repeat != nil {
 			continue
 		}
 		look := fmt.Sprint(stemOf(box.Name), box.Kinds, box.Parameters, gives[i])
@@ -77,34 +94,31 @@ type runFinder struct {
 }
 
 // longestFrom gives the run that hides the most and begins at or just after a box, or else that box by itself.
-func (f runFinder) longestFrom(start, longest int) run {
+func (f runFinder) longestFrom(start, longest int) Run {
 	const leastHidden = 4 // layers or ops; fewer are clearer drawn out
-	best, hidden, parts := run{start, 1, 1}, leastHidden-1, 0
+	best, hidden, parts := Run{start, 1, 1}, leastHidden-1, 0
 	for length := 1; length <= longest && start+2*length <= len(f.Boxes); length++ {
 		parts += f.Boxes[start+length-1].Parts
-		if r := f.runAt(start, length); parts*(r.times-1) > hidden {
-			best, hidden = r, parts*(r.times-1)
+		if r := f.runAt(start, length); parts*(r.Times-1) > hidden {
+			best, hidden = r, parts*(r.Times-1)
 		}
 	}
 	// A block begins where the fewest values pass, not inside a residual connection.
-	for later := start + 1; later < start+best.length; later++ {
-		if r := f.runAt(
-			later,
-			best.length,
-		); r.times == best.times &&
-			f.crossing[later+r.length] <= f.crossing[best.start+r.length] {
+	for later := start + 1; later < start+best.Length; later++ {
+		r := f.runAt(later, best.Length)
+		if r.Times == best.Times && f.crossing[later+r.Length] <= f.crossing[best.Start+r.Length] {
 			best = r
 		}
 	}
 	return best
 }
 
-func (f runFinder) runAt(start, length int) run {
+func (f runFinder) runAt(start, length int) Run {
 	i := start + length
 	for i < len(f.Boxes) && f.isCopy(i, start, length) {
 		i++
 	}
-	return run{start, length, (i - start) / length}
+	return Run{start, length, (i - start) / length}
 }
 
 // isCopy reports whether a box looks like the one a length before, and is wired like it.

@@ -33,13 +33,8 @@ func (g Graph) withOpsJoined(most int) Graph {
 		loose++
 		for _, link := range box.Inputs {
 			if link.From >= start && link.From < i {
-				neighbours[i], neighbours[link.From] = append(
-					neighbours[i],
-					link.From,
-				), append(
-					neighbours[link.From],
-					i,
-				)
+				neighbours[i] = append(neighbours[i], link.From)
+				neighbours[link.From] = append(neighbours[link.From], i)
 			}
 		}
 	}
@@ -75,7 +70,8 @@ func (g Graph) intoStretches(most int) Graph {
 	for start, stretches := len(leaders)-g.size(), max(most*2/3, 1); start < len(leaders); stretches-- {
 		even := (len(leaders) - start + stretches - 1) / stretches
 		cut := start + even
-		for candidate := cut - even/3; candidate <= start+even+even/2 && candidate < len(leaders) && stretches > 1; candidate++ {
+		latest := min(cut+even/2, len(leaders)-1)
+		for candidate := cut - even/3; candidate <= latest && stretches > 1; candidate++ {
 			if cut < len(leaders) && crossing[candidate] < crossing[cut] {
 				cut = candidate
 			}

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
@@ -115,11 +113,10 @@ func (s summary) Doc(all bool) render.Doc {
 	if others.Rows != nil {
 		add("Other signatures", others, false)
 	}
-	table := layerTable(layers)
 	variables, values := s.variableTable()
-	table.MaxRows, variables.MaxRows = most(all, screenLayers), most(all, screenLayers)
+	variables.MaxRows = most(all, screenLayers)
 	if len(layers) > 0 {
-		add(layersTitle(layers, values), table, len(layers) > screenLayers)
+		add(layersTitle(layers, values), layerList{layers, most(all, screenLayers)}, false)
 	}
 	if len(s.Variables) > 0 && (all || len(layers) == 0) {
 		add(render.Count(len(s.Variables), "variable")+", "+render.Count(values, "value"), variables, true)
@@ -218,53 +215,11 @@ func (s summary) problems() []string {
 	return problems
 }
 
-func layerTable(layers []model.Layer) render.Table {
-	table := render.Table{Columns: []string{"layer", "kind", "output", "parameters", "bytes", "multiply-adds"}}
-	for _, layer := range layers {
-		var bytes, multiplyAdds any
-		if layer.Bytes > 0 {
-			bytes = render.Bytes(layer.Bytes)
-		}
-		if layer.MultiplyAdds > 0 {
-			multiplyAdds = layer.MultiplyAdds
-		} else if layer.MultiplyAdds < 0 {
-			multiplyAdds = render.Numeral("?")
-		}
-		output := typeCell(layer.Output.DType(), layer.Shape)
-		table.Rows = append(table.Rows,
-			[]any{render.Code(layer.Name), layer.Kind, output, layer.Parameters, bytes, multiplyAdds})
-	}
-	return table
-}
-
-// layersTitle adds up the layers. Values is the number that all the model's variables hold.
-func layersTitle(layers []model.Layer, values int) string {
-	var total model.Layer
-	known := true
-	for _, layer := range layers {
-		total.Parameters += layer.Parameters
-		total.Bytes += layer.Bytes
-		total.MultiplyAdds += layer.MultiplyAdds
-		known = known && layer.MultiplyAdds >= 0
-	}
-	title := render.Count(len(layers), "layer") + ", " + render.Count(total.Parameters, "parameter")
-	if total.Bytes > 0 {
-		title += " in " + humanize.Bytes(uint64(total.Bytes))
-	}
-	if known && total.MultiplyAdds > 0 {
-		title += ", " + render.Count(int(total.MultiplyAdds), "multiply-add")
-	}
-	if values > total.Parameters {
-		title += ", and " + render.Count(values-total.Parameters, "other value") + " in variables"
-	}
-	return title
-}
-
 func (s summary) variableTable() (table render.Table, values int) {
 	for _, v := range s.Variables {
 		values += max(v.Value.Shape().Len(), 0)
 		table.Rows = append(table.Rows, []any{
-			render.Code(v.Value.Name()),
+			render.Code(cmp.Or(s.NameOf(v.Value), v.Value.Name())),
 			typeCell(v.Value.DType(), v.Value.Shape()),
 			unless(v.Trainable, "not trainable"),
 		})

@@ -3,7 +3,6 @@ package picture
 import (
 	"fmt"
 	"image/color"
-	"slices"
 
 	"gonum.org/v1/plot/vg"
 
@@ -23,32 +22,28 @@ type card struct {
 
 const cardWidth = 44 // letters
 
-var (
-	portColor   = rgb(0x34a868)
-	outputColor = rgb(0xe07ab8)
-	groupColor  = rgb(0xa56cd6)
-)
+var inputColor, outputColor, groupColor = rgb(green), rgb(pink), rgb(purple)
 
-func cardOf(box fold.Box, name []string, fullName string) card {
-	c := card{name: name, isGroup: isGroup(box), repeat: box.Repeat, color: rgb(0x8a929c)}
-	if detail := boxDetail(box, fullName); detail != "" {
-		c.detail = render.Break(detail, cardWidth+8)
-	}
+func cardOf(box fold.Box) card {
+	c := card{isGroup: isGroup(box), repeat: box.Repeat, color: rgb(slate)}
+	name := boxName(box)
 	if c.isStack() {
-		c.name = append(slices.Clone(name[:len(name)-1]), name[len(name)-1]+"  "+timesText(box.Repeat))
+		name += "  " + timesText(box.Repeat)
 	}
+	c.name = render.Break(name, cardWidth)
+	c.detail = render.Break(boxDetail(box), cardWidth+8)
 	switch {
 	case box.Role == fold.Input:
-		c.color, c.isPort, c.detail = portColor, true, nil
+		c.color, c.isPort, c.detail = inputColor, true, nil
 	case box.Role == fold.Variable:
-		c.color = rgb(0xf08c28)
+		c.color = rgb(orange)
 	case box.Role == fold.Constant:
 	case box.Parts > 1:
 		c.color = groupColor
 	case box.Layers == 0 || box.Parameters > 0:
-		c.color = rgb(0x3b8bd9)
+		c.color = rgb(blue)
 	default:
-		c.color = rgb(0x1fb5c4)
+		c.color = rgb(teal)
 	}
 	return c
 }
@@ -57,7 +52,8 @@ func cardOf(box fold.Box, name []string, fullName string) card {
 func listCard(items []string, fill color.NRGBA, noun string) card {
 	const maxItems = 100
 	c := card{name: []string{render.Count(len(items), noun)}, color: fill, isPort: true, isGroup: true}
-	if c.detail = render.Labels(items[:min(len(items), maxItems)], 2*cardWidth); len(items) > maxItems {
+	c.detail = render.Labels(items[:min(len(items), maxItems)], longestName)
+	if len(items) > maxItems {
 		c.detail = append(c.detail, fmt.Sprint("and ", len(items)-maxItems, " more"))
 	}
 	return c
@@ -69,12 +65,7 @@ func (c card) draw() drawing {
 	if c.name == nil {
 		return drawing{size: vg.Point{X: 1, Y: 1}}
 	}
-	face := column(
-		0,
-		topSide,
-		textPen.in(rgb(0x1c2026)).write(c.name...),
-		detailPen.in(rgb(0x4a5058)).write(c.detail...),
-	)
+	face := column(0, topSide, textPen.in(rgb(0x1c2026)).write(c.name...), detailPen.in(rgb(0x4a5058)).write(c.detail...))
 	face = face.atLeast(vg.Point{X: 24}, centre).padded(8, 4)
 	radius, behind, shift := vg.Length(4), vg.Length(0), vg.Point{X: 2.5, Y: 2.5}
 	if c.isPort {
@@ -83,15 +74,11 @@ func (c card) draw() drawing {
 	if c.isStack() {
 		behind = 2
 	}
+	fill := mixed(c.color, white, 0.85)
 	return drawing{face.size.Add(shift.Scale(behind)), func(on canvas) {
 		for copies := behind; copies >= 0; copies-- {
 			corner := on.Min.Add(shift.Scale(copies))
-			on.roundedBox(
-				vg.Rectangle{Min: corner, Max: corner.Add(face.size)},
-				radius,
-				mixed(c.color, rgb(0xffffff), 0.85),
-				c.color,
-			)
+			on.roundedBox(vg.Rectangle{Min: corner, Max: corner.Add(face.size)}, radius, fill, c.color)
 		}
 		on.put(face, anchor{}, on.Min)
 	}}

@@ -81,7 +81,6 @@ var (
 	backdrop = []uint32{blue, 0xc8c8c8, orange}
 )
 
-
 func (s colorScale) swatch(v float64) swatch {
 	if !stats.IsFinite(v) {
 		return faultSwatch

@@ -45,7 +45,8 @@ func (g *Graph) compose(ctx context.Context) (drawing, error) {
 		err := d.layOut()
 		if err == nil && d.size().X > pageWidth && d.size().X > d.size().Y {
 			other := *d
-			if other.sideways = true; other.layOut() == nil && other.size().X < d.size().X {
+			other.sideways = true
+			if other.layOut() == nil && other.size().X < d.size().X {
 				d = &other
 			}
 		}
@@ -53,36 +54,29 @@ func (g *Graph) compose(ctx context.Context) (drawing, error) {
 	})
 }
 
-// together groups some ports: each by itself if they are few, else by a key, and failing that all in one.
-func together(count int, key func(i int) string) (groups [][]int) {
-	place, all := map[string]int{}, make([]int, count)
-	for i := range count {
-		at, isKnown := place[key(i)]
-		if all[i] = i; !isKnown || count <= maxPorts {
-			at, groups = len(groups), append(groups, nil)
+// groupPorts leaves inputs or outputs apart if they are few. Otherwise it groups them by a key,
+// and failing that puts all in one group.
+func groupPorts[Port any](ports []Port, key func(Port) string) (groups [][]Port) {
+	if len(ports) <= maxPorts {
+		return slices.Collect(slices.Chunk(ports, 1))
+	}
+	place := map[string]int{}
+	for _, port := range ports {
+		if _, isKnown := place[key(port)]; !isKnown {
+			place[key(port)] = len(groups)
+			groups = append(groups, nil)
 		}
-		place[key(i)], groups[at] = at, append(groups[at], i)
+		groups[place[key(port)]] = append(groups[place[key(port)]], port)
 	}
 	if len(groups) > 2*maxPorts {
-		return [][]int{all}
+		return [][]Port{ports}
 	}
 	return groups
 }
 
 // addBoxes gives the card of each box.
 func (d *diagram) addBoxes(g *Graph) []int {
-	fullNames := g.boxNames()
-	names, cards, users := wrapped(
-		fullNames,
-		cardWidth,
-		nameLines,
-	), make(
-		[]int,
-		len(g.Boxes),
-	), make(
-		[][]int,
-		len(g.Boxes),
-	)
+	cards, users := make([]int, len(g.Boxes)), make([][]int, len(g.Boxes))
 	var inputs []int
 	for i, box := range g.Boxes {
 		for _, link := range box.Inputs {
@@ -91,20 +85,21 @@ func (d *diagram) addBoxes(g *Graph) []int {
 		if box.Role == fold.Input {
 			inputs = append(inputs, i)
 		} else {
-			cards[i], d.cards = len(d.cards), append(d.cards, cardOf(box, names[i], fullNames[i]))
+			cards[i] = len(d.cards)
+			d.cards = append(d.cards, cardOf(box))
 		}
 	}
-	for _, group := range together(len(inputs), func(i int) string { return fmt.Sprint(users[inputs[i]]) }) {
+	for _, group := range groupPorts(inputs, func(i int) string { return fmt.Sprint(users[i]) }) {
 		var items []string
 		for _, i := range group {
-			cards[inputs[i]], items = len(d.cards), append(items, fullNames[inputs[i]]+": "+g.Boxes[inputs[i]].Value)
+			cards[i] = len(d.cards)
+			items = append(items, boxName(g.Boxes[i])+": "+g.Boxes[i].Value)
 		}
-		first := inputs[group[0]]
-		c := cardOf(g.Boxes[first], names[first], fullNames[first])
+		c := cardOf(g.Boxes[group[0]])
 		if len(group) > 1 {
-			c = listCard(items, portColor, "input")
-		} else if users[first] == nil {
-			c.detail = []string{render.Label(g.Boxes[first].Value, cardWidth)}
+			c = listCard(items, inputColor, "input")
+		} else if users[group[0]] == nil { // no arrow tells its type
+			c.detail = []string{render.Label(g.Boxes[group[0]].Value, cardWidth)}
 		}
 		d.cards = append(d.cards, c)
 	}
@@ -114,13 +109,7 @@ func (d *diagram) addBoxes(g *Graph) []int {
 // addArrows leaves the longest out of a thicket, which nobody could follow and which takes long to lay out.
 func (d *diagram) addArrows(g *Graph, cards []int) {
 	for to, box := range g.Boxes {
-		links := slices.Clone(box.Inputs)
-		for i := range links {
-			links[i].From = cards[links[i].From]
-		}
-		for _, link := range bundled(links, d.isGroup) {
-			d.add(link, cards[to])
-		}
+		d.connect(onCards(box.Inputs, cards), cards[to])
 	}
 	if most := 2*len(d.cards) + 20; len(d.arrows) > most {
 		length := func(a arrow) int {
@@ -135,46 +124,33 @@ func (d *diagram) addArrows(g *Graph, cards []int) {
 	}
 }
 
-func (d *diagram) isGroup(card int) bool { return d.cards[card].isGroup }
+// onCards makes links from boxes come from their cards.
+func onCards(links []fold.Link, cards []int) []fold.Link {
+	return mapped(links, func(link fold.Link) fold.Link {
+		link.From = cards[link.From]
+		return link
+	})
+}
 
-func (d *diagram) add(link fold.Link, to int) {
-	d.arrows = append(
-		d.arrows,
-		arrow{link.From, to, detailPen.write(render.Label(link.Value, cardWidth)), link.Control},
-	)
+func (d *diagram) connect(links []fold.Link, to int) {
+	for _, link := range bundled(links, func(card int) bool { return d.cards[card].isGroup }) {
+		label := detailPen.write(render.Label(link.Value, cardWidth))
+		d.arrows = append(d.arrows, arrow{link.From, to, label, link.Control})
+	}
 }
 
 func (d *diagram) addOutputs(g *Graph, cards []int) {
-	outputs := slices.DeleteFunc(
-		slices.Clone(g.Outputs),
-		func(link fold.Link) bool { return link.Control && link.Name == "" },
-	)
-	names := make([]string, len(outputs))
-	for i := range outputs {
-		outputs[i].From, names[i] = cards[outputs[i].From], outputs[i].Name
-	}
-	lines := wrapped(names, cardWidth, nameLines)
-	for _, group := range together(len(outputs), func(i int) string { return strconv.Itoa(outputs[i].From) }) {
-		var items []string
-		var links []fold.Link
-		for _, i := range group {
-			items, links = append(
-				items,
-				strings.TrimPrefix(names[i]+": "+outputs[i].Value, ": "),
-			), append(
-				links,
-				outputs[i],
-			)
-		}
+	isSilent := func(link fold.Link) bool { return link.Control && link.Name == "" }
+	outputs := slices.DeleteFunc(onCards(g.Outputs, cards), isSilent)
+	for _, group := range groupPorts(outputs, func(link fold.Link) string { return strconv.Itoa(link.From) }) {
 		c := card{color: outputColor, isPort: true}
 		if len(group) > 1 {
-			c = listCard(items, outputColor, "output")
-		} else if names[group[0]] != "" {
-			c.name = lines[group[0]]
+			item := func(link fold.Link) string { return strings.TrimPrefix(link.Name+": "+link.Value, ": ") }
+			c = listCard(mapped(group, item), outputColor, "output")
+		} else if name := group[0].Name; name != "" {
+			c.name = render.Break(render.Label(name, longestName), cardWidth)
 		}
-		for _, link := range bundled(links, d.isGroup) {
-			d.add(link, len(d.cards))
-		}
+		d.connect(group, len(d.cards))
 		d.cards = append(d.cards, c)
 	}
 }

@@ -29,15 +29,23 @@ func NewGraph(ctx context.Context, title string, ops []fold.Op, outputs []fold.L
 	if boxes < 1 || boxes > maxBoxes {
 		return nil, fmt.Errorf("boxes must be from 1 to %d, not %d", maxBoxes, boxes)
 	}
-	folded, err := abandon.OnCancel(ctx, func() (fold.Graph, error) { return fold.Fold(ctx, ops, outputs, boxes) })
-	if err != nil {
-		return nil, err
-	}
-	g := &Graph{Graph: folded, captions: captions{title: title}, ops: len(ops)}
-	if len(g.Boxes) < len(ops) {
-		g.remark(len(ops), "op", fmt.Sprintf("folded into %d; within= or boxes= shows more", len(g.Boxes)))
-	}
-	return g, nil
+	return abandon.OnCancel(ctx, func() (*Graph, error) {
+		folded, err := fold.Fold(ctx, ops, outputs, boxes)
+		g := &Graph{Graph: folded, captions: captions{title: title}, ops: len(ops)}
+		if err != nil || len(g.Boxes) == len(ops) {
+			return g, err
+		}
+		outcome := fmt.Sprint("folded into ", len(g.Boxes))
+		if slices.ContainsFunc(g.Boxes, func(box fold.Box) bool { return box.Layers > 0 }) {
+			outcome += "; within= opens a layer"
+		}
+		fullest, err := fold.Fold(ctx, ops, outputs, maxBoxes)
+		if len(fullest.Boxes) > len(g.Boxes) {
+			outcome += fmt.Sprintf("; boxes=%d shows %d", maxBoxes, len(fullest.Boxes))
+		}
+		g.remark(len(ops), "op", outcome)
+		return g, err
+	})
 }
 
 // Remark adds a note.
@@ -45,28 +53,23 @@ func (g *Graph) Remark(text string) { g.say(render.Label(text, 400)) }
 
 func (g *Graph) String() string { return named("graph of "+render.Count(g.ops, "op"), g.title) }
 
-// boxNames tells what each box is called, uncut. A made-up name serves only to tell apart what is used twice.
-func (g *Graph) boxNames() []string {
-	users := make([]int, len(g.Boxes))
-	for _, box := range g.Boxes {
-		for _, link := range box.Inputs {
-			users[link.From]++
-		}
+// boxName is never cut, so that it can be copied. If the box's own name would not fetch its value,
+// one that does follows an arrow.
+func boxName(box fold.Box) string {
+	name := box.Name
+	if box.Last != "" && box.Last != box.Name {
+		name += " … " + box.Last
 	}
-	names := make([]string, len(g.Boxes))
-	for i, box := range g.Boxes {
-		switch names[i] = box.Name; {
-		case box.Unnamed && users[i] < 2:
-			names[i] = box.Kinds[0].Name
-		case box.Last != "" && box.Last != box.Name:
-			names[i] += " … " + box.Last
-		}
+	if box.Fetch != "" && box.Fetch != cmp.Or(box.Last, box.Name) {
+		name += " → " + box.Fetch
 	}
-	return names
+	return render.Label(name, longestName)
 }
 
+const longestName = 600
+
 // boxDetail says what a box does, unless its name has.
-func boxDetail(box fold.Box, name string) string {
+func boxDetail(box fold.Box) string {
 	const maxKinds, widestValue = 5, 40
 	kind := box.Kinds[0].Name
 	switch {
@@ -74,7 +77,7 @@ func boxDetail(box fold.Box, name string) string {
 		return render.Label(box.Value, widestValue)
 	case box.Parts == 1 && box.Parameters > 0:
 		return kind + ", " + render.Count(box.Parameters, "parameter")
-	case box.Parts == 1 && kind == path.Base(name):
+	case box.Parts == 1 && strings.HasPrefix(path.Base(box.Name)+"_", kind+"_"): // such as Add, or Add_2
 		return ""
 	case box.Parts == 1:
 		return render.Label(kind, widestValue)
@@ -84,14 +87,11 @@ func boxDetail(box fold.Box, name string) string {
 		count = render.Count(box.Parts, "op")
 		slices.SortStableFunc(kinds, func(a, b fold.Kind) int { return cmp.Compare(b.Count, a.Count) })
 	}
-	var names []string
-	for _, kind := range kinds[:min(len(kinds), maxKinds)] {
-		names = append(names, render.Label(kind.Name, widestValue))
-	}
+	names := mapped(kinds[:min(len(kinds), maxKinds)], func(k fold.Kind) string { return k.Name })
 	if len(kinds) > maxKinds {
 		names = append(names, "…")
 	}
-	return count + ": " + strings.Join(names, ", ")
+	return count + ": " + render.Label(strings.Join(names, ", "), maxKinds*widestValue)
 }
 
 func timesText(repeat *fold.Repeat) string {

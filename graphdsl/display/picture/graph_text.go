@@ -10,15 +10,7 @@ import (
 
 // lines draws a tree from the outputs to the inputs.
 func (g *Graph) lines(p render.Page) []string {
-	t := treeWriter{
-		Graph:     g,
-		page:      p,
-		fullNames: g.boxNames(),
-		shown:     map[int]int{},
-		seen:      make([]bool, len(g.Boxes)),
-		depth:     make([]int, len(g.Boxes)),
-	}
-	t.names = render.Labels(t.fullNames, max(p.Width/2, 16))
+	t := treeWriter{Graph: g, page: p, shown: map[int]int{}, depth: make([]int, len(g.Boxes))}
 	for i, box := range g.Boxes {
 		if box.Role == fold.Input { // a trunk should end at an input, not at a weight
 			t.depth[i] = 1
@@ -32,7 +24,7 @@ func (g *Graph) lines(p render.Page) []string {
 		t.write(output, "", "", false)
 	}
 	for i, box := range g.Boxes {
-		if box.Role == fold.Input && !t.seen[i] {
+		if box.Role == fold.Input && !t.isShown(i) {
 			t.write(fold.Link{From: i, Value: box.Value + ", not used"}, "", "", false)
 		}
 	}
@@ -41,12 +33,15 @@ func (g *Graph) lines(p render.Page) []string {
 
 type treeWriter struct {
 	*Graph
-	page             render.Page
-	fullNames, names []string
-	seen             []bool
-	shown            map[int]int // the tensor with which each box was first written
-	depth            []int       // of the longest way from each box to an input
-	written          []string
+	page    render.Page
+	shown   map[int]int // the tensor with which each box was first written
+	depth   []int       // of the longest way from each box to an input
+	written []string
+}
+
+func (t *treeWriter) isShown(box int) bool {
+	_, is := t.shown[box]
+	return is
 }
 
 // write adds a box after lead, and its inputs after indent. A long chain goes straight down,
@@ -54,22 +49,23 @@ type treeWriter struct {
 func (t *treeWriter) write(link fold.Link, lead, indent string, isTrunk bool) {
 	const deepestBranch = 5
 	t.written = append(t.written, t.page.Paint(render.Dim, lead)+t.describe(link, t.page.Width-render.Width(lead)))
-	if t.seen[link.From] {
+	if t.isShown(link.From) {
 		return
 	}
-	t.seen[link.From], t.shown[link.From] = true, link.Tensor
+	t.shown[link.From] = link.Tensor
 	inputs := bundled(t.Boxes[link.From].Inputs, func(box int) bool { return isGroup(t.Boxes[box]) })
-	if isTrunk = isTrunk || t.depth[link.From] > deepestBranch; isTrunk {
+	isTrunk = isTrunk || t.depth[link.From] > deepestBranch
+	if isTrunk {
 		slices.SortStableFunc(inputs, func(a, b fold.Link) int { return t.depth[a.From] - t.depth[b.From] })
 	}
 	for i, input := range inputs {
 		isLast := i == len(inputs)-1
 		switch {
-		case !isLast && isTrunk && t.leadsTo(inputs[len(inputs)-1].From, input.From) && !t.seen[input.From]:
-			t.written = append(t.written, t.page.Paint(render.Dim, indent+"├─ "+t.names[input.From]+" (below)"))
+		case !isLast && isTrunk && t.leadsTo(inputs[len(inputs)-1].From, input.From) && !t.isShown(input.From):
+			t.written = append(t.written, t.page.Paint(render.Dim, indent+"├─ "+boxName(t.Boxes[input.From])+" (below)"))
 		case !isLast:
 			t.write(input, indent+"├─ ", indent+"│  ", false)
-		case isTrunk && !t.seen[input.From]:
+		case isTrunk && !t.isShown(input.From):
 			t.written = append(t.written, t.page.Paint(render.Dim, indent+"│"))
 			t.write(input, indent, indent, true)
 		default:
@@ -80,9 +76,9 @@ func (t *treeWriter) write(link fold.Link, lead, indent string, isTrunk bool) {
 
 // leadsTo reports whether the tree under a box that is yet to be written will show another.
 func (t *treeWriter) leadsTo(from, to int) bool {
-	visited := slices.Clone(t.seen)
+	visited := map[int]bool{}
 	for pending := []int{from}; len(pending) > 0; pending = pending[1:] {
-		if box := pending[0]; !visited[box] {
+		if box := pending[0]; !visited[box] && !t.isShown(box) {
 			visited[box] = true
 			for _, input := range t.Boxes[box].Inputs {
 				pending = append(pending, input.From)
@@ -94,7 +90,7 @@ func (t *treeWriter) leadsTo(from, to int) bool {
 
 func (t *treeWriter) describe(link fold.Link, room int) string {
 	const narrowest, widestValue = 8, 100
-	box, name, p := t.Boxes[link.From], t.names[link.From], t.page
+	box, name, p := t.Boxes[link.From], boxName(t.Boxes[link.From]), t.page
 	value := render.Label(link.Value, widestValue)
 	switch {
 	case link.Control && link.Name != "":
@@ -104,7 +100,7 @@ func (t *treeWriter) describe(link fold.Link, room int) string {
 	case link.Name != "":
 		value = render.Label(link.Name, widestValue) + ": " + value
 	}
-	if t.seen[link.From] {
+	if t.isShown(link.From) {
 		if link.Name == "" && (link.Control || link.Tensor == t.shown[link.From]) {
 			return p.Paint(render.Dim, name+" (above)")
 		}
@@ -115,8 +111,9 @@ func (t *treeWriter) describe(link fold.Link, room int) string {
 	} else {
 		name = strings.TrimSpace(name + " " + times)
 	}
-	line, detail := p.Paint(render.Strong, name), boxDetail(box, t.fullNames[link.From])
-	if room -= render.Width(name) + render.Width(value) + 4; detail != "" && room >= narrowest {
+	line, detail := p.Paint(render.Strong, name), boxDetail(box)
+	room -= render.Width(name) + render.Width(value) + 4
+	if detail != "" && room >= narrowest {
 		line += "  " + p.Paint(render.Accent, narrowed(detail, room))
 	}
 	return strings.TrimRight(line+"  "+p.Paint(render.Dim, value), " ")

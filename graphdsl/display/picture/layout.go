@@ -38,7 +38,8 @@ func (d *diagram) layOut() error {
 	d.frames, d.layout = nil, dagro.LayoutOutput{}
 	for i, c := range d.cards {
 		node := dagro.LayoutNode{ID: strconv.Itoa(i), Parent: -1}
-		if node.Width, node.Height = d.inLayout(c.draw().size); c.repeat != nil && !c.isStack() {
+		node.Width, node.Height = d.inLayout(c.draw().size)
+		if c.repeat != nil && !c.isStack() {
 			if !slices.Contains(d.frames, c.repeat) {
 				d.frames = append(d.frames, c.repeat)
 			}
@@ -53,7 +54,8 @@ func (d *diagram) layOut() error {
 	}
 	for i, a := range d.arrows {
 		edge := dagro.NewLayoutEdge(a.from, a.to)
-		if edge.Name, edge.HasName = strconv.Itoa(i), true; a.label.paint != nil {
+		edge.Name, edge.HasName = strconv.Itoa(i), true
+		if a.label.paint != nil {
 			edge.Width, edge.Height = d.inLayout(a.label.size)
 			edge.LabelOffset = 4
 		}
@@ -92,11 +94,10 @@ func (d *diagram) paint(c canvas) {
 	for i, a := range d.arrows {
 		route := d.layout.Edges[i]
 		_, length := d.inLayout(a.label.size)
-		var points []vg.Point
-		for _, p := range straightened(route, length, d.layout.Nodes[a.from], d.layout.Nodes[a.to]) {
-			points = append(points, at(p.X, p.Y))
-		}
-		if paintArrow(c, points, a.dashed); route.HasXY {
+		corners := straightened(route, length, d.layout.Nodes[a.from], d.layout.Nodes[a.to])
+		points := mapped(corners, func(p dagro.Point) vg.Point { return at(p.X, p.Y) })
+		paintArrow(c, points, a.dashed)
+		if route.HasXY {
 			c.put(a.label, centre, at(route.X, route.Y))
 		}
 	}

@@ -16,9 +16,9 @@ import (
 // That export breaks a pre at any letter, even inside a number. But it keeps classes, and comes with
 // JupyterLab's style sheet, from which these are borrowed for the one rule that each has.
 const (
-	nowrapClass = "jp-text-truncated"    // white-space: nowrap
-	flexClass   = "jp-StatusBar-Middle"  // display: flex
-	rigidClass  = "jp-SidePanel-toolbar" // flex: 0 0 auto, which is as wide as its longest line
+	nowrapClass = "jp-text-truncated"              // white-space: nowrap
+	flexClass   = "jp-StatusBar-Middle"            // display: flex
+	rigidClass  = "lm-CommandPalette-itemShortcut" // flex: 0 0 auto, which is as wide as its longest line
 )
 
 const (

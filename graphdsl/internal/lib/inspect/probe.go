@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
@@ -107,7 +106,8 @@ func noteClosed(c lib.Call, nodes []*graph.Node, feeds session.Feeds) {
 
 func (v *probeValue) row(i int) lib.Value {
 	r := v.readings[i]
-	return &report{readingFields(r), "reading", "of " + r.Node.Name(), func() render.View { return readingsTable{r} }}
+	view := func() render.View { return readingsTable{readings: v.readings[i : i+1]} }
+	return &report{readingFields(r), "reading", "of " + r.Node.Name(), view}
 }
 
 func (v *probeValue) Len() (int, error) { return len(v.readings), nil }
@@ -122,11 +122,18 @@ func (v *probeValue) Each(_ *interp.Call, yield func(lib.Value) error) (err erro
 // Index takes a number, a slice, a node, a tail of a name, or a layer, which stands for its output.
 func (v *probeValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
 	if _, isName := key.(string); isName || lib.IsNode(key) {
-		i := v.find(key)
-		if i < 0 {
+		rows := v.find(key)
+		if len(rows) == 0 {
 			return nil, interp.Errorf("the probe has no row for %s", interp.Repr(key))
 		}
-		return v.row(i), nil
+		if len(rows) > 1 {
+			var names []string
+			for _, i := range rows {
+				names = append(names, model.FetchName(v.readings[i].Node))
+			}
+			return nil, &model.AmbiguousError{Name: fmt.Sprint(key), Matches: names}
+		}
+		return v.row(rows[0]), nil
 	}
 	numbers := make([]int, len(v.readings))
 	for i := range numbers {
@@ -141,30 +148,33 @@ func (v *probeValue) Index(c *interp.Call, key lib.Value) (lib.Value, error) {
 	for i, item := range items {
 		some[i] = v.readings[item.(int)]
 	}
-	return newProbeValue(some, v.fetches, func() render.View { return readingsTable(some) }), err
+	return newProbeValue(some, v.fetches, func() render.View { return readingsTable{readings: some} }), err
 }
 
-func (v *probeValue) find(key lib.Value) int {
-	indexOf := func(matches func(*graph.Node) bool) int {
-		return slices.IndexFunc(v.readings, func(r inspect.Reading) bool { return matches(r.Node) })
-	}
+// find gives the rows that a node or a name could mean. A whole name comes before a tail of one.
+func (v *probeValue) find(key lib.Value) (rows []int) {
 	name, isName := key.(string)
-	if i := indexOf(
-		func(n *graph.Node) bool { return key == lib.Value(n) || isName && n.Name() == name },
-	); i >= 0 ||
-		!isName {
-		return i
-	} else if i := indexOf(
-		func(n *graph.Node) bool { return strings.HasSuffix(n.Name(), "/"+name) },
-	); i >= 0 {
-		return i
-	}
+	var output *graph.Node
 	for _, layer := range model.Layers(v.fetches...) {
 		if layer.Name == name {
-			return v.find(layer.Output)
+			output = layer.Output
 		}
 	}
-	return -1
+	for _, matches := range []func(*graph.Node) bool{
+		func(n *graph.Node) bool { return key == lib.Value(n) || n == output || n.Name() == name },
+		func(n *graph.Node) bool { return model.FetchName(n) == name },
+		func(n *graph.Node) bool { return isName && strings.HasSuffix(n.Name(), "/"+name) },
+	} {
+		for i, r := range v.readings {
+			if matches(r.Node) {
+				rows = append(rows, i)
+			}
+		}
+		if len(rows) > 0 {
+			break
+		}
+	}
+	return rows
 }
 
 func findNaN(c lib.Call) (lib.Value, error) {

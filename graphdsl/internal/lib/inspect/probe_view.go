@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,59 +15,99 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// probeView leads with the first fault. Where that is far down the table, its row also comes before.
+// probeView leads with the first fault. Where that is far down the first table, its row also comes before.
 func probeView(found *inspect.Report, fetches []*graph.Node) render.View {
-	shown := slices.DeleteFunc(slices.Clone(found.Readings), func(r inspect.Reading) bool {
-		isPlumbing := r.Node.Op().Type() == "Identity" || r.Node.Constant() != nil && r.Node.DType().IsInteger()
-		return isPlumbing && (model.Loaded(r.Node.Op()) || !r.Node.Named()) && !slices.Contains(fetches, r.Node)
-	})
-	if len(shown) == 0 {
-		shown = found.Readings
-	}
-	all := render.Section{Body: readingsTable(shown)}
-	fault := found.Fault
-	if fault == nil {
-		lead := "no NaN or Inf in " + render.Count(len(shown), "tensor")
-		if slices.ContainsFunc(shown, func(r inspect.Reading) bool { return r.Inf > 0 }) {
-			lead = "no NaN in " + render.Count(len(shown), "tensor") + ", and no Inf but from a mask"
+	const maxRowsAbove, fewReadings = 10, 30
+	layers := map[*graph.Node]string{}
+	if len(found.Readings) > fewReadings { // fewer read best as one table
+		for _, layer := range model.Layers(fetches...) {
+			layers[layer.Output] = layer.FetchName()
 		}
-		return render.Doc{Lead: render.Good(lead), Sections: []render.Section{all}}
 	}
-	const mostRowsAbove = 10
-	doc := faultHead(fault)
-	if row := slices.IndexFunc(
-		shown,
-		func(r inspect.Reading) bool { return r.Node == fault.Node },
-	); row < 0 ||
-		row > mostRowsAbove {
-		inputs := fault.Inputs[:min(len(fault.Inputs), mostRowsAbove)]
-		all.Title, doc.Sections = "Every tensor", append(
-			doc.Sections,
-			render.Section{Body: readingsTable(append(slices.Clip(inputs), fault.Reading))},
-		)
+	main, inner, weights := byInterest(found.Readings, fetches, layers)
+	tensors := render.Count(len(main)+len(inner)+len(weights), "tensor")
+	doc := render.Doc{Lead: render.Good("no NaN or Inf in " + tensors)}
+	if slices.ContainsFunc(found.Readings, func(r inspect.Reading) bool { return r.Inf > 0 }) {
+		doc.Lead = render.Good("no NaN in " + tensors + ", and no Inf but from a mask")
 	}
-	doc.Sections = append(doc.Sections, all)
+	add := func(title string, table readingsTable) {
+		if len(table.readings) > 0 {
+			doc.Sections = append(doc.Sections, render.Section{Title: title, Body: table, Folded: table.isMinor})
+		}
+	}
+	title := ""
+	if fault := found.Fault; fault != nil {
+		doc = faultHead(fault)
+		isFault := func(r inspect.Reading) bool { return r.Node == fault.Node }
+		if !slices.ContainsFunc(main[:min(len(main), maxRowsAbove)], isFault) {
+			inputs := fault.Inputs[:min(len(fault.Inputs), maxRowsAbove)]
+			add("", readingsTable{readings: append(slices.Clip(inputs), fault.Reading)})
+			title = "Every tensor"
+		}
+	}
+	if len(inner)+len(weights) > 0 {
+		title = "What each layer gives"
+	}
+	add(title, readingsTable{readings: main, layers: layers})
+	add("Inside the layers", readingsTable{readings: inner, isMinor: true})
+	add("Weights and constants", readingsTable{readings: weights, isMinor: true})
 	return doc
 }
 
-type readingsTable []inspect.Reading
+// byInterest puts first what goes into and comes out of a model's layers, or all of a graph that has none.
+// It leaves out what only hands on a value or gives a size.
+func byInterest(readings []inspect.Reading, fetches []*graph.Node, layers map[*graph.Node]string) (main, inner, weights []inspect.Reading) {
+	for _, r := range readings {
+		n := r.Node
+		isPlumbing := n.Op().Type() == "Identity" || n.Constant() != nil && n.DType().IsInteger()
+		switch {
+		case layers[n] != "" || slices.Contains(fetches, n):
+			main = append(main, r)
+		case isPlumbing && (model.Loaded(n.Op()) || !n.Named()):
+		case len(layers) > 0 && isWeight(n):
+			weights = append(weights, r)
+		case len(layers) > 0 && model.LayerOf(n.Op()) != "" && !n.IsPlaceholder():
+			inner = append(inner, r)
+		default:
+			main = append(main, r)
+		}
+	}
+	return main, inner, weights
+}
+
+func isWeight(n *graph.Node) bool {
+	return n.Variable() != nil || n.Constant() != nil || n.Op().Type() == "ReadVariableOp"
+}
+
+// readingsTable has a row for each reading, under a name that fetches its tensor.
+type readingsTable struct {
+	readings []inspect.Reading
+	layers   map[*graph.Node]string // names for their outputs
+	isMinor  bool                   // if it is long, it shows little but its faults
+}
 
 func (t readingsTable) HTML(p render.Page) string { return t.table(true).HTML(p) }
 
 // Lines gives up the op and the mean where the names would otherwise be broken.
 func (t readingsTable) Lines(p render.Page) []string {
-	fits := true
-	for line := range strings.SplitSeq(render.Plain(t.table(true)), "\n") {
-		fits = fits && render.Width(line) <= p.Width
+	const long, excerpt = 40, 10
+	table := t.table(true)
+	isWide := func(line string) bool { return render.Width(line) > p.Width }
+	if slices.ContainsFunc(strings.Split(render.Plain(table), "\n"), isWide) {
+		table = t.table(false)
 	}
-	return t.table(fits).Lines(p)
+	if t.isMinor && len(t.readings) > long { // or it would push the main table off a screen
+		table.MaxRows = excerpt
+	}
+	return table.Lines(p)
 }
 
 // table has the counts of NaN and Inf next to the name, where they cannot fall off the edge.
 func (t readingsTable) table(full bool) render.Table {
-	table := render.Table{
-		Columns: []string{"layer", "tensor", "NaN", "Inf", "op", "type", "runs", "min", "max", "mean"},
-		Empty:   "no tensors",
+	const maxRows = 1000
+	table := render.Table{Columns: []string{"tensor", "NaN", "Inf", "op", "type", "runs", "min", "max", "mean"}}
+	if !t.isMinor {
+		table.MaxRows = maxRows
 	}
 	alarm := func(count int) any {
 		if count == 0 {
@@ -74,13 +115,9 @@ func (t readingsTable) table(full bool) render.Table {
 		}
 		return render.Bad(strconv.Itoa(count))
 	}
-	// Beside layers there is no room for the op, which a model's names tell anyway.
-	prefix, hasLayers := t.commonScope(), slices.ContainsFunc(
-		t,
-		func(r inspect.Reading) bool { return model.LayerOf(r.Node.Op()) != "" },
-	)
-	for _, r := range t {
-		var op, typ, runs, least, most, mean any = r.Node.Op().Type(), tensor.TypeString(r.Node.DType(), r.Shape), nil, nil, nil, nil
+	for _, r := range t.readings {
+		var op, typ any = r.Node.Op().Type(), tensor.TypeString(r.Node.DType(), r.Shape)
+		var runs, least, most, mean any
 		if r.Node.Variable() != nil {
 			op = "variable"
 		}
@@ -94,31 +131,11 @@ func (t readingsTable) table(full bool) render.Table {
 		}
 		if !full {
 			op, mean = nil, nil
-		} else if hasLayers {
-			op = nil
 		}
-		name := render.Code(strings.TrimPrefix(r.Node.Name(), prefix))
-		table.Rows = append(
-			table.Rows,
-			[]any{model.LayerOf(r.Node.Op()), name, alarm(r.NaN), alarm(r.Inf), op, typ, runs, least, most, mean},
-		)
+		name := render.Code(cmp.Or(t.layers[r.Node], model.FetchName(r.Node)))
+		table.Rows = append(table.Rows, []any{name, alarm(r.NaN), alarm(r.Inf), op, typ, runs, least, most, mean})
 	}
 	return table
-}
-
-// commonScope is the model's own name, if Keras has put that before every layer's.
-func (t readingsTable) commonScope() (prefix string) {
-	for _, r := range t {
-		if name := r.Node.Name(); model.LayerOf(r.Node.Op()) != "" && r.Node.Variable() == nil &&
-			strings.Count(name, "/") > 1 {
-			first, _, _ := strings.Cut(name, "/")
-			if prefix != "" && prefix != first+"/" || strings.HasPrefix(first, model.LayerOf(r.Node.Op())) {
-				return ""
-			}
-			prefix = first + "/"
-		}
-	}
-	return prefix
 }
 
 // faultHead says where a fault is.
@@ -130,7 +147,7 @@ func faultHead(f *inspect.Fault) render.Doc {
 		}
 	}
 	var places []string
-	name, layer := f.Node.Name(), model.LayerOf(f.Node.Op())
+	name, layer := model.FetchName(f.Node), model.LayerOf(f.Node.Op())
 	subject := name + " (" + f.Node.Op().Type() + ") makes"
 	switch {
 	case f.Fed:
@@ -142,11 +159,8 @@ func faultHead(f *inspect.Fault) render.Doc {
 	case layer != "":
 		subject, places = f.Node.Op().Type()+" in the layer "+layer+" makes", []string{"at " + name}
 	}
-	doc := render.Doc{
-		Lead: render.Bad(
-			fmt.Sprintf("%s %s among %s", subject, strings.Join(found, " and "), render.Count(f.Shape.Len(), "value")),
-		),
-	}
+	finding := fmt.Sprintf("%s %s among %s", subject, strings.Join(found, " and "), render.Count(f.Shape.Len(), "value"))
+	doc := render.Doc{Lead: render.Bad(finding)}
 	for _, place := range f.Within {
 		places = append(places, "in "+describePlace(place))
 	}
@@ -157,7 +171,7 @@ func faultHead(f *inspect.Fault) render.Doc {
 }
 
 func describePlace(p inspect.Place) string {
-	name := p.Op.Node().Name()
+	name := model.FetchName(p.Op.Node())
 	is := func(attr string) bool { return p.Op.FuncAttr(attr) == p.Op.Funcs()[p.Function] }
 	switch {
 	case is("body"):
@@ -181,24 +195,22 @@ func faultView(f *inspect.Fault) render.View {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Text(firstElement(f))})
 	}
 	if len(f.Inputs) > 0 {
-		doc.Sections = append(doc.Sections, render.Section{Title: "Its inputs", Body: readingsTable(f.Inputs)})
+		doc.Sections = append(doc.Sections, render.Section{Title: "Its inputs", Body: readingsTable{readings: f.Inputs}})
 	}
 	return doc
 }
 
 func firstElement(f *inspect.Fault) string {
-	text := "it is " + render.Element(f.Value, f.First)
+	first := render.Element(f.Value, f.First)
+	text := "it is " + first
 	if f.Value.Rank() > 0 {
-		text = fmt.Sprintf(
-			"the first is %s at %v",
-			render.Element(f.Value, f.First),
-			tensor.Shape(f.Value.Shape().Index(f.First)),
-		)
+		text = fmt.Sprintf("the first is %s at %v", first, tensor.Shape(f.Value.Shape().Index(f.First)))
 	}
 	var sources []string
 	for i, input := range f.Values {
 		if input.Len() == 1 || input.Shape().Equal(f.Value.Shape()) {
-			sources = append(sources, f.Inputs[i].Node.Name()+" is "+render.Element(input, min(f.First, input.Len()-1)))
+			value := render.Element(input, min(f.First, input.Len()-1))
+			sources = append(sources, model.FetchName(f.Inputs[i].Node)+" is "+value)
 		}
 	}
 	if len(sources) == 0 {

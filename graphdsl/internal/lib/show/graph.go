@@ -2,7 +2,6 @@ package show
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,14 +16,17 @@ import (
 var graphBuiltins = lib.Group("showing", []lib.Builtin{{
 	Name: "show_graph", Effect: lib.Pure, Params: "target, within=None, boxes=40, title=None, body=None", Fn: showGraph,
 	Doc: "Draws a model or a signature by its layers, or the ops that nodes need, with shapes on the edges.\n" +
-		"within keeps only the layers or ops whose names hold that text. body draws the inside of the loop or branch whose name does.",
+		"Each box has a name that fetches its value, as in m[name].\n" +
+		"within keeps the layers or ops whose names hold that text, and what lies between them.\n" +
+		"body draws the inside of the loop or branch whose name does.",
 	Example: "x = placeholder float[?, 3]\ny = relu(x @ variable(ones([3, 2])))\nshow_graph(y)",
 }})
 
 // port is an input or an output of what is drawn. Its name may be empty.
 type port struct {
-	name string
-	node *graph.Node
+	name    string
+	node    *graph.Node
+	isParam bool // of a function, so that no name fetches it
 }
 
 // subgraph is what is to be drawn.
@@ -48,10 +50,9 @@ func showGraph(c lib.Call) (lib.Value, error) {
 	switch name := c.Args[body].(type) {
 	case nil:
 	case string:
-		holds := holding(name)
-		g, err = g.bodyOf(func(op *graph.Op) bool { return holds(op.Node().Name()) || holds(model.LayerOf(op)) })
+		g, err = g.bodyOf(name, nil)
 	case *graph.Node:
-		g, err = g.bodyOf(func(op *graph.Op) bool { return op == name.Op() })
+		g, err = g.bodyOf("", name.Op())
 	default:
 		err = c.ArgError(body, "a part of the name of a loop or branch, or one of its results")
 	}
@@ -65,11 +66,20 @@ func showGraph(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	graph, err := picture.NewGraph(c.Ctx, title, ops, outputs, boxes)
-	if at := slices.IndexFunc(g.ops, isLoop); at >= 0 && err == nil && (g.layers != nil || g.ops[at].Funcs() != nil) {
-		graph.Remark(fmt.Sprintf("body=%q draws the inside of that loop", shortName(g.ops[at])))
+	drawn, err := picture.NewGraph(c.Ctx, title, ops, outputs, boxes)
+	if err != nil {
+		return nil, err
 	}
-	return pictureOf(graph, err)
+	// A TensorFlow 1 loop is folded only if it is drawn as layers.
+	isFolded := func(op *graph.Op) bool { return isLoop(op) && (g.layers != nil || op.Funcs() != nil) }
+	if loops := filtered(g.ops, isFolded); len(loops) > 0 {
+		drawn.Remark("body= draws the inside of a loop: " + namesOf(loops))
+	}
+	return pictureOf(drawn, nil)
+}
+
+func filtered[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 // subgraphOf takes nodes, or anything with outputs, such as a model.
@@ -102,7 +112,7 @@ func portsOf(c lib.Call, v lib.Value) (ports []port, err error) {
 	add := func(name string, v lib.Value) error {
 		nodes, err := c.Fetches(v)
 		for _, n := range nodes {
-			ports = append(ports, port{name, n})
+			ports = append(ports, port{name: name, node: n})
 		}
 		return err
 	}
@@ -148,40 +158,81 @@ func holding(text string) func(name string) bool {
 	return regexp.MustCompile(pattern).MatchString
 }
 
-// within keeps the layers that hold a text. It opens one that is alone, or has just that name.
+// within keeps the layers or ops that hold a text, and what lies between them, since the parts of
+// a block need not all have its name. It opens a layer that is alone, or has just that name.
 func (g subgraph) within(text string) (subgraph, error) {
 	holds := holding(text)
-	layers := slices.DeleteFunc(slices.Clone(g.layers), func(l model.Layer) bool { return !holds(l.Path) })
-	if at := slices.IndexFunc(layers, func(l model.Layer) bool { return l.Name == text || l.Path == text }); at >= 0 {
-		layers = layers[at : at+1]
+	layers := filtered(g.layers, func(l model.Layer) bool { return l.Name == text || l.Path == text })
+	var ops []*graph.Op
+	if len(layers) == 0 {
+		layers = filtered(g.layers, func(l model.Layer) bool { return holds(l.Path) })
+		ops = filtered(g.ops, func(op *graph.Op) bool {
+			return (len(layers) == 0 || model.LayerOf(op) == "") && isNamed(op, holds)
+		})
 	}
-	inLayers := map[*graph.Op]bool{}
-	for _, layer := range layers {
-		for _, op := range layer.Ops {
-			inLayers[op] = true
-		}
-	}
-	g = g.only(func(op *graph.Op) bool {
-		return inLayers[op] || (holds(op.Node().Name()) && (len(layers) == 0 || model.LayerOf(op) == ""))
-	})
-	if len(g.ops) == 0 {
+	ops = append(ops, opsOf(layers)...)
+	if len(ops) == 0 {
 		return g, interp.Errorf("no layer or op in this graph has %q in its name", text)
 	}
-	if len(layers) > 1 {
-		g.layers = layers
+	ops = append(ops, between(ops)...)
+	if len(layers) < 2 {
+		return g.only(among(ops)), nil
 	}
+	isKept := among(ops)
+	layers = filtered(g.layers, func(l model.Layer) bool { return isKept(l.Output.Op()) })
+	g = g.only(among(append(ops, opsOf(layers)...)))
+	g.layers = layers
 	return g, nil
+}
+
+func opsOf(layers []model.Layer) (ops []*graph.Op) {
+	for _, layer := range layers {
+		ops = append(ops, layer.Ops...)
+	}
+	return ops
+}
+
+func among(ops []*graph.Op) func(*graph.Op) bool {
+	set := map[*graph.Op]bool{}
+	for _, op := range ops {
+		set[op] = true
+	}
+	return func(op *graph.Op) bool { return set[op] }
+}
+
+// isNamed tests an op's name in the file, and that which a box gives it.
+func isNamed(op *graph.Op, test func(name string) bool) bool {
+	return test(op.Node().Name()) || test(model.FetchName(op.Node()))
+}
+
+// between gives the ops on the ways from any of some ops to another.
+func between(ends []*graph.Op) (ops []*graph.Op) {
+	follows := map[*graph.Op]bool{}
+	var nodes []*graph.Node
+	for _, op := range ends {
+		follows[op] = op.Node().Variable() == nil && len(op.Inputs()) > 0 // a shared weight leads everywhere
+		nodes = append(nodes, op.Inputs()...)
+	}
+	for _, op := range graph.Needed(nodes, nil) { // inputs first
+		if slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return follows[n.Op()] }) {
+			follows[op] = true
+			ops = append(ops, op)
+		}
+	}
+	return ops
 }
 
 // only keeps some ops. Its outputs are what they compute for the rest, or for nothing.
 func (g subgraph) only(keep func(*graph.Op) bool) (part subgraph) {
 	kept, used, handedOn := map[*graph.Op]bool{}, map[*graph.Op]bool{}, map[*graph.Node]bool{}
 	for _, op := range g.ops {
-		if kept[op] = keep(op); kept[op] {
+		kept[op] = keep(op)
+		if kept[op] {
 			part.ops = append(part.ops, op)
 		}
 		for _, source := range sourcesOf(op) {
-			if source = drawnAs(source); kept[op] {
+			source = drawnAs(source)
+			if kept[op] {
 				used[source.Op()] = true
 			} else if source.Constant() == nil {
 				handedOn[source] = true
@@ -190,11 +241,12 @@ func (g subgraph) only(keep func(*graph.Op) bool) (part subgraph) {
 	}
 	for _, output := range g.outputs {
 		if n := drawnAs(output.node); kept[n.Op()] {
-			part.outputs, used[n.Op()], handedOn[n] = append(part.outputs, output), true, false
+			part.outputs = append(part.outputs, output)
+			used[n.Op()], handedOn[n] = true, false
 		}
 	}
 	for _, op := range part.ops {
-		ends := slices.DeleteFunc(slices.Clone(op.Outputs()), func(n *graph.Node) bool { return !handedOn[n] })
+		ends := filtered(op.Outputs(), func(n *graph.Node) bool { return handedOn[n] })
 		if len(ends) == 0 && !used[op] {
 			ends = append(ends, op.Node())
 		}
@@ -202,6 +254,6 @@ func (g subgraph) only(keep func(*graph.Op) bool) (part subgraph) {
 			part.outputs = append(part.outputs, port{node: n})
 		}
 	}
-	part.inputs = slices.DeleteFunc(slices.Clone(g.inputs), func(input port) bool { return !used[input.node.Op()] })
+	part.inputs = filtered(g.inputs, func(input port) bool { return used[input.node.Op()] })
 	return part
 }

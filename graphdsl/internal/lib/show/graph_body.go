@@ -1,14 +1,15 @@
 package show
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -20,32 +21,42 @@ func isLoop(op *graph.Op) bool {
 	return op.Type() == oldLoop || (opinfo.Named(op.Type()).Is(opinfo.Loops) && op.Funcs() != nil)
 }
 
-// shortName is what body= can be given for op.
-func shortName(op *graph.Op) string {
-	return cmp.Or(model.LayerOf(op), strings.TrimSuffix(nameOf(op.Node()), "/"+oldLoop))
+func namesOf(ops []*graph.Op) string {
+	var names []string
+	for _, op := range ops {
+		names = append(names, strconv.Quote(model.FetchName(op.Node())))
+	}
+	return words.Abridge(names)
 }
 
-// bodyOf gives the inside of the first wanted op that has one, preferring loops. It may lie inside another.
-func (g subgraph) bodyOf(isWanted func(*graph.Op) bool) (subgraph, error) {
-	var holders []*graph.Op
-	for op := range graph.WithBodies(g.ops) {
-		if isLoop(op) || op.Funcs() != nil {
-			holders = append(holders, op)
-		}
-	}
+// bodyOf gives the inside of an op, or else of the one that a text names. It may lie inside another.
+func (g subgraph) bodyOf(text string, op *graph.Op) (subgraph, error) {
+	holders := filtered(slices.Collect(graph.WithBodies(g.ops)), func(op *graph.Op) bool {
+		return isLoop(op) || op.Funcs() != nil
+	})
 	if len(holders) == 0 {
 		return g, interp.Errorf("this graph has no loop or branch")
 	}
-	wanted := slices.DeleteFunc(slices.Clone(holders), func(op *graph.Op) bool { return !isWanted(op) })
-	if len(wanted) == 0 {
-		return g, interp.Errorf(
-			"body names no loop or branch of this graph",
-		).Hint(
-			"one of them is %q",
-			shortName(holders[0]),
-		)
+	meant := filtered(holders, func(h *graph.Op) bool { return h == op })
+	for _, isMeant := range []func(*graph.Op) bool{
+		func(h *graph.Op) bool { return model.FetchName(h.Node()) == text },
+		func(h *graph.Op) bool { return model.LayerOf(h) == text },
+		func(h *graph.Op) bool { return isNamed(h, holding(text)) },
+	} {
+		if len(meant) == 0 && op == nil {
+			meant = filtered(holders, isMeant)
+		}
 	}
-	op := wanted[max(slices.IndexFunc(wanted, isLoop), 0)]
+	if loops := filtered(meant, isLoop); len(loops) > 0 { // the branches inside a loop have its name too
+		meant = loops
+	}
+	if len(meant) == 0 {
+		return g, interp.Errorf("body names no loop or branch of this graph").Hint("it has %s", namesOf(holders))
+	}
+	if len(meant) > 1 {
+		return g, interp.Errorf("body=%q could mean %s", text, namesOf(meant))
+	}
+	op = meant[0]
 	if op.Type() == oldLoop {
 		scope := path.Dir(op.Node().Name()) + "/"
 		return g.only(func(op *graph.Op) bool { return strings.HasPrefix(op.Node().Name(), scope) }), nil
@@ -68,21 +79,21 @@ func insideOf(op *graph.Op) (g subgraph) {
 			label = labels[n]
 		}
 		arguments, _ := op.Arguments()
-		names := make([]string, len(f.Params))
 		for i, param := range f.Params {
-			switch names[i] = fmt.Sprint("value ", i); {
+			name := fmt.Sprint("value ", i)
+			switch {
 			case isLoop(op) && !op.Passes(i):
 				if param.Named() && !model.Loaded(op) {
-					names[i] = param.Name()
+					name = param.Name()
 				}
-				g.outputs = append(g.outputs, port{label + " " + names[i], f.Results[i].Source()})
+				g.outputs = append(g.outputs, port{name: label + " " + name, node: f.Results[i].Source()})
 			case len(arguments) == len(f.Params) && drawnAs(arguments[i]).Named():
-				names[i] = nameOf(drawnAs(arguments[i]))
+				name = model.FetchName(drawnAs(arguments[i]))
 			}
-			g.inputs = append(g.inputs, port{names[i], param})
+			g.inputs = append(g.inputs, port{name, param, true})
 		}
 		for i := 0; i < len(f.Results) && !isLoop(op); i++ {
-			g.outputs = append(g.outputs, port{fmt.Sprint(label, " ", i), f.Results[i].Source()})
+			g.outputs = append(g.outputs, port{name: fmt.Sprint(label, " ", i), node: f.Results[i].Source()})
 		}
 		for _, effect := range f.Effects {
 			if effect.Op().Type() != "ReadVariableOp" {

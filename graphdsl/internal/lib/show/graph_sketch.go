@@ -3,6 +3,7 @@ package show
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link
 	}
 	for _, layer := range g.layers {
 		folded := &fold.Layer{
+			Name:       layer.Name,
+			Fetch:      layer.FetchName(),
 			Path:       layer.Path,
 			Kind:       layer.Kind,
 			Parameters: layer.Parameters,
@@ -44,8 +47,12 @@ func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link
 	}
 	for _, input := range g.inputs {
 		at := s.source(drawnAs(input.node))
-		if op := &s.ops[at]; input.name != "" {
-			op.Name, op.Role, op.Unnamed, op.Value = input.name, fold.Input, false, typeOf(input.node)
+		op := &s.ops[at]
+		if input.name != "" {
+			op.Name, op.Role, op.Value = input.name, fold.Input, typeOf(input.node)
+		}
+		if input.isParam {
+			op.Fetch = ""
 		}
 	}
 	// Sources come before the ops, whose places must be known first since a loop may lead back to them.
@@ -58,7 +65,8 @@ func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link
 		}
 	}
 	for _, op := range g.ops {
-		s.index[op], s.ops = len(s.ops), append(s.ops, s.describe(op.Node(), fold.Compute))
+		s.index[op] = len(s.ops)
+		s.ops = append(s.ops, s.describe(op.Node(), fold.Compute))
 	}
 	for _, op := range g.ops {
 		for _, source := range sourcesOf(op) {
@@ -84,7 +92,8 @@ func (s *sketcher) source(n *graph.Node) int {
 	if at, isKnown := s.index[n.Op()]; isKnown {
 		return at
 	}
-	s.inputs[n], s.ops = len(s.ops), append(s.ops, s.describe(n, fold.Input))
+	s.inputs[n] = len(s.ops)
+	s.ops = append(s.ops, s.describe(n, fold.Input))
 	return s.inputs[n]
 }
 
@@ -92,27 +101,31 @@ func (s *sketcher) link(n *graph.Node) fold.Link {
 	if n.Index() < 0 {
 		return fold.Link{From: s.source(drawnAs(n.Op().Node())), Control: true}
 	}
-	if n = drawnAs(n); s.tensors[n] == 0 {
+	n = drawnAs(n)
+	if s.tensors[n] == 0 {
 		s.tensors[n] = len(s.tensors) + 1
 	}
-	return fold.Link{From: s.source(n), Tensor: s.tensors[n], Value: typeOf(n)}
+	link := fold.Link{From: s.source(n), Tensor: s.tensors[n], Value: typeOf(n)}
+	if _, isOwnBox := s.inputs[n]; n.Index() > 0 && !isOwnBox && s.layers[n.Op()] == nil {
+		link.Value += fmt.Sprintf(" (:%d)", n.Index()) // what follows the box's name to fetch it
+	}
+	return link
 }
-
-func nameOf(n *graph.Node) string { return cmp.Or(model.PlainName(n), n.Name()) }
 
 func typeOf(n *graph.Node) string { return tensor.TypeString(n.DType(), n.Shape()) }
 
 func (s *sketcher) describe(n *graph.Node, otherwise fold.Role) fold.Op {
-	op := fold.Op{Name: nameOf(n), Type: n.Op().Type(), Unnamed: !n.Named(), Role: otherwise, Layer: s.layers[n.Op()]}
+	name := model.FetchName(n)
+	op := fold.Op{Name: name, Fetch: name, Type: n.Op().Type(), Role: otherwise, Layer: s.layers[n.Op()]}
+	op.Path = cmp.Or(model.PlainName(n), name)
 	switch constant := n.Constant(); {
 	case n.Variable() != nil, op.Type == "VariableV2":
 		op.Role, op.Type = fold.Variable, "variable"
 	case n.IsPlaceholder(), otherwise == fold.Input && constant == nil:
-		if op.Role, op.Value = fold.Input, typeOf(n); len(s.layers) > 0 {
-			op.Name = cmp.Or(model.LayerOf(n.Op()), op.Name)
-		}
+		op.Role, op.Value = fold.Input, typeOf(n)
 	case constant != nil:
-		if op.Role = fold.Constant; constant.Len() <= 4 {
+		op.Role = fold.Constant
+		if constant.Len() <= 4 {
 			op.Value = render.Line(constant)
 		}
 	}
