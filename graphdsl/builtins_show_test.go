@@ -217,10 +217,10 @@ func TestCurvesStayByTheirOwnBar(t *testing.T) {
 	}
 }
 
-// blocksModel exports four equal blocks, in each of which the activation lacks the block's name, and then two loops.
+// blocksModel exports eight equal blocks, in each of which the activation lacks the block's name.
 const blocksModel = `x = placeholder float[?, 4]; h = x
 def dense(h, name): return raw_ops.MatMul(a=h, b=variable(eye(4)), name=f"net/{name}/MatMul")
-for i in range(4): h = dense(raw_ops.Relu(features=dense(h, f"block_{i}_expand"), name=f"net/relu_{i}/Relu"), f"block_{i}_project")
+for i in range(8): h = dense(raw_ops.Relu(features=dense(h, f"block_{i}_expand"), name=f"net/relu_{i}/Relu"), f"block_{i}_project")
 export(folder, {"x": x}, {"y": h})
 m = load_model(folder)`
 
@@ -252,10 +252,11 @@ func TestProbeLeadsWithWhatLayersGive(t *testing.T) {
 	prompt := promptWithBlocks(t)
 	got := prompt.must(`p = probe(m.outputs, {m.inputs["x"]: ones([1, 4])}); p`)
 	layers, weights, _ := strings.Cut(got, "Weights and constants")
-	if !strings.Contains(layers, "block_3_project") || strings.Contains(layers, "variable") || !strings.Contains(weights, "variable") {
+	if !strings.Contains(layers, "block_3_project") || strings.Contains(layers, "variable") ||
+		!strings.Contains(weights, "variable") {
 		t.Errorf("got\n%s", got)
 	}
 	if _, err := prompt.try(`p["Relu"]`); err == nil || !strings.Contains(err.Error(), "relu_0/Relu, relu_1/Relu") {
-		t.Errorf("a tail of four names gives %v", err)
+		t.Errorf("a tail of eight names gives %v", err)
 	}
 }

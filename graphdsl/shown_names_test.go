@@ -197,7 +197,10 @@ func isNear(n *graph.Node, ops []*graph.Op) bool {
 		for _, input := range op.Inputs() {
 			sources = append(sources, input.Op())
 		}
-		identities := slices.DeleteFunc(slices.Clone(sources), func(op *graph.Op) bool { return op.Type() != "Identity" })
+		identities := slices.DeleteFunc(
+			slices.Clone(sources),
+			func(op *graph.Op) bool { return op.Type() != "Identity" },
+		)
 		return op == n.Op() || model.Takes(op, n) || slices.Contains(sources, n.Op()) || isNear(n, identities)
 	})
 }

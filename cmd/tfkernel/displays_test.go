@@ -147,7 +147,10 @@ func TestDisplaysSurviveTheTrip(t *testing.T) {
 		v.resize(pageWidth)
 		v.visit(c.url + "lab/tree/shown.ipynb?token=" + c.token)
 		for _, theme := range []string{"Dark", "Light"} {
-			look(theme, fmt.Sprintf("themeFault(%q) || contentFault() || styleFault() || splitFault()", "JupyterLab "+theme))
+			look(
+				theme,
+				fmt.Sprintf("themeFault(%q) || contentFault() || styleFault() || splitFault()", "JupyterLab "+theme),
+			)
 		}
 		v.visit("file://" + filepath.Join(j.home, "nbconvert.html"))
 		look("nbconvert", "contentFault() || styleFault() || splitFault()")

@@ -197,7 +197,10 @@ func sharedScope(ops []Op) string {
 		return ""
 	}
 	for scope := path.Dir(ops[len(ops)/2].Path); len(scope) > 1; scope = path.Dir(scope) {
-		outside := slices.DeleteFunc(slices.Clone(ops), func(op Op) bool { return strings.HasPrefix(op.Path, scope+"/") })
+		outside := slices.DeleteFunc(
+			slices.Clone(ops),
+			func(op Op) bool { return strings.HasPrefix(op.Path, scope+"/") },
+		)
 		if 10*len(outside) <= len(ops) {
 			return scope + "/"
 		}

@@ -32,7 +32,11 @@ func (l layerList) HTML(p render.Page) string {
 	}
 	for _, run := range slices.Backward(rows.Runs(longestBlock)) {
 		first := run.Start + run.Length
-		text := fmt.Sprintf("↑ the %s from %s, and the same again as:", render.Count(run.Length, "layer"), l.layers[run.Start].Name)
+		text := fmt.Sprintf(
+			"↑ the %s from %s, and the same again as:",
+			render.Count(run.Length, "layer"),
+			l.layers[run.Start].Name,
+		)
 		for block := range slices.Chunk(l.layers[first:run.End()], run.Length) {
 			var names []string
 			for _, layer := range block {

@@ -65,7 +65,12 @@ func (c card) draw() drawing {
 	if c.name == nil {
 		return drawing{size: vg.Point{X: 1, Y: 1}}
 	}
-	face := column(0, topSide, textPen.in(rgb(0x1c2026)).write(c.name...), detailPen.in(rgb(0x4a5058)).write(c.detail...))
+	face := column(
+		0,
+		topSide,
+		textPen.in(rgb(0x1c2026)).write(c.name...),
+		detailPen.in(rgb(0x4a5058)).write(c.detail...),
+	)
 	face = face.atLeast(vg.Point{X: 24}, centre).padded(8, 4)
 	radius, behind, shift := vg.Length(4), vg.Length(0), vg.Point{X: 2.5, Y: 2.5}
 	if c.isPort {

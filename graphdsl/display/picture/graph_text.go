@@ -62,7 +62,10 @@ func (t *treeWriter) write(link fold.Link, lead, indent string, isTrunk bool) {
 		isLast := i == len(inputs)-1
 		switch {
 		case !isLast && isTrunk && t.leadsTo(inputs[len(inputs)-1].From, input.From) && !t.isShown(input.From):
-			t.written = append(t.written, t.page.Paint(render.Dim, indent+"├─ "+boxName(t.Boxes[input.From])+" (below)"))
+			t.written = append(
+				t.written,
+				t.page.Paint(render.Dim, indent+"├─ "+boxName(t.Boxes[input.From])+" (below)"),
+			)
 		case !isLast:
 			t.write(input, indent+"├─ ", indent+"│  ", false)
 		case isTrunk && !t.isShown(input.From):

@@ -56,7 +56,11 @@ func probeView(found *inspect.Report, fetches []*graph.Node) render.View {
 
 // byInterest puts first what goes into and comes out of a model's layers, or all of a graph that has none.
 // It leaves out what only hands on a value or gives a size.
-func byInterest(readings []inspect.Reading, fetches []*graph.Node, layers map[*graph.Node]string) (main, inner, weights []inspect.Reading) {
+func byInterest(
+	readings []inspect.Reading,
+	fetches []*graph.Node,
+	layers map[*graph.Node]string,
+) (main, inner, weights []inspect.Reading) {
 	for _, r := range readings {
 		n := r.Node
 		isPlumbing := n.Op().Type() == "Identity" || n.Constant() != nil && n.DType().IsInteger()
@@ -159,7 +163,12 @@ func faultHead(f *inspect.Fault) render.Doc {
 	case layer != "":
 		subject, places = f.Node.Op().Type()+" in the layer "+layer+" makes", []string{"at " + name}
 	}
-	finding := fmt.Sprintf("%s %s among %s", subject, strings.Join(found, " and "), render.Count(f.Shape.Len(), "value"))
+	finding := fmt.Sprintf(
+		"%s %s among %s",
+		subject,
+		strings.Join(found, " and "),
+		render.Count(f.Shape.Len(), "value"),
+	)
 	doc := render.Doc{Lead: render.Bad(finding)}
 	for _, place := range f.Within {
 		places = append(places, "in "+describePlace(place))
@@ -195,7 +204,10 @@ func faultView(f *inspect.Fault) render.View {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Text(firstElement(f))})
 	}
 	if len(f.Inputs) > 0 {
-		doc.Sections = append(doc.Sections, render.Section{Title: "Its inputs", Body: readingsTable{readings: f.Inputs}})
+		doc.Sections = append(
+			doc.Sections,
+			render.Section{Title: "Its inputs", Body: readingsTable{readings: f.Inputs}},
+		)
 	}
 	return doc
 }
