@@ -118,7 +118,9 @@ func checkEachOp(t *testing.T, s *session.Session, path string) *model.Model {
 	arrays, g := readArrays(t, strings.TrimSuffix(path, "tflite")+"npz"), file.Subgraphs[0]
 	want := map[string]*tensor.Tensor{}
 	for i, stated := range g.Tensors {
-		want[stated.Name] = arrays[fmt.Sprint("t", i)]
+		if !stated.IsState { // which the call has since changed
+			want[stated.Name] = arrays[fmt.Sprint("t", i)]
+		}
 	}
 
 	// One run computes a copy of every op, each of which reads constants in place of the tensors before it.

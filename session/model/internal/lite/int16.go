@@ -75,6 +75,14 @@ func interpolated(f func(float64) float64) formula {
 	}
 }
 
+// sum16 wraps around on overflow, as the kernel does.
+func sum16(o *op) *graph.Node {
+	if !o.quantization(0).Equal(o.out().Quantization) {
+		o.Failf("its int16 input and output have different scales, which TFLite does not allow either")
+	}
+	return o.apply("Sum", o.attrs("keep_dims")).Node()
+}
+
 func logOfPositive(x float64) float64   { return math.Log(max(x, 0)) }
 func rsqrtOfPositive(x float64) float64 { return 1 / math.Sqrt(max(x, 0)) }
 

@@ -64,8 +64,8 @@ func sequenceLSTM(o *op) *graph.Node {
 // keepLast writes the last step's value to a state.
 func (l *lstm) keepLast(steps *graph.Node, state int) {
 	v := l.in(state).Variable()
-	if v == nil {
-		l.Failf("its input %d is not a state", state)
+	if v == nil { // another op computes it in each call
+		return
 	}
 	last := l.Op("StridedSlice", steps, []int{-1}, []int{0}, []int{1}, graph.Attrs{"shrink_axis_mask": 1})
 	last = l.Op("Reshape", last, []int(l.Inputs[state].Shape))

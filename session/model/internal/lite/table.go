@@ -92,7 +92,7 @@ func init() {
 		"SELECT_V2":     onStored(same("SelectV2")),
 		"WHERE":         onStored(same("Where")),
 
-		"SUM":                   onReals(same("Sum", "keep_dims")),
+		"SUM":                   orInt16(onReals(same("Sum", "keep_dims")), sum16),
 		"MEAN":                  onReals(same("Mean", "keep_dims")),
 		"REDUCE_PROD":           onReals(same("Prod", "keep_dims")),
 		"REDUCE_MAX":            onStored(same("Max", "keep_dims")),

@@ -201,7 +201,7 @@ func (body *body) node(t *tflite.Tensor) *graph.Node {
 	switch {
 	case body.nodes[t] != nil:
 	case t.IsState:
-		body.nodes[t] = body.state(t).Value
+		body.nodes[t] = body.state(t, nil).Value
 	case t.Unsupported != "":
 		// Whatever takes it is refused.
 		body.nodes[t] = body.source(t, graph.OpSpec{Type: "Const", Attrs: graph.Attrs{"value": tensor.Scalar(false)}})
@@ -257,11 +257,21 @@ func (body *body) add(stated *tflite.Operator) {
 		outputs = o.refuse(&UnsupportedError{stated.Type, err})
 	}
 	for i, t := range stated.Outputs {
-		body.nodes[t], body.producers[t] = outputs[i], stated
-		if t.DType != tensor.Resource { // a variable is known by its very handle
+		body.producers[t] = stated
+		switch {
+		case t.DType == tensor.Resource: // a variable is known by its very handle
+			body.nodes[t] = outputs[i]
+		case t.IsState && runsOnce(stated):
+			body.nodes[t] = body.state(t, outputs[i]).Value
+		default:
 			body.nodes[t] = nameAfter(body.builderFor(stated, t), t, outputs[i])
 		}
 	}
+}
+
+// runsOnce reports whether the interpreter skips an operator after the first call.
+func runsOnce(op *tflite.Operator) bool {
+	return op.Type == "DEQUANTIZE" && len(op.Inputs) == 1 && op.Inputs[0] != nil && op.Inputs[0].IsConstant()
 }
 
 // obstacle says why an operator cannot run, as far as that is known without TensorFlow.

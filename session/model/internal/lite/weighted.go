@@ -94,30 +94,6 @@ func (o *op) saturate(whole *graph.Node, q *quant.Params) *graph.Node {
 	return clipAndCast(o.Builder, whole, q, low, high)
 }
 
-// roundToBytes gives x as it is once quantised to 8 bits, over the range that it has along the given axes.
-func (o *op) roundToBytes(x *graph.Node, asymmetric bool, axes ...int) *graph.Node {
-	reduce := func(opType string, x *graph.Node) *graph.Node {
-		return o.Op(opType, x, axes, graph.Attrs{"keep_dims": true})
-	}
-	// Rounding has no gradient. Without this, one would come through the scale alone, and be wrong.
-	x = o.Op("PreventGradient", x, graph.Attrs{"message": "a dynamic-range op rounds its input"})
-	if !asymmetric {
-		scale := o.Op("RealDiv", reduce("Max", o.Op("Abs", x)), 127)
-		return o.Op("Mul", o.Op("Rint", o.Op("DivNoNan", x, scale)), scale)
-	}
-	low, high := o.Op("Minimum", reduce("Min", x), 0), o.Op("Maximum", reduce("Max", x), 0)
-	scale := o.Op("RealDiv", o.Op("Sub", high, low), 255)
-	// The range is moved so that zero is a whole step, which may push its top out of reach.
-	top := o.Op("AddV2", o.Op("Rint", o.Op("DivNoNan", low, scale)), 255)
-	return o.Op("Mul", o.Op("Minimum", o.Op("Rint", o.Op("DivNoNan", x, scale)), top), scale)
-}
-
-func roundImages(o *op, x *graph.Node) *graph.Node { return o.roundToBytes(x, true, 1, 2, 3) }
-
-func (o *op) roundRows(x *graph.Node, axis int) *graph.Node {
-	return o.roundToBytes(x, o.Options.Bool("asymmetric_inputs"), axis)
-}
-
 func (o *op) padding() string {
 	if o.Options.Int("padding") == 0 {
 		return "SAME"

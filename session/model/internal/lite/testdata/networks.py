@@ -129,6 +129,6 @@ if __name__ == "__main__":
     write(out, "separable", separable(), FORMS, normal(2, 9, 9, 3))
     write(out, "pruned", pruned(), ["sparse"], normal(2, 4, 4, 16))
     fused = tf_keras.Sequential([tf_keras.Input([6, 40], 2), tf_keras.layers.LSTM(32), tf_keras.layers.Dense(3)])
-    write(out, "fused_lstm", fused, ["float32", "dynamic", "int8"], normal(2, 6, 40))
+    write(out, "fused_lstm", fused, ["float32", "float16", "dynamic", "int8"], normal(2, 6, 40))
     write(out, "open_gru", keras.Sequential([keras.Input([None, 3]), layers.GRU(4)]), ["flex"], normal(2, 5, 3))
     write(out, "counter", Counter(), ["float32"], normal(3))

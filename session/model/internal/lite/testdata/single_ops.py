@@ -159,9 +159,9 @@ def serialize(op, inputs, outputs, options, intermediates):
 def record(op, form, inputs, outputs, options=None, intermediates=()):
     """Runs the op, saves the case, and gives its outputs."""
     content = serialize(op, inputs, outputs, options, intermediates)
-    interpreter = Interpreter(
-        model_content=content, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    )
+    # The optimised kernel of CONV_3D is wrong for some dilations.
+    kernels = OpResolverType.BUILTIN_REF if op == "CONV_3D" else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = Interpreter(model_content=content, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     given = [t for t in inputs if t and not t.constant and t.role != "state"]
     arrays = {}
@@ -262,6 +262,10 @@ def products():
         dense = options("FullyConnected", fusedActivationFunction=activation(), keepNumDims=flag(), asymmetricQuantizeInputs=flag())
         inputs = [x(*pick([n], [n, 3]), 16), weights(k, 16), pick(bias(k), None)]
         case("FULLY_CONNECTED", forms, inputs, dense, per_channel=per_channel)
+    embedded = Tensor(rng.integers(-9, 10, (20, 32)) * np.float32(rng.random()), "activation")  # with many ties
+    embedded.value = embedded.value.astype(np.float32)
+    settings = options("FullyConnected", asymmetricQuantizeInputs=flag())
+    case("FULLY_CONNECTED", "float32 dynamic", [embedded, weights(k, 32), None], settings)
     case("CONV_2D", "float32 int8", [x(n, 6, 6, 4), weights(6, 2, 2, 2), bias(6)], window("Conv2D"))
     for more in ({}, rates):
         times = size(1, 3)
@@ -404,6 +408,8 @@ def reductions():
     for op, forms in {"SUM": BYTES, "MEAN": ALL, "REDUCE_PROD": FLOAT, "REDUCE_MAX": ALL, "REDUCE_MIN": ALL}.items():
         axes = const(pick([1, 2], [-1], [0, 3]))
         case(op, forms, [x(*shape), axes], options("Reducer", keepDims=flag()), shared=op in ("REDUCE_MAX", "REDUCE_MIN"))
+    large = quantised(x(3, 40), "int16", np.float32(2**-13), 0)
+    record("SUM", "int16", [large, const([1])], [blank("int16", large.scale)], options("Reducer"))
     for op in "REDUCE_ALL REDUCE_ANY".split():
         case(op, FLOAT, [bools(*shape), const([1])], options("Reducer", keepDims=flag()), out=[bool])
     for op, kind in {"ARG_MAX": "ArgMax", "ARG_MIN": "ArgMin"}.items():
