@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,6 +39,21 @@ func Is(head []byte) bool { return IsZip(head) || isGzip(head) || isTar(head) }
 // IsZip reports whether a file that begins with head is a zip archive.
 func IsZip(head []byte) bool { return bytes.HasPrefix(head, []byte("PK\x03\x04")) }
 
+// GzippedFile gives the head of what file unpacks to, if it is gzipped and that is a single file and no tar archive.
+func GzippedFile(file io.ReaderAt) (head []byte, ok bool) {
+	reader, err := gzip.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
+	if err != nil {
+		return nil, false
+	}
+	head, err = io.ReadAll(io.LimitReader(reader, HeadSize))
+	if err != nil {
+		return nil, false
+	}
+	// The oldest tar archives have no mark.
+	_, err = tar.NewReader(bytes.NewReader(head)).Next()
+	return head, err != nil && !isTar(head)
+}
+
 func isGzip(head []byte) bool { return bytes.HasPrefix(head, []byte("\x1f\x8b")) }
 
 func isTar(head []byte) bool {
@@ -58,7 +74,8 @@ func newAllowance(size int64) *allowance {
 // admit counts an entry, and gives its path within the folder.
 func (a *allowance) admit(name string, size uint64) (string, error) {
 	path := filepath.Clean(strings.ReplaceAll(name, `\`, "/")) // as some tools on Windows write it
-	switch a.entries++; {
+	a.entries++
+	switch {
 	case !filepath.IsLocal(path):
 		return "", fmt.Errorf("its entry %q leaves the archive's folder", name)
 	case a.entries > mostEntries:
@@ -109,7 +126,8 @@ func Unpack(ctx context.Context, file *os.File, folder string) error {
 	defer context.AfterFunc(ctx, func() { file.Close() })()
 	u := &unpacker{root: root, allowed: newAllowance(info.Size())}
 	head := make([]byte, HeadSize)
-	if _, _ = file.ReadAt(head, 0); IsZip(head) { // a short file fails as a tar
+	_, _ = file.ReadAt(head, 0)
+	if IsZip(head) { // a short file fails as a tar
 		err = u.zip(file)
 	} else {
 		err = u.tar(io.NewSectionReader(file, 0, info.Size()), isGzip(head))
@@ -157,7 +175,8 @@ func (u *unpacker) tar(stream io.Reader, gzipped bool) (err error) {
 	}
 	for entries := tar.NewReader(stream); err == nil; {
 		var header *tar.Header
-		if header, err = entries.Next(); header != nil {
+		header, err = entries.Next()
+		if header != nil {
 			if err := u.add(header, entries); err != nil {
 				return err
 			}
@@ -178,7 +197,8 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if err = u.root.MkdirAll(filepath.Dir(path), 0o755); err == nil {
+	err = u.root.MkdirAll(filepath.Dir(path), 0o755)
+	if err == nil {
 		err = u.create(path, header, content)
 	}
 	switch {

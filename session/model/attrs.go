@@ -99,6 +99,8 @@ func (s *scope) attrsOf(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, s
 		attrs["validate_shape"] = true
 	case strings.HasPrefix(n.Op, "Ref") && n.Op != spec.Type:
 		delete(attrs, "T") // it now passes a resource on
+	case attrs["T"] == tensor.Resource && len(spec.Inputs) > 0 && spec.Inputs[0].DType() != tensor.Resource:
+		attrs["T"] = spec.Inputs[0].DType() // a freezer has put a constant in the variable's place
 	}
 	return attrs
 }
@@ -187,7 +189,8 @@ func (s *scope) addPipelineEnd(b *graph.Builder, n *modelfile.Node, spec graph.O
 		typ := graph.Type{DType: tensor.DType(dtype)}
 		if i < len(shapes) && shapes[i] != nil {
 			// A queue's second input is how many elements to take.
-			if typ.Shape = shapes[i]; len(n.Inputs) > 1 {
+			typ.Shape = shapes[i]
+			if len(n.Inputs) > 1 {
 				typ.Shape = append(tensor.Shape{tensor.Unknown}, shapes[i]...)
 			}
 		}
@@ -207,10 +210,8 @@ func (s *scope) addPipelineEnd(b *graph.Builder, n *modelfile.Node, spec graph.O
 	}
 	for i, typ := range spec.Outputs {
 		attrs := graph.Attrs{"dtype": typ.DType, "shape": typ.Shape}
-		done.outputs = append(
-			done.outputs,
-			s.addPart(b, i, graph.OpSpec{Type: "Placeholder", Attrs: attrs, Outputs: []graph.Type{typ}}),
-		)
+		done.outputs = append(done.outputs,
+			s.addPart(b, i, graph.OpSpec{Type: "Placeholder", Attrs: attrs, Outputs: []graph.Type{typ}}))
 	}
 	return done
 }

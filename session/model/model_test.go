@@ -268,6 +268,16 @@ func TestOldAndForeignGraphsRun(t *testing.T) {
 	wantClose(t, "a withdrawn op", m.run(m.node("y"), session.Feeds{m.node("x"): [][]int{{2, 0}, {0, 3}}}), 6)
 }
 
+func TestAFrozenSwitchMayStillStateAResource(t *testing.T) {
+	m := load(t, writeGraph(t,
+		constant("w", 3.0), placeholder("p", "DT_BOOL"),
+		node("switch", "Switch", "w", "p", "T=type: DT_RESOURCE"),
+		node("read", "ReadVariableOp", "switch:1", "dtype=type: DT_FLOAT"),
+		node("y", "Neg", "read", float),
+	))
+	wantClose(t, "y", m.run(m.node("y"), session.Feeds{m.node("p"): true}), -3)
+}
+
 func TestEveryUnregisteredOpIsNamedAtOnce(t *testing.T) {
 	_, err := model.Load(t.Context(), newSession(t), writeGraph(
 		t,

@@ -11,7 +11,8 @@ import (
 // stored is the summary of a checkpoint.
 type stored struct {
 	*checkpoint.Checkpoint
-	path string
+	path   string
+	graphs []string // that lie beside it
 }
 
 func (s stored) Doc(all bool) render.Doc {
@@ -19,13 +20,8 @@ func (s stored) Doc(all bool) render.Doc {
 	table, values := render.Table{Columns: []string{"key", "type"}, MaxRows: most(all, screenTensors)}, 0
 	for _, key := range s.Keys() {
 		dtype, shape, _ := s.Type(key)
-		table.Rows, values = append(
-			table.Rows,
-			[]any{render.Code(key), typeCell(dtype, shape)},
-		), values+max(
-			shape.Len(),
-			0,
-		)
+		table.Rows = append(table.Rows, []any{render.Code(key), typeCell(dtype, shape)})
+		values += max(shape.Len(), 0)
 	}
 	doc := render.Doc{
 		Title:    s.path,
@@ -34,6 +30,10 @@ func (s stored) Doc(all bool) render.Doc {
 			{Title: render.Count(len(table.Rows), "tensor") + ", " + render.Count(values, "value"), Body: table},
 			{Title: "To read them", Body: render.Code(fmt.Sprintf("load(%q)", s.path))},
 		},
+	}
+	if len(s.graphs) > 0 {
+		doc.Subtitle = "checkpoint, with a graph beside it"
+		doc.Sections = append(doc.Sections, render.Section{Title: "For the model, show", Body: render.Code(joined(s.graphs, all))})
 	}
 	if len(table.Rows) > table.MaxRows {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Faint("tfrepl show --all lists every tensor")})

@@ -41,7 +41,7 @@ func Open(ctx context.Context, path string, options model.Options) (Summary, err
 		if err != nil {
 			return nil, err
 		}
-		return stored{c, path}, nil
+		return stored{c, path, weights.Graphs}, nil
 	}
 	return nil, err
 }
@@ -101,11 +101,8 @@ func (s summary) Doc(all bool) render.Doc {
 	others := render.Table{MaxRows: screenPorts}
 	for i, signature := range signatures {
 		if i == 0 || all {
-			add(
-				title(signature)+repeats[signature],
-				signatureDoc(signature, cmp.Or(s.name, "m"), most(all, screenPorts)),
-				i > 0,
-			)
+			add(title(signature)+repeats[signature],
+				signatureDoc(signature, cmp.Or(s.name, "m"), most(all, screenPorts)), i > 0)
 		} else {
 			others.Rows = append(others.Rows, []any{render.Code(signature.Name + repeats[signature]), Brief(signature)})
 		}

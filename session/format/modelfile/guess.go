@@ -31,7 +31,8 @@ func (f *File) guessSignature() *Signature {
 	s, seen := new(Signature), map[Ref]bool{}
 	add := func(ports *[]*Port, ref Ref) {
 		if !seen[ref] {
-			seen[ref], *ports = true, append(*ports, &Port{Key: TensorName(ref.Node.Name, ref.Index), Ref: ref})
+			seen[ref] = true
+			*ports = append(*ports, &Port{Key: TensorName(ref.Node.Name, ref.Index), Ref: ref})
 		}
 	}
 	for _, end := range ends {
@@ -73,7 +74,10 @@ func (f *File) lastTensors() []Ref {
 		ends = f.unused(aside, fed)
 	}
 	// Each of these is left out unless nothing else would remain.
-	for _, isDoubtful := range []func(Ref) bool{func(end Ref) bool { return !fed[end.Node] }, isLeftOver} {
+	averaging := averagingSteps(all)
+	needsNoInput := func(end Ref) bool { return !fed[end.Node] }
+	onlyAverages := func(end Ref) bool { return averaging[end.Node] }
+	for _, isDoubtful := range []func(Ref) bool{needsNoInput, onlyAverages, isLeftOver} {
 		if rest := slices.DeleteFunc(slices.Clone(ends), isDoubtful); len(rest) > 0 {
 			ends = rest
 		}
@@ -100,21 +104,53 @@ func (f *File) unused(aside, fed nodeSet) (ends []Ref) {
 		}
 	}
 	for _, n := range f.Top.Nodes {
-		isCall := n.has(opinfo.Calls) || f.HasFunction(n.Op)
-		if !aside[n] && !used[n] && !n.isSource() && !n.Is("NextIteration") && !isCall {
-			ends = append(ends, Ref{Node: n})
+		if aside[n] || used[n] || n.isSource() || n.makesPipeline() || n.Is("NextIteration") {
+			continue
 		}
-		if callees := f.Callees(n); isCall && !aside[n] && !used[n] && len(callees) > 0 {
-			results := 1 // of a function that cannot be read, so that loading says why
-			if body, err := f.Function(callees[0]); err == nil {
-				results = len(body.Results)
-			}
-			for i := range results {
-				ends = append(ends, Ref{Node: n, Index: i})
-			}
+		for i := range f.resultCount(n) {
+			ends = append(ends, Ref{Node: n, Index: i})
 		}
 	}
 	return ends
+}
+
+// resultCount is how many of n's outputs may be a model's: all of a call's, and the first of any other op's.
+func (f *File) resultCount(n *Node) int {
+	if !n.has(opinfo.Calls) && !f.HasFunction(n.Op) {
+		return 1
+	}
+	callees := f.Callees(n)
+	if len(callees) == 0 {
+		return 0
+	}
+	body, err := f.Function(callees[0])
+	if err != nil {
+		return 1 // so that loading says why it cannot be read
+	}
+	return len(body.Results)
+}
+
+// makesPipeline is true for an op that gives a data set or an iterator, which is no tensor to hand out.
+func (n *Node) makesPipeline() bool {
+	family := strings.TrimRight(n.Op, "V0123456789")
+	return strings.HasSuffix(family, "Dataset") && family != "ReduceDataset" || strings.HasSuffix(family, "Iterator") ||
+		family == "IteratorToStringHandle"
+}
+
+// averagingSteps marks the arithmetic by which a moving average follows a value: average -= (average - value) * decay.
+func averagingSteps(nodes []*Node) nodeSet {
+	steps := nodeSet{}
+	for _, n := range nodes {
+		if !n.Is("AssignSub", "AssignSubVariableOp") || len(n.Inputs) != 2 || !n.Inputs[1].Node.Is("Mul") {
+			continue
+		}
+		product := n.Inputs[1].Node
+		steps[product] = true
+		for _, factor := range product.Inputs {
+			steps[factor.Node] = factor.Node.Is("Sub")
+		}
+	}
+	return steps
 }
 
 // withoutLoss also sets aside what a training graph does with its predictions: all that needs the labels, which
@@ -158,10 +194,9 @@ func (f *File) withoutLoss(all []*Node, machinery, fed nodeSet) nodeSet {
 // mayBePrediction is true for an op that often ends a network, and for one that its author named.
 func (n *Node) mayBePrediction() bool {
 	name := strings.ReplaceAll(strings.ToLower(strings.TrimRight(n.Name, "_0123456789")), "_", "")
-	isLoss := slices.ContainsFunc(
-		[]string{"loss", "cost", "entropy", "truediv", "clipby"},
-		func(word string) bool { return strings.Contains(name, word) },
-	)
+	isLoss := slices.ContainsFunc([]string{"loss", "cost", "entropy", "truediv", "clipby"}, func(word string) bool {
+		return strings.Contains(name, word)
+	})
 	isNamed := !strings.Contains(name, "/") && !strings.HasPrefix(strings.ToLower(n.Op), name) && name != "div" &&
 		!n.Is("Mean", "Sum")
 	return !isLoss && (isNamed || n.Is("Softmax", "Sigmoid", "Tanh", "Relu"))
@@ -170,7 +205,7 @@ func (n *Node) mayBePrediction() bool {
 // isLeftOver is true for the unused nodes that TensorFlow 1's cond and while_loop leave behind.
 func isLeftOver(end Ref) bool {
 	n := end.Node
-	return n.Is("Exit", "Switch") || n.Is("Identity") && cmp.Or(at(n.Inputs, 0).Node, n).Is("Switch") ||
+	return n.Is("Exit", "Switch", "RefSwitch") || n.Is("Identity") && cmp.Or(at(n.Inputs, 0).Node, n).Is("Switch") ||
 		strings.HasSuffix(n.Name, "/pred_id")
 }
 

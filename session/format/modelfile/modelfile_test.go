@@ -1,7 +1,9 @@
 package modelfile_test
 
 import (
+	"compress/gzip"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,6 +42,14 @@ const (
 	negate  = "node { name: 'x' op: 'Placeholder' }\nnode { name: 'y' op: 'Neg' input: 'x' }\n"
 )
 
+func gzipped(content string) string {
+	var packed strings.Builder
+	w := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(w, content) // a strings.Builder takes all
+	_ = w.Close()
+	return packed.String()
+}
+
 func TestOtherFilesAreNamed(t *testing.T) {
 	whole := string(read(t, fixtures+"lstm/saved_model.pb"))
 	for _, c := range []struct{ name, content, want string }{
@@ -56,6 +66,9 @@ func TestOtherFilesAreNamed(t *testing.T) {
 		{"m.pb", "\n<!DOCTYPE html>", "web page"},
 		{"m.pbtxt", "\xff\xfen\x00", "UTF-16"},
 		{"m.tar.gz", "\x1f\x8b\x08", "unpack"},
+		{"data.npz", "PK\x03\x04x.npy", "NumPy arrays"},
+		{"train.gz", gzipped("\x00\x00\x00\x00\x00\x00\x00\x00\x29\x03\x98\x07\xd8\xea\x82\xa2"), "TFRecord"},
+		{"m.pb.gz", gzipped(whole), "unpack it first"},
 		{"m.index", "\x00\x00", "checkpoint"},
 		{"saved_model.pb", whole[:len(whole)/2], "cut off"},
 		{"m.pbtxt", negate + "node {", "not a text GraphDef"},
@@ -67,6 +80,10 @@ func TestOtherFilesAreNamed(t *testing.T) {
 	}
 	_, err := modelfile.Open(fixtures, nil)
 	testenv.WantError(t, err, "did you mean")
+	_, err = modelfile.Open(fixtures+"version1/model.index", nil)
+	testenv.WantError(t, err, "did you mean", "model.meta")
+	_, err = modelfile.Open("absent", nil)
+	testenv.WantError(t, err, "the working directory is /")
 }
 
 func TestTheFormatComesFromTheContent(t *testing.T) {
@@ -91,7 +108,8 @@ func TestTagsChooseAGraph(t *testing.T) {
 		testenv.WantError(t, err, `["serve"] or ["serve", "gpu"]`)
 	}
 	f, err := modelfile.Open(path, []string{"gpu", "serve"})
-	if testenv.Must(t, err); len(f.Meta.GetMetaInfoDef().GetTags()) != 2 {
+	testenv.Must(t, err)
+	if len(f.Meta.GetMetaInfoDef().GetTags()) != 2 {
 		t.Errorf("chose %v", f.Meta.GetMetaInfoDef())
 	}
 }
@@ -106,16 +124,36 @@ func TestOutputsAreWorkedOutWithoutTheTrainingOps(t *testing.T) {
 	}
 }
 
-func TestATrainingGraphGivesItsPredictionsAndTakesNoLabels(t *testing.T) {
+// outputsOf gives the number of inputs and the outputs' keys of a graph whose nodes are written "name op inputs...;".
+func outputsOf(t *testing.T, nodes string) string {
 	var graph strings.Builder
-	for line := range strings.SplitSeq("x Placeholder; labels Placeholder; w VariableV2; MatMul MatMul x w; Shape Shape MatMul; "+
-		"entropy SoftmaxCrossEntropyWithLogits MatMul labels; Reshape Reshape entropy Shape; Mean Mean Reshape; ArgMax ArgMax MatMul; "+
-		"Equal Equal ArgMax labels; gradients/w MatMul x entropy:1; Adam/update ApplyAdam w gradients/w; Adam/mul Mul w w ^Adam/update", ";") {
+	for line := range strings.SplitSeq(nodes, ";") {
 		fields := strings.Fields(line)
 		fmt.Fprintf(&graph, "node { name: %q op: %q input: %s }", fields[0], fields[1], words.Quoted(fields[2:]))
 	}
 	s := open(t, write(t, "graph.pbtxt", graph.String())).Default
-	if len(s.Inputs) != 1 || len(s.Outputs) != 1 || s.Outputs[0].Key != "MatMul" {
-		t.Errorf("there are %d inputs and %d outputs, first %s", len(s.Inputs), len(s.Outputs), s.Outputs[0].Key)
+	found := words.Count(len(s.Inputs), "input")
+	for _, port := range s.Outputs {
+		found += ", " + port.Key
+	}
+	return found
+}
+
+func TestOutputsAreOnlyThePredictions(t *testing.T) {
+	const normalised = `x Placeholder; average VariableV2; norm FusedBatchNorm x; y Relu norm;
+		sub Sub average norm:1; decay Const; mul Mul sub decay; update AssignSub average mul`
+	for nodes, want := range map[string]string{
+		`x Placeholder; labels Placeholder; w VariableV2; MatMul MatMul x w; Shape Shape MatMul;
+		entropy SoftmaxCrossEntropyWithLogits MatMul labels; Reshape Reshape entropy Shape; Mean Mean Reshape;
+		ArgMax ArgMax MatMul; Equal Equal ArgMax labels; gradients/w MatMul x entropy:1;
+		Adam/update ApplyAdam w gradients/w; Adam/mul Mul w w ^Adam/update`: "1 input, MatMul",
+		normalised:                              "1 input, y",
+		normalised + "; gradients/x ReluGrad y": "1 input, y",
+		`x Placeholder; slices TensorSliceDataset x; batches BatchDatasetV2 slices; iterator IteratorV2;
+		start MakeIterator batches iterator; next IteratorGetNext iterator; y Relu next`: "1 input, y",
+	} {
+		if got := outputsOf(t, nodes); got != want {
+			t.Errorf("got %s for %s", got, nodes)
+		}
 	}
 }

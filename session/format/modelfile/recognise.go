@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/archive"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/format/arrayfile"
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
@@ -25,11 +26,11 @@ func locate(path string) (string, error) {
 	case errors.Is(err, fs.ErrNotExist) && checkpoint.Is(path):
 		return "", &CheckpointError{Path: path}
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("%s: no such file or folder", path)
+		return "", explainAbsence(path)
 	case err != nil:
 		return "", err
 	case !info.IsDir() && checkpoint.Is(path):
-		return "", &CheckpointError{Path: path}
+		return "", &CheckpointError{path, graphBeside(path)}
 	case !info.IsDir():
 		return path, nil
 	}
@@ -39,6 +40,22 @@ func locate(path string) (string, error) {
 		}
 	}
 	return "", explainFolder(path)
+}
+
+func explainAbsence(path string) error {
+	folder, err := os.Getwd()
+	if err != nil || filepath.IsAbs(path) {
+		return fmt.Errorf("%s: no such file or folder", path)
+	}
+	return fmt.Errorf("%s: no such file or folder\nthe working directory is %s", path, folder)
+}
+
+// graphBeside lists the .meta file that was saved with one of a checkpoint's files, if there is one.
+func graphBeside(file string) []string {
+	if meta := strings.TrimSuffix(file, filepath.Ext(file)) + ".meta"; exists(meta) {
+		return []string{meta}
+	}
+	return nil
 }
 
 func exists(path string) bool {
@@ -77,12 +94,12 @@ func explainFolder(path string) error {
 // CheckpointError reports a checkpoint that was given for a model.
 type CheckpointError struct {
 	Path   string
-	Graphs []string // that are in its folder
+	Graphs []string // that lie beside it
 }
 
 func (e *CheckpointError) Error() string {
 	if len(e.Graphs) > 0 {
-		return fmt.Sprintf("%s is a folder of checkpoints; did you mean %s?", e.Path, words.Abridge(e.Graphs))
+		return fmt.Sprintf("%s holds weights; for the model, did you mean %s?", e.Path, words.Abridge(e.Graphs))
 	}
 	return e.Path + " is a checkpoint, which holds weights and no graph\n" +
 		"read its tensors with load, or open the graph that goes with it: load_model(graph, checkpoint=...)"
@@ -115,6 +132,10 @@ func foreign(path string, head []byte) string {
 		return "is a Python pickle, which only Python can open\nexport the model in it as a SavedModel"
 	case has(0, "\x93NUMPY"):
 		return "is a NumPy array\nread it with load"
+	case has(0, "PK\x03\x04") && bytes.Contains(head, []byte(".npy")):
+		return "holds NumPy arrays\nread it with load"
+	case has(0, "\x1f\x8b"):
+		return gzipped(path)
 	case arrayfile.IsRecordHeader(head) && strings.Contains(filepath.Base(path), "tfevents"):
 		return "is a TensorBoard log\nopen the .meta, graph.pbtxt or SavedModel that the same run wrote"
 	case arrayfile.IsRecordHeader(head):
@@ -131,9 +152,27 @@ func foreign(path string, head []byte) string {
 	return ""
 }
 
+// gzipped is as [foreign], for a file that is compressed.
+func gzipped(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head, isSingleFile := archive.GzippedFile(file)
+	switch {
+	case !isSingleFile:
+		return ""
+	case arrayfile.IsRecordHeader(head):
+		return foreign(path, head)
+	}
+	return "is a single file compressed with gzip; if it is a model, unpack it first"
+}
+
 // lookalike is as [foreign], for a file that has failed to decode as a graph.
 func lookalike(path string, data []byte) string {
-	switch name := filepath.Base(path); {
+	name := filepath.Base(path)
+	switch {
 	case bytes.Contains(data, []byte("memmapped_package://")):
 		return "is a memory-mapped graph, a form that TensorFlow 2 has dropped\nopen the .pb that it was converted from"
 	case name == "fingerprint.pb" || name == "keras_metadata.pb" || name == "tfhub_module.pb":
