@@ -34,6 +34,9 @@ func Answer(ctx context.Context, m *model.Model, body any) (object, error) {
 	if !ok {
 		return nil, fmt.Errorf("the body must be an object, not %s", describe(body))
 	}
+	if err := checkLoadable(ctx, m); err != nil {
+		return nil, fmt.Errorf("a server would not load the model: %w", err)
+	}
 	s, err := signatureFor(m, request)
 	if err != nil {
 		return nil, err
@@ -60,26 +63,37 @@ func signatureFor(m *model.Model, request object) (*model.Signature, error) {
 	if found && !ok {
 		return nil, fmt.Errorf(`"signature_name" must be a string, not %s`, describe(given))
 	}
-	name = cmp.Or(name, "serving_default")
-	var names []string
-	for _, s := range m.Signatures {
-		if s.IsFunction {
-			continue
-		} else if s.Name != name {
-			names = append(names, s.Name)
-			continue
+	s, err := servedSignature(m, name)
+	if err != nil {
+		return nil, err
+	}
+	for _, port := range slices.Concat(s.Inputs, s.Outputs) {
+		if port.Whole != nil {
+			return nil, fmt.Errorf("%s is a sparse or ragged tensor, which the REST API cannot carry", port.Whole.Key)
 		}
-		for _, port := range slices.Concat(s.Inputs, s.Outputs) {
-			if port.Whole != nil {
-				return nil, fmt.Errorf(
-					"%s is a sparse or ragged tensor, which the REST API cannot carry",
-					port.Whole.Key,
-				)
+	}
+	return s, nil
+}
+
+// servedSignature gives the signature that a server would call for a name, which may be empty.
+func servedSignature(m *model.Model, name string) (*model.Signature, error) {
+	name = cmp.Or(name, "serving_default")
+	s := m.Signature(name)
+	if s == nil || s.IsFunction {
+		var names []string
+		for _, other := range m.Signatures {
+			if !other.IsFunction {
+				names = append(names, other.Name)
 			}
 		}
-		return s, nil
+		return nil, fmt.Errorf("the model has no signature %q; it has %s", name, listed(names))
 	}
-	return nil, fmt.Errorf("the model has no signature %q; it has %s", name, listed(names))
+	for _, output := range s.Outputs {
+		if slices.Contains(model.Nodes(s.Inputs), output.Node) {
+			return nil, fmt.Errorf("the output %s is an input's own tensor, and a server cannot both feed and fetch one", output.Key)
+		}
+	}
+	return s, nil
 }
 
 func listed(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
@@ -104,18 +118,18 @@ func call(
 	err := s.Model().Session().Build(graph.Scope{}, func(b *graph.Builder) {
 		for _, port := range s.Inputs {
 			t := inputs[port.Key]
-			if given[port.Key] = t; !t.Shape().Compatible(port.Node.Shape()) {
+			given[port.Key] = t
+			if !t.Shape().Compatible(port.Node.Shape()) {
 				shapeless[port.Node] = b.Placeholder(t.DType(), nil)
-				misfits = append(
-					misfits,
-					fmt.Sprintf("%s is %v, and was given %s", port.Key, port.Node.Type(), t.Type()),
-				)
+				misfits = append(misfits,
+					fmt.Sprintf("%s is %v, and was given %s", port.Key, port.Node.Type(), t.Type()))
 			}
 		}
 	})
 	if err != nil {
 		return nil, err
-	} else if misfits == nil {
+	}
+	if misfits == nil {
 		return s.Call(ctx, given)
 	}
 	var outputs map[string]*tensor.Tensor

@@ -66,12 +66,21 @@ func scalar(value any) (_ any, kind tensor.DType, err error) {
 	if !ok {
 		return value, tensor.Invalid, nil
 	}
-	// The server's decoder passes over white space, and needs no padding.
-	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(text), ""), "="))
+	data, err := decodeBase64(text)
 	if err != nil {
 		return nil, tensor.Invalid, fmt.Errorf("%.40q is not base64 of the standard alphabet", text)
 	}
 	return string(data), tensor.String, nil
+}
+
+// decodeBase64 does as a server's decoder, which passes over white space and takes a dot for an equals sign.
+// Padding may be left out, but must be right if it is there.
+func decodeBase64(text string) ([]byte, error) {
+	text = strings.ReplaceAll(strings.Join(strings.Fields(text), ""), ".", "=")
+	if strings.HasSuffix(text, "=") {
+		return base64.StdEncoding.DecodeString(text)
+	}
+	return base64.RawStdEncoding.DecodeString(text)
 }
 
 // kindOf is the kind of JSON value that carries a dtype, if the API has one.
@@ -109,7 +118,8 @@ func decode(value any, dtype tensor.DType) (*tensor.Tensor, error) {
 		}
 		return element, err
 	}
-	if value, err = check(value); err != nil {
+	value, err = check(value)
+	if err != nil {
 		return nil, err
 	}
 	return tensor.From(value, dtype)
@@ -131,7 +141,7 @@ func encode(key string, t *tensor.Tensor) (any, error) {
 			return int(v), nil
 		case uint64:
 			if v > math.MaxInt {
-				return nil, fmt.Errorf("the output %s has %d, which does not fit an int", key, v)
+				return tensor.Scalar(v), nil // no int can hold it
 			}
 			return int(v), nil
 		case float64:
@@ -141,7 +151,8 @@ func encode(key string, t *tensor.Tensor) (any, error) {
 		case string:
 			if strings.HasSuffix(key, "_bytes") {
 				return single("b64", base64.StdEncoding.EncodeToString([]byte(v))), nil
-			} else if !utf8.ValidString(v) {
+			}
+			if !utf8.ValidString(v) {
 				return nil, fmt.Errorf(
 					"the output %s is not text, so the reply would not be JSON; only a key that ends in _bytes is sent as base64",
 					key,

@@ -6,7 +6,6 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/data"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session/format/arrayfile"
 	"github.com/tfrepl/tfrepl/session/serving"
 )
 
@@ -24,7 +23,7 @@ func (v *Model) requestMethod() lib.Value {
 func (v *Model) request(c lib.Call) (_ lib.Value, err error) {
 	var body any
 	if text, ok := interp.AsString(c.Args[0]); ok {
-		body, err = arrayfile.ParseJSONWithNaN(c.Ctx, text)
+		body, err = serving.ParseBody(c.Ctx, text)
 	} else {
 		body, err = data.JSONContent(c, c.Args[0])
 	}
