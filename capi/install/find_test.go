@@ -69,6 +69,7 @@ func TestSearchOrder(t *testing.T) {
 		{root + "/conda" + inPackage, FromConda},
 		{root + "/packages/tensorflow/libtensorflow_cc.so.2", FromPython},
 		{root + "/venv" + inPackage, FromPython},
+		{root + "/venv" + strings.Replace(inPackage, "3.12", "3.9", 1), FromPython},
 		{root + "/python" + inPackage, FromPython},
 		{root + "/home/.local" + inPackage, FromPython},
 		{root + "/usr/local/lib/python3.11/dist-packages/tensorflow/libtensorflow_cc.so.2", FromPython},

@@ -1,7 +1,9 @@
 package install
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -37,14 +39,22 @@ func pythonFolders() (folders []string) {
 	return folders
 }
 
-// packageFolders lists where the Pythons under prefix would keep a tensorflow package.
+// packageFolders lists where the Pythons under prefix would keep a tensorflow package, the newest first.
 func packageFolders(prefix string) (folders []string) {
-	for _, python := range slices.Backward(children(filepath.Join(prefix, "lib"), "python3")) {
+	pythons := children(filepath.Join(prefix, "lib"), "python3")
+	slices.SortStableFunc(pythons, func(a, b string) int { return cmp.Compare(minorVersion(b), minorVersion(a)) })
+	for _, python := range pythons {
 		folders = append(folders,
 			filepath.Join(python, "site-packages", "tensorflow"),
 			filepath.Join(python, "dist-packages", "tensorflow"))
 	}
 	return folders
+}
+
+// minorVersion gives 12 for a folder named python3.12 or python3.12t, and 0 for one named python3.
+func minorVersion(folder string) (minor int) {
+	_, _ = fmt.Sscanf(filepath.Base(folder), "python3.%d", &minor)
+	return minor
 }
 
 // askPython finds a package that only Python knows of, as behind pyenv's shims, and
