@@ -1,6 +1,7 @@
 package modelpath
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -17,9 +18,9 @@ import (
 // keptFor is how long the cache keeps a model that nobody opens.
 const keptFor = 30 * 24 * time.Hour
 
-// cached gives the folder that fill made from these files, and calls fill only if the cache has none.
+// cached gives the folder that fill made from these files, and calls fill only if the cache has none that is current.
 // The files' content decides, with recipe, which stands for how fill works.
-func cached(sources []string, recipe string, fill func(folder string) error) (string, error) {
+func cached(sources []string, recipe string, fill func(folder string) error, isCurrent func(folder string) bool) (string, error) {
 	cache, err := install.MakeCache()
 	if err != nil {
 		return "", err
@@ -30,7 +31,7 @@ func cached(sources []string, recipe string, fill func(folder string) error) (st
 	}
 	models := filepath.Join(cache, "models")
 	folder := filepath.Join(models, sum)
-	if isFolder(folder) {
+	if isCurrent(folder) {
 		_ = os.Chtimes(folder, time.Time{}, time.Now()) // a cache that is read-only still serves
 		return folder, nil
 	}
@@ -47,6 +48,9 @@ func cached(sources []string, recipe string, fill func(folder string) error) (st
 		return "", err
 	}
 	// Another process may have been quicker.
+	if !isCurrent(folder) {
+		remove(folder)
+	}
 	if err := os.Rename(stage, folder); err != nil && !isFolder(folder) {
 		return "", err
 	}
@@ -80,10 +84,14 @@ func removeUnused(models string) {
 	entries, _ := fs.ReadDir(os.DirFS(models), ".")
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keptFor {
-			// Half of a folder must never be found under its name.
-			aside := filepath.Join(models, entry.Name()+".old")
-			_ = os.Rename(filepath.Join(models, entry.Name()), aside)
-			_ = os.RemoveAll(aside)
+			remove(filepath.Join(models, entry.Name()))
 		}
 	}
+}
+
+// remove moves a folder aside first, since half of one must never be found under its name.
+func remove(folder string) {
+	aside := folder + "." + rand.Text() + ".old"
+	_ = os.Rename(folder, aside)
+	_ = os.RemoveAll(aside)
 }

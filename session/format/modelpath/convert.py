@@ -2,18 +2,20 @@
 
 The configuration is read before Keras is imported. If loading it could run the file's own code, the note
 "code" says why, and the work goes on only if the file is trusted. A failure is told in the note "problem".
+The note "imports" lists the modules that the result depends on.
 """
 
 from __future__ import annotations
 
 import importlib
+import importlib.metadata
 import importlib.util
 import json
 import os
 import re
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -95,7 +97,7 @@ def describe(path: Path) -> tuple[str, Any, str, bool]:
 
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
-            config, version = file.attrs.get("model_config"), file.attrs.get("keras_version", "3")
+            config, version = file.attrs.get("model_config"), file.attrs.get("keras_version", "2")
             if config is None:
                 is_keras = any(name in file or name in file.attrs for name in ("layer_names", "layers", "vars"))
                 fail(
@@ -128,16 +130,48 @@ def foreign_objects(config: Any) -> dict[str, Any]:
     return found
 
 
+def package_for(version: str) -> str:
+    """Names the package that reads a file of this version. Keras 3 would load many of Keras 2, and compute otherwise."""
+    installed_is_old = importlib.metadata.version("keras").startswith("2")
+    if version.startswith(("1", "2")):
+        if not installed_is_old and not installed("tf_keras"):
+            fail(f"it is from Keras {version}, which only the package tf-keras reads faithfully", LACKS_KERAS)
+        return "keras" if installed_is_old else "tf_keras"
+    if installed_is_old:
+        fail(f"it is from Keras {version}, and the Python here has only Keras 2", LACKS_KERAS)
+    return "keras"
+
+
+def export_for_inference(model: Any) -> None:
+    """Keras 3 exports a call that says nothing of training, in which layers that augment data stay on."""
+    base = type(model)
+
+    def predict(self: Any, *args: Any, **options: Any) -> Any:
+        return base.__call__(self, *args, **{**options, "training": False})
+
+    object.__setattr__(model, "__class__", type(base.__name__, (base,), {"__call__": predict}))
+    model.export("model")
+
+
+def files_of(modules: Iterable[str]) -> list[str]:
+    files = (vars(sys.modules[name]).get("__file__") for name in modules if sys.modules.get(name))
+    return [os.path.abspath(file) for file in files if isinstance(file, str)]
+
+
 def convert(source: str, config: Any, trusted: bool, package: str) -> None:
     import tensorflow as tf
 
     keras = importlib.import_module(package)
+    known = {name.partition(".")[0] for name in sys.modules} | {"keras", "tf_keras"}
     custom = foreign_objects(config)
     model = keras.models.load_model(source, custom_objects=custom, compile=False, safe_mode=not trusted)
-    if package == "keras" and not keras.__version__.startswith("2"):
-        model.export("model")
+    if package == "keras" and not importlib.metadata.version("keras").startswith("2"):
+        export_for_inference(model)
     else:
         tf.saved_model.save(model, "model")
+    own = [name for name in list(sys.modules) if name.partition(".")[0] not in known] if any(code_in(config)) else []
+    libraries = ["tensorflow", package, package + ".src.version"]
+    Path("imports").write_text(json.dumps({"Libraries": files_of(libraries), "Own": files_of(own)}))
 
 
 def is_operation(name: str, config: Any) -> bool:
@@ -177,14 +211,11 @@ def main() -> None:
         Path("code").write_text(code, encoding="utf-8", errors="replace")
         if not trusted:
             sys.exit(1)
-    is_old = not version.startswith("3")
-    source = "source" + ending
+    package, source = package_for(version), "source" + ending
     os.symlink(path, source)
     try:
-        convert(source, config, trusted, "tf_keras" if is_old and installed("tf_keras") else "keras")
+        convert(source, config, trusted, package)
     except Exception as error:
-        if is_old and not installed("tf_keras"):
-            fail(f"it is from Keras {version}, and needs the package tf-keras. {explain(error, config)}", LACKS_KERAS)
         fail(explain(error, config))
     finally:
         os.remove(source)

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/capi/install"
@@ -23,6 +25,7 @@ const (
 	modelFolder = "model"
 	codeNote    = "code"
 	problemNote = "problem"
+	importsNote = "imports"
 	lacksKeras  = 3
 )
 
@@ -37,16 +40,69 @@ func convertKeras(ctx context.Context, path string, trust bool) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	folder, err := cached(
-		kerasFiles(path),
-		convertScript,
-		func(folder string) error { return runConverter(ctx, path, folder, trust) },
-	)
+	convert := func(folder string) error { return runConverter(ctx, path, folder, trust) }
+	folder, err := cached(kerasFiles(path), convertScript, convert, isCurrentConversion)
 	if err == nil {
 		// The answer must not depend on whether someone has trusted the file before.
 		err = checkTrusted(folder, trust)
 	}
 	return filepath.Join(folder, modelFolder), err
+}
+
+// dependencies is what a conversion depended on, besides the Keras file and the script.
+type dependencies struct {
+	// Files has a digest of each module that the file's own classes came from or imported, and of those that
+	// state the versions of Keras and TensorFlow.
+	Files map[string]string
+	// Search says where Python looked for the file's own classes. It is nil if the file has none.
+	Search []string
+}
+
+// dependenciesNote is the file in a conversion's folder that holds its dependencies.
+const dependenciesNote = "dependencies.json"
+
+func moduleSearch() []string { return append(install.Pythons(), os.Getenv("PYTHONPATH")) }
+
+// noteDependencies goes by the list of modules that convert.py has left in folder.
+func noteDependencies(folder string) error {
+	var imports struct{ Libraries, Own []string }
+	if err := readJSON(filepath.Join(folder, importsNote), &imports); err != nil {
+		return err
+	}
+	noted := dependencies{Files: map[string]string{}}
+	if len(imports.Own) > 0 {
+		noted.Search = moduleSearch()
+	}
+	for _, file := range append(imports.Libraries, imports.Own...) {
+		// A module that is no plain file, as one in a zip is, has no digest, and is never taken to be unchanged.
+		noted.Files[file], _ = digest([]string{file}, "")
+	}
+	text, err := json.Marshal(noted)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(folder, dependenciesNote), text, 0o600)
+}
+
+func isCurrentConversion(folder string) bool {
+	var noted dependencies
+	if readJSON(filepath.Join(folder, dependenciesNote), &noted) != nil {
+		return false
+	}
+	for file, then := range noted.Files {
+		if now, err := digest([]string{file}, ""); err != nil || now != then {
+			return false
+		}
+	}
+	return noted.Search == nil || slices.Equal(noted.Search, moduleSearch())
+}
+
+func readJSON(path string, into any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
 }
 
 // kerasFiles lists the file at path, or those in that folder which Keras may read.
@@ -78,19 +134,14 @@ func checkTrusted(folder string, trust bool) error {
 func runConverter(ctx context.Context, path, folder string, trust bool) error {
 	reason := "it is a Keras model, which only Keras can read, and no Python here has Keras and TensorFlow"
 	for _, python := range install.Pythons() {
-		command := install.Command(ctx, python, "-c", convertScript, path, fmt.Sprint(trust))
+		command := install.Command(ctx, python, "-B", "-c", convertScript, path, fmt.Sprint(trust))
 		// Python imports from its working directory, and Keras takes defaults from its home.
 		command.Dir = folder
-		command.Env = append(
-			os.Environ(),
-			"KERAS_HOME="+folder,
-			"KERAS_BACKEND=tensorflow",
-			"TF_USE_LEGACY_KERAS=0",
-			"CUDA_VISIBLE_DEVICES=",
-		)
+		command.Env = append(os.Environ(), "KERAS_HOME="+folder, "KERAS_BACKEND=tensorflow", "TF_USE_LEGACY_KERAS=0",
+			"CUDA_VISIBLE_DEVICES=")
 		err := install.Run(command)
 		if err == nil {
-			return nil
+			return noteDependencies(folder)
 		}
 		problem, _ := os.ReadFile(filepath.Join(folder, problemNote))
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == lacksKeras {
@@ -103,9 +154,6 @@ func runConverter(ctx context.Context, path, folder string, trust bool) error {
 		}
 		return cmp.Or(checkTrusted(folder, trust), err)
 	}
-	return fmt.Errorf(
-		"%s\nrun `tfrepl setup --keras`, or set %s to a Python that has what it needs",
-		reason,
-		install.PythonVariable,
-	)
+	return fmt.Errorf("%s\nrun `tfrepl setup --keras`, or set %s to a Python that has what it needs",
+		reason, install.PythonVariable)
 }

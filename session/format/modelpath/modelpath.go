@@ -54,22 +54,20 @@ func resolve(ctx context.Context, path string, trust, mayUnpack bool) (string, e
 		if err != nil {
 			return "", err
 		}
-		if isPyTorch(entries) {
+		if isPyTorch(entries) || isNumPy(entries) {
 			return path, nil
 		}
 		isKeras = isKerasFolder(entries)
 	}
+	_, isSingleFile := archive.GzippedFile(file)
 	switch {
 	case isKeras:
 		return convertKeras(ctx, path, trust)
-	case !archive.Is(head) || !mayUnpack:
+	case !archive.Is(head) || isSingleFile || !mayUnpack:
 		return path, nil
 	}
-	folder, err := cached(
-		[]string{path},
-		"archive",
-		func(folder string) error { return archive.Unpack(ctx, file, folder) },
-	)
+	unpack := func(folder string) error { return archive.Unpack(ctx, file, folder) }
+	folder, err := cached([]string{path}, "archive", unpack, isFolder)
 	if err == nil {
 		path, err = findModel(folder)
 	}
@@ -98,6 +96,11 @@ func isKerasFolder(folder fs.FS) bool {
 
 func isPyTorch(entries *zip.Reader) bool {
 	return slices.ContainsFunc(entries.File, func(f *zip.File) bool { return strings.HasSuffix(f.Name, "/data.pkl") })
+}
+
+func isNumPy(entries *zip.Reader) bool {
+	isOther := func(f *zip.File) bool { return !strings.HasSuffix(f.Name, ".npy") }
+	return len(entries.File) > 0 && !slices.ContainsFunc(entries.File, isOther)
 }
 
 // newestVersion gives the numbered folder that TensorFlow Serving would load, or else folder itself.
@@ -166,11 +169,8 @@ func findModel(root string) (string, error) {
 		return filepath.Dir(found[best][0]), nil
 	}
 	shown := found[best][:min(len(found[best]), 8)]
-	return "", fmt.Errorf(
-		"it holds %d models; open one of them, such as\n%s",
-		len(found[best]),
-		strings.Join(shown, "\n"),
-	)
+	return "", fmt.Errorf("it holds %d models; open one of them, such as\n%s",
+		len(found[best]), strings.Join(shown, "\n"))
 }
 
 // kindOf gives the last of [kinds] that a file's name fits, or -1.

@@ -53,10 +53,8 @@ func pack(t *testing.T, names ...string) {
 	testenv.Must(t, errors.Join(z.Close(), w.Close(), compressor.Close()))
 	testenv.Must(
 		t,
-		errors.Join(
-			os.WriteFile("model.zip", zipped.Bytes(), 0o600),
-			os.WriteFile("model.tar.gz", tarred.Bytes(), 0o600),
-		),
+		errors.Join(os.WriteFile("model.zip", zipped.Bytes(), 0o600),
+			os.WriteFile("model.tar.gz", tarred.Bytes(), 0o600)),
 	)
 }
 
@@ -90,6 +88,20 @@ func TestTheModelInAnArchiveIsFound(t *testing.T) {
 	}
 }
 
+func TestPackedDataIsLeftToItsReader(t *testing.T) {
+	inNewFolder(t)
+	pack(t, "x.npy", "y.npy")
+	var records bytes.Buffer
+	w := gzip.NewWriter(&records)
+	_, err := w.Write(bytes.Repeat([]byte("record"), 200))
+	testenv.Must(t, errors.Join(err, w.Close(), os.WriteFile("data.gz", records.Bytes(), 0o600)))
+	for _, path := range []string{"model.zip", "data.gz"} {
+		if got, err := Local(t.Context(), path, false); got != path {
+			t.Errorf("%s gives %s, %v", path, got, err)
+		}
+	}
+}
+
 func TestNothingLeavesAnArchivesFolder(t *testing.T) {
 	models := inNewFolder(t)
 	for _, names := range [][]string{
@@ -112,10 +124,8 @@ func TestAnArchiveThatIsTooLargeOrCutOffIsRefused(t *testing.T) {
 	var zipped, tarred bytes.Buffer
 	z := zip.NewWriter(&zipped)
 	_, err := z.CreateRaw(&zip.FileHeader{Name: "zeros", UncompressedSize64: 2 << 30})
-	testenv.Must(
-		t,
-		errors.Join(err, z.Close(), tar.NewWriter(&tarred).WriteHeader(&tar.Header{Name: "zeros", Size: 2 << 30})),
-	)
+	testenv.Must(t,
+		errors.Join(err, z.Close(), tar.NewWriter(&tarred).WriteHeader(&tar.Header{Name: "zeros", Size: 2 << 30})))
 	for _, content := range [][]byte{zipped.Bytes(), tarred.Bytes()} {
 		testenv.Must(t, os.WriteFile("large", content, 0o600))
 		_, err := Local(t.Context(), "large", false)
@@ -158,31 +168,49 @@ func TestAServingFolderGivesItsHighestVersion(t *testing.T) {
 	}
 }
 
-func TestKerasFiles(t *testing.T) {
-	tfrepl, testdata := testenv.Binary(
-		t,
-		"tfrepl",
-	), filepath.Join(
-		testenv.Root(),
-		"session",
-		"format",
-		"modelpath",
-		"testdata",
-	)
+// withKerasFiles works in a folder that has write.py's files, and a copy of the module of their own layer.
+func withKerasFiles(t *testing.T) (tfrepl, testdata string) {
+	tfrepl = testenv.Binary(t, "tfrepl")
+	testdata = filepath.Join(testenv.Root(), "session", "format", "modelpath", "testdata")
 	library, err := install.Find()
 	testenv.Must(t, err)
 	inNewFolder(t)
+	modules := t.TempDir()
+	testenv.Must(t, os.CopyFS(modules, os.DirFS(testdata)))
 	t.Setenv(install.Variable, library.Path)
 	t.Setenv(install.PythonVariable, testenv.Python(t))
-	t.Setenv("PYTHONPATH", testdata)
-	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
-	testenv.Must(t, install.Run(exec.Command(testenv.Python(t), filepath.Join(testdata, "write.py"))))
+	t.Setenv("PYTHONPATH", modules)
+	testenv.Must(t, install.Run(exec.Command(testenv.Python(t), "-B", filepath.Join(modules, "write.py"))))
+	return tfrepl, testdata
+}
+
+func TestKerasFiles(t *testing.T) {
+	tfrepl, testdata := withKerasFiles(t)
 	testenv.Must(t, os.Link("only.weights.h5", "renamed.h5"))
 	testenv.Must(t, install.Run(exec.Command(tfrepl, filepath.Join(testdata, "keras.tfs"))))
 
-	t.Setenv(install.PythonVariable, "/absent")
-	_, err = Local(t.Context(), "plain.keras", false)
-	testenv.Must(t, err) // it was converted before
-	_, err = Local(t.Context(), "lambda.keras", true)
-	testenv.WantError(t, err, "tfrepl setup --keras")
+	t.Run("an edit to a layer's module is followed", func(t *testing.T) {
+		module := filepath.Join(os.Getenv("PYTHONPATH"), "house_layers.py")
+		code, err := os.ReadFile(module)
+		testenv.Must(t, err)
+		testenv.Must(t, os.WriteFile(module, bytes.Replace(code, []byte("x * 2"), []byte("x * 4"), 1), 0o600))
+		const check = `assert_close(load_model("foreign.keras", trust=True)(load("x.npy")).values()[0],
+			2 * load("foreign.keras.npy"), atol=1e-6)`
+		testenv.Must(t, install.Run(exec.Command(tfrepl, "-e", check)))
+	})
+	t.Run("Keras 3 never reads a file of Keras 2", func(t *testing.T) {
+		t.Setenv("HOME", t.TempDir())
+		t.Setenv("PYTHONPATH", t.TempDir())
+		hide := []byte("import sys\nsys.modules['tf_keras'] = None\n")
+		testenv.Must(t, os.WriteFile(filepath.Join(os.Getenv("PYTHONPATH"), "sitecustomize.py"), hide, 0o600))
+		_, err := Local(t.Context(), "old.h5", false)
+		testenv.WantError(t, err, "from Keras 2", "tf-keras", "tfrepl setup --keras")
+	})
+	t.Run("what was converted needs no Python", func(t *testing.T) {
+		t.Setenv(install.PythonVariable, "/absent")
+		_, err := Local(t.Context(), "plain.keras", false)
+		testenv.Must(t, err)
+		_, err = Local(t.Context(), "lambda.keras", true)
+		testenv.WantError(t, err, "tfrepl setup --keras")
+	})
 }

@@ -13,11 +13,12 @@ np.save("x.npy", x)
 def save(name, layers, package=keras, **options):
     model = package.Sequential([package.Input([2], name="x"), package.layers.Dense(3, "tanh", name="hidden"), *layers])
     model.save(name, **options)
-    np.save(name + ".npy", model(x))
+    np.save(name + ".npy", model(x, training=False))
     return model
 
 
-model = save("plain.keras", [keras.layers.BatchNormalization(), keras.layers.Dropout(0.5)])
+augmented = [keras.layers.Reshape((1, 3, 1)), keras.layers.RandomBrightness(0.9, value_range=(-9, 9))]
+model = save("plain.keras", [keras.layers.BatchNormalization(), keras.layers.Dropout(0.5), *augmented])
 model.save_weights("only.weights.h5")
 save("lambda.h5", [keras.layers.Lambda(lambda h: h * 2, output_shape=(3,))])
 save("lambda.keras", [keras.layers.Lambda(lambda h: h * 2, output_shape=(3,))])
@@ -32,6 +33,6 @@ inputs = keras.Input([2])
 keras.Model(inputs, keras.ops.tanh(keras.layers.Dense(3)(inputs))).save("operation.h5")
 
 inputs = tf_keras.Input([2], name="x")
-old = tf_keras.Model(inputs, tf_keras.layers.Dense(3)(inputs)[:, 1:] * 2)
+old = tf_keras.Model(inputs, tf_keras.layers.Dense(3, "hard_sigmoid")(inputs)[:, 1:] * 2)
 old.save("old.h5")
 np.save("old.h5.npy", old(x))
