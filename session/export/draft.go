@@ -24,21 +24,38 @@ type draft struct {
 	*graph.Builder
 	session *session.Session
 	ctx     context.Context
-	taken   nameSet
+	taken   nameSet         // in lower case
+	used    map[string]bool // as they are spelled
 	names   map[*graph.Op]string
 }
 
 func write(ctx context.Context, s *session.Session, compose func(*draft)) error {
 	return s.Build(graph.Scope{}, func(b *graph.Builder) {
-		compose(&draft{b, s, ctx, nameSet{}, map[*graph.Op]string{}})
+		compose(&draft{b, s, ctx, nameSet{}, map[string]bool{}, map[*graph.Op]string{}})
 	})
 }
 
-// name gives n's op a name in the file, unless it has one, and returns n.
+// name gives n's op a name in the file, unless it has one, and returns n. No two names differ only in case, since
+// Python then renames one of the ops as it loads a SavedModel, and cannot find it again.
 func (d *draft) name(n *graph.Node, name string) *graph.Node {
 	if d.names[n.Op()] == "" {
-		d.names[n.Op()] = d.taken.unique(opName(name))
+		name = opName(name)
+		number := d.taken.unique(strings.ToLower(name))[len(name):]
+		d.names[n.Op()] = name + number
+		d.used[name+number] = true
 	}
+	return n
+}
+
+// nameAsKey is for a file that has no signatures, where a node's name is its key and so keeps its case.
+func (d *draft) nameAsKey(n *graph.Node, key string) *graph.Node {
+	name := opName(key)
+	if d.names[n.Op()] != "" || d.used[name] {
+		return d.name(n, key)
+	}
+	d.used[name] = true
+	d.taken.unique(strings.ToLower(name))
+	d.names[n.Op()] = name
 	return n
 }
 

@@ -34,6 +34,10 @@ func TestMistakes(t *testing.T) {
 	run(t, t.TempDir(), testenv.Binary(t, "tfrepl"), "test", testdata("mistakes_test.tfs"))
 }
 
+func TestModels(t *testing.T) {
+	run(t, t.TempDir(), testenv.Binary(t, "tfrepl"), "test", testdata("models_test.tfs"))
+}
+
 func TestTrainingResumesExactly(t *testing.T) {
 	folder := t.TempDir()
 	train := func(args ...string) string {

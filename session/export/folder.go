@@ -47,8 +47,8 @@ func (o Options) place(d *draft, path string, m savedModel) {
 			return err
 		}
 		if replaces && !o.Overwrite {
-			old, errOld := partsOf(path)
-			kept, err := partsOf(folder)
+			old, errOld := partsOf(d.ctx, path)
+			kept, err := partsOf(d.ctx, folder)
 			if lost := without(old, kept); len(lost) > 0 || errOld != nil || err != nil {
 				return cmp.Or[error](errOld, err, &LossError{path, lost})
 			}
@@ -76,8 +76,8 @@ func checkLoads(ctx context.Context, temp, path string, tags []string) error {
 	return s.Close()
 }
 
-// partsOf names the signatures and assets of the SavedModel in folder.
-func partsOf(folder string) (parts []string, err error) {
+// partsOf names what a SavedModel holds besides the weights of its signatures, which an export is there to replace.
+func partsOf(ctx context.Context, folder string) (parts []string, err error) {
 	path, unmarshal := filepath.Join(folder, graphFile), proto.Unmarshal
 	if !exists(path) {
 		path, unmarshal = path+"txt", prototext.UnmarshalOptions{DiscardUnknown: true}.Unmarshal
@@ -97,9 +97,18 @@ func partsOf(folder string) (parts []string, err error) {
 				parts = append(parts, "the signature "+strconv.Quote(name)+strings.TrimPrefix(tags, " (tags serve)"))
 			}
 		}
+		// What cannot be described has no parts that anyone could use.
+		if m, _ := model.Describe(ctx, folder, model.Options{Tags: graph.GetMetaInfoDef().GetTags()}); m != nil {
+			for _, name := range m.Functions {
+				parts = append(parts, "the saved function "+name)
+			}
+			for _, v := range m.Unused() {
+				parts = append(parts, "the variable "+v.Value.Name())
+			}
+		}
 	}
 	files, err := listFiles(folder, assetFolders)
-	return append(parts, files...), err
+	return append(parts, files...), cmp.Or(ctx.Err(), err)
 }
 
 func exists(path string) bool {

@@ -25,7 +25,7 @@ func (d *draft) writeFrozen(path string, s signature, names Names) {
 	// A loader takes the tensors that nothing uses for the outputs.
 	outputs := withKeysOf(s.outputs, d.freeze(inKeyOrder(s.outputs), names))
 	for _, key := range slices.Sorted(maps.Keys(outputs)) {
-		outputs[key] = d.ending(outputs[key], key)
+		outputs[key] = d.nameAsKey(d.ending(outputs[key]), key)
 	}
 	roots := slices.Concat(inputs, inKeyOrder(outputs))
 	if fills := d.fillTables(roots, nil); fills != nil {

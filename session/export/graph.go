@@ -43,7 +43,7 @@ func (d *draft) nameAll(nodes map[string]*graph.Node) []*graph.Node {
 	// Of two names for a node, its own goes to the op.
 	for _, key := range keys {
 		if n := nodes[key]; n.GivenName() == key && n == n.Op().Node() {
-			d.name(n, key)
+			d.nameAsKey(n, key)
 		}
 	}
 	named := make([]*graph.Node, len(keys))
@@ -56,7 +56,7 @@ func (d *draft) nameAll(nodes map[string]*graph.Node) []*graph.Node {
 		default:
 			n = d.Op("Identity", n)
 		}
-		named[i] = d.name(n, key)
+		named[i] = d.nameAsKey(n, key)
 	}
 	return named
 }

@@ -44,7 +44,8 @@ func SignatureOf(s *model.Signature) Signature {
 // before it is put in place. A folder is replaced only if it is empty, or holds a SavedModel and nothing else.
 type Options struct {
 	Names Names // of variables; those that it lacks go by their own
-	// Overwrite allows replacing a SavedModel that has signatures or assets which the new one lacks.
+	// Overwrite allows replacing a SavedModel that has signatures, assets, saved functions or unused variables
+	// which the new one lacks.
 	Overwrite bool
 }
 

@@ -1,9 +1,12 @@
 package export
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -22,7 +25,8 @@ func (s nameSet) unique(base string) string {
 	return name
 }
 
-// opName spells name in the characters that TensorFlow allows a node.
+// opName spells name in the characters that TensorFlow allows a node. To Python, one that ends in a slash
+// would be a scope.
 func opName(name string) string {
 	var spelled strings.Builder
 	for i, r := range name {
@@ -33,13 +37,44 @@ func opName(name string) string {
 			spelled.WriteString("u" + strconv.FormatInt(int64(r), 16))
 		case i == 0:
 			spelled.WriteString("n_")
-		case r == '/' || r == '-':
+		case r == '/' && i < len(name)-1 || r == '-':
 			spelled.WriteRune(r)
 		default:
 			spelled.WriteByte('_')
 		}
 	}
 	return spelled.String()
+}
+
+// checkParameters refuses the keys of inputs for which tf.saved_model.load would fail. It makes a parameter of each.
+func checkParameters(keys []string) error {
+	keywords := strings.Fields(`False None True and as assert async await break class continue def del elif else except
+		finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)
+	keyOf := map[string]string{}
+	for _, key := range keys {
+		parameter := strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsNumber(r) {
+				return r
+			}
+			return '_'
+		}, key)
+		if first, _ := utf8.DecodeRuneInString(parameter); !unicode.IsLetter(first) {
+			parameter = "arg_" + parameter
+		}
+		switch {
+		case slices.Contains(keywords, key):
+			return fmt.Errorf("Python could not load a model with an input named %q, which is one of its keywords", key)
+		case keyOf[parameter] != "":
+			return fmt.Errorf(
+				"Python could not load a model with inputs named %q and %q: it calls both %s",
+				keyOf[parameter],
+				key,
+				parameter,
+			)
+		}
+		keyOf[parameter] = key
+	}
+	return nil
 }
 
 // holdsName reports whether n still answers to the name it was given.

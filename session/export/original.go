@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,12 +16,7 @@ import (
 // original gives an unedited SavedModel as its author's own graph, with the present values of its variables. That keeps
 // what nodes do not hold: Python's objects, functions and gradients. It reports false if those files cannot stand for m.
 func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
-	if m.Edited || m.Folder == "" || !isUnchanged(filepath.Join(m.Folder, graphFile), m.File) ||
-		slices.ContainsFunc(
-			m.Tables,
-			func(table *graph.Node) bool { return strings.HasPrefix(table.Op().Type(), "Mutable") },
-		) ||
-		slices.ContainsFunc(m.Assets, func(a model.Asset) bool { return !filepath.IsLocal(a.Name) }) {
+	if !isAsInItsFolder(m) {
 		return same, false
 	}
 	var outputs []*graph.Node
@@ -44,6 +40,11 @@ func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
 	}
 	content, err := snapshot(d.ctx, d.session, variables, m.Keys)
 	d.Check(err)
+	unused, err := m.Values(d.ctx, m.Unused())
+	d.Check(err)
+	for v, value := range unused {
+		content[m.Keys[v]] = cmp.Or(content[m.Keys[v]], value)
+	}
 	saverKeys, err := m.SaverKeys(d.ctx)
 	d.Check(err)
 	for _, v := range variables {
@@ -55,9 +56,23 @@ func (d *draft) original(m *model.Model) (same savedModel, ok bool) {
 	if !ok {
 		return same, false
 	}
-	graph, err := os.ReadFile(filepath.Join(m.Folder, graphFile))
+	encoded, err := os.ReadFile(filepath.Join(m.Folder, graphFile))
 	d.Check(err)
-	return savedModel{graph, m.Tags, content, keying, d.filesOf(m, slices.Concat(assetFolders, descriptions)...)}, true
+	return savedModel{
+		encoded,
+		m.Tags,
+		content,
+		keying,
+		d.filesOf(m, slices.Concat(assetFolders, descriptions)...),
+	}, true
+}
+
+// isAsInItsFolder reports whether m's files still say all of it but the values of its variables.
+func isAsInItsFolder(m *model.Model) bool {
+	isMutable := func(table *graph.Node) bool { return strings.HasPrefix(table.Op().Type(), "Mutable") }
+	isOutside := func(a model.Asset) bool { return !filepath.IsLocal(a.Name) }
+	return !m.Edited && m.Folder != "" && isUnchanged(filepath.Join(m.Folder, graphFile), m.File) &&
+		!slices.ContainsFunc(m.Tables, isMutable) && !slices.ContainsFunc(m.Assets, isOutside)
 }
 
 func isUnchanged(path string, then os.FileInfo) bool {
@@ -65,7 +80,7 @@ func isUnchanged(path string, then os.FileInfo) bool {
 	return err == nil && os.SameFile(now, then) && now.ModTime().Equal(then.ModTime()) && now.Size() == then.Size()
 }
 
-// addUnused adds to content what else a checkpoint holds, such as an optimiser's slots, and reports whether that could be read.
+// addUnused adds to content what else a checkpoint holds, such as Python's objects, and reports whether that could be read.
 func (d *draft) addUnused(content map[string]*tensor.Tensor, prefix string) (checkpoint.Keying, bool) {
 	if entries, _ := os.ReadDir(filepath.Dir(prefix)); len(entries) == 0 && len(content) == 0 {
 		return checkpoint.Unstated, true

@@ -128,11 +128,18 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	return savedModel{encoded, tags, content, keying, files}
 }
 
-// nameSignatures gives the signatures' outputs their last form. It lists all inputs, and the outputs of each.
+// nameSignatures gives the signatures their last form. It lists all inputs, and the outputs of each.
 func (d *draft) nameSignatures(signatures []signature) (inputs []*graph.Node, groups [][]*graph.Node) {
-	var outputs []*graph.Node
-	for _, s := range signatures {
-		outputs = append(outputs, inKeyOrder(s.outputs)...)
+	for i := range signatures {
+		s := &signatures[i]
+		s.rewrite(d.assetsIntoVariables)
+		s.rewrite(d.keepGroupsApart)
+		if i > 0 {
+			s.rewrite(d.withOwnWrites)
+		}
+		if s.inputPorts == nil {
+			d.Check(checkParameters(slices.Sorted(maps.Keys(s.inputs))))
+		}
 		for _, port := range s.inputPorts {
 			if port.Name != "" { // which some clients feed it by
 				d.name(s.inputs[port.Key], strings.TrimSuffix(port.Name, ":0"))
@@ -142,19 +149,18 @@ func (d *draft) nameSignatures(signatures []signature) (inputs []*graph.Node, gr
 			inputs = append(inputs, d.name(s.inputs[key], key))
 		}
 	}
-	outputs = d.keepGroupsApart(d.assetsIntoVariables(outputs))
-	for i, s := range signatures {
-		group := outputs[:len(s.outputs)]
-		if outputs = outputs[len(group):]; i > 0 {
-			group = d.withOwnWrites(group)
-		}
-		for j, key := range slices.Sorted(maps.Keys(s.outputs)) {
-			if s.outputPorts == nil { // a loaded signature's outputs keep the names that they have
-				group[j] = d.ending(group[j], key)
+	for _, s := range signatures {
+		for _, key := range slices.Sorted(maps.Keys(s.outputs)) {
+			// A loaded signature's outputs keep their names. But a server cannot fetch what it feeds.
+			if s.outputPorts == nil || slices.Contains(inputs, s.outputs[key]) {
+				s.outputs[key] = d.name(d.ending(s.outputs[key]), key)
 			}
-			s.outputs[key] = group[j]
 		}
-		groups = append(groups, group)
+		groups = append(groups, inKeyOrder(s.outputs))
+	}
+	// TFLite's converter has one table of names for signatures and variables.
+	for _, s := range signatures {
+		d.taken.unique(strings.ToLower(s.name))
 	}
 	return inputs, groups
 }

@@ -38,11 +38,20 @@ func (d *draft) isolate(name string, given Signature) signature {
 			replace[input] = inputs[i]
 		}
 	}
-	outputs := d.withoutChecks(d.Rewrite(inKeyOrder(given.Outputs), replace))
-	s.inputs, s.outputs = withKeysOf(given.Inputs, inputs), withKeysOf(given.Outputs, outputs)
-	d.Check(checkFed(outputs, inputs))
-	d.Check(checkTranslated(outputs))
+	s.inputs = withKeysOf(given.Inputs, inputs)
+	s.outputs = withKeysOf(given.Outputs, d.Rewrite(inKeyOrder(given.Outputs), replace))
+	s.rewrite(d.withoutChecks)
+	s.rewrite(func(roots []*graph.Node) []*graph.Node { return d.settleDefaults(roots, roots[:len(inputs)]) })
+	d.Check(checkFed(inKeyOrder(s.outputs), inKeyOrder(s.inputs)))
+	d.Check(checkTranslated(inKeyOrder(s.outputs)))
 	return s
+}
+
+// rewrite puts the inputs and then the outputs through a change. An optional input is an op like any other,
+// and must become the copy of it that the outputs use.
+func (s *signature) rewrite(change func(roots []*graph.Node) []*graph.Node) {
+	nodes := change(slices.Concat(inKeyOrder(s.inputs), inKeyOrder(s.outputs)))
+	s.inputs, s.outputs = withKeysOf(s.inputs, nodes), withKeysOf(s.outputs, nodes[len(s.inputs):])
 }
 
 // checkTranslated refuses an op of a TFLite file that TensorFlow has nothing for.
@@ -107,12 +116,12 @@ func checkFed(outputs, inputs []*graph.Node) error {
 	return nil
 }
 
-// ending gives a node of its own, named key, for an output.
-func (d *draft) ending(n *graph.Node, key string) *graph.Node {
+// ending gives an op of its own to an output, which can then be named for its key.
+func (d *draft) ending(n *graph.Node) *graph.Node {
 	if n.Index() < 0 {
-		return d.name(d.Group(n), key)
+		return d.Group(n)
 	}
-	return d.name(d.Op("Identity", n), key)
+	return d.Op("Identity", n)
 }
 
 // withOwnWrites copies the ops that write variables. Each will wait for the writes before it in its

@@ -47,6 +47,7 @@ func newImporter(ctx context.Context, file *files) *importer {
 	m := &Model{path: file.path, Options: file.options}
 	m.Format, m.Folder, m.File, m.Problems = file.Format, file.Folder, file.Info, slices.Clone(file.Problems)
 	m.Tags, m.Writer = file.Meta.GetMetaInfoDef().GetTags(), file.Meta.GetMetaInfoDef().GetTensorflowVersion()
+	m.Functions = file.SavedFunctions()
 	m.aliases, m.broken, m.weights = map[*graph.Op][]*origin{}, map[string]error{}, new(weights)
 	im := &importer{
 		ctx:       ctx,

@@ -156,14 +156,14 @@ func (l *liveness) compute(op *graph.Op, inputs []*graph.Node) (float64, bool) {
 		isOff := knowsA && a == 0 && isDraw(inputs[1]) || knowsB && b == 0 && isDraw(inputs[0])
 		return a * b, knowsA && knowsB || isOff
 	case "GreaterEqual": // dropout keeps an element where uniform >= rate
-		return 1, knowsB && b <= 0 && l.isUnitUniform(inputs[0])
+		return 1, knowsB && b <= 0 && UnitUniform(inputs[0]) != nil
 	case "Floor": // or, in TensorFlow 1, by floor(keep_prob + uniform)
 		sum := inputs[0].Op()
 		if sum.Type() != "Add" && sum.Type() != "AddV2" {
 			return 0, false
 		}
 		keep, known := l.valueOf(sum.Inputs()[0])
-		return keep, known && keep == math.Floor(keep) && l.isUnitUniform(sum.Inputs()[1])
+		return keep, known && keep == math.Floor(keep) && UnitUniform(sum.Inputs()[1]) != nil
 	}
 	return 0, false
 }
@@ -172,20 +172,27 @@ func isDraw(n *graph.Node) bool {
 	return opinfo.Named(n.Op().Type()).Is(opinfo.Draws | opinfo.DrawsFromSeed)
 }
 
-// isUnitUniform reports whether n is drawn from [0, 1). Python writes that as uniform * (1 - 0) + 0.
-func (l *liveness) isUnitUniform(n *graph.Node) bool {
+// UnitUniform gives the op that draws n, if n is uniform in [0, 1), or else nil.
+// Python writes such a draw as uniform * (1 - 0) + 0.
+func UnitUniform(n *graph.Node) *graph.Op {
 	op := n.Op()
-	hasOperand := func(want float64) bool {
-		value, known := l.valueOf(op.Inputs()[1])
-		return known && value == want
-	}
 	switch op.Type() {
 	case "RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2":
-		return true
+		return op
 	case "Mul":
-		return hasOperand(1) && l.isUnitUniform(op.Inputs()[0])
+		if width := op.Inputs()[1].Op(); width.Type() == "Sub" && isScalar(width.Inputs()[0], 1) &&
+			isScalar(width.Inputs()[1], 0) {
+			return UnitUniform(op.Inputs()[0])
+		}
 	case "Add", "AddV2":
-		return hasOperand(0) && l.isUnitUniform(op.Inputs()[0])
+		if isScalar(op.Inputs()[1], 0) {
+			return UnitUniform(op.Inputs()[0])
+		}
 	}
-	return false
+	return nil
+}
+
+func isScalar(n *graph.Node, value float64) bool {
+	t := n.Constant()
+	return t != nil && t.Rank() == 0 && t.DType().IsFloat() && t.Float(0) == value
 }

@@ -46,14 +46,15 @@ type Model struct {
 	Init      []*graph.Node     // what was run once the variables were restored
 	Assets    []Asset
 
-	Options  Options
-	Format   string // "SavedModel", "GraphDef", "MetaGraph" or "TFLite"
-	Tags     []string
-	Writer   string      // the version of TensorFlow that wrote it, if stated
-	Folder   string      // of a SavedModel, on disk
-	File     fs.FileInfo // of the graph's file, when it was read
-	Problems []string    // what had to be left out
-	Edited   bool        // it was made by [Model.Replace]
+	Options   Options
+	Format    string // "SavedModel", "GraphDef", "MetaGraph" or "TFLite"
+	Tags      []string
+	Writer    string      // the version of TensorFlow that wrote it, if stated
+	Folder    string      // of a SavedModel, on disk
+	File      fs.FileInfo // of the graph's file, when it was read
+	Problems  []string    // what had to be left out
+	Functions []string    // that Python has saved beside the signatures
+	Edited    bool        // it was made by [Model.Replace]
 	// FileOps counts the operators of a TFLite file by type, since its nodes are only their translation.
 	FileOps map[string]int
 	// Keys says where the model's own checkpoint has each variable that it holds whole.

@@ -54,7 +54,9 @@ func (im *importer) findValues(b *graph.Builder) {
 	m, file := im.model, im.file
 	used := slices.Clone(im.variables)
 	for _, n := range file.Spare() {
-		if !im.top.built[n.Index].done && im.taken["variable "+file.Variables[n].Name] == 0 {
+		// Keras 3 has a namesake of every weight. It matters only to an export, and if it is to have another value.
+		isNamesake := im.taken["variable "+file.Variables[n].Name] > 0
+		if !im.top.built[n.Index].done && (!isNamesake || m.Options.Checkpoint != "") {
 			m.spare = append(m.spare, im.top.need(b, n).op.Node().Variable())
 		}
 	}
@@ -297,7 +299,9 @@ func (w *weights) read(ctx context.Context, variables []*graph.Variable) (map[*g
 	err := readInto(ctx, byPlace, places)
 	values := map[*graph.Variable]*tensor.Tensor{}
 	for _, v := range variables {
-		values[v] = byPlace[w.unread[v]]
+		if value := byPlace[w.unread[v]]; value != nil {
+			values[v] = value
+		}
 	}
 	return values, err
 }

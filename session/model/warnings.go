@@ -10,7 +10,6 @@ import (
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
@@ -138,7 +137,7 @@ func (m *Model) eachWeight(ctx context.Context, visit func(*graph.Node, *tensor.
 		if bytes < chunkBytes && i < len(weights)-1 {
 			continue
 		}
-		values, err := m.valuesOf(ctx, chunk)
+		values, err := m.Values(ctx, variablesAmong(chunk))
 		for _, weight := range chunk {
 			if value := cmp.Or(weight.Constant(), values[weight.Variable()]); value != nil && err == nil {
 				err = visit(weight, value)
@@ -165,25 +164,11 @@ func (m *Model) floatWeights() []*graph.Node {
 	return slices.SortedFunc(maps.Values(byName), graph.ByAge)
 }
 
-// valuesOf gives the values of those of weights that are variables and have one.
-func (m *Model) valuesOf(ctx context.Context, weights []*graph.Node) (map[*graph.Variable]*tensor.Tensor, error) {
-	var variables []*graph.Variable
+func variablesAmong(weights []*graph.Node) (variables []*graph.Variable) {
 	for _, weight := range weights {
 		if v := weight.Variable(); v != nil {
 			variables = append(variables, v)
 		}
 	}
-	if m.session == nil {
-		return m.weights.read(ctx, variables)
-	}
-	variables, err := stored.Initialised(ctx, m.session, variables)
-	if err != nil {
-		return nil, err
-	}
-	values, err := stored.Values(ctx, m.session, variables)
-	byVariable := map[*graph.Variable]*tensor.Tensor{}
-	for i, value := range values {
-		byVariable[variables[i]] = value
-	}
-	return byVariable, err
+	return variables
 }

@@ -44,41 +44,40 @@ func checkLoadable(ctx context.Context, m *model.Model) error {
 	if tags := slices.Compact(slices.Clone(m.Tags)); !slices.Equal(tags, []string{"serve"}) {
 		return fmt.Errorf(`its tags are %s, and a server looks for exactly ["serve"]`, words.Quoted(m.Tags))
 	}
-	records, err := warmUpRecords(ctx, filepath.Join(m.Folder, warmUpFile))
-	if err != nil {
+	if err := checkWarmUpFile(ctx, m); err != nil {
 		return fmt.Errorf("%s: %w", warmUpFile, err)
-	}
-	for i, record := range records {
-		if err := checkWarmUp(m, []byte(record)); err != nil {
-			return fmt.Errorf("%s, record %d: %w", warmUpFile, i, err)
-		}
 	}
 	return nil
 }
 
-func warmUpRecords(ctx context.Context, path string) ([]string, error) {
+func checkWarmUpFile(ctx context.Context, m *model.Model) error {
+	path := filepath.Join(m.Folder, warmUpFile)
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
 	head, err := io.ReadAll(io.LimitReader(file, 64))
 	if err != nil || len(head) == 0 {
-		return nil, err
+		return err
 	}
 	if !arrayfile.IsRecordHeader(head) {
-		return nil, errors.New("it is not an uncompressed TFRecord file")
+		return errors.New("it is not an uncompressed TFRecord file")
 	}
-	stream := arrayfile.NewStream(ctx, []string{path}, nil)
-	defer stream.Close()
-	records, err := stream.Take(maxWarmUpRecords + 1)
-	if len(records) > maxWarmUpRecords {
-		return nil, fmt.Errorf("it has more than %d records", maxWarmUpRecords)
-	}
-	return records, err
+	count := 0
+	return arrayfile.EachRecord(ctx, path, func(record string) error {
+		if count == maxWarmUpRecords {
+			return fmt.Errorf("it has more than %d records", maxWarmUpRecords)
+		}
+		if err := checkWarmUp(m, []byte(record)); err != nil {
+			return fmt.Errorf("record %d: %w", count, err)
+		}
+		count++
+		return nil
+	})
 }
 
 // checkWarmUp holds a recorded prediction to its signature. It does not run it, since that could change the model.

@@ -90,7 +90,10 @@ func servedSignature(m *model.Model, name string) (*model.Signature, error) {
 	}
 	for _, output := range s.Outputs {
 		if slices.Contains(model.Nodes(s.Inputs), output.Node) {
-			return nil, fmt.Errorf("the output %s is an input's own tensor, and a server cannot both feed and fetch one", output.Key)
+			return nil, fmt.Errorf(
+				"the output %s is an input's own tensor, and a server cannot both feed and fetch one",
+				output.Key,
+			)
 		}
 	}
 	return s, nil

@@ -90,6 +90,7 @@ assert_allclose(layers.TFSMLayer("same/keras")(x), net(x), atol=1e-5)
 trained = tf.saved_model.load("trained")
 assert_allclose(trained.serve(x), net(x) + 1, atol=1e-5)
 assert_allclose(layers.TFSMLayer("edited/keras")(x)["output_0"], net(x), atol=1e-5)
+assert_allclose(layers.TFSMLayer("clamped")(x)["output_0"], np.minimum(net(x), 0), atol=1e-5)
 
 for folder in ["same", "edited", "parts"]:
     Path(folder, "words/assets/words.txt").write_text("dog\ncat\n")

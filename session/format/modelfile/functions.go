@@ -19,8 +19,7 @@ import (
 func (f *File) offerFunctions() {
 	depths, prefixes, offeredAt := map[int32]int{}, map[int32]string{}, -1
 	f.eachObject(func(parent int32, name string, id int32) bool {
-		hidden := strings.HasPrefix(name, "_") && name != "__call__" || strings.HasPrefix(name, "call_and_return_")
-		if hidden || offeredAt >= 0 && depths[parent] > offeredAt {
+		if isHidden(name) || offeredAt >= 0 && depths[parent] > offeredAt {
 			return false
 		}
 		depths[id], prefixes[id] = depths[parent]+1, prefixes[parent]+name+"."
@@ -31,6 +30,23 @@ func (f *File) offerFunctions() {
 		return true
 	})
 	slices.SortFunc(f.Signatures, func(a, b *Signature) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// SavedFunctions names the functions of the saved object, but for Python's own and those that are signatures too.
+func (f *File) SavedFunctions() (names []string) {
+	for _, child := range f.object(0).GetChildren() {
+		name := child.GetLocalName()
+		traces, _ := tracesOf(f.object(child.GetNodeId()))
+		if len(traces) > 0 && !isHidden(name) && f.Meta.GetSignatureDef()[name] == nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func isHidden(attribute string) bool {
+	return strings.HasPrefix(attribute, "_") && attribute != "__call__" ||
+		strings.HasPrefix(attribute, "call_and_return_")
 }
 
 func tracesOf(object *tfpb.SavedObject) ([]string, *tfpb.FunctionSpec) {

@@ -20,7 +20,12 @@ const keptFor = 30 * 24 * time.Hour
 
 // cached gives the folder that fill made from these files, and calls fill only if the cache has none that is current.
 // The files' content decides, with recipe, which stands for how fill works.
-func cached(sources []string, recipe string, fill func(folder string) error, isCurrent func(folder string) bool) (string, error) {
+func cached(
+	sources []string,
+	recipe string,
+	fill func(folder string) error,
+	isCurrent func(folder string) bool,
+) (string, error) {
 	cache, err := install.MakeCache()
 	if err != nil {
 		return "", err

@@ -32,7 +32,7 @@ var Builtins = lib.Group("files", []lib.Builtin{
 		Fn:     withPath(exportModel),
 		Doc: "Writes a SavedModel folder, or a frozen GraphDef if path ends in .pb or .pbtxt.\n" +
 			"export(path, m) writes a whole model. Otherwise inputs and outputs are dicts from names to nodes, or signatures is {name: (inputs, outputs)}.\n" +
-			"overwrite=True lets it drop signatures and assets of the model that it replaces.",
+			"overwrite=True lets it drop signatures, assets, saved functions and unused variables of the model that it replaces.",
 		Example: "x = placeholder float[?]\nexport(\"model\", inputs={\"x\": x}, outputs={\"y\": x * 2})",
 	},
 	{
@@ -163,7 +163,7 @@ func exportModel(c lib.Call, s *session.Session, path string) (err error) {
 		err = options.Signatures(c.Ctx, s, path, signatures)
 	}
 	if _, loses := errors.AsType[*export.LossError](err); loses {
-		return interp.Errorf("%v", err).Hint("export(path, m) keeps all of a model; overwrite=True drops these")
+		return interp.Errorf("%v; choose another folder, or pass overwrite=True", err)
 	}
 	return err
 }
