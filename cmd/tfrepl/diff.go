@@ -49,12 +49,8 @@ Exit status: 0 if they are the same, or with --agree if they agree; 1 if not, or
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&f.feeds, "feed", nil, "give a data set as a `PATH` or pattern, or each input as KEY=FILE.npy")
-	flags.Uint16Var(
-		&f.batch,
-		"batch",
-		0,
-		"feed a data set so many `rows` at a time (default: a size that suits the models)",
-	)
+	flags.Uint16Var(&f.batch, "batch", 0,
+		"feed a data set so many `rows` at a time (default: a size that suits the models)")
 	flags.BoolVar(&f.agree, "agree", false, "judge by the outputs on --feed alone")
 	flags.StringVar(&f.diff.Signature, "signature", "", "compare only the signature of this `name`")
 	flags.Float64Var(&f.diff.Relative, "rtol", compare.Default.Relative, "relative `tolerance` for outputs")

@@ -173,10 +173,9 @@ func (d *driver) bindData() ([]*measure.Inputs, error) {
 			continue
 		}
 		inputs[i+1] = bound
-		unused = slices.DeleteFunc(
-			unused,
-			func(name string) bool { return !slices.Contains(bound.Reader.Unused, name) },
-		)
+		unused = slices.DeleteFunc(unused, func(name string) bool {
+			return !slices.Contains(bound.Reader.Unused, name)
+		})
 	}
 	d.found.MadeUp = len(main.Missing) > 0
 	if d.found.MadeUp && len(unused) > 0 { // a key was misspelled, and made-up inputs must not stand in for real ones

@@ -39,7 +39,8 @@ type modelFile struct {
 func copyModel(t *testing.T, source string) modelFile {
 	t.Helper()
 	f := modelFile{path: filepath.Join(t.TempDir(), filepath.Base(source)), original: new(tfpb.GraphDef)}
-	if f.protoPath = f.path; filepath.Ext(source) != ".pb" {
+	f.protoPath = f.path
+	if filepath.Ext(source) != ".pb" {
 		testenv.Must(t, os.CopyFS(f.path, os.DirFS(source)))
 		f.protoPath, f.original, source = filepath.Join(
 			f.path,
@@ -75,7 +76,8 @@ func forEachModel(t *testing.T, test func(t *testing.T, original *model.Model, f
 	for _, name := range []string{"attention", "convolutional", "embedding", "lstm", "signatures", "version1"} {
 		paths = append(paths, fixtures+name)
 	}
-	if paths = append(paths, "testdata/version1_flow.pb"); *moreModels != "" {
+	paths = append(paths, "testdata/version1_flow.pb")
+	if *moreModels != "" {
 		paths = nil
 		for pattern := range strings.FieldsSeq(*moreModels) {
 			matches, err := filepath.Glob(pattern)
@@ -151,7 +153,8 @@ var mutations = map[string]func(op *graph.Op) func(*tfpb.NodeDef){
 	"attribute": func(op *graph.Op) func(*tfpb.NodeDef) {
 		for _, def := range op.Def().GetAttr() {
 			value := new(tfpb.AttrValue)
-			switch name := def.GetName(); {
+			name := def.GetName()
+			switch {
 			case def.GetType() == "bool" && (name == "keep_dims" || name == "Truncate" || strings.HasPrefix(name, "transpose") || strings.HasPrefix(name, "adj")):
 				value.Value = &tfpb.AttrValue_B{B: !op.BoolAttr(name)}
 			case def.GetType() == "float":
@@ -224,7 +227,8 @@ func TestAnyMutationIsADifference(t *testing.T) {
 				count, made[kind] = count+1, made[kind]+1
 				// A changed loop may never end, and the proof must not need a run.
 				d, err := diff.DiffGraphs(t.Context(), original, mutant)
-				if testenv.Must(t, err); d.Same() {
+				testenv.Must(t, err)
+				if d.Same() {
 					t.Errorf("a changed %s at %s (%s) went unseen", kind, name, op.Type())
 				}
 			}
@@ -293,13 +297,10 @@ func TestRenamingAndReorderingAreNoDifference(t *testing.T) {
 				}
 			}
 		})
-		d, err := diff.Models(
-			t.Context(),
-			original,
-			load(t, original.Session(), file.path),
-			diff.Options{Relative: 1e-5, Absolute: 1e-6},
-		)
-		if testenv.Must(t, err); !d.Same() {
+		d, err := diff.Models(t.Context(), original, load(t, original.Session(), file.path),
+			diff.Options{Relative: 1e-5, Absolute: 1e-6})
+		testenv.Must(t, err)
+		if !d.Same() {
 			t.Errorf("%+v", d)
 		}
 	})

@@ -48,12 +48,8 @@ func (d *driver) chosen(operand, other Operand) (*model.Signature, error) {
 	for _, s := range m.Signatures {
 		names = append(names, s.Name)
 	}
-	return nil, fmt.Errorf(
-		"%s has no signature %q; it has %s",
-		m.Path(),
-		name,
-		cmp.Or(strings.Join(names, ", "), "none"),
-	)
+	return nil, fmt.Errorf("%s has no signature %q; it has %s",
+		m.Path(), name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // pairByName puts the default first. Models that have no name in common are paired by their defaults.

@@ -45,10 +45,9 @@ func changesTable(d *diff.Difference) render.Table {
 	layers, groups := byLayer(d.Changes)
 	for _, layer := range layers {
 		changes := groups[layer]
-		sign := slices.IndexFunc(
-			d.TrainingMode,
-			func(s diff.TrainingSign) bool { return s.Layer == layer && s.Model != "" },
-		)
+		sign := slices.IndexFunc(d.TrainingMode, func(s diff.TrainingSign) bool {
+			return s.Layer == layer && s.Model != ""
+		})
 		toOps := slices.DeleteFunc(slices.Clone(changes), func(c diff.Change) bool { return !isToOps(c) })
 		switch {
 		case sign >= 0:
@@ -67,10 +66,8 @@ func changesTable(d *diff.Difference) render.Table {
 
 // isToOps tells a change to which ops there are, and how they are joined, from one to a value.
 func isToOps(change diff.Change) bool {
-	return slices.Contains(
-		[]proof.ChangeKind{proof.Added, proof.Removed, proof.ChangedOp, proof.ChangedInput},
-		change.Kind,
-	)
+	return slices.Contains([]proof.ChangeKind{proof.Added, proof.Removed, proof.ChangedOp, proof.ChangedInput},
+		change.Kind)
 }
 
 // summary gives a text such as "3 added: Cast and Mul; Tanh against Relu".

@@ -44,15 +44,12 @@ func whereTheyDiffer(d *diff.Difference) string {
 		return "differ: " + d.TrainingMode[training].Layer + " " + behaviour(d.TrainingMode[training])
 	case swapped >= 0:
 		o := d.Outputs[swapped]
-		return fmt.Sprintf(
-			"differ: their outputs have changed places, and the first's %s is the second's %s",
-			o.Key,
-			o.Resembles,
-		)
+		return fmt.Sprintf("differ: their outputs have changed places, and the first's %s is the second's %s",
+			o.Key, o.Resembles)
 	case d.WorstLayer != nil && d.OutputsDiffer():
 		return "differ, most in " + worstPlace(d.WorstLayer) + ": " + string(d.WorstLayer.Cause)
 	case d.WorstLayer != nil:
-		return "differ, most in " + worstPlace(d.WorstLayer)
+		return "differ within the tolerance, most in " + worstPlace(d.WorstLayer)
 	case d.FirstLayer != nil:
 		return "differ, first " + place(d.FirstLayer.Layer, d.FirstLayer.Name)
 	case len(d.Changes) > 0:
@@ -77,6 +74,9 @@ func place(layer, name string) string {
 func worstPlace(worst *diff.WorstLayer) string {
 	if worst.IsInput {
 		return "the input " + worst.Name
+	}
+	if len(worst.With) > 0 {
+		return "the layer " + worst.Name + " (with " + words.List(worst.With) + ")"
 	}
 	return "the layer " + worst.Name
 }
@@ -147,14 +147,12 @@ func report(d *diff.Difference, lead render.View, second string) render.View {
 	}
 	first, worst := d.FirstLayer, d.WorstLayer
 	if worst != nil && d.OutputsDiffer() {
-		add("Worst layer", render.Text(explanation(worst)))
+		add("Worst layer", render.Text(worst.Name+": "+worst.Detail))
 	}
 	// A layer before the worst differs first if it only rounds in another way, and naming it would mislead.
 	if first != nil && (worst == nil || cmp.Or(first.Layer, worst.Name) == worst.Name) {
-		add(
-			"First tensor that differs",
-			render.Table{Rows: [][]any{{first.Layer, render.Code(first.Name), first.Detail}}},
-		)
+		add("First tensor that differs",
+			render.Table{Rows: [][]any{{first.Layer, render.Code(first.Name), first.Detail}}})
 	}
 	// Either may be long, and the row that the first line speaks of must stay in view.
 	const maxOutputsOnTop = 5
@@ -182,14 +180,6 @@ func report(d *diff.Difference, lead render.View, second string) render.View {
 		add("Notes", render.Text(strings.Join(d.Notes, "\n")))
 	}
 	return doc
-}
-
-func explanation(worst *diff.WorstLayer) string {
-	name := worst.Name
-	if len(worst.With) > 0 {
-		name += " (with " + words.List(worst.With) + ")"
-	}
-	return name + ": " + string(worst.Cause) + "; " + worst.Detail
 }
 
 func findingsTable(findings []diff.Finding) (table render.Table) {

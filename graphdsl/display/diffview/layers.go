@@ -37,8 +37,9 @@ func (v layersView) table() render.Table {
 			continue
 		}
 		var clipped, remark any = "", ""
-		if layer.Clipped > 0 {
-			clipped = render.Numeral(fmt.Sprintf("%.3g%%", 100*layer.Clipped))
+		const leastShown = 0.0001 // calibration misses a rare value in most layers
+		if layer.Clipped >= leastShown {
+			clipped = decimals(100*layer.Clipped, 2) + "%"
 		}
 		if v.isWorst(layer) && v.OutputsDiffer() {
 			remark = render.Bad("worst")

@@ -135,7 +135,7 @@ func twinOf(n *graph.Node, value *tensor.Tensor, nodes []*graph.Node, values []*
 		}
 		sample := sampleOf(nodes[i], values[i])
 		for j, v := range sample {
-			sample[j] = max(limits.low, min(limits.high, math.Round(v/limits.step)*limits.step))
+			sample[j] = limits.store(v)
 		}
 		// A fused ReLU clips too, so of equals the later is the twin.
 		if snr := sampleSNR(sample, wanted); snr >= bestSNR {
@@ -157,7 +157,7 @@ func (s *splicer) costsOf(
 		return 0, 0, nil
 	}
 	var outputs [2][]*tensor.Tensor
-	for i, value := range []*tensor.Tensor{limits.apply(tried.value, false), limits.apply(tried.value, true)} {
+	for i, value := range []*tensor.Tensor{mapValues(tried.value, limits.clip), mapValues(tried.value, limits.store)} {
 		changed := maps.Clone(feeds)
 		changed[tried.twin], err = feedable(tried.twin, value)
 		if err != nil {
@@ -171,20 +171,6 @@ func (s *splicer) costsOf(
 	return s.distance(ctx, before, outputs[0]), s.distance(ctx, outputs[0], outputs[1]), nil
 }
 
-// apply clips values to the range, and may round them to the step.
-func (s storage) apply(t *tensor.Tensor, round bool) *tensor.Tensor {
-	result := make([]float32, 0, t.Len())
-	for _, values := range t.Floats(0, t.Len()) {
-		for _, value := range values {
-			if round && s.step > 0 {
-				value = math.RoundToEven(value/s.step) * s.step
-			}
-			result = append(result, float32(max(s.low, min(s.high, value))))
-		}
-	}
-	return tensor.Of(t.Shape(), result)
-}
-
 // describe takes [Clipped] or [CoarseStep]. A step that is as fine as its dtype usually gives is only [Rounding].
 func (c suspect) describe(ctx context.Context, cause Cause, p *layerPair) (Cause, string, error) {
 	summary, err := stats.Of(ctx, c.value)
@@ -192,7 +178,7 @@ func (c suspect) describe(ctx context.Context, cause Cause, p *layerPair) (Cause
 		return "", "", err
 	}
 	limits, whose := storageOf(c.stored.node), "its values"
-	clipped := float64(limits.countClipped(c.value)) / float64(c.value.Len())
+	clipped := float64(limits.countClipped(floatsOf(c.value))) / float64(c.value.Len())
 	if c.stored != p.points[1] {
 		whose = "the values of " + model.PlainName(c.twin)
 	} else if p.clipped > 0 {
@@ -201,40 +187,29 @@ func (c suspect) describe(ctx context.Context, cause Cause, p *layerPair) (Cause
 	stored := fmt.Sprintf("the second model stores %s to %s", spell(limits.low), spell(limits.high))
 	if cause == Clipped {
 		span := spell(summary.Min) + " to " + spell(summary.Max)
-		return cause, fmt.Sprintf(
-			"%s, and %s of %s are outside that: they span %s",
-			stored,
-			percent(clipped),
-			whose,
-			span,
-		), nil
+		return cause, fmt.Sprintf("%s, and %s of %s are outside that: they span %s",
+			stored, percent(clipped), whose, span), nil
 	}
 	const usualShare = 0.1 // for 8 bits that span normal values, it is about 0.03
 	stored += " in steps of " + spell(limits.step)
 	small := shareBelow(c.value, limits.step)
 	if small < usualShare {
-		return Rounding, stored + " for " + whose, nil
+		return Rounding, stored + ", which is as fine as usual for " + whose, nil
 	}
-	return cause, fmt.Sprintf(
-		"%s, and %s of %s that are not 0 are smaller than a step",
-		stored,
-		percent(small),
-		whose,
-	), nil
+	return cause, fmt.Sprintf("%s, and %s of %s that are not 0 are smaller than a step",
+		stored, percent(small), whose), nil
 }
 
 // shareBelow gives that of the values other than 0 whose size is under a limit.
 func shareBelow(t *tensor.Tensor, limit float64) float64 {
 	below, all := 0, 0
-	for _, values := range t.Floats(0, t.Len()) {
-		for _, value := range values {
-			if value == 0 {
-				continue
-			}
-			all++
-			if math.Abs(value) < limit {
-				below++
-			}
+	for _, value := range floatsOf(t) {
+		if value == 0 {
+			continue
+		}
+		all++
+		if math.Abs(value) < limit {
+			below++
 		}
 	}
 	return float64(below) / float64(max(1, all))
@@ -247,7 +222,7 @@ func (s *splicer) describeComputation(index int, own suspect) (Cause, string, er
 		return OtherOps, "", err
 	}
 	var signal compare.Signal
-	signal.Add(storageOf(own.stored.node).apply(own.value, true), second)
+	signal.Add(mapValues(own.value, storageOf(own.stored.node).store), second)
 	detail := fmt.Sprintf("from the same inputs its SNR is %.0f dB", signal.SNR())
 	const slack, inLine = 12, 0.99 // in dB, for errors that add up; and a cosine
 	precision, hasWeights := precisionOf(s.pairs[index].points)

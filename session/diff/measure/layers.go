@@ -2,7 +2,6 @@ package measure
 
 import (
 	"context"
-	"math"
 	"runtime"
 	"slices"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/tfrepl/tfrepl/session/diff/pair"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/compare"
 )
@@ -113,7 +111,8 @@ func (l *layers) add(ctx context.Context, b *batch, values [2][]*tensor.Tensor) 
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			return paired.add(b.trim(0, values[0][i]), b.trim(1, values[1][i]))
+			paired.add(b.trim(0, values[0][i]), b.trim(1, values[1][i]))
+			return nil
 		})
 	}
 	return group.Wait()
@@ -135,25 +134,27 @@ func (l *layers) match(b *batch, values [2][]*tensor.Tensor) (paired [2][]*tenso
 	return paired
 }
 
-func (p *layerPair) add(first, second *tensor.Tensor) error {
+// add takes the values as they are stored.
+func (p *layerPair) add(first, second *tensor.Tensor) {
 	if !sameLayout(first.Shape(), second.Shape()) {
 		p.misfit = true
-		return nil
+		return
 	}
 	if !isNumbers(first.DType()) || !isNumbers(second.DType()) { // an input, which is the same for both
-		return nil
+		return
 	}
-	first, err := model.ToReal(p.points[0].node, first)
-	if err != nil {
-		return err
+	const chunk = 1 << 10 // which stays in the processor's cache
+	size := min(chunk, first.Len())
+	buffers := [2][]float64{make([]float64, size), make([]float64, size)}
+	limits := storageOf(p.points[1].node)
+	for start := 0; start < first.Len(); start += chunk {
+		size = min(chunk, first.Len()-start)
+		a, b := buffers[0][:size], buffers[1][:size]
+		readReals(a, p.points[0].node, first, start)
+		readReals(b, p.points[1].node, second, start)
+		p.signal.AddFloats(a, b)
+		p.clipped += limits.countClipped(a)
 	}
-	second, err = model.ToReal(p.points[1].node, second)
-	if err != nil {
-		return err
-	}
-	p.signal.Add(first, second)
-	p.clipped += storageOf(p.points[1].node).countClipped(first)
-	return nil
 }
 
 func (l *layers) result() (result []Layer) {
@@ -167,38 +168,4 @@ func (l *layers) result() (result []Layer) {
 
 func (p *layerPair) clippedShare() float64 {
 	return float64(p.clipped) / float64(max(1, p.signal.Count))
-}
-
-// storage is the real values that a tensor can hold.
-type storage struct {
-	low, high float64
-	step      float64 // 0 for floats
-}
-
-func storageOf(n *graph.Node) storage {
-	const maxHalf = 65504
-	if q := model.QuantizationOf(n); q != nil {
-		low, high := q.Range()
-		return storage{low, high, q.Step()}
-	}
-	if n.DType() == tensor.Float16 {
-		return storage{low: -maxHalf, high: maxHalf}
-	}
-	return storage{low: math.Inf(-1), high: math.Inf(1)}
-}
-
-// countClipped leaves out values within half a step of the range, which are only rounded.
-func (s storage) countClipped(t *tensor.Tensor) (count int) {
-	if math.IsInf(s.high, 1) {
-		return 0
-	}
-	low, high := s.low-s.step/2, s.high+s.step/2
-	for _, values := range t.Floats(0, t.Len()) {
-		for _, value := range values {
-			if value < low || value > high {
-				count++
-			}
-		}
-	}
-	return count
 }

@@ -17,6 +17,7 @@ import (
 // pair does.
 type matcher struct {
 	points [2][]*point
+	isLite bool // either model is, so that a converter has moved arithmetic between layers
 	byName [2]map[string]*point
 	pairs  []*layerPair
 	used   map[string]bool // the names of pairs
@@ -25,6 +26,7 @@ type matcher struct {
 // matchPoints gives pairs in the first model's order. The points must have been observed.
 func matchPoints(p *pair.Signatures, points [2][]*point) []*layerPair {
 	m := &matcher{points: points, byName: [2]map[string]*point{{}, {}}, used: map[string]bool{}}
+	m.isLite = p.IsLite(0) || p.IsLite(1)
 	for side := range points {
 		for _, at := range points[side] {
 			if at.name != "" {
@@ -48,6 +50,9 @@ func (m *matcher) join(name string, u, v *point) {
 	if name == "" || m.used[name] || u.partner != nil || v.partner != nil || !sameLayout(u.shape, v.shape) {
 		return
 	}
+	if m.isLite && sampleSNR(u.sample, v.sample) < alikeSNR && isMadeAlike(u) {
+		return
+	}
 	for _, other := range m.pairs {
 		x, y := other.points[0], other.points[1]
 		if u.follows(x) && y.follows(v) || x.follows(u) && v.follows(y) {
@@ -57,6 +62,23 @@ func (m *matcher) join(name string, u, v *point) {
 	u.partner, v.partner = v, u
 	m.used[name] = true
 	m.pairs = append(m.pairs, &layerPair{name: name, points: [2]*point{u, v}})
+}
+
+// isMadeAlike reports that light steps alone lead from p to a pair whose values are alike. Those cannot mend a
+// fault, so if the other model has other values at p, it has only moved one of the steps, such as a scale, before p.
+func isMadeAlike(p *point) bool {
+	for len(p.after) == 1 && isLightStep(p, p.after[0]) {
+		p = p.after[0]
+		if p.partner != nil {
+			return sampleSNR(p.sample, p.partner.sample) >= alikeSNR
+		}
+	}
+	return false
+}
+
+// isLightStep reports that next follows from p alone, as an activation or a normalisation does.
+func isLightStep(p, next *point) bool {
+	return !next.isHeavy && len(next.before) == 1 && sameLayout(p.shape, next.shape)
 }
 
 // storedAs gives the quantised point of which p is only the real values, or else p. It is that one that has a range.
@@ -119,7 +141,7 @@ func (m *matcher) fusable(p *point) []*point {
 	for len(p.after) == 1 {
 		next := p.after[0]
 		isShared := m.byName[0][next.name] != nil && m.byName[1][next.name] != nil
-		if isShared || next.partner != nil || next.isHeavy || len(next.before) > 1 || !sameLayout(p.shape, next.shape) {
+		if isShared || next.partner != nil || !isLightStep(p, next) {
 			break
 		}
 		chain = append(chain, next)

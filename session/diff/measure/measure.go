@@ -73,10 +73,8 @@ func Run(ctx context.Context, in *Inputs, options Options) (*Result, error) {
 		switch {
 		case t.isRandom:
 			const detail = "it is random: it differs between two runs of one model"
-			result.NotCompared = append(
-				result.NotCompared,
-				pair.Finding{Name: m.Label("output " + t.Key), Detail: detail},
-			)
+			result.NotCompared = append(result.NotCompared,
+				pair.Finding{Name: m.Label("output " + t.Key), Detail: detail})
 		case reason == nil || t.Elements > 0 || t.Mismatch != "":
 			result.Outputs = append(result.Outputs, t.result(m.Name))
 		}

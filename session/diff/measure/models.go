@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session"
@@ -63,9 +64,11 @@ func (m *models) runBoth(
 	feeds [2]session.Feeds,
 ) (values [2][]*tensor.Tensor, err error) {
 	var errs [2]error
+	var running sync.WaitGroup // one run of a few rows, op by op, does not keep the cores busy
 	for side := range values {
-		values[side], errs[side] = m.run(ctx, side, fetches[side], feeds[side])
+		running.Go(func() { values[side], errs[side] = m.run(ctx, side, fetches[side], feeds[side]) })
 	}
+	running.Wait()
 	for side, name := range pair.Ordinals {
 		if errs[side] != nil && errs[1-side] == nil {
 			return values, oneSidedError{fmt.Errorf("only the %s model fails: %w", name, errs[side])}

@@ -101,27 +101,6 @@ func (p *point) observe(value *tensor.Tensor) {
 	}
 }
 
-// sampleValues gives some elements, from places that follow from their number alone.
-func sampleValues(t *tensor.Tensor) []float64 {
-	const maxSamples, prime = 1024, 1_000_003 // steps of a prime do not stay in one channel
-	sample := make([]float64, min(t.Len(), maxSamples))
-	for i := range sample {
-		sample[i] = t.Float(i * prime % t.Len())
-	}
-	return sample
-}
-
-// sampleOf is [sampleValues] in real values, for a value of n.
-func sampleOf(n *graph.Node, value *tensor.Tensor) []float64 {
-	sample := sampleValues(value)
-	if q := model.QuantizationOf(n); q != nil {
-		for i, stored := range sample {
-			sample[i] = float64(float32(stored-float64(q.ZeroPoint[0])) * q.Scale[0])
-		}
-	}
-	return sample
-}
-
 // sameLayout reports whether two shapes differ at most by how their leading axes are grouped, or by axes of size 1.
 func sameLayout(a, b tensor.Shape) bool {
 	lastSize := func(shape tensor.Shape) int {

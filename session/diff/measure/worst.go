@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
-	"github.com/tfrepl/tfrepl/tensor/compare"
 )
 
 // WorstLayer is the layer that costs the outputs most. With the second model run up to a layer and the first from
@@ -19,7 +17,7 @@ import (
 type WorstLayer struct {
 	Name    string   `json:"name"` // of one of [Result.Layers]
 	IsInput bool     `json:"is_input"`
-	With    []string `json:"with"` // other layers of the first model that the second has fused with it
+	With    []string `json:"with"` // the layers before it that were fused with it, or that one model lacks
 	Cause   Cause    `json:"cause"`
 	Detail  string   `json:"detail"`
 }
@@ -132,28 +130,6 @@ func (s *splicer) outputsOn(ctx context.Context, feeds session.Feeds) ([]*tensor
 	return s.reals(0, nodes, values)
 }
 
-// distance is the squared error between two sets of outputs. Each counts relative to its own size.
-func (s *splicer) distance(ctx context.Context, these, those []*tensor.Tensor) (total float64) {
-	const beyondNumbers = 1e30 // for a NaN, or another shape: more than any error, and yet it can be subtracted
-	for _, i := range s.counted {
-		a, b := these[i], those[i]
-		switch {
-		case a == nil || b == nil:
-		case !compare.Comparable(a, b):
-			total += beyondNumbers
-		case a.DType().IsFloat() && b.DType().IsFloat():
-			var signal, size compare.Signal
-			signal.Add(a, b)
-			size.Add(s.outputs[0][i], s.outputs[0][i])
-			total += math.Min(signal.Noise/cmp.Or(size.Power, 1), beyondNumbers)
-		default:
-			result, _ := compare.Tensors(ctx, a, b, compare.Tolerance{EqualNaN: true}) // it fails only if ctx does
-			total += float64(result.Differing) / float64(max(1, result.Total))
-		}
-	}
-	return total
-}
-
 // errorUpTo is that of the outputs when the second model gives the first count pairs.
 // One more than there are stands for the whole second model.
 func (s *splicer) errorUpTo(ctx context.Context, count int) (float64, error) {
@@ -196,8 +172,12 @@ func (m *measurement) findWorstLayer(ctx context.Context) (*WorstLayer, error) {
 	}
 	p := pairs[worst]
 	layer := &WorstLayer{Name: p.name, IsInput: p.points[0].isInput, With: []string{}}
-	for _, fused := range unpairedUpTo(p.points[0]) {
-		if fused.name != "" && fused.name != p.name {
+	unpaired := unpairedUpTo(p.points[0])
+	if m.IsLite(0) == m.IsLite(1) { // a conversion has no layers that its source lacks
+		unpaired = append(unpaired, unpairedUpTo(p.points[1])...)
+	}
+	for _, fused := range unpaired {
+		if fused.name != "" && fused.name != p.name && !slices.Contains(layer.With, fused.name) {
 			layer.With = append(layer.With, fused.name)
 		}
 	}
@@ -234,20 +214,24 @@ func steepestRise(steps int, f func(int) (float64, error)) (int, error) {
 		cuts = append(cuts, cut)
 	}
 	cuts = append(cuts, steps)
-	values := map[int]float64{}
+	known := map[int]float64{}
 	for {
-		steepest := 0
-		rise := func(i int) float64 { return values[cuts[i+1]] - values[cuts[i]] }
+		values := make([]float64, len(cuts))
 		for i, cut := range cuts {
-			if _, known := values[cut]; !known {
-				value, err := f(cut)
+			if _, isKnown := known[cut]; !isKnown {
+				var err error
+				known[cut], err = f(cut)
 				if err != nil {
 					return 0, err
 				}
-				values[cut] = value
 			}
-			if i > 0 && rise(i-1) > rise(steepest) {
-				steepest = i - 1
+			values[i] = known[cut]
+		}
+		dropUndone(values)
+		steepest := 0
+		for i := range len(cuts) - 1 {
+			if values[i+1]-values[i] > values[steepest+1]-values[steepest] {
+				steepest = i
 			}
 		}
 		start, end := cuts[steepest], cuts[steepest+1]
@@ -255,5 +239,18 @@ func steepestRise(steps int, f func(int) (float64, error)) (int, error) {
 			return start, nil
 		}
 		cuts = slices.Insert(cuts, steepest+1, (start+end)/2)
+	}
+}
+
+// dropUndone lowers each error that later layers all but remove, since it costs the outputs nothing.
+// That happens where one model applies a scale, or orders its channels, in another layer than the other does.
+func dropUndone(errors []float64) {
+	const undone = 0.1
+	least := errors[len(errors)-1]
+	for i, value := range slices.Backward(errors) {
+		if least < undone*value {
+			errors[i] = least
+		}
+		least = min(least, value)
 	}
 }

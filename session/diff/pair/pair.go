@@ -79,10 +79,8 @@ func (p *Signatures) Findings() (differences []Finding, notes []string) {
 			first, second := match.Ports[0], match.Ports[1]
 			name := p.Label(kind + " " + first.Key)
 			if typesAreStated && typeOf(first) != typeOf(second) {
-				differences = append(
-					differences,
-					Finding{Name: name, Detail: typeOf(first) + " against " + typeOf(second)},
-				)
+				differences = append(differences,
+					Finding{Name: name, Detail: typeOf(first) + " against " + typeOf(second)})
 			}
 			switch {
 			case match.By == ByKey:

@@ -202,12 +202,8 @@ func (c *signatureComparison) compareAttrs(u, v *vertex) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if u.attrs[name] != v.attrs[name] {
-			c.list(
-				ChangedAttribute,
-				u,
-				u,
-				fmt.Sprintf("%s is %s against %s", name, u.spellAttr(name), v.spellAttr(name)),
-			)
+			c.list(ChangedAttribute, u, u,
+				fmt.Sprintf("%s is %s against %s", name, u.spellAttr(name), v.spellAttr(name)))
 		}
 	}
 }
@@ -226,10 +222,8 @@ func (c *signatureComparison) compareState(ctx context.Context, u, v *vertex) er
 	case u.kind == tableKind:
 		c.compareTables(ctx, u, v)
 	case !u.isPort() && opinfo.Of(first.Def()).Is(opinfo.SessionBound):
-		c.Unproved = appendNew(
-			c.Unproved,
-			pair.Finding{Name: name, Detail: "what this " + u.kind + " holds cannot be read"},
-		)
+		c.Unproved = appendNew(c.Unproved,
+			pair.Finding{Name: name, Detail: "what this " + u.kind + " holds cannot be read"})
 	default:
 		return nil
 	}
@@ -253,10 +247,8 @@ func (c *signatureComparison) compareTables(ctx context.Context, u, v *vertex) {
 		first, errA := entriesOf(ctx, c.sessions[0], u.node)
 		second, errB := entriesOf(ctx, c.sessions[1], v.node)
 		if err := cmp.Or(errA, errB); err != nil {
-			c.Unproved = appendNew(
-				c.Unproved,
-				pair.Finding{Name: model.PlainName(u.node), Detail: words.Brief(err.Error())},
-			)
+			c.Unproved = appendNew(c.Unproved,
+				pair.Finding{Name: model.PlainName(u.node), Detail: words.Brief(err.Error())})
 		} else {
 			detail = tableInequality(first, second)
 			c.Weights++
