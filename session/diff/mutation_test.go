@@ -42,15 +42,8 @@ func copyModel(t *testing.T, source string) modelFile {
 	f.protoPath = f.path
 	if filepath.Ext(source) != ".pb" {
 		testenv.Must(t, os.CopyFS(f.path, os.DirFS(source)))
-		f.protoPath, f.original, source = filepath.Join(
-			f.path,
-			"saved_model.pb",
-		), new(
-			tfpb.SavedModel,
-		), filepath.Join(
-			source,
-			"saved_model.pb",
-		)
+		f.protoPath, f.original = filepath.Join(f.path, "saved_model.pb"), new(tfpb.SavedModel)
+		source = filepath.Join(source, "saved_model.pb")
 	}
 	data, err := os.ReadFile(source)
 	testenv.Must(t, err)

@@ -39,11 +39,8 @@ type parts []int
 // partsOf gives those of a value of n: one, unless n is a concatenation of known sizes.
 func partsOf(n *graph.Node, shape tensor.Shape) parts {
 	whole := parts{shape.Len()}
-	op := n.Source().Op()
-	for op.Type() == "IdentityN" {
-		n = op.Inputs()[n.Source().Index()]
-		op = n.Source().Op()
-	}
+	copies := copiedFrom(n)
+	op := copies[len(copies)-1].Op()
 	if op.Type() != "ConcatV2" || len(n.Shape()) != len(shape) {
 		return whole
 	}

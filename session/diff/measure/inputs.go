@@ -88,6 +88,9 @@ func (in *Inputs) each(ctx context.Context, style style, use func(*batch) error)
 	var useErr error
 	err = in.Reader.Each(ctx, func(read *dataset.Batch) error {
 		b := &batch{read: read, start: read.Start, rows: read.Rows, generated: in.generates()}
+		if read.Whole && isEmpty(read.Feeds[0]) {
+			return dataset.ErrNoRows
+		}
 		if read.Whole {
 			b.rows = commonRows(in.pair.Sides[0], read.Feeds[0])
 		}
@@ -109,6 +112,21 @@ func (in *Inputs) each(ctx context.Context, style style, use func(*batch) error)
 		return dataError{err}
 	}
 	return useErr
+}
+
+// isEmpty reports that there are arrays among feeds, and that none has a row.
+func isEmpty(feeds session.Feeds) (empty bool) {
+	for _, fed := range feeds {
+		value, isTensor := fed.(*tensor.Tensor)
+		if !isTensor || value.Rank() == 0 {
+			continue
+		}
+		if value.Shape()[0] > 0 {
+			return false
+		}
+		empty = true
+	}
+	return empty
 }
 
 // commonRows gives the length that all the arrays of some feeds have, or 0.

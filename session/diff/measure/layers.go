@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"maps"
 	"runtime"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/session/diff/pair"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/compare"
 )
@@ -36,10 +38,10 @@ func equalLayers(p *pair.Signatures) (equal []Layer) {
 
 // layers measures the layers that two models share. It pairs them on the first batch.
 type layers struct {
-	signatures *pair.Signatures
-	points     [2][]*point
-	pairs      []*layerPair
-	isMatched  bool
+	*models
+	points    [2][]*point
+	pairs     []*layerPair
+	isMatched bool
 }
 
 // layerPair is a [Layer] on its way.
@@ -51,10 +53,9 @@ type layerPair struct {
 	misfit  bool // in some batch, the two had different shapes
 }
 
-func (l *layers) findPoints(p *pair.Signatures, b *batch) {
-	l.signatures = p
+func (l *layers) findPoints(b *batch) {
 	for side := range l.points {
-		l.points[side] = pointsOf(p, side, b.feeds[side])
+		l.points[side] = pointsOf(l.Signatures, side, b.feeds[side])
 	}
 }
 
@@ -102,7 +103,10 @@ func (l *layers) rowBytes(b *batch) int {
 // add takes, for each side, the values of [layers.nodes].
 func (l *layers) add(ctx context.Context, b *batch, values [2][]*tensor.Tensor) error {
 	if !l.isMatched {
-		values = l.match(b, values)
+		if err := l.match(ctx, b, values); err != nil {
+			return err
+		}
+		values = l.valuesOfPairs(values)
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -118,14 +122,44 @@ func (l *layers) add(ctx context.Context, b *batch, values [2][]*tensor.Tensor) 
 	return group.Wait()
 }
 
-// match takes the values of all the points, and gives those of the pairs that it makes.
-func (l *layers) match(b *batch, values [2][]*tensor.Tensor) (paired [2][]*tensor.Tensor) {
-	for side, points := range l.points {
-		for i, p := range points {
-			p.observe(b.trim(side, values[side][i]))
+// match takes the values of all the points.
+func (l *layers) match(ctx context.Context, b *batch, values [2][]*tensor.Tensor) error {
+	observe := func(side int, values []*tensor.Tensor) {
+		for i, p := range l.points[side] {
+			p.observe(b.trim(side, values[i]))
 		}
 	}
-	l.pairs, l.isMatched = matchPoints(l.signatures, l.points), true
+	observe(0, values[0])
+	observe(1, values[1])
+	m := newMatcher(l.Signatures, l.points)
+	// An input that the second model cannot store makes every layer unlike its partner.
+	// So the first model is then observed on what the second made of it.
+	const intactSNR = 30
+	feeds, isSpoiled := maps.Clone(b.feeds[0]), false
+	for _, input := range m.pairs {
+		u, v := input.points[0], input.points[1]
+		if model.QuantizationOf(v.node) == nil || sampleSNR(u.sample, v.sample) >= intactSNR {
+			continue
+		}
+		stored, err := translate(values[1][v.index], v.node, u.node, values[0][u.index].Shape())
+		if err != nil {
+			return err
+		}
+		feeds[u.node], isSpoiled = stored, true
+	}
+	if isSpoiled {
+		again, err := l.run(ctx, 0, l.nodes(0), feeds)
+		if err != nil {
+			return err
+		}
+		observe(0, again)
+	}
+	l.pairs, l.isMatched = m.pairLayers(), true
+	return nil
+}
+
+// valuesOfPairs picks them from those of all the points.
+func (l *layers) valuesOfPairs(values [2][]*tensor.Tensor) (paired [2][]*tensor.Tensor) {
 	for _, made := range l.pairs {
 		for side, p := range made.points {
 			paired[side] = append(paired[side], values[side][p.index])

@@ -23,8 +23,8 @@ type matcher struct {
 	used   map[string]bool // the names of pairs
 }
 
-// matchPoints gives pairs in the first model's order. The points must have been observed.
-func matchPoints(p *pair.Signatures, points [2][]*point) []*layerPair {
+// newMatcher pairs the inputs. The points must have been observed.
+func newMatcher(p *pair.Signatures, points [2][]*point) *matcher {
 	m := &matcher{points: points, byName: [2]map[string]*point{{}, {}}, used: map[string]bool{}}
 	m.isLite = p.IsLite(0) || p.IsLite(1)
 	for side := range points {
@@ -34,8 +34,13 @@ func matchPoints(p *pair.Signatures, points [2][]*point) []*layerPair {
 			}
 		}
 	}
-	// From the surest signs to the weakest.
 	m.pairInputs(p.Inputs.Matches)
+	return m
+}
+
+// pairLayers gives all the pairs, in the first model's order.
+func (m *matcher) pairLayers() []*layerPair {
+	// From the surest signs to the weakest.
 	m.eachSharedName(m.pairByNameAndValues)
 	m.pairByValues()
 	m.eachSharedName(m.pairByName)
@@ -43,6 +48,9 @@ func matchPoints(p *pair.Signatures, points [2][]*point) []*layerPair {
 	slices.SortFunc(m.pairs, func(a, b *layerPair) int { return a.points[0].index - b.points[0].index })
 	return m.pairs
 }
+
+// joinLayers names a pair for the first model's layer whose output it holds, whatever the second calls that.
+func (m *matcher) joinLayers(u, v *point) { m.join(cmp.Or(u.name, v.name), u, v) }
 
 // join makes a pair, unless it has no name of its own or goes against those that there are.
 func (m *matcher) join(name string, u, v *point) {
@@ -126,11 +134,11 @@ func quantisedAs(input *point) *point {
 
 // eachSharedName visits the layers that both models name, and that have no pair yet.
 // It gives for each side the layer's point, followed by those that may have been fused with it.
-func (m *matcher) eachSharedName(visit func(name string, first, second []*point)) {
+func (m *matcher) eachSharedName(visit func(first, second []*point)) {
 	for _, u := range m.points[0] {
 		v := m.byName[1][u.name]
-		if v != nil && !m.used[u.name] {
-			visit(u.name, m.fusable(u), m.fusable(v))
+		if v != nil && u.partner == nil && v.partner == nil {
+			visit(m.fusable(u), m.fusable(v))
 		}
 	}
 }
@@ -188,21 +196,21 @@ func sampleSNR(first, second []float64) float64 {
 	return signal.SNR()
 }
 
-func (m *matcher) pairByNameAndValues(name string, first, second []*point) {
+func (m *matcher) pairByNameAndValues(first, second []*point) {
 	if alike := alikeAmong(first, second); len(alike) > 0 {
-		m.join(name, alike[0].u, alike[0].v)
+		m.joinLayers(alike[0].u, alike[0].v)
 	}
 }
 
 func (m *matcher) pairByValues() {
 	for _, c := range alikeAmong(m.points[0], m.points[1]) {
-		m.join(cmp.Or(c.u.name, c.v.name), c.u, c.v)
+		m.joinLayers(c.u, c.v)
 	}
 }
 
 // pairByName takes each chain to its end, where both have done all that either has fused.
-func (m *matcher) pairByName(name string, first, second []*point) {
-	m.join(name, first[len(first)-1], second[len(second)-1])
+func (m *matcher) pairByName(first, second []*point) {
+	m.joinLayers(first[len(first)-1], second[len(second)-1])
 }
 
 // place is where a point stands among the pairs that have been made.
@@ -231,10 +239,9 @@ func (m *matcher) pairByPlace() {
 		switch {
 		case first == nil || second == nil:
 		case len(first) == len(second):
-			m.join(cmp.Or(first[0].name, second[0].name), first[0], second[0])
+			m.joinLayers(first[0], second[0])
 		default:
-			last := second[len(second)-1]
-			m.join(cmp.Or(u.name, last.name), first[len(first)-1], last)
+			m.joinLayers(first[len(first)-1], second[len(second)-1])
 			for _, fused := range first {
 				passed[fused] = true
 			}

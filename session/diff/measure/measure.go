@@ -114,7 +114,7 @@ func (m *measurement) compareAll(ctx context.Context, in *Inputs) error {
 		m.tallies = append(m.tallies, &tally{Output: Output{Key: match.Key()}})
 	}
 	if m.Layers && (!m.Same || m.varies) {
-		m.layers = new(layers)
+		m.layers = &layers{models: m.models}
 	}
 	compareBatch := func(b *batch) error { return m.compareBatch(ctx, b) }
 	if !in.generates() {
@@ -143,7 +143,7 @@ func (m *measurement) compareAll(ctx context.Context, in *Inputs) error {
 // compareBatch runs a batch in pieces where its layers would not fit in memory together.
 func (m *measurement) compareBatch(ctx context.Context, b *batch) error {
 	if m.layers != nil && m.layers.points[0] == nil {
-		m.layers.findPoints(m.Signatures, b)
+		m.layers.findPoints(b)
 	}
 	for done := 0; done == 0 || done < b.rows; {
 		piece := m.nextPiece(b, done)

@@ -63,10 +63,17 @@ func pointsOf(p *pair.Signatures, side int, feeds session.Feeds) []*point {
 	for _, layer := range p.Sides[side].Layers() {
 		names[layer.Output] = layer.Name
 	}
-	isOutput := graph.MemberOf(p.Outputs.Nodes(side))
+	isOutput := map[*graph.Node]bool{}
+	for _, output := range p.Outputs.Nodes(side) {
+		copies := copiedFrom(output)
+		isOutput[copies[len(copies)-1]] = !slices.ContainsFunc(
+			copies,
+			func(n *graph.Node) bool { return names[n] != "" },
+		)
+	}
 	for _, op := range p.Sides[side].Ops() {
 		for _, n := range op.Outputs() {
-			isWanted := names[n] != "" || isOutput(n) || p.IsLite(side) && !model.IsIntermediate(op)
+			isWanted := names[n] != "" || isOutput[n] || p.IsLite(side) && !model.IsIntermediate(op)
 			if !isWanted || byNode[n] != nil || !isMeasurable(n) {
 				continue
 			}
@@ -78,6 +85,16 @@ func pointsOf(p *pair.Signatures, side int, feeds session.Feeds) []*point {
 		}
 	}
 	return points
+}
+
+// copiedFrom gives n, and then the nodes whose value it only passes on, back to the one that computes it.
+func copiedFrom(n *graph.Node) []*graph.Node {
+	nodes := []*graph.Node{n}
+	for n.Index() >= 0 && (n.Op().Type() == "Identity" || n.Op().Type() == "IdentityN") {
+		n = n.Op().Inputs()[n.Index()]
+		nodes = append(nodes, n)
+	}
+	return nodes
 }
 
 // link finds what lies between p and the earlier points. To take only the shape of one is not to follow it.

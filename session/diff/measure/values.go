@@ -115,3 +115,21 @@ func mapValues(t *tensor.Tensor, change func(float64) float64) *tensor.Tensor {
 	}
 	return tensor.Of(t.Shape(), values)
 }
+
+// feedable turns real values into those of n's dtype.
+func feedable(n *graph.Node, value *tensor.Tensor) (*tensor.Tensor, error) {
+	value, err := model.ToStored(n, value)
+	if err != nil {
+		return nil, err
+	}
+	return tensor.Convert(value, n.DType())
+}
+
+// translate turns a value of one node into the value of another, in another shape, that stands for the same numbers.
+func translate(value *tensor.Tensor, from, to *graph.Node, shape tensor.Shape) (*tensor.Tensor, error) {
+	value, err := model.ToReal(from, value)
+	if err != nil {
+		return nil, err
+	}
+	return feedable(to, value.Reshape(shape))
+}

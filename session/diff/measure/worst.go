@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
-	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -74,26 +72,13 @@ func (m *measurement) newSplicer(ctx context.Context, b *batch) (*splicer, error
 		if p.misfit {
 			continue
 		}
-		second, err = model.ToReal(p.points[1].node, second)
-		if err != nil {
-			return nil, err
-		}
-		second, err = feedable(p.points[0].node, second.Reshape(first.Shape()))
+		second, err = translate(second, p.points[1].node, p.points[0].node, first.Shape())
 		if err != nil {
 			return nil, err
 		}
 		s.pairs, s.layers = append(s.pairs, p), append(s.layers, second)
 	}
 	return s, nil
-}
-
-// feedable turns real values into those of n's dtype.
-func feedable(n *graph.Node, value *tensor.Tensor) (*tensor.Tensor, error) {
-	value, err := model.ToStored(n, value)
-	if err != nil {
-		return nil, err
-	}
-	return tensor.Convert(value, n.DType())
 }
 
 // countedOutputs gives those outside the tolerance, or if there is none, all.
