@@ -44,7 +44,7 @@ var checked = map[string][]string{
 	},
 	"w = variable(1.0)\nw -= 2\nfor i in [0]: sgd(w, 1)\nw.assign(3)\nassign(w, 4)": {
 		"2:3: -= does not change the variable w | run(assign_sub(w, 2))",
-		"3:15: this assignment or step is never run | write run(sgd(w, 1))",
+		"3:15: this assignment or step is never run | step = sgd(w, 1), and then write run(step)",
 		"4:1: this assignment",
 	},
 	"def train(w): assign(w, 1)\ntrain(variable(0))":                 {"1:15: this assignment"},

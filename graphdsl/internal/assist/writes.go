@@ -11,8 +11,8 @@ import (
 // These checks find statements that seem to change a variable and do not. They report only what is certain to fail.
 
 var (
-	writingBuiltins = []string{"assign", "assign_add", "assign_sub", "sgd", "adam"}
-	writingMethods  = []string{"assign", "assign_add", "assign_sub"}
+	assignments = []string{"assign", "assign_add", "assign_sub"} // builtins and methods
+	optimisers = []string{"sgd", "adam"}
 	// The functions given to these run the writes that they throw away.
 	flowBuiltins = []string{"cond", "while_loop", "map_fn", "scan"}
 )
@@ -38,17 +38,17 @@ func (c *checker) thrownAway(at place, s *syntax.ExprStmt) {
 		return // it is shown, as not run
 	}
 	statement := piece{at.program, call}
-	err := lib.ThrownAway(statement.text())
+	err := lib.ThrownAway(statement.text(), slices.Contains(optimisers, c.builtinName(at.program, call.Function)))
 	err.Pos = statement.pos()
 	c.report(at, err)
 }
 
 func (c *checker) makesWrite(at place, call *syntax.CallExpr) bool {
 	if method, ok := call.Function.(*syntax.Attribute); ok {
-		return slices.Contains(writingMethods, method.Name.Name) && c.isAlwaysVariable(at, method.X)
+		return slices.Contains(assignments, method.Name.Name) && c.isAlwaysVariable(at, method.X)
 	}
 	name := c.builtinName(at.program, call.Function)
-	return c.certain && slices.Contains(writingBuiltins, name) && !c.mayBeHidden(name)
+	return c.certain && slices.Contains(slices.Concat(assignments, optimisers), name) && !c.mayBeHidden(name)
 }
 
 // mayBeInFlow reports whether code could run within the function of a branch or loop.

@@ -24,7 +24,7 @@ func (st *State) Discarded(v Value, at syntax.Pos, text string) error {
 		case st.Tracing != nil && st.Tracing.HasBlock():
 			st.Tracing.RunInBlock(n)
 		case syntax.IsName(text), isMadeWithin(n, at, len(text)) && !st.keeps(n):
-			err = ThrownAway(text)
+			err = ThrownAway(text, n.Index() < 0 && IsNode(v))
 		}
 		return err != nil
 	})
@@ -32,13 +32,13 @@ func (st *State) Discarded(v Value, at syntax.Pos, text string) error {
 }
 
 // ThrownAway is the error of a statement, with this text, whose value is a write that nothing runs.
-func ThrownAway(text string) *interp.Error {
+func ThrownAway(text string, isStep bool) *interp.Error {
 	err := interp.Errorf("this assignment or step is never run, so it changes nothing")
-	err.Hint("write run(%s)", syntax.Abbreviate(text))
-	if !syntax.IsName(text) {
-		err.Hint("to repeat it, make it once, as in step = ..., and write run(step) in the loop")
+	// An optimiser that is made again for each run would start afresh each time.
+	if isStep && !syntax.IsName(text) {
+		return err.Hint("make it once, with step = %s, and then write run(step)", syntax.Abbreviate(text))
 	}
-	return err
+	return err.Hint("write run(%s)", syntax.Abbreviate(text))
 }
 
 // isMadeWithin reports whether a stretch of source made n, itself or through the functions that it calls.
