@@ -24,7 +24,8 @@ func replaceDir(path string, write func(string) error) error {
 	if old != nil && !old.IsDir() {
 		return syscall.ENOTDIR
 	}
-	if path, err = followLinks(path); err != nil {
+	path, err = followLinks(path)
+	if err != nil {
 		return err
 	}
 	if name := filepath.Base(path); name == "." || name == ".." {

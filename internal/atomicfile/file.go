@@ -46,7 +46,8 @@ func replaceFile(path string, write func(io.Writer) error, check func(string) er
 		}
 		return cmp.Or(fill(file, write), file.Close())
 	}
-	if path, err = followLinks(path); err != nil {
+	path, err = followLinks(path)
+	if err != nil {
 		return err
 	}
 	temp := tempBeside(path)
@@ -87,7 +88,8 @@ func existing(path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) && path != "" {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return info, unix.Access(path, unix.W_OK)

@@ -19,7 +19,8 @@ import (
 func Find(ctx context.Context, pattern string) ([]string, error) {
 	parts := slices.CompactFunc(strings.Split(pattern, "/"), func(a, b string) bool { return a == "**" && b == "**" })
 	for i, part := range parts {
-		if parts[i] = strings.ReplaceAll(part, "[!", "[^"); !isPlain(part) {
+		parts[i] = strings.ReplaceAll(part, "[!", "[^")
+		if !isPlain(part) {
 			if _, err := path.Match(parts[i], ""); err != nil {
 				return nil, fmt.Errorf("the pattern %s has a [ that is not closed; [[] matches a bracket", pattern)
 			}
@@ -61,7 +62,8 @@ func (s *search) match(folder string, parts []string, above []fs.FileInfo) error
 		return s.descend(folder, entries, parts, above)
 	}
 	for _, entry := range entries {
-		switch matches, _ := path.Match(part, entry.Name()); {
+		matches, _ := path.Match(part, entry.Name())
+		switch {
 		case !matches || entry.Name()[0] == '.' && part[0] != '.':
 		case len(rest) == 0:
 			s.found = append(s.found, folder+entry.Name())
@@ -82,7 +84,8 @@ func (s *search) descend(folder string, entries []fs.DirEntry, parts []string, a
 	}
 	rest := parts[1:]
 	if len(rest) == 0 {
-		if rest = []string{"*"}; folder != "" && above == nil {
+		rest = []string{"*"}
+		if folder != "" && above == nil {
 			s.found = append(s.found, folder) // ** may stand for nothing
 		}
 	}

@@ -72,11 +72,8 @@ func (c *child) serve(ctx context.Context, engine Engine, job request, match *re
 	c.console = repl.NewConsole(c, c)
 	capi.SetActivity("")
 	folder, name := filepath.Split(string(job.Path))
-	err := errors.Join(
-		os.Chdir(folder),
-		os.Setenv("PWD", filepath.Clean(folder)),
-		os.Setenv("TMPDIR", string(job.TempDir)),
-	)
+	err := errors.Join(os.Chdir(folder), os.Setenv("PWD", filepath.Clean(folder)),
+		os.Setenv("TMPDIR", string(job.TempDir)))
 	if err != nil {
 		c.end(time.Now(), err)
 	} else {

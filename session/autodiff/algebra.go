@@ -74,7 +74,8 @@ func (a algebra) zeros(like node, dtype tensor.DType) node {
 // shape is a constant where it can be. For a variable's handle, it is the shape of the value.
 func (a algebra) shape(x node) node {
 	if a.shapes[x] == nil {
-		switch static := gradientType(x, x.DType()).Shape; {
+		static := gradientType(x, x.DType()).Shape
+		switch {
 		case static.Known():
 			a.shapes[x] = a.b.Const([]int(static), tensor.Int32)
 		case x.DType() == tensor.Resource:

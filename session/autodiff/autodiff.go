@@ -57,10 +57,8 @@ func Gradients(ctx context.Context, b *graph.Builder, ys, xs []*graph.Node) []*g
 		if d == nil {
 			continue
 		}
-		if typ := gradientType(
-			sources[i],
-			d.DType(),
-		); !d.Shape().Known() && typ.Shape != nil &&
+		typ := gradientType(sources[i], d.DType())
+		if !d.Shape().Known() && typ.Shape != nil &&
 			!d.Shape().Equal(typ.Shape) {
 			gradients[i] = b.Op("EnsureShape", d, attrs{"shape": typ.Shape})
 		}
@@ -93,7 +91,8 @@ func (p *pass) total(n node) node {
 	terms := p.terms[n]
 	if len(terms) == 0 {
 		return nil
-	} else if len(terms) > 1 {
+	}
+	if len(terms) > 1 {
 		p.terms[n] = []node{p.op("AddN", terms)}
 	}
 	return p.terms[n][0]
@@ -110,7 +109,8 @@ func (p *pass) backward(xs []node) []node {
 		caller.Check(p.ctx.Err())
 		// A gradient runs where its op does, and a failure in it points at that op's line.
 		scope := caller.Scope()
-		if scope.Device = cmp.Or(op.Device(), scope.Device); op.Origin() != nil {
+		scope.Device = cmp.Or(op.Device(), scope.Device)
+		if op.Origin() != nil {
 			scope.Origin = op.Origin()
 		}
 		p.b = caller.In(scope)

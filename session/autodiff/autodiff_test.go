@@ -89,18 +89,13 @@ func TestPartlyKnownShapesNeedNoShapeOps(t *testing.T) {
 		)
 		y := c.mul(c.plus(x, bias), 2)
 		start := graph.Now()
-		if got, want := addedOps(
-			c.gradient(y, bias),
-			start,
-		), []string{
+		got, want := addedOps(c.gradient(y, bias), start), []string{
 			"Shape",
 			"Fill",
 			"Mul",
 			"Sum",
-		}; !slices.Equal(
-			got,
-			want,
-		) {
+		}
+		if !slices.Equal(got, want) {
 			t.Errorf("the gradient takes %v, want %v", got, want)
 		}
 	})

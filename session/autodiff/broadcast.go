@@ -60,7 +60,8 @@ func repeatedAxes(shape tensor.Shape, others []tensor.Shape) (axes []int, added 
 		}
 		if stretched && size == tensor.Unknown {
 			return nil, added, false
-		} else if stretched && size == 1 {
+		}
+		if stretched && size == 1 {
 			axes = append(axes, added+i)
 		}
 	}

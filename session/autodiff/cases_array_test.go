@@ -21,11 +21,8 @@ func (c *trial) paddings(shape []int, below int) *tensor.Tensor {
 
 var shapeCases = map[string]func(*trial) node{
 	"values passed on": func(c *trial) node {
-		x := c.op(
-			"CheckNumerics",
-			c.op("EnsureShape", c.real(2, 3), attrs{"shape": []int{2, -1}}),
-			attrs{"message": "x"},
-		)
+		x := c.op("CheckNumerics",
+			c.op("EnsureShape", c.real(2, 3), attrs{"shape": []int{2, -1}}), attrs{"message": "x"})
 		x = c.op("PlaceholderWithDefault", x, attrs{"shape": []int{-1, 3}})
 		return c.b.Apply("IdentityN", []node{c.real(2), x}).Output(1)
 	},
@@ -98,12 +95,8 @@ var shapeCases = map[string]func(*trial) node{
 	},
 	"MirrorPad": func(c *trial) node {
 		shape := []int{3, 4}
-		return c.op(
-			"MirrorPad",
-			c.real(shape...),
-			c.ints(c.paddings(shape, 3)),
-			attrs{"mode": pick(c, "REFLECT", "SYMMETRIC")},
-		)
+		return c.op("MirrorPad",
+			c.real(shape...), c.ints(c.paddings(shape, 3)), attrs{"mode": pick(c, "REFLECT", "SYMMETRIC")})
 	},
 	"SpaceToBatchND": func(c *trial) node { return c.op("SpaceToBatchND", c.real(2, 3, 2), []int{2}, [][]int{{1, 2}}) },
 	"SpaceToDepth":   func(c *trial) node { return c.op("SpaceToDepth", c.real(1, 4, 2, 3), attrs{"block_size": 2}) },
@@ -122,80 +115,42 @@ var indexCases = map[string]func(*trial) node{
 		return c.op("Slice", c.real(4, 3), c.ints(c.indices(0, 2, 2)), c.ints([]int{2, -1}))
 	},
 	"StridedSlice": func(c *trial) node {
-		masks := pick(
-			c,
-			attrs{},
-			attrs{"shrink_axis_mask": 1},
-			attrs{"new_axis_mask": 1},
-			attrs{"ellipsis_mask": 1},
-			attrs{"begin_mask": 2, "end_mask": 3},
-		)
+		masks := pick(c, attrs{}, attrs{"shrink_axis_mask": 1}, attrs{"new_axis_mask": 1}, attrs{"ellipsis_mask": 1},
+			attrs{"begin_mask": 2, "end_mask": 3})
 		x, stride := c.real(4, 5, 5), pick(c, 1, -2)
 		slice := func(end int) node {
-			return c.op(
-				"StridedSlice",
-				x,
-				c.ints([]int{1, -3}),
-				c.ints([]int{end, 2 + stride}),
-				[]int{1, stride},
-				masks,
-			)
+			return c.op("StridedSlice",
+				x, c.ints([]int{1, -3}), c.ints([]int{end, 2 + stride}), []int{1, stride}, masks)
 		}
 		return c.mul(slice(3), c.sumAll(c.op("Sin", slice(1+c.IntN(3)))))
 	},
 	"TensorStridedSliceUpdate": func(c *trial) node {
-		return c.op(
-			"TensorStridedSliceUpdate",
-			c.real(4, 3),
-			c.ints([]int{3}),
-			[]int{0},
-			[]int{-2},
-			c.real(c.within([]int{2, 3})...),
-		)
+		return c.op("TensorStridedSliceUpdate",
+			c.real(4, 3), c.ints([]int{3}), []int{0}, []int{-2}, c.real(c.within([]int{2, 3})...))
 	},
 	"items taken one by one": func(c *trial) node {
 		shape := c.dims(1, 3)
 		x := c.real(shape...)
 		gathered := func() node { return c.op("GatherV2", x, c.longs(c.indices(0, shape[0], c.IntN(3), 2)), 0) }
 		item := func() node {
-			return c.op(
-				"StridedSlice",
-				x,
-				c.ints(c.indices(-shape[0], shape[0], 1)),
-				[]int{0},
-				[]int{1},
-				attrs{"shrink_axis_mask": 1},
-			)
+			return c.op("StridedSlice",
+				x, c.ints(c.indices(-shape[0], shape[0], 1)), []int{0}, []int{1}, attrs{"shrink_axis_mask": 1})
 		}
 		return c.mul(item(), item(), c.plus(c.sumAll(gathered()), 1), item(), gathered())
 	},
 	"Gather": func(c *trial) node { return c.op("Gather", c.real(3, 2), c.longs(c.indices(0, 3, c.dims(0, 2)...))) },
 	"GatherV2": func(c *trial) node {
 		shape, indices, axis, batchDims := gatherArguments(c)
-		return c.op(
-			"GatherV2",
-			c.real(shape...),
-			indices,
-			c.ints(c.signed(axis, len(shape))),
-			attrs{"batch_dims": batchDims},
-		)
+		return c.op("GatherV2",
+			c.real(shape...), indices, c.ints(c.signed(axis, len(shape))), attrs{"batch_dims": batchDims})
 	},
 	"GatherV2 with negative batch_dims": func(c *trial) node {
-		return c.op(
-			"GatherV2",
-			c.real(2, 3, 4),
-			c.ints(c.indices(0, 4, 2, 3, 5)),
-			c.ints(c.signed(2, 3)),
-			attrs{"batch_dims": -1},
-		)
+		return c.op("GatherV2",
+			c.real(2, 3, 4), c.ints(c.indices(0, 4, 2, 3, 5)), c.ints(c.signed(2, 3)), attrs{"batch_dims": -1})
 	},
 	"ResourceGather": func(c *trial) node {
-		return c.op(
-			"ResourceGather",
-			c.variable(2, 2, 3),
-			c.longs(c.indices(0, 2, 2, 3)),
-			attrs{"batch_dims": c.IntN(2)},
-		)
+		return c.op("ResourceGather",
+			c.variable(2, 2, 3), c.longs(c.indices(0, 2, 2, 3)), attrs{"batch_dims": c.IntN(2)})
 	},
 	"ResourceGatherNd": func(c *trial) node { return c.op("ResourceGatherNd", c.variable(2, 3), c.ints(c.indices(0, 2, 4, 2))) },
 	"a variable read in several ways": func(c *trial) node {
@@ -217,13 +172,8 @@ var indexCases = map[string]func(*trial) node{
 		return c.op("TensorScatterUpdate", c.real(3, 2), c.ints([][]int{{2}, {0}}), c.real(2, 2))
 	},
 	"SparseToDense": func(c *trial) node {
-		return c.op(
-			"SparseToDense",
-			c.ints([][]int{{0, 1}, {1, 2}}),
-			c.ints([]int{2, 3}),
-			c.real([]int{2}[:c.IntN(2)]...),
-			c.real(),
-		)
+		return c.op("SparseToDense",
+			c.ints([][]int{{0, 1}, {1, 2}}), c.ints([]int{2, 3}), c.real([]int{2}[:c.IntN(2)]...), c.real())
 	},
 	"SegmentSum": func(c *trial) node { return c.op("SegmentSum", c.real(4, 2), c.ints([]int{0, 0, 2, 3})) },
 	"UnsortedSegmentSum": func(c *trial) node {

@@ -59,11 +59,9 @@ var flowCases = map[string]func(c *trial, x node, w func() node) node{
 		)
 	},
 	"Case": func(c *trial, x node, w func() node) node {
-		branches, args, stateful := functions(
-			func() node { return c.layer(x, w()) },
-			w,
-			func() node { return c.square(x) },
-		)
+		branches, args, stateful := functions(func() node { return c.layer(x, w()) }, w, func() node {
+			return c.square(x)
+		})
 		opType := map[bool]string{true: "Case", false: "StatelessCase"}[stateful]
 		return c.op(opType, c.ints(c.IntN(3)), args, attrs{"branches": branches, "Tout": oneDouble})
 	},
@@ -146,13 +144,8 @@ var listCases = map[string]func(*trial) node{
 	},
 	"TensorListSetItem": func(c *trial) node {
 		return c.stacked(
-			c.op(
-				"TensorListSetItem",
-				c.listOf(3, 2),
-				c.IntN(5),
-				c.real(2),
-				attrs{"resize_if_index_out_of_bounds": true},
-			),
+			c.op("TensorListSetItem",
+				c.listOf(3, 2), c.IntN(5), c.real(2), attrs{"resize_if_index_out_of_bounds": true}),
 		)
 	},
 	"TensorListPushBack": func(c *trial) node { return c.stacked(c.op("TensorListPushBack", c.listOf(3, 2), c.real(2))) },

@@ -22,25 +22,15 @@ func init() {
 		cases[opType] = func(c *trial) node {
 			image := c.real(1, 3, 4, 2)
 			c.single(image) // the result is float32 whatever the image is
-			return c.op(
-				opType,
-				image,
-				c.ints(c.indices(1, 7, 2)),
-				attrs{pick(c, "align_corners", "half_pixel_centers"): c.coin()},
-			)
+			return c.op(opType, image, c.ints(c.indices(1, 7, 2)),
+				attrs{pick(c, "align_corners", "half_pixel_centers"): c.coin()})
 		}
 	}
 	for _, opType := range []string{"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"} {
 		cases[opType] = func(c *trial) node {
-			return c.op(
-				opType,
-				c.single(c.real(2, 3, 3, 3)),
-				c.single(c.real(3)),
-				c.single(c.real(3)),
-				c.single(c.real(3)),
-				c.single(c.positive(3)),
-				attrs{"is_training": c.coin(), "epsilon": 0.1, "data_format": pick(c, "NHWC", "NCHW")},
-			)
+			return c.op(opType, c.single(c.real(2, 3, 3, 3)), c.single(c.real(3)), c.single(c.real(3)),
+				c.single(c.real(3)), c.single(c.positive(3)),
+				attrs{"is_training": c.coin(), "epsilon": 0.1, "data_format": pick(c, "NHWC", "NCHW")})
 		}
 	}
 }
@@ -78,24 +68,16 @@ var imageCases = map[string]func(*trial) node{
 		return c.op("Conv2D", c.real(2, 5, 6, 2), c.real(2, 3, 2, 3), settings)
 	},
 	"Conv2D in groups": func(c *trial) node {
-		return c.op(
-			"Conv2D",
-			c.sized(2, 4, 3, 4),
-			c.sized(2, 2, 2, 6),
-			attrs{"dilations": c.spatial(2, 2), "strides": c.spatial(2, 2), "padding": "SAME"},
-		)
+		return c.op("Conv2D", c.sized(2, 4, 3, 4), c.sized(2, 2, 2, 6),
+			attrs{"dilations": c.spatial(2, 2), "strides": c.spatial(2, 2), "padding": "SAME"})
 	},
 	"a transposed convolution": func(c *trial) node {
 		return c.op("Conv2DBackpropInput", c.ints([]int{1, 4, 6, 2}), c.real(3, 3, 2, 3), c.real(1, 2, 3, 3),
 			attrs{"strides": []int{1, 2, 2, 1}, "padding": "SAME"})
 	},
 	"Conv3D": func(c *trial) node {
-		return c.op(
-			"Conv3D",
-			c.real(1, 3, 4, 3, 2),
-			c.real(2, 2, 1, 2, 2),
-			attrs{"strides": c.spatial(3, 2), "padding": pick(c, "SAME", "VALID")},
-		)
+		return c.op("Conv3D", c.real(1, 3, 4, 3, 2), c.real(2, 2, 1, 2, 2),
+			attrs{"strides": c.spatial(3, 2), "padding": pick(c, "SAME", "VALID")})
 	},
 	"DepthwiseConv2dNative": func(c *trial) node {
 		stride := 1 + c.IntN(2)
@@ -103,14 +85,8 @@ var imageCases = map[string]func(*trial) node{
 			attrs{"strides": []int{1, stride, stride, 1}, "padding": pick(c, "SAME", "VALID")})
 	},
 	"ScaleAndTranslate": func(c *trial) node {
-		return c.op(
-			"ScaleAndTranslate",
-			c.single(c.real(1, 4, 4, 2)),
-			[]int{2, 6},
-			[]float32{0.5, 1.5},
-			[]float32{0, 0},
-			attrs{"kernel_type": pick(c, "lanczos3", "triangle", "keyscubic"), "antialias": c.coin()},
-		)
+		return c.op("ScaleAndTranslate", c.single(c.real(1, 4, 4, 2)), []int{2, 6}, []float32{0.5, 1.5},
+			[]float32{0, 0}, attrs{"kernel_type": pick(c, "lanczos3", "triangle", "keyscubic"), "antialias": c.coin()})
 	},
 	"MaxPool with explicit padding": func(c *trial) node {
 		return c.op("MaxPool", c.real(2, 4, 4, 2), attrs{
@@ -126,19 +102,12 @@ var imageCases = map[string]func(*trial) node{
 		})
 	},
 	"MaxPool that keeps the size": func(c *trial) node {
-		return c.op(
-			"MaxPool",
-			c.real(2, 4, 4, 2),
-			attrs{"ksize": c.spatial(2, 3), "strides": []int{1, 1, 1, 1}, "padding": "SAME"},
-		)
+		return c.op("MaxPool",
+			c.real(2, 4, 4, 2), attrs{"ksize": c.spatial(2, 3), "strides": []int{1, 1, 1, 1}, "padding": "SAME"})
 	},
 	"ResizeArea": func(c *trial) node {
-		return c.op(
-			"ResizeArea",
-			c.single(c.real(2, 3, 4, 2)),
-			c.ints(c.indices(1, 7, 2)),
-			attrs{"align_corners": c.coin()},
-		)
+		return c.op("ResizeArea",
+			c.single(c.real(2, 3, 4, 2)), c.ints(c.indices(1, 7, 2)), attrs{"align_corners": c.coin()})
 	},
 	"BiasAdd": func(c *trial) node { return c.op("BiasAdd", c.real(append(c.dims(1, 3), 3)...), c.real(3)) },
 	"BiasAdd by the second axis": func(c *trial) node {

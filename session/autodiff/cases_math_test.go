@@ -51,12 +51,8 @@ func init() {
 	for _, opType := range []string{"Cumsum", "Cumprod"} {
 		cases[opType] = func(c *trial) node {
 			shape := c.dims(1, 3)
-			return c.op(
-				opType,
-				c.positive(shape...),
-				c.ints(c.axis(shape)),
-				attrs{"exclusive": c.coin(), "reverse": c.coin()},
-			)
+			return c.op(opType, c.positive(shape...), c.ints(c.axis(shape)),
+				attrs{"exclusive": c.coin(), "reverse": c.coin()})
 		}
 	}
 	maps.Copy(cases, mathCases)
@@ -92,11 +88,8 @@ var mathCases = map[string]func(*trial) node{
 	},
 	"SelectV2": func(c *trial) node {
 		shape := c.dims(0, 3)
-		return c.where(
-			c.op("Greater", c.real(c.within(shape)...), 0),
-			c.real(c.within(shape)...),
-			c.real(c.within(shape)...),
-		)
+		return c.where(c.op("Greater", c.real(c.within(shape)...), 0), c.real(c.within(shape)...),
+			c.real(c.within(shape)...))
 	},
 	"Select": func(c *trial) node {
 		return c.op("Select", c.op("Greater", c.real([]int{4, 2}[:c.IntN(3)]...), 0), c.real(4, 2), c.real(4, 2))
@@ -115,10 +108,8 @@ var mathCases = map[string]func(*trial) node{
 
 // invertible is a batch of matrices far from singular.
 func (c *trial) invertible(batch ...int) node {
-	return c.plus(
-		c.between(-1, 1, append(slices.Clip(batch), 3, 3)...),
-		c.b.Const([][]float64{{4, 0, 0}, {0, -4, 0}, {0, 0, 4}}, 0),
-	)
+	return c.plus(c.between(-1, 1, append(slices.Clip(batch), 3, 3)...),
+		c.b.Const([][]float64{{4, 0, 0}, {0, -4, 0}, {0, 0, 4}}, 0))
 }
 
 func (c *trial) matrices(batch []int, rows, columns int, flipped bool) node {
@@ -144,12 +135,8 @@ func batchProductCase(opType string) func(*trial) node {
 var linearCases = map[string]func(*trial) node{
 	"MatMul": func(c *trial) node {
 		flipX, flipY := c.coin(), c.coin()
-		return c.op(
-			"MatMul",
-			c.matrices(nil, 2, 3, flipX),
-			c.matrices(nil, 3, 4, flipY),
-			attrs{"transpose_a": flipX, "transpose_b": flipY},
-		)
+		return c.op("MatMul", c.matrices(nil, 2, 3, flipX), c.matrices(nil, 3, 4, flipY),
+			attrs{"transpose_a": flipX, "transpose_b": flipY})
 	},
 	"BatchMatMul":   batchProductCase("BatchMatMul"),
 	"BatchMatMulV2": batchProductCase("BatchMatMulV2"),
@@ -184,13 +171,8 @@ var linearCases = map[string]func(*trial) node{
 	"MatrixSetDiag":  func(c *trial) node { return c.op("MatrixSetDiag", c.real(2, 3, 4), c.real(2, 3)) },
 	"MatrixDiagV3":   func(c *trial) node { return c.op("MatrixDiagV3", c.sized(2, 3), c.IntN(3)-1, -1, -1, 0) },
 	"MatrixDiagPartV3": func(c *trial) node {
-		return c.op(
-			"MatrixDiagPartV3",
-			c.sized(2, 3, 4),
-			[]int{-1, c.IntN(2)},
-			0,
-			attrs{"align": pick(c, "LEFT_RIGHT", "RIGHT_LEFT")},
-		)
+		return c.op("MatrixDiagPartV3",
+			c.sized(2, 3, 4), []int{-1, c.IntN(2)}, 0, attrs{"align": pick(c, "LEFT_RIGHT", "RIGHT_LEFT")})
 	},
 	"MatrixSetDiagV3": func(c *trial) node { return c.op("MatrixSetDiagV3", c.real(2, 3, 4), c.real(2, 3), c.IntN(2)) },
 }

@@ -141,14 +141,8 @@ func (c *trial) compare(order int, f node, gradients []node) {
 			}
 		}
 		if !(math.Abs(got-want) <= c.tolerance*(1+math.Abs(want))) {
-			c.t.Fatalf(
-				"order %d: input %d, %s: the slope is %v, but finite differences give %v",
-				order,
-				i,
-				at.Type(),
-				got,
-				want,
-			)
+			c.t.Fatalf("order %d: input %d, %s: the slope is %v, but finite differences give %v",
+				order, i, at.Type(), got, want)
 		}
 	}
 }
@@ -244,10 +238,8 @@ func (c *trial) longs(values any) node {
 // indices are from low up to high.
 func (c *trial) indices(low, high int, shape ...int) *tensor.Tensor {
 	values := tensor.Values[float64](c.random(float64(low), float64(high), shape))
-	return tensor.Of(
-		append(tensor.Shape{}, shape...),
-		mapped(values, func(v float64) int32 { return int32(math.Floor(v)) }),
-	)
+	return tensor.Of(append(tensor.Shape{}, shape...),
+		mapped(values, func(v float64) int32 { return int32(math.Floor(v)) }))
 }
 
 func (c *trial) coin() bool { return c.IntN(2) == 0 }

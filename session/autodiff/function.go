@@ -86,22 +86,17 @@ func callLike(like *graph.Op, functions attrs, inputs []node, outputs []graph.Ty
 	def := like.Def()
 	last := len(def.InputArg) - 1 // a branch's selector comes before its arguments
 	spec.Attrs[def.InputArg[last].TypeListAttr] = mapped(inputs[last:], node.DType)
-	spec.Attrs[def.OutputArg[0].TypeListAttr] = mapped(
-		outputs,
-		func(t graph.Type) tensor.DType { return t.DType.Base() },
-	)
+	spec.Attrs[def.OutputArg[0].TypeListAttr] = mapped(outputs, func(t graph.Type) tensor.DType {
+		return t.DType.Base()
+	})
 	return spec
 }
 
 // extend adds the op that stands for op with further inputs and outputs.
 // It is not returned, since another goroutine's may have come first.
 func (a algebra) extend(op *graph.Op, functions attrs, inputs []node, outputs []graph.Type) {
-	spec := callLike(
-		op,
-		functions,
-		slices.Concat(op.Inputs(), inputs),
-		slices.Concat(mapped(op.Outputs(), node.Type), outputs),
-	)
+	spec := callLike(op, functions, slices.Concat(op.Inputs(), inputs),
+		slices.Concat(mapped(op.Outputs(), node.Type), outputs))
 	original := op.Spec()
 	spec.Name, spec.Controls, spec.Refusal = original.Name, original.Controls, original.Refusal
 	op.Extend(a.b.In(graph.Scope{Device: op.Device(), Origin: op.Origin()}).Add(spec))

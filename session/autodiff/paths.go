@@ -50,7 +50,8 @@ func traceLoop(ys, xs, params []node, feeds map[node][]node) paths {
 func flood(marked map[node]bool, start []node, neighbours func(node) []node) {
 	for stack := slices.Clone(start); len(stack) > 0; {
 		n := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; n != nil && !marked[n] && isDifferentiable(n.DType()) {
+		stack = stack[:len(stack)-1]
+		if n != nil && !marked[n] && isDifferentiable(n.DType()) {
 			marked[n] = true
 			stack = append(stack, neighbours(n)...)
 		}

@@ -21,7 +21,8 @@ func Rows(b *graph.Builder, gradient *graph.Node, table tensor.Shape) (indices, 
 	for pending := []node{gradient}; len(pending) > 0; pending = pending[1:] {
 		n := pending[0]
 		op, in := n.Op(), n.Op().Inputs()
-		switch bypassed = append(bypassed, n); {
+		bypassed = append(bypassed, n)
+		switch {
 		case len(op.Controls()) > 0 || !table.Known() || len(table) == 0 || table.Len() == 0 || !n.Shape().Compatible(table):
 			return nil, nil, false
 		case op.Type() == "AddN" || op.Type() == "EnsureShape":

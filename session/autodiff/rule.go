@@ -87,7 +87,8 @@ func flat(*step) node { return nil }
 func (g *step) allDys() []node {
 	dys := make([]node, len(g.dys))
 	for i, d := range g.dys {
-		if dys[i] = d; d == nil {
+		dys[i] = d
+		if d == nil {
 			dys[i] = g.zeros(g.Output(i), g.Output(i).DType())
 		}
 	}

@@ -8,10 +8,9 @@ func (rules table) addBinary() {
 		"AddV2": add,
 		"AddN":  func(g *step) []node { return g.perInput(func(int) node { return g.dy }) },
 		"Sub":   broadcasting(unchanged, negated),
-		"Mul": broadcasting(
-			func(g *step) node { return g.mul(g.dy, g.conj(g.in[1])) },
-			func(g *step) node { return g.mul(g.dy, g.conj(g.x)) },
-		),
+		"Mul": broadcasting(func(g *step) node { return g.mul(g.dy, g.conj(g.in[1])) }, func(g *step) node {
+			return g.mul(g.dy, g.conj(g.x))
+		}),
 		"MulNoNan": broadcasting(
 			func(g *step) node { return g.op("MulNoNan", g.dy, g.conj(g.in[1])) },
 			func(g *step) node { return g.op("MulNoNan", g.conj(g.x), g.dy) },
@@ -19,10 +18,9 @@ func (rules table) addBinary() {
 		"Div":      quotient("RealDiv"),
 		"RealDiv":  quotient("RealDiv"),
 		"DivNoNan": quotient("DivNoNan"),
-		"FloorMod": broadcasting(
-			unchanged,
-			func(g *step) node { return g.mul(negated(g), g.op("FloorDiv", g.x, g.in[1])) },
-		),
+		"FloorMod": broadcasting(unchanged, func(g *step) node {
+			return g.mul(negated(g), g.op("FloorDiv", g.x, g.in[1]))
+		}),
 		"Pow": broadcasting(powerByBase, powerByExponent),
 		"SquaredDifference": broadcasting(
 			func(g *step) node { return g.mul(g.minus(g.x, g.in[1]), g.mul(g.dy, 2)) },
@@ -40,10 +38,9 @@ func (rules table) addBinary() {
 			func(g *step) node { return g.op("Xdivy", whereNonZero(g), g.conj(g.in[1])) },
 			func(g *step) node { return g.mul(negated(g), g.conj(g.op("Xdivy", g.y, g.in[1]))) },
 		),
-		"Polygamma": broadcasting(
-			nil,
-			func(g *step) node { return g.mul(g.dy, g.op("Polygamma", g.plus(g.x, 1), g.in[1])) },
-		),
+		"Polygamma": broadcasting(nil, func(g *step) node {
+			return g.mul(g.dy, g.op("Polygamma", g.plus(g.x, 1), g.in[1]))
+		}),
 
 		"Maximum": extreme("GreaterEqual"),
 		"Minimum": extreme("LessEqual"),
@@ -64,10 +61,9 @@ func (rules table) addBinary() {
 }
 
 func quotient(divide string) rule {
-	return broadcasting(
-		func(g *step) node { return g.op(divide, g.dy, g.conj(g.in[1])) },
-		func(g *step) node { return g.mul(g.neg(g.dy), g.conj(g.op(divide, g.y, g.in[1]))) },
-	)
+	return broadcasting(func(g *step) node { return g.op(divide, g.dy, g.conj(g.in[1])) }, func(g *step) node {
+		return g.mul(g.neg(g.dy), g.conj(g.op(divide, g.y, g.in[1])))
+	})
 }
 
 // extreme gives a tie to the first operand.

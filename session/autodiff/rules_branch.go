@@ -46,10 +46,9 @@ func throughBranches(g *step) []node {
 		dys, seeds = append(dys, dy), append(seeds, g.b.Param(dy.Type()))
 		return seeds[len(seeds)-1]
 	})
-	branches := mapped(
-		g.Funcs(),
-		func(f *graph.Func) *branchGradient { return differentiateBranch(g, f, args, seedFor) },
-	)
+	branches := mapped(g.Funcs(), func(f *graph.Func) *branchGradient {
+		return differentiateBranch(g, f, args, seedFor)
+	})
 	reached, types := alignResults(branches, args)
 	if len(reached) == 0 {
 		return nil
@@ -67,12 +66,9 @@ func throughBranches(g *step) []node {
 		}
 	})
 	for k, branch := range branches {
-		nodes := borrowed(
-			branch.forward,
-			start,
-			branch.results,
-			func(n node) bool { return isWorthKeeping(n, len(branches)) },
-		)
+		nodes := borrowed(branch.forward, start, branch.results, func(n node) bool {
+			return isWorthKeeping(n, len(branches))
+		})
 		values = append(values, valuesOutside(g, k, args, nodes)...)
 		for j, f := range functions {
 			if j == k {
@@ -115,7 +111,8 @@ func alignResults(branches []*branchGradient, args []node) (reached []int, types
 	for _, branch := range branches {
 		results := make([]node, len(reached))
 		for j, i := range reached {
-			if results[j] = branch.results[i]; results[j] == nil {
+			results[j] = branch.results[i]
+			if results[j] == nil {
 				results[j] = branch.zeros(branch.params[i], types[j].DType)
 			}
 		}

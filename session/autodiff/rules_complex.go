@@ -10,10 +10,9 @@ func (rules table) addComplex() {
 			}
 			return g.cast(g.dy, g.x.DType())
 		}),
-		"Complex": broadcasting(
-			func(g *step) node { return g.part("Real", g.dy) },
-			func(g *step) node { return g.part("Imag", g.dy) },
-		),
+		"Complex": broadcasting(func(g *step) node { return g.part("Real", g.dy) }, func(g *step) node {
+			return g.part("Imag", g.dy)
+		}),
 		"Conj":       each(func(g *step) node { return g.conj(g.dy) }),
 		"Real":       each(func(g *step) node { return g.cast(g.dy, g.x.DType()) }),
 		"Imag":       each(imaginary),

@@ -9,11 +9,8 @@ import (
 func (rules table) addConvolution() {
 	rules.defineConvolution("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter")
 	rules.defineConvolution("Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2")
-	rules.defineConvolution(
-		"DepthwiseConv2dNative",
-		"DepthwiseConv2dNativeBackpropInput",
-		"DepthwiseConv2dNativeBackpropFilter",
-	)
+	rules.defineConvolution("DepthwiseConv2dNative",
+		"DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter")
 
 	// On the CPU, the gradient kernels lack the groups and dilations that Conv2D has.
 	plain := rules["Conv2D"]
@@ -37,10 +34,9 @@ func (rules table) defineConvolution(forward, toImage, toFilter string) {
 	image := func(g *step, shape, filter, output node) node { return g.op(toImage, shape, filter, output, window(g)) }
 	filter := func(g *step, image, shape, output node) node { return g.op(toFilter, image, shape, output, window(g)) }
 	rules.define(table{
-		forward: each(
-			func(g *step) node { return image(g, g.shape(g.x), g.in[1], g.dy) },
-			func(g *step) node { return filter(g, g.x, g.shape(g.in[1]), g.dy) },
-		),
+		forward: each(func(g *step) node { return image(g, g.shape(g.x), g.in[1], g.dy) }, func(g *step) node {
+			return filter(g, g.x, g.shape(g.in[1]), g.dy)
+		}),
 		toImage: each(nil,
 			func(g *step) node { return filter(g, g.dy, g.shape(g.in[1]), g.in[2]) },
 			func(g *step) node { return g.op(forward, g.dy, g.in[1], window(g)) },

@@ -54,7 +54,8 @@ func (rules table) addCustom() {
 		f, count := g.FuncAttr(gradientFunction), g.IntAttr(resultCount)
 		if f == nil {
 			return g.dys
-		} else if count < 0 || count+len(f.Results) > len(g.in) {
+		}
+		if count < 0 || count+len(f.Results) > len(g.in) {
 			g.refuse()
 		}
 		dys := slices.Clone(g.dys[:count])

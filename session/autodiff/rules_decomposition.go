@@ -41,12 +41,8 @@ func svd(g *step) node {
 	turned := func(vectors, d node) node {
 		needUniqueVectors(g)
 		along := g.matmul(vectors, d, true, false)
-		factor := g.matmul(
-			vectors,
-			g.timesColumns(g.overGaps(g.minus(along, g.transposed(along)), g.square(s)), s),
-			false,
-			false,
-		)
+		factor := g.matmul(vectors, g.timesColumns(g.overGaps(g.minus(along, g.transposed(along)), g.square(s)), s),
+			false, false)
 		if isSquare(vectors) {
 			return factor
 		}

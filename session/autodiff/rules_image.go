@@ -24,12 +24,12 @@ func (rules table) addImage() {
 		"MaxPoolGrad": each(zerosForImage, flat, atMaxima),
 
 		"ResizeArea": each(resizedByArea),
-		"ResizeNearestNeighbor": each(
-			func(g *step) node { return g.op("ResizeNearestNeighborGrad", g.dy, imageSize(g), sampling(g)) },
-		),
-		"ResizeNearestNeighborGrad": each(
-			func(g *step) node { return g.op("ResizeNearestNeighbor", g.dy, imageSize(g), sampling(g)) },
-		),
+		"ResizeNearestNeighbor": each(func(g *step) node {
+			return g.op("ResizeNearestNeighborGrad", g.dy, imageSize(g), sampling(g))
+		}),
+		"ResizeNearestNeighborGrad": each(func(g *step) node {
+			return g.op("ResizeNearestNeighbor", g.dy, imageSize(g), sampling(g))
+		}),
 		"ScaleAndTranslate": each(func(g *step) node {
 			d := g.op("ScaleAndTranslateGrad", g.dy, g.cast(g.x, tensor.Float32), g.in[2], g.in[3], sampling(g))
 			return g.cast(d, g.x.DType())

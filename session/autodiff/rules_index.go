@@ -14,9 +14,9 @@ func (rules table) addIndex() {
 	})
 	updates := func(g *step) node { return g.op("GatherNd", g.dy, g.in[1]) }
 	for _, reduction := range []string{"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"} {
-		rules[reduction] = each(
-			func(g *step) node { return g.op(reduction+"Grad", g.dy, g.in[1], g.in[2], g.size(g.x, 0)) },
-		)
+		rules[reduction] = each(func(g *step) node {
+			return g.op(reduction+"Grad", g.dy, g.in[1], g.in[2], g.size(g.x, 0))
+		})
 		rules[reduction+"WithNumSegments"] = rules[reduction]
 		rules[reduction+"Grad"] = each(func(g *step) node {
 			return g.op(reduction+"WithNumSegments", g.dy, g.in[1], g.in[2], g.size(g.x, 0))
@@ -49,10 +49,7 @@ func (rules table) addIndex() {
 
 		"GatherNd":         gatherNd,
 		"ResourceGatherNd": gatherNd,
-		"ScatterNd": each(
-			nil,
-			func(g *step) node { return g.op("GatherNd", g.dy, g.x, g.same("bad_indices_policy")) },
-		),
+		"ScatterNd":        each(nil, func(g *step) node { return g.op("GatherNd", g.dy, g.x, g.same("bad_indices_policy")) }),
 		"TensorScatterAdd": each(unchanged, nil, updates),
 		"TensorScatterUpdate": each(func(g *step) node {
 			return g.op("TensorScatterUpdate", g.dy, g.in[1], g.op("ZerosLike", g.in[2]))
@@ -97,7 +94,8 @@ func ungather(g *step, indices, axis node, batchDims int) node {
 	if static, known := g.fixedInts(axis); known && static[0] == 0 && batchDims == 0 {
 		if g.x.Shape().Len() == 0 { // which a scatter refuses, even in a loop that never runs
 			return g.zeros(g.x, g.dy.DType())
-		} else if soFar := g.takeRunningTotal(); soFar != nil {
+		}
+		if soFar := g.takeRunningTotal(); soFar != nil {
 			return g.op("TensorScatterAdd", soFar, g.reshape(indices, []int{-1, 1}),
 				g.reshape(g.dy, g.join([]any{g.op("Size", indices)}, g.tail(g.shape(g.x), 1))), attrs{fromGather: true})
 		}

@@ -32,9 +32,9 @@ func (rules table) addLinalg() {
 		"MatrixDiag":     each(func(g *step) node { return g.op("MatrixDiagPart", g.dy) }),
 		"MatrixDiagPart": each(func(g *step) node { return g.op("MatrixSetDiag", g.zeros(g.x, g.x.DType()), g.dy) }),
 		"MatrixDiagV3":   each(func(g *step) node { return diagonals(g, g.in[1]) }, nil, nil, nil, offDiagonals),
-		"MatrixDiagPartV3": each(
-			func(g *step) node { return withDiagonals(g, g.zeros(g.x, g.x.DType()), g.dy, g.in[1]) },
-		),
+		"MatrixDiagPartV3": each(func(g *step) node {
+			return withDiagonals(g, g.zeros(g.x, g.x.DType()), g.dy, g.in[1])
+		}),
 		"MatrixSetDiag": each(
 			func(g *step) node { return g.op("MatrixSetDiag", g.dy, g.op("ZerosLike", g.in[1])) },
 			func(g *step) node { return g.op("MatrixDiagPart", g.dy) },
@@ -84,15 +84,8 @@ func matrixProduct(g *step) []node {
 		return g.op("MatMul", x, y, attrs{"transpose_a": flipX, "transpose_b": flipY})
 	}
 	return g.perInput(func(i int) node {
-		return factorGradient(
-			multiply,
-			i,
-			g.conj(g.x),
-			g.conj(g.in[1]),
-			g.dy,
-			g.BoolAttr("transpose_a"),
-			g.BoolAttr("transpose_b"),
-		)
+		return factorGradient(multiply, i, g.conj(g.x), g.conj(g.in[1]), g.dy, g.BoolAttr("transpose_a"),
+			g.BoolAttr("transpose_b"))
 	})
 }
 

@@ -12,9 +12,9 @@ const anyShape = -1
 func (rules table) addList() {
 	scattered := each(func(g *step) node { return g.op("TensorListGather", g.dy, g.in[1], rowShape(g), elements(g)) })
 	rules.define(table{
-		"TensorListFromTensor": each(
-			func(g *step) node { return g.op("TensorListStack", g.dy, rowShape(g), elements(g)) },
-		),
+		"TensorListFromTensor": each(func(g *step) node {
+			return g.op("TensorListStack", g.dy, rowShape(g), elements(g))
+		}),
 		"TensorListStack":     each(func(g *step) node { return g.op("TensorListFromTensor", g.dy, anyShape) }),
 		"TensorListScatter":   scattered,
 		"TensorListScatterV2": scattered,

@@ -24,10 +24,8 @@ func newLoopBody(f *graph.Func) loopBody {
 	body.index = positions(body.params)
 	isParam := setOf(body.params)
 	for i, param := range body.params {
-		body.fixed = append(
-			body.fixed,
-			param.DType() == tensor.Resource || behindIdentities(f.Results[i], isParam) == param,
-		)
+		body.fixed = append(body.fixed,
+			param.DType() == tensor.Resource || behindIdentities(f.Results[i], isParam) == param)
 	}
 	return body
 }
@@ -51,7 +49,8 @@ func loopPaths(g *step, body loopBody) paths {
 	flood(useful, seeded, func(n node) []node {
 		if i, isParam := body.index[n]; isParam {
 			return body.Results[i : i+1]
-		} else if op := n.Op(); found.active[n] && !visited[op] && found.passesThrough(op) {
+		}
+		if op := n.Op(); found.active[n] && !visited[op] && found.passesThrough(op) {
 			visited[op] = true
 			return op.Inputs()
 		}

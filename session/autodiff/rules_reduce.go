@@ -97,10 +97,8 @@ func productOfOthers(g *step) node {
 	moved := g.op("Transpose", g.x, order)
 	count := func(axes node) node { return g.op("Prod", g.op("GatherV2", g.shape(g.x), axes, 0), 0) }
 	rows := g.reshape(moved, []any{count(front), count(back)})
-	others := g.mul(
-		g.op("Cumprod", rows, 0, attrs{"exclusive": true}),
-		g.op("Cumprod", rows, 0, attrs{"exclusive": true, "reverse": true}),
-	)
+	others := g.mul(g.op("Cumprod", rows, 0, attrs{"exclusive": true}),
+		g.op("Cumprod", rows, 0, attrs{"exclusive": true, "reverse": true}))
 	others = g.op("Transpose", g.reshape(others, g.shape(moved)), g.op("InvertPermutation", order))
 	return g.mul(withReducedAxes(g, g.dy), g.conj(others))
 }

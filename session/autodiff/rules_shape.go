@@ -44,22 +44,20 @@ func (rules table) addShape() {
 
 		"SpaceToBatchND": each(func(g *step) node { return g.op("BatchToSpaceND", g.dy, g.in[1], g.in[2]) }),
 		"BatchToSpaceND": each(func(g *step) node { return g.op("SpaceToBatchND", g.dy, g.in[1], g.in[2]) }),
-		"SpaceToDepth": each(
-			func(g *step) node { return g.op("DepthToSpace", g.dy, g.same("block_size", "data_format")) },
-		),
-		"DepthToSpace": each(
-			func(g *step) node { return g.op("SpaceToDepth", g.dy, g.same("block_size", "data_format")) },
-		),
+		"SpaceToDepth": each(func(g *step) node {
+			return g.op("DepthToSpace", g.dy, g.same("block_size", "data_format"))
+		}),
+		"DepthToSpace": each(func(g *step) node {
+			return g.op("SpaceToDepth", g.dy, g.same("block_size", "data_format"))
+		}),
 	})
 }
 
 // shapeToRestore is the input's shape. Reshape can work out one unknown size for itself.
 func shapeToRestore(g *step) any {
 	shape := g.x.Shape()
-	if first := slices.Index(
-		shape,
-		-1,
-	); first >= 0 && !slices.Contains(shape[first+1:], -1) &&
+	first := slices.Index(shape, -1)
+	if first >= 0 && !slices.Contains(shape[first+1:], -1) &&
 		!slices.Contains(shape, 0) {
 		return []int(shape)
 	}
@@ -90,7 +88,9 @@ func concatenated(g *step) []node {
 	sizes := mapped(parts, func(part node) any {
 		if !isStatic {
 			return g.op("GatherV2", g.shape(part), g.op("FloorMod", axis, g.rank(part)), 0)
-		} else if size := g.size(part, static[0]); size.Constant() == nil {
+		}
+		size := g.size(part, static[0])
+		if size.Constant() == nil {
 			return size
 		} else {
 			return size.Constant()

@@ -30,11 +30,7 @@ func Compile(b *graph.Builder, build func() []*graph.Node) []*graph.Node {
 	f.Attrs = graph.Attrs{MustCompile: true, "_noinline": true}
 	attrs := graph.Attrs{"f": f, "Tout": dtypesOf(f.Results), MustCompile: true}
 	op := b.After(
-		outside.waits...).Apply(
-		opType("PartitionedCall", "StatefulPartitionedCall", f),
-		outside.values,
-		attrs,
-	)
+		outside.waits...).Apply(opType("PartitionedCall", "StatefulPartitionedCall", f), outside.values, attrs)
 	return outputsFor(op, traced.results)
 }
 

@@ -44,10 +44,9 @@ func ExampleCompile() {
 	var results []*session.Node
 	err = s.Build(session.Scope{}, func(b *session.Builder) {
 		x = b.Placeholder(tensor.Float32, nil)
-		results = flow.Compile(
-			b,
-			func() []*session.Node { return []*session.Node{b.Op("AddV2", b.Op("Square", x), 1)} },
-		)
+		results = flow.Compile(b, func() []*session.Node {
+			return []*session.Node{b.Op("AddV2", b.Op("Square", x), 1)}
+		})
 	})
 	if err != nil {
 		log.Fatal(err)

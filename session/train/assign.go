@@ -34,13 +34,8 @@ func fit(b *graph.Builder, verb string, v *graph.Variable, value any) *graph.Nod
 	case n.Index() < 0:
 		b.Failf("cannot %s %s to the variable %v: it has no value", verb, n.Name(), v.Value)
 	case n.DType() != v.Value.DType():
-		b.Failf(
-			"cannot %s %v to the variable %v: a variable keeps its dtype; write cast(..., %v)",
-			verb,
-			n.Type(),
-			v.Value,
-			v.Value.DType(),
-		)
+		b.Failf("cannot %s %v to the variable %v: a variable keeps its dtype; write cast(..., %v)",
+			verb, n.Type(), v.Value, v.Value.DType())
 	case !n.Shape().Compatible(shape):
 		b.Failf("cannot %s %v to the variable %v: a variable keeps its shape", verb, n.Type(), v.Value)
 	case !b.FixedShape(n).Known():

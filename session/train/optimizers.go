@@ -24,7 +24,8 @@ func (o SGD) plan(s *step) {
 	s.clip(o.ClipNorm)
 	s.decay(o.LearningRate, o.WeightDecay)
 	for _, g := range s.gradients {
-		switch v, rate := g.variable, s.scalar("lr", o.LearningRate, g.variable); {
+		v, rate := g.variable, s.scalar("lr", o.LearningRate, g.variable)
+		switch {
 		case g.rows != nil:
 			// ResourceScatterSub would take the copies of a row in any order.
 			s.write("ResourceScatterNdSub", v, ops.ExpandDims(s.b, g.rows, 1), s.b.Op("Mul", g.value, rate))
@@ -32,14 +33,8 @@ func (o SGD) plan(s *step) {
 		case o.Momentum == nil:
 			s.write("ResourceApplyGradientDescent", v, rate, g.value)
 		default:
-			s.write(
-				"ResourceApplyMomentum",
-				v,
-				s.zeroSlot(v, "Momentum"),
-				rate,
-				g.value,
-				s.scalar("momentum", o.Momentum, v),
-			)
+			s.write("ResourceApplyMomentum",
+				v, s.zeroSlot(v, "Momentum"), rate, g.value, s.scalar("momentum", o.Momentum, v))
 		}
 	}
 }
@@ -80,10 +75,8 @@ func (o Adam) plan(s *step) {
 // it squares gradients, and holds the betas, in the variable's own dtype.
 func checkPrecision(b *graph.Builder, v *graph.Variable) {
 	if dtype := v.Value.DType(); dtype == tensor.Float16 || dtype == tensor.BFloat16 {
-		b.Failf(
-			"Adam needs more precision than %v has; make the variable float32, and cast it where it is used",
-			v.Value,
-		)
+		b.Failf("Adam needs more precision than %v has; make the variable float32, and cast it where it is used",
+			v.Value)
 	}
 }
 

@@ -124,12 +124,8 @@ func (s *step) findRows() {
 		}
 		size := g.variable.Value.Shape()[0]
 		inRange := ops.And(s.b, ops.GreaterEqual(s.b, rows, 0), ops.Less(s.b, rows, size))
-		s.gradients[i].rows = ops.Checked(
-			s.b,
-			rows,
-			inRange,
-			fmt.Sprintf("an index is out of range: the table has %d rows", size),
-		)
+		s.gradients[i].rows = ops.Checked(s.b, rows, inRange,
+			fmt.Sprintf("an index is out of range: the table has %d rows", size))
 		s.gradients[i].value = values
 		// A gather that is still reading the table would make the write copy it.
 		for _, op := range graph.Needed(s.losses, nil) {
@@ -153,14 +149,11 @@ func (s *step) clip(limit any) {
 	}
 	values := make([]any, len(s.gradients))
 	for i, g := range s.gradients {
-		if values[i] = g.value; g.rows != nil { // the length counts the sum for each row
+		values[i] = g.value
+		if g.rows != nil { // the length counts the sum for each row
 			rows, places := ops.Unique(s.b, g.rows, tensor.Int32)
-			s.gradients[i].rows, values[i] = rows, ops.UnsortedSegmentSum(
-				s.b,
-				g.value,
-				places,
-				ops.Size(s.b, rows, tensor.Int32),
-			)
+			s.gradients[i].rows, values[i] = rows, ops.UnsortedSegmentSum(s.b, g.value, places,
+				ops.Size(s.b, rows, tensor.Int32))
 		}
 	}
 	clipped, _ := ops.ClipByGlobalNorm(s.b, values, bound, nil)

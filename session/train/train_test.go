@@ -88,10 +88,8 @@ func TestSlotsKnowTheirVariableAndShareItsDevice(t *testing.T) {
 			var roles []string
 			variables := graph.Variables(train.Minimize(t.Context(), b, optimizer, w.Value, nil))
 			for _, slot := range slices.DeleteFunc(variables, func(v *graph.Variable) bool { return v == w }) {
-				if roles = append(
-					roles,
-					slot.Role,
-				); slot.Owner != w || slot.Trainable ||
+				roles = append(roles, slot.Role)
+				if slot.Owner != w || slot.Trainable ||
 					slot.Handle.Op().Device() != device {
 					t.Errorf("the slot %+v is on %q", slot, slot.Handle.Op().Device())
 				}

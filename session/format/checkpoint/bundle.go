@@ -37,7 +37,8 @@ func dataFile(prefix string, shard, shards int32) string {
 func (c *Checkpoint) addBundle() error {
 	b := &bundle{prefix: c.path, ends: map[int32]int64{}}
 	err := useTable(c.path+indexSuffix, func(t *table) (err error) {
-		if b.rows, err = t.all(); err != nil {
+		b.rows, err = t.all()
+		if err != nil {
 			return err
 		}
 		if err := b.decode("", &b.header); err != nil {
@@ -46,14 +47,16 @@ func (c *Checkpoint) addBundle() error {
 		for key := range b.rows {
 			// The other rows are the header and the slices.
 			if key != "" && key[0] != 0 {
-				if c.entries[key], err = b.entry(key); err != nil {
+				c.entries[key], err = b.entry(key)
+				if err != nil {
 					return err
 				}
 			}
 		}
 		return nil
 	})
-	if b.rows = nil; err != nil {
+	b.rows = nil
+	if err != nil {
 		return err
 	}
 	c.keying = Keying(b.header.ProtoReflect().GetUnknown())
@@ -92,13 +95,10 @@ func (b *bundle) entry(key string) (entry, error) {
 		}
 		b.ends[place.GetShardId()] = max(b.ends[place.GetShardId()], end)
 		e.size += place.GetSize()
-		e.parts = append(
-			e.parts,
-			part{
-				r,
-				func(ctx context.Context) (*tensor.Tensor, error) { return b.read(ctx, key, e.dtype, r.shape, place) },
-			},
-		)
+		e.parts = append(e.parts, part{
+			r,
+			func(ctx context.Context) (*tensor.Tensor, error) { return b.read(ctx, key, e.dtype, r.shape, place) },
+		})
 		return nil
 	}
 	if len(stored.GetSlices()) == 0 {
@@ -152,11 +152,8 @@ func (b *bundle) read(
 		t, sum, err = readNumeric(ctx, content, dtype, shape, bigEndian)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || err == nil && mask(sum) != place.GetCrc32C() {
-		return nil, fmt.Errorf(
-			"the variable file %s is damaged, or has changed: %q does not match its checksum",
-			file.Name(),
-			key,
-		)
+		return nil, fmt.Errorf("the variable file %s is damaged, or has changed: %q does not match its checksum",
+			file.Name(), key)
 	}
 	return t, err
 }
@@ -209,7 +206,8 @@ func readStrings(r *io.SectionReader, shape tensor.Shape, bigEndian bool) (*tens
 	var summed []byte
 	for i := range lengths {
 		var err error
-		if lengths[i], err = binary.ReadUvarint(data); err != nil {
+		lengths[i], err = binary.ReadUvarint(data)
+		if err != nil {
 			return nil, 0, io.ErrUnexpectedEOF
 		}
 		summed = order.AppendUint32(summed, uint32(lengths[i]))

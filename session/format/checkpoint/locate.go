@@ -134,9 +134,8 @@ func newestIn(folder string) (string, error) {
 		return "", err
 	}
 	var newest wrapperspb.BytesValue
-	if line := newestLine.FindSubmatch(
-		state,
-	); line == nil ||
+	line := newestLine.FindSubmatch(state)
+	if line == nil ||
 		prototext.Unmarshal(append([]byte("value"), line[1]...), &newest) != nil {
 		return "", fmt.Errorf("%s does not name a checkpoint in its model_checkpoint_path", stateFile(folder))
 	}

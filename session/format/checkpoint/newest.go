@@ -28,11 +28,8 @@ func MarkNewest(prefix string) error {
 		})
 	}
 	if err != nil {
-		return fmt.Errorf(
-			"the checkpoint %s was written, but its folder still names an older one as the newest: %w",
-			prefix,
-			err,
-		)
+		return fmt.Errorf("the checkpoint %s was written, but its folder still names an older one as the newest: %w",
+			prefix, err)
 	}
 	return nil
 }

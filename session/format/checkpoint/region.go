@@ -69,7 +69,8 @@ func decodeSlice(name string, shape tensor.Shape, slice *tfpb.TensorSliceProto) 
 	for axis, extent := range slice.GetExtent() {
 		length := int64(-1)
 		if extent.GetHasLength() != nil {
-			if length = extent.GetLength(); !r.narrow(axis, int(extent.GetStart()), int(length)) {
+			length = extent.GetLength()
+			if !r.narrow(axis, int(extent.GetStart()), int(length)) {
 				return r, "", errDamaged
 			}
 		}

@@ -72,7 +72,8 @@ func newTable(file io.ReaderAt, size int64) (t *table, err error) {
 func readNumbers(data []byte, numbers ...*uint64) []byte {
 	for _, number := range numbers {
 		var width int
-		if *number, width = binary.Uvarint(data); width <= 0 {
+		*number, width = binary.Uvarint(data)
+		if width <= 0 {
 			return nil
 		}
 		data = data[width:]
@@ -101,7 +102,8 @@ func (t *table) block(place []byte) ([]row, error) {
 	if plain, err := snappy.DecodedLen(data[:size]); err != nil || plain > snappyMostGain*len(data) {
 		return nil, errDamaged
 	}
-	if data, err = snappy.DecodeStrict(nil, data[:size]); err != nil {
+	data, err = snappy.DecodeStrict(nil, data[:size])
+	if err != nil {
 		return nil, errDamaged
 	}
 	return parseRows(data)
@@ -126,7 +128,8 @@ func parseRows(data []byte) (rows []row, err error) {
 			return nil, errDamaged
 		}
 		key = key[:shared] + string(data[:added])
-		if keyBytesLeft -= len(key); keyBytesLeft < 0 {
+		keyBytesLeft -= len(key)
+		if keyBytesLeft < 0 {
 			return nil, errDamaged
 		}
 		rows, data = append(rows, row{key, data[added:][:size]}), data[added+size:]

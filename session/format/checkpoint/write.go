@@ -85,9 +85,7 @@ func writeData(ctx context.Context, path string, tensors map[string]*tensor.Tens
 			t.ReadBytes(w.write)
 		}
 		place, err := proto.Marshal(&tfpb.BundleEntryProto{
-			Dtype: tfpb.DataType(
-				t.DType(),
-			),
+			Dtype:  tfpb.DataType(t.DType()),
 			Shape:  tfpb.NewShape(t.Shape()),
 			Offset: start,
 			Size:   w.written - start,
@@ -112,7 +110,8 @@ type summingWriter struct {
 
 func (w *summingWriter) write(data []byte) {
 	for next := range slices.Chunk(data, piece) {
-		if w.err = cmp.Or(w.err, w.ctx.Err()); w.err != nil {
+		w.err = cmp.Or(w.err, w.ctx.Err())
+		if w.err != nil {
 			return
 		}
 		w.sum, w.written = extend(w.sum, next), w.written+int64(len(next))

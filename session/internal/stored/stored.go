@@ -65,10 +65,8 @@ func Assign(ctx context.Context, s *session.Session, variables []*graph.Variable
 			for i := start; i < min(start+batch, len(variables)); i++ {
 				beside := b.In(graph.Scope{Device: variables[i].Handle.Op().Device()})
 				value := beside.Placeholder(values[i].DType(), nil)
-				writes, feeds[value] = append(
-					writes,
-					beside.Op("AssignVariableOp", variables[i].Handle, value),
-				), values[i]
+				writes, feeds[value] = append(writes,
+					beside.Op("AssignVariableOp", variables[i].Handle, value)), values[i]
 			}
 			_, err := s.Run(ctx, writes, feeds)
 			b.Check(err)

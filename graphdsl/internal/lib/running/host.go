@@ -90,9 +90,7 @@ func saveScript(c lib.Call) (lib.Value, error) {
 		return nil, nil
 	}
 	c.LeaveOutOfScript()
-	if info, err := os.Stat(
-		path,
-	); err == nil && info.Mode().IsRegular() && !overwrite &&
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !overwrite &&
 		!slices.Contains(st.History.Written, path) {
 		return nil, interp.Errorf("%s exists already", path).Hint("save_script(%q, overwrite=True) replaces it", path)
 	}

@@ -83,10 +83,8 @@ func listVars(c lib.Call) (lib.Value, error) {
 		if n, ok := g.Value().(*graph.Node); ok {
 			kind = lib.NodeKind(n)
 		}
-		table.Rows = append(
-			table.Rows,
-			[]any{render.Code(g.Name), kind, lib.Summary(g.Value()), render.Faint(g.Pos.String())},
-		)
+		table.Rows = append(table.Rows,
+			[]any{render.Code(g.Name), kind, lib.Summary(g.Value()), render.Faint(g.Pos.String())})
 	}
 	return &lib.Table{Kind: "name table", Contents: names, Shown: table}, nil
 }
@@ -109,10 +107,8 @@ func listOps(c lib.Call) (lib.Value, error) {
 	for _, def := range defs {
 		if strings.Contains(strings.ToLower(def.Name), wanted) {
 			names.Items = append(names.Items, def.Name)
-			table.Rows = append(
-				table.Rows,
-				[]any{render.Code(def.Name), argNames(def.InputArg), argNames(def.OutputArg)},
-			)
+			table.Rows = append(table.Rows,
+				[]any{render.Code(def.Name), argNames(def.InputArg), argNames(def.OutputArg)})
 		}
 	}
 	return &lib.Table{Kind: "op list", Contents: names, Shown: table}, err

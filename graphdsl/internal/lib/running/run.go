@@ -94,12 +94,8 @@ func runWithTimeout(
 	}()
 	results, err := c.RunNodes(nodes, feeds, options...)
 	if errors.Is(err, context.DeadlineExceeded) && outer.Err() == nil {
-		timedOut := interp.Errorf(
-			"the run timed out after %v s",
-			seconds,
-		).Hint(
-			"variables keep the values that they had reached",
-		)
+		timedOut := interp.Errorf("the run timed out after %v s", seconds).
+			Hint("variables keep the values that they had reached")
 		if errors.Is(err, session.ErrStillRunning) {
 			timedOut.Hint("%v", session.ErrStillRunning)
 		}
@@ -158,13 +154,15 @@ func callableFeeds(c lib.Call) ([]*graph.Node, error) {
 	keys, ok := interp.Items(c.Args[1])
 	if _, isDict := c.Args[1].(*interp.Dict); isDict {
 		return nil, c.ArgError(1, "a list of nodes").Hint("their values are given to each call")
-	} else if !ok {
+	}
+	if !ok {
 		keys = []lib.Value{c.Args[1]}
 	}
 	feeds := make([]*graph.Node, len(keys))
 	for i, key := range keys {
 		var err error
-		if feeds[i], err = c.FeedKey(key); err != nil {
+		feeds[i], err = c.FeedKey(key)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -189,7 +187,8 @@ func (f *callable) call(c lib.Call) (_ lib.Value, err error) {
 	}
 	feeds := make([]any, len(f.sources))
 	for i, source := range f.sources {
-		if feeds[i], err = c.Literal(c.Args[source]); err != nil {
+		feeds[i], err = c.Literal(c.Args[source])
+		if err != nil {
 			return nil, err
 		}
 	}

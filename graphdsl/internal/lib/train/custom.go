@@ -22,7 +22,8 @@ func callWithGradient(c lib.Call, f lib.Value) (result lib.Value, err error) {
 			b.Check(interp.Errorf("custom_gradient: %s must return its result and a function for the gradient", c.Name).
 				Hint("write return y, lambda dy: ..."))
 		}
-		if result = returned[0]; !lib.HoldsNode(result) && !lib.HoldsNode(args) {
+		result = returned[0]
+		if !lib.HoldsNode(result) && !lib.HoldsNode(args) {
 			return
 		}
 		ys := t.Nodes(t.Leaves(result), nil)
@@ -65,11 +66,8 @@ func (f backwardFunction) call(dys []*graph.Node) (gradients []*graph.Node) {
 		f.B.Check(named.Set("variables", interp.ListOf(f.variables)))
 	} else if f.variables != nil {
 		f.B.Check(
-			interp.Errorf(
-				"custom_gradient: %s uses the variable %v, which is not among its arguments",
-				f.C.Name,
-				f.variables[0],
-			).
+			interp.Errorf("custom_gradient: %s uses the variable %v, which is not among its arguments",
+				f.C.Name, f.variables[0]).
 				Hint(
 					"pass it as one; or let the gradient function take variables=None, and return a list for them second",
 				),
@@ -79,15 +77,9 @@ func (f backwardFunction) call(dys []*graph.Node) (gradients []*graph.Node) {
 	owners := slices.Concat(f.args, interp.ListOf(f.variables).Items)
 	if len(given) != len(owners) {
 		f.B.Check(
-			interp.Errorf(
-				"custom_gradient: the gradient function of %s must give %s, not %d",
-				f.C.Name,
-				words.Count(len(owners), "value"),
-				len(given),
-			).
-				Hint(
-					"give one for each positional argument, with None where there is no gradient",
-				),
+			interp.Errorf("custom_gradient: the gradient function of %s must give %s, not %d",
+				f.C.Name, words.Count(len(owners), "value"), len(given)).
+				Hint("give one for each positional argument, with None where there is no gradient"),
 		)
 	}
 	for i, owner := range owners {

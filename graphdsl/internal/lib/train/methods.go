@@ -42,12 +42,8 @@ func UpdateInPlace(op syntax.Kind, target, operand string) *interp.Error {
 	case syntax.Plus:
 		err.Hint("write run(assign_add(%s, %s)); assign_sub takes away", target, operand)
 	default:
-		err.Hint(
-			"write run(assign(%[1]s, %[1]s %[2]v (%[3]s))); assign_add and assign_sub add and take away",
-			target,
-			op,
-			operand,
-		)
+		err.Hint("write run(assign(%[1]s, %[1]s %[2]v (%[3]s))); assign_add and assign_sub add and take away",
+			target, op, operand)
 	}
 	return err.Hint("for a new node that leaves the variable alone, write y = %s %v ...", target, op)
 }

@@ -30,12 +30,8 @@ var scanBuiltins = lib.Group("training", []lib.Builtin{
 
 func mapFn(c lib.Call) (lib.Value, error) {
 	if !c.Accepts(c.Args[0], 1) {
-		return nil, c.ArgError(
-			0,
-			"a function of one argument",
-		).Hint(
-			"several elems come as one tuple: lambda pair: pair[0] * pair[1]",
-		)
+		return nil, c.ArgError(0, "a function of one argument").
+			Hint("several elems come as one tuple: lambda pair: pair[0] * pair[1]")
 	}
 	signature := c.Arg("fn_output_signature")
 	if signature == nil {
@@ -47,10 +43,8 @@ func mapFn(c lib.Call) (lib.Value, error) {
 			if signature == nil {
 				return t.Nodes(t.Leaves(result), nil)
 			}
-			return t.nodesOfDTypes(
-				t.Leaves(result),
-				t.leavesLike(result, "the result of fn", signature, "fn_output_signature"),
-			)
+			return t.nodesOfDTypes(t.Leaves(result),
+				t.leavesLike(result, "the result of fn", signature, "fn_output_signature"))
 		})
 		return result, stacks
 	})
@@ -59,13 +53,10 @@ func mapFn(c lib.Call) (lib.Value, error) {
 func (t Tracer) nodesOfDTypes(leaves, dtypes []lib.Value) (nodes []*graph.Node) {
 	for i, leaf := range leaves {
 		dtype, _ := dtypes[i].(tensor.DType)
-		if nodes = append(nodes, t.B.Node(leaf, dtype)); nodes[i].DType() != dtype {
-			t.B.Failf(
-				"%s: fn gives %v where fn_output_signature has %s",
-				t.C.Name,
-				nodes[i].DType(),
-				interp.Brief(dtypes[i]),
-			)
+		nodes = append(nodes, t.B.Node(leaf, dtype))
+		if nodes[i].DType() != dtype {
+			t.B.Failf("%s: fn gives %v where fn_output_signature has %s",
+				t.C.Name, nodes[i].DType(), interp.Brief(dtypes[i]))
 		}
 	}
 	return nodes
@@ -76,7 +67,8 @@ func scan(c lib.Call) (lib.Value, error) {
 	var reverse bool
 	if !c.Accepts(c.Args[0], 2) {
 		return nil, c.ArgError(0, "a function of two arguments, the state and a row")
-	} else if err := c.UnpackArg(reverseArg, &reverse); err != nil {
+	}
+	if err := c.UnpackArg(reverseArg, &reverse); err != nil {
 		return nil, err
 	}
 	return overRows(c, func(t Tracer, elems lib.Value) (lib.Value, []*graph.Node) {

@@ -124,9 +124,7 @@ func TestNoLayerTakesAnothersKeyInSilence(t *testing.T) {
 
 func TestByNameFindsOneScope(t *testing.T) {
 	stored := write(t, scopedField, []string{"m/a/w", "m/a/w/Adam", "m/b", "n/a/w", "xb"}, nil)
-	if keys, err := stored.ByName(
-		[]string{"a/w", "b", "xb"},
-	); err != nil ||
+	if keys, err := stored.ByName([]string{"a/w", "b", "xb"}); err != nil ||
 		fmt.Sprint(keys) != "map[a/w:m/a/w b:m/b xb:xb]" {
 		t.Errorf("got %v, %v", keys, err)
 	}

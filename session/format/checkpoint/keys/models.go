@@ -16,12 +16,8 @@ import (
 func (s *Stored) Counterparts(own *Stored) (map[string]string, error) {
 	misfit := func(format string, args ...any) error {
 		const advice = "\nbuild the model, call restore, and export it again"
-		return fmt.Errorf(
-			"the checkpoint %s does not fit the model: %s%s",
-			s.c.Path(),
-			fmt.Sprintf(format, args...),
-			advice,
-		)
+		return fmt.Errorf("the checkpoint %s does not fit the model: %s%s",
+			s.c.Path(), fmt.Sprintf(format, args...), advice)
 	}
 	ours, theirs := familiesIn(own.origins), familiesIn(s.origins)
 	for _, key := range own.c.Keys() {

@@ -60,10 +60,9 @@ func (p *pairer) hasScopedKey(variables []*Variable) bool {
 	for _, key := range assign(variables, unscoped, (*family).numberAll) {
 		isPlain[key] = true
 	}
-	return slices.ContainsFunc(
-		variables,
-		func(v *Variable) bool { return !isPlain[p.present[v]] && p.has(p.present[v]) },
-	)
+	return slices.ContainsFunc(variables, func(v *Variable) bool {
+		return !isPlain[p.present[v]] && p.has(p.present[v])
+	})
 }
 
 func (p *pairer) pairFamily(f *family, keys Map) {
