@@ -4,6 +4,9 @@
 // A replacement keeps the old permissions and is written through symbolic links. It is
 // flushed to the disk before it displaces anything; a file that is new has nothing to
 // lose and does not wait for the disk.
+//
+// The renameio library does only the rename: it has no folders, replaces a link or a device
+// with a plain file, and always waits for the disk.
 package atomicfile
 
 import (

@@ -1,5 +1,8 @@
 // Package glob finds paths as Python's glob does with recursive=True. Unlike filepath.Glob it has **,
 // leaves hidden names alone, and reports a folder that it cannot read.
+//
+// It follows links, and never goes round a loop of them. The doublestar library does, and
+// lists a file once for each turn, which in a data set would repeat its rows.
 package glob
 
 import (

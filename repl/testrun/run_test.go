@@ -53,6 +53,7 @@ def test_after(): pass
 `
 
 func TestACrashFailsItsFileAlone(t *testing.T) {
+	testenv.Slow(t)
 	o := options(t)
 	o.Command = append([]string{"sh", "-c", `ulimit -t 1; exec "$@"`, "sh"}, o.Command...)
 	files := slices.Collect(testrun.Run(t.Context(), writeFiles(t, endless, "1"), o))
@@ -110,6 +111,7 @@ func TestACrashOfAUsedProcessIsNotBlamedOnTheNextFile(t *testing.T) {
 }
 
 func TestATimeOutFailsItsFileAlone(t *testing.T) {
+	testenv.Slow(t)
 	o := options(t)
 	o.Timeout = 3 * time.Second
 	paths := writeFiles(t, endless, "1", "load('pipe.json')")
@@ -143,12 +145,14 @@ func awaitFile(t *testing.T, path string) {
 }
 
 func TestAFloodOfOutputKeepsItsEnd(t *testing.T) {
+	testenv.Slow(t)
 	paths := writeFiles(t, "for i in range(300000): print(i)\nassert False")
 	files := slices.Collect(testrun.Run(t.Context(), paths, options(t)))
 	expectReport(t, files, testrun.Tally{Failed: 1}, "earlier bytes are left out", "299999\n")
 }
 
 func TestNoChildOutlivesTheCommand(t *testing.T) {
+	testenv.Slow(t)
 	for number, status := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
 		paths := writeFiles(t, "temp_dir(); save('started.json', 1)\nwhile True: pass", "while True: pass")
 		// Every process inherits this pipe, so it ends when the last of them does.

@@ -67,11 +67,14 @@ func (w *worker) watch(ctx, limit context.Context, r *recorder) error {
 		}
 	}
 
-	finishLog, keep := w.child.copyLog(&r.log), context.AfterFunc(limit, w.child.stop)
+	finishLog := w.child.copyLog(&r.log)
+	unwatch := context.AfterFunc(limit, w.child.stop)
 	_ = w.child.requests.Encode(request{[]byte(path), []byte(tempDir)}) // if the child has ended, so have its events
 	r.record(w.child.events)
 	finishLog()
-	if keep() && r.isComplete() && r.reusable && time.Since(r.file.Start) < reuseWithin {
+	wasStopped := !unwatch()
+	isSound := !wasStopped && r.isComplete() && r.reusable
+	if isSound && time.Since(r.file.Start) < reuseWithin {
 		return nil
 	}
 	return w.stop()

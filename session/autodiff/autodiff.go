@@ -48,7 +48,8 @@ func Gradients(ctx context.Context, b *graph.Builder, ys, xs []*graph.Node) []*g
 		b.FixedShape(y)
 		if y.DType().IsComplex() {
 			b.Failf("cannot differentiate %v: the value must be real, as its abs is", y)
-		} else if y.DType().IsFloat() && p.active[y] {
+		}
+		if y.DType().IsFloat() && p.active[y] {
 			p.add(y, p.filled(y, 1))
 		}
 	}
@@ -58,8 +59,7 @@ func Gradients(ctx context.Context, b *graph.Builder, ys, xs []*graph.Node) []*g
 			continue
 		}
 		typ := gradientType(sources[i], d.DType())
-		if !d.Shape().Known() && typ.Shape != nil &&
-			!d.Shape().Equal(typ.Shape) {
+		if !d.Shape().Known() && typ.Shape != nil && !d.Shape().Equal(typ.Shape) {
 			gradients[i] = b.Op("EnsureShape", d, attrs{"shape": typ.Shape})
 		}
 	}

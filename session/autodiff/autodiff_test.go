@@ -80,21 +80,11 @@ func TestAnOpWithNoRuleIsAnErrorOnlyOnThePath(t *testing.T) {
 
 func TestPartlyKnownShapesNeedNoShapeOps(t *testing.T) {
 	withTrial(t, func(c *trial) {
-		x, bias := c.b.Placeholder(
-			tensor.Float32,
-			tensor.Shape{-1, 3},
-		), c.b.Placeholder(
-			tensor.Float32,
-			tensor.Shape{3},
-		)
+		x := c.b.Placeholder(tensor.Float32, tensor.Shape{-1, 3})
+		bias := c.b.Placeholder(tensor.Float32, tensor.Shape{3})
 		y := c.mul(c.plus(x, bias), 2)
 		start := graph.Now()
-		got, want := addedOps(c.gradient(y, bias), start), []string{
-			"Shape",
-			"Fill",
-			"Mul",
-			"Sum",
-		}
+		got, want := addedOps(c.gradient(y, bias), start), []string{"Shape", "Fill", "Mul", "Sum"}
 		if !slices.Equal(got, want) {
 			t.Errorf("the gradient takes %v, want %v", got, want)
 		}

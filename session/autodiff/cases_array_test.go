@@ -67,15 +67,8 @@ var shapeCases = map[string]func(*trial) node{
 		return c.b.Apply("Split", c.ints(c.IntN(4)-2), c.real(4, 4), attrs{"num_split": count}).Output(c.IntN(count))
 	},
 	"SplitV": func(c *trial) node {
-		return c.b.Apply(
-			"SplitV",
-			c.real(4, 4),
-			[]int{1, -1},
-			c.ints(c.IntN(4)-2),
-			attrs{"num_split": 2},
-		).Output(
-			c.IntN(2),
-		)
+		split := c.b.Apply("SplitV", c.real(4, 4), []int{1, -1}, c.ints(c.IntN(4)-2), attrs{"num_split": 2})
+		return split.Output(c.IntN(2))
 	},
 	"ReverseV2": func(c *trial) node {
 		shape := c.dims(1, 3)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -44,6 +45,7 @@ type trial struct {
 }
 
 func TestRulesAgainstFiniteDifferences(t *testing.T) {
+	testenv.Slow(t)
 	applied := map[string]bool{}
 	rules := allRules()
 	original := maps.Clone(rules)

@@ -13,11 +13,6 @@ import (
 // of those that it uses. The op that called the body is extended to give them as further outputs.
 // An op has one extension, so later gradients extend that in turn if it lacks what they use.
 
-// arguments lists the parameters of f that take one.
-func arguments(f *graph.Func) []node {
-	return slices.DeleteFunc(slices.Clone(f.Params), func(n node) bool { return n.Index() < 0 })
-}
-
 // positions gives the index of each node.
 func positions(nodes []node) map[node]int {
 	index := make(map[node]int, len(nodes))

@@ -17,20 +17,25 @@ const fromGather = "_from_gather"
 //
 // The two bypass gradient, so the ops that b adds from now on refuse a run that feeds it.
 func Rows(b *graph.Builder, gradient *graph.Node, table tensor.Shape) (indices, values *graph.Node, ok bool) {
-	var bypassed, parts []node
+	if !table.Known() || len(table) == 0 || table.Len() == 0 {
+		return nil, nil, false
+	}
+	var bypassed []node
+	var parts []node // indices and values, in turn
 	for pending := []node{gradient}; len(pending) > 0; pending = pending[1:] {
 		n := pending[0]
 		op, in := n.Op(), n.Op().Inputs()
 		bypassed = append(bypassed, n)
 		switch {
-		case len(op.Controls()) > 0 || !table.Known() || len(table) == 0 || table.Len() == 0 || !n.Shape().Compatible(table):
+		case len(op.Controls()) > 0 || !n.Shape().Compatible(table):
 			return nil, nil, false
 		case op.Type() == "AddN" || op.Type() == "EnsureShape":
 			pending = append(pending, in...)
 		case !op.BoolAttr(fromGather):
 			return nil, nil, false
 		case op.Type() == "TensorScatterAdd":
-			pending, parts = append(pending, in[0]), append(parts, in[1], in[2])
+			pending = append(pending, in[0])
+			parts = append(parts, in[1], in[2])
 		default:
 			parts = append(parts, in[1], in[0])
 		}

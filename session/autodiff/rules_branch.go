@@ -87,7 +87,7 @@ func throughBranches(g *step) []node {
 }
 
 func differentiateBranch(g *step, f *graph.Func, args, seeds []node) *branchGradient {
-	params := arguments(f)
+	params := f.Arguments()
 	var varying []node
 	for i, arg := range args {
 		if g.active[arg] {
@@ -131,7 +131,7 @@ func isWorthKeeping(n node, branches int) bool {
 
 // valuesOutside gives the nodes that have, outside the op, the values of some nodes within one of its branches.
 func valuesOutside(g *step, branch int, args, nodes []node) []node {
-	params := positions(arguments(g.Funcs()[branch]))
+	params := positions(g.Funcs()[branch].Arguments())
 	for {
 		op := fullest(g.Op)
 		results := positions(op.Funcs()[branch].Results)

@@ -37,15 +37,15 @@ func WithGradient(
 		if held, isHandle := want.Contents(); isHandle && xs[i].Variable() != nil {
 			want = held
 		}
-		if want.DType.IsNumeric() &&
-			(d.Index() < 0 || d.DType() != want.DType.Base() || !d.Shape().Compatible(want.Shape)) {
+		fits := d.Index() >= 0 && d.DType() == want.DType.Base() && d.Shape().Compatible(want.Shape)
+		if want.DType.IsNumeric() && !fits {
 			b.Failf("custom_gradient: input %d is %v, but its gradient is %v", i, want, d.Type())
 		}
 		sources, results = append(sources, xs[i]), append(results, d)
 	}
 	captures := graph.Captures(start, results...)
 	f := &graph.Func{Name: "custom_gradient", Params: slices.Concat(dys, captures), Results: results}
-	inputs := slices.Concat(ys, sources, arguments(f)[len(dys):])
+	inputs := slices.Concat(ys, sources, f.Arguments()[len(dys):])
 	return b.Apply("IdentityN", inputs, attrs{gradientFunction: f, resultCount: len(ys)}).Outputs()[:len(ys)]
 }
 

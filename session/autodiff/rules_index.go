@@ -49,7 +49,10 @@ func (rules table) addIndex() {
 
 		"GatherNd":         gatherNd,
 		"ResourceGatherNd": gatherNd,
-		"ScatterNd":        each(nil, func(g *step) node { return g.op("GatherNd", g.dy, g.x, g.same("bad_indices_policy")) }),
+		"ScatterNd": each(
+			nil,
+			func(g *step) node { return g.op("GatherNd", g.dy, g.x, g.same("bad_indices_policy")) },
+		),
 		"TensorScatterAdd": each(unchanged, nil, updates),
 		"TensorScatterUpdate": each(func(g *step) node {
 			return g.op("TensorScatterUpdate", g.dy, g.in[1], g.op("ZerosLike", g.in[2]))
@@ -75,8 +78,9 @@ func withSlice(g *step, whole, slice node) node {
 // takesAnItem is true of slices such as x[:, t]. XLA cannot update those that are empty or skip elements.
 func takesAnItem(g *step) bool {
 	strides, known := g.fixedInts(g.in[3])
-	return known && g.IntAttr("shrink_axis_mask") != 0 && !slices.Contains(g.y.Shape(), 0) &&
-		!slices.ContainsFunc(strides, func(stride int) bool { return stride != 1 })
+	skips := !known || slices.ContainsFunc(strides, func(stride int) bool { return stride != 1 })
+	isEmpty := slices.Contains(g.y.Shape(), 0)
+	return g.IntAttr("shrink_axis_mask") != 0 && !skips && !isEmpty
 }
 
 func unslice(g *step) node {

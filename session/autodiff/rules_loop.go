@@ -20,7 +20,7 @@ type loopBody struct {
 }
 
 func newLoopBody(f *graph.Func) loopBody {
-	body := loopBody{Func: f, params: arguments(f)}
+	body := loopBody{Func: f, params: f.Arguments()}
 	body.index = positions(body.params)
 	isParam := setOf(body.params)
 	for i, param := range body.params {
@@ -170,9 +170,10 @@ func histories(g *step, nodes []node) []node {
 		op := fullest(g.Op)
 		body := op.FuncAttr("body")
 		kept := map[node]node{}
-		for i, param := range arguments(body) {
-			if push := body.Results[i].Op(); push.Type() == "TensorListPushBack" && push.Inputs()[0] == param &&
-				op.Inputs()[i].Op().Type() == "EmptyTensorList" {
+		for i, param := range body.Arguments() {
+			push := body.Results[i].Op()
+			growsEachPass := push.Type() == "TensorListPushBack" && push.Inputs()[0] == param
+			if growsEachPass && op.Inputs()[i].Op().Type() == "EmptyTensorList" {
 				kept[push.Inputs()[1]] = op.Output(i)
 			}
 		}

@@ -59,9 +59,9 @@ func withReducedAxes(g *step, d node) node {
 
 // spread repeats d along a reduction's axes.
 func spread(g *step, d node) node {
-	const mostBroadcastAxes = 5 // TensorFlow's limit
+	const maxBroadcastAxes = 5 // TensorFlow's limit
 	shape := g.shape(g.x)
-	if static := g.x.Shape(); static != nil && len(static) <= mostBroadcastAxes || g.y.Shape().Equal(tensor.Shape{}) {
+	if static := g.x.Shape(); static != nil && len(static) <= maxBroadcastAxes || g.y.Shape().Equal(tensor.Shape{}) {
 		return g.op("BroadcastTo", withReducedAxes(g, d), shape)
 	}
 	reduced := isReduced(g)

@@ -57,8 +57,8 @@ func (rules table) addShape() {
 func shapeToRestore(g *step) any {
 	shape := g.x.Shape()
 	first := slices.Index(shape, -1)
-	if first >= 0 && !slices.Contains(shape[first+1:], -1) &&
-		!slices.Contains(shape, 0) {
+	hasOneUnknown := first >= 0 && !slices.Contains(shape[first+1:], -1)
+	if hasOneUnknown && !slices.Contains(shape, 0) {
 		return []int(shape)
 	}
 	return g.shape(g.x)

@@ -13,12 +13,12 @@ import (
 func Cond(b *graph.Builder, pred *graph.Node, ifTrue, ifFalse func() []any) []*graph.Node {
 	pred = predicate(b, pred, "cond: pred")
 	start := graph.Now()
-	first, firstWrites := traceBranch(b, ifTrue)
-	second, secondWrites := traceBranch(b, ifFalse)
+	first, firstEffects := traceBranch(b, ifTrue)
+	second, secondEffects := traceBranch(b, ifFalse)
 	if len(first) != len(second) {
 		b.Failf("cond: the branches must give equally many values, not %d and %d", len(first), len(second))
 	}
-	yes, no := body{writes: firstWrites}, body{writes: secondWrites}
+	yes, no := body{effects: firstEffects}, body{effects: secondEffects}
 	for i := range first {
 		dtype := sharedDType(first[i], second[i])
 		x, y := b.Node(first[i], dtype), b.Node(second[i], dtype)
@@ -41,8 +41,8 @@ func Cond(b *graph.Builder, pred *graph.Node, ifTrue, ifFalse func() []any) []*g
 }
 
 // traceBranch is [trace] for results that may be Go values, whose dtypes only the other branch can tell.
-func traceBranch(b *graph.Builder, build func() []any) (results []any, writes []*graph.Node) {
-	writes = b.InBlock(func() {
+func traceBranch(b *graph.Builder, build func() []any) (results []any, effects []*graph.Node) {
+	effects = b.InBlock(func() {
 		for _, result := range build() {
 			if graph.HasNode(result) {
 				result = b.Current(b.Node(result, tensor.Invalid))
@@ -50,7 +50,7 @@ func traceBranch(b *graph.Builder, build func() []any) (results []any, writes []
 			results = append(results, result)
 		}
 	})
-	return results, writes
+	return results, effects
 }
 
 // sharedDType is the dtype that Go values among the results take, or Invalid if each keeps its own.

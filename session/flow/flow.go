@@ -18,12 +18,12 @@ import (
 // body is what one of the caller's functions built.
 type body struct {
 	results []*graph.Node
-	writes  []*graph.Node
+	effects []*graph.Node
 }
 
 // trace calls build in a block of its own.
 func trace(b *graph.Builder, build func() []*graph.Node) (traced body) {
-	traced.writes = b.InBlock(func() {
+	traced.effects = b.InBlock(func() {
 		for _, result := range build() {
 			traced.results = append(traced.results, b.Current(result))
 		}
@@ -31,7 +31,7 @@ func trace(b *graph.Builder, build func() []*graph.Node) (traced body) {
 	return traced
 }
 
-func (f body) roots() []*graph.Node { return slices.Concat(f.results, f.writes) }
+func (f body) roots() []*graph.Node { return slices.Concat(f.results, f.effects) }
 
 // closure is what the bodies of one op take from outside.
 type closure struct {
@@ -61,8 +61,9 @@ func (c closure) function(name string, params []*graph.Node, of body) *graph.Fun
 	f := &graph.Func{Name: name, Params: slices.Concat(params, c.values, c.waits)}
 	f.Results, f.Effects = splitByValue(of.results)
 	// TensorFlow would drop a write whose result the caller happens not to fetch.
+	isEffect := graph.MemberOf(of.effects)
 	for _, op := range (&graph.Func{Params: f.Params, Effects: of.roots()}).Ops() {
-		if op.Writes() {
+		if op.Writes() || isEffect(op.Done()) {
 			f.Effects = append(f.Effects, op.Done())
 		}
 	}

@@ -124,7 +124,7 @@ func overRows(b *graph.Builder, function string, elems, start []*graph.Node,
 	l.start = append(slices.Clip(start), b.Const(0, tensor.Int32))
 	l.values = append(slices.Clip(state), index)
 	l.test = body{results: []*graph.Node{ops.Less(b, index, count)}}
-	l.pass = body{results: append(slices.Clip(next), ops.Add(b, index, 1)), writes: traced.writes}
+	l.pass = body{results: append(slices.Clip(next), ops.Add(b, index, 1)), effects: traced.effects}
 	for _, result := range results {
 		attrs := graph.Attrs{"element_dtype": result.DType()}
 		list := b.Param(graph.Type{DType: tensor.Variant, Shape: tensor.Shape{}})

@@ -73,9 +73,7 @@ func refuseStaleReads(b *graph.Builder, used []*graph.Node, written map[*graph.V
 	}
 	seen := map[*graph.Op]bool{}
 	needsNoLook := func(n *graph.Node) bool {
-		op := n.Op()
-		return seen[op] || opinfo.Named(op.Type()).Is(opinfo.ReadsShape) || op.Type() == "ZerosLike" ||
-			op.Type() == "OnesLike"
+		return seen[n.Op()] || takesOnlyShape(n.Op())
 	}
 	for _, n := range used {
 		if n.Variable() != nil {
@@ -88,4 +86,8 @@ func refuseStaleReads(b *graph.Builder, used []*graph.Node, written map[*graph.V
 			}
 		}
 	}
+}
+
+func takesOnlyShape(op *graph.Op) bool {
+	return opinfo.Named(op.Type()).Is(opinfo.ReadsShape) || op.Type() == "ZerosLike" || op.Type() == "OnesLike"
 }

@@ -12,7 +12,8 @@ import (
 // They behave as the statements of a program do. A write runs whether or not anything uses its result,
 // and an op that is given a variable's Value reads what the block's earlier writes left.
 type Block struct {
-	writes    []*Op
+	ops       []*Op           // as they were added
+	effects   []*Op           // the writes, and the reads that stand between them
 	lastWrite map[*Node]*Op   // by the handle of a variable or table
 	reads     map[*Node]*Node // by a variable's handle: its value since that write, once an op has asked for it
 }
@@ -21,8 +22,8 @@ type Block struct {
 const InOrder = "_in_order"
 
 // InBlock calls build with a new block open, for b and all builders that derive from the same [Graph.Build].
-// It gives the block's writes, as nodes with no value.
-func (b *Builder) InBlock(build func()) (writes []*Node) {
+// It gives what must run with the block, as nodes with no value; there are none unless it writes.
+func (b *Builder) InBlock(build func()) (effects []*Node) {
 	if b.shared == nil {
 		b.shared = new(openBlock)
 	}
@@ -30,19 +31,56 @@ func (b *Builder) InBlock(build func()) (writes []*Node) {
 	b.shared.block = block
 	defer func() { b.shared.block = outer }()
 	build()
-	for _, op := range block.writes {
+	for _, value := range block.readBeforeWritten() {
+		// The block then takes that value in, even if only ops that it does not need have read it.
+		block.effects = append(block.effects, b.AsGiven().Op("Identity", value).op)
+	}
+	for _, op := range block.effects {
 		if op.seq == op.id { // an extension runs only in place of the op that it extends
-			writes = append(writes, op.Done())
+			effects = append(effects, op.Done())
 		}
 	}
-	return writes
+	if effects != nil {
+		block.encloseReaders(effects[0].op)
+	}
+	return effects
+}
+
+// readBeforeWritten lists the Values that the block's ops take of variables that it writes.
+func (block *Block) readBeforeWritten() (values []*Node) {
+	for _, op := range block.ops {
+		for _, input := range op.inputs {
+			if v := input.Variable(); v != nil && v.Value == input && block.lastWrite[v.Handle] != nil {
+				values = append(values, input)
+			}
+		}
+	}
+	slices.SortFunc(values, ByAge)
+	return slices.Compact(values)
+}
+
+// encloseReaders gives the ops that depend on what the block writes the same [Op.Enclosing] as one of its writes.
+// They have a value for each time that it runs, even if nothing in it uses them.
+func (block *Block) encloseReaders(write *Op) {
+	depends := map[*Op]bool{}
+	varies := func(n *Node) bool {
+		if v := n.Variable(); v != nil {
+			n = v.Handle
+		}
+		return depends[n.op] || block.lastWrite[n] != nil
+	}
+	for _, op := range block.ops {
+		if op != write && slices.ContainsFunc(op.inputs, varies) {
+			depends[op], op.builtOn = true, write
+		}
+	}
 }
 
 // HasBlock reports whether a block is open.
 func (b *Builder) HasBlock() bool { return b.shared != nil && b.shared.block != nil }
 
 // RunInBlock makes n one of the open block's writes.
-func (b *Builder) RunInBlock(n *Node) { b.shared.block.writes = append(b.shared.block.writes, n.op) }
+func (b *Builder) RunInBlock(n *Node) { b.shared.block.effects = append(b.shared.block.effects, n.op) }
 
 // Nested is [Graph.Build] for ops that belong to b's open block, if it has one.
 func (b *Builder) Nested(scope Scope, build func(b *Builder)) error {
@@ -72,6 +110,7 @@ func (b *Builder) Current(n *Node) *Node {
 		reader := b.In(Scope{Device: v.Handle.op.Device(), Origin: b.scope.Origin})
 		reader.controls = nil
 		block.reads[v.Handle] = reader.Op("ReadVariableOp", v.Handle)
+		block.effects = append(block.effects, block.reads[v.Handle].op)
 	}
 	return block.reads[v.Handle]
 }
@@ -95,12 +134,13 @@ func (b *Builder) finish(op *Op, declared []Type) error {
 	return nil
 }
 
-// note records op if it writes. It is taken to write every resource that it is given.
+// note records op. If it writes, it is taken to write every resource that it is given.
 func (block *Block) note(op *Op) {
+	block.ops = append(block.ops, op)
 	if !op.Writes() {
 		return
 	}
-	block.writes = append(block.writes, op)
+	block.effects = append(block.effects, op)
 	for _, input := range op.inputs {
 		if input.DType() == tensor.Resource {
 			block.lastWrite[input] = op

@@ -46,7 +46,7 @@ type Op struct {
 	memo        atomic.Pointer[any]
 	standsFor   *Op
 	enclosing   atomic.Pointer[Op]
-	builtOn     *Op // the newest parameter among its ancestors
+	builtOn     *Op // the newest parameter among its ancestors, or a write of the block whose variables it reads
 }
 
 var lastID atomic.Uint64

@@ -1,6 +1,7 @@
 // Package train changes variables: by assignment, and by optimisers that follow gradients.
 //
-// Within one run, every read of a variable's Value comes before its writes.
+// Within one run, every read of a variable's Value comes before its writes; the body of a branch or loop
+// reads in program order instead. An optimiser's step happens whole or not at all.
 package train
 
 import "github.com/tfrepl/tfrepl/session/graph"

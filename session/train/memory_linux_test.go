@@ -4,6 +4,8 @@ import (
 	"flag"
 	"syscall"
 	"testing"
+
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 var steps = flag.Int("steps", 100_000, "how many training steps memory must stay level for")
@@ -17,6 +19,7 @@ func peakBytes(t *testing.T) int64 {
 }
 
 func TestMemoryStaysLevelOverManySteps(t *testing.T) {
+	testenv.Slow(t)
 	const warmUp, allowed = 20_000, 4 << 20
 	step := adamStep(t, 2, 4)
 	for range warmUp {

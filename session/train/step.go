@@ -102,7 +102,8 @@ func (s *step) number(name string, value any, dtype tensor.DType) (n *graph.Node
 	}
 	if !n.DType().IsNumeric() || !n.Shape().Compatible(tensor.Shape{}) {
 		s.b.Failf("%s must be one number, not %v", name, n.Type())
-	} else if t := n.Constant(); t != nil && (math.IsNaN(t.Float(0)) || math.IsInf(t.Float(0), 0)) {
+	}
+	if t := n.Constant(); t != nil && (math.IsNaN(t.Float(0)) || math.IsInf(t.Float(0), 0)) {
 		s.b.Failf("%s must be finite, not %v", name, t)
 	}
 	if n.Shape() == nil {
@@ -152,8 +153,8 @@ func (s *step) clip(limit any) {
 		values[i] = g.value
 		if g.rows != nil { // the length counts the sum for each row
 			rows, places := ops.Unique(s.b, g.rows, tensor.Int32)
-			s.gradients[i].rows, values[i] = rows, ops.UnsortedSegmentSum(s.b, g.value, places,
-				ops.Size(s.b, rows, tensor.Int32))
+			s.gradients[i].rows = rows
+			values[i] = ops.UnsortedSegmentSum(s.b, g.value, places, ops.Size(s.b, rows, tensor.Int32))
 		}
 	}
 	clipped, _ := ops.ClipByGlobalNorm(s.b, values, bound, nil)

@@ -43,13 +43,8 @@ func adamStep(t testing.TB, batch, width int) func() {
 		x = b.Placeholder(tensor.Float32, tensor.Shape{-1, width})
 		h := x
 		for range 3 {
-			weights, bias := b.Variable(
-				t.Context(),
-				noise(random, width, width),
-			), b.Variable(
-				t.Context(),
-				make([]float32, width),
-			)
+			weights := b.Variable(t.Context(), noise(random, width, width))
+			bias := b.Variable(t.Context(), make([]float32, width))
 			h = b.Op("Tanh", b.Op("AddV2", b.Op("MatMul", h, weights.Value), bias.Value))
 		}
 		loss := b.Op("Mean", b.Op("SparseSoftmaxCrossEntropyWithLogits", h, make([]int32, batch)), 0)
@@ -140,13 +135,8 @@ func TestAnInterruptedStepIsWholeOrAbsent(t *testing.T) {
 		var gradients []train.Gradient
 		for range 8 {
 			v := b.Variable(t.Context(), make([]float32, 1<<17))
-			values, gradients = append(
-				values,
-				b.Op("Max", v.Value, 0),
-			), append(
-				gradients,
-				train.Gradient{Variable: v, Value: b.Op("OnesLike", v.Value)},
-			)
+			values = append(values, b.Op("Max", v.Value, 0))
+			gradients = append(gradients, train.Gradient{Variable: v, Value: b.Op("OnesLike", v.Value)})
 		}
 		step = train.Apply(t.Context(), b, train.Adam{LearningRate: 1, Epsilon: 1e-8, WeightDecay: 0.01}, gradients)
 	})

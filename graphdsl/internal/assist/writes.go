@@ -12,7 +12,7 @@ import (
 
 var (
 	assignments = []string{"assign", "assign_add", "assign_sub"} // builtins and methods
-	optimisers = []string{"sgd", "adam"}
+	optimisers  = []string{"sgd", "adam"}
 	// The functions given to these run the writes that they throw away.
 	flowBuiltins = []string{"cond", "while_loop", "map_fn", "scan"}
 )

@@ -89,8 +89,8 @@ func (b *bundle) entry(key string) (entry, error) {
 	}
 	addPart := func(r region, place *tfpb.BundleEntryProto) error {
 		end := place.GetOffset() + place.GetSize()
-		if min(place.GetOffset(), place.GetSize(), end) < 0 ||
-			e.dtype.Size() > 0 && place.GetSize() != r.shape.Bytes(e.dtype) {
+		hasWrongSize := e.dtype.Size() > 0 && place.GetSize() != r.shape.Bytes(e.dtype)
+		if hasWrongSize || min(place.GetOffset(), place.GetSize(), end) < 0 {
 			return errDamaged
 		}
 		b.ends[place.GetShardId()] = max(b.ends[place.GetShardId()], end)
@@ -151,7 +151,8 @@ func (b *bundle) read(
 	} else {
 		t, sum, err = readNumeric(ctx, content, dtype, shape, bigEndian)
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || err == nil && mask(sum) != place.GetCrc32C() {
+	isCutShort := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	if isCutShort || err == nil && mask(sum) != place.GetCrc32C() {
 		return nil, fmt.Errorf("the variable file %s is damaged, or has changed: %q does not match its checksum",
 			file.Name(), key)
 	}

@@ -80,13 +80,8 @@ func writeBigEndian(t *testing.T, prefix string, all tensors) {
 		var stored, summed []byte
 		if key == "string" {
 			for _, text := range tensor.Values[string](all[key]) {
-				stored, summed = appendNumbers(
-					stored,
-					len(text),
-				), binary.BigEndian.AppendUint32(
-					summed,
-					uint32(len(text)),
-				)
+				stored = appendNumbers(stored, len(text))
+				summed = binary.BigEndian.AppendUint32(summed, uint32(len(text)))
 			}
 			rest := append(binary.BigEndian.AppendUint32(nil, mask(extend(0, summed))),
 				strings.Join(tensor.Values[string](all[key]), "")...)
@@ -113,10 +108,8 @@ func TestEveryFormAgreesWithPython(t *testing.T) {
 	want := samples(t)
 	testenv.Must(t, Write(t.Context(), "ours", want, ours))
 	writeBigEndian(t, "big", want)
-	if output, err := exec.Command(
-		testenv.Python(t),
-		filepath.Join(testenv.Root(), "session/format/checkpoint/testdata/peer.py"),
-	).CombinedOutput(); err != nil {
+	peer := filepath.Join(testenv.Root(), "session/format/checkpoint/testdata/peer.py")
+	if output, err := exec.Command(testenv.Python(t), peer).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	all, old := len(want), len(want)-3

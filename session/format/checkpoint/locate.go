@@ -37,7 +37,10 @@ func Is(path string) bool {
 		return false
 	}
 	found, err := locate(path)
-	return err == nil && (found.version1 == nil || isTable(found.version1[0])) || err != nil && isFile(stateFile(path))
+	if err != nil {
+		return isFile(stateFile(path))
+	}
+	return found.version1 == nil || isTable(found.version1[0])
 }
 
 func locate(path string) (location, error) {
@@ -135,8 +138,7 @@ func newestIn(folder string) (string, error) {
 	}
 	var newest wrapperspb.BytesValue
 	line := newestLine.FindSubmatch(state)
-	if line == nil ||
-		prototext.Unmarshal(append([]byte("value"), line[1]...), &newest) != nil {
+	if line == nil || prototext.Unmarshal(append([]byte("value"), line[1]...), &newest) != nil {
 		return "", fmt.Errorf("%s does not name a checkpoint in its model_checkpoint_path", stateFile(folder))
 	}
 	// The path is often that of the machine which trained the model, and the folder a copy.

@@ -46,11 +46,16 @@ func parseRegion(spec string, shape tensor.Shape) (region, bool) {
 		return r, false
 	}
 	for axis, extent := range extents {
+		if fields[axis] != strconv.Itoa(shape[axis]) {
+			return r, false
+		}
+		if extent == "-" {
+			continue
+		}
 		first, second, _ := strings.Cut(extent, ",")
 		start, errStart := strconv.Atoi(first)
 		length, errLength := strconv.Atoi(second)
-		if fields[axis] != strconv.Itoa(shape[axis]) ||
-			extent != "-" && (errStart != nil || errLength != nil || !r.narrow(axis, start, length)) {
+		if errStart != nil || errLength != nil || !r.narrow(axis, start, length) {
 			return r, false
 		}
 	}

@@ -124,7 +124,9 @@ func parseRows(data []byte) (rows []row, err error) {
 	for data = data[:end]; len(data) > 0; {
 		var shared, added, size uint64
 		data = readNumbers(data, &shared, &added, &size)
-		if left := uint64(len(data)); data == nil || shared > uint64(len(key)) || added > left || size > left-added {
+		left := uint64(len(data))
+		fitsBlock := data != nil && added <= left && size <= left-added
+		if !fitsBlock || shared > uint64(len(key)) {
 			return nil, errDamaged
 		}
 		key = key[:shared] + string(data[:added])

@@ -21,8 +21,8 @@ func (c *Checkpoint) addVersion1(path string) error {
 		for _, listed := range first.GetMeta().GetTensor() {
 			e, err := newEntry(listed.GetType(), listed.GetShape())
 			earlier, seen := c.entries[listed.GetName()]
-			if err != nil || len(listed.GetSlice()) == 0 ||
-				seen && (earlier.dtype != e.dtype || !earlier.shape.Equal(e.shape)) {
+			contradicts := seen && (earlier.dtype != e.dtype || !earlier.shape.Equal(e.shape))
+			if err != nil || len(listed.GetSlice()) == 0 || contradicts {
 				return errDamaged
 			}
 			e.parts = earlier.parts

@@ -198,8 +198,8 @@ func removeOtherShards(prefix string) error {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
 		other := entry.Name()
-		if other == name+bundleSuffix.FindString(other) &&
-			!slices.Contains([]string{name, name + indexSuffix, dataFile(name, 0, 1)}, other) {
+		isShard := other == name+bundleSuffix.FindString(other) && other != name && other != name+indexSuffix
+		if isShard && other != dataFile(name, 0, 1) {
 			err = errors.Join(err, os.Remove(filepath.Join(folder, other)))
 		}
 	}

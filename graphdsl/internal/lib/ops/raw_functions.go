@@ -51,7 +51,11 @@ func (a opCall) graphFunction(function lib.Value, types []graph.Type) *graph.Fun
 		f.Params = append(f.Params, a.b.Param(typ))
 	}
 	t := train.Tracer{C: a.Call, B: a.b}
-	for _, n := range t.Nodes(t.Leaves(t.Invoke(function, interp.ListOf(f.Params).Items...)), nil) {
+	var results []*graph.Node
+	f.Effects = a.b.InBlock(func() {
+		results = t.Nodes(t.Leaves(t.Invoke(function, interp.ListOf(f.Params).Items...)), nil)
+	})
+	for _, n := range results {
 		if n.Index() < 0 {
 			f.Effects = append(f.Effects, n)
 		} else {

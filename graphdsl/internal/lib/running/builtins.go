@@ -1,4 +1,5 @@
 // Package running has the builtins that make nodes, run them, and look after the session and the script.
+// A run's feeds and fetches are all checked before any op runs.
 package running
 
 import (

@@ -54,7 +54,8 @@ func exit(c lib.Call) (lib.Value, error) {
 		return nil, &cell.Exit{Status: 1}
 	}
 	status, ok := interp.AsInt(c.Args[0])
-	if !ok && c.Args[0] != nil || status < 0 || status > math.MaxUint8 {
+	isNumber := ok || c.Args[0] == nil // None means 0
+	if !isNumber || status < 0 || status > math.MaxUint8 {
 		return nil, c.ArgError(0, "an int from 0 to 255, or a message")
 	}
 	return nil, &cell.Exit{Status: status}
@@ -90,12 +91,13 @@ func saveScript(c lib.Call) (lib.Value, error) {
 		return nil, nil
 	}
 	c.LeaveOutOfScript()
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !overwrite &&
-		!slices.Contains(st.History.Written, path) {
+	info, err := os.Stat(path)
+	exists := err == nil && info.Mode().IsRegular()
+	if exists && !overwrite && !slices.Contains(st.History.Written, path) {
 		return nil, interp.Errorf("%s exists already", path).Hint("save_script(%q, overwrite=True) replaces it", path)
 	}
 	script, caveats := st.Script()
-	err := atomicfile.Write(path, func(w io.Writer) error {
+	err = atomicfile.Write(path, func(w io.Writer) error {
 		_, err := io.WriteString(w, script)
 		return err
 	})

@@ -174,7 +174,8 @@ func paramsFor(nodes []*graph.Node) string {
 	names := make([]string, len(nodes))
 	for i, n := range nodes {
 		names[i] = fmt.Sprintf("_%d", i+1)
-		if n.Named() && syntax.IsName(n.Name()) && n.Name()[0] != '_' && !slices.Contains(names[:i], n.Name()) {
+		isUsable := n.Named() && syntax.IsName(n.Name()) && n.Name()[0] != '_'
+		if isUsable && !slices.Contains(names[:i], n.Name()) {
 			names[i] = n.Name()
 		}
 	}

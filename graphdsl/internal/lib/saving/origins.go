@@ -83,12 +83,15 @@ func receivers(node syntax.Node, pos syntax.Pos) (found []string) {
 				add(n.Keys[i])
 			}
 		case *syntax.CallExpr:
-			if i := slices.IndexFunc(n.Keywords, func(k syntax.Keyword) bool {
-				return k.Name != nil && holds(k.Value)
-			}); i >= 0 {
-				found = append(found, n.Keywords[i].Name.Name)
-			} else if method, ok := n.Function.(*syntax.Attribute); ok &&
-				method.Name.Name == "append" {
+			keyword := slices.IndexFunc(
+				n.Keywords,
+				func(k syntax.Keyword) bool { return k.Name != nil && holds(k.Value) },
+			)
+			method, isMethod := n.Function.(*syntax.Attribute)
+			switch {
+			case keyword >= 0:
+				found = append(found, n.Keywords[keyword].Name.Name)
+			case isMethod && method.Name.Name == "append":
 				add(method.X)
 			}
 		}

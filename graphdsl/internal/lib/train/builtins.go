@@ -1,4 +1,5 @@
 // Package train has the builtins for variables, control flow, gradients and optimisers.
+// They only build nodes: once a variable is made, nothing here changes it until a run does.
 package train
 
 import (

@@ -27,21 +27,26 @@ func callWithGradient(c lib.Call, f lib.Value) (result lib.Value, err error) {
 			return
 		}
 		ys := t.Nodes(t.Leaves(result), nil)
-		backward := backwardFunction{t, returned[1], t.Leaves(args), variablesWithin(ys, t.nodesIn(args))}
+		backward := backwardFunction{t, returned[1], t.Leaves(args), variablesWithin(b, ys, t.nodesIn(args))}
 		result = t.withLeaves(result, autodiff.WithGradient(b, ys, backward.inputs(), backward.call))
 	})
 	return result, err
 }
 
 // variablesWithin lists the trainable variables that ys use other than through args.
-func variablesWithin(ys, args []*graph.Node) (variables []*graph.Node) {
+func variablesWithin(b *graph.Builder, ys, args []*graph.Node) (variables []*graph.Node) {
+	for i, arg := range args {
+		args[i] = b.Current(arg)
+	}
 	isCut := func(n *graph.Node) bool { return slices.Contains(args, n) || n.Op().Type() == "StopGradient" }
 	for _, op := range graph.Needed(ys, isCut) {
-		if v := op.Node().Variable(); v != nil && v.Trainable && v.Handle == op.Node() && v.Value.DType().IsFloat() {
+		v := op.Node().Variable()
+		isHandle := v != nil && v.Handle == op.Node()
+		if isHandle && v.Trainable && v.Value.DType().IsFloat() {
 			variables = append(variables, v.Value)
 		}
 	}
-	slices.SortFunc(variables, func(a, b *graph.Node) int { return int(a.Op().ID()) - int(b.Op().ID()) })
+	slices.SortFunc(variables, graph.ByAge)
 	return variables
 }
 
@@ -61,31 +66,28 @@ func (f backwardFunction) inputs() []*graph.Node {
 // call gives a gradient for each of the inputs.
 func (f backwardFunction) call(dys []*graph.Node) (gradients []*graph.Node) {
 	named := new(interp.Dict)
-	takesVariables := slices.Contains(f.C.Keywords(f.function), "variables") && f.variables != nil
-	if takesVariables {
+	if f.variables != nil {
+		if !slices.Contains(f.C.Keywords(f.function), "variables") {
+			const problem = "custom_gradient: %s uses the variable %v, which is not among its arguments"
+			const advice = "pass it as one; or let the gradient function take variables=None, and return a list for them second"
+			f.B.Check(interp.Errorf(problem, f.C.Name, f.variables[0]).Hint(advice))
+		}
 		f.B.Check(named.Set("variables", interp.ListOf(f.variables)))
-	} else if f.variables != nil {
-		f.B.Check(
-			interp.Errorf("custom_gradient: %s uses the variable %v, which is not among its arguments",
-				f.C.Name, f.variables[0]).
-				Hint(
-					"pass it as one; or let the gradient function take variables=None, and return a list for them second",
-				),
-		)
 	}
 	given := f.Leaves(f.invokeWith(f.function, interp.ListOf(dys).Items, named))
 	owners := slices.Concat(f.args, interp.ListOf(f.variables).Items)
 	if len(given) != len(owners) {
-		f.B.Check(
-			interp.Errorf("custom_gradient: the gradient function of %s must give %s, not %d",
-				f.C.Name, words.Count(len(owners), "value"), len(given)).
-				Hint("give one for each positional argument, with None where there is no gradient"),
-		)
+		const problem = "custom_gradient: the gradient function of %s must give %s, not %d"
+		err := interp.Errorf(problem, f.C.Name, words.Count(len(owners), "value"), len(given))
+		f.B.Check(err.Hint("give one for each positional argument, with None where there is no gradient"))
 	}
 	for i, owner := range owners {
-		if x, isNode := owner.(*graph.Node); isNode && given[i] == nil {
+		x, isNode := owner.(*graph.Node)
+		switch {
+		case !isNode:
+		case given[i] == nil:
 			gradients = append(gradients, nil)
-		} else if isNode {
+		default:
 			gradients = append(gradients, f.B.Node(given[i], x.DType()))
 		}
 	}

@@ -63,16 +63,12 @@ func (t Tracer) Leaves(v lib.Value) (leaves []lib.Value) {
 func (t Tracer) leavesLike(template lib.Value, templateName string, v lib.Value, name string) (leaves []lib.Value) {
 	var match func(want, got lib.Value)
 	match = func(want, got lib.Value) {
-		mismatch := func() {
-			t.B.Failf("%s: %s has %s where %s has %s", t.C.Name, name, layout(got), templateName, layout(want))
-		}
 		wantDict, isDict := want.(*interp.Dict)
-		gotDict, gotIsDict := got.(*interp.Dict)
+		gotDict, _ := got.(*interp.Dict)
 		wantItems, isList := elementsOf(want)
-		gotItems, gotIsList := elementsOf(got)
-		if isDict != gotIsDict || isList != gotIsList || len(wantItems) != len(gotItems) ||
-			isDict && wantDict.Len() != gotDict.Len() {
-			mismatch()
+		gotItems, _ := elementsOf(got)
+		if !sameLayout(want, got) {
+			t.B.Failf("%s: %s has %s where %s has %s", t.C.Name, name, layout(got), templateName, layout(want))
 		}
 		switch {
 		case isDict:
@@ -100,6 +96,18 @@ func elementsOf(v lib.Value) ([]lib.Value, bool) {
 		return sequence.Elements(), true
 	}
 	return nil, false
+}
+
+// sameLayout reports whether two values are dicts of one length, or lists of one length, or neither.
+func sameLayout(a, b lib.Value) bool {
+	x, aIsDict := a.(*interp.Dict)
+	y, bIsDict := b.(*interp.Dict)
+	if aIsDict || bIsDict {
+		return aIsDict && bIsDict && x.Len() == y.Len()
+	}
+	xs, aIsList := elementsOf(a)
+	ys, bIsList := elementsOf(b)
+	return aIsList == bIsList && len(xs) == len(ys)
 }
 
 func layout(v lib.Value) string {

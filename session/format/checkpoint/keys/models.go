@@ -21,7 +21,8 @@ func (s *Stored) Counterparts(own *Stored) (map[string]string, error) {
 	}
 	ours, theirs := familiesIn(own.origins), familiesIn(s.origins)
 	for _, key := range own.c.Keys() {
-		if own.isScoped && own.origins[key] == nil && s.origins[key] != nil && Weights([]string{key}) != nil {
+		isSharedOnlyThere := own.isScoped && own.origins[key] == nil && s.origins[key] != nil
+		if isSharedOnlyThere && Weights([]string{key}) != nil {
 			return nil, misfit("it has %d variables named %s, and the model one", len(theirs[withoutNumber(key)]), key)
 		}
 	}
