@@ -17,6 +17,9 @@ func (op *Op) Enclosing() *Op {
 	return op.builtOn.enclosing.Load()
 }
 
+// BuiltOn is the parameter or write through which op belongs to [Op.Enclosing] even if no function has it, or nil.
+func (op *Op) BuiltOn() *Op { return op.builtOn }
+
 // noteEnclosing runs when op is finished. Functions that share an op, as a gradient's do, leave it to the first.
 func (op *Op) noteEnclosing() {
 	if op.source != nil {

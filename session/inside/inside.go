@@ -166,6 +166,9 @@ func homeOf(outer, op *graph.Op, holds []func(*graph.Node) bool) int {
 		}
 		return home >= 0 || !isWithin
 	})
+	if anchor := op.BuiltOn(); home < 0 && anchor != nil {
+		home = slices.IndexFunc(outer.Funcs(), func(f *graph.Func) bool { return slices.Contains(f.Ops(), anchor) })
+	}
 	return max(home, 0)
 }
 
