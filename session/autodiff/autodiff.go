@@ -26,6 +26,9 @@ type NoRuleError struct {
 }
 
 func (e *NoRuleError) Error() string {
+	if reason := e.Op.StringAttr("message"); e.Op.Type() == "PreventGradient" && reason != "" {
+		return "no gradient is defined: " + reason
+	}
 	if n := e.Op.Node(); n.Named() {
 		return fmt.Sprintf("no gradient is defined for %s, the op of %s", e.Op.Type(), n.Name())
 	}

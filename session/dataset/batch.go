@@ -53,7 +53,7 @@ func (b *Batch) RowInputs(signature int) (inputs []*graph.Node) {
 		inputs = append(inputs, f.port.Node)
 	}
 	for input, value := range b.Feeds[signature] {
-		if b.Whole && value.(*tensor.Tensor).Rank() > 0 {
+		if b.Whole && input.Variable() == nil && value.(*tensor.Tensor).Rank() > 0 {
 			inputs = append(inputs, input)
 		}
 	}

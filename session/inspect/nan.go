@@ -88,7 +88,7 @@ func firstFault(t trace, roots []*graph.Node) (found *Fault) {
 		}
 		fault := &Fault{Reading: r, Fed: st.given, Within: in.places(), Row: NoRow, before: in.before}
 		var inherited Reading
-		for _, input := range inputsOf(r.Node.Op()) {
+		for _, input := range model.OpInputs(r.Node.Op()) {
 			reading, known := latest[input]
 			switch {
 			case known && !st.given:
@@ -123,20 +123,4 @@ func (c *call) places() (places []Place) {
 		places = slices.Insert(places, 0, Place{c.caller, c.index, c.pass})
 	}
 	return places
-}
-
-// inputsOf looks through the steps that stand for one TFLite op, to the tensors of the file.
-func inputsOf(op *graph.Op) (inputs []*graph.Node) {
-	for _, input := range op.Inputs() {
-		if !model.IsIntermediate(input.Op()) {
-			inputs = append(inputs, input)
-			continue
-		}
-		for _, earlier := range inputsOf(input.Op()) {
-			if !slices.Contains(inputs, earlier) {
-				inputs = append(inputs, earlier)
-			}
-		}
-	}
-	return inputs
 }

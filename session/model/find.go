@@ -11,7 +11,7 @@ import (
 // find gives the ops of a type, or if there are none, those whose names hold text. Of the copies that several
 // signatures have of one layer it gives the first, and it leaves out what a function computes and never uses.
 func (index *nameIndex) find(text string) []*entry {
-	hasType := func(e *entry) bool { return e.origin.op == text || e.op.Type() == text }
+	hasType := func(e *entry) bool { return e.origin.op == text || OpType(e.op) == text }
 	if found := index.filter(hasType); found != nil {
 		return found
 	}
@@ -65,7 +65,8 @@ func (m *Model) Names() (names []string) {
 
 // Takes reports whether n is an input of op, or is the value of a variable that is.
 func Takes(op *graph.Op, n *graph.Node) bool {
-	return slices.ContainsFunc(op.Inputs(), func(input *graph.Node) bool { return meant(input) == n })
+	return !IsIntermediate(op) &&
+		slices.ContainsFunc(OpInputs(op), func(input *graph.Node) bool { return meant(input) == n })
 }
 
 // Consumers lists the model's ops that take n as an input, apart from those in functions that nothing uses.

@@ -18,12 +18,6 @@ func QuantizationOf(n *graph.Node) *quant.Params {
 	return o.tensor.Quantization
 }
 
-// IsIntermediate reports whether op is only a step in computing a TFLite op, and gives no tensor of the file.
-func IsIntermediate(op *graph.Op) bool {
-	o := originOf(op)
-	return o != nil && o.intermediate
-}
-
 // ToStored gives a value to feed to n. Floats for a quantised node are real values, and are quantised.
 // Anything else comes back as it is.
 func ToStored(n *graph.Node, value *tensor.Tensor) (*tensor.Tensor, error) {

@@ -237,7 +237,17 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 		return nil, missing
 	}
 	values, err := s.model.session.Run(ctx, Nodes(s.Outputs), feeds)
-	if _, wrong := errors.AsType[*graph.FeedError](err); wrong || ctx.Err() != nil && err != nil {
+	misfit, wrong := errors.AsType[*graph.FeedError](err)
+	if _, isValue := errors.AsType[*tensor.ConversionError](
+		err,
+	); isValue && wrong &&
+		QuantizationOf(misfit.Node) != nil {
+		return nil, fmt.Errorf(
+			"%w\na call takes the stored integers; predict takes real values, and quantises them",
+			err,
+		)
+	}
+	if wrong || ctx.Err() != nil && err != nil {
 		return nil, err
 	} else if err != nil {
 		return nil, cmp.Or(missing, err)

@@ -6,6 +6,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -111,5 +112,5 @@ func NodeKind(n *graph.Node) string {
 	} else if v := n.Variable(); v != nil && v.Value == n {
 		return "variable"
 	}
-	return n.Op().Type()
+	return model.OpType(n.Op())
 }

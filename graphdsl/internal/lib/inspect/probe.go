@@ -39,7 +39,7 @@ func readingFields(r inspect.Reading) interp.Fields {
 	return interp.Fields{
 		{Name: "name", Value: r.Node.Name()},
 		{Name: "layer", Value: layerValue(model.LayerOf(r.Node.Op()))},
-		{Name: "op", Value: r.Node.Op().Type()},
+		{Name: "op", Value: model.OpType(r.Node.Op())},
 		{Name: "node", Value: r.Node},
 		{Name: "dtype", Value: r.Node.DType()},
 		{Name: "shape", Value: lib.ShapeValue(r.Shape)},
@@ -200,6 +200,6 @@ func findNaN(c lib.Call) (lib.Value, error) {
 	fields := append(
 		readingFields(fault.Reading),
 		interp.Fields{{Name: "inputs", Value: inputs}, {Name: "row", Value: row}}...)
-	brief := fmt.Sprintf("at %s (%s)", fault.Node.Name(), fault.Node.Op().Type())
+	brief := fmt.Sprintf("at %s (%s)", fault.Node.Name(), model.OpType(fault.Node.Op()))
 	return &report{fields, "fault", brief, func() render.View { return faultView(fault) }}, nil
 }

@@ -63,7 +63,7 @@ func byInterest(
 ) (main, inner, weights []inspect.Reading) {
 	for _, r := range readings {
 		n := r.Node
-		isPlumbing := n.Op().Type() == "Identity" || n.Constant() != nil && n.DType().IsInteger()
+		isPlumbing := model.OpType(n.Op()) == "Identity" || n.Constant() != nil && n.DType().IsInteger()
 		switch {
 		case layers[n] != "" || slices.Contains(fetches, n):
 			main = append(main, r)
@@ -120,7 +120,7 @@ func (t readingsTable) table(full bool) render.Table {
 		return render.Bad(strconv.Itoa(count))
 	}
 	for _, r := range t.readings {
-		var op, typ any = r.Node.Op().Type(), tensor.TypeString(r.Node.DType(), r.Shape)
+		var op, typ any = model.OpType(r.Node.Op()), tensor.TypeString(r.Node.DType(), r.Shape)
 		var runs, least, most, mean any
 		if r.Node.Variable() != nil {
 			op = "variable"
@@ -152,7 +152,7 @@ func faultHead(f *inspect.Fault) render.Doc {
 	}
 	var places []string
 	name, layer := model.FetchName(f.Node), model.LayerOf(f.Node.Op())
-	subject := name + " (" + f.Node.Op().Type() + ") makes"
+	subject := name + " (" + model.OpType(f.Node.Op()) + ") makes"
 	switch {
 	case f.Fed:
 		subject = name + " was fed"
@@ -161,7 +161,7 @@ func faultHead(f *inspect.Fault) render.Doc {
 	case f.Node.Op().Type() == "Exit":
 		subject = name + " leaves a TensorFlow 1 loop with"
 	case layer != "":
-		subject, places = f.Node.Op().Type()+" in the layer "+layer+" makes", []string{"at " + name}
+		subject, places = model.OpType(f.Node.Op())+" in the layer "+layer+" makes", []string{"at " + name}
 	}
 	finding := fmt.Sprintf(
 		"%s %s among %s",

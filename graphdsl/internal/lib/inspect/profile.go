@@ -42,7 +42,29 @@ func profile(c lib.Call) (lib.Value, error) {
 			kinds[layer.Name] = layer.Kind
 		}
 	}
-	return profileTable(events, by, kinds), nil
+	return profileTable(mergeSteps(events, model.TensorsOfSteps(nodes...)), by, kinds), nil
+}
+
+// mergeSteps gives the time of the steps of each TFLite op to its tensor, as one event for each time that the op ran.
+func mergeSteps(events session.Profile, tensors map[*graph.Op]*graph.Op) (merged session.Profile) {
+	type run struct {
+		op     *graph.Op
+		number int
+	}
+	runs, positions := map[*graph.Op]int{}, map[run]int{}
+	for _, event := range events {
+		key := run{cmp.Or(tensors[event.Op], event.Op), runs[event.Op]}
+		runs[event.Op]++
+		event.Op = key.op
+		if at, isKnown := positions[key]; isKnown {
+			merged[at].Duration += event.Duration
+			merged[at].Bytes = max(merged[at].Bytes, event.Bytes)
+			continue
+		}
+		positions[key] = len(merged)
+		merged = append(merged, event)
+	}
+	return merged
 }
 
 // cost sums the executions of some ops.
@@ -56,13 +78,16 @@ type cost struct {
 // groupings give the key of the cost that an op adds to, and that cost with nothing in it.
 var groupings = map[string]func(*graph.Op) (any, cost){
 	"node": func(op *graph.Op) (any, cost) {
-		return op, cost{name: op.Node().Name(), layer: model.LayerOf(op), op: op.Type()}
+		return op, cost{name: model.FetchName(op.Node()), layer: model.LayerOf(op), op: model.OpType(op)}
 	},
 	"layer": func(op *graph.Op) (any, cost) {
 		layer := model.LayerOf(op)
 		return layer, cost{name: cmp.Or(layer, "(no layer)"), layer: layer}
 	},
-	"op": func(op *graph.Op) (any, cost) { return op.Type(), cost{name: op.Type(), op: op.Type()} },
+	"op": func(op *graph.Op) (any, cost) {
+		opType := model.OpType(op)
+		return opType, cost{name: opType, op: opType}
+	},
 }
 
 // costsOf gives the slowest first.

@@ -7,6 +7,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/train"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -95,9 +96,9 @@ func (v nodeValue) Attr(name string) (lib.Value, error) {
 	case "name":
 		return v.n.Name(), nil
 	case "op":
-		return v.n.Op().Type(), nil
+		return model.OpType(v.n.Op()), nil
 	case "inputs":
-		return interp.ListOf(v.n.Op().Inputs()), nil
+		return interp.ListOf(model.OpInputs(v.n.Op())), nil
 	case "consumers":
 		return consumersOf(v.n), nil
 	case "attrs":
