@@ -119,6 +119,9 @@ func compareModels(ctx context.Context, operands [2]Operand, options Options) (*
 	if err != nil {
 		return nil, err
 	}
+	if err := d.proveFunctions(ctx, operands); err != nil {
+		return nil, err
+	}
 	for i, in := range inputs {
 		known := measure.Options{
 			Tolerance: tolerance,

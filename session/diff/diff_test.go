@@ -135,3 +135,18 @@ func load(t testing.TB, s *session.Session, path string) *model.Model {
 	testenv.Must(t, err)
 	return m
 }
+
+func TestASavedFunctionIsCompared(t *testing.T) {
+	s := newSession(t)
+	cool, warm := load(t, s, "testdata/cool"), load(t, s, "testdata/warm")
+	if d := compare(t, cool, load(t, s, "testdata/cool"), ""); !d.Same() {
+		t.Errorf("%+v", d)
+	}
+	d := compare(t, cool, warm, "")
+	if d.Same() || !d.Agree() || len(d.Changes) != 1 || d.Changes[0].Name != "temperature" {
+		t.Errorf("%+v", d)
+	}
+	if d := compare(t, cool, warm, "serving_default"); !d.Same() {
+		t.Errorf("%+v", d)
+	}
+}

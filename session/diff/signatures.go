@@ -15,7 +15,7 @@ import (
 // pairSignatures decides which signatures to compare, and reports those that just one model has.
 func (d *driver) pairSignatures(ctx context.Context, operands [2]Operand) error {
 	models := [2]*model.Model{operands[0].Model, operands[1].Model}
-	if d.options.Signature != "" || operands[0].Signature != nil || operands[1].Signature != nil {
+	if d.isOneSignature(operands) {
 		a, errA := d.chosen(operands[0], operands[1])
 		b, errB := d.chosen(operands[1], operands[0])
 		if err := cmp.Or(errA, errB); err != nil {
@@ -29,6 +29,10 @@ func (d *driver) pairSignatures(ctx context.Context, operands [2]Operand) error 
 		return err
 	}
 	return d.reportUnpaired(ctx, models)
+}
+
+func (d *driver) isOneSignature(operands [2]Operand) bool {
+	return d.options.Signature != "" || operands[0].Signature != nil || operands[1].Signature != nil
 }
 
 // chosen gives the one signature of an operand that is to be compared.

@@ -39,6 +39,10 @@ func LoadInto(
 	if err != nil {
 		return nil, err
 	}
+	return f.load(ctx, started)
+}
+
+func (f *files) load(ctx context.Context, started func() (*session.Session, error)) (_ *Model, err error) {
 	ahead, stop := f.readAhead(ctx)
 	defer stop()
 	im := newImporter(ctx, f)

@@ -111,6 +111,9 @@ func agreement(d *diff.Difference) string {
 		if d.Checkpoints {
 			text = what + " disagree by up to " + render.Number(worst.MaxError)
 		}
+		if d.MadeUp {
+			text += tried
+		}
 		if d.NaN() > 0 {
 			text += ", and hold " + nans
 		}

@@ -77,7 +77,10 @@ func (g generator) input(ctx context.Context, port model.Port, q *quant.Params) 
 		return tensor.Convert(tensor.Of(shape, sample.Indices), port.Node.DType())
 	case q != nil:
 		low, high := q.Range()
-		return g.floats(shape, func() float32 { return float32(low + (high-low)*g.random.Float64()) })
+		return g.floats(shape, func() float32 {
+			share := (g.random.Float64() + g.random.Float64() + g.random.Float64()) / 3 // real data is rare at the ends
+			return float32(low + (high-low)*share)
+		})
 	case port.Node.DType() != tensor.String:
 		return g.numbers(port.Node.DType(), shape)
 	}

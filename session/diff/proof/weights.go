@@ -22,7 +22,11 @@ import (
 
 // isWeight tells a weight from a constant such as an axis or a bound.
 func (v *vertex) isWeight() bool {
-	return v.value != nil && (v.node.Variable() != nil || v.value.DType().IsFloat() && v.value.Rank() > 0)
+	if v.value == nil {
+		return false
+	}
+	isReal := v.value.DType().IsFloat() || model.QuantizationOf(v.node) != nil
+	return v.node.Variable() != nil || isReal && v.value.Rank() > 0
 }
 
 // compareValues takes two constants or variables, and the vertex that uses the first.

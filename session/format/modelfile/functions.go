@@ -44,6 +44,24 @@ func (f *File) SavedFunctions() (names []string) {
 	return names
 }
 
+// OfferSavedFunctions puts the traces of some of [File.SavedFunctions] in the place of the signatures.
+// It reports whether any could be offered.
+func (f *File) OfferSavedFunctions(names []string) bool {
+	f.Signatures = nil
+	for _, child := range f.object(0).GetChildren() {
+		if slices.Contains(names, child.GetLocalName()) {
+			traces, spec := tracesOf(f.object(child.GetNodeId()))
+			f.offerFunction(child.GetLocalName(), traces, spec)
+		}
+	}
+	if len(f.Signatures) == 0 {
+		return false
+	}
+	slices.SortFunc(f.Signatures, func(a, b *Signature) int { return cmp.Compare(a.Name, b.Name) })
+	f.Default = f.Signatures[0]
+	return true
+}
+
 func isHidden(attribute string) bool {
 	return strings.HasPrefix(attribute, "_") && attribute != "__call__" ||
 		strings.HasPrefix(attribute, "call_and_return_")
