@@ -53,11 +53,12 @@ func main() {
 		return
 	}
 	fmt.Println("| Work | tfrepl | Python | Ratio | Target |\n|---|--:|--:|--:|--:|")
-	for _, c := range slices.Concat(b.processContests(), b.workContests()) {
+	for _, c := range slices.Concat(b.processContests(), b.workContests(), []contest{b.evalContest()}) {
 		if b.chosen.MatchString(c.rows[0].title) {
 			b.hold(c)
 		}
 	}
+	b.holdToItself()
 	b.timeNetworks()
 }
 
@@ -133,7 +134,7 @@ func (b *bench) hold(c contest) {
 		}
 		format := formatSeconds
 		if r.bytes {
-			format = func(size float64) string { return fmt.Sprintf("%.0f MB", size/1e6) }
+			format = formatBytes
 		}
 		fmt.Printf("| %s | %s | %s%s | %sx | %s |\n",
 			r.title, format(ours.figures[i]), format(peer.figures[i]), peer.note(), formatRatio(ratio), target)
@@ -148,6 +149,8 @@ func (t turn) note() string {
 }
 
 func formatSeconds(seconds float64) string { return render.Duration(time.Duration(seconds * 1e9)) }
+
+func formatBytes(size float64) string { return fmt.Sprintf("%.0f MB", size/1e6) }
 
 func formatRatio(ratio float64) string {
 	if ratio >= 100 {

@@ -50,6 +50,8 @@ func (b *bench) workContests() (contests []contest) {
 		{"convolution", "three convolutions of 8 × 56 × 56 × 64", 8, 1, ""},
 		{"wide", "a wide graph: 64 independent layers", 64, 0.95, ""},
 		{"feed_fetch", "feed and fetch 100 MB", 25_000_000, 0.95, ""},
+		{"load_npy", "load an `.npy` of a million values", 1_000_000, 1, ""},
+		{"load_png", "load a PNG of a million pixels", 1_000_000, 1, ""},
 		{"inference", "a small Keras convolutional model, batch 1", 1, 0.95, "convnet"},
 		{"inference", "the same, batch 16", 16, 0.95, "convnet"},
 	} {

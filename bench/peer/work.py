@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from PIL import Image
 from timing import Step, data
 
 v1 = tf.compat.v1
@@ -344,6 +345,19 @@ def png(size: int) -> Forms:
         return tf.io.decode_png(tf.io.read_file("t.png"))[-1, -1, -1]
 
     yield "eager", step, step()
+
+
+def load_png(size: int) -> Forms:
+    """Reads the file that our side has just written."""
+
+    def step() -> Any:
+        return tf.io.decode_png(tf.io.read_file("t.png"))[-1, -1, -1]
+
+    def with_pillow() -> Any:
+        return np.asarray(Image.open("t.png"))[-1, -1, -1]
+
+    yield "eager", step, step()
+    yield "Pillow", with_pillow, with_pillow()
 
 
 def checkpoint(size: int) -> Forms:
