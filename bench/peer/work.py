@@ -301,6 +301,15 @@ def load_npy(size: int) -> Forms:
     yield "NumPy", lambda: np.load("t.npy"), len(np.load("t.npy"))
 
 
+def load_npys(size: int) -> Forms:
+    """Reads the files that our side has just written."""
+
+    def step() -> list[Any]:
+        return [np.load(f"t{i}.npy") for i in range(25)]
+
+    yield "NumPy", step, step()[-1][-1]
+
+
 def npz(size: int) -> Forms:
     t = data([size])
 

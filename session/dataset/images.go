@@ -261,28 +261,43 @@ func newImageDecoder(s *session.Session, layout imageLayout, dtype tensor.DType)
 
 // decode takes a vector of the contents of files.
 func (d *imageDecoder) decode(ctx context.Context, contents *tensor.Tensor) (*tensor.Tensor, error) {
-	images := make([]*tensor.Tensor, contents.Len())
-	errs := make([]error, len(images))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for row := range images {
-		group.Go(func() error {
-			images[row], errs[row] = d.decodeOne(ctx, contents.At(row).(string))
-			return nil // the first row to fail is reported, not the quickest
-		})
+	first, err := d.decodeOne(ctx, contents.At(0).(string))
+	if err != nil {
+		return nil, &arrayfile.RowError{Err: err}
 	}
-	_ = group.Wait()
-	for row, image := range images {
-		if errs[row] != nil {
-			return nil, &arrayfile.RowError{Row: row, Err: errs[row]}
+	rowShape := first.Shape()[1:]
+	return tensor.Fill(first.DType(), append(tensor.Shape{contents.Len()}, rowShape...), func(batch []byte) error {
+		errs := make([]error, contents.Len())
+		place := func(row int, image *tensor.Tensor) error {
+			if shape := image.Shape()[1:]; !shape.Equal(rowShape) {
+				return fmt.Errorf("the image is %v, and an earlier one %v; images that differ need a batch of 1", shape, rowShape)
+			}
+			image.ReadBytes(func(pixels []byte) { copy(batch[row*len(pixels):], pixels) })
+			// The next image can then be decoded into memory that is still in the cache.
+			if owner, ok := image.Owner().(interface{ Discard(*tensor.Tensor) }); ok {
+				owner.Discard(image)
+			}
+			return nil
 		}
-		if !image.Shape().Equal(images[0].Shape()) {
-			return nil, &arrayfile.RowError{Row: row, Err: fmt.Errorf(
-				"the image is %v, and the one before it %v; images that differ need a batch of 1",
-				image.Shape()[1:], images[0].Shape()[1:])}
+		errs[0] = place(0, first)
+		var group errgroup.Group
+		group.SetLimit(max(runtime.GOMAXPROCS(0)/2, 1)) // the model is running too
+		for row := 1; row < len(errs); row++ {
+			group.Go(func() error {
+				image, err := d.decodeOne(ctx, contents.At(row).(string))
+				if err == nil {
+					err = place(row, image)
+				}
+				errs[row] = err // the first row to fail is reported, not the quickest
+				return nil
+			})
 		}
-	}
-	return tensor.Concat(images...)
+		_ = group.Wait()
+		if row := slices.IndexFunc(errs, func(err error) bool { return err != nil }); row >= 0 {
+			return &arrayfile.RowError{Row: row, Err: errs[row]}
+		}
+		return nil
+	})
 }
 
 func (d *imageDecoder) decodeOne(ctx context.Context, content string) (*tensor.Tensor, error) {

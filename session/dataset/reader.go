@@ -199,6 +199,9 @@ func (r *Reader) Gives(signature int, input *graph.Node) bool {
 // Stop may be returned to [Reader.Each], which then ends with no error.
 var Stop = errors.New("no more batches are needed") //nolint:errname,staticcheck // named as fs.SkipAll is
 
+// batchesAhead keeps the reading going while the first batch waits for its graph to be compiled.
+const batchesAhead = 3
+
 // readAhead is a batch, or the error that came in its place.
 type readAhead struct {
 	batch   *Batch
@@ -223,7 +226,7 @@ func (r *Reader) each(ctx context.Context, use func(*Batch) error) error {
 		return use(batch)
 	}
 	reading, cancel := context.WithCancel(ctx)
-	results := make(chan readAhead)
+	results := make(chan readAhead, batchesAhead)
 	go r.readAll(reading, results)
 	defer func() {
 		cancel()

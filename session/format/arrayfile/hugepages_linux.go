@@ -10,7 +10,7 @@ import (
 // adviseHugePages spares a large fresh buffer most of its page faults, which otherwise
 // cost more than reading the file into it.
 func adviseHugePages(buffer []byte) {
-	if len(buffer) >= 4<<20 {
+	if len(buffer) >= 2<<20 {
 		toNextPage := -uintptr(unsafe.Pointer(&buffer[0])) % uintptr(os.Getpagesize())
 		_ = unix.Madvise(buffer[toNextPage:], unix.MADV_HUGEPAGE)
 	}

@@ -22,6 +22,9 @@ const (
 	jpegMagic = "\xff\xd8\xff"
 )
 
+// pngColorTypes are those of images with 1 to 4 channels.
+var pngColorTypes = [...]byte{0, 4, 2, 6}
+
 // IsImage reports whether some bytes begin as a PNG or JPEG file does.
 func IsImage(content string) bool {
 	return strings.HasPrefix(content, pngMagic) || strings.HasPrefix(content, jpegMagic)
@@ -30,7 +33,7 @@ func IsImage(content string) bool {
 // ImageDecoder runs one of TensorFlow's ops, DecodePng or DecodeJpeg, on the content of a file.
 type ImageDecoder func(ctx context.Context, op, content string, dtype tensor.DType) (*tensor.Tensor, error)
 
-// readImage leaves the pixels to TensorFlow: decoders differ in what they give and what they
+// readImage leaves all but the plainest to TensorFlow: decoders differ in what they give and what they
 // forgive, and a model should see the same as in Python. It goes by the content, since
 // pictures are often misnamed.
 func readImage(ctx context.Context, file *input, options Options) (*tensor.Tensor, error) {
@@ -48,6 +51,9 @@ func readImage(ctx context.Context, file *input, options Options) (*tensor.Tenso
 		dtype, err := pngDType(content)
 		if err != nil {
 			return nil, err
+		}
+		if pixels := readPlainPNG(ctx, content); pixels != nil {
+			return pixels, nil
 		}
 		return options.DecodeImage(ctx, "DecodePng", content, dtype)
 	}
@@ -93,9 +99,8 @@ func writePNG(w io.Writer, t *tensor.Tensor) (err error) {
 			return err
 		}
 	}
-	colorTypes := [...]byte{1: 0, 2: 4, 3: 2, 4: 6}
 	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(shape[1])), uint32(shape[0]))
-	header = append(header, byte(8*t.DType().Size()), colorTypes[shape[2]], 0, 0, 0)
+	header = append(header, byte(8*t.DType().Size()), pngColorTypes[shape[2]-1], 0, 0, 0)
 	if _, err := io.WriteString(w, pngMagic); err != nil {
 		return err
 	}
@@ -111,7 +116,7 @@ func writePNG(w io.Writer, t *tensor.Tensor) (err error) {
 
 // writePixels stores each row as its difference from the row above.
 func writePixels(w io.Writer, pixels []byte, rows, sampleSize int) error {
-	const upFilter, level = 2, 7 // lower levels leave a photograph, which has no repeats, at its full size
+	const level = 7 // lower levels leave a photograph, which has no repeats, at its full size
 	chunks := bufio.NewWriterSize(w, 64<<10)
 	packed, err := zlib.NewWriterLevel(chunks, level)
 	if err != nil {

@@ -79,17 +79,15 @@ func (h npyHeader) readNumbers(r io.Reader, shape tensor.Shape) (*tensor.Tensor,
 	if h.dtype.IsComplex() {
 		wordSize /= 2
 	}
-	for chunk := range slices.Chunk(data, chunkSize) {
-		if _, err := io.ReadFull(r, chunk); err != nil {
-			return nil, err
-		}
-		if h.bigEndian {
-			swapBytes(chunk, wordSize)
-		}
-		if h.dtype == tensor.Bool { // TensorFlow's kernels assume 0 or 1
-			for i, b := range chunk {
-				chunk[i] = min(b, 1)
-			}
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil, err
+	}
+	if h.bigEndian {
+		swapBytes(data, wordSize)
+	}
+	if h.dtype == tensor.Bool { // TensorFlow's kernels assume 0 or 1
+		for i, b := range data {
+			data[i] = min(b, 1)
 		}
 	}
 	return tensor.Adopt(h.dtype, shape, data, nil), nil
