@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -104,15 +105,14 @@ func (f *evalFlags) bounds() (bounds []score.Bound, err error) {
 }
 
 func (f *evalFlags) evaluate(ctx context.Context, modelPath, dataPath string) (*score.Report, error) {
+	// TensorFlow takes as long to load as the model takes to read.
+	started := sync.OnceValues(func() (*session.Session, error) { return session.New(session.Options{}) })
+	go started() //nolint:errcheck // LoadInto gets the error
 	set, err := dataset.Open(ctx, dataPath)
 	if err != nil {
 		return nil, err
 	}
-	s, err := session.New(session.Options{})
-	if err != nil {
-		return nil, err
-	}
-	m, err := model.Load(ctx, s, modelPath, f.load)
+	m, err := model.LoadInto(ctx, started, modelPath, f.load)
 	if err != nil {
 		return nil, err
 	}
