@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
@@ -88,6 +89,22 @@ func (b *Batch) UpTo(signature, last int) (session.Feeds, error) {
 		}
 	}
 	return feeds, nil
+}
+
+// InputWithNaN gives the key of an input that is fed a NaN in one of the batch's rows, or "".
+func (b *Batch) InputWithNaN(signature, row int) string {
+	for _, f := range b.reader.feeds[signature] {
+		value := b.Feeds[signature][f.port.Node].(*tensor.Tensor)
+		if !f.oneRow {
+			value = value.Row(row)
+		}
+		for i := 0; i < value.Len() && value.DType().IsFloat(); i++ {
+			if math.IsNaN(value.Float(i)) {
+				return f.port.Key
+			}
+		}
+	}
+	return ""
 }
 
 // Locate says which rows an error of a run is about.

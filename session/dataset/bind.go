@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/format/arrayfile"
@@ -17,8 +18,10 @@ import (
 type choice struct {
 	port    model.Port
 	columns []arrayfile.Column
-	encoded bool // as the features of tf.Examples
+	features []model.Feature // for each column, if they are encoded as tf.Examples
 }
+
+func (c choice) encodes() bool { return c.features != nil }
 
 // choose finds the columns for each input of a signature. Earlier is what the first signature got, if this is another.
 func (r *Reader) choose(signature *model.Signature, earlier []choice) ([]choice, error) {
@@ -61,22 +64,24 @@ func (r *Reader) columnFor(port model.Port) (arrayfile.Column, bool) {
 	if port.Features != nil && len(r.set.columns) > 0 && r.set.columns[0].Records {
 		return r.set.columns[0], true
 	}
-	name := cmp.Or(r.options.Rename[port.Node], port.Key)
-	at := slices.IndexFunc(
-		r.set.columns,
-		func(c arrayfile.Column) bool { return c.Name == name || c.Name+":0" == name },
-	)
-	if at < 0 {
-		return arrayfile.Column{}, false
+	key := cmp.Or(r.options.Rename[port.Node], port.Key)
+	for _, name := range []string{key, strings.TrimSuffix(key, ":0")} {
+		column, err := r.set.Column(name)
+		if err == nil && (column.Name == name || !r.isKept(column)) {
+			return column, true
+		}
 	}
-	return r.set.columns[at], true
+	return arrayfile.Column{}, false
+}
+
+func (r *Reader) isKept(column arrayfile.Column) bool {
+	return slices.ContainsFunc(r.kept, func(at int) bool { return r.requests[at].Name == column.Name })
 }
 
 // left lists the columns that have no other use.
 func (r *Reader) left(chosen []choice) []arrayfile.Column {
-	return slices.DeleteFunc(slices.Clone(r.set.columns), func(column arrayfile.Column) bool {
-		isKept := slices.ContainsFunc(r.options.Keep, func(k Keep) bool { return k.Name == column.Name })
-		return isKept || column.Records || isChosen(column.Name, chosen)
+	return filter(r.set.columns, func(column arrayfile.Column) bool {
+		return !r.isKept(column) && !column.Records && !isChosen(column.Name, chosen)
 	})
 }
 
@@ -136,12 +141,12 @@ func (r *Reader) hasFeature(feature model.Feature) bool {
 
 // chooseFeatures gives a model that parses tf.Examples the columns that are named as its features.
 func (r *Reader) chooseFeatures(port model.Port) (choice, error) {
-	c := choice{port: port, encoded: true}
+	c := choice{port: port}
 	for _, feature := range port.Features {
 		column, err := r.set.Column(feature.Name)
 		switch {
 		case err == nil:
-			c.columns = append(c.columns, column)
+			c.columns, c.features = append(c.columns, column), append(c.features, feature)
 		case feature.Required:
 			return c, fmt.Errorf("the model parses the feature %q: %w", feature.Name, err)
 		}
@@ -195,7 +200,7 @@ func (c choice) note(rename map[*graph.Node]string) string {
 	case c.decodes():
 		layout, _ := layoutOf(c.port.Shape)
 		got = "each image as " + layout.String()
-	case c.encoded:
+	case c.encodes():
 		got = "tf.Examples made of " + words.List(names)
 	case first.Records:
 		got = "the records"
@@ -210,7 +215,7 @@ func (c choice) note(rename map[*graph.Node]string) string {
 }
 
 func (c choice) decodes() bool {
-	return !c.encoded && c.columns[0].Image && c.port.DType != tensor.String
+	return !c.encodes() && c.columns[0].Image && c.port.DType != tensor.String
 }
 
 var errPartsHaveNoRows = errors.New(

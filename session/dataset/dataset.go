@@ -137,14 +137,18 @@ func loadFeed(ctx context.Context, feed string) (arrayfile.Object, error) {
 // Columns lists the names of the columns.
 func (s *Set) Columns() []string { return arrayfile.ColumnNames(s.columns) }
 
-// Column describes the column of a name. Its error is an [*arrayfile.ColumnError].
+// Column describes the column of a name, or else the only one whose name differs
+// from it just in case. Its error is an [*arrayfile.ColumnError].
 func (s *Set) Column(name string) (arrayfile.Column, error) {
-	at := slices.IndexFunc(s.columns, func(c arrayfile.Column) bool { return c.Name == name })
-	if at < 0 || name == "" {
-		missing := &arrayfile.ColumnError{Column: name, Names: s.Columns()}
-		return arrayfile.Column{}, fmt.Errorf("cannot use the data set: %w", missing)
+	found := filter(s.columns, func(c arrayfile.Column) bool { return c.Name == name })
+	if len(found) == 0 {
+		found = filter(s.columns, func(c arrayfile.Column) bool { return strings.EqualFold(c.Name, name) })
 	}
-	return s.columns[at], nil
+	if name != "" && (len(found) == 1 || len(found) > 1 && found[0].Name == name) {
+		return found[0], nil // reading it will refuse a name that is there twice
+	}
+	missing := &arrayfile.ColumnError{Column: name, Names: s.Columns()}
+	return arrayfile.Column{}, fmt.Errorf("cannot use the data set: %w", missing)
 }
 
 // InMemory reports whether the set was made by [Of].

@@ -34,7 +34,7 @@ func (r *Reader) newFeed(signature *model.Signature, c choice) (*feed, error) {
 	switch {
 	case c.decodes():
 		return f, f.prepareDecoder(signature)
-	case c.encoded:
+	case c.encodes():
 		row, f.flat = tensor.Shape{}, true
 	case len(c.columns) > 1:
 		row, f.flat = tensor.Shape{len(c.columns)}, true
@@ -71,9 +71,9 @@ func (f *feed) prepareDecoder(signature *model.Signature) (err error) {
 // unless they come in its own dtype and so are the integers that it stores.
 func (f *feed) dtypeFor(column arrayfile.Column) tensor.DType {
 	switch {
-	case f.encoded:
-		at := slices.IndexFunc(f.port.Features, func(feature model.Feature) bool { return feature.Name == column.Name })
-		return f.port.Features[at].DType
+	case f.encodes():
+		at := slices.IndexFunc(f.columns, func(c arrayfile.Column) bool { return c.Name == column.Name })
+		return f.features[at].DType
 	case f.decodes():
 		return tensor.String
 	case column.DType != f.port.DType && model.QuantizationOf(f.port.Node) != nil:
@@ -133,7 +133,7 @@ func (f *feed) gather(ctx context.Context, read []*tensor.Tensor) (*tensor.Tenso
 	switch {
 	case f.decoder != nil:
 		return f.decoder.decode(ctx, columns[0])
-	case f.encoded:
+	case f.encodes():
 		return f.encode(columns)
 	case len(columns) > 1:
 		return f.sideBySide(columns)
@@ -146,7 +146,7 @@ func (f *feed) encode(columns []*tensor.Tensor) (*tensor.Tensor, error) {
 	features := make(map[string]*tensor.Tensor, len(columns))
 	for row := range records {
 		for i, column := range columns {
-			features[f.columns[i].Name] = column.Row(row)
+			features[f.features[i].Name] = column.Row(row)
 		}
 		var err error
 		records[row], err = example.Encode(features)

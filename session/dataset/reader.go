@@ -89,8 +89,8 @@ func (r *Reader) keep(keep Keep) error {
 	if column.Scalar != nil {
 		return fmt.Errorf("%q is a scalar, not a value for each row", keep.Name)
 	}
-	r.kept = append(r.kept, r.request(keep.Name, keep.DType))
-	if r.set.images != nil && keep.Name == LabelColumn {
+	r.kept = append(r.kept, r.request(column.Name, keep.DType))
+	if r.set.images != nil && column.Name == LabelColumn {
 		r.addNote(r.set.images.describeLabels())
 	}
 	return nil
@@ -130,7 +130,7 @@ func (r *Reader) staysWhole(all []choice) bool {
 	}
 	needsCutting := func(c choice) bool {
 		t := r.set.array(c.columns[0].Name).tensor
-		return len(c.columns) > 1 || c.encoded || c.decodes() || t == nil || !t.Shape().Compatible(c.port.Shape)
+		return len(c.columns) > 1 || c.encodes() || c.decodes() || t == nil || !t.Shape().Compatible(c.port.Shape)
 	}
 	return r.options.Whole && r.options.Batch == 0 && !slices.ContainsFunc(all, needsCutting)
 }
@@ -142,7 +142,7 @@ func (r *Reader) addFeeds(i int, choices []choice, whole bool) error {
 		if err := r.fitExamples(signature, c); err != nil {
 			return err
 		}
-		if whole || c.columns[0].Scalar != nil && !c.encoded {
+		if whole || c.columns[0].Scalar != nil && !c.encodes() {
 			value, err := r.constant(c)
 			if err != nil {
 				return &graph.FeedError{Node: c.port.Node, Err: err}
@@ -161,7 +161,7 @@ func (r *Reader) addFeeds(i int, choices []choice, whole bool) error {
 
 // fitExamples gives the records from [model.Example] the types that the model parses, as a call does.
 func (r *Reader) fitExamples(signature *model.Signature, c choice) error {
-	if !r.set.InMemory() || c.port.Features == nil || c.encoded {
+	if !r.set.InMemory() || c.port.Features == nil || c.encodes() {
 		return nil
 	}
 	a := r.set.array(c.columns[0].Name)

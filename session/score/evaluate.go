@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/dataset"
@@ -157,7 +158,7 @@ func (e *evaluation) checkFolders(classes int) error {
 }
 
 func (e *evaluation) classNames() []string {
-	if e.Label != dataset.LabelColumn {
+	if !strings.EqualFold(e.Label, dataset.LabelColumn) {
 		return nil
 	}
 	return e.set.Classes()
@@ -174,7 +175,7 @@ func (e *evaluation) judgeRows(batch *dataset.Batch, scores, labels *tensor.Tens
 		var err error
 		switch {
 		case slices.ContainsFunc(score, math.IsNaN):
-			err = fmt.Errorf("the output %s is NaN; find_nan says where that comes from", e.port.Key)
+			err = e.explainNaN(batch, row)
 		case slices.ContainsFunc(label, math.IsNaN):
 			err = fmt.Errorf("the label %q is missing or NaN", e.Label)
 		default:
@@ -185,6 +186,13 @@ func (e *evaluation) judgeRows(batch *dataset.Batch, scores, labels *tensor.Tens
 		}
 	}
 	return nil
+}
+
+func (e *evaluation) explainNaN(batch *dataset.Batch, row int) error {
+	if input := batch.InputWithNaN(0, row); input != "" {
+		return fmt.Errorf("the output %s is NaN, and the input %s is missing or NaN", e.port.Key, input)
+	}
+	return fmt.Errorf("the output %s is NaN; find_nan says where that comes from", e.port.Key)
 }
 
 func floats(t *tensor.Tensor) []float64 {

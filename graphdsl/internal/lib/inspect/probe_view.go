@@ -173,10 +173,28 @@ func faultHead(f *inspect.Fault) render.Doc {
 	for _, place := range f.Within {
 		places = append(places, "in "+describePlace(place))
 	}
+	places = append(places, describeRows(f)...)
 	if places != nil {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Text(strings.Join(places, ", "))})
 	}
 	return doc
+}
+
+// describeRows places a fault in a data set, and says which rows its counts are of.
+func describeRows(f *inspect.Fault) (places []string) {
+	if f.Row != inspect.NoRow {
+		places = append(places, fmt.Sprintf("first in row %d", f.Row))
+	}
+	switch batch := f.Batch; {
+	case batch.Padding > 0:
+		places = append(places, fmt.Sprintf("counted over rows %d to %d and %d more copies of the last",
+			batch.Start, batch.Start+batch.Rows-1, batch.Padding))
+	case batch.Rows > 1:
+		places = append(places, fmt.Sprintf("counted over rows %d to %d", batch.Start, batch.Start+batch.Rows-1))
+	case batch.Rows == 1 && f.Row == inspect.NoRow:
+		places = append(places, fmt.Sprintf("counted over row %d", batch.Start))
+	}
+	return places
 }
 
 func describePlace(p inspect.Place) string {
@@ -216,7 +234,7 @@ func firstElement(f *inspect.Fault) string {
 	first := render.Element(f.Value, f.First)
 	text := "it is " + first
 	if f.Value.Rank() > 0 {
-		text = fmt.Sprintf("the first is %s at %v", first, tensor.Shape(f.Value.Shape().Index(f.First)))
+		text = fmt.Sprintf("the first is %s at %v", first, tensor.Shape(f.FirstIndex()))
 	}
 	var sources []string
 	for i, input := range f.Values {
