@@ -16,8 +16,8 @@ import (
 
 // A choice is the columns that go to one input.
 type choice struct {
-	port    model.Port
-	columns []arrayfile.Column
+	port     model.Port
+	columns  []arrayfile.Column
 	features []model.Feature // for each column, if they are encoded as tf.Examples
 }
 
