@@ -33,7 +33,8 @@ func TestProgressEndsHoweverTheLoopDoes(t *testing.T) {
 		screen := &liveScreen{onPrint: interrupt}
 		code := "bar = progress(range(9), 'fit')\nfor i in bar:\n  bar.set(loss=tensor((i + 1) / 2))\n  if i == 4:\n    " + ending
 		err := newTestPrompt(t).Eval(ctx, cell.Source{Code: code}, screen)
-		if interrupt(); (err == nil) != (ending == "pass" || ending == "break") || len(screen.shown) < 2 {
+		interrupt()
+		if (err == nil) != (ending == "pass" || ending == "break") || len(screen.shown) < 2 {
 			t.Fatalf("%s: %v, after %v", ending, err, screen.shown)
 		}
 		first, last := screen.shown[0], screen.shown[len(screen.shown)-2] // the curves come after
@@ -52,13 +53,7 @@ func TestProgressIsSilentInAPipe(t *testing.T) {
 func TestInterruptedPictureIsAnInterrupt(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	err := newTestPrompt(
-		t,
-	).Eval(
-		ctx,
-		cell.Source{Code: "plot([1, 2], label=print() or 'a')"},
-		&liveScreen{onPrint: interrupt},
-	)
+	err := newTestPrompt(t).Eval(ctx, cell.Source{Code: "plot([1, 2], label=print() or 'a')"}, &liveScreen{onPrint: interrupt})
 	if failure, ok := errors.AsType[*cell.Error](err); !ok || failure.Kind != cell.Interrupted {
 		t.Errorf("got %v", err)
 	}
@@ -69,11 +64,8 @@ func BenchmarkProgressStep(b *testing.B) {
 		b.Run(items, func(b *testing.B) {
 			prompt := newTestPrompt(b)
 			for b.Loop() {
-				if err := prompt.Eval(
-					b.Context(),
-					cell.Source{Code: "for i in " + items + ": pass"},
-					&liveScreen{},
-				); err != nil {
+				err := prompt.Eval(b.Context(), cell.Source{Code: "for i in " + items + ": pass"}, &liveScreen{})
+				if err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -96,8 +88,9 @@ func TestProgressDrawsCurves(t *testing.T) {
 			t.Fatal(err)
 		}
 		last := screen.shown[len(screen.shown)-1]
-		if got := strings.HasPrefix(last.Text, "loss\n") && strings.Contains(last.Text, "\nright\n") &&
-			!strings.Contains(last.Text, "file"); got != want ||
+		got := strings.HasPrefix(last.Text, "loss\n") && strings.Contains(last.Text, "\nright\n") &&
+			!strings.Contains(last.Text, "file")
+		if got != want ||
 			!last.Final {
 			t.Errorf("%s ends with\n%s", code, last.Text)
 		}
@@ -135,17 +128,13 @@ func (*notebookScreen) Format() cell.Format { return cell.Format{Width: 100, Ric
 
 func TestPicturesInAListFollowIt(t *testing.T) {
 	screen := new(notebookScreen)
-	if err := newTestPrompt(
-		t,
-	).Eval(
-		t.Context(),
-		cell.Source{Code: "[plot([1, 2]), 3, image([[1]])]"},
-		screen,
-	); err != nil ||
+	err := newTestPrompt(t).Eval(t.Context(), cell.Source{Code: "[plot([1, 2]), 3, image([[1]])]"}, screen)
+	if err != nil ||
 		len(screen.shown) != 3 {
 		t.Fatalf("%d displays, %v", len(screen.shown), err)
 	}
-	if list, image := screen.shown[0], screen.shown[2]; !list.Result ||
+	list, image := screen.shown[0], screen.shown[2]
+	if !list.Result ||
 		!strings.Contains(string(list.Rich["text/html"]), "picture 2 below") ||
 		image.Rich["image/png"] == nil {
 		t.Errorf("got %s, then %s", list.Rich, image.Text)
@@ -155,10 +144,8 @@ func TestPicturesInAListFollowIt(t *testing.T) {
 func BenchmarkProgressCurves(b *testing.B) {
 	for name, screen := range map[string]cell.Output{"terminal": new(liveScreen), "notebook": new(notebookScreen)} {
 		b.Run(name, func(b *testing.B) {
-			code := fmt.Sprintf(
-				"bar = progress(range(%d))\nfor i in bar: bar.set(loss=1 / (i + 1), right=i %% 97)",
-				b.N,
-			)
+			code := fmt.Sprintf("bar = progress(range(%d))\nfor i in bar: bar.set(loss=1 / (i + 1), right=i %% 97)",
+				b.N)
 			if err := newTestPrompt(b).Eval(b.Context(), cell.Source{Code: code}, screen); err != nil {
 				b.Fatal(err)
 			}
@@ -175,11 +162,8 @@ func BenchmarkGraphPicture(b *testing.B) {
 			prompt := newTestPrompt(b)
 			prompt.must("y = placeholder float[?, 4]; made = [y]\nfor i in range(1700): " + layer)
 			for b.Loop() {
-				if err := prompt.Eval(
-					b.Context(),
-					cell.Source{Code: "show_graph(y)"},
-					new(notebookScreen),
-				); err != nil {
+				err := prompt.Eval(b.Context(), cell.Source{Code: "show_graph(y)"}, new(notebookScreen))
+				if err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -172,7 +172,8 @@ func (s shownModel) checkBoxes(code string, inside []*graph.Op) {
 		n, said := s.fetch(row[0]), strings.Join(row, "  ")
 		title, _, _ := strings.Cut(row[0], " ")
 		isJoined := regexp.MustCompile(` … |  [\d,]+ (ops|layers?): `).MatchString(said)
-		switch op := n.Op(); {
+		op := n.Op()
+		switch {
 		case seen[n]:
 			s.t.Errorf("%s: %q fetches the tensor of another box, %v", code, said, n)
 		case inside != nil && !isNear(n, inside):
@@ -197,10 +198,9 @@ func isNear(n *graph.Node, ops []*graph.Op) bool {
 		for _, input := range op.Inputs() {
 			sources = append(sources, input.Op())
 		}
-		identities := slices.DeleteFunc(
-			slices.Clone(sources),
-			func(op *graph.Op) bool { return op.Type() != "Identity" },
-		)
+		identities := slices.DeleteFunc(slices.Clone(sources), func(op *graph.Op) bool {
+			return op.Type() != "Identity"
+		})
 		return op == n.Op() || model.Takes(op, n) || slices.Contains(sources, n.Op()) || isNear(n, identities)
 	})
 }

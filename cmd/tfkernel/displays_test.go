@@ -81,9 +81,8 @@ func wantNoFault(t *testing.T, v viewer, check string) {
 	var fault string
 	var err error
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if fault, err = v.evaluate(
-			fmt.Sprintf("(() => {%s\nreturn %s})()", displayChecks, check),
-		); fault == "" &&
+		fault, err = v.evaluate(fmt.Sprintf("(() => {%s\nreturn %s})()", displayChecks, check))
+		if fault == "" &&
 			err == nil {
 			return
 		}
@@ -147,10 +146,8 @@ func TestDisplaysSurviveTheTrip(t *testing.T) {
 		v.resize(pageWidth)
 		v.visit(c.url + "lab/tree/shown.ipynb?token=" + c.token)
 		for _, theme := range []string{"Dark", "Light"} {
-			look(
-				theme,
-				fmt.Sprintf("themeFault(%q) || contentFault() || styleFault() || splitFault()", "JupyterLab "+theme),
-			)
+			look(theme,
+				fmt.Sprintf("themeFault(%q) || contentFault() || styleFault() || splitFault()", "JupyterLab "+theme))
 		}
 		v.visit("file://" + filepath.Join(j.home, "nbconvert.html"))
 		look("nbconvert", "contentFault() || styleFault() || splitFault()")
@@ -165,11 +162,8 @@ func TestDisplaysSurviveTheTrip(t *testing.T) {
 
 func TestCurvesAreLive(t *testing.T) {
 	j := newJupyter(t)
-	writeNotebook(
-		t,
-		filepath.Join(j.home, "live.ipynb"),
-		"steps = progress(range(10 ** 12))\nfor step in steps: steps.set(loss=1 / (step + 1))",
-	)
+	writeNotebook(t, filepath.Join(j.home, "live.ipynb"),
+		"steps = progress(range(10 ** 12))\nfor step in steps: steps.set(loss=1 / (step + 1))")
 	l := startLab(t, j)
 	l.open("live.ipynb")
 	l.command("notebook:run-all-cells")

@@ -93,7 +93,8 @@ func (f *firefox) call(command string, parameters, result any) error {
 		return err
 	}
 	var failure struct{ Message string }
-	if f.receive(&[]any{nil, nil, &failure, &struct{ Value any }{result}}); failure.Message != "" {
+	f.receive(&[]any{nil, nil, &failure, &struct{ Value any }{result}})
+	if failure.Message != "" {
 		return fmt.Errorf("%s: %s", command, failure.Message)
 	}
 	return nil

@@ -10,6 +10,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
 
 // Role is the part that a box plays.
@@ -53,24 +55,17 @@ type Link struct {
 
 // Box stands for some ops.
 type Box struct {
-	Name  string
-	Last  string // the name at which a stretch or a repeat ends
-	Fetch string // the name that fetches its value, or that of its last part
-	Value string
-	Role  Role
-	// Parts counts the layers and single ops in it, and Kinds counts them by kind, in order.
-	Parts, Layers, Parameters int
-	Kinds                     []Kind
-	Repeat                    *Repeat // nil if it is there once
-	Inputs                    []Link  // one for each tensor that it takes
+	Name               string
+	Last               string // the name at which a stretch or a repeat ends
+	Fetch              string // the name that fetches its value, or that of its last part
+	Value              string
+	Role               Role
+	Parts              []string // the kind of each layer and single op in it
+	Layers, Parameters int
+	Repeat             *Repeat // nil if it is there once
+	Inputs             []Link  // one for each tensor that it takes
 
 	scopes []string // the blocks that its name puts it in, outermost first
-}
-
-// Kind is a type of op or a kind of layer, and how many there are.
-type Kind struct {
-	Name  string
-	Count int
 }
 
 // Repeat is shared by boxes that are drawn once, and are there several times.
@@ -128,8 +123,7 @@ func ofOps(ops []Op, outputs []Link) Graph {
 			Fetch:  op.Fetch,
 			Value:  op.Value,
 			Role:   op.Role,
-			Parts:  1,
-			Kinds:  []Kind{{op.Type, 1}},
+			Parts:  []string{op.Type},
 			Inputs: distinct(slices.Clone(op.Inputs)),
 		}
 		if op.Role == Compute {
@@ -140,18 +134,13 @@ func ofOps(ops []Op, outputs []Link) Graph {
 }
 
 // size counts the boxes that are not inputs.
-func (g Graph) size() (size int) {
-	for _, box := range g.Boxes {
-		if box.Role != Input {
-			size++
-		}
-	}
-	return size
+func (g Graph) size() int {
+	return len(lists.Filter(g.Boxes, func(box Box) bool { return box.Role != Input }))
 }
 
 func (g Graph) parts() (parts int) {
 	for _, box := range g.Boxes {
-		parts += box.Parts
+		parts += len(box.Parts)
 	}
 	return parts
 }
@@ -159,7 +148,7 @@ func (g Graph) parts() (parts int) {
 // hasGiant reports whether one box hides most of the graph.
 func (g Graph) hasGiant() bool {
 	all := g.parts()
-	return slices.ContainsFunc(g.Boxes, func(box Box) bool { return box.Repeat == nil && 2*box.Parts > all })
+	return slices.ContainsFunc(g.Boxes, func(box Box) bool { return box.Repeat == nil && 2*len(box.Parts) > all })
 }
 
 // leftOut stands for the new place of a box that has none.
@@ -182,11 +171,7 @@ func (g Graph) merge(into []int, boxes []Box) Graph {
 	for i := range boxes {
 		boxes[i].Inputs = distinct(inputs[i])
 	}
-	merged := Graph{Boxes: boxes}
-	for _, link := range g.Outputs {
-		merged.Outputs = append(merged.Outputs, moved(link))
-	}
-	return merged
+	return Graph{boxes, lists.Map(g.Outputs, moved)}
 }
 
 // distinct keeps one link for each tensor, and one that only orders if nothing else comes from its box.
@@ -241,16 +226,9 @@ func (g Graph) sum(_ int, members []int) Box {
 	sum := Box{Name: first.Name, Last: last.lastName(), Fetch: last.Fetch}
 	for _, i := range members {
 		box := g.Boxes[i]
-		sum.Parts += box.Parts
+		sum.Parts = append(sum.Parts, box.Parts...)
 		sum.Layers += box.Layers
 		sum.Parameters += box.Parameters
-		for _, kind := range box.Kinds {
-			if at := slices.IndexFunc(sum.Kinds, func(k Kind) bool { return k.Name == kind.Name }); at >= 0 {
-				sum.Kinds[at].Count += kind.Count
-			} else {
-				sum.Kinds = append(sum.Kinds, kind)
-			}
-		}
 	}
 	return sum
 }

@@ -25,13 +25,8 @@ func residual(blocks int) []fold.Op {
 		start, at := len(ops)-1, len(ops)-1
 		for _, layer := range []string{"a", "b"} {
 			scope := fmt.Sprint("net/", layer, block)
-			at = add(
-				scope+"/MatMul",
-				"MatMul",
-				fold.Compute,
-				at,
-				add(fmt.Sprint("kernel", len(ops)), "variable", fold.Variable),
-			)
+			at = add(scope+"/MatMul", "MatMul", fold.Compute, at,
+				add(fmt.Sprint("kernel", len(ops)), "variable", fold.Variable))
 			at = add(scope+"/Relu", "Relu", fold.Compute, at)
 		}
 		add(fmt.Sprint("net/sum", block), "AddV2", fold.Compute, at, start)
@@ -41,12 +36,8 @@ func residual(blocks int) []fold.Op {
 
 func folded(t testing.TB, ops []fold.Op, most int) []fold.Box {
 	t.Helper()
-	graph, err := fold.Fold(
-		t.Context(),
-		ops,
-		[]fold.Link{{From: len(ops) - 1, Value: ops[len(ops)-1].Inputs[0].Value}},
-		most,
-	)
+	graph, err := fold.Fold(t.Context(), ops, []fold.Link{{From: len(ops) - 1, Value: ops[len(ops)-1].Inputs[0].Value}},
+		most)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,10 +161,8 @@ func TestAnyGraphFits(t *testing.T) {
 				continue
 			}
 			for range random.IntN(3) { // cycles too
-				ops[i].Inputs = append(
-					ops[i].Inputs,
-					fold.Link{From: random.IntN(len(ops)), Control: random.IntN(5) == 0},
-				)
+				ops[i].Inputs = append(ops[i].Inputs,
+					fold.Link{From: random.IntN(len(ops)), Control: random.IntN(5) == 0})
 			}
 			if round%2 == 0 && random.IntN(3) > 0 {
 				ops[i].Layer = &layers[i/10]
@@ -181,12 +170,8 @@ func TestAnyGraphFits(t *testing.T) {
 			}
 		}
 		most := 1 + random.IntN(60)
-		graph, err := fold.Fold(
-			t.Context(),
-			ops,
-			[]fold.Link{{From: len(ops) - 1, Name: "a"}, {From: random.IntN(len(ops)), Name: "b"}},
-			most,
-		)
+		graph, err := fold.Fold(t.Context(), ops,
+			[]fold.Link{{From: len(ops) - 1, Name: "a"}, {From: random.IntN(len(ops)), Name: "b"}}, most)
 		boxes, inputs := graph.Boxes, 0
 		for i, box := range boxes {
 			if box.Role == fold.Input {
@@ -200,15 +185,8 @@ func TestAnyGraphFits(t *testing.T) {
 		}
 		wantInputs := len(slices.DeleteFunc(ops, func(op fold.Op) bool { return op.Role != fold.Input }))
 		if err != nil || len(boxes)-inputs > most || inputs != wantInputs || len(graph.Outputs) != 2 {
-			t.Fatalf(
-				"%d boxes for at most %d, %d of %d inputs, outputs %v: %v",
-				len(boxes)-inputs,
-				most,
-				inputs,
-				wantInputs,
-				graph.Outputs,
-				err,
-			)
+			t.Fatalf("%d boxes for at most %d, %d of %d inputs, outputs %v: %v",
+				len(boxes)-inputs, most, inputs, wantInputs, graph.Outputs, err)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
 
 // intoLayers makes one box of each layer of the ops that g was made of, and leaves out their
@@ -14,7 +16,8 @@ func (g Graph) intoLayers(ops []Op, layered bool) Graph {
 	isAccessory := accessories(ops, g.Outputs, layered)
 	g.Boxes = slices.Clone(g.Boxes)
 	for i, op := range ops {
-		switch _, isKnown := firstOf[op.Layer]; {
+		_, isKnown := firstOf[op.Layer]
+		switch {
 		case op.Role == Input:
 		case isAccessory[i]:
 			leaders[i] = leftOut
@@ -26,7 +29,7 @@ func (g Graph) intoLayers(ops []Op, layered bool) Graph {
 			leaders[i] = leaders[op.Inputs[0].From]
 		}
 		// Between layers, the order of reads and checks is only clutter.
-		data := slices.DeleteFunc(slices.Clone(g.Boxes[i].Inputs), func(link Link) bool { return link.Control })
+		data := lists.Filter(g.Boxes[i].Inputs, func(link Link) bool { return !link.Control })
 		if layered && len(data) > 0 {
 			g.Boxes[i].Inputs = data
 		}
@@ -39,10 +42,9 @@ func (g Graph) intoLayers(ops []Op, layered bool) Graph {
 		box := Box{
 			Name:       layer.Name,
 			Fetch:      layer.Fetch,
-			Parts:      1,
 			Layers:     1,
 			Parameters: layer.Parameters,
-			Kinds:      []Kind{{layer.Kind, 1}},
+			Parts:      []string{layer.Kind},
 			scopes:     scopesOf(layer.Path),
 		}
 		if layer.Times > 1 {
@@ -68,19 +70,14 @@ func accessories(ops []Op, outputs []Link, layered bool) []bool {
 			sources = append(sources, i)
 		}
 	}
-	var ends []int
-	for _, output := range outputs {
-		ends = append(ends, output.From)
-	}
+	ends := Sources(outputs)
 	if layered {
-		live := reached(sources, func(i int) []int { return users[i] })
-		kept := reached(ends, func(i int) (from []int) {
-			for _, link := range ops[i].Inputs {
-				if !live[i] {
-					from = append(from, link.From)
-				}
+		live := Reached(sources, func(i int) []int { return users[i] })
+		kept := Reached(ends, func(i int) []int {
+			if live[i] {
+				return nil
 			}
-			return from
+			return Sources(ops[i].Inputs)
 		})
 		for i := range is {
 			is[i] = is[i] || (!live[i] && !kept[i])
@@ -92,8 +89,11 @@ func accessories(ops []Op, outputs []Link, layered bool) []bool {
 	return is
 }
 
-// reached marks all that some steps lead to.
-func reached(starts []int, next func(int) []int) map[int]bool {
+// Sources gives where each link comes from.
+func Sources(links []Link) []int { return lists.Map(links, func(link Link) int { return link.From }) }
+
+// Reached marks all that some steps lead to.
+func Reached(starts []int, next func(int) []int) map[int]bool {
 	marks := map[int]bool{}
 	for pending := slices.Clone(starts); len(pending) > 0; pending = pending[1:] {
 		if i := pending[0]; !marks[i] {
@@ -151,7 +151,7 @@ func (g Graph) inNoBlock(depth int) func(Box) bool {
 			if !isKnown {
 				s.first = i
 			}
-			scopes[box.scopes[depth-1]] = spread{s.first, i, s.boxes + 1, s.parts + box.Parts}
+			scopes[box.scopes[depth-1]] = spread{s.first, i, s.boxes + 1, s.parts + len(box.Parts)}
 		}
 	}
 	return func(box Box) bool {
@@ -192,15 +192,12 @@ func stemOf(name string) string { return numbering.ReplaceAllString(name, "") }
 
 // sharedScope is the longest that nearly all ops lie in, such as a model's own name. It is no block.
 func sharedScope(ops []Op) string {
-	ops = slices.DeleteFunc(slices.Clone(ops), func(op Op) bool { return op.Role != Compute })
+	ops = lists.Filter(ops, func(op Op) bool { return op.Role == Compute })
 	if len(ops) == 0 {
 		return ""
 	}
 	for scope := path.Dir(ops[len(ops)/2].Path); len(scope) > 1; scope = path.Dir(scope) {
-		outside := slices.DeleteFunc(
-			slices.Clone(ops),
-			func(op Op) bool { return strings.HasPrefix(op.Path, scope+"/") },
-		)
+		outside := lists.Filter(ops, func(op Op) bool { return !strings.HasPrefix(op.Path, scope+"/") })
 		if 10*len(outside) <= len(ops) {
 			return scope + "/"
 		}

@@ -64,22 +64,18 @@ func (g Graph) withRepeatsOnce(longest int) Graph {
 // looks numbers the boxes, alike for those that could be copies.
 func (g Graph) looks() []int {
 	gives := make([]string, len(g.Boxes))
-	note := func(links []Link) {
-		for _, link := range links {
+	for _, box := range append(slices.Clip(g.Boxes), Box{Inputs: g.Outputs}) {
+		for _, link := range box.Inputs {
 			gives[link.From] = max(gives[link.From], link.Value)
 		}
 	}
-	for _, box := range g.Boxes {
-		note(box.Inputs)
-	}
-	note(g.Outputs)
 	looks, known := make([]int, len(g.Boxes)), map[string]int{}
 	for i, box := range g.Boxes {
 		looks[i] = i
 		if box.Role == Input || box.Repeat != nil {
 			continue
 		}
-		look := fmt.Sprint(stemOf(box.Name), box.Kinds, box.Parameters, gives[i])
+		look := fmt.Sprint(stemOf(box.Name), box.Parts, box.Parameters, gives[i])
 		if first, isKnown := known[look]; isKnown {
 			looks[i] = first
 		}
@@ -98,7 +94,7 @@ func (f runFinder) longestFrom(start, longest int) Run {
 	const leastHidden = 4 // layers or ops; fewer are clearer drawn out
 	best, hidden, parts := Run{start, 1, 1}, leastHidden-1, 0
 	for length := 1; length <= longest && start+2*length <= len(f.Boxes); length++ {
-		parts += f.Boxes[start+length-1].Parts
+		parts += len(f.Boxes[start+length-1].Parts)
 		if r := f.runAt(start, length); parts*(r.Times-1) > hidden {
 			best, hidden = r, parts*(r.Times-1)
 		}

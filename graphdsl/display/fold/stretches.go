@@ -44,7 +44,7 @@ func (g Graph) withOpsJoined(most int) Graph {
 	leaders := g.ownLeaders()
 	for i, leader := range leaders {
 		if leader == i {
-			for member := range reached([]int{i}, func(i int) []int { return neighbours[i] }) {
+			for member := range Reached([]int{i}, func(i int) []int { return neighbours[i] }) {
 				leaders[member] = i
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/fold"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/model"
 )
 
@@ -27,27 +28,16 @@ func (l layerList) HTML(p render.Page) string {
 	table := l.table()
 	var rows fold.Graph
 	for i, row := range table.Rows {
-		facts := fold.Kind{Name: fmt.Sprint(row[1:])}
-		rows.Boxes = append(rows.Boxes, fold.Box{Name: l.layers[i].Name, Parts: 1, Kinds: []fold.Kind{facts}})
+		rows.Boxes = append(rows.Boxes, fold.Box{Name: l.layers[i].Name, Parts: []string{fmt.Sprint(row[1:])}})
 	}
 	for _, run := range slices.Backward(rows.Runs(longestBlock)) {
 		first := run.Start + run.Length
-		text := fmt.Sprintf(
-			"↑ the %s from %s, and the same again as:",
-			render.Count(run.Length, "layer"),
-			l.layers[run.Start].Name,
-		)
+		text := fmt.Sprintf("↑ the %s from %s, and the same again as:",
+			render.Count(run.Length, "layer"), l.layers[run.Start].Name)
 		for block := range slices.Chunk(l.layers[first:run.End()], run.Length) {
-			var names []string
-			for _, layer := range block {
-				names = append(names, layerName(layer))
-			}
-			text += "\n• " + strings.Join(names, ", ")
+			text += "\n• " + strings.Join(lists.Map(block, layerName), ", ")
 		}
-		var notes [][]any
-		for _, line := range render.Wrap(text, noteWidth) {
-			notes = append(notes, []any{render.Note(line)})
-		}
+		notes := lists.Map(render.Wrap(text, noteWidth), func(line string) []any { return []any{render.Note(line)} })
 		table.Rows = slices.Replace(table.Rows, first, run.End(), notes...)
 	}
 	return table.HTML(p)

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
 
 const (
@@ -21,13 +22,17 @@ const (
 )
 
 // usualArea is the size of a chart's data, in points.
-var usualArea = vg.Point{X: 400, Y: 230}
+var usualArea = pt(400, 230)
 
 // ruler is the labels along one side of a chart.
 type ruler struct {
-	places []float64
-	labels []drawing
+	labels []placedLabel
 	widest vg.Point // the most room that a label takes, each way
+}
+
+type placedLabel struct {
+	drawing
+	place float64
 }
 
 // rulerOf spells all the names of a scale, or else at most some numbers, and wraps them at a width.
@@ -37,10 +42,10 @@ func rulerOf(s *scale, most int, p pen, width int) (r ruler) {
 	}
 	ticks := s.ticks(most)
 	for i, lines := range wrapped(tickLabels(ticks), width, nameWidth*nameLines/width) {
-		r.places = append(r.places, ticks[i].at)
-		r.labels = append(r.labels, p.write(lines...))
+		label := p.write(lines...)
+		r.labels = append(r.labels, placedLabel{label, ticks[i].at})
+		r.widest = largest(label, drawing{size: r.widest})
 	}
-	r.widest = largest(r.labels...)
 	return r
 }
 
@@ -66,31 +71,30 @@ func rulerUp(s *scale, length vg.Length) ruler {
 	return rulerOf(s, int(length/spacing), pen{size: textPen.size, align: 1}, nameWidth)
 }
 
-// spaced leaves out each label that would come within a share of the ruler of the one before.
-func (r ruler) spaced(share vg.Length) ruler {
-	kept, last := ruler{widest: r.widest}, math.Inf(-1)
-	for i, place := range r.places {
-		if math.Abs(place-last) >= float64(share) {
-			kept.places = append(kept.places, place)
-			kept.labels = append(kept.labels, r.labels[i])
-			last = place
+// space leaves out each label that would come within a share of the ruler of the one before.
+func (r *ruler) space(share vg.Length) {
+	last := math.Inf(-1)
+	r.labels = slices.DeleteFunc(r.labels, func(label placedLabel) bool {
+		touches := math.Abs(label.place-last) < float64(share)
+		if !touches {
+			last = label.place
 		}
-	}
-	return kept
+		return touches
+	})
 }
 
 func (r ruler) across(length vg.Length) drawing {
-	return drawing{vg.Point{X: length, Y: r.widest.Y}, func(c canvas) {
-		for i, place := range r.places {
-			c.put(r.labels[i], topSide, vg.Point{X: c.X(place), Y: c.Max.Y})
+	return drawing{pt(length, r.widest.Y), func(c canvas) {
+		for _, label := range r.labels {
+			c.put(label.drawing, topSide, pt(c.X(label.place), c.Max.Y))
 		}
 	}}
 }
 
 func (r ruler) up(length vg.Length, side anchor) drawing {
-	return drawing{vg.Point{X: r.widest.X, Y: length}, func(c canvas) {
-		for i, place := range r.places {
-			c.put(r.labels[i], side, vg.Point{X: c.at(side).X, Y: c.Y(place)})
+	return drawing{pt(r.widest.X, length), func(c canvas) {
+		for _, label := range r.labels {
+			c.put(label.drawing, side, pt(c.at(side).X, c.Y(label.place)))
 		}
 	}}
 }
@@ -102,21 +106,22 @@ func (s scene) draw(area vg.Point) drawing {
 	labelRoom := x.widest.X + 2*textGap
 	if s.x.names != nil {
 		labelRoom = x.widest.X + 1
-		area.X = max(area.X, (labelRoom+1)*vg.Length(len(x.places)))
+		area.X = max(area.X, (labelRoom+1)*vg.Length(len(x.labels)))
 	}
 	if s.y.names != nil {
-		area.Y = max(area.Y, (y.widest.Y+1)*vg.Length(len(y.places)))
+		area.Y = max(area.Y, (y.widest.Y+1)*vg.Length(len(y.labels)))
 	}
 	axisTitle := func(p pen, text string, length vg.Length) drawing {
 		return p.write(wrappedTitle(text, max(p.columnsIn(length), shortestTitle))...)
 	}
 	xTitle := axisTitle(textPen, s.frame.X.Label, area.X)
 	yTitle := axisTitle(pen{size: textPen.size, align: 0.5, turned: true}, s.frame.Y.Label, area.Y)
-	area = vg.Point{X: max(area.X, xTitle.size.X), Y: max(area.Y, yTitle.size.Y)}
-	x, y = x.spaced(labelRoom/area.X), y.spaced(y.widest.Y/area.Y)
-	s.noteMissingNames(len(x.places), len(y.places))
+	area = pt(max(area.X, xTitle.size.X), max(area.Y, yTitle.size.Y))
+	x.space(labelRoom / area.X)
+	y.space(y.widest.Y / area.Y)
+	s.noteMissingNames(len(x.labels), len(y.labels))
 
-	data := drawing{area, func(c canvas) { s.paintArea(c, x.places, y.places) }}
+	data := drawing{area, func(c canvas) { s.paintArea(c, x, y) }}
 	middle := column(gap, topSide, data, x.across(area.X), xTitle)
 	left := row(textGap, yTitle.atLeast(vg.Point{Y: area.Y}, centre), y.up(area.Y, rightSide))
 	right := row(gap+keyGap, append(s.drawColorBars(area.Y), legendOf(s.keys, middle.size.Y))...).padded(keyGap, 0)
@@ -125,14 +130,16 @@ func (s scene) draw(area vg.Point) drawing {
 	return s.aroundDrawing(all.padded(0, gap))
 }
 
-func (s *scene) paintArea(c canvas, across, up []float64) {
-	rule := draw.LineStyle{Color: faded(grey, 0.2), Width: 0.5}
+func (s *scene) paintArea(c canvas, across, up ruler) {
 	edge := draw.LineStyle{Color: c.ink, Width: 0.5}
-	for _, x := range mapped(across, c.X) {
+	rule := draw.LineStyle{Color: faded(grey, 0.2), Width: 0.5}
+	for _, label := range across.labels {
+		x := c.X(label.place)
 		c.StrokeLine2(rule, x, c.Min.Y, x, c.Max.Y)
 		c.StrokeLine2(edge, x, c.Min.Y, x, c.Min.Y-tickLength)
 	}
-	for _, y := range mapped(up, c.Y) {
+	for _, label := range up.labels {
+		y := c.Y(label.place)
 		c.StrokeLine2(rule, c.Min.X, y, c.Max.X, y)
 		c.StrokeLine2(edge, c.Min.X, y, c.Min.X-tickLength, y)
 	}
@@ -149,10 +156,10 @@ type key struct {
 	isLine bool
 }
 
-func keyNames(keys []key) []string { return mapped(keys, func(k key) string { return k.name }) }
+func keyNames(keys []key) []string { return lists.Map(keys, func(k key) string { return k.name }) }
 
 func (k key) sample() drawing {
-	return drawing{vg.Point{X: 20, Y: textPen.size * lineSpacing}, func(c canvas) {
+	return drawing{pt(20, textPen.size*lineSpacing), func(c canvas) {
 		if k.isLine {
 			style := draw.LineStyle{Color: k.color, Width: 2, Dashes: k.dashes}
 			c.StrokeLines(style, []vg.Point{c.at(leftSide), c.at(rightSide)})
@@ -185,7 +192,7 @@ func (s *scene) drawColorBars(height vg.Length) (bars []drawing) {
 		for y := range steps {
 			strip.SetNRGBA(0, y, colors.at(1-float64(y)/(steps-1)).color)
 		}
-		gradient := drawing{vg.Point{X: width, Y: height}, func(c canvas) { c.DrawImage(c.Rectangle, strip) }}
+		gradient := drawing{pt(width, height), func(c canvas) { c.DrawImage(c.Rectangle, strip) }}
 		bar := row(textGap, gradient, rulerUp(&scale{span: colors.Range}, max(height, 150)).up(height, leftSide))
 		if len(s.colorBars) > 1 {
 			bar = column(2*textGap, topLeft, bar, smallPen.write(subject))

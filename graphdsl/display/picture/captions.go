@@ -56,13 +56,13 @@ func named(kind, title string) string {
 }
 
 func (c captions) aroundLines(p render.Page, body []string) []string {
-	lines := append(painted(p, render.Strong, wrappedTitle(c.title, p.Width)), body...)
+	lines := append(p.PaintAll(render.Strong, wrappedTitle(c.title, p.Width)), body...)
 	for _, n := range c.notes {
 		style := render.Dim
 		if n.isFault {
 			style = render.Fault
 		}
-		lines = append(lines, painted(p, style, render.Break(n.text, p.Width))...)
+		lines = append(lines, p.PaintAll(style, render.Break(n.text, p.Width))...)
 	}
 	return lines
 }

@@ -38,7 +38,7 @@ func cardOf(box fold.Box) card {
 	case box.Role == fold.Variable:
 		c.color = rgb(orange)
 	case box.Role == fold.Constant:
-	case box.Parts > 1:
+	case len(box.Parts) > 1:
 		c.color = groupColor
 	case box.Layers == 0 || box.Parameters > 0:
 		c.color = rgb(blue)
@@ -63,16 +63,12 @@ func (c card) isStack() bool { return c.repeat != nil && c.repeat.Boxes == 1 }
 
 func (c card) draw() drawing {
 	if c.name == nil {
-		return drawing{size: vg.Point{X: 1, Y: 1}}
+		return drawing{size: pt(1, 1)}
 	}
-	face := column(
-		0,
-		topSide,
-		textPen.in(rgb(0x1c2026)).write(c.name...),
-		detailPen.in(rgb(0x4a5058)).write(c.detail...),
-	)
+	face := column(0,
+		topSide, textPen.in(rgb(0x1c2026)).write(c.name...), detailPen.in(rgb(0x4a5058)).write(c.detail...))
 	face = face.atLeast(vg.Point{X: 24}, centre).padded(8, 4)
-	radius, behind, shift := vg.Length(4), vg.Length(0), vg.Point{X: 2.5, Y: 2.5}
+	radius, behind, shift := vg.Length(4), vg.Length(0), pt(2.5, 2.5)
 	if c.isPort {
 		radius = 9
 	}
@@ -83,7 +79,7 @@ func (c card) draw() drawing {
 	return drawing{face.size.Add(shift.Scale(behind)), func(on canvas) {
 		for copies := behind; copies >= 0; copies-- {
 			corner := on.Min.Add(shift.Scale(copies))
-			on.roundedBox(vg.Rectangle{Min: corner, Max: corner.Add(face.size)}, radius, fill, c.color)
+			on.roundedBox(corner, corner.Add(face.size), radius, fill, c.color)
 		}
 		on.put(face, anchor{}, on.Min)
 	}}

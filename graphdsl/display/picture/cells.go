@@ -56,7 +56,8 @@ var shades = []rune(" ░▒▓█")
 // pixel paints half a character, over what is there or over black. With no colours it shades the whole.
 func (c *cellCanvas) pixel(x, y int, s swatch) {
 	opacity := float64(s.color.A) / 255
-	switch g := c.at(x, y/2); {
+	g := c.at(x, y/2)
+	switch {
 	case opacity == 0:
 	case c.page.Color && y%2 == 0:
 		g.symbol, g.front = '▀', mixed(g.front, s.color, opacity)

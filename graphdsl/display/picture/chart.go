@@ -31,13 +31,13 @@ type Chart struct {
 }
 
 // layer is one series, a heat map or an image. Layers of one kind in a chart share their
-// bins and their colour scale, so that they can be compared.
+// bins and their colour scale, so that they can be compared. Their work stops short if ctx ends.
 type layer interface {
 	source() *data
 	// bounds is the room that the layer needs, in a scene that has no scales yet.
-	bounds(ctx context.Context, s *scene) (x, y bounds, err error)
+	bounds(ctx context.Context, s *scene) (x, y bounds)
 	// addTo puts marks in a scene that has its scales.
-	addTo(ctx context.Context, s *scene) error
+	addTo(ctx context.Context, s *scene)
 }
 
 // layersOf picks those of one kind.
@@ -85,7 +85,7 @@ func Overlay(below, above *Chart) (*Chart, error) {
 	if len(layersOf[*ImageGrid](layers)) > 1 {
 		return nil, errors.New("one image would hide the other")
 	}
-	if len(layers) > 0 && depth(layers[0]) > 0 && (frame.X.Log || frame.Y.Log) {
+	if len(layers) > 0 && depth(layers[0]) != inFront && (frame.X.Log || frame.Y.Log) {
 		return nil, errors.New("a heatmap or an image cannot have a logarithmic axis")
 	}
 	kind := below.kind
@@ -95,14 +95,21 @@ func Overlay(below, above *Chart) (*Chart, error) {
 	return newChart(kind, frame, layers...)
 }
 
+// The depths at which layers lie.
+const (
+	inFront = iota
+	heatDepth
+	imageDepth
+)
+
 func depth(l layer) int {
 	switch l.(type) {
 	case *ImageGrid:
-		return 2
+		return imageDepth
 	case *heatLayer:
-		return 1
+		return heatDepth
 	}
-	return 0
+	return inFront
 }
 
 func (c *Chart) String() string { return named(c.kind, c.frame.Title) }
@@ -163,21 +170,22 @@ func (c *Chart) reduce(ctx context.Context) error {
 	s := &scene{frame: c.frame, layers: c.layers, colorBars: map[string]colorScale{}}
 	var xs, ys []bounds
 	for _, layer := range c.layers {
-		x, y, err := layer.bounds(ctx, s)
-		if err != nil {
-			return err
-		}
+		x, y := layer.bounds(ctx, s)
 		xs, ys = append(xs, x), append(ys, y)
 	}
 	s.x, s.y = scaleOf(c.frame.X, xs), scaleOf(c.frame.Y, ys)
 	for _, layer := range c.layers {
-		if err := layer.addTo(ctx, s); err != nil {
-			return err
+		if ctx.Err() != nil {
+			break
 		}
+		layer.addTo(ctx, s)
 		if summary := layer.source().summary; summary.IsBlurred() {
 			least, most := render.Ends(summary)
 			s.say("values from " + least + " to " + most + " are too large to draw apart; subtract the first")
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	s.title = c.frame.Title
 	s.warn(s.faults, faultNoun, "left out")
@@ -193,15 +201,12 @@ func (c *Chart) compose(ctx context.Context) (drawing, error) {
 	if err := c.reduce(ctx); err != nil {
 		return drawing{}, err
 	}
-	if c.scene.isMatrix() {
-		return c.scene.draw(c.scene.cells.area()), nil
-	}
-	return c.scene.draw(usualArea), nil
+	return c.scene.draw(c.scene.area()), nil
 }
 
 func (c *Chart) lines(p render.Page) []string {
 	if !p.Terminal {
-		return c.description().Lines(p)
+		return describe(c.String(), c.layers...).Lines(p)
 	}
 	if err := c.reduce(p.Context()); err != nil {
 		p.Fail(err)
@@ -210,10 +215,10 @@ func (c *Chart) lines(p render.Page) []string {
 	return c.scene.sketch(p)
 }
 
-// description stands for the chart where nothing can be drawn.
-func (c *Chart) description() render.View {
+// describe stands for a picture where nothing can be drawn.
+func describe(title string, layers ...layer) render.View {
 	table := render.Table{Columns: []string{"series", "values", "min", "max", "mean", "NaN or Inf"}}
-	for i, layer := range c.layers {
+	for i, layer := range layers {
 		d := layer.source()
 		var faults any = 0
 		if d.summary.Faults() > 0 {
@@ -224,5 +229,5 @@ func (c *Chart) description() render.View {
 		row := []any{name, d.values.Type(), render.Numeral(least), render.Numeral(most), d.summary.Mean, faults}
 		table.Rows = append(table.Rows, row)
 	}
-	return render.Doc{Sections: []render.Section{{Title: c.String(), Body: table}}}
+	return render.Doc{Sections: []render.Section{{Title: title, Body: table}}}
 }

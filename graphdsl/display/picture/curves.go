@@ -3,11 +3,11 @@ package picture
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
-	"gonum.org/v1/plot/vg"
-
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
@@ -17,7 +17,6 @@ import (
 // Its axis ends at the latest step, so that a loop that stops early still fills it.
 type Curves struct {
 	curves []*curve
-	byName map[string]*curve
 }
 
 // curve has a step and a value in each point. It is thinned as it grows.
@@ -29,15 +28,12 @@ type curve struct {
 
 // Add records a value.
 func (c *Curves) Add(name string, step int, value float64) {
-	one := c.byName[name]
-	if one == nil {
-		if c.byName == nil {
-			c.byName = map[string]*curve{}
-		}
-		one = &curve{name: name}
-		c.byName[name] = one
-		c.curves = append(c.curves, one)
+	at := slices.IndexFunc(c.curves, func(one *curve) bool { return one.name == name })
+	if at < 0 {
+		at = len(c.curves)
+		c.curves = append(c.curves, &curve{name: name})
 	}
+	one := c.curves[at]
 	one.values++
 	if !stats.IsFinite(value) {
 		one.faults++
@@ -56,10 +52,8 @@ func (c *curve) thin() {
 
 func (c *curve) scene(ctx context.Context) (*scene, error) {
 	c.thin()
-	xs, ys := make([]int64, len(c.points)), make([]float64, len(c.points))
-	for i, p := range c.points {
-		xs[i], ys[i] = int64(p.x), p.y
-	}
+	xs := lists.Map(c.points, func(p point) int64 { return int64(p.x) })
+	ys := lists.Map(c.points, func(p point) float64 { return p.y })
 	chart, err := Plot(ctx, Frame{}, []Series{{X: tensor.Vector(xs...), Y: tensor.Vector(ys...)}})
 	if err == nil {
 		err = chart.reduce(ctx)
@@ -75,13 +69,8 @@ func (c *curve) scene(ctx context.Context) (*scene, error) {
 // IsEmpty reports whether no name has the two values that make a curve.
 func (c *Curves) IsEmpty() bool { return len(c.drawn()) == 0 }
 
-func (c *Curves) drawn() (curves []*curve) {
-	for _, one := range c.curves {
-		if one.values > 1 {
-			curves = append(curves, one)
-		}
-	}
-	return curves
+func (c *Curves) drawn() []*curve {
+	return lists.Filter(c.curves, func(one *curve) bool { return one.values > 1 })
 }
 
 // scenes gives the first few, and a note of the others.
@@ -99,14 +88,14 @@ func (c *Curves) scenes(ctx context.Context, most int) (scenes []*scene, notes c
 }
 
 func (c *Curves) String() string {
-	names := mapped(c.drawn(), func(one *curve) string { return one.name })
+	names := lists.Map(c.drawn(), func(one *curve) string { return one.name })
 	return named("curves", strings.Join(names, ", "))
 }
 
 func (c *Curves) compose(ctx context.Context) (drawing, error) {
 	const most, perRow = 6, 3
 	scenes, notes, err := c.scenes(ctx, most)
-	tiles := mapped(scenes, func(s *scene) drawing { return s.draw(vg.Point{X: 180, Y: 95}) })
+	tiles := lists.Map(scenes, func(s *scene) drawing { return s.draw(pt(180, 95)) })
 	return notes.aroundDrawing(tiled(tiles, perRow)), err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/fold"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/internal/abandon"
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
 
 // diagram is a graph with a place for each card and a route for each arrow.
@@ -126,7 +127,7 @@ func (d *diagram) addArrows(g *Graph, cards []int) {
 
 // onCards makes links from boxes come from their cards.
 func onCards(links []fold.Link, cards []int) []fold.Link {
-	return mapped(links, func(link fold.Link) fold.Link {
+	return lists.Map(links, func(link fold.Link) fold.Link {
 		link.From = cards[link.From]
 		return link
 	})
@@ -146,7 +147,7 @@ func (d *diagram) addOutputs(g *Graph, cards []int) {
 		c := card{color: outputColor, isPort: true}
 		if len(group) > 1 {
 			item := func(link fold.Link) string { return strings.TrimPrefix(link.Name+": "+link.Value, ": ") }
-			c = listCard(mapped(group, item), outputColor, "output")
+			c = listCard(lists.Map(group, item), outputColor, "output")
 		} else if name := group[0].Name; name != "" {
 			c.name = render.Break(render.Label(name, longestName), cardWidth)
 		}

@@ -6,7 +6,11 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
+
+func pt(x, y vg.Length) vg.Point { return vg.Point{X: x, Y: y} }
 
 // drawing can be painted on any canvas of its size. The zero drawing is nothing, and takes no room.
 type drawing struct {
@@ -33,7 +37,7 @@ var (
 	topRight            = anchor{1, 1}
 )
 
-func (a anchor) in(size vg.Point) vg.Point { return vg.Point{X: a.across * size.X, Y: a.up * size.Y} }
+func (a anchor) in(size vg.Point) vg.Point { return pt(a.across*size.X, a.up*size.Y) }
 
 func (c canvas) at(a anchor) vg.Point { return c.Min.Add(a.in(c.Size())) }
 
@@ -52,13 +56,13 @@ func (d drawing) atLeast(size vg.Point, a anchor) drawing {
 }
 
 func (d drawing) padded(x, y vg.Length) drawing {
-	return d.atLeast(d.size.Add(vg.Point{X: 2 * x, Y: 2 * y}), centre)
+	return d.atLeast(d.size.Add(pt(2*x, 2*y)), centre)
 }
 
 // largest is the most room that any of some drawings takes, each way.
 func largest(drawings ...drawing) (size vg.Point) {
 	for _, d := range drawings {
-		size = vg.Point{X: max(size.X, d.size.X), Y: max(size.Y, d.size.Y)}
+		size = pt(max(size.X, d.size.X), max(size.Y, d.size.Y))
 	}
 	return size
 }
@@ -72,14 +76,14 @@ func column(gap vg.Length, a anchor, parts ...drawing) drawing {
 }
 
 func inLine(direction vg.Point, gap vg.Length, a anchor, parts []drawing) drawing {
-	parts = slices.DeleteFunc(slices.Clone(parts), func(d drawing) bool { return d.paint == nil })
+	parts = lists.Filter(parts, func(d drawing) bool { return d.paint != nil })
 	if len(parts) == 0 {
 		return drawing{}
 	}
 	offsets := make([]vg.Point, len(parts))
 	var size, next vg.Point
 	for i, part := range parts {
-		size = vg.Point{X: max(size.X, next.X+part.size.X), Y: max(size.Y, part.size.Y-next.Y)}
+		size = pt(max(size.X, next.X+part.size.X), max(size.Y, part.size.Y-next.Y))
 		offsets[i] = next
 		next.X += direction.X * (part.size.X + gap)
 		next.Y += direction.Y * (part.size.Y + gap)
@@ -95,14 +99,10 @@ func inLine(direction vg.Point, gap vg.Length, a anchor, parts []drawing) drawin
 func tiled(tiles []drawing, perRow int) drawing {
 	const gap = 6
 	size := largest(tiles...)
-	cells := mapped(tiles, func(tile drawing) drawing { return tile.atLeast(size, topSide) })
+	cells := lists.Map(tiles, func(tile drawing) drawing { return tile.atLeast(size, topSide) })
 	var rows []drawing
 	for some := range slices.Chunk(cells, perRow) {
 		rows = append(rows, row(gap, some...))
 	}
 	return column(gap, topLeft, rows...).padded(0, gap/2)
-}
-
-func box(left, bottom, right, top vg.Length) vg.Path {
-	return vg.Rectangle{Min: vg.Point{X: left, Y: bottom}, Max: vg.Point{X: right, Y: top}}.Path()
 }

@@ -54,17 +54,8 @@ func svgOf(d drawing, t theme) []byte {
 		const element = `<text transform="%s" font-size="%g" fill="#%02x%02x%02x" textLength="%.1f"` +
 			` lengthAdjust="spacingAndGlyphs">%s</text>`
 		ink, length := color.NRGBAModel.Convert(label.color).(color.NRGBA), label.width*label.size
-		file = fmt.Appendf(
-			file,
-			element,
-			transform,
-			label.size,
-			ink.R,
-			ink.G,
-			ink.B,
-			length,
-			html.EscapeString(label.text),
-		)
+		file = fmt.Appendf(file, element, transform, label.size, ink.R, ink.G, ink.B, length,
+			html.EscapeString(label.text))
 	}
 	return append(file, "</g></svg>\n"...)
 }
@@ -92,11 +83,8 @@ func pngOf(ctx context.Context, d drawing, t theme, maxPixels float64) (pngFile,
 }
 
 func rasterise(d drawing, t theme, dpi int) (img image.Image, lacksLetters bool) {
-	target := vgimg.NewWith(
-		vgimg.UseWH(d.size.X, d.size.Y),
-		vgimg.UseDPI(dpi),
-		vgimg.UseBackgroundColor(color.Transparent),
-	)
+	target := vgimg.NewWith(vgimg.UseWH(d.size.X, d.size.Y), vgimg.UseDPI(dpi),
+		vgimg.UseBackgroundColor(color.Transparent))
 	written := d.paintOn(sharpCanvas{target}, t)
 	for _, label := range written {
 		target.SetColor(label.color)

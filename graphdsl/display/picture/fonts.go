@@ -86,7 +86,7 @@ func typeset(text string) (line shapedLine) {
 	}
 	for _, run := range fromLeftToRight(runs, letters) {
 		for _, g := range run.Glyphs {
-			glyph := shapedGlyph{run.Face, g.GlyphID, vg.Point{X: line.width + inEms(g.XOffset), Y: inEms(g.YOffset)}}
+			glyph := shapedGlyph{run.Face, g.GlyphID, pt(line.width+inEms(g.XOffset), inEms(g.YOffset))}
 			advance := inEms(g.Advance)
 			if _, hasOutline := run.Face.GlyphDataOutline(g.GlyphID); g.GlyphID == 0 || !hasOutline {
 				// The built-in font's empty box, in about the room that a browser will need.
@@ -126,7 +126,7 @@ func (l shapedLine) outline(place func(vg.Point) vg.Point) (path vg.Path) {
 		outline, _ := g.face.GlyphDataOutline(g.id)
 		for _, segment := range outline.Segments {
 			at := func(i int) vg.Point {
-				p := vg.Point{X: vg.Length(segment.Args[i].X), Y: vg.Length(segment.Args[i].Y)}
+				p := pt(vg.Length(segment.Args[i].X), vg.Length(segment.Args[i].Y))
 				return place(g.at.Add(p.Scale(1 / vg.Length(g.face.Upem()))))
 			}
 			switch segment.Op {

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/recorder"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
@@ -112,7 +113,7 @@ func read(t *testing.T, chart *Chart, err error) *reading {
 			images = append(images, action)
 		case *recorder.Stroke:
 			if path := action.Path; ink == notebookTheme.ink && len(path) == 3 { // the two axes
-				r.area = vg.Rectangle{Min: path[1].Pos, Max: vg.Point{X: path[2].Pos.X, Y: path[0].Pos.Y}}
+				r.area = vg.Rectangle{Min: path[1].Pos, Max: pt(path[2].Pos.X, path[0].Pos.Y)}
 			} else if ink.A == 0xff && ink != notebookTheme.ink {
 				r.strokes = append(r.strokes, shape{path, ink})
 			}
@@ -150,7 +151,7 @@ func (r *reading) scaleAlong(across, log bool, isThere func(start, end vg.Point)
 		if err != nil || !isThere(label.start, end) {
 			continue
 		}
-		middle := label.place(vg.Point{X: label.width / 2, Y: 0.33})
+		middle := label.place(pt(label.width/2, 0.33))
 		values = append(values, v)
 		if across {
 			places, halves = append(places, middle.X), append(halves, (end.X-label.start.X)/2)
@@ -173,7 +174,7 @@ func (r *reading) scaleAlong(across, log bool, isThere func(start, end vg.Point)
 }
 
 func (r *reading) text() string {
-	return strings.Join(mapped(r.labels, func(label textLabel) string { return label.text }), " ")
+	return strings.Join(lists.Map(r.labels, func(label textLabel) string { return label.text }), " ")
 }
 
 func (r *reading) wantPoint(at vg.Point, x, y float64) {
@@ -384,10 +385,9 @@ func TestCrowdedPointsShowTheirMixture(t *testing.T) {
 					onTop = append(onTop, c)
 				}
 			}
-			second := slices.DeleteFunc(
-				slices.Clone(onTop),
-				func(c color.Color) bool { return !isNear(c, rgb(orange)) },
-			)
+			second := slices.DeleteFunc(slices.Clone(onTop), func(c color.Color) bool {
+				return !isNear(c, rgb(orange))
+			})
 			if share := float64(len(second)) / float64(len(onTop)); !(share > 0.18 && share < 0.32) {
 				t.Errorf("of %d points a quarter look like %.2f", n, share)
 			}

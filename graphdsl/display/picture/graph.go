@@ -70,42 +70,44 @@ const longestName = 600
 
 // boxDetail says what a box does, unless its name has.
 func boxDetail(box fold.Box) string {
-	const maxKinds, widestValue = 5, 40
-	kind := box.Kinds[0].Name
-	switch {
+	const maxKinds, widest = 5, 40
+	switch kind := box.Parts[0]; {
+	case len(box.Parts) > 1:
 	case box.Role == fold.Constant && box.Value != "":
-		return render.Label(box.Value, widestValue)
-	case box.Parts == 1 && box.Parameters > 0:
+		return render.Label(box.Value, widest)
+	case box.Parameters > 0:
 		return kind + ", " + render.Count(box.Parameters, "parameter")
-	case box.Parts == 1 && strings.HasPrefix(path.Base(box.Name)+"_", kind+"_"): // such as Add, or Add_2
+	case strings.HasPrefix(path.Base(box.Name)+"_", kind+"_"): // such as Add, or Add_2
 		return ""
-	case box.Parts == 1:
-		return render.Label(kind, widestValue)
+	default:
+		return render.Label(kind, widest)
 	}
-	kinds, count := slices.Clone(box.Kinds), render.Count(box.Layers, "layer")
-	if box.Layers == 0 {
-		count = render.Count(box.Parts, "op")
-		slices.SortStableFunc(kinds, func(a, b fold.Kind) int { return cmp.Compare(b.Count, a.Count) })
+	var kinds []string
+	for _, kind := range box.Parts {
+		if !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
 	}
-	names := mapped(kinds[:min(len(kinds), maxKinds)], func(k fold.Kind) string { return k.Name })
 	if len(kinds) > maxKinds {
-		names = append(names, "…")
+		kinds = append(kinds[:maxKinds], "…")
 	}
-	return count + ": " + render.Label(strings.Join(names, ", "), maxKinds*widestValue)
+	count := render.Count(box.Layers, "layer")
+	if box.Layers == 0 {
+		count = render.Count(len(box.Parts), "op")
+	}
+	return render.Label(count+": "+strings.Join(kinds, ", "), longestName)
 }
 
 func timesText(repeat *fold.Repeat) string {
-	switch {
-	case repeat == nil:
-		return ""
-	case repeat.SideBySide:
-		return "× " + humanize.Comma(int64(repeat.Times)) + " side by side"
+	text := "× " + humanize.Comma(int64(repeat.Times))
+	if repeat.SideBySide {
+		text += " side by side"
 	}
-	return "× " + humanize.Comma(int64(repeat.Times))
+	return text
 }
 
 // isGroup reports whether a box is more than one op.
-func isGroup(box fold.Box) bool { return box.Parts > 1 || box.Layers > 0 }
+func isGroup(box fold.Box) bool { return len(box.Parts) > 1 || box.Layers > 0 }
 
 // bundled gives the links of a box, with one in place of many that come from the same box,
 // or of any two that come from a group.
@@ -116,7 +118,8 @@ func bundled(links []fold.Link, fromGroup func(from int) bool) (arrows []fold.Li
 		bySource[link.From] = append(bySource[link.From], link)
 	}
 	for _, link := range links {
-		switch all := bySource[link.From]; {
+		all := bySource[link.From]
+		switch {
 		case len(all) == 1 || (len(all) <= maxApart && !fromGroup(link.From)):
 			arrows = append(arrows, link)
 		case link != all[0]:

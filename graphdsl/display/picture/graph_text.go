@@ -62,10 +62,8 @@ func (t *treeWriter) write(link fold.Link, lead, indent string, isTrunk bool) {
 		isLast := i == len(inputs)-1
 		switch {
 		case !isLast && isTrunk && t.leadsTo(inputs[len(inputs)-1].From, input.From) && !t.isShown(input.From):
-			t.written = append(
-				t.written,
-				t.page.Paint(render.Dim, indent+"├─ "+boxName(t.Boxes[input.From])+" (below)"),
-			)
+			t.written = append(t.written,
+				t.page.Paint(render.Dim, indent+"├─ "+boxName(t.Boxes[input.From])+" (below)"))
 		case !isLast:
 			t.write(input, indent+"├─ ", indent+"│  ", false)
 		case isTrunk && !t.isShown(input.From):
@@ -79,16 +77,12 @@ func (t *treeWriter) write(link fold.Link, lead, indent string, isTrunk bool) {
 
 // leadsTo reports whether the tree under a box that is yet to be written will show another.
 func (t *treeWriter) leadsTo(from, to int) bool {
-	visited := map[int]bool{}
-	for pending := []int{from}; len(pending) > 0; pending = pending[1:] {
-		if box := pending[0]; !visited[box] && !t.isShown(box) {
-			visited[box] = true
-			for _, input := range t.Boxes[box].Inputs {
-				pending = append(pending, input.From)
-			}
+	return fold.Reached([]int{from}, func(box int) []int {
+		if t.isShown(box) {
+			return nil
 		}
-	}
-	return visited[to]
+		return fold.Sources(t.Boxes[box].Inputs)
+	})[to]
 }
 
 func (t *treeWriter) describe(link fold.Link, room int) string {
@@ -109,10 +103,12 @@ func (t *treeWriter) describe(link fold.Link, room int) string {
 		}
 		return p.Paint(render.Dim, name+" (above)  "+value)
 	}
-	if times := timesText(box.Repeat); times != "" && box.Repeat.Boxes > 1 {
-		name += " (in a block " + times + ")"
-	} else {
-		name = strings.TrimSpace(name + " " + times)
+	if box.Repeat != nil {
+		times := timesText(box.Repeat)
+		if box.Repeat.Boxes > 1 {
+			times = "(in a block " + times + ")"
+		}
+		name += " " + times
 	}
 	line, detail := p.Paint(render.Strong, name), boxDetail(box)
 	room -= render.Width(name) + render.Width(value) + 4

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
@@ -29,22 +28,21 @@ func Heatmap(ctx context.Context, frame Frame, matrix *tensor.Tensor, options He
 	}
 	shape := matrix.Shape()
 	d, err := dataOf(ctx, "", matrix)
-	if err = errors.Join(err, options.check(shape)); err != nil {
-		return nil, err
-	}
-	l := &heatLayer{data: d, HeatOptions: options}
-	l.means, err = stats.Shrink(ctx, matrix, min(shape[0], maxRasterRows), min(shape[1], maxRasterColumns))
+	err = errors.Join(err, options.check(shape))
 	if err != nil {
 		return nil, err
 	}
-	if l.ofMeans, err = stats.Of(ctx, tensor.Vector(l.means...)); err != nil {
+	l := &heatLayer{data: d, HeatOptions: options}
+	l.means, _ = stats.Shrink(ctx, matrix, min(shape[0], maxRasterRows), min(shape[1], maxRasterColumns))
+	l.ofMeans, _ = stats.Of(ctx, tensor.Vector(l.means...))
+	if err := ctx.Err(); err != nil { // for which alone those two fail
 		return nil, err
 	}
 	return newChart("heatmap", frame, l)
 }
 
 func (o HeatOptions) check(shape tensor.Shape) error {
-	if e := o.Extent; e != nil && !(len(e) == 4 && isInterval(o.across()) && isInterval(o.up())) {
+	if e := o.Extent; e != nil && !(len(e) == 4 && isInterval(e[0], e[1]) && isInterval(e[2], e[3])) {
 		return errors.New("extent must be [left, right, bottom, top], with left below right and bottom below top")
 	}
 	if o.Min >= o.Max || math.IsInf(o.Min, 0) || math.IsInf(o.Max, 0) {
@@ -52,9 +50,6 @@ func (o HeatOptions) check(shape tensor.Shape) error {
 	}
 	return errors.Join(checkNames(o.Rows, "name", shape[0], "row"), checkNames(o.Columns, "name", shape[1], "column"))
 }
-
-func (o HeatOptions) across() stats.Range { return stats.Range{Min: o.Extent[0], Max: o.Extent[1]} }
-func (o HeatOptions) up() stats.Range     { return stats.Range{Min: o.Extent[2], Max: o.Extent[3]} }
 
 // checkNames wants a name for each of some things, or none.
 func checkNames(names []string, noun string, things int, thing string) error {
@@ -79,10 +74,10 @@ func (l *heatLayer) under(s *scene) tensor.Shape {
 	return l.values.Shape()
 }
 
-func (l *heatLayer) sides(s *scene) (x, y bounds) {
+func (l *heatLayer) bounds(_ context.Context, s *scene) (x, y bounds) {
 	x, y = matrixBounds(l.under(s))
-	if l.Extent != nil {
-		x, y = cellBounds(l.across()), cellBounds(l.up())
+	if e := l.Extent; e != nil {
+		x, y = cellBounds(e[0], e[1]), cellBounds(e[2], e[3])
 	}
 	x.names, y.names = namesAlong(x.Range, l.Columns), namesAlong(y.Range, l.Rows)
 	return x, y
@@ -96,24 +91,19 @@ func namesAlong(side stats.Range, names []string) (ticks []tick) {
 	return ticks
 }
 
-func (l *heatLayer) bounds(_ context.Context, s *scene) (x, y bounds, err error) {
-	x, y = l.sides(s)
-	return x, y, nil
-}
-
-func (l *heatLayer) addTo(_ context.Context, s *scene) error {
+func (l *heatLayer) addTo(ctx context.Context, s *scene) {
 	const maxWritten = 20
 	shape, colors := l.values.Shape(), s.cellColors()
 	m := &raster{
 		rows:       min(shape[0], maxRasterRows),
 		columns:    min(shape[1], maxRasterColumns),
-		cells:      mapped(l.means, colors.swatch),
+		cells:      lists.Map(l.means, colors.swatch),
 		isBackdrop: s.hasBackdrop(),
 	}
 	if len(s.layers) == 1 && m.rows <= maxWritten && m.columns <= maxWritten {
 		m.texts = cellTexts(l.values)
 	}
-	x, y := l.sides(s)
+	x, y := l.bounds(ctx, s)
 	s.addRaster(m, shape, x, y)
 	s.colorBars["cells"] = colors
 
@@ -128,12 +118,11 @@ func (l *heatLayer) addTo(_ context.Context, s *scene) error {
 		}
 	}
 	s.remark(beyond, "cell", "beyond vmin or vmax, in the colour of that end")
-	return nil
 }
 
 // hasBackdrop reports whether the scene's heat maps are only a ground for points or lines.
 func (s *scene) hasBackdrop() bool {
-	return depth(s.layers[0]) == 1 && depth(s.layers[len(s.layers)-1]) == 0
+	return depth(s.layers[0]) == heatDepth && depth(s.layers[len(s.layers)-1]) == inFront
 }
 
 // cellColors is the scale of all of a scene's heat maps. It spans what each of them would by itself.
@@ -145,10 +134,10 @@ func (s *scene) cellColors() colorScale {
 			r = stats.Range{Max: 1}
 		}
 		if !math.IsNaN(l.Min) {
-			r, isChosen = stats.Range{Min: l.Min, Max: max(r.Max, l.Min)}, true
+			r, isChosen = interval(l.Min, max(r.Max, l.Min)), true
 		}
 		if !math.IsNaN(l.Max) {
-			r, isChosen = stats.Range{Min: min(r.Min, l.Max), Max: l.Max}, true
+			r, isChosen = interval(min(r.Min, l.Max), l.Max), true
 		}
 		span = union(span, r)
 	}
@@ -156,11 +145,11 @@ func (s *scene) cellColors() colorScale {
 	size := max(-span.Min, span.Max)
 	hasBothSigns := min(-span.Min, span.Max) > size/10
 	if hasBothSigns && (!isChosen || span.Min == -span.Max) {
-		colors = colorScale{stats.Range{Min: -size, Max: size}, diverging, 1}
+		colors = colorScale{interval(-size, size), diverging, 1}
 	}
 	if s.hasBackdrop() {
 		colors.stops, colors.opacity = backdrop, 0.45
-	} else if depth(s.layers[0]) == 2 {
+	} else if depth(s.layers[0]) == imageDepth {
 		colors.opacity = 0.6 // the image shows through
 	}
 	return colors
@@ -172,15 +161,14 @@ func cellTexts(matrix *tensor.Tensor) (texts []string) {
 	var values []float64
 	for i := range matrix.Len() {
 		values = append(values, matrix.Float(i))
-		texts = append(texts, strings.TrimSuffix(render.Element(matrix, i), ".0"))
+		texts = append(texts, briefElement(matrix, i))
 	}
-	hasFraction := func(v float64) bool { return v > math.Floor(v) }
-	if !slices.ContainsFunc(values, hasFraction) {
+	if stats.AreWhole(matrix) {
 		return texts
 	}
 	texts = render.Rounded(values, matrix.DType(), 3)
 	for i, v := range values {
-		if read, _ := strconv.ParseFloat(texts[i], 64); hasFraction(v) && !hasFraction(read) {
+		if read, _ := strconv.ParseFloat(texts[i], 64); read != v && read == math.Trunc(read) {
 			texts[i], _ = render.Ends(stats.Summary{Min: v, Max: v})
 		}
 	}

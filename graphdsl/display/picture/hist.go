@@ -50,7 +50,7 @@ func (s *scene) sharedBins(ctx context.Context) (stats.Bins, bounds) {
 	if axis.Limits != nil {
 		span = *axis.Limits
 	} else if span.Min > span.Max {
-		span = stats.Range{Min: 1, Max: 1}
+		span = interval(1, 1)
 	}
 	whole = whole && max(-span.Min, span.Max) < stats.MaxWhole && math.Ceil(span.Min) <= span.Max
 	bins := stats.Bins{Range: span, Count: 1, Log: axis.Log}
@@ -70,21 +70,21 @@ func (s *scene) sharedBins(ctx context.Context) (stats.Bins, bounds) {
 	return bins, bounds{Range: room, whole: whole}
 }
 
-func (l *histLayer) bounds(ctx context.Context, s *scene) (x, y bounds, err error) {
+func (l *histLayer) bounds(ctx context.Context, s *scene) (x, y bounds) {
 	l.bins, x = s.sharedBins(ctx)
 	width := (l.bins.Max - l.bins.Min) / float64(l.bins.Count)
 	if x.whole && width > 1 && l == layersOf[*histLayer](s.layers)[0] {
 		s.say("each bin spans " + render.Count(int(width), "whole number"))
 	}
-	l.counts, err = stats.Histogram(ctx, l.values, l.bins)
+	l.counts, _ = stats.Histogram(ctx, l.values, l.bins) // it fails only if ctx ends
 	y = bounds{Range: stats.Range{Max: float64(max(slices.Max(l.counts), 1))}, whole: true, flushLow: true}
 	if s.frame.Y.Log {
 		y.Min = 0.7 // so that a count of one has a bar
 	}
-	return x, y, err
+	return x, y
 }
 
-func (l *histLayer) addTo(_ context.Context, s *scene) error {
+func (l *histLayer) addTo(_ context.Context, s *scene) {
 	m := barsMark{color: faded(s.nextStyle(l.name, false).color, 0.9)}
 	if len(s.layers) > 1 {
 		m.color = faded(m.color, 0.55)
@@ -114,7 +114,6 @@ func (l *histLayer) addTo(_ context.Context, s *scene) error {
 	s.faults += l.summary.Faults()
 	s.outside += uncounted
 	s.marks = append(s.marks, m)
-	return nil
 }
 
 type bar struct {
@@ -134,7 +133,8 @@ func (m barsMark) paint(c canvas) {
 		if right-left > 4 {
 			left, right = left+0.4, right-0.4
 		}
-		outline = append(outline, box(left, c.Min.Y, max(right, left+0.5), max(c.Y(b.top), c.Min.Y+shortest))...)
+		box := vg.Rectangle{Min: pt(left, c.Min.Y), Max: pt(max(right, left+0.5), max(c.Y(b.top), c.Min.Y+shortest))}
+		outline = append(outline, box.Path()...)
 	}
 	c.SetColor(m.color)
 	c.Fill(outline)

@@ -46,7 +46,8 @@ func Images(ctx context.Context, title string, t *tensor.Tensor, labels []string
 		return nil, fmt.Errorf("cannot draw %s as an image: it takes %s", t.Type(), takes)
 	}
 	d, err := dataOf(ctx, "", t)
-	if err = errors.Join(err, checkNames(labels, "label", shape[0], "image")); err != nil {
+	err = errors.Join(err, checkNames(labels, "label", shape[0], "image"))
+	if err != nil {
 		return nil, err
 	}
 	g := &ImageGrid{data: d, batch: t.Reshape(shape), labels: labels[:min(len(labels), maxImages)]}
@@ -59,12 +60,13 @@ func Images(ctx context.Context, title string, t *tensor.Tensor, labels []string
 // chooseLevels says what black and white stand for, unless that is what images usually have.
 func (g *ImageGrid) chooseLevels() {
 	s := g.summary
-	switch isColor := g.batch.Shape()[3] > 1; {
+	isColor := g.batch.Shape()[3] > 1
+	switch {
 	case s.Count == 0, s.Min >= 0 && s.Max <= 1:
-		g.levels = stats.Range{Max: 1}
+		g.levels = interval(0, 1)
 		return
 	case g.values.DType() == tensor.Uint8:
-		g.levels = stats.Range{Max: 255}
+		g.levels = interval(0, 255)
 		return
 	case isColor && s.Min >= 0 && s.Max > 16 && s.Max <= 255:
 		s = stats.Summary{Max: 255}
@@ -90,15 +92,15 @@ func (g *ImageGrid) fit(width, height float64) (w, h float64) {
 	return max(w*factor, 1), max(h*factor, 1)
 }
 
-// raster gives one image with at most some pixels each way.
-func (g *ImageGrid) raster(ctx context.Context, i, width, height int) (*raster, error) {
+// raster gives one image with at most some pixels each way. It is unfinished if ctx ends.
+func (g *ImageGrid) raster(ctx context.Context, i, width, height int) *raster {
 	m := &raster{rows: min(height, g.size()[0]), columns: min(width, g.size()[1]), from: point{0, 1}, to: point{1, 0}}
-	means, err := stats.Shrink(ctx, g.batch.Row(i), m.rows, m.columns)
+	means, _ := stats.Shrink(ctx, g.batch.Row(i), m.rows, m.columns)
 	m.cells = make([]swatch, 0, m.rows*m.columns)
 	for channels := range slices.Chunk(means, g.batch.Shape()[3]) {
 		m.cells = append(m.cells, g.swatch(channels))
 	}
-	return m, err
+	return m
 }
 
 func (g *ImageGrid) swatch(channels []float64) swatch {
@@ -122,18 +124,16 @@ func (g *ImageGrid) Chart() (*Chart, error) {
 	return newChart("image", Frame{Title: g.title, X: Axis{Label: strings.Join(g.labels, "")}}, g)
 }
 
-func (g *ImageGrid) bounds(context.Context, *scene) (x, y bounds, err error) {
-	x, y = matrixBounds(g.size())
-	return x, y, nil
+func (g *ImageGrid) bounds(context.Context, *scene) (x, y bounds) {
+	return matrixBounds(g.size())
 }
 
-func (g *ImageGrid) addTo(ctx context.Context, s *scene) error {
+func (g *ImageGrid) addTo(ctx context.Context, s *scene) {
 	width, height := g.fit(maxRasterColumns, maxRasterRows)
-	m, err := g.raster(ctx, 0, int(width), int(height))
+	m := g.raster(ctx, 0, int(width), int(height))
 	x, y := matrixBounds(g.size())
 	s.notes = append(s.notes, g.notes...)
 	s.addRaster(m, g.size(), x, y)
-	return err
 }
 
 // A label wraps at labelWidth or more, into about labelLines.
@@ -156,15 +156,12 @@ func (g *ImageGrid) compose(ctx context.Context) (drawing, error) {
 	}
 	side := min(max(natural, usual), float64(rowWidth/perRow-6))
 	w, h := g.fit(side, min(side, tallest))
-	each := vg.Point{X: vg.Length(w), Y: vg.Length(h)}
+	each := pt(vg.Length(w), vg.Length(h))
 	across, down := int(math.Ceil(each.X.Dots(screenDPI))), int(math.Ceil(each.Y.Dots(screenDPI)))
 	labels := wrapped(g.labels, max(smallPen.columnsIn(each.X), labelWidth), labelLines)
 	tiles := make([]drawing, g.count())
 	for i := range tiles {
-		m, err := g.raster(ctx, i, across, down)
-		if err != nil {
-			return drawing{}, err
-		}
+		m := g.raster(ctx, i, across, down)
 		tiles[i] = drawing{each, func(c canvas) {
 			m.paint(c)
 			c.SetLineStyle(draw.LineStyle{Color: faded(grey, 0.5), Width: 0.5})
@@ -174,16 +171,12 @@ func (g *ImageGrid) compose(ctx context.Context) (drawing, error) {
 			tiles[i] = column(2, topSide, tiles[i], smallPen.write(labels[i]...))
 		}
 	}
-	return g.captionsFor(len(tiles), across, down).aroundDrawing(tiled(tiles, perRow)), nil
+	return g.captionsFor(len(tiles), across, down).aroundDrawing(tiled(tiles, perRow)), ctx.Err()
 }
 
 func (g *ImageGrid) lines(p render.Page) (lines []string) {
 	if !p.Terminal {
-		least, most := render.Ends(g.summary)
-		c := captions{title: g.String()}
-		c.say("min " + least + "  max " + most)
-		c.warn(g.summary.Faults(), faultNoun, "in it")
-		return c.aroundLines(p, nil)
+		return describe(g.String(), g).Lines(p)
 	}
 	const maxRows, gap = 3, 2
 	side := min(max(slices.Max(g.size()), 16), 96)
@@ -201,10 +194,8 @@ func (g *ImageGrid) lines(p render.Page) (lines []string) {
 	labels := wrapped(g.labels, pitch-gap, labelLines)
 	var row []string
 	for i := range shown {
-		m, err := g.raster(p.Context(), i, width, height)
-		p.Fail(err)
 		cells := newCellCanvas(p, width, (height+1)/2)
-		m.sample(width, height, cells.pixel)
+		g.raster(p.Context(), i, width, height).sample(width, height, cells.pixel)
 		tile := cells.rows()
 		if g.labels != nil {
 			tile = append(tile, labels[i]...)

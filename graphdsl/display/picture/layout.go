@@ -12,22 +12,24 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/fold"
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
 
 // turned takes a point from the layout, which always runs downwards, to the page, or back.
 func (d *diagram) turned(p vg.Point) vg.Point {
 	if d.sideways {
-		return vg.Point{X: p.Y, Y: p.X}
+		return pt(p.Y, p.X)
 	}
 	return p
 }
 
 func (d *diagram) onPage(x, y float64) vg.Point {
-	return d.turned(vg.Point{X: vg.Length(x), Y: vg.Length(y)})
+	return d.turned(pt(vg.Length(x), vg.Length(y)))
 }
 
 func (d *diagram) inLayout(size vg.Point) (width, height float64) {
-	return d.turned(size).X.Points(), d.turned(size).Y.Points()
+	size = d.turned(size)
+	return size.X.Points(), size.Y.Points()
 }
 
 func (d *diagram) size() vg.Point { return d.onPage(d.right-d.left, d.layout.Height) }
@@ -82,12 +84,12 @@ func frameLabel(repeat *fold.Repeat, sideways bool) drawing {
 func (d *diagram) paint(c canvas) {
 	at := func(x, y float64) vg.Point {
 		p := d.onPage(x-d.left, y)
-		return vg.Point{X: c.Min.X + p.X, Y: c.Max.Y - p.Y}
+		return pt(c.Min.X+p.X, c.Max.Y-p.Y)
 	}
 	for i, repeat := range d.frames {
 		node, label := d.layout.Nodes[len(d.cards)+i], frameLabel(repeat, d.sideways)
 		middle, half := at(node.X, node.Y), d.onPage(node.Width/2, node.Height/2)
-		c.roundedBox(vg.Rectangle{Min: middle.Sub(half), Max: middle.Add(half)}, 8, faded(groupColor, 0.08), groupColor)
+		c.roundedBox(middle.Sub(half), middle.Add(half), 8, faded(groupColor, 0.08), groupColor)
 		room, _ := d.inLayout(label.size)
 		c.put(label, centre, at(node.X-node.Width/2-room/2-2, node.Y))
 	}
@@ -95,7 +97,7 @@ func (d *diagram) paint(c canvas) {
 		route := d.layout.Edges[i]
 		_, length := d.inLayout(a.label.size)
 		corners := straightened(route, length, d.layout.Nodes[a.from], d.layout.Nodes[a.to])
-		points := mapped(corners, func(p dagro.Point) vg.Point { return at(p.X, p.Y) })
+		points := lists.Map(corners, func(p dagro.Point) vg.Point { return at(p.X, p.Y) })
 		paintArrow(c, points, a.dashed)
 		if route.HasXY {
 			c.put(a.label, centre, at(route.X, route.Y))
@@ -132,48 +134,42 @@ func straightened(route dagro.EdgeLayout, labelLength float64, from, to dagro.No
 	return slices.Concat([]dagro.Point{start, afterStart}, points, []dagro.Point{beforeEnd, end})
 }
 
-// paintArrow rounds the corners of a route.
-func paintArrow(c canvas, points []vg.Point, dashed bool) {
+// rounded joins points with lines, whose corners have at most a radius.
+func rounded(points []vg.Point, radius vg.Length) (path vg.Path) {
+	towards := func(corner, next vg.Point) vg.Point {
+		way := next.Sub(corner)
+		return corner.Add(way.Scale(min(0.5, radius/vg.Length(math.Hypot(way.X.Points(), way.Y.Points())))))
+	}
 	last := len(points) - 1
-	var path vg.Path
 	path.Move(points[0])
 	for i := 1; i < last; i++ {
 		path.Line(towards(points[i], points[i-1]))
 		path.QuadTo(points[i], towards(points[i], points[i+1]))
 	}
 	path.Line(points[last])
+	return path
+}
+
+func paintArrow(c canvas, points []vg.Point, dashed bool) {
 	style := draw.LineStyle{Color: c.ink, Width: 0.8}
 	if dashed {
 		style.Dashes = []vg.Length{2, 2}
 	}
 	c.SetLineStyle(style)
-	c.Stroke(path)
+	c.Stroke(rounded(points, 12))
 
-	back := points[last-1].Sub(points[last])
+	tip := points[len(points)-1]
+	back := points[len(points)-2].Sub(tip)
 	barb := func(turn float64) vg.Point {
-		sin, cos := math.Sincos(math.Atan2(float64(back.Y), float64(back.X)) + turn)
-		return points[last].Add(vg.Point{X: vg.Length(5 * cos), Y: vg.Length(5 * sin)})
+		sin, cos := math.Sincos(math.Atan2(back.Y.Points(), back.X.Points()) + turn)
+		return tip.Add(pt(vg.Length(cos), vg.Length(sin)).Scale(5))
 	}
-	c.FillPolygon(c.ink, []vg.Point{points[last], barb(0.4), barb(-0.4)})
+	c.FillPolygon(c.ink, []vg.Point{tip, barb(0.4), barb(-0.4)})
 }
 
-// towards is where the rounding of a corner ends, on the way to the next one.
-func towards(corner, next vg.Point) vg.Point {
-	const radius = 12
-	way := next.Sub(corner)
-	return corner.Add(way.Scale(min(0.5, radius/vg.Length(math.Hypot(float64(way.X), float64(way.Y))))))
-}
-
-func (c canvas) roundedBox(where vg.Rectangle, radius vg.Length, fill, edge color.Color) {
-	var outline vg.Path
-	corners := []vg.Point{where.Min, {X: where.Max.X, Y: where.Min.Y}, where.Max, {X: where.Min.X, Y: where.Max.Y}}
-	sides := []vg.Point{{Y: -radius}, {X: radius}, {Y: radius}, {X: -radius}, {Y: -radius}}
-	outline.Move(corners[0].Sub(sides[0]))
-	for i, corner := range corners {
-		outline.Line(corner.Sub(sides[i]))
-		outline.QuadTo(corner, corner.Add(sides[i+1]))
-	}
-	outline.Close()
+func (c canvas) roundedBox(from, to vg.Point, radius vg.Length, fill, edge color.Color) {
+	start := pt(from.X+radius, from.Y)
+	outline := rounded([]vg.Point{start, pt(to.X, from.Y), to, pt(from.X, to.Y), from, start.Add(pt(radius, 0))}, radius)
 	c.SetColor(fill)
 	c.Fill(outline)
 	c.SetLineStyle(draw.LineStyle{Color: edge, Width: 0.9})

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
 
 // Plot joins the points of each series with a line, which breaks at NaN and Inf.
@@ -27,14 +27,19 @@ const (
 	vectorPoints = 8000
 )
 
-func (l *lineLayer) addTo(ctx context.Context, s *scene) error {
+func (l *lineLayer) addTo(ctx context.Context, s *scene) {
 	line := &lineMark{seriesStyle: s.nextStyle(l.name, true)}
-	pixels, faults := new(pointsMark), new(faultMark)
-	s.marks = append(s.marks, line, pixels, faults)
-	return l.eachChunk(ctx, s, func(offset int, points []point) {
+	pixels := new(pointsMark)
+	s.marks = append(s.marks, line, pixels)
+	var faults *raster // a strip along the bottom
+	l.eachChunk(ctx, s, func(offset int, points []point) {
 		for _, p := range points {
 			if math.IsNaN(p.y) && p.x >= 0 && p.x <= 1 {
-				faults[int(p.x*(lineColumns-1))] = true
+				if faults == nil {
+					faults = &raster{cells: make([]swatch, lineColumns), rows: 1, columns: lineColumns, to: point{1, 0.02}}
+					s.marks = append(s.marks, faults)
+				}
+				faults.cells[int(p.x*(lineColumns-1))] = faultSwatch
 			}
 		}
 		if l.values.Len() <= exactPoints {
@@ -109,7 +114,7 @@ func (m lineMark) strokes(yield func([]point) bool) {
 	}
 }
 
-func (p point) on(c canvas) vg.Point { return vg.Point{X: c.X(p.x), Y: c.Y(p.y)} }
+func (p point) on(c canvas) vg.Point { return pt(c.X(p.x), c.Y(p.y)) }
 
 func (m lineMark) paint(c canvas) {
 	style := draw.LineStyle{Color: m.color, Width: 1.4, Dashes: m.dashes}
@@ -120,7 +125,7 @@ func (m lineMark) paint(c canvas) {
 		if len(stroke) == 1 && stroke[0].isInside() {
 			c.mark(stroke[0], m.color, 2, draw.CircleGlyph{})
 		}
-		path := mapped(stroke, func(p point) vg.Point { return p.on(c) })
+		path := lists.Map(stroke, func(p point) vg.Point { return p.on(c) })
 		// The PNG rasteriser takes quadratic time on a path that zigzags, so it gets short pieces.
 		const pieceLen = 64
 		for start := 0; start+1 < len(path); start += pieceLen {
@@ -161,28 +166,6 @@ func walk(from, to point, width, height int, set func(x, y int)) {
 	for x := first; x <= last; x++ {
 		if y := from.y + slope*(float64(x)-from.x) + 0.5; y >= 0 && y < float64(height) {
 			set(x, int(y))
-		}
-	}
-}
-
-// faultMark shows along the bottom of a chart in which columns a line has no value.
-type faultMark [lineColumns]bool
-
-func (m *faultMark) paint(c canvas) {
-	var outline vg.Path
-	for column, isFault := range m {
-		if x := c.X(float64(column) / (lineColumns - 1)); isFault {
-			outline = append(outline, box(x-1, c.Min.Y, x+1, c.Min.Y+5)...)
-		}
-	}
-	c.SetColor(render.FaultColor)
-	c.Fill(outline)
-}
-
-func (m *faultMark) sketch(cells *cellCanvas) {
-	for column, isFault := range m {
-		if isFault {
-			*cells.at(column*cells.width/lineColumns, cells.height-1) = glyph{symbol: '×', front: render.FaultColor}
 		}
 	}
 }

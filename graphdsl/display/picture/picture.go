@@ -101,7 +101,8 @@ func (pic Picture) WritePicture(ctx context.Context, w io.Writer, extension stri
 		_, err = fmt.Fprintf(w, page, html.EscapeString(pic.String()), svgOf(d, fileTheme))
 	case ".png":
 		var png pngFile
-		if png, err = pngOf(ctx, d, fileTheme, maxPixels); err == nil {
+		png, err = pngOf(ctx, d, fileTheme, maxPixels)
+		if err == nil {
 			_, err = w.Write(png.data)
 		}
 	default:

@@ -20,6 +20,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/picture"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/internal/termtext"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
@@ -74,7 +75,8 @@ func words(t *testing.T, subject picture.Subject) (words []string) {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return words
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 		switch token := token.(type) {
@@ -117,11 +119,7 @@ func TestThinningKeepsSpikesAndFaults(t *testing.T) {
 	if line, whole := boundsOf(t, chart, color.NRGBA{0x3b, 0x8b, 0xd9, 0xff}); line.Dy() < whole.Dy()*2/3 {
 		t.Errorf("the line covers %v of %v", line, whole)
 	}
-	if fault, whole := boundsOf(
-		t,
-		chart,
-		render.FaultColor,
-	); fault.Min.X < whole.Dx()*7/10 ||
+	if fault, whole := boundsOf(t, chart, render.FaultColor); fault.Min.X < whole.Dx()*7/10 ||
 		fault.Max.X > whole.Dx()*8/10 {
 		t.Errorf("the NaN is marked at %v of %v", fault, whole)
 	}
@@ -165,7 +163,7 @@ loss
 1 ┤              ⠙⡄
   │               ⠈⢢
   │                 ⠱⡀
-0 ┤         ×        ⠈⠂
+0 ┤         !        ⠈⠂
   └┬────┬────┬───┬────┬
    0    1    2   3    4
 1 NaN or Inf value left
@@ -215,9 +213,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		4: must(picture.ScatterBy(ctx, frame, picture.Series{Y: one}, tensor.Vector(name), nil)),
 		5: must(picture.Heatmap(ctx, frame, one, named)),
 	} {
-		if got := len(
-			slices.DeleteFunc(words(t, subject), func(word string) bool { return word != shown }),
-		); got != want {
+		got := len(slices.DeleteFunc(words(t, subject), func(word string) bool { return word != shown }))
+		if got != want {
 			t.Errorf("%v shows the name %d times, not %d", subject, got, want)
 		}
 		if text := sketch(t, subject, 80) + show(t, subject, render.Format{}).Text; text != termtext.Escape(text) {
@@ -230,6 +227,7 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestAnyDataCanBeDrawn(t *testing.T) {
+	testenv.Slow(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	pools := [][]float64{
 		{
@@ -255,7 +253,8 @@ func TestAnyDataCanBeDrawn(t *testing.T) {
 		return tensor.Of(shape, values)
 	}
 	axis := func() (a picture.Axis) {
-		if a.Log = random.IntN(4) == 0; random.IntN(4) == 0 {
+		a.Log = random.IntN(4) == 0
+		if random.IntN(4) == 0 {
 			a.Limits = &stats.Range{Min: 0.5, Max: 1.5}
 		}
 		return a
@@ -278,16 +277,19 @@ func TestAnyDataCanBeDrawn(t *testing.T) {
 				return must(picture.Overlay(heatmap(), must(picture.Scatter(ctx, frame, series))))
 			},
 			func() picture.Subject {
+				img := must(picture.Images(ctx, "", values(side, 5+random.IntN(9)), nil))
+				return must(picture.Overlay(must(img.Chart()), heatmap()))
+			},
+			func() picture.Subject {
 				return must(picture.Images(ctx, "", values(1+random.IntN(70), side, 1+random.IntN(9), 1+2*random.IntN(2)), nil))
 			},
-		}[round%6]()
+		}[round%7]()
 		words(t, subject)
 		width := 40 + random.IntN(100)
 		text := sketch(t, subject, width)
-		if slices.ContainsFunc(
-			strings.Split(text, "\n"),
-			func(line string) bool { return render.Width(line) > width },
-		) {
+		if slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
+			return render.Width(line) > width
+		}) {
 			t.Fatalf("wider than %d:\n%s", width, text)
 		}
 		if display := show(t, subject, render.Format{Color: true, Terminal: true, Rich: true}); len(display.Rich) == 0 {
@@ -300,27 +302,12 @@ func TestInterruptSpoilsNoChart(t *testing.T) {
 	chart := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2, 3)))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := render.Show(
-		ctx,
-		picture.Picture{Subject: chart},
-		render.Format{Terminal: true, Rich: true},
-	); !errors.Is(
-		err,
-		context.Canceled,
-	) {
+	_, err := render.Show(ctx, picture.Picture{Subject: chart}, render.Format{Terminal: true, Rich: true})
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	if again := must(
-		picture.Plot(t.Context(), picture.Frame{}, ys(1, 2, 3)),
-	); sketch(
-		t,
-		chart,
-		80,
-	) != sketch(
-		t,
-		again,
-		80,
-	) {
+	again := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2, 3)))
+	if sketch(t, chart, 80) != sketch(t, again, 80) {
 		t.Error("the interrupted chart differs from a new one")
 	}
 }
@@ -332,10 +319,8 @@ func TestAnyGraphCanBeDrawn(t *testing.T) {
 		for i := range ops {
 			ops[i] = fold.Op{Name: fmt.Sprint("layer", i/3, "/op", i), Type: "AddN"}
 			for range random.IntN(5) { // with a few cycles
-				ops[i].Inputs = append(
-					ops[i].Inputs,
-					fold.Link{From: random.IntN(min(i+2, len(ops))), Value: "float32[2]", Control: random.IntN(9) == 0},
-				)
+				ops[i].Inputs = append(ops[i].Inputs,
+					fold.Link{From: random.IntN(min(i+2, len(ops))), Value: "float32[2]", Control: random.IntN(9) == 0})
 			}
 		}
 		graph := must(picture.NewGraph(t.Context(), "", ops, []fold.Link{{From: len(ops) - 1, Value: "int32[7]"}}, 40))
@@ -368,11 +353,9 @@ func BenchmarkCurves(b *testing.B) {
 		for quality, name := range []string{picture.Sharp: "sharp", picture.Plain: "plain", picture.Draft: "draft"} {
 			b.Run(fmt.Sprint(count, " ", name), func(b *testing.B) {
 				for b.Loop() {
-					if _, err := render.Show(
-						b.Context(),
-						picture.Picture{Subject: &curves, Quality: picture.Quality(quality)},
-						render.Format{Rich: true},
-					); err != nil {
+					_, err := render.Show(b.Context(),
+						picture.Picture{Subject: &curves, Quality: picture.Quality(quality)}, render.Format{Rich: true})
+					if err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -71,7 +71,7 @@ func (m *pointsMark) paint(c canvas) {
 	for _, d := range m.dots {
 		ink := faded(d.color, 0.8)
 		if m.outlined {
-			c.mark(d.point, color.White, radius+0.7, d.shape)
+			c.mark(d.point, white, radius+0.7, d.shape)
 			ink = d.color
 		}
 		c.mark(d.point, ink, radius, d.shape)

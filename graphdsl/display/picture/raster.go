@@ -12,7 +12,6 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/tensor"
-	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
 // raster is the mark of a heat map or of an image: a grid of coloured cells.
@@ -27,17 +26,14 @@ type raster struct {
 // A chart shows means of blocks of anything larger.
 const maxRasterRows, maxRasterColumns = 300, 500
 
-func cellBounds(r stats.Range) bounds { return bounds{Range: r, flushLow: true, flushHigh: true} }
+func cellBounds(low, high float64) bounds {
+	return bounds{Range: interval(low, high), flushLow: true, flushHigh: true}
+}
 
 // matrixBounds makes axes of the indices of a matrix, with row 0 at the top.
 func matrixBounds(shape tensor.Shape) (x, y bounds) {
-	indices := func(size int) bounds {
-		b := cellBounds(stats.Range{Min: -0.5, Max: float64(size) - 0.5})
-		b.whole = true
-		return b
-	}
-	x, y = indices(shape[1]), indices(shape[0])
-	y.downward = true
+	x, y = cellBounds(-0.5, float64(shape[1])-0.5), cellBounds(-0.5, float64(shape[0])-0.5)
+	x.whole, y.whole, y.downward = true, true, true
 	return x, y
 }
 
@@ -58,17 +54,22 @@ func (s *scene) addRaster(m *raster, shape tensor.Shape, x, y bounds) {
 
 // textRoom is what a cell needs for its value to be written in it.
 func (m *raster) textRoom() vg.Point {
-	return vg.Point{X: smallPen.write(m.texts...).size.X + 5, Y: smallPen.size + 5}
+	return pt(smallPen.write(m.texts...).size.X+5, smallPen.size+5)
 }
 
-// area makes the cells about square, and large enough for their values if a page has the room.
-func (m *raster) area() vg.Point {
+// area is the size of a scene's data. The cells of a matrix are about square, and large enough
+// for their values if a page has the room.
+func (s *scene) area() vg.Point {
 	const largestCell, smallest, widest = 60, 70, 640
+	if !s.isMatrix() {
+		return usualArea
+	}
+	m := s.cells
 	rows, columns := vg.Length(m.rows), vg.Length(m.columns)
 	side := min(usualArea.X/columns, usualArea.Y/rows, largestCell)
-	area := vg.Point{X: max(side*columns, smallest), Y: max(side*rows, smallest)}
+	area := pt(max(side*columns, smallest), max(side*rows, smallest))
 	if room := m.textRoom(); m.texts != nil && room.X*columns <= widest {
-		return vg.Point{X: max(area.X, (room.X+0.1)*columns), Y: max(area.Y, (room.Y+0.1)*rows)}
+		return pt(max(area.X, (room.X+0.1)*columns), max(area.Y, (room.Y+0.1)*rows))
 	}
 	return area
 }
@@ -91,12 +92,19 @@ func (m *raster) sample(width, height int, set func(x, y int, cell swatch)) {
 			}
 		}
 	}
+	for _, p := range m.faults() {
+		set(min(int(p.x*float64(width)), width-1), min(int((1-p.y)*float64(height)), height-1), faultSwatch)
+	}
+}
+
+// faults gives the centres of the cells in view that are NaN or Inf.
+func (m *raster) faults() (centres []point) {
 	for i, cell := range m.cells {
 		if cell.isFault() && m.centre(i).isInside() {
-			p := m.centre(i)
-			set(min(int(p.x*float64(width)), width-1), min(int((1-p.y)*float64(height)), height-1), cell)
+			centres = append(centres, m.centre(i))
 		}
 	}
+	return centres
 }
 
 func (m *raster) fillsChart() bool {
@@ -104,7 +112,7 @@ func (m *raster) fillsChart() bool {
 }
 
 func (m *raster) paint(c canvas) {
-	const smallCell = 6
+	const smallCell, maxRings = 6, 100
 	width, height := m.columns, m.rows
 	if !m.fillsChart() {
 		width, height = int(c.Size().X), int(c.Size().Y)
@@ -114,25 +122,16 @@ func (m *raster) paint(c canvas) {
 	c.DrawImage(c.Rectangle, img)
 
 	cellWidth, cellHeight := c.Size().X/vg.Length(m.columns), c.Size().Y/vg.Length(m.rows)
-	if min(cellWidth, cellHeight) <= smallCell {
-		m.ringFaults(c)
+	if min(cellWidth, cellHeight) <= smallCell { // too small to notice, so the first faults get rings
+		faults := m.faults()
+		for _, p := range faults[:min(len(faults), maxRings)] {
+			c.mark(p, white, 4, draw.CircleGlyph{})
+			c.mark(p, render.FaultColor, 3, draw.CircleGlyph{})
+		}
 	}
 	if room := m.textRoom(); cellWidth >= room.X && cellHeight >= room.Y {
 		for i, text := range m.texts {
 			c.put(smallPen.in(inkOn(m.cells[i].color)).write(text), centre, m.centre(i).on(c))
-		}
-	}
-}
-
-// ringFaults points out the first faults, for cells that are too small to notice.
-func (m *raster) ringFaults(c canvas) {
-	const maxRings = 100
-	rings := 0
-	for i, cell := range m.cells {
-		if cell.isFault() && m.centre(i).isInside() && rings < maxRings {
-			c.mark(m.centre(i), color.White, 4, draw.CircleGlyph{})
-			c.mark(m.centre(i), render.FaultColor, 3, draw.CircleGlyph{})
-			rings++
 		}
 	}
 }

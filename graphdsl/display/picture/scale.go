@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
@@ -25,9 +26,10 @@ func (a Axis) or(other Axis) Axis {
 }
 
 func (a Axis) check(name string) error {
-	switch r := a.Limits; {
+	r := a.Limits
+	switch {
 	case r == nil:
-	case !isInterval(*r):
+	case !isInterval(r.Min, r.Max):
 		return fmt.Errorf("%s must be two finite numbers, the lower first", name)
 	case a.Log && r.Min <= 0:
 		return fmt.Errorf("%s must be above zero on a logarithmic axis", name)
@@ -35,21 +37,23 @@ func (a Axis) check(name string) error {
 	return nil
 }
 
-func isInterval(r stats.Range) bool {
-	return stats.IsFinite(r.Min) && stats.IsFinite(r.Max) && r.Min < r.Max
+func interval(low, high float64) stats.Range { return stats.Range{Min: low, Max: high} }
+
+func isInterval(low, high float64) bool {
+	return stats.IsFinite(low) && stats.IsFinite(high) && low < high
 }
 
-var emptyRange = stats.Range{Min: math.Inf(1), Max: math.Inf(-1)}
+var emptyRange = interval(math.Inf(1), math.Inf(-1))
 
 func union(a, b stats.Range) stats.Range {
 	if !(b.Min <= b.Max) {
 		return a
 	}
-	return stats.Range{Min: min(a.Min, b.Min), Max: max(a.Max, b.Max)}
+	return interval(min(a.Min, b.Min), max(a.Max, b.Max))
 }
 
 func widened(r stats.Range, below, above float64) stats.Range {
-	return stats.Range{Min: max(r.Min-below, -math.MaxFloat64), Max: min(r.Max+above, math.MaxFloat64)}
+	return interval(max(r.Min-below, -math.MaxFloat64), min(r.Max+above, math.MaxFloat64))
 }
 
 // bounds is the room that layers need along one side.
@@ -86,7 +90,7 @@ func scaleOf(axis Axis, needs []bounds) scale {
 	case s.Min > s.Max:
 		s.span = stats.Range{Max: 1}
 	case s.log:
-		s.span = stats.Range{Min: math.Log10(s.Min), Max: math.Log10(s.Max)}
+		s.span = interval(math.Log10(s.Min), math.Log10(s.Max))
 	}
 	if axis.Limits != nil {
 		return s
@@ -139,14 +143,7 @@ type tick struct {
 }
 
 func tickLabels(ticks []tick) []string {
-	return mapped(ticks, func(t tick) string { return t.label })
-}
-
-func mapped[From, To any](items []From, convert func(From) To) (converted []To) {
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
+	return lists.Map(ticks, func(t tick) string { return t.label })
 }
 
 // maxNames of rows, and of columns, are written out.
@@ -169,7 +166,8 @@ func (s *scale) ticks(most int) (ticks []tick) {
 
 func (s *scale) labelledValues(most int) (ticks []tick) {
 	span := s.span
-	switch decades := span.Max - span.Min; {
+	decades := span.Max - span.Min
+	switch {
 	case s.names != nil:
 		for i := 0; i < len(s.names); i += (len(s.names)-1)/most + 1 {
 			ticks = append(ticks, s.names[i])
@@ -185,7 +183,7 @@ func (s *scale) labelledValues(most int) (ticks []tick) {
 		}
 		return ticks
 	case s.log:
-		span = stats.Range{Min: math.Pow(10, span.Min), Max: min(math.Pow(10, span.Max), math.MaxFloat64)}
+		span = interval(math.Pow(10, span.Min), min(math.Pow(10, span.Max), math.MaxFloat64))
 	}
 	return roundValues(span, most, s.whole && !s.log)
 }
@@ -202,7 +200,8 @@ func roundValues(r stats.Range, most int, whole bool) (ticks []tick) {
 	}
 	exponent := int(math.Floor(math.Log10(least)))
 	step := math.Pow10(exponent)
-	switch ratio := least / step; {
+	ratio := least / step
+	switch {
 	case ratio > 5:
 		exponent++
 		step *= 10

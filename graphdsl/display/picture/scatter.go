@@ -5,14 +5,15 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
 // Scatter marks the points of each series.
@@ -54,55 +55,56 @@ type scatterLayer struct {
 }
 
 func (l *scatterLayer) colorBy(ctx context.Context, colors *tensor.Tensor) error {
+	var examples []int
 	if colors.DType() == tensor.String {
 		texts := tensor.Values[string](colors)
-		l.classNames, l.classOf = classesOf(ctx, len(texts), func(i int) string { return texts[i] })
+		text := func(point int) string { return texts[point] }
+		examples, l.classOf = classesOf(ctx, len(texts), text)
 		if l.classOf == nil {
 			return cmp.Or(ctx.Err(), fmt.Errorf("cannot colour points by more than %d different strings", maxClasses))
 		}
+		l.classNames = lists.Map(examples, text)
 		return nil
 	}
 	numbers, err := dataOf(ctx, "", colors)
 	if err != nil {
 		return err
 	}
-	classes, classOf := classesOf(ctx, colors.Len(), colors.Float)
-	hasFraction := slices.ContainsFunc(classes, func(v float64) bool { return v != math.Trunc(v) })
-	if classOf == nil || hasFraction || numbers.summary.Faults() > 0 {
+	if numbers.summary.Faults() == 0 && stats.AreWhole(colors) {
+		examples, l.classOf = classesOf(ctx, colors.Len(), colors.Float)
+	}
+	if l.classOf == nil {
 		l.numbers = &numbers
-		return ctx.Err()
 	}
-	l.classOf = classOf
-	l.classNames = make([]string, len(classes))
-	for i, unnamed := 0, len(classes); unnamed > 0; i++ { // an element is spelled as its dtype has it, such as True
-		if name := &l.classNames[classOf(i)]; *name == "" {
-			*name = strings.TrimSuffix(render.Element(colors, i), ".0")
-			unnamed--
-		}
-	}
-	return nil
+	l.classNames = lists.Map(examples, func(point int) string { return briefElement(colors, point) })
+	return ctx.Err()
+}
+
+func briefElement(t *tensor.Tensor, i int) string {
+	return strings.TrimSuffix(render.Element(t, i), ".0")
 }
 
 const maxClasses = len(seriesColors)
 
-// classesOf gives the different values of n points in rising order, and a function from a point
-// to its place among them. That is nil if they are too many.
-func classesOf[T cmp.Ordered](ctx context.Context, n int, at func(point int) T) ([]T, func(point int) int) {
-	seen := map[T]bool{}
+// classesOf sorts n points by their values. It gives a point of each class, in rising order, and a
+// function from a point to its class. That is nil if the classes are too many.
+func classesOf[T cmp.Ordered](ctx context.Context, n int, at func(point int) T) ([]int, func(point int) int) {
+	examples := map[T]int{}
 	for i := range n {
-		seen[at(i)] = true
-		if len(seen) > maxClasses || i%(1<<14) == 0 && ctx.Err() != nil {
+		examples[at(i)] = i
+		if len(examples) > maxClasses || i%(1<<14) == 0 && ctx.Err() != nil {
 			return nil, nil
 		}
 	}
-	classes := slices.Sorted(maps.Keys(seen))
-	return classes, func(point int) int { return slices.Index(classes, at(point)) }
+	values := slices.Sorted(maps.Keys(examples))
+	classOf := func(point int) int { return slices.Index(values, at(point)) }
+	return lists.Map(values, func(v T) int { return examples[v] }), classOf
 }
 
 // palette takes the layer's styles from the scene, and gives that of each point.
 func (l *scatterLayer) palette(s *scene) func(point int) seriesStyle {
 	if l.classOf != nil {
-		styles := mapped(l.classNames, func(name string) seriesStyle { return s.nextStyle(name, false) })
+		styles := lists.Map(l.classNames, func(name string) seriesStyle { return s.nextStyle(name, false) })
 		return func(point int) seriesStyle { return styles[l.classOf(point)] }
 	}
 	if l.numbers == nil {
@@ -133,7 +135,7 @@ func (l *scatterLayer) standsOut(s *scene) bool {
 	return l.values.Len() <= few && slices.ContainsFunc(layersOf[*scatterLayer](s.layers), isCrowd)
 }
 
-func (l *scatterLayer) addTo(ctx context.Context, s *scene) error {
+func (l *scatterLayer) addTo(ctx context.Context, s *scene) {
 	if s.points == nil {
 		s.points = &pointsMark{outlined: s.cells != nil}
 		s.marks = append(s.marks, s.points)
@@ -144,7 +146,7 @@ func (l *scatterLayer) addTo(ctx context.Context, s *scene) error {
 		s.marks = append(s.marks, points)
 	}
 	styleOf := l.palette(s)
-	return l.eachChunk(ctx, s, func(offset int, chunk []point) {
+	l.eachChunk(ctx, s, func(offset int, chunk []point) {
 		for i, p := range chunk {
 			if p.isInside() {
 				points.add(dot{p, styleOf(offset + i)})

@@ -55,14 +55,14 @@ func pairsOf(ctx context.Context, series Series) (pairs, error) {
 	return pairs{y, &x}, err
 }
 
-func (p *pairs) bounds(ctx context.Context, s *scene) (x, y bounds, err error) {
+func (p *pairs) bounds(ctx context.Context, s *scene) (x, y bounds) {
 	x = bounds{Range: stats.Range{Max: float64(p.values.Len() - 1)}, whole: true}
 	if p.x != nil {
 		x = p.x.extent(ctx, s.frame.X.Log)
 	} else if s.frame.X.Log {
 		x.Min = 1
 	}
-	return x, p.extent(ctx, s.frame.Y.Log), ctx.Err()
+	return x, p.extent(ctx, s.frame.Y.Log)
 }
 
 // positives is what a logarithmic axis needs to know of some values.
@@ -98,7 +98,7 @@ func (d *data) extent(ctx context.Context, log bool) bounds {
 }
 
 // eachChunk hands visit the places of the points, in order, and counts those that will not show.
-func (p *pairs) eachChunk(ctx context.Context, s *scene, visit func(offset int, points []point)) error {
+func (p *pairs) eachChunk(ctx context.Context, s *scene, visit func(offset int, points []point)) {
 	var points []point
 	var xs []float64
 	for offset, ys := range p.values.Floats(0, p.values.Len()) {
@@ -130,7 +130,6 @@ func (p *pairs) eachChunk(ctx context.Context, s *scene, visit func(offset int, 
 		}
 		visit(offset, points)
 	}
-	return ctx.Err()
 }
 
 func (s *scene) place(x, y float64) point { return point{s.x.place(x), s.y.place(y)} }

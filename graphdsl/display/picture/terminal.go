@@ -20,12 +20,8 @@ func (s scene) sketch(p render.Page) []string {
 	}
 	area := s.sketchArea(p, height, 0)
 	xAxis, columnsNamed := s.xAxisLines(area.left, area.width, p.Width)
-	lines := slices.Concat(
-		painted(p, render.Dim, wrappedTitle(s.frame.Y.Label, p.Width)),
-		area.lines,
-		painted(p, render.Dim, xAxis),
-		s.legendLines(p),
-	)
+	lines := slices.Concat(p.PaintAll(render.Dim, wrappedTitle(s.frame.Y.Label, p.Width)), area.lines,
+		p.PaintAll(render.Dim, xAxis), s.legendLines(p))
 	// A gradient needs no key where its values are written out, or where it cannot be seen.
 	if colors, ok := s.colorBars["cells"]; ok && !s.cells.isWrittenOn(area.cellCanvas) &&
 		(p.Color || !s.cells.isBackdrop) {
@@ -40,10 +36,6 @@ func (s scene) sketch(p render.Page) []string {
 		s.remark(s.cells.columns-area.width, "column", "skipped to fit")
 	}
 	return s.aroundLines(p, lines)
-}
-
-func painted(p render.Page, style render.Style, lines []string) []string {
-	return mapped(lines, func(line string) string { return p.Paint(style, line) })
 }
 
 // sketchedArea is the data of a chart, beside its y axis.

@@ -8,20 +8,20 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
 
 // wrapped makes users' texts safe, and breaks each into about so many lines of a width.
 // What is longer still is cut, but never so that two look alike.
 func wrapped(texts []string, width, maxLines int) [][]string {
 	const lineSeparator = "\u2028" // Labels would spell out a newline
-	marked := mapped(texts, strings.NewReplacer("\n", lineSeparator).Replace)
-	blocks := make([][]string, len(texts))
-	for i, label := range render.Labels(marked, width*maxLines) {
+	marked := lists.Map(texts, strings.NewReplacer("\n", lineSeparator).Replace)
+	return lists.Map(render.Labels(marked, width*maxLines), func(label string) (lines []string) {
 		for line := range strings.SplitSeq(label, lineSeparator) {
-			blocks[i] = append(blocks[i], render.Break(line, width)...)
+			lines = append(lines, render.Break(line, width)...)
 		}
-	}
-	return blocks
+		return lines
+	})
 }
 
 // wrappedTitle is [wrapped] for a text by itself, which has no lines if it is empty.
@@ -64,7 +64,7 @@ func (p pen) columnsIn(width vg.Length) int {
 // write sets lines of safe text.
 func (p pen) write(lines ...string) drawing {
 	const baseline = 0.93 // ems below the top of a line
-	set := mapped(lines, typeset)
+	set := lists.Map(lines, typeset)
 	var widest vg.Length
 	for _, line := range set {
 		widest = max(widest, line.width)
@@ -72,7 +72,7 @@ func (p pen) write(lines ...string) drawing {
 	if widest == 0 {
 		return drawing{}
 	}
-	size := vg.Point{X: widest, Y: vg.Length(len(lines)) * lineSpacing}.Scale(p.size)
+	size := pt(widest, vg.Length(len(lines))*lineSpacing).Scale(p.size)
 	if p.turned {
 		size.X, size.Y = size.Y, size.X
 	}
@@ -82,9 +82,7 @@ func (p pen) write(lines ...string) drawing {
 			if p.turned {
 				label.start = c.Min
 			}
-			label.start = label.place(
-				vg.Point{X: p.align * (widest - line.width), Y: -vg.Length(n)*lineSpacing - baseline},
-			)
+			label.start = label.place(pt(p.align*(widest-line.width), -vg.Length(n)*lineSpacing-baseline))
 			*c.written = append(*c.written, label)
 		}
 	}}
@@ -100,7 +98,7 @@ type textLabel struct {
 // place gives the point that lies some ems along and above the start of the baseline.
 func (label textLabel) place(ems vg.Point) vg.Point {
 	if label.turned {
-		ems = vg.Point{X: -ems.Y, Y: ems.X}
+		ems = pt(-ems.Y, ems.X)
 	}
 	return label.start.Add(ems.Scale(label.size))
 }

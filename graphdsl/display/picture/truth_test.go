@@ -52,12 +52,8 @@ func matrixNamed(t *testing.T, rows, columns []string) *picture.Chart {
 	options := fitData
 	options.Rows, options.Columns = rows, columns
 	return must(
-		picture.Heatmap(
-			t.Context(),
-			picture.Frame{},
-			tensor.Of(tensor.Shape{len(rows), len(columns)}, make([]float32, len(rows)*len(columns))),
-			options,
-		),
+		picture.Heatmap(t.Context(), picture.Frame{},
+			tensor.Of(tensor.Shape{len(rows), len(columns)}, make([]float32, len(rows)*len(columns))), options),
 	)
 }
 
@@ -67,56 +63,37 @@ func TestLabelsAreWhole(t *testing.T) {
 	wantSaid(t, matrixNamed(t, names[:3], []string{"a"}), names[:3]...)
 	wantSaid(t, matrixNamed(t, []string{"a"}, names), names...)
 	grid := must(
-		picture.Images(
-			t.Context(),
-			"",
-			tensor.Of(tensor.Shape{8, 4, 4, 3}, make([]uint8, 8*48)),
-			numbered(8, "true: automobile, predicted: %d"),
-		),
+		picture.Images(t.Context(), "", tensor.Of(tensor.Shape{8, 4, 4, 3}, make([]uint8, 8*48)),
+			numbered(8, "true: automobile, predicted: %d")),
 	)
 	wantSaid(t, grid, append(numbered(8, "predicted: %d"), "automobile,")...)
 }
 
 func TestWhatIsLeftOutIsCounted(t *testing.T) {
 	ctx, limited := t.Context(), picture.Frame{X: picture.Axis{Limits: &stats.Range{Min: 0, Max: 1.5}}}
-	wantSaid(
-		t,
-		must(picture.Plot(ctx, picture.Frame{}, seriesNamed(numbered(45, "s%d")))),
-		"s39",
-		"5 more names left out",
-	)
+	wantSaid(t, must(picture.Plot(ctx, picture.Frame{}, seriesNamed(numbered(45, "s%d")))), "s39",
+		"5 more names left out")
 	wantSaid(t, must(picture.Plot(ctx, limited, ys(1, 2, 3, 4))), "2 values beyond xlim")
 	wantSaid(t, must(picture.Hist(ctx, limited, ys(1, 2, 3, 4), 0)), "3 values beyond xlim")
 	wantSaid(t, matrixNamed(t, []string{"a"}, numbered(200, "c%d")), "100 column names left out")
 	wantSaid(
 		t,
 		must(
-			picture.Heatmap(
-				ctx,
-				picture.Frame{},
-				tensor.Of(tensor.Shape{1, 3}, []float64{0, 5, 9}),
-				picture.HeatOptions{Min: nan, Max: 1},
-			),
+			picture.Heatmap(ctx, picture.Frame{}, tensor.Of(tensor.Shape{1, 3}, []float64{0, 5, 9}),
+				picture.HeatOptions{Min: nan, Max: 1}),
 		),
 		"2 cells beyond",
 	)
-	wantSaid(
-		t,
-		must(picture.Images(ctx, "", tensor.Of(tensor.Shape{70, 2, 2, 1}, make([]uint8, 280)), nil)),
-		"more images left out",
-	)
+	wantSaid(t, must(picture.Images(ctx, "", tensor.Of(tensor.Shape{70, 2, 2, 1}, make([]uint8, 280)), nil)),
+		"more images left out")
 }
 
 func TestCellsThatDifferLookDifferent(t *testing.T) {
 	wantSaid(
 		t,
 		must(
-			picture.Heatmap(
-				t.Context(),
-				picture.Frame{},
-				tensor.Of(tensor.Shape{1, 3}, []float32{0.9991, 0.9993, 1}),
-				fitData,
-			),
+			picture.Heatmap(t.Context(), picture.Frame{}, tensor.Of(tensor.Shape{1, 3}, []float32{0.9991, 0.9993, 1}),
+				fitData),
 		),
 		"0.9991",
 		"0.9993",
@@ -126,14 +103,8 @@ func TestCellsThatDifferLookDifferent(t *testing.T) {
 func TestIntegersTooLargeToDrawApartAreSaidToBe(t *testing.T) {
 	stamps := []picture.Series{{Y: tensor.Vector[int64](17e17, 17e17+1, 17e17+9)}}
 	for _, chart := range []*picture.Chart{must(picture.Plot(t.Context(), picture.Frame{}, stamps)), must(picture.Hist(t.Context(), picture.Frame{}, stamps, 0))} {
-		if wantSaid(
-			t,
-			chart,
-			"from 1700000000000000000 to 1700000000000000009",
-		); strings.Contains(
-			sketch(t, chart, 200),
-			"equal",
-		) {
+		wantSaid(t, chart, "from 1700000000000000000 to 1700000000000000009")
+		if strings.Contains(sketch(t, chart, 200), "equal") {
 			t.Errorf("they are not equal:\n%s", sketch(t, chart, 200))
 		}
 	}
@@ -146,12 +117,8 @@ func barsOf(t *testing.T, chart *picture.Chart) string {
 
 func TestLogarithmicHistogram(t *testing.T) {
 	chart := must(
-		picture.Hist(
-			t.Context(),
-			picture.Frame{X: picture.Axis{Log: true}},
-			ys(0, 0, -1, 1, 2, 20, 200, 2000, 10000),
-			4,
-		),
+		picture.Hist(t.Context(), picture.Frame{X: picture.Axis{Log: true}}, ys(0, 0, -1, 1, 2, 20, 200, 2000, 10000),
+			4),
 	)
 	wantSaid(t, chart, "3 values at or below zero")
 	if bars := barsOf(t, chart); regexp.MustCompile("█ +█").MatchString(bars) || strings.Count(bars, "█") < 60 {
@@ -165,7 +132,8 @@ func TestConstantHasOneBroadBar(t *testing.T) {
 			chart := must(
 				picture.Hist(t.Context(), picture.Frame{X: picture.Axis{Log: v > 0 && bins > 0}}, ys(v, v, v), bins),
 			)
-			if wantSaid(t, chart, "3 values equal to"); strings.Count(barsOf(t, chart), "█") < 8 {
+			wantSaid(t, chart, "3 values equal to")
+			if strings.Count(barsOf(t, chart), "█") < 8 {
 				t.Errorf("%v in %d bins:\n%s", v, bins, sketch(t, chart, 80))
 			}
 		}
@@ -179,12 +147,8 @@ func textBoxes(t *testing.T, subject picture.Subject) (boxes [][4]float64, width
 	if _, err := fmt.Sscanf(viewBox, `"0 0 %g %g"`, &width, &height); err != nil {
 		t.Fatal(err)
 	}
-	texts := regexp.MustCompile(
-		`<text transform="translate\((\S+) (\S+)\)( rotate\(-90\))?" font-size="(\S+)" \S+ textLength="(\S+)"`,
-	).FindAllStringSubmatch(
-		svg,
-		-1,
-	)
+	const element = `<text transform="translate\((\S+) (\S+)\)( rotate\(-90\))?" font-size="(\S+)" \S+ textLength="(\S+)"`
+	texts := regexp.MustCompile(element).FindAllStringSubmatch(svg, -1)
 	if len(texts) == 0 || len(texts) != strings.Count(svg, "<text") {
 		t.Fatalf("some text has no set length:\n%s", svg)
 	}
@@ -262,13 +226,8 @@ func TestEveryInputAndOutputIsNamed(t *testing.T) {
 		var links, outputs []fold.Link
 		for i := range n {
 			ops = append(ops, fold.Op{Name: inputs[i], Role: fold.Input})
-			links, outputs = append(
-				links,
-				fold.Link{From: i, Tensor: i},
-			), append(
-				outputs,
-				fold.Link{From: n, Tensor: n + i, Name: names[i]},
-			)
+			links = append(links, fold.Link{From: i, Tensor: i})
+			outputs = append(outputs, fold.Link{From: n, Tensor: n + i, Name: names[i]})
 		}
 		ops = append(ops, fold.Op{Name: "head", Layer: &fold.Layer{Path: "head"}, Inputs: links[1:]})
 		wantSaid(t, must(picture.NewGraph(t.Context(), "", ops, outputs, 3)), append(inputs, names...)...)
@@ -307,14 +266,12 @@ func TestAnyTextCanBeSet(t *testing.T) {
 		var subject picture.Subject = matrixNamed(t, []string{text(), text()}, []string{text(), text()})
 		if round%2 == 0 {
 			subject = must(
-				picture.Plot(
-					t.Context(),
-					picture.Frame{Title: text(), Y: picture.Axis{Label: text()}},
-					seriesNamed([]string{text(), text()}),
-				),
+				picture.Plot(t.Context(), picture.Frame{Title: text(), Y: picture.Axis{Label: text()}},
+					seriesNamed([]string{text(), text()})),
 			)
 		}
-		if words(t, subject); round < 6 {
+		words(t, subject)
+		if round < 6 {
 			saved(t, subject, ".png")
 		}
 		if drawn := sketch(t, subject, 20+random.IntN(80)); drawn != termtext.Escape(drawn) {
@@ -326,11 +283,8 @@ func TestAnyTextCanBeSet(t *testing.T) {
 func TestPlainQualityHasAQuarterOfThePixels(t *testing.T) {
 	chart := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, 2)))
 	for quality, want := range map[picture.Quality]float64{picture.Sharp: 2, picture.Plain: 1} {
-		display, err := render.Show(
-			t.Context(),
-			picture.Picture{Subject: chart, Quality: quality},
-			render.Format{Rich: true},
-		)
+		display, err := render.Show(t.Context(), picture.Picture{Subject: chart, Quality: quality},
+			render.Format{Rich: true})
 		if err != nil {
 			t.Fatal(err)
 		}

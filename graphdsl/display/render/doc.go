@@ -52,11 +52,8 @@ func (p Page) title(text string) string { return p.Paint(Strong, Label(text, max
 // titleLines wraps a long title, such as a function's parameters, with a hanging indent.
 func (p Page) titleLines(title string) []string {
 	const hang = 4
-	lines := Wrap(Label(title, maxColumns), p.Width-hang)
-	for i, line := range lines {
-		lines[i] = spaces(min(i, 1)*hang) + p.Paint(Strong, line)
-	}
-	return lines
+	lines := p.PaintAll(Strong, Wrap(Label(title, maxColumns), p.Width-hang))
+	return append(lines[:1], Beside(nil, hang, lines[1:]...)...)
 }
 
 // HTML implements View.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
@@ -87,7 +88,8 @@ func elementStyles(p Page, t *tensor.Tensor) func(offset int) Style {
 		return func(int) Style { return Style{css: "white-space:pre;border-top:" + ruleCSS} }
 	}
 	return func(offset int) Style {
-		switch v := t.Float(offset); {
+		v := t.Float(offset)
+		switch {
 		case !stats.IsFinite(v):
 			return alarm
 		case p.isHTML || p.Color && t.Len() > fewElements:
@@ -101,7 +103,8 @@ func elementStyles(p Page, t *tensor.Tensor) func(offset int) Style {
 func strength(v float64, s stats.Summary) float64 {
 	const deviations = 3 // beyond which an outlier would leave all else pale
 	r := stats.Range{Min: max(s.Min, s.Mean-deviations*s.Std), Max: min(s.Max, s.Mean+deviations*s.Std)}
-	switch v = min(max(v, r.Min), r.Max); {
+	v = min(max(v, r.Min), r.Max)
+	switch {
 	case s.Min == s.Max:
 		return 0
 	case r.Min >= 0:
@@ -113,7 +116,7 @@ func strength(v float64, s stats.Summary) float64 {
 }
 
 func withoutGap(indices []int) []int {
-	return slices.DeleteFunc(slices.Clone(indices), func(i int) bool { return i == gap })
+	return lists.Filter(indices, func(i int) bool { return i != gap })
 }
 
 // wrappedColumns splits a vector's columns into rows. The gap has one to itself.
@@ -134,14 +137,12 @@ func (g grid) rowOffset(slice, row int) int {
 
 // row gives some columns of the row at an offset.
 func (g grid) row(offset int, columns []int) []cell {
-	cells := make([]cell, len(columns))
-	for i, column := range columns {
-		cells[i] = g.cells[offset+column]
+	return lists.Map(columns, func(column int) cell {
 		if column == gap {
-			cells[i] = cell{text: ellipsis, style: Dim}
+			return cell{text: ellipsis, style: Dim}
 		}
-	}
-	return cells
+		return g.cells[offset+column]
+	})
 }
 
 // sliceIndex is the index of a matrix along the leading axes.
@@ -171,22 +172,14 @@ func (g grid) sliceHeading(place int) []string {
 }
 
 func spellExactly(t *tensor.Tensor, offsets []int) []string {
-	texts := make([]string, len(offsets))
-	for i, offset := range offsets {
-		texts[i] = Element(t, offset)
-	}
-	return texts
+	return lists.Map(offsets, func(offset int) string { return Element(t, offset) })
 }
 
 // spellBriefly rounds numbers, and cuts strings to a width, but never so that two look alike.
 func spellBriefly(width int) speller {
 	return func(t *tensor.Tensor, offsets []int) []string {
 		if t.DType().IsFloat() {
-			values := make([]float64, len(offsets))
-			for i, offset := range offsets {
-				values[i] = t.Float(offset)
-			}
-			return Rounded(values, t.DType(), 5)
+			return Rounded(lists.Map(offsets, t.Float), t.DType(), 5)
 		}
 		exact := spellExactly(t, offsets)
 		if t.DType() == tensor.String {
@@ -195,10 +188,7 @@ func spellBriefly(width int) speller {
 		if !t.DType().IsComplex() {
 			return exact
 		}
-		texts := make([]string, len(offsets))
-		for i, offset := range offsets {
-			texts[i] = complexText(t.Complex(offset), Number)
-		}
+		texts := lists.Map(offsets, func(offset int) string { return complexText(t.Complex(offset), Number) })
 		for _, i := range slices.Concat(lookalikes(texts, exact)...) {
 			texts[i] = exact[i]
 		}

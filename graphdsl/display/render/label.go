@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/internal/termtext"
 )
 
@@ -31,10 +32,7 @@ func Label(text string, width int) string {
 // Labels is [Label] for texts that are shown together. Those that differ never look alike:
 // they keep the place where they differ, and failing that they are numbered.
 func Labels(texts []string, width int) []string {
-	labels := make([]string, len(texts))
-	for i, text := range texts {
-		labels[i] = Label(text, width)
-	}
+	labels := lists.Map(texts, func(text string) string { return Label(text, width) })
 	for _, alike := range lookalikes(labels, texts) {
 		slices.SortFunc(alike, func(a, b int) int { return strings.Compare(texts[a], texts[b]) })
 		shared := sharedPrefix(texts[alike[0]], texts[alike[len(alike)-1]])

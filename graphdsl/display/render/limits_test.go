@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/internal/termtext"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -88,7 +89,8 @@ func checkMarkup(t *testing.T, markup string) {
 		token, err := decoder.RawToken()
 		if errors.Is(err, io.EOF) && depth == 0 {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatalf("at depth %d: %v", depth, err)
 		}
 		switch element := token.(type) {
@@ -131,6 +133,7 @@ func dict(n int, item func(i int) (string, render.View)) render.Tree {
 }
 
 func TestAnyNestedResultKeepsToTheLimits(t *testing.T) {
+	testenv.Slow(t)
 	random := rand.New(rand.NewPCG(7, 8))
 	leaves := []render.View{
 		render.Code(strings.Repeat(awkward, 5000)),
@@ -145,12 +148,12 @@ func TestAnyNestedResultKeepsToTheLimits(t *testing.T) {
 			view := leaf
 			for _, n := range shape {
 				inner := view
-				view = dict(
-					n,
-					func(i int) (string, render.View) { return fmt.Sprint(i, strings.Repeat(awkward, 9)), inner },
-				)
+				view = dict(n, func(i int) (string, render.View) {
+					return fmt.Sprint(i, strings.Repeat(awkward, 9)), inner
+				})
 			}
-			if check(t, view, 100); t.Failed() {
+			check(t, view, 100)
+			if t.Failed() {
 				t.Fatalf("%T in %v", leaf, shape)
 			}
 		}
@@ -179,14 +182,8 @@ func TestFaultsShowInEveryForm(t *testing.T) {
 func TestInterruptEndsADisplay(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := render.Show(
-		ctx,
-		render.Tensor(counting(1000, 1000)),
-		render.Format{Rich: true},
-	); !errors.Is(
-		err,
-		context.Canceled,
-	) {
+	_, err := render.Show(ctx, render.Tensor(counting(1000, 1000)), render.Format{Rich: true})
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

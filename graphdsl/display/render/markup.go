@@ -86,13 +86,9 @@ func under(heading, body string) string {
 	return div("", heading) + div("margin:2px 0 6px 4px;padding-left:12px;border-left:"+ruleCSS, body)
 }
 
-// preformatted keeps its spaces and its even letters when the styles are gone.
+// preformatted keeps its spaces, its even letters and its lines when the styles are gone. It then
+// scrolls sideways if the page is too narrow.
 func preformatted(css, content string) string {
-	return element("pre", "margin:0;word-break:normal", element("code", css, content))
-}
-
-// unwrapped is [preformatted] for rows, which then scroll sideways if the page is too narrow.
-func unwrapped(css, rows string) string {
 	const markup = `<pre class="%s" style="display:block;margin:0;word-break:normal"><code class="%s" style="%s">%s</code></pre>`
-	return fmt.Sprintf(markup, flexClass, rigidClass, css, rows)
+	return fmt.Sprintf(markup, flexClass, rigidClass, css, content)
 }

@@ -117,7 +117,8 @@ func roundTo(v float64, digits int) float64 {
 func Number(v float64) string { return significant(v, 4) }
 
 func significant(v float64, digits int) string {
-	switch size := math.Abs(v); {
+	size := math.Abs(v)
+	switch {
 	case !stats.IsFinite(v):
 		return nonFinite(v)
 	case size < 1e12 && v == math.Trunc(v), size < 1e7 && size >= math.Pow10(digits):

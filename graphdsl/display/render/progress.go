@@ -46,7 +46,8 @@ func (v Progress) parts(p Page) (parts []string) {
 }
 
 func (v Progress) time() string {
-	switch left := float64(v.Total-v.Done) / v.Rate; {
+	left := float64(v.Total-v.Done) / v.Rate
+	switch {
 	case v.Over && v.Done < v.Total:
 		return "stopped after " + Duration(v.Elapsed)
 	case v.Over:

@@ -107,7 +107,8 @@ func (r rounding) spellAll(values []float64) (texts []string, alike []int) {
 }
 
 func (r rounding) spell(v float64) string {
-	switch size := math.Abs(v); {
+	size := math.Abs(v)
+	switch {
 	case !stats.IsFinite(v):
 		return nonFinite(v)
 	case size == 0 || (size >= r.usual.Min && size < r.usual.Max):

@@ -16,7 +16,7 @@ type cell struct {
 	isNote  bool // it is a row by itself, and in no column
 }
 
-func noteRow(text string) []cell { return []cell{{text: text, style: Dim, isNote: true}} }
+func noteRow(text string) []cell { return []cell{cellOf(Note(text))} }
 
 type column struct {
 	width, longestWord int
@@ -129,7 +129,7 @@ func (s sheet) html(css string, rowCSS func(row int) string) string {
 		}
 		b.WriteString(div("display:table-row;"+rowCSS(i), trimmed(strings.Join(cells, spaces(columnGap)))))
 	}
-	return unwrapped("display:table;white-space:nowrap;margin:2px 0;"+css, b.String())
+	return preformatted("display:table;white-space:nowrap;margin:2px 0;"+css, b.String())
 }
 
 func (c cell) html(in column) string {

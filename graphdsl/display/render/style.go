@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/tfrepl/tfrepl/internal/lists"
 )
 
 // Style is one emphasis, as a terminal spells it in SGR codes and a browser in CSS.
@@ -42,19 +44,22 @@ func (p Page) Paint(style Style, text string) string {
 	return text
 }
 
+// PaintAll is [Page.Paint] for each of some lines.
+func (p Page) PaintAll(style Style, lines []string) []string {
+	return lists.Map(lines, func(line string) string { return p.Paint(style, line) })
+}
+
 // Ink is the style of a terminal's text in one colour on another, as the nearest of the 256 that
 // every current terminal has. A transparent one is the terminal's own.
 func Ink(front, back color.NRGBA) (style Style) {
 	if front.A > 0 || back.A > 0 {
-		style.sgr = fmt.Sprint("38;5;", ansi.Convert256(opaque(front)))
+		style.sgr = fmt.Sprint("38;5;", ansi.Convert256(front))
 	}
 	if back.A > 0 {
-		style.sgr += fmt.Sprint(";48;5;", ansi.Convert256(opaque(back)))
+		style.sgr += fmt.Sprint(";48;5;", ansi.Convert256(back))
 	}
 	return style
 }
-
-func opaque(c color.NRGBA) color.Color { return color.RGBA{c.R, c.G, c.B, 0xff} }
 
 // tint is the translucent colour of a strength from -1 to 1. Text in a theme's own colour
 // stays readable on it.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
@@ -73,7 +74,7 @@ func cellOf(value any) cell {
 		end := []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
 		return cell{text: strings.Repeat("█", eighths/8) + end, style: Accent}
 	case Note:
-		return noteRow(Label(string(v), maxColumns))[0]
+		return cell{text: Label(string(v), maxColumns), style: Dim, isNote: true}
 	}
 	return cellOf(Text(fmt.Sprint(value)))
 }
@@ -112,18 +113,11 @@ func (t Table) sheet(most int, header Style) (s sheet) {
 			}
 			continue
 		}
-		row := make([]cell, len(values))
-		for j, value := range values {
-			row[j] = cellOf(value)
-		}
-		s = append(s, row)
+		s = append(s, lists.Map(values, cellOf))
 	}
 	columns := s.columns()
 	if t.Columns != nil {
-		titles := make([]cell, len(t.Columns))
-		for i, title := range t.Columns {
-			titles[i] = cellOf(Prose{title, header})
-		}
+		titles := lists.Map(t.Columns, func(title string) cell { return cellOf(Prose{title, header}) })
 		s = slices.Insert(s, 0, titles)
 	}
 	for j, c := range slices.Backward(columns) { // leave out those that are empty

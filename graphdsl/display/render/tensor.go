@@ -107,10 +107,7 @@ func (v tensorView) heading(p Page) []string {
 		index := tensor.Shape(v.t.Shape().Index(s.FirstFault))
 		heading = append(heading, p.Paint(Fault, "first at "+Label(index.String(), keyWidth)))
 	}
-	for _, fact := range statistics(s, v.t.DType()) {
-		heading = append(heading, p.Paint(Dim, fact))
-	}
-	return heading
+	return append(heading, p.PaintAll(Dim, statistics(s, v.t.DType()))...)
 }
 
 func statistics(s stats.Summary, dtype tensor.DType) (facts []string) {

@@ -3,7 +3,6 @@ package render_test
 import (
 	"math"
 	"math/rand/v2"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,7 +22,8 @@ func show(t testing.TB, view render.View, format render.Format) render.Display {
 
 func wantText(t *testing.T, got, want string) {
 	t.Helper()
-	if want = strings.TrimPrefix(want, "\n"); got != want {
+	want = strings.TrimPrefix(want, "\n")
+	if got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
@@ -118,7 +118,8 @@ func TestRoundingNeverMergesValues(t *testing.T) {
 	for range 500 {
 		values := make([]float64, 2+random.IntN(30))
 		for i := range values {
-			if values[i] = random.NormFloat64() * math.Pow10(random.IntN(24)-12); i > 0 && random.IntN(2) == 0 {
+			values[i] = random.NormFloat64() * math.Pow10(random.IntN(24)-12)
+			if i > 0 && random.IntN(2) == 0 {
 				values[i] = values[i-1] * (1 + math.Pow10(-random.IntN(16)))
 			}
 		}
@@ -134,10 +135,8 @@ func TestRoundingNeverMergesValues(t *testing.T) {
 }
 
 func TestCutLabelsNeverLookAlike(t *testing.T) {
-	got := render.Labels(
-		[]string{"encoder/layer_10/self_attention/output", "encoder/layer_11/self_attention/output"},
-		20,
-	)
+	got := render.Labels([]string{"encoder/layer_10/self_attention/output", "encoder/layer_11/self_attention/output"},
+		20)
 	if !strings.Contains(got[0], "_10") || !strings.Contains(got[1], "_11") {
 		t.Errorf("got %q", got)
 	}
@@ -163,14 +162,9 @@ func TestSlicesCountTheirHiddenFaults(t *testing.T) {
 	const size = 200 * 200
 	values := make([]float32, 20*size)
 	values[size+size/2+100], values[9*size+5], values[10*size+5] = nan, inf, inf
-	display := show(t, render.Tensor(tensor.Of(tensor.Shape{20, 200, 200}, values)), render.Format{Rich: true})
-	unstyled := regexp.MustCompile(
-		`<[^>]*>`,
-	).ReplaceAllString(
-		strings.ReplaceAll(string(display.Rich["text/html"]), "&nbsp;", " "),
-		"",
-	)
-	for _, form := range []string{display.Text, unstyled} {
+	view := render.Tensor(tensor.Of(tensor.Shape{20, 200, 200}, values))
+	unstyled := tags.ReplaceAllString(strings.ReplaceAll(htmlOf(t, view), "&nbsp;", " "), "")
+	for _, form := range []string{show(t, view, render.Format{}).Text, unstyled} {
 		if !strings.Contains(form, "[1, :, :]  1 NaN") || !strings.Contains(form, "more slices  2 Inf") ||
 			strings.Count(form, "NaN") != 2 {
 			t.Errorf("got %s", form)

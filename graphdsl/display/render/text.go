@@ -30,12 +30,7 @@ func Bad(text string) Prose { return Prose{text, Fault} }
 func Faint(text string) Prose { return Prose{text, Dim} }
 
 // Lines implements View.
-func (t Prose) Lines(p Page) (lines []string) {
-	for _, line := range Wrap(Code(t.text).safe(), p.Width) {
-		lines = append(lines, p.Paint(t.style, line))
-	}
-	return lines
-}
+func (t Prose) Lines(p Page) []string { return p.PaintAll(t.style, Wrap(Code(t.text).safe(), p.Width)) }
 
 // HTML implements View.
 func (t Prose) HTML(p Page) string {

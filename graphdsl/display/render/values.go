@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -58,14 +59,12 @@ func nestedLine(t *tensor.Tensor, most int) string {
 		}
 		return Element(t, 0)
 	}
-	var parts []string
-	for _, i := range edges(t.Shape()[0], most) {
+	parts := lists.Map(edges(t.Shape()[0], most), func(i int) string {
 		if i == gap {
-			parts = append(parts, ellipsis)
-		} else {
-			parts = append(parts, nestedLine(t.Row(i), most))
+			return ellipsis
 		}
-	}
+		return nestedLine(t.Row(i), most)
+	})
 	return "[" + strings.Join(parts, " ") + "]"
 }
 

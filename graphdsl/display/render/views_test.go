@@ -56,11 +56,8 @@ func TestLongReportEndsWithItsLeadOnATerminal(t *testing.T) {
 			Lead:     render.Bad("the finding"),
 			Sections: []render.Section{{Body: render.Table{Rows: slices.Repeat([][]any{{1}}, rows)}}},
 		}
-		if got := show(
-			t,
-			doc,
-			render.Format{Terminal: true},
-		).Text; strings.Count(got, "the finding") != want ||
+		got := show(t, doc, render.Format{Terminal: true}).Text
+		if strings.Count(got, "the finding") != want ||
 			strings.Count(render.Plain(doc), "the finding") != 1 {
 			t.Errorf("with %d rows:\n%s", rows, got)
 		}
@@ -126,7 +123,8 @@ func TestProgress(t *testing.T) {
 	meter := render.Meter{Progress: render.Progress{Label: "training", Total: 2000, Notes: []string{"loss 0.25"}}}
 	drawings, now := 0, 5*time.Second // a slow first step
 	for range 1500 {
-		if now += 10 * time.Millisecond; meter.Step(now) {
+		now += 10 * time.Millisecond
+		if meter.Step(now) {
 			drawings++
 		}
 	}
@@ -134,11 +132,8 @@ func TestProgress(t *testing.T) {
 		t.Errorf("%d drawings in 15 s", drawings)
 	}
 	terminal := render.Format{Width: 80, Terminal: true}
-	wantText(
-		t,
-		show(t, meter.Progress, terminal).Text,
-		"training  ━━━━━━━━━━━━────  1,500/2,000  loss 0.25  0:05 left  99.3/s",
-	)
+	wantText(t, show(t, meter.Progress, terminal).Text,
+		"training  ━━━━━━━━━━━━────  1,500/2,000  loss 0.25  0:05 left  99.3/s")
 	meter.Stop(now)
 	wantText(t, check(t, meter.Progress, 80), "training  1,500/2,000  loss 0.25  stopped after 20 s  75/s")
 	for terminal.Width = 20; terminal.Width < 80; terminal.Width++ {

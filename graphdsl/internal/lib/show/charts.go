@@ -208,14 +208,17 @@ func heatmapBuiltin(c lib.Call) (lib.Value, error) {
 	if err := c.Unpack(nil, nil, nil, &options.Min, &options.Max); err != nil {
 		return nil, err
 	}
-	if options.Rows, err = captions(c, rows); err != nil {
+	options.Rows, err = captions(c, rows)
+	if err != nil {
 		return nil, err
 	}
-	if options.Columns, err = captions(c, columns); err != nil {
+	options.Columns, err = captions(c, columns)
+	if err != nil {
 		return nil, err
 	}
 	if c.Args[extent] != nil {
-		if options.Extent, err = fewNumbers(c, extent, 4, "[left, right, bottom, top]"); err != nil {
+		options.Extent, err = fewNumbers(c, extent, 4, "[left, right, bottom, top]")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -246,7 +249,8 @@ func imageBuiltin(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	if shape := images.Shape(); len(shape) == 4 && !picture.IsColorAxis(shape[3]) && hasBytes(images) {
-		if images, err = transposed(c, images.Reshape([]int{shape[0], shape[1] * shape[2], shape[3]})); err != nil {
+		images, err = transposed(c, images.Reshape([]int{shape[0], shape[1] * shape[2], shape[3]}))
+		if err != nil {
 			return nil, err
 		}
 		images = images.Reshape([]int{shape[0] * shape[3], shape[1], shape[2], 1})

@@ -8,6 +8,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -69,11 +70,7 @@ func captions(c lib.Call, arg int) ([]string, error) {
 	if err != nil && !interp.Stops(err) {
 		return nil, c.ArgError(arg, "a string or a list")
 	}
-	captions := make([]string, len(items))
-	for i, item := range items {
-		captions[i] = interp.Str(item)
-	}
-	return captions, err
+	return lists.Map(items, interp.Str), err
 }
 
 func nameSeries(c lib.Call, arg int, series []picture.Series) error {
@@ -100,7 +97,8 @@ func namedValues(c lib.Call, arg int) (series []picture.Series, err error) {
 		}
 	}
 	items, _ := interp.Items(c.Args[arg])
-	switch dict, isDict := c.Args[arg].(*interp.Dict); {
+	dict, isDict := c.Args[arg].(*interp.Dict)
+	switch {
 	case isDict:
 		for key, v := range dict.All() {
 			add(interp.Str(key), v)
@@ -145,7 +143,8 @@ func pointsOrSeries(c lib.Call) ([]picture.Series, error) {
 	if err != nil || t.Rank() != 2 || t.Shape()[1] != 2 || t.DType().Size() == 0 {
 		return pairedSeries(c)
 	}
-	if t, err = transposed(c, t); err != nil {
+	t, err = transposed(c, t)
+	if err != nil {
 		return nil, err
 	}
 	return []picture.Series{{X: t.Row(0), Y: t.Row(1)}}, nil
@@ -156,7 +155,8 @@ func pairedSeries(c lib.Call) (series []picture.Series, err error) {
 	var x *tensor.Tensor
 	arg := 0
 	if c.Args[1] != nil {
-		if x, err = drawable(c, 0, c.Args[0]); err != nil {
+		x, err = drawable(c, 0, c.Args[0])
+		if err != nil {
 			return nil, err
 		}
 		arg = 1
@@ -207,7 +207,8 @@ func split(c lib.Call, arg int, whole picture.Series) ([]picture.Series, error) 
 	}
 	if !byRow {
 		var err error
-		if t, err = transposed(c, t); err != nil {
+		t, err = transposed(c, t)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/picture"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -72,14 +73,10 @@ func showGraph(c lib.Call) (lib.Value, error) {
 	}
 	// A TensorFlow 1 loop is folded only if it is drawn as layers.
 	isFolded := func(op *graph.Op) bool { return isLoop(op) && (g.layers != nil || op.Funcs() != nil) }
-	if loops := filtered(g.ops, isFolded); len(loops) > 0 {
+	if loops := lists.Filter(g.ops, isFolded); len(loops) > 0 {
 		drawn.Remark("body= draws the inside of a loop: " + namesOf(loops))
 	}
 	return pictureOf(drawn, nil)
-}
-
-func filtered[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 // subgraphOf takes nodes, or anything with outputs, such as a model.
@@ -89,14 +86,17 @@ func subgraphOf(c lib.Call, target lib.Value) (g subgraph, err error) {
 		if err != nil {
 			return g, err
 		}
-		if target, err = holder.Attr("outputs"); err != nil {
+		target, err = holder.Attr("outputs")
+		if err != nil {
 			return g, err
 		}
-		if g.inputs, err = portsOf(c, inputs); err != nil {
+		g.inputs, err = portsOf(c, inputs)
+		if err != nil {
 			return g, err
 		}
 	}
-	if g.outputs, err = portsOf(c, target); err != nil {
+	g.outputs, err = portsOf(c, target)
+	if err != nil {
 		return g, err
 	}
 	if len(g.outputs) == 0 {
@@ -130,11 +130,7 @@ func portsOf(c lib.Call, v lib.Value) (ports []port, err error) {
 }
 
 func nodesOf(ports []port) []*graph.Node {
-	nodes := make([]*graph.Node, len(ports))
-	for i, p := range ports {
-		nodes[i] = p.node
-	}
-	return nodes
+	return lists.Map(ports, func(p port) *graph.Node { return p.node })
 }
 
 // findOps stops at the inputs, and at variables, which are drawn without their handles.
@@ -162,11 +158,11 @@ func holding(text string) func(name string) bool {
 // a block need not all have its name. It opens a layer that is alone, or has just that name.
 func (g subgraph) within(text string) (subgraph, error) {
 	holds := holding(text)
-	layers := filtered(g.layers, func(l model.Layer) bool { return l.Name == text || l.Path == text })
+	layers := lists.Filter(g.layers, func(l model.Layer) bool { return l.Name == text || l.Path == text })
 	var ops []*graph.Op
 	if len(layers) == 0 {
-		layers = filtered(g.layers, func(l model.Layer) bool { return holds(l.Path) })
-		ops = filtered(g.ops, func(op *graph.Op) bool {
+		layers = lists.Filter(g.layers, func(l model.Layer) bool { return holds(l.Path) })
+		ops = lists.Filter(g.ops, func(op *graph.Op) bool {
 			return (len(layers) == 0 || model.LayerOf(op) == "") && isNamed(op, holds)
 		})
 	}
@@ -179,7 +175,7 @@ func (g subgraph) within(text string) (subgraph, error) {
 		return g.only(among(ops)), nil
 	}
 	isKept := among(ops)
-	layers = filtered(g.layers, func(l model.Layer) bool { return isKept(l.Output.Op()) })
+	layers = lists.Filter(g.layers, func(l model.Layer) bool { return isKept(l.Output.Op()) })
 	g = g.only(among(append(ops, opsOf(layers)...)))
 	g.layers = layers
 	return g, nil
@@ -246,7 +242,7 @@ func (g subgraph) only(keep func(*graph.Op) bool) (part subgraph) {
 		}
 	}
 	for _, op := range part.ops {
-		ends := filtered(op.Outputs(), func(n *graph.Node) bool { return handedOn[n] })
+		ends := lists.Filter(op.Outputs(), func(n *graph.Node) bool { return handedOn[n] })
 		if len(ends) == 0 && !used[op] {
 			ends = append(ends, op.Node())
 		}
@@ -254,6 +250,6 @@ func (g subgraph) only(keep func(*graph.Op) bool) (part subgraph) {
 			part.outputs = append(part.outputs, port{node: n})
 		}
 	}
-	part.inputs = filtered(g.inputs, func(input port) bool { return used[input.node.Op()] })
+	part.inputs = lists.Filter(g.inputs, func(input port) bool { return used[input.node.Op()] })
 	return part
 }

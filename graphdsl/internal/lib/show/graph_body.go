@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
@@ -22,32 +23,28 @@ func isLoop(op *graph.Op) bool {
 }
 
 func namesOf(ops []*graph.Op) string {
-	var names []string
-	for _, op := range ops {
-		names = append(names, strconv.Quote(model.FetchName(op.Node())))
-	}
-	return words.Abridge(names)
+	return words.Abridge(lists.Map(ops, func(op *graph.Op) string { return strconv.Quote(model.FetchName(op.Node())) }))
 }
 
 // bodyOf gives the inside of an op, or else of the one that a text names. It may lie inside another.
 func (g subgraph) bodyOf(text string, op *graph.Op) (subgraph, error) {
-	holders := filtered(slices.Collect(graph.WithBodies(g.ops)), func(op *graph.Op) bool {
+	holders := lists.Filter(slices.Collect(graph.WithBodies(g.ops)), func(op *graph.Op) bool {
 		return isLoop(op) || op.Funcs() != nil
 	})
 	if len(holders) == 0 {
 		return g, interp.Errorf("this graph has no loop or branch")
 	}
-	meant := filtered(holders, func(h *graph.Op) bool { return h == op })
+	meant := lists.Filter(holders, func(h *graph.Op) bool { return h == op })
 	for _, isMeant := range []func(*graph.Op) bool{
 		func(h *graph.Op) bool { return model.FetchName(h.Node()) == text },
 		func(h *graph.Op) bool { return model.LayerOf(h) == text },
 		func(h *graph.Op) bool { return isNamed(h, holding(text)) },
 	} {
 		if len(meant) == 0 && op == nil {
-			meant = filtered(holders, isMeant)
+			meant = lists.Filter(holders, isMeant)
 		}
 	}
-	if loops := filtered(meant, isLoop); len(loops) > 0 { // the branches inside a loop have its name too
+	if loops := lists.Filter(meant, isLoop); len(loops) > 0 { // the branches inside a loop have its name too
 		meant = loops
 	}
 	if len(meant) == 0 {

@@ -118,7 +118,8 @@ func (s *sketcher) describe(n *graph.Node, otherwise fold.Role) fold.Op {
 	name := model.FetchName(n)
 	op := fold.Op{Name: name, Fetch: name, Type: n.Op().Type(), Role: otherwise, Layer: s.layers[n.Op()]}
 	op.Path = cmp.Or(model.PlainName(n), name)
-	switch constant := n.Constant(); {
+	constant := n.Constant()
+	switch {
 	case n.Variable() != nil, op.Type == "VariableV2":
 		op.Role, op.Type = fold.Variable, "variable"
 	case n.IsPlaceholder(), otherwise == fold.Input && constant == nil:
