@@ -32,8 +32,7 @@ func (l layerList) HTML(p render.Page) string {
 	}
 	for _, run := range slices.Backward(rows.Runs(longestBlock)) {
 		first := run.Start + run.Length
-		text := fmt.Sprintf("↑ the %s from %s, and the same again as:",
-			render.Count(run.Length, "layer"), l.layers[run.Start].Name)
+		text := "↑ repeats of the " + render.Count(run.Length, "layer") + " above:"
 		for block := range slices.Chunk(l.layers[first:run.End()], run.Length) {
 			text += "\n• " + strings.Join(lists.Map(block, layerName), ", ")
 		}

@@ -30,7 +30,11 @@ func cardOf(box fold.Box) card {
 	if c.isStack() {
 		name += "  " + timesText(box.Repeat)
 	}
-	c.name = render.Break(name, cardWidth)
+	width := cardWidth
+	if len(name) > cardWidth { // it wraps anyway, and narrow cards keep a wide graph readable
+		width = 28
+	}
+	c.name = render.Break(name, width)
 	c.detail = render.Break(boxDetail(box), cardWidth+8)
 	switch {
 	case box.Role == fold.Input:

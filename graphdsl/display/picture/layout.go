@@ -168,8 +168,8 @@ func paintArrow(c canvas, points []vg.Point, dashed bool) {
 }
 
 func (c canvas) roundedBox(from, to vg.Point, radius vg.Length, fill, edge color.Color) {
-	start := pt(from.X+radius, from.Y)
-	outline := rounded([]vg.Point{start, pt(to.X, from.Y), to, pt(from.X, to.Y), from, start.Add(pt(radius, 0))}, radius)
+	start := pt(from.X+2*radius, from.Y)
+	outline := rounded([]vg.Point{start, pt(to.X, from.Y), to, pt(from.X, to.Y), from, start}, radius)
 	c.SetColor(fill)
 	c.Fill(outline)
 	c.SetLineStyle(draw.LineStyle{Color: edge, Width: 0.9})

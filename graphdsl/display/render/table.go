@@ -173,7 +173,7 @@ func (t Table) html(most int) string {
 		switch {
 		case slices.ContainsFunc(s[row], func(c cell) bool { return c.style.sgr == Fault.sgr }):
 			return "background:rgba(229,64,94,0.14)"
-		case row > 0 && row%2 == 0:
+		case row > 0 && row%2 == 0 && len(s[row]) > 1:
 			return "background:rgba(128,128,128,0.07)"
 		}
 		return ""
