@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -151,6 +152,18 @@ func (s *scope) lateSources(n *modelfile.Node) (ops []*graph.Op) {
 		add(control)
 	}
 	return ops
+}
+
+// followsWriteInLoop reports whether n is the Merge at the head of a loop, whose next value comes after a write
+// through a reference. Each pass must then see what the one before has written.
+func (s *scope) followsWriteInLoop(n *modelfile.Node) bool {
+	writes := func(n *modelfile.Node) bool { return opinfo.Named(n.Op).Is(opinfo.WritesRef) }
+	for i, next := range n.Inputs {
+		if n.IsBackEdge(i) && slices.ContainsFunc(s.body.Sort([]*modelfile.Node{next.Node}), writes) {
+			return true
+		}
+	}
+	return false
 }
 
 // currentValue is an input of n. A reference variable is written in place, so

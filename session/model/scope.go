@@ -55,7 +55,8 @@ func (s *scope) build(b *graph.Builder, roots []*modelfile.Node) {
 			}
 		}
 		b.Check(s.ctx.Err())
-		done.done, done.late = true, done.after != nil || len(s.lateSources(n)) > 0
+		done.done = true
+		done.late = done.after != nil || len(s.lateSources(n)) > 0 || s.followsWriteInLoop(n)
 		s.built[n.Index] = done
 		if s.inputs[n] && done.op != nil {
 			s.fed[done.op] = true
