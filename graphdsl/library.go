@@ -24,6 +24,7 @@ import (
 var builtins = sync.OnceValue(func() []*interp.Builtin {
 	lib.AddUnpackers()
 	ops.AdaptValues()
+	models.AdaptValues()
 	return slices.Concat(
 		interp.Builtins(),
 		running.Builtins,

@@ -35,14 +35,12 @@ func write(ctx context.Context, s *session.Session, compose func(*draft)) error 
 	})
 }
 
-// name gives n's op a name in the file, unless it has one, and returns n. No two names differ only in case, since
-// Python then renames one of the ops as it loads a SavedModel, and cannot find it again.
+// name gives n's op a name in the file, unless it has one, and returns n.
 func (d *draft) name(n *graph.Node, name string) *graph.Node {
 	if d.names[n.Op()] == "" {
-		name = opName(name)
-		number := d.taken.unique(strings.ToLower(name))[len(name):]
-		d.names[n.Op()] = name + number
-		d.used[name+number] = true
+		name = d.taken.uniqueInAnyCase(opName(name))
+		d.names[n.Op()] = name
+		d.used[name] = true
 	}
 	return n
 }
@@ -54,7 +52,7 @@ func (d *draft) nameAsKey(n *graph.Node, key string) *graph.Node {
 		return d.name(n, key)
 	}
 	d.used[name] = true
-	d.taken.unique(strings.ToLower(name))
+	d.taken.uniqueInAnyCase(name)
 	d.names[n.Op()] = name
 	return n
 }
@@ -88,6 +86,7 @@ func (d *draft) encode(roots []*graph.Node, encoding session.Encoding) ([]byte, 
 		}
 		return d.names[d.name(n, name).Op()]
 	}
+	encoding.NameBody = bodyNames
 	graphDef, names, err := encoding.GraphDef(roots)
 	d.Check(err)
 	byNode := make(map[*graph.Node]string, len(roots))
@@ -95,6 +94,23 @@ func (d *draft) encode(roots []*graph.Node, encoding session.Encoding) ([]byte, 
 		byNode[root] = names[i]
 	}
 	return graphDef, byNode
+}
+
+// bodyNames names the ops of a function, so that they can be found, and blamed, by whoever loads the file.
+func bodyNames(ops []*graph.Op) []string {
+	taken, names := nameSet{}, make([]string, len(ops))
+	for i, op := range ops {
+		name := cmp.Or(op.Node().GivenName(), op.Type())
+		if model.Loaded(op) {
+			name = model.PlainName(op.Node())
+		}
+		name = opName(name)
+		if stem := strings.ToLower(strings.TrimRight(name, "0123456789")); stem == "arg" || stem == "result" {
+			name += "_"
+		}
+		names[i] = taken.uniqueInAnyCase(name)
+	}
+	return names
 }
 
 func isTable(op *graph.Op) bool {

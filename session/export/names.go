@@ -25,6 +25,13 @@ func (s nameSet) unique(base string) string {
 	return name
 }
 
+// uniqueInAnyCase is for a set of the names of nodes, which are ASCII. If two differ only in case,
+// Python renames one of the ops as it loads a SavedModel, and cannot find it again.
+func (s nameSet) uniqueInAnyCase(base string) string {
+	lower := strings.ToLower(base)
+	return base + strings.TrimPrefix(s.unique(lower), lower)
+}
+
 // opName spells name in the characters that TensorFlow allows a node. To Python, one that ends in a slash
 // would be a scope.
 func opName(name string) string {

@@ -160,7 +160,7 @@ func (d *draft) nameSignatures(signatures []signature) (inputs []*graph.Node, gr
 	}
 	// TFLite's converter has one table of names for signatures and variables.
 	for _, s := range signatures {
-		d.taken.unique(strings.ToLower(s.name))
+		d.taken.uniqueInAnyCase(s.name)
 	}
 	return inputs, groups
 }

@@ -41,6 +41,7 @@ func (d *draft) isolate(name string, given Signature) signature {
 	s.inputs = withKeysOf(given.Inputs, inputs)
 	s.outputs = withKeysOf(given.Outputs, d.Rewrite(inKeyOrder(given.Outputs), replace))
 	s.rewrite(d.withoutChecks)
+	s.rewrite(d.markCustomGradients)
 	s.rewrite(func(roots []*graph.Node) []*graph.Node { return d.settleDefaults(roots, roots[:len(inputs)]) })
 	d.Check(checkFed(inKeyOrder(s.outputs), inKeyOrder(s.inputs)))
 	d.Check(checkTranslated(inKeyOrder(s.outputs)))
@@ -169,4 +170,29 @@ func (d *draft) keepGroupsApart(outputs []*graph.Node) []*graph.Node {
 			return b.Add(graph.OpSpec{Type: "Identity", Inputs: op.Outputs(), Attrs: graph.Attrs{mark: true}}).Outputs()
 		}},
 	)
+}
+
+// markCustomGradients makes Python refuse to differentiate through a gradient that only tfrepl can read from a flat
+// graph, where it would silently use another. TensorFlow's own silu has one merely to save memory, and is left alone.
+func (d *draft) markCustomGradients(roots []*graph.Node) []*graph.Node {
+	mark := func(b *graph.Builder, _, op *graph.Op) []*graph.Node {
+		if op.Type() != "IdentityN" || op.FuncAttr(model.GradientAttr) == nil || isSilu(op.Inputs()[0]) {
+			return nil
+		}
+		spec := op.Spec()
+		spec.Controls = nil // b has them
+		spec.Attrs["_gradient_op_type"] = "ACustomGradientThatOnlyTfreplReads"
+		return b.Add(spec).Outputs()
+	}
+	return d.Transform(roots, graph.Rewriting{Derived: true, Rule: mark})
+}
+
+// isSilu reports whether n is x * sigmoid(x), or x * sigmoid(beta * x).
+func isSilu(n *graph.Node) bool {
+	product := n.Source().Op()
+	if product.Type() != "Mul" || product.Inputs()[1].Op().Type() != "Sigmoid" {
+		return false
+	}
+	x, scaled := product.Inputs()[0], product.Inputs()[1].Op().Inputs()[0]
+	return scaled == x || scaled.Op().Type() == "Mul" && slices.Contains(scaled.Op().Inputs(), x)
 }

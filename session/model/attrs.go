@@ -40,7 +40,7 @@ func (s *scope) finish(b *graph.Builder, n *modelfile.Node, spec graph.OpSpec) *
 }
 
 // hints are the private attributes that change how an op runs or is differentiated. The rest describe the graph that it was in.
-var hints = []string{"_lower_using_switch_merge", mustCompile, "_read_only_resource_inputs", gradientAttr, "_results"}
+var hints = []string{"_lower_using_switch_merge", mustCompile, "_read_only_resource_inputs", GradientAttr, "_results"}
 
 func attrDef(def *graph.OpDef, name string) *tfpb.OpDef_AttrDef {
 	return firstWhere(def.GetAttr(), func(attr *tfpb.OpDef_AttrDef) bool { return attr.GetName() == name })
@@ -77,7 +77,7 @@ func (s *scope) attrsOf(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, s
 			continue
 		}
 		value, err := graph.DecodeAttr(encoded, func(f *tfpb.NameAttrList) (*graph.Func, error) {
-			return s.function(b, n, f, spec.Inputs, name == gradientAttr), nil
+			return s.function(b, n, f, spec.Inputs, name == GradientAttr), nil
 		})
 		if err != nil && !s.sketch {
 			b.Failf("attribute %s of %q: %w", name, n.Name, err)

@@ -3,10 +3,7 @@ package model
 import (
 	"context"
 	"fmt"
-	"runtime"
-	"sync"
-	"unsafe"
-	"weak"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/format/example"
@@ -14,21 +11,20 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
+// Record is a serialized tf.Example that [Example] made. A literal such as 4 does not say whether an integer or a float
+// was meant, so a Record that is fed to a model, alone or in lists, is converted to the types that the model parses.
+// A plain string, such as one from a file or in a tensor, never is.
+type Record string
+
 // Example serializes a tf.Example. A feature is a tensor, or a Go value as for [tensor.From];
 // it is flattened, and stored as bytes, int64 or float32.
-//
-// Fed to a model, this very string is converted to the types that the model parses, since a
-// literal such as 4 does not say which was meant. A copy, such as one read from a file, is not.
-func Example(features map[string]any) (string, error) {
+func Example(features map[string]any) (Record, error) {
 	stored, err := storedFeatures(features)
 	if err != nil {
 		return "", err
 	}
 	record, err := example.Encode(stored)
-	if err == nil {
-		made.add(record)
-	}
-	return record, err
+	return Record(record), err
 }
 
 // SequenceExample serializes a tf.SequenceExample. Each of lists has a feature for each step.
@@ -86,60 +82,50 @@ func convertFeature(t *tensor.Tensor, dtype tensor.DType) (*tensor.Tensor, error
 	return tensor.Convert(t, dtype)
 }
 
-// made holds the records that came from [Example].
-var made stringSet
-
-// stringSet knows strings by where their bytes are, and does not keep them alive. So a record
-// can be told from an equal one without a mark in its bytes, and inside a list or a tensor too.
-type stringSet struct{ members sync.Map }
-
-type stringPlace struct {
-	start  uintptr
-	length int
-}
-
-func placeOf(s string) stringPlace {
-	return stringPlace{uintptr(unsafe.Pointer(unsafe.StringData(s))), len(s)}
-}
-
-func (set *stringSet) add(s string) {
-	place, member := placeOf(s), weak.Make(unsafe.StringData(s))
-	set.members.Store(place, member)
-	runtime.AddCleanup(
-		unsafe.StringData(s),
-		func(place stringPlace) { set.members.CompareAndDelete(place, member) },
-		place,
-	)
-}
-
-func (set *stringSet) has(s string) bool {
-	member, found := set.members.Load(placeOf(s))
-	return found && member.(weak.Pointer[byte]).Value() == unsafe.StringData(s) // or the place has a new tenant
-}
-
-// FitExamples changes the records from [Example] that are fed to a model's inputs, so that each feature
-// has the type that the model parses: 4 becomes 4.0. It fails where that would change a value.
+// FitExamples changes each [Record] that is fed to a model's inputs, so that its features
+// have the types that the model parses: 4 becomes 4.0. It fails where that would change a value.
 func FitExamples(feeds session.Feeds) error {
 	for node, value := range feeds {
 		wanted := FeaturesOf(node)
 		if wanted == nil {
 			continue
 		}
-		t, err := tensor.From(value, tensor.String)
+		fitted, err := fitAll(value, wanted, 0)
 		if err != nil {
-			continue // a node, or a mistake that the run reports
+			return &graph.FeedError{Node: node, Err: err}
 		}
-		records := tensor.Values[string](t)
-		for i, record := range records {
-			if !made.has(record) {
-				continue
-			} else if records[i], err = fit(record, wanted); err != nil {
-				return &graph.FeedError{Node: node, Err: err}
-			}
-		}
-		feeds[node] = tensor.Of(t.Shape(), records)
+		feeds[node] = fitted
 	}
 	return nil
+}
+
+// fitAll gives a copy of a literal, with its records fitted. What is wrong with the literal is left for the run to report.
+func fitAll(value any, wanted []Feature, depth int) (any, error) {
+	const maxDepth = 4 // more than any parser takes, and an end to a list that holds itself
+	var items []any
+	switch v := value.(type) {
+	case Record:
+		return fit(string(v), wanted)
+	case []Record:
+		for _, record := range v {
+			items = append(items, record)
+		}
+	case []any:
+		items = slices.Clone(v)
+	case tensor.Sequence:
+		items = slices.Clone(v.Elements())
+	}
+	if len(items) == 0 || depth == maxDepth {
+		return value, nil
+	}
+	for i, item := range items {
+		fitted, err := fitAll(item, wanted, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		items[i] = fitted
+	}
+	return items, nil
 }
 
 func fit(record string, wanted []Feature) (string, error) {

@@ -9,8 +9,8 @@ import (
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
-// gradientAttr is where [autodiff.WithGradient] keeps its function, and so where an export has it.
-const gradientAttr = "_gradient"
+// GradientAttr is where [autodiff.WithGradient] keeps its function, and so where an export has it.
+const GradientAttr = "_gradient"
 
 // addWithGradient builds the IdentityN that tf.custom_gradient leaves. Its inputs are the results and then the arguments.
 // If the saved gradient cannot be built, the model still runs, and what fails is a run of a gradient through the op.

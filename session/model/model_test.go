@@ -136,14 +136,19 @@ func TestStateControlFlowTablesAndDatasets(t *testing.T) {
 
 	example, err := model.Example(map[string]any{"word": "dog", "age": 4, "tags": []float64{1, 2}})
 	testenv.Must(t, err)
-	parsed := m.call("parse", []string{example})
+	parsed := m.call("parse", []model.Record{example})
 	for key, want := range map[string]any{"id": []int{1}, "seen": []int{7}, "age": []int{4}, "tags": []int{1, 2}} {
 		wantClose(t, key, parsed[key], want)
 	}
 	example, err = model.Example(map[string]any{"word": "dog", "tags": 1.5})
 	testenv.Must(t, err)
-	_, err = m.Signature("parse").Call(t.Context(), map[string]any{"examples": []string{example}})
+	_, err = m.Signature("parse").Call(t.Context(), map[string]any{"examples": []model.Record{example}})
 	testenv.WantError(t, err, `"tags" as int64`, "1.5")
+
+	example, err = model.Example(map[string]any{"word": "dog", "age": 4})
+	testenv.Must(t, err)
+	_, err = m.Signature("parse").Call(t.Context(), map[string]any{"examples": []string{string(example)}})
+	testenv.WantError(t, err, "age") // as a server would
 }
 
 func TestOpsThatOnlyXLAHasStillRun(t *testing.T) {
@@ -227,6 +232,27 @@ func TestAReferenceIsReadWhenItsUserRuns(t *testing.T) {
 	wantClose(t, "not taken", m.run(m.node("merged"), session.Feeds{m.node("p"): false}), 3)
 	wantClose(t, "taken", m.run(m.node("merged"), session.Feeds{m.node("p"): true}), 4)
 	wantClose(t, "an alias beside the write", m.run(m.node("sum"), nil), 5+5)
+}
+
+func TestAPassOfALoopSeesWhatTheLastOneWrote(t *testing.T) {
+	const frame, constantly = `frame_name=s: "loop"`, "is_constant=b: true"
+	// Each pass adds v to the sum and then, before the next begins, adds one to v.
+	m := load(t, writeGraph(t,
+		node("v", "VariableV2", "dtype=type: DT_FLOAT", "shape=shape {}"), node("v/read", "Identity", "v", float),
+		constant("start", 1.0), node("init", "Assign", "v", "start", float),
+		node("enter", "Enter", "start", float, frame),
+		node("value", "Enter", "v/read", float, frame, constantly), node("ref", "RefEnter", "v", float, frame, constantly),
+		node("merge", "Merge", "enter", "next", float, "N=i: 2"),
+		constant("limit", 7.0, "^merge"), node("less", "Less", "merge", "limit", float), node("cond", "LoopCond", "less"),
+		node("switch", "Switch", "merge", "cond", float), node("body", "Identity", "switch:1", float),
+		node("sum", "Add", "body", "value", float),
+		constant("one", 1.0, "^sum"), node("write", "AssignAdd", "ref", "one", float),
+		node("next", "NextIteration", "sum", "^write", float),
+		node("total", "Exit", "switch", float),
+	))
+	m.run(m.node("init"), nil)
+	wantClose(t, "the total", m.run(m.node("total"), nil), 1+1+2+3)
+	wantClose(t, "v", m.run(m.node("v"), nil), 4)
 }
 
 func TestCallsKeepTheirEffectsAndTheirBranch(t *testing.T) {

@@ -153,7 +153,8 @@ func (g generator) example(sample model.Sample) (_ string, err error) {
 		}
 	}
 	if len(sample.FeatureLists) == 0 {
-		return model.Example(features)
+		record, err := model.Example(features)
+		return string(record), err
 	}
 	const steps = 3
 	for _, feature := range slices.Repeat(sample.FeatureLists, steps) {

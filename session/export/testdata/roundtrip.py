@@ -19,6 +19,8 @@ Path("from/words.txt").write_text("cat\ndog\n")
 layers = keras.layers
 net = keras.Sequential([keras.Input([5, 5, 4], name="x"), layers.Conv2D(4, 3, groups=2, activation="relu"), layers.Dense(2)])
 net.export("from/keras")
+smooth = keras.Sequential([keras.Input([5, 5, 4], name="x"), layers.Dense(2, "silu")])
+smooth.export("from/smooth")
 
 
 class Words(tf.Module):
@@ -91,6 +93,21 @@ trained = tf.saved_model.load("trained")
 assert_allclose(trained.serve(x), net(x) + 1, atol=1e-5)
 assert_allclose(layers.TFSMLayer("edited/keras")(x)["output_0"], net(x), atol=1e-5)
 assert_allclose(layers.TFSMLayer("clamped")(x)["output_0"], np.minimum(net(x), 0), atol=1e-5)
+
+
+def gradient(function, value):
+    value = tf.constant(value)
+    with tf.GradientTape() as tape:
+        tape.watch(value)
+        result = function(value)
+    return tape.gradient(result, value)
+
+
+assert_allclose(gradient(layers.TFSMLayer("edited/smooth"), x), gradient(smooth, x), atol=1e-5)
+rounded = tf.saved_model.load("rounded").signatures["serving_default"]
+assert_array_equal(rounded(tf.constant([1.25]))["y"], [1.25])
+with np.testing.assert_raises_regex(LookupError, "No gradient defined"):
+    gradient(rounded, [1.25])
 
 for folder in ["same", "edited", "parts"]:
     Path(folder, "words/assets/words.txt").write_text("dog\ncat\n")

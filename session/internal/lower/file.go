@@ -13,6 +13,7 @@ func File(
 	roots []*graph.Node,
 	together [][]*graph.Node,
 	name func(*graph.Op) string,
+	nameBody func([]*graph.Op) []string,
 	keepDevices bool,
 ) (graphDef []byte, names []string, err error) {
 	g := graph.Walk(roots, nil)
@@ -29,6 +30,7 @@ func File(
 	w := newWriter()
 	w.ordersReads = slices.ContainsFunc(g.Ops, (*graph.Op).WritesVariables)
 	w.keepsGradients = true
+	w.nameBody = nameBody
 	w.adjust = func(op *graph.Op) []wire.Attr {
 		if _, topLevel := g.Position(op); topLevel && op.HoldsState() {
 			return []wire.Attr{wire.A("shared_name", sc.name(op))}

@@ -29,6 +29,7 @@ type writer struct {
 	producer       int32
 	adjust         func(*graph.Op) []wire.Attr // gives attributes that override an op's own
 	place          func(*graph.Op) string      // chooses its device
+	nameBody       func([]*graph.Op) []string  // names the ops of a function; nil to number them
 	ordersReads    bool                        // some op writes to a variable
 	keepsGradients bool                        // the private functions, which no run calls, are written too
 	depth          int                         // of the function being written
@@ -161,6 +162,9 @@ func (w *writer) function(f *graph.Func) wire.FuncName {
 		return name
 	}
 	sc := w.newScope(f.Body(), "")
+	if w.nameBody != nil {
+		sc.names = w.nameBody(sc.Ops)
+	}
 	sc.inFunction, sc.given = true, map[*graph.Node]string{}
 	def := w.signature(f, sc)
 	var body wire.Message

@@ -7,6 +7,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -99,6 +100,7 @@ func isOperand(v lib.Value) bool {
 		complex128,
 		string,
 		interp.Bytes,
+		model.Record,
 		interp.Range,
 		tensor.Sequence:
 		return true
