@@ -16,11 +16,8 @@ import (
 // findConda gives a conda client, or "". Their shell hooks define a function and a
 // variable, and often leave the program itself off PATH.
 func findConda() string {
-	candidates := slices.Concat(
-		[]string{program("micromamba", "mamba", "conda")},
-		pathsIn("MAMBA_EXE"),
-		pathsIn("CONDA_EXE"),
-	)
+	candidates := slices.Concat([]string{program("micromamba", "mamba", "conda")}, pathsIn("MAMBA_EXE"),
+		pathsIn("CONDA_EXE"))
 	if i := slices.IndexFunc(candidates, isFile); i >= 0 {
 		return candidates[i]
 	}
@@ -34,14 +31,8 @@ func (j job) fromConda(size string, packages ...string) way {
 		if conda == "" {
 			return errors.New("there is no micromamba, mamba or conda")
 		}
-		fmt.Fprintf(
-			j.progress,
-			"Installing %s from conda-forge with %s. It takes about %s in %s.\n",
-			j.what,
-			filepath.Base(conda),
-			size,
-			j.cache,
-		)
+		fmt.Fprintf(j.progress, "Installing %s from conda-forge with %s. It takes about %s in %s.\n", j.what,
+			filepath.Base(conda), size, j.cache)
 		create := []string{
 			"create",
 			"--yes",
@@ -81,10 +72,6 @@ func Run(command *exec.Cmd) error {
 	}
 	const linesShown = 10
 	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-	return fmt.Errorf(
-		"%s failed (%w):\n%s",
-		filepath.Base(command.Path),
-		err,
-		strings.Join(lines[max(len(lines)-linesShown, 0):], "\n"),
-	)
+	return fmt.Errorf("%s failed (%w):\n%s",
+		filepath.Base(command.Path), err, strings.Join(lines[max(len(lines)-linesShown, 0):], "\n"))
 }

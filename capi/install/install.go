@@ -52,10 +52,8 @@ func Install(ctx context.Context, progress io.Writer) (Library, error) {
 		j.fromConda("650 MB", "libtensorflow=2.19.1=cpu*"),
 		j.fromArchive,
 	); err != nil {
-		return Library{}, cmp.Or(
-			ctx.Err(),
-			fmt.Errorf("%w\nrun `tfrepl setup` again, or set %s to a library file", err, Variable),
-		)
+		return Library{}, cmp.Or(ctx.Err(),
+			fmt.Errorf("%w\nrun `tfrepl setup` again, or set %s to a library file", err, Variable))
 	}
 	return Library{libraryIn(cacheFolders()...), FromCache}, nil
 }
@@ -98,11 +96,8 @@ func (j job) install(ctx context.Context, link string, isWhole func(folder strin
 		if err == nil && isWhole(folder) {
 			return os.Symlink(filepath.Base(folder), filepath.Join(j.cache, link))
 		}
-		failures = errors.Join(
-			failures,
-			cmp.Or(err, errors.New("what was installed is not complete")),
-			os.RemoveAll(folder),
-		)
+		failures = errors.Join(failures, cmp.Or(err, errors.New("what was installed is not complete")),
+			os.RemoveAll(folder))
 		if ctx.Err() != nil {
 			break
 		}
@@ -117,10 +112,8 @@ func MakeCache() (string, error) {
 		return "", err
 	}
 	if err := os.MkdirAll(cache, 0o755); err != nil {
-		return "", fmt.Errorf(
-			"cannot make the cache folder: %w\nset XDG_CACHE_HOME to a folder that you can write to",
-			err,
-		)
+		return "", fmt.Errorf("cannot make the cache folder: %w\nset XDG_CACHE_HOME to a folder that you can write to",
+			err)
 	}
 	return cache, nil
 }
@@ -132,7 +125,8 @@ func lockCache(ctx context.Context, cache string, progress io.Writer) (*os.File,
 		return nil, err
 	}
 	for first := true; ctx.Err() == nil; first = false {
-		if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil {
 			return lock, nil
 		}
 		if !errors.Is(err, unix.EWOULDBLOCK) {

@@ -61,9 +61,8 @@ func send(content []byte) func(http.ResponseWriter, *http.Request) {
 func wantInstalled(t *testing.T, library Library, err error) {
 	t.Helper()
 	found, _ := Find()
-	if content, _ := os.ReadFile(
-		library.Path,
-	); err != nil || found != library || library.Source != FromCache ||
+	content, _ := os.ReadFile(library.Path)
+	if err != nil || found != library || library.Source != FromCache ||
 		string(content) != "code" {
 		t.Errorf("installed %v (%v) holding %q, and then found %v", library, err, content, found)
 	}
@@ -100,7 +99,8 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 		"nothing arrived": func(w http.ResponseWriter, r *http.Request) { send(content[:50])(w, r); <-r.Context().Done() },
 	} {
 		newMachine(t)
-		if patience = time.Minute; complaint == "nothing arrived" {
+		patience = time.Minute
+		if complaint == "nothing arrived" {
 			patience = 100 * time.Millisecond
 		}
 		serve(t, content, answer)
@@ -163,12 +163,8 @@ func TestInstallFromConda(t *testing.T) {
 		fakeConda(t, root+"/"+client, `echo "$@" >`+root+"/arguments")
 		library, err := Setup(t.Context(), io.Discard)
 		wantInstalled(t, library, err)
-		if arguments, _ := os.ReadFile(
-			root + "/arguments",
-		); !bytes.Contains(
-			arguments,
-			[]byte("--channel conda-forge libtensorflow="),
-		) {
+		arguments, _ := os.ReadFile(root + "/arguments")
+		if !bytes.Contains(arguments, []byte("--channel conda-forge libtensorflow=")) {
 			t.Errorf("%s was given %q", client, arguments)
 		}
 	}

@@ -32,10 +32,9 @@ func Pythons() []string {
 	if cache, err := cacheDir(); err == nil {
 		pythons = append(pythons, pythonIn(filepath.Join(cache, kerasLink)))
 	}
-	return slices.DeleteFunc(
-		append(pythons, program("python3", "python")),
-		func(path string) bool { return !isFile(path) },
-	)
+	return slices.DeleteFunc(append(pythons, program("python3", "python")), func(path string) bool {
+		return !isFile(path)
+	})
 }
 
 // SetupKeras gives a Python that reads the files of Keras 2 and 3, and installs one into the cache if there is none.
@@ -49,7 +48,8 @@ func SetupKeras(ctx context.Context, progress io.Writer) (string, error) {
 	pythons := Pythons()
 	if i := slices.IndexFunc(pythons, hasKeras); i >= 0 {
 		return pythons[i], nil
-	} else if chosen := os.Getenv(PythonVariable); chosen != "" {
+	}
+	if chosen := os.Getenv(PythonVariable); chosen != "" {
 		return "", fmt.Errorf(
 			"%s is %q, which is not the absolute path of a Python with tensorflow, keras and tf-keras; correct it, or unset it",
 			PythonVariable,
@@ -62,13 +62,8 @@ func SetupKeras(ctx context.Context, progress io.Writer) (string, error) {
 	}
 	defer j.lock.Close()
 	isWhole := func(folder string) bool { return hasKeras(pythonIn(folder)) }
-	err = j.install(
-		ctx,
-		kerasLink,
-		isWhole,
-		j.fromConda("2 GB", "python=3.12", "tensorflow-cpu=2.19.1", "keras", "tf-keras"),
-		j.kerasFromPip,
-	)
+	err = j.install(ctx, kerasLink, isWhole,
+		j.fromConda("2 GB", "python=3.12", "tensorflow-cpu=2.19.1", "keras", "tf-keras"), j.kerasFromPip)
 	return pythonIn(filepath.Join(j.cache, kerasLink)), cmp.Or(ctx.Err(), err)
 }
 

@@ -50,10 +50,8 @@ func assetAt(t *tensor.Tensor, models []*model.Model) (asset, bool) {
 		return asset{}, false
 	}
 	for _, m := range models {
-		if i := slices.IndexFunc(
-			m.Assets,
-			func(a model.Asset) bool { return a.Path == tensor.Values[string](t)[0] },
-		); i >= 0 {
+		i := slices.IndexFunc(m.Assets, func(a model.Asset) bool { return a.Path == tensor.Values[string](t)[0] })
+		if i >= 0 {
 			return asset{m.Assets[i], m}, true
 		}
 	}
@@ -62,10 +60,9 @@ func assetAt(t *tensor.Tensor, models []*model.Model) (asset, bool) {
 
 // assetUsers lists the variables through which roots read assets.
 func (d *draft) assetUsers(roots []*graph.Node) (users []assetUser) {
-	texts := slices.DeleteFunc(
-		graph.Variables(roots...),
-		func(v *graph.Variable) bool { return v.Value.DType() != tensor.String },
-	)
+	texts := slices.DeleteFunc(graph.Variables(roots...), func(v *graph.Variable) bool {
+		return v.Value.DType() != tensor.String
+	})
 	texts, err := stored.Initialised(d.ctx, d.session, texts)
 	d.Check(err)
 	models := modelsBehind(roots)
@@ -112,10 +109,8 @@ func (s *assetSet) node(a asset) *graph.Node {
 			s.files[filepath.Join("assets", name, strings.TrimPrefix(within, filepath.Join("assets", a.Name)))] = source
 		}
 		s.files[filepath.Join("assets", name)] = source
-		s.nodes[name] = s.name(
-			s.Add(graph.OpSpec{Type: "Const", Attrs: graph.Attrs{"value": name}}).Node(),
-			"asset_path",
-		)
+		s.nodes[name] = s.name(s.Add(graph.OpSpec{Type: "Const", Attrs: graph.Attrs{"value": name}}).Node(),
+			"asset_path")
 	}
 	return s.nodes[name]
 }
@@ -185,11 +180,8 @@ func (d *draft) checkInside(path string, m *model.Model) string {
 	folder, _ := filepath.EvalSymlinks(m.Folder) // if it is gone, nothing is within it
 	graph, _ := filepath.EvalSymlinks(filepath.Join(m.Folder, graphFile))
 	if (folder == "" || !strings.HasPrefix(target, folder+"/")) && filepath.Dir(target) != filepath.Dir(graph) {
-		d.Failf(
-			"%s leads outside the model's folder, to %s; if it belongs to the model, put a copy in its place",
-			path,
-			target,
-		)
+		d.Failf("%s leads outside the model's folder, to %s; if it belongs to the model, put a copy in its place",
+			path, target)
 	}
 	return target
 }

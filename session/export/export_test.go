@@ -63,15 +63,8 @@ restore("ckpt")
 assert_equal(run(w), load_model("model")(1)["y"])`
 	folder := t.TempDir()
 	// A limit on the size of files fails a write as a full disk does.
-	run(
-		t,
-		folder,
-		"sh",
-		"-c",
-		`ulimit -f 1000 && trap '' XFSZ && exec "$0" -e "$1"`,
-		testenv.Binary(t, "tfrepl"),
-		script,
-	)
+	run(t, folder, "sh", "-c", `ulimit -f 1000 && trap '' XFSZ && exec "$0" -e "$1"`, testenv.Binary(t, "tfrepl"),
+		script)
 	if left, _ := filepath.Glob(filepath.Join(folder, ".*")); left != nil {
 		t.Errorf("left behind: %v", left)
 	}
@@ -87,27 +80,16 @@ func TestWhatTheLastReleaseStoredStillOpens(t *testing.T) {
 
 func TestPythonRunsItsOwnModelsAfterAnExport(t *testing.T) {
 	t.Setenv("TF_ENABLE_ONEDNN_OPTS", "0") // with oneDNN, fusing a grouped convolution does no harm
-	run(
-		t,
-		t.TempDir(),
-		testenv.Python(t),
-		testdata("roundtrip.py"),
-		testenv.Binary(t, "tfrepl"),
-		testdata("roundtrip.tfs"),
-	)
+	run(t, t.TempDir(), testenv.Python(t), testdata("roundtrip.py"), testenv.Binary(t, "tfrepl"),
+		testdata("roundtrip.tfs"))
 }
 
 func TestALinkCannotCarryOffAnotherFile(t *testing.T) {
 	folder, tfrepl := t.TempDir(), testenv.Binary(t, "tfrepl")
 	run(t, folder, tfrepl, "-e", `x = placeholder float; export("model", {"x": x}, {"y": x}); save("secret.json", [1])`)
 	run(t, folder, "sh", "-c", "mkdir model/assets && ln -s ../../secret.json model/assets/words")
-	run(
-		t,
-		folder,
-		tfrepl,
-		"-e",
-		`assert_error(lambda: export("copy", load_model("model")), "words leads outside", "secret.json")`,
-	)
+	run(t, folder, tfrepl, "-e",
+		`assert_error(lambda: export("copy", load_model("model")), "words leads outside", "secret.json")`)
 	run(t, folder, "sh", "-c", "rm model/assets/words && mv secret.json model/assets/words")
 	run(
 		t,

@@ -66,11 +66,8 @@ func checkLoads(ctx context.Context, temp, path string, tags []string) error {
 	_, err = model.Load(ctx, s, temp, model.Options{Tags: tags})
 	// A model that needs trust to start is not given it here.
 	if _, untrusted := errors.AsType[*model.UntrustedError](err); err != nil && !untrusted {
-		err = fmt.Errorf(
-			"%s was not written, since it would not load: %s",
-			path,
-			strings.ReplaceAll(err.Error(), temp, path),
-		)
+		err = fmt.Errorf("%s was not written, since it would not load: %s",
+			path, strings.ReplaceAll(err.Error(), temp, path))
 		return cmp.Or(ctx.Err(), err, s.Close())
 	}
 	return s.Close()
@@ -135,11 +132,8 @@ func checkReplaceable(path string) (holdsModel bool, err error) {
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	parts := slices.Concat(
-		[]string{graphFile, graphFile + "txt", "fingerprint.pb", "variables"},
-		assetFolders,
-		descriptions,
-	)
+	parts := slices.Concat([]string{graphFile, graphFile + "txt", "fingerprint.pb", "variables"}, assetFolders,
+		descriptions)
 	if others := without(names, parts); len(others) > 0 {
 		return true, fmt.Errorf(
 			"%s holds %s beside its model, so it was left alone; move those or choose another folder",

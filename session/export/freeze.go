@@ -60,10 +60,8 @@ func (d *draft) freeze(outputs []*graph.Node, names Names) []*graph.Node {
 	for _, op := range graph.Needed(outputs, nil) {
 		for _, input := range op.Inputs() {
 			if frozen[input] != nil && (op.WritesVariables() || isGenerator(input.Variable(), op)) {
-				d.Failf(
-					"a frozen graph cannot change a variable, as the outputs do %s; export a SavedModel",
-					keys[input.Variable()],
-				)
+				d.Failf("a frozen graph cannot change a variable, as the outputs do %s; export a SavedModel",
+					keys[input.Variable()])
 			}
 		}
 		if (op.Type() == "ReadVariableOp" || op.Type() == "RngReadAndSkip") && frozen[op.Inputs()[0]] != nil {
@@ -100,10 +98,9 @@ func (d *draft) gatherFromConstants(outputs []*graph.Node, standIns, frozen map[
 	}
 	for {
 		needed := graph.Needed(outputs, nil)
-		i := slices.IndexFunc(
-			needed,
-			func(op *graph.Op) bool { return op.Type() == "ResourceGather" && values[op.Inputs()[0]] != nil },
-		)
+		i := slices.IndexFunc(needed, func(op *graph.Op) bool {
+			return op.Type() == "ResourceGather" && values[op.Inputs()[0]] != nil
+		})
 		if i < 0 {
 			return outputs
 		}

@@ -49,7 +49,8 @@ func (d *draft) nameAll(nodes map[string]*graph.Node) []*graph.Node {
 	named := make([]*graph.Node, len(keys))
 	for i, key := range keys {
 		n := nodes[key]
-		switch name := d.names[n.Op()]; {
+		name := d.names[n.Op()]
+		switch {
 		case n == n.Op().Node() && (name == "" || name == opName(key)):
 		case n.Index() < 0:
 			n = d.Group(n)

@@ -134,10 +134,8 @@ func checkFormat(path string) error {
 		}
 	}
 	if isGraphFile(path) && strings.HasPrefix(filepath.Base(path), graphFile) {
-		return fmt.Errorf(
-			"a frozen graph named %s would pass for a SavedModel; give a folder, or another name",
-			filepath.Base(path),
-		)
+		return fmt.Errorf("a frozen graph named %s would pass for a SavedModel; give a folder, or another name",
+			filepath.Base(path))
 	}
 	return nil
 }

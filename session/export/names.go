@@ -72,12 +72,8 @@ func checkParameters(keys []string) error {
 		case slices.Contains(keywords, key):
 			return fmt.Errorf("Python could not load a model with an input named %q, which is one of its keywords", key)
 		case keyOf[parameter] != "":
-			return fmt.Errorf(
-				"Python could not load a model with inputs named %q and %q: it calls both %s",
-				keyOf[parameter],
-				key,
-				parameter,
-			)
+			return fmt.Errorf("Python could not load a model with inputs named %q and %q: it calls both %s",
+				keyOf[parameter], key, parameter)
 		}
 		keyOf[parameter] = key
 	}

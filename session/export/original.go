@@ -89,10 +89,9 @@ func (d *draft) addUnused(content map[string]*tensor.Tensor, prefix string) (che
 	if err != nil {
 		return checkpoint.Unstated, false
 	}
-	keys := slices.DeleteFunc(
-		append(own.Keys(), checkpoint.ObjectGraphKey),
-		func(key string) bool { return content[key] != nil || !own.Has(key) },
-	)
+	keys := slices.DeleteFunc(append(own.Keys(), checkpoint.ObjectGraphKey), func(key string) bool {
+		return content[key] != nil || !own.Has(key)
+	})
 	values, err := own.ReadAll(d.ctx, keys)
 	d.Check(d.ctx.Err())
 	for i := 0; err == nil && i < len(keys); i++ {

@@ -105,10 +105,8 @@ func (g *randomGraph) keyed(nodes []*graph.Node, keys []string) map[string]*grap
 
 func (g *randomGraph) build() map[string]export.Signature {
 	for range 2 {
-		g.inputs = append(
-			g.inputs,
-			g.b.Placeholder(tensor.Float32, tensor.Shape{tensor.Unknown, width}).SetName(g.name()),
-		)
+		g.inputs = append(g.inputs,
+			g.b.Placeholder(tensor.Float32, tensor.Shape{tensor.Unknown, width}).SetName(g.name()))
 	}
 	g.tensors = append(slices.Clone(g.inputs), g.b.Op("Sub", g.inputs[0], g.inputs[1]))
 	for range 8 {

@@ -67,10 +67,8 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	for _, user := range d.assetUsers(outputs) {
 		// Loaders tell only the first op where the assets are.
 		path := assets.node(user.asset)
-		starts, content[keys[user.variable]] = append(
-			starts,
-			d.Op("AssignVariableOp", user.variable.Handle, path),
-		), path.Constant()
+		starts, content[keys[user.variable]] = append(starts,
+			d.Op("AssignVariableOp", user.variable.Handle, path)), path.Constant()
 	}
 	var start *graph.Node
 	if starts != nil {
@@ -216,10 +214,8 @@ func (d *draft) addSaver(variables []*graph.Variable, byVariable keyMap) (s save
 	restored := d.Apply("RestoreV2", s.filename, keys, whole, graph.Attrs{"dtypes": dtypes})
 	d.name(restored.Node(), "save/RestoreV2")
 	for i, v := range variables {
-		s.assignments = append(
-			s.assignments,
-			d.name(d.Op("AssignVariableOp", v.Handle, restored.Output(i)), "save/AssignVariableOp"),
-		)
+		s.assignments = append(s.assignments,
+			d.name(d.Op("AssignVariableOp", v.Handle, restored.Output(i)), "save/AssignVariableOp"))
 	}
 	s.restore = d.name(d.Group(s.assignments...), "save/restore_all")
 	return s
@@ -246,7 +242,8 @@ func (d *draft) describeVariables(
 			IsResource: true, Trainable: v.Trainable,
 		})
 		d.Check(err)
-		if all.Value = append(all.Value, encoded); v.Trainable {
+		all.Value = append(all.Value, encoded)
+		if v.Trainable {
 			trainable.Value = append(trainable.Value, encoded)
 		}
 	}

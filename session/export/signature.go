@@ -29,10 +29,9 @@ func (d *draft) isolate(name string, given Signature) signature {
 	replace, inputs := map[*graph.Node]*graph.Node{}, inKeyOrder(given.Inputs)
 	for i, input := range inputs {
 		// A model may offer to take a tensor that it can also compute from its other inputs.
-		isOptional := slices.ContainsFunc(
-			s.inputPorts,
-			func(port model.Port) bool { return port.Node == input && !port.Required },
-		)
+		isOptional := slices.ContainsFunc(s.inputPorts, func(port model.Port) bool {
+			return port.Node == input && !port.Required
+		})
 		if !input.IsPlaceholder() && !isOptional {
 			inputs[i] = cmp.Or(replace[input], d.Placeholder(input.DType(), input.Shape()))
 			replace[input] = inputs[i]
@@ -81,14 +80,16 @@ func (d *draft) withoutChecks(outputs []*graph.Node) []*graph.Node {
 func checkPorts(name string, s Signature) error {
 	if name == "" || strings.HasPrefix(name, reservedPrefix) {
 		return fmt.Errorf("a signature cannot be named %q", name)
-	} else if len(s.Outputs) == 0 {
+	}
+	if len(s.Outputs) == 0 {
 		return errors.New("a model needs at least one output")
 	}
 	for _, nodes := range []map[string]*graph.Node{s.Inputs, s.Outputs} {
 		for key, n := range nodes {
 			if key == "" {
 				return errors.New("the name of an input or output cannot be empty")
-			} else if n.DType().IsOpaque() {
+			}
+			if n.DType().IsOpaque() {
 				return fmt.Errorf("%s has no value that a model could take or give", key)
 			}
 		}

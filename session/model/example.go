@@ -47,7 +47,8 @@ func SequenceExample(context map[string]any, lists map[string][]any) (string, er
 func storedFeatures(features map[string]any) (stored map[string]*tensor.Tensor, err error) {
 	stored = make(map[string]*tensor.Tensor, len(features))
 	for name, value := range features {
-		if stored[name], err = storedFeature(name, value); err != nil {
+		stored[name], err = storedFeature(name, value)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -139,7 +140,8 @@ func fit(record string, wanted []Feature) (string, error) {
 	}
 	for _, want := range wanted {
 		if t := features[want.Name]; t != nil && t.DType() != want.DType {
-			if features[want.Name], err = convertFeature(t, want.DType); err != nil {
+			features[want.Name], err = convertFeature(t, want.DType)
+			if err != nil {
 				return "", fmt.Errorf("the model parses the feature %q as %v: %w", want.Name, want.DType, err)
 			}
 			changed = true

@@ -20,7 +20,8 @@ type Feature struct {
 func (s *Signature) findParsers() {
 	for i := range s.Inputs {
 		port := &s.Inputs[i]
-		if port.Features, port.Decoder = nil, ""; port.DType != tensor.String || !port.Required {
+		port.Features, port.Decoder = nil, ""
+		if port.DType != tensor.String || !port.Required {
 			continue
 		}
 		reads := dependents(s.needed, []*graph.Node{port.Node})

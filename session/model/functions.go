@@ -24,12 +24,8 @@ func (s *scope) call(
 ) ([]*graph.Node, []*graph.Op) {
 	signature, o := body.Def.GetSignature(), b.Scope().Origin.(*origin)
 	if len(args) != len(signature.GetInputArg()) {
-		b.Failf(
-			"the function %s takes %d inputs and is given %d",
-			signature.GetName(),
-			len(signature.GetInputArg()),
-			len(args),
-		)
+		b.Failf("the function %s takes %d inputs and is given %d",
+			signature.GetName(), len(signature.GetInputArg()), len(args))
 	}
 	inner := &scope{
 		importer:   s.importer,
@@ -63,7 +59,8 @@ func (s *scope) countCallees(b *graph.Builder, n *modelfile.Node) {
 	for _, name := range s.file.Callees(n) {
 		body, err := s.file.Function(name)
 		b.Check(err)
-		if s.size += body.Size; s.size > modelfile.MostNodes {
+		s.size += body.Size
+		if s.size > modelfile.MostNodes {
 			b.Check(modelfile.ErrTooLarge)
 		}
 	}
@@ -110,10 +107,8 @@ func (s *scope) inline(b *graph.Builder, n *modelfile.Node, callee *modelfile.Bo
 		done.callee = callee.Def
 	}
 	results, effects := s.call(b, callee, spec.Inputs, func(inner *scope) {
-		inner.gate, inner.plain, inner.attrs = gate, o.plain+"/", templateValues(
-			callee,
-			n.Attrs["f"].GetFunc().GetAttr(),
-		)
+		inner.gate, inner.plain, inner.attrs = gate, o.plain+"/", templateValues(callee,
+			n.Attrs["f"].GetFunc().GetAttr())
 		if last := strings.LastIndexByte(o.plain, '/') + 1; strings.Contains(o.plain[last:], "PartitionedCall") {
 			inner.plain = o.plain[:last]
 		}
@@ -141,10 +136,8 @@ func (s *scope) inline(b *graph.Builder, n *modelfile.Node, callee *modelfile.Bo
 		waits = []*graph.Op{done.op}
 	}
 	for i, result := range results {
-		done.outputs = append(
-			done.outputs,
-			s.addPart(b, i, graph.OpSpec{Type: "Identity", Inputs: []*graph.Node{result}, Controls: waits}),
-		)
+		done.outputs = append(done.outputs,
+			s.addPart(b, i, graph.OpSpec{Type: "Identity", Inputs: []*graph.Node{result}, Controls: waits}))
 	}
 	return done
 }
@@ -174,10 +167,7 @@ func (s *scope) function(
 	results, effects := s.call(b, body, f.Params, func(inner *scope) {
 		// The names in a loop or branch mostly begin with its scope, but never with the calls around it.
 		inner.inFunc, inner.plain, inner.inGradient, inner.attrs = true, s.plain, s.inGradient ||
-			isGradient, templateValues(
-			body,
-			named.GetAttr(),
-		)
+			isGradient, templateValues(body, named.GetAttr())
 	})
 	f.Results = results
 	for _, effect := range effects {
@@ -201,7 +191,8 @@ func paramTypes(caller *modelfile.Node, body *modelfile.Body, inputs []*graph.No
 		if !loops && !traits.Is(opinfo.Calls|opinfo.Chooses) || len(inputs) < len(args) {
 			continue
 		}
-		switch input := inputs[len(inputs)-len(args)+i]; {
+		input := inputs[len(inputs)-len(args)+i]
+		switch {
 		case !loops || input.DType().IsOpaque():
 			types[i] = input.Type()
 		case i < len(invariants):
@@ -249,7 +240,8 @@ func (im *importer) needsXLA(body *modelfile.Body) bool {
 		dilated := slices.ContainsFunc(n.Attrs["dilations"].GetList().GetI(), func(rate int64) bool { return rate > 1 })
 		if dilated && !n.Is("Conv2D") {
 			return true
-		} else if checked[n.Op] || im.file.HasFunction(n.Op) {
+		}
+		if checked[n.Op] || im.file.HasFunction(n.Op) {
 			return false
 		}
 		checked[n.Op] = true

@@ -26,11 +26,8 @@ func (s *scope) addWithGradient(
 		if err == nil {
 			return gradients
 		}
-		fails := b.Op(
-			"Assert",
-			false,
-			[]any{fmt.Sprintf("the saved gradient of %s cannot be used: %v", spec.Name, err)},
-		)
+		fails := b.Op("Assert",
+			false, []any{fmt.Sprintf("the saved gradient of %s cannot be used: %v", spec.Name, err)})
 		for _, input := range spec.Inputs {
 			gradients = append(gradients, b.After(fails).Op("ZerosLike", input))
 		}
@@ -73,9 +70,8 @@ func (s *scope) captured(b *graph.Builder, capture modelfile.Capture) *graph.Nod
 			return around.value(b, modelfile.Ref{Node: capture.Node})
 		}
 		// A loop's or branch's function is saved under other names too, so a tensor's own name must do.
-		if ref, err := around.body.Resolve(
-			capture.Tensor,
-		); err == nil &&
+		ref, err := around.body.Resolve(capture.Tensor)
+		if err == nil &&
 			(s.inFunc || around.body.Def.GetSignature().GetName() == capture.Function) {
 			return around.value(b, ref)
 		}

@@ -119,9 +119,7 @@ func constant(name string, value any, controls ...string) string {
 			fmt.Sprint("float_val: ", value),
 		)
 	}
-	return node(
-		name,
-		"Const",
+	return node(name, "Const",
 		append(controls, "dtype=type: "+dtype, fmt.Sprintf("value=tensor { dtype: %s %s }", dtype, field))...)
 }
 

@@ -180,7 +180,8 @@ func UnitUniform(n *graph.Node) *graph.Op {
 	case "RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2":
 		return op
 	case "Mul":
-		if width := op.Inputs()[1].Op(); width.Type() == "Sub" && isScalar(width.Inputs()[0], 1) &&
+		width := op.Inputs()[1].Op()
+		if width.Type() == "Sub" && isScalar(width.Inputs()[0], 1) &&
 			isScalar(width.Inputs()[1], 0) {
 			return UnitUniform(op.Inputs()[0])
 		}

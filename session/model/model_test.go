@@ -237,16 +237,35 @@ func TestAReferenceIsReadWhenItsUserRuns(t *testing.T) {
 func TestAPassOfALoopSeesWhatTheLastOneWrote(t *testing.T) {
 	const frame, constantly = `frame_name=s: "loop"`, "is_constant=b: true"
 	// Each pass adds v to the sum and then, before the next begins, adds one to v.
-	m := load(t, writeGraph(t,
-		node("v", "VariableV2", "dtype=type: DT_FLOAT", "shape=shape {}"), node("v/read", "Identity", "v", float),
-		constant("start", 1.0), node("init", "Assign", "v", "start", float),
+	m := load(t, writeGraph(
+		t,
+		node("v", "VariableV2", "dtype=type: DT_FLOAT", "shape=shape {}"),
+		node("v/read", "Identity", "v", float),
+		constant("start", 1.0),
+		node("init", "Assign", "v", "start", float),
 		node("enter", "Enter", "start", float, frame),
-		node("value", "Enter", "v/read", float, frame, constantly), node("ref", "RefEnter", "v", float, frame, constantly),
+		node(
+			"value",
+			"Enter",
+			"v/read",
+			float,
+			frame,
+			constantly,
+		),
+		node("ref", "RefEnter", "v", float, frame, constantly),
 		node("merge", "Merge", "enter", "next", float, "N=i: 2"),
-		constant("limit", 7.0, "^merge"), node("less", "Less", "merge", "limit", float), node("cond", "LoopCond", "less"),
-		node("switch", "Switch", "merge", "cond", float), node("body", "Identity", "switch:1", float),
+		constant(
+			"limit",
+			7.0,
+			"^merge",
+		),
+		node("less", "Less", "merge", "limit", float),
+		node("cond", "LoopCond", "less"),
+		node("switch", "Switch", "merge", "cond", float),
+		node("body", "Identity", "switch:1", float),
 		node("sum", "Add", "body", "value", float),
-		constant("one", 1.0, "^sum"), node("write", "AssignAdd", "ref", "one", float),
+		constant("one", 1.0, "^sum"),
+		node("write", "AssignAdd", "ref", "one", float),
 		node("next", "NextIteration", "sum", "^write", float),
 		node("total", "Exit", "switch", float),
 	))

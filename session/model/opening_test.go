@@ -58,10 +58,8 @@ func TestASavedGradientThatCannotBeUsedIsNeverReplacedByAnother(t *testing.T) {
 	wantClose(t, "the output", m.outputs(want.Inputs)["output_0"], want.Outputs["output_0"])
 	testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
 		xs := model.Nodes(m.Default.Inputs)
-		_, err := m.try(
-			autodiff.Gradients(t.Context(), b, model.Nodes(m.Default.Outputs), xs)[0],
-			session.Feeds{xs[0]: want.Inputs["x"]},
-		)
+		_, err := m.try(autodiff.Gradients(t.Context(), b, model.Nodes(m.Default.Outputs), xs)[0],
+			session.Feeds{xs[0]: want.Inputs["x"]})
 		testenv.WantError(t, err, "saved gradient")
 	}))
 }
@@ -81,13 +79,9 @@ func TestAModelWithNeitherSaverNorInitOpHasItsValues(t *testing.T) {
 func TestAnExportUpdatesEveryCopyOfAWeight(t *testing.T) {
 	m, out := load(t, "testdata/embedding"), filepath.Join(t.TempDir(), "out")
 	bias := m.node("head/bias").Variable()
-	testenv.Must(
-		t,
-		m.s.Build(
-			graph.Scope{},
-			func(b *graph.Builder) { m.run(b.Op("AssignVariableOp", bias.Handle, []int{3, 4}), nil) },
-		),
-	)
+	testenv.Must(t, m.s.Build(graph.Scope{}, func(b *graph.Builder) {
+		m.run(b.Op("AssignVariableOp", bias.Handle, []int{3, 4}), nil)
+	}))
 	testenv.Must(t, export.Options{}.Whole(t.Context(), out, m.Model))
 	served, err := m.SaverKeys(t.Context())
 	testenv.Must(t, err)
@@ -114,25 +108,15 @@ func TestOpsOnFrozenVariablesStoreNothing(t *testing.T) {
 		node("mean/Switch", "RefSwitch", "mean", "training", float),
 		node("step", "Neg", "x/Switch:1", float),
 		node("update", "AssignSub", "mean/Switch:1", "step", float),
-		node(
-			"store",
-			"AssignVariableOp",
-			"mean",
-			"step",
-			dtype,
-		),
+		node("store", "AssignVariableOp", "mean", "step", dtype),
 		node("trained", "Identity", "x/Switch:1", "^update", "^store", float),
 		node("read", "ReadVariableOp", "mean", dtype),
 		node("inferred", "Sub", "x/Switch", "read", float),
 		node("y", "Merge", "inferred", "trained", float, "N=i: 2"),
 	))
 	for _, training := range []bool{true, false, true, false} {
-		wantClose(
-			t,
-			"y",
-			m.outputs(map[string]any{"x": 3, "training": training})["y"],
-			map[bool]int{true: 3, false: -7}[training],
-		)
+		wantClose(t, "y", m.outputs(map[string]any{"x": 3, "training": training})["y"],
+			map[bool]int{true: 3, false: -7}[training])
 	}
 }
 
@@ -179,13 +163,8 @@ func TestStateIsInitialisedAndWeightsAreNot(t *testing.T) {
 		)
 	}
 	counter := placeholder("x", "DT_FLOAT") + constant("one", 1.0) + variable("state") +
-		node(
-			"sum",
-			"Add",
-			"x",
-			"state",
-			float,
-		) + node("keep", "Assign", "state", "sum", float) + node("y", "Identity", "sum", "^keep", float)
+		node("sum", "Add", "x", "state",
+			float) + node("keep", "Assign", "state", "sum", float) + node("y", "Identity", "sum", "^keep", float)
 	m := load(t, writeGraph(t, counter))
 	for _, want := range []int{3, 5} {
 		wantClose(t, "the total", m.outputs(map[string]any{"x": 2})["y"], want)
@@ -204,10 +183,7 @@ func TestATableThatCannotBeFilledSpoilsOnlyItsUsers(t *testing.T) {
 			node("table", "HashTableV2", "key_dtype=type: DT_STRING", "value_dtype=type: DT_STRING"),
 			constant("path", absent),
 			node("fill", "InitializeTableFromTextFileV2", "table", "path", "key_index=i: -2", "value_index=i: -2"),
-			placeholder(
-				"x",
-				"DT_STRING",
-			),
+			placeholder("x", "DT_STRING"),
 			node("y", "LookupTableFindV2", "table", "x", "path"),
 			node("length", "StringLength", "x"),
 		),
@@ -224,12 +200,8 @@ func TestATableThatCannotBeFilledSpoilsOnlyItsUsers(t *testing.T) {
 func TestNarrowConstantsLoad(t *testing.T) {
 	m := load(t, writeGraph(
 		t,
-		node(
-			"w",
-			"Const",
-			"dtype=type: DT_FLOAT8_E4M3FN",
-			`value=tensor { dtype: DT_FLOAT8_E4M3FN tensor_shape { dim { size: 2 } } float8_val: "\070\300" }`,
-		),
+		node("w", "Const", "dtype=type: DT_FLOAT8_E4M3FN",
+			`value=tensor { dtype: DT_FLOAT8_E4M3FN tensor_shape { dim { size: 2 } } float8_val: "\070\300" }`),
 		node("y", "Cast", "w", "SrcT=type: DT_FLOAT8_E4M3FN", "DstT=type: DT_FLOAT"),
 	))
 	wantClose(t, "y", m.run(m.node("y"), nil), []int{1, -2})

@@ -56,7 +56,8 @@ func (s *scope) addResource(b *graph.Builder, n *modelfile.Node, spec graph.OpSp
 		s.connect(b, n, &spec, nil)
 		op = s.finish(b, n, spec)
 	}
-	if s.resources[key] = op; spec.Type != n.Op {
+	s.resources[key] = op
+	if spec.Type != n.Op {
 		return s.passOn(b, n, op)
 	}
 	return whole(op)
@@ -65,14 +66,16 @@ func (s *scope) addResource(b *graph.Builder, n *modelfile.Node, spec graph.OpSp
 func (s *scope) addVariable(b *graph.Builder, n *modelfile.Node, spec graph.OpSpec) *graph.Op {
 	stated := cmp.Or(s.file.Variables[n], &modelfile.Variable{Name: spec.Name})
 	key := "variable " + stated.Name
-	if s.taken[key]++; s.taken[key] > 1 {
+	s.taken[key]++
+	if s.taken[key] > 1 {
 		spec.Name = fmt.Sprintf("%s#%d", stated.Name, s.taken[key])
 	} else {
 		spec.Name = stated.Name
 	}
 	op := s.finish(b, n, spec)
 	v := op.Node().Variable()
-	if v.Trainable = stated.Trainable && v.Value.DType().IsFloat(); stated.Stream {
+	v.Trainable = stated.Trainable && v.Value.DType().IsFloat()
+	if stated.Stream {
 		v.Role = ops.RandomRole
 	}
 	s.variables = append(s.variables, variable{v, stated})
@@ -130,7 +133,8 @@ func (s *scope) keepAlias(b *graph.Builder, n *modelfile.Node, done *built) {
 	if from.handles == nil || done.outputs[0].DType() == tensor.Resource || n.Inputs[0].Index >= len(from.handles) {
 		return
 	}
-	if done.handles = from.handles[n.Inputs[0].Index:][:1]; !n.Is("Identity") {
+	done.handles = from.handles[n.Inputs[0].Index:][:1]
+	if !n.Is("Identity") {
 		spec := done.op.Spec()
 		spec.Name, spec.Inputs[0], spec.Outputs = spec.Name+"/handle", done.handles[0], nil
 		delete(spec.Attrs, "T")
@@ -197,12 +201,9 @@ func resourceForm(op string) string {
 func (s *scope) addReferenceUser(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, spec graph.OpSpec) built {
 	args := def.GetInputArg()
 	spec.Type = resourceForm(n.Op)
-	s.connect(
-		b,
-		n,
-		&spec,
-		func(i int) bool { return args[0].GetNumberAttr() != "" || i < len(args) && args[i].GetIsRef() },
-	)
+	s.connect(b, n, &spec, func(i int) bool {
+		return args[0].GetNumberAttr() != "" || i < len(args) && args[i].GetIsRef()
+	})
 	op := s.finish(b, n, spec)
 	switch outputs := def.GetOutputArg(); {
 	case strings.HasPrefix(n.Op, "Ref"):

@@ -32,7 +32,8 @@ func TestEveryOpThatNamesAPlaceIsAccountedFor(t *testing.T) {
 		}
 		for i, arg := range def.GetInputArg() {
 			if tensor.DType(arg.GetType()) == tensor.String && place.MatchString(arg.GetName()) {
-				if checked++; !slices.Contains(opinfo.PathInputs(def.GetName()), i) &&
+				checked++
+				if !slices.Contains(opinfo.PathInputs(def.GetName()), i) &&
 					!strings.HasPrefix(def.GetName(), "CacheDataset") {
 					t.Errorf("%s is allowed, and takes %s", def.GetName(), arg.GetName())
 				}

@@ -114,9 +114,8 @@ func (e *edit) spread(keys []*graph.Node) {
 		}
 		for _, to := range signatures {
 			copied, err := from.copyIn(to, old)
-			if unclear, ok := errors.AsType[*unclearCopyError](
-				err,
-			); ok &&
+			unclear, ok := errors.AsType[*unclearCopyError](err)
+			if ok &&
 				slices.ContainsFunc(unclear.candidates, isKey) {
 				continue // the caller has said what becomes of that signature
 			}

@@ -58,10 +58,9 @@ func followRows(ops []*graph.Op, inputs []Port) *rowAxes {
 		}
 	}
 	for _, op := range ops {
-		isDataSized := slices.ContainsFunc(
-			dataSized,
-			func(start string) bool { return strings.HasPrefix(op.Type(), start) },
-		)
+		isDataSized := slices.ContainsFunc(dataSized, func(start string) bool {
+			return strings.HasPrefix(op.Type(), start)
+		})
 		first := slices.IndexFunc(op.Inputs(), func(n *graph.Node) bool { return r.fromRows[r.outer(n)] })
 		if first < 0 || isDataSized || opinfo.Named(op.Type()).Is(opinfo.ReadsShape) {
 			continue

@@ -43,7 +43,8 @@ func (s *Signature) Sample(input Port, batch int) Sample {
 		sample.Features, sample.FeatureLists = s.sequenceFeatures(input)
 	}
 	if shape := sample.Shape; shape == nil || !shape[min(1, len(shape)):].Known() {
-		switch wanted := s.shapeWanted(input); {
+		wanted := s.shapeWanted(input)
+		switch {
 		case shape == nil:
 			sample.Shape = wanted
 		case len(wanted) == len(shape) && len(shape) > 1 && shape[len(shape)-1] < 0:
@@ -130,10 +131,8 @@ func (s *Signature) samplePart(input Port, batch int) (sample Sample, isPart boo
 // sparseSamples has one value at the start of each row.
 func (s *Signature) sparseSamples(parts []Port, rows int) []Sample {
 	rank := 2
-	if stated := slices.Concat(
-		parts[2].Shape,
-		parts[0].Shape[min(1, len(parts[0].Shape)):],
-	); len(stated) > 0 &&
+	stated := slices.Concat(parts[2].Shape, parts[0].Shape[min(1, len(parts[0].Shape)):])
+	if len(stated) > 0 &&
 		slices.Max(stated) > 0 {
 		rank = min(slices.Max(stated), tensor.MaxRank)
 	}
@@ -181,17 +180,11 @@ func (s *Signature) SampleCode(input Port) string {
 	var element string
 	switch {
 	case sample.Indices != nil:
-		return fmt.Sprintf(
-			"tensor(%s, %v)",
-			strings.ReplaceAll(tensor.Of(sample.Shape, sample.Indices).String(), " ", ", "),
-			dtype,
-		)
+		return fmt.Sprintf("tensor(%s, %v)",
+			strings.ReplaceAll(tensor.Of(sample.Shape, sample.Indices).String(), " ", ", "), dtype)
 	case len(sample.FeatureLists) > 0:
-		element = fmt.Sprintf(
-			"example(%s, %s)",
-			featuresCode(sample.Features, "%q: %s"),
-			featuresCode(sample.FeatureLists, "%q: [%s]"),
-		)
+		element = fmt.Sprintf("example(%s, %s)",
+			featuresCode(sample.Features, "%q: %s"), featuresCode(sample.FeatureLists, "%q: [%s]"))
 	case len(sample.Features) > 0:
 		element = fmt.Sprintf("example(%s)", featuresCode(sample.Features, "%q: %s"))
 	case input.Decoder == "DecodeWav":

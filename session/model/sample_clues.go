@@ -10,10 +10,9 @@ import (
 )
 
 func hasPrefixAmong(text, prefixes string) bool {
-	return slices.ContainsFunc(
-		strings.Fields(prefixes),
-		func(prefix string) bool { return strings.HasPrefix(text, prefix) },
-	)
+	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool {
+		return strings.HasPrefix(text, prefix)
+	})
 }
 
 // keepsRank is true for ops whose first output has the axes of what they are given, if not their sizes.
@@ -38,12 +37,14 @@ func (s *Signature) shapeWanted(input Port) tensor.Shape {
 		}
 		gained, weights := added[op.Inputs()[slot]], weightShape(op.Inputs()[min(1, len(op.Inputs())-1)])
 		without := func(shape ...int) tensor.Shape {
-			if shape = shape[min(gained, len(shape)):]; gained > 0 && len(shape) > 0 && shape[0] == open {
+			shape = shape[min(gained, len(shape)):]
+			if gained > 0 && len(shape) > 0 && shape[0] == open {
 				shape[0] = SampleSide // it is no batch
 			}
 			return shape
 		}
-		switch kind := strings.TrimPrefix(strings.TrimPrefix(op.Type(), "Quantized"), "_Fused"); {
+		kind := strings.TrimPrefix(strings.TrimPrefix(op.Type(), "Quantized"), "_Fused")
+		switch {
 		case hasPrefixAmong(kind, "Conv2D DepthwiseConv2d Conv3D") && len(weights) >= 4 && slot == 0:
 			shape := slices.Repeat([]int{open}, len(weights))
 			if channels := weights[len(weights)-2]; strings.HasPrefix(op.StringAttr("data_format"), "NC") {
@@ -73,7 +74,8 @@ func (s *Signature) shapeWanted(input Port) tensor.Shape {
 		case kind == "ExpandDims" && slot == 0 && op.Inputs()[1].Constant() != nil && op.Inputs()[1].Constant().String() == "0":
 			added[op.Node()] = gained + 1
 		case keepsRank(op) || kind == "SparseToDense":
-			if added[op.Node()] = gained; kind == "BiasAdd" && len(weights) == 1 && len(guess) == 0 {
+			added[op.Node()] = gained
+			if kind == "BiasAdd" && len(weights) == 1 && len(guess) == 0 {
 				guess = without(open, weights[0])
 			}
 		}
@@ -137,9 +139,11 @@ func parsedBySequenceOp(op *graph.Op) (context, lists []Feature) {
 		keys = append(keys, stated...)
 	}
 	for _, n := range op.Inputs()[min(2, len(op.Inputs())):] {
-		if t := n.Constant(); t == nil {
+		t := n.Constant()
+		if t == nil {
 			break
-		} else if t.DType() == tensor.String {
+		}
+		if t.DType() == tensor.String {
 			keys = append(keys, tensor.Values[string](t)...)
 		}
 	}
@@ -150,7 +154,8 @@ func parsedBySequenceOp(op *graph.Op) (context, lists []Feature) {
 				return nil, nil // they are computed
 			}
 			feature := Feature{Name: keys[0], DType: dtype, Shape: tensor.Shape{tensor.Unknown}}
-			if keys = keys[1:]; i < len(shapes) {
+			keys = keys[1:]
+			if i < len(shapes) {
 				feature.Shape = shapes[i]
 			}
 			*group.into = append(*group.into, feature)

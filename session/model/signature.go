@@ -112,16 +112,15 @@ func (s *Signature) trace() {
 	var sources []*graph.Op
 	inner := graph.Needed(Nodes(s.Outputs), func(n *graph.Node) bool {
 		if given[n] && !reached[n] {
-			if reached[n] = true; !slices.Contains(sources, n.Op()) {
+			reached[n] = true
+			if !slices.Contains(sources, n.Op()) {
 				sources = append(sources, n.Op())
 			}
 		}
 		return given[n]
 	})
-	s.needed = slices.Concat(
-		sources,
-		slices.DeleteFunc(inner, func(op *graph.Op) bool { return slices.Contains(sources, op) }),
-	)
+	s.needed = slices.Concat(sources,
+		slices.DeleteFunc(inner, func(op *graph.Op) bool { return slices.Contains(sources, op) }))
 	for i, port := range s.Inputs {
 		s.Inputs[i].Required = reached[port.Node]
 	}
@@ -230,26 +229,23 @@ func (s *Signature) Call(ctx context.Context, inputs map[string]any) (map[string
 	// An input that is no placeholder may have a value of its own, so the run is tried. But an empty queue would never answer.
 	missing := s.checkGiven(feeds)
 	if missing != nil &&
-		slices.ContainsFunc(
-			s.Inputs,
-			func(p Port) bool { return strings.HasPrefix(p.Node.Op().Type(), "QueueDequeue") },
-		) {
+		slices.ContainsFunc(s.Inputs, func(p Port) bool {
+			return strings.HasPrefix(p.Node.Op().Type(), "QueueDequeue")
+		}) {
 		return nil, missing
 	}
 	values, err := s.model.session.Run(ctx, Nodes(s.Outputs), feeds)
 	misfit, wrong := errors.AsType[*graph.FeedError](err)
-	if _, isValue := errors.AsType[*tensor.ConversionError](
-		err,
-	); isValue && wrong &&
+	_, isValue := errors.AsType[*tensor.ConversionError](err)
+	if isValue && wrong &&
 		QuantizationOf(misfit.Node) != nil {
-		return nil, fmt.Errorf(
-			"%w\na call takes the stored integers; predict takes real values, and quantises them",
-			err,
-		)
+		return nil, fmt.Errorf("%w\na call takes the stored integers; predict takes real values, and quantises them",
+			err)
 	}
 	if wrong || ctx.Err() != nil && err != nil {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, cmp.Or(missing, err)
 	}
 	outputs := make(map[string]*tensor.Tensor, len(values))

@@ -137,12 +137,8 @@ func (im *importer) run(targets []*graph.Node, feeds session.Feeds) error {
 		}
 	}
 	// The op is of a model that the caller never gets, so only its words are passed on.
-	return fmt.Errorf(
-		"%s could not be initialised: %s%w",
-		m.path,
-		strings.TrimSuffix(failure.Error(), failure.Err.Error()),
-		failure.Err,
-	)
+	return fmt.Errorf("%s could not be initialised: %s%w",
+		m.path, strings.TrimSuffix(failure.Error(), failure.Err.Error()), failure.Err)
 }
 
 // Advice tells how to cure a run that failed on a model's uninitialised table or variable. It may be "".
@@ -167,17 +163,12 @@ func Advice(err error) string {
 	case filler == nil:
 		return "nothing in the model gives " + name + " its contents"
 	case resource.Variable() == nil:
-		return fmt.Sprintf(
-			"%s is filled by the model's op %q, which failed on loading\n%s",
-			name,
-			filler.Node().Name(),
-			m.problemText(),
-		)
+		return fmt.Sprintf("%s is filled by the model's op %q, which failed on loading\n%s",
+			name, filler.Node().Name(), m.problemText())
 	}
-	group := firstWhere(
-		ops,
-		func(op *graph.Op) bool { return op.Type() == "NoOp" && slices.Contains(op.Controls(), filler) },
-	)
+	group := firstWhere(ops, func(op *graph.Op) bool {
+		return op.Type() == "NoOp" && slices.Contains(op.Controls(), filler)
+	})
 	return fmt.Sprintf("no checkpoint came with %s; for its trained value, load the model with checkpoint=\n"+
 		"running the model's op %q would start it untrained", name, cmp.Or(group, filler).Node().Name())
 }

@@ -34,7 +34,8 @@ const (
 
 // refusalOfType says why an untrusted model may not run any op of a type, or gives "".
 func refusalOfType(def *graph.OpDef) string {
-	switch traits := opinfo.Of(def); {
+	traits := opinfo.Of(def)
+	switch {
 	case traits.Is(opinfo.WritesFiles):
 		return writesFiles
 	case traits.Is(opinfo.Connects):
@@ -68,7 +69,8 @@ func refusalOf(def *graph.OpDef, attrs graph.Attrs) string {
 // guard makes spec refuse to run if it cannot, or if it may not. It judges the op as it will run, with the
 // inputs that it has been given, and never by what the file said of those.
 func (s *scope) guard(b *graph.Builder, def *graph.OpDef, spec *graph.OpSpec) {
-	if spec.Refusal = s.impossibility(spec.Type); spec.Refusal != nil || s.model.Options.Trust {
+	spec.Refusal = s.impossibility(spec.Type)
+	if spec.Refusal != nil || s.model.Options.Trust {
 		return
 	}
 	reason := refusalOf(def, spec.Attrs)
@@ -78,17 +80,14 @@ func (s *scope) guard(b *graph.Builder, def *graph.OpDef, spec *graph.OpSpec) {
 			return // the op cannot be built
 		}
 		paths := spec.Inputs[input]
-		if known := paths.Source().Constant(); known != nil &&
+		known := paths.Source().Constant()
+		if known != nil &&
 			slices.ContainsFunc(tensor.Values[string](known), regexp.MustCompile(pattern).MatchString) {
 			reason = why
 		} else if always || paths.Constant() == nil ||
 			s.fed[paths.Op()] {
-			spec.Inputs[input] = checked(
-				b.In(graph.Scope{Device: b.Scope().Device, Origin: pathCheck{}}),
-				paths,
-				pattern,
-				&UntrustedError{spec.Type, why},
-			)
+			spec.Inputs[input] = checked(b.In(graph.Scope{Device: b.Scope().Device, Origin: pathCheck{}}), paths,
+				pattern, &UntrustedError{spec.Type, why})
 		}
 	}
 	// Reading is allowed, but TensorFlow takes URLs such as gs://... for paths too.
@@ -125,17 +124,11 @@ func checked(b *graph.Builder, paths *graph.Node, pattern string, refusal error)
 	beside := b.After(b.Op("Identity", paths))
 	constant := func(value any) *graph.Node { return beside.Const(value, tensor.Invalid) }
 	// Bytes that are not UTF-8 match no pattern, so the test is made on a mended copy.
-	text := b.Op(
-		"UnicodeTranscode",
-		b.Op("Reshape", paths, constant([]int{-1})),
-		graph.Attrs{"input_encoding": "UTF-8", "output_encoding": "UTF-8"},
-	)
+	text := b.Op("UnicodeTranscode",
+		b.Op("Reshape", paths, constant([]int{-1})), graph.Attrs{"input_encoding": "UTF-8", "output_encoding": "UTF-8"})
 	matches := b.Op("Any", b.Op("StaticRegexFullMatch", text, graph.Attrs{"pattern": pattern}), constant(0))
-	check := b.Op(
-		"Assert",
-		b.Op("LogicalNot", matches),
-		[]any{constant(strings.ReplaceAll(refusal.Error(), "\n", "; "))},
-	)
+	check := b.Op("Assert",
+		b.Op("LogicalNot", matches), []any{constant(strings.ReplaceAll(refusal.Error(), "\n", "; "))})
 	return b.After(check).Op("SelectV2", matches, constant(""), paths)
 }
 

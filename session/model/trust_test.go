@@ -68,21 +68,9 @@ func TestOpsThatOnlySometimesWriteAreRefusedThen(t *testing.T) {
 func TestFilesMayBeReadButNotByURL(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "in")
 	testenv.Must(t, os.WriteFile(path, []byte("text"), 0o600))
-	graph := writeGraph(
-		t,
-		placeholder("scheme", "DT_STRING"),
-		constant("path", path),
-		constant("url", "file://"+path),
-		node(
-			"joined",
-			"StringJoin",
-			"scheme",
-			"path",
-			"N=i: 2",
-		),
-		node("computed", "ReadFile", "joined"),
-		node("fixed", "ReadFile", "url"),
-	)
+	graph := writeGraph(t, placeholder("scheme", "DT_STRING"), constant("path", path), constant("url", "file://"+path),
+		node("joined", "StringJoin", "scheme", "path", "N=i: 2"), node("computed", "ReadFile", "joined"),
+		node("fixed", "ReadFile", "url"))
 	m := load(t, graph)
 	wantClose(t, "the file", m.run(m.node("computed"), session.Feeds{m.node("scheme"): ""}), "text")
 	for _, name := range []string{"computed", "fixed"} {
@@ -114,10 +102,8 @@ func TestInitAndRestoreOpsNeedTrustToo(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "out")
 		folder := editFixture(t, fixture, func(graph *tfpb.MetaGraphDef) {
 			extra := new(tfpb.GraphDef)
-			testenv.Must(
-				t,
-				prototext.Unmarshal([]byte(constant("path", path)+node("write", "WriteFile", "path", "path")), extra),
-			)
+			testenv.Must(t,
+				prototext.Unmarshal([]byte(constant("path", path)+node("write", "WriteFile", "path", "path")), extra))
 			for _, n := range graph.GetGraphDef().GetNode() {
 				if n.GetName() == start {
 					n.Input = append(n.Input, "^write")
@@ -154,26 +140,14 @@ func TestAConstantIsJudgedAsItWillRun(t *testing.T) {
 			types[1],
 			"Toutput_types=list { type: DT_INT32 }",
 		) +
-			node(
-				"cached",
-				"CacheDataset",
-				append(types, "data", "name")...) + node(
-			"y",
-			"DatasetToSingleElement",
-			append(types, "cached")...) +
-			node(
-				"read",
-				"ReadFile",
-				"name",
-			)
+			node("cached", "CacheDataset",
+				append(types, "data", "name")...) + node("y", "DatasetToSingleElement", append(types, "cached")...) +
+			node("read", "ReadFile", "name")
 		testenv.Must(t, os.Mkdir(filepath.Join(folder, "assets"), 0o700))
 		testenv.Must(
 			t,
-			os.WriteFile(
-				filepath.Join(folder, "saved_model.pbtxt"),
-				[]byte("meta_graphs { graph_def {"+graph+"}"+more+"}"),
-				0o600,
-			),
+			os.WriteFile(filepath.Join(folder, "saved_model.pbtxt"),
+				[]byte("meta_graphs { graph_def {"+graph+"}"+more+"}"), 0o600),
 		)
 		return load(t, folder), filepath.Join(folder, "assets", "out")
 	}
@@ -199,20 +173,15 @@ func TestTrustIsNotAdvisedWhereItCannotHelp(t *testing.T) {
 	m := load(t, writeGraph(
 		t,
 		placeholder("x", "DT_FLOAT"),
-		node(
-			"python",
-			"PyFunc",
-			"x",
-			`token=s: "pyfunc_0"`,
-			"Tin=list { type: DT_FLOAT }",
-			"Tout=list { type: DT_FLOAT }",
-		),
+		node("python",
+			"PyFunc", "x", `token=s: "pyfunc_0"`, "Tin=list { type: DT_FLOAT }", "Tout=list { type: DT_FLOAT }"),
 		node("y", "Neg", "python", float),
 		node("rnn", "CudnnRNN", "x", "x", "x", "x", float),
 	))
 	for name, want := range map[string]string{"y": "calls a Python function", "rnn": "GPU"} {
 		_, err := m.try(m.node(name), session.Feeds{m.node("x"): 1})
-		if testenv.WantError(t, err, want); strings.Contains(err.Error(), "trust") {
+		testenv.WantError(t, err, want)
+		if strings.Contains(err.Error(), "trust") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -220,11 +189,9 @@ func TestTrustIsNotAdvisedWhereItCannotHelp(t *testing.T) {
 }
 
 func TestAssetsStayInTheirFolder(t *testing.T) {
-	folder := editFixture(
-		t,
-		"signatures",
-		func(graph *tfpb.MetaGraphDef) { graph.GetAssetFileDef()[0].Filename = "../../words.txt" },
-	)
+	folder := editFixture(t, "signatures", func(graph *tfpb.MetaGraphDef) {
+		graph.GetAssetFileDef()[0].Filename = "../../words.txt"
+	})
 	_, err := model.Load(t.Context(), newSession(t), folder, model.Options{})
 	testenv.WantError(t, err, "outside the model's folder", "trust=True")
 }

@@ -116,13 +116,8 @@ func weightWarning(weight *graph.Node, summary stats.Summary, size int) string {
 	case summary.NaN == 0:
 		fault = "infinite"
 	}
-	return fmt.Sprintf(
-		"the weight %s is %s in %d of %s",
-		PlainName(weight),
-		fault,
-		summary.Faults(),
-		words.Count(size, "element"),
-	)
+	return fmt.Sprintf("the weight %s is %s in %d of %s",
+		PlainName(weight), fault, summary.Faults(), words.Count(size, "element"))
 }
 
 // eachWeight visits the float weights of all signatures that have values, a few megabytes at a time.

@@ -44,7 +44,8 @@ func classifyOrRegress(ctx context.Context, s *model.Signature, request object) 
 func recordsOf(request object) (records []string, err error) {
 	var shared string
 	if given, found := member(request, "context"); found {
-		if shared, err = recordOf(given); err != nil {
+		shared, err = recordOf(given)
+		if err != nil {
 			return nil, fmt.Errorf("the context: %w", err)
 		}
 	}
@@ -70,7 +71,8 @@ func recordOf(value any) (_ string, err error) {
 	}
 	features := make(map[string]*tensor.Tensor, len(given))
 	for _, field := range given {
-		if features[field.Name], err = featureOf(plain(field.Value)); err != nil {
+		features[field.Name], err = featureOf(plain(field.Value))
+		if err != nil {
 			return "", fmt.Errorf("the feature %q: %w", field.Name, err)
 		}
 	}
@@ -127,13 +129,10 @@ func classifications(outputs map[string]*tensor.Tensor, count int) (any, error) 
 		t, dtype := outputs[key], []tensor.DType{tensor.String, tensor.Float32}[i]
 		if t == nil {
 			continue
-		} else if t.DType() != dtype || !t.Shape().Equal(shape) {
-			return nil, fmt.Errorf(
-				"a classification must give %s as %s, not %s",
-				key,
-				tensor.TypeString(dtype, shape),
-				t.Type(),
-			)
+		}
+		if t.DType() != dtype || !t.Shape().Equal(shape) {
+			return nil, fmt.Errorf("a classification must give %s as %s, not %s",
+				key, tensor.TypeString(dtype, shape), t.Type())
 		}
 		column, err := encode(key, t.Reshape(tensor.Shape{t.Len()}))
 		if err != nil {

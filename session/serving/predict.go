@@ -43,7 +43,8 @@ func predictRows(ctx context.Context, s *model.Signature, instances any) (object
 				`the output %s is a scalar, so it has no rows; send "inputs" in place of "instances"`,
 				output.Name,
 			)
-		} else if i > 0 && len(column) != len(rows) {
+		}
+		if i > 0 && len(column) != len(rows) {
 			return nil, fmt.Errorf(`the outputs %s and %s have %d and %d rows; send "inputs" in place of "instances"`,
 				outputs[0].Name, output.Name, len(rows), len(column))
 		}
@@ -78,13 +79,10 @@ func columnsOf(s *model.Signature, instances any) (any, error) {
 			return nil, fmt.Errorf("instance %d is %s, but the first is an object", i, describe(row))
 		}
 		for _, column := range columns {
-			if column.Value.([]any)[i], ok = member(instance, column.Name); !ok || len(instance) != len(columns) {
-				return nil, fmt.Errorf(
-					"instance %d has %s, but the inputs are %s",
-					i,
-					listed(names(instance)),
-					listed(keys(s.Inputs)),
-				)
+			column.Value.([]any)[i], ok = member(instance, column.Name)
+			if !ok || len(instance) != len(columns) {
+				return nil, fmt.Errorf("instance %d has %s, but the inputs are %s",
+					i, listed(names(instance)), listed(keys(s.Inputs)))
 			}
 		}
 	}
@@ -102,15 +100,14 @@ func names(o object) []string {
 // predict needs every input, even one that nothing reads.
 func predict(ctx context.Context, s *model.Signature, inputs any) (outputs object, err error) {
 	if len(s.Inputs) == 0 || len(s.Outputs) == 0 {
-		return nil, fmt.Errorf(
-			"the signature %s needs an input and an output to be called through the REST API",
-			s.Name,
-		)
+		return nil, fmt.Errorf("the signature %s needs an input and an output to be called through the REST API",
+			s.Name)
 	}
 	columns, ok := named(inputs)
 	if !ok && len(s.Inputs) > 1 {
 		return nil, fmt.Errorf("the model has several inputs, so each must be named: %s", listed(keys(s.Inputs)))
-	} else if !ok {
+	}
+	if !ok {
 		columns = single(s.Inputs[0].Key, inputs)
 	}
 	fed := map[string]*tensor.Tensor{}
@@ -118,7 +115,9 @@ func predict(ctx context.Context, s *model.Signature, inputs any) (outputs objec
 		value, found := member(columns, port.Key)
 		if !found {
 			return nil, fmt.Errorf("the input %s is missing; the body has %s", port.Key, listed(names(columns)))
-		} else if fed[port.Key], err = decode(value, port.Node.DType()); err != nil {
+		}
+		fed[port.Key], err = decode(value, port.Node.DType())
+		if err != nil {
 			return nil, fmt.Errorf("the input %s: %w", port.Key, err)
 		}
 	}

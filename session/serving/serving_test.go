@@ -40,10 +40,8 @@ func negation(t *testing.T, tags, output string) *model.Model {
 		signature_def { key: "serving_default" value {
 			inputs { key: "x" value { name: "x:0" } } outputs { key: "y" value { name: %q } } } } }`
 	folder := t.TempDir()
-	testenv.Must(
-		t,
-		os.WriteFile(filepath.Join(folder, "saved_model.pbtxt"), fmt.Appendf(nil, text, tags, output), 0o600),
-	)
+	testenv.Must(t,
+		os.WriteFile(filepath.Join(folder, "saved_model.pbtxt"), fmt.Appendf(nil, text, tags, output), 0o600))
 	return load(t, folder)
 }
 

@@ -17,9 +17,7 @@ func Encode(features map[string]*tensor.Tensor) (string, error) {
 	}
 	data, err := proto.MarshalOptions{
 		Deterministic: true,
-	}.Marshal(
-		&tfpb.Example{Features: &tfpb.Features{Feature: encoded}},
-	)
+	}.Marshal(&tfpb.Example{Features: &tfpb.Features{Feature: encoded}})
 	return string(data), err
 }
 
@@ -56,8 +54,6 @@ func EncodeSequence(context map[string]*tensor.Tensor, lists map[string][]*tenso
 	}
 	tail, err := proto.MarshalOptions{
 		Deterministic: true,
-	}.Marshal(
-		&tfpb.SequenceExample{FeatureLists: &tfpb.FeatureLists{FeatureList: encoded}},
-	)
+	}.Marshal(&tfpb.SequenceExample{FeatureLists: &tfpb.FeatureLists{FeatureList: encoded}})
 	return head + string(tail), err
 }

@@ -90,16 +90,11 @@ func TestOtherWritersAndMistakes(t *testing.T) {
 
 // Where both take a record, Parse finds what the protobuf library does.
 func FuzzParse(f *testing.F) {
-	f.Add(
-		encoded(
-			f,
-			map[string]*tensor.Tensor{
-				"a": tensor.Vector[int64](1, -1),
-				"b": tensor.Vector("x"),
-				"c": tensor.Vector[float32](2),
-			},
-		),
-	)
+	f.Add(encoded(f, map[string]*tensor.Tensor{
+		"a": tensor.Vector[int64](1, -1),
+		"b": tensor.Vector("x"),
+		"c": tensor.Vector[float32](2),
+	}))
 	f.Fuzz(func(t *testing.T, record string) {
 		features, err := Parse(t.Context(), []string{record})
 		var message tfpb.Example

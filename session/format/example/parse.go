@@ -39,9 +39,11 @@ func Parse(ctx context.Context, records []string) ([]Feature, error) {
 	p := parser{named: map[string]*column{}, count: len(records)}
 	for i, record := range records {
 		p.record, p.position = i, 0
-		if err := p.example(unsafe.Slice(unsafe.StringData(record), len(record))); err != nil {
+		err := p.example(unsafe.Slice(unsafe.StringData(record), len(record)))
+		if err != nil {
 			return nil, fmt.Errorf("record %d %w", i, err)
-		} else if err := ctx.Err(); err != nil {
+		}
+		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +79,8 @@ type parser struct {
 func field(message []byte) (number protowire.Number, wire protowire.Type, content, rest []byte, err error) {
 	number, wire, n := protowire.ConsumeTag(message)
 	if n > 0 {
-		if message = message[n:]; wire == protowire.BytesType {
+		message = message[n:]
+		if wire == protowire.BytesType {
 			content, n = protowire.ConsumeBytes(message)
 		} else if n = protowire.ConsumeFieldValue(number, wire, message); n > 0 {
 			content = message[:n]
@@ -95,7 +98,8 @@ func eachPart(message []byte, last protowire.Number, yield func(protowire.Number
 		number, wire, content, rest, err := field(message)
 		if err != nil || wire != protowire.BytesType || number > last {
 			return errNoExample
-		} else if err := yield(number, content); err != nil {
+		}
+		if err := yield(number, content); err != nil {
 			return err
 		}
 		message = rest
@@ -133,13 +137,8 @@ func (p *parser) entry(entry []byte) error {
 			c.kind = kind
 		} else if kind != c.kind && len(list) > 0 {
 			first, _ := slices.BinarySearch(c.ends, 1)
-			return fmt.Errorf(
-				"has the feature %q as %s, but record %d has it as %s",
-				c.name,
-				kindNames[kind],
-				first,
-				kindNames[c.kind],
-			)
+			return fmt.Errorf("has the feature %q as %s, but record %d has it as %s",
+				c.name, kindNames[kind], first, kindNames[c.kind])
 		}
 		return c.addList(list)
 	})
@@ -149,9 +148,11 @@ func (p *parser) entry(entry []byte) error {
 
 func (p *parser) column(name []byte) (*column, error) {
 	// Most writers keep to one order.
-	if p.position++; p.position <= len(p.columns) && p.columns[p.position-1].name == string(name) {
+	p.position++
+	if p.position <= len(p.columns) && p.columns[p.position-1].name == string(name) {
 		return p.columns[p.position-1], nil
-	} else if c := p.named[string(name)]; c != nil {
+	}
+	if c := p.named[string(name)]; c != nil {
 		return c, nil
 	}
 	// Records whose names all differ would otherwise fill the memory with empty rows.
@@ -181,7 +182,8 @@ func (c *column) length() int { return len(c.texts) + len(c.floats) + len(c.inte
 func (c *column) reach(records int) {
 	if len(c.ends) > records {
 		kept := 0
-		if c.ends = c.ends[:records]; records > 0 {
+		c.ends = c.ends[:records]
+		if records > 0 {
 			kept = c.ends[records-1]
 		}
 		c.texts, c.floats, c.integers = c.texts[:min(kept, len(c.texts))], c.floats[:min(kept, len(c.floats))], c.integers[:min(kept, len(c.integers))]
@@ -195,18 +197,18 @@ func (c *column) reach(records int) {
 func (c *column) addList(list []byte) error {
 	for len(list) > 0 {
 		number, wire, content, rest, err := field(list)
-		switch packed := wire == protowire.BytesType; {
+		packed := wire == protowire.BytesType
+		switch {
 		case err != nil || number != 1:
 			return errNoExample
 		case c.kind == bytesKind && packed:
-			c.texts = append(
-				grow(c.texts, 1),
-				string(content),
-			) // a copy, so that a label does not keep its record's image
+			c.texts = append(grow(c.texts, 1),
+				string(content)) // a copy, so that a label does not keep its record's image
 		case c.kind == floatKind && (packed || wire == protowire.Fixed32Type) && len(content)%4 == 0:
 			c.floats = appendFloats(c.floats, content)
 		case c.kind == int64Kind && (packed || wire == protowire.VarintType):
-			if c.integers, err = appendIntegers(c.integers, content); err != nil {
+			c.integers, err = appendIntegers(c.integers, content)
+			if err != nil {
 				return err
 			}
 		default:

@@ -126,7 +126,8 @@ func parse(function *tfpb.FunctionDef, defs []*tfpb.NodeDef) (*Body, error) {
 	// An argument may have a node's name, and is then told from it by having no output named.
 	byArg := make(map[string]*Node, len(args))
 	for _, arg := range args {
-		if byArg[arg.Name] = arg; b.byName[arg.Name] == nil {
+		byArg[arg.Name] = arg
+		if b.byName[arg.Name] == nil {
 			b.byName[arg.Name] = arg
 		}
 	}
@@ -139,7 +140,8 @@ func parse(function *tfpb.FunctionDef, defs []*tfpb.NodeDef) (*Body, error) {
 	for i, def := range defs {
 		for _, input := range def.GetInput() {
 			ref, err := resolve(input)
-			switch n := &nodes[i]; {
+			n := &nodes[i]
+			switch {
 			case err != nil:
 				return nil, fmt.Errorf("an input of %q: %w", n.Name, err)
 			case strings.HasPrefix(input, "^"):
@@ -256,7 +258,8 @@ func (f *File) parseFunction(name string, fn *function, depth int) (body *Body, 
 			}
 			body.Size += callee.Size
 		}
-		if body.Size++; body.Size > MostNodes {
+		body.Size++
+		if body.Size > MostNodes {
 			return nil, ErrTooLarge
 		}
 	}

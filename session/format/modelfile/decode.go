@@ -49,7 +49,8 @@ func decode(path string) ([]*File, error) {
 	}
 	text := !bytes.ContainsFunc(head, func(r rune) bool { return r < '\t' || r > '\r' && r < ' ' })
 	formats := []string{GraphDef, MetaGraph, SavedModel}
-	switch name := filepath.Base(path); {
+	name := filepath.Base(path)
+	switch {
 	case strings.HasPrefix(name, "saved_model."):
 		slices.Reverse(formats)
 	case strings.Contains(name, ".meta"):
@@ -89,10 +90,7 @@ func decodeAs(format string, data []byte, text bool) (files []*File, err error) 
 	if text {
 		err = prototext.UnmarshalOptions{
 			DiscardUnknown: true,
-		}.Unmarshal(
-			bytes.TrimPrefix(data, []byte("\ufeff")),
-			message,
-		)
+		}.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), message)
 	} else {
 		graphs := [][]byte{data}
 		if format == SavedModel {

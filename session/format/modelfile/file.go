@@ -79,16 +79,19 @@ func Open(path string, tags []string) (*File, error) {
 
 func (f *File) analyse(name string) (err error) {
 	const largeFile = 64 << 20
-	if f.Info, err = os.Stat(name); err != nil {
+	f.Info, err = os.Stat(name)
+	if err != nil {
 		return err
 	}
 	if f.Info.Size() >= largeFile {
 		debug.FreeOSMemory() // the file's bytes, now that they are decoded
 	}
-	if name, err = filepath.Abs(name); err != nil {
+	name, err = filepath.Abs(name)
+	if err != nil {
 		return err
 	}
-	if f.Top, err = parse(nil, f.Meta.GetGraphDef().GetNode()); err != nil {
+	f.Top, err = parse(nil, f.Meta.GetGraphDef().GetNode())
+	if err != nil {
 		return err
 	}
 	switch f.Format {
@@ -125,11 +128,8 @@ func chooseGraph(graphs []*File, tags []string) (*File, error) {
 		offered = append(offered, words.Quoted(has))
 	}
 	if len(tags) == 0 {
-		return nil, fmt.Errorf(
-			"it holds %d graphs; choose one with tags: %s",
-			len(graphs),
-			strings.Join(offered, " or "),
-		)
+		return nil, fmt.Errorf("it holds %d graphs; choose one with tags: %s",
+			len(graphs), strings.Join(offered, " or "))
 	}
 	return nil, fmt.Errorf("no graph has the tags %s; on offer: %s", words.Quoted(tags), strings.Join(offered, " or "))
 }
@@ -161,7 +161,8 @@ func (f *File) readSaver() (err error) {
 		return nil
 	}
 	restore, err := f.Top.Resolve(saver.GetRestoreOpName())
-	if f.Restore = restore.Node; err == nil {
+	f.Restore = restore.Node
+	if err == nil {
 		f.RestorePath, err = f.Top.Resolve(saver.GetFilenameTensorName())
 	}
 	if err != nil {

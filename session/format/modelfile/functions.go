@@ -95,7 +95,8 @@ func (f *File) offerFunction(name string, functions []string, spec *tfpb.Functio
 		if !slices.Equal(t.settings, traces[0].settings) {
 			label += "(" + strings.Join(t.settings, ", ") + ")"
 		}
-		if taken[label]++; taken[label] > 1 {
+		taken[label]++
+		if taken[label] > 1 {
 			label += "#" + strconv.Itoa(taken[label])
 		}
 		if err := f.offerTrace(label, t); err != nil {
@@ -117,7 +118,8 @@ func (f *File) readTrace(function string, spec *tfpb.FunctionSpec) trace {
 	t := trace{function: function}
 	add := func(name string, value, usual *tfpb.StructuredValue) {
 		inputs := flatten(name, value)
-		if t.inputs = append(t.inputs, inputs...); inputs != nil {
+		t.inputs = append(t.inputs, inputs...)
+		if inputs != nil {
 			return
 		}
 		const worseThanAnyOther = 1000
@@ -161,10 +163,8 @@ func (f *File) offerTrace(name string, t trace) error {
 	if err != nil {
 		return err
 	}
-	args, outputs := body.Def.GetSignature().GetInputArg(), flatten(
-		"output",
-		f.concrete(t.function).GetOutputSignature(),
-	)
+	args, outputs := body.Def.GetSignature().GetInputArg(), flatten("output",
+		f.concrete(t.function).GetOutputSignature())
 	if len(t.inputs)+len(f.concrete(t.function).GetBoundInputs()) != len(args) || len(outputs) > len(body.Results) {
 		return fmt.Errorf("its arguments or results are not those that %s has", t.function)
 	}
@@ -174,10 +174,8 @@ func (f *File) offerTrace(name string, t trace) error {
 	s, prefix := &Signature{Name: name, IsFunction: true}, strings.Map(keepInName, name)
 	var inputs []Ref
 	for i, key := range keysOf(t.inputs) {
-		shape := cmp.Or(
-			t.inputs[i].shape,
-			at(body.Def.GetArgAttr()[uint32(i)].GetAttr()["_output_shapes"].GetList().GetShape(), 0),
-		)
+		shape := cmp.Or(t.inputs[i].shape,
+			at(body.Def.GetArgAttr()[uint32(i)].GetAttr()["_output_shapes"].GetList().GetShape(), 0))
 		n := f.Top.add(&Node{Name: prefix + "_" + key, Op: "Placeholder", Attrs: typeAttrs(args[i].GetType(), shape)})
 		inputs, s.Inputs = append(inputs, Ref{Node: n}), append(s.Inputs, &Port{Key: key, Ref: Ref{Node: n}})
 	}
@@ -201,7 +199,8 @@ func joinParts(ports []*Port, leaves []leaf) {
 		spec := leaves[i].whole
 		if spec == nil {
 			continue
-		} else if wholes[spec] == nil {
+		}
+		if wholes[spec] == nil {
 			wholes[spec] = &tfpb.TensorInfo{
 				Encoding: &tfpb.TensorInfo_CompositeTensor_{
 					CompositeTensor: &tfpb.TensorInfo_CompositeTensor{TypeSpec: spec},
@@ -253,10 +252,8 @@ func flatten(name string, value *tfpb.StructuredValue) (leaves []leaf) {
 	}
 	const mostParts = 1000
 	for i := range min(value.GetTypeSpecValue().GetNumFlatComponents(), mostParts) {
-		leaves = append(
-			leaves,
-			leaf{key: fmt.Sprint(name, "/", i), path: fmt.Sprint(name, "/", i), whole: value.GetTypeSpecValue()},
-		)
+		leaves = append(leaves,
+			leaf{key: fmt.Sprint(name, "/", i), path: fmt.Sprint(name, "/", i), whole: value.GetTypeSpecValue()})
 	}
 	for i, item := range itemsOf(value) {
 		leaves = append(leaves, flatten(fmt.Sprint(name, "_", i), item)...)

@@ -152,16 +152,16 @@ func (f *File) captured(id int32) *Node {
 		return n
 	}
 	f.objects[id] = nil // in case it captures itself
-	switch object := f.object(id); {
+	object := f.object(id)
+	switch {
 	case object.GetConstant() != nil:
 		f.objects[id] = f.Top.byName[object.GetConstant().GetOperation()]
 	case object.GetAsset() != nil:
 		f.objects[id] = at(f.Assets, object.GetAsset().GetAssetFileDefIndex()).Node
 	default: // a table, whose op has the same shared name wherever it is made
 		for _, child := range object.GetChildren() {
-			if traces, _ := tracesOf(
-				f.object(child.GetNodeId()),
-			); child.GetLocalName() == "_create_resource" &&
+			traces, _ := tracesOf(f.object(child.GetNodeId()))
+			if child.GetLocalName() == "_create_resource" &&
 				len(traces) > 0 {
 				f.objects[id] = f.addCall(fmt.Sprint("resource_", id), traces[0], nil)
 			}
@@ -173,7 +173,8 @@ func (f *File) captured(id int32) *Node {
 // addCall adds a call of a saved function to the top level. It gives nil if what that captures is not to be had.
 func (f *File) addCall(name, function string, inputs []Ref) *Node {
 	for _, id := range f.concrete(function).GetBoundInputs() {
-		if inputs = append(inputs, Ref{Node: f.captured(id)}); f.captured(id) == nil {
+		inputs = append(inputs, Ref{Node: f.captured(id)})
+		if f.captured(id) == nil {
 			return nil
 		}
 	}
@@ -214,8 +215,7 @@ func (f *File) readGradients() {
 
 // Spare lists the variables of TensorFlow 2's objects, in order.
 func (f *File) Spare() []*Node {
-	return slices.DeleteFunc(
-		slices.Clone(f.Top.Nodes),
-		func(n *Node) bool { return f.Variables[n] == nil || f.Variables[n].Object == 0 },
-	)
+	return slices.DeleteFunc(slices.Clone(f.Top.Nodes), func(n *Node) bool {
+		return f.Variables[n] == nil || f.Variables[n].Object == 0
+	})
 }

@@ -47,7 +47,8 @@ func (f *File) readSignatures() {
 		}
 		s := &Signature{Name: name, Method: defs[name].GetMethodName()}
 		var err error
-		if s.Inputs, err = f.readPorts(defs[name].GetInputs()); err == nil {
+		s.Inputs, err = f.readPorts(defs[name].GetInputs())
+		if err == nil {
 			s.Outputs, err = f.readPorts(defs[name].GetOutputs())
 		}
 		if err != nil {
@@ -61,7 +62,8 @@ func (f *File) readSignatures() {
 		f.offerFunctions()
 		usual = "__call__"
 	}
-	switch i := slices.IndexFunc(f.Signatures, func(s *Signature) bool { return s.Name == usual }); {
+	i := slices.IndexFunc(f.Signatures, func(s *Signature) bool { return s.Name == usual })
+	switch {
 	case i >= 0 || len(f.Signatures) == 1:
 		f.Default = f.Signatures[max(i, 0)]
 	default:

@@ -69,7 +69,8 @@ func (f *File) readVariables() {
 	each("trainable_variables", func(v *Variable, _ *tfpb.VariableDef) { v.Trainable = true })
 	each("local_variables", func(v *Variable, _ *tfpb.VariableDef) { v.Local = true })
 	each("variables", func(v *Variable, def *tfpb.VariableDef) {
-		if v.Saved = true; def.GetSaveSliceInfoDef() != nil {
+		v.Saved = true
+		if def.GetSaveSliceInfoDef() != nil {
 			v.Place = slicePlace(def.GetSaveSliceInfoDef())
 		}
 	})

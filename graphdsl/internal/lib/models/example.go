@@ -65,7 +65,9 @@ func (r record) AttrNames() []string                 { return interp.AttrNames(r
 
 func (r record) Index(c *interp.Call, key lib.Value) (lib.Value, error) { return c.Item(r.Bytes, key) }
 
-func (r record) Each(c *interp.Call, yield func(lib.Value) error) error { return c.Each(r.Bytes, yield) }
+func (r record) Each(c *interp.Call, yield func(lib.Value) error) error {
+	return c.Each(r.Bytes, yield)
+}
 
 func (r record) Contains(c *interp.Call, item lib.Value) (bool, error) {
 	if part, isText := interp.AsString(item); isText {

@@ -80,12 +80,15 @@ func collectWhenDropped(st *lib.State, m weak.Pointer[Model]) {
 func PutNamed(c lib.Call, into map[string]any, from *interp.Dict, what string) (err error) {
 	for key, v := range from.All() {
 		name, isString := key.(string)
-		if _, twice := into[name]; !isString {
+		_, twice := into[name]
+		if !isString {
 			return interp.Errorf("each %s is named by a string, not by %s", what, interp.Describe(key))
-		} else if twice {
+		}
+		if twice {
 			return interp.Errorf("the %s %q is given twice", what, name)
 		}
-		if into[name], err = c.Literal(v); err != nil {
+		into[name], err = c.Literal(v)
+		if err != nil {
 			return err
 		}
 	}
@@ -322,11 +325,8 @@ func (v *Signature) ByKey(given lib.Value) (*interp.Dict, error) {
 		ports = slices.DeleteFunc(slices.Clone(ports), func(p model.Port) bool { return !p.Required })
 	}
 	if len(ports) != 1 {
-		return nil, interp.Errorf(
-			"the model takes %s, so name each: %s",
-			words.Count(len(v.Signature.Inputs), "input"),
-			v.summary(),
-		)
+		return nil, interp.Errorf("the model takes %s, so name each: %s",
+			words.Count(len(v.Signature.Inputs), "input"), v.summary())
 	}
 	d := new(interp.Dict)
 	d.Put(ports[0].Key, given)

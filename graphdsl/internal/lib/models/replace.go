@@ -29,18 +29,18 @@ func (v *Model) replace(c lib.Call) (lib.Value, error) {
 			key, err = v.Index(c.Call, key)
 		}
 		old, isNode := key.(*graph.Node)
-		switch _, twice := replacements[old]; {
+		_, twice := replacements[old]
+		switch {
 		case err != nil:
 			return nil, err
 		case !isNode:
-			return nil, interp.Errorf(
-				"cannot replace %s: only a node, or the name of one, can be replaced",
-				interp.Describe(key),
-			)
+			return nil, interp.Errorf("cannot replace %s: only a node, or the name of one, can be replaced",
+				interp.Describe(key))
 		case twice:
 			return nil, interp.Errorf("%s is replaced twice", old.Name())
 		}
-		if replacements[old], err = c.Literal(value); err != nil {
+		replacements[old], err = c.Literal(value)
+		if err != nil {
 			return nil, err
 		}
 	}
