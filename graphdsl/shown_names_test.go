@@ -146,7 +146,7 @@ func (s shownModel) checkPictures() {
 		s.checkBoxes(fmt.Sprintf("show_graph(m, within=%q, boxes=200)", layer.Name), layer.Ops)
 	}
 	for op := range graph.WithBodies(s.m.Default.Ops()) {
-		if op.FuncAttr("body") != nil {
+		if op.FuncAttr("body") != nil && !model.IsIntermediate(op) {
 			s.checkBoxes(fmt.Sprintf("show_graph(m, body=%q, boxes=200)", model.FetchName(op.Node())), nil)
 		}
 	}
@@ -180,9 +180,9 @@ func (s shownModel) checkBoxes(code string, inside []*graph.Op) {
 			s.t.Errorf("%s: %q fetches %v, which is of another layer", code, said, n)
 		case isJoined, strings.Contains(code, "body=") && row[1] == "Placeholder": // what the loop is given
 		case inside == nil && outputs[title] == n:
-		case !strings.Contains(said, "  "+op.Type()) && !strings.HasPrefix(path.Base(title), op.Type()) &&
-			n.Variable() == nil && n.Constant() == nil && op.Type() != "VariableV2":
-			s.t.Errorf("%s: %q fetches a %s", code, said, op.Type())
+		case !strings.Contains(said, "  "+model.OpType(op)) && !strings.HasPrefix(path.Base(title), model.OpType(op)) &&
+			n.Variable() == nil && n.Constant() == nil && model.OpType(op) != "VariableV2":
+			s.t.Errorf("%s: %q fetches a %s", code, said, model.OpType(op))
 		case !strings.Contains(said, tensor.TypeString(n.DType(), n.Shape())) &&
 			!regexp.MustCompile(`\(:\d+\)| tensors$|runs first$`).MatchString(said):
 			s.t.Errorf("%s: %q fetches %v", code, said, n)
@@ -195,11 +195,11 @@ func (s shownModel) checkBoxes(code string, inside []*graph.Op) {
 func isNear(n *graph.Node, ops []*graph.Op) bool {
 	return slices.ContainsFunc(ops, func(op *graph.Op) bool {
 		sources := slices.Clone(op.Controls())
-		for _, input := range op.Inputs() {
+		for _, input := range model.OpInputs(op) {
 			sources = append(sources, input.Op())
 		}
 		identities := slices.DeleteFunc(slices.Clone(sources), func(op *graph.Op) bool {
-			return op.Type() != "Identity"
+			return model.OpType(op) != "Identity"
 		})
 		return op == n.Op() || model.Takes(op, n) || slices.Contains(sources, n.Op()) || isNear(n, identities)
 	})
@@ -222,7 +222,7 @@ func (s shownModel) checkProbe() {
 			}
 			s.total["rows of probes"]++
 			n := s.fetch(row[0])
-			isAsShown := slices.Contains(row, n.Op().Type()) || n.Variable() != nil
+			isAsShown := slices.Contains(row, model.OpType(n.Op())) || n.Variable() != nil
 			isRight := !seen[n]
 			if code == "p" { // where a fault's row comes twice
 				isRight = s.must(fmt.Sprintf("p[%[1]q].node is m[%[1]q]", row[0])) == "True\n"

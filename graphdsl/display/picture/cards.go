@@ -72,7 +72,8 @@ func (c card) draw() drawing {
 	face := column(0,
 		topSide, textPen.in(rgb(0x1c2026)).write(c.name...), detailPen.in(rgb(0x4a5058)).write(c.detail...))
 	face = face.atLeast(vg.Point{X: 24}, centre).padded(8, 4)
-	radius, behind, shift := vg.Length(4), vg.Length(0), pt(2.5, 2.5)
+	var radius, behind vg.Length = 4, 0
+	shift := pt(2.5, 2.5)
 	if c.isPort {
 		radius = 9
 	}

@@ -87,7 +87,8 @@ func (t *treeWriter) leadsTo(from, to int) bool {
 
 func (t *treeWriter) describe(link fold.Link, room int) string {
 	const narrowest, widestValue = 8, 100
-	box, name, p := t.Boxes[link.From], boxName(t.Boxes[link.From]), t.page
+	box, p := t.Boxes[link.From], t.page
+	name := boxName(box)
 	value := render.Label(link.Value, widestValue)
 	switch {
 	case link.Control && link.Name != "":

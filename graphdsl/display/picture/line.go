@@ -36,12 +36,8 @@ func (l *lineLayer) addTo(ctx context.Context, s *scene) {
 		for _, p := range points {
 			if math.IsNaN(p.y) && p.x >= 0 && p.x <= 1 {
 				if faults == nil {
-					faults = &raster{
-						cells:   make([]swatch, lineColumns),
-						rows:    1,
-						columns: lineColumns,
-						to:      point{1, 0.02},
-					}
+					faults = &raster{rows: 1, columns: lineColumns, to: point{1, 0.02}}
+					faults.cells = make([]swatch, lineColumns)
 					s.marks = append(s.marks, faults)
 				}
 				faults.cells[int(p.x*(lineColumns-1))] = faultSwatch

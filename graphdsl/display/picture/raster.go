@@ -14,7 +14,7 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// raster is the mark of a heat map or of an image: a grid of coloured cells.
+// raster is a grid of coloured cells: a heat map, an image, or the strip that marks a line's faults.
 type raster struct {
 	cells         []swatch
 	rows, columns int

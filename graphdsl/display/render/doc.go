@@ -34,8 +34,7 @@ func (d Doc) Lines(p Page) (lines []string) {
 				lines = append(lines, "")
 			}
 			lines = append(lines, p.titleLines(section.Title)...)
-			indent = 2
-			page = p.inner(indent, p.budget)
+			page, indent = p.inner(2, p.budget), 2
 		}
 		if section.Body != nil {
 			lines = append(lines, Beside(nil, indent, section.Body.Lines(page)...)...)

@@ -50,7 +50,10 @@ func cellOf(value any) cell {
 	case Code:
 		return cellOf(Prose{string(v), mono})
 	case bool:
-		return cell{text: map[bool]string{true: "yes", false: "no"}[v]}
+		if v {
+			return cell{text: "yes"}
+		}
+		return cell{text: "no"}
 	case Numeral:
 		return number(string(v))
 	case int:

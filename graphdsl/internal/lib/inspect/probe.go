@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
@@ -173,6 +174,10 @@ func (v *probeValue) find(key lib.Value) (rows []int) {
 		if len(rows) > 0 {
 			break
 		}
+	}
+	// Two nodes of a file may have one name, which the table then shows for only one of them.
+	if at := slices.IndexFunc(rows, func(i int) bool { return model.FetchName(v.readings[i].Node) == name }); at >= 0 {
+		return rows[at : at+1]
 	}
 	return rows
 }

@@ -141,7 +141,7 @@ func (g *subgraph) findOps() {
 		isInput[input.node] = true
 	}
 	g.ops = graph.Needed(nodesOf(g.outputs), func(n *graph.Node) bool { return isInput[n] || n.Variable() != nil })
-	g.ops = slices.DeleteFunc(g.ops, isCallSeam)
+	g.ops = slices.DeleteFunc(g.ops, func(op *graph.Op) bool { return isCallSeam(op) || model.IsIntermediate(op) })
 	slices.SortFunc(g.ops, func(a, b *graph.Op) int { return cmp.Compare(a.ID(), b.ID()) })
 }
 

@@ -116,7 +116,7 @@ func typeOf(n *graph.Node) string { return tensor.TypeString(n.DType(), n.Shape(
 
 func (s *sketcher) describe(n *graph.Node, otherwise fold.Role) fold.Op {
 	name := model.FetchName(n)
-	op := fold.Op{Name: name, Fetch: name, Type: n.Op().Type(), Role: otherwise, Layer: s.layers[n.Op()]}
+	op := fold.Op{Name: name, Fetch: name, Type: model.OpType(n.Op()), Role: otherwise, Layer: s.layers[n.Op()]}
 	op.Path = cmp.Or(model.PlainName(n), name)
 	constant := n.Constant()
 	switch {
@@ -155,16 +155,18 @@ func timesApplied(layer model.Layer) (times int) {
 }
 
 func sourcesOf(op *graph.Op) []*graph.Node {
-	sources := slices.Clip(op.Inputs())
+	sources := slices.Clip(model.OpInputs(op))
 	for _, control := range op.Controls() {
-		sources = append(sources, control.Done())
+		if !model.IsIntermediate(control) {
+			sources = append(sources, control.Done())
+		}
 	}
 	return sources
 }
 
 // isCallSeam reports whether op only hands a value into or out of a model's function.
 func isCallSeam(op *graph.Op) bool {
-	if op.Type() != "Identity" || len(op.Controls()) > 0 || op.Node().Variable() != nil {
+	if model.OpType(op) != "Identity" || len(op.Controls()) > 0 || op.Node().Variable() != nil {
 		return false
 	}
 	scope, last := path.Split(op.Node().Name())
