@@ -182,8 +182,8 @@ func (op *Op) Writes() bool {
 // IsWrite reports whether n is there to be run for what it changes: an assignment,
 // an optimiser's step, a branch or loop with one inside, or a group that holds any of these.
 func (n *Node) IsWrite() bool {
-	if n.op.Writes() {
-		return true
+	if n.op.Writes() { // an op such as a queue's size counts as a write only for want of knowing better
+		return n.index < 0 || n.op.WritesVariables() || len(n.op.Funcs()) > 0
 	}
 	if n.op.Type() != "NoOp" {
 		return n.op.BoolAttr(Assignment)
