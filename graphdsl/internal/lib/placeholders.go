@@ -220,12 +220,8 @@ func (st *State) ExplainReplaced(missing *graph.Node) string {
 		if r.old.Value() != missing || st.successor(r, missing) != nil {
 			continue
 		}
-		why := fmt.Sprintf(
-			"%s is the %s from %v, which has been replaced",
-			missing.Name(),
-			r.name,
-			Origin(missing.Op()),
-		)
+		why := fmt.Sprintf("%s is the %s from %v, which has been replaced",
+			missing.Name(), r.name, Origin(missing.Op()))
 		if holder := st.holderOf(r, missing); holder != "" {
 			return why + "; " + holder + " still holds it, so feed it from there or build again what uses it"
 		}

@@ -93,16 +93,8 @@ func (st *State) CheckInput(n *graph.Node) error {
 	if !ok {
 		return nil
 	}
-	return interp.Errorf(
-		"%s is no longer the placeholder, so a value for it would skip the steps between them",
-		lost.name,
-	).
-		Hint(
-			"%v",
-			lost,
-		).
-		Hint(
-			"%s",
-			lost.advice(),
-		)
+	return interp.Errorf("%s is no longer the placeholder, so a value for it would skip the steps between them",
+		lost.name).
+		Hint("%v", lost).
+		Hint("%s", lost.advice())
 }
