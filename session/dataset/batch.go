@@ -18,6 +18,7 @@ type Batch struct {
 	Start   int  // the number of its first row in the whole set
 	Rows    int  // without the padding
 	Padding int  // copies of the last row, which fill a size that a model is fixed to
+	Fixed   bool // a model takes no other number of rows
 	Whole   bool // the set was not cut, and is all here. Its arrays may have no rows in common, and Rows is 0
 
 	Feeds []session.Feeds  // for each signature: tensors, quantised where an input is
@@ -40,6 +41,12 @@ func (b *Batch) RowsOf(signature int, t *tensor.Tensor) (rows *tensor.Tensor, ha
 		return t.Reshape(append(tensor.Shape{1}, t.Shape()...)), true
 	}
 	return t, false
+}
+
+// CouldBeRows reports whether the first axis of a shape in the graph could be the batch's
+// rows. A size that the graph states for any batch is not, even where the two are equal.
+func (b *Batch) CouldBeRows(shape tensor.Shape) bool {
+	return b.Fixed || b.reader.size == 1 || len(shape) == 0 || shape[0] == tensor.Unknown
 }
 
 // Trim is [Batch.RowsOf] for a caller that takes the tensor either way.

@@ -39,25 +39,40 @@ func (r *Reader) choose(signature *model.Signature, earlier []choice) ([]choice,
 	if len(unnamed) == 0 {
 		return chosen, nil
 	}
-	var last choice
-	var err error
-	switch {
-	case len(unnamed) > 1:
-		err = r.missing(unnamed, "")
-	case len(chosen) == 0 && len(earlier) == 1:
-		last = earlier[0]
-		last.port = unnamed[0]
-	default:
-		last, err = r.chooseLeft(unnamed[0], chosen)
-	}
+	last, err := r.chooseUnnamed(unnamed, chosen, earlier)
 	if err == nil {
 		return append(chosen, last), nil
 	}
-	mayLack := r.options.Partial && (len(chosen) > 0 || len(r.set.columns) == 0)
-	if mayLack || len(r.set.columns) == 0 && !unnamed[0].Required {
+	isEmpty := len(r.set.columns) == 0
+	if r.options.Partial && (len(chosen) > 0 || isEmpty) || isEmpty && !unnamed[0].Required {
 		return chosen, nil
 	}
 	return nil, err
+}
+
+// chooseUnnamed is for a model whose only input of rows no column names.
+// Among several inputs, a column with another name is more likely a mistake than the one that was meant.
+func (r *Reader) chooseUnnamed(unnamed []model.Port, chosen, earlier []choice) (choice, error) {
+	port := unnamed[0]
+	hasRows := func(c choice) bool { return c.port.Required && c.columns[0].Scalar == nil }
+	switch {
+	case len(unnamed) > 1:
+		return choice{}, r.missing(unnamed, "")
+	case slices.ContainsFunc(port.Features, r.hasFeature):
+		return r.chooseFeatures(port)
+	case slices.ContainsFunc(chosen, hasRows):
+		return choice{}, r.missing(unnamed, "")
+	case len(chosen) == 0 && len(earlier) == 1 && !earlier[0].encodes():
+		return choice{port: port, columns: earlier[0].columns}, nil
+	}
+	found, err := r.chooseAmong(r.left(chosen, false), port)
+	if err == nil {
+		return found, nil
+	}
+	if found, errWithShared := r.chooseAmong(r.left(chosen, true), port); errWithShared == nil {
+		return found, nil
+	}
+	return choice{}, err
 }
 
 func (r *Reader) columnFor(port model.Port) (arrayfile.Column, bool) {
@@ -67,21 +82,27 @@ func (r *Reader) columnFor(port model.Port) (arrayfile.Column, bool) {
 	key := cmp.Or(r.options.Rename[port.Node], port.Key)
 	for _, name := range []string{key, strings.TrimSuffix(key, ":0")} {
 		column, err := r.set.Column(name)
-		if err == nil && (column.Name == name || !r.isKept(column)) {
+		if err == nil && (column.Name == name || !r.isKept(column, true)) {
 			return column, true
 		}
 	}
 	return arrayfile.Column{}, false
 }
 
-func (r *Reader) isKept(column arrayfile.Column) bool {
-	return slices.ContainsFunc(r.kept, func(at int) bool { return r.requests[at].Name == column.Name })
+// isKept reports whether a column is one of [Options.Keep], which with share leaves out those that may be shared.
+func (r *Reader) isKept(column arrayfile.Column, share bool) bool {
+	for i, keep := range r.options.Keep {
+		if r.requests[r.kept[i]].Name == column.Name && (!share || !keep.MayShare) {
+			return true
+		}
+	}
+	return false
 }
 
 // left lists the columns that have no other use.
-func (r *Reader) left(chosen []choice) []arrayfile.Column {
+func (r *Reader) left(chosen []choice, share bool) []arrayfile.Column {
 	return filter(r.set.columns, func(column arrayfile.Column) bool {
-		return !r.isKept(column) && !column.Records && !isChosen(column.Name, chosen)
+		return !r.isKept(column, share) && !column.Records && !isChosen(column.Name, chosen)
 	})
 }
 
@@ -91,12 +112,8 @@ func isChosen(name string, chosen []choice) bool {
 	})
 }
 
-// chooseLeft is for the one input that no column names.
-func (r *Reader) chooseLeft(port model.Port, chosen []choice) (choice, error) {
-	left := r.left(chosen)
-	if port.Features != nil && slices.ContainsFunc(port.Features, r.hasFeature) {
-		return r.chooseFeatures(port)
-	}
+// chooseAmong takes the image, the only array that suits, or numeric columns that are as many as the input is wide.
+func (r *Reader) chooseAmong(left []arrayfile.Column, port model.Port) (choice, error) {
 	images := filter(left, func(c arrayfile.Column) bool { return c.Image })
 	if len(images) == 1 {
 		return choice{port: port, columns: images}, nil
@@ -116,22 +133,15 @@ func (r *Reader) chooseLeft(port model.Port, chosen []choice) (choice, error) {
 		if len(singles) == width {
 			return choice{port: port, columns: singles}, nil
 		}
-		return choice{}, r.missing([]model.Port{port}, fmt.Sprintf("it takes %d numbers a row, and %s %s left: %s",
-			width, words.Count(len(singles), "numeric column"), isOrAre(len(singles)),
-			words.Abridge(arrayfile.ColumnNames(singles))))
+		reason := fmt.Sprintf("it takes %d numbers a row, and the numeric columns that are left are %d: %s",
+			width, len(singles), words.Abridge(arrayfile.ColumnNames(singles)))
+		return choice{}, r.missing([]model.Port{port}, reason)
 	case len(suitable) == 1:
 		return choice{port: port, columns: suitable}, nil
 	case takesText && len(suitable) == 0 && len(r.set.columns) > 0 && r.set.columns[0].Records:
 		return choice{port: port, columns: r.set.columns[:1]}, nil
 	}
 	return choice{}, r.missing([]model.Port{port}, "")
-}
-
-func isOrAre(count int) string {
-	if count == 1 {
-		return "is"
-	}
-	return "are"
 }
 
 func (r *Reader) hasFeature(feature model.Feature) bool {
@@ -199,7 +209,7 @@ func (c choice) note(rename map[*graph.Node]string) string {
 	switch {
 	case c.decodes():
 		layout, _ := layoutOf(c.port.Shape)
-		got = "each image as " + layout.String()
+		got = "each image as " + layout.describe(pixelRange(c.port))
 	case c.encodes():
 		got = "tf.Examples made of " + words.List(names)
 	case first.Records:

@@ -11,6 +11,7 @@ import (
 	"github.com/tfrepl/tfrepl/session/format/example"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
+	"github.com/tfrepl/tfrepl/tensor/stats"
 )
 
 // A feed makes the value of one input out of the columns of a batch.
@@ -58,12 +59,8 @@ func (f *feed) prepareDecoder(signature *model.Signature) (err error) {
 	if !ok {
 		return fmt.Errorf("the input %s is %s, which is not the shape of an image", f.port.Key, f.portType())
 	}
-	dtype := f.port.DType
-	if dtype != tensor.Uint8 && model.QuantizationOf(f.port.Node) != nil {
-		dtype = tensor.Float32
-	}
 	f.flat, f.oneRow = false, len(f.port.Shape) == 3 && !layout.noChannelAxis
-	f.decoder, err = newImageDecoder(signature.Model().Session(), layout, dtype)
+	f.decoder, err = newImageDecoder(signature.Model().Session(), layout, f.port)
 	return err
 }
 
@@ -101,11 +98,12 @@ func (f *feed) fixedSize() int {
 }
 
 // value gives what is fed, with the last row repeated up to size.
-func (f *feed) value(ctx context.Context, read []*tensor.Tensor, size int) (*tensor.Tensor, error) {
+func (f *feed) value(ctx context.Context, read []*tensor.Tensor, size int, notice func(string)) (*tensor.Tensor, error) {
 	rows, err := f.gather(ctx, read)
 	if err != nil {
 		return nil, err
 	}
+	noticeClipping(ctx, f.port, rows, notice)
 	rows, err = toStored(f.port, rows)
 	if err != nil {
 		return nil, err
@@ -175,6 +173,21 @@ func (f *feed) sideBySide(columns []*tensor.Tensor) (*tensor.Tensor, error) {
 		}
 		return nil
 	})
+}
+
+// noticeClipping tells of real values far outside what a quantised input can hold, as those that were not scaled are.
+func noticeClipping(ctx context.Context, port model.Port, values *tensor.Tensor, notice func(string)) {
+	quantization := model.QuantizationOf(port.Node)
+	if quantization == nil || !values.DType().IsFloat() {
+		return
+	}
+	low, high := quantization.Range()
+	margin := (high - low) / 2 // calibration seldom meets the very extremes
+	summary, err := stats.Of(ctx, values)
+	if err == nil && (summary.Min < low-margin || summary.Max > high+margin) {
+		notice(fmt.Sprintf("the input %s holds values from %.3g to %.3g, and some of the data is far outside; it is clipped",
+			port.Key, low, high))
+	}
 }
 
 // toStored quantises real values for an input that needs it, and gives the input's dtype.

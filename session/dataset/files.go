@@ -24,6 +24,11 @@ func openFiles(ctx context.Context, paths []string) (*Set, error) {
 	if len(s.columns) == 0 {
 		return nil, ErrNoRows
 	}
+	for i, column := range s.columns {
+		if column.Scalar != nil && len(paths) > 1 { // each file may have another, so it can only be passed over
+			s.columns[i] = arrayfile.Column{Name: column.Name}
+		}
+	}
 	offsets := make([]int64, len(paths)+1)
 	for i, path := range paths {
 		offsets[i+1] = offsets[i]

@@ -66,6 +66,9 @@ func (r *memoryRows) Read(limit int, requests []arrayfile.Request) (int, []*tens
 		if a.err != nil {
 			return 0, nil, fmt.Errorf("%s: %w", describeColumn(a.Name), a.err)
 		}
+		if a.tensor.Rank() == 0 {
+			return 0, nil, fmt.Errorf("%s is a scalar, and has no rows", describeColumn(a.Name))
+		}
 		rows := a.tensor.Shape()[0]
 		if i > 0 && rows != r.total {
 			return 0, nil, arrayfile.DifferInLength(requests[0].Name, r.total, a.Name, rows)

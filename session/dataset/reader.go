@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"runtime/debug"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/session"
@@ -33,8 +34,12 @@ type Options struct {
 	Notice   func(text string)     // is told what a user might not expect of a file
 }
 
-// Keep asks for a column in a dtype. With none, a table gives its cells as text, and others what they store.
-type Keep = arrayfile.Request
+// Keep asks for a column.
+type Keep struct {
+	Name     string
+	DType    tensor.DType // with none, a table gives its cells as text, and others what they store
+	MayShare bool         // it may go to an input that no column names, as a label never may
+}
 
 // Reader gives a set to some signatures, the same rows to each.
 type Reader struct {
@@ -110,7 +115,7 @@ func (r *Reader) describe(all []choice) {
 		r.addNote(c.note(r.options.Rename))
 	}
 	if r.set.images == nil && !isChosen("", all) {
-		r.Unused = arrayfile.ColumnNames(r.left(all))
+		r.Unused = arrayfile.ColumnNames(r.left(all, false))
 	}
 }
 
@@ -187,6 +192,7 @@ func (r *Reader) constant(c choice) (*tensor.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
+	noticeClipping(context.Background(), c.port, t, r.Notice)
 	return model.ToStored(c.port.Node, t)
 }
 
@@ -208,6 +214,7 @@ type readAhead struct {
 	total   int
 	notices []string
 	err     error
+	fault   any // a panic, to be raised where the caller can recover from it
 }
 
 // Each gives use the batches in order, and reads the next one meanwhile.
@@ -237,6 +244,9 @@ func (r *Reader) each(ctx context.Context, use func(*Batch) error) error {
 		for _, text := range result.notices {
 			r.Notice(text)
 		}
+		if result.fault != nil {
+			panic(result.fault)
+		}
 		if ctx.Err() != nil {
 			break
 		}
@@ -263,12 +273,18 @@ func (r *Reader) Notice(text string) {
 
 // readAll sends each batch, and then a result with none.
 func (r *Reader) readAll(ctx context.Context, results chan<- readAhead) {
-	defer close(results)
+	defer func() {
+		if fault := recover(); fault != nil {
+			results <- readAhead{fault: fmt.Sprintf("%v\n%s", fault, debug.Stack())}
+		}
+		close(results)
+	}()
 	var result readAhead
-	rows := r.set.open(ctx, func(text string) { result.notices = append(result.notices, text) })
+	notice := func(text string) { result.notices = append(result.notices, text) }
+	rows := r.set.open(ctx, notice)
 	defer rows.Close()
 	for start := 0; ctx.Err() == nil; {
-		batch, err := r.read(ctx, rows, start)
+		batch, err := r.read(ctx, rows, start, notice)
 		if batch == nil {
 			result.err = r.locate(start, err)
 			results <- result
@@ -285,7 +301,7 @@ func (r *Reader) readAll(ctx context.Context, results chan<- readAhead) {
 }
 
 // read gives nil after the last batch.
-func (r *Reader) read(ctx context.Context, rows arrayfile.Rows, start int) (*Batch, error) {
+func (r *Reader) read(ctx context.Context, rows arrayfile.Rows, start int, notice func(string)) (*Batch, error) {
 	count, values, err := rows.Read(r.size, r.requests)
 	switch {
 	case err != nil:
@@ -310,7 +326,7 @@ func (r *Reader) read(ctx context.Context, rows arrayfile.Rows, start int) (*Bat
 	}
 	for i, feeds := range r.feeds {
 		for _, f := range feeds {
-			batch.Feeds[i][f.port.Node], err = f.value(ctx, values, count+batch.Padding)
+			batch.Feeds[i][f.port.Node], err = f.value(ctx, values, count+batch.Padding, notice)
 			if err != nil {
 				return nil, err
 			}
@@ -320,7 +336,7 @@ func (r *Reader) read(ctx context.Context, rows arrayfile.Rows, start int) (*Bat
 }
 
 func (r *Reader) newBatch(start, rows int) *Batch {
-	batch := &Batch{Start: start, Rows: rows, reader: r}
+	batch := &Batch{Start: start, Rows: rows, Fixed: r.fixed, reader: r}
 	for _, constants := range r.constants {
 		batch.Feeds = append(batch.Feeds, maps.Clone(constants))
 	}

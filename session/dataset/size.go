@@ -17,6 +17,9 @@ const (
 // chooseSize settles how many rows make a batch.
 func (r *Reader) chooseSize() error {
 	good := maxBatch
+	for _, column := range r.set.columns {
+		good = min(good, max(batchBytes/batchesAhead/max(column.Bytes, 1), 1))
+	}
 	for i, feeds := range r.feeds {
 		for _, f := range feeds {
 			fixed := f.fixedSize()

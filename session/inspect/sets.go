@@ -56,7 +56,7 @@ func ProbeSet(ctx context.Context, signature *model.Signature, reader *dataset.R
 		}
 		size := batch.Rows + batch.Padding
 		for i, r := range report.Readings {
-			hasRows[i] = hasRows[i] && len(r.Shape) > 0 && r.Shape[0] == size
+			hasRows[i] = hasRows[i] && len(r.Shape) > 0 && r.Shape[0] == size && batch.CouldBeRows(r.Node.Shape())
 		}
 		rows, padding = rows+size, batch.Padding
 		return nil

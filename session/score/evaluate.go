@@ -39,7 +39,7 @@ func Evaluate(ctx context.Context, signature *model.Signature, set *dataset.Set,
 	reading := options.Reading
 	reading.Keep = []dataset.Keep{{Name: options.Label, DType: tensor.Float64}}
 	if options.By != "" {
-		reading.Keep = append(reading.Keep, dataset.Keep{Name: options.By})
+		reading.Keep = append(reading.Keep, dataset.Keep{Name: options.By, MayShare: true})
 	}
 	reader, err := set.Bind(reading, signature)
 	if err != nil {
@@ -56,7 +56,7 @@ func Evaluate(ctx context.Context, signature *model.Signature, set *dataset.Set,
 	if err != nil {
 		return nil, e.explain(err)
 	}
-	return e.report(reader.Notes)
+	return e.report(slices.Concat(signature.Warnings(), reader.Notes))
 }
 
 // OutputError reports that an output must be chosen, or that the model has none of a name.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/dataset"
@@ -16,7 +17,7 @@ import (
 )
 
 // Predict gives the outputs for all the rows of a set, in real values where the model is quantised.
-// The notes say what the inputs got, where their names do not.
+// The notes say what the inputs got, where their names do not, and whether the model is random or mixes rows.
 func Predict(
 	ctx context.Context,
 	signature *model.Signature,
@@ -54,7 +55,7 @@ func Predict(
 			return nil, nil, fmt.Errorf("the output %s: %w", output.port.Key, err)
 		}
 	}
-	return outputs, reader.Notes, nil
+	return outputs, slices.Concat(signature.Warnings(), reader.Notes), nil
 }
 
 func checkCallable(signature *model.Signature) error {
@@ -134,7 +135,7 @@ func (g *gatheredOutput) add(batch *dataset.Batch, value *tensor.Tensor) error {
 // rowsOf gives an output with exactly a row for each of the batch's own.
 func rowsOf(port model.Port, batch *dataset.Batch, value *tensor.Tensor) (*tensor.Tensor, error) {
 	rows, hasRows := batch.RowsOf(0, value)
-	if port.Whole != nil || !hasRows {
+	if port.Whole != nil || !hasRows || !batch.CouldBeRows(port.Shape) {
 		return nil, fmt.Errorf("the output %s is %s for %s, so it has no row for each",
 			port.Key, value.Type(), words.Count(batch.Rows+batch.Padding, "row"))
 	}

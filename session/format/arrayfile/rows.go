@@ -18,6 +18,7 @@ type Column struct {
 	Flat    bool           // the format stores a row's values without their shape
 	Spelled bool           // it is text that seems to spell numbers or booleans; see [ParseCells]
 	Records bool           // it is the records of a TFRecord file, unparsed
+	Bytes   int            // of the first record, for the records
 	Image   bool           // its rows are the contents of image files
 }
 

@@ -32,7 +32,7 @@ func openRecordRows(file *input) (Rows, error) {
 		return nil, err
 	}
 	r.ahead = []string{first}
-	r.columns = []Column{{DType: tensor.String, Shape: tensor.Shape{}, Records: true}}
+	r.columns = []Column{{DType: tensor.String, Shape: tensor.Shape{}, Records: true, Bytes: len(first)}}
 	features, _ := example.Parse(file.ctx, r.ahead) // records of another kind have no features
 	for _, feature := range features {
 		values := feature.Values
