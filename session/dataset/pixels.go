@@ -122,11 +122,8 @@ func (d *imageDecoder) decode(ctx context.Context, contents *tensor.Tensor) (*te
 		errs := make([]error, contents.Len())
 		place := func(row int, image *tensor.Tensor) error {
 			if shape := image.Shape()[1:]; !shape.Equal(rowShape) {
-				return fmt.Errorf(
-					"the image is %v, and an earlier one %v; images that differ need a batch of 1",
-					shape,
-					rowShape,
-				)
+				return fmt.Errorf("the image is %v, and an earlier one %v; images that differ need a batch of 1",
+					shape, rowShape)
 			}
 			image.ReadBytes(func(pixels []byte) { copy(batch[row*len(pixels):], pixels) })
 			// The next image can then be decoded into memory that is still in the cache.

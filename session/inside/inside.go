@@ -61,7 +61,8 @@ func NewPlan(s *session.Session, fetches []*graph.Node) (Plan, error) {
 			outermost[i] = r.want(n)
 		}
 		for i, n := range fetches {
-			if p.inside = append(p.inside, outermost[i] != nil); p.inside[i] {
+			p.inside = append(p.inside, outermost[i] != nil)
+			if p.inside[i] {
 				p.Fetches = append(p.Fetches, r.histories(outermost[i])[n]...)
 			} else {
 				p.Fetches = append(p.Fetches, n)

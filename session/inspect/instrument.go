@@ -219,7 +219,8 @@ var plainIntegers = map[tensor.DType]tensor.DType{
 
 // summarise gives a full summary.
 func summarise(b *graph.Builder, n *graph.Node) *graph.Node {
-	switch dtype := n.DType(); {
+	dtype := n.DType()
+	switch {
 	case dtype == tensor.Complex64:
 		n = b.Op("ComplexAbs", n, graph.Attrs{"Tout": tensor.Float32})
 	case dtype == tensor.Complex128:

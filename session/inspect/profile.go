@@ -21,7 +21,8 @@ func Profile(
 	fetches = outsideAll(fetches)
 	ops := dryrun.Ops(fetches, feeds)
 	var runs []session.Profile
-	if warm = dryrun.EffectsOf(ops...).Invisible(); warm {
+	warm = dryrun.EffectsOf(ops...).Invisible()
+	if warm {
 		r, err := dryrun.New(ctx, s, ops)
 		if err != nil {
 			return nil, false, err
@@ -31,12 +32,14 @@ func Profile(
 		copies, err := r.OnCopies(ctx, fetches, feeds)
 		for trials, start := 0, time.Now(); err == nil && trials < mostTrials && time.Since(start) < enough; trials++ {
 			// A failure is left for the real run to report, with the user's own nodes.
-			if events, err = s.Profile(ctx, copies, feeds); err == nil && len(r.Written) == 0 {
+			events, err = s.Profile(ctx, copies, feeds)
+			if err == nil && len(r.Written) == 0 {
 				runs = append(runs, events)
 			}
 		}
 	}
-	if events, err = s.Profile(ctx, fetches, feeds); err != nil {
+	events, err = s.Profile(ctx, fetches, feeds)
+	if err != nil {
 		return nil, false, err
 	}
 	// Where a trial was the same as the real run, the quickest is the least disturbed.

@@ -79,12 +79,8 @@ func (j *classJudge) classOf(label []float64) (int, error) {
 		return class, nil
 	}
 	if label[0] != math.Trunc(label[0]) || label[0] < 0 || label[0] >= float64(j.classes) {
-		return 0, fmt.Errorf(
-			"the label %v is no class: the model has %d, from 0 to %d",
-			label[0],
-			j.classes,
-			j.classes-1,
-		)
+		return 0, fmt.Errorf("the label %v is no class: the model has %d, from 0 to %d",
+			label[0], j.classes, j.classes-1)
 	}
 	return int(label[0]), nil
 }

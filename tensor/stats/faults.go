@@ -12,7 +12,8 @@ type spoiled struct {
 // FaultsBetween counts the NaNs and Infs between two offsets of t, which s summarises.
 func (s Summary) FaultsBetween(t *tensor.Tensor, start, end int) (nan, inf int) {
 	for _, stretch := range s.spoiled {
-		switch from, to := max(start, stretch.start), min(end, stretch.end); {
+		from, to := max(start, stretch.start), min(end, stretch.end)
+		switch {
 		case to-from == stretch.end-stretch.start:
 			nan, inf = nan+stretch.nan, inf+stretch.inf
 		case from < to:

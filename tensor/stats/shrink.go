@@ -36,7 +36,8 @@ func Shrink(ctx context.Context, t *tensor.Tensor, rows, columns int) ([]float64
 					column++
 				}
 				sums[channel] += v * weight
-				if channel++; channel == channels {
+				channel++
+				if channel == channels {
 					channel, x = 0, x+1
 				}
 			}

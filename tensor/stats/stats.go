@@ -163,7 +163,8 @@ func ofAwkward[T native](values []T) (s Summary) {
 	}
 	if finite := buffer[:count]; count > 0 {
 		var ok bool
-		if s, ok = ofOrdinary(finite); !ok {
+		s, ok = ofOrdinary(finite)
+		if !ok {
 			s = ofExtreme(finite)
 		}
 	}

@@ -171,10 +171,9 @@ func classesSection(r *score.Report) render.Section {
 	title := "By class"
 	if isMany {
 		title += ", worst first"
-		slices.SortStableFunc(
-			classes,
-			func(a, b int) int { return cmp.Compare(counts[a].Recall(), counts[b].Recall()) },
-		)
+		slices.SortStableFunc(classes, func(a, b int) int {
+			return cmp.Compare(counts[a].Recall(), counts[b].Recall())
+		})
 	}
 	table := render.Table{Columns: []string{"class", "rows", "precision", "recall"}, MaxRows: maxClasses}
 	for _, class := range classes {
@@ -194,10 +193,8 @@ func worstTable(r *score.Report) render.Table {
 			continue
 		}
 		if label, guess := r.Guess(row); label != guess {
-			table.Rows = append(
-				table.Rows,
-				[]any{rowCell(row), r.ClassName(label), r.ClassName(guess), nil, r.Path(row)},
-			)
+			table.Rows = append(table.Rows,
+				[]any{rowCell(row), r.ClassName(label), r.ClassName(guess), nil, r.Path(row)})
 		}
 	}
 	return table

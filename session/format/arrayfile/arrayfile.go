@@ -139,7 +139,7 @@ func parse(ctx context.Context, extension, text string, options Options) (any, e
 	case ".tsv":
 		return parseTable(ctx, text, '\t', options)
 	case ".json":
-		return ParseJSONWithNaN(ctx, text)
+		return parseJSONWithNaN(ctx, text)
 	case ".jsonl":
 		return parseJSONLines(ctx, text)
 	}

@@ -89,13 +89,12 @@ func writePNG(w io.Writer, t *tensor.Tensor) (err error) {
 		return fmt.Errorf("an image is [height, width] or [height, width, 1 to 4 channels], not %v", t.Shape())
 	}
 	if !t.DType().IsInteger() {
-		return fmt.Errorf(
-			"an image holds integers, not %v; for values from 0 to 1 save cast(round(t * 255), uint8)",
-			t.DType(),
-		)
+		return fmt.Errorf("an image holds integers, not %v; for values from 0 to 1 save cast(round(t * 255), uint8)",
+			t.DType())
 	}
 	if t.DType() != tensor.Uint16 {
-		if t, err = tensor.Convert(t, tensor.Uint8); err != nil {
+		t, err = tensor.Convert(t, tensor.Uint8)
+		if err != nil {
 			return err
 		}
 	}

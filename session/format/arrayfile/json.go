@@ -30,8 +30,8 @@ func ParseJSON(ctx context.Context, text string) (any, error) {
 	return value, nil
 }
 
-// ParseJSONWithNaN is [ParseJSON] that also takes NaN, Infinity and -Infinity, as Python writes them.
-func ParseJSONWithNaN(ctx context.Context, text string) (any, error) {
+// parseJSONWithNaN also takes NaN, Infinity and -Infinity, as Python writes them.
+func parseJSONWithNaN(ctx context.Context, text string) (any, error) {
 	return withNaN(text, func(text string) (any, error) { return ParseJSON(ctx, text) })
 }
 
@@ -179,7 +179,8 @@ func decodeJSON(decoder *jsontext.Decoder) (any, error) {
 				return nil, err
 			}
 			field := Field{Name: key.String()}
-			if field.Value, err = decodeJSON(decoder); err != nil {
+			field.Value, err = decodeJSON(decoder)
+			if err != nil {
 				return nil, err
 			}
 			object = append(object, field)

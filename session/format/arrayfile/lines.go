@@ -34,12 +34,8 @@ func parseLines(text string, options Options) (any, error) {
 	numbers := newTypedCells(dtype, len(lines))
 	for i, line := range lines {
 		if strings.TrimSpace(line) == "" || !numbers.add(line, false) {
-			return nil, fmt.Errorf(
-				"line %d: %.40q does not fit %v; a .txt file has one value on each line",
-				i+1,
-				line,
-				dtype,
-			)
+			return nil, fmt.Errorf("line %d: %.40q does not fit %v; a .txt file has one value on each line",
+				i+1, line, dtype)
 		}
 	}
 	return numbers.tensor(tensor.Shape{len(lines)}, func(at []int) string { return fmt.Sprint("line ", at[0]+1) })

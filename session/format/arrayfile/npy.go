@@ -155,7 +155,8 @@ func writeNpy(w io.Writer, t *tensor.Tensor) (err error) {
 		return err
 	}
 	if t.DType() == tensor.BFloat16 { // NumPy has none, and float32 holds every value
-		if t, err = tensor.Convert(t, tensor.Float32); err != nil {
+		t, err = tensor.Convert(t, tensor.Float32)
+		if err != nil {
 			return err
 		}
 	}

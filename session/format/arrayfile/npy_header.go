@@ -129,11 +129,8 @@ func (h *npyHeader) setType(descr string) error {
 		h.dtype, h.itemSize, h.utf32 = tensor.String, 4*int(width), true
 	default:
 		name := map[string]string{"M": " (datetime)", "m": " (timedelta)", "f": " (long double)", "c": " (long double)"}[kind]
-		return fmt.Errorf(
-			"TensorFlow has no dtype for NumPy's %.20q%s; convert it with astype before saving",
-			descr,
-			name,
-		)
+		return fmt.Errorf("TensorFlow has no dtype for NumPy's %.20q%s; convert it with astype before saving",
+			descr, name)
 	}
 	return nil
 }

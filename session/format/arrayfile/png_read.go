@@ -80,7 +80,8 @@ func splitPlainPNG(content string) (shape tensor.Shape, packed string) {
 		if size > len(chunk)-framing || crc32.ChecksumIEEE(chunk[4:8+size]) != binary.BigEndian.Uint32(chunk[8+size:]) {
 			break
 		}
-		switch kind := rest[4:8]; {
+		kind := rest[4:8]
+		switch {
 		case kind == "IHDR" && len(rest) == len(content)-len(pngMagic):
 			shape = plainShape(chunk[8 : 8+size])
 			isPNG = shape != nil

@@ -53,7 +53,8 @@ func newRecordReader(file *input) (*recordReader, error) {
 	start, err := r.source.Peek(recordHeaderSize)
 	if err != nil && !isEnd(err) {
 		return nil, err
-	} else if len(start) == 0 || IsRecordHeader(start) {
+	}
+	if len(start) == 0 || IsRecordHeader(start) {
 		return r, nil
 	}
 	var unpacked io.Reader
@@ -189,10 +190,12 @@ func collectRecords(next func() (string, error), most int) ([]string, error) {
 		record, err := next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		if room -= len(record) + int(unsafe.Sizeof(record)); room < 0 {
+		room -= len(record) + int(unsafe.Sizeof(record))
+		if room < 0 {
 			if err := memory.Check(checkEvery + tensor.Shape{2 * len(records)}.Bytes(tensor.String)); err != nil {
 				return nil, fmt.Errorf("after %d records, the next part %w", len(records), err)
 			}

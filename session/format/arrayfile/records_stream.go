@@ -99,7 +99,8 @@ func (s *stream) draw() (string, error) {
 		record, err := s.next()
 		if errors.Is(err, io.EOF) && len(s.pool) > 0 {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 		s.pool, s.poolBytes = append(s.pool, record), s.poolBytes+len(record)
@@ -130,7 +131,8 @@ func (s *stream) next() (string, error) {
 		if err == nil {
 			s.read++
 			return record, nil
-		} else if !errors.Is(err, io.EOF) {
+		}
+		if !errors.Is(err, io.EOF) {
 			return "", describe(s.ctx, "read", r.file.path, err)
 		}
 		r.file.Close()

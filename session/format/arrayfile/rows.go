@@ -48,8 +48,7 @@ type RowError struct {
 func (e *RowError) Error() string { return e.Err.Error() }
 func (e *RowError) Unwrap() error { return e.Err }
 
-var errNoRowFormat = errors.New(
-	"a data set is .npz, .npy, .csv, .tsv, .jsonl or TFRecord files, or a folder of images")
+var errNoRowFormat = errors.New("a data set is .npz, .npy, .csv, .tsv, .jsonl or TFRecord files, or a folder of images")
 
 // OpenRows opens an .npy, .npz, table, JSON Lines or TFRecord file. Notice may be nil.
 func OpenRows(ctx context.Context, path string, notice func(text string)) (Rows, error) {

@@ -43,7 +43,8 @@ func (w interruptibleWriter) Write(data []byte) (written int, err error) {
 			return written, err
 		}
 		n, err := w.w.Write(chunk)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}
@@ -74,7 +75,8 @@ func readAll(r io.Reader, size int64) (string, error) {
 		content = grown[:kept+n]
 		if isEnd(err) {
 			return unsafe.String(unsafe.SliceData(content), len(content)), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 	}

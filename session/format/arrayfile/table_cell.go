@@ -48,7 +48,8 @@ func parseCell(text string, decimalComma bool) cell {
 	}
 	whole := true
 	for i := range len(digits) {
-		switch c := digits[i]; {
+		c := digits[i]
+		switch {
 		case c >= '0' && c <= '9':
 		case c == 'e' || c == 'E' || c == '-' || c == '+' || c == '.' && !decimalComma || c == ',' && decimalComma:
 			whole = false
@@ -90,9 +91,11 @@ func parsePlainNumber(text string) (cell, bool) {
 	case rest[0] != '.':
 		return cell{}, false
 	}
-	if mantissa, rest = cutDigits(mantissa, rest[1:]); rest != "" {
+	mantissa, rest = cutDigits(mantissa, rest[1:])
+	if rest != "" {
 		return cell{}, false
-	} else if len(digits) <= maxDigits+1 {
+	}
+	if len(digits) <= maxDigits+1 {
 		return cell{kind: floatCell, float: float64(sign) * float64(mantissa) / math.Pow10(len(digits)-1-whole)}, true
 	}
 	float, err := strconv.ParseFloat(text, 64)
@@ -117,7 +120,8 @@ func parseInteger(text, digits string) cell {
 		if unsigned, err := strconv.ParseUint(text, 10, 64); err == nil && digits[0] != '0' {
 			return cell{unsignedCell, int64(unsigned), float64(unsigned)}
 		}
-		if c.float, err = strconv.ParseFloat(text, 64); err != nil {
+		c.float, err = strconv.ParseFloat(text, 64)
+		if err != nil {
 			return cell{kind: textCell}
 		}
 		c.kind = codeCell
@@ -163,7 +167,8 @@ func appendFloat(text []byte, v float64, dtype tensor.DType) []byte {
 		bits = 64
 	}
 	start := len(text)
-	if text = strconv.AppendFloat(text, v, format, -1, bits); format == 'f' && bytes.IndexByte(text[start:], '.') < 0 {
+	text = strconv.AppendFloat(text, v, format, -1, bits)
+	if format == 'f' && bytes.IndexByte(text[start:], '.') < 0 {
 		text = append(text, ".0"...)
 	}
 	return text

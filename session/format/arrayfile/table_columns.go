@@ -52,7 +52,8 @@ func (c *column) add(text string, parsed cell, line int) {
 }
 
 func (c *column) dtype() tensor.DType {
-	switch only := func(kinds cellKind) bool { return c.kinds&^kinds == 0 }; {
+	only := func(kinds cellKind) bool { return c.kinds&^kinds == 0 }
+	switch {
 	case c.kinds == boolCell:
 		return tensor.Bool
 	case c.kinds != 0 && only(intCell|wideIntCell):
@@ -138,7 +139,8 @@ func (t *table) columns(ctx context.Context, positions []int, dtypes map[int]ten
 	object := make(Object, len(columns))
 	for i, c := range columns {
 		object[i].Name = t.name(c.position)
-		if object[i].Value, err = c.tensor(t, lines); err != nil {
+		object[i].Value, err = c.tensor(t, lines)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -185,10 +187,9 @@ func (t *table) matrix(ctx context.Context, columns []int, dtype tensor.DType) (
 	if err != nil {
 		return nil, err
 	}
-	return typed.tensor(
-		tensor.Shape{len(lines), len(columns)},
-		func(at []int) string { return t.place(lines[at[0]], columns[at[1]]) },
-	)
+	return typed.tensor(tensor.Shape{len(lines), len(columns)}, func(at []int) string {
+		return t.place(lines[at[0]], columns[at[1]])
+	})
 }
 
 func (t *table) addCell(typed *typedCells, cells []string, line, column int) error {

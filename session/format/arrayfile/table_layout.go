@@ -52,7 +52,8 @@ func findSeparator(text string, usual byte) byte {
 		}
 		d := dialect{separator: separator}
 		rows, err := d.sample(text)
-		if d.plain = err != nil && separator == '\t' && separator == usual; d.plain {
+		d.plain = err != nil && separator == '\t' && separator == usual
+		if d.plain {
 			rows, _ = d.sample(text)
 		}
 		widths := map[int]int{}
@@ -80,14 +81,13 @@ func newTable(text string, usual byte, options Options) (*table, error) {
 		return nil, errors.New("it has no rows")
 	}
 	t.keepSpaces = options.KeepSpaces
-	if t.decimalComma, err = findDecimal(rows, t.separator, options.Decimal); err != nil {
+	t.decimalComma, err = findDecimal(rows, t.separator, options.Decimal)
+	if err != nil {
 		return nil, err
 	}
-	if options.Header == nil || *options.Header {
-		if first := t.headerRow(rows); first > 0 {
-			t.notice("the table starts at line %d; what is above it was skipped", rows[first].line)
-			rows = rows[first:]
-		}
+	rows, err = t.belowTitle(rows, options.Header)
+	if err != nil {
+		return nil, err
 	}
 	return t, t.readHeader(rows, options.Header)
 }
@@ -100,7 +100,8 @@ func (t *table) findDialect(usual byte, decimal string) ([]row, error) {
 		return t.sample(t.text)
 	}
 	// Most programs that write tabs never quote, and a spreadsheet always quotes correctly.
-	if t.separator = findSeparator(t.text, usual); t.separator == '\t' && strings.Contains(t.text, `"`) {
+	t.separator = findSeparator(t.text, usual)
+	if t.separator == '\t' && strings.Contains(t.text, `"`) {
 		t.plain = t.eachRow(t.text, func(*row) error { return nil }) != nil
 		if t.plain && (t.text[0] == '"' || strings.Contains(t.text, "\t\"") || strings.Contains(t.text, "\n\"")) {
 			t.notice("its quotes are kept as text, since they do not all enclose whole cells")
@@ -199,10 +200,8 @@ func (t *table) noticeEnd() {
 	blank := " \r\n" + string(t.separator)
 	text := strings.TrimRight(t.text, blank)
 	if _, below, _ := strings.Cut(t.text[len(text):], "\n"); t.emptyRows == "" && strings.Trim(below, " \r\n") != "" {
-		t.notice(
-			`the rows of empty cells after line %d were dropped; empty_rows="keep" keeps them`,
-			lineAt(text, len(text)),
-		)
+		t.notice(`the rows of empty cells after line %d were dropped; empty_rows="keep" keeps them`,
+			lineAt(text, len(text)))
 	}
 	if t.totalsLine > 0 {
 		t.notice("line %d looks like a row of totals, and is read as data", t.totalsLine)

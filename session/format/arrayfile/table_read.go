@@ -41,7 +41,8 @@ func parseTable(ctx context.Context, text string, usualSeparator byte, options O
 	if options.Columns != nil {
 		columns = make([]int, len(options.Columns))
 		for i, wanted := range options.Columns {
-			if columns[i], err = find(wanted); err != nil {
+			columns[i], err = find(wanted)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -153,7 +154,8 @@ func (t *table) finder(present []int) func(column any) (int, error) {
 	}
 	return func(column any) (int, error) {
 		name, _ := column.(string)
-		switch at, isPlace := column.(int); {
+		at, isPlace := column.(int)
+		switch {
 		case isPlace && at >= -len(present) && at < len(present):
 			return present[(at+len(present))%len(present)], nil
 		case len(positions[name]) == 1:

@@ -51,7 +51,8 @@ func writeTable(w io.Writer, separator byte, value any) error {
 		for _, column := range columns {
 			text = append(appendCell(text, column.t, column.start+row*column.stride), separator)
 		}
-		if text[len(text)-1] = '\n'; len(text) >= 64<<10 {
+		text[len(text)-1] = '\n'
+		if len(text) >= 64<<10 {
 			if err := writeText(w, text); err != nil {
 				return err
 			}
@@ -80,10 +81,8 @@ func writeText(w io.Writer, text []byte) error {
 func tableOf(value any) (names []string, columns []strided, rows int, err error) {
 	if t, ok := value.(*tensor.Tensor); ok {
 		if t.Rank() != 1 && t.Rank() != 2 || t.Len() == 0 {
-			return nil, nil, 0, fmt.Errorf(
-				"a table has one or two axes and some values, not the shape %v; use .npy",
-				t.Shape(),
-			)
+			return nil, nil, 0, fmt.Errorf("a table has one or two axes and some values, not the shape %v; use .npy",
+				t.Shape())
 		}
 		width := t.Shape()[1:].Len()
 		for i := range width {
@@ -101,19 +100,11 @@ func tableOf(value any) (names []string, columns []strided, rows int, err error)
 		case !ok:
 			return nil, nil, 0, fmt.Errorf("column %q is not a tensor", field.Name)
 		case t.Rank() == 0 || t.Len() != t.Shape()[0]:
-			return nil, nil, 0, fmt.Errorf(
-				"column %q must have one value a row, not the shape %v",
-				field.Name,
-				t.Shape(),
-			)
+			return nil, nil, 0, fmt.Errorf("column %q must have one value a row, not the shape %v",
+				field.Name, t.Shape())
 		case i > 0 && t.Len() != rows:
-			return nil, nil, 0, fmt.Errorf(
-				"column %q has %s, but %q has %d",
-				field.Name,
-				words.Count(t.Len(), "row"),
-				names[0],
-				rows,
-			)
+			return nil, nil, 0, fmt.Errorf("column %q has %s, but %q has %d",
+				field.Name, words.Count(t.Len(), "row"), names[0], rows)
 		}
 		names, columns, rows = append(names, field.Name), append(columns, strided{t, 0, 1}), t.Len()
 	}
@@ -121,7 +112,8 @@ func tableOf(value any) (names []string, columns []strided, rows int, err error)
 }
 
 func appendCell(text []byte, t *tensor.Tensor, offset int) []byte {
-	switch dtype := t.DType(); {
+	dtype := t.DType()
+	switch {
 	case dtype.IsFloat():
 		return appendFloat(text, t.Float(offset), dtype)
 	case dtype == tensor.String:

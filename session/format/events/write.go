@@ -67,10 +67,8 @@ func (w *Writer) append(flags int, event []byte) error {
 // newEvent has only the time.
 func newEvent() []byte {
 	seconds := float64(time.Now().UnixMicro()) / 1e6
-	return protowire.AppendFixed64(
-		protowire.AppendTag(nil, eventWallTime, protowire.Fixed64Type),
-		math.Float64bits(seconds),
-	)
+	return protowire.AppendFixed64(protowire.AppendTag(nil, eventWallTime, protowire.Fixed64Type),
+		math.Float64bits(seconds))
 }
 
 func appendBytes(message []byte, id protowire.Number, content []byte) []byte {

@@ -27,7 +27,8 @@ func batchesBuiltin(c lib.Call) (lib.Value, error) {
 	var shuffle bool
 	if err := c.Unpack(nil, &size, &shuffle); err != nil {
 		return nil, err
-	} else if size < 1 {
+	}
+	if size < 1 {
 		return nil, c.ArgError(1, "1 or more")
 	}
 	var random *rand.Rand
@@ -44,7 +45,8 @@ func batchesBuiltin(c lib.Call) (lib.Value, error) {
 	}
 	b := &batches{size: size, random: random, rows: -1}
 	var err error
-	if b.slice, err = b.slicer(c, c.Args[0], "data", 0); err == nil && b.rows < 0 {
+	b.slice, err = b.slicer(c, c.Args[0], "data", 0)
+	if err == nil && b.rows < 0 {
 		err = interp.Errorf("batches: data is an empty %s, so it has no rows", interp.TypeName(c.Args[0]))
 	}
 	return b, err
@@ -81,7 +83,8 @@ func (b *batches) Each(_ *interp.Call, yield func(lib.Value) error) error {
 		if err == nil {
 			err = yield(batch)
 		}
-		if start = end; err != nil {
+		start = end
+		if err != nil {
 			return err
 		}
 	}
@@ -109,14 +112,9 @@ func (b *batches) slicer(c lib.Call, data lib.Value, place string, depth int) (s
 		for i := range keys {
 			keys[i] = i
 		}
-		return b.groupSlicer(
-			c,
-			keys,
-			data,
-			place,
-			depth,
-			func(parts []lib.Value) (lib.Value, error) { return interp.Tuple(parts), nil },
-		)
+		return b.groupSlicer(c, keys, data, place, depth, func(parts []lib.Value) (lib.Value, error) {
+			return interp.Tuple(parts), nil
+		})
 	case *interp.Dict:
 		var keys, parts []lib.Value
 		for key, part := range data.All() {
@@ -130,11 +128,8 @@ func (b *batches) slicer(c lib.Call, data lib.Value, place string, depth int) (s
 			return dict, err
 		})
 	}
-	err := interp.Errorf(
-		"batches: %s must be a tensor with rows, a list, or a tuple or dict of them, not %s",
-		place,
-		interp.Describe(data),
-	)
+	err := interp.Errorf("batches: %s must be a tensor with rows, a list, or a tuple or dict of them, not %s",
+		place, interp.Describe(data))
 	if lib.IsNode(data) {
 		err.Hint("a node has no value yet; run it first: run(node, feeds)")
 	}
@@ -159,14 +154,16 @@ func (b *batches) groupSlicer(
 ) (_ slicer, err error) {
 	slicers := make([]slicer, len(parts))
 	for i, part := range parts {
-		if slicers[i], err = b.slicer(c, part, place+"["+interp.Brief(keys[i])+"]", depth+1); err != nil {
+		slicers[i], err = b.slicer(c, part, place+"["+interp.Brief(keys[i])+"]", depth+1)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return func(start, end int, order []int) (_ lib.Value, err error) {
 		sliced := make([]lib.Value, len(slicers))
 		for i, slice := range slicers {
-			if sliced[i], err = slice(start, end, order); err != nil {
+			sliced[i], err = slice(start, end, order)
+			if err != nil {
 				return nil, err
 			}
 		}

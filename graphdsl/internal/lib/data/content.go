@@ -72,7 +72,8 @@ func jsonContent(c lib.Call, v lib.Value, depth int) (any, error) {
 	list := make([]any, len(items))
 	for i, item := range items {
 		var err error
-		if list[i], err = convert(item); err != nil {
+		list[i], err = convert(item)
+		if err != nil {
 			return nil, err
 		}
 	}

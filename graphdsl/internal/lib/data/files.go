@@ -58,7 +58,8 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 	options, err := tableOptions(c)
 	if err != nil {
 		return nil, err
-	} else if !arrayfile.IsTable(path) && !reflect.ValueOf(options).IsZero() {
+	}
+	if !arrayfile.IsTable(path) && !reflect.ValueOf(options).IsZero() {
 		return nil, interp.Errorf(
 			"columns, header, decimal, strip, empty_rows and a dict of dtypes are for .csv and .tsv files, not for %s",
 			path,
@@ -74,7 +75,8 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 	if err != nil || options.DType == tensor.Invalid {
 		return loaded, err
 	}
-	if loaded, err = convertLoaded(loaded, options.DType); err != nil {
+	loaded, err = convertLoaded(loaded, options.DType)
+	if err != nil {
 		return nil, interp.Errorf("cannot load %s as %v: %w", path, options.DType, err)
 	}
 	return loaded, nil
@@ -102,12 +104,14 @@ func tableOptions(c lib.Call) (options arrayfile.Options, err error) {
 	if err := c.Unpack(nil, nil, nil, &header, &options.Decimal, &strip, (*string)(&options.EmptyRows)); err != nil {
 		return options, err
 	}
-	if options.KeepSpaces = !strip; c.Arg("header") != nil {
+	options.KeepSpaces = !strip
+	if c.Arg("header") != nil {
 		options.Header = &header
 	}
 	if !slices.Contains([]string{"", ".", ","}, options.Decimal) {
 		return options, c.ArgError(4, `"." or ","`)
-	} else if !slices.Contains([]arrayfile.EmptyRows{"", arrayfile.KeepEmptyRows, arrayfile.DropEmptyRows}, options.EmptyRows) {
+	}
+	if !slices.Contains([]arrayfile.EmptyRows{"", arrayfile.KeepEmptyRows, arrayfile.DropEmptyRows}, options.EmptyRows) {
 		return options, c.ArgError(6, `"keep" or "drop"`)
 	}
 	if dtypes, ok := c.Arg("dtype").(*interp.Dict); ok {

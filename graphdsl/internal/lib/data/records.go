@@ -31,17 +31,13 @@ func newRecordBatches(c lib.Call, pattern string, size int, random *rand.Rand) (
 	b := &recordBatches{paths: []string{pattern}, size: size, random: random}
 	switch info, err := os.Stat(pattern); {
 	case err == nil && info.IsDir():
-		return nil, interp.Errorf(
-			"batches: %s is a folder",
-			pattern,
-		).Hint(
-			"give a pattern of files, such as %q",
-			pattern+"/*.tfrecord",
-		)
+		return nil, interp.Errorf("batches: %s is a folder", pattern).
+			Hint("give a pattern of files, such as %q", pattern+"/*.tfrecord")
 	case err == nil: // a name, whatever brackets it has
 		return b, nil
 	}
-	if b.paths, err = glob.Find(c.Ctx, pattern); err == nil && len(b.paths) == 0 {
+	b.paths, err = glob.Find(c.Ctx, pattern)
+	if err == nil && len(b.paths) == 0 {
 		err = adviseOnFile(pattern, interp.Errorf("batches: no file matches %s: %w", pattern, fs.ErrNotExist))
 	}
 	return b, err

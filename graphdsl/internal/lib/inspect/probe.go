@@ -202,8 +202,7 @@ func findNaN(c lib.Call) (lib.Value, error) {
 	if fault.Row != inspect.NoRow {
 		row = fault.Row
 	}
-	fields := append(
-		readingFields(fault.Reading),
+	fields := append(readingFields(fault.Reading),
 		interp.Fields{{Name: "inputs", Value: inputs}, {Name: "row", Value: row}}...)
 	brief := fmt.Sprintf("at %s (%s)", fault.Node.Name(), model.OpType(fault.Node.Op()))
 	return &report{fields, "fault", brief, func() render.View { return faultView(fault) }}, nil

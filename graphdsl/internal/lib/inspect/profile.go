@@ -19,9 +19,11 @@ import (
 func profile(c lib.Call) (lib.Value, error) {
 	var trace, by string
 	s, nodes, feeds, err := measuredRun(c)
-	if err = cmp.Or(err, c.Unpack(nil, nil, &trace, &by)); err != nil {
+	err = cmp.Or(err, c.Unpack(nil, nil, &trace, &by))
+	if err != nil {
 		return nil, err
-	} else if groupings[by] == nil {
+	}
+	if groupings[by] == nil {
 		return nil, c.ArgError(3, `"node", "layer" or "op"`)
 	}
 	events, warm, err := inspect.Profile(c.Ctx, s, nodes, feeds)
@@ -154,13 +156,8 @@ func profileTable(events session.Profile, by string, kinds map[string]string) *l
 			what = top.op + " in the layer " + top.layer
 		}
 		doc.Lead = render.Text(
-			fmt.Sprintf(
-				"%s takes the most: %.0f%% of %s in %s",
-				what,
-				100*share(top),
-				render.Duration(total),
-				render.Count(len(costs), by),
-			),
+			fmt.Sprintf("%s takes the most: %.0f%% of %s in %s",
+				what, 100*share(top), render.Duration(total), render.Count(len(costs), by)),
 		)
 	}
 	return &lib.Table{Kind: "profile", Contents: list, Shown: doc}

@@ -31,24 +31,22 @@ func asSignature(v lib.Value) *models.Signature {
 
 // fetchesAndFeeds reads the arguments of run. A model or signature stands for its outputs, and is fed as it is called.
 func fetchesAndFeeds(c lib.Call) (s *session.Session, nodes []*graph.Node, feeds session.Feeds, err error) {
-	if s, err = c.Session(); err != nil {
+	s, err = c.Session()
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	fetches, given := c.Args[0], c.Args[1]
 	if v := asSignature(fetches); v != nil {
 		fetches, _ = v.Attr("outputs")
-		if given, err = byNode(v, given); err != nil {
+		given, err = byNode(v, given)
+		if err != nil {
 			return nil, nil, nil, err
 		}
 	}
-	if nodes, err = c.Fetches(fetches); err == nil && len(nodes) == 0 {
-		err = c.ArgError(
-			0,
-			"a node, or hold one",
-		).Hint(
-			"an op on tensors alone has been computed before %s is called",
-			c.Name,
-		)
+	nodes, err = c.Fetches(fetches)
+	if err == nil && len(nodes) == 0 {
+		err = c.ArgError(0, "a node, or hold one").
+			Hint("an op on tensors alone has been computed before %s is called", c.Name)
 	} else if err == nil {
 		feeds, err = c.Feeds(given)
 	}
@@ -67,7 +65,8 @@ func byNode(v *models.Signature, given lib.Value) (*interp.Dict, error) {
 	}
 	for key, fed := range named.All() {
 		if name, isKey := key.(string); isKey {
-			if key, err = v.Signature.Input(name); err != nil {
+			key, err = v.Signature.Input(name)
+			if err != nil {
 				return nil, models.ExplainInputs(err)
 			}
 		}
