@@ -98,7 +98,12 @@ func (f *feed) fixedSize() int {
 }
 
 // value gives what is fed, with the last row repeated up to size.
-func (f *feed) value(ctx context.Context, read []*tensor.Tensor, size int, notice func(string)) (*tensor.Tensor, error) {
+func (f *feed) value(
+	ctx context.Context,
+	read []*tensor.Tensor,
+	size int,
+	notice func(string),
+) (*tensor.Tensor, error) {
 	rows, err := f.gather(ctx, read)
 	if err != nil {
 		return nil, err
@@ -185,8 +190,14 @@ func noticeClipping(ctx context.Context, port model.Port, values *tensor.Tensor,
 	margin := (high - low) / 2 // calibration seldom meets the very extremes
 	summary, err := stats.Of(ctx, values)
 	if err == nil && (summary.Min < low-margin || summary.Max > high+margin) {
-		notice(fmt.Sprintf("the input %s holds values from %.3g to %.3g, and some of the data is far outside; it is clipped",
-			port.Key, low, high))
+		notice(
+			fmt.Sprintf(
+				"the input %s holds values from %.3g to %.3g, and some of the data is far outside; it is clipped",
+				port.Key,
+				low,
+				high,
+			),
+		)
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 func (m *Model) Warnings(ctx context.Context) ([]string, error) {
 	var warnings []string
 	for _, s := range m.servedSignatures() {
-		for _, warning := range s.warnings() {
+		for _, warning := range s.Warnings() {
 			if slices.Contains(warnings, warning) {
 				continue
 			}
@@ -48,7 +48,8 @@ func (m *Model) servedSignatures() []*Signature {
 	})
 }
 
-func (s *Signature) warnings() (warnings []string) {
+// Warnings are those of [Model.Warnings] that the graph alone shows.
+func (s *Signature) Warnings() (warnings []string) {
 	for _, subject := range subjectsOf(s.RandomOps()) {
 		warnings = append(warnings, subject+" is random, as in training mode, so one input can give different results")
 	}

@@ -111,7 +111,10 @@ func tableOptions(c lib.Call) (options arrayfile.Options, err error) {
 	if !slices.Contains([]string{"", ".", ","}, options.Decimal) {
 		return options, c.ArgError(4, `"." or ","`)
 	}
-	if !slices.Contains([]arrayfile.EmptyRows{"", arrayfile.KeepEmptyRows, arrayfile.DropEmptyRows}, options.EmptyRows) {
+	if !slices.Contains(
+		[]arrayfile.EmptyRows{"", arrayfile.KeepEmptyRows, arrayfile.DropEmptyRows},
+		options.EmptyRows,
+	) {
 		return options, c.ArgError(6, `"keep" or "drop"`)
 	}
 	if dtypes, ok := c.Arg("dtype").(*interp.Dict); ok {
