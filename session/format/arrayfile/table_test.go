@@ -111,7 +111,7 @@ func TestTables(t *testing.T) {
 		{"Results\n\nscore\n1\n2\n", Options{}, "score=int64[1 2]"},
 		{"# made today\n# by hand\nscore\n1\nNA\n", Options{}, "score=float64[1 NaN]"},
 		{"# score\n1\n2\n", Options{}, "score=int64[1 2]"},
-		{"score\n\nabsent\n1\n", Options{EmptyRows: KeepEmptyRows}, `score=["" "absent" "1"]`},
+		{"score\n\nabsent\n1\n", Options{EmptyRows: KeepEmptyRows, Header: new(true)}, `score=["" "absent" "1"]`},
 		{"Results\nok\ntrue\nfalse\n", Options{}, "if it is a title, put an empty line"},
 		{"# made today\nname\nAl\n", Options{}, "if it is a title, remove it"},
 		{"People\n\nname\nAl\n", Options{EmptyRows: DropEmptyRows}, "if it is a title, remove it"},
