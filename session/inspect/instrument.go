@@ -100,7 +100,7 @@ func listSteps(ops []*graph.Op, roots []*graph.Node, isGiven func(*graph.Node) b
 			case used[n] || n.DType().IsOpaque():
 			case isGiven(n):
 				steps = append(steps, &step{node: n, given: true})
-			case !model.IsIntermediate(n.Op()) || slices.Contains(roots, n):
+			case !model.IsIntermediate(n.Op()) || n.Op().Enclosing() == nil && slices.Contains(roots, n):
 				maker := record.Fullest(n.Op())
 				outputs[maker] = append(outputs[maker], n)
 			}

@@ -103,6 +103,7 @@ func (im *liteImporter) nameLayers(ctx context.Context) error {
 		fed := dependents(ops, Nodes(s.Inputs))
 		ops = slices.DeleteFunc(ops, func(op *graph.Op) bool { return !fed[op] || operatorOf(op) == nil })
 		addOwnLayers(s, ops, layers)
+		moveRequantizing(ops, layers)
 		for _, op := range ops {
 			layer := layers[operatorOf(op)]
 			if operatorOf(op).Type == "ASSIGN_VARIABLE" && len(op.Inputs()) == 2 {
@@ -209,6 +210,23 @@ func addOwnLayers(s *Signature, ops []*graph.Op, layers map[*tflite.Operator]*la
 		}
 		layers[op] = &layerName{name: name, path: name}
 		byName[name] = layers[op]
+	}
+}
+
+// moveRequantizing puts each change of scale in the layer that needs it, such as a concatenation.
+// The converter names it for the layer before.
+func moveRequantizing(ops []*graph.Op, layers map[*tflite.Operator]*layerName) {
+	for _, op := range slices.Backward(ops) { // so that the first of several users has it
+		user := operatorOf(op)
+		for _, input := range op.Inputs() {
+			before := operatorOf(input.Op())
+			if before == nil || before.Type != "QUANTIZE" || layers[user] == nil || len(before.Inputs) != 1 {
+				continue
+			}
+			if source := before.Inputs[0]; before != user && source != nil && source.Quantization != nil {
+				layers[before] = layers[user]
+			}
+		}
 	}
 }
 

@@ -220,7 +220,11 @@ func (body *body) result(t *tflite.Tensor) *graph.Node {
 	if body.lastWrite == nil {
 		return body.node(t)
 	}
-	return nameAfter(body.builderFor(body.producers[t], t).After(body.lastWrite...), t, body.node(t))
+	value := body.node(t)
+	if body.producers[t] != nil && value.Op().Type() == "Identity" {
+		value = value.Op().Inputs()[0] // so that the new node takes its place
+	}
+	return nameAfter(body.builderFor(body.producers[t], t).After(body.lastWrite...), t, value)
 }
 
 func (body *body) results(tensors []*tflite.Tensor) []*graph.Node {
