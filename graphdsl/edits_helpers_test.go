@@ -9,28 +9,28 @@ func TestAHelperThatChangedNothingIsStillFollowed(t *testing.T) {
 	const appends = "def reg():\n    if use: terms.append(const(2.0))"
 	for name, c := range map[string]struct {
 		helper, call string
-		stops        bool
+		isRebuilt    bool
 	}{
-		"global list":  {appends, "reg()", false},
-		"then a run":   {appends, "reg()\nran = run(const(1))", false},
-		"in a list":    {appends + "\nhooks = [reg]", "for hook in hooks: hook()", false},
-		"not called":   {"def reg(): terms.append(const(2.0))", "if use: reg()", false},
-		"inner helper": {"def put(ts): ts += [const(2.0)]\ndef reg():\n    if use: put(terms)", "reg()", false},
-		"argument":     {"def reg(ts):\n    if not use: return\n    ts.append(const(2.0))", "reg(ts=terms)", false},
-		"alias":        {"def reg():\n    ts = terms\n    if use: ts.append(const(2.0))", "reg()", false},
-		"lambda":       {"reg = lambda: use and terms.append(const(2.0))", "reg();", false},
-		"global name":  {"def reg():\n    global terms\n    if use: terms = terms + [const(2.0)]", "reg()", false},
-		"layer":        {"def layer():\n    w = variable(2.0)\n    if use: terms.append(w)\n    return w", "y = layer()", true},
+		"global list":     {appends, "reg()", false},
+		"then a run":      {appends, "reg()\nran = run(const(1))", false},
+		"in a list":       {appends + "\nhooks = [reg]", "for hook in hooks: hook()", false},
+		"not called":      {"def reg(): terms.append(const(2.0))", "if use: reg()", false},
+		"inner helper":    {"def put(ts): ts += [const(2.0)]\ndef reg():\n    if use: put(terms)", "reg()", false},
+		"argument":        {"def reg(ts):\n    if not use: return\n    ts.append(const(2.0))", "reg(ts=terms)", false},
+		"alias":           {"def reg():\n    ts = terms\n    if use: ts.append(const(2.0))", "reg()", false},
+		"lambda":          {"reg = lambda: use and terms.append(const(2.0))", "reg();", false},
+		"global name":     {"def reg():\n    global terms\n    if use: terms = terms + [const(2.0)]", "reg()", true},
+		"closure":         {"def make(ts): return lambda: use and ts.append(const(2.0))\nreg = make(terms)", "reg();", false},
+		"loop variable":   {"lists = [terms]", "for ts in lists:\n    if use: ts.append(const(2.0))", false},
+		"a call's result": {"def get(): return terms", "if use: get().append(const(2.0))", false},
+		"layer":           {"def layer():\n    w = variable(2.0)\n    if use: terms.append(w)\n    return w", "y = layer()", false},
 	} {
 		for _, start := range []string{"[]", "[const(0.0)]"} {
 			t.Run(name+" from "+start, func(t *testing.T) {
 				n := &testNotebook{testPrompt: newTestPrompt(t)}
 				const show = "print(run(loss))"
 				cells := [][2]string{
-					{
-						"use",
-						"use = False",
-					},
+					{"use", "use = False"},
 					{"terms", "terms = " + start},
 					{"helper", c.helper},
 					{"call", c.call},
@@ -48,9 +48,9 @@ func TestAHelperThatChangedNothingIsStillFollowed(t *testing.T) {
 					}
 				}
 				n.mustRun("use", "use = True")
-				if c.stops {
-					if _, err := n.run("show", show); err == nil || !strings.Contains(err.Error(), "run [call] again") {
-						t.Fatalf("the run gave %v", err)
+				if !c.isRebuilt {
+					if n.mustRun("show", show); !strings.Contains(n.text.String(), "[call] again") {
+						t.Fatalf("the run showed %q", n.text.String())
 					}
 					n.mustRun("call", c.call)
 				}

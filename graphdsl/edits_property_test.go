@@ -1,6 +1,7 @@
 package graphdsl
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -9,15 +10,27 @@ import (
 	"testing"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/internal/testenv"
+	"github.com/tfrepl/tfrepl/session/graph"
 )
 
-// randomNotebook is a notebook whose cell i defines a name that ends in i from those of earlier cells.
+// randomNotebook is a notebook whose part i defines a name that ends in i from those of earlier parts.
+// A part starts as one cell, and becomes more by splits and duplicates.
 type randomNotebook struct {
 	*testNotebook
-	random *rand.Rand
-	kinds  []cellKind
-	cells  [][]string // the statements of each, as last run; nil once it is deleted
-	log    strings.Builder
+	t       *testing.T
+	random  *rand.Rand
+	kinds   []cellKind
+	cells   []*randomCell
+	lastID  int
+	noticed bool // a notice that comes only once has come since the last run of all cells
+	log     strings.Builder
+}
+
+type randomCell struct {
+	id, part                int
+	statements              []string
+	isDeleted, isDuplicated bool
 }
 
 // cellKind is the prefix of the name that a cell defines, and the forms that an edit may give it.
@@ -29,17 +42,21 @@ type cellKind struct {
 
 var cellKinds = []cellKind{
 	{"k", []string{"@ = #", "@ = $k + #"}},
-	{"d", []string{"@ = tensor([#.0, #.0])", "@ = $d * $k", "@ = run(const($d) + #)"}},
+	{"g", []string{`@ = {"a": #, "b": [#]}`, `@ = {"a": $k, "b": [#]}`}},
+	{"j", []string{`@ = $g["a"]`, `@ = $g["b"][0] + $k`, `@ = #|if $k % 2: @ = #`}},
+	{"d", []string{"@ = tensor([#.0, #.0])", "@ = $d * $j", "@ = run(const($d) + #)"}},
 	{"p", []string{"@ = placeholder float[2]", "@ = placeholder float[?]"}},
 	{"w", []string{"@ = variable([#.0, 1.0])", "@ = variable($d)"}},
-	{"f", []string{"def @(h): return h * # + $k", "@ = lambda h: h - $w", "def @(h): return $f(h) + #"}},
+	{"f", []string{"def @(h): return h * # + $k", "@ = lambda h: h - $w", "def @(h): return $f(h) + #",
+		"@ = (lambda c: lambda h: h * c)($j)", "@ = (lambda ws: lambda h: h + ws[0])([$w])"}},
 	{
 		"n",
 		[]string{
 			"@ = $w * $p + #",
 			"@ = const($d) * $w",
 			"@ = $f($n)",
-			"@ = add_n($l)",
+			"count = counter(); @ = $n * count() + $k",
+			"@ = $n + $j|@ = @ * #",
 			"t = $n + #|t = t * $k|@ = t - $n",
 			"@, t = $n + #, $k",
 			"@ = $n * 2|if $k % 2: @ = @ + $w",
@@ -51,9 +68,22 @@ var cellKinds = []cellKind{
 		[]string{"@ = [$n, $n * #]", "@ = []|for t in range($k % 3 + 1): @.append($n + t)", "@ = [$n]|@[0] = @[0] * #",
 			"@ = [$n]|if $k % 2: @.append($n + #)"},
 	},
-	{"c", []string{"@ = make_callable(reduce_sum($n), PLACEHOLDERS)"}},
-	{"s", []string{"@ = sgd(reduce_sum(tanh($n / 9) + $w), # / 8)"}},
+	{"a", []string{"@ = [$l]", "@ = ($l, #)"}},
+	{"o", []string{"@ = (lambda terms: lambda: add_n(terms))($l)", "@ = lambda: add_n($a[0])"}},
+	{"u", []string{"$l.append($n * #)", "$a[0].append($n + $k)", "if $k % 2: $l.append($n)", "pass"}},
+	{"m", []string{"@ = add_n($l) + $n", "@ = $o() * #", "@ = add_n($a[0])"}},
+	{"v", []string{"$m += $n * #", "if $k % 2: $m += $w", "$m *= $j"}},
+	{"c", []string{"@ = make_callable(reduce_sum($m), PLACEHOLDERS)"}},
+	{"s", []string{"@ = sgd(reduce_sum(tanh($m / 99) + $w), # / 8)"}},
 }
+
+const counterCell = `def counter():
+    n = 0
+    def count():
+        nonlocal n
+        n += 1
+        return n
+    return count`
 
 var hole = regexp.MustCompile(`\$\w|@|#`)
 
@@ -90,20 +120,86 @@ func (n *randomNotebook) write(i int) []string {
 	}
 }
 
-func (n *randomNotebook) runCell(i int, statements []string) (string, error) {
-	n.cells[i] = statements
-	fmt.Fprintf(&n.log, "# %%%% %d\n%s\n", i, strings.Join(statements, "\n"))
-	return n.run(fmt.Sprint(i), strings.Join(statements, "\n"))
+// evaluate runs code, and notes the notices that will not come again.
+func (n *randomNotebook) evaluate(id, code string) (string, error) {
+	text, err := n.run(id, code)
+	fmt.Fprintf(&n.log, "# %%%% %s\n%s\n", id, code)
+	for line := range strings.Lines(text) {
+		n.log.WriteString("| " + line)
+		n.noticed = n.noticed || strings.HasPrefix(line, "note:") && !strings.Contains(line, " changed: run ")
+	}
+	return text, err
 }
 
-func (n *randomNotebook) runAll(t *testing.T) {
-	for i, statements := range n.cells {
-		if statements == nil {
-			statements = n.write(i)
+func (n *randomNotebook) runCell(c *randomCell) string {
+	text, err := n.evaluate(fmt.Sprint(c.id), strings.Join(c.statements, "\n"))
+	if err != nil {
+		n.t.Fatalf("a cell failed: %s\n%s", reportOf(err), &n.log)
+	}
+	return text
+}
+
+func (n *randomNotebook) newID() int {
+	n.lastID++
+	return n.lastID
+}
+
+func (n *randomNotebook) delete(c *randomCell) {
+	c.isDeleted, n.deleted = true, append(n.deleted, fmt.Sprint(c.id))
+	fmt.Fprintf(&n.log, "# delete %d\n", c.id)
+}
+
+// restore pastes a cell or undoes its deletion, for which JupyterLab gives it a new id.
+func (n *randomNotebook) restore(c *randomCell) {
+	if c.isDeleted {
+		c.id, c.isDeleted = n.newID(), false
+	}
+}
+
+func (n *randomNotebook) runAll() (shown string) {
+	for _, c := range n.cells {
+		n.restore(c)
+		shown += n.runCell(c)
+	}
+	n.noticed = false
+	return shown
+}
+
+// act does to a random cell one of the things that people do.
+func (n *randomNotebook) act() {
+	i := n.random.IntN(len(n.cells))
+	c := n.cells[i]
+	isWhole := !slices.ContainsFunc(n.cells, func(other *randomCell) bool { return other.part == c.part && other != c })
+	isUpdated := strings.Contains("laoumv", n.kinds[c.part].prefix)
+	switch action := n.random.IntN(10); {
+	case c.isDuplicated: // running it would take its name back, which is Python's meaning and needs no notice
+	case action == 0 && !isUpdated: // an update that is deleted ends when its name is next begun
+		n.delete(c)
+	case action <= 1:
+		n.delete(c)
+		n.restore(c)
+		if isUpdated {
+			n.runCell(c)
 		}
-		if text, err := n.runCell(i, statements); text != "" || err != nil {
-			t.Fatalf("a run from top to bottom gave %q, %v\n%s", text, err, &n.log)
+	case action == 2 && isWhole && !isUpdated:
+		c.isDuplicated = true
+		n.cells = slices.Insert(n.cells, i+1, &randomCell{id: n.newID(), part: c.part, statements: n.write(c.part)})
+		n.runCell(n.cells[i+1])
+	case action < 5 && len(c.statements) > 1: // a split leaves the id on the lower half
+		upper := &randomCell{id: n.newID(), part: c.part, statements: c.statements[:1]}
+		c.statements, n.cells = c.statements[1:], slices.Insert(n.cells, i, upper)
+		n.restore(c)
+		upper.isDuplicated = true
+		if n.random.IntN(2) == 0 {
+			n.runCell(upper)
 		}
+		n.runCell(c)
+	default:
+		if isWhole && action > 5 {
+			c.statements = n.write(c.part)
+		}
+		n.restore(c)
+		n.runCell(c)
 	}
 }
 
@@ -112,7 +208,9 @@ func (n *randomNotebook) probe() string {
 	i := n.random.IntN(len(n.kinds))
 	name, feeds := fmt.Sprint(n.kinds[i].prefix, i), strings.Join(n.names("p", len(n.kinds)), ": [1, 2], ")+": [1, 2]"
 	switch n.kinds[i].prefix {
-	case "n", "l":
+	case "l": // cells append in the order in which they are run
+		return fmt.Sprintf("print('=', sorted([t.tolist() for t in run(%s, {%s})]))", name, feeds)
+	case "n", "m":
 		return fmt.Sprintf("print('=', run(%s, {%s}))", name, feeds)
 	case "c":
 		return fmt.Sprintf("print('=', %s(%s))", name, strings.Repeat("[1, 2], ", len(n.names("p", i))))
@@ -123,15 +221,19 @@ func (n *randomNotebook) probe() string {
 }
 
 // fresh gives a new engine that has run the cells from top to bottom, and has the same values in its variables.
-func (n *randomNotebook) fresh(t *testing.T) *testPrompt {
-	p := &testPrompt{Engine: New(Options{}), tb: t}
-	for _, statement := range slices.Concat(n.cells...) {
-		_, _ = p.try(statement) // which fails if it needs a deleted cell
+// It runs deleted cells too, since a deletion changes nothing.
+func (n *randomNotebook) fresh() *testPrompt {
+	p := &testPrompt{Engine: New(Options{}), tb: n.t}
+	p.must(counterCell)
+	for _, c := range n.cells {
+		p.must(strings.Join(c.statements, "\n"))
 	}
 	for _, name := range n.names("w", len(n.kinds)) {
-		if text, err := n.run("peek", "print(run("+name+").tolist())"); err == nil {
-			_, _ = p.try(fmt.Sprintf("run(assign(%s, %s))", name, text[strings.LastIndex(text, "["):]))
-		}
+		w := n.state.Thread.Lookup(name).Value().(*graph.Node)
+		values, err := w.Op().Graph().Compute(n.t.Context(), w)
+		testenv.Must(n.t, err)
+		p.state.Thread.Define("trained", values[0])
+		p.must("run(assign(" + name + ", trained))")
 	}
 	return p
 }
@@ -143,82 +245,104 @@ func (n *randomNotebook) variables() (nodes []interp.Value) {
 	return nodes
 }
 
-var cellLabel = regexp.MustCompile(`\[(\d+)\]`)
+var (
+	advice    = regexp.MustCompile(`is out of date.*: run (.*) again`)
+	cellLabel = regexp.MustCompile(`\[(\d+)\]`)
+)
 
-// check makes one run, and gives the cells that it names if it stops.
-func (n *randomNotebook) check(t *testing.T, probe string) (stopped bool, cells []int) {
+// check makes one run. Unless that comes with a warning or notice, it must give what a fresh engine gives.
+func (n *randomNotebook) check(probe string) (warning string) {
 	variables := n.variables()
-	want, wantErr := n.fresh(t).try(probe)
-	fmt.Fprintf(&n.log, "# %%%% probe\n%s\n", probe)
-	got, err := n.run("probe", probe)
+	want := n.fresh().must(probe)
+	got, err := n.evaluate("probe", probe)
 	if !slices.Equal(variables, n.variables()) {
-		t.Fatalf("a variable was made anew\n%s", &n.log)
+		n.t.Fatalf("a variable was made anew\n%s", &n.log)
 	}
-	if err == nil {
-		if _, values, _ := strings.Cut(got, "="); "="+values != want || wantErr != nil {
-			t.Fatalf("got %q, but a fresh session gives %q, %v\n%s", got, want, wantErr, &n.log)
-		}
-		return false, nil
+	if found := advice.FindStringSubmatch(got); found != nil {
+		return found[1]
 	}
-	if report := reportOf(
-		err,
-	); !strings.Contains(report, "is out of date") ||
-		!cellLabel.MatchString(report[strings.LastIndex(report, "^"):]) {
-		t.Fatalf("the run stopped without naming a cell: %s\n%s", report, &n.log)
+	if _, values, _ := strings.Cut("\n"+got, "\n="); !n.noticed && (err != nil || "="+values != want) {
+		n.t.Fatalf("got %q, %v, but a fresh engine gives %q\n%s", got, err, want, &n.log)
 	}
-	for _, label := range cellLabel.FindAllStringSubmatch(err.Error(), -1) {
-		var i int
-		_, _ = fmt.Sscan(label[1], &i)
-		cells = append(cells, i)
-	}
-	return true, cells
+	return ""
 }
 
-func TestAfterAnyEditsARunEqualsAFreshOneOrStops(t *testing.T) {
-	const notebooks, extraCells, steps = 12, 8, 16
-	var runs, stops int
-	for seed := range uint64(notebooks) {
-		n := &randomNotebook{
-			testNotebook: &testNotebook{testPrompt: newTestPrompt(t)},
-			random:       rand.New(rand.NewPCG(seed, 0)),
+// follow runs the cells that a warning names. If one has lost its label to a split or a paste, it runs them all.
+func (n *randomNotebook) follow(warning string) {
+	for _, label := range cellLabel.FindAllStringSubmatch(warning, -1) {
+		i := slices.IndexFunc(n.cells, func(c *randomCell) bool { return fmt.Sprint(c.id) == label[1] })
+		isPlain := i >= 0 && !n.cells[i].isDeleted && !n.cells[i].isDuplicated && (i == 0 || !n.cells[i-1].isDuplicated)
+		if !isPlain {
+			n.runAll()
+			return
 		}
-		n.kinds = slices.Clone(cellKinds)
-		for range extraCells {
-			at := n.random.IntN(len(n.kinds))
-			n.kinds = slices.Insert(n.kinds, at+1+n.random.IntN(len(n.kinds)-at), n.kinds[at])
-		}
-		n.cells = make([][]string, len(n.kinds))
-		n.runAll(t)
-		for range steps {
-			switch i, action := n.random.IntN(len(n.cells)), n.random.IntN(20); {
-			case action == 0:
-				n.cells[i], n.deleted = nil, append(n.deleted, fmt.Sprint(i))
-				fmt.Fprintf(&n.log, "# delete %d\n", i)
-			case action == 1:
-				n.runAll(t)
-			case action < 7 && n.cells[i] != nil:
-				_, _ = n.runCell(i, n.cells[i]) // a cell that runs the graph may stop
-			default:
-				_, _ = n.runCell(i, n.write(i))
-			}
-			probe := n.probe()
-			stopped, cells := n.check(t, probe)
-			if runs++; stopped {
-				stops++
-			}
-			// Doing as the errors say must lead to a result.
-			for tries := 0; stopped && !slices.ContainsFunc(n.cells, func(c []string) bool { return c == nil }); tries++ {
-				if tries == len(n.cells) {
-					t.Fatalf("the run still stops\n%s", &n.log)
-				}
-				for _, i := range cells {
-					_, _ = n.runCell(i, n.cells[i])
-				}
-				stopped, cells = n.check(t, probe)
-			}
-		}
+		n.runCell(n.cells[i])
 	}
-	if t.Logf("%d of %d runs stopped", stops, runs); stops == 0 || stops > runs/2 {
-		t.Error("both outcomes should be common")
+}
+
+func newRandomNotebook(t *testing.T, seed uint64) *randomNotebook {
+	const extraCells = 8
+	n := &randomNotebook{
+		testNotebook: &testNotebook{testPrompt: newTestPrompt(t)},
+		t:            t, random: rand.New(rand.NewPCG(seed, 0)), kinds: slices.Clone(cellKinds),
+	}
+	for range extraCells {
+		at := n.random.IntN(len(n.kinds))
+		place := at + 1 + n.random.IntN(len(n.kinds)-at)
+		if strings.Contains("uv", n.kinds[at].prefix) {
+			place = at // a cell that is run again sees the updates below it, as in Python
+		}
+		n.kinds = slices.Insert(n.kinds, place, n.kinds[at])
+	}
+	for part := range n.kinds {
+		n.cells = append(n.cells, &randomCell{id: n.newID(), part: part, statements: n.write(part)})
+	}
+	_, err := n.evaluate("counter", counterCell)
+	testenv.Must(t, err)
+	return n
+}
+
+var notebookCount = flag.Uint64("notebooks", 12, "how many random notebooks to edit")
+
+func TestAfterAnyEditsAResultEqualsAFreshOneOrComesWithAWarning(t *testing.T) {
+	testenv.Slow(t)
+	const steps = 20
+	var runs, warned, noticed int
+	for seed := range *notebookCount {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			n := newRandomNotebook(t, seed)
+			if shown := n.runAll() + n.runAll(); shown != "" {
+				t.Fatalf("runs from top to bottom showed %q\n%s", shown, &n.log)
+			}
+			for range steps {
+				n.act()
+				probe := n.probe()
+				warning := n.check(probe)
+				runs++
+				if warning != "" {
+					warned++
+				} else if n.noticed {
+					noticed++
+				}
+				// Doing as the warnings say must end them, but people also carry on for a while.
+				for tries := 0; warning != "" && (tries > 0 || n.random.IntN(2) == 0); tries++ {
+					if tries == 4 {
+						t.Fatalf("the warnings do not end\n%s", &n.log)
+					}
+					n.follow(warning)
+					warning = n.check(probe)
+				}
+				if n.noticed {
+					n.runAll()
+					if n.check(probe) != "" {
+						t.Fatalf("a warning outlived a run of all cells\n%s", &n.log)
+					}
+				}
+			}
+		})
+	}
+	t.Logf("of %d runs, %d had a warning and %d followed a notice", runs, warned, noticed)
+	if warned == 0 || noticed == 0 || warned+noticed > runs/2 {
+		t.Error("all outcomes should occur, and silence most often")
 	}
 }

@@ -71,7 +71,7 @@ func (e *Engine) Rescue() (note string) {
 func (e *Engine) Eval(ctx context.Context, source cell.Source, out cell.Output) error {
 	return e.evaluate(ctx, out, func() error {
 		e.state.History.Begin()
-		last, err := e.state.Edits.Cell(source, func() error {
+		progress, err := e.state.Edits.Cell(source, func() error {
 			program, err := e.prepare(&source)
 			if err != nil {
 				return err
@@ -79,7 +79,7 @@ func (e *Engine) Eval(ctx context.Context, source cell.Source, out cell.Output) 
 			return e.state.Thread.ExecProgram(program, true)
 		})
 		if e.state.Interactive {
-			e.state.History.Record(source, last, err)
+			e.state.History.Record(source, progress, err)
 		}
 		return err
 	})

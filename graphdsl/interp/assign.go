@@ -269,7 +269,9 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 		} else if found == nil || !d.stillHas(position, found) {
 			return f.thread.setIndex(itemAt, x.value(), key, v)
 		}
-		f.thread.Changes++
+		if err := f.thread.willChange(d, d.stamp); err != nil {
+			return itemAt.place(err)
+		}
 		found.value = v
 		return nil
 	}

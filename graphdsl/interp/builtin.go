@@ -16,6 +16,7 @@ type Builtin struct {
 	Doc     string // a sentence; further lines appear in help only
 	Example string // code that runs by itself in an empty folder
 	Group   string
+	Wrapped Value                        // the function that it calls, if it was made from one, as by jit
 	Fn      func(c *Call) (Value, error) // nil in some of this package's own
 
 	receiver Value // of a method that has been taken from its value

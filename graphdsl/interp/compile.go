@@ -16,6 +16,7 @@ type compiler struct {
 	thread  *Thread
 	program *resolve.Program
 	scope   *resolve.Scope
+	code    *Code // of the top-level statement; nil unless the thread has an observer
 
 	inAssert       bool // what is being compiled is the test of an assert statement
 	continues      bool // the innermost loop has a continue

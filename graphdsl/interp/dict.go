@@ -14,7 +14,8 @@ import (
 type Dict struct {
 	entries []entry
 	table   []int32 // positions in entries, counted from 1; nil while a scan is quicker
-	deleted int
+	deleted int32
+	stamp   Stamp
 }
 
 // entry keeps numbers in bits. The bits of its key are the hash, which for an int is the int itself.
@@ -28,7 +29,7 @@ const mostScannedEntries = 8
 func (*Dict) TypeName() string { return "dict" }
 
 // Len is the number of keys.
-func (d *Dict) Len() int { return len(d.entries) - d.deleted }
+func (d *Dict) Len() int { return len(d.entries) - int(d.deleted) }
 
 // All yields the keys and values in order.
 func (d *Dict) All() iter.Seq2[Value, Value] {
@@ -194,7 +195,8 @@ func (d *Dict) enter(at int) {
 
 func (d *Dict) removeAt(at int) {
 	d.entries[at] = entry{key: valOf(unbound{})}
-	if d.deleted++; d.deleted > len(d.entries)/2 {
+	d.deleted++
+	if int(d.deleted) > len(d.entries)/2 {
 		d.rebuild()
 	}
 }
@@ -202,7 +204,8 @@ func (d *Dict) removeAt(at int) {
 // rebuild closes the gaps, and makes room for as many entries again.
 func (d *Dict) rebuild() {
 	kept := slices.DeleteFunc(d.entries, func(e entry) bool { return isUnbound(e.key.ref) })
-	*d = newDict(max(2*len(kept), mostScannedEntries/2))
+	room := newDict(max(2*len(kept), mostScannedEntries/2))
+	d.entries, d.table, d.deleted = room.entries, room.table, 0
 	d.entries = append(d.entries, kept...)
 	for at := 0; d.table != nil && at < len(kept); at++ {
 		d.enter(at)

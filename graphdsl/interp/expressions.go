@@ -45,7 +45,7 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 	case *syntax.EllipsisExpr:
 		return constant(Ellipsis{})
 	case *syntax.Ident:
-		return c.load(e, e.Name)
+		return c.load(e, e.Name, "")
 	case *syntax.FString:
 		text := c.joined(e.Parts)
 		return func(f *frame) (val, error) { return valOr(text(f)) }
@@ -257,6 +257,11 @@ func (c *compiler) comparison(e *syntax.Comparison) expr {
 
 func (c *compiler) index(e *syntax.IndexExpr) expr {
 	item, at := c.item(e)
+	name, isName := e.X.(*syntax.Ident)
+	if literal, isLiteral := e.Index.(*syntax.Literal); isName && isLiteral {
+		key, _ := literal.Value.(string)
+		item.left.eval = c.load(name, name.Name, key)
+	}
 	return func(f *frame) (_ val, err error) {
 		x, key := item.left.peek(f), item.right.peek(f)
 		if isUnbound(x.ref) || isUnbound(key.ref) {
@@ -294,7 +299,7 @@ func (c *compiler) owner(e *syntax.Attribute, written string) expr {
 	case *syntax.Attribute:
 		return c.attribute(x, written)
 	case *syntax.Ident:
-		return c.load(x, written)
+		return c.load(x, written, "")
 	}
 	return c.expr(e.X)
 }

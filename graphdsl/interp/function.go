@@ -22,10 +22,15 @@ type functionCode struct {
 	Source string
 	Pos    syntax.Pos
 
-	body      expr
-	locals    []string // the name of each slot
-	stackCost int
-	captured  bool
+	// For an [Observer]:
+	Tokens string // the same for functions that differ only in comments and spacing
+	Code   Code
+
+	body         expr
+	locals       []string // the name of each slot
+	stackCost    int
+	captured     bool
+	hasNonlocals bool
 }
 
 // TypeName implements [Object].
@@ -54,11 +59,19 @@ func (c *compiler) function(e *syntax.Function) expr {
 	code, makeSignature := c.heading(e), c.signature(e.Params)
 	scope := c.program.Scopes[e]
 	inner := &compiler{thread: c.thread, program: c.program, scope: scope}
+	if c.code != nil {
+		inner.code, code.Tokens = &code.Code, c.tokensOf(e)
+	}
 	code.body = inner.body(e.Body)
+	if c.code != nil {
+		c.code.Reads = append(c.code.Reads, code.Code.Reads...)
+		c.code.Writes = append(c.code.Writes, code.Code.Writes...)
+	}
 	for _, local := range scope.Locals {
 		code.locals = append(code.locals, local.Name)
 	}
-	code.captured, code.stackCost = scope.Captured, 1+inner.deepest/closuresPerCall
+	code.captured, code.hasNonlocals = scope.Captured, scope.HasNonlocals
+	code.stackCost = 1 + inner.deepest/closuresPerCall
 
 	return func(f *frame) (val, error) {
 		signature, err := makeSignature(f)

@@ -217,11 +217,16 @@ func (c *Call) missingKey(d *Dict, key Value) error {
 var ErrImmutable = errors.New("its items cannot be changed")
 
 func (t *Thread) setIndex(at *site, x Value, key, v val) error {
-	t.Changes++
 	switch container := x.(type) {
 	case *Dict:
+		if err := t.willChange(container, container.stamp); err != nil {
+			return at.place(err)
+		}
 		return at.place(container.set(key, v))
 	case *List:
+		if err := t.willChange(container, container.stamp); err != nil {
+			return at.place(err)
+		}
 		if item := itemAt(x, key); item != nil {
 			*item = v.value()
 			return nil
@@ -274,7 +279,11 @@ func (c *Call) setItem(x, key, v Value) error {
 // deleteIndex removes Args[0][Args[1]].
 func (c *Call) deleteIndex() error {
 	x, key := c.Args[0], c.Args[1]
-	c.Changes++
+	if m, ok := x.(Mutable); ok {
+		if err := c.willChange(m, *m.Stamp()); err != nil {
+			return err
+		}
+	}
 	switch container := x.(type) {
 	case *Dict:
 		at, _, _ := container.locate(valOf(key))

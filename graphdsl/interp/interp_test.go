@@ -118,52 +118,6 @@ func TestFinallyRunsAfterAnInterruptOrExit(t *testing.T) {
 	}
 }
 
-func TestObservedStatementsTellWhatTheyReadAndDefine(t *testing.T) {
-	h := newBareHost()
-	h.expect(t, "a = b = c = stale = 1\ndef f():\n    global d\n    d = a", "")
-	var statements []*interp.Statement
-	var got []string
-	var reads string
-	h.OnRead = func(g *interp.Global) error {
-		if reads += " <" + g.Name; g.Name == "stale" {
-			return h.Rerun(statements[1])
-		}
-		return nil
-	}
-	h.Observe = func(s *interp.Statement, run func() error) error {
-		err := run()
-		line := s.Text + ":" + reads
-		reads = ""
-		for _, g := range s.Defines {
-			line += " >" + g.Name
-		}
-		statements, got = append(statements, s), append(got, line)
-		return err
-	}
-	h.expect(t, "f(); b += b; del c\nfor i in [1, 2]: e = i or c", "")
-	h.expect(t, "for b in [5]: b = stale + b; print(b)", "11\n")
-	want := []string{
-		"f(): <f <a >d", "b += b: <b >b", "del c: >c", "for i in [1, 2]: e = i or c: >i >e",
-		"b += b: <stale <b >b", "for b in [5]: b = stale + b; print(b): <print >b",
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
-	}
-}
-
-func TestChangesInPlaceAreCounted(t *testing.T) {
-	h := newBareHost()
-	for code, changes := range map[string]bool{
-		"xs[0] = 2": true, "xs += [1]": true, "xs *= 2": true, "del xs[0]": true, "xs.sort()": true, "d |= {}": true, "d.pop(1)": true,
-		"xs = [x for x in xs + xs.copy()]": false, "d = {k: d.get(k) for k in d.keys()} | d": false,
-	} {
-		before := h.Changes
-		if h.expect(t, "xs, d = [1], {1: None}\n"+code, ""); h.Changes > before != changes {
-			t.Errorf("%s: %d changes", code, h.Changes-before)
-		}
-	}
-}
-
 func TestTemporaries(t *testing.T) {
 	h := newBareHost(
 		&interp.Builtin{Name: "f", Params: "a, b=0, *rest", Fn: func(c *interp.Call) (interp.Value, error) {

@@ -181,9 +181,10 @@ func newRange(start, stop, step int) (Range, error) {
 
 // lazy is an iterable of tuples, such as enumerate and zip give.
 type lazy struct {
-	kind   string
-	width  int // of each tuple
-	length int // or -1
+	kind    string
+	sources []Value
+	width   int // of each tuple
+	length  int // or -1
 	// fill calls yield each time that it has put the next items in row.
 	fill      func(c *Call, row []val, yield func() error) error
 	givesRows bool
@@ -218,7 +219,7 @@ func (l *lazy) Len() (int, error) {
 
 // newLazy makes an iterable as long as the shortest of its sources.
 func newLazy(kind string, sources []Value, width int, fill func(c *Call, row []val, yield func() error) error) *lazy {
-	l := &lazy{kind: kind, width: width, fill: fill}
+	l := &lazy{kind: kind, sources: sources, width: width, fill: fill}
 	for i, source := range sources {
 		length, err := Len(source)
 		if err != nil {

@@ -2,8 +2,24 @@ package interp
 
 import "slices"
 
-// readOnlyMethods leave their list or dict as it is.
-var readOnlyMethods = []string{"copy", "keys", "values", "items"}
+// changingMethods change their list or dict in place.
+var changingMethods = []string{
+	"append", "extend", "insert", "pop", "remove", "sort", "reverse", "clear", "setdefault", "update",
+}
+
+// addMethod defines a method of lists or of dicts.
+func addMethod[T Mutable](m *methods, name, params, doc string, fn func(*Call, T) (Value, error)) {
+	changes := slices.Contains(changingMethods, name)
+	m.add(name, params, doc, func(c *Call) (Value, error) {
+		receiver := c.receiver.(T)
+		if changes {
+			if err := c.willChange(receiver, *receiver.Stamp()); err != nil {
+				return nil, err
+			}
+		}
+		return fn(c, receiver)
+	})
+}
 
 func defineCollectionMethods() {
 	for _, m := range []*methods{&listMethods, &tupleMethods} {
@@ -16,11 +32,7 @@ func defineCollectionMethods() {
 		m.add("count", "value", "How many items equal value.", countItems)
 	}
 	list := func(name, params, doc string, fn func(*Call, *List) (Value, error)) {
-		changes := boolToInt(!slices.Contains(readOnlyMethods, name))
-		listMethods.add(name, params, doc, func(c *Call) (Value, error) {
-			c.Changes += changes
-			return fn(c, c.receiver.(*List))
-		})
+		addMethod(&listMethods, name, params, doc, fn)
 	}
 	listMethods.define(&Builtin{Name: "append", Params: "item", Doc: "Adds an item at the end.", unboxed: appendItem})
 	list("extend", "iterable", "Adds the items at the end.", extendList)
@@ -49,11 +61,7 @@ func defineCollectionMethods() {
 	})
 
 	dict := func(name, params, doc string, fn func(*Call, *Dict) (Value, error)) {
-		changes := boolToInt(!slices.Contains(readOnlyMethods, name))
-		dictMethods.add(name, params, doc, func(c *Call) (Value, error) {
-			c.Changes += changes
-			return fn(c, c.receiver.(*Dict))
-		})
+		addMethod(&dictMethods, name, params, doc, fn)
 	}
 	dict("keys", "", "A list of the keys.", listEntries(func(e entry) val { return e.key }))
 	dict("values", "", "A list of the values.", listEntries(func(e entry) val { return e.value }))
@@ -72,7 +80,7 @@ func defineCollectionMethods() {
 	)
 	dict("clear", "", "Removes every entry.", func(_ *Call, d *Dict) (Value, error) {
 		clear(d.entries)
-		*d = Dict{}
+		*d = Dict{stamp: d.stamp}
 		return nil, nil
 	})
 	dict("copy", "", "A new dict of the same entries.", func(_ *Call, d *Dict) (Value, error) { return d.clone(), nil })
@@ -97,8 +105,11 @@ func countItems(c *Call) (Value, error) {
 }
 
 func appendItem(c *Call, args []val) (val, error) {
-	c.Changes++
-	return val{}, c.receiver.(*List).append(args[0].value())
+	l := c.receiver.(*List)
+	if err := c.willChange(l, l.stamp); err != nil {
+		return val{}, err
+	}
+	return val{}, l.append(args[0].value())
 }
 
 func extendList(c *Call, l *List) (Value, error) {
@@ -182,10 +193,12 @@ func getEntry(c *Call, args []val) (val, error) {
 }
 
 func setDefault(c *Call, args []val) (val, error) {
-	c.Changes++
 	d := c.receiver.(*Dict)
 	if _, found := d.entryOf(args[0]); found != nil {
 		return found.value, nil
+	}
+	if err := c.willChange(d, d.stamp); err != nil {
+		return val{}, err
 	}
 	return args[1], d.set(args[0], args[1])
 }

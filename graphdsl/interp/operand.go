@@ -19,10 +19,8 @@ func (c *compiler) operand(e syntax.Expr) operand {
 	if name, ok := e.(*syntax.Ident); ok {
 		o.slot = c.ownSlot(e)
 		_, _, local := c.local(name)
-		if _, constant := c.program.Constant(
-			name.Name,
-		); !local && !constant &&
-			c.thread.Observe == nil { // else its reads are noted
+		_, isConstant := c.program.Constant(name.Name)
+		if !local && !isConstant && c.code == nil { // an observer has to hear of each read
 			o.place = &c.thread.global(name.Name).value
 		}
 	}

@@ -173,23 +173,29 @@ func (t *Thread) changeInPlace(at *site, op syntax.Kind, x, y Value) (done bool,
 	switch target := x.(type) {
 	case *List:
 		if _, isOperand := As[Operand](y); op == syntax.Plus && !isOperand && isIterable(y) {
-			t.Changes++
+			if err := t.willChange(target, target.stamp); err != nil {
+				return true, err
+			}
 			items, err := t.call(at).extend(target.Items, y)
 			if err == nil {
 				target.Items = items
 			}
 			return true, err
 		} else if count, ok := y.(int); ok && op == syntax.Star {
-			t.Changes++
+			if err := t.willChange(target, target.stamp); err != nil {
+				return true, err
+			}
 			repeated, err := t.repeat(target, max(count, 0))
 			if err == nil {
-				*target = *repeated.(*List)
+				target.Items = repeated.(*List).Items
 			}
 			return true, err
 		}
 	case *Dict:
 		if other, ok := y.(*Dict); ok && op == syntax.Pipe {
-			t.Changes++
+			if err := t.willChange(target, target.stamp); err != nil {
+				return true, err
+			}
 			target.merge(other)
 			return true, nil
 		}

@@ -11,7 +11,8 @@ type frame struct {
 	code     *functionCode // nil for a comprehension
 	caller   *frame        // while it runs
 	calledAt *site         // likewise
-	room     [2]val        // for few slots, so that a new frame is one allocation
+	stamp    Stamp
+	room     [2]val // for few slots, so that a new frame is one allocation
 }
 
 func newFrame(t *Thread, size int, parent *frame, code *functionCode) *frame {
@@ -88,7 +89,8 @@ type NameError struct {
 
 func (e *NameError) Error() string { return e.Name + " is not defined" }
 
-func (c *compiler) load(name *syntax.Ident, written string) expr {
+// load compiles the reading of a name, which is or starts the dotted name written. A key is all that is wanted of it.
+func (c *compiler) load(name *syntax.Ident, written, key string) expr {
 	at, scope, text := c.site(name.Start), c.scope, name.Name
 	slot, hops, local := c.local(name)
 	if local {
@@ -104,19 +106,14 @@ func (c *compiler) load(name *syntax.Ident, written string) expr {
 		return constant(path)
 	}
 	g := c.thread.global(text)
-	return func(f *frame) (val, error) {
-		if f.thread.observed != nil {
-			if err := f.thread.noteRead(g); err != nil {
-				return val{}, at.place(err)
-			}
-		}
+	return c.observedLoad(g, key, at, func(f *frame) (val, error) {
 		if g.Order > 0 {
 			return g.value, nil
 		} else if !isUnbound(g.predeclared) {
 			return valOf(g.predeclared), nil
 		}
 		return val{}, f.thread.Undefined(at.pos, &NameError{text, written}, scope.Visible())
-	}
+	})
 }
 
 // Undefined words the error for a name that has no value. Of names that are as near, it suggests
@@ -144,7 +141,11 @@ func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 	text := name.Name
 	if slot, hops, local := c.local(name); local {
 		return func(f *frame, v val) error {
-			place := &f.ancestor(hops).slots[slot]
+			owner := f.ancestor(hops)
+			if err := f.thread.willChange(owner, owner.stamp); err != nil {
+				return err
+			}
+			place := &owner.slots[slot]
 			old := *place
 			if *place = v; announce && (!v.isPlain() || !old.isPlain()) {
 				f.thread.Host.Assigned(text, old.orNone(), v.value(), false)
@@ -164,12 +165,13 @@ func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 
 func (c *compiler) unbind(name *syntax.Ident) stmt {
 	at, text := c.site(name.Start), name.Name
-	if slot, hops, local := c.local(name); local {
-		load := c.load(name, text)
+	if _, _, local := c.local(name); local {
+		load, store := c.load(name, text, ""), c.store(name, false)
 		return func(f *frame) error {
-			_, err := load(f)
-			f.ancestor(hops).slots[slot] = valOf(unbound{})
-			return err
+			if _, err := load(f); err != nil {
+				return err
+			}
+			return store(f, valOf(unbound{}))
 		}
 	}
 	g := c.thread.global(text)
@@ -177,8 +179,8 @@ func (c *compiler) unbind(name *syntax.Ident) stmt {
 		if g.Order == 0 {
 			return at.place(Errorf("cannot delete %s: it is not a name that you defined", text))
 		}
-		f.thread.noteDefinition(g)
-		g.unbind()
+		f.thread.willAssign(g)
+		g.Unbind()
 		return nil
 	}
 }

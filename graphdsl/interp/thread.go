@@ -39,19 +39,11 @@ type Thread struct {
 	Out    cell.Output     // likewise
 	Device string          // set by "with device"
 
-	// Observe, if set, is given each top-level statement, and calls run to evaluate it. Set it before any code runs.
-	Observe func(s *Statement, run func() error) error
-	// OnRead, if set, is called before an observed statement first reads a global, or builtin, that it has not itself bound.
-	// It may bind that global, and call [Thread.Rerun].
-	OnRead func(*Global) error
+	Observer Observer // if there is one, it is set before any code runs
 	// Resolved has files that this evaluation may go on to include, which spares reading them twice.
 	Resolved []*resolve.Program
-	// Changes grows whenever a list or dict is changed in place.
-	Changes int
 
-	observed     *observation // the innermost under way
-	observations int          // counts them
-
+	stamp            Stamp // of the observed statement under way
 	globals          map[string]*Global
 	bindings         int // counts the globals ever bound, to order them
 	watchdog         watchdog
@@ -76,9 +68,9 @@ type Global struct {
 	Pos   syntax.Pos // of the latest assignment
 	Order int        // grows with the time of the first assignment; 0 while unbound
 
-	value             val
-	predeclared       Value
-	readIn, definedIn int // the latest of the thread's observations to do so
+	value       val
+	predeclared Value
+	assignedIn  Stamp // the latest statement that the observer has heard assign it
 }
 
 // Value is nil while the name is unbound.
@@ -86,8 +78,8 @@ func (g *Global) Value() Value {
 	return g.value.orNone()
 }
 
-// Set replaces the value, which does not count as an assignment.
-func (g *Global) Set(v Value) { g.value = valOf(v) }
+// Set gives the name a value, which does not count as an assignment.
+func (g *Global) Set(v Value) { g.value, g.Order = valOf(v), max(g.Order, 1) }
 
 // unbound marks a local that has no value yet, and a parameter that has no default.
 type unbound struct{}
@@ -117,6 +109,7 @@ func (t *Thread) global(name string) *Global {
 }
 
 func (t *Thread) bindGlobal(g *Global, v val, at syntax.Pos) {
+	t.willAssign(g)
 	if g.Order == 0 {
 		t.bindings++
 		g.Order = t.bindings
@@ -125,10 +118,17 @@ func (t *Thread) bindGlobal(g *Global, v val, at syntax.Pos) {
 		g.value = v
 	}
 	g.Pos = at
-	t.noteDefinition(g)
 }
 
-func (g *Global) unbind() { g.value, g.Pos, g.Order = valOf(unbound{}), syntax.Pos{}, 0 }
+func (t *Thread) willAssign(g *Global) {
+	if g.assignedIn != t.stamp {
+		t.Observer.Assign(g)
+		g.assignedIn = t.stamp
+	}
+}
+
+// Unbind takes the name's value away, which does not count as a deletion.
+func (g *Global) Unbind() { g.value, g.Pos, g.Order = valOf(unbound{}), syntax.Pos{}, 0 }
 
 // Lookup gives a global that has a value, or nil.
 func (t *Thread) Lookup(name string) *Global {
@@ -155,7 +155,7 @@ func (t *Thread) Globals() iter.Seq[*Global] {
 // Forget unbinds every global.
 func (t *Thread) Forget() {
 	for _, g := range t.globals {
-		g.unbind()
+		g.Unbind()
 	}
 }
 

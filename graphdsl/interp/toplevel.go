@@ -13,9 +13,7 @@ type Statement struct {
 	Pos  syntax.Pos
 	Text string
 
-	// Defines has the globals that its latest run under [Thread.Observe] bound or deleted,
-	// in the functions and files that it called too.
-	Defines []*Global
+	Code Code
 
 	run stmt
 }
@@ -39,17 +37,13 @@ func (t *Thread) ExecProgram(program *resolve.Program, result bool) error {
 	}
 	c := &compiler{thread: t, program: program}
 	for i, tree := range program.Body {
-		s := &Statement{
-			Pos:  c.pos(tree.Extent().Start),
-			Text: c.text(tree),
-			run:  c.topLevel(tree, result && i == len(program.Body)-1),
+		s := &Statement{Pos: c.pos(tree.Extent().Start), Text: c.text(tree)}
+		if t.Observer != nil {
+			c.code = &s.Code
 		}
+		s.run = c.topLevel(tree, result && i == len(program.Body)-1)
 		program.Body[i] = nil
-		run := t.Rerun
-		if t.observed != nil { // an included file counts as part of the statement that includes it
-			run = t.evaluate
-		}
-		if err := run(s); err != nil {
+		if err := t.execute(s); err != nil {
 			return err
 		}
 	}
@@ -61,47 +55,11 @@ func SyntaxError(e *syntax.Error) *Error {
 	return &Error{Kind: cell.SyntaxError, Message: e.Message, Hints: e.Hints, Pos: e.Pos}
 }
 
-func (t *Thread) evaluate(s *Statement) error { return s.run(&t.top) }
-
-// observation is one run of a statement.
-type observation struct {
-	*Statement
-	number int
-}
-
-// Rerun evaluates a statement through [Thread.Observe]. It may be called while another is under way.
-func (t *Thread) Rerun(s *Statement) error {
-	if t.Observe == nil {
-		return t.evaluate(s)
+func (t *Thread) execute(s *Statement) error {
+	if t.Observer == nil || t.stamp != 0 { // an included file counts as part of the statement that includes it
+		return s.run(&t.top)
 	}
-	return t.Observe(s, func() error {
-		defer t.resume(t.observed)
-		t.observations++
-		t.observed, s.Defines = &observation{s, t.observations}, nil
-		return t.evaluate(s)
-	})
-}
-
-func (t *Thread) resume(outer *observation) {
-	if t.observed = outer; outer != nil {
-		for _, g := range outer.Defines {
-			g.definedIn = outer.number
-		}
-	}
-}
-
-func (t *Thread) noteRead(g *Global) error {
-	if number := t.observed.number; g.readIn != number && g.definedIn != number && t.OnRead != nil {
-		defer func() { g.readIn = number }()
-		return t.OnRead(g)
-	}
-	return nil
-}
-
-func (t *Thread) noteDefinition(g *Global) {
-	if o := t.observed; o != nil && g.definedIn != o.number {
-		g.definedIn, o.Defines = o.number, append(o.Defines, g)
-	}
+	return t.Observer.Evaluate(s)
 }
 
 func (c *compiler) topLevel(s syntax.Stmt, last bool) stmt {

@@ -17,6 +17,8 @@ type List struct {
 	Items []Value
 	// IsShape makes the list also equal, and join with, a tuple. So do its slices and sums.
 	IsShape bool
+
+	stamp Stamp
 }
 
 func isShape(v Value) bool {

@@ -194,6 +194,8 @@ func (r *resolver) declaration(s *syntax.ScopeStmt) {
 			r.errorAt(name, "%s is already a local name here", name.Name)
 		case s.Keyword == syntax.Nonlocal && r.Use(name).Scope == nil:
 			r.errorAt(name, "no enclosing function has a name %s", name.Name)
+		case s.Keyword == syntax.Nonlocal:
+			r.Use(name).Scope.HasNonlocals = true
 		}
 	}
 }

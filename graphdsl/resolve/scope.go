@@ -4,10 +4,11 @@ import "github.com/tfrepl/tfrepl/graphdsl/syntax"
 
 // Scope is a function or a comprehension. The top level is the nil Scope.
 type Scope struct {
-	Parent     *Scope
-	Locals     []*Binding // by slot, the parameters first
-	UsesParent bool       // it, or a scope within it, uses a local of a scope around it
-	Captured   bool       // a function made in it may outlive it and still use its locals
+	Parent       *Scope
+	Locals       []*Binding // by slot, the parameters first
+	UsesParent   bool       // it, or a scope within it, uses a local of a scope around it
+	Captured     bool       // a function made in it may outlive it and still use its locals
+	HasNonlocals bool       // such a function can also assign them
 
 	named    map[string]*Binding
 	declared map[string]syntax.Kind // global or nonlocal

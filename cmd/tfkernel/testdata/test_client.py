@@ -168,11 +168,11 @@ class Client(unittest.TestCase):
         self.run_cell("a", "k = 2")
         self.run_cell("b", "y = const(k)")
         self.run_cell("c", "assert False")
-        self.run_cell("d", "run(y)", deleted=["a"])
+        self.run_cell("d", "run(y)", deleted=["b"])
         statuses = [self.client.get_shell_msg(timeout=TIMEOUT)["content"]["status"] for _ in range(4)]
         self.assertEqual(statuses, ["ok", "ok", "error", "aborted"])
-        _, shown = self.execute("run(y)")
-        self.assertIn("k came from In[1], which has been deleted", shown[0])
+        self.execute('save_script("kept.tfs")')
+        self.assertEqual(Path("kept.tfs").read_text(), "k = 2\n")
 
     def test_only_a_person_is_told_of_replaced_names(self):
         self.start()

@@ -1,212 +1,213 @@
 package edits
 
 import (
+	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/session/graph"
 )
 
-// definition is a value that a statement gave a name, by assigning it or by changing its list or dict in place.
+// definition is a statement's say in the value of a name.
 type definition struct {
-	name    string
-	global  *interp.Global // nil for the name of a node, whose value is not kept here
-	by      *statement
-	version int // changes unless a later run gives the same
-	contents
+	name      string
+	global    *interp.Global // nil for the name of a node
+	cell      *notebookCell
+	by        *statement // nil once a later run of the cell has superseded it
+	version   *version   // nil if the statement skipped the code that would have set the name
+	below     stack      // the name's definitions before this one
+	updates   bool       // it was made from the value before, as by n += 1 or terms.append(t)
+	addsNodes bool       // it is an update that gave the value other nodes
 
-	// base is what another cell had given the name, if this was made from it, as by n += 1 or layers.append(h).
-	base *read
-	// A tally is a count, log or state that a cell updates as it runs the graph. Like a variable, it goes on when that cell is run again.
-	tally, mayBeTally bool
-
-	addedAt int // when an edit put this name into a cell that lacked it
-	wasRead bool
-	fate    *fate
+	// If the statement never read the name, and changed its value through another: the definition whose value
+	// that was, and its version then. When that is made anew, this one has no value any more.
+	of        *definition
+	ofVersion *version
 }
 
-// contents is a definition's value.
-type contents struct {
-	value    interp.Value
-	original interp.Value // a copy of value's lists and dicts as they were made; nil if there is too much of them
-	length   int          // of value, to tell at least if it grows then
-	dropped  bool         // neither is kept
-	from, to graph.Mark   // between which its own ops were built
+func (d *definition) hasValue() bool {
+	return d.version != nil && (d.of == nil || d.of.version == d.ofVersion)
 }
 
-func contentsOf(s *statement, g *interp.Global) contents {
-	c := contents{from: s.start, to: graph.Now(), dropped: g == nil}
-	if g != nil {
-		c.set(g.Value())
-	}
-	return c
+func (d *definition) setVersion(v *version, before *definition, isFromBefore bool) {
+	d.version, d.updates = v, v != nil && before != nil && isFromBefore
+	d.addsNodes = d.updates && v.nodeDigest != before.version.nodeDigest
 }
 
-func (c *contents) set(v interp.Value) {
-	if c.value, c.original = v, copyOf(v, nil); c.isVast() {
-		c.length, _ = interp.Len(v)
-	}
-}
+// stack is the definitions of one name, oldest first. It is never changed in place, so a read can keep it.
+type stack []*definition
 
-func (c *contents) isVast() bool { return c.original == nil && c.value != nil }
-
-func (c *contents) freshCopy() interp.Value { return copyOf(c.original, nil) }
-
-func (c *contents) changedInPlace() bool {
-	if c.isVast() {
-		length, _ := interp.Len(c.value)
-		return length != c.length
-	}
-	return !alike(c.value, c.original, identical)
-}
-
-func (c *contents) drop() { *c = contents{dropped: true} }
-
-// isBound reports whether the name still has this value.
-func (d *definition) isBound() bool { return d.global == nil || identical(d.global.Value(), d.value) }
-
-// firstCell is the cell that d's value was begun in.
-func (d *definition) firstCell() *notebookCell {
-	if d.base != nil {
-		return d.base.cell
-	}
-	return d.by.cell
-}
-
-// bind makes d what its name stands for.
-func (t *Tracker) bind(d *definition) {
-	if t.bound[d.name] = d; d.global != nil {
-		d.global.Set(d.value)
-	}
-}
-
-// made lists what s, which has just been evaluated, has defined. Their versions are new.
-func (t *Tracker) made(s *statement, inputs map[string]*contents) (made []*definition) {
-	seen := map[string]bool{lastResult: true}
-	add := func(name string, g *interp.Global) {
-		if !seen[name] {
-			seen[name] = true
-			made = append(
-				made,
-				&definition{name: name, global: g, by: s, version: t.tick(), contents: contentsOf(s, g)},
-			)
-		}
-	}
-	for _, g := range s.code.Defines {
-		add(g.Name, g)
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.nodeNames)) {
-		add(name, nil)
-	}
-	if t.thread.Changes != s.changes {
-		t.eachChangedInPlace(s, inputs, seen, add)
-	}
-	for _, g := range s.passed {
-		add(g.Name, g)
-	}
-	return made
-}
-
-// eachChangedInPlace adds the names, other than those seen, whose lists or dicts s has changed.
-func (t *Tracker) eachChangedInPlace(
-	s *statement,
-	inputs map[string]*contents,
-	seen map[string]bool,
-	add func(string, *interp.Global),
-) {
-	assigned := len(seen)
-	for _, r := range s.reads {
-		c := inputs[r.name]
-		if d := t.bound[r.name]; c == nil && d != nil {
-			c = &d.contents
-		}
-		if c != nil && c.changedInPlace() && !seen[r.name] {
-			add(r.name, r.global)
-		}
-	}
-	if len(seen) == assigned {
-		return
-	}
-	for name, d := range t.bound {
-		if !seen[name] && inputs[name] == nil && d.changedInPlace() {
-			if s.reads = append(s.reads, s.reading(name, d.global, d)); s.effect == "" {
-				s.effect = sharesLists
+// all yields the definitions, newest first, with what their cells now give in place of superseded ones.
+func (s stack) all() iter.Seq[*definition] {
+	return func(yield func(*definition) bool) {
+		for _, d := range slices.Backward(s) {
+			latest := stack{d}
+			if d.by == nil {
+				latest = d.cell.defined[d.name]
 			}
-			add(name, d.global)
+			for _, d := range slices.Backward(latest) {
+				if !yield(d) {
+					return
+				}
+			}
 		}
 	}
+}
+
+// top is the definition that gives the value, or nil.
+func (s stack) top() *definition {
+	for d := range s.all() {
+		if d.hasValue() {
+			return d
+		}
+	}
+	return nil
+}
+
+func (s stack) without(drop func(*definition) bool) stack {
+	return slices.Clip(slices.DeleteFunc(slices.Clone(s), drop))
+}
+
+// read is a statement's use of a name, or of one key of the dict that it holds.
+type read struct {
+	name, key string
+	from      stack    // empty for a builtin
+	version   *version // that it saw
+	shares    bool     // the statement's results hold the very lists or dicts, so equal ones will not do
+	toldOf    uint64   // the digest of the replacement that a run has last spoken of
+}
+
+// differsFrom reports whether the reader would have seen something else in v.
+func (r *read) differsFrom(v *version) bool {
+	return v != r.version && (r.shares || v.digestAt(r.key) != r.version.digestAt(r.key))
+}
+
+func (r *read) hasChanged() bool {
+	d := r.from.top()
+	return d != nil && r.differsFrom(d.version)
+}
+
+// causes names the edits behind a change in what was read.
+func (r *read) causes() []string {
+	if causes := r.from.top().by.causes; causes != nil {
+		return causes
+	}
+	return []string{r.name}
+}
+
+func (s *statement) readOf(name string) *read {
+	if i := slices.IndexFunc(s.reads, func(r *read) bool { return r.name == name }); i >= 0 {
+		return s.reads[i]
+	}
+	return nil
+}
+
+func (s *statement) definitionOf(name string) *definition {
+	if i := slices.IndexFunc(s.defines, func(d *definition) bool { return d.name == name }); i >= 0 {
+		return s.defines[i]
+	}
+	return nil
+}
+
+func (t *Tracker) addRead(s *statement, name, key string) {
+	r := &read{name: name, key: key, from: t.names[name]}
+	if first := t.carriedRead(name); first != nil {
+		r.from, r.version = first.from, first.version
+		s.effect = firstEffect(s.effect, goesOn)
+	} else if d := r.from.top(); d != nil {
+		r.version = d.version
+	}
+	for _, d := range r.from.inForce() {
+		if d.cell.id != "" {
+			s.cell.sources[name] = union(s.cell.sources[name], d.cell)
+		}
+	}
+	s.reads = append(s.reads, r)
+}
+
+func firstEffect(earlier, later Effect) Effect {
+	if earlier == Pure {
+		return later
+	}
+	return earlier
 }
 
 // record takes in what a statement of the running cell has done.
 func (t *Tracker) record(s *statement) {
-	c := s.cell
-	for _, d := range t.made(s, nil) {
-		if d.global == nil || d.global.Order > 0 {
-			s.defines = append(s.defines, d)
-		} else {
-			t.unbind(d.name)
-			s.effect = deletes
-		}
+	var aliases []string
+	if s.changedOlder {
+		aliases = t.assignChanged(s)
 	}
-	if len(s.reads) == 1 && len(s.defines) == 1 {
-		d := s.reads[0].definition()
-		s.reads[0].copied = d != nil && holdsGraph(d.value) && identical(d.value, s.defines[0].value)
+	versions := t.versionsOf(s)
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		t.define(s, name, versions[name], slices.Contains(aliases, name))
 	}
-	if c.id != "" {
-		if c.claimed == nil {
-			c.claimed = map[*graph.Op]bool{}
-		}
-		t.keepWhatIsSame(s.defines, c.earlier, c.claimed)
-	}
-	for _, d := range s.defines {
-		before, sibling, earlier := t.bound[d.name], c.defined[d.name], c.earlier[d.name]
-		switch {
-		case earlier != nil:
-			d.addedAt = earlier.addedAt
-		case c.runs > 1:
-			d.addedAt = s.at
-		}
-		// Another cell may have been found up to date with a definition that is now not this cell's last.
-		if d.addedAt == s.at || sibling != nil && sibling.wasRead && c.runs > 1 {
-			t.edits++
-		}
-		if before != nil {
-			d.follow(before)
-			t.noteReplacement(before, d)
-			if before != earlier && (before.by.cell.id == "" || before.isHeavy()) {
-				before.drop()
+	for name, g := range s.assigned {
+		if g.Order == 0 { // deleted
+			for _, d := range t.names[name] {
+				d.version.release()
 			}
-		}
-		c.defined[d.name] = d
-		t.bind(d)
-	}
-}
-
-// follow works out whether d is an update of the definition that its name had before.
-func (d *definition) follow(before *definition) {
-	r := d.by.readOf(d.name)
-	if r == nil || r.cell == nil {
-		return
-	}
-	graph := graphIn(d.value)
-	mayGetGraph := graph != nil || isEmpty(d.value)
-	d.mayBeTally = slices.Equal(graph, graphIn(before.original)) &&
-		(!mayGetGraph || !slices.Contains(d.by.passed, d.global))
-	if d.base = r; before.tally || before.by.cell == d.by.cell {
-		d.base, d.mayBeTally = before.base, d.mayBeTally && before.mayBeTally
-	}
-}
-
-// unbind lets go of all that a deleted name has stood for.
-func (t *Tracker) unbind(name string) {
-	if d := t.bound[name]; d != nil {
-		d.drop()
-		delete(t.bound, name)
-	}
-	for _, c := range t.cells {
-		if d := c.defined[name]; d != nil {
-			d.drop()
+			delete(t.names, name)
+			s.effect = firstEffect(s.effect, SideEffects)
 		}
 	}
+	if s.cell.id != "" {
+		t.recordSkipped(s)
+	}
+	s.assigned, s.named = nil, nil
+}
+
+// assignChanged counts the names whose values s has changed in place as assigned. It lists those that s did not read.
+func (t *Tracker) assignChanged(s *statement) (aliases []string) {
+	for name, definitions := range t.names {
+		d := definitions.top()
+		if d == nil || d.global == nil || d.version.isIntact() {
+			continue
+		}
+		if r := s.readOf(name); r != nil {
+			r.shares = true
+		} else if s.assigned[name] == nil {
+			aliases = append(aliases, name)
+		}
+		s.assigned[name] = d.global
+	}
+	return aliases
+}
+
+// define puts a definition by s on top of a name's stack, in place of those from earlier runs of its cell.
+func (t *Tracker) define(s *statement, name string, v *version, isAlias bool) {
+	c, before := s.cell, t.names[name].top()
+	d := &definition{name: name, global: t.thread.Lookup(name), cell: c, by: s}
+	d.setVersion(v, before, isAlias || s.readOf(name) != nil)
+	if d.addsNodes {
+		t.tellOfLeftovers(name)
+	}
+	// An update that holds nodes may be undone, and a light value may be the input of a rebuild.
+	if before != nil && v != nil && before.version != v {
+		mayBeUndone := d.updates && v.nodeDigest != 0
+		if before.cell.id == "" || before.version.heavy && !mayBeUndone {
+			before.version.release()
+		}
+	}
+	t.supersede(c, name, func(*definition) bool { return true })
+	d.below = t.names[name].without(func(d *definition) bool { return d.cell.id == "" })
+	if of := d.below.top(); isAlias && of != nil {
+		d.of = cmp.Or(of.of, of)
+		d.ofVersion = d.of.version
+	}
+	t.names[name] = append(d.below, d)
+	c.defined[name] = append(slices.Clip(c.defined[name]), d)
+	s.defines = append(s.defines, d)
+}
+
+// supersede retires some of the definitions that earlier runs of a cell gave a name.
+func (t *Tracker) supersede(c *notebookCell, name string, which func(*definition) bool) {
+	for _, d := range c.defined[name] {
+		if d.by.isOld() && which(d) {
+			d.by, d.version, d.below = nil, nil, nil
+		}
+	}
+	isSuperseded := func(d *definition) bool { return d.by == nil }
+	c.defined[name], t.names[name] = c.defined[name].without(isSuperseded), t.names[name].without(isSuperseded)
 }

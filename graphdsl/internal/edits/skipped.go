@@ -1,54 +1,67 @@
 package edits
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 )
 
-// passOn notes the names that s, which has just been evaluated, left alone because a branch was not taken or
-// a loop had no turn, in it or in a helper.
-// It counts as giving them the values they had, so `if decay: loss += penalty` follows decay.
-func (t *Tracker) passOn(s *statement) {
-	if s.effect == RunsGraph || s.effect == UsesAllNames || s.cell.id == "" {
-		return
+// recordSkipped gives s a definition with no value for each name that it might have set, and did not.
+// So what reads loss after `if decay: loss += penalty` follows decay, also while the branch is not taken.
+func (t *Tracker) recordSkipped(s *statement) {
+	if !slices.ContainsFunc(s.reads, func(r *read) bool { return r.version != nil }) {
+		return // it can never be stale
 	}
-	for _, target := range t.targetsOf(s) {
-		g := t.thread.Lookup(target.name)
-		if g == nil || slices.Contains(s.code.Defines, g) || slices.Contains(s.passed, g) ||
-			target.inPlace && !isContainer(g.Value()) || !t.comesBefore(g, s) {
-			continue
+	code := t.reachableCode(s)
+	mayAssign, mayChange := map[string]bool{}, summary{stamps: map[interp.Mutable]interp.Stamp{}}
+	reaches := func(g *interp.Global) {
+		if d := t.names[g.Name].top(); d != nil {
+			maps.Copy(mayChange.stamps, d.version.stamps)
 		}
-		t.Read(g)
-		s.passed = append(s.passed, g)
+	}
+	// A write through a local may reach whatever the code mentions, unless both the write and the read were seen.
+	var indirect, skippedIndirect bool
+	for _, w := range code.Writes {
+		switch {
+		case w.Global == nil:
+			indirect, skippedIndirect = true, skippedIndirect || w.RanIn != s.stamp
+		case w.InPlace:
+			reaches(w.Global)
+		default:
+			mayAssign[w.Global.Name] = true
+		}
+	}
+	for _, g := range code.Reads {
+		if skippedIndirect || indirect && s.readOf(g.Name) == nil {
+			reaches(g)
+		}
+	}
+	for name, definitions := range t.names {
+		switch d := definitions.top(); {
+		case d == nil || s.definitionOf(name) != nil || !mayAssign[name] && !mayChange.shares(&d.version.summary):
+		case d.cell != s.cell || !d.by.isOld():
+			t.define(s, name, nil, false)
+		case d.updates || s.effect != Pure: // what this cell left last time goes on, as a best score does
+			if s.readOf(d.name) == nil && d.updates {
+				t.addRead(s, d.name, "")
+			}
+			t.define(s, name, d.version, false)
+		}
 	}
 }
 
-// comesBefore reports whether g has a value from above s in the notebook.
-func (t *Tracker) comesBefore(g *interp.Global, s *statement) bool {
-	if s.repeats != nil {
-		r := s.repeats.readOf(g.Name)
-		return r != nil && r.definition() != nil && slices.Contains(topLevelNames(s.repeats.defines), g.Name)
+// reachableCode joins the code of s with that of every function that the names in it lead to.
+func (t *Tracker) reachableCode(s *statement) (code interp.Code) {
+	seen := map[*interp.Global]bool{}
+	for pending := []*interp.Code{&s.code.Code}; len(pending) > 0; pending = pending[1:] {
+		code.Writes = append(code.Writes, pending[0].Writes...)
+		for _, g := range pending[0].Reads {
+			if d := t.names[g.Name].top(); d != nil && !seen[g] {
+				seen[g], code.Reads = true, append(code.Reads, g)
+				pending = append(pending, d.version.code...)
+			}
+		}
 	}
-	d := t.bound[g.Name]
-	if d == nil || d.tally || d.by.cell.order > s.cell.order {
-		return false
-	}
-	return !d.by.superseded() || d.by.cell == s.cell && t.rewind(d) != d
-}
-
-func isContainer(v interp.Value) bool {
-	switch v.(type) {
-	case *interp.List, *interp.Dict:
-		return true
-	}
-	return false
-}
-
-func isEmpty(v interp.Value) bool {
-	if !isContainer(v) {
-		return false
-	}
-	length, _ := interp.Len(v)
-	return length == 0
+	return code
 }

@@ -19,7 +19,7 @@ const (
 
 // Declare is for a builtin whose effect depends on its arguments. It declares Pure, and calls this before it does more.
 // The error stops a statement that was being evaluated again on the grounds that it is harmless.
-func (c Call) Declare(effect edits.Effect) error { return c.State().Edits.Allow(effect, c.Args) }
+func (c Call) Declare(effect edits.Effect) error { return c.State().Edits.Declare(effect) }
 
 // Remark implements [edits.Host].
 func (st *State) Remark(text string) {

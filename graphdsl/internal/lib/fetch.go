@@ -30,8 +30,8 @@ func (c Call) Build(build func(*graph.Builder)) error {
 		return err
 	}
 	tracker := c.State().Edits
-	tracker.Building++
-	defer func() { tracker.Building-- }()
+	tracker.BeginBuild()
+	defer tracker.EndBuild()
 	scope := graph.Scope{Device: c.Device, Origin: c.Site()}
 	if outer := c.State().Tracing; outer != nil && outer.HasBlock() {
 		return outer.Nested(scope, build)

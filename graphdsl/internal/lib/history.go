@@ -9,7 +9,7 @@ import (
 	"unique"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
-	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
@@ -32,8 +32,9 @@ type historyEntry struct {
 
 func (h *history) Begin() { h.Skip, h.startsCell = false, false }
 
-// Record keeps as much of source as ran, of which last was the last statement to begin and err the outcome.
-func (h *history) Record(source cell.Source, last *interp.Statement, err error) {
+// Record keeps as much of source as ran, given how far it got and its outcome.
+func (h *history) Record(source cell.Source, progress edits.Progress, err error) {
+	last := progress.Last
 	if last == nil && err != nil {
 		return
 	}
@@ -45,11 +46,8 @@ func (h *history) Record(source cell.Source, last *interp.Statement, err error) 
 		code = code[:last.Pos.Offset+len(last.Text)]
 		caveat = source.Name + " was interrupted, but in the script it runs to its end"
 	case err != nil:
-		if code = strings.TrimRight(
-			code[:last.Pos.Offset],
-			"; \t",
-		); strings.TrimSpace(code) != "" ||
-			len(last.Defines) > 0 {
+		code = strings.TrimRight(code[:last.Pos.Offset], "; \t")
+		if strings.TrimSpace(code) != "" || progress.Assigned {
 			caveat = fmt.Sprintf(
 				"%s failed at line %d, so the script has only what came before that",
 				source.Name,
@@ -74,6 +72,7 @@ func (h *history) Record(source cell.Source, last *interp.Statement, err error) 
 
 // Script gives the history as a script, and the ways in which that may differ from it.
 // Each cell of a notebook comes once, as it was last run, and after those that it read from.
+// A deleted cell comes only if another read from it.
 func (st *State) Script() (script string, caveats []string) {
 	h := &st.History
 	var text strings.Builder
@@ -81,8 +80,8 @@ func (st *State) Script() (script string, caveats []string) {
 	var write func(place int)
 	write = func(place int) {
 		entry := h.entries[place]
-		needs, exists := st.Edits.Needs(entry.id)
-		if written[place] || entry.id != "" && !exists {
+		needs, _ := st.Edits.Needs(entry.id)
+		if written[place] {
 			return
 		}
 		written[place] = true
@@ -104,8 +103,10 @@ func (st *State) Script() (script string, caveats []string) {
 			text.WriteString(code + "\n")
 		}
 	}
-	for place := range h.entries {
-		write(place)
+	for place, entry := range h.entries {
+		if _, deleted := st.Edits.Needs(entry.id); !deleted {
+			write(place)
+		}
 	}
 	script = text.String()
 	for token := range syntax.Tokens(script) {

@@ -40,15 +40,46 @@ func (st *State) Assigned(name string, old, v Value, global bool) {
 	} else if holder != nil {
 		holder.SetName(name) // which leaves the local with a numbered name
 	} else {
-		st.Edits.NamedNode(name)
+		st.Edits.NameNode(name, n)
 	}
 }
 
-// Kept implements [edits.Host].
-func (st *State) Kept(built, kept *graph.Node) {
-	if name := built.GivenName(); name != "" && name == built.Name() {
-		if kept.SetName(name); st.Names.Pinned[name] == built {
-			st.Names.Pinned[name] = kept
+// Reuse implements [edits.Host].
+func (st *State) Reuse(older, built *graph.Op) {
+	olderSite, _ := older.Origin().(*Site)
+	if olderSite != nil {
+		*olderSite = SiteOf(built) // so that an error cites the cell as it is now
+	}
+	kept := append(older.Outputs(), older.Done())
+	for i, n := range append(built.Outputs(), built.Done()) {
+		name := n.GivenName()
+		if name == "" || name != n.Name() {
+			continue
+		}
+		kept[i].SetName(name)
+		if st.Names.Pinned[name] == n {
+			st.Names.Pinned[name] = kept[i]
+		}
+	}
+}
+
+// SaveNodeNames implements [edits.Host].
+func (st *State) SaveNodeNames() (restore func(keep func(name string) bool)) {
+	var named map[string]*graph.Node
+	if st.session != nil {
+		named = st.session.Named()
+	}
+	pinned := maps.Clone(st.Names.Pinned)
+	return func(keep func(string) bool) {
+		for name, n := range named {
+			if n.Name() == name || keep(name) {
+				continue
+			}
+			n.SetName(name)
+			delete(st.Names.Pinned, name)
+			if pinned[name] != nil {
+				st.Names.Pinned[name] = pinned[name]
+			}
 		}
 	}
 }
@@ -100,7 +131,7 @@ func (c Call) Named(n *graph.Node, name string) (Value, error) {
 		delete(names.Pinned, n.Name())
 	}
 	names.Pinned = with(names.Pinned, name, n.SetName(name))
-	c.State().Edits.NamedNode(name)
+	c.State().Edits.NameNode(name, n)
 	return n, nil
 }
 
@@ -113,13 +144,17 @@ func (c Call) FindNode(name string) (*graph.Node, error) {
 	// After x = y the name x means y's node, whatever node was once given that name.
 	st := c.State()
 	if g := c.Lookup(strings.TrimSuffix(name, ":0")); g != nil && st.Names.Pinned[g.Name] == nil {
-		st.Edits.Read(g)
+		if err := st.Edits.Read(g, ""); err != nil {
+			return nil, err
+		}
 		if n, ok := g.Value().(*graph.Node); ok {
 			return n, nil
 		}
 	}
 	ofOp, _, _ := strings.Cut(name, ":")
-	st.Edits.ReadNode(ofOp)
+	if err := st.Edits.ReadNode(ofOp); err != nil {
+		return nil, err
+	}
 	n, _ := s.Lookup(name)
 	return n, nil
 }

@@ -72,9 +72,12 @@ func (b *batches) Repr() string {
 
 func (b *batches) Len() (int, error) { return b.rows/b.size + min(b.rows%b.size, 1), nil }
 
-func (b *batches) Each(_ *interp.Call, yield func(lib.Value) error) error {
+func (b *batches) Each(c *interp.Call, yield func(lib.Value) error) error {
 	var order []int
 	if b.random != nil {
+		if err := (lib.Call{Call: c}).Declare(lib.SideEffects); err != nil {
+			return err
+		}
 		order = b.random.Perm(b.rows)
 	}
 	for start := 0; start < b.rows; {

@@ -59,6 +59,9 @@ func (b *recordBatches) EstimatedLen() int {
 }
 
 func (b *recordBatches) Each(c *interp.Call, yield func(lib.Value) error) error {
+	if err := (lib.Call{Call: c}).Declare(lib.UsesFiles); err != nil {
+		return err
+	}
 	stream, err := arrayfile.OpenRecords(c.Ctx, b.paths, b.random, func(text string) {
 		if !b.warned {
 			c.Out.Notice(text)

@@ -158,10 +158,12 @@ func decorate(c lib.Call, doc string, call func(c lib.Call, f lib.Value) (lib.Va
 	} else if _, isCallable := interp.As[interp.Callable](f); !isCallable {
 		return nil, c.ArgError(0, "a function").Hint("write %s(lambda x: ...)(x)", c.Name)
 	}
-	return lib.Builtin{
+	wrapper := lib.Builtin{
 		Name: name, Effect: lib.Pure, Params: "*args, **kwargs", Doc: doc,
 		Fn: func(c lib.Call) (lib.Value, error) { return call(c, f) },
-	}.Function(), nil
+	}.Function()
+	wrapper.Wrapped = f
+	return wrapper, nil
 }
 
 func callCompiled(c lib.Call, f lib.Value) (lib.Value, error) {
