@@ -53,7 +53,7 @@ func main() {
 		return
 	}
 	fmt.Println("| Work | tfrepl | Python | Ratio | Target |\n|---|--:|--:|--:|--:|")
-	for _, c := range slices.Concat(b.processContests(), b.workContests(), []contest{b.evalContest()}) {
+	for _, c := range slices.Concat(b.processContests(), b.workContests(), b.liteContests(), []contest{b.evalContest()}) {
 		if b.chosen.MatchString(c.rows[0].title) {
 			b.hold(c)
 		}
@@ -71,7 +71,9 @@ type contest struct {
 type row struct {
 	title  string
 	target float64 // the least ratio, or 0
-	bytes  bool    // the figure is memory, not seconds
+	// rough marks work in int8, where the sides may differ by some steps, as TFLite's own sets of kernels do.
+	rough bool
+	bytes bool // the figure is memory, not seconds
 }
 
 // turn is a figure for each row, and a result that the sides must agree on.
@@ -86,7 +88,8 @@ func (b *bench) medians(c contest) (ours, peer turn) {
 	var ourTurns, peerTurns []turn
 	for range b.rounds {
 		ours, peer = c.ours(), c.peer()
-		if !agree(ours.result, peer.result) {
+		isNear := c.rows[0].rough && math.Abs(ours.result/peer.result-1) < 0.02
+		if !agree(ours.result, peer.result) && !isNear {
 			log.Panicf("%s: our result is %v, the peer's %v", c.rows[0].title, ours.result, peer.result)
 		}
 		ourTurns, peerTurns = append(ourTurns, ours), append(peerTurns, peer)

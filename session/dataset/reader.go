@@ -142,7 +142,12 @@ func (r *Reader) staysWhole(all []choice) bool {
 
 func (r *Reader) addFeeds(i int, choices []choice, whole bool) error {
 	signature := r.signatures[i]
-	r.constants[i] = session.Feeds{}
+	// Rows are separate examples, so none may start from the state that another left.
+	states, err := signature.ZeroStates()
+	if err != nil {
+		return err
+	}
+	r.constants[i] = states
 	for _, c := range choices {
 		if err := r.fitExamples(signature, c); err != nil {
 			return err

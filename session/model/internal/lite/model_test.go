@@ -14,9 +14,11 @@ import (
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
+	"github.com/tfrepl/tfrepl/session/dataset"
 	"github.com/tfrepl/tfrepl/session/export"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
+	"github.com/tfrepl/tfrepl/session/score"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -210,6 +212,15 @@ func TestFusedLSTMGoesOnFromItsLastCall(t *testing.T) {
 	); first.String() == second.String() {
 		t.Errorf("both calls give %v", first)
 	}
+	// The rows of a data set are separate, though this model takes one at a time.
+	fresh := call(t, load(t, fixture("lstm_float32"), model.Options{}).Default, input, key)
+	rows, err := tensor.From(slices.Repeat(input, 2), tensor.Float32)
+	testenv.Must(t, err)
+	set := dataset.OfMap(map[string]any{"x": rows})
+	predicted, _, err := score.Predict(t.Context(), m.Default, set, dataset.Options{})
+	testenv.Must(t, err)
+	wantNear(t, predicted[key].Rows(1, 2), fresh, 0)
+
 	warnings, err := m.Warnings(t.Context())
 	testenv.Must(t, err)
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "a call writes") {
