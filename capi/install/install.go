@@ -45,13 +45,8 @@ func Install(ctx context.Context, progress io.Writer) (Library, error) {
 	}
 	defer j.lock.Close()
 	isWhole := func(folder string) bool { return libraryIn(filepath.Join(folder, "lib")) != "" }
-	if err := j.install(
-		ctx,
-		installedLink,
-		isWhole,
-		j.fromConda("650 MB", "libtensorflow=2.19.1=cpu*"),
-		j.fromArchive,
-	); err != nil {
+	err = j.install(ctx, installedLink, isWhole, j.fromConda("650 MB", "libtensorflow=2.19.1=cpu*"), j.fromArchive)
+	if err != nil {
 		return Library{}, cmp.Or(ctx.Err(),
 			fmt.Errorf("%w\nrun `tfrepl setup` again, or set %s to a library file", err, Variable))
 	}

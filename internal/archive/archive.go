@@ -22,12 +22,12 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// An archive may unpack to mostGain times its size, or to leastAllowed if that is more.
+// An archive may unpack to maxGain times its size, or to leastAllowed if that is more.
 // Trained weights hardly compress at all.
 const (
-	mostGain     = 100
+	maxGain      = 100
 	leastAllowed = 1 << 30
-	mostEntries  = 100_000
+	maxEntries   = 100_000
 )
 
 // HeadSize is how much of a file [Is] needs.
@@ -68,7 +68,7 @@ type allowance struct {
 }
 
 func newAllowance(size int64) *allowance {
-	return &allowance{limit: max(leastAllowed, mostGain*uint64(size))}
+	return &allowance{limit: max(leastAllowed, maxGain*uint64(size))}
 }
 
 // admit counts an entry, and gives its path within the folder.
@@ -78,8 +78,8 @@ func (a *allowance) admit(name string, size uint64) (string, error) {
 	switch {
 	case !filepath.IsLocal(path):
 		return "", fmt.Errorf("its entry %q leaves the archive's folder", name)
-	case a.entries > mostEntries:
-		return "", fmt.Errorf("it has more entries than the limit of %d", mostEntries)
+	case a.entries > maxEntries:
+		return "", fmt.Errorf("it has more entries than the limit of %d", maxEntries)
 	case size > a.limit-a.used:
 		return "", fmt.Errorf(
 			"it unpacks to more than the limit of %s for an archive of its size; if you trust it, unpack it yourself",

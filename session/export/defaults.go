@@ -100,8 +100,9 @@ func (s *settler) fold(op *graph.Op) (folded []*graph.Node) {
 	const maxElements = 64
 	varies := func(n *graph.Node) bool { return n.Constant() == nil }
 	waits := func(control *graph.Op) bool { return !s.settled[control.Node()] }
-	if op.Conditional() || !slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return s.settled[n] }) ||
-		slices.ContainsFunc(op.Inputs(), varies) || slices.ContainsFunc(op.Controls(), waits) {
+	followsDefault := slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return s.settled[n] })
+	isConstant := !slices.ContainsFunc(op.Inputs(), varies) && !slices.ContainsFunc(op.Controls(), waits)
+	if !followsDefault || !isConstant || op.Conditional() {
 		return nil
 	}
 	if op.Type() == "Assert" && s.equals(op.Inputs()[0], 1) {
@@ -180,8 +181,8 @@ func (s *settler) takeBranch(b *graph.Builder, op *graph.Op) []*graph.Node {
 	if flag == 0 {
 		branch = op.FuncAttr("else_branch")
 	}
-	if !known || !isCall || op.Conditional() || len(branch.Effects) > 0 ||
-		slices.ContainsFunc(branch.Ops(), (*graph.Op).WritesVariables) {
+	hasEffects := len(branch.Effects) > 0 || slices.ContainsFunc(branch.Ops(), (*graph.Op).WritesVariables)
+	if !known || !isCall || hasEffects || op.Conditional() {
 		return nil
 	}
 	if s.hasWrites && slices.ContainsFunc(branch.Ops(), (*graph.Op).Stateful) {

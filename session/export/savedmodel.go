@@ -14,10 +14,8 @@ import (
 	"github.com/tfrepl/tfrepl/capi/tfpb"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
-	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
-	"github.com/tfrepl/tfrepl/session/ops"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -45,12 +43,6 @@ func (m savedModel) fill(d *draft, folder string) error {
 	return cmp.Or(err, os.WriteFile(filepath.Join(folder, graphFile), m.graph, 0o666))
 }
 
-// saver is the ops through which a loader reads and writes a model's variables.
-type saver struct {
-	filename, save, restore *graph.Node
-	assignments             []*graph.Node
-}
-
 // compose writes a SavedModel from nodes, in the form of TensorFlow 1: one flat graph, with a saver
 // and an op that fills its tables. Its assets join files.
 func (d *draft) compose(signatures []signature, tags []string, files map[string]string, names Names) savedModel {
@@ -67,8 +59,8 @@ func (d *draft) compose(signatures []signature, tags []string, files map[string]
 	for _, user := range d.assetUsers(outputs) {
 		// Loaders tell only the first op where the assets are.
 		path := assets.node(user.asset)
-		starts, content[keys[user.variable]] = append(starts,
-			d.Op("AssignVariableOp", user.variable.Handle, path)), path.Constant()
+		starts = append(starts, d.Op("AssignVariableOp", user.variable.Handle, path))
+		content[keys[user.variable]] = path.Constant()
 	}
 	var start *graph.Node
 	if starts != nil {
@@ -171,8 +163,9 @@ func (d *draft) describeOps(meta *tfpb.MetaGraphDef) {
 	}
 	for _, node := range meta.GetGraphDef().GetNode() {
 		types[node.GetOp()] = true
-		if op := byName[node.GetName()]; op != nil && op.NumOutputs() > 0 && !op.Conditional() &&
-			len(node.GetAttr()) > 0 {
+		op := byName[node.GetName()]
+		hasShapes := op != nil && op.NumOutputs() > 0 && !op.Conditional()
+		if hasShapes && len(node.GetAttr()) > 0 {
 			shapes := new(tfpb.AttrValue_ListValue)
 			for _, output := range op.Outputs() {
 				shapes.Shape = append(shapes.Shape, tfpb.NewShape(output.Shape()))
@@ -190,71 +183,6 @@ func (d *draft) describeOps(meta *tfpb.MetaGraphDef) {
 		def, err := d.session.OpDef(opType)
 		d.Check(err)
 		meta.MetaInfoDef.StrippedOpList.Op = append(meta.MetaInfoDef.StrippedOpList.Op, def)
-	}
-}
-
-func (d *draft) addSaver(variables []*graph.Variable, byVariable keyMap) (s saver) {
-	values, keys, dtypes := make(
-		[]*graph.Node,
-		len(variables),
-	), make(
-		[]string,
-		len(variables),
-	), make(
-		[]tensor.DType,
-		len(variables),
-	)
-	for i, v := range variables {
-		values[i], keys[i], dtypes[i] = v.Value, byVariable[v], v.Value.DType()
-	}
-	whole := make([]string, len(keys))
-	s.filename = d.name(d.Op("PlaceholderWithDefault", "model", graph.Attrs{"shape": tensor.Shape{}}), "save/Const")
-	saved := d.name(d.Op("SaveV2", s.filename, keys, whole, values), "save/SaveV2")
-	s.save = d.name(d.After(saved).Op("Identity", s.filename), "save/control_dependency")
-	restored := d.Apply("RestoreV2", s.filename, keys, whole, graph.Attrs{"dtypes": dtypes})
-	d.name(restored.Node(), "save/RestoreV2")
-	for i, v := range variables {
-		s.assignments = append(s.assignments,
-			d.name(d.Op("AssignVariableOp", v.Handle, restored.Output(i)), "save/AssignVariableOp"))
-	}
-	s.restore = d.name(d.Group(s.assignments...), "save/restore_all")
-	return s
-}
-
-func (d *draft) describeVariables(
-	meta *tfpb.MetaGraphDef,
-	variables []*graph.Variable,
-	s saver,
-	names map[*graph.Node]string,
-) {
-	meta.SaverDef = &tfpb.SaverDef{
-		FilenameTensorName: names[s.filename], SaveTensorName: names[s.save], RestoreOpName: names[s.restore],
-		Version: tfpb.SaverDef_V2,
-	}
-	var all, trainable tfpb.CollectionDef_BytesList
-	var streams tfpb.CollectionDef_NodeList
-	for i, v := range variables {
-		if v.Role == ops.RandomRole {
-			streams.Value = append(streams.Value, names[v.Handle])
-		}
-		encoded, err := proto.Marshal(&tfpb.VariableDef{
-			VariableName: names[v.Handle], SnapshotName: names[v.Value], InitializerName: names[s.assignments[i]],
-			IsResource: true, Trainable: v.Trainable,
-		})
-		d.Check(err)
-		all.Value = append(all.Value, encoded)
-		if v.Trainable {
-			trainable.Value = append(trainable.Value, encoded)
-		}
-	}
-	meta.CollectionDef["variables"] = &tfpb.CollectionDef{Kind: &tfpb.CollectionDef_BytesList_{BytesList: &all}}
-	meta.CollectionDef["trainable_variables"] = &tfpb.CollectionDef{
-		Kind: &tfpb.CollectionDef_BytesList_{BytesList: &trainable},
-	}
-	if streams.Value != nil {
-		meta.CollectionDef[modelfile.StreamsCollection] = &tfpb.CollectionDef{
-			Kind: &tfpb.CollectionDef_NodeList_{NodeList: &streams},
-		}
 	}
 }
 

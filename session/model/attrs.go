@@ -71,9 +71,11 @@ func (s *scope) attrsOf(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, s
 		if name == "T" && attrDef(def, name) == nil && def.Attr != nil {
 			name = "dtype" // as some resource forms of reference ops call it
 		}
+		isUndefinedOp := s.sketch && def.Attr == nil
 		isKnown := attrDef(def, name) != nil || slices.Contains(hints, name) ||
-			s.sketch && def.Attr == nil && !strings.HasPrefix(name, "_")
-		if !isKnown || encoded.GetFunc() != nil && encoded.GetFunc().GetName() == "" {
+			isUndefinedOp && !strings.HasPrefix(name, "_")
+		isAbsentFunction := encoded.GetFunc() != nil && encoded.GetFunc().GetName() == ""
+		if !isKnown || isAbsentFunction {
 			continue
 		}
 		value, err := graph.DecodeAttr(encoded, func(f *tfpb.NameAttrList) (*graph.Func, error) {
@@ -119,7 +121,7 @@ func (s *scope) statedTypes(b *graph.Builder, n *modelfile.Node, def *graph.OpDe
 		value, _ := graph.DecodeAttr(attrDef(def, name).GetDefaultValue(), nil)
 		return value
 	}
-	const mostOutputs = 1 << 20
+	const maxOutputs = 1 << 20
 	types := []graph.Type{}
 	for _, arg := range def.GetOutputArg() {
 		dtype, count := tensor.DType(arg.GetType()), 1
@@ -129,7 +131,7 @@ func (s *scope) statedTypes(b *graph.Builder, n *modelfile.Node, def *graph.OpDe
 		if arg.GetNumberAttr() != "" {
 			count, _ = attr(arg.GetNumberAttr()).(int)
 		}
-		if count < 0 || count > mostOutputs || dtype == tensor.Invalid && arg.GetTypeListAttr() == "" {
+		if count < 0 || count > maxOutputs || dtype == tensor.Invalid && arg.GetTypeListAttr() == "" {
 			b.Failf("%s (%s) has missing or impossible attributes", spec.Name, spec.Type)
 		}
 		dtypes := slices.Repeat([]tensor.DType{dtype}, count)

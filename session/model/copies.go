@@ -212,7 +212,8 @@ func (s *Signature) SameAs(other *Signature) bool {
 			return false
 		default:
 			paired[a] = b
-			ours, theirs = append(ours, a.Op().Inputs()...), append(theirs, b.Op().Inputs()...)
+			ours = append(ours, a.Op().Inputs()...)
+			theirs = append(theirs, b.Op().Inputs()...)
 		}
 	}
 	return true

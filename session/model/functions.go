@@ -60,7 +60,7 @@ func (s *scope) countCallees(b *graph.Builder, n *modelfile.Node) {
 		body, err := s.file.Function(name)
 		b.Check(err)
 		s.size += body.Size
-		if s.size > modelfile.MostNodes {
+		if s.size > modelfile.MaxNodes {
 			b.Check(modelfile.ErrTooLarge)
 		}
 	}
@@ -75,8 +75,8 @@ func (s *scope) calleeToInline(b *graph.Builder, n *modelfile.Node) *modelfile.B
 	}
 	body, err := s.file.Function(name)
 	b.Check(err)
-	if name != n.Op && (n.Attrs[mustCompile].GetB() || body.Def.GetAttr()[mustCompile].GetB()) && !s.sketch &&
-		s.needsXLA(body) {
+	isMarked := n.Attrs[mustCompile].GetB() || body.Def.GetAttr()[mustCompile].GetB()
+	if name != n.Op && isMarked && !s.sketch && s.needsXLA(body) {
 		return nil
 	}
 	return body
@@ -107,11 +107,12 @@ func (s *scope) inline(b *graph.Builder, n *modelfile.Node, callee *modelfile.Bo
 		done.callee = callee.Def
 	}
 	results, effects := s.call(b, callee, spec.Inputs, func(inner *scope) {
-		inner.gate, inner.plain, inner.attrs = gate, o.plain+"/", templateValues(callee,
-			n.Attrs["f"].GetFunc().GetAttr())
-		if last := strings.LastIndexByte(o.plain, '/') + 1; strings.Contains(o.plain[last:], "PartitionedCall") {
-			inner.plain = o.plain[:last]
+		inner.gate = gate
+		inner.plain = o.plain + "/"
+		if call := lastPart(o.plain); strings.Contains(call, "PartitionedCall") {
+			inner.plain = strings.TrimSuffix(o.plain, call)
 		}
+		inner.attrs = templateValues(callee, n.Attrs["f"].GetFunc().GetAttr())
 		if done.callee != nil {
 			inner.attrs = templateValues(callee, n.Attrs)
 		}
@@ -119,8 +120,8 @@ func (s *scope) inline(b *graph.Builder, n *modelfile.Node, callee *modelfile.Bo
 	})
 	// Before functions could list their effects, they hung them on their results.
 	const firstWithEffects = 38
-	if len(callee.Effects) == 0 && callee.Def.GetSignature().GetIsStateful() &&
-		(done.callee != nil || s.file.Producer() < firstWithEffects) {
+	isOld := done.callee != nil || s.file.Producer() < firstWithEffects
+	if isOld && len(callee.Effects) == 0 && callee.Def.GetSignature().GetIsStateful() {
 		for _, result := range results {
 			effects = append(effects, result.Op())
 		}
@@ -166,8 +167,10 @@ func (s *scope) function(
 	}
 	results, effects := s.call(b, body, f.Params, func(inner *scope) {
 		// The names in a loop or branch mostly begin with its scope, but never with the calls around it.
-		inner.inFunc, inner.plain, inner.inGradient, inner.attrs = true, s.plain, s.inGradient ||
-			isGradient, templateValues(body, named.GetAttr())
+		inner.plain = s.plain
+		inner.inFunc = true
+		inner.inGradient = s.inGradient || isGradient
+		inner.attrs = templateValues(body, named.GetAttr())
 	})
 	f.Results = results
 	for _, effect := range effects {

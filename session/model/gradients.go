@@ -71,8 +71,8 @@ func (s *scope) captured(b *graph.Builder, capture modelfile.Capture) *graph.Nod
 		}
 		// A loop's or branch's function is saved under other names too, so a tensor's own name must do.
 		ref, err := around.body.Resolve(capture.Tensor)
-		if err == nil &&
-			(s.inFunc || around.body.Def.GetSignature().GetName() == capture.Function) {
+		isThatFunction := around.body.Def.GetSignature().GetName() == capture.Function
+		if err == nil && (s.inFunc || isThatFunction) {
 			return around.value(b, ref)
 		}
 	}

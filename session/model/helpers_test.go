@@ -110,12 +110,7 @@ func constant(name string, value any, controls ...string) string {
 	case int:
 		dtype, field = "DT_INT32", fmt.Sprint("int_val: ", value)
 	default:
-		dtype, field = "DT_FLOAT", strings.NewReplacer(
-			"+Inf",
-			"inf",
-			"Inf",
-			"inf",
-		).Replace(
+		dtype, field = "DT_FLOAT", strings.NewReplacer("+Inf", "inf", "Inf", "inf").Replace(
 			fmt.Sprint("float_val: ", value),
 		)
 	}

@@ -44,11 +44,20 @@ type importer struct {
 }
 
 func newImporter(ctx context.Context, file *files) *importer {
-	m := &Model{path: file.path, Options: file.options}
-	m.Format, m.Folder, m.File, m.Problems = file.Format, file.Folder, file.Info, slices.Clone(file.Problems)
-	m.Tags, m.Writer = file.Meta.GetMetaInfoDef().GetTags(), file.Meta.GetMetaInfoDef().GetTensorflowVersion()
-	m.Functions = file.SavedFunctions()
-	m.aliases, m.broken, m.weights = map[*graph.Op][]*origin{}, map[string]error{}, new(weights)
+	m := &Model{
+		Options:   file.options,
+		Format:    file.Format,
+		Tags:      file.Meta.GetMetaInfoDef().GetTags(),
+		Writer:    file.Meta.GetMetaInfoDef().GetTensorflowVersion(),
+		Folder:    file.Folder,
+		File:      file.Info,
+		Problems:  slices.Clone(file.Problems),
+		Functions: file.SavedFunctions(),
+		path:      file.path,
+		aliases:   map[*graph.Op][]*origin{},
+		broken:    map[string]error{},
+		weights:   new(weights),
+	}
 	im := &importer{
 		ctx:       ctx,
 		file:      file,

@@ -82,8 +82,9 @@ func einsumMultiplyAdds(equation string, first, second, result tensor.Shape) flo
 			if at < dots {
 				fromEnd = len(shape) - at
 			}
-			if size, seen := summed[label]; label != '.' && !strings.ContainsRune(kept, label) &&
-				(!seen || math.IsNaN(size)) {
+			size, seen := summed[label]
+			isSummed := label != '.' && !strings.ContainsRune(kept, label)
+			if isSummed && (!seen || math.IsNaN(size)) {
 				summed[label] = sizeFromEnd(shape, fromEnd)
 			}
 		}

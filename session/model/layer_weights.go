@@ -28,7 +28,8 @@ func indexWeights(ops []*graph.Op) *weightIndex {
 		if v := n.Variable(); v != nil && n == v.Handle && v.Role == "" && !seeds[v] {
 			index.byOp[op] = v.Value
 		}
-		if o := originOf(op); n.IsPlaceholder() || o != nil && o.layer != nil && !o.beside {
+		computesLayer := layerOf(op) != nil && !originOf(op).beside
+		if n.IsPlaceholder() || computesLayer {
 			sources = append(sources, n)
 		}
 	}

@@ -5,7 +5,7 @@
 //	hidden, err := m.Node(ctx, "hidden/Relu")
 //
 // Function calls are inlined, so a tensor inside one can be fetched, fed, differentiated and replaced.
-// Nothing is kept of the file. A Model needs no closing: its memory goes with the last of its nodes.
+// Each tensor has a name that gives it and no other. Nothing is kept of the file. A Model needs no closing: its memory goes with the last of its nodes.
 package model
 
 import (
@@ -104,7 +104,8 @@ func (m *Model) allSignatures() []*Signature {
 
 // indexSignatures works out what follows from the signatures' nodes.
 func (m *Model) indexSignatures() {
-	m.Variables, m.Tables, m.names = nil, nil, sync.OnceValue(m.indexNames)
+	m.Variables, m.Tables = nil, nil
+	m.names = sync.OnceValue(m.indexNames)
 	seen := map[*graph.Op]bool{}
 	for _, s := range m.allSignatures() {
 		s.model = m
@@ -114,10 +115,11 @@ func (m *Model) indexSignatures() {
 			switch {
 			case seen[op]:
 			case v != nil && v.Handle.Op() == op && v.Role == "":
-				seen[op], m.Variables = true, append(m.Variables, v)
+				m.Variables = append(m.Variables, v)
 			case strings.Contains(op.Type(), "HashTable"):
-				seen[op], m.Tables = true, append(m.Tables, op.Node())
+				m.Tables = append(m.Tables, op.Node())
 			}
+			seen[op] = true
 		}
 	}
 }

@@ -231,8 +231,11 @@ var frozenForms = map[string]struct {
 // addFrozenUser builds n in its frozen form, if it has one and its variable is no longer one.
 func (s *scope) addFrozenUser(b *graph.Builder, n *modelfile.Node, def *graph.OpDef, spec graph.OpSpec) (built, bool) {
 	form, has := frozenForms[n.Op]
-	if !has || s.sketch || len(spec.Inputs) != len(def.GetInputArg()) || n.Attrs["batch_dims"].GetI() != 0 ||
-		spec.Inputs[0].DType() == tensor.Resource || spec.Inputs[0].Type().DType.IsRef() {
+	if !has || s.sketch || len(spec.Inputs) != len(def.GetInputArg()) {
+		return built{}, false
+	}
+	isVariable := spec.Inputs[0].DType() == tensor.Resource || spec.Inputs[0].Type().DType.IsRef()
+	if isVariable || n.Attrs["batch_dims"].GetI() != 0 {
 		return built{}, false
 	}
 	frozen := graph.OpSpec{Type: form.op, Name: spec.Name, Controls: spec.Controls}

@@ -115,8 +115,7 @@ func (e *edit) spread(keys []*graph.Node) {
 		for _, to := range signatures {
 			copied, err := from.copyIn(to, old)
 			unclear, ok := errors.AsType[*unclearCopyError](err)
-			if ok &&
-				slices.ContainsFunc(unclear.candidates, isKey) {
+			if ok && slices.ContainsFunc(unclear.candidates, isKey) {
 				continue // the caller has said what becomes of that signature
 			}
 			e.b.Check(err)
@@ -193,7 +192,8 @@ func (e *edit) signature(s *Signature, inputs, outputs []*graph.Node) *Signature
 	known := setOf(graph.Needed(slices.Concat(Nodes(s.Inputs), Nodes(s.Outputs)), nil))
 	fresh := func(roots ...*graph.Node) []*graph.Op {
 		return slices.DeleteFunc(graph.Needed(roots, nil), func(op *graph.Op) bool {
-			return known[op] || !opinfo.Named(op.Type()).Is(opinfo.Placeholder) || Loaded(op) && op.Inputs() != nil
+			hasOwnDefault := Loaded(op) && op.Inputs() != nil
+			return known[op] || !opinfo.Named(op.Type()).Is(opinfo.Placeholder) || hasOwnDefault
 		})
 	}
 	used, wasUsed := setOf(graph.Needed(outputs, nil)), setOf(graph.Needed(Nodes(s.Outputs), nil))
@@ -202,11 +202,13 @@ func (e *edit) signature(s *Signature, inputs, outputs []*graph.Node) *Signature
 		if e.swaps[port.Node] != nil {
 			node = port.Node
 			if others := fresh(inputs[i]); !used[node.Op()] && len(others) == 1 {
-				node, known[others[0]] = others[0].Node(), true
+				node = others[0].Node()
+				known[others[0]] = true
 			}
 		}
 		// Clients go on sending an input that nothing read before either.
-		if used[node.Op()] || (!port.Required || !wasUsed[port.Node.Op()]) && e.swaps[port.Node] == nil {
+		wasIdle := !port.Required || !wasUsed[port.Node.Op()]
+		if used[node.Op()] || wasIdle && e.swaps[port.Node] == nil {
 			copied.Inputs = append(copied.Inputs, moved(port, node))
 		}
 	}

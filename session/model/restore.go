@@ -3,7 +3,6 @@ package model
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -60,18 +59,11 @@ func (im *importer) findValues(b *graph.Builder) {
 			m.spare = append(m.spare, im.top.need(b, n).op.Node().Variable())
 		}
 	}
-	// TensorFlow 2's saver is as large as the rest of the model, and is needed only for what is not a plain variable.
-	plain := func(op *graph.Op) bool { return op.Type() == "VarHandleOp" || op.Type() == "HashTableV2" }
-	if !file.HasObjects() ||
-		slices.ContainsFunc(slices.Collect(maps.Values(im.resources)), func(op *graph.Op) bool { return !plain(op) }) ||
-		slices.ContainsFunc(used, func(v variable) bool { return v.stated.Object == 0 }) {
+	if im.needsSaver(used) {
 		im.readSaver(b)
 	}
-	isSaved := slices.ContainsFunc(used, func(v variable) bool { return v.stated.Saved }) &&
-		file.Format == modelfile.SavedModel
 	var values map[*graph.Variable]storedValue
-	if file.Restore != nil && im.saverKeys != nil || isSaved ||
-		file.Prefix != "" && len(used) > 0 && checkpoint.Is(file.Prefix) {
+	if im.expectsCheckpoint(used) {
 		values, im.unrestorable = im.valuesIn(b, file.own, false)
 	}
 	m.Keys = map[*graph.Variable]string{}
@@ -92,6 +84,28 @@ func (im *importer) findValues(b *graph.Builder) {
 	}
 	filled := written(graph.Needed(m.Init, nil))
 	m.Unset = slices.DeleteFunc(m.Unset, func(v *graph.Variable) bool { return filled[v] })
+}
+
+// needsSaver is false for most models of TensorFlow 2, whose saver is as large as the rest of the model.
+// The object graph says where its plain variables are.
+func (im *importer) needsSaver(used []variable) bool {
+	for _, op := range im.resources {
+		if op.Type() != "VarHandleOp" && op.Type() != "HashTableV2" {
+			return true
+		}
+	}
+	return !im.file.HasObjects() || slices.ContainsFunc(used, func(v variable) bool { return v.stated.Object == 0 })
+}
+
+// expectsCheckpoint reports whether the model says that it has one of its own, or one lies where it would be.
+func (im *importer) expectsCheckpoint(used []variable) bool {
+	file := im.file
+	restores := file.Restore != nil && im.saverKeys != nil
+	listsSaved := slices.ContainsFunc(used, func(v variable) bool { return v.stated.Saved })
+	if restores || listsSaved && file.Format == modelfile.SavedModel {
+		return true
+	}
+	return file.Prefix != "" && len(used) > 0 && checkpoint.Is(file.Prefix)
 }
 
 // valuesIn finds the variables in a checkpoint: by the object graph, by the saver, or else by their names.
@@ -177,8 +191,8 @@ func (im *importer) readSaver(b *graph.Builder) {
 				continue
 			}
 		}
-		if im.saverPath != nil && !isRestore(op) &&
-			(opinfo.Of(op.Def()).Effect() >= opinfo.WritesVariables || op.Stateful() && op.Funcs() != nil) {
+		mayWrite := opinfo.Of(op.Def()).Effect() >= opinfo.WritesVariables || op.Stateful() && op.Funcs() != nil
+		if im.saverPath != nil && !isRestore(op) && mayWrite {
 			im.saverWork = append(im.saverWork, op.Done())
 		}
 	}
@@ -189,9 +203,11 @@ func isRestore(op *graph.Op) bool { return strings.HasPrefix(op.Type(), "Restore
 // placeOf says what n is, if it is a tensor that the saver reads from the checkpoint.
 func (im *importer) placeOf(n *graph.Node) (place modelfile.Place, ok bool) {
 	op := n.Op()
-	if !isRestore(op) || n.Index() < 0 || len(op.Inputs()) == 0 ||
-		im.saverPath != nil && Unchecked(op.Inputs()[0]).Source() != im.saverPath.Source() {
+	if !isRestore(op) || n.Index() < 0 || len(op.Inputs()) == 0 {
 		return place, false
+	}
+	if im.saverPath != nil && Unchecked(op.Inputs()[0]).Source() != im.saverPath.Source() {
+		return place, false // it reads another checkpoint
 	}
 	keys, parts := im.listed(op, 1), im.listed(op, 2)
 	if n.Index() < len(parts) {
@@ -244,8 +260,7 @@ func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Te
 	}
 	for i, v := range variables {
 		values[i] = read[places[i]]
-		if values[i].DType() != v.Value.DType() ||
-			!values[i].Shape().Compatible(v.Value.Shape()) {
+		if values[i].DType() != v.Value.DType() || !values[i].Shape().Compatible(v.Value.Shape()) {
 			return fmt.Errorf("the checkpoint does not suit the graph: it has a %s for %v", values[i].Type(), v.Value)
 		}
 	}

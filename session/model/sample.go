@@ -76,15 +76,19 @@ func (s *Signature) partsWith(input Port) (parts []Port) {
 		return i >= 0
 	}
 	prefix := input.Key + "_"
-	if whole := input.Whole; whole != nil {
-		prefix = whole.Key + "/"
-		_ = take(prefix+"0") || take(prefix+"indices") && take(prefix+"values") && take(prefix+"dense_shape")
-	} else if end := strings.LastIndexByte(input.Key, '_'); end > 0 && strings.Trim(input.Key[end+1:], "0123456789") == "" && take(input.Key[:end]) {
-		prefix = input.Key[:end+1]
-	} else {
+	switch stem := withoutNumber(input.Key); {
+	case input.Whole != nil:
+		prefix = input.Whole.Key + "/"
+		for _, part := range []string{"indices", "values", "dense_shape"} {
+			take(prefix + part)
+		}
+	case stem != input.Key && take(stem):
+		prefix = stem + "_"
+	default:
 		take(input.Key)
 	}
-	for take(prefix + strconv.Itoa(len(parts))) {
+	for more := true; more; {
+		more = take(prefix + strconv.Itoa(len(parts)))
 	}
 	return parts
 }
@@ -114,6 +118,11 @@ func isSparse(parts []Port) bool {
 	return len(parts) == 3 && holdsIndices(parts[0], 2) && len(parts[1].Shape) <= 1 && holdsIndices(parts[2], 1)
 }
 
+func isRagged(parts []Port) bool {
+	isNoSplits := func(p Port) bool { return !holdsIndices(p, 1) }
+	return slices.Index(parts[0].Shape, tensor.Unknown) == 0 && !slices.ContainsFunc(parts[1:], isNoSplits)
+}
+
 func (s *Signature) samplePart(input Port, batch int) (sample Sample, isPart bool) {
 	parts := s.partsWith(input)
 	position := slices.IndexFunc(parts, func(p Port) bool { return p.Key == input.Key })
@@ -122,7 +131,7 @@ func (s *Signature) samplePart(input Port, batch int) (sample Sample, isPart boo
 		return sample, false
 	case isSparse(parts):
 		return s.sparseSamples(parts, batch)[position], true
-	case len(parts[0].Shape) > 0 && parts[0].Shape[0] < 0 && !slices.ContainsFunc(parts[1:], func(p Port) bool { return !holdsIndices(p, 1) }):
+	case isRagged(parts):
 		return raggedSamples(parts, batch)[position], true
 	}
 	return sample, false
@@ -132,8 +141,7 @@ func (s *Signature) samplePart(input Port, batch int) (sample Sample, isPart boo
 func (s *Signature) sparseSamples(parts []Port, rows int) []Sample {
 	rank := 2
 	stated := slices.Concat(parts[2].Shape, parts[0].Shape[min(1, len(parts[0].Shape)):])
-	if len(stated) > 0 &&
-		slices.Max(stated) > 0 {
+	if len(stated) > 0 && slices.Max(stated) > 0 {
 		rank = min(slices.Max(stated), tensor.MaxRank)
 	}
 	indices, sizes := make([]int64, rows*rank), slices.Repeat([]int64{1}, rank)
@@ -154,10 +162,10 @@ func (s *Signature) sparseSamples(parts []Port, rows int) []Sample {
 // raggedSamples has two items in the last row of each level, and one in the others. So there are as many
 // values as innermost splits, which also suits two plain inputs whose keys only look like a ragged tensor's.
 func raggedSamples(parts []Port, rows int) []Sample {
-	const mostRows = 1 << 20
+	const maxRows = 1 << 20
 	samples := make([]Sample, len(parts))
 	if stated := parts[1].Shape; len(stated) == 1 && stated[0] > 1 {
-		rows = min(stated[0]-1, mostRows)
+		rows = min(stated[0]-1, maxRows)
 	}
 	for level := 1; level < len(parts); level++ {
 		splits := make([]int64, rows+1)
@@ -165,7 +173,8 @@ func raggedSamples(parts []Port, rows int) []Sample {
 			splits[i] = int64(i)
 		}
 		splits[rows]++
-		samples[level], rows = Sample{Shape: tensor.Shape{rows + 1}, Indices: splits}, rows+1
+		rows++
+		samples[level] = Sample{Shape: tensor.Shape{rows}, Indices: splits}
 	}
 	samples[0].Shape = append(tensor.Shape{rows}, parts[0].Shape[1:]...)
 	for axis, size := range samples[0].Shape {

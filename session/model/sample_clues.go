@@ -17,11 +17,8 @@ func hasPrefixAmong(text, prefixes string) bool {
 
 // keepsRank is true for ops whose first output has the axes of what they are given, if not their sizes.
 func keepsRank(op *graph.Op) bool {
-	return opinfo.Named(op.Type()).Is(opinfo.Elementwise|opinfo.PassesOn) ||
-		hasPrefixAmong(
-			op.Type(),
-			"ReadVariableOp BiasAdd Dequantize QuantizeV2 QuantizeAnd FakeQuant ClipByValue Pad MirrorPad ReverseV2 CheckNumerics",
-		)
+	const others = "ReadVariableOp BiasAdd Dequantize QuantizeV2 QuantizeAnd FakeQuant ClipByValue Pad MirrorPad ReverseV2 CheckNumerics"
+	return opinfo.Named(op.Type()).Is(opinfo.Elementwise|opinfo.PassesOn) || hasPrefixAmong(op.Type(), others)
 }
 
 // shapeWanted follows an input to the first op that says what shape it takes. Failing that, it goes by weaker signs.
@@ -70,7 +67,8 @@ func (s *Signature) shapeWanted(input Port) tensor.Shape {
 				guess = append(guess, max(int(sizes.Int(axis)), open))
 			}
 		case hasPrefixAmong(kind, "Resize MaxPool AvgPool FusedBatchNorm CropAndResize") && slot == 0:
-			guess, added[op.Node()] = without(open, open, open, 3), gained
+			guess = without(open, open, open, 3)
+			added[op.Node()] = gained
 		case kind == "ExpandDims" && slot == 0 && op.Inputs()[1].Constant() != nil && op.Inputs()[1].Constant().String() == "0":
 			added[op.Node()] = gained + 1
 		case keepsRank(op) || kind == "SparseToDense":
@@ -120,17 +118,9 @@ func parsedBySequenceOp(op *graph.Op) (context, lists []Feature) {
 	}{
 		{&context, "context_sparse", "context_sparse_types"},
 		{&context, "context_dense", "Tcontext_dense"},
-		{
-			&context,
-			"context_ragged",
-			"context_ragged_value_types",
-		},
+		{&context, "context_ragged", "context_ragged_value_types"},
 		{&lists, "feature_list_sparse", "feature_list_sparse_types"},
-		{
-			&lists,
-			"feature_list_dense",
-			"feature_list_dense_types",
-		},
+		{&lists, "feature_list_dense", "feature_list_dense_types"},
 		{&lists, "feature_list_ragged", "feature_list_ragged_value_types"},
 	}
 	var keys []string

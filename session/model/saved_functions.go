@@ -35,7 +35,8 @@ func (m *Model) LoadFunctions(ctx context.Context, names []string) (*Model, erro
 	var sources, copies []*graph.Variable
 	for v, key := range functions.Keys {
 		if byKey[key] != nil {
-			sources, copies = append(sources, byKey[key]), append(copies, v)
+			sources = append(sources, byKey[key])
+			copies = append(copies, v)
 		}
 	}
 	values, err := stored.Values(ctx, m.session, sources)

@@ -176,10 +176,8 @@ func (s *scope) add(b *graph.Builder, n *modelfile.Node) built {
 		}
 	}
 	gradient := s.file.Gradients[n.Text("_gradient_op_type")]
-	if gradient != nil && n.Is("IdentityN") &&
-		len(spec.Inputs) > 0 &&
-		!s.sketch &&
-		!s.inGradient {
+	hasGradient := gradient != nil && n.Is("IdentityN") && len(spec.Inputs) > 0
+	if hasGradient && !s.sketch && !s.inGradient {
 		return s.addWithGradient(b, n, spec, gradient)
 	}
 	done := whole(s.finish(b, n, spec))

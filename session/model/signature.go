@@ -263,16 +263,21 @@ func (s *Signature) Apply(ctx context.Context, b *graph.Builder, inputs map[stri
 	b.Check(s.checkGiven(feeds))
 	f := &graph.Func{Name: s.Name, Results: Nodes(s.Outputs)}
 	var args []*graph.Node
+	pass := func(param, arg *graph.Node) {
+		f.Params = append(f.Params, param)
+		args = append(args, arg)
+	}
 	for _, port := range s.Inputs {
 		if value, given := feeds[port.Node]; given {
-			f.Params, args = append(f.Params, port.Node), append(args, conform(b, port, value))
+			pass(port.Node, conform(b, port, value))
 		} else if port.Node.IsPlaceholder() {
-			f.Params, args = append(f.Params, port.Node), append(args, port.Node)
+			pass(port.Node, port.Node)
 		}
 	}
+	// What is passed as itself is shared with the copy.
 	for _, v := range s.model.Variables {
 		if _, given := feeds[v.Value]; !given {
-			f.Params, args = append(f.Params, v.Value), append(args, v.Value)
+			pass(v.Value, v.Value)
 		}
 	}
 	results, _ := b.Inline(f, args)

@@ -23,10 +23,9 @@ func fillers(ops []*graph.Op) map[*graph.Node]*graph.Op {
 	}
 	found, waits := map[*graph.Node]*graph.Op{}, dependents(ops, unknowns)
 	for _, op := range slices.Backward(ops) {
-		fills := op.Type() == "AssignVariableOp" || op.Type() == "Assign" ||
-			strings.HasPrefix(op.Type(), "InitializeTable") ||
-			strings.HasPrefix(op.Type(), "LookupTableImport")
-		if fills && !waits[op] && len(op.Inputs()) > 0 {
+		assigns := op.Type() == "AssignVariableOp" || op.Type() == "Assign"
+		fillsTable := hasPrefixAmong(op.Type(), "InitializeTable LookupTableImport")
+		if (assigns || fillsTable) && !waits[op] && len(op.Inputs()) > 0 {
 			found[op.Inputs()[0]] = op
 		}
 	}
@@ -51,8 +50,10 @@ func (im *importer) chooseFillers() {
 	found, isCalled := fillers(im.ops), setOf(called)
 	for _, op := range im.ops {
 		filler, v := found[op.Node()], op.Node().Variable()
+		carriesState := frozen && slices.Contains(m.Unset, v)
+		isWeight := v != nil && !local[v] && !carriesState
 		switch {
-		case filler == nil || v != nil && !local[v] && (!frozen || !slices.Contains(m.Unset, v)):
+		case filler == nil || isWeight:
 		case isCalled[filler]: // each call sets it before it reads it
 			m.Unset = slices.DeleteFunc(m.Unset, func(other *graph.Variable) bool { return other == v })
 		default:
@@ -106,9 +107,12 @@ func (im *importer) runSaver() error {
 	feeds := session.Feeds{}
 	var err error
 	graph.Needed(im.saverWork, func(n *graph.Node) bool {
-		if n == im.saverPath {
+		place, isStored := im.placeOf(n)
+		switch {
+		case feeds[n] != nil || err != nil:
+		case n == im.saverPath:
 			feeds[n] = im.from.Path()
-		} else if place, ok := im.placeOf(n); ok && !n.DType().IsOpaque() && feeds[n] == nil && err == nil {
+		case isStored && !n.DType().IsOpaque():
 			feeds[n], err = im.from.ReadSlice(im.ctx, place.Key, place.Slice)
 		}
 		return feeds[n] != nil
@@ -151,10 +155,7 @@ func Advice(err error) string {
 	if !strings.Contains(message, "not initialized") && !strings.Contains(message, "uninitialised") {
 		return ""
 	}
-	resource := failure.Op.Node()
-	for len(resource.Op().Inputs()) > 0 && (resource.Op() == failure.Op || resource.DType().IsOpaque() && resource.Op().Type() != "Merge") {
-		resource = resource.Op().Inputs()[0]
-	}
+	resource := resourceOf(failure.Op)
 	ops := byAge(graph.Needed(m.others, nil))
 	filler, name := fillers(ops)[resource], fmt.Sprintf("%q", resource.Name())
 	switch {
@@ -171,6 +172,18 @@ func Advice(err error) string {
 	})
 	return fmt.Sprintf("no checkpoint came with %s; for its trained value, load the model with checkpoint=\n"+
 		"running the model's op %q would start it untrained", name, cmp.Or(group, filler).Node().Name())
+}
+
+// resourceOf follows op's first input back for as long as that is a handle which some op passes on.
+func resourceOf(op *graph.Op) *graph.Node {
+	if len(op.Inputs()) == 0 {
+		return op.Node()
+	}
+	n := op.Inputs()[0]
+	for n.DType().IsOpaque() && len(n.Op().Inputs()) > 0 && n.Op().Type() != "Merge" {
+		n = n.Op().Inputs()[0]
+	}
+	return n
 }
 
 func (m *Model) problemText() string {

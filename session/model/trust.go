@@ -81,13 +81,12 @@ func (s *scope) guard(b *graph.Builder, def *graph.OpDef, spec *graph.OpSpec) {
 		}
 		paths := spec.Inputs[input]
 		known := paths.Source().Constant()
-		if known != nil &&
-			slices.ContainsFunc(tensor.Values[string](known), regexp.MustCompile(pattern).MatchString) {
+		switch {
+		case known != nil && slices.ContainsFunc(tensor.Values[string](known), regexp.MustCompile(pattern).MatchString):
 			reason = why
-		} else if always || paths.Constant() == nil ||
-			s.fed[paths.Op()] {
-			spec.Inputs[input] = checked(b.In(graph.Scope{Device: b.Scope().Device, Origin: pathCheck{}}), paths,
-				pattern, &UntrustedError{spec.Type, why})
+		case always || paths.Constant() == nil || s.fed[paths.Op()]:
+			checker := b.In(graph.Scope{Device: b.Scope().Device, Origin: pathCheck{}})
+			spec.Inputs[input] = checked(checker, paths, pattern, &UntrustedError{spec.Type, why})
 		}
 	}
 	// Reading is allowed, but TensorFlow takes URLs such as gs://... for paths too.

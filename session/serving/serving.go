@@ -1,4 +1,5 @@
 // Package serving answers requests as the REST API of TensorFlow Serving does with its default flags.
+// What a server would refuse is an error.
 // Bodies and replies are JSON values as arrayfile holds them; a body may also hold tensors.
 package serving
 

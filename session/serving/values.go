@@ -113,7 +113,8 @@ func decode(value any, dtype tensor.DType) (*tensor.Tensor, error) {
 			return checked, err
 		}
 		element, kind, err := scalar(value)
-		if err == nil && kind != want && (kind != tensor.Int64 || want != tensor.Float32) {
+		isWholeForFloat := kind == tensor.Int64 && want == tensor.Float32
+		if err == nil && kind != want && !isWholeForFloat {
 			err = fmt.Errorf("%s is not of the type %v", describe(value), dtype)
 		}
 		return element, err

@@ -17,7 +17,7 @@ type stored struct {
 
 func (s stored) Doc(all bool) render.Doc {
 	const screenTensors = 24
-	table, values := render.Table{Columns: []string{"key", "type"}, MaxRows: most(all, screenTensors)}, 0
+	table, values := render.Table{Columns: []string{"key", "type"}, MaxRows: rowLimit(all, screenTensors)}, 0
 	for _, key := range s.Keys() {
 		dtype, shape, _ := s.Type(key)
 		table.Rows = append(table.Rows, []any{render.Code(key), typeCell(dtype, shape)})

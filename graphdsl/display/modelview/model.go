@@ -1,4 +1,4 @@
-// Package modelview describes a model or a checkpoint, for people and as JSON.
+// Package modelview describes a model or a checkpoint, for people and as JSON. It runs none of the model.
 package modelview
 
 import (
@@ -102,7 +102,7 @@ func (s summary) Doc(all bool) render.Doc {
 	for i, signature := range signatures {
 		if i == 0 || all {
 			add(title(signature)+repeats[signature],
-				signatureDoc(signature, cmp.Or(s.name, "m"), most(all, screenPorts)), i > 0)
+				signatureDoc(signature, cmp.Or(s.name, "m"), rowLimit(all, screenPorts)), i > 0)
 		} else {
 			others.Rows = append(others.Rows, []any{render.Code(signature.Name + repeats[signature]), Brief(signature)})
 		}
@@ -111,9 +111,9 @@ func (s summary) Doc(all bool) render.Doc {
 		add("Other signatures", others, false)
 	}
 	variables, values := s.variableTable()
-	variables.MaxRows = most(all, screenLayers)
+	variables.MaxRows = rowLimit(all, screenLayers)
 	if len(layers) > 0 {
-		add(layersTitle(layers, values), layerList{layers, most(all, screenLayers)}, false)
+		add(layersTitle(layers, values), layerList{layers, rowLimit(all, screenLayers)}, false)
 	}
 	if len(s.Variables) > 0 && (all || len(layers) == 0) {
 		add(render.Count(len(s.Variables), "variable")+", "+render.Count(values, "value"), variables, true)
@@ -133,8 +133,8 @@ func (s summary) Doc(all bool) render.Doc {
 	return doc
 }
 
-// most is for [render.Table.MaxRows].
-func most(all bool, rows int) int {
+// rowLimit is for [render.Table.MaxRows].
+func rowLimit(all bool, rows int) int {
 	if all {
 		return math.MaxInt32
 	}

@@ -15,7 +15,7 @@ import (
 
 // Signature shows its inputs and outputs, and a call to paste that knows the model by the given name.
 func Signature(s *model.Signature, name string) render.View {
-	return render.Doc{Sections: []render.Section{{Title: title(s), Body: signatureDoc(s, name, most(true, 0))}}}
+	return render.Doc{Sections: []render.Section{{Title: title(s), Body: signatureDoc(s, name, rowLimit(true, 0))}}}
 }
 
 // Brief gives its inputs and outputs in one line.
@@ -48,8 +48,8 @@ func signatureRows(s *model.Signature) int {
 	return rows
 }
 
-func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
-	ports := render.Table{Columns: []string{"", "key", "type", "op:index", ""}, MaxRows: mostRows}
+func signatureDoc(s *model.Signature, name string, maxRows int) render.Doc {
+	ports := render.Table{Columns: []string{"", "key", "type", "op:index", ""}, MaxRows: maxRows}
 	if s.Model().Format == model.TFLite {
 		ports.Columns[3] = "tensor"
 	}
@@ -69,7 +69,7 @@ func signatureDoc(s *model.Signature, name string, mostRows int) render.Doc {
 			note = strings.TrimSuffix("optional, "+note, ", ")
 		}
 		add("input", p, unless(note == "", note))
-		table := render.Table{MaxRows: mostRows}
+		table := render.Table{MaxRows: maxRows}
 		for _, feature := range p.Features {
 			table.Rows = append(
 				table.Rows,
@@ -143,9 +143,9 @@ func CallCode(s *model.Signature, name string) string {
 	for i, port := range needed {
 		arguments[i] = fmt.Sprintf(form, port.Key, s.SampleCode(port))
 	}
-	const mostOnOneLine = 100
+	const maxOnOneLine = 100
 	joined := strings.Join(arguments, ", ")
-	if len(arguments) > 1 && len(joined) > mostOnOneLine {
+	if len(arguments) > 1 && len(joined) > maxOnOneLine {
 		joined = "\n    " + strings.Join(arguments, ",\n    ") + ",\n"
 	}
 	return start + name + open + joined + end

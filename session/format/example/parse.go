@@ -82,8 +82,9 @@ func field(message []byte) (number protowire.Number, wire protowire.Type, conten
 		message = message[n:]
 		if wire == protowire.BytesType {
 			content, n = protowire.ConsumeBytes(message)
-		} else if n = protowire.ConsumeFieldValue(number, wire, message); n > 0 {
-			content = message[:n]
+		} else {
+			n = protowire.ConsumeFieldValue(number, wire, message)
+			content = message[:max(n, 0)]
 		}
 	}
 	if n <= 0 {
@@ -162,7 +163,8 @@ func (p *parser) column(name []byte) (*column, error) {
 		}
 	}
 	c := &column{name: string(name), ends: make([]int, 0, p.count)}
-	p.named[c.name], p.columns = c, append(p.columns, c)
+	p.named[c.name] = c
+	p.columns = append(p.columns, c)
 	return c, nil
 }
 
@@ -240,7 +242,8 @@ func appendIntegers(integers []int64, content []byte) ([]int64, error) {
 		if n < 0 {
 			return nil, errNoExample
 		}
-		integers, content = append(grow(integers, 1), int64(value)), content[n:]
+		integers = append(grow(integers, 1), int64(value))
+		content = content[n:]
 	}
 	return integers, nil
 }

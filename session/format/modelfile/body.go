@@ -92,7 +92,8 @@ func SplitIndex(name string) (node string, index int) {
 }
 
 func (b *Body) add(n *Node) *Node {
-	n.Index, b.Nodes = len(b.Nodes), append(b.Nodes, n)
+	n.Index = len(b.Nodes)
+	b.Nodes = append(b.Nodes, n)
 	return n
 }
 
@@ -145,7 +146,8 @@ func parse(function *tfpb.FunctionDef, defs []*tfpb.NodeDef) (*Body, error) {
 			case err != nil:
 				return nil, fmt.Errorf("an input of %q: %w", n.Name, err)
 			case strings.HasPrefix(input, "^"):
-				n.Controls, ref.Node.Awaited = append(n.Controls, ref.Node), true
+				n.Controls = append(n.Controls, ref.Node)
+				ref.Node.Awaited = true
 			default:
 				n.Inputs = append(n.Inputs, ref)
 			}
@@ -179,7 +181,8 @@ func (b *Body) Sort(roots []*Node) []*Node {
 	seen := make([]bool, len(b.Nodes))
 	enter := func(n *Node) {
 		if !seen[n.Index] {
-			seen[n.Index], stack = true, append(stack, visit{node: n})
+			seen[n.Index] = true
+			stack = append(stack, visit{node: n})
 		}
 	}
 	roots = slices.Clip(roots)
@@ -196,7 +199,8 @@ func (b *Body) Sort(roots []*Node) []*Node {
 			case edge < len(n.Inputs)+len(n.Controls):
 				enter(n.Controls[edge-len(n.Inputs)])
 			default:
-				order, stack = append(order, n), stack[:len(stack)-1]
+				order = append(order, n)
+				stack = stack[:len(stack)-1]
 			}
 		}
 	}
@@ -205,12 +209,12 @@ func (b *Body) Sort(roots []*Node) []*Node {
 
 // A few small functions that call each other twice can stand for any number of nodes.
 const (
-	MostNodes     = 5_000_000
-	mostCallDepth = 100
+	MaxNodes     = 5_000_000
+	maxCallDepth = 100
 )
 
-// ErrTooLarge is the error for a graph of more than [MostNodes].
-var ErrTooLarge = fmt.Errorf("it has more than %d nodes once its function calls are expanded", MostNodes)
+// ErrTooLarge is the error for a graph of more than [MaxNodes].
+var ErrTooLarge = fmt.Errorf("it has more than %d nodes once its function calls are expanded", MaxNodes)
 
 // function is decoded when it is first needed. Those that only save and train are most of many a file.
 type function struct {
@@ -231,8 +235,8 @@ func (f *File) function(name string, depth int) (*Body, error) {
 	switch {
 	case fn == nil:
 		return nil, fmt.Errorf("the function %q is not in the file", name)
-	case depth > mostCallDepth:
-		return nil, fmt.Errorf("its functions call themselves, or nest more than %d deep", mostCallDepth)
+	case depth > maxCallDepth:
+		return nil, fmt.Errorf("its functions call themselves, or nest more than %d deep", maxCallDepth)
 	case fn.body == nil && fn.err == nil:
 		fn.body, fn.err = f.parseFunction(name, fn, depth)
 	}
@@ -259,7 +263,7 @@ func (f *File) parseFunction(name string, fn *function, depth int) (body *Body, 
 			body.Size += callee.Size
 		}
 		body.Size++
-		if body.Size > MostNodes {
+		if body.Size > MaxNodes {
 			return nil, ErrTooLarge
 		}
 	}

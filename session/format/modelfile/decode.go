@@ -132,7 +132,8 @@ func hideFunctions(graph []byte, toLibrary []protowire.Number) (functions map[st
 				for name := range fields(encoded, 1, 1) {
 					functions[string(name)] = &function{encoded: bytes.Clone(encoded)}
 				}
-				library[0], tags = unknownTag, append(tags, &library[0])
+				library[0] = unknownTag
+				tags = append(tags, &library[0])
 			}
 			library = library[size:]
 		}

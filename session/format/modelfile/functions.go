@@ -177,7 +177,8 @@ func (f *File) offerTrace(name string, t trace) error {
 		shape := cmp.Or(t.inputs[i].shape,
 			at(body.Def.GetArgAttr()[uint32(i)].GetAttr()["_output_shapes"].GetList().GetShape(), 0))
 		n := f.Top.add(&Node{Name: prefix + "_" + key, Op: "Placeholder", Attrs: typeAttrs(args[i].GetType(), shape)})
-		inputs, s.Inputs = append(inputs, Ref{Node: n}), append(s.Inputs, &Port{Key: key, Ref: Ref{Node: n}})
+		inputs = append(inputs, Ref{Node: n})
+		s.Inputs = append(s.Inputs, &Port{Key: key, Ref: Ref{Node: n}})
 	}
 	call := f.addCall(prefix, t.function, inputs)
 	if call == nil {
@@ -250,8 +251,8 @@ func flatten(name string, value *tfpb.StructuredValue) (leaves []leaf) {
 	if spec := value.GetTensorSpecValue(); spec != nil {
 		return []leaf{{key: name, path: name, shape: spec.GetShape()}}
 	}
-	const mostParts = 1000
-	for i := range min(value.GetTypeSpecValue().GetNumFlatComponents(), mostParts) {
+	const maxParts = 1000
+	for i := range min(value.GetTypeSpecValue().GetNumFlatComponents(), maxParts) {
 		leaves = append(leaves,
 			leaf{key: fmt.Sprint(name, "/", i), path: fmt.Sprint(name, "/", i), whole: value.GetTypeSpecValue()})
 	}

@@ -181,8 +181,8 @@ func (f *File) withoutLoss(all []*Node, machinery, fed nodeSet) nodeSet {
 	}
 	feedsAside, feedsKept := nodeSet{}, nodeSet{}
 	for _, n := range slices.Backward(all) {
-		aside[n] = aside[n] ||
-			(feedsAside[n] || n.Is("Mean", "Sum")) && !feedsKept[n] && !weighs[n] && !n.mayBePrediction()
+		onlyLeadsToLoss := (feedsAside[n] || n.Is("Mean", "Sum")) && !feedsKept[n]
+		aside[n] = aside[n] || onlyLeadsToLoss && !weighs[n] && !n.mayBePrediction()
 		for _, input := range n.Inputs {
 			feedsAside[input.Node] = feedsAside[input.Node] || aside[n]
 			feedsKept[input.Node] = feedsKept[input.Node] || !aside[n]

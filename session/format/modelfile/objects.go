@@ -90,7 +90,8 @@ func (f *File) eachObject(visit func(parent int32, name string, child int32) boo
 	for queue := []int32{0}; len(queue) > 0; queue = queue[1:] {
 		for _, child := range f.object(queue[0]).GetChildren() {
 			if id := child.GetNodeId(); !seen[id] && visit(queue[0], child.GetLocalName(), id) {
-				seen[id], queue = true, append(queue, id)
+				seen[id] = true
+				queue = append(queue, id)
 			}
 		}
 	}
@@ -161,8 +162,7 @@ func (f *File) captured(id int32) *Node {
 	default: // a table, whose op has the same shared name wherever it is made
 		for _, child := range object.GetChildren() {
 			traces, _ := tracesOf(f.object(child.GetNodeId()))
-			if child.GetLocalName() == "_create_resource" &&
-				len(traces) > 0 {
+			if child.GetLocalName() == "_create_resource" && len(traces) > 0 {
 				f.objects[id] = f.addCall(fmt.Sprint("resource_", id), traces[0], nil)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfrepl/tfrepl/internal/archive"
@@ -116,6 +117,7 @@ func foreign(path string, head []byte) string {
 	has := func(offset int, magic string) bool {
 		return bytes.HasPrefix(head[min(offset, len(head)):], []byte(magic))
 	}
+	zips := func(ending string) bool { return archive.IsZip(head) && bytes.Contains(head, []byte(ending)) }
 	extension := strings.ToLower(filepath.Ext(path))
 	switch {
 	case len(head) == 0:
@@ -126,13 +128,13 @@ func foreign(path string, head []byte) string {
 		return "is named as a TFLite model, but lacks the mark TFL3; it may be damaged or encrypted"
 	case extension == ".onnx":
 		return "is an ONNX model\nrun it with ONNX Runtime, or convert it to a SavedModel with onnx2tf"
-	case extension == ".pt" || extension == ".pth" || extension == ".safetensors" || has(0, "PK\x03\x04") && bytes.Contains(head, []byte(".pkl")):
+	case slices.Contains([]string{".pt", ".pth", ".safetensors"}, extension) || zips(".pkl"):
 		return "holds PyTorch or safetensors weights, not a TensorFlow graph\nask for the model as a SavedModel"
 	case extension == ".pkl" || extension == ".joblib":
 		return "is a Python pickle, which only Python can open\nexport the model in it as a SavedModel"
 	case has(0, "\x93NUMPY"):
 		return "is a NumPy array\nread it with load"
-	case has(0, "PK\x03\x04") && bytes.Contains(head, []byte(".npy")):
+	case zips(".npy"):
 		return "holds NumPy arrays\nread it with load"
 	case has(0, "\x1f\x8b"):
 		return gzipped(path)

@@ -1,5 +1,6 @@
 // Package modelpath leads from what a user was sent to files that TensorFlow can load:
 // into a Serving folder, out of an archive, and through Keras.
+// What it gives from the cache is what doing the work again would give.
 package modelpath
 
 import (

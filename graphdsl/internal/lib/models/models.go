@@ -3,7 +3,6 @@ package models
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"runtime"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
-	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -26,7 +24,7 @@ var Builtins = lib.Group("models", []lib.Builtin{
 		Params: "path, tags=None, checkpoint=None, trust=False",
 		Fn:     loadModel,
 		Doc: "Opens a SavedModel, an archive or Serving folder of one, a .keras, .h5 or .tflite file, a GraphDef, or a .meta file with its checkpoint.\n" +
-			`Call it as m(key=value); look inside with m.layers, m["layer/Relu"], m.find, m.signatures, m.inputs, m.outputs and m.variables; edit it with m.replace; try a REST body with m.request.` + "\n" +
+			`Call it as m(key=value); look inside with m.layers, m["layer/Relu"], m.find, m.signatures, m.inputs, m.outputs, m.variables and m.warnings; edit it with m.replace; try a REST body with m.request.` + "\n" +
 			"Without trust=True, nothing in it may write a file, open a connection or load code.",
 		Example: "x = placeholder float[?]\nexport(\"model\", {\"x\": x}, {\"y\": x * 2})\nm = load_model(\"model\")\nm(x=[1, 2])",
 	},
@@ -141,8 +139,7 @@ func (v *Model) Attr(name string) (lib.Value, error) {
 			d.Put(variable.Value.Name(), variable.Value)
 		}
 	case "warnings":
-		warnings, err := v.Model.Warnings(context.Background())
-		return interp.ListOf(warnings), err
+		return interp.Property(v.warnings), nil
 	case "replace":
 		return v.replaceMethod(), nil
 	case "request":
@@ -159,6 +156,11 @@ func (v *Model) Attr(name string) (lib.Value, error) {
 		return nil, interp.ErrNoAttr
 	}
 	return d, nil
+}
+
+func (v *Model) warnings(c *interp.Call) (lib.Value, error) {
+	warnings, err := v.Model.Warnings(c.Ctx)
+	return interp.ListOf(warnings), err
 }
 
 func (v *Model) find(c lib.Call) (lib.Value, error) {
@@ -199,136 +201,14 @@ func (v *Model) Contains(_ *interp.Call, item lib.Value) (bool, error) {
 	return ok && v.Model.Has(name), nil
 }
 
-// Signature is an entry of a model's signatures.
-type Signature struct {
-	owner     *Model
-	Signature *model.Signature
-	function  *interp.Builtin
-}
-
-func newSignatureValue(owner *Model, signature *model.Signature) *Signature {
-	v := &Signature{owner: owner, Signature: signature}
-	v.function = lib.Builtin{
-		Name: "model", Effect: lib.Pure, Params: "*value, **inputs", Fn: v.call,
-		Doc: "Gives a dict of the outputs: tensors, or nodes if an input is a node.\n" + v.summary(),
-	}.Function()
-	return v
-}
-
-func (v *Signature) summary() string { return modelview.Brief(v.Signature) }
-
-func (*Signature) TypeName() string           { return "signature" }
-func (v *Signature) Repr() string             { return "<signature " + v.summary() + ">" }
-func (v *Signature) String() string           { return render.Plain(v.View()) }
-func (v *Signature) View() render.View        { return modelview.Signature(v.Signature, v.owner.name()) }
-func (v *Signature) Builtin() *interp.Builtin { return v.function }
-func (*Signature) AttrNames() []string        { return []string{"inputs", "layers", "outputs"} }
-
-func (v *Signature) Attr(name string) (lib.Value, error) {
-	d := new(interp.Dict)
-	put := func(ports []model.Port) {
-		for _, port := range ports {
-			d.Put(port.Key, port.Node)
-		}
+// Nodes implements [lib.NodeHolder].
+func (v *Model) Nodes() []*graph.Node {
+	var nodes []*graph.Node
+	for _, variable := range v.Model.Variables {
+		nodes = append(nodes, variable.Value)
 	}
-	switch name {
-	case "inputs":
-		put(v.Signature.Inputs)
-	case "outputs":
-		put(v.Signature.Outputs)
-	case "layers":
-		for _, layer := range v.Signature.Layers() {
-			d.Put(layer.Name, layer.Output)
-		}
-	default:
-		return nil, interp.ErrNoAttr
+	for _, signature := range append([]*model.Signature{v.Model.Default}, v.Model.Signatures...) {
+		nodes = append(nodes, model.Nodes(signature.Outputs)...)
 	}
-	return d, nil
-}
-
-func (v *Signature) call(c lib.Call) (lib.Value, error) {
-	inputs, err := v.arguments(c)
-	if err != nil {
-		return nil, err
-	}
-	outputs := new(interp.Dict)
-	if slices.ContainsFunc(c.Args, lib.HoldsNode) {
-		err = c.Build(func(b *graph.Builder) {
-			nodes := v.Signature.Apply(c.Ctx, b, inputs)
-			for _, port := range v.Signature.Outputs {
-				outputs.Put(port.Key, nodes[port.Key])
-			}
-		})
-		return outputs, ExplainInputs(err)
-	}
-	if _, err := c.Session(); err != nil {
-		return nil, err
-	} else if err := c.Declare(lib.RunsGraph); err != nil {
-		return nil, err
-	}
-	tensors, err := v.Signature.Call(c.Ctx, inputs)
-	for _, port := range v.Signature.Outputs {
-		if t := tensors[port.Key]; t != nil {
-			outputs.Put(port.Key, t)
-		}
-	}
-	return outputs, ExplainInputs(err)
-}
-
-// ExplainInputs suggests a near key for an input that the model lacks.
-func ExplainInputs(err error) error {
-	if wrong, ok := errors.AsType[*model.InputError](err); ok && wrong.Unknown != "" {
-		return interp.AsError(err).Suggest(wrong.Unknown, wrong.Keys)
-	}
-	return err
-}
-
-// arguments reads the three forms of a call: m(key=value), m({"key": value}) and m(value).
-func (v *Signature) arguments(c lib.Call) (map[string]any, error) {
-	if signatures := v.owner.Model.Signatures; v.Signature.Name == "" && len(signatures) > 0 {
-		names := make([]string, len(signatures))
-		for i, signature := range signatures {
-			names[i] = signature.Name
-		}
-		return nil, interp.Errorf("the model has no default signature; it has %s", words.Abridge(names)).
-			Hint("call one of them: %s.signatures[%q](...)", v.owner.name(), names[0])
-	}
-	if len(v.Signature.Outputs) == 0 {
-		return nil, interp.Errorf("the model has no signature, and no outputs could be worked out").
-			Hint("in Python, pass signatures= to tf.saved_model.save")
-	}
-	inputs := map[string]any{}
-	if err := PutNamed(c, inputs, c.Args[1].(*interp.Dict), "input"); err != nil {
-		return nil, err
-	}
-	positional := c.Args[0].(interp.Tuple)
-	if len(positional) == 0 {
-		return inputs, nil
-	}
-	if len(positional) > 1 {
-		return nil, interp.Errorf("a model's inputs have no order, so name them: %s", v.summary())
-	}
-	named, err := v.ByKey(positional[0])
-	if err != nil {
-		return nil, err
-	}
-	return inputs, PutNamed(c, inputs, named, "input")
-}
-
-// ByKey gives a dict as it is, and any other value under the key of the only input.
-func (v *Signature) ByKey(given lib.Value) (*interp.Dict, error) {
-	if d, isDict := given.(*interp.Dict); isDict {
-		return d, nil
-	}
-	ports := v.Signature.Inputs
-	if len(ports) > 1 {
-		ports = slices.DeleteFunc(slices.Clone(ports), func(p model.Port) bool { return !p.Required })
-	}
-	if len(ports) != 1 {
-		return nil, interp.Errorf("the model takes %s, so name each: %s",
-			words.Count(len(v.Signature.Inputs), "input"), v.summary())
-	}
-	d := new(interp.Dict)
-	d.Put(ports[0].Key, given)
-	return d, nil
+	return nodes
 }
