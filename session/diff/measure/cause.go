@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
@@ -25,6 +26,8 @@ const (
 	Rounding     Cause = "rounding" // by no more than is usual for its dtypes
 	OtherWeights Cause = "other weights"
 	OtherOps     Cause = "other ops"
+	// InsideLoop is for a quantised loop, whose inner tensors cannot be tried one by one.
+	InsideLoop Cause = "quantisation inside its loop, or other weights"
 )
 
 // suspect is a tensor of the second model's layer that cannot hold every value, and its twin in the first.
@@ -234,10 +237,24 @@ func (s *splicer) describeComputation(index int, own suspect) (Cause, string, er
 	case math.Abs(signal.Cosine()) > inLine && math.Abs(signal.Gain()-1) > 0.1:
 		detail = fmt.Sprintf("from the same inputs it gives %s times the values", spell(signal.Gain()))
 	}
+	if hasQuantisedLoop(s.pairs[index].points[1]) {
+		return InsideLoop, detail, nil
+	}
 	if hasWeights {
 		return OtherWeights, detail, nil
 	}
 	return OtherOps, detail, nil
+}
+
+func hasQuantisedLoop(p *point) bool {
+	var hasLoop, isQuantised bool
+	for _, at := range unpairedUpTo(p) {
+		for op := range graph.WithBodies(at.ops) {
+			hasLoop = hasLoop || opinfo.Named(op.Type()).Is(opinfo.Loops)
+			isQuantised = isQuantised || model.QuantizationOf(op.Node()) != nil
+		}
+	}
+	return hasLoop && isQuantised
 }
 
 // floatSNR is that of rounding to a dtype: about 6 dB for each bit of its significand.
@@ -247,7 +264,7 @@ var floatSNR = map[tensor.DType]float64{tensor.BFloat16: 48, tensor.Float16: 66,
 func precisionOf(ends [2]*point) (snr float64, hasWeights bool) {
 	snr = floatSNR[tensor.Float32]
 	for _, at := range slices.Concat(unpairedUpTo(ends[0]), unpairedUpTo(ends[1])) {
-		for _, op := range at.ops {
+		for op := range graph.WithBodies(at.ops) {
 			n := op.Node()
 			if bySignificand, isFloat := floatSNR[n.DType()]; isFloat {
 				snr = min(snr, bySignificand)

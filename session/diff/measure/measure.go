@@ -79,19 +79,17 @@ func Run(ctx context.Context, in *Inputs, options Options) (*Result, error) {
 			result.Outputs = append(result.Outputs, t.result(m.Name))
 		}
 	}
-	if len(m.sample) > 0 || reason == nil {
-		m.explain(ctx, result)
-	}
+	m.explain(ctx, result)
 	return result, ctx.Err()
 }
 
 // explain says where the outputs' error comes from. The outputs stand whether or not it can.
 func (m *measurement) explain(ctx context.Context, result *Result) {
-	if slices.ContainsFunc(result.Outputs, func(o Output) bool { return o.Mismatch != "" }) {
+	if len(m.sample) > 0 && slices.ContainsFunc(result.Outputs, func(o Output) bool { return o.Mismatch != "" }) {
 		result.First = m.firstDivergence(ctx, m.sample[0].feeds)
 	}
 	switch {
-	case m.Layers && m.Same && !m.varies:
+	case m.Layers && m.Same && !m.varies && len(result.Outputs) > 0:
 		result.Layers = equalLayers(m.Signatures)
 	case m.layers != nil:
 		result.Layers = m.layers.result()

@@ -36,12 +36,12 @@ func (s storage) store(value float64) float64 {
 	return s.clip(value)
 }
 
-// countClipped leaves out values within half a step of the range, which are only rounded.
+// countClipped leaves out values within a step of the range, such as the 1 of a softmax that is stored up to 255/256.
 func (s storage) countClipped(values []float64) (count int) {
 	if math.IsInf(s.high, 1) {
 		return 0
 	}
-	low, high := s.low-s.step/2, s.high+s.step/2
+	low, high := s.low-s.step, s.high+s.step
 	for _, value := range values {
 		if value < low || value > high {
 			count++
