@@ -54,13 +54,8 @@ func TestTheLayersOfASoundConversionArePairedWithOrWithoutNames(t *testing.T) {
 		}
 		for _, layer := range d.Layers {
 			if layer.SNR() < 20 || layer.SNR() > 60 || layer.Clipped > 0.02 {
-				t.Errorf(
-					"%s: %s has an SNR of %v, and %v of it is clipped",
-					name,
-					layer.Name,
-					layer.SNR(),
-					layer.Clipped,
-				)
+				t.Errorf("%s: %s has an SNR of %v, and %v of it is clipped",
+					name, layer.Name, layer.SNR(), layer.Clipped)
 			}
 		}
 	}

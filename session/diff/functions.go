@@ -62,7 +62,8 @@ func functionsOf(m *model.Model) []string {
 func (d *driver) pairTraces(functions [2]*model.Model) (pairs []*pair.Signatures) {
 	for side, m := range functions {
 		for _, trace := range m.Signatures {
-			switch other := functions[1-side].Signature(trace.Name); {
+			other := functions[1-side].Signature(trace.Name)
+			switch {
 			case other == nil:
 				d.found.Signatures = append(d.found.Signatures, pair.OnlyIn(side, trace.Name))
 			case side == 0:

@@ -66,10 +66,9 @@ func pointsOf(p *pair.Signatures, side int, feeds session.Feeds) []*point {
 	isOutput := map[*graph.Node]bool{}
 	for _, output := range p.Outputs.Nodes(side) {
 		copies := copiedFrom(output)
-		isOutput[copies[len(copies)-1]] = !slices.ContainsFunc(
-			copies,
-			func(n *graph.Node) bool { return names[n] != "" },
-		)
+		isOutput[copies[len(copies)-1]] = !slices.ContainsFunc(copies, func(n *graph.Node) bool {
+			return names[n] != ""
+		})
 	}
 	for _, op := range p.Sides[side].Ops() {
 		for _, n := range op.Outputs() {

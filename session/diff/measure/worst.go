@@ -34,7 +34,7 @@ func (s *sample) offer(b *batch, found severity) {
 		return
 	}
 	kept := append(*s, sampled{b, found})
-	slices.SortStableFunc(kept, func(a, b sampled) int { return b.severity.compare(a.severity) })
+	slices.SortStableFunc(kept, func(a, b sampled) int { return b.compare(a.severity) })
 	count, rows := 0, 0
 	for count < min(len(kept), maxBatches) && rows < enoughRows {
 		rows += cmp.Or(kept[count].rows, enoughRows) // what is made up has no rows, and one set of it will do
