@@ -79,6 +79,8 @@ var (
 	diverging = []uint32{0xa84a08, 0xf2a24e, 0xf4f2ee, 0x6aaae4, 0x174f9c}
 	// backdrop runs from the colour of a first class to that of a second.
 	backdrop = []uint32{blue, 0xc8c8c8, orange}
+	// darkBackdrop takes its place on a terminal, where single dots must show on it.
+	darkBackdrop = colorScale{interval(0, 1), []uint32{0x000087, 0x121212, 0x5f0000}, 1}
 )
 
 func (s colorScale) swatch(v float64) swatch {

@@ -159,8 +159,12 @@ func (m *raster) sketch(cells *cellCanvas) {
 				*cells.at(i%m.columns*width+x, i/m.columns) = glyph{symbol, inkOn(back), back}
 			}
 		}
-	case cells.page.Color || !m.isBackdrop: // shades of grey would drown the dots
+	case !m.isBackdrop:
 		m.sample(cells.width, 2*cells.height, cells.pixel)
+	case cells.page.Color: // shades of grey would drown the dots
+		m.sample(cells.width, 2*cells.height, func(x, y int, cell swatch) {
+			cells.pixel(x, y, darkBackdrop.swatch(cell.strength))
+		})
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -89,16 +88,19 @@ const maxClasses = len(seriesColors)
 // classesOf sorts n points by their values. It gives a point of each class, in rising order, and a
 // function from a point to its class. That is nil if the classes are too many.
 func classesOf[T cmp.Ordered](ctx context.Context, n int, at func(point int) T) ([]int, func(point int) int) {
-	examples := map[T]int{}
+	var values []T
+	var examples []int
 	for i := range n {
-		examples[at(i)] = i
-		if len(examples) > maxClasses || i%(1<<14) == 0 && ctx.Err() != nil {
+		if v := at(i); !slices.Contains(values, v) {
+			values, examples = append(values, v), append(examples, i)
+		}
+		if len(values) > maxClasses || i%(1<<14) == 0 && ctx.Err() != nil {
 			return nil, nil
 		}
 	}
-	values := slices.Sorted(maps.Keys(examples))
-	classOf := func(point int) int { return slices.Index(values, at(point)) }
-	return lists.Map(values, func(v T) int { return examples[v] }), classOf
+	slices.Sort(values)
+	slices.SortFunc(examples, func(a, b int) int { return cmp.Compare(at(a), at(b)) })
+	return examples, func(point int) int { return slices.Index(values, at(point)) }
 }
 
 // palette takes the layer's styles from the scene, and gives that of each point.

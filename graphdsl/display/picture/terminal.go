@@ -23,9 +23,13 @@ func (s scene) sketch(p render.Page) []string {
 	lines := slices.Concat(p.PaintAll(render.Dim, wrappedTitle(s.frame.Y.Label, p.Width)), area.lines,
 		p.PaintAll(render.Dim, xAxis), s.legendLines(p))
 	// A gradient needs no key where its values are written out, or where it cannot be seen.
-	if colors, ok := s.colorBars["cells"]; ok && !s.cells.isWrittenOn(area.cellCanvas) &&
-		(p.Color || !s.cells.isBackdrop) {
-		lines = append(lines, s.colorBarLine(p, colors, "cells"))
+	if colors, ok := s.colorBars["cells"]; ok && !s.cells.isWrittenOn(area.cellCanvas) {
+		if s.cells.isBackdrop {
+			colors.stops, colors.opacity = darkBackdrop.stops, 1
+		}
+		if p.Color || !s.cells.isBackdrop {
+			lines = append(lines, s.colorBarLine(p, colors, "cells"))
+		}
 	}
 	if colors, ok := s.colorBars["points"]; ok && p.Color {
 		lines = append(lines, s.colorBarLine(p, colors, "points"))

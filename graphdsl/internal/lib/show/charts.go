@@ -112,8 +112,8 @@ func chartIn(v lib.Value) (*picture.Chart, error) {
 
 // frame reads the parameters that end a chart's list, from the title at an index on.
 func frame(c lib.Call, title int) (frame picture.Frame, err error) {
-	skipped := make([]any, title)
-	targets := append(skipped, &frame.Title, &frame.X.Label, &frame.Y.Label, nil, nil, &frame.X.Log, &frame.Y.Log)
+	targets := make([]any, title) // nil skips an argument
+	targets = append(targets, &frame.Title, &frame.X.Label, &frame.Y.Label, nil, nil, &frame.X.Log, &frame.Y.Log)
 	if err := c.Unpack(targets[:len(c.Args)]...); err != nil {
 		return frame, err
 	}

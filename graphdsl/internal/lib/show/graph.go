@@ -63,7 +63,7 @@ func showGraph(c lib.Call) (lib.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	ops, outputs, err := sketch(c.Ctx, g)
+	ops, outputs, err := describeOps(c.Ctx, g)
 	if err != nil {
 		return nil, err
 	}
@@ -141,12 +141,12 @@ func (g *subgraph) findOps() {
 		isInput[input.node] = true
 	}
 	g.ops = graph.Needed(nodesOf(g.outputs), func(n *graph.Node) bool { return isInput[n] || n.Variable() != nil })
-	g.ops = slices.DeleteFunc(g.ops, func(op *graph.Op) bool { return isCallSeam(op) || model.IsIntermediate(op) })
+	g.ops = slices.DeleteFunc(g.ops, func(op *graph.Op) bool { return isCallIdentity(op) || model.IsIntermediate(op) })
 	slices.SortFunc(g.ops, func(a, b *graph.Op) int { return cmp.Compare(a.ID(), b.ID()) })
 }
 
-// holding tells names that hold a text, where "block_1" is not in "block_12".
-func holding(text string) func(name string) bool {
+// containing tells names that hold a text, where "block_1" is not in "block_12".
+func containing(text string) func(name string) bool {
 	pattern := regexp.QuoteMeta(strings.ToValidUTF8(text, "\ufffd"))
 	if strings.TrimRight(text, "0123456789") != text {
 		pattern += `(\D|$)`
@@ -157,13 +157,13 @@ func holding(text string) func(name string) bool {
 // within keeps the layers or ops that hold a text, and what lies between them, since the parts of
 // a block need not all have its name. It opens a layer that is alone, or has just that name.
 func (g subgraph) within(text string) (subgraph, error) {
-	holds := holding(text)
+	contains := containing(text)
 	layers := lists.Filter(g.layers, func(l model.Layer) bool { return l.Name == text || l.Path == text })
 	var ops []*graph.Op
 	if len(layers) == 0 {
-		layers = lists.Filter(g.layers, func(l model.Layer) bool { return holds(l.Path) })
+		layers = lists.Filter(g.layers, func(l model.Layer) bool { return contains(l.Path) })
 		ops = lists.Filter(g.ops, func(op *graph.Op) bool {
-			return (len(layers) == 0 || model.LayerOf(op) == "") && isNamed(op, holds)
+			return (len(layers) == 0 || model.LayerOf(op) == "") && isNamed(op, contains)
 		})
 	}
 	ops = append(ops, opsOf(layers)...)

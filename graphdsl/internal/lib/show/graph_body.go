@@ -28,27 +28,27 @@ func namesOf(ops []*graph.Op) string {
 
 // bodyOf gives the inside of an op, or else of the one that a text names. It may lie inside another.
 func (g subgraph) bodyOf(text string, op *graph.Op) (subgraph, error) {
-	holders := lists.Filter(slices.Collect(graph.WithBodies(g.ops)), func(op *graph.Op) bool {
+	withBodies := lists.Filter(slices.Collect(graph.WithBodies(g.ops)), func(op *graph.Op) bool {
 		return isLoop(op) || op.Funcs() != nil
 	})
-	if len(holders) == 0 {
+	if len(withBodies) == 0 {
 		return g, interp.Errorf("this graph has no loop or branch")
 	}
-	meant := lists.Filter(holders, func(h *graph.Op) bool { return h == op })
+	meant := lists.Filter(withBodies, func(h *graph.Op) bool { return h == op })
 	for _, isMeant := range []func(*graph.Op) bool{
 		func(h *graph.Op) bool { return model.FetchName(h.Node()) == text },
 		func(h *graph.Op) bool { return model.LayerOf(h) == text },
-		func(h *graph.Op) bool { return isNamed(h, holding(text)) },
+		func(h *graph.Op) bool { return isNamed(h, containing(text)) },
 	} {
 		if len(meant) == 0 && op == nil {
-			meant = lists.Filter(holders, isMeant)
+			meant = lists.Filter(withBodies, isMeant)
 		}
 	}
 	if loops := lists.Filter(meant, isLoop); len(loops) > 0 { // the branches inside a loop have its name too
 		meant = loops
 	}
 	if len(meant) == 0 {
-		return g, interp.Errorf("body names no loop or branch of this graph").Hint("it has %s", namesOf(holders))
+		return g, interp.Errorf("body names no loop or branch of this graph").Hint("it has %s", namesOf(withBodies))
 	}
 	if len(meant) > 1 {
 		return g, interp.Errorf("body=%q could mean %s", text, namesOf(meant))

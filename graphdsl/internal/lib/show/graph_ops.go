@@ -16,8 +16,8 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// sketcher describes ops to the package that folds them.
-type sketcher struct {
+// opDescriber describes ops to the package that folds them.
+type opDescriber struct {
 	ops     []fold.Op
 	index   map[*graph.Op]int
 	inputs  map[*graph.Node]int // what comes from outside the ops
@@ -25,8 +25,8 @@ type sketcher struct {
 	layers  map[*graph.Op]*fold.Layer
 }
 
-func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link, err error) {
-	s := sketcher{
+func describeOps(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link, err error) {
+	d := opDescriber{
 		index:   map[*graph.Op]int{},
 		inputs:  map[*graph.Node]int{},
 		tensors: map[*graph.Node]int{},
@@ -42,12 +42,12 @@ func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link
 			Times:      timesApplied(layer),
 		}
 		for _, op := range layer.Ops {
-			s.layers[op] = folded
+			d.layers[op] = folded
 		}
 	}
 	for _, input := range g.inputs {
-		at := s.source(drawnAs(input.node))
-		op := &s.ops[at]
+		at := d.source(drawnAs(input.node))
+		op := &d.ops[at]
 		if input.name != "" {
 			op.Name, op.Role, op.Value = input.name, fold.Input, typeOf(input.node)
 		}
@@ -57,56 +57,56 @@ func sketch(ctx context.Context, g subgraph) (ops []fold.Op, outputs []fold.Link
 	}
 	// Sources come before the ops, whose places must be known first since a loop may lead back to them.
 	for _, op := range g.ops {
-		s.index[op] = -1
+		d.index[op] = -1
 	}
 	for _, op := range g.ops {
 		for _, source := range sourcesOf(op) {
-			s.link(source)
+			d.link(source)
 		}
 	}
 	for _, op := range g.ops {
-		s.index[op] = len(s.ops)
-		s.ops = append(s.ops, s.describe(op.Node(), fold.Compute))
+		d.index[op] = len(d.ops)
+		d.ops = append(d.ops, d.describe(op.Node(), fold.Compute))
 	}
 	for _, op := range g.ops {
 		for _, source := range sourcesOf(op) {
-			s.ops[s.index[op]].Inputs = append(s.ops[s.index[op]].Inputs, s.link(source))
+			d.ops[d.index[op]].Inputs = append(d.ops[d.index[op]].Inputs, d.link(source))
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, nil, err
 		}
 	}
 	for _, output := range g.outputs {
-		link := s.link(output.node)
+		link := d.link(output.node)
 		link.Name = output.name
 		outputs = append(outputs, link)
 	}
-	return s.ops, outputs, nil
+	return d.ops, outputs, nil
 }
 
 // source gives the index of what makes n, which is drawn as an input if it is none of the ops.
-func (s *sketcher) source(n *graph.Node) int {
-	if at, isKnown := s.inputs[n]; isKnown {
+func (d *opDescriber) source(n *graph.Node) int {
+	if at, isKnown := d.inputs[n]; isKnown {
 		return at
 	}
-	if at, isKnown := s.index[n.Op()]; isKnown {
+	if at, isKnown := d.index[n.Op()]; isKnown {
 		return at
 	}
-	s.inputs[n] = len(s.ops)
-	s.ops = append(s.ops, s.describe(n, fold.Input))
-	return s.inputs[n]
+	d.inputs[n] = len(d.ops)
+	d.ops = append(d.ops, d.describe(n, fold.Input))
+	return d.inputs[n]
 }
 
-func (s *sketcher) link(n *graph.Node) fold.Link {
+func (d *opDescriber) link(n *graph.Node) fold.Link {
 	if n.Index() < 0 {
-		return fold.Link{From: s.source(drawnAs(n.Op().Node())), Control: true}
+		return fold.Link{From: d.source(drawnAs(n.Op().Node())), Control: true}
 	}
 	n = drawnAs(n)
-	if s.tensors[n] == 0 {
-		s.tensors[n] = len(s.tensors) + 1
+	if d.tensors[n] == 0 {
+		d.tensors[n] = len(d.tensors) + 1
 	}
-	link := fold.Link{From: s.source(n), Tensor: s.tensors[n], Value: typeOf(n)}
-	if _, isOwnBox := s.inputs[n]; n.Index() > 0 && !isOwnBox && s.layers[n.Op()] == nil {
+	link := fold.Link{From: d.source(n), Tensor: d.tensors[n], Value: typeOf(n)}
+	if _, isOwnBox := d.inputs[n]; n.Index() > 0 && !isOwnBox && d.layers[n.Op()] == nil {
 		link.Value += fmt.Sprintf(" (:%d)", n.Index()) // what follows the box's name to fetch it
 	}
 	return link
@@ -114,9 +114,9 @@ func (s *sketcher) link(n *graph.Node) fold.Link {
 
 func typeOf(n *graph.Node) string { return tensor.TypeString(n.DType(), n.Shape()) }
 
-func (s *sketcher) describe(n *graph.Node, otherwise fold.Role) fold.Op {
+func (d *opDescriber) describe(n *graph.Node, otherwise fold.Role) fold.Op {
 	name := model.FetchName(n)
-	op := fold.Op{Name: name, Fetch: name, Type: model.OpType(n.Op()), Role: otherwise, Layer: s.layers[n.Op()]}
+	op := fold.Op{Name: name, Fetch: name, Type: model.OpType(n.Op()), Role: otherwise, Layer: d.layers[n.Op()]}
 	op.Path = cmp.Or(model.PlainName(n), name)
 	constant := n.Constant()
 	switch {
@@ -164,8 +164,8 @@ func sourcesOf(op *graph.Op) []*graph.Node {
 	return sources
 }
 
-// isCallSeam reports whether op only hands a value into or out of a model's function.
-func isCallSeam(op *graph.Op) bool {
+// isCallIdentity reports whether op only hands a value into or out of a model's function.
+func isCallIdentity(op *graph.Op) bool {
 	if model.OpType(op) != "Identity" || len(op.Controls()) > 0 || op.Node().Variable() != nil {
 		return false
 	}
@@ -174,9 +174,9 @@ func isCallSeam(op *graph.Op) bool {
 		(strings.Contains(scope, "PartitionedCall") && strings.HasPrefix(last, "Identity"))
 }
 
-// drawnAs looks through the seams of calls, and gives a variable's value for its handle.
+// drawnAs looks through the identities around calls, and gives a variable's value for its handle.
 func drawnAs(n *graph.Node) *graph.Node {
-	for isCallSeam(n.Op()) {
+	for isCallIdentity(n.Op()) {
 		n = n.Op().Inputs()[0]
 	}
 	if v := n.Variable(); v != nil {
