@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,9 @@ import (
 func (m *Model) Warnings(ctx context.Context) ([]string, error) {
 	var warnings []string
 	for _, s := range m.servedSignatures() {
+		if s != m.Default && s.SameAs(m.Default) {
+			continue
+		}
 		for _, warning := range s.Warnings() {
 			if slices.Contains(warnings, warning) {
 				continue
@@ -31,6 +35,9 @@ func (m *Model) Warnings(ctx context.Context) ([]string, error) {
 		}
 	}
 	err := m.eachWeight(ctx, func(weight *graph.Node, value *tensor.Tensor) error {
+		if isFiniteFloat32(value) {
+			return nil
+		}
 		summary, err := stats.Of(ctx, value)
 		if summary.Faults() > 0 {
 			warnings = append(warnings, weightWarning(weight, summary, value.Len()))
@@ -107,6 +114,24 @@ func variableBehind(handle *graph.Node, arguments map[*graph.Node]*graph.Node) *
 		}
 	}
 	return handle.Variable()
+}
+
+// isFiniteFloat32 clears most weights several times faster than a summary would. It looks at two elements at once:
+// one more than an exponent of all ones carries into the place of the sign.
+func isFiniteFloat32(t *tensor.Tensor) bool {
+	const exponents, ones, signs = 0x7f800000_7f800000, 0x00800000_00800000, 0x80000000_80000000
+	if t.DType() != tensor.Float32 || t.Len()%2 != 0 {
+		return false
+	}
+	var carries uint64
+	t.ReadBytes(func(data []byte) {
+		var found uint64
+		for ; len(data) >= 8; data = data[8:] {
+			found |= binary.NativeEndian.Uint64(data)&exponents + ones
+		}
+		carries = found
+	})
+	return carries&signs == 0
 }
 
 func weightWarning(weight *graph.Node, summary stats.Summary, size int) string {

@@ -43,6 +43,14 @@ func TestTheFilesAloneShowWhatALoadedModelDoes(t *testing.T) {
 	}
 }
 
+func TestWarningsComeFirstAndARepeatedSignatureOnlyByName(t *testing.T) {
+	text := shown(t, fixtures+"training", false)
+	warning, signature := strings.Index(text, "the layer drop is random"), strings.Index(text, "also named serve")
+	if warning < 0 || signature < warning || strings.Contains(text, "serve_x") {
+		t.Errorf("it shows\n%s", text)
+	}
+}
+
 func TestALargeModelFitsAScreen(t *testing.T) {
 	const depth = 300
 	graph := "node { name: 'layer0/Neg' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }"
