@@ -70,10 +70,17 @@ func checkParameters(keys []string) error {
 		}
 		switch {
 		case slices.Contains(keywords, key):
-			return fmt.Errorf("Python could not load a model with an input named %q, which is one of its keywords", key)
+			return fmt.Errorf(
+				"an input cannot be named %q: Python could not load the model, since that is one of its keywords",
+				key,
+			)
 		case keyOf[parameter] != "":
-			return fmt.Errorf("Python could not load a model with inputs named %q and %q: it calls both %s",
-				keyOf[parameter], key, parameter)
+			return fmt.Errorf(
+				"inputs cannot be named %q and %q: Python could not load the model, since it calls both %s",
+				keyOf[parameter],
+				key,
+				parameter,
+			)
 		}
 		keyOf[parameter] = key
 	}

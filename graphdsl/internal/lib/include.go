@@ -22,7 +22,11 @@ func ReadIncluded(from *syntax.File, path string) (*syntax.File, error) {
 		err = pathError.Err
 	}
 	if err != nil {
-		return nil, interp.Errorf("cannot include %s: %w", path, err)
+		failure := interp.Errorf("cannot include %s: %w", path, err)
+		if whole, _ := filepath.Abs(path); errors.Is(err, fs.ErrNotExist) && whole != path {
+			failure.Hint("it was looked for at %s", whole)
+		}
+		return nil, failure
 	}
 	return &syntax.File{Source: cell.Source{Name: path, Code: string(code), File: true}}, nil
 }
