@@ -60,6 +60,7 @@ func (c *compiler) callSite(e *syntax.CallExpr) *callSite {
 }
 
 func (c *compiler) call(e *syntax.CallExpr, result resultUse) expr {
+	c.streamArgument(e)
 	s := c.callSite(e)
 	s.at.result = result
 	if attribute, ok := e.Function.(*syntax.Attribute); ok {

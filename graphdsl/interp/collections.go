@@ -186,19 +186,25 @@ func (c *compiler) mergedEntries(e syntax.Expr) func(*frame, *Dict) error {
 	}
 }
 
-// comprehension runs in a frame of its own, whose result is the list or dict being built.
+// comprehension runs in a frame of its own, whose result is the list or dict being built, or a generator.
 func (c *compiler) comprehension(e *syntax.Comprehension) expr {
 	outermost, isDict := c.loopedOver(e.Clauses[0].Over), e.Key != nil
 	oneEach := len(e.Clauses) == 1 && len(e.Clauses[0].Conditions) == 0
 	c.scope = c.program.Scopes[e]
 	loop, size, captured := c.clause(e, 0), len(c.scope.Locals), c.scope.Captured
 	c.scope = c.scope.Parent
+	isStreamed := c.streamed[e]
 	return func(f *frame) (val, error) {
 		items, err := outermost(f)
 		if err != nil {
 			return val{}, err
 		}
 		inner := newFrame(f.thread, size, f, nil)
+		if isStreamed != nil && isStreamed() {
+			g := &generator{run: func() error { return loop(inner, items) }}
+			inner.result = valOf(g)
+			return valOf(g), nil
+		}
 		var made Value
 		if isDict {
 			made = new(Dict)
@@ -243,9 +249,15 @@ func (c *compiler) clauseBody(e *syntax.Comprehension, i int) stmt {
 		add := c.entry(e.Key, e.Value)
 		return func(f *frame) error { return add(f, f.result.ref.(*Dict)) }
 	}
-	source, use := e.Value, binder(func(f *frame, v val) error { return f.result.ref.(*List).append(v.value()) })
+	source, use := e.Value, binder(func(f *frame, v val) error {
+		if list, ok := f.result.ref.(*List); ok {
+			return list.append(v.value())
+		}
+		return f.result.ref.(*generator).yield(v.value())
+	})
 	if i < len(e.Clauses)-1 {
 		source, use = e.Clauses[i+1].Over, c.clause(e, i+1)
+		c.stream(source, always)
 	}
 	value := c.expr(source)
 	return func(f *frame) error {

@@ -18,6 +18,8 @@ type compiler struct {
 	scope   *resolve.Scope
 	code    *Code // of the top-level statement; nil unless the thread has an observer
 
+	streamed map[*syntax.Comprehension]func() bool // see [compiler.stream]
+
 	inAssert       bool // what is being compiled is the test of an assert statement
 	continues      bool // the innermost loop has a continue
 	depth, deepest int  // of closures within closures, which is what takes Go's stack

@@ -99,11 +99,9 @@ func (c *compiler) condition(e syntax.Expr) condition {
 
 // comparisonHolds spares the commonest condition the making of a value.
 func (c *compiler) comparisonHolds(e *syntax.Comparison, whole *site) condition {
-	sides, op, at := new(
-		c.pair(e.Operands[0], e.Operands[1]),
-	), e.Operators[0].Op, c.site(
-		e.Operators[0].At,
-		e.Operands...)
+	c.streamContainer(e)
+	sides := new(c.pair(e.Operands[0], e.Operands[1]))
+	op, at := e.Operators[0].Op, c.site(e.Operators[0].At, e.Operands...)
 	ordered := op.IsComparison()
 	return func(f *frame) (_ bool, err error) {
 		x, y := sides.left.peek(f), sides.right.peek(f)
@@ -221,6 +219,7 @@ func (o *operation) expr() expr {
 }
 
 func (c *compiler) comparison(e *syntax.Comparison) expr {
+	c.streamContainer(e)
 	type link struct {
 		op    syntax.Kind
 		at    *site

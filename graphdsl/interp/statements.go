@@ -187,6 +187,7 @@ func (c *compiler) loopedOver(e syntax.Expr) expr {
 	if call, ok := e.(*syntax.CallExpr); ok {
 		return c.call(call, resultLoopedOver)
 	}
+	c.stream(e, always)
 	return c.expr(e)
 }
 

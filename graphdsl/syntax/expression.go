@@ -300,12 +300,14 @@ func (p *parser) requireNext(kind Kind) {
 	}
 }
 
-// comprehensionOr reads a generator expression, which makes a list, if a "for" follows value.
+// comprehensionOr reads a generator expression if a "for" follows value.
 func (p *parser) comprehensionOr(start int, value Expr) Expr {
 	if !p.at(For) {
 		return value
 	}
-	return p.comprehension(start, nil, value)
+	generator := p.comprehension(start, nil, value)
+	generator.Generator = true
+	return generator
 }
 
 func (p *parser) comprehension(start int, key, value Expr) *Comprehension {

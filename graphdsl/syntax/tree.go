@@ -77,6 +77,7 @@ type (
 		Span
 		Key, Value Expr
 		Clauses    []Clause
+		Generator  bool // it is written without brackets or braces
 	}
 
 	// Starred is *X in a list, a tuple or a call.
