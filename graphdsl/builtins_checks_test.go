@@ -81,7 +81,7 @@ func TestAMisusedCheckDoesNotPass(t *testing.T) {
 func TestGoldenFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	checking, updating := newTestPrompt(t), newTestPrompt(t)
-	updating.state.UpdateGolden = true
+	updating.state.Tests.UpdateGolden = true
 	for path, value := range map[string]string{
 		"golden/a.npy": `tensor([0.1, N], bfloat16)`,
 		"a.npz":        `{"y": tensor([0.1, N]), "label": ["cat"]}`,

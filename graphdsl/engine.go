@@ -6,7 +6,6 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/assist"
-	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/ops"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/saving"
@@ -36,15 +35,16 @@ var _ cell.Engine = (*Engine)(nil)
 // New returns at once. TensorFlow is loaded when it is first needed, and tried again if that failed.
 func New(options Options) *Engine {
 	st := &lib.State{
-		Interactive: options.Interactive, UpdateGolden: options.UpdateGolden, GoldenLedger: options.GoldenLedger,
-		Builtins: builtins(), Values: predeclared(),
-		SessionOptions: session.Options{Target: options.Target, Threads: options.Threads, JIT: options.JIT},
+		Interactive: options.Interactive,
+		Library:     lib.Library{Builtins: builtins(), Values: predeclared()},
+		Tests:       lib.Tests{UpdateGolden: options.UpdateGolden, GoldenLedger: options.GoldenLedger},
 	}
+	st.SessionOptions = session.Options{Target: options.Target, Threads: options.Threads, JIT: options.JIT}
 	st.Values["args"], st.Values["raw_ops"] = interp.ListOf(options.Args), ops.RawOps(st)
-	st.Thread, st.Edits = interp.NewThread(host{st}), new(edits.Tracker)
 	if options.Interactive {
-		st.Values["Out"], st.Edits = &st.Results, edits.New(st.Thread, st)
+		st.Values["Out"] = &st.Results
 	}
+	st.Start(interp.NewThread(host{st}))
 	return &Engine{st}
 }
 
@@ -101,12 +101,12 @@ func (e *Engine) evaluate(ctx context.Context, out cell.Output, work func() erro
 func (e *Engine) TestNames() []string {
 	e.state.Evaluating.RLock()
 	defer e.state.Evaluating.RUnlock()
-	return e.state.CaseNames()
+	return e.state.Tests.CaseNames()
 }
 
 // CallTest calls one of [Engine.TestNames]. It returns what Eval would.
 func (e *Engine) CallTest(ctx context.Context, name string, out cell.Output) error {
-	return e.evaluate(ctx, out, func() error { return e.state.RunCase(name) })
+	return e.evaluate(ctx, out, func() error { return e.state.Tests.RunCase(name) })
 }
 
 // IsComplete implements [cell.Engine].

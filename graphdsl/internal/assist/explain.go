@@ -222,11 +222,11 @@ func explainMissing(c lib.Call, e *graph.MissingFeedsError) error {
 	err := interp.AsError(e)
 	var entries []string
 	for _, n := range e.Nodes {
-		if why := c.State().ExplainReplaced(n); why != "" {
+		if why := c.State().Names.ExplainReplaced(n); why != "" {
 			err.Hint("%s", why)
 		} else if key := feedKeyFor(c, n); key != "" {
 			entries = append(entries, key+": ...")
-			if holder := c.State().HolderOfReplaced(key); holder != "" {
+			if holder := c.State().Names.HolderOfReplaced(key); holder != "" {
 				err.Hint("%s holds an earlier %s, which has been replaced; make %[1]s again", holder, key)
 			}
 		} else {

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"weak"
 
@@ -87,7 +88,7 @@ func (sc *scan) value(v interp.Value, depth int) {
 	_, _ = sc.WriteString(interp.TypeName(v))
 	sc.elements++
 	switch v := v.(type) {
-	case nil, bool, int, string, complex128, interp.Bytes, interp.Range, interp.Ellipsis, tensor.DType:
+	case nil, bool, int, string, complex128, interp.Range, interp.Ellipsis, tensor.DType:
 		sc.add(v)
 		return
 	case float64:
@@ -103,6 +104,10 @@ func (sc *scan) value(v interp.Value, depth int) {
 	case *interp.Function:
 		sc.add(v.Tokens)
 		sc.code = union(sc.code, &v.Code)
+	}
+	if text := reflect.ValueOf(v); text.Kind() == reflect.String { // such as bytes
+		sc.add(text.String())
+		return
 	}
 	contents := interp.ContentsOf(v)
 	if contents.Identity != nil && sc.repeats(contents.Identity) {

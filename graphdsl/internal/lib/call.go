@@ -3,6 +3,8 @@ package lib
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
@@ -97,4 +99,27 @@ func (c Call) paramNames() []string {
 		names[i] = c.Param(i)
 	}
 	return names
+}
+
+// Library is what is there before any code has run.
+type Library struct {
+	Builtins []*interp.Builtin
+	Values   map[string]Value // every predeclared name
+}
+
+// Predeclared implements [interp.Host].
+func (l *Library) Predeclared(name string) (Value, bool) {
+	v, ok := l.Values[name]
+	return v, ok
+}
+
+// PredeclaredNames implements [interp.Host].
+func (l *Library) PredeclaredNames() []string { return slices.Collect(maps.Keys(l.Values)) }
+
+// Builtin gives a predeclared value, whatever the user has called by its name, or nil.
+func (l *Library) Builtin(name string) Value { return l.Values[name] }
+
+// InGroup lists the builtins of one of [Groups].
+func (l *Library) InGroup(group string) []*interp.Builtin {
+	return slices.DeleteFunc(slices.Clone(l.Builtins), func(b *interp.Builtin) bool { return b.Group != group })
 }

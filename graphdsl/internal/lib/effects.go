@@ -4,6 +4,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
+	"github.com/tfrepl/tfrepl/graphdsl/interp"
 )
 
 // The effects that a [Builtin] can declare. After an edit, only statements that called nothing but Pure ones
@@ -21,8 +22,13 @@ const (
 // The error stops a statement that was being evaluated again on the grounds that it is harmless.
 func (c Call) Declare(effect edits.Effect) error { return c.State().Edits.Declare(effect) }
 
-// Remark implements [edits.Host].
-func (st *State) Remark(text string) {
+// editsHost implements [edits.Host].
+type editsHost struct {
+	*Names
+	thread *interp.Thread
+}
+
+func (h editsHost) Remark(text string) {
 	// It fails only if the cell is being interrupted.
-	_ = Show(st.Thread.Ctx, st.Thread.Out, render.Faint(text), cell.Display{ID: "rebuilt"})
+	_ = Show(h.thread.Ctx, h.thread.Out, render.Faint(text), cell.Display{ID: "rebuilt"})
 }

@@ -96,7 +96,7 @@ func (c Call) Fetches(fetches Value) (nodes []*graph.Node, err error) {
 			n, err = c.nodeNamed(v)
 			nodes = append(nodes, n)
 		case *tensor.Tensor:
-			err = c.State().checkNotOverwritten(v)
+			err = c.State().Names.checkNotOverwritten(v)
 		case nil:
 		default:
 			err = notFetchable(v)
@@ -165,7 +165,7 @@ func (c Call) Feeds(feedDict Value) (session.Feeds, error) {
 			return nil, err
 		}
 	}
-	c.State().serveReplaced(feeds)
+	c.State().Names.serveReplaced(feeds)
 	return feeds, model.FitExamples(feeds)
 }
 
@@ -173,13 +173,13 @@ func (c Call) Feeds(feedDict Value) (session.Feeds, error) {
 func (c Call) FeedKey(key Value) (*graph.Node, error) {
 	switch k := key.(type) {
 	case *graph.Node:
-		return k, c.State().CheckInput(k)
+		return k, c.State().Names.CheckInput(k)
 	case string:
 		n, err := c.nodeNamed(k)
 		if err != nil {
 			return nil, err
 		}
-		return n, c.State().CheckInput(n)
+		return n, c.State().Names.CheckInput(n)
 	}
 	return nil, interp.Errorf("cannot feed %s: only a node, or the name of one, can be fed", interp.Describe(key)).
 		Hint("has the placeholder's name been given to something else?")

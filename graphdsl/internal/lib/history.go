@@ -13,8 +13,8 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
-// history is the text of what has been run, for save_script.
-type history struct {
+// History is the text of what has been run, for save_script.
+type History struct {
 	entries []historyEntry
 	places  map[string]int // of a notebook's cells among entries, by id
 	Written []string       // the files that save_script has made
@@ -30,10 +30,11 @@ type historyEntry struct {
 	caveat string // why a script may not do what it did
 }
 
-func (h *history) Begin() { h.Skip, h.startsCell = false, false }
+// Begin is called before each cell.
+func (h *History) Begin() { h.Skip, h.startsCell = false, false }
 
 // Record keeps as much of source as ran, given how far it got and its outcome.
-func (h *history) Record(source cell.Source, progress edits.Progress, err error) {
+func (h *History) Record(source cell.Source, progress edits.Progress, err error) {
 	last := progress.Last
 	if last == nil && err != nil {
 		return

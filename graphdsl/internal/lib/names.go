@@ -6,13 +6,18 @@ import (
 	"strings"
 	"weak"
 
+	"github.com/tfrepl/tfrepl/graphdsl/internal/edits"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// nodeNames is what the engine remembers about the names of nodes.
-type nodeNames struct {
+// Names gives nodes their names, and remembers which placeholders have lost theirs.
+type Names struct {
+	thread   *interp.Thread
+	edits    *edits.Tracker
+	sessions *LazySession
+
 	Pinned     map[string]*graph.Node // named with name=, which keeps a node as a variable would
 	lost       map[uint64]lostName    // by the ID of the node that has the name now
 	replaced   []*replacement
@@ -22,30 +27,30 @@ type nodeNames struct {
 	overwritten map[string]weak.Pointer[tensor.Tensor] // names that held a node, and were given the result of running it
 }
 
-// Assigned gives a node the name of the first variable that it is assigned to.
-func (st *State) Assigned(name string, old, v Value, global bool) {
-	if global {
-		st.noteReplacement(name, old, v)
-		st.noteReplacedTest(name, old, v)
-	}
-	st.noteLostName(name, old, v)
-	st.noteOverwritten(name, old, v)
+func (names *Names) forget() {
+	*names = Names{thread: names.thread, edits: names.edits, sessions: names.sessions}
+}
+
+// assigned gives a node the name of the first variable that it is assigned to.
+func (names *Names) assigned(name string, old, v Value, global bool) {
+	names.noteLostName(name, old, v)
+	names.noteOverwritten(name, old, v)
 	n, ok := v.(*graph.Node)
 	if !ok || name == LastResult || n.Named() {
 		return
 	}
-	holder := st.TopLevelNode(name)
+	holder := names.TopLevelNode(name)
 	if n.SetName(name); global {
-		delete(st.Names.Pinned, name)
+		delete(names.Pinned, name)
 	} else if holder != nil {
 		holder.SetName(name) // which leaves the local with a numbered name
 	} else {
-		st.Edits.NameNode(name, n)
+		names.edits.NameNode(name, n)
 	}
 }
 
 // Reuse implements [edits.Host].
-func (st *State) Reuse(older, built *graph.Op) {
+func (names *Names) Reuse(older, built *graph.Op) {
 	olderSite, _ := older.Origin().(*Site)
 	if olderSite != nil {
 		*olderSite = SiteOf(built) // so that an error cites the cell as it is now
@@ -57,44 +62,44 @@ func (st *State) Reuse(older, built *graph.Op) {
 			continue
 		}
 		kept[i].SetName(name)
-		if st.Names.Pinned[name] == n {
-			st.Names.Pinned[name] = kept[i]
+		if names.Pinned[name] == n {
+			names.Pinned[name] = kept[i]
 		}
 	}
 }
 
 // SaveNodeNames implements [edits.Host].
-func (st *State) SaveNodeNames() (restore func(keep func(name string) bool)) {
+func (names *Names) SaveNodeNames() (restore func(keep func(name string) bool)) {
 	var named map[string]*graph.Node
-	if st.session != nil {
-		named = st.session.Named()
+	if s := names.sessions.ifOpen(); s != nil {
+		named = s.Named()
 	}
-	pinned := maps.Clone(st.Names.Pinned)
+	pinned := maps.Clone(names.Pinned)
 	return func(keep func(string) bool) {
 		for name, n := range named {
 			if n.Name() == name || keep(name) {
 				continue
 			}
 			n.SetName(name)
-			delete(st.Names.Pinned, name)
+			delete(names.Pinned, name)
 			if pinned[name] != nil {
-				st.Names.Pinned[name] = pinned[name]
+				names.Pinned[name] = pinned[name]
 			}
 		}
 	}
 }
 
-func (st *State) noteOverwritten(name string, old, v Value) {
+func (names *Names) noteOverwritten(name string, old, v Value) {
 	n, wasNode := old.(*graph.Node)
 	if result, isTensor := v.(*tensor.Tensor); wasNode && isTensor &&
-		slices.Contains(st.Names.lastFetched, n.Op().ID()) {
-		st.Names.overwritten = with(st.Names.overwritten, name, weak.Make(result))
+		slices.Contains(names.lastFetched, n.Op().ID()) {
+		names.overwritten = with(names.overwritten, name, weak.Make(result))
 	}
 }
 
 // checkNotOverwritten stops _, loss = run([step, loss]) in a loop, which would give the first loss for ever.
-func (st *State) checkNotOverwritten(fetch *tensor.Tensor) error {
-	for name, result := range st.Names.overwritten {
+func (names *Names) checkNotOverwritten(fetch *tensor.Tensor) error {
+	for name, result := range names.overwritten {
 		if result.Value() == fetch {
 			return interp.Errorf(
 				"cannot fetch %s: it was a node, and now holds the tensor that an earlier run gave",
@@ -110,13 +115,13 @@ func (st *State) checkNotOverwritten(fetch *tensor.Tensor) error {
 }
 
 // TopLevelNode gives the node that has this name and is held under it, or nil.
-func (st *State) TopLevelNode(name string) *graph.Node {
-	if g := st.Thread.Lookup(name); g != nil {
+func (names *Names) TopLevelNode(name string) *graph.Node {
+	if g := names.thread.Lookup(name); g != nil {
 		if n, ok := g.Value().(*graph.Node); ok && n.Named() && n.Name() == name {
 			return n
 		}
 	}
-	return st.Names.Pinned[name]
+	return names.Pinned[name]
 }
 
 // Named gives n the name from a name= argument, unless that is "".

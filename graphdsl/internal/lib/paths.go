@@ -1,9 +1,11 @@
 package lib
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 )
@@ -32,4 +34,31 @@ func ExpandHome(path string) (string, error) {
 		return "", interp.Errorf("cannot tell where %s is: %w", path, err)
 	}
 	return home + path[1:], nil
+}
+
+// TempDirs is the folders that temp_dir has made. It is safe for concurrent use.
+type TempDirs struct {
+	mu   sync.Mutex
+	made []string
+}
+
+// Make makes a folder that [State.Close] removes.
+func (d *TempDirs) Make() (string, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	dir, err := os.MkdirTemp("", "tfrepl-")
+	if err == nil {
+		d.made = append(d.made, dir)
+	}
+	return dir, err
+}
+
+func (d *TempDirs) removeAll() (err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, dir := range d.made {
+		err = errors.Join(err, os.RemoveAll(dir))
+	}
+	d.made = nil
+	return err
 }

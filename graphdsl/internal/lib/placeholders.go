@@ -50,26 +50,26 @@ func definedAs(name string, n *graph.Node) (statement syntax.Pos, ok bool) {
 	return statement, slices.Contains(site.Assigning.Names, name)
 }
 
-// noteReplacement follows each assignment to a top-level name.
-func (st *State) noteReplacement(name string, oldValue, v Value) {
+// noteReplacement follows each assignment to a top-level name. It reports whether that replaced
+// the placeholder of an earlier cell.
+func (names *Names) noteReplacement(name string, oldValue, v Value) (byLaterCell bool) {
 	old, wasNode := oldValue.(*graph.Node)
 	if !wasNode || interp.Same(oldValue, v) {
-		return
+		return false
 	}
 	definition, ok := definedAs(name, old)
 	if !ok {
-		return
+		return false
 	}
-	names := &st.Names
-	later := inLaterCell(definition, st.Thread.Lookup(name).Pos)
+	later := inLaterCell(definition, names.thread.Lookup(name).Pos)
 	// Within a cell only the first replacement counts: the rest may be those of a long loop.
 	isOfThisCell := func(r *replacement) bool { return r.name == name && !r.inLaterCell }
 	if !later && slices.ContainsFunc(names.replaced, isOfThisCell) {
-		return
+		return false
 	}
 	names.replaced = append(names.replaced, &replacement{name: name, old: weak.Make(old), inLaterCell: later})
 	names.unreviewed = true
-	st.History.startsCell = st.History.startsCell || later
+	return later
 }
 
 // with sets a key in a map that may not have been made yet.
@@ -82,8 +82,7 @@ func with[K comparable, V any](m map[K]V, key K, v V) map[K]V {
 }
 
 // forgetUnusedPlaceholders keeps a feed from serving, and so keeping alive, what nothing is built on.
-func (st *State) forgetUnusedPlaceholders() {
-	names := &st.Names
+func (names *Names) forgetUnusedPlaceholders() {
 	if !names.unreviewed {
 		return
 	}
@@ -91,7 +90,7 @@ func (st *State) forgetUnusedPlaceholders() {
 	oldest := uint64(math.MaxUint64)
 	names.replaced = slices.DeleteFunc(names.replaced, func(r *replacement) bool {
 		old := r.old.Value()
-		if old == nil || st.samePlaceholder(r.name, old) == old { // an edited cell has kept it
+		if old == nil || names.samePlaceholder(r.name, old) == old { // an edited cell has kept it
 			return true
 		}
 		oldest = min(oldest, old.Op().ID())
@@ -101,7 +100,7 @@ func (st *State) forgetUnusedPlaceholders() {
 		return
 	}
 	var roots []*graph.Node
-	for _, g := range st.Globals() {
+	for _, g := range globalsOf(names.thread) {
 		interp.Walk(g.Value(), func(v Value) bool {
 			if n, ok := v.(*graph.Node); ok {
 				roots = append(roots, n)
@@ -117,9 +116,9 @@ func (st *State) forgetUnusedPlaceholders() {
 }
 
 // successor gives the placeholder whose feed also serves old, or nil.
-func (st *State) successor(r *replacement, old *graph.Node) *graph.Node {
-	current := st.samePlaceholder(r.name, old)
-	if current == nil || !r.inLaterCell || st.holderOf(r, old) != "" {
+func (names *Names) successor(r *replacement, old *graph.Node) *graph.Node {
+	current := names.samePlaceholder(r.name, old)
+	if current == nil || !r.inLaterCell || names.holderOf(r, old) != "" {
 		return nil
 	}
 	if _, isDefinedAgain := definedAs(r.name, current); !isDefinedAgain {
@@ -129,8 +128,8 @@ func (st *State) successor(r *replacement, old *graph.Node) *graph.Node {
 }
 
 // samePlaceholder gives what a name holds if that is a placeholder of old's dtype and shape.
-func (st *State) samePlaceholder(name string, old *graph.Node) *graph.Node {
-	g := st.Thread.Lookup(name)
+func (names *Names) samePlaceholder(name string, old *graph.Node) *graph.Node {
+	g := names.thread.Lookup(name)
 	if g == nil {
 		return nil
 	}
@@ -143,14 +142,14 @@ func (st *State) samePlaceholder(name string, old *graph.Node) *graph.Node {
 
 // holderOf gives a name through which the user can still reach old, or "".
 // It asks the last holder first, so that a loop of runs stays cheap.
-func (st *State) holderOf(r *replacement, old *graph.Node) string {
+func (names *Names) holderOf(r *replacement, old *graph.Node) string {
 	holds := func(g *interp.Global) bool {
 		return g != nil && g.Name != LastResult && interp.Walk(g.Value(), func(v Value) bool { return v == Value(old) })
 	}
-	if r.unreachable || holds(st.Thread.Lookup(r.holder)) {
+	if r.unreachable || holds(names.thread.Lookup(r.holder)) {
 		return r.holder
 	}
-	for g := range st.Thread.Globals() {
+	for g := range names.thread.Globals() {
 		if holds(g) {
 			r.holder = g.Name
 			return r.holder
@@ -161,10 +160,10 @@ func (st *State) holderOf(r *replacement, old *graph.Node) string {
 }
 
 // Served yields each replaced placeholder with the one whose feed serves it.
-func (st *State) Served(yield func(old, current *graph.Node) bool) {
-	for _, r := range st.Names.replaced {
+func (names *Names) Served(yield func(old, current *graph.Node) bool) {
+	for _, r := range names.replaced {
 		if old := r.old.Value(); old != nil {
-			if current := st.successor(r, old); current != nil && !yield(old, current) {
+			if current := names.successor(r, old); current != nil && !yield(old, current) {
 				return
 			}
 		}
@@ -172,10 +171,10 @@ func (st *State) Served(yield func(old, current *graph.Node) bool) {
 }
 
 // WithServed adds to nodes the replaced placeholders that they serve, and gives the place in nodes that each belongs to.
-func (st *State) WithServed(nodes []*graph.Node) (all []*graph.Node, places []int) {
+func (names *Names) WithServed(nodes []*graph.Node) (all []*graph.Node, places []int) {
 	for i, n := range nodes {
 		all, places = append(all, n), append(places, i)
-		for old, current := range st.Served {
+		for old, current := range names.Served {
 			if current == n {
 				all, places = append(all, old), append(places, i)
 			}
@@ -185,15 +184,15 @@ func (st *State) WithServed(nodes []*graph.Node) (all []*graph.Node, places []in
 }
 
 // Serves implements [edits.Host].
-func (st *State) Serves(name string) bool {
-	return slices.ContainsFunc(st.Names.replaced, func(r *replacement) bool {
+func (names *Names) Serves(name string) bool {
+	return slices.ContainsFunc(names.replaced, func(r *replacement) bool {
 		old := r.old.Value()
-		return r.name == name && old != nil && st.successor(r, old) != nil
+		return r.name == name && old != nil && names.successor(r, old) != nil
 	})
 }
 
-func (st *State) serveReplaced(feeds session.Feeds) {
-	for old, current := range st.Served {
+func (names *Names) serveReplaced(feeds session.Feeds) {
+	for old, current := range names.Served {
 		_, alreadyFed := feeds[old]
 		if v, fed := feeds[current]; fed && !alreadyFed {
 			feeds[old] = v
@@ -202,9 +201,9 @@ func (st *State) serveReplaced(feeds session.Feeds) {
 }
 
 // HolderOfReplaced gives a name that still holds a placeholder which once had this name, or "".
-func (st *State) HolderOfReplaced(name string) string {
-	for _, r := range st.Names.replaced {
-		if old := r.old.Value(); old != nil && r.name == name && st.holderOf(r, old) != "" {
+func (names *Names) HolderOfReplaced(name string) string {
+	for _, r := range names.replaced {
+		if old := r.old.Value(); old != nil && r.name == name && names.holderOf(r, old) != "" {
 			return r.holder
 		}
 	}
@@ -212,17 +211,17 @@ func (st *State) HolderOfReplaced(name string) string {
 }
 
 // ExplainReplaced says why a missing placeholder is not the one that its old name now holds, or gives "".
-func (st *State) ExplainReplaced(missing *graph.Node) string {
-	if lost, ok := st.nameLostBy(missing); ok {
+func (names *Names) ExplainReplaced(missing *graph.Node) string {
+	if lost, ok := names.nameLostBy(missing); ok {
 		return lost.String() + "; " + lost.advice()
 	}
-	for _, r := range st.Names.replaced {
-		if r.old.Value() != missing || st.successor(r, missing) != nil {
+	for _, r := range names.replaced {
+		if r.old.Value() != missing || names.successor(r, missing) != nil {
 			continue
 		}
 		why := fmt.Sprintf("%s is the %s from %v, which has been replaced",
 			missing.Name(), r.name, Origin(missing.Op()))
-		if holder := st.holderOf(r, missing); holder != "" {
+		if holder := names.holderOf(r, missing); holder != "" {
 			return why + "; " + holder + " still holds it, so feed it from there or build again what uses it"
 		}
 		return why + "; build again what uses it"

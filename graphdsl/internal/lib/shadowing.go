@@ -28,32 +28,32 @@ func (l lostName) advice() string {
 }
 
 // noteLostName follows each assignment. In a chain such as x = f(x); x = g(x), the record moves on with the name.
-func (st *State) noteLostName(name string, oldValue, v Value) {
+func (names *Names) noteLostName(name string, oldValue, v Value) {
 	old, wasNode := oldValue.(*graph.Node)
 	n, isNode := v.(*graph.Node)
 	if !wasNode || !isNode || n.IsPlaceholder() {
 		return
 	}
-	lost, isChain := st.Names.lost[old.ID()]
+	lost, isChain := names.lost[old.ID()]
 	switch {
 	case isChain && lost.name == name:
-		delete(st.Names.lost, old.ID())
-	case old.IsPlaceholder() && !IsFromFile(old.Op()) && !st.hasName(old):
+		delete(names.lost, old.ID())
+	case old.IsPlaceholder() && !IsFromFile(old.Op()) && !names.hasName(old):
 		lost = lostName{name: name, placeholder: old.ID(), at: Origin(n.Op())}
 	default:
 		return
 	}
-	st.Names.lost = with(st.Names.lost, n.ID(), lost)
+	names.lost = with(names.lost, n.ID(), lost)
 }
 
 // hasName reports whether a top-level name, or a local of a running function, is n itself.
-func (st *State) hasName(n *graph.Node) bool {
-	for _, v := range st.Thread.Locals() {
+func (names *Names) hasName(n *graph.Node) bool {
+	for _, v := range names.thread.Locals() {
 		if v == Value(n) {
 			return true
 		}
 	}
-	for g := range st.Thread.Globals() {
+	for g := range names.thread.Globals() {
 		if g.Name != LastResult && g.Value() == Value(n) {
 			return true
 		}
@@ -62,10 +62,10 @@ func (st *State) hasName(n *graph.Node) bool {
 }
 
 // nameLostBy gives the record for a placeholder whose name is now that of a node computed from it.
-func (st *State) nameLostBy(placeholder *graph.Node) (lostName, bool) {
-	for g := range st.Thread.Globals() {
+func (names *Names) nameLostBy(placeholder *graph.Node) (lostName, bool) {
+	for g := range names.thread.Globals() {
 		if n, isNode := g.Value().(*graph.Node); isNode {
-			if lost, ok := st.nameTakenBy(n); ok && lost.placeholder == placeholder.ID() {
+			if lost, ok := names.nameTakenBy(n); ok && lost.placeholder == placeholder.ID() {
 				return lost, true
 			}
 		}
@@ -74,22 +74,22 @@ func (st *State) nameLostBy(placeholder *graph.Node) (lostName, bool) {
 }
 
 // nameTakenBy gives the record for a node that has the name of a placeholder which it is computed from.
-func (st *State) nameTakenBy(n *graph.Node) (lostName, bool) {
-	lost, ok := st.Names.lost[n.ID()]
+func (names *Names) nameTakenBy(n *graph.Node) (lostName, bool) {
+	lost, ok := names.lost[n.ID()]
 	if !ok {
 		return lost, false
 	}
 	isPlaceholder := func(op *graph.Op) bool { return op.Node().ID() == lost.placeholder }
 	if !slices.ContainsFunc(graph.Needed([]*graph.Node{n}, nil), isPlaceholder) {
-		delete(st.Names.lost, n.ID())
+		delete(names.lost, n.ID())
 		return lost, false
 	}
 	return lost, true
 }
 
 // CheckInput refuses, as a feed or as an export's input, a node that the user takes for a placeholder.
-func (st *State) CheckInput(n *graph.Node) error {
-	lost, ok := st.nameTakenBy(n)
+func (names *Names) CheckInput(n *graph.Node) error {
+	lost, ok := names.nameTakenBy(n)
 	if !ok {
 		return nil
 	}

@@ -6,6 +6,15 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 )
 
+// Tests finds and runs a script's test functions.
+type Tests struct {
+	UpdateGolden bool   // as in graphdsl.Options
+	GoldenLedger string // likewise
+
+	thread   *interp.Thread
+	replaced map[string]error // the failures of tests whose names went to later ones
+}
+
 // Cases is a test function that the decorator cases has given several sets of arguments.
 type Cases struct {
 	Function *interp.Function
@@ -26,10 +35,10 @@ func testFunction(name string, v Value) *interp.Function {
 	return nil
 }
 
-// noteReplacedTest remembers a test that an assignment keeps from ever running.
-func (st *State) noteReplacedTest(name string, old, v Value) {
+// noteReplaced remembers a test that an assignment keeps from ever running.
+func (t *Tests) noteReplaced(name string, old, v Value) {
 	lost, kept := testFunction(name, old), testFunction(name, v)
-	if lost == nil || kept == nil || lost == kept || st.Interactive {
+	if lost == nil || kept == nil || lost == kept {
 		return
 	}
 	err := interp.Errorf(
@@ -47,16 +56,14 @@ func (st *State) noteReplacedTest(name string, old, v Value) {
 			"@cases(values) above a def makes a case of each value",
 		)
 	}
-	if err.Pos = kept.Pos; st.replacedTests == nil {
-		st.replacedTests = map[string]error{}
-	}
-	st.replacedTests[name] = err
+	err.Pos = kept.Pos
+	t.replaced = with(t.replaced, name, error(err))
 }
 
 // CaseNames lists the cases of the test functions, in the order of their definition.
-func (st *State) CaseNames() (names []string) {
-	for _, g := range st.Globals() {
-		if cases, several := g.Value().(*Cases); several && st.replacedTests[g.Name] == nil {
+func (t *Tests) CaseNames() (names []string) {
+	for _, g := range globalsOf(t.thread) {
+		if cases, several := g.Value().(*Cases); several && t.replaced[g.Name] == nil {
 			for _, label := range cases.Labels {
 				names = append(names, g.Name+"["+label+"]")
 			}
@@ -67,19 +74,19 @@ func (st *State) CaseNames() (names []string) {
 	return names
 }
 
-// RunCase calls one of [State.CaseNames].
-func (st *State) RunCase(name string) error {
+// RunCase calls one of [Tests.CaseNames].
+func (t *Tests) RunCase(name string) error {
 	defined, label, _ := strings.Cut(name, "[")
-	test := st.Thread.Lookup(defined)
+	test := t.thread.Lookup(defined)
 	if test == nil {
 		return interp.Errorf("%s is not defined", name)
-	} else if err := st.replacedTests[defined]; err != nil {
+	} else if err := t.replaced[defined]; err != nil {
 		return err
 	}
 	function, args := test.Value(), []Value(nil)
 	if cases, several := function.(*Cases); several {
 		function, args = cases.Function, cases.Args[strings.TrimSuffix(label, "]")]
 	}
-	_, err := st.Thread.CallFunction(function, args...)
+	_, err := t.thread.CallFunction(function, args...)
 	return err
 }

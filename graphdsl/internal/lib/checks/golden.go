@@ -32,7 +32,7 @@ func assertGolden(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	advice := "if the new values are right, `tfrepl test --update` writes them to " + path
-	if c.State().UpdateGolden {
+	if c.State().Tests.UpdateGolden {
 		if writer, err := updateGolden(c, path, content); err != nil {
 			return nil, err
 		} else if writer != "" {
@@ -67,7 +67,7 @@ func updateGolden(c lib.Call, path string, content any) (writer string, err erro
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return "", err
 	}
-	entry, err := lockLedgerEntry(c.State().GoldenLedger, path)
+	entry, err := lockLedgerEntry(c.State().Tests.GoldenLedger, path)
 	if err != nil {
 		return "", err
 	}

@@ -97,7 +97,7 @@ func hasNode(c lib.Call) (lib.Value, error) {
 	}
 	n, err := c.FindNode(name)
 	// Without a collection, the answer for a node that nothing refers to would be a matter of timing.
-	if n != nil && c.State().TopLevelNode(n.Name()) != n {
+	if n != nil && c.State().Names.TopLevelNode(n.Name()) != n {
 		runtime.GC()
 		n, err = c.FindNode(name)
 	}

@@ -34,7 +34,9 @@ var hostBuiltins = lib.Group("host", []lib.Builtin{
 		Example: `assert_error(lambda: include("lib.tfs"), "lib.tfs")`,
 	},
 	{
-		Name: "temp_dir", Effect: lib.UsesFiles, Fn: func(c lib.Call) (lib.Value, error) { return c.State().TempDir() },
+		Name:    "temp_dir",
+		Effect:  lib.UsesFiles,
+		Fn:      func(c lib.Call) (lib.Value, error) { return c.State().TempDirs.Make() },
 		Doc:     "A new empty folder, removed at exit.",
 		Example: `save(temp_dir() + "/ones.npy", [1, 1])`,
 	},

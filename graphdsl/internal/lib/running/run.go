@@ -141,7 +141,7 @@ func makeCallable(c lib.Call) (lib.Value, error) {
 	for i := range feeds {
 		f.sources = append(f.sources, i)
 	}
-	for old, current := range c.State().Served {
+	for old, current := range c.State().Names.Served {
 		if i := slices.Index(feeds, current); i >= 0 && !slices.Contains(feeds, old) {
 			feeds, f.sources = append(feeds, old), append(f.sources, i)
 		}

@@ -131,7 +131,7 @@ func namedNodes(st *lib.State) map[string]*graph.Node {
 
 // mergeReplaced makes the nodes built on a replaced placeholder use the one whose feed serves it, as a run would.
 func mergeReplaced(st *lib.State, s *session.Session, nodes map[string]*graph.Node) (map[string]*graph.Node, error) {
-	replace := maps.Collect(st.Served)
+	replace := maps.Collect(st.Names.Served)
 	if len(replace) == 0 {
 		return nodes, nil
 	}
@@ -224,7 +224,7 @@ func portNodes(c lib.Call, s *session.Session, side string, v lib.Value) (map[st
 			return nil, interp.Errorf(wanted, side).Hint("it has %s for %s", interp.Describe(v), interp.Brief(key))
 		}
 		if side == "inputs" {
-			if err := c.State().CheckInput(n); err != nil {
+			if err := c.State().Names.CheckInput(n); err != nil {
 				return nil, err
 			}
 		}

@@ -39,7 +39,7 @@ func gradients(c lib.Call) (lib.Value, error) {
 		return nil, err
 	}
 	results := interp.NewList(make([]lib.Value, len(xs))...)
-	xs, places := c.State().WithServed(xs)
+	xs, places := c.State().Names.WithServed(xs)
 	err = c.Build(func(b *graph.Builder) {
 		for i, gradient := range autodiff.Gradients(c.Ctx, b, ys, xs) {
 			if sum, ok := results.Items[places[i]].(*graph.Node); ok && gradient != nil {
