@@ -61,32 +61,28 @@ func (g Graph) withRepeatsOnce(longest int) Graph {
 	return g.merge(into, boxes)
 }
 
-// looks numbers the boxes, alike for those that could be copies.
-func (g Graph) looks() []int {
+// looks describes each box, alike for those that could be copies.
+func (g Graph) looks() []string {
 	gives := make([]string, len(g.Boxes))
 	for _, box := range append(slices.Clip(g.Boxes), Box{Inputs: g.Outputs}) {
 		for _, link := range box.Inputs {
 			gives[link.From] = max(gives[link.From], link.Value)
 		}
 	}
-	looks, known := make([]int, len(g.Boxes)), map[string]int{}
+	looks := make([]string, len(g.Boxes))
 	for i, box := range g.Boxes {
-		looks[i] = i
+		looks[i] = fmt.Sprint(stemOf(box.Name), box.Parts, box.Parameters, gives[i])
 		if box.Role == Input || box.Repeat != nil {
-			continue
+			looks[i] = fmt.Sprint(i) // like no other
 		}
-		look := fmt.Sprint(stemOf(box.Name), box.Parts, box.Parameters, gives[i])
-		if first, isKnown := known[look]; isKnown {
-			looks[i] = first
-		}
-		known[look] = looks[i]
 	}
 	return looks
 }
 
 type runFinder struct {
 	Graph
-	looks, crossing []int
+	looks    []string
+	crossing []int
 }
 
 // longestFrom gives the run that hides the most and begins at or just after a box, or else that box by itself.

@@ -21,9 +21,9 @@ type Curves struct {
 
 // curve has a step and a value in each point. It is thinned as it grows.
 type curve struct {
-	name           string
-	points         []point
-	values, faults int
+	name   string
+	points []point
+	faults int
 }
 
 // Add records a value.
@@ -34,7 +34,6 @@ func (c *Curves) Add(name string, step int, value float64) {
 		c.curves = append(c.curves, &curve{name: name})
 	}
 	one := c.curves[at]
-	one.values++
 	if !stats.IsFinite(value) {
 		one.faults++
 		value = math.NaN()
@@ -61,7 +60,7 @@ func (c *curve) scene(ctx context.Context) (*scene, error) {
 	if err != nil {
 		return nil, err
 	}
-	chart.scene.captions = captions{title: c.name}
+	chart.scene.captions = captions{title: c.name} // its own count is of the faults that thinning has left
 	chart.scene.warn(c.faults, faultNoun, "left out")
 	return chart.scene, nil
 }
@@ -70,7 +69,7 @@ func (c *curve) scene(ctx context.Context) (*scene, error) {
 func (c *Curves) IsEmpty() bool { return len(c.drawn()) == 0 }
 
 func (c *Curves) drawn() []*curve {
-	return lists.Filter(c.curves, func(one *curve) bool { return one.values > 1 })
+	return lists.Filter(c.curves, func(one *curve) bool { return len(one.points) > 1 })
 }
 
 // scenes gives the first few, and a note of the others.

@@ -38,9 +38,9 @@ const maxPorts = 5
 
 func (g *Graph) compose(ctx context.Context) (drawing, error) {
 	d := &diagram{captions: g.captions}
-	cardOf := d.addBoxes(g)
-	d.addArrows(g, cardOf)
-	d.addOutputs(g, cardOf)
+	cards := d.addBoxes(g)
+	d.addArrows(g, cards)
+	d.addOutputs(g, cards)
 	return abandon.OnCancel(ctx, func() (drawing, error) {
 		const pageWidth = 900
 		err := d.layOut()

@@ -69,12 +69,10 @@ func (m *pointsMark) paint(c canvas) {
 		radius = 1.7
 	}
 	for _, d := range m.dots {
-		ink := faded(d.color, 0.8)
 		if m.outlined {
 			c.mark(d.point, white, radius+0.7, d.shape)
-			ink = d.color
 		}
-		c.mark(d.point, ink, radius, d.shape)
+		c.mark(d.point, faded(d.color, 0.9), radius, d.shape)
 	}
 }
 

@@ -345,3 +345,10 @@ func TestCurveFillsItsAxis(t *testing.T) {
 		t.Errorf("the curve covers %v of %v", line, whole)
 	}
 }
+
+func TestFaultIsRedOnATerminal(t *testing.T) {
+	chart := must(picture.Plot(t.Context(), picture.Frame{}, ys(1, nan, 3)))
+	if drawn := show(t, chart, render.Format{Terminal: true, Color: true}).Text; !strings.Contains(drawn, "48;5;161m") {
+		t.Errorf("%q", drawn)
+	}
+}

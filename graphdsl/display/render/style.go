@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image/color"
 	"math"
+	"sync"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -53,12 +54,26 @@ func (p Page) PaintAll(style Style, lines []string) []string {
 // every current terminal has. A transparent one is the terminal's own.
 func Ink(front, back color.NRGBA) (style Style) {
 	if front.A > 0 || back.A > 0 {
-		style.sgr = fmt.Sprint("38;5;", ansi.Convert256(front))
+		style.sgr = fmt.Sprint("38;5;", terminalColor(front))
 	}
 	if back.A > 0 {
-		style.sgr += fmt.Sprint(";48;5;", ansi.Convert256(back))
+		style.sgr += fmt.Sprint(";48;5;", terminalColor(back))
 	}
 	return style
+}
+
+// terminalPalette leaves out the first sixteen colours, which each terminal sets as it likes.
+var terminalPalette = sync.OnceValue(func() (palette color.Palette) {
+	for i := 16; i < 256; i++ {
+		palette = append(palette, ansi.IndexedColor(i))
+	}
+	return palette
+})
+
+// terminalColor does not use ansi.Convert256, which takes the red of a fault for a grey.
+func terminalColor(c color.NRGBA) int {
+	c.A = 0xff
+	return 16 + terminalPalette().Index(c)
 }
 
 // tint is the translucent colour of a strength from -1 to 1. Text in a theme's own colour

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
@@ -145,14 +146,12 @@ func (g grid) matrix(slice int) []string {
 	if g.t.Rank() == 1 {
 		return g.vector()
 	}
-	lines := make([]string, len(g.rows))
-	for i, row := range g.rows {
+	lines := lists.Map(g.rows, func(row int) string {
 		if row == gap {
-			lines[i] = g.page.Paint(Dim, ellipsis)
-		} else {
-			lines[i] = "[" + g.line(g.rowOffset(slice, row), g.columns, g.widest) + "]"
+			return g.page.Paint(Dim, ellipsis)
 		}
-	}
+		return "[" + g.line(g.rowOffset(slice, row), g.columns, g.widest) + "]"
+	})
 	return bracketed(lines, 1, 1, 1)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
 )
@@ -130,13 +131,12 @@ func (g grid) table(slice int) string {
 
 func (g grid) indices(indices ...int) []cell {
 	style := Style{css: Dim.css + "font-size:10px;"}
-	cells := make([]cell, len(indices))
-	for at, i := range indices {
-		if i != gap {
-			cells[at] = cell{text: strconv.Itoa(i), style: style, numeric: g.t.DType() != tensor.String}
+	return lists.Map(indices, func(i int) cell {
+		if i == gap {
+			return cell{}
 		}
-	}
-	return cells
+		return cell{text: strconv.Itoa(i), style: style, numeric: g.t.DType() != tensor.String}
+	})
 }
 
 // indexedRow is some elements after their index, or else stands for rows that are left out.

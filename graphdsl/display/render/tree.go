@@ -26,6 +26,7 @@ const (
 type prunedTree struct {
 	Tree
 	items []item
+	isCut bool
 }
 
 // item is one that is shown, or else stands for those that are left out.
@@ -59,6 +60,7 @@ func (t Tree) prune(depth, allowance int) prunedTree {
 	for at, i := range indices {
 		if i == gap {
 			b.items = append(b.items, item{leftOut: t.Len - most})
+			b.isCut = true
 			continue
 		}
 		var view View
@@ -172,12 +174,10 @@ func enclosed(first string, lines []string, last string) []string {
 }
 
 func (b prunedTree) sizeIfCut() string {
-	for _, item := range b.items {
-		if item.leftOut > 0 {
-			return "  " + Count(b.Len, "item")
-		}
+	if !b.isCut {
+		return ""
 	}
-	return ""
+	return "  " + Count(b.Len, "item")
 }
 
 func (b prunedTree) HTML(p Page) string {
