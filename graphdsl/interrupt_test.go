@@ -53,6 +53,8 @@ save("table.csv", ones([2000, 20]))`
 		"run([take, w, found])",
 		"while True: display(ones([1000, 1000]))",
 		"while True: load('table.csv')",
+		"predict(model, [True, True])",
+		"while True: predict(model, [False] * 50)",
 		"while True: load_model('endless')",
 		"while True: save_checkpoint('state'); restore('state')",
 	} {

@@ -141,7 +141,7 @@ func (r *rewrite) histories(op *graph.Op) map[*graph.Node][]*graph.Node {
 				step = enclosing(step)
 			}
 			switch {
-			case op.Funcs()[homeOf(op, step, holds)] != f:
+			case op.Funcs()[homeOf(op, step, holds)] != f: // it is in another function
 			case step == n.Op():
 				copy(vectors[2*i:], record.Flatten(r.Builder, r.placeIn(op, n, holds[index])))
 			default:
@@ -167,7 +167,8 @@ func homeOf(outer, op *graph.Op, holds []func(*graph.Node) bool) int {
 		}
 		return home >= 0 || !isWithin
 	})
-	if anchor := op.BuiltOn(); home < 0 && anchor != nil {
+	anchor := op.BuiltOn()
+	if home < 0 && anchor != nil {
 		home = slices.IndexFunc(outer.Funcs(), func(f *graph.Func) bool { return slices.Contains(f.Ops(), anchor) })
 	}
 	return max(home, 0)

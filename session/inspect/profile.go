@@ -1,7 +1,9 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tfrepl/tfrepl/session"
@@ -20,35 +22,43 @@ func Profile(
 ) (events session.Profile, warm bool, err error) {
 	fetches = outsideAll(fetches)
 	ops := dryrun.Ops(fetches, feeds)
-	var runs []session.Profile
+	var trials []session.Profile
 	warm = dryrun.EffectsOf(ops...).Invisible()
 	if warm {
-		r, err := dryrun.New(ctx, s, ops)
+		dry, err := dryrun.New(ctx, s, ops)
 		if err != nil {
 			return nil, false, err
 		}
-		// Each thread sets some kernels up for itself, so a short run is tried several times.
-		const mostTrials, enough = 8, 100 * time.Millisecond
-		copies, err := r.OnCopies(ctx, fetches, feeds)
-		for trials, start := 0, time.Now(); err == nil && trials < mostTrials && time.Since(start) < enough; trials++ {
-			// A failure is left for the real run to report, with the user's own nodes.
-			events, err = s.Profile(ctx, copies, feeds)
-			if err == nil && len(r.Written) == 0 {
-				runs = append(runs, events)
-			}
-		}
+		trials = warmUp(ctx, dry, fetches, feeds)
 	}
 	events, err = s.Profile(ctx, fetches, feeds)
 	if err != nil {
 		return nil, false, err
 	}
-	// Where a trial was the same as the real run, the quickest is the least disturbed.
-	for _, run := range runs {
-		if busyTime(run) < busyTime(events) {
-			events = run
+	// The quickest is the least disturbed.
+	byTime := func(a, b session.Profile) int { return cmp.Compare(busyTime(a), busyTime(b)) }
+	return slices.MinFunc(append(trials, events), byTime), warm, nil
+}
+
+// warmUp tries a short run several times, since each thread sets some kernels up for itself. It gives the trials
+// that ran the very nodes of the real run. A failure is left for that to report, with the user's own nodes.
+func warmUp(ctx context.Context, dry *dryrun.Runner, fetches []*graph.Node, feeds session.Feeds) (same []session.Profile) {
+	const maxTrials, enough = 8, 100 * time.Millisecond
+	copies, err := dry.OnCopies(ctx, fetches, feeds)
+	if err != nil {
+		return nil
+	}
+	start := time.Now()
+	for i := 0; i < maxTrials && time.Since(start) < enough; i++ {
+		events, err := dry.Session.Profile(ctx, copies, feeds)
+		if err != nil {
+			break
+		}
+		if len(dry.Written) == 0 {
+			same = append(same, events)
 		}
 	}
-	return events, warm, nil
+	return same
 }
 
 func busyTime(events session.Profile) (total time.Duration) {

@@ -155,15 +155,31 @@ func (r *Report) PerClass(metric func(ClassCounts) float64) (values []float64) {
 
 // Confusion counts a classifier's rows, with labels down and guesses across. It fails only for lack of memory.
 func (r *Report) Confusion() (*tensor.Tensor, error) {
-	classes := r.Classes()
-	shape := tensor.Shape{classes, classes}
+	return r.confusion(r.Classes(), func(class int) int { return class })
+}
+
+// ConfusionSeen is [Report.Confusion] without the classes that are no row's label or guess.
+func (r *Report) ConfusionSeen() (classes []int, counts *tensor.Tensor, err error) {
+	places := make([]int, r.Classes())
+	for class, counts := range r.ByClass() {
+		if counts.Labelled+counts.Guessed > 0 {
+			places[class] = len(classes)
+			classes = append(classes, class)
+		}
+	}
+	counts, err = r.confusion(len(classes), func(class int) int { return places[class] })
+	return classes, counts, err
+}
+
+func (r *Report) confusion(size int, placeOf func(class int) int) (*tensor.Tensor, error) {
+	shape := tensor.Shape{size, size}
 	if err := memory.Check(shape.Bytes(tensor.Int32)); err != nil {
-		return nil, fmt.Errorf("the confusion matrix of %d classes %w", classes, err)
+		return nil, fmt.Errorf("the confusion matrix of %d classes %w", size, err)
 	}
 	counts := make([]int32, shape.Len())
 	for row := range r.rows() {
 		label, guess := r.Guess(row)
-		counts[label*classes+guess]++
+		counts[placeOf(label)*size+placeOf(guess)]++
 	}
 	return tensor.Of(shape, counts), nil
 }

@@ -2,16 +2,16 @@ package stats
 
 import "github.com/tfrepl/tfrepl/tensor"
 
-// spoiled is a short stretch of elements that begins and ends with a fault. A summary keeps
+// faultRun is a short stretch of elements that begins and ends with a fault. A summary keeps
 // them, so that faults can be located without reading everything again.
-type spoiled struct {
+type faultRun struct {
 	start, end int
 	nan, inf   int
 }
 
 // FaultsBetween counts the NaNs and Infs between two offsets of t, which s summarises.
 func (s Summary) FaultsBetween(t *tensor.Tensor, start, end int) (nan, inf int) {
-	for _, stretch := range s.spoiled {
+	for _, stretch := range s.faultRuns {
 		from, to := max(start, stretch.start), min(end, stretch.end)
 		switch {
 		case to-from == stretch.end-stretch.start:
@@ -28,7 +28,7 @@ func (s Summary) FaultsBetween(t *tensor.Tensor, start, end int) (nan, inf int) 
 func (s Summary) FaultyBlocks(matrix *tensor.Tensor, rows, columns int) []bool {
 	height, width := matrix.Shape()[0], matrix.Shape()[1]
 	faulty := make([]bool, rows*columns)
-	for _, stretch := range s.spoiled {
+	for _, stretch := range s.faultRuns {
 		for i := stretch.start; i < stretch.end; {
 			y, x := i/width, i%width
 			column := x * columns / width

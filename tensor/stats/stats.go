@@ -1,4 +1,5 @@
-// Package stats summarises a tensor in one pass, on every core when it is large.
+// Package stats summarises a tensor in one pass, on every core when it is large. A result does not
+// depend on the number of cores. NaNs and infinities, together called faults, are counted and never summed.
 package stats
 
 import (
@@ -18,7 +19,7 @@ type Summary struct {
 	// population's deviation, as reduce_std gives.
 	Min, Max, Mean, Std float64
 	least, most         any // see Ends
-	spoiled             []spoiled
+	faultRuns           []faultRun
 }
 
 // Applies reports whether tensors of a dtype hold numbers to summarise.
@@ -54,9 +55,9 @@ func (s *Summary) merge(other Summary) {
 	if s.Faults() == 0 && other.Faults() > 0 {
 		s.FirstFault = s.Count + other.FirstFault
 	}
-	for _, stretch := range other.spoiled {
+	for _, stretch := range other.faultRuns {
 		stretch.start, stretch.end = stretch.start+s.Count+s.Faults(), stretch.end+s.Count+s.Faults()
-		s.spoiled = append(s.spoiled, stretch)
+		s.faultRuns = append(s.faultRuns, stretch)
 	}
 	s.NaN += other.NaN
 	s.Inf += other.Inf
@@ -115,7 +116,7 @@ func ofChunk[T native](values []T) Summary {
 			return s
 		}
 	}
-	return ofAwkward(values)
+	return ofAnyValues(values)
 }
 
 // ofOrdinary sums distances from the first value. Over one chunk that loses at most four of
@@ -150,8 +151,8 @@ func ofSums(count int, origin, sum, squares float64) Summary {
 	return Summary{Count: count, Mean: origin + shift, Std: math.Sqrt(max(squares/float64(count)-shift*shift, 0))}
 }
 
-// ofAwkward sets NaN and Inf aside, and rescales values whose squares a float64 cannot hold.
-func ofAwkward[T native](values []T) (s Summary) {
+// ofAnyValues sets NaN and Inf aside, and rescales values whose squares a float64 cannot hold.
+func ofAnyValues[T native](values []T) (s Summary) {
 	const signBit, infBits = 1 << 63, 0x7ff << 52
 	var buffer [chunkLen]float64
 	var count, nans int
@@ -175,7 +176,7 @@ func ofAwkward[T native](values []T) (s Summary) {
 		for IsFinite(float64(values[end-1])) {
 			end--
 		}
-		s.spoiled = []spoiled{{s.FirstFault, end, s.NaN, s.Inf}}
+		s.faultRuns = []faultRun{{s.FirstFault, end, s.NaN, s.Inf}}
 	}
 	return s
 }

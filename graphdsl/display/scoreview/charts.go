@@ -3,6 +3,7 @@ package scoreview
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/display/picture"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
@@ -10,25 +11,34 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// maxDrawnClasses is where a confusion matrix has fewer pixels than classes.
-const maxDrawnClasses = 300
+// maxDrawnClasses keeps a confusion matrix quick to count and to draw.
+const maxDrawnClasses = 2000
 
 // charts are a classifier's confusion matrix and ROC curve. As text, they are the matrix alone, if it is small.
 type charts struct{ *score.Report }
 
+// confusion leaves out the classes that no row has to do with. It gives nil if more than limit are left.
+func (c charts) confusion(p render.Page, limit int) (names []string, counts *tensor.Tensor) {
+	isUnseen := func(class score.ClassCounts) bool { return class.Labelled+class.Guessed == 0 }
+	if len(slices.DeleteFunc(c.ByClass(), isUnseen)) > limit {
+		return nil, nil
+	}
+	classes, counts, err := c.ConfusionSeen()
+	p.Fail(err)
+	for _, class := range classes {
+		names = append(names, c.ClassName(class))
+	}
+	return names, counts
+}
+
 func (c charts) Lines(p render.Page) []string {
-	if c.Classes() > maxClasses {
+	names, counts := c.confusion(p, maxClasses)
+	if counts == nil {
 		return nil
 	}
-	confusion, err := c.Confusion()
-	if err != nil {
-		p.Fail(err)
-		return nil
-	}
-	names := c.names()
 	table := render.Table{Columns: append([]string{""}, names...)}
 	for label, name := range names {
-		table.Rows = append(table.Rows, append([]any{name}, confusion.Row(label).List().([]any)...))
+		table.Rows = append(table.Rows, append([]any{name}, counts.Row(label).List().([]any)...))
 	}
 	section := render.Section{Title: "Confusion: labels down, guesses across", Body: table}
 	return append([]string{""}, render.Doc{Sections: []render.Section{section}}.Lines(p)...)
@@ -42,31 +52,15 @@ func (c charts) HTML(p render.Page) (markup string) {
 		}
 		markup += "<div>" + picture.Picture{Subject: chart}.HTML(p) + "</div>"
 	}
-	if c.Classes() <= maxDrawnClasses {
-		draw(c.heatmap(p.Context()))
+	if names, counts := c.confusion(p, maxDrawnClasses); counts != nil {
+		frame := picture.Frame{Title: "confusion matrix", X: axis("guess"), Y: axis("label")}
+		options := picture.HeatOptions{Rows: names, Columns: names, Min: 0, Max: math.NaN()}
+		draw(picture.Heatmap(p.Context(), frame, counts, options))
 	}
 	if !math.IsNaN(c.AUC) {
 		draw(c.curve(p.Context()))
 	}
 	return markup
-}
-
-func (c charts) names() []string {
-	names := make([]string, c.Classes())
-	for class := range names {
-		names[class] = c.ClassName(class)
-	}
-	return names
-}
-
-func (c charts) heatmap(ctx context.Context) (*picture.Chart, error) {
-	confusion, err := c.Confusion()
-	if err != nil {
-		return nil, err
-	}
-	frame := picture.Frame{Title: "confusion matrix", X: axis("guess"), Y: axis("label")}
-	options := picture.HeatOptions{Rows: c.ClassNames, Columns: c.ClassNames, Min: 0, Max: math.NaN()}
-	return picture.Heatmap(ctx, frame, confusion, options)
 }
 
 func (c charts) curve(ctx context.Context) (*picture.Chart, error) {

@@ -1,5 +1,8 @@
 // Package arrayfile reads and writes data files: .npy, .npz, tables, JSON, lines, TFRecord and images.
+// [Load] reads one whole, and [OpenRows] a few rows at a time.
+//
 // A value that a format or dtype cannot hold is an error, never a changed value.
+// So is a file that could be read in two ways.
 package arrayfile
 
 import (

@@ -48,12 +48,17 @@ func writeLines(w io.Writer, value any) error {
 	}
 	var text []byte
 	for i := range t.Len() {
-		if t.DType() != tensor.String {
-			text = appendCell(text[:0], t, i)
-		} else if line := t.At(i).(string); strings.Contains(line, "\n") || strings.HasSuffix(line, "\r") {
+		text = text[:0]
+		line, isText := t.At(i).(string)
+		switch {
+		case !isText:
+			text = appendCell(text, t, i)
+		case strings.Contains(line, "\n") || strings.HasSuffix(line, "\r"):
 			return fmt.Errorf("item %d holds a line break, so it would not come back as one line; use .jsonl", i)
-		} else if text = append(text[:0], line...); i == 0 && strings.HasPrefix(line, "\ufeff") {
-			text = append([]byte("\ufeff"), text...) // reading takes one off
+		case i == 0 && strings.HasPrefix(line, "\ufeff"):
+			text = append(text, "\ufeff"+line...) // reading takes one off
+		default:
+			text = append(text, line...)
 		}
 		text = append(text, '\n')
 		if err := writeText(w, text); err != nil {

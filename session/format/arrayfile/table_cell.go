@@ -46,12 +46,15 @@ func parseCell(text string, decimalComma bool) cell {
 	if digits == "" || digits[0] > '9' || digits[0] < ',' {
 		return parseWord(text)
 	}
-	whole := true
+	whole, marks := true, "eE+-."
+	if decimalComma {
+		marks = "eE+-,"
+	}
 	for i := range len(digits) {
 		c := digits[i]
 		switch {
 		case c >= '0' && c <= '9':
-		case c == 'e' || c == 'E' || c == '-' || c == '+' || c == '.' && !decimalComma || c == ',' && decimalComma:
+		case strings.IndexByte(marks, c) >= 0:
 			whole = false
 		default:
 			return cell{kind: textCell}
@@ -82,12 +85,8 @@ func parsePlainNumber(text string) (cell, bool) {
 	case whole == 0:
 		return cell{}, false
 	case rest == "":
-		return cell{
-				intCell,
-				sign * mantissa,
-				float64(sign * mantissa),
-			}, whole <= maxDigits &&
-				(digits[0] != '0' || whole == 1)
+		hasLeadingZero := digits[0] == '0' && whole > 1
+		return cell{intCell, sign * mantissa, float64(sign * mantissa)}, whole <= maxDigits && !hasLeadingZero
 	case rest[0] != '.':
 		return cell{}, false
 	}
@@ -115,8 +114,10 @@ func parseInteger(text, digits string) cell {
 	const shortestPhoneNumber = 8
 	integer, err := strconv.ParseInt(text, 10, 64)
 	c := cell{intCell, integer, float64(integer)}
+	hasLeadingZero := digits[0] == '0' && len(digits) > 1
+	isPhoneNumber := text[0] == '+' && len(digits) >= shortestPhoneNumber
 	switch {
-	case err != nil || digits[0] == '0' && len(digits) > 1 || text[0] == '+' && len(digits) >= shortestPhoneNumber:
+	case err != nil || hasLeadingZero || isPhoneNumber:
 		if unsigned, err := strconv.ParseUint(text, 10, 64); err == nil && digits[0] != '0' {
 			return cell{unsignedCell, int64(unsigned), float64(unsigned)}
 		}
@@ -181,6 +182,7 @@ func looksLikeFormula(text string) bool {
 	return text != "" && strings.IndexByte("=+-@\t\r", text[0]) >= 0
 }
 
+// unguard takes off the apostrophe that keeps a spreadsheet from computing a text.
 func unguard(text string) string {
 	if rest, guarded := strings.CutPrefix(text, "'"); guarded && looksLikeFormula(rest) {
 		return rest

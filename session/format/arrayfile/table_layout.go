@@ -63,7 +63,8 @@ func findSeparator(text string, usual byte) byte {
 			}
 		}
 		for _, count := range widths {
-			if count > bestCount && (2*count >= len(rows) && count > 1 || len(rows) == 1) {
+			isMostRows := 2*count >= len(rows) && count > 1 || len(rows) == 1
+			if isMostRows && count > bestCount {
 				best, bestCount = separator, count
 			}
 		}
@@ -95,7 +96,8 @@ func newTable(text string, usual byte, options Options) (*table, error) {
 // findDialect also gives a sample of the rows.
 func (t *table) findDialect(usual byte, decimal string) ([]row, error) {
 	// Excel's own way to name the separator.
-	if rest, ok := strings.CutPrefix(t.text, "sep="); ok && rest != "" && strings.IndexByte(",;\t|: ", rest[0]) >= 0 {
+	rest, isNamed := strings.CutPrefix(t.text, "sep=")
+	if isNamed && rest != "" && strings.IndexByte(",;\t|: ", rest[0]) >= 0 {
 		t.separator, t.text = rest[0], rest[1:]
 		return t.sample(t.text)
 	}
@@ -103,7 +105,7 @@ func (t *table) findDialect(usual byte, decimal string) ([]row, error) {
 	t.separator = findSeparator(t.text, usual)
 	if t.separator == '\t' && strings.Contains(t.text, `"`) {
 		t.plain = t.eachRow(t.text, func(*row) error { return nil }) != nil
-		if t.plain && (t.text[0] == '"' || strings.Contains(t.text, "\t\"") || strings.Contains(t.text, "\n\"")) {
+		if t.plain && opensACellWithQuote(t.text) {
 			t.notice("its quotes are kept as text, since they do not all enclose whole cells")
 		}
 	}
@@ -126,6 +128,10 @@ func (t *table) findDialect(usual byte, decimal string) ([]row, error) {
 	}
 	t.separator = noSeparator
 	return t.sample(t.text)
+}
+
+func opensACellWithQuote(tsv string) bool {
+	return tsv[0] == '"' || strings.Contains(tsv, "\t\"") || strings.Contains(tsv, "\n\"")
 }
 
 // firstSplitRow gives the first row of several cells, if most rows from there on have several, or -1.
@@ -164,23 +170,21 @@ func findDecimal(rows []row, separator byte, given string) (bool, error) {
 		return given == ",", nil
 	}
 	var commas, points int
-	var doubt error
+	var unsettled error
 	for _, r := range rows {
 		for _, text := range r.cells {
 			at := strings.IndexAny(text, ".,")
 			if at < 0 || parseCell(text, text[at] == ',').kind != floatCell {
 				continue
 			}
-			whole, fraction := strings.TrimLeft(text[:at], " +-"), strings.TrimSpace(text[at+1:])
-			grouped := len(whole) > 0 && len(whole) <= 3 && whole[0] != '0' && len(fraction) == 3 &&
-				strings.Trim(fraction, "0123456789") == ""
+			grouped := couldBeThousands(text[:at], text[at+1:])
 			switch {
 			case !grouped && text[at] == ',':
 				commas++
 			case !grouped:
 				points++
-			case separator == ';' && doubt == nil:
-				doubt = ambiguous(
+			case separator == ';' && unsettled == nil:
+				unsettled = ambiguous(
 					`line %d: %q could be a fraction or thousands; give the decimal mark as decimal="." or decimal=","`,
 					r.line,
 					text,
@@ -189,111 +193,31 @@ func findDecimal(rows []row, separator byte, given string) (bool, error) {
 		}
 	}
 	if commas+points == 0 {
-		return false, doubt
+		return false, unsettled
 	}
 	// Between commas, a lone column of quoted "1,2" is as likely a list as a number.
 	return commas > points && separator != ',' && separator != noSeparator, nil
+}
+
+// couldBeThousands takes what is before and after a comma or point.
+func couldBeThousands(before, after string) bool {
+	before, after = strings.TrimLeft(before, " +-"), strings.TrimSpace(after)
+	startsGroup := len(before) > 0 && len(before) <= 3 && before[0] != '0'
+	return startsGroup && len(after) == 3 && strings.Trim(after, "0123456789") == ""
 }
 
 // noticeEnd points out empty rows at the end, and a last row of sums, which would pass for data.
 func (t *table) noticeEnd() {
 	blank := " \r\n" + string(t.separator)
 	text := strings.TrimRight(t.text, blank)
-	if _, below, _ := strings.Cut(t.text[len(text):], "\n"); t.emptyRows == "" && strings.Trim(below, " \r\n") != "" {
+	_, below, _ := strings.Cut(t.text[len(text):], "\n")
+	if t.emptyRows == "" && strings.Trim(below, " \r\n") != "" {
 		t.notice(`the rows of empty cells after line %d were dropped; empty_rows="keep" keeps them`,
 			lineAt(text, len(text)))
 	}
 	if t.totalsLine > 0 {
 		t.notice("line %d looks like a row of totals, and is read as data", t.totalsLine)
 	}
-}
-
-func (t *table) isName(r row, column int) bool {
-	return parseCell(r.cells[column], t.decimalComma).kind == textCell
-}
-
-func (t *table) isValue(text string) bool {
-	return parseCell(text, t.decimalComma).kind&(textCell|missingCell) == 0
-}
-
-func (t *table) readHeader(rows []row, given *bool) (err error) {
-	first := rows[0]
-	var hasHeader bool
-	if given != nil {
-		hasHeader = *given
-	} else if hasHeader, err = t.looksLikeHeader(rows); err != nil {
-		return err
-	}
-	t.names, t.quotedText = make([]string, len(first.cells)), make([]bool, len(first.cells))
-	t.firstLine, t.needed = first.line, len(first.cells)
-	if !hasHeader {
-		return nil
-	}
-	t.firstLine++
-	for i, name := range first.cells {
-		t.names[i] = unguard(name)
-	}
-	if name := strings.TrimPrefix(t.names[0], "# "); !first.quoted[0] { // as numpy.savetxt writes it
-		t.names[0] = name
-	}
-	for t.needed > 1 && t.names[t.needed-1] == "" {
-		t.needed--
-	}
-	// Quotes mark text only in a file that does not put them around everything, needed or not.
-	if len(rows) > 1 && (hasBareCell(first) || hasBareCell(rows[1]) || allNeedQuotes(first) && allNeedQuotes(rows[1])) {
-		copy(t.quotedText, rows[1].quoted)
-	}
-	return nil
-}
-
-func allNeedQuotes(r row) bool {
-	return !slices.ContainsFunc(r.cells, func(text string) bool { return !needsQuotes(text) })
-}
-
-func hasBareCell(r row) bool {
-	for i, text := range r.cells {
-		if text != "" && !r.quoted[i] {
-			return true
-		}
-	}
-	return false
-}
-
-func (t *table) looksLikeHeader(rows []row) (bool, error) {
-	first, second := rows[0], rows[min(1, len(rows)-1)]
-	var names, values int
-	for i, text := range first.cells {
-		markedAsText := first.quoted[i] && (hasBareCell(first) || hasBareCell(second))
-		switch {
-		case t.isName(first, i) || markedAsText && t.isValue(text):
-			names++
-			if i < len(second.cells) && t.isValue(second.cells[i]) && !second.quoted[i] {
-				return true, nil
-			}
-		case t.isValue(text):
-			values++
-		}
-	}
-	switch {
-	case values == 0:
-		return true, nil
-	case names == 0 && (len(rows) == 1 || !isPandasHeader(first.cells)):
-		return false, nil
-	}
-	return false, ambiguous("line %d could be names or data; say which with header=True or header=False", first.line)
-}
-
-// isPandasHeader spots the column numbers that pandas writes above a plain array, perhaps after a column for its index.
-func isPandasHeader(cells []string) bool {
-	if cells[0] == "" {
-		cells = cells[1:]
-	}
-	for i, text := range cells {
-		if text != strconv.Itoa(i) {
-			return false
-		}
-	}
-	return true
 }
 
 // name is the header's name for a column, or one made from its position.

@@ -1,9 +1,8 @@
-// Package data has the builtins that find, read and write data files, and that feed data sets to a model.
+// Package data has the builtins that find, read and write data files, and turns arguments into data sets.
+// It only converts between the language's values and those of session's packages, which know the formats.
 package data
 
-import (
-	"slices"
-)
+import "slices"
 
 // Builtins lists them all.
 var Builtins = slices.Concat(fileBuiltins, imageBuiltins, dataSetBuiltins, pathBuiltins)

@@ -111,10 +111,8 @@ func tableOptions(c lib.Call) (options arrayfile.Options, err error) {
 	if !slices.Contains([]string{"", ".", ","}, options.Decimal) {
 		return options, c.ArgError(4, `"." or ","`)
 	}
-	if !slices.Contains(
-		[]arrayfile.EmptyRows{"", arrayfile.KeepEmptyRows, arrayfile.DropEmptyRows},
-		options.EmptyRows,
-	) {
+	choices := []arrayfile.EmptyRows{"", arrayfile.KeepEmptyRows, arrayfile.DropEmptyRows}
+	if !slices.Contains(choices, options.EmptyRows) {
 		return options, c.ArgError(6, `"keep" or "drop"`)
 	}
 	if dtypes, ok := c.Arg("dtype").(*interp.Dict); ok {
@@ -148,8 +146,8 @@ func columnsArgument(c lib.Call) (columns []lib.Value, err error) {
 	for i := 0; err == nil && i < len(columns); i++ {
 		columns[i], err = interp.HostValue(columns[i])
 	}
-	if err == nil &&
-		(len(columns) == 0 || slices.ContainsFunc(columns, func(v lib.Value) bool { return !isColumn(v) })) {
+	isOther := func(v lib.Value) bool { return !isColumn(v) }
+	if err == nil && (len(columns) == 0 || slices.ContainsFunc(columns, isOther)) {
 		return nil, c.ArgError(2, "a list of names or positions")
 	}
 	return columns, err

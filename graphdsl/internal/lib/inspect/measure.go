@@ -75,8 +75,10 @@ func bench(c lib.Call) (lib.Value, error) {
 		if _, err := c.RunNodes(plan.Fetches, feeds); err != nil {
 			return nil, err
 		}
-		if took := time.Since(start); i >= 0 {
-			times, total = append(times, took), total+took
+		took := time.Since(start)
+		if i >= 0 {
+			times = append(times, took)
+			total += took
 		}
 	}
 	slices.Sort(times)

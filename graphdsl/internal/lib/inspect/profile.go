@@ -107,11 +107,15 @@ func costsOf(events session.Profile, by string) (costs []*cost, total time.Durat
 		if c == nil {
 			key, empty := groupings[by](event.Op)
 			if byKey[key] == nil {
-				byKey[key], costs = &empty, append(costs, &empty)
+				byKey[key] = &empty
+				costs = append(costs, &empty)
 			}
-			c, byOp[event.Op] = byKey[key], byKey[key]
+			c = byKey[key]
+			byOp[event.Op] = c
 		}
-		c.calls, c.time, c.bytes = c.calls+1, c.time+event.Duration, c.bytes+event.Bytes
+		c.calls++
+		c.time += event.Duration
+		c.bytes += event.Bytes
 		total += event.Duration
 	}
 	slices.SortStableFunc(costs, func(a, b *cost) int { return cmp.Compare(b.time, a.time) })
@@ -122,7 +126,8 @@ func costsOf(events session.Profile, by string) (costs []*cost, total time.Durat
 func profileTable(events session.Profile, by string, kinds map[string]string) *lib.Table {
 	costs, total := costsOf(events, by)
 	share := func(c *cost) float64 { return float64(c.time) / float64(max(total, 1)) }
-	list, table := interp.NewList(), render.Table{
+	list := interp.NewList()
+	table := render.Table{
 		Columns: []string{by, "layer", "op", "time", "", "calls", "memory"},
 		Empty:   "no op had to run",
 	}
@@ -132,10 +137,7 @@ func profileTable(events session.Profile, by string, kinds map[string]string) *l
 			{Name: "name", Value: c.name},
 			{Name: "layer", Value: layerValue(c.layer)},
 			{Name: "op", Value: op},
-			{
-				Name:  "calls",
-				Value: c.calls,
-			},
+			{Name: "calls", Value: c.calls},
 			{Name: "seconds", Value: c.time.Seconds()},
 			{Name: "bytes", Value: int(c.bytes)},
 		}})

@@ -2,6 +2,7 @@ package arrayfile
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -65,4 +66,97 @@ func (t *table) belowTitle(rows []row, header *bool) (_ []row, err error) {
 		t.notice("the table starts at line %d; what is above it was skipped", rows[first].line)
 	}
 	return rows[first:], err
+}
+
+func (t *table) isName(r row, column int) bool {
+	return parseCell(r.cells[column], t.decimalComma).kind == textCell
+}
+
+func (t *table) isValue(text string) bool {
+	return parseCell(text, t.decimalComma).kind&(textCell|missingCell) == 0
+}
+
+func (t *table) readHeader(rows []row, given *bool) error {
+	first := rows[0]
+	hasHeader, err := t.looksLikeHeader(rows)
+	if given != nil {
+		hasHeader, err = *given, nil
+	}
+	if err != nil {
+		return err
+	}
+	t.names, t.quotedText = make([]string, len(first.cells)), make([]bool, len(first.cells))
+	t.firstLine, t.needed = first.line, len(first.cells)
+	if !hasHeader {
+		return nil
+	}
+	t.firstLine++
+	for i, name := range first.cells {
+		t.names[i] = unguard(name)
+	}
+	if !first.quoted[0] {
+		t.names[0] = strings.TrimPrefix(t.names[0], "# ") // as numpy.savetxt writes it
+	}
+	for t.needed > 1 && t.names[t.needed-1] == "" {
+		t.needed--
+	}
+	if len(rows) > 1 && quotesMarkText(first, rows[1]) {
+		copy(t.quotedText, rows[1].quoted)
+	}
+	return nil
+}
+
+// quotesMarkText is false for a file that puts them around everything, needed or not.
+func quotesMarkText(first, second row) bool {
+	return hasBareCell(first) || hasBareCell(second) || allNeedQuotes(first) && allNeedQuotes(second)
+}
+
+func allNeedQuotes(r row) bool {
+	return !slices.ContainsFunc(r.cells, func(text string) bool { return !needsQuotes(text) })
+}
+
+func hasBareCell(r row) bool {
+	for i, text := range r.cells {
+		if text != "" && !r.quoted[i] {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *table) looksLikeHeader(rows []row) (bool, error) {
+	first, second := rows[0], rows[min(1, len(rows)-1)]
+	var names, values int
+	for i, text := range first.cells {
+		markedAsText := first.quoted[i] && (hasBareCell(first) || hasBareCell(second))
+		switch {
+		case t.isName(first, i) || markedAsText && t.isValue(text):
+			names++
+			if i < len(second.cells) && t.isValue(second.cells[i]) && !second.quoted[i] {
+				return true, nil
+			}
+		case t.isValue(text):
+			values++
+		}
+	}
+	switch {
+	case values == 0:
+		return true, nil
+	case names == 0 && (len(rows) == 1 || !isPandasHeader(first.cells)):
+		return false, nil
+	}
+	return false, ambiguous("line %d could be names or data; say which with header=True or header=False", first.line)
+}
+
+// isPandasHeader spots the column numbers that pandas writes above a plain array, perhaps after a column for its index.
+func isPandasHeader(cells []string) bool {
+	if cells[0] == "" {
+		cells = cells[1:]
+	}
+	for i, text := range cells {
+		if text != strconv.Itoa(i) {
+			return false
+		}
+	}
+	return true
 }
