@@ -42,7 +42,12 @@ func Profile(
 
 // warmUp tries a short run several times, since each thread sets some kernels up for itself. It gives the trials
 // that ran the very nodes of the real run. A failure is left for that to report, with the user's own nodes.
-func warmUp(ctx context.Context, dry *dryrun.Runner, fetches []*graph.Node, feeds session.Feeds) (same []session.Profile) {
+func warmUp(
+	ctx context.Context,
+	dry *dryrun.Runner,
+	fetches []*graph.Node,
+	feeds session.Feeds,
+) (same []session.Profile) {
 	const maxTrials, enough = 8, 100 * time.Millisecond
 	copies, err := dry.OnCopies(ctx, fetches, feeds)
 	if err != nil {
