@@ -9,24 +9,38 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 const activeNotebook = "jupyterapp.shell.currentWidget.content"
 
-// runCell runs the cell at an index, after replacing its text unless code is empty, and waits for it to end.
-func (l lab) runCell(index int, code string) {
+// runCell runs the cell at an index, after replacing its text unless code is empty, and gives what it shows.
+func (l lab) runCell(index int, code string) string {
 	l.t.Helper()
-	l.startCell(index, code)
+	l.prepareCell(index, code)
+	l.finish("notebook:run-cell")
 	l.awaitCells()
+	shown, err := chromedp.Run(l.browser, chromedp.Evaluate[string](activeNotebook+".activeCell.outputArea.node.innerText"))
+	testenv.Must(l.t, err)
+	return strings.TrimSpace(shown)
 }
 
-func (l lab) startCell(index int, code string) {
+// finish is [lab.command], and waits until the command is done.
+func (l lab) finish(name string) {
+	l.t.Helper()
+	l.await(fmt.Sprintf("(window.done = false, jupyterapp.commands.execute(%q).then(() => window.done = true))", name))
+	l.await("window.done")
+}
+
+func (l lab) prepareCell(index int, code string) {
 	l.t.Helper()
 	l.await(fmt.Sprintf("(%s.activeCellIndex = %d) >= 0", activeNotebook, index))
 	if code != "" {
 		l.await(fmt.Sprintf("!%s.activeCell.model.sharedModel.setSource(%q)", activeNotebook, code))
 	}
-	l.command("notebook:run-cell")
 }
 
 // awaitCells waits until no cell shows [*].
@@ -75,16 +89,17 @@ func TestEditingCellsInAPage(t *testing.T) {
 
 			l.runCell(start, "start = 1.0")
 			l.runCell(loop, "")
-			l.awaitText(output, "step is out of date: run In[11] again")
-			l.keepScreenshot("stopped")
+			l.awaitText(output, "step is out of date, since start changed: run In[11] again")
+			l.awaitText(output, "w is 6.0")
+			l.keepScreenshot("warned")
 
 			l.runCell(start, "start = 0.0\n# as it was")
-			l.await(fmt.Sprintf("(%s.activeCellIndex = %d)", activeNotebook, loss))
-			l.command("notebook:delete-cell")
-			l.runCell(loop-1, "")
-			l.awaitText(output, "loss came from In[17], which has been deleted")
+			if shown := l.runCell(loop, ""); shown != "w is 6.0" {
+				t.Errorf("after the change was undone, the loop showed %q", shown)
+			}
 
-			l.startCell(flood-1, "for i in range(10 ** 12): print('step', i, 'loss', 1 / (i + 1))")
+			l.prepareCell(flood, "for i in range(10 ** 12): print('step', i, 'loss', 1 / (i + 1))")
+			l.command("notebook:run-cell")
 			l.awaitText(output, "too much for a page")
 			time.Sleep(5 * time.Second)
 			l.command("notebook:interrupt-kernel")
@@ -98,4 +113,68 @@ func TestEditingCellsInAPage(t *testing.T) {
 			l.keepScreenshot("flood")
 		})
 	}
+}
+
+// What these do depends on the ids that JupyterLab sends: a split leaves the cell's id on the lower half,
+// and a duplicated, pasted or restored cell has a new one.
+func TestRearrangingCellsInJupyterLab(t *testing.T) {
+	j := newJupyter(t)
+	writeNotebook(t, filepath.Join(j.home, "test.ipynb"),
+		"amount = 1\nepochs = 1",
+		"w = variable(0)\nchange = const(amount)",
+		"step = assign_add(w, change)",
+		"for i in range(epochs): run(step)\nprint('w is', run(w))")
+	l := startLab(t, j)
+	l.open("test.ipynb")
+	loop := 3
+	expect := func(what string, index int, code string, want ...string) {
+		t.Helper()
+		if got := strings.Join(strings.Fields(l.runCell(index, code)), " "); got != strings.Join(want, " ") {
+			t.Fatalf("%s: cell %d showed %q, want %q", what, index, got, want)
+		}
+	}
+	do := func(index int, commands ...string) {
+		l.prepareCell(index, "")
+		for _, name := range commands {
+			l.finish("notebook:" + name)
+		}
+	}
+	split := func(index int) {
+		do(index, "enter-edit-mode")
+		l.await("!" + activeNotebook + ".activeCell.editor.setCursorPosition({line: 1, column: 0})")
+		l.finish("notebook:split-cell-at-cursor")
+		l.finish("notebook:enter-command-mode")
+		loop++
+	}
+	l.finish("notebook:run-all-cells")
+	l.awaitText(".jp-OutputArea-output", "w is 1")
+
+	split(0) // amount | epochs | w, change | step | loop
+	expect("the upper half", 0, "amount = 10")
+	expect("the lower half", 1, "")
+	expect("a split", loop, "", "amount was replaced; step still uses the old one", "w is 2")
+	l.keepScreenshot("split")
+
+	split(2) // amount | epochs | w | change | step | loop
+	expect("the half that makes no variable", 3, "")
+	expect("a split of the model", loop, "", "rebuilt step (In[3]), since change changed", "w is 12")
+
+	do(3, "duplicate-below")
+	loop++
+	expect("the duplicate", 4, "change = const(100)")
+	expect("a duplicate", loop, "", "change was replaced; step still uses the old one", "w is 22")
+	expect("the step", 5, "")
+	expect("a step on the duplicate", loop, "", "w is 122")
+
+	do(5, "cut-cell")
+	do(4, "paste-cell-below")
+	expect("a cut and paste", loop, "", "w is 222")
+	expect("an edit above the pasted cell", 4, "change = const(1000)")
+	expect("the pasted cell", loop, "", "rebuilt step (In[12]), since change changed", "w is 1222")
+
+	do(2, "delete-cell")
+	expect("a deletion", loop-1, "", "w is 2222")
+	do(2, "undo-cell-action")
+	expect("a deletion that was undone", loop, "", "w is 3222")
+	l.keepScreenshot("rearranged")
 }
