@@ -112,7 +112,7 @@ func serve(t testing.TB, connection Connection, options Options, scripts map[str
 		defer close(s.stopped)
 		k.Serve(t.Context(), fakeEngine{scripts})
 	}()
-	t.Cleanup(func() { <-s.stopped })
+	t.Cleanup(func() { zmqtest.Await(t, s.stopped, "the kernel to stop") })
 	return s
 }
 

@@ -49,7 +49,7 @@ func TestShutdownDoesNotWaitForAStuckCell(t *testing.T) {
 	reply, outputs := c.ask(c.control, "shutdown_request", `{"restart": true}`)
 	reply.is("shutdown_reply", `{"status": "ok", "restart": true}`)
 	outputs[0].is("shutdown_reply", `{"restart": true}`)
-	<-c.kernel.stopped
+	zmqtest.Await(t, c.kernel.stopped, "the kernel to stop")
 }
 
 func tcpConnection(t *testing.T) Connection {
@@ -72,7 +72,7 @@ func TestRestartOnTheSameAddresses(t *testing.T) {
 			reply, _ := c.run("pass")
 			reply.is("execute_reply", `{"status": "ok", "execution_count": 1}`)
 			c.ask(c.shell, "shutdown_request", `{"restart": true}`)
-			<-c.kernel.stopped
+			zmqtest.Await(t, c.kernel.stopped, "the kernel to stop")
 		}
 	}
 }
@@ -139,7 +139,7 @@ func TestWhileAliveEndsWithTheProcess(t *testing.T) {
 	watched, parent := WhileAlive(t.Context(), process.Process.Pid), WhileAlive(t.Context(), os.Getppid())
 	_ = process.Process.Kill()
 	_ = process.Wait()
-	<-watched.Done()
+	zmqtest.Await(t, watched.Done(), "the end of the process to be noticed")
 	if parent.Err() != nil {
 		t.Fatal("a living parent was taken for dead")
 	}

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tfrepl/tfrepl/capi/install"
 	"github.com/tfrepl/tfrepl/internal/testenv"
@@ -35,8 +38,19 @@ func newJupyter(t *testing.T) jupyter {
 	return j
 }
 
+// limitedCommand is a process that is asked to stop when its test ends or has taken too long, and is then killed.
+func limitedCommand(t *testing.T, program string, args ...string) *exec.Cmd {
+	const longestRun, longestStop = 8 * time.Minute, 20 * time.Second
+	ctx, cancel := context.WithTimeout(t.Context(), longestRun)
+	t.Cleanup(cancel)
+	command := exec.CommandContext(ctx, program, args...)
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	command.WaitDelay = longestStop // which also bounds the wait for children that hold its output open
+	return command
+}
+
 func (j jupyter) command(program string, args ...string) *exec.Cmd {
-	command := exec.Command(program, args...)
+	command := limitedCommand(j.t, program, args...)
 	command.Dir, command.Env = j.home, j.environment
 	return command
 }

@@ -101,7 +101,7 @@ func menuExport(t *testing.T, c chromium, notebook string) []byte {
 	if err != nil || !strings.Contains(url, "sanitize_html=true") {
 		t.Fatalf("the menu opens %q: %v", url, err)
 	}
-	reply, err := http.Get(url + "&token=" + c.token)
+	reply, err := (&http.Client{Timeout: patience}).Get(url + "&token=" + c.token)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -63,6 +63,7 @@ func startFirefox(t *testing.T, j jupyter) *firefox {
 			f.to, _ = net.Dial("tcp", "127.0.0.1:"+strings.TrimSpace(string(port)))
 		}
 	}
+	_ = f.to.SetDeadline(time.Now().Add(8 * patience))
 	f.replies = bufio.NewReader(f.to)
 	f.receive(new(any)) // its greeting
 	f.must("WebDriver:NewSession", struct{}{}, nil)

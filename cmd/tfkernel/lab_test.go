@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -59,10 +58,7 @@ func startPage(t *testing.T, j jupyter, route, program string) lab {
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		_ = server.Process.Signal(syscall.SIGTERM)
-		_ = server.Wait()
-	})
+	t.Cleanup(func() { _ = server.Wait() }) // the end of the test has stopped it
 	var info struct{ URL string }
 	for deadline := time.Now().Add(patience); info.URL == ""; time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -73,11 +69,12 @@ func startPage(t *testing.T, j jupyter, route, program string) lab {
 	}
 	l.url = info.URL
 
+	const longestVisit = 8 * time.Minute
+	visit, stop := context.WithTimeout(context.Background(), longestVisit)
+	t.Cleanup(stop)
 	allocator, stop := chromedp.NewExecAllocator(
-		context.Background(),
-		chromedp.ExecPath(
-			findChromium(t),
-		),
+		visit,
+		chromedp.ExecPath(findChromium(t)),
 		chromedp.Headless,
 		chromedp.DisableGPU,
 		chromedp.NoFirstRun,

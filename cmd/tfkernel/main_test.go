@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"image/png"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 // tfkernel runs the command in a folder that is also its home, with no other settings.
 func tfkernel(t *testing.T, home string, environment []string, args ...string) (output string, status int) {
 	t.Helper()
-	command := exec.Command(testenv.Binary(t, "tfkernel"), args...)
+	command := limitedCommand(t, testenv.Binary(t, "tfkernel"), args...)
 	command.Dir, command.Env = home, append([]string{"HOME=" + home}, environment...)
 	text, _ := command.CombinedOutput()
 	return string(text), command.ProcessState.ExitCode()

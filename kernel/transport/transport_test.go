@@ -179,7 +179,7 @@ func TestStalledRequesterHoldsUpNobody(t *testing.T) {
 	})
 	stalled := zmqtest.Dial(t, address, zmq4.Dealer)
 	stalled.Send([]byte("flood"))
-	<-flooded
+	zmqtest.Await(t, flooded, "the flood to end")
 	expectEcho(t, zmqtest.Dial(t, address, zmq4.Dealer))
 	expectHangUp(t, stalled.Raw)
 }

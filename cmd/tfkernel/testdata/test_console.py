@@ -1,6 +1,7 @@
 """jupyter console, typed at through a terminal."""
 
 import os
+import time
 import unittest
 
 import pexpect
@@ -30,7 +31,10 @@ class Console(unittest.TestCase):
         console.expect(rf"In \[(\x1b\[[\d;]*m)*{len(entries) + 1}")
         console.send("exit\r")
         console.expect(pexpect.EOF)
-        self.assertEqual(console.wait(), 0)
+        deadline = time.monotonic() + 60
+        while console.isalive() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        self.assertEqual(console.exitstatus, 0)
 
 
 if __name__ == "__main__":

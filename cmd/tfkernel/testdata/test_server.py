@@ -16,13 +16,24 @@ from jupyter_client.session import Session
 TIMEOUT = 120
 
 
+def stop(server):
+    """A server that is still starting may miss the first signal."""
+    server.terminate()
+    try:
+        server.wait(15)
+    except subprocess.TimeoutExpired:
+        server.kill()
+        server.wait(TIMEOUT)
+
+
 class Server(unittest.TestCase):
     def start_server(self, token):
         runtime = self.enterContext(tempfile.TemporaryDirectory())
         environment = os.environ | {"JUPYTER_TOKEN": token, "JUPYTER_RUNTIME_DIR": runtime}
-        server = self.enterContext(subprocess.Popen(["jupyter-server", "--allow-root", "--ip=127.0.0.1"], env=environment))
-        self.addCleanup(server.terminate)
-        for _ in range(TIMEOUT * 10):
+        server = subprocess.Popen(["jupyter-server", "--allow-root", "--ip=127.0.0.1"], env=environment)
+        self.addCleanup(stop, server)
+        deadline = time.monotonic() + TIMEOUT
+        while time.monotonic() < deadline:
             try:
                 url = json.loads(Path(runtime, f"jpserver-{server.pid}.json").read_text())["url"]
                 urlopen(url + "api", timeout=TIMEOUT).close()
@@ -41,7 +52,9 @@ class Server(unittest.TestCase):
         request = Session().msg("execute_request", {"code": "for i in range(5000): print('x' * 999)"})
         socket.send(json.dumps(request | {"channel": "shell"}, default=str))
         printed = 0
+        deadline = time.monotonic() + TIMEOUT
         while True:
+            self.assertLess(time.monotonic(), deadline, "the cell did not end")
             message = json.loads(socket.recv())
             if message["parent_header"].get("msg_id") == request["msg_id"]:
                 printed += len(message["content"].get("text", ""))

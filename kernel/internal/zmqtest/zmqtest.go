@@ -13,6 +13,16 @@ import (
 // Patience is how long a test waits for what should come at once.
 const Patience = 30 * time.Second
 
+// Await waits for a channel to be closed.
+func Await(t testing.TB, done <-chan struct{}, what string) {
+	t.Helper()
+	select {
+	case <-done:
+	case <-time.After(Patience):
+		t.Fatal("gave up waiting for", what)
+	}
+}
+
 // Client is one connection.
 type Client struct {
 	Raw  net.Conn
