@@ -51,18 +51,10 @@ func TestShownCallsRunWhenPasted(t *testing.T) {
 		prompt := newTestPrompt(t)
 		prompt.must("net = " + modelview.LoadCode(m))
 		for _, signature := range m.Signatures {
-			shown := strings.ReplaceAll(
-				prompt.must(fmt.Sprintf("net.signatures[%q]", signature.Name)),
-				" ",
-				"",
-			) // it is indented
-			if code := modelview.CallCode(
-				signature,
-				"net",
-			); !strings.Contains(
-				shown,
-				strings.ReplaceAll(code, " ", ""),
-			) {
+			shown := strings.ReplaceAll(prompt.must(fmt.Sprintf("net.signatures[%q]", signature.Name)), " ",
+				"") // it is indented
+			code := modelview.CallCode(signature, "net")
+			if !strings.Contains(shown, strings.ReplaceAll(code, " ", "")) {
 				t.Errorf("%s is not shown", code)
 			} else if signature.Name != "log_to" { // which needs trust
 				prompt.must(code)

@@ -70,16 +70,12 @@ func expandChoices(random *rand.Rand, template string) string {
 
 func drawCase(random *rand.Rand, line int, dtypes, template string) peerCase {
 	c := peerCase{line: line}
-	text := dtypeParameter.ReplaceAllString(
-		expandChoices(random, template),
-		pickOne(random, strings.Fields(dtypeSets[dtypes])),
-	)
+	text := dtypeParameter.ReplaceAllString(expandChoices(random, template),
+		pickOne(random, strings.Fields(dtypeSets[dtypes])))
 	c.expression = arrayPattern.ReplaceAllStringFunc(text, func(written string) string {
 		parts := arrayPattern.FindStringSubmatch(written)
-		c.arrays = append(
-			c.arrays,
-			drawArray(random, parts[1], strings.FieldsFunc(parts[2], func(r rune) bool { return r == ',' })),
-		)
+		c.arrays = append(c.arrays,
+			drawArray(random, parts[1], strings.FieldsFunc(parts[2], func(r rune) bool { return r == ',' })))
 		return fmt.Sprintf("a%d", len(c.arrays)-1)
 	})
 	return c
@@ -164,9 +160,7 @@ func drawCases(t *testing.T, path string) (cases []peerCase) {
 
 func askPython(t *testing.T, questions []string, args ...string) []string {
 	t.Helper()
-	python := exec.CommandContext(
-		t.Context(),
-		testenv.Python(t),
+	python := exec.CommandContext(t.Context(), testenv.Python(t),
 		append([]string{"-u", "testdata/peer/answer.py"}, args...)...)
 	var log strings.Builder
 	python.Stdin, python.Stderr = strings.NewReader(strings.Join(questions, "\n")+"\n"), &log
@@ -214,11 +208,10 @@ func compareWithPython(t *testing.T, path string, args ...string) {
 			c.onNodes(answers[i], func(shape []string) string { return fmt.Sprintf("[None] * %d", len(shape)) }),
 			c.onNodes(answers[i], func([]string) string { return "None" }),
 		} {
-			if _, err := p.try(
-				"set_seed(7)\n" + code,
-			); err != nil &&
+			if _, err := p.try("set_seed(7)\n" + code); err != nil &&
 				(form < 2 || !needsShape.MatchString(reportOf(err))) {
-				if failures[c.line]++; failures[c.line] <= 2 {
+				failures[c.line]++
+				if failures[c.line] <= 2 {
 					t.Errorf("line %d:\n%s\n%v", c.line, code, err)
 				}
 				break

@@ -43,9 +43,8 @@ func TestEveryRawOpHasASignatureAndHelp(t *testing.T) {
 	}
 	for _, name := range names {
 		// An unknown keyword is refused after the parameters have been compiled, and before anything is built.
-		if _, err := p.try(
-			"raw_ops." + name + "(no_such_parameter=1)",
-		); err == nil ||
+		_, err := p.try("raw_ops." + name + "(no_such_parameter=1)")
+		if err == nil ||
 			!strings.Contains(err.Error(), "no parameter named") {
 			t.Errorf("%s: %v", name, err)
 		}

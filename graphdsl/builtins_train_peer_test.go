@@ -40,13 +40,8 @@ func (c peerCase) slopes(order int) peerCase {
 	}
 	params := strings.Join(names, ", ")
 	body := regexp.MustCompile(`\ba(\d+)\b`).ReplaceAllString(c.expression, "p$1")
-	c.expression = fmt.Sprintf(
-		"slopes(lambda %s: %s, [%s], %d)",
-		params,
-		body,
-		strings.ReplaceAll(params, "p", "a"),
-		order,
-	)
+	c.expression = fmt.Sprintf("slopes(lambda %s: %s, [%s], %d)",
+		params, body, strings.ReplaceAll(params, "p", "a"), order)
 	return c
 }
 

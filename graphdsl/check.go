@@ -15,7 +15,8 @@ func Check(files ...cell.Source) (mistakes, notes []*cell.Error) {
 
 // prepare resolves a source. It checks a script, and takes the prompts out of a transcript pasted into a cell.
 func (e *Engine) prepare(source *cell.Source) (*resolve.Program, error) {
-	if e.state.Results.Entry = source.Entry; source.Script {
+	e.state.Results.Entry = source.Entry
+	if source.Script {
 		program := resolve.File(&syntax.File{Source: *source})
 		return program, assist.CheckBeforeRun(e.state, program)
 	}

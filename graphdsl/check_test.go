@@ -110,13 +110,8 @@ func TestAnIncludedFileMayUseItsIncludersNames(t *testing.T) {
 	library := cell.Source{Name: "lib.tfs", Code: includedFiles["lib.tfs"], File: true}
 	mistakes, notes := Check(library, cell.Source{Name: "a.tfs", Code: "rate = 1\ninclude('./lib.tfs')", File: true},
 		cell.Source{Name: "b.tfs", Code: "include(args[0])", File: true})
-	if got := fmt.Sprint(
-		mistakes,
-		notes,
-	); !strings.HasPrefix(
-		got,
-		"[lib.tfs:3:22: nowhere is not defined] [b.tfs:1:1: names are not checked",
-	) {
+	got := fmt.Sprint(mistakes, notes)
+	if !strings.HasPrefix(got, "[lib.tfs:3:22: nowhere is not defined] [b.tfs:1:1: names are not checked") {
 		t.Errorf("got %s", got)
 	}
 }

@@ -110,10 +110,8 @@ func TestSignatureAndInspect(t *testing.T) {
 	} {
 		code, cursor := atCursor(written)
 		shown, found := p.Inspect(code, cursor, p.Format())
-		if got := p.Signature(
-			code,
-			cursor,
-		); got != want[0] || found != (want[1] != "") ||
+		got := p.Signature(code, cursor)
+		if got != want[0] || found != (want[1] != "") ||
 			!strings.Contains(shown.Text, want[1]) {
 			t.Errorf("%s: got %q and\n%s\nwant %q", written, got, shown.Text, want)
 		}

@@ -49,12 +49,14 @@ func TestAHelperThatChangedNothingIsStillFollowed(t *testing.T) {
 				}
 				n.mustRun("use", "use = True")
 				if !c.isRebuilt {
-					if n.mustRun("show", show); !strings.Contains(n.text.String(), "[call] again") {
+					n.mustRun("show", show)
+					if !strings.Contains(n.text.String(), "[call] again") {
 						t.Fatalf("the run showed %q", n.text.String())
 					}
 					n.mustRun("call", c.call)
 				}
-				if n.mustRun("show", show); !strings.HasSuffix(n.text.String(), "3.0\n") {
+				n.mustRun("show", show)
+				if !strings.HasSuffix(n.text.String(), "3.0\n") {
 					t.Errorf("after the edit it showed %q", n.text.String())
 				}
 			})
@@ -66,12 +68,11 @@ func TestAHelpersOwnListIsNotTakenForAGlobal(t *testing.T) {
 	n := &testNotebook{testPrompt: newTestPrompt(t)}
 	n.mustRun("use", "use = False")
 	n.mustRun("terms", "terms = [const(1.0)]")
-	n.mustRun(
-		"call",
-		"def layer():\n    terms = [variable(2.0)]\n    if use: terms.append(1)\n    return terms\ny = layer()",
-	)
+	n.mustRun("call",
+		"def layer():\n    terms = [variable(2.0)]\n    if use: terms.append(1)\n    return terms\ny = layer()")
 	n.mustRun("use", "use = True")
-	if n.mustRun("show", "print(run(terms))"); n.text.String() != "[1.0]\n" {
+	n.mustRun("show", "print(run(terms))")
+	if n.text.String() != "[1.0]\n" {
 		t.Errorf("it showed %q", n.text.String())
 	}
 }

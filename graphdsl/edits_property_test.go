@@ -103,19 +103,19 @@ func (n *randomNotebook) write(i int) []string {
 		code := hole.ReplaceAllStringFunc(kind.forms[n.random.IntN(len(kind.forms))], func(hole string) string {
 			if hole == "@" {
 				return fmt.Sprint(kind.prefix, i)
-			} else if hole == "#" {
+			}
+			if hole == "#" {
 				return fmt.Sprint(1 + n.random.IntN(3))
-			} else if names := n.names(hole[1:], i); names != nil {
+			}
+			if names := n.names(hole[1:], i); names != nil {
 				return names[n.random.IntN(len(names))]
 			}
 			complete = false
 			return ""
 		})
 		if complete {
-			return strings.Split(
-				strings.ReplaceAll(code, "PLACEHOLDERS", "["+strings.Join(n.names("p", i), ", ")+"]"),
-				"|",
-			)
+			return strings.Split(strings.ReplaceAll(code, "PLACEHOLDERS", "["+strings.Join(n.names("p", i), ", ")+"]"),
+				"|")
 		}
 	}
 }
@@ -171,7 +171,8 @@ func (n *randomNotebook) act() {
 	c := n.cells[i]
 	isWhole := !slices.ContainsFunc(n.cells, func(other *randomCell) bool { return other.part == c.part && other != c })
 	isUpdated := strings.Contains("laoumv", n.kinds[c.part].prefix)
-	switch action := n.random.IntN(10); {
+	action := n.random.IntN(10)
+	switch {
 	case c.isDuplicated: // running it would take its name back, which is Python's meaning and needs no notice
 	case action == 0 && !isUpdated: // an update that is deleted ends when its name is next begun
 		n.delete(c)

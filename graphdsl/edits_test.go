@@ -55,7 +55,8 @@ func replayNotebook(n *testNotebook, block string) string {
 	for _, entry := range strings.Split("\n"+block, "\n# ")[1:] {
 		heading, body, _ := strings.Cut(strings.TrimSuffix(entry, "\n")+"\n", "\n")
 		code, _, _ := strings.Cut("\n"+body, "\n| ")
-		if code = strings.TrimSpace(code); code != "" {
+		code = strings.TrimSpace(code)
+		if code != "" {
 			code += "\n"
 		}
 		fmt.Fprintf(&replayed, "# %s\n%s", heading, code)

@@ -90,7 +90,8 @@ func (e *Engine) evaluate(ctx context.Context, out cell.Output, work func() erro
 	defer e.state.Evaluating.Unlock()
 	return e.state.Thread.Run(ctx, out, func() error {
 		err := work()
-		if e.state.EndCell(); errors.Is(err, session.ErrStillRunning) {
+		e.state.EndCell()
+		if errors.Is(err, session.ErrStillRunning) {
 			return interp.AsError(err).Hint("%v", session.ErrStillRunning)
 		}
 		return err

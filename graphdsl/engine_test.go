@@ -22,10 +22,8 @@ func createFiles(t *testing.T, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for path, text := range files {
-		if err := errors.Join(
-			os.MkdirAll(filepath.Dir(path), 0o777),
-			os.WriteFile(path, []byte(text), 0o666),
-		); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -104,9 +102,8 @@ func TestSavedScriptTellsWhatDidNotEndAndKeepsOtherFiles(t *testing.T) {
 	p.expectText("save_script('mine.tfs', overwrite=True)", "note: "+interrupted+"note: "+failed)
 	p.must("save_script('mine.tfs')")
 	script, err := os.ReadFile("mine.tfs")
-	if want := "# " + interrupted + loop + "\n# " + failed + "half = 1\nprint(read_file('mine.tfs'))\n"; string(
-		script,
-	) != want ||
+	want := "# " + interrupted + loop + "\n# " + failed + "half = 1\nprint(read_file('mine.tfs'))\n"
+	if string(script) != want ||
 		err != nil {
 		t.Errorf("got %q, %v", script, err)
 	}
@@ -165,11 +162,8 @@ func TestInterruptKeepsNamesAndLeavesTheDevice(t *testing.T) {
 	p.must("x = placeholder int; y = x + 2")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	err := p.Eval(
-		ctx,
-		cell.Source{Code: "with device('/device:GPU:7'):\n    print()\n    while True: run(y, {x: 1})"},
-		interrupter{p, cancel},
-	)
+	err := p.Eval(ctx, cell.Source{Code: "with device('/device:GPU:7'):\n    print()\n    while True: run(y, {x: 1})"},
+		interrupter{p, cancel})
 	if failure, ok := errors.AsType[*cell.Error](err); !ok || failure.Kind != cell.Interrupted {
 		t.Fatalf("got %v", err)
 	}

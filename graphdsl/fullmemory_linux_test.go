@@ -15,13 +15,8 @@ func TestASessionSurvivesFillingTheMemoryWithTensors(t *testing.T) {
 	if os.Getenv(childMark) == "" {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		// oneDNN brings the allocator that keeps what is freed.
-		child.Env = append(
-			os.Environ(),
-			childMark+"=1",
-			"GOMAXPROCS=2",
-			"MALLOC_ARENA_MAX=2",
-			"TF_ENABLE_ONEDNN_OPTS=1",
-		)
+		child.Env = append(os.Environ(), childMark+"=1", "GOMAXPROCS=2", "MALLOC_ARENA_MAX=2",
+			"TF_ENABLE_ONEDNN_OPTS=1")
 		if output, err := child.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%.2000s", err, output)
 		}

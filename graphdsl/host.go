@@ -14,7 +14,8 @@ func (host) Explain(c *interp.Call, err error) error { return assist.Explain(c, 
 
 func (h host) Show(v lib.Value, last, quiet bool) error {
 	t, view := h.Thread, assist.Tour()
-	switch function, _ := v.(*interp.Builtin); {
+	function, _ := v.(*interp.Builtin)
+	switch {
 	case function == h.Builtin("help"):
 		h.History.Skip = last
 	case function == h.Builtin("exit"):

@@ -90,10 +90,8 @@ func TestWrongArgumentsToTheCoreGiveErrorsNotPanics(t *testing.T) {
 	var functions []string
 	st := New(Options{}).state
 	for _, b := range slices.Concat(st.InGroup("host"), st.InGroup("graph"), st.InGroup("running")) {
-		if !slices.Contains(
-			[]string{"exit", "reset", "configure", "bench", "has_node", "temp_dir"},
-			b.Name,
-		) { // these end the test or are slow
+		if !slices.Contains([]string{"exit", "reset", "configure", "bench", "has_node", "temp_dir"},
+			b.Name) { // these end the test or are slow
 			functions = append(functions, b.Name)
 		}
 	}
@@ -106,9 +104,8 @@ func TestWrongArgumentsToTheCoreGiveErrorsNotPanics(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func() string { return "(" + values[random.IntN(len(values))] + ")" }
 	check := func(code string) {
-		if _, err := p.try(
-			code,
-		); err != nil &&
+		_, err := p.try(code)
+		if err != nil &&
 			(strings.Contains(err.Error(), "internal error") || strings.Contains(reportOf(err), "%!")) {
 			t.Errorf("%s\n%s", code, reportOf(err))
 		}

@@ -25,19 +25,8 @@ var builtins = sync.OnceValue(func() []*interp.Builtin {
 	lib.AddUnpackers()
 	ops.AdaptValues()
 	models.AdaptValues()
-	return slices.Concat(
-		interp.Builtins(),
-		running.Builtins,
-		assist.Builtins,
-		ops.Builtins,
-		train.Builtins,
-		data.Builtins,
-		saving.Builtins,
-		models.Builtins,
-		inspect.Builtins,
-		show.Builtins,
-		checks.Builtins,
-	)
+	return slices.Concat(interp.Builtins(), running.Builtins, assist.Builtins, ops.Builtins, train.Builtins,
+		data.Builtins, saving.Builtins, models.Builtins, inspect.Builtins, show.Builtins, checks.Builtins)
 })
 
 // predeclared makes the values that every engine starts with.

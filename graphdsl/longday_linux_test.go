@@ -119,7 +119,7 @@ func (day longDay) live(n *testNotebook, first, last int) {
 
 // Each day has a process of its own, since a peak is never forgotten.
 func TestALongDayLeavesMemoryAndWorkLevel(t *testing.T) {
-	const childMark, mostHeap = "TFREPL_TEST_DAY", 2 << 20
+	const childMark, maxHeap = "TFREPL_TEST_DAY", 2 << 20
 	day, isChild := longDays[os.Getenv(childMark)]
 	if !isChild {
 		for name := range longDays {
@@ -127,7 +127,8 @@ func TestALongDayLeavesMemoryAndWorkLevel(t *testing.T) {
 				child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestALongDay")
 				child.Env = append(os.Environ(), childMark+"="+name)
 				output, err := child.CombinedOutput()
-				if t.Logf("%.2000s", output); err != nil {
+				t.Logf("%.2000s", output)
+				if err != nil {
 					t.Error(err)
 				}
 			})
@@ -145,10 +146,11 @@ func TestALongDayLeavesMemoryAndWorkLevel(t *testing.T) {
 	early := measureUsage(t)
 	day.live(n, day.turns, 10*day.turns)
 	late := measureUsage(t)
-	if t.Logf("the peak went from %d MB to %d MB", early.peak>>20, late.peak>>20); late.peak > early.peak*6/5 {
+	t.Logf("the peak went from %d MB to %d MB", early.peak>>20, late.peak>>20)
+	if late.peak > early.peak*6/5 {
 		t.Error("ten times the turns took more than 1.2 times the memory")
 	}
-	if grown := late.heap - early.heap; grown > mostHeap {
+	if grown := late.heap - early.heap; grown > maxHeap {
 		t.Errorf("the heap grew by %d kB", grown>>10)
 	}
 	if first, rest := early.allocations-start.allocations, late.allocations-early.allocations; rest > 9*first*3/2 {
@@ -174,11 +176,7 @@ stuck = group(assign_add(w, 0), raw_ops.PrintV2(const("x" * 1000000), output_str
 		_, _ = pipe.Read(make([]byte, 1)) // the op has begun, and the pipe is too small for it to end
 		cancel()
 	}()
-	if err := p.Eval(
-		ctx,
-		cell.Source{Code: "run(stuck)"},
-		p,
-	); err == nil ||
+	if err := p.Eval(ctx, cell.Source{Code: "run(stuck)"}, p); err == nil ||
 		!strings.Contains(reportOf(err), "cannot be stopped") {
 		t.Fatalf("got %v", err)
 	}

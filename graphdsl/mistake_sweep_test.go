@@ -55,12 +55,8 @@ func superviseSweep(t *testing.T, from int) (next int) {
 	child := exec.CommandContext(ctx, os.Args[0], "-test.run=^"+t.Name()+"$", fmt.Sprint("-sweep.from=", from),
 		fmt.Sprint("-sweep.draws=", *sweepDraws), fmt.Sprint("-sweep.seed=", *sweepSeed), "-sweep.only="+*sweepOnly)
 	var log strings.Builder
-	child.Stderr, child.Env = &log, append(
-		os.Environ(),
-		"TF_CPP_MIN_LOG_LEVEL=3",
-		"MALLOC_ARENA_MAX=2",
-		"TMPDIR="+t.TempDir(),
-	)
+	child.Stderr, child.Env = &log, append(os.Environ(), "TF_CPP_MIN_LOG_LEVEL=3", "MALLOC_ARENA_MAX=2",
+		"TMPDIR="+t.TempDir())
 	stdout, err := child.StdoutPipe()
 	if err == nil {
 		err = child.Start()
@@ -82,7 +78,8 @@ func superviseSweep(t *testing.T, from int) (next int) {
 			other += lines.Text() + "\n"
 		}
 	}
-	if err = child.Wait(); err == nil && running != "" {
+	err = child.Wait()
+	if err == nil && running != "" {
 		t.Logf("the last call was %s", running)
 		return -1
 	}
@@ -91,12 +88,8 @@ func superviseSweep(t *testing.T, from int) (next int) {
 	if notStarted != nil || strings.Contains(other, "--- FAIL") {
 		t.Fatalf("the sweep itself failed: %v\n%s%s", err, other, &log)
 	}
-	t.Errorf(
-		"%s\n\tended the process (%v): %s",
-		running,
-		err,
-		regexp.MustCompile(`(?m)(: F |^F0|^panic|^fatal|^SIG|^terminate|^.*\(\):).*`).FindString(log.String()),
-	)
+	t.Errorf("%s\n\tended the process (%v): %s", running, err,
+		regexp.MustCompile(`(?m)(: F |^F0|^panic|^fatal|^SIG|^terminate|^.*\(\):).*`).FindString(log.String()))
 	return last + 1
 }
 
@@ -120,10 +113,9 @@ type sweep struct {
 }
 
 func sweepLines(t *testing.T, name string) []string {
-	return slices.DeleteFunc(
-		readLines(t, filepath.Join("testdata/sweep", name)),
-		func(line string) bool { return line == "" || line[0] == '#' },
-	)
+	return slices.DeleteFunc(readLines(t, filepath.Join("testdata/sweep", name)), func(line string) bool {
+		return line == "" || line[0] == '#'
+	})
 }
 
 func workingCalls(t *testing.T) (calls []workingCall) {
@@ -195,7 +187,8 @@ func (s sweep) prepare(c workingCall) workingCall {
 	var given []lib.Value
 	original := c.example.Fn
 	c.example.Fn = func(c *interp.Call) (lib.Value, error) {
-		if given = slices.Clone(c.Args); original == nil { // len and its kin, whose examples can do with any number
+		given = slices.Clone(c.Args)
+		if original == nil { // len and its kin, whose examples can do with any number
 			return 1, nil
 		}
 		return original(c)
@@ -241,9 +234,8 @@ var mistakeOperand = regexp.MustCompile(`\b[tv]\b`)
 // survey finds out which arguments are arrays, and which of those may be nodes.
 func (s sweep) survey(c workingCall) {
 	for i, arg := range c.args {
-		if dtype, err := s.try(
-			"tensor(" + arg.code + ").dtype",
-		); err == nil && arg.prefix != "**" &&
+		dtype, err := s.try("tensor(" + arg.code + ").dtype")
+		if err == nil && arg.prefix != "**" &&
 			arg.code != "given_target" {
 			c.args[i].code = "later(" + arg.code + ", True)"
 			_, err = s.try(c.code())
@@ -296,7 +288,8 @@ func (s sweep) mistakeFor(arg sweptArg, random *rand.Rand) string {
 		mistake := pickOne(random, s.mistakes)
 		if arg.dtype != "" && !mistakeOperand.MatchString(mistake) && random.IntN(2) == 0 {
 			continue
-		} else if _, err := s.try("spoiled = " + applyMistake(mistake, arg.code)); err == nil {
+		}
+		if _, err := s.try("spoiled = " + applyMistake(mistake, arg.code)); err == nil {
 			return mistake
 		}
 	}
@@ -324,9 +317,8 @@ func TestMistakesFatalToTensorFlowAreRefused(t *testing.T) {
 	p.must(`include("testdata/sweep/setup.tfs")`)
 	for _, line := range sweepLines(t, "fatal.txt") {
 		code, want, _ := strings.Cut(line, " | ")
-		if _, err := p.try(
-			"sweep_feed = {}; finish(" + code + ")",
-		); err == nil ||
+		_, err := p.try("sweep_feed = {}; finish(" + code + ")")
+		if err == nil ||
 			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngave the error %v, want one with %q", code, err, want)
 		}

@@ -18,12 +18,8 @@ func TestEveryBuiltinIsDeclaredInFull(t *testing.T) {
 			}
 			seen[b.Name] = true
 			if !slices.Contains(lib.Groups, b.Group) || b.Doc == "" || !strings.Contains(b.Example, b.Name) {
-				t.Errorf(
-					"it needs a known group, a doc and an example that uses it: %q, %q, %q",
-					b.Group,
-					b.Doc,
-					b.Example,
-				)
+				t.Errorf("it needs a known group, a doc and an example that uses it: %q, %q, %q",
+					b.Group, b.Doc, b.Example)
 			}
 			t.Chdir(t.TempDir())
 			prompt := newTestPrompt(t)
@@ -53,14 +49,8 @@ func TestReferencePageIsCurrent(t *testing.T) {
 		for _, group := range lib.Groups {
 			fmt.Fprintf(&page, "\n## Group: %s\n", group)
 			for _, b := range st.InGroup(group) {
-				fmt.Fprintf(
-					&page,
-					"\n### %s\n\n`%[1]s(%s)`\n\n%s\n\n```python\n%s\n```\n",
-					b.Name,
-					b.Params,
-					escape.Replace(b.Doc),
-					b.Example,
-				)
+				fmt.Fprintf(&page, "\n### %s\n\n`%[1]s(%s)`\n\n%s\n\n```python\n%s\n```\n", b.Name, b.Params,
+					escape.Replace(b.Doc), b.Example)
 			}
 		}
 		return page.String()

@@ -113,10 +113,8 @@ func (e *execution) announce(code string) {
 	k := e.kernel
 	messages := []transport.Message{k.status(e.request, "busy")}
 	if !e.silent {
-		messages = append(
-			messages,
-			k.broadcast(e.request, "execute_input", object{"code": code, "execution_count": e.count}),
-		)
+		messages = append(messages,
+			k.broadcast(e.request, "execute_input", object{"code": code, "execution_count": e.count}))
 	}
 	k.iopub.Publish(messages...)
 }
@@ -204,7 +202,8 @@ func (k *Kernel) takeQueued(lastArrival time.Time) (queued []*request) {
 			}
 			continue
 		}
-		if queued = append(queued, next); next.kind == "execute_request" {
+		queued = append(queued, next)
+		if next.kind == "execute_request" {
 			lastArrival = next.arrived
 		}
 	}

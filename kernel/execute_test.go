@@ -49,11 +49,8 @@ func TestSilentCellRunsUnseen(t *testing.T) {
 		return nil
 	}})
 	for code, status := range map[string]string{"noisy": "ok", "fail": "error"} {
-		reply, outputs := c.ask(
-			c.shell,
-			"execute_request",
-			fmt.Sprintf(`{"code": %q, "silent": true, "store_history": true}`, code),
-		)
+		reply, outputs := c.ask(c.shell, "execute_request",
+			fmt.Sprintf(`{"code": %q, "silent": true, "store_history": true}`, code))
 		reply.is("execute_reply", fmt.Sprintf(`{"status": %q, "execution_count": 0}`, status))
 		expectKinds(t, outputs)
 	}
@@ -73,11 +70,8 @@ func TestUnstoredCellIsShownButNotCounted(t *testing.T) {
 
 func TestUserExpressionsFailOneByOne(t *testing.T) {
 	c := start(t, nil)
-	reply, outputs := c.ask(
-		c.shell,
-		"execute_request",
-		`{"code": "pass", "user_expressions": {"a": "fail", "b": "7", "c": "pass"}}`,
-	)
+	reply, outputs := c.ask(c.shell, "execute_request",
+		`{"code": "pass", "user_expressions": {"a": "fail", "b": "7", "c": "pass"}}`)
 	expectKinds(t, outputs, "execute_input")
 	for name, fields := range map[string]string{
 		"a": `{"status": "error", "evalue": "it failed"}`,
@@ -142,9 +136,8 @@ func TestCrashReachesTheRunningCell(t *testing.T) {
 	c.replyTo(c.shell, id).is("execute_reply", `{"status": "error", "ename": "Crash"}`)
 	outputs := c.until(id, isIdle)
 	expectKinds(t, outputs, "error")
-	if trace := fmt.Sprint(
-		outputs[0].content["traceback"],
-	); !strings.Contains(trace, "Check failed") ||
+	trace := fmt.Sprint(outputs[0].content["traceback"])
+	if !strings.Contains(trace, "Check failed") ||
 		!strings.Contains(trace, "In[1]:1") {
 		t.Fatal(trace)
 	}

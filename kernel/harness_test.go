@@ -219,9 +219,11 @@ func (r received) is(kind, fields string) {
 func (c *client) until(id string, last func(received) bool) (messages []received) {
 	c.t.Helper()
 	for {
-		if message := c.receive(c.iopub); message.parent == id && last(message) {
+		message := c.receive(c.iopub)
+		if message.parent == id && last(message) {
 			return messages
-		} else if message.parent == id {
+		}
+		if message.parent == id {
 			messages = append(messages, message)
 		}
 	}

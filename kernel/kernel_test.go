@@ -118,10 +118,8 @@ func TestBadConnectionIsRefusedWithItsCause(t *testing.T) {
 	} {
 		connection := ipcConnection(t)
 		spoil(&connection)
-		if _, err := Listen(
-			connection,
-			Options{Log: slog.New(slog.DiscardHandler)},
-		); err == nil ||
+		_, err := Listen(connection, Options{Log: slog.New(slog.DiscardHandler)})
+		if err == nil ||
 			!strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}

@@ -85,7 +85,8 @@ func (o *output) print(stream, text string) {
 	o.mu.Lock()
 	shown, rest := o.overflow.split(text)
 	o.mu.Unlock()
-	if o.write(stream, shown); rest != "" {
+	o.write(stream, shown)
+	if rest != "" {
 		o.add(func() (urgent bool) {
 			o.overflow.add(rest)
 			return false
@@ -211,7 +212,8 @@ func (o *output) take() []transport.Message {
 func (o *output) close() []transport.Message {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.closed = true; o.timer != nil {
+	o.closed = true
+	if o.timer != nil {
 		o.timer.Stop()
 	}
 	if o.overflow != nil {

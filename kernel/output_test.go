@@ -50,7 +50,7 @@ func TestAPageGetsTheStartAndTheEndAndAFileTheRest(t *testing.T) {
 	for _, line := range []string{"step %d\n", "%d" + strings.Repeat("é", 999) + "\n", "%d, "} {
 		var want strings.Builder
 		c := start(t, map[string]script{"go": func(_ context.Context, out cell.Output) error {
-			for i := 0; want.Len() < 3*mostPageBytes; i++ {
+			for i := 0; want.Len() < 3*maxPageBytes; i++ {
 				out.Print(fmt.Sprintf(line, i))
 				fmt.Fprintf(&want, line, i)
 			}
@@ -64,16 +64,14 @@ func TestAPageGetsTheStartAndTheEndAndAFileTheRest(t *testing.T) {
 		}
 		c.shell.Send(append([][]byte{delimiter, signature(testKey, parts...)}, parts...)...)
 		outputs := c.outputs("1")
-		heading, latest, _ := strings.Cut(
-			outputs[len(outputs)-1].content["data"].(object)["text/plain"].(string),
-			". The latest:\n",
-		)
+		heading, latest, _ := strings.Cut(outputs[len(outputs)-1].content["data"].(object)["text/plain"].(string),
+			". The latest:\n")
 		_, path, _ := strings.Cut(heading, ", in ")
 		rest, err := os.ReadFile(path)
 		_ = os.Remove(path)
 		shown := printed(outputs)
-		if err != nil || shown+string(rest) != want.String() || len(shown) > mostPageBytes ||
-			strings.Count(shown, "\n") > mostPageLines {
+		if err != nil || shown+string(rest) != want.String() || len(shown) > maxPageBytes ||
+			strings.Count(shown, "\n") > maxPageLines {
 			t.Errorf("of %d bytes the page has %d and the file %d: %v", want.Len(), len(shown), len(rest), err)
 		}
 		if latest == "" || !strings.HasSuffix(strings.TrimSuffix(want.String(), "\n"), latest) {
@@ -115,10 +113,8 @@ func TestOutputKeepsItsOrder(t *testing.T) {
 
 func TestLongTextIsCutBetweenCharacters(t *testing.T) {
 	text := strings.Repeat("€", 100_000)
-	if outputs := runScript(
-		t,
-		func(out cell.Output) { out.Print(text) },
-	); printed(outputs) != text ||
+	outputs := runScript(t, func(out cell.Output) { out.Print(text) })
+	if printed(outputs) != text ||
 		len(outputs) < 2 {
 		t.Fatalf("%d messages changed the text", len(outputs))
 	}

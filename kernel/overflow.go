@@ -14,14 +14,14 @@ import (
 // A page lays out all of a cell's text again for each piece that arrives. Past these amounts
 // it falls ever further behind, and shows the cell as running long after it was stopped.
 const (
-	mostPageLines = 5000
-	mostPageBytes = 500_000
+	maxPageLines = 5000
+	maxPageBytes = 500_000
 )
 
 const (
-	tailLines        = 10
-	tailBytes        = 4096
-	mostOverflowFile = 1 << 30
+	tailLines       = 10
+	tailBytes       = 4096
+	maxOverflowFile = 1 << 30
 )
 
 // overflow takes what a notebook's cell prints beyond what a page can show. It goes to a
@@ -42,9 +42,12 @@ type overflow struct {
 func (v *overflow) split(text string) (shown, rest string) {
 	end := 0
 	for line := range strings.Lines(text) {
-		if v.pageBytes += len(line); v.pageBytes > mostPageBytes || v.pageLines >= mostPageLines {
+		v.pageBytes += len(line)
+		if v.pageBytes > maxPageBytes || v.pageLines >= maxPageLines {
 			break
-		} else if end += len(line); strings.HasSuffix(line, "\n") {
+		}
+		end += len(line)
+		if strings.HasSuffix(line, "\n") {
 			v.pageLines++
 		}
 	}
@@ -57,13 +60,14 @@ func (v *overflow) add(text string) {
 		v.buffer = bufio.NewWriter(v.file)
 	}
 	v.changed, v.lines, v.bytes = true, v.lines+strings.Count(text, "\n"), v.bytes+len(text)
-	if v.err == nil && v.bytes > mostOverflowFile {
-		v.err = fmt.Errorf("the limit is %d GiB", mostOverflowFile>>30)
+	if v.err == nil && v.bytes > maxOverflowFile {
+		v.err = fmt.Errorf("the limit is %d GiB", maxOverflowFile>>30)
 		_ = v.buffer.Flush() // the report says that it is incomplete
 	} else if v.err == nil {
 		_, v.err = v.buffer.WriteString(text)
 	}
-	if v.tail = append(v.tail, text[max(len(text)-tailBytes, 0):]...); len(v.tail) > 2*tailBytes {
+	v.tail = append(v.tail, text[max(len(text)-tailBytes, 0):]...)
+	if len(v.tail) > 2*tailBytes {
 		v.tail = v.tail[:copy(v.tail, v.tail[len(v.tail)-tailBytes:])]
 	}
 }
@@ -71,7 +75,8 @@ func (v *overflow) add(text string) {
 // report gives the display, or an update of it.
 func (v *overflow) report(ids *codec) pendingOutput {
 	kind := "update_display_data"
-	if v.changed = false; v.displayID == "" {
+	v.changed = false
+	if v.displayID == "" {
 		kind, v.displayID = "display_data", ids.newID()
 	}
 	if v.err == nil {

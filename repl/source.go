@@ -40,9 +40,9 @@ func ReadScript(path string) (cell.Source, error) {
 
 func readScript(file io.Reader, source cell.Source) (cell.Source, error) {
 	var code strings.Builder
-	size, err := io.Copy(&code, io.LimitReader(file, cell.MostScriptBytes+1))
-	if size > cell.MostScriptBytes {
-		err = fmt.Errorf("%s is too long: a script has at most %d MiB", source.Name, cell.MostScriptBytes>>20)
+	size, err := io.Copy(&code, io.LimitReader(file, cell.MaxScriptBytes+1))
+	if size > cell.MaxScriptBytes {
+		err = fmt.Errorf("%s is too long: a script has at most %d MiB", source.Name, cell.MaxScriptBytes>>20)
 	}
 	source.Code, source.Script = code.String(), true
 	return source, err

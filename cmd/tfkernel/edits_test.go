@@ -23,10 +23,8 @@ func (l lab) runCell(index int, code string) string {
 	l.prepareCell(index, code)
 	l.finish("notebook:run-cell")
 	l.awaitCells()
-	shown, err := chromedp.Run(
-		l.browser,
-		chromedp.Evaluate[string](activeNotebook+".activeCell.outputArea.node.innerText"),
-	)
+	shown, err := chromedp.Run(l.browser,
+		chromedp.Evaluate[string](activeNotebook+".activeCell.outputArea.node.innerText"))
 	testenv.Must(l.t, err)
 	return strings.TrimSpace(shown)
 }

@@ -119,20 +119,15 @@ func (l lab) await(condition string) {
 func (l lab) awaitText(selector, text string) {
 	l.t.Helper()
 	l.await(
-		fmt.Sprintf(
-			"[...document.querySelectorAll(%q)].some(element => element.textContent.includes(%q))",
-			selector,
-			text,
-		),
+		fmt.Sprintf("[...document.querySelectorAll(%q)].some(element => element.textContent.includes(%q))",
+			selector, text),
 	)
 }
 
 func (l lab) text(selector string) string {
 	l.t.Helper()
-	text, err := chromedp.Run(
-		l.browser,
-		chromedp.Evaluate[string](fmt.Sprintf("document.querySelector(%q).innerText", selector)),
-	)
+	text, err := chromedp.Run(l.browser,
+		chromedp.Evaluate[string](fmt.Sprintf("document.querySelector(%q).innerText", selector)))
 	if err != nil {
 		l.t.Fatal(err)
 	}
@@ -157,16 +152,13 @@ func (l lab) open(notebook string) {
 func writeNotebook(t *testing.T, path string, sources ...string) {
 	var cells []any
 	for _, source := range sources {
-		cells = append(
-			cells,
-			map[string]any{
-				"cell_type":       "code",
-				"source":          source,
-				"metadata":        struct{}{},
-				"outputs":         []any{},
-				"execution_count": nil,
-			},
-		)
+		cells = append(cells, map[string]any{
+			"cell_type":       "code",
+			"source":          source,
+			"metadata":        struct{}{},
+			"outputs":         []any{},
+			"execution_count": nil,
+		})
 	}
 	text, err := json.Marshal(map[string]any{
 		"nbformat": 4, "nbformat_minor": 4, "cells": cells,

@@ -73,20 +73,11 @@ func newRootCommand() *cobra.Command {
 			return nil
 		},
 	}
-	root.Flags().StringVarP(
-		&connectionFile,
-		"connection-file",
-		"f",
-		"",
-		"serve the connection in this `file`, which Jupyter writes",
-	)
+	root.Flags().StringVarP(&connectionFile, "connection-file", "f", "",
+		"serve the connection in this `file`, which Jupyter writes")
 	flags := root.PersistentFlags()
-	flags.StringVar(
-		&options.Target,
-		"target",
-		"",
-		"run on the TensorFlow worker at this `address`, such as grpc://host:port",
-	)
+	flags.StringVar(&options.Target, "target", "",
+		"run on the TensorFlow worker at this `address`, such as grpc://host:port")
 	flags.IntVar(&options.Threads, "threads", 0, "use this `number` of threads (default: chosen for each run)")
 	flags.BoolVar(&options.JIT, "jit", false, "compile graphs with XLA")
 	root.AddCommand(newInstallCommand())

@@ -50,11 +50,7 @@ func TestCommandLine(t *testing.T) {
 		{"-f text.json", 1, "not a Jupyter connection file"},
 		{"-f keyless.json", 1, "no key"},
 	} {
-		if output, status := tfkernel(
-			t,
-			home,
-			nil,
-			strings.Fields(test.args)...); status != test.status ||
+		if output, status := tfkernel(t, home, nil, strings.Fields(test.args)...); status != test.status ||
 			!strings.Contains(output, test.want) {
 			t.Errorf("tfkernel %s: status %d, want %d and %q:\n%s", test.args, status, test.status, test.want, output)
 		}
@@ -70,16 +66,8 @@ func TestInstall(t *testing.T) {
 	} {
 		home := t.TempDir()
 		tfkernel(t, home, []string{test.setting}, "install", test.flag, "--target=old")
-		if output, status := tfkernel(
-			t,
-			home,
-			[]string{test.setting},
-			"install",
-			test.flag,
-			"--jit",
-			"--threads",
-			"3",
-		); status != 0 {
+		output, status := tfkernel(t, home, []string{test.setting}, "install", test.flag, "--jit", "--threads", "3")
+		if status != 0 {
 			t.Fatal(output)
 		}
 		read := func(name string) []byte {

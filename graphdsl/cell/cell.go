@@ -29,8 +29,8 @@ type Engine interface {
 	Signature(code string, cursor int) string
 }
 
-// MostScriptBytes is far above any script, and keeps a model or an endless stream from being read as one.
-const MostScriptBytes = 256 << 20
+// MaxScriptBytes is far above any script, and keeps a model or an endless stream from being read as one.
+const MaxScriptBytes = 256 << 20
 
 // CleanUpTime is how long finally blocks may run, in all, after an interrupt.
 const CleanUpTime = 30 * time.Second

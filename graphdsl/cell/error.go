@@ -54,7 +54,8 @@ func (e *Error) Error() string {
 // Render gives the whole report, safe for a terminal and without a final newline.
 func (e *Error) Render(color bool) string {
 	paint := func(style, text string) string {
-		if text = termtext.Escape(text); color {
+		text = termtext.Escape(text)
+		if color {
 			return "\x1b[" + style + "m" + text + "\x1b[0m"
 		}
 		return text
@@ -79,7 +80,8 @@ func (e *Error) Render(color bool) string {
 	}
 	const framesAtEachEnd = 5
 	for i, frame := range e.Trace {
-		switch hidden := len(e.Trace) - 2*framesAtEachEnd; {
+		hidden := len(e.Trace) - 2*framesAtEachEnd
+		switch {
 		case hidden < 2 || i < framesAtEachEnd || i >= framesAtEachEnd+hidden:
 			lines = append(lines, "  "+paint(faint, fmt.Sprintf("in %s, called at %v", frame.Function, frame.Call)))
 		case i == framesAtEachEnd:

@@ -60,14 +60,8 @@ func beyondInts(op syntax.Kind, x, y int) (val, error) {
 	case y < 0 && (op == syntax.ShiftLeft || op == syntax.ShiftRight):
 		return val{}, Errorf("cannot shift by a negative count")
 	}
-	return val{}, Errorf(
-		"integer overflow: %d %v %d does not fit in 64 bits",
-		x,
-		op,
-		y,
-	).Hint(
-		"a float goes further, with less precision",
-	)
+	return val{}, Errorf("integer overflow: %d %v %d does not fit in 64 bits", x, op, y).
+		Hint("a float goes further, with less precision")
 }
 
 func divisionByZero() error { return Errorf("division by zero") }
@@ -96,7 +90,8 @@ func raiseInt(base, exponent int) (result int, ok bool) {
 		if exponent%2 == 1 {
 			result, ok = multiplyInts(result, base)
 		}
-		if exponent /= 2; exponent > 0 && ok {
+		exponent /= 2
+		if exponent > 0 && ok {
 			base, ok = multiplyInts(base, base)
 		}
 	}
@@ -119,7 +114,8 @@ func floatArithmetic(op syntax.Kind, x, y float64) (val, error) {
 	}
 	if y == 0 {
 		return val{}, divisionByZero()
-	} else if op == syntax.Slash {
+	}
+	if op == syntax.Slash {
 		return floatVal(x / y), nil
 	}
 	remainder := math.Mod(x, y)
@@ -131,7 +127,8 @@ func floatArithmetic(op syntax.Kind, x, y float64) (val, error) {
 	}
 	if op == syntax.Percent {
 		return floatVal(remainder), nil
-	} else if quotient == 0 {
+	}
+	if quotient == 0 {
 		return floatVal(math.Copysign(0, x/y)), nil
 	}
 	floor := math.Floor(quotient)

@@ -258,15 +258,21 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 		position, found := d.entryOf(key)
 		if found != nil {
 			old = found.value
-		} else if old, err = f.thread.index(itemAt, x, key); err != nil {
-			return err
+		} else {
+			old, err = f.thread.index(itemAt, x, key)
+			if err != nil {
+				return err
+			}
 		}
 		v, err := operand(f)
 		if err != nil {
 			return err
-		} else if v, err = f.thread.binary(at, op, old, v); err != nil {
+		}
+		v, err = f.thread.binary(at, op, old, v)
+		if err != nil {
 			return err
-		} else if found == nil || !d.stillHas(position, found) {
+		}
+		if found == nil || !d.stillHas(position, found) {
 			return f.thread.setIndex(itemAt, x.value(), key, v)
 		}
 		if err := f.thread.willChange(d, d.stamp); err != nil {

@@ -103,7 +103,7 @@ func (t *Thread) attr(at *site, x Value, name string) (Value, error) {
 	if !errors.Is(err, ErrNoAttr) {
 		return nil, c.fail(err)
 	}
-	const mostListed = 12
+	const maxListed = 12
 	names := AttrNames(x)
 	missing := Errorf("%s %w", c.Label(0), &AttrError{name}).Suggest(name, names)
 	if d, ok := x.(*Dict); ok {
@@ -111,7 +111,7 @@ func (t *Thread) attr(at *site, x Value, name string) (Value, error) {
 			missing.Hints = []string{"a key goes in brackets: " + c.Text(0) + `["` + name + `"]`}
 		}
 	}
-	if missing.Hints == nil && len(names) > 0 && len(names) <= mostListed {
+	if missing.Hints == nil && len(names) > 0 && len(names) <= maxListed {
 		missing.Hint("it has .%s", strings.Join(names, ", ."))
 	}
 	return nil, c.fail(missing)

@@ -110,7 +110,8 @@ func (t *Thread) Positional(function Value) []string {
 func (t *Thread) signatureOf(function Value) *signature {
 	if fn, ok := function.(*Function); ok {
 		return fn.signature
-	} else if b := builtinOf(function); b != nil {
+	}
+	if b := builtinOf(function); b != nil {
 		return b.signature(t.Host)
 	}
 	return nil
@@ -125,11 +126,8 @@ func (c *Call) recycle() {
 func (c *Call) notCallable() error {
 	err, name := Errorf("cannot call %s: it is not a function", c.Label(0)), c.Text(0)
 	if _, hides := c.Host.Predeclared(name); hides && c.Lookup(name) != nil {
-		err.Hint(
-			"your %[1]s, defined at %[2]v, hides the builtin; del %[1]s brings that back",
-			name,
-			c.Lookup(name).Pos,
-		)
+		err.Hint("your %[1]s, defined at %[2]v, hides the builtin; del %[1]s brings that back",
+			name, c.Lookup(name).Pos)
 	} else if strings.Contains(name, ".") {
 		err.Hint("leave out the parentheses")
 	}
@@ -155,12 +153,14 @@ func (c *Call) Pos() *syntax.Pos { return &c.site.pos }
 
 // Traced runs work as if it were a function of this name called here, which an error's trace then shows.
 func (c *Call) Traced(name string, work func() error) error {
-	if c.depth += closuresPerCall; c.depth > MaxCallDepth {
+	c.depth += closuresPerCall
+	if c.depth > MaxCallDepth {
 		c.depth -= closuresPerCall
 		return Errorf("recursion is too deep: %s within %[1]s, again and again", name)
 	}
 	err := work()
-	if c.depth -= closuresPerCall; err != nil {
+	c.depth -= closuresPerCall
+	if err != nil {
 		return c.site.trace(name, err)
 	}
 	return nil

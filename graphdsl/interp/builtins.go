@@ -155,7 +155,8 @@ func zip(c *Call) (Value, error) {
 		for len(pulls) > 0 {
 			for i, pull := range pulls {
 				item, err, more := pull()
-				if row[i] = item; !more || err != nil {
+				row[i] = item
+				if !more || err != nil {
 					return err
 				}
 			}
@@ -170,14 +171,17 @@ func zip(c *Call) (Value, error) {
 // pull gives the items of an iterable one call at a time.
 func (c *Call) pull(source Value) (next func() (val, error, bool), stop func()) {
 	i := -1
-	if items, ok := Items(source); ok {
+	items, ok := Items(source)
+	if ok {
 		return func() (item val, _ error, more bool) {
-			if i++; i < len(items) {
+			i++
+			if i < len(items) {
 				return valOf(items[i]), nil, true
 			}
 			return val{}, nil, false
 		}, func() {}
-	} else if r, ok := source.(Range); ok {
+	}
+	if r, ok := source.(Range); ok {
 		return func() (val, error, bool) {
 			i++
 			return intVal(r.at(i)), nil, i < r.Count
@@ -242,7 +246,8 @@ func (l *leader) challenge(c *Call, item val) error {
 	order := l.wanted
 	if err != nil && l.key == nil {
 		return AsError(err).Hint("%[1]simum(a, b) and reduce_%[1]s(t) work on whole tensors and nodes", c.Name)
-	} else if err == nil && l.found {
+	}
+	if err == nil && l.found {
 		order, err = c.order(itemKey, l.itemKey, 0)
 	}
 	if order == l.wanted {
@@ -267,7 +272,8 @@ func reaches(decisive bool) func(*Call) (Value, error) {
 			holds, err := Truth(item)
 			if err != nil {
 				return AsError(err).Hint("reduce_%s(t) works on whole tensors and nodes", c.Name)
-			} else if holds == decisive {
+			}
+			if holds == decisive {
 				return errBreak
 			}
 			return nil
@@ -348,7 +354,8 @@ func ord(c *Call) (Value, error) {
 	char, size := utf8.DecodeRuneInString(text)
 	if len(text) == 1 {
 		return int(text[0]), nil
-	} else if size == 0 || size != len(text) {
+	}
+	if size == 0 || size != len(text) {
 		return nil, c.ArgError(0, "one character")
 	}
 	return int(char), nil

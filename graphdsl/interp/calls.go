@@ -70,7 +70,8 @@ func (c *compiler) call(e *syntax.CallExpr, result resultUse) expr {
 	return func(f *frame) (_ val, err error) {
 		function := callee.peek(f)
 		if isUnbound(function.ref) {
-			if function, err = callee.eval(f); err != nil {
+			function, err = callee.eval(f)
+			if err != nil {
 				return val{}, err
 			}
 		}
@@ -86,7 +87,8 @@ func (c *compiler) call(e *syntax.CallExpr, result resultUse) expr {
 		for i, slot := range plan.slots {
 			v := s.arguments[i].peek(f)
 			if isUnbound(v.ref) {
-				if v, err = s.arguments[i].eval(f); err != nil {
+				v, err = s.arguments[i].eval(f)
+				if err != nil {
 					return val{}, err
 				}
 			}
@@ -135,7 +137,8 @@ func (s *callSite) methodCall(owner expr, slot int) expr {
 	return func(f *frame) (_ val, err error) {
 		v := x.peek(f)
 		if isUnbound(v.ref) {
-			if v, err = x.eval(f); err != nil {
+			v, err = x.eval(f)
+			if err != nil {
 				return val{}, err
 			}
 		}
@@ -157,14 +160,18 @@ func (s *callSite) methodCall(owner expr, slot int) expr {
 // dispatch calls anything. The receiver is that of a host value's method.
 func (s *callSite) dispatch(f *frame, function, receiver Value) (_ val, err error) {
 	in := f.thread.spareInvocations.take()
-	if in.lent.receiver = receiver; s.starred != nil {
+	in.lent.receiver = receiver
+	if s.starred != nil {
 		args, err := s.starred(f)
 		if err != nil {
 			return val{}, err
 		}
 		in.add(args)
-	} else if in.args.items, err = s.arguments[:s.positional].appendTo(in.args.items, f); err != nil {
-		return val{}, err
+	} else {
+		in.args.items, err = s.arguments[:s.positional].appendTo(in.args.items, f)
+		if err != nil {
+			return val{}, err
+		}
 	}
 	if len(s.keywords) > 0 {
 		return s.dispatchWithKeywords(f, function, in)
@@ -178,9 +185,13 @@ func (s *callSite) dispatchWithKeywords(f *frame, function Value, in *invocation
 		v, err := s.arguments[s.positional+i].get(f)
 		if err != nil {
 			return val{}, err
-		} else if name != "" {
+		}
+		if name != "" {
 			keywords = append(keywords, Field{name, v.value()})
-		} else if keywords, err = appendKeywords(keywords, v.value()); err != nil {
+			continue
+		}
+		keywords, err = appendKeywords(keywords, v.value())
+		if err != nil {
 			return val{}, s.at.place(err)
 		}
 	}

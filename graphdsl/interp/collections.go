@@ -17,10 +17,10 @@ func (c *compiler) list(e *syntax.ListExpr) expr {
 // tuple makes a tuple of literals only once.
 func (c *compiler) tuple(e *syntax.TupleExpr) expr {
 	items := c.items(e.Items)
-	if !slices.ContainsFunc(
-		e.Items,
-		func(item syntax.Expr) bool { _, literal := item.(*syntax.Literal); return !literal },
-	) {
+	if !slices.ContainsFunc(e.Items, func(item syntax.Expr) bool {
+		_, literal := item.(*syntax.Literal)
+		return !literal
+	}) {
 		values, _ := items(nil)
 		return constant(Tuple(values))
 	}
@@ -61,14 +61,16 @@ func (c *compiler) items(items []syntax.Expr) func(*frame) ([]Value, error) {
 		}
 	}
 	return func(f *frame) (values []Value, err error) {
-		if values = make([]Value, len(template)); len(rest) < len(template) {
+		values = make([]Value, len(template))
+		if len(rest) < len(template) {
 			copy(values, template)
 		}
 		for i := range rest {
 			item := &rest[i]
 			v := item.value.peek(f)
 			if isUnbound(v.ref) {
-				if v, err = item.value.eval(f); err != nil {
+				v, err = item.value.eval(f)
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -99,7 +101,10 @@ func (c *compiler) starredItems(items []syntax.Expr) func(*frame) ([]Value, erro
 			}
 			if stars[i] == nil {
 				values = append(values, v.value())
-			} else if values, err = f.thread.call(stars[i]).extend(values, v.value()); err != nil {
+				continue
+			}
+			values, err = f.thread.call(stars[i]).extend(values, v.value())
+			if err != nil {
 				return nil, stars[i].place(err)
 			}
 		}
@@ -151,7 +156,8 @@ func (c *compiler) record(keys *Dict, values []syntax.Expr) expr {
 	return func(f *frame) (_ val, err error) {
 		d := keys.clone()
 		for i, part := range parts {
-			if d.entries[i].value, err = part(f); err != nil {
+			d.entries[i].value, err = part(f)
+			if err != nil {
 				return val{}, err
 			}
 		}
@@ -214,7 +220,8 @@ func (c *compiler) comprehension(e *syntax.Comprehension) expr {
 			made = new(List)
 		}
 		inner.result = valOf(made)
-		if err = loop(inner, items); !captured {
+		err = loop(inner, items)
+		if !captured {
 			inner.recycle()
 		}
 		return valOf(made), err

@@ -35,7 +35,8 @@ func toInt(c *Call, args []val) (val, error) {
 	v, err := args[0].host()
 	if err != nil {
 		return val{}, err
-	} else if _, isNumber := boolAsInt(v).float(); isNumber && args[1].ref == nil {
+	}
+	if _, isNumber := boolAsInt(v).float(); isNumber && args[1].ref == nil {
 		n, err := truncate(v)
 		return intVal(n), err
 	}
@@ -52,19 +53,18 @@ func parseInt(c *Call, v Value) (Value, error) {
 		return nil, err
 	}
 	digits := strings.ToLower(strings.TrimSpace(text))
-	if prefix := map[int]string{2: "0b", 8: "0o", 16: "0x"}[base]; prefix != "" &&
+	prefix := map[int]string{2: "0b", 8: "0o", 16: "0x"}[base]
+	if prefix != "" &&
 		strings.HasPrefix(strings.TrimLeft(digits, "+-"), prefix) {
 		base = 0
-	} else if !strings.Contains(
-		"_"+strings.TrimLeft(digits, "+-")+"_",
-		"__",
-	) {
+	} else if !strings.Contains("_"+strings.TrimLeft(digits, "+-")+"_", "__") {
 		digits = strings.ReplaceAll(digits, "_", "")
 	}
 	n, err := strconv.ParseInt(digits, base, strconv.IntSize)
 	if errors.Is(err, strconv.ErrRange) {
 		return nil, Errorf("integer overflow: %s does not fit in 64 bits", Describe(v))
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, Errorf("%s is not an integer", Describe(v))
 	}
 	return int(n), nil
@@ -87,7 +87,8 @@ func toFloat(c *Call, args []val) (val, error) {
 	v, err := args[0].host()
 	if err != nil {
 		return val{}, err
-	} else if f, ok := boolAsInt(v).float(); ok {
+	}
+	if f, ok := boolAsInt(v).float(); ok {
 		return floatVal(f), nil
 	}
 	text, ok := textOf(v.ref)
@@ -107,15 +108,17 @@ func Round(x Value, digits int) (Value, error) {
 	if !ok {
 		return nil, Errorf("cannot round %s to digits", Describe(x))
 	}
-	const mostFloatDigits = 400
+	const maxFloatDigits = 400
 	n, isInt := AsInt(x)
 	if isInt && digits >= 0 {
 		return n, nil
-	} else if digits > 0 {
-		return strconv.ParseFloat(strconv.FormatFloat(f, 'f', min(digits, mostFloatDigits), 64), 64)
+	}
+	if digits > 0 {
+		return strconv.ParseFloat(strconv.FormatFloat(f, 'f', min(digits, maxFloatDigits), 64), 64)
 	}
 	scale := math.Pow10(min(-digits, 308))
-	if f = math.RoundToEven(f/scale) * scale; isInt {
+	f = math.RoundToEven(f/scale) * scale
+	if isInt {
 		return truncate(floatVal(f))
 	}
 	return f, nil

@@ -23,7 +23,7 @@ type entry struct {
 	key, value val // the key is unbound{} in the gap that a deletion leaves
 }
 
-const mostScannedEntries = 8
+const maxScannedEntries = 8
 
 // TypeName implements [Object].
 func (*Dict) TypeName() string { return "dict" }
@@ -120,7 +120,8 @@ func (d *Dict) locate(key val) (at int, hashed val, err error) {
 	default:
 		items := 0
 		key.ref = key.value()
-		if key.bits, err = hashOf(key.ref, &items); err != nil {
+		key.bits, err = hashOf(key.ref, &items)
+		if err != nil {
 			return -1, key, err
 		}
 	}
@@ -136,7 +137,8 @@ func (d *Dict) locate(key val) (at int, hashed val, err error) {
 		at := int(*d.place(p)) - 1
 		if at < 0 {
 			return at, key, nil
-		} else if other := &d.entries[at].key; other.bits == key.bits && (identical(key, other) || sameKey(key, *other)) {
+		}
+		if other := &d.entries[at].key; other.bits == key.bits && (identical(key, other) || sameKey(key, *other)) {
 			return at, key, nil
 		}
 	}
@@ -145,7 +147,8 @@ func (d *Dict) locate(key val) (at int, hashed val, err error) {
 // entryOf gives nil if key is not there, or d is nil.
 func (d *Dict) entryOf(key val) (at int, found *entry) {
 	if d != nil {
-		if at, _, _ = d.locate(key); at >= 0 {
+		at, _, _ = d.locate(key)
+		if at >= 0 {
 			found = &d.entries[at]
 		}
 	}
@@ -180,7 +183,8 @@ func (d *Dict) add(e entry) {
 	if len(d.entries) == cap(d.entries) {
 		d.rebuild()
 	}
-	if d.entries = append(d.entries, e); d.table != nil {
+	d.entries = append(d.entries, e)
+	if d.table != nil {
 		d.enter(len(d.entries) - 1)
 	}
 }
@@ -204,13 +208,13 @@ func (d *Dict) removeAt(at int) {
 // rebuild closes the gaps, and makes room for as many entries again.
 func (d *Dict) rebuild() {
 	kept := slices.DeleteFunc(d.entries, func(e entry) bool { return isUnbound(e.key.ref) })
-	room := newDict(max(2*len(kept), mostScannedEntries/2))
+	room := newDict(max(2*len(kept), maxScannedEntries/2))
 	d.entries, d.table, d.deleted = room.entries, room.table, 0
 	d.entries = append(d.entries, kept...)
 	for at := 0; d.table != nil && at < len(kept); at++ {
 		d.enter(at)
 	}
-	if len(kept) <= mostScannedEntries { // they may lie in the dict's own allocation, and would keep their values alive
+	if len(kept) <= maxScannedEntries { // they may lie in the dict's own allocation, and would keep their values alive
 		clear(kept)
 	}
 }
@@ -218,13 +222,13 @@ func (d *Dict) rebuild() {
 // newDict has room for so many entries, which fill at most half of its table.
 func newDict(room int) Dict {
 	d := Dict{entries: make([]entry, 0, room)}
-	if room > mostScannedEntries {
+	if room > maxScannedEntries {
 		d.table = make([]int32, 2<<bits.Len(uint(room-1)))
 	}
 	return d
 }
 
-const mostKeyItems = 10_000
+const maxKeyItems = 10_000
 
 var keySeed = maphash.MakeSeed()
 
@@ -238,8 +242,9 @@ func hashOf(key Value, items *int) (hash uint64, err error) {
 	case int:
 		return uint64(k), nil
 	case Tuple:
-		if *items += len(k); *items > mostKeyItems {
-			return 0, Errorf("a tuple of more than %d items cannot be a dict key", mostKeyItems)
+		*items += len(k)
+		if *items > maxKeyItems {
+			return 0, Errorf("a tuple of more than %d items cannot be a dict key", maxKeyItems)
 		}
 		const goldenRatio = 0x9e3779b97f4a7c15
 		for _, item := range k {
@@ -290,16 +295,13 @@ func identityOf(key Value) (any, error) {
 	case float64:
 		if whole, ok := exactInt(k); ok {
 			return whole, nil
-		} else if math.IsNaN(k) {
+		}
+		if math.IsNaN(k) {
 			return nanIdentity{}, nil
 		}
 	case *List, *Dict, Slice:
-		return nil, Errorf(
-			"a %s cannot be a dict key",
-			TypeName(key),
-		).Hint(
-			"keys are numbers, strings, nodes and tuples of them",
-		)
+		return nil, Errorf("a %s cannot be a dict key", TypeName(key)).
+			Hint("keys are numbers, strings, nodes and tuples of them")
 	}
 	if byValue, ok := As[interface {
 		Equaler

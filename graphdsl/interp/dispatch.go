@@ -23,7 +23,8 @@ func (t *Thread) recycleInvocation(in *invocation) {
 	}
 	in.args.empty()
 	in.rest.empty()
-	if in.lent.receiver = nil; in.lent.Args != nil {
+	in.lent.receiver = nil
+	if in.lent.Args != nil {
 		in.lent = Call{}
 	}
 	t.spareInvocations.put(in)
@@ -43,7 +44,9 @@ func (t *Thread) dispatch(at, calleeAt *site, function Value, in *invocation, ke
 	if !ok {
 		if fn, ok := function.(*Function); ok {
 			return fn.call(t, at, in, keywords)
-		} else if b = builtinOf(function); b == nil {
+		}
+		b = builtinOf(function)
+		if b == nil {
 			return val{}, t.call(calleeAt, function).notCallable()
 		}
 	}
@@ -64,10 +67,13 @@ func (t *Thread) dispatch(at, calleeAt *site, function Value, in *invocation, ke
 	}
 	if b.Fn != nil {
 		v, err = valOr(b.Fn(c.box(in.args.items)))
-	} else if v, err = b.unboxed(c, in.args.items); err != nil {
-		c.box(in.args.items) // for the host to explain
+	} else {
+		v, err = b.unboxed(c, in.args.items)
 	}
 	if err != nil {
+		if b.Fn == nil {
+			c.box(in.args.items) // for the host to explain
+		}
 		return val{}, c.fail(err)
 	}
 	t.recycleInvocation(in)
@@ -76,7 +82,8 @@ func (t *Thread) dispatch(at, calleeAt *site, function Value, in *invocation, ke
 
 // box fills Args.
 func (c *Call) box(args []val) *Call {
-	if c.Args = c.inline[:0]; len(args) > len(c.inline) {
+	c.Args = c.inline[:0]
+	if len(args) > len(c.inline) {
 		c.Args = make([]Value, 0, len(args))
 	}
 	for _, arg := range args {

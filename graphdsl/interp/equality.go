@@ -35,7 +35,8 @@ func (t *Thread) equal(first, second val, depth int) (bool, error) {
 	x, y := first.value(), second.value()
 	if isPlain(x) && isPlain(y) || Same(x, y) {
 		return Same(x, y), nil
-	} else if depth > MaxValueDepth {
+	}
+	if depth > MaxValueDepth {
 		return false, TooDeep()
 	}
 	if equaler, ok := As[Equaler](x); ok {
@@ -68,7 +69,8 @@ func (t *Thread) commonPrefix(left, right []Value, depth int) (int, error) {
 	shortest := min(len(left), len(right))
 	for i := range shortest {
 		equal, err := t.equal(valOf(left[i]), valOf(right[i]), depth+1)
-		if err = cmp.Or(err, t.Tick()); !equal || err != nil {
+		err = cmp.Or(err, t.Tick())
+		if !equal || err != nil {
 			return i, err
 		}
 	}
@@ -85,7 +87,8 @@ func (t *Thread) equalDicts(a, b *Dict, depth int) (bool, error) {
 			return false, nil
 		}
 		equal, err := t.equal(valOf(left), valOf(right), depth+1)
-		if err = cmp.Or(err, t.Tick()); !equal || err != nil {
+		err = cmp.Or(err, t.Tick())
+		if !equal || err != nil {
 			return false, err
 		}
 	}
@@ -102,9 +105,11 @@ func (t *Thread) order(first, second val, depth int) (int, error) {
 	}
 	x, xErr := HostValue(first.value())
 	y, yErr := HostValue(second.value())
-	if err := cmp.Or(xErr, yErr); err != nil {
+	err := cmp.Or(xErr, yErr)
+	if err != nil {
 		return 0, err
-	} else if order, ok := orderPlain(valOf(x), valOf(y)); ok {
+	}
+	if order, ok := orderPlain(valOf(x), valOf(y)); ok {
 		return order, nil
 	} else if TypeName(x) == TypeName(y) {
 		if a, ok := textOf(x); ok {
@@ -129,7 +134,8 @@ func orderPlain(x, y val) (order int, ok bool) {
 	b, bIsInt := y.int()
 	if aIsInt && bIsInt {
 		return cmp.Compare(a, b), true
-	} else if left, ok := x.ref.(string); ok {
+	}
+	if left, ok := x.ref.(string); ok {
 		right, ok := y.ref.(string)
 		return strings.Compare(left, right), ok
 	}
@@ -152,7 +158,8 @@ func orderPlain(x, y val) (order int, ok bool) {
 func orderIntFloat(n int, f float64) int {
 	if whole, ok := exactInt(f); ok {
 		return cmp.Compare(n, whole)
-	} else if f >= math.MaxInt64 {
+	}
+	if f >= math.MaxInt64 {
 		return -1
 	}
 	return cmp.Compare(float64(n), f)

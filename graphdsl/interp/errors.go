@@ -83,10 +83,8 @@ func (e *Error) Hint(format string, args ...any) *Error {
 func (e *Error) Suggest(name string, candidates ...[]string) *Error {
 	var near []string
 	for _, list := range candidates {
-		if found := Nearest(
-			name,
-			list,
-		); len(found) > 0 &&
+		found := Nearest(name, list)
+		if len(found) > 0 &&
 			(near == nil || slipDistance(name, found[0]) < slipDistance(name, near[0])) {
 			near = found
 		}
@@ -108,15 +106,14 @@ func (e *Error) Report() *cell.Error {
 
 // Nearest gives up to three candidates that name could be a slip for.
 func Nearest(name string, candidates []string) []string {
-	const longestName, mostSuggestions = 200, 3
+	const longestName, maxSuggestions = 200, 3
 	if len(name) > longestName {
 		return nil
 	}
 	// A name that stands for several things, such as a layer that is called twice, is numbered: tower#1, tower#2.
-	numbered := slices.DeleteFunc(
-		slices.Clone(candidates),
-		func(c string) bool { return !strings.HasPrefix(c, name+"#") },
-	)
+	numbered := slices.DeleteFunc(slices.Clone(candidates), func(c string) bool {
+		return !strings.HasPrefix(c, name+"#")
+	})
 	if len(numbered) > 0 {
 		return numbered
 	}
@@ -135,14 +132,13 @@ func Nearest(name string, candidates []string) []string {
 		}
 	}
 	if near == nil && len(name) > 3 { // perhaps it is the start of a longer name
-		near = slices.DeleteFunc(
-			slices.Clone(candidates),
-			func(candidate string) bool { return !strings.HasPrefix(candidate, name+"_") },
-		)
+		near = slices.DeleteFunc(slices.Clone(candidates), func(candidate string) bool {
+			return !strings.HasPrefix(candidate, name+"_")
+		})
 	}
 	slices.Sort(near)
 	near = slices.Compact(near)
-	return near[:min(len(near), mostSuggestions)]
+	return near[:min(len(near), maxSuggestions)]
 }
 
 // slipDistance is the edit distance, in any case, with two swapped neighbours as one slip.

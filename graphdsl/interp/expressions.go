@@ -106,7 +106,8 @@ func (c *compiler) comparisonHolds(e *syntax.Comparison, whole *site) condition 
 	return func(f *frame) (_ bool, err error) {
 		x, y := sides.left.peek(f), sides.right.peek(f)
 		if isUnbound(x.ref) || isUnbound(y.ref) {
-			if x, y, err = sides.eval(f); err != nil {
+			x, y, err = sides.eval(f)
+			if err != nil {
 				return false, err
 			}
 		}
@@ -125,9 +126,11 @@ func (c *compiler) comparisonHolds(e *syntax.Comparison, whole *site) condition 
 func (c *compiler) conditional(e *syntax.Conditional) expr {
 	test, then, otherwise := c.condition(e.Test), c.expr(e.Then), c.expr(e.Else)
 	return func(f *frame) (val, error) {
-		if holds, err := test(f); err != nil {
+		holds, err := test(f)
+		if err != nil {
 			return val{}, err
-		} else if holds {
+		}
+		if holds {
 			return then(f)
 		}
 		return otherwise(f)
@@ -187,13 +190,15 @@ func (o *operation) expr() expr {
 	return func(f *frame) (_ val, err error) {
 		x := o.left.peek(f)
 		if isUnbound(x.ref) {
-			if x, err = o.left.eval(f); err != nil {
+			x, err = o.left.eval(f)
+			if err != nil {
 				return val{}, err
 			}
 		}
 		y := o.right.peek(f)
 		if isUnbound(y.ref) {
-			if y, err = o.right.eval(f); err != nil {
+			y, err = o.right.eval(f)
+			if err != nil {
 				return val{}, err
 			}
 		}
@@ -264,7 +269,8 @@ func (c *compiler) index(e *syntax.IndexExpr) expr {
 	return func(f *frame) (_ val, err error) {
 		x, key := item.left.peek(f), item.right.peek(f)
 		if isUnbound(x.ref) || isUnbound(key.ref) {
-			if x, key, err = item.eval(f); err != nil {
+			x, key, err = item.eval(f)
+			if err != nil {
 				return val{}, err
 			}
 		}

@@ -19,8 +19,8 @@ type spec struct {
 	grouping, verb   byte
 }
 
-// mostDigits bounds a width or precision.
-const mostDigits = 1_000_000
+// maxDigits bounds a width or precision.
+const maxDigits = 1_000_000
 
 // cursor reads a spec from left to right.
 type cursor string
@@ -38,7 +38,7 @@ func (c *cursor) take(choices string) byte {
 // number reads digits, of which there may be none.
 func (c *cursor) number() (n int) {
 	for ; *c != "" && (*c)[0]-'0' <= 9; *c = (*c)[1:] {
-		n = min(n*10+int((*c)[0]-'0'), mostDigits+1)
+		n = min(n*10+int((*c)[0]-'0'), maxDigits+1)
 	}
 	return n
 }
@@ -79,7 +79,8 @@ func (t *Thread) formatField(v Value, conversion byte, specText string) (string,
 
 func (t *Thread) appendField(out []byte, v val, conversion byte, s *spec) (_ []byte, err error) {
 	var text string
-	switch n, isInt := v.int(); {
+	n, isInt := v.int()
+	switch {
 	case s != nil && conversion == 0:
 		return t.format(out, v, s)
 	case s == nil && isInt:
@@ -91,7 +92,8 @@ func (t *Thread) appendField(out []byte, v val, conversion byte, s *spec) (_ []b
 	}
 	if err != nil {
 		return nil, err
-	} else if s == nil || s.verb == 's' && s.width == 0 && s.precision < 0 {
+	}
+	if s == nil || s.verb == 's' && s.width == 0 && s.precision < 0 {
 		return appendText(out, text)
 	}
 	return t.format(out, valOf(text), s)
@@ -99,13 +101,14 @@ func (t *Thread) appendField(out []byte, v val, conversion byte, s *spec) (_ []b
 
 // format appends v to out, as do the methods of spec.
 func (t *Thread) format(out []byte, v val, s *spec) ([]byte, error) {
-	if max(s.width, s.precision) > mostDigits {
-		return nil, Errorf("a width or precision is at most %d", mostDigits)
+	if max(s.width, s.precision) > maxDigits {
+		return nil, Errorf("a width or precision is at most %d", maxDigits)
 	}
 	host, err := v.host()
 	if err != nil && (s.verb != 0 || s.precision >= 0) {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		host = v
 	}
 	n, isInt := boolAsInt(host).int()
@@ -149,13 +152,16 @@ func (s *spec) integer(out []byte, n int) []byte {
 	case 'x', 'X':
 		base = 16
 	}
-	if out = s.appendSign(out, n < 0); base != 10 {
-		if group = 4; s.alternate {
+	out = s.appendSign(out, n < 0)
+	if base != 10 {
+		group = 4
+		if s.alternate {
 			out = append(out, '0', s.verb)
 		}
 	}
 	body := len(out)
-	if out = strconv.AppendUint(out, uint64(max(n, -n)), base); s.verb == 'X' {
+	out = strconv.AppendUint(out, uint64(max(n, -n)), base)
+	if s.verb == 'X' {
 		copy(out[body:], bytes.ToUpper(out[body:]))
 	}
 	return s.number(insertRepeated(out, body, "0", s.precision-len(out[body:])), start, body, group)
@@ -187,7 +193,8 @@ func (s *spec) digits(out []byte, f float64) []byte {
 	precision := s.precision
 	if precision < 0 && s.verb == 0 {
 		return append(out, formatFloat(f)...)
-	} else if precision < 0 {
+	}
+	if precision < 0 {
 		precision = 6
 	}
 	form, general := byte('f'), false
@@ -216,7 +223,8 @@ func (s *spec) digits(out []byte, f float64) []byte {
 	if fraction == "" && s.verb == 0 && !scientific {
 		fraction = "0"
 	}
-	if out = append(out, whole...); fraction != "" || s.alternate {
+	out = append(out, whole...)
+	if fraction != "" || s.alternate {
 		out = append(append(out, '.'), fraction...)
 	}
 	if scientific {
@@ -254,7 +262,8 @@ func (s spec) number(out []byte, start, body, group int) []byte {
 func (s *spec) appendSign(out []byte, negative bool) []byte {
 	if negative {
 		return append(out, '-')
-	} else if s.sign == '+' || s.sign == ' ' {
+	}
+	if s.sign == '+' || s.sign == ' ' {
 		return append(out, s.sign)
 	}
 	return out

@@ -20,7 +20,8 @@ func (c *compiler) joined(parts []syntax.Expr) func(*frame) (string, error) {
 	return func(f *frame) (_ string, err error) {
 		out := f.thread.text.buffer()
 		for i := 0; i < len(pieces) && err == nil; i++ {
-			if out, err = pieces[i](f, out); err == nil {
+			out, err = pieces[i](f, out)
+			if err == nil {
 				err = checkText(len(out))
 			}
 		}

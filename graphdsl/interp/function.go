@@ -93,9 +93,11 @@ func (c *compiler) body(statements []syntax.Stmt) expr {
 	}
 	block := c.block(statements)
 	return func(f *frame) (val, error) {
-		if err := block(f); is(err, errReturn) {
+		err := block(f)
+		if is(err, errReturn) {
 			return f.result, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return val{}, err
 		}
 		return result(f)
@@ -129,7 +131,8 @@ func (fn *Function) run(f *frame, at *site) (val, error) {
 	t := f.thread
 	if t.depth+fn.stackCost > MaxCallDepth {
 		return val{}, at.place(Errorf("recursion is too deep: more than %d calls within calls", MaxCallDepth))
-	} else if err := t.Tick(); err != nil {
+	}
+	if err := t.Tick(); err != nil {
 		return val{}, at.place(err)
 	}
 	t.depth += fn.stackCost
@@ -140,7 +143,8 @@ func (fn *Function) run(f *frame, at *site) (val, error) {
 	t.depth -= fn.stackCost
 	if err != nil {
 		return val{}, at.trace(fn.Name, err)
-	} else if !fn.captured {
+	}
+	if !fn.captured {
 		f.recycle()
 	}
 	if r, ok := result.ref.(*row); ok && at.result != resultUnpacked {

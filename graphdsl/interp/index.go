@@ -159,7 +159,8 @@ func (s Slice) over(length int) (Range, error) {
 			continue
 		}
 		var ok bool
-		if parts[i], ok = AsInt(part); !ok {
+		parts[i], ok = AsInt(part)
+		if !ok {
 			return Range{}, Errorf("the bounds of a slice must be ints, not %s", Describe(part))
 		}
 	}
@@ -175,7 +176,8 @@ func (s Slice) over(length int) (Range, error) {
 	bound := func(part Value, given, omitted int) int {
 		if part == nil {
 			return omitted
-		} else if given < 0 {
+		}
+		if given < 0 {
 			given += length
 		}
 		return min(max(given, low), high)
@@ -187,15 +189,15 @@ func (c *Call) missingKey(d *Dict, key Value) error {
 	if _, _, err := d.locate(valOf(key)); err != nil {
 		return err
 	}
-	const mostListed = 12
+	const maxListed = 12
 	var names, listed []string
 	for other := range d.All() {
 		if name, ok := other.(string); ok {
 			names = append(names, name)
 		}
-		if len(listed) < mostListed {
+		if len(listed) < maxListed {
 			listed = append(listed, Brief(other))
-		} else if len(listed) == mostListed {
+		} else if len(listed) == maxListed {
 			listed = append(listed, "...")
 		}
 	}
@@ -263,11 +265,8 @@ func (c *Call) setItem(x, key, v Value) error {
 		}
 		list.Items = slices.Replace(list.Items, positions.Start, positions.Start+positions.Count, items...)
 	case positions.Count != len(items):
-		return Errorf(
-			"cannot assign %s to a slice of %d with a step",
-			words.Count(len(items), "value"),
-			positions.Count,
-		)
+		return Errorf("cannot assign %s to a slice of %d with a step",
+			words.Count(len(items), "value"), positions.Count)
 	default:
 		for i, item := range items {
 			list.Items[positions.at(i)] = item

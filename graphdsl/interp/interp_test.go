@@ -41,10 +41,9 @@ func TestMistakes(t *testing.T) {
 			line := failure.Place.Line
 			failure.Place = cell.Place{} // so that the source line cannot supply a text
 			report := failure.Render(false)
-			missing := slices.ContainsFunc(
-				strings.Split(texts, " | "),
-				func(text string) bool { return !strings.Contains(report, text) },
-			)
+			missing := slices.ContainsFunc(strings.Split(texts, " | "), func(text string) bool {
+				return !strings.Contains(report, text)
+			})
 			if missing || line != strings.Count(before, "\n")+1 {
 				t.Errorf("%s\nfailed on line %d with:\n%s", chunk, line, report)
 			}
@@ -134,10 +133,8 @@ func TestAPanicInABuiltinIsAnError(t *testing.T) {
 		&interp.Builtin{Name: "faulty", Fn: func(c *interp.Call) (interp.Value, error) { return c.Args[3], nil }},
 	)
 	_, err := h.run(t.Context(), "def f(n):\n    return f(n - 1) if n else faulty()\nf(9000)")
-	if failure := failureOf(
-		t,
-		err,
-	); !strings.Contains(failure.Message, "internal error") ||
+	failure := failureOf(t, err)
+	if !strings.Contains(failure.Message, "internal error") ||
 		failure.Place.String() != "test:2:31" {
 		t.Errorf("got %s", failure.Render(false))
 	}
@@ -183,10 +180,8 @@ func FuzzRun(f *testing.F) {
 	f.Fuzz(func(t *testing.T, code string) {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 		defer cancel()
-		if _, err := newBareHost().run(
-			ctx,
-			code,
-		); err != nil &&
+		_, err := newBareHost().run(ctx, code)
+		if err != nil &&
 			strings.HasPrefix(failureOf(t, err).Message, "internal error") {
 			t.Fatal(failureOf(t, err).Render(false))
 		}

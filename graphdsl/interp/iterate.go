@@ -95,7 +95,8 @@ func (d *Dict) each(yield func(entry) error) error {
 	for e := range d.live() {
 		if err := yield(e); err != nil {
 			return err
-		} else if d.Len() != size {
+		}
+		if d.Len() != size {
 			return Errorf("the dict changed size during the loop over it").Hint("loop over list(d) to change d")
 		}
 	}
@@ -197,7 +198,8 @@ func (l *lazy) each(c *Call, f *frame, turn binder) error {
 	return l.fill(c, r.items, func() error {
 		if err := c.Tick(); err != nil {
 			return err
-		} else if l.givesRows {
+		}
+		if l.givesRows {
 			return turn(f, valOf(r))
 		}
 		return turn(f, valOf(r.tuple()))

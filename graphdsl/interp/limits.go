@@ -23,12 +23,8 @@ const smallBytes = 1 << 24
 
 func checkItems(count int) error {
 	if count > MaxItems {
-		return Errorf(
-			"too large: a list holds at most %d items",
-			MaxItems,
-		).Hint(
-			"a tensor, such as zeros([n]), holds more",
-		)
+		return Errorf("too large: a list holds at most %d items", MaxItems).
+			Hint("a tensor, such as zeros([n]), holds more")
 	}
 	return checkBytes(count * itemBytes)
 }

@@ -23,12 +23,9 @@ func addMethod[T Mutable](m *methods, name, params, doc string, fn func(*Call, T
 
 func defineCollectionMethods() {
 	for _, m := range []*methods{&listMethods, &tupleMethods} {
-		m.add(
-			"index",
-			"value",
-			"The position of the first item equal to value.",
-			func(c *Call) (Value, error) { return c.findInReceiver() },
-		)
+		m.add("index", "value", "The position of the first item equal to value.", func(c *Call) (Value, error) {
+			return c.findInReceiver()
+		})
 		m.add("count", "value", "How many items equal value.", countItems)
 	}
 	list := func(name, params, doc string, fn func(*Call, *List) (Value, error)) {
@@ -72,12 +69,9 @@ func defineCollectionMethods() {
 	dictMethods.define(&Builtin{Name: "setdefault", Params: "key, default=None", unboxed: setDefault,
 		Doc: "The value for a key, which is first set to default if it is missing."})
 	dict("pop", "key, default=...", "Removes a key and gives its value, or default.", popEntry)
-	dict(
-		"update",
-		"entries=(), **named",
-		"Adds or replaces entries.",
-		func(c *Call, d *Dict) (Value, error) { return nil, c.updateDict(d) },
-	)
+	dict("update", "entries=(), **named", "Adds or replaces entries.", func(c *Call, d *Dict) (Value, error) {
+		return nil, c.updateDict(d)
+	})
 	dict("clear", "", "Removes every entry.", func(_ *Call, d *Dict) (Value, error) {
 		clear(d.entries)
 		*d = Dict{stamp: d.stamp}
@@ -134,7 +128,8 @@ func popItem(c *Call, l *List) (Value, error) {
 	}
 	indexing := c.call(c.site.withoutText(), l)
 	i, err := indexing.position(c.Args[0], len(l.Items))
-	if indexing.recycle(); err != nil {
+	indexing.recycle()
+	if err != nil {
 		return nil, err
 	}
 	item := l.Items[i]
@@ -170,7 +165,8 @@ func listPairs(c *Call, d *Dict) (Value, error) {
 	entries := slices.Clone(d.entries)
 	pairs := newLazy("list", []Value{d}, 2, func(_ *Call, row []val, yield func() error) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
-			if row[0], row[1] = entries[i].key, entries[i].value; !isUnbound(row[0].ref) {
+			row[0], row[1] = entries[i].key, entries[i].value
+			if !isUnbound(row[0].ref) {
 				err = yield()
 			}
 		}
@@ -209,7 +205,8 @@ func popEntry(c *Call, d *Dict) (Value, error) {
 		v := d.entries[at].value.value()
 		d.removeAt(at)
 		return v, nil
-	} else if _, noDefault := c.Args[1].(Ellipsis); noDefault {
+	}
+	if _, noDefault := c.Args[1].(Ellipsis); noDefault {
 		return nil, c.missingKey(d, c.Args[0])
 	}
 	return c.Args[1], err

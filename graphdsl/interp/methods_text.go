@@ -25,12 +25,8 @@ func defineTextMethods() {
 	}
 	both, str, bytes := define(&strMethods, &bytesMethods), define(&strMethods), define(&bytesMethods)
 
-	both(
-		"split",
-		"sep=None, maxsplit=-1",
-		"The parts between separators, by default runs of white space.",
-		split(false),
-	)
+	both("split",
+		"sep=None, maxsplit=-1", "The parts between separators, by default runs of white space.", split(false))
 	both("rsplit", "sep=None, maxsplit=-1", "Like split, counting from the end.", split(true))
 	both("splitlines", "", "The lines, without their ends.", splitLines)
 	both("partition", "sep", "What comes before the first separator, the separator, and the rest.", partition(false))
@@ -60,21 +56,14 @@ func defineTextMethods() {
 	str("zfill", "width", "Padded with zeros after any sign.", justify('='))
 	str("isdigit", "", "Whether it is all digits.", consistsOf(unicode.IsDigit))
 	str("isalpha", "", "Whether it is all letters.", consistsOf(unicode.IsLetter))
-	str(
-		"isalnum",
-		"",
-		"Whether it is all letters and digits.",
-		consistsOf(func(r rune) bool { return unicode.In(r, unicode.L, unicode.N) }),
-	)
+	str("isalnum", "", "Whether it is all letters and digits.",
+		consistsOf(func(r rune) bool { return unicode.In(r, unicode.L, unicode.N) }))
 	str("isspace", "", "Whether it is all white space.", consistsOf(unicode.IsSpace))
 	str("isupper", "", "Whether it has letters, all in upper case.", hasCase(unicode.IsUpper, unicode.IsLower))
 	str("islower", "", "Whether it has letters, all in lower case.", hasCase(unicode.IsLower, unicode.IsUpper))
-	str(
-		"encode",
-		`encoding="utf-8"`,
-		"As UTF-8 bytes.",
-		func(c *Call, text string) (Value, error) { return Bytes(text), checkEncoding(c) },
-	)
+	str("encode", `encoding="utf-8"`, "As UTF-8 bytes.", func(c *Call, text string) (Value, error) {
+		return Bytes(text), checkEncoding(c)
+	})
 
 	bytes("decode", `encoding="utf-8"`, "As a str, read as UTF-8.", decode)
 	bytes("hex", "", "As two hex digits a byte.", func(_ *Call, text string) (Value, error) {
@@ -96,25 +85,28 @@ func split(fromEnd bool) textMethod {
 		var most int
 		if err := c.unpackHost(&separator, &most); err != nil {
 			return nil, err
-		} else if separator == "" && !c.Omitted(0) {
+		}
+		if separator == "" && !c.Omitted(0) {
 			return nil, Errorf("%s: the separator is empty", c.Name).Hint("list(text) gives the characters")
 		}
 		trim := strings.TrimLeftFunc
 		if fromEnd {
 			trim = strings.TrimRightFunc
 		}
-		const mostForeseen = 256
+		const maxForeseen = 256
 		parts := &List{
-			Items: make([]Value, 0, 1+strings.Count(text[:min(len(text), mostForeseen)], cmp.Or(separator, " "))),
+			Items: make([]Value, 0, 1+strings.Count(text[:min(len(text), maxForeseen)], cmp.Or(separator, " "))),
 		}
 		for found := true; found; most-- {
 			if separator == "" {
-				if text = trim(text, unicode.IsSpace); text == "" {
+				text = trim(text, unicode.IsSpace)
+				if text == "" {
 					break
 				}
 			}
 			part := text
-			if found = most != 0; found {
+			found = most != 0
+			if found {
 				part, text, found = cut(text, separator, fromEnd)
 			}
 			if err := parts.append(sameText(c.receiver, part)); err != nil {
@@ -203,19 +195,17 @@ func join(c *Call, separator string) (_ Value, err error) {
 	for i := 0; i < len(items) && err == nil; i++ {
 		text, ok := AsString(items[i])
 		if !ok {
-			return nil, Errorf(
-				"join takes strings, but item %d is %s",
-				i,
-				Describe(items[i]),
-			).Hint(
-				"join(str(x) for x in ...) takes anything",
-			)
-		} else if i > 0 {
-			if joined, err = appendText(joined, separator); err != nil {
+			return nil, Errorf("join takes strings, but item %d is %s", i, Describe(items[i])).
+				Hint("join(str(x) for x in ...) takes anything")
+		}
+		if i > 0 {
+			joined, err = appendText(joined, separator)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if joined, err = appendText(joined, text); err == nil {
+		joined, err = appendText(joined, text)
+		if err == nil {
 			err = c.Tick()
 		}
 	}
@@ -271,14 +261,16 @@ func search(index func(text, part string) int, required bool) textMethod {
 		var part string
 		length, _ := c.length(c.receiver)
 		window, err := Slice{c.Args[1], c.Args[2], nil}.over(length)
-		if err = cmp.Or(c.unpackHost(&part), err); err != nil {
+		err = cmp.Or(c.unpackHost(&part), err)
+		if err != nil {
 			return nil, err
 		}
 		text, _ := textOf(c.pick(c.receiver, window))
 		at := index(text, part)
 		if at < 0 && required {
 			return nil, Errorf("%s is not in the %s", Brief(c.Args[0]), TypeName(c.receiver))
-		} else if at < 0 {
+		}
+		if at < 0 {
 			return -1, nil
 		}
 		before, _ := Len(sameText(c.receiver, text[:at]))
@@ -321,11 +313,14 @@ func capitalize(text string) string {
 func justify(align byte) textMethod {
 	return func(c *Call, text string) (Value, error) {
 		s, sign := spec{align: align, fill: "0"}, ""
-		if err := c.unpackHost([]any{&s.width, &s.fill}[:len(c.Args)]...); err != nil {
+		err := c.unpackHost([]any{&s.width, &s.fill}[:len(c.Args)]...)
+		if err != nil {
 			return nil, err
-		} else if utf8.RuneCountInString(s.fill) != 1 {
+		}
+		if utf8.RuneCountInString(s.fill) != 1 {
 			return nil, c.ArgError(1, "one character")
-		} else if err := checkText(saturatingProduct(max(s.width, 0), len(s.fill))); err != nil {
+		}
+		if err := checkText(saturatingProduct(max(s.width, 0), len(s.fill))); err != nil {
 			return nil, err
 		}
 		s.width = max(s.width, 0)

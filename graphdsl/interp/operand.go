@@ -51,12 +51,15 @@ func (c *compiler) pair(left, right syntax.Expr) pair {
 }
 
 func (p *pair) eval(f *frame) (x, y val, err error) {
-	if x = p.left.peek(f); isUnbound(x.ref) {
-		if x, err = p.left.eval(f); err != nil {
+	x = p.left.peek(f)
+	if isUnbound(x.ref) {
+		x, err = p.left.eval(f)
+		if err != nil {
 			return x, y, err
 		}
 	}
-	if y = p.right.peek(f); isUnbound(y.ref) {
+	y = p.right.peek(f)
+	if isUnbound(y.ref) {
 		y, err = p.right.eval(f)
 	}
 	return x, y, err
@@ -77,7 +80,8 @@ func (list operands) appendTo(values []val, f *frame) (_ []val, err error) {
 	for i := range list {
 		v := list[i].peek(f)
 		if isUnbound(v.ref) {
-			if v, err = list[i].eval(f); err != nil {
+			v, err = list[i].eval(f)
+			if err != nil {
 				return values, err
 			}
 		}

@@ -37,7 +37,8 @@ func (t *Thread) binary(at *site, op syntax.Kind, x, y val) (v val, err error) {
 func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error) {
 	if format, ok := x.(string); ok && op == syntax.Percent {
 		return t.interpolate(format, y)
-	} else if at.inPlace {
+	}
+	if at.inPlace {
 		if done, err := t.changeInPlace(at, op, x, y); done {
 			return x, err
 		}
@@ -91,9 +92,11 @@ func (t *Thread) sequenceArithmetic(op syntax.Kind, x, y Value) (Value, error) {
 	case syntax.Plus:
 		return t.concatenate(x, y)
 	case syntax.Star:
-		if count, ok := y.(int); ok {
+		count, ok := y.(int)
+		if ok {
 			return t.repeat(x, max(count, 0))
-		} else if count, ok := x.(int); ok {
+		}
+		if count, ok := x.(int); ok {
 			return t.repeat(y, max(count, 0))
 		}
 	case syntax.Pipe:
@@ -181,7 +184,8 @@ func (t *Thread) changeInPlace(at *site, op syntax.Kind, x, y Value) (done bool,
 				target.Items = items
 			}
 			return true, err
-		} else if count, ok := y.(int); ok && op == syntax.Star {
+		}
+		if count, ok := y.(int); ok && op == syntax.Star {
 			if err := t.willChange(target, target.stamp); err != nil {
 				return true, err
 			}
@@ -204,13 +208,18 @@ func (t *Thread) changeInPlace(at *site, op syntax.Kind, x, y Value) (done bool,
 }
 
 func (t *Thread) unary(at *site, op syntax.Kind, x val) (val, error) {
-	if n, isInt := boolAsInt(x).int(); isInt && op == syntax.Tilde {
+	n, isInt := boolAsInt(x).int()
+	if isInt && op == syntax.Tilde {
 		return intVal(^n), nil
-	} else if isInt {
+	}
+	if isInt {
 		return t.binary(at, op, intVal(0), intVal(n))
-	} else if f, isFloat := x.float(); isFloat && op == syntax.Minus {
+	}
+	f, isFloat := x.float()
+	if isFloat && op == syntax.Minus {
 		return floatVal(-f), nil
-	} else if isFloat && op == syntax.Plus {
+	}
+	if isFloat && op == syntax.Plus {
 		return x, nil
 	}
 	c := t.operator(at, op, x.value())
@@ -298,7 +307,8 @@ func (t *Thread) contains(at *site, container Value, wanted val) (bool, error) {
 	if object, ok := As[Container](container); ok {
 		found, err := object.Contains(c, item)
 		return found, c.fail(err)
-	} else if !isIterable(container) {
+	}
+	if !isIterable(container) {
 		return false, Errorf("cannot look inside %s", c.Label(1))
 	}
 	err := c.each(container, nil, func(_ *frame, other val) error {
@@ -318,9 +328,11 @@ func (t *Thread) contains(at *site, container Value, wanted val) (bool, error) {
 func (t *Thread) find(sequence Value, want val) (int, error) {
 	items, _ := Items(sequence)
 	for i, item := range items {
-		if equal, err := t.equal(valOf(item), want, 0); equal || err != nil {
+		equal, err := t.equal(valOf(item), want, 0)
+		if equal || err != nil {
 			return i, err
-		} else if err := t.Tick(); err != nil {
+		}
+		if err := t.Tick(); err != nil {
 			return -1, err
 		}
 	}

@@ -49,7 +49,8 @@ func agreeWithPython(t *testing.T, programs []string) {
 		}
 		if got != want[i] {
 			t.Errorf("%s\n  here: %q (%v)\nPython: %q", program, got, err, want[i])
-			if failures++; failures == 30 {
+			failures++
+			if failures == 30 {
 				t.FailNow()
 			}
 		}
@@ -89,29 +90,14 @@ func (g generator) integer() string {
 	if g.IntN(3) > 0 {
 		return strconv.Itoa(g.IntN(21) - 10)
 	}
-	return g.pick(
-		strconv.Itoa(int(g.Uint64())>>g.IntN(64)),
-		"9223372036854775807",
-		"-9223372036854775808",
-		"9007199254740993",
-	)
+	return g.pick(strconv.Itoa(int(g.Uint64())>>g.IntN(64)), "9223372036854775807", "-9223372036854775808",
+		"9007199254740993")
 }
 
 func (g generator) float() string {
 	if g.IntN(4) == 0 {
-		return g.pick(
-			"0.0",
-			"-0.0",
-			"inf",
-			"-inf",
-			"nan",
-			"0.5",
-			"2.5",
-			"1e16",
-			"9007199254740992.0",
-			"9223372036854775808.0",
-			"1e-5",
-		)
+		return g.pick("0.0",
+			"-0.0", "inf", "-inf", "nan", "0.5", "2.5", "1e16", "9007199254740992.0", "9223372036854775808.0", "1e-5")
 	}
 	return strconv.FormatFloat(g.NormFloat64()*math.Pow10(g.IntN(24)-8), 'e', g.IntN(17), 64)
 }
@@ -125,26 +111,8 @@ func (g generator) tree(depth int) string {
 	if depth == 0 {
 		return g.pick("", "", "", "-", "~", "+") + strconv.Itoa(g.IntN(5))
 	}
-	operator := g.pick(
-		"+",
-		"-",
-		"*",
-		"//",
-		"%",
-		"&",
-		"|",
-		"^",
-		">>",
-		"<",
-		"==",
-		"!=",
-		">=",
-		"and",
-		"or",
-		"and not",
-		"if 0 else",
-		"if 1 else",
-	)
+	operator := g.pick("+", "-", "*", "//", "%", "&", "|", "^", ">>", "<", "==", "!=", ">=", "and", "or", "and not",
+		"if 0 else", "if 1 else")
 	return g.tree(g.IntN(depth)) + " " + operator + " " + g.tree(g.IntN(depth))
 }
 
@@ -184,47 +152,23 @@ func (g generator) cases() []string {
 		return strconv.Quote(g.pick("", "a", " ", ",", "é") + g.pick("", "a", " ", ",b") + g.pick("", "a,", " é ", "b"))
 	}
 	return []string{
-		g.number() + g.pick(
-			"+",
-			"-",
-			"*",
-			"/",
-			"//",
-			"%",
-			"<",
-			"<=",
-			"==",
-			"!=",
-			">",
-			">=",
-			"&",
-			"|",
-			"^",
-		) + g.number(),
+		g.number() + g.pick("+",
+			"-", "*", "/", "//", "%", "<", "<=", "==", "!=", ">", ">=", "&", "|", "^") + g.number(),
 		fmt.Sprintf("(%s) %s %d", g.integer(), g.pick("**", "<<", ">>"), g.IntN(70)),
 		fmt.Sprintf("round(%s, %d)", g.float(), g.IntN(8)),
 		g.float(),
 		g.tree(4),
 		g.pick("[0, 1, 2, 3, 4]", "(0, 1, 2)", "'héllo'", "b'hello'", "''", "('é' * 100 + 'abcdef')") + slice,
 		"list(range(20, 3, -3)" + slice + ")",
-		fmt.Sprintf(
-			"format(%s, %q)",
-			g.float(),
-			strings.Replace(layout, "#", "", 1)+g.pick("", ",")+precision+g.pick("", "f", "e", "g", "G", "%"),
-		),
-		fmt.Sprintf(
-			"format(%s, %q)",
-			g.integer(),
-			layout+g.pick("", "", "_")+g.pick("", "d", "x", "X", "b", "o", ".2f"),
-		),
+		fmt.Sprintf("format(%s, %q)", g.float(),
+			strings.Replace(layout, "#", "", 1)+g.pick("", ",")+precision+g.pick("", "f", "e", "g", "G", "%")),
+		fmt.Sprintf("format(%s, %q)",
+			g.integer(), layout+g.pick("", "", "_")+g.pick("", "d", "x", "X", "b", "o", ".2f")),
 		fmt.Sprintf("%q %% (%s)", flags+g.pick("f", "e", "g", "s", "r"), g.pick(g.float(), g.integer())),
 		fmt.Sprintf("%q %% (%s)", flags+g.pick("d", "x"), g.integer()),
-		fmt.Sprintf(
-			"%s.%s(%s)",
-			text(),
+		fmt.Sprintf("%s.%s(%s)", text(),
 			g.pick("split", "rsplit", "partition", "rpartition", "strip", "rstrip", "find", "rfind", "count", "join"),
-			text(),
-		),
+			text()),
 		fmt.Sprintf("%s.%s(%s, %d)", text(), g.pick("split", "rsplit"), g.pick("None", "','", "'a'"), g.IntN(4)-1),
 		fmt.Sprintf("%s.%s(%d)", text(), g.pick("center", "ljust", "rjust", "zfill"), g.IntN(10)),
 	}

@@ -50,9 +50,11 @@ func (t *Thread) repr(v Value) (string, error) {
 }
 
 func ownText(v Value) (string, bool) {
-	if text, ok := v.(string); ok {
+	text, ok := v.(string)
+	if ok {
 		return text, true
-	} else if n, ok := v.(int); ok {
+	}
+	if n, ok := v.(int); ok {
 		return strconv.Itoa(n), true
 	} else if !isPlain(v) {
 		if stringer, ok := As[fmt.Stringer](v); ok {
@@ -153,9 +155,11 @@ func objectRepr(v Value) string {
 	case *Builtin:
 		return fmt.Sprintf("<function %s(%s)>", x.Name, x.Params)
 	}
-	if reprer, ok := As[Reprer](v); ok {
+	reprer, ok := As[Reprer](v)
+	if ok {
 		return reprer.Repr()
-	} else if text, ok := ownText(v); ok {
+	}
+	if text, ok := ownText(v); ok {
 		return text
 	}
 	return "<" + TypeName(v) + ">"
@@ -191,7 +195,8 @@ func (p *printer) container(v Value, opener, closer string, count int, item func
 	if count > 0 && slices.ContainsFunc(p.open, func(open Value) bool { return Same(open, v) }) {
 		p.add("..." + closer[len(closer)-1:])
 		return nil
-	} else if len(p.open) >= MaxValueDepth {
+	}
+	if len(p.open) >= MaxValueDepth {
 		return TooDeep()
 	}
 	p.open = append(p.open, v)
@@ -199,11 +204,14 @@ func (p *printer) container(v Value, opener, closer string, count int, item func
 		if i > 0 {
 			p.add(", ")
 		}
-		if err := item(i); err != nil {
+		err := item(i)
+		if err != nil {
 			return err
-		} else if len(p.text) > p.limit {
+		}
+		if len(p.text) > p.limit {
 			return errTooLong
-		} else if p.thread != nil {
+		}
+		if p.thread != nil {
 			if err := p.thread.Tick(); err != nil {
 				return err
 			}
@@ -229,7 +237,8 @@ func (p *printer) quote(text string, bytes bool) {
 		if raw {
 			char, size = rune(text[0]), 1
 		}
-		switch text = text[size:]; {
+		text = text[size:]
+		switch {
 		case char == quote || char == '\\':
 			p.add(`\` + string(char))
 		case char == '\n' || char == '\r' || char == '\t':
@@ -247,7 +256,8 @@ func (p *printer) quote(text string, bytes bool) {
 
 // formatFloat is Python's repr of a float.
 func formatFloat(f float64) string {
-	switch size := math.Abs(f); {
+	size := math.Abs(f)
+	switch {
 	case math.IsNaN(f):
 		return "nan"
 	case math.IsInf(f, 0):

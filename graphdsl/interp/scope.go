@@ -18,7 +18,8 @@ type frame struct {
 func newFrame(t *Thread, size int, parent *frame, code *functionCode) *frame {
 	f := t.spareFrames.take()
 	if cap(f.slots) < size || f.thread == nil {
-		if f.thread, f.slots = t, f.room[:]; size > len(f.room) {
+		f.thread, f.slots = t, f.room[:]
+		if size > len(f.room) {
 			f.slots = make([]val, size)
 		}
 		f.clear()
@@ -109,7 +110,8 @@ func (c *compiler) load(name *syntax.Ident, written, key string) expr {
 	return c.observedLoad(g, key, at, func(f *frame) (val, error) {
 		if g.Order > 0 {
 			return g.value, nil
-		} else if !isUnbound(g.predeclared) {
+		}
+		if !isUnbound(g.predeclared) {
 			return valOf(g.predeclared), nil
 		}
 		return val{}, f.thread.Undefined(at.pos, &NameError{text, written}, scope.Visible())
@@ -129,10 +131,8 @@ func (t *Thread) Undefined(at syntax.Pos, cause *NameError, others []string) *Er
 func (t *Thread) unboundLocal(at *site, name string) error {
 	err := Errorf("%s is used before it has a value", name)
 	if t.Lookup(name) != nil {
-		err.Hint(
-			"assigning to %[1]s makes it local to the function; for the top-level one, write global %[1]s first",
-			name,
-		)
+		err.Hint("assigning to %[1]s makes it local to the function; for the top-level one, write global %[1]s first",
+			name)
 	}
 	return at.place(err)
 }
@@ -147,7 +147,8 @@ func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 			}
 			place := &owner.slots[slot]
 			old := *place
-			if *place = v; announce && (!v.isPlain() || !old.isPlain()) {
+			*place = v
+			if announce && (!v.isPlain() || !old.isPlain()) {
 				f.thread.Host.Assigned(text, old.orNone(), v.value(), false)
 			}
 			return nil
@@ -156,7 +157,8 @@ func (c *compiler) store(name *syntax.Ident, announce bool) binder {
 	g, at := c.thread.global(text), c.pos(name.Start)
 	return func(f *frame, v val) error {
 		old := g.value
-		if f.thread.bindGlobal(g, v, at); announce && (!v.isPlain() || !old.isPlain()) {
+		f.thread.bindGlobal(g, v, at)
+		if announce && (!v.isPlain() || !old.isPlain()) {
 			f.thread.Host.Assigned(text, old.orNone(), v.value(), true)
 		}
 		return nil

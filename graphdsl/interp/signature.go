@@ -84,11 +84,12 @@ func (b *Builtin) signature(host Host) *signature {
 		}
 		blank := NewThread(host) // in which every name is a builtin
 		var err error
-		if s, err = (&compiler{thread: blank, program: &resolve.Program{File: file}}).signature(
+		s, err = (&compiler{thread: blank, program: &resolve.Program{File: file}}).signature(
 			params,
 		)(
 			&blank.top,
-		); err != nil {
+		)
+		if err != nil {
 			panic(fmt.Sprintf("a default of %s is wrong: %v", b.Name, err))
 		}
 		builtinSignatures.Store(b.Params, s)
@@ -120,12 +121,8 @@ func (s *signature) bind(function string, in *invocation, keywords []Field) *Err
 	args := in.args.items
 	given := min(len(args), s.positional)
 	if len(args) > given && s.rest < 0 {
-		return Errorf(
-			"%s takes at most %s, but got %d",
-			function,
-			words.Count(s.positional, "positional argument"),
-			len(args),
-		)
+		return Errorf("%s takes at most %s, but got %d",
+			function, words.Count(s.positional, "positional argument"), len(args))
 	}
 	for i := given; i < len(args); i++ {
 		in.rest.items, args[i].ref = append(in.rest.items, args[i]), nil
@@ -137,9 +134,11 @@ func (s *signature) bind(function string, in *invocation, keywords []Field) *Err
 		}
 		args, complete = append(args, preset), complete && !isUnbound(preset.ref)
 	}
-	if in.args.items = args; complete && len(keywords) == 0 {
+	in.args.items = args
+	if complete && len(keywords) == 0 {
 		return nil
-	} else if err := s.bindKeywords(function, args, given, keywords); err != nil {
+	}
+	if err := s.bindKeywords(function, args, given, keywords); err != nil {
 		return err
 	}
 	var missing []string
@@ -149,12 +148,8 @@ func (s *signature) bind(function string, in *invocation, keywords []Field) *Err
 		}
 	}
 	if missing != nil {
-		return Errorf(
-			"%s is missing %s: %s",
-			function,
-			words.Count(len(missing), "argument"),
-			strings.Join(missing, ", "),
-		)
+		return Errorf("%s is missing %s: %s",
+			function, words.Count(len(missing), "argument"), strings.Join(missing, ", "))
 	}
 	return nil
 }
@@ -167,7 +162,8 @@ func (s *signature) bindKeywords(function string, slots []val, given int, keywor
 	}
 	for k, keyword := range keywords {
 		var repeated bool
-		switch i := slices.Index(s.names, keyword.Name); {
+		i := slices.Index(s.names, keyword.Name)
+		switch {
 		case i >= 0 && i != s.rest && i != s.named:
 			slots[i] = valOf(keyword.Value)
 			repeated = i < given ||

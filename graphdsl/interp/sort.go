@@ -19,7 +19,8 @@ func (c *Call) sortKey(key Value, item val) (_ val, err error) {
 	if key != nil {
 		at, in := c.site.withoutText(), c.spareInvocations.take()
 		in.args.items = append(in.args.items, item)
-		if item, err = c.dispatch(at, at, key, in, nil); err != nil {
+		item, err = c.dispatch(at, at, key, in, nil)
+		if err != nil {
 			return val{}, err
 		}
 	}
@@ -47,7 +48,8 @@ func sortableBits(f float64, falling bool) uint64 {
 func leadOf(key, first val) float64 {
 	if _, inTuples := first.ref.(Tuple); inTuples {
 		items, _ := key.ref.(Tuple)
-		if key = (val{}); len(items) > 0 {
+		key = (val{})
+		if len(items) > 0 {
 			key = valOf(items[0])
 		}
 	}
@@ -61,14 +63,16 @@ func leadOf(key, first val) float64 {
 func (c *Call) sort(items []Value, key, reverse Value) error {
 	const itemsPerRank, fewestByLead = 5, 32
 	falling, err := Truth(reverse)
-	if err = cmp.Or(err, checkBytes(itemsPerRank*len(items)*itemBytes)); err != nil {
+	err = cmp.Or(err, checkBytes(itemsPerRank*len(items)*itemBytes))
+	if err != nil {
 		return err
 	}
 	unsorted, keys, ranks := slices.Clone(items), make([]val, len(items)), make([]ranked, len(items))
 	byLead := len(items) >= fewestByLead
 	for i, item := range unsorted {
 		keys[i], err = c.sortKey(key, valOf(item))
-		if err = cmp.Or(err, c.Tick()); err != nil {
+		err = cmp.Or(err, c.Tick())
+		if err != nil {
 			return err
 		}
 		lead := leadOf(keys[i], keys[0])
@@ -130,7 +134,8 @@ func (c *Call) sortRanks(ranks []ranked, keys []val, falling bool) (err error) {
 		}
 	}()
 	slices.SortFunc(ranks, func(a, b ranked) (order int) {
-		if order, err = c.order(keys[a.index], keys[b.index], 0); err == nil {
+		order, err = c.order(keys[a.index], keys[b.index], 0)
+		if err == nil {
 			err = c.Tick()
 		}
 		switch {

@@ -98,7 +98,8 @@ func (c *compiler) branch(s *syntax.BranchStmt) stmt {
 func (c *compiler) returning(s *syntax.ReturnStmt) stmt {
 	x := c.rowOrValue(s.Value)
 	return func(f *frame) (err error) {
-		if f.result, err = x(f); err != nil {
+		f.result, err = x(f)
+		if err != nil {
 			return err
 		}
 		return errReturn
@@ -113,9 +114,11 @@ func (c *compiler) branches(s *syntax.IfStmt) stmt {
 	otherwise, hasElse := c.block(s.Else), len(s.Else) > 0
 	return func(f *frame) error {
 		for i, test := range tests {
-			if holds, err := test(f); err != nil {
+			holds, err := test(f)
+			if err != nil {
 				return err
-			} else if holds {
+			}
+			if holds {
 				return bodies[i](f)
 			}
 		}
@@ -146,7 +149,8 @@ func (c *compiler) loopBody(statements []syntax.Stmt) stmt {
 func endLoop(f *frame, err error, otherwise stmt) error {
 	if err == nil {
 		return otherwise(f)
-	} else if is(err, errBreak) {
+	}
+	if is(err, errBreak) {
 		return nil
 	}
 	return err

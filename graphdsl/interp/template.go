@@ -16,7 +16,8 @@ func (t *Thread) interpolate(template string, values Value) (_ Value, err error)
 	result := t.text.buffer()
 	for {
 		literal, rest, found := strings.Cut(template, "%")
-		if result = append(result, literal...); !found {
+		result = append(result, literal...)
+		if !found {
 			break
 		}
 		c := cursor(rest)
@@ -28,7 +29,8 @@ func (t *Thread) interpolate(template string, values Value) (_ Value, err error)
 		switch {
 		case named != nil && c.take("(") != 0:
 			key, after, _ := strings.Cut(string(c), ")")
-			if v, ok = named.Get(key); !ok {
+			v, ok = named.Get(key)
+			if !ok {
 				return nil, Errorf("the dict has no key %s", Brief(key))
 			}
 			c = cursor(after)
@@ -37,9 +39,11 @@ func (t *Thread) interpolate(template string, values Value) (_ Value, err error)
 		default:
 			v, pending = pending[0], pending[1:]
 		}
-		if result, err = t.percentField(result, &c, v); err != nil {
+		result, err = t.percentField(result, &c, v)
+		if err != nil {
 			return nil, err
-		} else if err := checkText(len(result)); err != nil {
+		}
+		if err := checkText(len(result)); err != nil {
 			return nil, err
 		}
 		template = string(c)
@@ -68,17 +72,14 @@ func (t *Thread) percentField(out []byte, c *cursor, v Value) ([]byte, error) {
 	s.width, s.precision, s.verb = c.number(), c.precision(), c.take("cdeEfFgGiorsxX")
 	switch s.verb {
 	case 0:
-		return nil, Errorf(
-			"a %% in the format is not followed by a field such as d, s or .3f",
-		).Hint(
-			"write %%%% for a percent sign",
-		)
+		return nil, Errorf("a %% in the format is not followed by a field such as d, s or .3f").
+			Hint("write %%%% for a percent sign")
 	case 'r', 's':
 		conversion := s.verb
 		s.verb, s.zeros, s.align = 's', false, cmp.Or(s.align, '>')
 		return t.appendField(out, valOf(v), conversion, &s)
 	case 'd', 'i', 'o', 'x', 'X':
-		if _, isNumber := AsFloat(v); isNumber && max(s.width, s.precision) <= mostDigits {
+		if _, isNumber := AsFloat(v); isNumber && max(s.width, s.precision) <= maxDigits {
 			n, err := truncate(valOf(hostOrNil(v)))
 			return s.integer(out, n), err
 		}
@@ -102,7 +103,8 @@ func (f *templateFiller) fill(template string, inSpec bool) (string, error) {
 			return result.String() + template, nil
 		}
 		result.WriteString(template[:brace])
-		if template = template[brace:]; len(template) > 1 && template[1] == template[0] {
+		template = template[brace:]
+		if len(template) > 1 && template[1] == template[0] {
 			result.WriteByte(template[0])
 			template = template[2:]
 			continue
@@ -112,7 +114,8 @@ func (f *templateFiller) fill(template string, inSpec bool) (string, error) {
 			return "", Errorf("the format has an unmatched %c", template[0]).Hint("write {{ and }} for braces")
 		}
 		text, err := f.field(template[1:end])
-		if err = cmp.Or(err, checkText(result.Len()+len(text))); err != nil {
+		err = cmp.Or(err, checkText(result.Len()+len(text)))
+		if err != nil {
 			return "", err
 		}
 		result.WriteString(text)
@@ -123,7 +126,8 @@ func (f *templateFiller) fill(template string, inSpec bool) (string, error) {
 func closingBrace(text string) int {
 	depth := 0
 	for i := range len(text) {
-		if depth += boolToInt(text[i] == '{') - boolToInt(text[i] == '}'); depth <= 0 {
+		depth += boolToInt(text[i] == '{') - boolToInt(text[i] == '}')
+		if depth <= 0 {
 			return i
 		}
 	}
@@ -142,12 +146,8 @@ func (f *templateFiller) field(field string) (string, error) {
 		v, ok = f.positional[i], true
 	}
 	if !ok || conversion != "" && conversion != "r" && conversion != "s" {
-		return "", Errorf(
-			"format has no value for {%s}",
-			field,
-		).Hint(
-			`a field takes a number or a keyword; an f-string, f"{x[0]}", takes any expression`,
-		)
+		return "", Errorf("format has no value for {%s}", field).
+			Hint(`a field takes a number or a keyword; an f-string, f"{x[0]}", takes any expression`)
 	}
 	spec, err := f.fill(spec, true)
 	if err != nil {

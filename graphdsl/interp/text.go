@@ -63,7 +63,8 @@ func (c *textCache) offsets(text string) []int32 {
 func (c *textCache) length(text string) int {
 	if len(text) <= shortText && text != c.ascii {
 		return utf8.RuneCountInString(text)
-	} else if starts := c.offsets(text); starts != nil {
+	}
+	if starts := c.offsets(text); starts != nil {
 		return len(starts) - 1
 	}
 	return len(text)
@@ -103,13 +104,14 @@ func (c *textCache) buffer() (room []byte) {
 }
 
 func (c *textCache) finish(buffer []byte, err error) (string, error) {
-	const mostKept = 1 << 16
+	const maxKept = 1 << 16
 	if err == nil {
 		err = checkText(len(buffer))
 	}
 	if err != nil {
 		return "", err
-	} else if cap(buffer) <= mostKept {
+	}
+	if cap(buffer) <= maxKept {
 		c.spare = buffer[:0]
 	}
 	return string(buffer), nil

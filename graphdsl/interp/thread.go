@@ -183,19 +183,13 @@ func (t *Thread) Run(ctx context.Context, out cell.Output, work func() error) (e
 }
 
 func (t *Thread) internalError(fault any) *Error {
-	err := Errorf(
-		"internal error: %v",
-		fault,
-	).Hint(
-		"this is a fault in tfrepl, not in your code; your names and variables are kept",
-	)
+	err := Errorf("internal error: %v", fault).
+		Hint("this is a fault in tfrepl, not in your code; your names and variables are kept")
 	_, stack, _ := strings.Cut(string(debug.Stack()), "\npanic(")
 	for line := range strings.Lines(stack) {
 		if strings.HasPrefix(line, "github.com/tfrepl/") {
-			err.Hint(
-				"please report it: it happened in %s",
-				line[strings.LastIndex(line, "/")+1:strings.LastIndex(line, "(")],
-			)
+			err.Hint("please report it: it happened in %s",
+				line[strings.LastIndex(line, "/")+1:strings.LastIndex(line, "(")])
 			break
 		}
 	}

@@ -87,7 +87,8 @@ func (c *compiler) topLevel(s syntax.Stmt, last bool) stmt {
 	}
 	return func(f *frame) error {
 		err := f.thread.Ctx.Err()
-		if f.thread.current = at; err == nil {
+		f.thread.current = at
+		if err == nil {
 			err = run(f)
 		}
 		return at.place(err)

@@ -36,7 +36,8 @@ func (c *compiler) except(body stmt, s *syntax.TryStmt) stmt {
 		err := body(f)
 		if err == nil {
 			return otherwise(f)
-		} else if isJump(err) || f.thread.stopped(err) {
+		}
+		if isJump(err) || f.thread.stopped(err) {
 			return err
 		}
 		_ = bind(f, valOf(&exception{AsError(err).Message})) // only storing an item can fail

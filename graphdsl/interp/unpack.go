@@ -80,7 +80,8 @@ func (c *Call) unpackHostArg(i int, target any) (known bool, err error) {
 		*target, ok = oneOrMany(c, v, AsString)
 		want = "a string or a list of strings"
 	case *[]Value:
-		if ok, want = isIterable(v), "a list"; ok {
+		ok, want = isIterable(v), "a list"
+		if ok {
 			*target, err = c.Collect(v)
 		}
 	default:
@@ -111,7 +112,8 @@ func oneOrMany[T any](c *Call, v Value, convert func(Value) (T, bool)) ([]T, boo
 	many := []T{}
 	err := c.Each(v, func(item Value) error {
 		one, ok := convert(item)
-		if many = append(many, one); !ok {
+		many = append(many, one)
+		if !ok {
 			return errBreak
 		}
 		return checkItems(len(many))

@@ -104,9 +104,11 @@ func boolAsInt(v val) val {
 }
 
 func (v val) truth() (bool, error) {
-	if holds, ok := v.ref.(bool); ok {
+	holds, ok := v.ref.(bool)
+	if ok {
 		return holds, nil
-	} else if f, ok := v.float(); ok {
+	}
+	if f, ok := v.float(); ok {
 		return f != 0, nil
 	}
 	return Truth(v.ref)

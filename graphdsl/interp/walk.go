@@ -20,9 +20,11 @@ type walker struct {
 // repeats reports whether a container has been entered before. Small values are not worth remembering.
 func (w *walker) repeats(container any) bool {
 	const unremembered = 32
-	if w.entered++; w.entered <= unremembered {
+	w.entered++
+	if w.entered <= unremembered {
 		return false
-	} else if w.seen == nil {
+	}
+	if w.seen == nil {
 		w.seen = map[any]bool{}
 	}
 	seen := w.seen[container]
@@ -96,7 +98,8 @@ type Rebuilder interface {
 func (t *Thread) mapLeaves(v Value, change func(Value) (Value, error), depth int) (_ Value, err error) {
 	if depth > MaxValueDepth {
 		return nil, TooDeep()
-	} else if err := t.Tick(); err != nil {
+	}
+	if err := t.Tick(); err != nil {
 		return nil, err
 	}
 	if d, ok := v.(*Dict); ok {

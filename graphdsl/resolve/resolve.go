@@ -39,7 +39,8 @@ func File(file *syntax.File) *Program {
 	p.Body, p.Errors = syntax.Parse(file)
 	r := &resolver{Program: p}
 	for i, statement := range p.Body {
-		if r.node(statement); r.tooDeep {
+		r.node(statement)
+		if r.tooDeep {
 			p.Body[i], r.tooDeep = &syntax.BadStmt{Span: statement.Extent()}, false
 		}
 	}
@@ -135,7 +136,8 @@ func (r *resolver) statement(node syntax.Node) {
 		r.node(n.Test)
 		r.loop(n.Body, n.Else)
 	case *syntax.TryStmt:
-		if syntax.EachChild(n, r.node); n.As != nil {
+		syntax.EachChild(n, r.node)
+		if n.As != nil {
 			r.target(n.As)
 		}
 	case *syntax.ScopeStmt:
@@ -145,7 +147,8 @@ func (r *resolver) statement(node syntax.Node) {
 			r.errorAt(n, "%v is outside any loop", n.Keyword)
 		}
 	case *syntax.ReturnStmt:
-		if r.nodes(n.Value); r.scope == nil {
+		r.nodes(n.Value)
+		if r.scope == nil {
 			r.errorAt(n, "return is outside any function")
 		}
 	default:
@@ -156,7 +159,8 @@ func (r *resolver) statement(node syntax.Node) {
 func (r *resolver) use(name *syntax.Ident, writes bool) {
 	binding, hops := r.scope.find(name.Name)
 	if binding == nil {
-		if binding = r.Globals[name.Name]; binding == nil {
+		binding = r.Globals[name.Name]
+		if binding == nil {
 			binding = &Binding{Name: name.Name}
 			r.Globals[name.Name] = binding
 		}
@@ -189,7 +193,8 @@ func (r *resolver) loop(body, otherwise []syntax.Stmt) {
 
 func (r *resolver) declaration(s *syntax.ScopeStmt) {
 	for _, name := range s.Names {
-		switch r.use(name, false); {
+		r.use(name, false)
+		switch {
 		case r.scope != nil && r.scope.named[name.Name] != nil:
 			r.errorAt(name, "%s is already a local name here", name.Name)
 		case s.Keyword == syntax.Nonlocal && r.Use(name).Scope == nil:
@@ -203,7 +208,8 @@ func (r *resolver) declaration(s *syntax.ScopeStmt) {
 func (r *resolver) function(f *syntax.Function) {
 	scope := newScope(r.scope)
 	for _, param := range f.Params {
-		if r.nodes(param.Default); param.Name != "" {
+		r.nodes(param.Default)
+		if param.Name != "" {
 			scope.add(param.Name)
 			scope.named[param.Name].First = param
 		}

@@ -47,9 +47,13 @@ func (s *Scope) Visible() (names []string) {
 func (s *Scope) find(name string) (local *Binding, hops int) {
 	if s == nil || s.declared[name] == syntax.Global {
 		return nil, 0
-	} else if local = s.named[name]; local != nil {
+	}
+	local = s.named[name]
+	if local != nil {
 		return local, 0
-	} else if local, hops = s.Parent.find(name); local == nil {
+	}
+	local, hops = s.Parent.find(name)
+	if local == nil {
 		return nil, 0
 	}
 	s.UsesParent = true

@@ -86,7 +86,8 @@ func (s *stream) checkFrame() error {
 	}
 	flags, size := header[0], uint64(header[1])
 	if flags&flagLong != 0 {
-		if header, err = s.reader.Peek(longHeader); err != nil {
+		header, err = s.reader.Peek(longHeader)
+		if err != nil {
 			return err
 		}
 		size = binary.BigEndian.Uint64(header[1:])

@@ -103,7 +103,8 @@ func (p *Peer) write(encode func(unsent []byte) []byte) {
 	if p.dropped {
 		return
 	}
-	if p.unsent = encode(p.unsent); p.draining || len(p.unsent) == 0 {
+	p.unsent = encode(p.unsent)
+	if p.draining || len(p.unsent) == 0 {
 		return
 	}
 

@@ -174,10 +174,8 @@ func (t *Tracker) warn(name string, found staleness) {
 	}
 	const maxReasons = 5
 	reasons = reasons[:min(len(reasons), maxReasons)]
-	t.notify(
-		name,
-		fmt.Sprintf("%s: run %s again%s", headline, english.WordSeries(cells, "and"), strings.Join(reasons, "")),
-	)
+	t.notify(name,
+		fmt.Sprintf("%s: run %s again%s", headline, english.WordSeries(cells, "and"), strings.Join(reasons, "")))
 }
 
 // cellsToRun puts each obstacle after those that it reads from or goes on from.

@@ -106,10 +106,8 @@ func (t *Tracker) lostUpdates(name string) (found staleness) {
 			t.refresh(stack{d})
 		}
 		if d.updates {
-			found.obstacles = append(
-				found.obstacles,
-				obstacle{d.by, Effect("updates " + name + ", and has not run since")},
-			)
+			found.obstacles = append(found.obstacles,
+				obstacle{d.by, Effect("updates " + name + ", and has not run since")})
 		} else if d.version == nil { // it still skips its update, so it is as good as run
 			t.names[name] = append(t.names[name].without(func(other *definition) bool { return other == d }), d)
 		}

@@ -79,7 +79,7 @@ func (c Call) Fetch(fetches Value, run func([]*graph.Node) ([]*tensor.Tensor, er
 	return c.Fetched(fetches, plan, results)
 }
 
-const mostFetches = 1_000_000
+const maxFetches = 1_000_000
 
 // Fetches lists the nodes, given as such or by name, within lists, tuples and dicts.
 // Tensors and None may stand among them, and are passed over.
@@ -101,8 +101,8 @@ func (c Call) Fetches(fetches Value) (nodes []*graph.Node, err error) {
 		default:
 			err = notFetchable(v)
 		}
-		if len(nodes) > mostFetches {
-			err = interp.Errorf("a run can fetch at most %d nodes", mostFetches)
+		if len(nodes) > maxFetches {
+			err = interp.Errorf("a run can fetch at most %d nodes", maxFetches)
 		}
 		return nil, err
 	})
@@ -113,7 +113,8 @@ func notFetchable(v Value) error {
 	err := interp.Errorf("cannot fetch %s", interp.Describe(v))
 	if _, lacks := interp.Attr(v, "outputs"); lacks == nil {
 		return err.Hint("fetch its .outputs, or call it")
-	} else if interp.TypeName(v) == "function" {
+	}
+	if interp.TypeName(v) == "function" {
 		return err.Hint("call it, and fetch what it returns")
 	}
 	return err.Hint("a fetch is a node, the name of one, or a list, tuple or dict of them")
@@ -134,7 +135,8 @@ func (c Call) Fetched(fetches Value, plan inside.Plan, results []*tensor.Tensor)
 		}
 		var values []*tensor.Tensor
 		fetch++
-		switch values, results = plan.Next(fetch, results); {
+		values, results = plan.Next(fetch, results)
+		switch {
 		case plan.Inside(fetch):
 			return interp.ListOf(values), nil
 		case values[0] == nil:
@@ -159,9 +161,12 @@ func (c Call) Feeds(feedDict Value) (session.Feeds, error) {
 		n, err := c.FeedKey(key)
 		if err != nil {
 			return nil, err
-		} else if _, twice := feeds[n]; twice {
+		}
+		if _, twice := feeds[n]; twice {
 			return nil, interp.Errorf("%s is fed twice", n.Name())
-		} else if feeds[n], err = c.Literal(v); err != nil {
+		}
+		feeds[n], err = c.Literal(v)
+		if err != nil {
 			return nil, err
 		}
 	}

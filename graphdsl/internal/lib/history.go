@@ -49,16 +49,14 @@ func (h *History) Record(source cell.Source, progress edits.Progress, err error)
 	case err != nil:
 		code = strings.TrimRight(code[:last.Pos.Offset], "; \t")
 		if strings.TrimSpace(code) != "" || progress.Assigned {
-			caveat = fmt.Sprintf(
-				"%s failed at line %d, so the script has only what came before that",
-				source.Name,
-				last.Pos.Line(),
-			)
+			caveat = fmt.Sprintf("%s failed at line %d, so the script has only what came before that",
+				source.Name, last.Pos.Line())
 		}
 	case source.Entry > 0 && strings.Contains(code, "Out["):
 		caveat = source.Name + " uses Out, which a script does not have"
 	}
-	if code = Dedent(code); h.startsCell && code != "" {
+	code = Dedent(code)
+	if h.startsCell && code != "" {
 		code = cellMarker + "\n" + code
 	}
 	entry := historyEntry{unique.Make(code), source.Cell, caveat}
@@ -128,7 +126,8 @@ func Dedent(text string) string {
 
 // LeaveOutOfScript keeps the cell from save_script if it is this one call, so that nothing else is lost.
 func (c Call) LeaveOutOfScript() {
-	if pos := c.Pos(); pos.File != nil && strings.TrimSpace(pos.File.Code[:pos.Offset]) == "" &&
+	pos := c.Pos()
+	if pos.File != nil && strings.TrimSpace(pos.File.Code[:pos.Offset]) == "" &&
 		!strings.ContainsAny(strings.TrimSpace(pos.File.Code), ";\n") {
 		c.State().History.Skip = true
 	}

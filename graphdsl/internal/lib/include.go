@@ -32,13 +32,14 @@ func ReadIncluded(from *syntax.File, path string) (*syntax.File, error) {
 }
 
 func readScript(path string) ([]byte, error) {
-	switch info, err := os.Stat(path); {
+	info, err := os.Stat(path)
+	switch {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a file")
-	case info.Size() > cell.MostScriptBytes:
-		return nil, interp.Errorf("a script has at most %d MiB", cell.MostScriptBytes>>20)
+	case info.Size() > cell.MaxScriptBytes:
+		return nil, interp.Errorf("a script has at most %d MiB", cell.MaxScriptBytes>>20)
 	}
 	return os.ReadFile(path)
 }

@@ -40,7 +40,8 @@ func (names *Names) assigned(name string, old, v Value, global bool) {
 		return
 	}
 	holder := names.TopLevelNode(name)
-	if n.SetName(name); global {
+	n.SetName(name)
+	if global {
 		delete(names.Pinned, name)
 	} else if holder != nil {
 		holder.SetName(name) // which leaves the local with a numbered name
@@ -91,7 +92,8 @@ func (names *Names) SaveNodeNames() (restore func(keep func(name string) bool)) 
 
 func (names *Names) noteOverwritten(name string, old, v Value) {
 	n, wasNode := old.(*graph.Node)
-	if result, isTensor := v.(*tensor.Tensor); wasNode && isTensor &&
+	result, isTensor := v.(*tensor.Tensor)
+	if wasNode && isTensor &&
 		slices.Contains(names.lastFetched, n.Op().ID()) {
 		names.overwritten = with(names.overwritten, name, weak.Make(result))
 	}
@@ -101,14 +103,9 @@ func (names *Names) noteOverwritten(name string, old, v Value) {
 func (names *Names) checkNotOverwritten(fetch *tensor.Tensor) error {
 	for name, result := range names.overwritten {
 		if result.Value() == fetch {
-			return interp.Errorf(
-				"cannot fetch %s: it was a node, and now holds the tensor that an earlier run gave",
-				name,
-			).
-				Hint(
-					"give the result another name, as in %[1]s_value = run(%[1]s), and make the node again",
-					name,
-				)
+			return interp.Errorf("cannot fetch %s: it was a node, and now holds the tensor that an earlier run gave",
+				name).
+				Hint("give the result another name, as in %[1]s_value = run(%[1]s), and make the node again", name)
 		}
 	}
 	return nil
@@ -128,7 +125,8 @@ func (names *Names) TopLevelNode(name string) *graph.Node {
 func (c Call) Named(n *graph.Node, name string) (Value, error) {
 	if name == "" {
 		return n, nil
-	} else if strings.Contains(name, ":") {
+	}
+	if strings.Contains(name, ":") {
 		return nil, interp.Errorf("%s cannot name a node: a colon picks an output", interp.Brief(name))
 	}
 	names := &c.State().Names
@@ -173,7 +171,11 @@ func (c Call) nodeNamed(name string) (*graph.Node, error) {
 	for _, g := range c.State().Globals() {
 		if _, isInput := InputsOf(g.Value()).Get(name); isInput {
 			return nil, missing.Hint("that is an input of a model: %s.inputs[%q]", g.Name, name)
-		} else if keyed, ok := interp.As[interp.HasKeys](g.Value()); ok && slices.Contains(keyed.Keys(), strings.TrimSuffix(name, ":0")) {
+		}
+		if keyed, ok := interp.As[interp.HasKeys](
+			g.Value(),
+		); ok &&
+			slices.Contains(keyed.Keys(), strings.TrimSuffix(name, ":0")) {
 			return nil, missing.Hint("a model's nodes are reached through it: %s[%q]", g.Name, name)
 		}
 	}

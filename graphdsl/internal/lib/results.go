@@ -21,7 +21,7 @@ type result struct {
 }
 
 // Out forgets its oldest results beyond these, so that it cannot fill the memory.
-const mostResults, mostResultBytes = 100, 256 << 20
+const maxResults, maxResultBytes = 100, 256 << 20
 
 // Keep records the result of the entry under way.
 func (r *Results) Keep(v Value) {
@@ -36,7 +36,7 @@ func (r *Results) Keep(v Value) {
 		return false
 	})
 	r.kept, r.bytes = append(r.kept, latest), r.bytes+latest.bytes
-	for len(r.kept) > mostResults || r.bytes > mostResultBytes && len(r.kept) > 1 {
+	for len(r.kept) > maxResults || r.bytes > maxResultBytes && len(r.kept) > 1 {
 		r.bytes -= r.kept[0].bytes
 		r.kept = slices.Delete(r.kept, 0, 1)
 	}
@@ -60,5 +60,5 @@ func (r *Results) Index(_ *interp.Call, key Value) (Value, error) {
 		return r.kept[i].value, nil
 	}
 	return nil, interp.Errorf("Out has no result of entry %s", interp.Brief(key)).
-		Hint("at the prompt it keeps the last %d results, up to %d MiB of tensors", mostResults, mostResultBytes>>20)
+		Hint("at the prompt it keeps the last %d results, up to %d MiB of tensors", maxResults, maxResultBytes>>20)
 }

@@ -13,11 +13,11 @@ type Site struct {
 	Callers   []interp.Caller    // the functions that were running, innermost first
 }
 
-// mostCallers keeps what an op remembers small, however deep a recursion goes.
-const mostCallers = 16
+// maxCallers keeps what an op remembers small, however deep a recursion goes.
+const maxCallers = 16
 
 // Site is where the call is made.
-func (c Call) Site() *Site { return &Site{*c.Pos(), c.Assigning(), c.Callers(mostCallers)} }
+func (c Call) Site() *Site { return &Site{*c.Pos(), c.Assigning(), c.Callers(maxCallers)} }
 
 // SiteOf is empty for an op that no builtin made, such as a loaded model's.
 func SiteOf(op *graph.Op) Site {

@@ -81,10 +81,9 @@ func (st *State) EndCell() {
 func (st *State) Globals() []*interp.Global { return globalsOf(st.Thread) }
 
 func globalsOf(thread *interp.Thread) []*interp.Global {
-	globals := slices.SortedFunc(
-		thread.Globals(),
-		func(a, b *interp.Global) int { return cmp.Compare(a.Order, b.Order) },
-	)
+	globals := slices.SortedFunc(thread.Globals(), func(a, b *interp.Global) int {
+		return cmp.Compare(a.Order, b.Order)
+	})
 	return slices.DeleteFunc(globals, func(g *interp.Global) bool { return g.Name == LastResult })
 }
 

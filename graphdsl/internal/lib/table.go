@@ -37,10 +37,9 @@ func (t *Table) Equal(other Value) bool {
 
 func (t *Table) AttrNames() []string {
 	readers := []string{"copy", "count", "get", "index", "items", "keys", "values"}
-	return slices.DeleteFunc(
-		interp.AttrNames(t.Contents),
-		func(name string) bool { return !slices.Contains(readers, name) },
-	)
+	return slices.DeleteFunc(interp.AttrNames(t.Contents), func(name string) bool {
+		return !slices.Contains(readers, name)
+	})
 }
 
 func (t *Table) Attr(name string) (Value, error) {

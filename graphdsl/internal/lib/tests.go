@@ -27,9 +27,11 @@ func (*Cases) TypeName() string { return "cases" }
 
 // testFunction gives nil for a value that is no test.
 func testFunction(name string, v Value) *interp.Function {
-	if cases, ok := v.(*Cases); ok {
+	cases, ok := v.(*Cases)
+	if ok {
 		return cases.Function
-	} else if function, ok := v.(*interp.Function); ok && strings.HasPrefix(name, "test_") {
+	}
+	if function, ok := v.(*interp.Function); ok && strings.HasPrefix(name, "test_") {
 		return function
 	}
 	return nil
@@ -41,20 +43,11 @@ func (t *Tests) noteReplaced(name string, old, v Value) {
 	if lost == nil || kept == nil || lost == kept {
 		return
 	}
-	err := interp.Errorf(
-		"%s is defined twice, so the one at %v would never run",
-		name,
-		lost.Pos,
-	).Hint(
-		"rename one of them",
-	)
+	err := interp.Errorf("%s is defined twice, so the one at %v would never run", name, lost.Pos).
+		Hint("rename one of them")
 	if lost.Pos == kept.Pos {
-		err = interp.Errorf(
-			"%s is defined again and again, so only the last would run",
-			name,
-		).Hint(
-			"@cases(values) above a def makes a case of each value",
-		)
+		err = interp.Errorf("%s is defined again and again, so only the last would run", name).
+			Hint("@cases(values) above a def makes a case of each value")
 	}
 	err.Pos = kept.Pos
 	t.replaced = with(t.replaced, name, error(err))
@@ -80,7 +73,8 @@ func (t *Tests) RunCase(name string) error {
 	test := t.thread.Lookup(defined)
 	if test == nil {
 		return interp.Errorf("%s is not defined", name)
-	} else if err := t.replaced[defined]; err != nil {
+	}
+	if err := t.replaced[defined]; err != nil {
 		return err
 	}
 	function, args := test.Value(), []Value(nil)

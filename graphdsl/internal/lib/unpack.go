@@ -30,7 +30,8 @@ func (c Call) DTypeOf(v Value) (dtype tensor.DType, ok bool) {
 	case *interp.Builtin:
 		return tensor.String, v == interp.ToStr
 	case string:
-		if dtype, ok = tensor.ParseDType(v); !ok {
+		dtype, ok = tensor.ParseDType(v)
+		if !ok {
 			dtype, ok = c.State().Builtin(v).(tensor.DType)
 		}
 		return dtype, ok
@@ -56,13 +57,8 @@ func unpackShape(c *interp.Call, i int) (tensor.Shape, error) {
 		if size == nil {
 			n = tensor.Unknown
 		} else if !ok || n < tensor.Unknown {
-			return nil, interp.Errorf(
-				"%s: %s must be %s, but it holds %s",
-				c.Name,
-				c.Param(i),
-				want,
-				interp.Describe(size),
-			)
+			return nil, interp.Errorf("%s: %s must be %s, but it holds %s",
+				c.Name, c.Param(i), want, interp.Describe(size))
 		}
 		shape[axis] = n
 	}
@@ -81,14 +77,10 @@ func (c Call) TensorArg(i int, dtype tensor.DType) (*tensor.Tensor, error) {
 	}
 	t, err := tensor.From(v, dtype)
 	if _, wrongKind := errors.AsType[*tensor.TypeError](err); wrongKind && HoldsNode(v) {
-		return nil, c.ArgError(
-			i,
-			"a tensor",
-		).Hint(
-			"a node has no value until it is run: run(%s) gives one",
-			cmp.Or(c.Text(i), "..."),
-		)
-	} else if err != nil {
+		return nil, c.ArgError(i, "a tensor").
+			Hint("a node has no value until it is run: run(%s) gives one", cmp.Or(c.Text(i), "..."))
+	}
+	if err != nil {
 		return nil, interp.Errorf("%s: %w", c.Name, err)
 	}
 	return t, nil

@@ -109,7 +109,8 @@ func ShapeValue(shape tensor.Shape) Value {
 func NodeKind(n *graph.Node) string {
 	if n.IsPlaceholder() {
 		return "placeholder"
-	} else if v := n.Variable(); v != nil && v.Value == n {
+	}
+	if v := n.Variable(); v != nil && v.Value == n {
 		return "variable"
 	}
 	return model.OpType(n.Op())
