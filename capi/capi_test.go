@@ -94,9 +94,8 @@ func TestBuildExportImportAndRun(t *testing.T) {
 	if err := copied.Import(must(g.Export()), "m"); err != nil {
 		t.Fatal(err)
 	}
-	if y, ok := copied.Operation(
-		"m/y",
-	); !ok || y.Name() != "m/y" || y.Type() != "PartitionedCall" ||
+	y, ok := copied.Operation("m/y")
+	if !ok || y.Name() != "m/y" || y.Type() != "PartitionedCall" ||
 		y.NumOutputs() != 1 {
 		t.Fatal("m/y was not imported")
 	}

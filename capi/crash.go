@@ -81,7 +81,10 @@ func (o owner) start(call func() ([]*tensor.Tensor, error)) <-chan Outcome {
 	crashes.Unlock()
 	go func() {
 		var outcome Outcome
-		o.do(func() { outcome.Results, outcome.Err = call() })
+		o.do(func() {
+			outcome.Results, outcome.Err = call()
+			retireThreadIfOld()
+		})
 		crashes.Lock()
 		defer crashes.Unlock()
 		w.end(outcome)

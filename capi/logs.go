@@ -97,7 +97,8 @@ func (f *logFilter) drain(atEnd bool) (fatal string) {
 			break
 		}
 		for piece := range bytes.Lines(f.buffer[:max(n, 0)]) {
-			if f.unended = append(f.unended, piece...); piece[len(piece)-1] == '\n' {
+			f.unended = append(f.unended, piece...)
+			if piece[len(piece)-1] == '\n' {
 				f.endLine()
 			}
 		}
@@ -118,7 +119,8 @@ var logPrefix = sync.OnceValue(func() *regexp.Regexp {
 
 func (f *logFilter) endLine() {
 	line := string(f.unended)
-	if f.unended = nil; line == "" {
+	f.unended = nil
+	if line == "" {
 		return
 	}
 	prefix := logPrefix().FindStringSubmatch(line)

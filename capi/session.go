@@ -185,7 +185,8 @@ func (s *Session) Run(step Step, feeds []*tensor.Tensor, options RunOptions) ([]
 	var encodedOptions []byte
 	if options.Options != nil {
 		var err error
-		if encodedOptions, err = proto.Marshal(options.Options); err != nil {
+		encodedOptions, err = proto.Marshal(options.Options)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -198,7 +199,8 @@ func (s *Session) Run(step Step, feeds []*tensor.Tensor, options RunOptions) ([]
 	temporary := make([]bool, len(feeds))
 	for i, feed := range feeds {
 		var err error
-		if tensors[i], temporary[i], err = toC(feed); err != nil {
+		tensors[i], temporary[i], err = toC(feed)
+		if err != nil {
 			deleteTensors(tensors[:i], temporary)
 			return nil, err
 		}

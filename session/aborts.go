@@ -29,19 +29,15 @@ func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tenso
 		}
 	}
 	aborts := func(last int) bool {
-		replay := &request{
-			Request: work.Request{Targets: harmless[:last+1], Feeds: run.Feeds},
-			once:    true,
-			replay:  true,
-		}
-		_, err := e.run(ctx, replay, values, true)
+		_, err := e.run(ctx, internalRequest(work.Request{Targets: harmless[:last+1], Feeds: run.Feeds}), values)
 		return errors.Is(err, capi.ErrAborted)
 	}
 	candidates := len(harmless)
 	if len(others) == 0 {
 		candidates-- // the last is all that is left
 	}
-	switch first := sort.Search(max(candidates, 0), aborts); {
+	first := sort.Search(max(candidates, 0), aborts)
+	switch {
 	case ctx.Err() != nil:
 		return nil
 	case first < len(harmless):
@@ -49,7 +45,8 @@ func (e *engine) findAborter(ctx context.Context, run *work.Run, values []*tenso
 	}
 	if len(others) != 1 {
 		return nil
-	} else if within := suspectsWithin(others[0]); len(within) == 1 {
+	}
+	if within := suspectsWithin(others[0]); len(within) == 1 {
 		return within[0]
 	}
 	return others[0]

@@ -20,14 +20,8 @@ func TestTypesAreInferred(t *testing.T) {
 		tensor.Shape{-1, 6},
 	)
 	size := func(n node, axis int) node {
-		return f.op(
-			"StridedSlice",
-			f.op("Shape", n),
-			[]int{axis},
-			[]int{axis + 1},
-			[]int{1},
-			attrs{"shrink_axis_mask": 1},
-		)
+		return f.op("StridedSlice",
+			f.op("Shape", n), []int{axis}, []int{axis + 1}, []int{1}, attrs{"shrink_axis_mask": 1})
 	}
 	list := f.op("TensorListFromTensor", x, []int{6})
 	for i, c := range []struct {

@@ -50,7 +50,8 @@ func (c *Callable) Run(ctx context.Context, feeds ...any) ([]*tensor.Tensor, err
 	values := make([]*tensor.Tensor, len(feeds))
 	for i, n := range r.Feeds {
 		var err error
-		if values[i], err = convertFeed(n, feeds[i]); err != nil {
+		values[i], err = convertFeed(n, feeds[i])
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -27,64 +27,72 @@ type compiled struct {
 	program  *lower.Program
 }
 
-// variant chooses among the programs for one request and one set of fed shapes.
-type variant struct {
-	hot      bool // it is often run, and so worth more preparation
-	volatile bool // its weights keep changing
-	careful  bool // it runs whole and without speculation. Only this may change how sums round.
-}
+func (c *compiled) isTiled() bool { return c.tiling != tiling{} }
 
 // TensorFlow prunes a graph in time proportional to its feeds times its ops.
-const mostOpsWithFedConstants = 4000
+const maxOpsWithFedConstants = 4000
 
 // compile gives the same program whenever its arguments, but for the elements of the values, are the same.
-func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tensor, v variant) (*compiled, error) {
-	options, err := e.passOptions(ctx, r, v)
+func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tensor, tier passes.Tier) (*compiled, error) {
+	options, err := e.passOptions(ctx, r, tier)
 	if err != nil {
 		return nil, err
 	}
 	c := &compiled{request: r, lowering: e.Lowering()}
-	if c.Compilation, err = e.shape(r, values, options); err != nil {
+	c.Compilation, err = e.shape(r, values, options)
+	if err != nil {
 		return nil, err
 	}
-	estimate, plain := c.Estimate, options.Plain
-	if plain && !v.careful && !r.once && r.trace == nil {
+	if c.Optimises() && r.trace == nil {
 		e.tile(c, values)
 	}
-
-	if c.tiling == (tiling{}) {
-		c.threads = exec.Threads{Within: estimate.Heavy() || !plain, Across: estimate.Wide() || !plain}
-		// On the caller's thread, oneDNN would reuse what it had prepared there for one core.
-		c.threads.Across = c.threads.Across ||
-			c.threads.Within && c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool)
-		c.inline = estimate.Quick() && plain
+	if !c.isTiled() {
+		c.threads, c.inline = e.chooseThreads(c), c.Plain && c.Estimate.Quick()
 	}
-
 	if err := cmp.Or(c.Tune(), ctx.Err()); err != nil { // an interrupted pass leaves its work undone
 		return nil, err
 	}
-	c.threads.InTurn = v.hot && !v.careful && c.inline && !c.threads.Within &&
-		!c.Traits.Is(opinfo.Chooses|opinfo.Branches) &&
-		c.FailsBeforeWriting()
-	c.lowering.Embed = v.hot || !r.once && (estimate.Heavy() || !plain) || len(c.Ops) > mostOpsWithFedConstants
+	c.threads.InTurn = c.canRunInTurn()
+	isPrepared := !r.once && (c.Estimate.Heavy() || !c.Plain)
+	c.lowering.Embed = c.Tier == passes.Hot || isPrepared || len(c.Ops) > maxOpsWithFedConstants
 	c.program, err = lower.Run(c.Run, c.lowering)
 	return c, err
 }
 
-func (e *engine) passOptions(ctx context.Context, r *request, v variant) (passes.Options, error) {
+// chooseThreads goes by shapes alone, and so alike in every tier, because threads change how sums round.
+func (e *engine) chooseThreads(c *compiled) exec.Threads {
+	if !c.Plain {
+		return exec.Threads{IntraOp: true, InterOp: true}
+	}
+	wide := c.Estimate.Wide()
+	if !c.Estimate.Heavy() || !c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool) {
+		return exec.Threads{IntraOp: c.Estimate.Heavy(), InterOp: wide}
+	}
+	if !wide && !c.Estimate.RepaysWaking(e.Cores()) {
+		return exec.Threads{}
+	}
+	// Without a pool across ops, oneDNN would reuse what it had prepared on the caller's thread for one core.
+	return exec.Threads{IntraOp: true, InterOp: true}
+}
+
+// canRunInTurn reports whether the run can do without the executor that knows branches and names the op that failed.
+func (c *compiled) canRunInTurn() bool {
+	isSmallAndHot := c.Tier == passes.Hot && c.inline && !c.threads.IntraOp
+	return isSmallAndHot && !c.Traits.Is(opinfo.Chooses|opinfo.Branches) && c.FailsBeforeWriting()
+}
+
+func (e *engine) passOptions(ctx context.Context, r *request, tier passes.Tier) (passes.Options, error) {
 	devices, err := e.Devices(ctx)
-	options := passes.Options{
+	return passes.Options{
+		Tier:    tier,
 		CPUOnly: !slices.ContainsFunc(devices, func(d Device) bool { return d.Type != "CPU" }),
 		Plain:   len(devices) == 1 && !e.Remote() && !e.JIT && e.Config == "",
-		Once:    r.once, Hot: v.hot, Careful: v.careful,
+		Once:    r.once,
+		Weights: weights{e.Runtime, &e.folded},
 		Evaluate: func(nodes []*graph.Node) ([]*tensor.Tensor, error) {
-			return e.run(ctx, &request{Request: work.Request{Fetches: nodes}, once: true, replay: true}, nil, true)
+			return e.run(ctx, internalRequest(work.Request{Fetches: nodes}), nil)
 		},
-	}
-	if !v.volatile && !r.once {
-		options.Weights = weights{e.Runtime, &e.folded}
-	}
-	return options, err
+	}, err
 }
 
 // shape works out the shapes of a run from those of its feeds.
@@ -111,7 +119,8 @@ func (e *engine) check(run *work.Run) (work.Estimate, error) {
 	estimate := run.Estimate()
 	if estimate.Depth > mostDepth {
 		return estimate, fmt.Errorf("branches and loops can be nested %d deep, not %d", mostDepth, estimate.Depth)
-	} else if e.Remote() {
+	}
+	if e.Remote() {
 		estimate.Peak = 0
 	}
 	if err := memory.CheckTensors(estimate.Peak); err != nil {

@@ -92,29 +92,13 @@ func (p *program) grow(pool []node, count int) []node {
 func (p *program) elementwise(x, y node) node {
 	if p.IntN(2) == 0 {
 		return p.b.Op(
-			oneOf(
-				p.Rand,
-				"Neg",
-				"Abs",
-				"Exp",
-				"Log",
-				"Sqrt",
-				"Relu",
-				"Relu6",
-				"Tanh",
-				"Sigmoid",
-				"Square",
-				"Sign",
-				"Elu",
-			),
+			oneOf(p.Rand, "Neg", "Abs", "Exp", "Log", "Sqrt", "Relu", "Relu6", "Tanh", "Sigmoid", "Square", "Sign",
+				"Elu"),
 			x,
 		)
 	}
-	return p.b.Op(
-		oneOf(p.Rand, "AddV2", "Sub", "Mul", "RealDiv", "Maximum", "Minimum"),
-		x,
-		oneOf(p.Rand, y, p.constant()),
-	)
+	return p.b.Op(oneOf(p.Rand, "AddV2", "Sub", "Mul", "RealDiv", "Maximum", "Minimum"), x,
+		oneOf(p.Rand, y, p.constant()))
 }
 
 // tempting gives expressions that an optimiser would like to simplify.
@@ -122,17 +106,10 @@ func (p *program) tempting(x, y node) node {
 	b, c := p.b, p.constant()
 	return oneOf(
 		p.Rand,
-		ops.Log(
-			b,
-			ops.Add(b, ops.Sub(b, 1, x), 1e-8),
-		),
+		ops.Log(b, ops.Add(b, ops.Sub(b, 1, x), 1e-8)),
 		ops.Sub(b, ops.Add(b, x, c), c),
 		ops.Maximum(b, x, ops.Mul(b, x, c)),
-		ops.Mul(
-			b,
-			ops.Mul(b, x, 1e30),
-			1e-30,
-		),
+		ops.Mul(b, ops.Mul(b, x, 1e30), 1e-30),
 		ops.Sub(b, x, x),
 		ops.Div(b, x, x),
 		ops.Mul(b, x, ops.ZerosLike(b, y, tensor.Invalid)),
@@ -141,30 +118,18 @@ func (p *program) tempting(x, y node) node {
 		ops.Div(b, y, ops.Sqrt(b, x)),
 		ops.Relu(
 			b,
-			b.Op(
-				"BiasAdd",
+			b.Op("BiasAdd",
 				ops.MatMul(b, p.summable(x), p.summable(b.Const(awkwardTensor(p.Rand, columns, columns), 0))),
-				[]float32{1, 0, -1, 2},
-			),
+				[]float32{1, 0, -1, 2}),
 		),
 	)
 }
 
 func (p *program) reducing(x, y node) node {
 	b, axis := p.b, p.IntN(2)
-	return ops.Add(b, y, oneOf(
-		p.Rand,
-		ops.ReduceSum(
-			b,
-			p.summable(x),
-			axis,
-			true,
-		),
-		ops.ReduceMax(b, x, axis, true),
-		ops.ReduceMin(b, ops.Log(b, x), 1, true),
-		ops.Cumsum(b, p.summable(x), 1, false, false),
-		ops.Cast(b, ops.Size(b, x, tensor.Int32), tensor.Float32),
-	))
+	return ops.Add(b, y, oneOf(p.Rand, ops.ReduceSum(b, p.summable(x), axis, true), ops.ReduceMax(b, x, axis, true),
+		ops.ReduceMin(b, ops.Log(b, x), 1, true), ops.Cumsum(b, p.summable(x), 1, false, false),
+		ops.Cast(b, ops.Size(b, x, tensor.Int32), tensor.Float32)))
 }
 
 func (p *program) picking(x, y node) node {
@@ -175,11 +140,9 @@ func (p *program) picking(x, y node) node {
 		ops.Mul(b, x, ops.Gather(b, x, ops.ExpandDims(b, ops.Add(b, best, p.offset), 1), 1, 1)),
 		ops.Add(b, x, ops.OneHot(b, best, columns, ops.OneHotOptions{})),
 		ops.Index(b, x, ops.Slice{Step: -1}),
-		ops.Concat(
-			b,
+		ops.Concat(b,
 			[]any{ops.Index(b, x, ops.Slice{}, ops.Slice{Start: 1}), ops.Index(b, y, ops.Slice{}, ops.Slice{Stop: 1})},
-			1,
-		),
+			1),
 	)
 }
 
@@ -252,7 +215,8 @@ func TestARunGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 			f.build(func(b builder) {
 				p.b = b
 				p.constant() // so that there is one to feed
-				if pool = p.grow([]node{p.x}, 10); !p.writes {
+				pool = p.grow([]node{p.x}, 10)
+				if !p.writes {
 					slopes = slices.DeleteFunc(
 						autodiff.Gradients(t.Context(), b, pool[len(pool)-1:], pool[:1]),
 						func(n node) bool { return n == nil },

@@ -63,10 +63,9 @@ func (s *Session) workerError(err error) error {
 	}
 	lost := &WorkerError{Worker: loss.Worker, Restarted: loss.Restarted, Cause: loss.Cause}
 	if loss.Had != nil {
-		lost.Variables = slices.DeleteFunc(
-			s.Variables(),
-			func(v *graph.Variable) bool { return !loss.Had(v.Handle.Op().Device()) },
-		)
+		lost.Variables = slices.DeleteFunc(s.Variables(), func(v *graph.Variable) bool {
+			return !loss.Had(v.Handle.Op().Device())
+		})
 	}
 	return lost
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/passes"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -37,6 +38,20 @@ func opNamed(ops []*graph.Op, name string) *graph.Op {
 		return ops[number]
 	}
 	return nil
+}
+
+// explainRun compiles the request again if c is nil, since a plan keeps no ops to blame.
+func (e *engine) explainRun(
+	ctx context.Context, r *request, tier passes.Tier, c *compiled, values []*tensor.Tensor, failure *capi.Error,
+) error {
+	if c == nil {
+		var err error
+		c, err = e.compile(ctx, r, values, tier)
+		if err != nil {
+			return failure
+		}
+	}
+	return e.explain(ctx, c, values, failure)
 }
 
 // explain turns TensorFlow's report of a failed run into a *RunError. Other errors pass through.
@@ -85,15 +100,12 @@ func (e *engine) reword(message string, op *graph.Op, c *compiled) string {
 	}
 	message = strings.NewReplacer("{{node ", "", "}}", "").Replace(patterns().noise.ReplaceAllString(message, ""))
 	message = patterns().internal.ReplaceAllStringFunc(message, func(name string) string {
-		if i, err := strconv.Atoi(
-			patterns().internal.FindStringSubmatch(name)[1],
-		); err == nil &&
+		i, err := strconv.Atoi(patterns().internal.FindStringSubmatch(name)[1])
+		if err == nil &&
 			i < len(c.program.Fed) {
 			return c.request.Feeds[c.program.Fed[i]].Name()
-		} else if named := opNamed(
-			c.program.Ops,
-			name,
-		); named != nil {
+		}
+		if named := opNamed(c.program.Ops, name); named != nil {
 			return named.Source().Node().Name()
 		}
 		return name

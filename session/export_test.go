@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tfrepl/tfrepl/session/graph"
+	"github.com/tfrepl/tfrepl/session/internal/passes"
 )
 
 // Compiled is what the passes made of a run.
@@ -11,7 +12,7 @@ type Compiled struct {
 	Ops         map[string]int // by type
 	Tiled       bool
 	Speculative bool
-	Frozen      int // variables
+	Folded      int // variables
 }
 
 // Compile shows tests that the passes which they check have had something to do.
@@ -20,11 +21,15 @@ func (s *Session) Compile(ctx context.Context, fetches []*graph.Node, feeds Feed
 	if err != nil {
 		return Compiled{}, err
 	}
-	c, err := s.engine.Load().compile(ctx, newRequest(fetches, nodes, nil), values, variant{hot: hot})
+	tier := passes.Cold
+	if hot {
+		tier = passes.Hot
+	}
+	c, err := s.engine.Load().compile(ctx, newRequest(fetches, nodes, nil), values, tier)
 	if err != nil {
 		return Compiled{}, err
 	}
-	compiled := Compiled{map[string]int{}, c.tiling != tiling{}, c.Speculative, len(c.Frozen)}
+	compiled := Compiled{map[string]int{}, c.isTiled(), c.Bounds != nil, len(c.Folded)}
 	for op := range graph.WithBodies(c.Ops) {
 		compiled.Ops[op.Type()]++
 	}

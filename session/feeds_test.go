@@ -60,9 +60,8 @@ func TestAnAbortIsAnErrorThatNamesItsOp(t *testing.T) {
 		})
 		for range 3 {
 			_, err := f.Run(t.Context(), []node{after, v.Value}, nil)
-			if failure, ok := errors.AsType[*graph.RunError](
-				err,
-			); !ok || failure.Op != abort.Op() ||
+			failure, ok := errors.AsType[*graph.RunError](err)
+			if !ok || failure.Op != abort.Op() ||
 				!errors.Is(err, capi.ErrAborted) {
 				t.Fatalf("got %v", err)
 			}

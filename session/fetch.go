@@ -13,6 +13,7 @@ import (
 // Fetch is [Session.Run] for nested fetches, and gives a result of the same structure.
 //
 //	*Node, or a name   → *tensor.Tensor
+//	*Variable          → *tensor.Tensor
 //	[]*Node            → []*tensor.Tensor
 //	map[string]*Node   → map[string]*tensor.Tensor
 //	[]any              → []any
@@ -43,6 +44,8 @@ func (s *Session) mapNested(nested any, value func(*graph.Node) *tensor.Tensor) 
 	switch v := nested.(type) {
 	case *Node:
 		return leaf(v)
+	case *graph.Variable:
+		return leaf(v.Value)
 	case string:
 		n, ok := s.Lookup(v)
 		if !ok {
@@ -67,7 +70,8 @@ func mapValues[From, To any](
 ) (converted map[string]To, err error) {
 	converted = make(map[string]To, len(items))
 	for _, key := range slices.Sorted(maps.Keys(items)) {
-		if converted[key], err = convert(items[key]); err != nil {
+		converted[key], err = convert(items[key])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +81,8 @@ func mapValues[From, To any](
 func mapSlice[From, To any](items []From, convert func(From) (To, error)) (converted []To, err error) {
 	converted = make([]To, len(items))
 	for i, item := range items {
-		if converted[i], err = convert(item); err != nil {
+		converted[i], err = convert(item)
+		if err != nil {
 			return nil, err
 		}
 	}

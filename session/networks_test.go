@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/autodiff"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -59,25 +60,28 @@ func (n *network) normalise(x node) node {
 	}
 	if n.IntN(3) == 0 {
 		variance := n.op("AddV2", n.op("Square", n.weight(1, channels)), 0.5)
-		return n.op(
-			"FusedBatchNormV3",
-			x,
-			n.weight(1, channels),
-			n.weight(0.1, channels),
-			n.weight(0.1, channels),
-			variance,
-			attrs{"is_training": false},
-		)
+		return n.op("FusedBatchNormV3", x, n.weight(1, channels), n.weight(0.1, channels), n.weight(0.1, channels),
+			variance, attrs{"is_training": false})
 	}
-	scale := n.op(
-		"Mul",
-		n.op("Rsqrt", n.op("AddV2", n.op("Square", n.weight(1, channels)), 0.5)),
-		n.weight(1, oneOf(n.Rand, []int{channels}, []int{1, 1, 1, channels})...),
-	)
+	scale := n.op("Mul", n.op("Rsqrt", n.op("AddV2", n.op("Square", n.weight(1, channels)), 0.5)),
+		n.weight(1, oneOf(n.Rand, []int{channels}, []int{1, 1, 1, channels})...))
 	return n.op("AddV2", n.op("Mul", x, scale), n.weight(0.1, channels))
 }
 
 func (n *network) swish(x node) node { return n.op("Mul", x, n.op("Sigmoid", n.op("Mul", 1.0, x))) }
+
+func (n *network) hardSwish(x node) node {
+	return n.op("Mul", x, n.op("RealDiv", n.op("Relu6", n.op("AddV2", x, 3.0)), 6.0))
+}
+
+// swollen doubles x many times, and takes that back after a convolution. In between it may overflow.
+func (n *network) swollen(x node, doublings int) node {
+	for range doublings {
+		x = n.op("AddV2", x, x)
+	}
+	shrink := tensor.Vector(slices.Repeat([]float32{float32(math.Ldexp(1, -min(doublings, 100)))}, channels)...)
+	return n.op("Relu6", n.op("AddV2", n.op("Mul", n.convolve(x), shrink), n.weight(0.1, channels)))
+}
 
 func (n *network) dense(x node) node {
 	flat := n.op("MatMul", n.op("Reshape", x, []int{-1, channels}), n.weight(0.25, channels, channels))
@@ -93,6 +97,7 @@ func (n *network) layer(x node) node {
 		func() node { return n.op("Relu6", n.normalise(n.convolve(x))) },
 		func() node { return n.op("Relu", n.op("AddV2", x, n.normalise(n.convolve(x)))) },
 		func() node { return n.swish(n.normalise(n.convolve(x))) },
+		func() node { return n.hardSwish(n.normalise(n.convolve(x))) },
 		func() node {
 			gate := n.op("Sigmoid", n.op("Mean", x, []int{1, 2}, attrs{"keep_dims": true}))
 			return n.normalise(n.convolve(n.op("Mul", x, gate)))
@@ -116,11 +121,8 @@ func (n *network) mixers(x node) map[string]func() node {
 		"cumsum": func() node { return n.op("Cumsum", x, 0) },
 		"count":  func() node { return n.op("RealDiv", x, n.op("Cast", rows(), float)) },
 		"place": func() node {
-			return n.op(
-				"AddV2",
-				x,
-				n.op("Reshape", n.op("Cast", n.op("Range", 0, rows(), 1), float), []int{-1, 1, 1, 1}),
-			)
+			return n.op("AddV2",
+				x, n.op("Reshape", n.op("Cast", n.op("Range", 0, rows(), 1), float), []int{-1, 1, 1, 1}))
 		},
 		"softmax": func() node {
 			return n.op("Transpose", n.op("Softmax", n.op("Transpose", x, []int{3, 1, 2, 0})), []int{3, 1, 2, 0})
@@ -168,14 +170,8 @@ func TestANetworkGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 				images := n.normal(1, rows, side, side, channels)
 				n.compare(feeds{x: images}, 1e-3, false, y)
 				n.compare(feeds{x: n.spoilt(images)}, 1e-3, false, y)
-				n.compare(
-					feeds{x: images},
-					1e-3,
-					false,
-					y,
-					oneOf(n.Rand, graph.Needed([]node{layers[2]}, nil)[1:]...).Done(),
-					layers[1].Op().Inputs()[0],
-				)
+				n.compare(feeds{x: images}, 1e-3, false, y,
+					oneOf(n.Rand, graph.Needed([]node{layers[2]}, nil)[1:]...).Done(), layers[1].Op().Inputs()[0])
 
 				w := oneOf(n.Rand, n.weights...)
 				n.compare(feeds{x: images, w.Value: n.normal(0.2, w.Value.Shape()...)}, 1e-3, false, y)
@@ -189,15 +185,43 @@ func TestANetworkGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 	}
 }
 
+func TestADeepNetworkGivesWhatItsOpsGiveOneByOne(t *testing.T) {
+	testenv.Slow(t)
+	for seed := range *programs / 4 {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			n, x := newNetwork(t, seed)
+			depth := 30 + n.IntN(30)
+			y, overflowsAt := x, n.IntN(depth)
+			for i := range depth {
+				layer := n.layer(y)
+				if i == overflowsAt && seed%2 == 0 {
+					layer = n.swollen(n.op("Relu6", n.normalise(n.convolve(y))), 126)
+				} else if n.IntN(8) == 0 {
+					layer = n.swollen(y, n.IntN(30))
+				}
+				// A small share of each layer keeps the differences of rounding from growing.
+				y = n.op("AddV2", y, n.op("Mul", layer, 1.0/16))
+			}
+			images := n.normal(1, 1, side, side, channels)
+			if !n.compile(feeds{x: images}, false, y).Speculative {
+				t.Fatal("nothing was fused")
+			}
+			n.compare(feeds{x: images}, 1e-3, false, y)
+			n.compare(feeds{x: n.spoilt(images)}, 1e-3, false, y)
+		})
+	}
+}
+
 func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	n, x := newNetwork(t, 0)
 	y := n.dense(n.gelu(n.dense(n.swish(n.normalise(n.convolve(n.op("Relu6", n.normalise(n.convolve(x)))))))))
 	fed := feeds{x: n.normal(1, 8, side, side, channels)}
-	c := n.compile(fed, false, y)
-	if left := c.Ops["Mul"] + c.Ops["Rsqrt"] + c.Ops["Relu6"] + c.Ops["Erfc"] + c.Ops["Pad"] + c.Ops["FusedBatchNormV3"] + c.Ops["Shape"]; left > 0 ||
-		!c.Tiled ||
-		!c.Speculative ||
-		c.Frozen == 0 {
+	c := n.compile(fed, true, y)
+	var left int
+	for _, opType := range []string{"Mul", "Rsqrt", "Relu6", "Erfc", "Pad", "FusedBatchNormV3", "Shape"} {
+		left += c.Ops[opType]
+	}
+	if left > 0 || !c.Tiled || !c.Speculative || c.Folded == 0 {
 		t.Errorf("got %+v", c)
 	}
 	profile, err := n.Profile(t.Context(), []node{y}, fed)
@@ -206,11 +230,13 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 		slices.ContainsFunc(profile, func(e session.OpEvent) bool { return !slices.Contains(written, e.Op) }) {
 		t.Errorf("the profile has ops that nobody wrote: %v, %v", profile, err)
 	}
-	// Weights are built in, then read afresh once written, then built in again.
+	// The request goes from cold to hot, back at a write, and to hot again.
 	first := n.together(fed, y)
 	w := n.weights[0]
-	n.run(nil, n.op("AssignVariableOp", w.Handle, w.Value))
-	for i := range 30 {
+	for i := range 20 {
+		if i == 10 {
+			n.run(nil, n.op("AssignVariableOp", w.Handle, w.Value))
+		}
 		if difference := n.together(fed, y).differs(first, 0); difference != "" {
 			t.Fatalf("run %d: %s", i, difference)
 		}
@@ -221,12 +247,8 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 
 func TestAScaleThatSavesAConvolutionFromOverflowIsNotFoldedIntoIt(t *testing.T) {
 	n, x := newNetwork(t, 0)
-	sums := n.op(
-		"Conv2D",
-		x,
-		n.variable(n.op("Fill", []int{3, 3, channels, channels}, 1.0)).Value,
-		attrs{"strides": []int{1, 1, 1, 1}, "padding": "SAME"},
-	)
+	sums := n.op("Conv2D", x, n.variable(n.op("Fill", []int{3, 3, channels, channels}, 1.0)).Value,
+		attrs{"strides": []int{1, 1, 1, 1}, "padding": "SAME"})
 	y := n.op("Mul", sums, n.variable(n.op("Fill", []int{channels}, 1e-6)).Value)
 	got := n.run(feeds{x: n.run(nil, n.op("Fill", []int{8, side, side, channels}, 1e38))[0]}, y)[0]
 	if !math.IsInf(got.Float(0), 1) {
@@ -261,12 +283,8 @@ func TestAnEmptyBatchKeepsItsShapes(t *testing.T) {
 		y = n.op("AvgPool", y, attrs{"ksize": []int{1, 2, 2, 1}, "strides": []int{1, 1, 1, 1}, "padding": "VALID"})
 		var slopes []node
 		n.build(func(b builder) { slopes = autodiff.Gradients(t.Context(), b, []node{y}, []node{images, filter}) })
-		got := n.run(
-			feeds{x: n.normal(1, 0, side, side, channels), keep: []bool{}},
-			y,
-			slopes[0],
-			n.op("L2Loss", slopes[1]),
-		)
+		got := n.run(feeds{x: n.normal(1, 0, side, side, channels), keep: []bool{}}, y, slopes[0],
+			n.op("L2Loss", slopes[1]))
 		if text := fmt.Sprint(got); text != "[float32[0, 10, 10, 5] float32[0, 24, 24, 16] 0]" {
 			t.Errorf("got %s", text)
 		}
@@ -288,23 +306,18 @@ func TestChannelsFirstRunsOnACPU(t *testing.T) {
 			n.op("AvgPool", y, attrs{"ksize": two, "strides": two, "padding": "VALID", "data_format": format}),
 		}
 	}
-	first := n.op(
-		"Transpose",
-		build(n.op("Transpose", x, []int{0, 3, 1, 2}), "NCHW", []int{1, 1, 2, 3})[0],
-		[]int{0, 2, 3, 1},
-	)
+	first := n.op("Transpose",
+		build(n.op("Transpose", x, []int{0, 3, 1, 2}), "NCHW", []int{1, 1, 2, 3})[0], []int{0, 2, 3, 1})
 	last := build(x, "NHWC", []int{1, 2, 3, 1})[0]
 	withSlopes := func(y node) (all []node) {
 		n.build(func(b builder) { all = append(autodiff.Gradients(t.Context(), b, []node{y}, []node{x, filter}), y) })
 		return all
 	}
 	fed := feeds{x: n.normal(1, 2, side, side, channels)}
-	if difference := n.together(
-		fed,
-		withSlopes(first)...).differs(
-		outcome{results: n.run(fed, withSlopes(last)...), variables: n.run(nil, filter)},
-		1e-4,
-	); difference != "" {
+	difference := n.together(fed,
+		withSlopes(first)...).differs(outcome{results: n.run(fed, withSlopes(last)...), variables: n.run(nil, filter)},
+		1e-4)
+	if difference != "" {
 		t.Error(difference)
 	}
 }
@@ -316,7 +329,7 @@ func TestALoopWithKnownTurnsIsWrittenOutOnceHot(t *testing.T) {
 	f.build(func(b builder) {
 		y = repeat(b, 5, []node{x}, func(_ node, v []node) []node { return []node{b.Op("Sin", v[0])} })[0]
 	})
-	if cold, hot := f.compile(
+	cold, hot := f.compile(
 		feeds{x: 1},
 		false,
 		y,
@@ -324,7 +337,8 @@ func TestALoopWithKnownTurnsIsWrittenOutOnceHot(t *testing.T) {
 		feeds{x: 1},
 		true,
 		y,
-	).Ops; cold["Sin"] != 1 || hot["Sin"] != 5 ||
+	).Ops
+	if cold["Sin"] != 1 || hot["Sin"] != 5 ||
 		len(hot) != 1 {
 		t.Errorf("got %v, and then %v", cold, hot)
 	}

@@ -94,7 +94,8 @@ func (m *machine) evaluate(roots []node, values map[node]any) ([]any, error) {
 func (m *machine) call(f *graph.Func, args []any) ([]any, error) {
 	values := map[node]any{}
 	for _, param := range f.Params {
-		if values[param] = nil; param.Index() >= 0 {
+		values[param] = nil
+		if param.Index() >= 0 {
 			values[param], args = args[0], args[1:]
 		}
 	}
@@ -134,7 +135,9 @@ func (m *machine) apply(op *graph.Op, in []any) ([]any, error) {
 			test, err := m.call(op.FuncAttr("cond"), in)
 			if err != nil || !isTrue(test[0]) {
 				return in, err
-			} else if in, err = m.call(op.FuncAttr("body"), in); err != nil {
+			}
+			in, err = m.call(op.FuncAttr("body"), in)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -167,14 +170,16 @@ func (m *machine) alone(op *graph.Op, in []any) (outputs []any, err error) {
 func (o outcome) differs(want outcome, tolerance float64) string {
 	if (o.err == nil) != (want.err == nil) {
 		return fmt.Sprintf("the error is %v, want %v", o.err, want.err)
-	} else if o.err != nil {
+	}
+	if o.err != nil {
 		return ""
 	}
 	expected := slices.Concat(want.results, want.variables)
 	for i, got := range slices.Concat(o.results, o.variables) {
 		if got == nil {
 			continue
-		} else if got.Type() != expected[i].Type() {
+		}
+		if got.Type() != expected[i].Type() {
 			return fmt.Sprintf("value %d is %s, want %s", i, got.Type(), expected[i].Type())
 		}
 		for j := range got.Len() {

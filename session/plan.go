@@ -23,64 +23,55 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// plan is what has been worked out for one request and one set of fed shapes. It refers to no node.
+// plan is what has been worked out for one request, one set of fed shapes and one tier. It refers to no node.
 type plan struct {
-	variant
-	job              *exec.Job
-	tiling           tiling
-	speculative      bool
-	retries          bool           // a failure has changed nothing, and a careful run explains it better
-	frozen           exec.Variables // that are built into the job, or would be if it were not volatile
-	versions         atomic.Uint64  // their sum, as last seen
-	peak             int64
-	heatsAfter       int64         // runs; 0 if no hot program could take this one's place
-	failedAt         atomic.Uint64 // one more than versions was when the weights failed the check
-	stale            atomic.Bool   // its program has gone, or is in use
-	runs, steadyFrom atomic.Int64
-	checked          *lru.Cache[string, struct{}] // by valuesKey; nil where fed values cannot set sizes
-	cleanups         []runtime.Cleanup
+	tier    passes.Tier
+	job     *exec.Job
+	tiling  tiling
+	bounds  *passes.Bounds // nil unless it speculates
+	retries bool           // a failure has changed nothing, and a run as written explains it better
+	peak    int64          // bytes
+
+	hotAfter int64          // runs; 0 if it stays in its tier
+	runs     atomic.Int64   // since its weights were last written
+	weights  exec.Variables // that the hot tier folds
+	versions atomic.Uint64  // their sum: as folded, or in the cold tier as last seen
+
+	checked  *lru.Cache[string, struct{}] // by valuesKey; nil where fed values cannot set sizes
+	cleanups []runtime.Cleanup
 }
 
 const (
-	mostPlans         = 1024
-	mostCheckedValues = 256
+	maxPlans         = 1024
+	maxCheckedValues = 256
 )
 
 // Making a hot program costs about what this many runs of it save.
-const hotAfter, hotAfterWithLoops = 200, 30
+const (
+	hotAfterSmallRuns = 200
+	hotAfterLoops     = 30
+	hotAfterFolding   = 4
+)
 
-// Weights that have been written are built in again once they have stayed the same for this many runs.
-const steadyAfter = 20
-
-// next counts a run, and gives the variant that should serve it.
-func (p *plan) next() variant {
-	v, runs := p.variant, p.runs.Add(1)
-	if sum := p.frozen.Sum(); !v.volatile {
-		v.volatile = sum != p.versions.Load()
-	} else if p.versions.Swap(sum) != sum {
-		p.steadyFrom.Store(runs)
-	} else if runs > p.steadyFrom.Load()+steadyAfter {
-		v.volatile = false
+// nextTier counts a run, and gives the tier that should serve it.
+func (p *plan) nextTier() passes.Tier {
+	if p.isOutdated() {
+		return passes.Cold
 	}
-	v.hot = v.hot || p.heatsAfter > 0 && runs > p.heatsAfter
-	return v
+	if p.tier != passes.Cold || p.hotAfter == 0 {
+		return p.tier
+	}
+	if versions := p.weights.Sum(); p.versions.Swap(versions) != versions {
+		p.runs.Store(0)
+	}
+	if p.runs.Add(1) >= p.hotAfter {
+		return passes.Hot
+	}
+	return passes.Cold
 }
 
-// passedCheck reads the result that follows the fetches of each tile.
-func (p *plan) passedCheck(results []*tensor.Tensor, fetches int) bool {
-	for i := fetches; i < len(results); i += fetches + 1 {
-		if weightsPass := results[i].Float(0) < 1; !weightsPass || !(results[i].Float(1) < 1) {
-			if !weightsPass && len(p.frozen) > 0 {
-				p.failedAt.Store(p.versions.Load() + 1)
-			}
-			return false
-		}
-	}
-	return true
-}
-
-// weightsFail reports whether speculation is known to be in vain.
-func (p *plan) weightsFail() bool { return p.failedAt.Load() == p.versions.Load()+1 }
+// isOutdated reports whether a hot plan has folded a weight that has since been written.
+func (p *plan) isOutdated() bool { return p.tier == passes.Hot && p.weights.Sum() != p.versions.Load() }
 
 // planCache holds the plans of recent requests, each until one of its nodes is collected.
 type planCache struct {
@@ -89,7 +80,7 @@ type planCache struct {
 }
 
 func newPlanCache() *planCache {
-	plans, _ := simplelru.NewLRU(mostPlans, func(_ string, p *plan) { // the size is valid
+	plans, _ := simplelru.NewLRU(maxPlans, func(_ string, p *plan) { // the size is valid
 		for _, cleanup := range p.cleanups {
 			cleanup.Stop()
 		}
@@ -125,19 +116,23 @@ func (c *planCache) drop(prefix string) {
 	c.dropIf(func(key string, _ *plan) bool { return strings.HasPrefix(key, prefix) })
 }
 
-// dropStale frees what was computed from weights that have since been written.
-func (c *planCache) dropStale() {
-	c.dropIf(func(_ string, p *plan) bool { return !p.volatile && p.frozen.Sum() != p.versions.Load() })
+// dropOutdated frees what was computed from weights that have since been written, in plans and in programs.
+func (e *engine) dropOutdated() {
+	for _, p := range e.plans.dropIf(func(_ string, p *plan) bool { return p.isOutdated() }) {
+		e.Forget(p.job)
+	}
 }
 
-func (c *planCache) dropIf(unwanted func(key string, p *plan) bool) {
+func (c *planCache) dropIf(unwanted func(key string, p *plan) bool) (dropped []*plan) {
 	c.Lock()
 	defer c.Unlock()
 	for _, key := range c.plans.Keys() {
 		if p, _ := c.plans.Peek(key); unwanted(key, p) {
 			c.plans.Remove(key)
+			dropped = append(dropped, p)
 		}
 	}
+	return dropped
 }
 
 func (r *request) appendKey(key []byte, values []*tensor.Tensor) []byte {
@@ -156,34 +151,37 @@ func (r *request) appendKey(key []byte, values []*tensor.Tensor) []byte {
 	return key
 }
 
-// planFor also gives the compiled request, if it had to make that.
+// planFor also gives the compiled request, if it was asked to compile or had to.
 func (e *engine) planFor(
-	ctx context.Context,
-	r *request,
-	values []*tensor.Tensor,
-	careful bool,
+	ctx context.Context, r *request, values []*tensor.Tensor, asWritten, mustCompile bool,
 ) (p *plan, c *compiled, err error) {
-	var key []byte
-	v, cached := variant{careful: careful}, !r.once && r.trace == nil
-	if cached {
-		key = strconv.AppendBool(r.appendKey(make([]byte, 0, 64), values), careful)
-		if p = e.plans.get(string(key)); p != nil {
-			v = p.next()
-		}
+	tier := passes.Cold
+	if asWritten {
+		tier = passes.AsWritten
 	}
-	if p == nil || v != p.variant || p.stale.Load() || !fitsEasily(p.peak) {
-		if c, err = e.compile(ctx, r, values, v); err != nil {
+	var key []byte
+	if !r.once && r.trace == nil {
+		key = strconv.AppendBool(r.appendKey(make([]byte, 0, 64), values), asWritten)
+		p = e.plans.get(string(key))
+	}
+	if p != nil {
+		tier = p.nextTier()
+	}
+	if p == nil || p.tier != tier || mustCompile || !fitsEasily(p.peak) {
+		old := p
+		if old != nil && old.isOutdated() {
+			e.dropOutdated()
+			old = nil
+		}
+		c, err = e.compile(ctx, r, values, tier)
+		if err != nil {
 			return nil, nil, err
 		}
-		old := p
-		if p = e.newPlan(c, values, v); old != nil {
+		p = e.newPlan(c, values)
+		if old != nil {
 			p.runs.Store(old.runs.Load())
 		}
-		if v.volatile {
-			p.frozen = old.frozen
-			e.plans.dropStale()
-		}
-		if cached {
+		if key != nil {
 			e.plans.add(string(key), r, p)
 		}
 	}
@@ -198,28 +196,40 @@ func fitsEasily(peak int64) bool {
 	return peak < negligible || peak < memory.Free()
 }
 
-func (e *engine) newPlan(c *compiled, values []*tensor.Tensor, v variant) *plan {
+func (e *engine) newPlan(c *compiled, values []*tensor.Tensor) *plan {
 	p := &plan{
-		variant: v, job: e.NewJob(c.program, c.Traits, c.threads, c.inline), tiling: c.tiling,
-		speculative: c.Speculative, retries: c.Speculative || c.tiling != tiling{} || c.threads.InTurn,
-		frozen: e.Variables(slices.Collect(maps.Keys(c.Frozen))), peak: c.Estimate.Peak,
+		tier:     c.Tier,
+		job:      e.NewJob(c.program, c.Traits, c.threads, c.inline),
+		tiling:   c.tiling,
+		bounds:   c.Bounds,
+		retries:  c.Bounds != nil || c.isTiled() || c.threads.InTurn,
+		peak:     c.Estimate.Peak,
+		hotAfter: c.hotAfter(),
+		weights:  e.Variables(slices.Collect(maps.Keys(c.Folded))),
 	}
-	for _, version := range c.Frozen {
+	for _, version := range c.Folded {
 		p.versions.Add(version)
 	}
-	switch {
-	case c.Traits.Is(opinfo.Seeded | opinfo.SessionBound):
-		// A seeded op stays in its kernel, so that its draws are those of any other TensorFlow program.
-	case c.Traits.Is(opinfo.Loops) && c.Plain:
-		p.heatsAfter = hotAfterWithLoops
-	case !c.lowering.Embed:
-		p.heatsAfter = hotAfter
-	}
-	if slices.ContainsFunc(c.request.Feeds, (*graph.Node).SetsShapes) ||
-		c.Estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes) {
-		p.checked, _ = lru.New[string, struct{}](mostCheckedValues) // the size is valid
+	mayBeFedSizes := c.Estimate.Unsized > 0 && slices.ContainsFunc(values, passes.CouldBeSizes)
+	if mayBeFedSizes || slices.ContainsFunc(c.request.Feeds, (*graph.Node).SetsShapes) {
+		p.checked, _ = lru.New[string, struct{}](maxCheckedValues) // the size is valid
 	}
 	return p
+}
+
+// hotAfter is 0 where the hot tier would gain nothing.
+func (c *compiled) hotAfter() int64 {
+	switch {
+	case c.Traits.Is(opinfo.Seeded | opinfo.SessionBound):
+		return 0 // a seeded op stays in its kernel, so that its draws are those of any other TensorFlow program
+	case c.Folded != nil:
+		return hotAfterFolding
+	case c.Traits.Is(opinfo.Loops) && c.Plain:
+		return hotAfterLoops
+	case !c.lowering.Embed:
+		return hotAfterSmallRuns
+	}
+	return 0
 }
 
 // checkValues refuses fed sizes that cannot fit, or that the graph was not built for.

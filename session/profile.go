@@ -54,12 +54,10 @@ func (s *Session) Profile(
 				continue
 			}
 			event := OpEvent{
-				Op:     op.Source(),
-				Device: device.Device,
-				Thread: stats.ThreadId,
-				Start: time.Duration(
-					stats.AllStartNanos,
-				),
+				Op:       op.Source(),
+				Device:   device.Device,
+				Thread:   stats.ThreadId,
+				Start:    time.Duration(stats.AllStartNanos),
 				Duration: time.Duration(stats.OpEndRelNanos - stats.OpStartRelNanos),
 			}
 			for _, output := range stats.Output {

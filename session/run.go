@@ -36,11 +36,15 @@ func AsWritten() RunOption {
 // request is a run but for the values fed.
 type request struct {
 	work.Request
-	asWritten bool
-	once      bool // these nodes will not be run again
-	replay    bool // its errors need no explaining
-	trace     *tfpb.RunMetadata
-	traced    []*graph.Op // by the numbers in the trace
+	asWritten  bool
+	once       bool // these nodes will not be run again
+	isInternal bool // a pass or an explanation makes it, and its errors need no explaining
+	trace      *tfpb.RunMetadata
+	traced     []*graph.Op // by the numbers in the trace
+}
+
+func internalRequest(nodes work.Request) *request {
+	return &request{Request: nodes, asWritten: true, once: true, isInternal: true}
 }
 
 func newRequest(fetches, feeds []*graph.Node, options []RunOption) *request {
@@ -82,7 +86,8 @@ func (feeds Feeds) convert() ([]*graph.Node, []*tensor.Tensor, error) {
 	values := make([]*tensor.Tensor, len(nodes))
 	for i, n := range nodes {
 		var err error
-		if values[i], err = convertFeed(n, feeds[n]); err != nil {
+		values[i], err = convertFeed(n, feeds[n])
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -126,62 +131,79 @@ func (s *Session) runOn(ctx context.Context, e *engine, r *request, values []*te
 	if err := ctx.Err(); err != nil || len(r.Fetches)+len(r.Targets) == 0 {
 		return nil, err
 	}
-	if e.Remote() && r.once &&
-		!slices.ContainsFunc(
-			graph.Needed(r.Fetches, nil),
-			func(op *graph.Op) bool { return op.Stateful() || op.Device() != "" },
-		) {
+	if e.Remote() && r.once && !slices.ContainsFunc(graph.Needed(r.Fetches, nil), needsCluster) {
 		e = e.local
 	}
-	results, err := e.run(ctx, r, values, r.asWritten)
+	results, err := e.run(ctx, r, values)
 	if err != nil {
 		return nil, s.workerError(err)
 	}
 	return r.align(results), nil
 }
 
-// run takes a request through each stage that its plan has not been through before.
-func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor, careful bool) ([]*tensor.Tensor, error) {
-	p, c, err := e.planFor(ctx, r, values, careful)
-	if err != nil {
-		return nil, err
+func needsCluster(op *graph.Op) bool { return op.Stateful() || op.Device() != "" }
+
+// run is the one loop over the tiers. A request starts cold, and its plan says when it has become hot:
+//
+//	Cold ── often run, with no write to its weights ──▶ Hot
+//	Hot  ── a weight that it folded is written ──▶ Cold
+//
+// A run in either is made again as written if its bounds do not hold, or to explain a failure that changed nothing.
+func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	asWritten, needsProgram := r.asWritten, false
+	for {
+		p, c, err := e.planFor(ctx, r, values, asWritten, needsProgram)
+		if err != nil {
+			return nil, err
+		}
+		results, err := e.execute(ctx, r, p, c, values)
+		failure, failed := err.(*capi.Error) //nolint:errorlint // a wrapped one has been explained
+		switch {
+		case err == nil:
+			return results, nil
+		case errors.Is(err, exec.ErrNoProgram): // it has left the cache, or another run has it
+			needsProgram = true
+		case errors.Is(err, errOutOfBounds), failed && p.retries:
+			asWritten, needsProgram = true, false
+		case failed && !r.isInternal:
+			p.runs.Store(0) // only a request that works becomes hot
+			return nil, e.explainRun(ctx, r, p.tier, c, values, failure)
+		default:
+			return nil, err
+		}
 	}
-	if p.weightsFail() {
-		return e.run(ctx, r, values, true)
-	}
-	if r.trace != nil {
-		r.traced = c.program.Ops
-	}
+}
+
+var errOutOfBounds = errors.New("a fused kernel may have met a NaN or an infinity")
+
+// execute makes one run by a plan. Without the compiled request, it can only use a program that is idle.
+func (e *engine) execute(
+	ctx context.Context, r *request, p *plan, c *compiled, values []*tensor.Tensor,
+) ([]*tensor.Tensor, error) {
 	call := exec.Call{Values: values, Trace: r.trace, Tiles: p.tiling.split(values)}
 	if c != nil {
 		call.Lower = c.instance
 	}
+	if r.trace != nil {
+		r.traced = c.program.Ops
+	}
 	results, err := e.Run(ctx, p.job, call)
 	runtime.KeepAlive(r)
-	failure, failed := err.(*capi.Error) //nolint:errorlint // a wrapped one has been explained
-	switch {
-	case errors.Is(err, exec.ErrNoProgram):
-		p.stale.Store(true)
-		return e.run(ctx, r, values, careful)
-	case failed && p.retries, err == nil && p.speculative && !p.passedCheck(results, len(r.Fetches)-r.valueless()):
-		return e.run(ctx, r, values, true)
-	case failed && !r.replay:
-		p.runs.Store(0) // only a request that works becomes hot
-		if c == nil {
-			if c, err = e.compile(ctx, r, values, p.variant); err != nil {
-				return nil, failure
-			}
-		}
-		return nil, e.explain(ctx, c, values, failure)
-	case err != nil:
+	if err != nil {
 		return nil, err
 	}
-	if call.Tiles != nil {
-		return p.tiling.join(results, len(r.Fetches))
-	} else if p.speculative {
-		return results[:len(results)-1], nil
+	fetches := len(r.Fetches) - r.valueless()
+	if p.bounds != nil {
+		for tile := range slices.Chunk(results, fetches+1) {
+			if !p.bounds.Hold(tile[fetches]) {
+				return nil, errOutOfBounds
+			}
+		}
 	}
-	return results, nil
+	if call.Tiles != nil {
+		return p.tiling.join(results, fetches)
+	}
+	return results[:fetches], nil
 }
 
 func (r *request) valueless() (count int) {

@@ -22,7 +22,8 @@ func TestEveryDTypeComesBackUnchanged(t *testing.T) {
 		for _, shape := range []tensor.Shape{{}, {0, 3}, {2, 3}, {1, 1, 1, 1, 1, 1, 1, 1, 1, 2}, {300, 100}} {
 			values := make([]any, shape.Len())
 			for i := range values {
-				if values[i] = random.IntN(2); dtype == tensor.String {
+				values[i] = random.IntN(2)
+				if dtype == tensor.String {
 					values[i] = strings.Repeat("a\x00\xff", random.IntN(20))
 				}
 			}
@@ -85,12 +86,9 @@ func TestABadNodeIsNamedAndSpoilsNothing(t *testing.T) {
 	var elsewhere, inLoop node
 	f.build(func(b builder) {
 		elsewhere = b.In(graph.Scope{Device: "/device:GPU:7"}).Op("Neg", x)
-		inLoop = loop(
-			b,
-			x,
-			func(node) node { return b.Const(true, 0) },
-			func(n node) node { return b.Op("FloorMod", n, 0) },
-		)
+		inLoop = loop(b, x, func(node) node { return b.Const(true, 0) }, func(n node) node {
+			return b.Op("FloorMod", n, 0)
+		})
 	})
 	for _, c := range []struct {
 		bad          node
@@ -106,9 +104,8 @@ func TestABadNodeIsNamedAndSpoilsNothing(t *testing.T) {
 	} {
 		_, err := f.Run(t.Context(), []node{c.bad}, feeds{x: []int{1, 2}})
 		f.expectError(err, c.want)
-		if failure, ok := errors.AsType[*graph.RunError](
-			err,
-		); !ok || failure.Op == nil ||
+		failure, ok := errors.AsType[*graph.RunError](err)
+		if !ok || failure.Op == nil ||
 			failure.Op.Type() != c.opType {
 			t.Errorf("%v does not blame %s", err, c.opType)
 		}

@@ -51,7 +51,8 @@ func newEngine(options Options, earlier *exec.Runtime) (*engine, error) {
 // close frees what next, which may be nil, does not share.
 func (e *engine) close(next *exec.Runtime) {
 	e.Close(next)
-	if e.plans.drop(""); e.local != nil {
+	e.plans.drop("")
+	if e.local != nil {
 		e.local.close(nil)
 	}
 }

@@ -160,10 +160,8 @@ func TestVariablesMayBeFreedWhileTheirSessionCloses(t *testing.T) {
 		f := open(t)
 		var writes []node
 		for range 200 {
-			writes = append(
-				writes,
-				f.op("AssignVariableOp", f.op("VarHandleOp", attrs{"dtype": tensor.Int32, "shape": []int{}}), 1),
-			)
+			writes = append(writes,
+				f.op("AssignVariableOp", f.op("VarHandleOp", attrs{"dtype": tensor.Int32, "shape": []int{}}), 1))
 		}
 		if _, err := f.Compute(t.Context(), writes...); err != nil {
 			t.Fatal(err)

@@ -40,6 +40,9 @@ func (e *engine) tile(c *compiled, values []*tensor.Tensor) {
 	if err == nil && passes.RowsAreIndependent(c.Run, tile.Run, t.rows, t.tileRows) {
 		tile.Estimate.Work = c.Estimate.Work // so that it is tuned as the whole would be
 		c.Compilation, c.tiling = tile, t
+		if tiles/cores >= hotAfterFolding { // each tile is a run of its own
+			c.Tier = passes.Hot
+		}
 	}
 }
 
@@ -73,9 +76,9 @@ func (t tiling) join(results []*tensor.Tensor, fetches int) (joined []*tensor.Te
 		shape := slices.Concat(tensor.Shape{t.rows}, results[i].Shape()[1:])
 		joined[i], err = tensor.Fill(results[i].DType(), shape, func(data []byte) error {
 			for tile, start := range starts {
-				results[tile*len(results)/len(starts)+i].ReadBytes(
-					func(part []byte) { copy(data[start*len(part)/t.tileRows:], part) },
-				)
+				results[tile*len(results)/len(starts)+i].ReadBytes(func(part []byte) {
+					copy(data[start*len(part)/t.tileRows:], part)
+				})
 			}
 			return nil
 		})

@@ -48,6 +48,12 @@ const (
 	Draws         // random numbers, from a state that moves
 	DrawsFromSeed // random numbers that follow from its inputs
 
+	// Faults of its kernel.
+
+	Stalls          // for ever on a NaN
+	HidesNaN        // in part, where oneDNN is on
+	OverwritesInput // its first, which others may hold
+
 	// What it costs.
 
 	Quick          // its time follows from its shapes, and it cannot abort

@@ -100,6 +100,9 @@ var table = []struct {
 	{Local | Harmless, `TensorArray* Stack StackPush StackPop StackClose TemporaryVariable Timestamp
 		TensorDataset TensorSliceDataset RangeDataset ReduceDataset DatasetToSingleElement`},
 	{Local, `XlaCallModule`},
+	{Stalls, `RandomPoisson StatelessRandomPoisson StatelessRandomBinomial StatefulRandomBinomial`},
+	{HidesNaN, `Softmax`},
+	{OverwritesInput, `InplaceUpdate InplaceAdd InplaceSub`},
 
 	// A stranger's model may run no stateful op but the Harmless ones and those that read files.
 	{Harmless, `DestroyResourceOp LookupTable* InitializeTable InitializeTableFromDataset

@@ -19,7 +19,8 @@ func collectUntil(enough func() bool) {
 	const links = 3
 	for range links {
 		runtime.GC()
-		if awaitCleanups(); enough() {
+		awaitCleanups()
+		if enough() {
 			return
 		}
 	}
@@ -29,7 +30,8 @@ func collectUntil(enough func() bool) {
 func awaitCleanups() {
 	counts := []metrics.Sample{{Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"}}
 	for deadline := time.Now().Add(100 * time.Millisecond); time.Now().Before(deadline); runtime.Gosched() {
-		if metrics.Read(counts); counts[1].Value.Uint64() >= counts[0].Value.Uint64() {
+		metrics.Read(counts)
+		if counts[1].Value.Uint64() >= counts[0].Value.Uint64() {
 			return
 		}
 	}

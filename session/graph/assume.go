@@ -44,7 +44,8 @@ func (b *Builder) CheckShapes(roots []*Node, values map[*Node]*tensor.Tensor) {
 	seen := map[*assumption]bool{}
 	for op := range WithBodies(Needed(roots, func(n *Node) bool { return values[n] != nil })) {
 		for a := op.assumes; a != nil && !seen[a]; a = a.earlier {
-			if seen[a] = true; !a.ofValue {
+			seen[a] = true
+			if !a.ofValue {
 				assumed = append(assumed, a.node)
 			}
 		}
@@ -55,16 +56,11 @@ func (b *Builder) CheckShapes(roots []*Node, values map[*Node]*tensor.Tensor) {
 	}
 	refuse := func(old, now *Node) {
 		if fed := culprit[old.op]; fed != nil {
-			b.Check(
-				&FeedError{
-					fed,
-					fmt.Errorf(
-						"it would make %v %v, and later ops were built for that shape; use a placeholder",
-						old,
-						now.typ,
-					),
-				},
-			)
+			b.Check(&FeedError{
+				fed,
+				fmt.Errorf("it would make %v %v, and later ops were built for that shape; use a placeholder",
+					old, now.typ),
+			})
 		}
 	}
 	check := func(roots []*Node, each func(old, op *Op)) {

@@ -54,7 +54,8 @@ func attrKind(value any) string {
 	case *Func:
 		return "func"
 	}
-	switch items, isList := listItems(value); {
+	items, isList := listItems(value)
+	switch {
 	case !isList:
 		return ""
 	case len(items) == 0:
@@ -78,7 +79,8 @@ func convertEach[T any](value any, isList bool, convert func(any) (T, error)) (a
 	list := make([]T, len(items))
 	for i, item := range items {
 		var err error
-		if list[i], err = convert(item); err != nil {
+		list[i], err = convert(item)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +111,8 @@ func listItems(value any) ([]any, bool) {
 func describeValue(value any) string {
 	if _, isList := listItems(value); isList {
 		return "a list"
-	} else if value == nil {
+	}
+	if value == nil {
 		return "None"
 	}
 	return fmt.Sprint(value)
@@ -255,7 +258,8 @@ func decodeList(list *tfpb.AttrValue_ListValue, resolve func(*tfpb.NameAttrList)
 func mapSlice[From, To any](items []From, decode func(From) (To, error)) (decoded []To, err error) {
 	decoded = make([]To, len(items))
 	for i, item := range items {
-		if decoded[i], err = decode(item); err != nil {
+		decoded[i], err = decode(item)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -190,10 +190,9 @@ func (n *Node) IsWrite() bool {
 	}
 	isNoGroup := func(n *Node) bool { return n.op.Type() != "NoOp" }
 	for _, group := range Needed([]*Node{n}, isNoGroup) {
-		if slices.ContainsFunc(
-			group.controls,
-			func(op *Op) bool { return isNoGroup(op.Node()) && op.Node().IsWrite() },
-		) {
+		if slices.ContainsFunc(group.controls, func(op *Op) bool {
+			return isNoGroup(op.Node()) && op.Node().IsWrite()
+		}) {
 			return true
 		}
 	}

@@ -97,6 +97,7 @@ func (b *Builder) After(nodes ...*Node) *Builder {
 // There is one argument for each input in the op's definition, then optionally [Attrs]. An
 // input is a *Node, a *tensor.Tensor, or a Go value as for [tensor.From], which takes the dtype
 // that the op needs; a list holding nodes is stacked. A list input is a slice of such values.
+// A *Variable gives its handle to an input that takes a resource, and its value to any other.
 // Attributes that follow from the inputs are inferred.
 func (b *Builder) Op(opType string, args ...any) *Node { return b.Apply(opType, args...).Node() }
 
@@ -203,7 +204,8 @@ func (op *Op) finish(declared []Type) error {
 	}
 	op.declared = declared != nil
 	op.id = lastID.Add(uint64(len(types)+1)) - uint64(len(types))
-	if op.seq = op.id; op.source != nil {
+	op.seq = op.id
+	if op.source != nil {
 		op.seq = op.source.seq
 	}
 	op.done = Node{op: op, index: -1}

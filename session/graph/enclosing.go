@@ -24,7 +24,8 @@ func (op *Op) BuiltOn() *Op { return op.builtOn }
 func (op *Op) noteEnclosing() {
 	if op.source != nil {
 		return // users never see what a pass derives
-	} else if op.param {
+	}
+	if op.param {
 		op.builtOn = op
 	}
 	for _, input := range op.inputs {

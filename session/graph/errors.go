@@ -117,7 +117,8 @@ func typesNamed(nodes []*Node, refined []Type) []string {
 	}
 	texts := make([]string, len(nodes))
 	for i, n := range nodes {
-		switch v := n.Variable(); {
+		v := n.Variable()
+		switch {
 		case v != nil:
 			texts[i] = v.Value.String()
 		case n.index < 0:

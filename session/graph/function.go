@@ -122,10 +122,9 @@ func (op *Op) Arguments() (args []*Node, ok bool) {
 	default:
 		return nil, false
 	}
-	return args, !slices.ContainsFunc(
-		op.Funcs(),
-		func(f *Func) bool { return len(f.analysed().arguments) != len(args) },
-	)
+	return args, !slices.ContainsFunc(op.Funcs(), func(f *Func) bool {
+		return len(f.analysed().arguments) != len(args)
+	})
 }
 
 // Inline adds a copy of f's body that reads args, and gives the copies of its Results and Effects.

@@ -16,14 +16,13 @@ type Graph struct {
 	compute func(context.Context, ...*Node) ([]*tensor.Tensor, error)
 	names   nameTable
 	seeds   seeds
-	began   uint64 // numbers in names count from here, so that they do not depend on earlier graphs
 
 	sketched map[string]*opDef // for a [Sketch], which is not safe for concurrent use, in place of TensorFlow's registry
 }
 
 // New makes an empty graph, whose session computes nodes with the given function.
 func New(compute func(context.Context, ...*Node) ([]*tensor.Tensor, error)) *Graph {
-	return &Graph{compute: compute, began: lastID.Load()}
+	return &Graph{compute: compute}
 }
 
 // Compute gives the values of nodes that need no feeds and will not be run again, as when computing

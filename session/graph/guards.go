@@ -193,7 +193,8 @@ func poolFits(op *Op, window []int) error {
 	if strings.HasPrefix(op.StringAttr("data_format"), "NC") {
 		channels = 1
 	}
-	if strides := op.IntsAttr("strides"); strings.HasPrefix(op.Type(), "Avg") && len(strides) == len(window) &&
+	strides := op.IntsAttr("strides")
+	if strings.HasPrefix(op.Type(), "Avg") && len(strides) == len(window) &&
 		max(window[0], window[channels], strides[0], strides[channels]) > 1 {
 		return errors.New("a mean cannot be taken across the batch or the channels")
 	}

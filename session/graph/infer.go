@@ -45,7 +45,8 @@ func (op *Op) outputTypes(declared []Type) ([]Type, error) {
 	}
 	if declared != nil {
 		return declared, nil
-	} else if op.graph.sketched != nil {
+	}
+	if op.graph.sketched != nil {
 		return op.sketchedTypes(), nil
 	}
 	for _, arg := range op.def.OutputArg {

@@ -11,11 +11,15 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// Node gives value as a node. A node or tensor keeps its dtype. A Go value takes dtype, or
-// its own if that is Invalid. A list that holds nodes or tensors takes theirs, and is stacked.
+// Node gives value as a node. A variable stands for its value, and a node or tensor keeps its dtype.
+// A Go value takes dtype, or its own if that is Invalid.
+// A list that holds nodes or tensors takes theirs, and is stacked.
 func (b *Builder) Node(value any, dtype tensor.DType) *Node {
-	if n, ok := value.(*Node); ok {
-		return n
+	switch v := value.(type) {
+	case *Node:
+		return v
+	case *Variable:
+		return v.Value
 	}
 	found := scan(value)
 	if !found.hasNode {
@@ -53,20 +57,24 @@ func scan(value any) (found scanned) {
 func (s *scanned) visit(value any, depth int) {
 	var items []any
 	switch v := value.(type) {
+	case *Variable:
+		s.visit(v.Value, depth)
 	case *Node:
-		if s.hasNode = true; s.typed == nil {
+		s.hasNode = true
+		if s.typed == nil {
 			s.typed = v
 		}
 	case *tensor.Tensor:
 		if s.typed == nil {
 			s.typed = v
 		}
-	case []any, tensor.Sequence, []*Node, [][]*Node, [][]any, []*tensor.Tensor:
+	case []any, tensor.Sequence, []*Node, []*Variable, [][]*Node, [][]any, []*tensor.Tensor:
 		items, _ = listItems(v)
 	}
 	// tensor.From refuses lists that are cyclic or this large; the scan only has to end.
 	const mostVisits = 1 << 27
-	if s.visited += len(items); depth > tensor.MaxRank {
+	s.visited += len(items)
+	if depth > tensor.MaxRank {
 		s.visited = mostVisits
 	}
 	for _, item := range items {
@@ -109,11 +117,13 @@ func (b *Builder) bindInputs(op *Op, args []any) error {
 	// Nodes and tensors settle the dtypes before any literal is read.
 	inputs := make([]*Node, len(operands))
 	for i, o := range operands {
-		if n, isNode := o.value.(*Node); isNode {
-			inputs[i] = n
-		} else if scan(o.value).typed != nil {
+		v, isVariable := o.value.(*Variable)
+		switch {
+		case isVariable && tensor.DType(o.arg.Type) == tensor.Resource:
+			inputs[i] = v.Handle
+		case scan(o.value).typed != nil:
 			inputs[i] = b.Node(o.value, tensor.Invalid)
-		} else {
+		default:
 			continue
 		}
 		op.noteDType(o, inputs[i].DType())
@@ -233,7 +243,8 @@ func (op *Op) checkInputs() error {
 	if slices.Contains(op.inputs, nil) {
 		op.inputs = nil
 		return errors.New("an input is nil")
-	} else if op.graph.sketched != nil {
+	}
+	if op.graph.sketched != nil {
 		return nil
 	}
 	next := 0
@@ -264,10 +275,8 @@ func (op *Op) checkInput(o operand, n *Node) error {
 	op.noteDType(o, n.DType())
 	if want := op.wantedDType(o).Base(); n.DType() != want {
 		mismatch := &DTypeError{Arg: o.arg.Name, Got: n, Want: []tensor.DType{want}}
-		if i := slices.IndexFunc(
-			op.inputs,
-			func(n *Node) bool { return n.DType() == want },
-		); i >= 0 &&
+		i := slices.IndexFunc(op.inputs, func(n *Node) bool { return n.DType() == want })
+		if i >= 0 &&
 			o.arg.TypeAttr != "" {
 			mismatch.Other = op.inputs[i]
 		}

@@ -14,6 +14,7 @@ type nameTable struct {
 	sync.Mutex
 	nodes   map[string]weak.Pointer[Node]
 	sweepAt int
+	counts  map[string]int // of the numbered names that each stem has given
 }
 
 func (t *nameTable) put(name string, n *Node) {
@@ -27,8 +28,24 @@ func (t *nameTable) put(name string, n *Node) {
 	t.nodes[name] = weak.Make(n)
 }
 
+// numbered gives n the next free name such as "AddV2_3". Numbers go only to nodes whose names are
+// asked for, so they stay small however many ops a model or a loop has built.
+func (t *nameTable) numbered(stem string, n *Node) string {
+	if t.counts == nil {
+		t.counts = map[string]int{}
+	}
+	for {
+		t.counts[stem]++
+		name := stem + "_" + strconv.Itoa(t.counts[stem])
+		if t.nodes[name].Value() == nil {
+			t.put(name, n)
+			return name
+		}
+	}
+}
+
 // Name is the name that n was given; else the name of its op, with ":1" and so on for
-// later outputs. An op with no name has one made from its type, such as "AddV2_17".
+// later outputs. An op with no name has one made from its type, such as "AddV2_3".
 func (n *Node) Name() string {
 	names := &n.op.graph.names
 	names.Lock()
@@ -43,8 +60,10 @@ func (n *Node) Name() string {
 	case first.name != "":
 		name = first.name
 	default:
-		name = n.op.Type() + "_" + strconv.FormatUint(n.op.id-n.op.graph.began, 10)
-		names.put(name, first)
+		if n.op.madeName == "" {
+			n.op.madeName = names.numbered(n.op.Type(), first)
+		}
+		name = n.op.madeName
 	}
 	if n.index > 0 {
 		name += ":" + strconv.Itoa(n.index)
@@ -80,17 +99,17 @@ func (n *Node) GivenName() string {
 }
 
 // SetName names n and returns it. A node that had the name gives it up, and gains a
-// numbered one such as "x_17". The empty name takes n's name away.
+// numbered one such as "x_1". The empty name takes n's name away.
 func (n *Node) SetName(name string) *Node {
 	names := &n.op.graph.names
 	names.Lock()
 	defer names.Unlock()
 	delete(names.nodes, n.name)
 	if former := names.nodes[name].Value(); former != nil {
-		former.name = name + "_" + strconv.FormatUint(former.ID()-n.op.graph.began, 10)
-		names.put(former.name, former)
+		former.name = names.numbered(name, former)
 	}
-	if n.name, n.given = name, name; name != "" {
+	n.name, n.given = name, name
+	if name != "" {
 		names.put(name, n)
 	}
 	return n

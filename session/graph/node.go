@@ -26,6 +26,7 @@ type Op struct {
 	id       uint64 // of Done; the outputs have the ids that follow
 	seq      uint64 // orders the op's effects among those of other ops
 	name     string
+	madeName string // from its type, once a name has been asked for; guarded by the nameTable
 	inputs   []*Node
 	controls []*Op
 	attrs    attrList

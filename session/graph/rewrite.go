@@ -144,7 +144,8 @@ func (r *rewriter) rewriteOp(g *Subgraph, op *Op, force bool) {
 	if r.Rule != nil {
 		outputs = r.Rule(r.builderFor(op).After(donesOf(copied.controls)...), op, copied)
 	}
-	if r.became[&op.done] = &copied.done; len(outputs) > 0 {
+	r.became[&op.done] = &copied.done
+	if len(outputs) > 0 {
 		r.became[&op.done] = outputs[0].op.Done()
 	} else {
 		outputs = copied.Outputs()
@@ -200,13 +201,12 @@ func (r *rewriter) finish(op, copied *Op, declared []Type) {
 // checkAssumptions refuses to replace a constant whose value is built into op.
 func (r *rewriter) checkAssumptions(op *Op) {
 	for a := op.assumes; a != nil && !r.checked[a] && len(r.Replace) > 0; a = a.earlier {
-		if r.checked[a] = true; a.ofValue && r.Replace[a.node] != nil {
-			r.b.Check(
-				&FeedError{
-					a.node,
-					fmt.Errorf("its value was built into %s; use a placeholder there", op.Node().Name()),
-				},
-			)
+		r.checked[a] = true
+		if a.ofValue && r.Replace[a.node] != nil {
+			r.b.Check(&FeedError{
+				a.node,
+				fmt.Errorf("its value was built into %s; use a placeholder there", op.Node().Name()),
+			})
 		}
 	}
 }

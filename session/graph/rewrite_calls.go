@@ -92,7 +92,8 @@ func (r *rewriter) rewriteBody(how Rewriting, f *Func, params []*Node) *Func {
 	inner.copyAll = !r.Derived // so that a node which a user finds in a body belongs to one call
 	rewritten := &Func{Name: f.Name, Attrs: f.Attrs}
 	for _, param := range f.Params {
-		if inner.became[param] = param; param.index >= 0 {
+		inner.became[param] = param
+		if param.index >= 0 {
 			inner.became[param], params = params[0], params[1:]
 		}
 		rewritten.Params = append(rewritten.Params, inner.became[param])
@@ -130,7 +131,8 @@ func (r *rewriter) borrowed(f *Func) (outside []*Node) {
 		}
 	}
 	for _, op := range g.Ops {
-		if inside[op] = inside[op] || slices.ContainsFunc(op.inputs, isInside); inside[op] {
+		inside[op] = inside[op] || slices.ContainsFunc(op.inputs, isInside)
+		if inside[op] {
 			borrow(op.inputs)
 		}
 	}

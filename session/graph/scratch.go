@@ -45,7 +45,8 @@ func (g *scratchGraph) infer(op *Op) ([]Type, error) {
 	for i := range types {
 		output := added.Output(i)
 		types[i].DType = output.DType()
-		if types[i].Shape, err = output.Shape(); err != nil {
+		types[i].Shape, err = output.Shape()
+		if err != nil {
 			return nil, err
 		}
 		if types[i].DType.IsOpaque() {

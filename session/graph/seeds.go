@@ -36,7 +36,8 @@ func (g *Graph) Seeds(opSeed *int64) (seed, seed2 int64) {
 	default:
 		seed = (g.seeds.global%modulus + modulus) % modulus
 	}
-	if seed2 = (*opSeed%modulus + modulus) % modulus; seed == 0 && seed2 == 0 {
+	seed2 = (*opSeed%modulus + modulus) % modulus
+	if seed == 0 && seed2 == 0 {
 		seed2 = modulus
 	}
 	return seed, seed2

@@ -112,10 +112,9 @@ func (c *cluster) knownDevices() []capi.Device {
 // or "/job:worker/task:1", allows.
 func DeviceMatches(request, name string) bool {
 	parts := func(device string) []string {
-		return strings.FieldsFunc(
-			strings.ReplaceAll(strings.ToLower(device), "device:", ""),
-			func(r rune) bool { return r == '/' },
-		)
+		return strings.FieldsFunc(strings.ReplaceAll(strings.ToLower(device), "device:", ""), func(r rune) bool {
+			return r == '/'
+		})
 	}
 	have := parts(name)
 	return !slices.ContainsFunc(parts(request), func(want string) bool {

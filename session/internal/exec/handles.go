@@ -36,10 +36,9 @@ func (rt *Runtime) lease(
 ) ([]*tensor.Tensor, error) {
 	table, all := &rt.states, b.all
 	table.Lock()
-	err := table.await(
-		ctx,
-		func() bool { return !slices.ContainsFunc(all, func(st *state) bool { return st.locks > 0 }) },
-	)
+	err := table.await(ctx, func() bool {
+		return !slices.ContainsFunc(all, func(st *state) bool { return st.locks > 0 })
+	})
 	if err != nil && slices.ContainsFunc(all, func(st *state) bool { return st.locks > 0 && st.users > 0 }) {
 		err = fmt.Errorf("%w: %w", err, ErrStillRunning) // which is what this run was waiting for
 	} else if err == nil {
@@ -62,7 +61,8 @@ func (rt *Runtime) lease(
 	pack := b.pack.Load()
 	if pack == nil || !slices.Equal(pack.handles, feeds[start:]) {
 		pack = &handlePack{handles: slices.Clone(feeds[start:])}
-		if pack.tensor, err = rt.do(lower.Packer(b.packed), pack.handles...); err != nil {
+		pack.tensor, err = rt.do(lower.Packer(b.packed), pack.handles...)
+		if err != nil {
 			table.lockAndCount(all, -1, 0)
 			return nil, err
 		}
@@ -87,10 +87,9 @@ func (rt *Runtime) renewHandles(ctx context.Context, b *boundStates, p *program)
 	}
 	table.count(all, 0, +1)
 	defer table.count(all, 0, -1)
-	err := table.await(
-		ctx,
-		func() bool { return !slices.ContainsFunc(stale, func(i int) bool { return all[i].users > 0 }) },
-	)
+	err := table.await(ctx, func() bool {
+		return !slices.ContainsFunc(stale, func(i int) bool { return all[i].users > 0 })
+	})
 	if err != nil {
 		return err
 	}
@@ -109,7 +108,8 @@ func (rt *Runtime) renewHandles(ctx context.Context, b *boundStates, p *program)
 func (rt *Runtime) makeReady(st *state) error {
 	if st.variable && st.handle != nil {
 		filled, err := rt.do(lower.FilledTest(), st.handle)
-		if st.ready = err == nil && filled.Int(0) != 0; err != nil || st.ready {
+		st.ready = err == nil && filled.Int(0) != 0
+		if err != nil || st.ready {
 			return err
 		}
 	}
@@ -133,11 +133,8 @@ func (p *program) adopt(b *boundStates, chosen []int) error {
 		}
 	}
 	if existing != nil {
-		flags, err := p.session.Run(
-			capi.NewStep(names(lower.Handle, existing), names(lower.Filled, existing), nil),
-			handles,
-			capi.RunOptions{},
-		)
+		flags, err := p.session.Run(capi.NewStep(names(lower.Handle, existing), names(lower.Filled, existing), nil),
+			handles, capi.RunOptions{})
 		if err != nil {
 			return err
 		}

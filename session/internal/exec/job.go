@@ -39,11 +39,11 @@ type Job struct {
 // it, where neither a cancellation nor an abort can be answered.
 func (rt *Runtime) NewJob(p *lower.Program, traits opinfo.Traits, threads Threads, inline bool) *Job {
 	job := &Job{key: programKey{p.Sum, threads}, traits: traits, inline: inline, fed: p.Fed, constants: p.Constants}
-	job.states.all, job.states.adopted, job.states.packed = rt.states.of(
-		p.States.Ops,
-	), len(
-		p.States.Readers,
-	), p.States.Packed
+	job.states.all = rt.states.of(p.States.Ops)
+	job.states.adopted, job.states.packed = len(p.States.Readers), p.States.Packed
+	if traits.Is(oneDNNTraits) {
+		capi.NoteShapes(hashOneDNNShapes(p.Ops))
+	}
 	job.written = rt.states.of(writtenBy(p.Ops))
 	if traits.Is(opinfo.SessionBound) || rt.Remote() {
 		rt.states.noteResources(p.Ops)
@@ -56,6 +56,23 @@ func (rt *Runtime) NewJob(p *lower.Program, traits opinfo.Traits, threads Thread
 		job.tasks = rt.cluster.tasksFor(slices.Sorted(maps.Keys(devices)))
 	}
 	return job
+}
+
+const oneDNNTraits = opinfo.Convolution | opinfo.Pool | opinfo.Product
+
+// hashOneDNNShapes is equal for runs that oneDNN prepares alike.
+func hashOneDNNShapes(ops []*graph.Op) (hash uint64) {
+	for _, op := range ops {
+		if !work.Is(op, oneDNNTraits) {
+			continue
+		}
+		for _, input := range op.Inputs() {
+			for _, size := range input.Shape() {
+				hash = hash*1_000_003 + uint64(size)
+			}
+		}
+	}
+	return hash
 }
 
 // writtenBy lists the variables whose handles reach anything but a read.
@@ -111,8 +128,10 @@ func (rt *Runtime) run(ctx context.Context, job *Job, call Call) ([]*tensor.Tens
 	}
 	feeds := make([]*tensor.Tensor, len(job.fed), len(job.fed)+len(job.constants)+len(job.states.all))
 	job.place(feeds, call.Values)
-	if feeds = append(feeds, job.constants...); len(job.states.all) > 0 {
-		if feeds, err = rt.lease(ctx, &job.states, p, feeds); err != nil {
+	feeds = append(feeds, job.constants...)
+	if len(job.states.all) > 0 {
+		feeds, err = rt.lease(ctx, &job.states, p, feeds)
+		if err != nil {
 			rt.programs.put(p)
 			return nil, err
 		}
@@ -129,7 +148,8 @@ func (rt *Runtime) run(ctx context.Context, job *Job, call Call) ([]*tensor.Tens
 		defer capi.FlushLogs()
 	}
 	var outcome capi.Outcome
-	if job.noteWrites(); job.inline {
+	job.noteWrites()
+	if job.inline {
 		outcome.Results, outcome.Err = p.session.Run(p.step, feeds, options)
 	} else {
 		var done <-chan capi.Outcome
@@ -191,7 +211,8 @@ func (rt *Runtime) programFor(job *Job, call Call) (*program, error) {
 	p, err := rt.programs.take(job.key)
 	if p != nil || err != nil {
 		return p, err
-	} else if call.Lower == nil {
+	}
+	if call.Lower == nil {
 		return nil, ErrNoProgram
 	}
 	var instance lower.Instance
@@ -212,8 +233,20 @@ func (rt *Runtime) programFor(job *Job, call Call) (*program, error) {
 	}
 	if err == nil {
 		p.step, p.readers, p.prefix = lowered.Step, lowered.States.Readers, instance.Prefix
+		p.bytes += keptFilterBytes(lowered.Ops)
 	}
 	return p, err
+}
+
+// keptFilterBytes is the size of the copies that oneDNN's kernels keep of constant filters.
+func keptFilterBytes(ops []*graph.Op) (bytes int64) {
+	for _, op := range ops {
+		if op.BoolAttr("is_filter_const") {
+			filter := op.Inputs()[1]
+			bytes += max(filter.Shape().Bytes(filter.DType()), 0)
+		}
+	}
+	return bytes
 }
 
 // cancel stops a run as far as its ops allow. Until it has ended, other runs wait for what it may write.

@@ -34,11 +34,11 @@ var lastID atomic.Uint64
 
 // The programs kept are bounded by the memory that they take. Thread pools count as memory too.
 const (
-	mostProgramBytes = 192 << 20
-	sessionBytes     = 1 << 20
-	poolBytes        = 6 << 20
-	opBytes          = 5 << 10
-	graphCopies      = 4
+	maxProgramBytes = 192 << 20
+	sessionBytes    = 1 << 20
+	poolBytes       = 6 << 20
+	opBytes         = 5 << 10
+	graphCopies     = 4
 )
 
 // newProgram gives a program for the caller alone, until it is put in the cache.
@@ -55,10 +55,8 @@ func (rt *Runtime) newProgram(key programKey, graphDef []byte, ops int, tasks []
 		return nil, err
 	}
 	p := &program{key: key, session: session, id: lastID.Add(1), remote: rt.Remote()}
-	if p.bytes = int64(
-		sessionBytes + ops*opBytes + len(graphDef)*graphCopies,
-	); key.threads.Within ||
-		key.threads.Across {
+	p.bytes = int64(sessionBytes + ops*opBytes + len(graphDef)*graphCopies)
+	if key.threads.IntraOp || key.threads.InterOp {
 		p.bytes += poolBytes
 	}
 	return p, nil
@@ -122,6 +120,17 @@ func (c *programCache) put(p *program) {
 	c.trimAndUnlock()
 }
 
+// Forget closes the idle programs of a job that will not be run again.
+func (rt *Runtime) Forget(job *Job) {
+	for {
+		p, _ := rt.programs.take(job.key) // a closed cache has none
+		if p == nil {
+			return
+		}
+		p.close()
+	}
+}
+
 func (c *programCache) close() {
 	c.Lock()
 	c.closed = true
@@ -130,9 +139,10 @@ func (c *programCache) close() {
 
 // trimAndUnlock keeps the latest few programs whatever their size, so that a loop can take turns between them.
 func (c *programCache) trimAndUnlock() {
-	const alwaysKept, mostKeys = 4, 1024
+	const alwaysKept, maxKeys = 4, 1024
 	var evicted []*program
-	for n := c.idle.Len(); n > 0 && c.closed || n > alwaysKept && c.bytes > mostProgramBytes || n > mostKeys; n-- {
+	isOverfull := func(keys int) bool { return keys > maxKeys || keys > alwaysKept && c.bytes > maxProgramBytes }
+	for c.idle.Len() > 0 && (c.closed || isOverfull(c.idle.Len())) {
 		_, idle, _ := c.idle.RemoveOldest()
 		for _, p := range *idle {
 			evicted, c.bytes = append(evicted, p), c.bytes-p.bytes

@@ -18,7 +18,7 @@ func (r *residentSession) program(rt *Runtime, key programKey, graphDef []byte) 
 	r.Lock()
 	defer r.Unlock()
 	if r.session == nil {
-		config := rt.config(Threads{Within: true})  // an abort would cost a pool across ops one of its threads for good
+		config := rt.config(Threads{IntraOp: true}) // an abort would cost a pool across ops one of its threads for good
 		config.GraphOptions.PlacePrunedGraph = true // or one node that cannot be placed fails every run
 		session, err := rt.open(config)
 		if err != nil {

@@ -102,8 +102,8 @@ func (rt *Runtime) Cores() int { return cmp.Or(rt.Threads, runtime.GOMAXPROCS(0)
 
 // Threads says which thread pools a program has. With none, it runs on the thread that calls it.
 type Threads struct {
-	Within bool // each op
-	Across bool // ops that do not depend on each other
+	IntraOp bool // each op
+	InterOp bool // ops that do not depend on each other
 	// InTurn, without pools, runs the ops from a fixed list. That is quicker, but knows no branches,
 	// stops at the first failure and does not say which op that was.
 	InTurn bool
@@ -115,10 +115,10 @@ func (rt *Runtime) config(threads Threads) *tfpb.ConfigProto {
 		IntraOpParallelismThreads: 1,
 		InterOpParallelismThreads: -1,
 	}
-	if threads.Within {
+	if threads.IntraOp {
 		config.IntraOpParallelismThreads = int32(rt.Cores())
 	}
-	if threads.Across {
+	if threads.InterOp {
 		// A shared pool could be filled for good by ops that cannot be stopped.
 		config.UsePerSessionThreads, config.InterOpParallelismThreads = true, int32(rt.Cores())
 	}

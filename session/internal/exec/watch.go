@@ -42,7 +42,8 @@ func (rt *Runtime) runWatched(ctx context.Context, job *Job, call Call) ([]*tens
 	defer time.AfterFunc(heartbeat, beat).Stop()
 
 	results, err := abandon.OnCancel(watched, func() ([]*tensor.Tensor, error) { return rt.run(watched, job, call) })
-	switch code := capi.CodeOf(err); {
+	code := capi.CodeOf(err)
+	switch {
 	case err == nil:
 		return results, nil
 	case ctx.Err() != nil:

@@ -44,7 +44,8 @@ func File(
 		w.op(&w.nodes, sc, op)
 	}
 	for _, root := range roots {
-		if names = append(names, sc.ref(root)); root.Index() == 0 {
+		names = append(names, sc.ref(root))
+		if root.Index() == 0 {
 			names[len(names)-1] += ":0"
 		}
 	}

@@ -80,7 +80,8 @@ func Run(run *work.Run, options Options) (*Program, error) {
 	l.scope = l.newScope(run.Subgraph, l.Prefix)
 	l.writeFeeds()
 	for _, op := range run.Ops {
-		switch t := op.Node().Constant(); {
+		t := op.Node().Constant()
+		switch {
 		case op.HoldsState() && l.Cluster == nil:
 		case t != nil && !l.embeds(op, t):
 			l.writeFed(l.scope.name(op), t.DType())
@@ -188,13 +189,15 @@ var callAsWritten = sync.OnceValue(func() string {
 
 // attrsToRun gives the attributes that a run needs an op to have.
 func (l *lowering) attrsToRun(op *graph.Op) []wire.Attr {
-	switch traits := work.TraitsOf(op); {
+	traits := work.TraitsOf(op)
+	switch {
 	case traits.Is(opinfo.Portable), traits.Is(opinfo.SessionBound) && op.StringAttr("shared_name") == "":
 		return []wire.Attr{wire.A("shared_name", l.resourceName(op))}
 	case traits.Is(opinfo.Seeded) && (op.IntAttr("seed") != 0 || op.IntAttr("seed2") != 0):
 		// A new kernel would repeat the draws of the last, so each gets a stream of its own.
 		const streamStep = 0x9e3779b97f4a7c15 >> 16
-		if l.identity = binary.AppendUvarint(l.identity, op.Source().ID()); l.Stream != nil {
+		l.identity = binary.AppendUvarint(l.identity, op.Source().ID())
+		if l.Stream != nil {
 			return []wire.Attr{wire.A("seed2", op.IntAttr("seed2")+l.Stream(op.Source())*streamStep)}
 		}
 	case traits.Is(opinfo.Loops) && len(op.Funcs()) > 0:
@@ -257,22 +260,12 @@ func (l *lowering) writeTripwire(roots []string) []string {
 		finished[i] = "^" + op
 	}
 	queue, dtypes := []string{name("queue")}, []tensor.DType{tensor.Bool}
-	write(
-		"queue",
-		"FIFOQueueV2",
-		nil,
-		wire.A("component_types", dtypes),
-		wire.A("shared_name", strings.TrimSuffix(l.Prefix, "/")),
-	)
+	write("queue",
+		"FIFOQueueV2", nil, wire.A("component_types", dtypes), wire.A("shared_name", strings.TrimSuffix(l.Prefix, "/")))
 	write("wait", "QueueDequeueV2", queue, wire.A("component_types", dtypes))
 	write("finished", "ControlTrigger", finished) // fires even if a root is dead
-	write(
-		"token",
-		"Const",
-		[]string{"^" + name("finished")},
-		wire.A("dtype", tensor.Bool),
-		wire.A("value", tensor.Scalar(true)),
-	)
+	write("token",
+		"Const", []string{"^" + name("finished")}, wire.A("dtype", tensor.Bool), wire.A("value", tensor.Scalar(true)))
 	write("release", "QueueEnqueueV2", []string{name("queue"), name("token")}, wire.A("Tcomponents", dtypes))
 	write("trip", "QueueCloseV2", queue, wire.A("cancel_pending_enqueues", true))
 	return []string{name("wait"), name("release")}

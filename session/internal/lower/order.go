@@ -47,7 +47,8 @@ func orderAccesses(g *graph.Subgraph) map[*graph.Op][]*graph.Op {
 			handle := resource(g, input)
 			if handle.Op().StringAttr("shared_name") == graph.Anonymous { // its one write comes first
 				continue
-			} else if accesses[handle] == nil {
+			}
+			if accesses[handle] == nil {
 				accesses[handle], handles = new(access), append(handles, handle)
 			}
 			if a := accesses[handle]; afterWrite[op] || op.BoolAttr(graph.InOrder) {

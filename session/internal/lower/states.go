@@ -77,13 +77,8 @@ func (l *lowering) writeStates() {
 		l.unwrap(l.Prefix+"handles", "", l.Prefix+"pack", len(packed))
 	}
 	for i, op := range packed {
-		l.node(
-			l.scope.name(op),
-			"Identity",
-			"",
-			[]string{l.Prefix + "handles:" + strconv.Itoa(i)},
-			wire.A("T", tensor.Resource),
-		)
+		l.node(l.scope.name(op), "Identity", "", []string{l.Prefix + "handles:" + strconv.Itoa(i)},
+			wire.A("T", tensor.Resource))
 	}
 }
 
@@ -142,13 +137,8 @@ func (w *writer) handle(op *graph.Op, name, variableName string) {
 }
 
 func (w *writer) wrap(name, device string, handles ...string) {
-	w.node(
-		name,
-		"OptionalFromValue",
-		device,
-		handles,
-		wire.A("Toutput_types", slices.Repeat([]tensor.DType{tensor.Resource}, len(handles))),
-	)
+	w.node(name, "OptionalFromValue", device, handles,
+		wire.A("Toutput_types", slices.Repeat([]tensor.DType{tensor.Resource}, len(handles))))
 }
 
 func (w *writer) unwrap(name, device, wrapped string, count int) {

@@ -120,7 +120,8 @@ func (w *writer) op(into *wire.Message, sc *scope, op *graph.Op) {
 	inXLA := w.inXLA
 	w.inXLA = inXLA || op.Compiled()
 	attrs := append(w.attrs(op), w.adjust(op)...)
-	if w.inXLA = inXLA; inXLA && len(op.Funcs()) > 0 {
+	w.inXLA = inXLA
+	if inXLA && len(op.Funcs()) > 0 {
 		attrs = append(attrs, wire.A(lowerToSwitches, false)) // which XLA does not have
 	}
 	field := protowire.Number(wire.GraphNode)
@@ -205,17 +206,13 @@ func (w *writer) signature(f *graph.Func, sc *scope) *tfpb.FunctionDef {
 	def := &tfpb.FunctionDef{Signature: signature, Ret: map[string]string{}, ControlRet: map[string]string{}}
 	for i, param := range f.Arguments() {
 		sc.given[param] = "arg" + strconv.Itoa(i)
-		signature.InputArg = append(
-			signature.InputArg,
-			&tfpb.OpDef_ArgDef{Name: sc.given[param], Type: tfpb.DataType(param.DType())},
-		)
+		signature.InputArg = append(signature.InputArg,
+			&tfpb.OpDef_ArgDef{Name: sc.given[param], Type: tfpb.DataType(param.DType())})
 	}
 	for i, result := range f.Results {
 		name := "result" + strconv.Itoa(i)
-		signature.OutputArg = append(
-			signature.OutputArg,
-			&tfpb.OpDef_ArgDef{Name: name, Type: tfpb.DataType(result.DType())},
-		)
+		signature.OutputArg = append(signature.OutputArg,
+			&tfpb.OpDef_ArgDef{Name: name, Type: tfpb.DataType(result.DType())})
 		def.Ret[name] = sc.ref(result)
 	}
 	// A write that waits for the call must wait for its reads too, which TensorFlow does only for its effects.

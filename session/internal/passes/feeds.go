@@ -49,7 +49,8 @@ func specialise(run *work.Run, values []*tensor.Tensor, byValue func(*tensor.Ten
 	err := build(run, func(b *graph.Builder) {
 		replace := map[*graph.Node]*graph.Node{}
 		for i, n := range run.Feeds {
-			switch value := values[i]; {
+			value := values[i]
+			switch {
 			case byValue(value):
 				request.Feeds[i] = b.Const(value, tensor.Invalid)
 			case !work.Is(n.Op(), opinfo.NeedsFeed) || n.Op().IsParam() || !n.Shape().Equal(value.Shape()):
@@ -83,7 +84,8 @@ func needsStandIn(b *graph.Builder, run *work.Run, v *graph.Variable) bool {
 					continue
 				}
 				args, isCall := op.Arguments()
-				switch i -= len(op.Inputs()) - len(args); {
+				i -= len(op.Inputs()) - len(args)
+				switch {
 				case isCall && i >= 0:
 					readsEarly = true
 					for _, f := range op.Funcs() {
@@ -103,22 +105,18 @@ func needsStandIn(b *graph.Builder, run *work.Run, v *graph.Variable) bool {
 	}
 	follow(run.Ops, v.Handle)
 	if reads && readsEarly && writes {
-		b.Check(
-			&graph.FeedError{
-				Node: v.Value,
-				Err:  errors.New("the run both writes to it and reads it in a loop, a branch or a lookup"),
-			},
-		)
+		b.Check(&graph.FeedError{
+			Node: v.Value,
+			Err:  errors.New("the run both writes to it and reads it in a loop, a branch or a lookup"),
+		})
 	}
 	return reads && !writes
 }
 
 // variableHolding gives the handle of a variable that lasts for one run.
 func variableHolding(b *graph.Builder, value *graph.Node) *graph.Node {
-	handle := b.Op(
-		"VarHandleOp",
-		graph.Attrs{"dtype": value.DType(), "shape": value.Shape(), "shared_name": graph.Anonymous},
-	)
+	handle := b.Op("VarHandleOp",
+		graph.Attrs{"dtype": value.DType(), "shape": value.Shape(), "shared_name": graph.Anonymous})
 	return b.After(b.Op("AssignVariableOp", handle, value)).Op("Identity", handle)
 }
 

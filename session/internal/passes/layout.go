@@ -25,7 +25,8 @@ func channelsLast(c *Compilation) work.Request {
 		ports := opinfo.Images(op.Type())
 		inputs := slices.Clone(op.Inputs())
 		for _, i := range ports.Inputs {
-			if inputs[i] = transposed[inputs[i]]; inputs[i] == nil {
+			inputs[i] = transposed[inputs[i]]
+			if inputs[i] == nil {
 				inputs[i] = b.Op("Transpose", op.Inputs()[i], last)
 			}
 		}

@@ -56,7 +56,8 @@ func (s *simplifier) isOnlyRead(list *graph.Node) bool {
 	return !slices.ContainsFunc(s.users[list], func(user *graph.Op) bool {
 		if user == nil || user.Type() == "TensorListGetItem" || user.Type() == "TensorListStack" {
 			return false
-		} else if user.Type() == "Identity" {
+		}
+		if user.Type() == "Identity" {
 			return !s.isOnlyRead(user.Node())
 		}
 		args, _ := user.Arguments()

@@ -8,6 +8,7 @@ package passes
 import (
 	"fmt"
 	"maps"
+	"testing"
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -15,13 +16,22 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// Options is what passes know besides the graph. Hot and Weights never change a result's bits.
+// Tier is how far a request is optimised. Between Cold and Hot, no result changes by a bit.
+type Tier int
+
+// The tiers.
+const (
+	Cold      Tier = iota // optimised as far as pays for a few runs
+	Hot                   // also unrolled, and with its weights folded
+	AsWritten             // each op by itself
+)
+
+// Options is what passes know besides the graph.
 type Options struct {
+	Tier    Tier
 	CPUOnly bool // every op will run on a CPU
 	Plain   bool // and in this process, with no settings of the user's
 	Once    bool // the request will not be made again
-	Hot     bool // it has often been made
-	Careful bool // every op must run as it is written
 	Weights Weights
 	// Evaluate computes nodes that need no feeds.
 	Evaluate func(nodes []*graph.Node) ([]*tensor.Tensor, error)
@@ -34,46 +44,63 @@ type pass struct {
 	rewrite func(*Compilation) work.Request
 }
 
-// The passes, in order. The first list settles the shapes, from which threads and tiles are chosen.
+// The passes, in order. The first list settles the shapes, from which tiles are chosen.
 var (
 	shaping = []pass{
-		{
-			"channels last",
-			func(c *Compilation) bool { return c.CPUOnly && c.Traits.Is(opinfo.HasLayout) },
-			channelsLast,
-		},
-		{"simplify", func(c *Compilation) bool {
-			return c.Plain && !c.Careful && !c.Once &&
-				(c.Estimate.Heavy() || c.Estimate.Unsized > 0 || c.Traits.Is(opinfo.Loops))
-		}, simplify},
+		{"channels last", (*Compilation).hasImagesOnCPU, channelsLast},
+		{"simplify", (*Compilation).simplifies, simplify},
 	}
 	tuning = []pass{
-		{
-			"empty batches",
-			func(c *Compilation) bool { return c.Traits.Is(opinfo.Convolution | opinfo.Pool) },
-			emptyBatches,
-		},
-		{"oneDNN", func(c *Compilation) bool {
-			return c.Plain && c.Traits.Is(opinfo.Convolution|opinfo.Product) && hasOneDNN()
-		}, useOneDNN},
-		{"keep padding", func(c *Compilation) bool { return c.Traits.Is(opinfo.Convolution) }, keepPadding},
-		{"unroll", func(c *Compilation) bool { return c.Plain && !c.Careful && c.Hot }, unroll},
-		{"fold weights", func(c *Compilation) bool { return c.freezes() }, foldWeights},
-		{"copy slices", func(c *Compilation) bool { return c.Traits.Is(opinfo.Slices) }, copySlices},
+		{"empty batches", has(opinfo.Convolution | opinfo.Pool), emptyBatches},
+		{"fuse", (*Compilation).fuses, fuse}, // which matches ops that the next pass replaces
+		{"oneDNN", (*Compilation).usesOneDNN, useOneDNN},
+		{"guard kernels", has(opinfo.Stalls | opinfo.OverwritesInput | opinfo.HidesNaN), guardKernels},
+		{"keep padding", has(opinfo.Convolution), keepPadding},
+		{"unroll", (*Compilation).unrolls, unroll},
+		{"fold weights", (*Compilation).folds, foldWeights}, // among them the filters that fusing has scaled
+		{"copy slices", has(opinfo.Slices), copySlices},
 	}
 )
+
+func has(traits opinfo.Traits) func(*Compilation) bool {
+	return func(c *Compilation) bool { return c.Traits.Is(traits) }
+}
+
+func (c *Compilation) hasImagesOnCPU() bool { return c.CPUOnly && c.Traits.Is(opinfo.HasLayout) }
+
+func (c *Compilation) usesOneDNN() bool {
+	return c.Plain && c.Traits.Is(opinfo.Convolution|opinfo.Product|opinfo.Pool) && hasOneDNN()
+}
+
+// Optimises reports whether the run may be changed for speed alone.
+func (o Options) Optimises() bool { return o.Plain && !o.Once && o.Tier != AsWritten }
+
+func (c *Compilation) simplifies() bool {
+	return c.Optimises() && (c.Estimate.Heavy() || c.Estimate.Unsized > 0 || c.Traits.Is(opinfo.Loops))
+}
+
+// fuses wants a run that only reads, since one whose bounds fail is made again.
+func (c *Compilation) fuses() bool {
+	return c.Optimises() && c.Estimate.Heavy() && c.usesOneDNN() && c.OnlyReads()
+}
+
+func (c *Compilation) unrolls() bool { return c.Optimises() && c.Tier == Hot }
+
+func (c *Compilation) folds() bool {
+	return c.Optimises() && len(c.Feeds) > 0 && c.Estimate.Heavy() && c.OnlyReads()
+}
 
 // Compilation is a run on its way through the passes.
 type Compilation struct {
 	*work.Run
 	Options
 	Estimate work.Estimate
-	// Speculative says that a fetch has been added after the others. It has two elements, one for the
-	// weights and one for the feeds. Unless both are below 1, the results must be thrown away, and the
-	// request compiled as Careful.
-	Speculative bool
-	// Frozen lists the variables whose values are built in, with the versions that those had.
-	Frozen map[*graph.Op]uint64
+	// Bounds, if set, says that a fetch has been added after the others. Unless they hold for its value,
+	// the results must be thrown away and the request run [AsWritten].
+	Bounds *Bounds
+	// Folded has the variables whose values the hot tier builds in, and the versions that those had.
+	// It is nil if that tier has nothing to fold.
+	Folded map[*graph.Op]uint64
 
 	b *graph.Builder
 }
@@ -96,9 +123,13 @@ func (c *Compilation) apply(list []pass) error {
 		if !p.when(c) {
 			continue
 		}
-		err := build(c.Run, func(b *graph.Builder) {
+		before := c.Run
+		err := build(before, func(b *graph.Builder) {
 			c.b = b
 			c.Run = p.rewrite(c).Walk()
+			if testing.Testing() {
+				b.Check(c.verify(before))
+			}
 		})
 		if err != nil {
 			return fmt.Errorf("a fault in tfrepl's pass %q: %w", p.name, err)

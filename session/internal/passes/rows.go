@@ -53,7 +53,8 @@ type proof struct {
 func shapeWithin(n *graph.Node) tensor.Shape {
 	if item, isList := n.Type().Contents(); isList && n.DType() == tensor.Variant {
 		return item.Shape
-	} else if n.DType() == tensor.Variant {
+	}
+	if n.DType() == tensor.Variant {
 		return nil
 	}
 	return n.Shape()
@@ -67,7 +68,8 @@ func (p *proof) placeOf(whole, tile *graph.Node) (found place) {
 	for axis := range a {
 		if a[axis] == b[axis] {
 			continue
-		} else if found.kind != same || a[axis]*p.tileRows != b[axis]*p.rows || a[axis]%p.rows != 0 {
+		}
+		if found.kind != same || a[axis]*p.tileRows != b[axis]*p.rows || a[axis]%p.rows != 0 {
 			return place{kind: mixed}
 		}
 		found = place{byRow, axis, a[axis]}
@@ -122,7 +124,8 @@ func (p *proof) holdsFor(op, twin *graph.Op) bool {
 		return p.holdsInLoop(op, twin, inputs)
 	}
 	for i, input := range inputs {
-		if at, takesShape := shapeInputs[op.Type()]; input.kind == mixed ||
+		at, takesShape := shapeInputs[op.Type()]
+		if input.kind == mixed ||
 			input.kind == counting && (!takesShape || at != i) {
 			return false
 		}
@@ -133,10 +136,12 @@ func (p *proof) holdsFor(op, twin *graph.Op) bool {
 	}
 	for i, output := range op.Outputs() {
 		out := p.placeOf(output, twin.Output(i))
-		if p.places[output] = out; i > 0 && isBatchNormAtRest(op) {
+		p.places[output] = out
+		if i > 0 && isBatchNormAtRest(op) {
 			p.places[output] = place{kind: mixed} // which is harmless while nothing reads it
 			continue
-		} else if out.kind != byRow {
+		}
+		if out.kind != byRow {
 			return false
 		}
 		for j, in := range inputs {
@@ -164,7 +169,8 @@ func keepsRows(op *graph.Op, i int, in, out place) bool {
 	from, to := shapeWithin(op.Inputs()[i]), shapeWithin(op.Node())
 	if op.Type() == "Reshape" {
 		return from[:in.axis].Len() == to[:out.axis].Len()
-	} else if in.size != out.size {
+	}
+	if in.size != out.size {
 		return false
 	}
 	switch op.Type() {

@@ -32,14 +32,12 @@ func (s *simplifier) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 	if op.Type() == "Identity" && !op.Conditional() && op.Device() == "" && s.areIdle(old.Controls()) &&
 		doesNothing(op) {
 		return op.Inputs()
-	} else if !isFree(op) ||
+	}
+	if !isFree(op) ||
 		op.NumOutputs() == 0 {
 		return nil
-	} else if narrower := s.narrowLists(
-		b,
-		old,
-		op,
-	); narrower != nil {
+	}
+	if narrower := s.narrowLists(b, old, op); narrower != nil {
 		return narrower
 	}
 	inputs := op.Inputs()
@@ -149,7 +147,8 @@ func (s *simplifier) constant(b *graph.Builder, t *tensor.Tensor) *graph.Node {
 
 // first gives the first op that computes what op does.
 func (s *simplifier) first(op *graph.Op) *graph.Op {
-	if t := op.Node().Constant(); t != nil && (t.Len() > mostFoldedElements || t.DType().IsOpaque()) ||
+	t := op.Node().Constant()
+	if t != nil && (t.Len() > mostFoldedElements || t.DType().IsOpaque()) ||
 		op.Stateful() &&
 			op.Type() != "ReadVariableOp" || !work.Is(op, opinfo.Quick) || work.Is(op, opinfo.Placeholder) {
 		return op

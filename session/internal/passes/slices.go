@@ -14,9 +14,8 @@ func copySlices(c *Compilation) work.Request {
 	request := c.Request
 	request.Fetches = slices.Clone(request.Fetches)
 	for i, n := range request.Fetches {
-		if size := n.Shape().Bytes(
-			n.DType(),
-		); n.DType().IsNumeric() && (size < 0 || size >= alwaysCopied) &&
+		size := n.Shape().Bytes(n.DType())
+		if n.DType().IsNumeric() && (size < 0 || size >= alwaysCopied) &&
 			c.mayBeSlice(n) {
 			request.Fetches[i] = c.b.In(graph.Scope{Device: n.Op().Device()}).Op("DeepCopy", n)
 		}
@@ -31,7 +30,8 @@ func (c *Compilation) mayBeSlice(n *graph.Node) (sliced bool) {
 		if !work.Is(op, opinfo.Aliases|opinfo.Slices) || len(op.Inputs()) == 0 || op.Conditional() {
 			return sliced
 		}
-		if n = op.Inputs()[0]; op.Type() == "Split" {
+		n = op.Inputs()[0]
+		if op.Type() == "Split" {
 			n = op.Inputs()[1]
 		}
 	}

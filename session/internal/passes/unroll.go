@@ -45,7 +45,8 @@ func (u *unroller) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 		return outputs
 	}
 	// Inside a loop that follows a write, every read does; written out, some would not.
-	if after, topLevel := u.afterWrite[old]; topLevel && !after && work.Is(op, opinfo.Loops) && isFree(op) &&
+	after, topLevel := u.afterWrite[old]
+	if topLevel && !after && work.Is(op, opinfo.Loops) && isFree(op) &&
 		!hasEffects(op) {
 		if values := u.writeOut(b, op); values != nil {
 			return values
@@ -71,7 +72,8 @@ func (u *unroller) writeOut(b *graph.Builder, loop *graph.Op) []*graph.Node {
 	cond, body := loop.FuncAttr("cond"), loop.FuncAttr("body")
 	var fallible []*graph.Op
 	for ops := u.ops; ops < mostUnrolledOps && len(cond.Results) == 1; {
-		switch test := u.call(b, cond, values)[0].Constant(); {
+		test := u.call(b, cond, values)[0].Constant()
+		switch {
 		case test == nil || test.DType() != tensor.Bool || test.Rank() != 0:
 			return nil
 		case test.Int(0) == 0:
@@ -95,10 +97,9 @@ func (u *unroller) cannotFail(op *graph.Op) bool {
 		return true
 	}
 	return work.Is(op, opinfo.Quick|opinfo.Product) && !work.MayFail(op) &&
-		!slices.ContainsFunc(
-			slices.Concat(op.Inputs(), op.Outputs()),
-			func(n *graph.Node) bool { return !n.Shape().Known() },
-		)
+		!slices.ContainsFunc(slices.Concat(op.Inputs(), op.Outputs()), func(n *graph.Node) bool {
+			return !n.Shape().Known()
+		})
 }
 
 func (u *unroller) call(b *graph.Builder, f *graph.Func, args []*graph.Node) []*graph.Node {

@@ -12,7 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// Weights is what the session knows of its variables. Without it, none is taken to keep its value.
+// Weights is what the session knows of its variables.
 type Weights interface {
 	// Version changes whenever the variable may have.
 	Version(variable *graph.Op) uint64
@@ -21,56 +21,75 @@ type Weights interface {
 	KeepFolded(fingerprint uint64, value *tensor.Tensor)
 }
 
-func (c *Compilation) freezes() bool {
-	return c.Plain && !c.Careful && c.Weights != nil && len(c.Feeds) > 0 && c.Estimate.Heavy() && c.OnlyReads()
-}
-
 // foldWeights computes once what depends only on variables and constants, and lets oneDNN keep the
-// filters that it has rearranged.
+// filters that it has rearranged. In the cold tier it only finds which variables those are.
 func foldWeights(c *Compilation) work.Request {
 	w := &weights{
-		Compilation: c,
-		prints:      map[*graph.Node]uint64{},
-		versions:    map[*graph.Op]uint64{},
-		values:      map[*graph.Node]*tensor.Tensor{},
+		Compilation:  c,
+		fingerprints: map[*graph.Node]uint64{},
+		versions:     map[*graph.Op]uint64{},
+		values:       map[*graph.Node]*tensor.Tensor{},
 	}
 	for _, op := range c.Ops {
 		w.note(op)
 	}
-	var missing, frozen []*graph.Node
-	for _, op := range c.Ops {
-		if _, steady := w.prints[op.Node()]; steady {
+	folded, filters := w.frontier()
+	if folded == nil && filters == nil {
+		return c.Request
+	}
+	c.Folded = map[*graph.Op]uint64{}
+	for _, op := range graph.Needed(slices.Concat(folded, filters), nil) {
+		if op.HoldsState() {
+			c.Folded[op] = w.versions[op]
+		}
+	}
+	if c.Tier == Cold {
+		return c.Request
+	}
+	var missing []*graph.Node
+	for _, n := range folded {
+		w.values[n] = c.Weights.Folded(w.fingerprints[n])
+		if w.values[n] == nil {
+			missing = append(missing, n)
+		}
+	}
+	if w.compute(missing) != nil {
+		return c.Request // the run will say what is wrong
+	}
+	return c.rewrite(w.rule)
+}
+
+// frontier lists the steady nodes that other ops read: those worth folding, and the filters that oneDNN can keep.
+func (w *weights) frontier() (folded, filters []*graph.Node) {
+	listed := map[*graph.Node]bool{}
+	for _, op := range w.Ops {
+		if w.isSteady(op.Node()) {
 			continue
 		}
 		if w.hasSteadyFilter(op) {
-			frozen = append(frozen, op.Inputs()[1])
+			filters = append(filters, op.Inputs()[1])
 		}
 		for _, input := range op.Inputs() {
-			if _, listed := w.values[input]; !listed && w.isWorthFolding(input) {
-				frozen = append(frozen, input)
-				if w.values[input] = c.Weights.Folded(w.prints[input]); w.values[input] == nil {
-					missing = append(missing, input)
-				}
+			if !listed[input] && w.isWorthFolding(input) {
+				listed[input] = true
+				folded = append(folded, input)
 			}
 		}
 	}
-	if frozen == nil || w.compute(missing) != nil {
-		return c.Request // the run will say what is wrong
-	}
-	c.Frozen = map[*graph.Op]uint64{}
-	for _, op := range graph.Needed(frozen, nil) {
-		if op.HoldsState() {
-			c.Frozen[op] = w.versions[op]
-		}
-	}
-	return c.rewrite(w.rule)
+	return folded, filters
+}
+
+func (w *weights) isSteady(n *graph.Node) bool {
+	_, steady := w.fingerprints[n]
+	return steady
 }
 
 // compute goes op by op, since a few programs then serve for all. One for the whole would take longer to prepare than to run.
 func (w *weights) compute(nodes []*graph.Node) error {
 	known := map[*graph.Node]*graph.Node{}
 	for _, op := range graph.Needed(nodes, nil) {
-		if known[op.Node()] = op.Node(); len(op.Inputs()) == 0 || op.Type() == "ReadVariableOp" {
+		known[op.Node()] = op.Node()
+		if len(op.Inputs()) == 0 || op.Type() == "ReadVariableOp" {
 			continue
 		}
 		spec := op.Spec()
@@ -86,16 +105,16 @@ func (w *weights) compute(nodes []*graph.Node) error {
 	}
 	for _, n := range nodes {
 		w.values[n] = known[n].Constant()
-		w.Weights.KeepFolded(w.prints[n], w.values[n])
+		w.Weights.KeepFolded(w.fingerprints[n], w.values[n])
 	}
 	return nil
 }
 
 type weights struct {
 	*Compilation
-	prints   map[*graph.Node]uint64 // of the steady nodes: equal where their values are
-	versions map[*graph.Op]uint64
-	values   map[*graph.Node]*tensor.Tensor
+	fingerprints map[*graph.Node]uint64 // of the steady nodes: equal where their values are
+	versions     map[*graph.Op]uint64
+	values       map[*graph.Node]*tensor.Tensor
 }
 
 var seed = maphash.MakeSeed()
@@ -104,14 +123,15 @@ func (w *weights) note(op *graph.Op) {
 	recipe := binary.AppendUvarint([]byte(op.Type()), op.Source().ID())
 	var inputElements int
 	for _, input := range op.Inputs() {
-		fingerprint, steady := w.prints[input]
+		fingerprint, steady := w.fingerprints[input]
 		if !steady {
 			return
 		}
 		recipe, inputElements = binary.AppendUvarint(recipe, fingerprint), inputElements+max(input.Shape().Len(), 0)
 	}
 	const mostGrowth = 1 << 16 // beyond which keeping a value costs more than making it
-	switch t := op.Node().Constant(); {
+	t := op.Node().Constant()
+	switch {
 	case op.Type() == "VarHandleOp" && op.HoldsState():
 		w.versions[op] = w.Weights.Version(op)
 		recipe = binary.AppendUvarint(recipe, w.versions[op])
@@ -124,7 +144,7 @@ func (w *weights) note(op *graph.Op) {
 		!op.Node().Shape().Known() || op.Node().Shape().Len() > inputElements+mostGrowth:
 		return
 	}
-	w.prints[op.Node()] = maphash.Bytes(seed, recipe)
+	w.fingerprints[op.Node()] = maphash.Bytes(seed, recipe)
 }
 
 // isFoldable leaves out sums, which would round otherwise on other threads. L2Loss serves only in checks.
@@ -135,7 +155,7 @@ func isFoldable(op *graph.Op) bool {
 
 // isWorthFolding leaves out a variable's own value, which a write would have to copy while it was kept.
 func (w *weights) isWorthFolding(n *graph.Node) bool {
-	if _, steady := w.prints[n]; !steady || n.DType().IsOpaque() {
+	if !w.isSteady(n) || n.DType().IsOpaque() {
 		return false
 	}
 	for work.Is(n.Op(), opinfo.Aliases) && len(n.Op().Inputs()) > 0 {
@@ -145,23 +165,21 @@ func (w *weights) isWorthFolding(n *graph.Node) bool {
 }
 
 func (w *weights) hasSteadyFilter(op *graph.Op) bool {
-	if op.Attr("is_filter_const") == nil || !work.Is(op, opinfo.Convolution) {
-		return false
-	}
-	_, steady := w.prints[op.Inputs()[1]]
-	return steady
+	return op.Attr("is_filter_const") != nil && work.Is(op, opinfo.Convolution) && w.isSteady(op.Inputs()[1])
 }
 
 func (w *weights) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 	if _, topLevel := w.Position(old); !topLevel {
 		return nil
-	} else if value := w.values[old.Node()]; value != nil {
+	}
+	if value := w.values[old.Node()]; value != nil {
 		return one(b.Const(value, tensor.Invalid))
-	} else if !w.hasSteadyFilter(old) {
+	}
+	if !w.hasSteadyFilter(old) {
 		return nil
 	}
 	spec := op.Spec()
 	// The kernel keeps the first filter that it is given, so another filter must give another program.
-	spec.Attrs["is_filter_const"], spec.Attrs["_filter"] = true, int(w.prints[old.Inputs()[1]])
+	spec.Attrs["is_filter_const"], spec.Attrs["_filter"] = true, int(w.fingerprints[old.Inputs()[1]])
 	return b.Add(spec).Outputs()
 }

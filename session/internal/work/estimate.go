@@ -34,10 +34,11 @@ type Estimate struct {
 	PeakOp      *graph.Op
 	WeightBytes int64 // of its variables and constants
 
-	inLoops float64 // the work of all ops in one turn of each loop
-	largest float64 // elements in the largest tensor
-	calls   int     // branches and calls
-	slow    bool    // some op is not known to be quick
+	inLoops   float64 // the work of all ops in one turn of each loop
+	largest   float64 // elements in the largest tensor
+	sharedOps int     // that Work is of
+	calls     int     // branches and calls
+	slow      bool    // some op is not known to be quick
 }
 
 // Estimate needs a run whose shapes follow from those of its feeds.
@@ -55,6 +56,14 @@ func (r *Run) Estimate() (e Estimate) {
 func (e Estimate) Heavy() bool {
 	unsized := e.largest * elementCost
 	return e.Work >= leastSharedRun || unsized >= leastSharedOp && unsized*float64(e.Unsized) >= leastSharedRun
+}
+
+// RepaysWaking reports whether sharing products among cores saves more than it costs to wake those for
+// each op. The layers of a mobile network or a small transformer are too light for that, at one row.
+func (e Estimate) RepaysWaking(cores int) bool {
+	const wakingCost = 250e3 // several times the true cost, as flopCost is for oneDNN
+	saved := e.Work - e.Work/float64(cores)
+	return saved > wakingCost*float64(e.sharedOps)
 }
 
 // WorkWithTurns guesses at the turns of loops, and counts their light ops too.
@@ -115,8 +124,10 @@ func (e *Estimate) count(op *graph.Op) float64 {
 	}
 	for i := range op.NumOutputs() {
 		n := op.Output(i)
-		if e.largest = max(e.largest, elements(n)); !n.Shape().Known() && !traits.Is(opinfo.Aliases) {
-			if e.Unsized++; traits.Is(opinfo.Decodes | opinfo.Product | opinfo.Convolution | opinfo.Decomposition) {
+		e.largest = max(e.largest, elements(n))
+		if !n.Shape().Known() && !traits.Is(opinfo.Aliases) {
+			e.Unsized++
+			if traits.Is(opinfo.Decodes | opinfo.Product | opinfo.Convolution | opinfo.Decomposition) {
 				e.largest = max(e.largest, decodedGuess)
 			}
 		}
@@ -132,6 +143,7 @@ func (e *Estimate) count(op *graph.Op) float64 {
 		return 0
 	}
 	e.Work += work
+	e.sharedOps++
 	return work
 }
 

@@ -12,7 +12,8 @@ import (
 // MayFail reports whether a Quick op can fail though all its shapes are known.
 func MayFail(op *graph.Op) bool {
 	isIndex := func(n *graph.Node) bool { return n.DType() == tensor.Int32 || n.DType() == tensor.Int64 }
-	switch inputs := op.Inputs(); {
+	inputs := op.Inputs()
+	switch {
 	case Is(op, opinfo.ChecksIntegers):
 		return slices.ContainsFunc(inputs, func(n *graph.Node) bool { return n.DType().IsInteger() })
 	case Is(op, opinfo.Local):

@@ -86,10 +86,8 @@ func (r *Run) Check() error {
 	for _, fetch := range r.Fetches {
 		if fetch.Index() >= 0 && fetch.Op().InVersion1Loop() {
 			return &graph.RunError{
-				Err: fmt.Errorf(
-					"cannot fetch %s: it is inside a TensorFlow 1 loop; fetch one of the loop's Exit nodes",
-					fetch.Op().Source().Node().Name(),
-				),
+				Err: fmt.Errorf("cannot fetch %s: it is inside a TensorFlow 1 loop; fetch one of the loop's Exit nodes",
+					fetch.Op().Source().Node().Name()),
 			}
 		}
 	}
@@ -97,7 +95,8 @@ func (r *Run) Check() error {
 	for _, op := range r.Ops {
 		if op.IsParam() {
 			return &graph.RunError{Err: errors.New("a node from inside a loop or function cannot be run outside it")}
-		} else if Is(op, opinfo.NeedsFeed) {
+		}
+		if Is(op, opinfo.NeedsFeed) {
 			missing = append(missing, op.Node())
 		}
 	}
