@@ -116,13 +116,8 @@ func TestBuildExportImportAndRun(t *testing.T) {
 	if !strings.Contains(options.Metadata.String(), "m/pair") {
 		t.Errorf("the metadata lacks m/pair: %v", options.Metadata)
 	}
-	if _, err := s.Run(
-		capi.NewStep(nil, []string{"absent:0"}, nil),
-		nil,
-		capi.RunOptions{},
-	); capi.CodeOf(
-		err,
-	) == capi.OK {
+	absent := capi.NewStep(nil, []string{"absent:0"}, nil)
+	if _, err := s.Run(absent, nil, capi.RunOptions{}); capi.CodeOf(err) == capi.OK {
 		t.Error("fetched a node that does not exist")
 	}
 	if _, err := must(s, s.Close()).Run(step, feeds, capi.RunOptions{}); capi.CodeOf(err) != capi.Cancelled {

@@ -10,15 +10,8 @@ import (
 
 func TestTypesAreInferred(t *testing.T) {
 	f := open(t)
-	x, y := f.placeholder(
-		"x",
-		tensor.Float64,
-		tensor.Shape{-1, 6},
-	), f.placeholder(
-		"y",
-		tensor.Float64,
-		tensor.Shape{-1, 6},
-	)
+	x := f.placeholder("x", tensor.Float64, tensor.Shape{-1, 6})
+	y := f.placeholder("y", tensor.Float64, tensor.Shape{-1, 6})
 	size := func(n node, axis int) node {
 		return f.op("StridedSlice",
 			f.op("Shape", n), []int{axis}, []int{axis + 1}, []int{1}, attrs{"shrink_axis_mask": 1})

@@ -33,7 +33,12 @@ func (c *compiled) isTiled() bool { return c.tiling != tiling{} }
 const maxOpsWithFedConstants = 4000
 
 // compile gives the same program whenever its arguments, but for the elements of the values, are the same.
-func (e *engine) compile(ctx context.Context, r *request, values []*tensor.Tensor, tier passes.Tier) (*compiled, error) {
+func (e *engine) compile(
+	ctx context.Context,
+	r *request,
+	values []*tensor.Tensor,
+	tier passes.Tier,
+) (*compiled, error) {
 	options, err := e.passOptions(ctx, r, tier)
 	if err != nil {
 		return nil, err

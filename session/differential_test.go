@@ -198,15 +198,8 @@ func TestARunGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 				t.Fatal(err)
 			}
 			p := &program{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), writes: seed%2 == 0}
-			p.x, p.offset = f.placeholder(
-				"x",
-				tensor.Float32,
-				tensor.Shape{-1, columns},
-			), f.placeholder(
-				"offset",
-				tensor.Int32,
-				tensor.Shape{},
-			)
+			p.x = f.placeholder("x", tensor.Float32, tensor.Shape{-1, columns})
+			p.offset = f.placeholder("offset", tensor.Int32, tensor.Shape{})
 			p.variables = []*graph.Variable{
 				f.variable(awkwardTensor(p.Rand, columns)),
 				f.variable(awkwardTensor(p.Rand, columns)),

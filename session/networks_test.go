@@ -329,17 +329,8 @@ func TestALoopWithKnownTurnsIsWrittenOutOnceHot(t *testing.T) {
 	f.build(func(b builder) {
 		y = repeat(b, 5, []node{x}, func(_ node, v []node) []node { return []node{b.Op("Sin", v[0])} })[0]
 	})
-	cold, hot := f.compile(
-		feeds{x: 1},
-		false,
-		y,
-	).Ops, f.compile(
-		feeds{x: 1},
-		true,
-		y,
-	).Ops
-	if cold["Sin"] != 1 || hot["Sin"] != 5 ||
-		len(hot) != 1 {
+	cold, hot := f.compile(feeds{x: 1}, false, y).Ops, f.compile(feeds{x: 1}, true, y).Ops
+	if cold["Sin"] != 1 || hot["Sin"] != 5 || len(hot) != 1 {
 		t.Errorf("got %v, and then %v", cold, hot)
 	}
 }

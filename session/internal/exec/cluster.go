@@ -193,13 +193,8 @@ func (c *cluster) destroy(names ...string) {
 	for _, name := range names {
 		if r, listed := c.resources[name]; listed {
 			delete(c.resources, name)
-			targets, config.DeviceFilters = append(
-				targets,
-				name+"/destroy",
-			), append(
-				config.DeviceFilters,
-				taskOf(r.device),
-			)
+			targets = append(targets, name+"/destroy")
+			config.DeviceFilters = append(config.DeviceFilters, taskOf(r.device))
 			graphDef = append(graphDef, r.destroyer...)
 		}
 	}

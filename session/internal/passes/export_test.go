@@ -47,7 +47,11 @@ func Samples() (samples []Sample) {
 		for _, kernel := range kernels {
 			for _, before := range befores {
 				samples = append(samples, Sample{
-					Rule: rule.name, Kernel: kernel, Before: before, pattern: rule.pattern, isFirst: rule.follows == nil,
+					Rule:    rule.name,
+					Kernel:  kernel,
+					Before:  before,
+					pattern: rule.pattern,
+					isFirst: rule.follows == nil,
 				})
 			}
 		}

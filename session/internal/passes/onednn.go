@@ -56,7 +56,8 @@ func poolSuitsOneDNN(op *graph.Op) bool {
 		return false
 	}
 	isChannelsLast := strings.HasSuffix(op.StringAttr("data_format"), "C")
-	return isChannelsLast && op.StringAttr("padding") != "EXPLICIT" && isSpatial(op, "ksize") && isSpatial(op, "strides")
+	return isChannelsLast && op.StringAttr("padding") != "EXPLICIT" && isSpatial(op, "ksize") &&
+		isSpatial(op, "strides")
 }
 
 // maxPoolByOneDNN pools again for a gradient, whose kernel takes the places of the maxima from the forward one.

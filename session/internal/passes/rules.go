@@ -49,7 +49,12 @@ var fusionRules = func() []fusionRule {
 		{"bias", allKernels, apply("BiasAdd", x, perChannel), takeShift},
 		{"shift", allKernels, plus(x, perChannel), takeShift},
 		{"scale", convolutions, times(x, perChannel), takeScale},
-		{"batch norm", convolutions, applyAny(batchNorms, x, perChannel, perChannel, perChannel, perChannel), takeBatchNorm},
+		{
+			"batch norm",
+			convolutions,
+			applyAny(batchNorms, x, perChannel, perChannel, perChannel, perChannel),
+			takeBatchNorm,
+		},
 
 		{"relu6", convolutions, apply("Relu6", x), activation("Relu6")},
 		{"swish", convolutions, times(x, apply("Sigmoid", x)), activation(swish)},
@@ -57,7 +62,12 @@ var fusionRules = func() []fusionRule {
 		{"hard swish", convolutions, times(x, apply("RealDiv", ramp, number(6))), activation("_FusedHardSwish")},
 		{"hard swish by product", convolutions, times(x, times(ramp, number(1.0/6))), activation("_FusedHardSwish")},
 		{"gelu by erfc", products, times(half, apply("Erfc", times(apply("Neg", x), number(math.Sqrt2/2)))), takeGELU},
-		{"gelu by erf", products, times(half, plus(number(1), apply("Erf", apply("RealDiv", x, number(math.Sqrt2))))), takeGELU},
+		{
+			"gelu by erf",
+			products,
+			times(half, plus(number(1), apply("Erf", apply("RealDiv", x, number(math.Sqrt2))))),
+			takeGELU,
+		},
 	}
 }()
 
