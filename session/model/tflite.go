@@ -60,10 +60,12 @@ func loadLite(
 		return nil, err
 	}
 	m := im.model
-	if m.session, err = started(); err != nil {
+	m.session, err = started()
+	if err != nil {
 		return nil, err
 	}
-	if im.devices, err = m.session.Devices(ctx); err != nil {
+	im.devices, err = m.session.Devices(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := im.build(ctx, m.session.Graph, lite.Translate); err != nil {
@@ -130,10 +132,9 @@ func (m *Model) setLiteSignatures(file *tflite.File, built *lite.Model) {
 		})
 	}
 	if all[0].Name != "" {
-		m.Signatures = slices.SortedFunc(
-			slices.Values(all),
-			func(a, b *Signature) int { return cmp.Compare(a.Name, b.Name) },
-		)
+		m.Signatures = slices.SortedFunc(slices.Values(all), func(a, b *Signature) int {
+			return cmp.Compare(a.Name, b.Name)
+		})
 	}
 	m.Default = m.Signature("serving_default")
 	switch {

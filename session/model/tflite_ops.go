@@ -62,20 +62,31 @@ func TensorsOfSteps(roots ...*graph.Node) map[*graph.Op]*graph.Op {
 	return tensors
 }
 
+func isLSTMState(v *graph.Variable) bool {
+	o := originOf(v.Handle.Op())
+	return o != nil && o.tensor != nil && o.tensor.IsState
+}
+
+// keepsLSTMState reports whether a call goes on from the state that the last one left in a fused LSTM.
+func (s *Signature) keepsLSTMState() bool {
+	return slices.ContainsFunc(graph.Variables(Nodes(s.Outputs)...), isLSTMState)
+}
+
 // ZeroStates gives feeds under which the fused LSTMs of a TFLite model start from zero, and not from where the last
 // call left them. The interpreter's reset_all_variables does the same.
 func (s *Signature) ZeroStates() (session.Feeds, error) {
 	feeds := session.Feeds{}
 	for _, op := range s.needed {
-		v, o := op.Node().Variable(), originOf(op)
-		if v == nil || o == nil || o.tensor == nil || !o.tensor.IsState {
+		v := op.Node().Variable()
+		if v == nil || !isLSTMState(v) {
 			continue
 		}
 		zeros, err := tensor.Zeros(tensor.Float32, v.Value.Shape())
 		if err != nil {
 			return nil, err
 		}
-		if feeds[v.Value], err = ToStored(v.Value, zeros); err != nil {
+		feeds[v.Value], err = ToStored(v.Value, zeros)
+		if err != nil {
 			return nil, err
 		}
 	}

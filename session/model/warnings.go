@@ -67,6 +67,10 @@ func (s *Signature) Warnings() (warnings []string) {
 	if names := s.writtenWeights(); len(names) > 0 {
 		warnings = append(warnings, "a call writes "+words.List(names)+", so the model changes as it is used")
 	}
+	if s.keepsLSTMState() {
+		warnings = append(warnings, "a fused LSTM goes on from the state that the last call left, as on a device "+
+			"until reset_all_variables; each batch of a data set starts from zero")
+	}
 	return warnings
 }
 
@@ -93,7 +97,7 @@ func (s *Signature) writtenWeights() (names []string) {
 			continue
 		}
 		v := variableBehind(op.Inputs()[0], arguments)
-		if v != nil && v.Role == "" && !seeds[v] && !slices.Contains(names, v.Value.Name()) {
+		if v != nil && v.Role == "" && !seeds[v] && !isLSTMState(v) && !slices.Contains(names, v.Value.Name()) {
 			names = append(names, v.Value.Name())
 		}
 	}

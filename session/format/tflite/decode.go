@@ -148,7 +148,8 @@ func (d *decoder) tensor(t table) *Tensor {
 	}
 	decoded.Shape = append(tensor.Shape{}, t.integers(tensorShape)...)
 	isConstant := !decoded.IsState && !decoded.DType.IsOpaque() && len(data) > 0
-	switch open := t.integers(tensorShapeSignature); {
+	open := t.integers(tensorShapeSignature)
+	switch {
 	case isConstant || decoded.IsState:
 	case len(open) > 0:
 		decoded.Shape = open

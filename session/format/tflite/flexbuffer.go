@@ -54,7 +54,8 @@ func (l flexList) packedType(index int) byte { return l.data[l.start+l.length()*
 // scalar gives a number or a bool, and nil for anything else.
 func (l flexList) scalar(index int) any {
 	word, unused := l.word(index), 64-8*l.width
-	switch kind := l.packedType(index) >> 2; {
+	kind := l.packedType(index) >> 2
+	switch {
 	case kind == flexInt:
 		return word << unused >> unused
 	case kind == flexUint:

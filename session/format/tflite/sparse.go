@@ -20,13 +20,8 @@ type level struct {
 
 // readSparsity also gives the number of elements that are stored.
 func readSparsity(t *Tensor, stated table) (s *sparsity, stored int) {
-	order, blocked, tables := stated.integers(
-		sparsityOrder,
-	), stated.integers(
-		sparsityBlockMap,
-	), stated.children(
-		sparsityLevels,
-	)
+	order, blocked := stated.integers(sparsityOrder), stated.integers(sparsityBlockMap)
+	tables := stated.children(sparsityLevels)
 	check := func(ok bool) {
 		if !ok {
 			failf("the sparse constant %q does not fit its shape %v", t.Name, t.Shape)

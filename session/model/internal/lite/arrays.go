@@ -94,7 +94,8 @@ func splitBySizes(o *op) []*graph.Node {
 }
 
 func pad(o *op) *graph.Node {
-	switch q := o.out().Quantization; {
+	q := o.out().Quantization
+	switch {
 	case o.has(2):
 		return o.Op("PadV2", o.in(0), o.in(1), o.scalar(2))
 	case q != nil:

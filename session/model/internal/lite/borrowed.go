@@ -28,7 +28,8 @@ func borrowed(o *op) []*graph.Node {
 	add := func(b *graph.Builder) *graph.Op { return b.Add(spec) }
 
 	name := string(node.GetAttr()["shared_name"].GetS())
-	switch effect := opinfo.Of(def).Effect(); {
+	effect := opinfo.Of(def).Effect()
+	switch {
 	case name != "" && len(spec.Inputs) == 0:
 		key := spec.Type + " " + name
 		if o.body.borrowed[key] == nil {

@@ -73,25 +73,16 @@ func detectObjects(o *op) []*graph.Node {
 	options, err := o.CustomOptions()
 	o.Check(err)
 	d := detector{op: o, options: options}
-	classes, most, perBox := options.Int(
-		"num_classes",
-	), options.Int(
-		"max_detections",
-	), options.Int(
-		"max_classes_per_detection",
-	)
+	classes, most := options.Int("num_classes"), options.Int("max_detections")
+	perBox := options.Int("max_classes_per_detection")
 	const maxRows = 1 << 20
 	if classes <= 0 || most <= 0 || perBox <= 0 || most > maxRows/perBox {
 		o.Failf("its numbers of classes and detections are impossible")
 	}
 	d.boxes = d.decodeBoxes()
 	// Any column before the classes is the background's.
-	d.scores = ops.Index(
-		o.Builder,
-		o.Op("Squeeze", o.real(1), graph.Attrs{"squeeze_dims": []int{0}}),
-		ops.Slice{},
-		ops.Slice{Start: -classes},
-	)
+	columns := o.Op("Squeeze", o.real(1), graph.Attrs{"squeeze_dims": []int{0}})
+	d.scores = ops.Index(o.Builder, columns, ops.Slice{}, ops.Slice{Start: -classes})
 	var found detections
 	if options.Bool("use_regular_nms") {
 		found = d.byClass(most)

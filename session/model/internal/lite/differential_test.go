@@ -129,7 +129,8 @@ func checkEachOp(t *testing.T, s *session.Session, path string) *model.Model {
 	testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) {
 		for _, op := range m.Default.Ops() {
 			n := op.Node()
-			if value := want[n.Name()]; value != nil && !model.IsIntermediate(op) && n.Variable() == nil &&
+			value := want[n.Name()]
+			if value != nil && !model.IsIntermediate(op) && n.Variable() == nil &&
 				op.Controls() == nil {
 				given[n] = b.Const(value, tensor.Invalid)
 				if op.Type() == "Identity" {

@@ -124,10 +124,8 @@ func softmax16(o *op) *graph.Node {
 	}
 	x := o.cast(o.in(0), tensor.Float64)
 	stretch := o.quantization(0).Step() * float64(o.Options.Float("beta")) * math.MaxUint16 / softmaxRange
-	powers := lookUp(
-		exponentials,
-		o.Op("AddV2", o.Op("Mul", o.Op("Sub", x, alongRows("Max", x)), stretch), math.MaxInt16),
-	)
+	powers := lookUp(exponentials,
+		o.Op("AddV2", o.Op("Mul", o.Op("Sub", x, alongRows("Max", x)), stretch), math.MaxInt16))
 	// The sum is split into a power of two and a number from 1 to 2.
 	sum := alongRows("Sum", powers)
 	unit := o.Op("Pow", 2, o.Op("Floor", o.Op("Mul", o.Op("Log", o.Op("AddV2", sum, 0.5)), math.Log2E)))

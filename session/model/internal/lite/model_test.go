@@ -158,11 +158,8 @@ func TestGradientOfAFloatModel(t *testing.T) {
 	run := func(shift float32) []*tensor.Tensor {
 		values := tensor.Values[float32](images(1))
 		values[element] += shift
-		results, err := m.Session().Run(
-			t.Context(),
-			[]*graph.Node{total, slope},
-			session.Feeds{x: tensor.Of(images(1).Shape(), values)},
-		)
+		results, err := m.Session().Run(t.Context(), []*graph.Node{total, slope},
+			session.Feeds{x: tensor.Of(images(1).Shape(), values)})
 		testenv.Must(t, err)
 		return results
 	}
@@ -184,12 +181,8 @@ func TestStateIsKeptBetweenCallsAndNotBetweenLoads(t *testing.T) {
 		testenv.Must(t, export.Options{}.Whole(t.Context(), folder, m))
 		for _, same := range []*model.Model{m, load(t, folder, model.Options{})} {
 			wantNear(t, call(t, same.Default, ones, "total"), tensor.Vector[float32](18.5, 27.5, 36.5), 0)
-			if names := tensor.Values[string](
-				call(t, same.Default, ones, "name"),
-			); !slices.Equal(
-				names,
-				[]string{"many", "one", "many"},
-			) {
+			names := tensor.Values[string](call(t, same.Default, ones, "name"))
+			if !slices.Equal(names, []string{"many", "one", "many"}) {
 				t.Errorf("the table gives %q", names)
 			}
 		}
@@ -199,31 +192,21 @@ func TestStateIsKeptBetweenCallsAndNotBetweenLoads(t *testing.T) {
 func TestFusedLSTMGoesOnFromItsLastCall(t *testing.T) {
 	m := load(t, fixture("lstm_float32"), model.Options{})
 	input, key := [][][]float32{{{1, 2, 3}, {0, 1, 0}}}, m.Default.Outputs[0].Key
-	if first, second := call(
-		t,
-		m.Default,
-		input,
-		key,
-	), call(
-		t,
-		m.Default,
-		input,
-		key,
-	); first.String() == second.String() {
+	first := call(t, m.Default, input, key)
+	if second := call(t, m.Default, input, key); first.String() == second.String() {
 		t.Errorf("both calls give %v", first)
 	}
 	// The rows of a data set are separate, though this model takes one at a time.
-	fresh := call(t, load(t, fixture("lstm_float32"), model.Options{}).Default, input, key)
 	rows, err := tensor.From(slices.Repeat(input, 2), tensor.Float32)
 	testenv.Must(t, err)
 	set := dataset.OfMap(map[string]any{"x": rows})
 	predicted, _, err := score.Predict(t.Context(), m.Default, set, dataset.Options{})
 	testenv.Must(t, err)
-	wantNear(t, predicted[key].Rows(1, 2), fresh, 0)
+	wantNear(t, predicted[key].Rows(1, 2), first, 0)
 
 	warnings, err := m.Warnings(t.Context())
 	testenv.Must(t, err)
-	if len(warnings) != 1 || !strings.Contains(warnings[0], "a call writes") {
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "reset_all_variables") {
 		t.Errorf("the warnings are %q", warnings)
 	}
 }
@@ -262,11 +245,8 @@ func TestAnUnknownOpFailsOnlyWhatNeedsIt(t *testing.T) {
 	}
 	s := m.Signature("erf")
 	for _, port := range s.Outputs {
-		_, err := m.Session().Run(
-			t.Context(),
-			[]*graph.Node{port.Node},
-			session.Feeds{s.Inputs[0].Node: []float32{1, 2}},
-		)
+		_, err := m.Session().Run(t.Context(), []*graph.Node{port.Node},
+			session.Feeds{s.Inputs[0].Node: []float32{1, 2}})
 		if port.Key == "plain" {
 			testenv.Must(t, err)
 		} else {

@@ -111,10 +111,8 @@ func (t *translator) translate() *Model {
 		args := make([]*graph.Node, len(g.Inputs))
 		for i, input := range g.Inputs {
 			attrs := graph.Attrs{"dtype": input.DType, "shape": input.Shape}
-			args[i] = t.source(
-				input,
-				graph.OpSpec{Type: "Placeholder", Attrs: attrs, Outputs: []graph.Type{typeOf(input)}},
-			)
+			args[i] = t.source(input,
+				graph.OpSpec{Type: "Placeholder", Attrs: attrs, Outputs: []graph.Type{typeOf(input)}})
 		}
 		body := t.call(g, args)
 		var s Signature

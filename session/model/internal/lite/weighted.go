@@ -21,7 +21,7 @@ type product struct {
 // weighted translates a product in each of its three forms: float, dynamic range and integer.
 func weighted(p product) translation {
 	return onStored(func(o *op) *graph.Node {
-		if o.quantization(p.input) != nil && o.out().Quantization != nil {
+		if o.quantization(p.input) != nil && o.quantization(p.weights) != nil && o.out().Quantization != nil {
 			return p.onIntegers(o)
 		}
 		x := o.real(p.input)
@@ -35,7 +35,7 @@ func weighted(p product) translation {
 		if o.has(p.bias) {
 			y = o.addBias(y, o.real(p.bias))
 		}
-		return o.activate(y)
+		return o.store(o.activate(y))
 	})
 }
 
@@ -68,8 +68,8 @@ func (o *op) realWeights(input, weights int) *graph.Node {
 // comes out in the output's steps.
 func (p product) onIntegers(o *op) *graph.Node {
 	in, weights, out := o.quantization(p.input), o.quantization(p.weights), o.out().Quantization
-	if weights == nil || in.PerChannel() || out.PerChannel() {
-		o.Failf("its input and output must have one scale each, and its weights must be quantised")
+	if in.PerChannel() || out.PerChannel() {
+		o.Failf("its input and output must have one scale each")
 	}
 	scaled := *weights
 	scaled.Scale = make([]float32, len(weights.Scale))

@@ -42,7 +42,12 @@ keras.utils.set_random_seed(0)
 tf_keras.utils.set_random_seed(0)
 stem = [layers.Conv2D(4, 3, name="stem"), layers.BatchNormalization(), layers.ReLU(name="rectify"), layers.Flatten()]
 head = [layers.Dense(16, activation="tanh", name="hidden"), layers.Dense(3, name="head")]
-write("small", keras.Sequential([keras.Input([6, 6, 2], name="x"), *stem, *head]), ["float32", "dynamic", "int8"], normal(1, 6, 6, 2))
+write(
+    "small",
+    keras.Sequential([keras.Input([6, 6, 2], name="x"), *stem, *head]),
+    ["float32", "dynamic", "int8"],
+    normal(1, 6, 6, 2),
+)
 write("pruned", pruned(), ["sparse"])
 write("counter", Counter(), ["float32"])
 write("lstm", tf_keras.Sequential([tf_keras.Input([2, 3], 1, name="x"), tf_keras.layers.LSTM(2)]), ["float32"])

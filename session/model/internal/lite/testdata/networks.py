@@ -60,7 +60,11 @@ def record(path, content, value):
     hidden = {i for op in interpreter._get_ops_details() if op["op_name"].startswith("Flex") for i in op["outputs"]}
     hidden -= {detail["index"] for detail in interpreter.get_output_details()}
     dtypes = {detail["index"]: detail["dtype"] for detail in interpreter.get_tensor_details()}
-    arrays = {f"t{i}": interpreter.get_tensor(i) for i in computed if i not in hidden and dtypes.get(i, np.object_) != np.object_}
+    arrays = {
+        f"t{i}": interpreter.get_tensor(i)
+        for i in computed
+        if i not in hidden and dtypes.get(i, np.object_) != np.object_
+    }
     arrays = {name: value.astype(bytes) if value.dtype == object else value for name, value in arrays.items()}
     path.with_suffix(".tflite").write_bytes(content)
     np.savez(path.with_suffix(".npz"), **arrays, **{f"t{port['index']}": value})
@@ -119,7 +123,11 @@ class Counter(tf.Module):
             turns += 1
         if turns > 1:
             self.total.assign_sub(x)
-        return {"total": self.total + 0.5, "name": self.names.lookup(tf.stack([turns, 1, 9])), "size": self.names.size()}
+        return {
+            "total": self.total + 0.5,
+            "name": self.names.lookup(tf.stack([turns, 1, 9])),
+            "size": self.names.size(),
+        }
 
 
 if __name__ == "__main__":

@@ -248,7 +248,9 @@ def options(kind, **fields):
 
 
 def window(kind, **fields):
-    return options(kind, padding=pick(0, 1), strideW=size(1, 3), strideH=size(1, 3), fusedActivationFunction=activation(), **fields)
+    return options(
+        kind, padding=pick(0, 1), strideW=size(1, 3), strideH=size(1, 3), fusedActivationFunction=activation(), **fields
+    )
 
 
 def products():
@@ -258,8 +260,12 @@ def products():
     for per_channel in (False, True):
         forms = ALL + " dynamic"
         taps = size(1, 4), size(1, 4)
-        case("CONV_2D", forms, [image, weights(k, *taps, c), bias(k)], window("Conv2D", **rates), per_channel=per_channel)
-        dense = options("FullyConnected", fusedActivationFunction=activation(), keepNumDims=flag(), asymmetricQuantizeInputs=flag())
+        case(
+            "CONV_2D", forms, [image, weights(k, *taps, c), bias(k)], window("Conv2D", **rates), per_channel=per_channel
+        )
+        dense = options(
+            "FullyConnected", fusedActivationFunction=activation(), keepNumDims=flag(), asymmetricQuantizeInputs=flag()
+        )
         inputs = [x(*pick([n], [n, 3]), 16), weights(k, 16), pick(bias(k), None)]
         case("FULLY_CONNECTED", forms, inputs, dense, per_channel=per_channel)
     embedded = Tensor(rng.integers(-9, 10, (20, 32)) * np.float32(rng.random()), "activation")  # with many ties
@@ -283,7 +289,12 @@ def products():
     case("CONV_3D", FLOAT, [x(n, 5, 6, 7, c), weights(2, 3, 2, c, k), bias(k)], window("Conv3D", strideD=size(1, 3)))
     case("CONV_3D", FLOAT, [x(n, 5, 6, 7, c), weights(2, 3, 2, c, k), bias(k)], dilated)
     settings = options("Conv3D", padding=0, strideD=1, strideH=2, strideW=2, fusedActivationFunction=activation())
-    case("CONV_3D_TRANSPOSE", FLOAT, [const([n, 3, 6, 8, k]), weights(2, 3, 3, k, c), x(n, 3, 3, 4, c), bias(k)], settings)
+    case(
+        "CONV_3D_TRANSPOSE",
+        FLOAT,
+        [const([n, 3, 6, 8, k]), weights(2, 3, 3, k, c), x(n, 3, 3, 4, c), bias(k)],
+        settings,
+    )
     left, right = flag(), flag()
     settings = options("BatchMatMul", adjX=left, adjY=right, asymmetricQuantizeInputs=flag())
     first, second = x(n, *((c, 5) if left else (5, c))), (k, c) if right else (c, k)
@@ -302,8 +313,16 @@ def pools():
 
 def elementwise():
     shape = size(), size(), size(8, 20)
-    for op, forms in {"RELU": ALL, "RELU6": ALL, "RELU_N1_TO_1": BYTES, "RELU_0_TO_1": BYTES, "ELU": "float32 int8",
-                      "HARD_SWISH": BYTES, "ABS": SIGNED, "EXP": SIGNED}.items():
+    for op, forms in {
+        "RELU": ALL,
+        "RELU6": ALL,
+        "RELU_N1_TO_1": BYTES,
+        "RELU_0_TO_1": BYTES,
+        "ELU": "float32 int8",
+        "HARD_SWISH": BYTES,
+        "ABS": SIGNED,
+        "EXP": SIGNED,
+    }.items():
         case(op, forms, [x(*shape)])
     for op in "NEG SIGN SQUARE SIN COS FLOOR CEIL ROUND ZEROS_LIKE".split():
         case(op, FLOAT, [x(*shape)])
@@ -342,7 +361,9 @@ def elementwise():
         case(op, BYTES, [x(*shape), x(*other)], out=[bool], shared=True)
     whole = fed(rng.integers(-20, 20, shape))
     for op in "ADD SUB MUL DIV FLOOR_DIV FLOOR_MOD POW BITWISE_XOR RIGHT_SHIFT MAXIMUM".split():
-        settings = options(op.title(), fusedActivationFunction=pick(0, 1)) if op in ("ADD", "SUB", "MUL", "DIV") else None
+        settings = (
+            options(op.title(), fusedActivationFunction=pick(0, 1)) if op in ("ADD", "SUB", "MUL", "DIV") else None
+        )
         record(op, "int32", [whole, fed(rng.integers(1, 5, other))], [blank(np.int32)], settings)
     for op in "LOGICAL_AND LOGICAL_OR".split():
         case(op, FLOAT, [bools(*shape), bools(*other)], out=[bool])
@@ -372,11 +393,19 @@ def conversions():
     nibbles = narrow.value.ravel().view(np.uint8) & 15
     narrow.int4, narrow.stored = True, (nibbles[::2] | nibbles[1::2] << 4).tobytes()
     rows = quantised(x(3, 8), "int8", np.float32(0.03), -3)
-    record("FULLY_CONNECTED", "int4", [rows, narrow, None], [blank("int8", np.float32(0.04), 5)], options("FullyConnected"))
+    record(
+        "FULLY_CONNECTED", "int4", [rows, narrow, None], [blank("int8", np.float32(0.04), 5)], options("FullyConnected")
+    )
 
     for block in ((1, 1), (1, 4), (2, 2)):
         record("DENSIFY", FLOAT, [sparse(6, 8, block)], [blank(np.float32)])
-    record("FULLY_CONNECTED", "sparse", [x(3, 8), sparse(6, 8, (1, 4)), bias(6)], [blank(np.float32)], options("FullyConnected"))
+    record(
+        "FULLY_CONNECTED",
+        "sparse",
+        [x(3, 8), sparse(6, 8, (1, 4)), bias(6)],
+        [blank(np.float32)],
+        options("FullyConnected"),
+    )
 
 
 def sparse(rows, columns, block):
@@ -400,14 +429,18 @@ def sparse(rows, columns, block):
     sparsity.traversalOrder = list(range(2 + len(sparsity.blockMap)))
     compressed = level(0, [0, *np.cumsum(kept.sum(1)).tolist()], np.nonzero(kept)[1].tolist())
     sparsity.dimMetadata = [level(len(blocks)), compressed, *(level(block[axis]) for axis in sparsity.blockMap)]
-    return Tensor(np.zeros((rows, columns), np.float32), "plain", True, sparsity=sparsity, stored=blocks[kept].tobytes())
+    return Tensor(
+        np.zeros((rows, columns), np.float32), "plain", True, sparsity=sparsity, stored=blocks[kept].tobytes()
+    )
 
 
 def reductions():
     shape = size(), size(), size(), size()
     for op, forms in {"SUM": BYTES, "MEAN": ALL, "REDUCE_PROD": FLOAT, "REDUCE_MAX": ALL, "REDUCE_MIN": ALL}.items():
         axes = const(pick([1, 2], [-1], [0, 3]))
-        case(op, forms, [x(*shape), axes], options("Reducer", keepDims=flag()), shared=op in ("REDUCE_MAX", "REDUCE_MIN"))
+        case(
+            op, forms, [x(*shape), axes], options("Reducer", keepDims=flag()), shared=op in ("REDUCE_MAX", "REDUCE_MIN")
+        )
     large = quantised(x(3, 40), "int16", np.float32(2**-13), 0)
     record("SUM", "int16", [large, const([1])], [blank("int16", large.scale)], options("Reducer"))
     for op in "REDUCE_ALL REDUCE_ANY".split():
@@ -456,12 +489,25 @@ def moves():
     move("BATCH_TO_SPACE_ND", [x(6, a, b, c), const([2, 3]), const([[1, 0], [1, 1]])])
     move("SLICE", [x(a, b, c), const([1, 0, 2]), const([2, -1, 1])])
     masks = pick({"beginMask": 1, "endMask": 4}, {"shrinkAxisMask": 1}, {"newAxisMask": 2}, {"ellipsisMask": 1})
-    move("STRIDED_SLICE", [x(a, b, c), const([1, -1, 0]), const([3, 0, 3]), const([1, -1, 2])], options("StridedSlice", **masks))
+    move(
+        "STRIDED_SLICE",
+        [x(a, b, c), const([1, -1, 0]), const([3, 0, 3]), const([1, -1, 2])],
+        options("StridedSlice", **masks),
+    )
     move("STRIDED_SLICE", [x(a, b), const([1, 0]), const([2, 2]), const([1, 1])], options("StridedSlice", offset=True))
-    move("GATHER", [x(a, b, c), fed(rng.integers(0, 3, (a, 2)))], options("Gather", axis=pick(1, -1), batchDims=pick(0, 1)))
+    move(
+        "GATHER",
+        [x(a, b, c), fed(rng.integers(0, 3, (a, 2)))],
+        options("Gather", axis=pick(1, -1), batchDims=pick(0, 1)),
+    )
     move("GATHER_ND", [x(a, b, c), fed(rng.integers(0, 3, (4, 2)), pick(np.int32, np.int64))])
     case("EMBEDDING_LOOKUP", "float32 dynamic", [fed([2, 0, 2]), weights(a, b)], per_channel=flag())
-    move("REVERSE_SEQUENCE", [x(3, a, b), fed([1, 3, 2])], options("ReverseSequence", seqDim=1, batchDim=0), "float32 uint8")
+    move(
+        "REVERSE_SEQUENCE",
+        [x(3, a, b), fed([1, 3, 2])],
+        options("ReverseSequence", seqDim=1, batchDim=0),
+        "float32 uint8",
+    )
     move("SCATTER_ND", [fed([[3], [0], [3]]), x(3, b), const([5, b])], forms=FLOAT)
     move("DYNAMIC_UPDATE_SLICE", [x(a, b), x(2, 2), fed([size(-1, 8), size(-1, 8)])], forms="float32 int8")
     move("FILL", [fed([a, b]), x()], forms=SIGNED)
@@ -513,17 +559,33 @@ def lstm(coupled=False, peephole=False, projection=False, norm=False):
     stored = [quantised_weights(t, False) if t and t.role == "weights" else t for t in inputs]
     stored[0] = quantised(inputs[0], "int8", *calibrate("int8", inputs[0].value))
     for gate in range(coupled, 4):
-        stored[12 + gate] = quantised(inputs[12 + gate], np.int32, np.ravel(stored[0].scale * stored[1 + gate].scale), 0)
-    stored[18], stored[19] = quantised(inputs[18], "int8", *hidden), quantised(inputs[19], "int16", np.float32(2**-11), 0)
+        stored[12 + gate] = quantised(
+            inputs[12 + gate], np.int32, np.ravel(stored[0].scale * stored[1 + gate].scale), 0
+        )
+    stored[18], stored[19] = (
+        quantised(inputs[18], "int8", *hidden),
+        quantised(inputs[19], "int16", np.float32(2**-11), 0),
+    )
     record(op, "int8", stored, [blank("int8", *hidden)], settings, [blank(np.float32)] * 4 + [blank("int8", *hidden)])
 
 
 def detection():
     corners = rng.random((40, 2))
     boxes = fed(np.hstack([corners, corners + rng.uniform(0.2, 0.6, (40, 2))]), np.float32)
-    limits = [boxes, fed(rng.random(40), np.float32), const(pick(5, 30)), const(0.4, np.float32), const(0.3, np.float32)]
+    limits = [
+        boxes,
+        fed(rng.random(40), np.float32),
+        const(pick(5, 30)),
+        const(0.4, np.float32),
+        const(0.3, np.float32),
+    ]
     case("NON_MAX_SUPPRESSION_V4", FLOAT, limits, out=[np.int32, np.int32])
-    case("NON_MAX_SUPPRESSION_V5", FLOAT, [*limits, const(pick(0, 0.5), np.float32)], out=[np.int32, np.float32, np.int32])
+    case(
+        "NON_MAX_SUPPRESSION_V5",
+        FLOAT,
+        [*limits, const(pick(0, 0.5), np.float32)],
+        out=[np.int32, np.float32, np.int32],
+    )
 
     anchors = Tensor(np.hstack([corners, rng.uniform(0.2, 0.5, (40, 2))]).astype(np.float32), "activation")
     for regular in (False, True):
@@ -532,9 +594,17 @@ def detection():
         scores = rng.choice(200, (1, 40, columns), replace=per_box == 1) / np.float32(200)
         inputs = [x(1, 40, 4), Tensor(scores.astype(np.float32), "activation"), anchors]
         settings = {
-            "max_detections": pick(4, 10), "max_classes_per_detection": per_box, "num_classes": 3,
-            "use_regular_nms": regular, "detections_per_class": pick(4, 100), "nms_score_threshold": pick(0.0, 0.3),
-            "nms_iou_threshold": 0.5, "y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0,
+            "max_detections": pick(4, 10),
+            "max_classes_per_detection": per_box,
+            "num_classes": 3,
+            "use_regular_nms": regular,
+            "detections_per_class": pick(4, 100),
+            "nms_score_threshold": pick(0.0, 0.3),
+            "nms_iou_threshold": 0.5,
+            "y_scale": 10.0,
+            "x_scale": 9.0,
+            "h_scale": 5.0,
+            "w_scale": 4.0,
         }
         stored = [quantised(t, "uint8", *calibrate("uint8", t.value)) for t in inputs]
         for form, given in {FLOAT: inputs, "uint8": stored}.items():
