@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,11 +20,7 @@ func TestModelTranscripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The one digit that Keras puts after a layer is part of its name.
-	usual := nodeNumber
-	nodeNumber = regexp.MustCompile(`_\d\d+\b`)
-	defer func() { nodeNumber = usual }()
-	for _, path := range []string{"../docs/debugging-a-model.md", "../docs/inspecting.md", "../docs/comparing.md", "testdata/models.md"} {
+	for _, path := range []string{"testdata/model_tools.md", "testdata/models.md"} {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			page, err := os.ReadFile(path)
 			if err != nil {
@@ -33,7 +28,7 @@ func TestModelTranscripts(t *testing.T) {
 			}
 			checkCurrent(t, path, func() string {
 				t.Chdir(fixtures)
-				return replayPage(t, string(page))
+				return replayPage(t, string(page), longNodeNumber)
 			})
 		})
 	}

@@ -13,20 +13,20 @@ import (
 
 var rewriteFiles = flag.Bool("rewrite", false, "rewrite transcripts and generated pages in place of checking them")
 
-// TestTranscripts replays each ```pycon block of the manual and of testdata on a new engine. An entry
+// TestTranscripts replays each ```pycon block of testdata on a new engine. An entry
 // starts with ">>> " and goes on with "... "; the lines after it are its output or its error.
 func TestTranscripts(t *testing.T) {
 	paths, err := filepath.Glob("testdata/transcripts/*.md")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("found no transcripts: %v", err)
 	}
-	for _, path := range append(paths, "../docs/language.md", "../docs/ops.md", "../docs/training.md", "../docs/display.md") {
+	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			page, err := os.ReadFile(path)
 			if err != nil {
 				t.Fatal(err)
 			}
-			checkCurrent(t, path, func() string { return replayPage(t, string(page)) })
+			checkCurrent(t, path, func() string { return replayPage(t, string(page), nodeNumber) })
 		})
 	}
 }
@@ -51,21 +51,25 @@ func checkCurrent(t *testing.T, path string, generate func() string) {
 	}
 }
 
-func replayPage(t *testing.T, page string) string {
+func replayPage(t *testing.T, page string, varying *regexp.Regexp) string {
 	t.Helper()
 	const opening, closing = "```pycon\n", "```\n"
 	parts := strings.Split(page, opening)
 	for i, part := range parts[1:] {
 		block, after, _ := strings.Cut(part, closing)
-		parts[i+1] = replayBlock(newTestPrompt(t), block) + closing + after
+		parts[i+1] = replayBlock(newTestPrompt(t), block, varying) + closing + after
 	}
 	return strings.Join(parts, opening)
 }
 
-// nodeNumber matches what depends on how many nodes the process has made.
-var nodeNumber = regexp.MustCompile(`_\d+\b`)
+var (
+	// nodeNumber matches what depends on how many nodes the session has made.
+	nodeNumber = regexp.MustCompile(`_\d+\b`)
+	// longNodeNumber spares the one digit that Keras puts after a layer, which is part of its name.
+	longNodeNumber = regexp.MustCompile(`_\d\d+\b`)
+)
 
-func replayBlock(prompt *testPrompt, block string) string {
+func replayBlock(prompt *testPrompt, block string, varying *regexp.Regexp) string {
 	var replayed strings.Builder
 	for _, entry := range strings.Split("\n"+block, "\n>>> ")[1:] {
 		lines := strings.Split(entry, "\n")
@@ -81,7 +85,7 @@ func replayBlock(prompt *testPrompt, block string) string {
 		if err != nil {
 			text += reportOf(err) + "\n"
 		}
-		replayed.WriteString(">>> " + strings.Join(code, "\n... ") + "\n" + nodeNumber.ReplaceAllString(text, "_N"))
+		replayed.WriteString(">>> " + strings.Join(code, "\n... ") + "\n" + varying.ReplaceAllString(text, "_N"))
 	}
 	return replayed.String()
 }

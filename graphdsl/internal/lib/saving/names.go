@@ -226,7 +226,7 @@ func (n namer) placeUnder(names []string, byName map[string][]holder, made []sta
 
 func (h holder) is(s state) bool { return h.itself && h.node == s.named }
 
-// keyAt follows the table of keys in docs/saving.md.
+// keyAt follows the table of keys in docs/formats.md.
 func (n namer) keyAt(s state, place holder) string {
 	own, site := s.named.GivenName(), lib.SiteOf(s.handle.Op())
 	role, isSlot := s.role()

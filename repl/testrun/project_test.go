@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,17 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/repl/testrun"
 )
 
-// examples gives the blocks of code on a page of the manual.
-func examples(t *testing.T, page string) (blocks []string) {
-	text, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", page))
-	testenv.Must(t, err)
-	for _, match := range regexp.MustCompile("(?s)```python\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
-		blocks = append(blocks, match[1])
-	}
-	return blocks
-}
-
-// project gives a folder with the data and models that the manual speaks of.
+// project gives a folder with the data and models that gate.tfs and reading.tfs use.
 func project(t *testing.T) string {
 	folder := t.TempDir()
 	for _, name := range []string{"data", "requests", "photos/cat"} {
@@ -43,9 +32,8 @@ func runFile(t *testing.T, path, code string) testrun.File {
 	return slices.Collect(testrun.Run(t.Context(), []string{path}, options(t)))[0]
 }
 
-func TestTheManualsGateStopsEachBadCandidate(t *testing.T) {
-	folder, blocks := project(t), examples(t, "testing.md")
-	gate := blocks[slices.IndexFunc(blocks, func(code string) bool { return strings.HasPrefix(code, "# gate_test.tfs") })]
+func TestAGateStopsEachBadCandidate(t *testing.T) {
+	folder, gate := project(t), script(t, "gate.tfs")
 	for candidate, want := range map[string]string{
 		"rounded":  "",
 		"blind":    "test_accuracy test_agrees_with_the_last_release test_recorded[requests/one.json]",
@@ -66,9 +54,13 @@ func TestTheManualsGateStopsEachBadCandidate(t *testing.T) {
 	}
 }
 
-func TestTheManualsDataSetsLoad(t *testing.T) {
-	code := strings.Join(examples(t, "files.md"),
-		"") + `assert images.shape == [2, 224, 224, 3] and labels == ["cat", "cat"] and texts == ["good"]`
-	file := runFile(t, filepath.Join(project(t), "files_test.tfs"), code)
+func script(t *testing.T, name string) string {
+	code, err := os.ReadFile(filepath.Join("testdata", name))
+	testenv.Must(t, err)
+	return string(code)
+}
+
+func TestATestFileReadsDataInBatches(t *testing.T) {
+	file := runFile(t, filepath.Join(project(t), "files_test.tfs"), script(t, "reading.tfs"))
 	expectReport(t, []testrun.File{file}, testrun.Tally{Passed: 1})
 }

@@ -1,11 +1,13 @@
 package graphdsl
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,17 +25,16 @@ var (
 	figure = regexp.MustCompile(`[-+]?\d[\d,]*(\.\d+)?(e[-+]\d+)?`)
 )
 
-// TestGuides follows each page from top to bottom, in a copy of examples/data. A python block is run, or
+// TestManual follows each page from top to bottom, in a copy of examples/data. A python block is run, or
 // saved if its first line names a file. A pycon or console block is replayed, and must show what it shows.
-func TestGuides(t *testing.T) {
+func TestManual(t *testing.T) {
 	testenv.Slow(t)
 	root := testenv.Root()
-	pages, err := filepath.Glob(filepath.Join(root, "docs", "guides", "*.md"))
-	if err != nil || len(pages) == 0 {
-		t.Fatalf("found no guides: %v", err)
-	}
 	t.Setenv("PATH", filepath.Dir(testenv.Binary(t, "tfrepl"))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	for _, path := range append(pages, filepath.Join(root, "docs", "tutorial.md"), filepath.Join(root, "README.md")) {
+	for _, path := range manualPages(t) {
+		if filepath.Base(path) == "builtins.md" {
+			continue // its examples run one by one
+		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			page, err := os.ReadFile(path)
 			testenv.Must(t, err)
@@ -62,7 +63,7 @@ func follow(t *testing.T, page string) string {
 		kind, content := parts[1], parts[2]
 		switch name := fileName.FindStringSubmatch(content); {
 		case kind == "pycon":
-			content = replayBlock(prompt, content)
+			content = replayBlock(prompt, content, longNodeNumber)
 		case kind == "console":
 			content = replayCommands(t, content)
 		case name != nil:
@@ -90,4 +91,38 @@ func replayCommands(t *testing.T, block string) string {
 		replayed.WriteString(line + string(output))
 	}
 	return replayed.String()
+}
+
+func manualPages(t *testing.T) []string {
+	pages := []string{filepath.Join(testenv.Root(), "README.md")}
+	for _, pattern := range []string{"docs/*.md", "docs/guides/*.md"} {
+		found, err := filepath.Glob(filepath.Join(testenv.Root(), pattern))
+		if err != nil || len(found) == 0 {
+			t.Fatalf("found no %s: %v", pattern, err)
+		}
+		pages = append(pages, found...)
+	}
+	return pages
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	notebooks, err := filepath.Glob(filepath.Join(testenv.Root(), "notebooks", "*.ipynb"))
+	testenv.Must(t, err)
+	for _, path := range slices.Concat(manualPages(t), notebooks, []string{"../CHANGELOG.md"}) {
+		page, err := os.ReadFile(path)
+		testenv.Must(t, err)
+		for _, parts := range link.FindAllStringSubmatch(string(page), -1) {
+			target, anchor := filepath.Join(filepath.Dir(path), cmp.Or(parts[1], filepath.Base(path))), parts[2]
+			if _, err := os.Stat(target); err != nil || anchor != "" && !hasHeading(t, target, anchor) {
+				t.Errorf("%s has the dead link %s", filepath.Base(path), parts[0])
+			}
+		}
+	}
+}
+
+func hasHeading(t *testing.T, path, anchor string) bool {
+	page, err := os.ReadFile(path)
+	testenv.Must(t, err)
+	return strings.Contains(strings.ReplaceAll(strings.ToLower(string(page)), " ", "-"), "#-"+anchor+"\n")
 }
