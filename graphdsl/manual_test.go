@@ -106,7 +106,7 @@ func manualPages(t *testing.T) []string {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	link := regexp.MustCompile(`\]\(([\w/-]*[./][\w./-]*)?(?:#([\w-]+))?\)`)
 	notebooks, err := filepath.Glob(filepath.Join(testenv.Root(), "notebooks", "*.ipynb"))
 	testenv.Must(t, err)
 	for _, path := range slices.Concat(manualPages(t), notebooks, []string{"../CHANGELOG.md"}) {
