@@ -25,7 +25,7 @@ func countMultiplyAdds(ops []*graph.Op) (total float64) {
 	// A product on more than two axes is made on a matrix, whose first axis then holds more than the batch.
 	unflattened := map[*graph.Node]*graph.Node{}
 	for _, op := range ops {
-		if op.Type() == "Reshape" {
+		if op.Type() == "Reshape" && len(op.Inputs()) > 0 {
 			unflattened[op.Inputs()[0]] = op.Node()
 		}
 	}
@@ -99,7 +99,7 @@ func einsumMultiplyAdds(equation string, first, second, result tensor.Shape) flo
 // turnsOf gives the length of the sequence that a loop is given, as an RNN's is.
 func turnsOf(loop *graph.Op) float64 {
 	for _, input := range loop.Inputs() {
-		if list := input.Source().Op(); list.Type() == "TensorListFromTensor" {
+		if list := input.Source().Op(); list.Type() == "TensorListFromTensor" && len(list.Inputs()) > 0 {
 			sequence := statedShape(list.Inputs()[0])
 			return sizeFromEnd(sequence, len(sequence))
 		}

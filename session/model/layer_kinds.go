@@ -77,7 +77,7 @@ func kindOf(layer Layer) string {
 	}
 	op := layer.Output.Op()
 	for opinfo.Named(op.Type()).Is(opinfo.PassesOn) || op.Type() == "IdentityN" {
-		if layerOf(op.Inputs()[0].Op()) != layerOf(op) {
+		if len(op.Inputs()) == 0 || layerOf(op.Inputs()[0].Op()) != layerOf(op) {
 			break
 		}
 		op = op.Inputs()[0].Op()

@@ -66,7 +66,7 @@ func kernelsOf(ops []*graph.Op) map[*graph.Node]bool {
 		}
 		for _, input := range op.Inputs() {
 			stored := input.Source()
-			if stored.Op().Type() == "Cast" {
+			if stored.Op().Type() == "Cast" && len(stored.Op().Inputs()) > 0 {
 				stored = stored.Op().Inputs()[0].Source()
 			}
 			kernels[stored] = true

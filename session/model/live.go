@@ -81,7 +81,7 @@ func (l *liveness) needs(op *graph.Op) []*graph.Node {
 			side, branch = 2, "else_branch"
 		}
 		switch {
-		case known && (op.Type() == "Select" || op.Type() == "SelectV2"):
+		case known && len(needs) == 3 && (op.Type() == "Select" || op.Type() == "SelectV2"):
 			needs = needs[side : side+1]
 		case known && op.FuncAttr(branch) != nil:
 			needs, functions = nil, []*graph.Func{op.FuncAttr(branch)}
@@ -139,8 +139,9 @@ func (l *liveness) compute(op *graph.Op, inputs []*graph.Node) (float64, bool) {
 	if len(inputs) == 0 || len(inputs) > 2 {
 		return 0, false
 	}
-	a, knowsA := l.valueOf(inputs[0])
-	b, knowsB := l.valueOf(inputs[len(inputs)-1])
+	first, last := inputs[0], inputs[len(inputs)-1]
+	a, knowsA := l.valueOf(first)
+	b, knowsB := l.valueOf(last)
 	switch op.Type() {
 	case "Identity", "PlaceholderWithDefault", "Squeeze", "Enter":
 		return a, knowsA
@@ -153,13 +154,13 @@ func (l *liveness) compute(op *graph.Op, inputs []*graph.Node) (float64, bool) {
 	case "Sub":
 		return a - b, knowsA && knowsB
 	case "Mul", "LogicalAnd":
-		isOff := knowsA && a == 0 && isDraw(inputs[1]) || knowsB && b == 0 && isDraw(inputs[0])
+		isOff := knowsA && a == 0 && isDraw(last) || knowsB && b == 0 && isDraw(first)
 		return a * b, knowsA && knowsB || isOff
 	case "GreaterEqual": // dropout keeps an element where uniform >= rate
 		return 1, knowsB && b <= 0 && UnitUniform(inputs[0]) != nil
 	case "Floor": // or, in TensorFlow 1, by floor(keep_prob + uniform)
 		sum := inputs[0].Op()
-		if sum.Type() != "Add" && sum.Type() != "AddV2" {
+		if sum.Type() != "Add" && sum.Type() != "AddV2" || len(sum.Inputs()) != 2 {
 			return 0, false
 		}
 		keep, known := l.valueOf(sum.Inputs()[0])
@@ -175,22 +176,25 @@ func isDraw(n *graph.Node) bool {
 // UnitUniform gives the op that draws n, if n is uniform in [0, 1), or else nil.
 // Python writes such a draw as uniform * (1 - 0) + 0.
 func UnitUniform(n *graph.Node) *graph.Op {
-	op := n.Op()
+	op, inputs := n.Op(), n.Op().Inputs()
 	switch op.Type() {
 	case "RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2":
 		return op
 	case "Mul":
-		width := op.Inputs()[1].Op()
-		if width.Type() == "Sub" && isScalar(width.Inputs()[0], 1) &&
-			isScalar(width.Inputs()[1], 0) {
-			return UnitUniform(op.Inputs()[0])
+		if len(inputs) == 2 && isOneLessZero(inputs[1].Op()) {
+			return UnitUniform(inputs[0])
 		}
 	case "Add", "AddV2":
-		if isScalar(op.Inputs()[1], 0) {
-			return UnitUniform(op.Inputs()[0])
+		if len(inputs) == 2 && isScalar(inputs[1], 0) {
+			return UnitUniform(inputs[0])
 		}
 	}
 	return nil
+}
+
+func isOneLessZero(op *graph.Op) bool {
+	inputs := op.Inputs()
+	return op.Type() == "Sub" && len(inputs) == 2 && isScalar(inputs[0], 1) && isScalar(inputs[1], 0)
 }
 
 func isScalar(n *graph.Node, value float64) bool {

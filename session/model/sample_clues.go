@@ -40,6 +40,7 @@ func (s *Signature) shapeWanted(input Port) tensor.Shape {
 			}
 			return shape
 		}
+		argument := constantInput(op, 1)
 		kind := strings.TrimPrefix(strings.TrimPrefix(op.Type(), "Quantized"), "_Fused")
 		switch {
 		case hasPrefixAmong(kind, "Conv2D DepthwiseConv2d Conv3D") && len(weights) >= 4 && slot == 0:
@@ -62,14 +63,14 @@ func (s *Signature) shapeWanted(input Port) tensor.Shape {
 			return without(1)
 		case hasPrefixAmong(kind, "ParseExample ParseSequenceExample"):
 			return without(open)
-		case kind == "Reshape" && slot == 0 && op.Inputs()[1].Constant() != nil && len(guess) == 0:
-			for sizes, axis := op.Inputs()[1].Constant(), 0; axis < sizes.Len() && sizes.DType().IsInteger(); axis++ {
-				guess = append(guess, max(int(sizes.Int(axis)), open))
+		case kind == "Reshape" && slot == 0 && argument != nil && len(guess) == 0:
+			for axis := 0; axis < argument.Len() && argument.DType().IsInteger(); axis++ {
+				guess = append(guess, max(int(argument.Int(axis)), open))
 			}
 		case hasPrefixAmong(kind, "Resize MaxPool AvgPool FusedBatchNorm CropAndResize") && slot == 0:
 			guess = without(open, open, open, 3)
 			added[op.Node()] = gained
-		case kind == "ExpandDims" && slot == 0 && op.Inputs()[1].Constant() != nil && op.Inputs()[1].Constant().String() == "0":
+		case kind == "ExpandDims" && slot == 0 && argument != nil && argument.String() == "0":
 			added[op.Node()] = gained + 1
 		case keepsRank(op) || kind == "SparseToDense":
 			added[op.Node()] = gained

@@ -3,6 +3,7 @@ package modelview_test
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/modelview"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/internal/testenv"
+	"github.com/tfrepl/tfrepl/internal/words"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/model"
 )
@@ -68,6 +70,40 @@ func TestALargeModelFitsAScreen(t *testing.T) {
 	}
 	if all := shown(t, path, true); strings.Count(all, "  layer") <= depth {
 		t.Errorf("with all, it shows\n%s", all)
+	}
+}
+
+// A file that TensorFlow refuses is still shown, and its ops may then have any number of inputs.
+func TestOpsWithTheWrongInputsAreShown(t *testing.T) {
+	types := strings.Fields(
+		`Reshape Cast MatMul Einsum Conv2D Conv2DBackpropInput Mul Add Sub Floor GreaterEqual SelectV2
+		Switch Merge Identity Mean RandomUniform StatelessRandomUniform AssignSub TensorListFromTensor While If FusedBatchNorm`,
+	)
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		graph := `node { name: "a/n0" op: "Placeholder" } node { name: "b/n1" op: "Const"
+			attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "value" value { tensor { dtype: DT_FLOAT } } } }`
+		names := []string{"a/n0", "b/n1"}
+		for i := 2; i < 12; i++ {
+			inputs := make([]string, random.IntN(4))
+			for k := range inputs {
+				inputs[k] = names[random.IntN(i)]
+			}
+			names = append(names, fmt.Sprintf("%c/n%d", 'a'+i/4, i))
+			graph += fmt.Sprintf(
+				"node { name: %q op: %q input: %s }",
+				names[i],
+				types[random.IntN(len(types))],
+				words.Quoted(inputs),
+			)
+		}
+		summary, err := modelview.Open(t.Context(), write(t, "graph.pbtxt", []byte(graph)), model.Options{})
+		if err != nil && strings.Contains(err.Error(), "a fault in tfrepl") {
+			t.Fatalf("%v\nfor %s", err, graph)
+		}
+		if summary != nil && render.Plain(summary.Doc(true)) == "" {
+			t.Errorf("nothing is shown for %s", graph)
+		}
 	}
 }
 
