@@ -1,6 +1,7 @@
 package graphdsl
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -73,6 +74,30 @@ func TestAHelpersOwnListIsNotTakenForAGlobal(t *testing.T) {
 	n.mustRun("use", "use = True")
 	n.mustRun("show", "print(run(terms))")
 	if n.text.String() != "[1.0]\n" {
+		t.Errorf("it showed %q", n.text.String())
+	}
+}
+
+func TestALongCellOfUpdatesKeepsOneValue(t *testing.T) {
+	n := &testNotebook{testPrompt: newTestPrompt(t)}
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	n.mustRun("rows", "rows = []\n"+strings.Repeat("rows.append([1, 2])\n", 1000))
+	runtime.GC()
+	runtime.ReadMemStats(&after)
+	if grown := int64(after.HeapAlloc) - int64(before.HeapAlloc); grown > 8<<20 {
+		t.Errorf("the heap grew by %d MB", grown>>20)
+	}
+	n.expectText("len(rows)", "1000\n")
+}
+
+func TestAValueFromTheLastResultIsFollowed(t *testing.T) {
+	n := &testNotebook{testPrompt: newTestPrompt(t)}
+	for _, cell := range [][2]string{{"k", "k = 1"}, {"shown", "const(k)"}, {"y", "y = _ * 2"}, {"k", "k = 5"}} {
+		n.mustRun(cell[0], cell[1])
+	}
+	if n.mustRun("try", "run(y)"); !strings.HasSuffix(n.text.String(), "\n10\n") {
 		t.Errorf("it showed %q", n.text.String())
 	}
 }

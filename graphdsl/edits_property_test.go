@@ -35,6 +35,7 @@ type randomCell struct {
 
 // cellKind is the prefix of the name that a cell defines, and the forms that an edit may give it.
 // In those, $k is the name of an earlier cell with the prefix k, @ is the cell's own, and # is a digit.
+// Kinds u and v define nothing: they update the lists l, which a and o hold too, and the nodes m.
 type cellKind struct {
 	prefix string
 	forms  []string
@@ -170,7 +171,7 @@ func (n *randomNotebook) act() {
 	i := n.random.IntN(len(n.cells))
 	c := n.cells[i]
 	isWhole := !slices.ContainsFunc(n.cells, func(other *randomCell) bool { return other.part == c.part && other != c })
-	isUpdated := strings.Contains("laoumv", n.kinds[c.part].prefix)
+	isUpdated := slices.Contains([]string{"l", "a", "o", "u", "m", "v"}, n.kinds[c.part].prefix)
 	action := n.random.IntN(10)
 	switch {
 	case c.isDuplicated: // running it would take its name back, which is Python's meaning and needs no notice
@@ -290,7 +291,7 @@ func newRandomNotebook(t *testing.T, seed uint64) *randomNotebook {
 	for range extraCells {
 		at := n.random.IntN(len(n.kinds))
 		place := at + 1 + n.random.IntN(len(n.kinds)-at)
-		if strings.Contains("uv", n.kinds[at].prefix) {
+		if prefix := n.kinds[at].prefix; prefix == "u" || prefix == "v" {
 			place = at // a cell that is run again sees the updates below it, as in Python
 		}
 		n.kinds = slices.Insert(n.kinds, place, n.kinds[at])

@@ -1,3 +1,5 @@
+// Package graphdsl is the tfs language with its builtins, as an [Engine] that front ends hand cells to.
+// One cell runs at a time. However it ends, by an error, an interrupt or a panic, the names and variables are kept.
 package graphdsl
 
 import (
@@ -22,7 +24,7 @@ type Options struct {
 	JIT          bool
 	UpdateGolden bool   // assert_golden writes its file
 	GoldenLedger string // an empty folder; engines that share it write each golden file once, and then check against it
-	Interactive  bool   // a prompt or notebook: cells are kept for save_script, and what is built from which is followed
+	Interactive  bool   // a prompt or notebook: cells are kept for save_script, and edits are followed
 }
 
 // Engine implements [cell.Engine]. All its methods but Eval and CallTest may be called while a cell runs.
@@ -127,3 +129,19 @@ func (e *Engine) Signature(code string, cursor int) string {
 func (e *Engine) Inspect(code string, cursor int, format cell.Format) (cell.Display, bool) {
 	return assist.Inspect(e.state, code, cursor, format)
 }
+
+// WillCleanUp reports whether the running cell has a finally block to run, which is worth waiting for
+// after an interrupt.
+func (e *Engine) WillCleanUp() bool { return e.state.Thread.WillCleanUp() }
+
+// Unsaved names the variables whose trained values are in no checkpoint. It gives none while a cell runs.
+func (e *Engine) Unsaved() []string {
+	if !e.state.Evaluating.TryRLock() {
+		return nil
+	}
+	defer e.state.Evaluating.RUnlock()
+	return saving.Unsaved(e.state)
+}
+
+// Free closes the session, for a process that goes on after the engine's last cell. [Engine.Close] must follow.
+func (e *Engine) Free() error { return e.state.CloseSession() }

@@ -180,17 +180,7 @@ func TestOutputStaysUnderTheServersLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := serve(
-				t,
-				ipcConnection(t),
-				Options{BehindServer: true},
-				map[string]script{"go": func(_ context.Context, out cell.Output) error {
-					flood(out)
-					return nil
-				}},
-			).connect(
-				t,
-			)
+			c := startBehindServer(t, flood)
 			began := time.Now()
 			_, outputs := c.run("go")
 			size := 0
@@ -204,18 +194,17 @@ func TestOutputStaysUnderTheServersLimits(t *testing.T) {
 	}
 }
 
+// startBehindServer starts a kernel whose cell "go" calls show.
+func startBehindServer(t *testing.T, show func(cell.Output)) *client {
+	scripts := map[string]script{"go": func(_ context.Context, out cell.Output) error {
+		show(out)
+		return nil
+	}}
+	return serve(t, ipcConnection(t), Options{BehindServer: true}, scripts).connect(t)
+}
+
 func TestInterruptEndsAThrottledPrint(t *testing.T) {
-	c := serve(
-		t,
-		ipcConnection(t),
-		Options{BehindServer: true},
-		map[string]script{"go": func(_ context.Context, out cell.Output) error {
-			out.Print(strings.Repeat("x", 50<<20))
-			return nil
-		}},
-	).connect(
-		t,
-	)
+	c := startBehindServer(t, func(out cell.Output) { out.Print(strings.Repeat("x", 50<<20)) })
 	id := c.startCell("go")
 	c.kernel.Interrupt()
 	if size := len(printed(c.until(id, isIdle))); size > 25<<20 {

@@ -1,4 +1,5 @@
-// Command tfkernel is the Jupyter kernel of tfrepl.
+// Command tfkernel is the Jupyter kernel of tfrepl. It only wires an engine to package kernel, and installs
+// the kernel for Jupyter; a cell means the same here as at the prompt.
 package main
 
 import (

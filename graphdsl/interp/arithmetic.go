@@ -46,7 +46,8 @@ func intOperation(op syntax.Kind, x, y int) (result int, ok bool) {
 	return 0, false
 }
 
-// beyondInts takes over where intOperation fails. Like floatArithmetic, it gives None for an operator that the type lacks.
+// beyondInts takes over where intOperation fails.
+// Like floatArithmetic, it gives None for an operator that the type lacks.
 func beyondInts(op syntax.Kind, x, y int) (val, error) {
 	switch {
 	case op == syntax.At:

@@ -26,7 +26,8 @@ func (m *methods) define(b *Builtin) {
 	m.builtins[b.Name], b.borrows = b, true
 }
 
-// methodsDefined fills the tables on first use. They cannot be initialised where they are declared, since methods call back into the evaluator.
+// methodsDefined fills the tables on first use.
+// They cannot be initialised where they are declared, since methods call back into the evaluator.
 var methodsDefined sync.Once
 
 func (m *methods) named() map[string]*Builtin {

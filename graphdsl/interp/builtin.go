@@ -22,7 +22,8 @@ type Builtin struct {
 	receiver Value // of a method that has been taken from its value
 	parsed   atomic.Pointer[signature]
 	borrows  bool // Fn keeps neither the Call nor its Args, so they can be reused
-	// unboxed stands in place of Fn in the host builtins that loops call most. It takes numbers in bits, and *rest as a [row].
+	// unboxed stands in place of Fn in the host builtins that loops call most.
+	// It takes numbers in bits, and *rest as a [row].
 	// The Call has no Args until [Call.box].
 	unboxed func(c *Call, args []val) (val, error)
 }

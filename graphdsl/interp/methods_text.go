@@ -147,7 +147,8 @@ func findSpace(text string, fromEnd bool) (at, size int) {
 	if fromEnd {
 		at = strings.LastIndexFunc(text, unicode.IsSpace)
 	} else {
-		for at < len(text) && text[at] > ' ' && text[at] < utf8.RuneSelf { // most of a word, without a call for each character
+		// This passes most of a word without a call for each character.
+		for at < len(text) && text[at] > ' ' && text[at] < utf8.RuneSelf {
 			at++
 		}
 		more := strings.IndexFunc(text[at:], unicode.IsSpace)
@@ -324,9 +325,11 @@ func justify(align byte) textMethod {
 			return nil, err
 		}
 		s.width = max(s.width, 0)
+		missing := s.width - utf8.RuneCountInString(text)
+		isOddInOdd := missing > 0 && missing%2 == 1 && s.width%2 == 1
 		if align == '=' && strings.IndexAny(text, "+-") == 0 {
 			sign, text = text[:1], text[1:]
-		} else if missing := s.width - utf8.RuneCountInString(text); align == '^' && missing > 0 && missing&s.width&1 == 1 {
+		} else if align == '^' && isOddInOdd {
 			text = s.fill + text // Python's center, unlike its ^, leans right in an odd width
 		}
 		return string(s.pad(append([]byte(sign), text...), 0, len(sign))), nil

@@ -21,7 +21,8 @@ type HasAttrs interface {
 	AttrNames() []string
 }
 
-// Property is what Attr returns for an attribute that takes work. It is called, on the object, when code reads the attribute.
+// Property is what Attr returns for an attribute that takes work.
+// It is called, on the object, when code reads the attribute.
 type Property func(c *Call) (Value, error)
 
 // TypeName implements [Object].

@@ -98,7 +98,8 @@ func (b *Builtin) signature(host Host) *signature {
 	return s.(*signature)
 }
 
-// CheckCall gives the error, if any, of a call of b with so many positional arguments and these keywords. It calls nothing.
+// CheckCall gives the error, if any, of a call of b with so many positional arguments and these keywords.
+// It calls nothing.
 func (t *Thread) CheckCall(b *Builtin, positional int, keywords []string) *Error {
 	s, named := b.signature(t.Host), make([]Field, len(keywords))
 	for i, name := range keywords {

@@ -53,7 +53,8 @@ func (v val) isPlain() bool {
 	return isPlain(v.ref)
 }
 
-// overwrite stores v if it and the old value are numbers in bits of one kind, which is all that most turns of a loop do.
+// overwrite stores v if it and the old value are numbers in bits of one kind, which is all that most
+// turns of a loop do.
 func overwrite(place *val, v val) (done bool) {
 	switch v.ref.(type) {
 	case intInBits:

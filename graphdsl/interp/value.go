@@ -1,5 +1,11 @@
 // Package interp evaluates tfs. It knows only host values, which behave as Python's do, and
 // reaches tensors, nodes and everything else through the interfaces around [Object].
+//
+// A statement is compiled to a tree of Go closures and then run. Inside them a value is a val, which keeps numbers
+// unboxed; whatever leaves the package is a [Value].
+//
+// Two invariants hold. Every loop and call goes through [Thread.Tick], so any code can be interrupted. Every change
+// to a list, a dict or a captured variable is announced first, so an [Observer] sees it and can prevent it.
 package interp
 
 import "fmt"

@@ -1,14 +1,7 @@
 package edits
 
 import (
-	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/dustin/go-humanize/english"
-
-	"github.com/tfrepl/tfrepl/graphdsl/syntax"
-	"github.com/tfrepl/tfrepl/internal/words"
 )
 
 // staleness says why a value is out of date. It is empty for one that is not.
@@ -44,7 +37,7 @@ func (t *Tracker) check(definitions stack) (found staleness) {
 		if !isReplaced && !isBeingRedone {
 			found.add(t.checkStatement(d.by))
 		}
-		if d.hasValue() && d.of == nil {
+		if d.hasValue() && d.aliased == nil {
 			break
 		}
 	}
@@ -74,8 +67,11 @@ func (t *Tracker) checkStatement(s *statement) staleness {
 	}
 	if why != Pure && (edited != nil || found.obstacles != nil) {
 		found.causes = union(found.causes, edited...)
-		for _, origin := range append(first, t.restart(s)...) {
-			found.obstacles = union(found.obstacles, obstacle{origin, ""})
+		if s.wouldGoOn() {
+			first = t.restart(s, first)
+		}
+		for _, step := range first {
+			found.obstacles = union(found.obstacles, obstacle{step, ""})
 		}
 		found.obstacles = union(found.obstacles, obstacle{s, why})
 	}
@@ -83,24 +79,30 @@ func (t *Tracker) checkStatement(s *statement) staleness {
 	return found
 }
 
-// restart lists what begins and updates the values that s would go on from, if it alone were run again.
-// Going on is expected only of the logs and counts of a statement that runs the graph.
-func (t *Tracker) restart(s *statement) (steps []*statement) {
-	var updaters []*statement
-	for _, d := range s.defines {
-		r := s.readOf(d.name)
-		if d.updates && (s.changedOlder && s.effect != RunsGraph || s.effect == goesOn || r != nil && r.hasChanged()) {
-			updaters = []*statement{s}
-		}
+// wouldGoOn reports whether s, run again by itself, would add to what it did before.
+// That is expected only of the logs and counts of a statement that runs the graph.
+func (s *statement) wouldGoOn() bool {
+	if s.effect == goesOn || s.changedOlder && s.effect != RunsGraph {
+		return true
 	}
-	for i := 0; i < len(updaters); i++ { //nolint:intrange // it grows
-		for _, d := range updaters[i].defines {
-			origin := d.below.origin()
-			for _, update := range t.names[d.name] {
-				if d.updates && origin != nil && update.updates && !update.by.isGone() &&
-					update.below.origin() == origin {
-					steps, updaters = union(steps, origin, update.by), union(updaters, update.by)
-				}
+	return slices.ContainsFunc(s.reads, func(r *read) bool {
+		d := s.definitionOf(r.name)
+		return d != nil && d.updates && r.hasChanged()
+	})
+}
+
+// restart adds to steps all that begins or updates the values that s updates, and so on for those statements.
+func (t *Tracker) restart(s *statement, steps []*statement) []*statement {
+	for _, d := range s.defines {
+		origin := d.below.origin()
+		if !d.updates || origin == nil {
+			continue
+		}
+		steps = union(steps, origin)
+		for _, other := range t.names[d.name] {
+			isOfSameValue := other.updates && other.below.origin() == origin
+			if isOfSameValue && !other.by.isGone() && !slices.Contains(steps, other.by) {
+				steps = t.restart(other.by, append(steps, other.by))
 			}
 		}
 	}
@@ -147,70 +149,5 @@ func (s *statement) walk(seen map[*statement]bool, visit func(*statement)) {
 		if d := r.from.top(); d != nil {
 			d.by.walk(seen, visit)
 		}
-	}
-}
-
-// warn says, once in a cell, that a name is out of date.
-func (t *Tracker) warn(name string, found staleness) {
-	if found.obstacles == nil || t.thread.Ctx.Err() != nil {
-		return
-	}
-	cells := cellsToRun(found.obstacles)
-	var reasons []string
-	for _, o := range found.obstacles {
-		if o.why != "" {
-			reasons = union(reasons, fmt.Sprintf("\n  %s %s: %s", o.label(), o.why, syntax.Abbreviate(o.code.Text)))
-		}
-	}
-	// What this cell has just made from a name that it was warned of needs no second warning.
-	d := t.names[name].top()
-	if d.cell == t.cell && !d.by.isOld() && len(union(t.warned, cells...)) == len(t.warned) {
-		return
-	}
-	t.warned = union(t.warned, cells...)
-	headline := name + " is out of date"
-	if found.causes != nil {
-		headline += ", since " + words.List(found.causes) + " changed"
-	}
-	const maxReasons = 5
-	reasons = reasons[:min(len(reasons), maxReasons)]
-	t.notify(name,
-		fmt.Sprintf("%s: run %s again%s", headline, english.WordSeries(cells, "and"), strings.Join(reasons, "")))
-}
-
-// cellsToRun puts each obstacle after those that it reads from or goes on from.
-func cellsToRun(obstacles []obstacle) (labels []string) {
-	seen := map[*statement]bool{nil: true}
-	var visit func(s *statement)
-	visit = func(s *statement) {
-		if seen[s] {
-			return
-		}
-		seen[s] = true
-		for _, r := range s.reads {
-			if d := r.from.top(); d != nil {
-				visit(d.by)
-			}
-		}
-		for _, d := range s.defines {
-			if d.updates {
-				visit(d.below.origin())
-			}
-		}
-		if slices.ContainsFunc(obstacles, func(o obstacle) bool { return o.statement == s }) {
-			labels = union(labels, s.label())
-		}
-	}
-	for _, o := range obstacles {
-		visit(o.statement)
-	}
-	return labels
-}
-
-// notify gives a notice about a name, unless this cell has had one.
-func (t *Tracker) notify(name, text string) {
-	if !slices.Contains(t.warned, name) {
-		t.warned = append(t.warned, name)
-		t.thread.Out.Notice(text)
 	}
 }

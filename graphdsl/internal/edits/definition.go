@@ -1,9 +1,7 @@
 package edits
 
 import (
-	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
@@ -20,14 +18,14 @@ type definition struct {
 	updates   bool       // it was made from the value before, as by n += 1 or terms.append(t)
 	addsNodes bool       // it is an update that gave the value other nodes
 
-	// If the statement never read the name, and changed its value through another: the definition whose value
-	// that was, and its version then. When that is made anew, this one has no value any more.
-	of        *definition
-	ofVersion *version
+	// After b = [a], a.append(1) defines b too, without reading it. These are then the definition from b = [a]
+	// and its version. Once that is made anew, this one has no value any more.
+	aliased        *definition
+	aliasedVersion *version
 }
 
 func (d *definition) hasValue() bool {
-	return d.version != nil && (d.of == nil || d.of.version == d.ofVersion)
+	return d.version != nil && (d.aliased == nil || d.aliased.version == d.aliasedVersion)
 }
 
 func (d *definition) setVersion(v *version, before *definition, isFromBefore bool) {
@@ -35,7 +33,12 @@ func (d *definition) setVersion(v *version, before *definition, isFromBefore boo
 	d.addsNodes = d.updates && v.nodeDigest != before.version.nodeDigest
 }
 
-// stack is the definitions of one name, oldest first. It is never changed in place, so a read can keep it.
+// stack is the definitions of one name, oldest first, with one run of each cell. After the cells
+//
+//	loss = error  |  loss += penalty  |  if decay: loss += more
+//
+// that of loss has the definition that begins the value, an update, and perhaps a skipped update.
+// Its items are never overwritten, so a read can keep it.
 type stack []*definition
 
 // all yields the definitions, newest first, with what their cells now give in place of superseded ones.
@@ -66,7 +69,10 @@ func (s stack) top() *definition {
 }
 
 func (s stack) without(drop func(*definition) bool) stack {
-	return slices.Clip(slices.DeleteFunc(slices.Clone(s), drop))
+	if !slices.ContainsFunc(s, drop) {
+		return s
+	}
+	return slices.DeleteFunc(slices.Clone(s), drop)
 }
 
 // read is a statement's use of a name, or of one key of the dict that it holds.
@@ -108,106 +114,4 @@ func (s *statement) definitionOf(name string) *definition {
 		return s.defines[i]
 	}
 	return nil
-}
-
-func (t *Tracker) addRead(s *statement, name, key string) {
-	r := &read{name: name, key: key, from: t.names[name]}
-	if first := t.carriedRead(name); first != nil {
-		r.from, r.version = first.from, first.version
-		s.effect = firstEffect(s.effect, goesOn)
-	} else if d := r.from.top(); d != nil {
-		r.version = d.version
-	}
-	for _, d := range r.from.inForce() {
-		if d.cell.id != "" {
-			s.cell.sources[name] = union(s.cell.sources[name], d.cell)
-		}
-	}
-	s.reads = append(s.reads, r)
-}
-
-func firstEffect(earlier, later Effect) Effect {
-	if earlier == Pure {
-		return later
-	}
-	return earlier
-}
-
-// record takes in what a statement of the running cell has done.
-func (t *Tracker) record(s *statement) {
-	var aliases []string
-	if s.changedOlder {
-		aliases = t.assignChanged(s)
-	}
-	versions := t.versionsOf(s)
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		t.define(s, name, versions[name], slices.Contains(aliases, name))
-	}
-	for name, g := range s.assigned {
-		if g.Order == 0 { // deleted
-			for _, d := range t.names[name] {
-				d.version.release()
-			}
-			delete(t.names, name)
-			s.effect = firstEffect(s.effect, SideEffects)
-		}
-	}
-	if s.cell.id != "" {
-		t.recordSkipped(s)
-	}
-	s.assigned, s.named = nil, nil
-}
-
-// assignChanged counts the names whose values s has changed in place as assigned. It lists those that s did not read.
-func (t *Tracker) assignChanged(s *statement) (aliases []string) {
-	for name, definitions := range t.names {
-		d := definitions.top()
-		if d == nil || d.global == nil || d.version.isIntact() {
-			continue
-		}
-		if r := s.readOf(name); r != nil {
-			r.shares = true
-		} else if s.assigned[name] == nil {
-			aliases = append(aliases, name)
-		}
-		s.assigned[name] = d.global
-	}
-	return aliases
-}
-
-// define puts a definition by s on top of a name's stack, in place of those from earlier runs of its cell.
-func (t *Tracker) define(s *statement, name string, v *version, isAlias bool) {
-	c, before := s.cell, t.names[name].top()
-	d := &definition{name: name, global: t.thread.Lookup(name), cell: c, by: s}
-	d.setVersion(v, before, isAlias || s.readOf(name) != nil)
-	if d.addsNodes {
-		t.tellOfLeftovers(name)
-	}
-	// An update that holds nodes may be undone, and a light value may be the input of a rebuild.
-	if before != nil && v != nil && before.version != v {
-		mayBeUndone := d.updates && v.nodeDigest != 0
-		if before.cell.id == "" || before.version.heavy && !mayBeUndone {
-			before.version.release()
-		}
-	}
-	t.supersede(c, name, func(*definition) bool { return true })
-	d.below = t.names[name].without(func(d *definition) bool { return d.cell.id == "" })
-	if of := d.below.top(); isAlias && of != nil {
-		d.of = cmp.Or(of.of, of)
-		d.ofVersion = d.of.version
-	}
-	t.names[name] = append(d.below, d)
-	c.defined[name] = append(slices.Clip(c.defined[name]), d)
-	s.defines = append(s.defines, d)
-}
-
-// supersede retires some of the definitions that earlier runs of a cell gave a name.
-func (t *Tracker) supersede(c *notebookCell, name string, which func(*definition) bool) {
-	for _, d := range c.defined[name] {
-		if d.by.isOld() && which(d) {
-			d.by, d.version, d.below = nil, nil, nil
-		}
-	}
-	isSuperseded := func(d *definition) bool { return d.by == nil }
-	c.defined[name], t.names[name] = c.defined[name].without(isSuperseded), t.names[name].without(isSuperseded)
 }

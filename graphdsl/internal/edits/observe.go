@@ -45,7 +45,7 @@ func (t *Tracker) Declare(effect Effect) error {
 		t.tellReplaced(s)
 	case effect == UsesAllNames:
 		for _, name := range slices.Sorted(maps.Keys(t.names)) {
-			if t.isAbove(name) && t.names[name].top().version.holdsGraph {
+			if name != lastResult && t.isAbove(name) && t.names[name].top().version.holdsGraph {
 				t.warn(name, t.refresh(t.names[name]))
 			}
 		}

@@ -13,14 +13,14 @@ const lastResult = "_"
 // tellReplaced is called when s runs the graph. It says, once for each, which of the values behind the nodes
 // that s has read have lost their names to another cell.
 func (t *Tracker) tellReplaced(s *statement) {
-	if s.vetted == len(s.reads) || t.source.Unattended {
+	if s.searched == len(s.reads) || t.source.Unattended {
 		return
 	}
 	const maxNotices = 5
 	var told []*definition
 	var others []string
 	seen := map[*statement]bool{}
-	for _, used := range s.reads[s.vetted:] {
+	for _, used := range s.reads[s.searched:] {
 		d := used.from.top()
 		if d == nil || !d.version.holdsGraph {
 			continue
@@ -42,7 +42,7 @@ func (t *Tracker) tellReplaced(s *statement) {
 			}
 		})
 	}
-	s.vetted = len(s.reads)
+	s.searched = len(s.reads)
 	if others != nil {
 		t.thread.Out.Notice("also replaced, with the old one still in use: " + words.List(others))
 	}

@@ -55,16 +55,17 @@ type cellRun struct {
 	running  *statement    // that, or one that is being rebuilt for it
 	undone   []string      // the names whose updates by its earlier run have been undone
 	former   notebookCell  // as its earlier run left it
-	warned   []string
+	warned   []string      // the names, cells and reasons that it has been told of
 	rebuilt  rebuildReport
 	rebuilds []*rebuild // under way, outermost first
 }
 
 // notebookCell is a cell through all its runs, or one entry of a prompt.
 type notebookCell struct {
-	id string
-	// When its first run began, which is all that is known of its place; its latest; and its latest that did not fail.
-	firstRun, latestRun, completedRun interp.Stamp
+	id           string
+	firstRun     interp.Stamp // which is all that is known of its place in the notebook
+	latestRun    interp.Stamp
+	completedRun interp.Stamp // the latest that did not fail
 
 	defined  map[string]stack
 	reusable map[uint64]weak.Pointer[outcome] // by form, for as long as anything is built on them
@@ -80,17 +81,17 @@ type statement struct {
 	stamp interp.Stamp // when it was evaluated, which is later for a rebuild
 	since graph.Mark
 
-	effect  Effect
-	reads   []*read
-	defines []*definition
+	effect       Effect
+	changedOlder bool // it has changed a list, dict or captured variable that has a stamp
+	reads        []*read
+	defines      []*definition
 
 	// While it runs:
-	assigned     map[string]*interp.Global
-	named        map[string]*graph.Node
-	changedOlder bool // it has changed a list, dict or captured variable that has a stamp
-	rebuild      *rebuild
-	built        bool // it has begun to build ops
-	vetted       int  // how many of its reads have been searched for replaced names
+	assigned map[string]*interp.Global
+	named    map[string]*graph.Node
+	rebuild  *rebuild
+	built    bool // it has begun to build ops
+	searched int  // how many of its reads have been searched for replaced names
 
 	causes    []string // the edited names for which it was last rebuilt
 	checkedIn interp.Stamp
@@ -108,8 +109,10 @@ func (s *statement) label() string { return s.code.Pos.File.Name }
 
 // New makes a tracker that follows every statement of thread.
 func New(thread *interp.Thread, host Host) *Tracker {
-	t := &Tracker{thread: thread, host: host, epoch: 1, clock: 1, tensors: tensorDigests{}}
-	t.cells, t.names = map[string]*notebookCell{}, map[string]stack{}
+	t := &Tracker{
+		thread: thread, host: host, epoch: 1, clock: 1,
+		cells: map[string]*notebookCell{}, names: map[string]stack{}, tensors: tensorDigests{},
+	}
 	thread.Observer = t
 	return t
 }
@@ -218,6 +221,7 @@ func (t *Tracker) Forget() {
 	clear(t.names)
 	for _, c := range t.cells {
 		clear(c.defined)
+		clear(c.reusable)
 	}
-	t.running.reads, t.running.vetted, t.undone = nil, 0, nil
+	t.running.reads, t.running.searched, t.undone = nil, 0, nil
 }

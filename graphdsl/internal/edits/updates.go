@@ -18,7 +18,8 @@ func (s stack) inForce() stack {
 	return s
 }
 
-// ownUpdate is the first update of a name by an earlier run of this cell, if another cell began the value and it is still in force.
+// ownUpdate is the first update of a name by an earlier run of this cell.
+// It is nil unless another cell began the value, and the update is still in force.
 func (t *Tracker) ownUpdate(name string) *definition {
 	inForce := t.names[name].inForce()
 	i := slices.IndexFunc(inForce, func(d *definition) bool { return d.hasValue() && d.cell == t.cell })
@@ -40,8 +41,8 @@ func (t *Tracker) carriedRead(name string) *read {
 // undoUpdate gives a name back the nodes that it had before this cell updated it.
 func (t *Tracker) undoUpdate(name string) {
 	own := t.ownUpdate(name)
-	if own == nil || own.global == nil ||
-		!slices.ContainsFunc(t.cell.defined[name], func(d *definition) bool { return d.addsNodes }) {
+	addedNodes := slices.ContainsFunc(t.cell.defined[name], func(d *definition) bool { return d.addsNodes })
+	if own == nil || own.global == nil || !addedNodes {
 		return
 	}
 	i := slices.Index(t.names[name], own)
@@ -98,7 +99,7 @@ func (t *Tracker) lostUpdates(name string) (found staleness) {
 		isOfThisValue := first == nil || first.cell == origin.cell || first.isGone()
 		isBelow := t.former.latestRun < d.by.at && sources != nil && !slices.Contains(sources, d.cell)
 		// A name that only held a list for another may hold the same list again, or none.
-		isHeldAgain := d.of != nil && (len(definitions.top().version.stamps) == 0 || origin.dependsOn(d.by))
+		isHeldAgain := d.aliased != nil && (len(definitions.top().version.stamps) == 0 || origin.dependsOn(d.by))
 		if !isOfThisValue || isBelow || isHeldAgain {
 			continue
 		}

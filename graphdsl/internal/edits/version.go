@@ -14,7 +14,7 @@ import (
 // version is one value of a name. It can be compared with others after the value has been changed or released.
 type version struct {
 	summary
-	entries map[string]uint64 // the digests of a dict's items, so that an edit of one leaves the readers of others alone
+	entries map[string]uint64 // the digests of a dict's items, for the readers of one key
 	kind    string            // "variable", "placeholder" or "one"
 
 	value    interp.Value

@@ -1,4 +1,5 @@
-// Package lib is what the builtins in the packages below this folder share: a call, the engine's state, fetches and feeds.
+// Package lib is what the builtins in the packages below this folder share: a [Call], the engine's [State], fetches
+// and feeds. A builtin reaches the engine only through its Call, and declares any effect before it has it.
 package lib
 
 import (

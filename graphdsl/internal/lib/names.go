@@ -23,8 +23,9 @@ type Names struct {
 	replaced   []*replacement
 	unreviewed bool // some have been added to replaced since the last cell ended
 
-	lastFetched []uint64                               // the IDs of the ops of the latest run
-	overwritten map[string]weak.Pointer[tensor.Tensor] // names that held a node, and were given the result of running it
+	lastFetched []uint64 // the IDs of the ops of the latest run
+	// overwritten has the names that held a node, and were given the result of running it.
+	overwritten map[string]weak.Pointer[tensor.Tensor]
 }
 
 func (names *Names) forget() {
@@ -41,11 +42,12 @@ func (names *Names) assigned(name string, old, v Value, global bool) {
 	}
 	holder := names.TopLevelNode(name)
 	n.SetName(name)
-	if global {
+	switch {
+	case global:
 		delete(names.Pinned, name)
-	} else if holder != nil {
+	case holder != nil:
 		holder.SetName(name) // which leaves the local with a numbered name
-	} else {
+	default:
 		names.edits.NameNode(name, n)
 	}
 }

@@ -170,7 +170,8 @@ func (names *Names) Served(yield func(old, current *graph.Node) bool) {
 	}
 }
 
-// WithServed adds to nodes the replaced placeholders that they serve, and gives the place in nodes that each belongs to.
+// WithServed adds to nodes the replaced placeholders that they serve, and gives the place in nodes
+// that each belongs to.
 func (names *Names) WithServed(nodes []*graph.Node) (all []*graph.Node, places []int) {
 	for i, n := range nodes {
 		all, places = append(all, n), append(places, i)

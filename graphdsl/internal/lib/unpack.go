@@ -48,8 +48,11 @@ func unpackShape(c *interp.Call, i int) (tensor.Shape, error) {
 	var sizes []Value
 	if size, ok := c.Args[i].(int); ok {
 		sizes = []Value{size}
-	} else if length, err := interp.Len(c.Args[i]); err != nil || length > tensor.MaxRank || c.UnpackArg(i, &sizes) != nil {
-		return nil, c.ArgError(i, want)
+	} else {
+		length, err := interp.Len(c.Args[i])
+		if err != nil || length > tensor.MaxRank || c.UnpackArg(i, &sizes) != nil {
+			return nil, c.ArgError(i, want)
+		}
 	}
 	shape := make(tensor.Shape, len(sizes))
 	for axis, size := range sizes {
