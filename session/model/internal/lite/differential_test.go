@@ -130,8 +130,7 @@ func checkEachOp(t *testing.T, s *session.Session, path string) *model.Model {
 		for _, op := range m.Default.Ops() {
 			n := op.Node()
 			value := want[n.Name()]
-			if value != nil && !model.IsIntermediate(op) && n.Variable() == nil &&
-				op.Controls() == nil {
+			if value != nil && !model.IsIntermediate(op) && n.Variable() == nil {
 				given[n] = b.Const(value, tensor.Invalid)
 				if op.Type() == "Identity" {
 					originals, copies = append(originals, n), append(copies, op.Inputs()[0])
