@@ -1,6 +1,7 @@
 package edits
 
 import (
+	"encoding/binary"
 	"fmt"
 	"hash/maphash"
 	"maps"
@@ -24,6 +25,12 @@ func (h *hasher) add(values ...any) {
 	for _, v := range values {
 		maphash.WriteComparable(&h.Hash, v)
 	}
+}
+
+func (h *hasher) addNumber(kind byte, bits uint64) {
+	encoded := [9]byte{kind}
+	binary.LittleEndian.PutUint64(encoded[1:], bits)
+	_, _ = h.Write(encoded[:])
 }
 
 // summary is what is remembered of a value.
@@ -85,14 +92,19 @@ func (sc *scan) repeats(part any) bool {
 }
 
 func (sc *scan) value(v interp.Value, depth int) {
-	_, _ = sc.WriteString(interp.TypeName(v))
 	sc.elements++
-	switch v := v.(type) {
-	case nil, bool, int, string, complex128, interp.Range, interp.Ellipsis, tensor.DType:
-		sc.add(v)
+	switch v := v.(type) { // long lists are mostly of these
+	case int:
+		sc.addNumber('i', uint64(v))
 		return
 	case float64:
-		sc.add(math.Float64bits(v))
+		sc.addNumber('f', math.Float64bits(v))
+		return
+	}
+	_, _ = sc.WriteString(interp.TypeName(v))
+	switch v := v.(type) {
+	case nil, bool, string, complex128, interp.Range, interp.Ellipsis, tensor.DType:
+		sc.add(v)
 		return
 	case *tensor.Tensor:
 		sc.elements += v.Len()
