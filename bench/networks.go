@@ -12,7 +12,7 @@ import (
 // The passes were tuned on the first group, and only ever timed on the second.
 var networkGroups = [][]string{
 	{"ResNet50", "MobileNetV2", "EfficientNetB0", "encoder", "lstm"},
-	{"InceptionV3", "MobileNetV3Large", "vision_transformer", "gru"},
+	{"InceptionV3", "MobileNetV3Large", "DenseNet121", "vision_transformer", "gru"},
 }
 
 // timeNetworks times warm calls of Keras exports as on both kinds of machine.

@@ -202,9 +202,9 @@ def tensor_ops(size: int) -> Forms:
     t = tf.constant(data([size]))
 
     def step() -> Any:
-        return tf.reduce_sum(t * t + 1)
+        return (t + t) * t - t
 
-    yield "eager", step, step()
+    yield "eager", step, np.abs(step()).mean()
 
 
 def host_loop(size: int) -> Forms:
