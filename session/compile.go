@@ -113,8 +113,8 @@ func (e *engine) shape(r *request, values []*tensor.Tensor, options passes.Optio
 	return passes.Shape(run, estimate, options)
 }
 
-// mostDepth keeps within the stacks of TensorFlow's threads.
-const mostDepth = 2000
+// maxDepth keeps within the stacks of TensorFlow's threads.
+const maxDepth = 2000
 
 // check refuses a run that cannot or may not happen.
 func (e *engine) check(run *work.Run) (work.Estimate, error) {
@@ -122,8 +122,8 @@ func (e *engine) check(run *work.Run) (work.Estimate, error) {
 		return work.Estimate{}, err
 	}
 	estimate := run.Estimate()
-	if estimate.Depth > mostDepth {
-		return estimate, fmt.Errorf("branches and loops can be nested %d deep, not %d", mostDepth, estimate.Depth)
+	if estimate.Depth > maxDepth {
+		return estimate, fmt.Errorf("branches and loops can be nested %d deep, not %d", maxDepth, estimate.Depth)
 	}
 	if e.Remote() {
 		estimate.Peak = 0

@@ -101,8 +101,7 @@ func (e *engine) reword(message string, op *graph.Op, c *compiled) string {
 	message = strings.NewReplacer("{{node ", "", "}}", "").Replace(patterns().noise.ReplaceAllString(message, ""))
 	message = patterns().internal.ReplaceAllStringFunc(message, func(name string) string {
 		i, err := strconv.Atoi(patterns().internal.FindStringSubmatch(name)[1])
-		if err == nil &&
-			i < len(c.program.Fed) {
+		if err == nil && i < len(c.program.Fed) {
 			return c.request.Feeds[c.program.Fed[i]].Name()
 		}
 		if named := opNamed(c.program.Ops, name); named != nil {

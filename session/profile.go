@@ -46,11 +46,7 @@ func (s *Session) Profile(
 	for _, device := range r.trace.GetStepStats().GetDevStats() {
 		for _, stats := range device.NodeStats {
 			op := opNamed(r.traced, stats.NodeName)
-			// The nodes that TensorFlow adds around a loop or branch have longer names, which begin with any op's.
-			if op == nil || op.Source().ID() > built || strings.HasPrefix(stats.NodeName, "_") ||
-				!strings.HasSuffix(stats.NodeName, "_") ||
-				op.Node().Constant() != nil ||
-				op.HoldsState() {
+			if op == nil || op.Source().ID() > built || !isWorthProfiling(op, stats.NodeName) {
 				continue
 			}
 			event := OpEvent{
@@ -73,6 +69,13 @@ func (s *Session) Profile(
 		profile[i].Start -= first
 	}
 	return profile, nil
+}
+
+// isWorthProfiling leaves out constants, handles, and the nodes that TensorFlow adds around a loop or branch.
+// Those have longer names, which begin with any op's.
+func isWorthProfiling(op *graph.Op, nodeName string) bool {
+	isTensorFlows := strings.HasPrefix(nodeName, "_") || !strings.HasSuffix(nodeName, "_")
+	return !isTensorFlows && op.Node().Constant() == nil && !op.HoldsState()
 }
 
 // WriteTrace writes p in the Trace Event format, which Chrome and Perfetto open.

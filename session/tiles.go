@@ -15,8 +15,8 @@ type tiling struct {
 }
 
 const (
-	tileBytes     = 4 << 20 // at a run's peak
-	leastTileWork = 500e3
+	tileBytes   = 4 << 20 // at a run's peak
+	minTileWork = 500e3
 )
 
 // tile makes c a compilation for one tile, if its rows are independent and it gains from that.
@@ -26,7 +26,7 @@ func (e *engine) tile(c *compiled, values []*tensor.Tensor) {
 		return
 	}
 	rows, cores := values[first].Shape()[0], e.Cores()
-	if rows < max(cores, 2) || c.Estimate.WorkWithTurns() < leastTileWork*float64(cores) {
+	if rows < max(cores, 2) || c.Estimate.WorkWithTurns() < minTileWork*float64(cores) {
 		return
 	}
 	// Each tile reads all the weights, which must not outweigh its own tensors by much.

@@ -82,6 +82,13 @@ func (b *Builder) In(scope Scope) *Builder {
 	return &moved
 }
 
+// For gives a builder for a compiler's pass, whose ops have op's [Op.Source].
+func (b *Builder) For(op *Op) *Builder {
+	derived := *b
+	derived.source = op.Source()
+	return &derived
+}
+
 // After gives a builder whose ops wait for the ops of nodes, and so cause them to run.
 func (b *Builder) After(nodes ...*Node) *Builder {
 	later := *b

@@ -85,10 +85,19 @@ func (e *RunError) Error() string {
 	var name string
 	if n := e.Op.Node(); n.Named() {
 		name = n.Name()
-	} else if text, ok := strings.CutPrefix(e.Err.Error(), "assertion failed: ["); ok && e.Op.Type() == "Assert" && !strings.Contains(text, "[") && e.Op.inputs[len(e.Op.inputs)-1].DType() == tensor.String {
-		return strings.TrimSuffix(text, "]") // an Assert with a message and no more
+	} else if message, ok := e.assertedMessage(); ok {
+		return message
 	}
 	return fmt.Sprintf("%s: %v", describeOp(e.Op.Type(), name, typesNamed(e.Op.inputs, e.Inputs)), e.Err)
+}
+
+// assertedMessage gives the text of a failed Assert that has a message and no more.
+func (e *RunError) assertedMessage() (message string, ok bool) {
+	if e.Op.Type() != "Assert" || e.Op.inputs[len(e.Op.inputs)-1].DType() != tensor.String {
+		return "", false
+	}
+	message, ok = strings.CutPrefix(e.Err.Error(), "assertion failed: [")
+	return strings.TrimSuffix(message, "]"), ok && !strings.Contains(message, "[")
 }
 
 func (e *RunError) Unwrap() error { return e.Err }
@@ -97,12 +106,12 @@ func (e *RunError) Unwrap() error { return e.Err }
 var ErrOtherGraph = errors.New("it belongs to another session")
 
 func describeOp(opType, name string, inputs []string) string {
-	const mostInputs = 4
+	const maxInputs = 4
 	if name != "" {
 		opType = name + " (" + opType + ")"
 	}
-	if len(inputs) > mostInputs {
-		inputs = append(inputs[:mostInputs-1], fmt.Sprintf("%d more", len(inputs)-mostInputs+1))
+	if len(inputs) > maxInputs {
+		inputs = append(inputs[:maxInputs-1], fmt.Sprintf("%d more", len(inputs)-maxInputs+1))
 	}
 	if len(inputs) == 0 {
 		return opType

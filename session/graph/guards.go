@@ -124,9 +124,9 @@ func staysInProcess(op *Op) error {
 }
 
 func fieldFits(op *Op) error {
-	const mostCharacters = 4096
-	if max(op.IntAttr("width"), op.IntAttr("precision")) > mostCharacters {
-		return fmt.Errorf("width and precision can be at most %d", mostCharacters)
+	const maxCharacters = 4096
+	if max(op.IntAttr("width"), op.IntAttr("precision")) > maxCharacters {
+		return fmt.Errorf("width and precision can be at most %d", maxCharacters)
 	}
 	return nil
 }
@@ -167,12 +167,12 @@ func givesImageShape(op *Op) error {
 
 func windowFits(op *Op) error {
 	// The kernels multiply these in 32 bits.
-	const mostSize, mostDilation = 1 << 24, 1 << 16
+	const maxSize, maxDilation = 1 << 24, 1 << 16
 	for _, name := range []string{"strides", "ksize", "ksizes", "dilations", "rates"} {
 		numbers, isList := op.attrs.get(name).([]int)
-		most := mostSize
+		most := maxSize
 		if name == "dilations" || name == "rates" {
-			most = mostDilation
+			most = maxDilation
 		}
 		switch {
 		case !isList || op.Type() == "Conv": // which takes any rank

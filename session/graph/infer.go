@@ -21,10 +21,10 @@ type staticValue struct {
 }
 
 const (
-	mostStaticElements = 64
-	mostStaticDepth    = 12
-	mostInferences     = 1 << 15
-	mostOutputs        = 1 << 20
+	maxStaticElements = 64
+	maxStaticDepth    = 12
+	maxInferences     = 1 << 15
+	maxOutputs        = 1 << 20
 )
 
 // inference remembers the output types that TensorFlow has inferred, by op and input types.
@@ -50,8 +50,8 @@ func (op *Op) outputTypes(declared []Type) ([]Type, error) {
 		return op.sketchedTypes(), nil
 	}
 	for _, arg := range op.def.OutputArg {
-		if n := op.argLen(arg); n > mostOutputs {
-			return nil, fmt.Errorf("%d outputs are more than the %d allowed", n, mostOutputs)
+		if n := op.argLen(arg); n > maxOutputs {
+			return nil, fmt.Errorf("%d outputs are more than the %d allowed", n, maxOutputs)
 		}
 	}
 	types, err := op.guardedInfer()
@@ -78,7 +78,7 @@ func (op *Op) infer() ([]Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(inference.known) >= mostInferences {
+	if len(inference.known) >= maxInferences {
 		clear(inference.known)
 	}
 	inference.known[string(*key)] = types
@@ -111,7 +111,7 @@ func (op *Op) markStaticValues() {
 	isSmall := func(n *Node) bool {
 		size := n.typ.Shape.Len()
 		isIndex := n.typ.DType == tensor.Int32 || n.typ.DType == tensor.Int64
-		return size >= 0 && size <= mostStaticElements &&
+		return size >= 0 && size <= maxStaticElements &&
 			(isIndex || size == 1 && n.typ.DType.IsFloat() && op.constant != nil)
 	}
 	if len(op.outputs) == 0 || !isSmall(&op.outputs[0]) || op.def.IsStateful || op.declared {
@@ -135,7 +135,7 @@ func (op *Op) markStaticValues() {
 	}
 	hash := maphash.Bytes(inference.seed, recipe)
 	for i := range op.outputs {
-		if n := &op.outputs[i]; depth <= mostStaticDepth && isSmall(n) {
+		if n := &op.outputs[i]; depth <= maxStaticDepth && isSmall(n) {
 			n.value = staticValue{hash + uint64(i), depth}
 		}
 	}

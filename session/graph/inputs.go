@@ -72,13 +72,13 @@ func (s *scanned) visit(value any, depth int) {
 		items, _ = listItems(v)
 	}
 	// tensor.From refuses lists that are cyclic or this large; the scan only has to end.
-	const mostVisits = 1 << 27
+	const maxVisits = 1 << 27
 	s.visited += len(items)
 	if depth > tensor.MaxRank {
-		s.visited = mostVisits
+		s.visited = maxVisits
 	}
 	for _, item := range items {
-		if s.hasNode || s.visited >= mostVisits {
+		if s.hasNode || s.visited >= maxVisits {
 			return
 		}
 		s.visit(item, depth+1)

@@ -133,8 +133,8 @@ func (r *rewriter) rewriteOp(g *Subgraph, op *Op, force bool) {
 		copied.source = op.Source()
 	}
 	declared, changed := r.rewriteCall(op, copied)
-	changed = changed || force || r.copyAll && op.constant == nil && !op.def.Is(opinfo.NeedsFeed) ||
-		!slices.Equal(copied.inputs, op.inputs) || !slices.Equal(copied.controls, op.controls)
+	mustCopy := force || r.copyAll && op.constant == nil && !op.def.Is(opinfo.NeedsFeed)
+	changed = changed || mustCopy || !copied.hasEdgesOf(op)
 	if changed && (!op.isResource() || len(op.inputs) > 0) {
 		r.finish(op, copied, declared)
 	} else {
@@ -155,6 +155,10 @@ func (r *rewriter) rewriteOp(g *Subgraph, op *Op, force bool) {
 			r.became[&op.outputs[i]] = outputs[i]
 		}
 	}
+}
+
+func (op *Op) hasEdgesOf(other *Op) bool {
+	return slices.Equal(op.inputs, other.inputs) && slices.Equal(op.controls, other.controls)
 }
 
 func donesOf(ops []*Op) []*Node {

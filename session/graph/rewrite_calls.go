@@ -14,10 +14,11 @@ func (r *rewriter) rewriteCall(op, copied *Op) (declared []Type, changed bool) {
 	}
 	args, _ := copied.Arguments()
 	inner := r.Rewriting
-	switch {
-	case r.Derived && op.Compiled():
+	if r.Derived && op.Compiled() {
 		inner.Rule = nil
-	case !r.Derived && !r.copyAll && r.Rule == nil && slices.Equal(op.inputs, copied.inputs) && slices.Equal(op.controls, copied.controls) && !r.hasKeyWithin(op):
+	}
+	onlyReplaces := !r.Derived && !r.copyAll && r.Rule == nil
+	if onlyReplaces && copied.hasEdgesOf(op) && !r.hasKeyWithin(op) {
 		return op.declaredTypes(), false
 	}
 	types := typesOf(args)

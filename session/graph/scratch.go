@@ -25,10 +25,10 @@ type scratchGraph struct {
 	values   map[uint64]capi.Output // by staticValue.hash
 }
 
-const mostScratchOps = 4096
+const maxScratchOps = 4096
 
 func (g *scratchGraph) infer(op *Op) ([]Type, error) {
-	if g.graph == nil || g.size > mostScratchOps {
+	if g.graph == nil || g.size > maxScratchOps {
 		if g.graph != nil {
 			g.graph.Close()
 		}

@@ -1,5 +1,7 @@
 // Package exec runs lowered programs: it chooses their threads, cancels them, and keeps
 // the variables and tables that outlive them, in this process or on a cluster.
+//
+// A program holds none of the user's state, so any of them can be closed at any time.
 package exec
 
 import (
@@ -29,15 +31,15 @@ type Options struct {
 // Runtime is all that follows from one set of Options.
 type Runtime struct {
 	Options
-	*lasting
+	*sharedState
 	overrides *tfpb.ConfigProto
 	cluster   *cluster // nil for this process
 	found     atomic.Pointer[[]capi.Device]
 	programs  programCache
 }
 
-// lasting is what one Runtime hands on to the next.
-type lasting struct {
+// sharedState is what one Runtime hands on to the next.
+type sharedState struct {
 	states   stateTable
 	resident residentSession
 }
@@ -45,18 +47,18 @@ type lasting struct {
 // ErrClosed is the error of a run on a closed Runtime.
 var ErrClosed = errors.New("the session is closed")
 
-const mostThreads = 1024
+const maxThreads = 1024
 
 // New makes a Runtime that has the variables of earlier, which may be nil.
 func New(options Options, earlier *Runtime) (*Runtime, error) {
-	if options.Threads < 0 || options.Threads > mostThreads {
-		return nil, fmt.Errorf("threads must be from 0 (one per core) to %d, not %d", mostThreads, options.Threads)
+	if options.Threads < 0 || options.Threads > maxThreads {
+		return nil, fmt.Errorf("threads must be from 0 (one per core) to %d, not %d", maxThreads, options.Threads)
 	}
 	rt := &Runtime{
-		Options:   options,
-		overrides: new(tfpb.ConfigProto),
-		lasting:   new(lasting),
-		programs:  newProgramCache(),
+		Options:     options,
+		overrides:   new(tfpb.ConfigProto),
+		sharedState: new(sharedState),
+		programs:    newProgramCache(),
 	}
 	if options.Config != "" {
 		if err := prototext.Unmarshal([]byte(options.Config), rt.overrides); err != nil {
@@ -65,7 +67,7 @@ func New(options Options, earlier *Runtime) (*Runtime, error) {
 	}
 	var err error
 	if earlier != nil {
-		rt.lasting = earlier.lasting
+		rt.sharedState = earlier.sharedState
 	}
 	if earlier != nil && earlier.Target == options.Target {
 		rt.cluster = earlier.cluster

@@ -1,4 +1,6 @@
 // Package lower writes a graph as the GraphDef that TensorFlow runs, or that a file holds.
+//
+// Graphs of one structure give the same bytes, and a variable's reads come before its writes.
 package lower
 
 import (
@@ -204,10 +206,10 @@ func (l *lowering) attrsToRun(op *graph.Op) []wire.Attr {
 		// Only a loop that the executor drives itself notices a cancelled run.
 		return []wire.Attr{wire.A(lowerToSwitches, true)}
 	case traits.Is(opinfo.Chooses) && op.Inputs()[0].Shape().Equal(tensor.Shape{}): // a Switch takes no other
-		const mostUnfolded = 16
+		const maxUnfolded = 16
 		// Unfolding nested branches takes cubic time, but a loop cannot be unfolded unless those around it are.
 		return []wire.Attr{
-			wire.A(lowerToSwitches, l.depth < mostUnfolded || l.run.Traits.Is(opinfo.Loops) && hasLoop(op)),
+			wire.A(lowerToSwitches, l.depth < maxUnfolded || l.run.Traits.Is(opinfo.Loops) && hasLoop(op)),
 		}
 	case traits.Is(opinfo.Calls):
 		// A call has options of its own, by which the optimiser would be on.

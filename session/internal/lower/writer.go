@@ -257,8 +257,8 @@ func (w *writer) finish() ([]byte, error) {
 		w.nodes.Bytes(wire.GraphLibrary, w.library)
 	}
 	w.nodes.Version(w.producer)
-	const mostBytes = 1<<31 - 1
-	if len(w.nodes) > mostBytes {
+	const maxBytes = 1<<31 - 1
+	if len(w.nodes) > maxBytes {
 		return nil, errors.New("the graph is larger than the 2 GiB that a GraphDef can hold")
 	}
 	return w.nodes, w.err

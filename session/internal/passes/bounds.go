@@ -193,7 +193,7 @@ func compileBounds(b *graph.Builder, ordered []*bound, isSteady func(*graph.Node
 	return bounds, b.Op("ConcatV2", packs, 0)
 }
 
-// norm reads an L2Loss, which is half a sum of squares. Each term that was added may have lost a unit in the last place.
+// norm reads an L2Loss, which is half a sum of squares. Each addition may have lost a unit in the last place.
 func norm(place, terms int) formula {
 	allowance := 1 + float64(terms)*0x1p-23
 	return func(measures *tensor.Tensor, _ []float64) float64 {

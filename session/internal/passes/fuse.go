@@ -47,7 +47,7 @@ func fuse(c *Compilation) work.Request {
 	return request
 }
 
-// oneDNNSoftmax is several times faster than TensorFlow's, but leaves zeros beside a NaN in a row that should be all NaN.
+// oneDNNSoftmax is several times faster than TensorFlow's, but leaves zeros beside a NaN.
 const oneDNNSoftmax = "_MklSoftmax"
 
 func isLargeSoftmax(op *graph.Op) bool {

@@ -15,7 +15,7 @@ type fusion struct {
 	padsItself    bool // in the place of a Pad
 	steps         []step
 	activation    string   // oneDNN's name for it
-	rules         []string // that made it
+	rules         []string // that made it, for tests
 }
 
 // step is an op that shifts or scales each channel.

@@ -39,7 +39,8 @@ func withFiniteInputs(b *graph.Builder, op *graph.Op) []*graph.Node {
 	return b.Add(spec).Outputs()
 }
 
-// softmaxWithWholeNaNs makes all of a row NaN if any of it is, where oneDNN's kernel leaves zeros. It changes no other bit.
+// softmaxWithWholeNaNs makes all of a row NaN if any of it is, where oneDNN's kernel leaves zeros.
+// It changes no other bit.
 func softmaxWithWholeNaNs(b *graph.Builder, op *graph.Op) (outputs []*graph.Node) {
 	_ = b.Try(func() { // if its input does not suit it, the run will say so
 		y, logits := op.Node(), op.Inputs()[0]

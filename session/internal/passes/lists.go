@@ -27,10 +27,9 @@ func (s *simplifier) narrowLists(b *graph.Builder, old, op *graph.Op) []*graph.N
 		if replace[arg] == nil {
 			replace[arg] = arg
 		}
-		if arg.Op().Type() == "TensorListReserve" && len(s.users[old.Inputs()[i]]) == 1 &&
-			s.isOnlyRead(old.Output(i)) &&
-			set.Type() == "TensorListSetItem" &&
-			set.Inputs()[0] == body.Arguments()[i] {
+		isOwnEmptyList := arg.Op().Type() == "TensorListReserve" && len(s.users[old.Inputs()[i]]) == 1
+		isSetEachTurn := set.Type() == "TensorListSetItem" && set.Inputs()[0] == body.Arguments()[i]
+		if isOwnEmptyList && isSetEachTurn && s.isOnlyRead(old.Output(i)) {
 			replace[arg] = narrowed(b, arg, set.Inputs()[2].Shape())
 		}
 	}
@@ -91,11 +90,11 @@ func (l lists) rule(b *graph.Builder, op *graph.Op) []*graph.Node {
 			l[op.Node()] = nil
 		}
 	case "TensorListReserve":
-		if number >= 0 && number <= mostUnrolledOps {
+		if number >= 0 && number <= maxUnrolledOps {
 			l[op.Node()] = make([]*graph.Node, number)
 		}
 	case "TensorListFromTensor":
-		if shape := inputs[0].Shape(); shape.Known() && len(shape) > 0 && shape[0] > 0 && shape[0] <= mostUnrolledOps {
+		if shape := inputs[0].Shape(); shape.Known() && len(shape) > 0 && shape[0] > 0 && shape[0] <= maxUnrolledOps {
 			if rows := b.Apply("Unpack", inputs[0], graph.Attrs{"num": shape[0]}).Outputs(); fits(rows[0], op.Node()) {
 				l[op.Node()] = rows
 			}
@@ -105,8 +104,8 @@ func (l lists) rule(b *graph.Builder, op *graph.Op) []*graph.Node {
 			l[op.Node()] = append(slices.Clip(items), inputs[1])
 		}
 	case "TensorListSetItem":
-		if inRange &&
-			(fits(inputs[2], inputs[0]) || slices.ContainsFunc(items, func(n *graph.Node) bool { return isLike(inputs[2], n) })) {
+		isLikeItem := func(n *graph.Node) bool { return isLike(inputs[2], n) }
+		if inRange && (fits(inputs[2], inputs[0]) || slices.ContainsFunc(items, isLikeItem)) {
 			l[op.Node()] = slices.Replace(slices.Clone(items), number, number+1, inputs[2])
 		}
 	case "TensorListGetItem":

@@ -3,6 +3,9 @@
 // TensorFlow's own optimiser is off, since it changes results. A pass here must leave every NaN,
 // infinity, comparison, index and error where running the ops one by one would put it; only rounding
 // inside sums and products may differ. Each op that a pass adds has the user's as its Source.
+//
+// Fusing is a table of rules (rules.go) over one matcher (pattern.go), and holds only while a run's
+// values stay within bounds (bounds.go). In tests, verify.go checks the graph after each pass.
 package passes
 
 import (

@@ -93,8 +93,11 @@ func (p *proof) holds(whole, tile *graph.Subgraph, roots, tileRoots []*graph.Nod
 		return false
 	}
 	for _, op := range slices.Backward(whole.Ops) {
-		if twin := twins[op]; twin == nil && op.Node().Constant() == nil ||
-			twin != nil && (!isFree(op) || !pair(op.Inputs(), twin.Inputs())) {
+		twin := twins[op]
+		if twin == nil && op.Node().Constant() != nil {
+			continue
+		}
+		if twin == nil || !isFree(op) || !pair(op.Inputs(), twin.Inputs()) {
 			return false
 		}
 	}
@@ -111,7 +114,7 @@ func (p *proof) placesOf(nodes, twins []*graph.Node) []place {
 	for i, n := range nodes {
 		if a, b := n.Constant(), twins[i].Constant(); a == nil {
 			places[i] = p.places[n]
-		} else if a != b && (a.Len() > mostFoldedElements || a.String() != b.String()) {
+		} else if a != b && (a.Len() > maxFoldedElements || a.String() != b.String()) {
 			places[i].kind = counting
 		}
 	}
@@ -187,37 +190,11 @@ func keepsRows(op *graph.Op, i int, in, out place) bool {
 		return i == 1 && op.IntAttr("batch_dims") == 0
 	case "TensorListSetItem":
 		return i != 1
-	case "MatMul",
-		"BatchMatMulV2",
-		"ConcatV2",
-		"Pack",
-		"Split",
-		"SplitV",
-		"Unpack",
-		"Transpose",
-		"Squeeze",
-		"ExpandDims",
-		"BroadcastTo",
-		"Tile",
-		"Sum",
-		"Mean",
-		"Prod",
-		"Max",
-		"Min",
-		"All",
-		"Any",
-		"ArgMax",
-		"ArgMin",
-		"Pad",
-		"PadV2",
-		"Slice",
-		"OneHot",
-		"ClipByValue",
-		"AddN",
-		"BiasAdd",
-		"TensorListFromTensor",
-		"TensorListGetItem",
-		"TensorListStack":
+	case "MatMul", "BatchMatMulV2", "AddN", "BiasAdd", "ClipByValue", "OneHot",
+		"ConcatV2", "Pack", "Split", "SplitV", "Unpack", "Slice", "Pad", "PadV2",
+		"Transpose", "Squeeze", "ExpandDims", "BroadcastTo", "Tile",
+		"Sum", "Mean", "Prod", "Max", "Min", "All", "Any", "ArgMax", "ArgMin",
+		"TensorListFromTensor", "TensorListGetItem", "TensorListStack":
 		// Any use of the rows' axis but to pass it on would have changed its size.
 		return i == 0 || !op.Inputs()[i].DType().IsInteger() ||
 			op.Inputs()[i].DType() == op.Node().DType() && work.Is(op, opinfo.Product)

@@ -26,7 +26,7 @@ func newSimplifier(c *Compilation) *simplifier {
 	return &simplifier{Compilation: c, users: c.users(), known: map[string]*graph.Op{}}
 }
 
-const mostFoldedElements = 64
+const maxFoldedElements = 64
 
 func (s *simplifier) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 	if op.Type() == "Identity" && !op.Conditional() && op.Device() == "" && s.areIdle(old.Controls()) &&
@@ -118,15 +118,21 @@ func (s *simplifier) foldShapes(b *graph.Builder, op *graph.Op) (folded []*graph
 	return folded
 }
 
+// isSmallIntegerArithmetic reports whether op makes a few integers or booleans from small constants.
+func isSmallIntegerArithmetic(op *graph.Op) bool {
+	isSmallConstant := func(n *graph.Node) bool { return n.Constant() != nil && n.Shape().Len() <= maxFoldedElements }
+	isSmallResult := func(n *graph.Node) bool {
+		// The sizes of a broadcast's axes are known only from their values.
+		isSized := n.Shape().Known() || op.Type() == "BroadcastGradientArgs"
+		isWhole := n.DType().IsInteger() || n.DType() == tensor.Bool
+		return isWhole && isSized && n.Shape().Len() <= maxFoldedElements
+	}
+	isArithmetic := len(op.Inputs()) > 0 && !op.Stateful() && work.Is(op, opinfo.Quick|opinfo.ReadsPart)
+	return isArithmetic && all(op.Inputs(), isSmallConstant) && all(op.Outputs(), isSmallResult)
+}
+
 func (s *simplifier) foldIntegers(b *graph.Builder, op *graph.Op) []*graph.Node {
-	isLarge := func(n *graph.Node) bool { return n.Shape().Len() > mostFoldedElements }
-	if len(op.Inputs()) == 0 || op.Stateful() || !work.Is(op, opinfo.Quick|opinfo.ReadsPart) ||
-		slices.ContainsFunc(op.Inputs(), func(n *graph.Node) bool { return n.Constant() == nil || isLarge(n) }) ||
-		slices.ContainsFunc(op.Outputs(), func(n *graph.Node) bool {
-			// The sizes of a broadcast's axes are known only from their values.
-			return !n.DType().IsInteger() && n.DType() != tensor.Bool || isLarge(n) ||
-				!n.Shape().Known() && op.Type() != "BroadcastGradientArgs"
-		}) {
+	if !isSmallIntegerArithmetic(op) {
 		return nil
 	}
 	values, err := s.Evaluate(op.Outputs())
@@ -145,15 +151,18 @@ func (s *simplifier) constant(b *graph.Builder, t *tensor.Tensor) *graph.Node {
 	return s.first(b.Const(t, tensor.Invalid).Op()).Node()
 }
 
+// canMerge reports whether op may stand for an equal one, and is cheap to compare.
+func canMerge(op *graph.Op) bool {
+	if t := op.Node().Constant(); t != nil {
+		return t.Len() <= maxFoldedElements && !t.DType().IsOpaque()
+	}
+	isRepeatable := !op.Stateful() || op.Type() == "ReadVariableOp"
+	return isRepeatable && work.Is(op, opinfo.Quick) && !work.Is(op, opinfo.Placeholder)
+}
+
 // first gives the first op that computes what op does.
 func (s *simplifier) first(op *graph.Op) *graph.Op {
-	t := op.Node().Constant()
-	if t != nil && (t.Len() > mostFoldedElements || t.DType().IsOpaque()) ||
-		op.Stateful() &&
-			op.Type() != "ReadVariableOp" || !work.Is(op, opinfo.Quick) || work.Is(op, opinfo.Placeholder) {
-		return op
-	}
-	if op.BoolAttr(graph.InOrder) { // two such reads may have a write between them
+	if !canMerge(op) {
 		return op
 	}
 	key := s.keyOf(op)

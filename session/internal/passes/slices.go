@@ -15,8 +15,8 @@ func copySlices(c *Compilation) work.Request {
 	request.Fetches = slices.Clone(request.Fetches)
 	for i, n := range request.Fetches {
 		size := n.Shape().Bytes(n.DType())
-		if n.DType().IsNumeric() && (size < 0 || size >= alwaysCopied) &&
-			c.mayBeSlice(n) {
+		mayBeShared := n.DType().IsNumeric() && (size < 0 || size >= alwaysCopied)
+		if mayBeShared && c.mayBeSlice(n) {
 			request.Fetches[i] = c.b.In(graph.Scope{Device: n.Op().Device()}).Op("DeepCopy", n)
 		}
 	}

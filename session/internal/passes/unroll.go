@@ -11,8 +11,8 @@ import (
 
 // TensorFlow takes about 20 µs to prepare each op, and cannot stop a run between two.
 const (
-	mostUnrolledOps = 12_000
-	mostTurnWork    = 500e3
+	maxUnrolledOps = 12_000
+	maxTurnWork    = 500e3
 )
 
 // unroll simplifies, and writes out each light loop whose turns can be counted beforehand. Driving a
@@ -71,7 +71,7 @@ func (u *unroller) writeOut(b *graph.Builder, loop *graph.Op) []*graph.Node {
 	}
 	cond, body := loop.FuncAttr("cond"), loop.FuncAttr("body")
 	var fallible []*graph.Op
-	for ops := u.ops; ops < mostUnrolledOps && len(cond.Results) == 1; {
+	for ops := u.ops; ops < maxUnrolledOps && len(cond.Results) == 1; {
 		test := u.call(b, cond, values)[0].Constant()
 		switch {
 		case test == nil || test.DType() != tensor.Bool || test.Rank() != 0:
@@ -83,7 +83,7 @@ func (u *unroller) writeOut(b *graph.Builder, loop *graph.Op) []*graph.Node {
 		start := graph.Now()
 		values = u.call(b, body, values)
 		turn := &work.Run{Subgraph: graph.Walk(values, func(n *graph.Node) bool { return n.ID() <= uint64(start) })}
-		if estimate := turn.Estimate(); estimate.Work > mostTurnWork || estimate.Heavy() && estimate.Unsized > 0 {
+		if estimate := turn.Estimate(); estimate.Work > maxTurnWork || estimate.Heavy() && estimate.Unsized > 0 {
 			return nil
 		}
 		ops += max(len(turn.Ops), 1)

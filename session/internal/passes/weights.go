@@ -84,7 +84,8 @@ func (w *weights) isSteady(n *graph.Node) bool {
 	return steady
 }
 
-// compute goes op by op, since a few programs then serve for all. One for the whole would take longer to prepare than to run.
+// compute goes op by op, since a few programs then serve for all.
+// One for the whole would take longer to prepare than to run.
 func (w *weights) compute(nodes []*graph.Node) error {
 	known := map[*graph.Node]*graph.Node{}
 	for _, op := range graph.Needed(nodes, nil) {
@@ -129,7 +130,7 @@ func (w *weights) note(op *graph.Op) {
 		}
 		recipe, inputElements = binary.AppendUvarint(recipe, fingerprint), inputElements+max(input.Shape().Len(), 0)
 	}
-	const mostGrowth = 1 << 16 // beyond which keeping a value costs more than making it
+	const maxGrowth = 1 << 16 // beyond which keeping a value costs more than making it
 	t := op.Node().Constant()
 	switch {
 	case op.Type() == "VarHandleOp" && op.HoldsState():
@@ -141,7 +142,7 @@ func (w *weights) note(op *graph.Op) {
 		recipe = fmt.Append(recipe, t.Shape(), t)
 	case t != nil, op.Type() == "ReadVariableOp":
 	case !isFoldable(op) || len(op.Inputs()) == 0 || op.NumOutputs() != 1,
-		!op.Node().Shape().Known() || op.Node().Shape().Len() > inputElements+mostGrowth:
+		!op.Node().Shape().Known() || op.Node().Shape().Len() > inputElements+maxGrowth:
 		return
 	}
 	w.fingerprints[op.Node()] = maphash.Bytes(seed, recipe)

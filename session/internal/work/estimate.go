@@ -12,15 +12,15 @@ import (
 // Costs are in nanoseconds on one core. They follow from shapes, never from timings, because
 // threads change how sums round, and a script must give the same numbers every time.
 const (
-	elementCost    = 0.5
-	streamedCost   = 0.07
-	stringCost     = 50
-	flopCost       = 0.025
-	leastSharedOp  = 5e3     // a cheaper op gains nothing from other threads
-	leastSharedRun = 300e3   // nor does a cheaper run
-	mostQuickWork  = 2e6     // beside more, a hand-over to another thread costs little
-	mostQuickOps   = 2000    // their first run could delay an interrupt
-	decodedGuess   = 1 << 20 // elements, for a file or picture of unknown size
+	elementCost  = 0.5
+	streamedCost = 0.07
+	stringCost   = 50
+	flopCost     = 0.025
+	minSharedOp  = 5e3     // a cheaper op gains nothing from other threads
+	minSharedRun = 300e3   // nor does a cheaper run
+	maxQuickWork = 2e6     // beside more, a hand-over to another thread costs little
+	maxQuickOps  = 2000    // their first run could delay an interrupt
+	decodedGuess = 1 << 20 // elements, for a file or picture of unknown size
 )
 
 // Estimate is what a run is expected to take, with one turn of each loop.
@@ -55,7 +55,7 @@ func (r *Run) Estimate() (e Estimate) {
 // Heavy reports whether the run gains from threads within its ops.
 func (e Estimate) Heavy() bool {
 	unsized := e.largest * elementCost
-	return e.Work >= leastSharedRun || unsized >= leastSharedOp && unsized*float64(e.Unsized) >= leastSharedRun
+	return e.Work >= minSharedRun || unsized >= minSharedOp && unsized*float64(e.Unsized) >= minSharedRun
 }
 
 // RepaysWaking reports whether sharing products among cores saves more than it costs to wake those for
@@ -73,16 +73,16 @@ func (e Estimate) WorkWithTurns() float64 {
 }
 
 // Without threads across ops, each branch or call runs on the stack of the one before, and takes some 10 kB of it.
-const mostStackedCalls = 200
+const maxStackedCalls = 200
 
 // Wide reports whether it also gains from running ops side by side, or needs the threads for that.
 func (e Estimate) Wide() bool {
-	return e.Heavy() && (e.Unsized > 0 || e.Work > 1.2*e.Longest) || e.calls > mostStackedCalls
+	return e.Heavy() && (e.Unsized > 0 || e.Work > 1.2*e.Longest) || e.calls > maxStackedCalls
 }
 
 // Quick reports whether the run is sure to end so soon that nothing need be able to stop it.
 func (e Estimate) Quick() bool {
-	return !e.slow && e.Unsized == 0 && e.Ops <= mostQuickOps && e.calls <= mostStackedCalls && e.Work < mostQuickWork
+	return !e.slow && e.Unsized == 0 && e.Ops <= maxQuickOps && e.calls <= maxStackedCalls && e.Work < maxQuickWork
 }
 
 // add counts g's ops and gives the work on its longest path.
@@ -139,7 +139,7 @@ func (e *Estimate) count(op *graph.Op) float64 {
 		e.WeightBytes += int64(bytesOf(op.Node()))
 	}
 	work := cost(op, traits)
-	if work < leastSharedOp {
+	if work < minSharedOp {
 		return 0
 	}
 	e.Work += work

@@ -1,4 +1,6 @@
 // Package work is what one run must do, and what that is expected to cost.
+//
+// All of it follows from ops and shapes, never from timings, so a request is always run the same way.
 package work
 
 import (
