@@ -17,6 +17,7 @@ import (
 type Error struct {
 	Kind    cell.ErrorKind
 	Message string
+	Caught  string // what str(e) gives, if Message alone would leave out too much
 	Hints   []string
 	Pos     syntax.Pos // where it is reported; the failing call unless set
 

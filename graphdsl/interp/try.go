@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -40,7 +41,8 @@ func (c *compiler) except(body stmt, s *syntax.TryStmt) stmt {
 		if isJump(err) || f.thread.stopped(err) {
 			return err
 		}
-		_ = bind(f, valOf(&exception{AsError(err).Message})) // only storing an item can fail
+		caught := AsError(err)
+		_ = bind(f, valOf(&exception{cmp.Or(caught.Caught, caught.Message)})) // only storing an item can fail
 		err = handler(f)
 		_ = unbind(f) // the handler may have deleted the name itself
 		return err

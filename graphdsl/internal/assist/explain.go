@@ -207,6 +207,7 @@ func explainRun(c lib.Call, e *graph.RunError) error {
 	if fromFile { // a model's names are long, so the cause goes first
 		err.Message = e.Err.Error()
 		err.Hint("at %s", strings.TrimSuffix(e.Error(), ": "+err.Message))
+		err.Caught = e.Error()
 	}
 	if advice := model.Advice(e); advice != "" {
 		err.Hint("%s", advice)
