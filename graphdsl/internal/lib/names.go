@@ -77,6 +77,8 @@ func (names *Names) SaveNodeNames() (restore func(keep func(name string) bool)) 
 	if s := names.sessions.ifOpen(); s != nil {
 		named = s.Named()
 	}
+	// Nodes that have lost their names need nothing back, and holding them would keep old graphs alive.
+	maps.DeleteFunc(named, func(name string, n *graph.Node) bool { return n.GivenName() != name })
 	pinned := maps.Clone(names.Pinned)
 	return func(keep func(string) bool) {
 		for name, n := range named {
