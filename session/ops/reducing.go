@@ -59,6 +59,18 @@ func ReduceAny(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	return reduce(b, "Any", x, axis, keepDims)
 }
 
+// AllClose is NumPy's: whether x is within a tolerance of y everywhere. An infinity is close only to itself.
+func AllClose(b *graph.Builder, x, y any, rtol, atol float64) *graph.Node {
+	pair := alike(b, "AllClose", x, y)
+	got, want := pair[0], pair[1]
+	if !want.DType().IsComplex() {
+		got, want = Cast(b, got, tensor.Float64), Cast(b, want, tensor.Float64)
+	}
+	size := Abs(b, want)
+	isNear := LessEqual(b, Abs(b, Sub(b, got, want)), Add(b, atol, Mul(b, rtol, size)))
+	return ReduceAll(b, Or(b, And(b, isNear, IsFinite(b, size)), Equal(b, got, want)), nil, false)
+}
+
 // ReduceVariance is like [ReduceSum], but gives the mean squared distance from the mean.
 func ReduceVariance(b *graph.Builder, x, axis any, keepDims bool) *graph.Node {
 	n := floats(b, x)

@@ -23,7 +23,7 @@ var renamed = map[string]string{
 	"concatenate":              "concat",
 	"dot":                      "a @ b",
 	"clip":                     "clip_by_value",
-	"mean":                     "reduce_mean",
+	"mean":                     "t.mean(); TensorFlow's reduce_mean gives an integer for integers",
 	"std":                      "reduce_std",
 	"var":                      "reduce_variance",
 	"prod":                     "reduce_prod",
@@ -43,13 +43,12 @@ var renamed = map[string]string{
 	"isnan":                    "is_nan",
 	"isinf":                    "is_inf",
 	"normal":                   "random_normal",
-	"randn":                    "random_normal",
+	"randn":                    "run(random_normal(shape))",
 	"uniform":                  "random_uniform",
-	"rand":                     "random_uniform",
+	"rand":                     "run(random_uniform(shape))",
 	"seed":                     "set_seed",
 	"set_random_seed":          "set_seed",
 	"full":                     "fill",
-	"allclose":                 "assert_close",
 	"assert_allclose":          "assert_close",
 	"GradientTape":             "gradients",
 	"function":                 "jit",
@@ -75,12 +74,18 @@ var renamed = map[string]string{
 	"filter":                   "[x for x in items if f(x)]",
 	"set":                      "unique(t).y for a tensor, or {x: True for x in items}",
 	"shuffle":                  "random_shuffle",
-	"permutation":              "random_shuffle(arange(n))",
+	"permutation":              "run(random_shuffle(arange(n)))",
 	"categorical":              "random_categorical",
 	"multinomial":              "random_categorical",
-	"randint":                  "random_uniform(shape, low, high, int)",
+	"randint":                  "run(random_uniform(shape, low, high, int))",
 	"placeholder_with_default": "placeholder(dtype, shape, default=value)",
 	"minimize":                 "step = adam(loss, lr) or step = sgd(loss, lr)",
+	"choice":                   "run(random_shuffle(arange(n)))[:k] for k different places",
+	"next":                     "list(items)[0], since there are no iterators",
+	"iter":                     "list(items), since there are no iterators",
+	"nonzero":                  "where(mask), which has a row for each place",
+	"flatnonzero":              "where(mask)[:, 0]",
+	"lstsq":                    "solve(a.T @ a, a.T @ b)",
 	"who":                      "vars()",
 	"whos":                     "vars()",
 	"history":                  `save_script("a.tfs"), which writes the entries so far`,
@@ -90,7 +95,7 @@ var renamed = map[string]string{
 	"diagonal":                 "diag_part",
 	"trace":                    "diag_part(m).sum()",
 	"outer":                    "a[:, None] * b",
-	"quantile":                 "percentile",
+	"quantile":                 "percentile(t, 100 * q)",
 	"isfinite":                 "is_finite",
 	"to_categorical":           "one_hot",
 	"read_csv":                 "load",
@@ -119,6 +124,9 @@ var modules = []string{
 	"numpy",
 	"math",
 	"random",
+	"linalg",
+	"nn",
+	"pd",
 	"plt",
 	"keras",
 	"torch",
@@ -195,12 +203,21 @@ func suggestRawOp(c lib.Call, err *interp.Error, name string) {
 
 // arrayMethods maps what arrays have elsewhere to code in which %s is the array.
 var arrayMethods = map[string]string{
-	"copy":      "%s itself, since a tensor never changes",
-	"ravel":     "%s.flatten()",
 	"get_shape": "%s.shape",
-	"dot":       "%s @ other",
 	"eval":      "run(%s, feed_dict)",
 	"run":       "run(%s, feed_dict)",
+}
+
+// kerasMethods is the same for models.
+var kerasMethods = map[string]string{
+	"summary":   "display(%s)",
+	"predict":   "predict(%s, data)",
+	"evaluate":  "evaluate(%s, data, label)",
+	"save":      "export(path, %s)",
+	"get_layer": "%s.layers[name]",
+	"weights":   "%s.variables",
+	"input":     "%s.inputs[key]",
+	"output":    "%s.outputs[key]",
 }
 
 func explainAttr(c lib.Call, err *interp.Error, name string) error {
@@ -213,6 +230,10 @@ func explainAttr(c lib.Call, err *interp.Error, name string) error {
 		advice = "a shape is a list already"
 	case name == "time" && interp.Same(owner, c.State().Builtin("time")):
 		advice = "there are no modules: write time()"
+	case interp.TypeName(owner) == "model" && kerasMethods[name] != "":
+		advice = "write " + fmt.Sprintf(kerasMethods[name], written)
+	case interp.TypeName(owner) == "str" && (name == "output" || name == "name"):
+		advice = "a loop over a dict gives its keys; for name, node in m.layers.items() gives both"
 	case !lib.IsArray(owner):
 		if _, isList := interp.Items(owner); isList && slices.Contains(interp.AttrNames(tensor.Scalar(false)), name) {
 			advice = fmt.Sprintf("a list is no tensor; tensor(%s).%s works", written, name)

@@ -71,6 +71,9 @@ var methods = []method{
 	{"reshape", "*shape", "The same elements in another shape. One size may be -1, for whatever fits.", reshaped},
 	{"transpose", "*axes", "The axes in the order given, or else reversed.", transposed},
 	{"flatten", "", "The elements as one vector.", flattened},
+	{"ravel", "", "The same as flatten.", flattened},
+	{"copy", "", "The same values. A tensor never changes, so this is never needed.", copied},
+	{"dot", "b", "The product of vectors or matrices, as by @.", dotted},
 	{"squeeze", "axis=None", "The same elements without some or all of the axes of size 1.", squeezed},
 	{"astype", "dtype", "The values in another dtype. A float loses its fraction to become an integer.", converted},
 	{"clip", "min=None, max=None", "Each element, limited to a range.", clipped},
@@ -287,6 +290,18 @@ func transposed(a opCall, x *graph.Node) *graph.Node {
 }
 
 func flattened(a opCall, x *graph.Node) *graph.Node { return ops.Reshape(a.b, x, -1) }
+
+func copied(a opCall, x *graph.Node) *graph.Node { return ops.Identity(a.b, x) }
+
+func dotted(a opCall, x *graph.Node) *graph.Node {
+	pair := ops.Arithmetic(a.b, "dot", x, a.array(0))
+	for _, n := range pair {
+		if rank := len(n.Shape()); rank != 1 && rank != 2 { // NumPy's dot of others is not their @
+			a.b.Check(interp.Errorf("dot takes vectors and matrices, not %v", n.Type()).Hint("write *, @ or einsum"))
+		}
+	}
+	return ops.MatMul(a.b, pair[0], pair[1])
+}
 
 func squeezed(a opCall, x *graph.Node) *graph.Node {
 	axes := arg[[]int](a, 0)

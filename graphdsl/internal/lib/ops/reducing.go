@@ -46,6 +46,14 @@ var reducingBuiltins = lib.PureGroup("reducing", []lib.Builtin{
 		Example: "reduce_any(is_nan([1.0, nan]))",
 	},
 	{
+		Name: "allclose", Params: "a, b, rtol=1e-5, atol=1e-8, name=None",
+		Doc:     "Whether abs(a - b) <= atol + rtol * abs(b) everywhere, as in NumPy. In a test, assert_close says more.",
+		Example: "allclose([1.0, 2.0], [1.0, 2.000001])",
+		Fn: op(func(a opCall) *graph.Node {
+			return ops.AllClose(a.b, a.array(0), a.array(1), arg[float64](a, 2), arg[float64](a, 3))
+		}),
+	},
+	{
 		Name: "reduce_std", Params: "input_tensor, axis=None, keepdims=False, name=None", Fn: reduction(ops.ReduceStd),
 		Doc:     "The standard deviation along some axes or all, dividing by n.",
 		Example: "reduce_std([[1.0, 2.0], [3.0, 5.0]], axis=0)",

@@ -178,7 +178,7 @@ func (v nodeValue) Scalar() (lib.Value, error) {
 	if v.n.DType() == tensor.Bool {
 		err.Hint("to choose inside the graph, use where or cond")
 	}
-	return nil, err
+	return nil, lib.BlameDraws(err, v.n)
 }
 
 func (v nodeValue) Len() (int, error) {

@@ -32,12 +32,13 @@ func drawable(c lib.Call, arg int, v lib.Value) (*tensor.Tensor, error) {
 		}
 	}
 	dtype := tensor.Invalid
-	switch first.(type) {
+	switch first := first.(type) {
 	case float64:
 		dtype = tensor.Float64
 	case *graph.Node:
-		return nil, interp.Errorf("%s cannot draw %s: a node has no value until it is run", c.Name, c.Label(arg)).
+		err := interp.Errorf("%s cannot draw %s: a node has no value until it is run", c.Name, c.Label(arg)).
 			Hint("draw the result instead, as in %s(run(...))", c.Name)
+		return nil, lib.BlameDraws(err, first)
 	}
 	t, err := tensor.From(v, dtype)
 	if dtype == tensor.Invalid && (err != nil || t.DType().IsFloat()) {
