@@ -37,6 +37,13 @@ func Explain(failed *interp.Call, err error) error {
 	case *graph.FeedError:
 		misfed := interp.AsError(e)
 		hintDefinition(c, misfed, e.Node.Name(), e.Node)
+		if feeds, isDict := c.Arg("feed_dict").(*interp.Dict); isDict {
+			for key, value := range feeds.All() {
+				if fed, isNode := value.(*graph.Node); isNode && interp.Same(key, e.Node) {
+					return lib.BlameDraws(misfed, fed)
+				}
+			}
+		}
 		return misfed
 	case *tensor.ConversionError, *tensor.TypeError:
 		return explainOp(c, e, "")
@@ -137,14 +144,12 @@ func argOfDType(c lib.Call, dtype tensor.DType) int {
 	return slices.IndexFunc(c.Args, func(arg lib.Value) bool { return lib.IsArray(arg) && graph.DTypeOf(arg) == dtype })
 }
 
-// castAdvice shows the cast that loses least.
+// castAdvice shows the cast to write.
 func castAdvice(c lib.Call, e *graph.DTypeError) string {
 	from, to := e.Got.DType(), tensor.Float32
 	if e.Other != nil {
 		to = e.Other.DType()
-		if from.IsFloat() && !to.IsFloat() ||
-			from.IsInteger() && to.IsInteger() && from.Size() > to.Size() ||
-			to == tensor.Bool {
+		if isBetterTarget(from, to) {
 			from, to = to, from
 		}
 	} else if len(e.Want) > 0 && !slices.Contains(e.Want, to) {
@@ -159,7 +164,24 @@ func castAdvice(c lib.Call, e *graph.DTypeError) string {
 	if from == tensor.String {
 		return fmt.Sprintf("raw_ops.StringToNumber(%s) reads numbers from strings", written)
 	}
+	if from == tensor.Float64 && to == tensor.Float32 {
+		return fmt.Sprintf("write cast(%s, %v), best where the float64 data is loaded or made", written, to)
+	}
 	return fmt.Sprintf("write cast(%s, %v)", written, to)
+}
+
+// isBetterTarget reports whether a mix of two dtypes is better mended by casting to the first. That is the one
+// which loses less, but for float64 beside float32, the dtype of weights and placeholders.
+func isBetterTarget(first, second tensor.DType) bool {
+	switch {
+	case second == tensor.Bool:
+		return true
+	case first.IsInteger() && second.IsInteger():
+		return first.Size() > second.Size()
+	case first.IsFloat() && second.IsFloat():
+		return first == tensor.Float32
+	}
+	return first.IsFloat()
 }
 
 var unequalSizes = sync.OnceValue(func() *regexp.Regexp {
