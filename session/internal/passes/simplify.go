@@ -156,7 +156,9 @@ func canMerge(op *graph.Op) bool {
 	if t := op.Node().Constant(); t != nil {
 		return t.Len() <= maxFoldedElements && !t.DType().IsOpaque()
 	}
-	isRepeatable := !op.Stateful() || op.Type() == "ReadVariableOp"
+	// Two reads that take their turns among the writes may have one between them.
+	isEarlyRead := op.Type() == "ReadVariableOp" && !op.BoolAttr(graph.InOrder)
+	isRepeatable := !op.Stateful() || isEarlyRead
 	return isRepeatable && work.Is(op, opinfo.Quick) && !work.Is(op, opinfo.Placeholder)
 }
 
