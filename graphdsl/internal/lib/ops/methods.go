@@ -297,7 +297,14 @@ func dotted(a opCall, x *graph.Node) *graph.Node {
 	pair := ops.Arithmetic(a.b, "dot", x, a.array(0))
 	for _, n := range pair {
 		if rank := len(n.Shape()); rank != 1 && rank != 2 { // NumPy's dot of others is not their @
-			a.b.Check(interp.Errorf("dot takes vectors and matrices of known rank, not %v", n.Type()).Hint("write *, @ or einsum"))
+			a.b.Check(
+				interp.Errorf(
+					"dot takes vectors and matrices of known rank, not %v",
+					n.Type(),
+				).Hint(
+					"write *, @ or einsum",
+				),
+			)
 		}
 	}
 	return ops.MatMul(a.b, pair[0], pair[1])

@@ -46,7 +46,8 @@ var reducingBuiltins = lib.PureGroup("reducing", []lib.Builtin{
 		Example: "reduce_any(is_nan([1.0, nan]))",
 	},
 	{
-		Name: "allclose", Params: "a, b, rtol=1e-5, atol=1e-8, name=None",
+		Name:    "allclose",
+		Params:  "a, b, rtol=1e-5, atol=1e-8, name=None",
 		Doc:     "Whether abs(a - b) <= atol + rtol * abs(b) everywhere, as in NumPy. In a test, assert_close says more.",
 		Example: "allclose([1.0, 2.0], [1.0, 2.000001])",
 		Fn: op(func(a opCall) *graph.Node {
