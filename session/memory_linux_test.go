@@ -9,6 +9,7 @@ import (
 	"testing"
 	"weak"
 
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -64,4 +65,28 @@ func TestANodeThatWasNamedAndRunIsCollected(t *testing.T) {
 		t.Error("the session kept a node alive")
 	}
 	runtime.KeepAlive(x)
+}
+
+// Each write makes the request cold, and five more runs fold a new copy of the 9 MB filter.
+func TestWritingAFoldedWeightFreesItsCopies(t *testing.T) {
+	testenv.Slow(t)
+	f := open(t)
+	x := f.placeholder("x", tensor.Float32, tensor.Shape{1, 4, 4, 512})
+	filter := f.variable(f.op("Fill", []int{3, 3, 512, 512}, 0.01))
+	y := f.op("Conv2D", x, filter, attrs{"strides": []int{1, 1, 1, 1}, "padding": "SAME"})
+	fed := feeds{x: f.run(nil, f.op("Fill", []int(x.Shape()), 1.0))[0]}
+	write := f.op("AssignAddVariableOp", filter, f.op("ZerosLike", filter))
+	cycle := func(times int) int {
+		for range times {
+			f.run(nil, write)
+			for range 6 {
+				f.run(fed, y)
+			}
+		}
+		return residentBytes(t)
+	}
+	before := cycle(30) // by when the allocators have filled their pools
+	if grown := cycle(50) - before; grown > 200<<20 {
+		t.Errorf("memory grew by %d MB", grown>>20)
+	}
 }
