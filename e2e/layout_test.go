@@ -31,10 +31,9 @@ var rows = [][]string{
 // placeOf gives the innermost of those folders that holds a package, and its row. It is "" if none does.
 func placeOf(pkg string) (folder string, row int) {
 	for ; pkg != "."; pkg = path.Dir(pkg) {
-		if row := slices.IndexFunc(
-			rows,
-			func(folders []string) bool { return slices.Contains(folders, pkg) },
-		); row >= 0 {
+		if row := slices.IndexFunc(rows, func(folders []string) bool {
+			return slices.Contains(folders, pkg)
+		}); row >= 0 {
 			return pkg, row
 		}
 	}

@@ -102,12 +102,8 @@ func TestACheckpointWithoutScopesIsNeverPairedByOrderSilently(t *testing.T) {
 	if shown := p.must("out = dense()\n" + restore); !strings.Contains(shown, "hidden/w from w_1, out/w from w") {
 		t.Errorf("it showed %q", shown)
 	}
-	if shown := p.must(
-		"del hidden, out\nw = variable(zeros([2, 2]))\n" + restore,
-	); !strings.HasSuffix(
-		shown,
-		"no variable took: bias, w_1\n",
-	) {
+	shown := p.must("del hidden, out\nw = variable(zeros([2, 2]))\n" + restore)
+	if !strings.HasSuffix(shown, "no variable took: bias, w_1\n") {
 		t.Errorf("a top-level name picks its own key and leaves the others, yet it showed %q", shown)
 	}
 }

@@ -15,11 +15,8 @@ func TestScoresAndLogsAgreeWithScikitLearnAndTensorBoard(t *testing.T) {
 	scripts, err := filepath.Abs("testdata/peer")
 	testenv.Must(t, err)
 	t.Chdir(folder)
-	newTestPrompt(
-		t,
-	).must(
-		"steps = progress(range(2), logdir='ours')\nfor i in steps: steps.set(loss=1 / (i + 1), rate=i)",
-	)
+	p := newTestPrompt(t)
+	p.must("steps = progress(range(2), logdir='ours')\nfor i in steps: steps.set(loss=1 / (i + 1), rate=i)")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()

@@ -53,13 +53,8 @@ func TestProgressIsSilentInAPipe(t *testing.T) {
 func TestInterruptedPictureIsAnInterrupt(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	err := newTestPrompt(
-		t,
-	).Eval(
-		ctx,
-		cell.Source{Code: "plot([1, 2], label=print() or 'a')"},
-		&liveScreen{onPrint: interrupt},
-	)
+	source := cell.Source{Code: "plot([1, 2], label=print() or 'a')"}
+	err := newTestPrompt(t).Eval(ctx, source, &liveScreen{onPrint: interrupt})
 	if failure, ok := errors.AsType[*cell.Error](err); !ok || failure.Kind != cell.Interrupted {
 		t.Errorf("got %v", err)
 	}

@@ -97,7 +97,8 @@ func TestAValueFromTheLastResultIsFollowed(t *testing.T) {
 	for _, cell := range [][2]string{{"k", "k = 1"}, {"shown", "const(k)"}, {"y", "y = _ * 2"}, {"k", "k = 5"}} {
 		n.mustRun(cell[0], cell[1])
 	}
-	if n.mustRun("try", "run(y)"); !strings.HasSuffix(n.text.String(), "\n10\n") {
+	n.mustRun("try", "run(y)")
+	if !strings.HasSuffix(n.text.String(), "\n10\n") {
 		t.Errorf("it showed %q", n.text.String())
 	}
 }

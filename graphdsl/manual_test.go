@@ -61,7 +61,8 @@ func follow(t *testing.T, page string) string {
 	return codeBlock.ReplaceAllStringFunc(page, func(block string) string {
 		parts := codeBlock.FindStringSubmatch(block)
 		kind, content := parts[1], parts[2]
-		switch name := fileName.FindStringSubmatch(content); {
+		name := fileName.FindStringSubmatch(content)
+		switch {
 		case kind == "pycon":
 			content = replayBlock(prompt, content, longNodeNumber)
 		case kind == "console":

@@ -62,9 +62,9 @@ func (c *Console) Print(text string) {
 func (c *Console) Show(display cell.Display) {
 	c.eraseLive()
 	earlier := slices.IndexFunc(c.live, func(d cell.Display) bool { return d.ID == display.ID })
-	lasting := display.ID == "" || display.Final || !c.out.smart
+	staysOnScreen := display.ID == "" || display.Final || !c.out.smart
 	switch {
-	case lasting:
+	case staysOnScreen:
 		if earlier >= 0 {
 			c.live = slices.Delete(c.live, earlier, earlier+1)
 		}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -53,9 +54,9 @@ func (s *Session) mapNested(nested any, value func(*graph.Node) *tensor.Tensor) 
 		}
 		return leaf(n)
 	case []*Node:
-		return mapSlice(v, leaf)
+		return lists.TryMap(v, leaf)
 	case []any:
-		return mapSlice(v, branch)
+		return lists.TryMap(v, branch)
 	case map[string]*Node:
 		return mapValues(v, leaf)
 	case map[string]any:
@@ -71,17 +72,6 @@ func mapValues[From, To any](
 	converted = make(map[string]To, len(items))
 	for _, key := range slices.Sorted(maps.Keys(items)) {
 		converted[key], err = convert(items[key])
-		if err != nil {
-			return nil, err
-		}
-	}
-	return converted, nil
-}
-
-func mapSlice[From, To any](items []From, convert func(From) (To, error)) (converted []To, err error) {
-	converted = make([]To, len(items))
-	for i, item := range items {
-		converted[i], err = convert(item)
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ func From(value any, dtype DType) (*Tensor, error) {
 	if t, ok := value.(*Tensor); ok {
 		return Convert(t, dtype)
 	}
-	var found survey
+	var found outline
 	if err := found.visit(value, 0); err != nil {
 		return nil, err
 	}
@@ -42,8 +42,8 @@ func From(value any, dtype DType) (*Tensor, error) {
 	return t, nil
 }
 
-// survey finds the shape and natural dtype of a nested value.
-type survey struct {
+// outline finds the shape and natural dtype of a nested value.
+type outline struct {
 	shape                     Shape
 	rankKnown                 bool
 	visited                   int
@@ -52,9 +52,9 @@ type survey struct {
 }
 
 // Lists can share their rows, so a small one can describe more values than could be visited.
-const mostLiteralValues = 1 << 30
+const maxLiteralValues = 1 << 30
 
-func (s *survey) visit(value any, depth int) error {
+func (s *outline) visit(value any, depth int) error {
 	switch v := value.(type) {
 	case int:
 		s.ints = true
@@ -87,7 +87,7 @@ func (s *survey) visit(value any, depth int) error {
 	return s.noteRank(depth)
 }
 
-func (s *survey) visitList(list []any, depth int) error {
+func (s *outline) visitList(list []any, depth int) error {
 	if err := s.noteAxis(depth, len(list)); err != nil {
 		return err
 	}
@@ -95,8 +95,8 @@ func (s *survey) visitList(list []any, depth int) error {
 		return s.noteRank(depth + 1)
 	}
 	s.visited += len(list)
-	if s.visited > mostLiteralValues || s.shape.Len() > mostLiteralValues {
-		return fmt.Errorf("a list can give a tensor at most %d values", mostLiteralValues)
+	if s.visited > maxLiteralValues || s.shape.Len() > maxLiteralValues {
+		return fmt.Errorf("a list can give a tensor at most %d values", maxLiteralValues)
 	}
 	for _, item := range list {
 		if err := s.visit(item, depth+1); err != nil {
@@ -106,7 +106,7 @@ func (s *survey) visitList(list []any, depth int) error {
 	return nil
 }
 
-func (s *survey) noteAxis(axis, size int) error {
+func (s *outline) noteAxis(axis, size int) error {
 	switch {
 	case axis >= MaxRank:
 		return fmt.Errorf("a tensor has at most %d axes", MaxRank)
@@ -120,7 +120,7 @@ func (s *survey) noteAxis(axis, size int) error {
 	return nil
 }
 
-func (s *survey) noteRank(rank int) error {
+func (s *outline) noteRank(rank int) error {
 	s.rankKnown = true
 	if rank < len(s.shape) {
 		return fmt.Errorf("rows differ in length on axis %d: a list of %d and a single value", rank, s.shape[rank])
@@ -128,7 +128,7 @@ func (s *survey) noteRank(rank int) error {
 	return nil
 }
 
-func (s *survey) noteDType(dtype DType) {
+func (s *outline) noteDType(dtype DType) {
 	if s.typed == Invalid {
 		s.typed = dtype
 	} else if dtype != s.typed {
@@ -136,7 +136,7 @@ func (s *survey) noteDType(dtype DType) {
 	}
 }
 
-func (s *survey) dtype() (DType, error) {
+func (s *outline) dtype() (DType, error) {
 	switch {
 	case s.otherTyped != Invalid:
 		return Invalid, fmt.Errorf("a list mixes %v and %v; cast one of them", s.typed, s.otherTyped)

@@ -110,8 +110,8 @@ func (t *Tensor) Type() string { return TypeString(t.dtype, t.shape) }
 
 // String gives the values as nested lists, or the type alone for a large or opaque tensor.
 func (t *Tensor) String() string {
-	const mostShown = 1000
-	if t.n > mostShown || t.n == 0 || t.dtype.IsOpaque() {
+	const maxShown = 1000
+	if t.n > maxShown || t.n == 0 || t.dtype.IsOpaque() {
 		return t.Type()
 	}
 	return fmt.Sprint(t.nest(t.shape, 0, t.native))

@@ -54,9 +54,11 @@ func readScripts(paths []string) (files []cell.Source, err error) {
 		paths = []string{"."}
 	}
 	if len(paths) > 1 || paths[0] != "-" {
-		if paths, err = testrun.FindEnding(paths, ".tfs"); err != nil {
+		paths, err = testrun.FindEnding(paths, ".tfs")
+		if err != nil {
 			return nil, err
-		} else if paths == nil {
+		}
+		if paths == nil {
 			return nil, errors.New("there is no .tfs file to check")
 		}
 	}

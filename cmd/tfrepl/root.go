@@ -50,26 +50,12 @@ Exit status: 0 success, 1 an error or failed check, 2 wrong usage, 130 interrupt
 		SuggestionsMinimumDistance: 2,
 	}
 	root.Flags().SetInterspersed(false) // flags after FILE are the script's
-	root.Flags().StringArrayVarP(
-		&flags.code,
-		"eval",
-		"e",
-		nil,
-		"run `code` in place of a file; repeat it for more lines",
-	)
+	root.Flags().StringArrayVarP(&flags.code, "eval", "e", nil,
+		"run `code` in place of a file; repeat it for more lines")
 	root.Flags().BoolVarP(&flags.interactive, "interactive", "i", false, "stay at the prompt afterwards")
 	flags.addTo(root)
-	root.AddCommand(
-		newTestCommand(),
-		newTestFileCommand(),
-		newCheckCommand(),
-		newLSPCommand(),
-		newShowCommand(),
-		newDiffCommand(),
-		newEvalCommand(),
-		newSetupCommand(),
-		newWorkerCommand(),
-	)
+	root.AddCommand(newTestCommand(), newTestFileCommand(), newCheckCommand(), newLSPCommand(), newShowCommand(),
+		newDiffCommand(), newEvalCommand(), newSetupCommand(), newWorkerCommand())
 	return root
 }
 

@@ -31,21 +31,13 @@ only with --open-to-anyone; use it on a network that you trust.`,
 		Args:    cobra.NoArgs,
 		RunE:    flags.run,
 	}
-	command.Flags().StringVar(
-		&flags.cluster,
-		"cluster",
-		"",
-		"each job's addresses, as `JSON` or a file of it (default $TF_CONFIG)",
-	)
+	command.Flags().StringVar(&flags.cluster, "cluster", "",
+		"each job's addresses, as `JSON` or a file of it (default $TF_CONFIG)")
 	command.Flags().StringVar(&flags.job, "job", "", "this worker's job, if the cluster has several")
 	command.Flags().IntVar(&flags.task, "task", 0, "this worker's place in its job, from 0")
 	command.Flags().IntVar(&flags.threads, "threads", 0, "the most threads to use (default one per core)")
-	command.Flags().BoolVar(
-		&flags.open,
-		"open-to-anyone",
-		false,
-		"accept that anyone who can reach this machine can run code as you",
-	)
+	command.Flags().BoolVar(&flags.open, "open-to-anyone", false,
+		"accept that anyone who can reach this machine can run code as you")
 	return command
 }
 
@@ -70,15 +62,18 @@ func (f *workerFlags) read(command *cobra.Command) (task worker.Task, err error)
 	description := []byte(f.cluster)
 	switch {
 	case f.cluster == "":
-		if description = []byte(os.Getenv("TF_CONFIG")); len(description) == 0 {
+		description = []byte(os.Getenv("TF_CONFIG"))
+		if len(description) == 0 {
 			return task, errors.New("describe the cluster with --cluster or TF_CONFIG")
 		}
 	case !strings.HasPrefix(strings.TrimSpace(f.cluster), "{"):
-		if description, err = os.ReadFile(f.cluster); err != nil {
+		description, err = os.ReadFile(f.cluster)
+		if err != nil {
 			return task, err
 		}
 	}
-	if task, err = worker.Parse(description); err != nil {
+	task, err = worker.Parse(description)
+	if err != nil {
 		return task, err
 	}
 	if command.Flags().Changed("job") {

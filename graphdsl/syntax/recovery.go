@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// mostErrors is where the parser gives up. Each recovery may read to the end of the text.
-const mostErrors = 100
+// maxErrors is where the parser gives up. Each recovery may read to the end of the text.
+const maxErrors = 100
 
 // statementOrBad reads a statement of a block with this indentation.
 // After a mistake it notes the error and moves on to the next statement.
@@ -26,7 +26,7 @@ func (p *parser) statementOrBad(indent string) (statements []Stmt) {
 	}
 	p.token, p.brackets, p.nesting = p.nextStatement(first, indent), nil, nesting
 	p.skips++
-	if p.skips >= mostErrors {
+	if p.skips >= maxErrors {
 		p.token = scan(p.code, len(p.code))
 	}
 	p.indent = indentAt(p.code, p.token.Start)

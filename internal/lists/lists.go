@@ -1,4 +1,4 @@
-// Package lists has the two operations on slices that package slices lacks. Neither changes its argument.
+// Package lists has the operations on slices that package slices lacks. None changes its argument.
 package lists
 
 // Map converts each item.
@@ -8,6 +8,19 @@ func Map[From, To any](items []From, convert func(From) To) []To {
 		converted[i] = convert(item)
 	}
 	return converted
+}
+
+// TryMap is [Map] for a conversion that can fail. It stops at the first error.
+func TryMap[From, To any](items []From, convert func(From) (To, error)) ([]To, error) {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		var err error
+		converted[i], err = convert(item)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return converted, nil
 }
 
 // Filter gives the items to keep, or nil if there are none.

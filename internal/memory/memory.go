@@ -75,3 +75,12 @@ func procSize(path, key string) int64 {
 	kilobytes, _ := strconv.ParseInt(string(bytes.TrimSpace(number)), 10, 64)
 	return kilobytes << 10
 }
+
+// Total is how many bytes the machine has, or the container if that has fewer.
+func Total() (int64, error) {
+	total, err := memlimit.FromSystem()
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return int64(total), err
+}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -120,11 +121,11 @@ func (p *pass) backward(xs []node) []node {
 		p.applyRule(op, outputs)
 	}
 	p.b = caller
-	return mapped(xs, p.total)
+	return lists.Map(xs, p.total)
 }
 
 func (p *pass) applyRule(op *graph.Op, outputs []node) {
-	g := &step{pass: p, Op: op, in: op.Inputs(), y: outputs[0], dys: mapped(outputs, p.total)}
+	g := &step{pass: p, Op: op, in: op.Inputs(), y: outputs[0], dys: lists.Map(outputs, p.total)}
 	g.x, g.dy = g.in[0], g.dys[0]
 	rule := p.rules[op.Type()]
 	if rule == nil {
@@ -142,12 +143,4 @@ func gradientType(n node, dtype tensor.DType) graph.Type {
 		return graph.Type{DType: dtype, Shape: held.Shape}
 	}
 	return graph.Type{DType: dtype, Shape: n.Shape()}
-}
-
-func mapped[From, To any](items []From, change func(From) To) []To {
-	changed := make([]To, len(items))
-	for i, item := range items {
-		changed[i] = change(item)
-	}
-	return changed
 }

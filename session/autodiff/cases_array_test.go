@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -59,7 +60,7 @@ var shapeCases = map[string]func(*trial) node{
 	"ConcatV2": func(c *trial) node {
 		shape := c.dims(1, 3)
 		axis := c.IntN(len(shape))
-		parts := mapped([]int{2, 1, 3}, func(size int) node { shape[axis] = size; return c.real(shape...) })
+		parts := lists.Map([]int{2, 1, 3}, func(size int) node { shape[axis] = size; return c.real(shape...) })
 		return c.op("ConcatV2", parts, c.longs(c.signed(axis, len(shape))))
 	},
 	"Split": func(c *trial) node {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/flow"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -42,9 +43,12 @@ func (c *trial) layer(x, w node) node { return c.op("Tanh", c.op("MatMul", x, w)
 // functions closes over what each body uses, and gives the arguments for them.
 func functions(bodies ...func() node) (made []*graph.Func, args []node, stateful bool) {
 	start := graph.Now()
-	results := mapped(bodies, func(body func() node) node { return body() })
+	results := lists.Map(bodies, func(body func() node) node { return body() })
 	args = graph.Captures(start, results...)
-	made = mapped(results, func(result node) *graph.Func { return &graph.Func{Params: args, Results: []node{result}} })
+	made = lists.Map(
+		results,
+		func(result node) *graph.Func { return &graph.Func{Params: args, Results: []node{result}} },
+	)
 	return made, args, slices.ContainsFunc(made[0].Ops(), (*graph.Op).Stateful)
 }
 

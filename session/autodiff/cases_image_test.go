@@ -3,6 +3,7 @@ package autodiff
 import (
 	"maps"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -38,7 +39,7 @@ func init() {
 // apart is an input whose elements are further apart than any step, so that a step never changes which is largest.
 func (c *trial) apart(shape ...int) node {
 	return c.input(
-		tensor.Of(shape, mapped(c.Perm(tensor.Shape(shape).Len()), func(i int) float64 { return float64(i) / 20 })),
+		tensor.Of(shape, lists.Map(c.Perm(tensor.Shape(shape).Len()), func(i int) float64 { return float64(i) / 20 })),
 	)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -180,7 +181,7 @@ var linearCases = map[string]func(*trial) node{
 func einsumCase(c *trial, equation string) node {
 	left, _, _ := strings.Cut(equation, "->")
 	batch := c.dims(0, 2)
-	operands := mapped(strings.Split(left, ","), func(subscripts string) node {
+	operands := lists.Map(strings.Split(left, ","), func(subscripts string) node {
 		var shape []int
 		for _, label := range strings.Replace(subscripts, ellipsis, ".", 1) {
 			if label == '.' {
@@ -222,5 +223,5 @@ func (c *trial) spread(rows, columns int) node {
 }
 
 func (c *trial) allSquared(parts ...node) node {
-	return c.op("ConcatV2", mapped(parts, func(part node) node { return c.reshape(c.square(part), []int{-1}) }), 0)
+	return c.op("ConcatV2", lists.Map(parts, func(part node) node { return c.reshape(c.square(part), []int{-1}) }), 0)
 }

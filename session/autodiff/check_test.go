@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -110,7 +111,7 @@ func runTrial(t *testing.T, name string, seed int) {
 
 // scalarOf is curved, so that upstream gradients vary, and uneven, so that mistakes cannot cancel.
 func (c *trial) scalarOf(ys []node) node {
-	return c.op("AddN", mapped(ys, func(y node) node {
+	return c.op("AddN", lists.Map(ys, func(y node) node {
 		y = c.reshape(c.cast(y, tensor.Float64), []int{-1})
 		phase := c.plus(c.cast(c.upTo(c.op("Size", y)), tensor.Float64), c.Float64())
 		return c.sumAll(c.mul(c.op("Asinh", c.plus(y, 0.5)), c.op("Sin", phase)))
@@ -241,7 +242,7 @@ func (c *trial) longs(values any) node {
 func (c *trial) indices(low, high int, shape ...int) *tensor.Tensor {
 	values := tensor.Values[float64](c.random(float64(low), float64(high), shape))
 	return tensor.Of(append(tensor.Shape{}, shape...),
-		mapped(values, func(v float64) int32 { return int32(math.Floor(v)) }))
+		lists.Map(values, func(v float64) int32 { return int32(math.Floor(v)) }))
 }
 
 func (c *trial) coin() bool { return c.IntN(2) == 0 }
@@ -250,12 +251,12 @@ func pick[T any](c *trial, choices ...T) T { return choices[c.IntN(len(choices))
 
 // dims is a shape with a rank from least to most.
 func (c *trial) dims(least, most int) []int {
-	return mapped(make([]int, least+c.IntN(most-least+1)), func(int) int { return 1 + c.IntN(3) })
+	return lists.Map(make([]int, least+c.IntN(most-least+1)), func(int) int { return 1 + c.IntN(3) })
 }
 
 // within is a shape that broadcasts to the given one.
 func (c *trial) within(shape []int) []int {
-	return mapped(shape[c.IntN(len(shape)+1)/2:], func(size int) int { return pick(c, size, size, 1) })
+	return lists.Map(shape[c.IntN(len(shape)+1)/2:], func(size int) int { return pick(c, size, size, 1) })
 }
 
 // signed writes an axis from the front or from the end.
@@ -266,7 +267,10 @@ func (c *trial) axis(shape []int) int { return c.signed(c.IntN(len(shape)), len(
 
 // someAxes are distinct and signed.
 func (c *trial) someAxes(shape []int) []int {
-	return mapped(c.Perm(len(shape))[:c.IntN(len(shape)+1)], func(axis int) int { return c.signed(axis, len(shape)) })
+	return lists.Map(
+		c.Perm(len(shape))[:c.IntN(len(shape)+1)],
+		func(axis int) int { return c.signed(axis, len(shape)) },
+	)
 }
 
 // complex is an input with both parts.

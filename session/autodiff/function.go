@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/flow"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -76,12 +77,12 @@ func callLike(like *graph.Op, functions attrs, inputs []node, outputs []graph.Ty
 	if f, isCall := functions["f"].(*graph.Func); isCall {
 		spec.Attrs[flow.MustCompile] = f.Attrs[flow.MustCompile]
 	} else {
-		spec.Attrs["output_shapes"] = mapped(outputs, func(t graph.Type) tensor.Shape { return t.Shape })
+		spec.Attrs["output_shapes"] = lists.Map(outputs, func(t graph.Type) tensor.Shape { return t.Shape })
 	}
 	def := like.Def()
 	last := len(def.InputArg) - 1 // a branch's selector comes before its arguments
-	spec.Attrs[def.InputArg[last].TypeListAttr] = mapped(inputs[last:], node.DType)
-	spec.Attrs[def.OutputArg[0].TypeListAttr] = mapped(outputs, func(t graph.Type) tensor.DType {
+	spec.Attrs[def.InputArg[last].TypeListAttr] = lists.Map(inputs[last:], node.DType)
+	spec.Attrs[def.OutputArg[0].TypeListAttr] = lists.Map(outputs, func(t graph.Type) tensor.DType {
 		return t.DType.Base()
 	})
 	return spec
@@ -91,7 +92,7 @@ func callLike(like *graph.Op, functions attrs, inputs []node, outputs []graph.Ty
 // It is not returned, since another goroutine's may have come first.
 func (a algebra) extend(op *graph.Op, functions attrs, inputs []node, outputs []graph.Type) {
 	spec := callLike(op, functions, slices.Concat(op.Inputs(), inputs),
-		slices.Concat(mapped(op.Outputs(), node.Type), outputs))
+		slices.Concat(lists.Map(op.Outputs(), node.Type), outputs))
 	original := op.Spec()
 	spec.Name, spec.Controls, spec.Refusal = original.Name, original.Controls, original.Refusal
 	op.Extend(a.b.In(graph.Scope{Device: op.Device(), Origin: op.Origin()}).Add(spec))

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
@@ -113,7 +114,7 @@ func (g *step) same(names ...string) attrs {
 
 // asIf differentiates another way of computing the op's output from its inputs.
 func (g *step) asIf(compute func(g *step, in []node) node) []node {
-	in := mapped(g.in, func(n node) node { return g.op("Identity", n) }) // distinct, even if the inputs are not
+	in := lists.Map(g.in, func(n node) node { return g.op("Identity", n) }) // distinct, even if the inputs are not
 	y := compute(g, in)
 	inner := g.within(trace([]node{y}, g.perInput(func(i int) node { return in[i] }), in))
 	inner.add(y, g.dy)

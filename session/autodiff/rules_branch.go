@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -39,14 +40,14 @@ func throughBranches(g *step) []node {
 	selector, args := slices.Concat(groups[:len(groups)-1]...), groups[len(groups)-1]
 	start := graph.Now()
 	var dys, seeds []node
-	seedFor := mapped(g.dys, func(dy node) node {
+	seedFor := lists.Map(g.dys, func(dy node) node {
 		if dy == nil {
 			return nil
 		}
 		dys, seeds = append(dys, dy), append(seeds, g.b.Param(dy.Type()))
 		return seeds[len(seeds)-1]
 	})
-	branches := mapped(g.Funcs(), func(f *graph.Func) *branchGradient {
+	branches := lists.Map(g.Funcs(), func(f *graph.Func) *branchGradient {
 		return differentiateBranch(g, f, args, seedFor)
 	})
 	reached, types := alignResults(branches, args)
@@ -56,7 +57,7 @@ func throughBranches(g *step) []node {
 
 	// Every branch takes the values that any of them borrows, and ignores those of the others.
 	var values []node
-	functions := mapped(branches, func(branch *branchGradient) *graph.Func {
+	functions := lists.Map(branches, func(branch *branchGradient) *graph.Func {
 		f := branch.forward
 		return &graph.Func{
 			Name:    f.Name + "_gradient",
@@ -74,7 +75,7 @@ func throughBranches(g *step) []node {
 			if j == k {
 				f.Params = append(f.Params, nodes...)
 			} else {
-				f.Params = append(f.Params, mapped(mapped(nodes, node.Type), g.b.Param)...)
+				f.Params = append(f.Params, lists.Map(lists.Map(nodes, node.Type), g.b.Param)...)
 			}
 		}
 	}
@@ -153,10 +154,10 @@ func valuesOutside(g *step, branch int, args, nodes []node) []node {
 			if k == branch {
 				functions[k] = extended(f, nil, missing)
 			} else {
-				functions[k] = extended(f, nil, mapped(missing, g.filler))
+				functions[k] = extended(f, nil, lists.Map(missing, g.filler))
 			}
 		}
-		g.extend(op, branchAttrs(op, functions), nil, mapped(missing, node.Type))
+		g.extend(op, branchAttrs(op, functions), nil, lists.Map(missing, node.Type))
 	}
 }
 
@@ -167,5 +168,5 @@ func (a algebra) filler(n node) node {
 	}
 	zero, err := tensor.Zeros(n.DType(), tensor.Shape{})
 	a.b.Check(err)
-	return a.op("Fill", a.b.Const(mapped(n.Shape(), func(size int) int { return max(size, 0) }), tensor.Int32), zero)
+	return a.op("Fill", a.b.Const(lists.Map(n.Shape(), func(size int) int { return max(size, 0) }), tensor.Int32), zero)
 }

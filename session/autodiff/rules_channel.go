@@ -1,6 +1,10 @@
 package autodiff
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tfrepl/tfrepl/internal/lists"
+)
 
 func (rules table) addChannel() {
 	rules.define(table{
@@ -26,7 +30,7 @@ func batchNorm(g *step) []node {
 	channel := strings.Index(format, "C")
 	across := append(axesBelow(channel), axesBelow(len(format))[channel+1:]...)
 	perChannel := func(vector node) node {
-		return g.reshape(vector, mapped([]byte(format), func(axis byte) int {
+		return g.reshape(vector, lists.Map([]byte(format), func(axis byte) int {
 			if axis == 'C' {
 				return -1
 			}

@@ -3,6 +3,7 @@ package autodiff
 import (
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/graph"
 )
 
@@ -23,7 +24,7 @@ func WithGradient(
 	backward func(dys []*graph.Node) []*graph.Node,
 ) []*graph.Node {
 	start := graph.Now()
-	dys := mapped(ys, func(y node) node { return b.Param(gradientType(y, y.DType())) })
+	dys := lists.Map(ys, func(y node) node { return b.Param(gradientType(y, y.DType())) })
 	gradients := backward(slices.Clone(dys))
 	if len(gradients) != len(xs) {
 		b.Failf("custom_gradient: there must be a gradient for each input: %d, not %d", len(xs), len(gradients))

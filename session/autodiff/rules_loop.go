@@ -1,6 +1,7 @@
 package autodiff
 
 import (
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -90,15 +91,15 @@ func throughLoop(g *step) []node {
 	if changing == nil {
 		changing = []node{g.b.Const(false, tensor.Bool)} // its list counts the iterations
 	}
-	lists := histories(g, changing)
-	loop.popEach(g, changing, lists)
+	stacks := histories(g, changing)
+	loop.popEach(g, changing, stacks)
 	left := g.b.Param(graph.Type{DType: tensor.Int32, Shape: tensor.Shape{}})
-	loop.carry(g.op("TensorListLength", lists[0]), left, g.minus(left, 1))
+	loop.carry(g.op("TensorListLength", stacks[0]), left, g.minus(left, 1))
 
 	op := g.b.Add(callLike(g.Op, attrs{
 		"cond": &graph.Func{Name: "cond_gradient", Params: loop.params, Results: []node{g.op("Greater", left, 0)}},
 		"body": &graph.Func{Name: "body_gradient", Params: loop.params, Results: loop.next},
-	}, loop.start, mapped(loop.params, node.Type)))
+	}, loop.start, lists.Map(loop.params, node.Type)))
 	gradients := make([]node, len(g.in))
 	for j, i := range reached {
 		gradients[i] = op.Output(j)
@@ -185,11 +186,11 @@ func histories(g *step, nodes []node) []node {
 			}
 		}
 		if grown.params == nil {
-			return mapped(nodes, func(n node) node { return kept[n] })
+			return lists.Map(nodes, func(n node) node { return kept[n] })
 		}
 		g.extend(op, attrs{
 			"cond": extended(op.FuncAttr("cond"), grown.params, nil),
 			"body": extended(body, grown.params, grown.next),
-		}, grown.start, mapped(grown.params, node.Type))
+		}, grown.start, lists.Map(grown.params, node.Type))
 	}
 }

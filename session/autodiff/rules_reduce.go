@@ -3,6 +3,7 @@ package autodiff
 import (
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -71,7 +72,7 @@ func spread(g *step, d node) node {
 // reducedCount is how many elements go into each of a reduction's results.
 func reducedCount(g *step) node {
 	if axes, known := reducedAxes(g); known {
-		sizes := tensor.Shape(mapped(axes, func(axis int) int { return g.x.Shape()[axis] }))
+		sizes := tensor.Shape(lists.Map(axes, func(axis int) int { return g.x.Shape()[axis] }))
 		if sizes.Known() {
 			return g.b.Const(float64(sizes.Len()), g.x.DType())
 		}

@@ -1,6 +1,10 @@
 package autodiff
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfrepl/tfrepl/internal/lists"
+)
 
 func (rules table) addShape() {
 	reshaped := each(func(g *step) node { return g.reshape(g.dy, shapeToRestore(g)) })
@@ -85,7 +89,7 @@ func sumOfTiles(g *step) node {
 func concatenated(g *step) []node {
 	parts, axis := g.in[:len(g.in)-1], g.index(g.in[len(g.in)-1])
 	static, isStatic := g.fixedInts(g.in[len(parts)])
-	sizes := mapped(parts, func(part node) any {
+	sizes := lists.Map(parts, func(part node) any {
 		if !isStatic {
 			return g.op("GatherV2", g.shape(part), g.op("FloorMod", axis, g.rank(part)), 0)
 		}

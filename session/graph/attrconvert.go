@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfrepl/tfrepl/capi/tfpb"
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -242,26 +243,15 @@ func decodeList(list *tfpb.AttrValue_ListValue, resolve func(*tfpb.NameAttrList)
 	case len(list.GetB()) > 0:
 		return list.B, nil
 	case len(list.GetS()) > 0:
-		return mapSlice(list.S, func(s []byte) (string, error) { return string(s), nil })
+		return lists.TryMap(list.S, func(s []byte) (string, error) { return string(s), nil })
 	case len(list.GetType()) > 0:
-		return mapSlice(list.Type, func(t tfpb.DataType) (tensor.DType, error) { return tensor.DType(t), nil })
+		return lists.TryMap(list.Type, func(t tfpb.DataType) (tensor.DType, error) { return tensor.DType(t), nil })
 	case len(list.GetShape()) > 0:
-		return mapSlice(list.Shape, func(s *tfpb.TensorShapeProto) (tensor.Shape, error) { return s.Decode(), nil })
+		return lists.TryMap(list.Shape, func(s *tfpb.TensorShapeProto) (tensor.Shape, error) { return s.Decode(), nil })
 	case len(list.GetTensor()) > 0:
-		return mapSlice(list.Tensor, (*tfpb.TensorProto).Decode)
+		return lists.TryMap(list.Tensor, (*tfpb.TensorProto).Decode)
 	case len(list.GetFunc()) > 0:
-		return mapSlice(list.Func, resolve)
+		return lists.TryMap(list.Func, resolve)
 	}
-	return mapSlice(list.GetI(), func(i int64) (int, error) { return int(i), nil })
-}
-
-func mapSlice[From, To any](items []From, decode func(From) (To, error)) (decoded []To, err error) {
-	decoded = make([]To, len(items))
-	for i, item := range items {
-		decoded[i], err = decode(item)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return decoded, nil
+	return lists.TryMap(list.GetI(), func(i int64) (int, error) { return int(i), nil })
 }

@@ -42,14 +42,12 @@ func TestMadeNamesStaySmallAndStayPut(t *testing.T) {
 		b.Op("Neg", x).SetName("Sqrt_2")
 		taken := b.Op("Neg", x).SetName("Sqrt_2")
 		next := b.Op("Sqrt", x)
-		if got := []string{
+		got := []string{
 			x.Name(),
 			next.Name(),
 			x.Name(),
-		}; !slices.Equal(
-			got,
-			[]string{"Sqrt_1", "Sqrt_3", "Sqrt_1"},
-		) {
+		}
+		if !slices.Equal(got, []string{"Sqrt_1", "Sqrt_3", "Sqrt_1"}) {
 			t.Errorf("got %v", got)
 		}
 		for _, n := range []*graph.Node{x, next, taken} {
@@ -79,13 +77,9 @@ func TestAWalkListsInputsFirstAndStopsAtACut(t *testing.T) {
 	build(t, func(b *graph.Builder) {
 		middle := b.Op("Sin", b.Placeholder(tensor.Float32, nil))
 		roots := []*graph.Node{b.After(b.Op("NoOp")).Op("Mul", middle, b.Op("Cos", middle))}
-		if got := typesOf(
-			graph.Needed(roots, nil),
-		); !slices.Equal(
-			got,
-			[]string{"Placeholder", "Sin", "Cos", "NoOp", "Mul"},
-		) {
-			t.Errorf("got %v", got)
+		needed := typesOf(graph.Needed(roots, nil))
+		if !slices.Equal(needed, []string{"Placeholder", "Sin", "Cos", "NoOp", "Mul"}) {
+			t.Errorf("got %v", needed)
 		}
 		cut := graph.MemberOf([]*graph.Node{middle})
 		if got := typesOf(graph.Walk(roots, cut).Ops); !slices.Equal(got, []string{"Cos", "NoOp", "Mul"}) {

@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/tfrepl/tfrepl/internal/lists"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -172,24 +173,24 @@ func (r *rewriter) callAnew(op, copied *Op, bodies map[*Func]*Func) []Type {
 		case *Func:
 			copied.attrs[i].value = with(value)
 		case []*Func:
-			copied.attrs[i].value, _ = mapSlice(value, func(f *Func) (*Func, error) { return with(f), nil })
+			copied.attrs[i].value, _ = lists.TryMap(value, func(f *Func) (*Func, error) { return with(f), nil })
 		}
 	}
 	args, _ := copied.Arguments()
-	dtypes, _ := mapSlice(args, func(n *Node) (tensor.DType, error) { return n.DType(), nil })
+	dtypes, _ := lists.TryMap(args, func(n *Node) (tensor.DType, error) { return n.DType(), nil })
 	copied.attrs.set(op.def.InputArg[len(op.def.InputArg)-1].TypeListAttr, dtypes)
 	outputs := op.Outputs()
 	if op.isWhile() {
 		outputs = args
 	}
-	stated, _ := mapSlice(outputs, func(n *Node) (Type, error) { return Type{DType: n.DType()}, nil })
+	stated, _ := lists.TryMap(outputs, func(n *Node) (Type, error) { return Type{DType: n.DType()}, nil })
 	types, err := copied.typesFromFuncs(stated)
 	r.b.checkOp(copied, err)
 	if shapes := attrAs[[]tensor.Shape](op, "output_shapes"); len(shapes) > 0 {
 		if r.Derived { // shapes that follow from feeds would keep runs from sharing a program
 			shapes = append(slices.Clip(shapes), make([]tensor.Shape, max(len(types)-len(shapes), 0))...)
 		} else {
-			shapes, _ = mapSlice(types, func(t Type) (tensor.Shape, error) { return t.Shape, nil })
+			shapes, _ = lists.TryMap(types, func(t Type) (tensor.Shape, error) { return t.Shape, nil })
 		}
 		copied.attrs.set("output_shapes", shapes)
 	}

@@ -56,7 +56,8 @@ func (p *program) noted(n node) func(int64) int64 {
 }
 
 func (p *program) build(x node, depth int) (y node, compute func(int64) int64) {
-	switch kind := p.random.IntN(3); {
+	kind := p.random.IntN(3)
+	switch {
 	case depth == 0:
 		step := 1 + p.random.Int64N(9)
 		y = p.Op("AddV2", x, step)
@@ -116,11 +117,9 @@ func TestAnyNestGivesEveryValueInOrder(t *testing.T) {
 		values, err := inside.Run(t.Context(), s, fetches, session.Feeds{x: start})
 		testenv.Must(t, err)
 		for i, n := range fetches {
-			if !slices.EqualFunc(
-				values[i],
-				p.want[n],
-				func(got *tensor.Tensor, want int64) bool { return got.Rank() == 0 && got.Int(0) == want },
-			) {
+			if !slices.EqualFunc(values[i], p.want[n], func(got *tensor.Tensor, want int64) bool {
+				return got.Rank() == 0 && got.Int(0) == want
+			}) {
 				t.Errorf("trial %d: %v has the values %v, want %v", trial, n, values[i], p.want[n])
 			}
 		}

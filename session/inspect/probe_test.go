@@ -76,7 +76,8 @@ func TestProbeReadsEveryDType(t *testing.T) {
 			testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) { x = b.Placeholder(dtype, nil) }))
 			report, err := inspect.Probe(t.Context(), s, []*graph.Node{x}, session.Feeds{x: value})
 			testenv.Must(t, err)
-			if r := report.Readings[0]; !r.Shape.Equal(shape) ||
+			r := report.Readings[0]
+			if !r.Shape.Equal(shape) ||
 				(r.Max == 0) != (dtype != tensor.String && value.Len() > 0) {
 				t.Errorf("%s reads as %+v", value.Type(), r)
 			}
@@ -101,13 +102,15 @@ func TestFindNaNBlamesTheFirstOfAnyChain(t *testing.T) {
 			y = x
 			for value, i := 3.0, 0; i < 6; i++ {
 				op := ops[random.IntN(len(ops))]
-				if y, value = b.Op(op, y), functions[op](value); math.IsNaN(value) && want == nil {
+				y, value = b.Op(op, y), functions[op](value)
+				if math.IsNaN(value) && want == nil {
 					want = y
 				}
 			}
 		}))
 		fault, err := inspect.FindNaN(t.Context(), s, []*graph.Node{y}, session.Feeds{x: 3})
-		if testenv.Must(t, err); fault != nil {
+		testenv.Must(t, err)
+		if fault != nil {
 			got = fault.Node
 		}
 		if got != want {

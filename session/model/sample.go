@@ -76,7 +76,8 @@ func (s *Signature) partsWith(input Port) (parts []Port) {
 		return i >= 0
 	}
 	prefix := input.Key + "_"
-	switch stem := withoutNumber(input.Key); {
+	stem := withoutNumber(input.Key)
+	switch {
 	case input.Whole != nil:
 		prefix = input.Whole.Key + "/"
 		for _, part := range []string{"indices", "values", "dense_shape"} {

@@ -52,10 +52,8 @@ func TestAWeightThatIsNaNIsWarnedOf(t *testing.T) {
 	for _, m := range []*model.Model{edited, described} {
 		wantWarnings(t, m, "the weight head/bias is NaN in 1 of 2 elements")
 	}
-	edited, err = m.Replace(
-		t.Context(),
-		map[*graph.Node]any{m.node("head/bias"): []float64{-math.MaxFloat32, math.Inf(-1)}},
-	)
+	edited, err = m.Replace(t.Context(),
+		map[*graph.Node]any{m.node("head/bias"): []float64{-math.MaxFloat32, math.Inf(-1)}})
 	testenv.Must(t, err)
 	wantWarnings(t, edited, "the weight head/bias is infinite in 1 of 2 elements")
 }

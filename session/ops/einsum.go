@@ -41,7 +41,7 @@ func Einsum(b *graph.Builder, equation string, inputs ...any) *graph.Node {
 }
 
 func parseEquation(b *graph.Builder, equation string) (inputs []string, output string) {
-	const mostInputs = 256
+	const maxInputs = 256
 	text := strings.Join(strings.Fields(equation), "")
 	left, output, explicit := strings.Cut(strings.ReplaceAll(text, "...", broadcastLabel), "->")
 	inputs = strings.Split(left, ",")
@@ -52,8 +52,8 @@ func parseEquation(b *graph.Builder, equation string) (inputs []string, output s
 			refuse(b, "Einsum", `%q is not an equation such as "ij,jk->ik" or "...i,...i->..."`, equation)
 		}
 	}
-	if len(inputs) > mostInputs {
-		refuse(b, "Einsum", "there can be at most %d inputs", mostInputs)
+	if len(inputs) > maxInputs {
+		refuse(b, "Einsum", "there can be at most %d inputs", maxInputs)
 	}
 	if !explicit {
 		for label := byte(0); label <= 'z'; label++ {

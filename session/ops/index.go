@@ -23,7 +23,7 @@ const (
 )
 
 // TensorFlow keeps a bit for each key in an int32.
-const mostKeys = 31
+const maxKeys = 31
 
 // Index is x[keys...], with NumPy's meaning. A key is an integer or a scalar node or tensor, which
 // picks from an axis and counts from its end if negative; an array of those; a bool mask over as
@@ -64,8 +64,8 @@ func readKey(b *graph.Builder, key any) any {
 }
 
 func slice(b *graph.Builder, x *graph.Node, keys []any) *graph.Node {
-	if len(keys) > mostKeys {
-		refuse(b, "StridedSlice", "there can be at most %d indices, not %d", mostKeys, len(keys))
+	if len(keys) > maxKeys {
+		refuse(b, "StridedSlice", "there can be at most %d indices, not %d", maxKeys, len(keys))
 	}
 	s := slicing{b: b, dtype: tensor.Int32}
 	for i, key := range keys {

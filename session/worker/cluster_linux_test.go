@@ -55,15 +55,8 @@ func kill(command *exec.Cmd) {
 
 func (p pair) worker(task int) *exec.Cmd {
 	return p.serve(
-		exec.Command(
-			testenv.Binary(p, "tfrepl"),
-			"worker",
-			"--cluster",
-			p.cluster(),
-			"--task",
-			strconv.Itoa(task),
-			"--open-to-anyone",
-		),
+		exec.Command(testenv.Binary(p, "tfrepl"), "worker", "--cluster", p.cluster(), "--task", strconv.Itoa(task),
+			"--open-to-anyone"),
 	)
 }
 
@@ -97,7 +90,8 @@ func (p pair) op(s *session.Session, device, opType string, args ...any) (n *gra
 func (p pair) expect(s *session.Session, n *graph.Node, want string) {
 	p.Helper()
 	got, err := s.Run(p.Context(), []*graph.Node{n}, nil)
-	if p.check(err); fmt.Sprint(got[0]) != want {
+	p.check(err)
+	if fmt.Sprint(got[0]) != want {
 		p.Errorf("%v is %v, want %s", n, got[0], want)
 	}
 }
@@ -124,7 +118,8 @@ func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
 
 	p.check(s.Configure(t.Context(), session.Options{Target: p.target()}))
 	devices, err := s.Devices(t.Context())
-	if p.check(err); len(devices) != 2 || !session.DeviceMatches(second, devices[1].Name) {
+	p.check(err)
+	if len(devices) != 2 || !session.DeviceMatches(second, devices[1].Name) {
 		t.Errorf("devices are %v", devices)
 	}
 	p.expect(s, p.op(s, second, "AssignAddVariableOp", steps.Handle, 10), "<nil>")
@@ -145,10 +140,7 @@ func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
 	if _, err := other.Run(ctx, []*graph.Node{blocked}, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want a time-out", err)
 	}
-	if err := other.Configure(
-		t.Context(),
-		session.Options{},
-	); err == nil ||
+	if err := other.Configure(t.Context(), session.Options{}); err == nil ||
 		!strings.Contains(err.Error(), "cannot move") {
 		t.Errorf("leaving a queue behind gave %v", err)
 	}

@@ -51,25 +51,13 @@ func TestTwoWorkersTrainAsOneProcessDoes(t *testing.T) {
 	}
 	for _, port := range []int{p.port, p.port + 1} {
 		target := fmt.Sprint("grpc://127.0.0.1:", port)
-		if got, _ := p.tfrepl(
-			"--target",
-			target,
-			"-e",
-			training,
-			"/job:worker/task:0",
-			second,
-			checkpoint,
-		); got != want {
+		got, _ := p.tfrepl("--target", target, "-e", training, "/job:worker/task:0", second, checkpoint)
+		if got != want {
 			t.Errorf("through %s: %s, want %s", target, got, want)
 		}
 	}
-	if got, _ := p.tfrepl(
-		"-e",
-		fmt.Sprintf("configure(target=%q); devices()", p.target()),
-	); !strings.Contains(
-		got,
-		"task:1",
-	) {
+	listing := fmt.Sprintf("configure(target=%q); devices()", p.target())
+	if got, _ := p.tfrepl("-e", listing); !strings.Contains(got, "task:1") {
 		t.Errorf("devices() shows %s", got)
 	}
 }
@@ -85,19 +73,13 @@ func TestAWorkerRefusesToStart(t *testing.T) {
 		"is not host:port":     {"--cluster", `{"a": ["127.0.0.1"]}`, "--open-to-anyone"},
 		"a cluster is JSON":    {"--cluster", `{a}`, "--open-to-anyone"},
 	} {
-		if got, status := p.tfrepl(
-			append([]string{"worker"}, args...)...); status != 2 ||
+		if got, status := p.tfrepl(append([]string{"worker"}, args...)...); status != 2 ||
 			!strings.Contains(got, want) {
 			t.Errorf("%v gave status %d and %s", args, status, got)
 		}
 	}
 	p.worker(0)
-	if got, status := p.tfrepl(
-		"worker",
-		"--cluster",
-		p.cluster(),
-		"--open-to-anyone",
-	); status != 1 ||
+	if got, status := p.tfrepl("worker", "--cluster", p.cluster(), "--open-to-anyone"); status != 1 ||
 		!strings.Contains(got, "in use") {
 		t.Errorf("a second worker on one port gave status %d and %s", status, got)
 	}

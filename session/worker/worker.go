@@ -68,7 +68,8 @@ func (t Task) Check() error {
 			}
 		}
 	}
-	switch tasks, listed := t.Cluster[t.job()]; {
+	tasks, listed := t.Cluster[t.job()]
+	switch {
 	case len(jobs) == 0:
 		return errors.New("the cluster has no jobs")
 	case t.job() == "":

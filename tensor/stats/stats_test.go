@@ -47,14 +47,16 @@ func TestSummaryAgreesWithExactArithmetic(t *testing.T) {
 			values, finite := make([]float64, n), []float64{}
 			var want stats.Summary
 			for i := range values {
-				if values[i] = c.centre + c.spread*random.NormFloat64(); i == 0 || random.IntN(1500) > 0 {
+				values[i] = c.centre + c.spread*random.NormFloat64()
+				if i == 0 || random.IntN(1500) > 0 {
 					finite = append(finite, values[i])
 					continue
 				}
 				if want.Faults() == 0 {
 					want.FirstFault = i
 				}
-				if values[i] = math.Inf(random.IntN(2) - 1); random.IntN(2) == 0 {
+				values[i] = math.Inf(random.IntN(2) - 1)
+				if random.IntN(2) == 0 {
 					values[i] = math.NaN()
 					want.NaN++
 				} else {
@@ -66,13 +68,8 @@ func TestSummaryAgreesWithExactArithmetic(t *testing.T) {
 			if !(math.Abs(got.Mean-mean) <= 1e-14*math.Abs(mean)+1e-12*std && math.Abs(got.Std-std) <= 1e-6*std) {
 				t.Errorf("%v, %d values: mean %v and std %v, want %v and %v", c, n, got.Mean, got.Std, mean, std)
 			}
-			want.Count, want.Min, want.Max, want.Mean, want.Std = len(
-				finite,
-			), slices.Min(
-				finite,
-			), slices.Max(
-				finite,
-			), got.Mean, got.Std
+			want.Count, want.Min, want.Max = len(finite), slices.Min(finite), slices.Max(finite)
+			want.Mean, want.Std = got.Mean, got.Std
 			if got.Count != want.Count || got.NaN != want.NaN || got.Inf != want.Inf ||
 				got.FirstFault != want.FirstFault ||
 				got.Range() != want.Range() {
@@ -94,10 +91,8 @@ func TestSummaryOfEveryDType(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := summarise(
-			t,
-			values,
-		); got.Count != 4 || got.Faults() != 0 || got.Range() != (stats.Range{Max: 1}) || got.Mean != 0.5 ||
+		got := summarise(t, values)
+		if got.Count != 4 || got.Faults() != 0 || got.Range() != (stats.Range{Max: 1}) || got.Mean != 0.5 ||
 			got.Std != 0.5 {
 			t.Errorf("%v: %+v", dtype, got)
 		}
@@ -106,10 +101,8 @@ func TestSummaryOfEveryDType(t *testing.T) {
 
 func TestSummaryWithNothingFinite(t *testing.T) {
 	for _, values := range [][]float64{{}, {math.Inf(1)}, {math.NaN(), math.Inf(-1)}} {
-		if s := summarise(
-			t,
-			tensor.Vector(values...),
-		); s.Count != 0 || s.Faults() != len(values) || !math.IsNaN(s.Min) ||
+		s := summarise(t, tensor.Vector(values...))
+		if s.Count != 0 || s.Faults() != len(values) || !math.IsNaN(s.Min) ||
 			!math.IsNaN(s.Mean) {
 			t.Errorf("%v: %+v", values, s)
 		}
@@ -123,10 +116,8 @@ func TestLargeTensorIsSharedOut(t *testing.T) {
 	}
 	values[700_000], values[300_000] = float32(math.NaN()), float32(math.NaN())
 	large := tensor.Vector(values...)
-	if s := summarise(
-		t,
-		large,
-	); s.FirstFault != 300_000 || s.NaN != 2 || s.Max != 1e6 ||
+	s := summarise(t, large)
+	if s.FirstFault != 300_000 || s.NaN != 2 || s.Max != 1e6 ||
 		math.Abs(s.Mean-500_000) > 1e-6 {
 		t.Errorf("%+v", s)
 	}
@@ -207,31 +198,19 @@ func TestFaultsAreLocated(t *testing.T) {
 			y, x := random.IntN(height), random.IntN(width)
 			values[y*width+x], want[y*rows/height*columns+x*columns/width] = math.NaN(), true
 		}
-		matrix, err := tensor.Convert(
-			tensor.Of(tensor.Shape{height, width}, values),
-			[]tensor.DType{tensor.Float32, tensor.Float16}[round%2],
-		)
+		matrix, err := tensor.Convert(tensor.Of(tensor.Shape{height, width}, values),
+			[]tensor.DType{tensor.Float32, tensor.Float16}[round%2])
 		if err != nil {
 			t.Fatal(err)
 		}
 		s, start := summarise(t, matrix), random.IntN(len(values))
 		end := start + random.IntN(len(values)-start)
 		nans := end - start - len(slices.DeleteFunc(values[start:end], math.IsNaN))
-		if nan, inf := s.FaultsBetween(
-			matrix,
-			start,
-			end,
-		); nan != nans || inf != 0 ||
+		nan, inf := s.FaultsBetween(matrix, start, end)
+		if nan != nans || inf != 0 ||
 			!slices.Equal(s.FaultyBlocks(matrix, rows, columns), want) {
-			t.Fatalf(
-				"%s: %d NaNs and %d Infs from %d to %d, want %d; or the wrong blocks",
-				matrix.Type(),
-				nan,
-				inf,
-				start,
-				end,
-				nans,
-			)
+			t.Fatalf("%s: %d NaNs and %d Infs from %d to %d, want %d; or the wrong blocks",
+				matrix.Type(), nan, inf, start, end, nans)
 		}
 	}
 }

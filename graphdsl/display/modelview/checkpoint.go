@@ -33,10 +33,8 @@ func (s stored) Doc(all bool) render.Doc {
 	}
 	if len(s.graphs) > 0 {
 		doc.Subtitle = "checkpoint, with a graph beside it"
-		doc.Sections = append(
-			doc.Sections,
-			render.Section{Title: "For the model, show", Body: render.Code(joined(s.graphs, all))},
-		)
+		doc.Sections = append(doc.Sections,
+			render.Section{Title: "For the model, show", Body: render.Code(joined(s.graphs, all))})
 	}
 	if len(table.Rows) > table.MaxRows {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Faint("tfrepl show --all lists every tensor")})

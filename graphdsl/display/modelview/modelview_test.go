@@ -60,11 +60,8 @@ func TestALargeModelFitsAScreen(t *testing.T) {
 		graph += fmt.Sprintf("node { name: 'layer%d/Neg' op: 'Neg' input: 'layer%d/Neg' }", i+1, i)
 	}
 	path := write(t, "deep.pbtxt", []byte(graph))
-	if brief := shown(
-		t,
-		path,
-		false,
-	); strings.Count(brief, "\n") > 32 || !strings.Contains(brief, "--all") ||
+	brief := shown(t, path, false)
+	if strings.Count(brief, "\n") > 32 || !strings.Contains(brief, "--all") ||
 		!strings.Contains(brief, "layer300 ") {
 		t.Errorf("it shows\n%s", brief)
 	}
@@ -90,12 +87,8 @@ func TestOpsWithTheWrongInputsAreShown(t *testing.T) {
 				inputs[k] = names[random.IntN(i)]
 			}
 			names = append(names, fmt.Sprintf("%c/n%d", 'a'+i/4, i))
-			graph += fmt.Sprintf(
-				"node { name: %q op: %q input: %s }",
-				names[i],
-				types[random.IntN(len(types))],
-				words.Quoted(inputs),
-			)
+			graph += fmt.Sprintf("node { name: %q op: %q input: %s }",
+				names[i], types[random.IntN(len(types))], words.Quoted(inputs))
 		}
 		summary, err := modelview.Open(t.Context(), write(t, "graph.pbtxt", []byte(graph)), model.Options{})
 		if err != nil && strings.Contains(err.Error(), "a fault in tfrepl") {
@@ -109,11 +102,8 @@ func TestOpsWithTheWrongInputsAreShown(t *testing.T) {
 
 func TestACheckpointIsShown(t *testing.T) {
 	for _, path := range []string{"version1/variables/variables", "version1/model.index"} {
-		if text := shown(
-			t,
-			fixtures+path,
-			false,
-		); !strings.Contains(text, "checkpoint") ||
+		text := shown(t, fixtures+path, false)
+		if !strings.Contains(text, "checkpoint") ||
 			!strings.Contains(text, "dense/w/Momentum") {
 			t.Errorf("%s shows\n%s", path, text)
 		}
@@ -140,9 +130,8 @@ func TestDamagedVariablesAreNamedBesideTheRest(t *testing.T) {
 		testenv.Must(t, c.damage(filepath.Join(folder, "variables", c.file)))
 		summary, err := modelview.Open(t.Context(), folder, model.Options{})
 		testenv.WantError(t, err, c.want)
-		if text := render.Plain(
-			summary.Doc(false),
-		); !strings.Contains(text, c.want) ||
+		text := render.Plain(summary.Doc(false))
+		if !strings.Contains(text, c.want) ||
 			!strings.Contains(text, "output_0") {
 			t.Errorf("the problem or the signature is not shown:\n%s", text)
 		}
@@ -153,15 +142,12 @@ func TestFeaturesAndCalls(t *testing.T) {
 	m, err := model.Describe(t.Context(), fixtures+"signatures", model.Options{})
 	testenv.Must(t, err)
 	parse := m.Signature("parse")
-	if got := fmt.Sprint(
-		parse.Inputs[0].Features,
-	); got != "[{age float32 [] false} {tags int64 [?] false} {word string [] true}]" {
+	got := fmt.Sprint(parse.Inputs[0].Features)
+	if got != "[{age float32 [] false} {tags int64 [?] false} {word string [] true}]" {
 		t.Errorf("the features are %s", got)
 	}
-	if got := modelview.CallCode(
-		parse,
-		"m",
-	); got != `m.signatures["parse"](examples=[example({"age": [1.0], "tags": [0], "word": ["text"]})])` {
+	got = modelview.CallCode(parse, "m")
+	if got != `m.signatures["parse"](examples=[example({"age": [1.0], "tags": [0], "word": ["text"]})])` {
 		t.Errorf("the call is %s", got)
 	}
 }

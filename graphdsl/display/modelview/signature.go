@@ -57,10 +57,8 @@ func signatureDoc(s *model.Signature, name string, maxRows int) render.Doc {
 		if q := model.QuantizationOf(p.Node); q != nil {
 			note = quantizationNote(q)
 		}
-		ports.Rows = append(
-			ports.Rows,
-			[]any{render.Faint(direction), render.Code(p.Key), typeCell(p.DType, p.Shape), render.Code(p.Name), note},
-		)
+		ports.Rows = append(ports.Rows,
+			[]any{render.Faint(direction), render.Code(p.Key), typeCell(p.DType, p.Shape), render.Code(p.Name), note})
 	}
 	var features []render.Section
 	for _, p := range s.Inputs {
@@ -71,14 +69,11 @@ func signatureDoc(s *model.Signature, name string, maxRows int) render.Doc {
 		add("input", p, unless(note == "", note))
 		table := render.Table{MaxRows: maxRows}
 		for _, feature := range p.Features {
-			table.Rows = append(
-				table.Rows,
-				[]any{
-					render.Code(feature.Name),
-					typeCell(feature.DType, feature.Shape),
-					unless(feature.Required, "optional"),
-				},
-			)
+			table.Rows = append(table.Rows, []any{
+				render.Code(feature.Name),
+				typeCell(feature.DType, feature.Shape),
+				unless(feature.Required, "optional"),
+			})
 		}
 		if len(table.Rows) > 0 {
 			features = append(features, render.Section{Title: "tf.Example features of " + p.Key, Body: table})
@@ -133,10 +128,9 @@ func CallCode(s *model.Signature, name string) string {
 	}
 	needed := slices.DeleteFunc(slices.Clone(s.Inputs), func(p model.Port) bool { return !p.Required })
 	form, open, end := "%s=%s", "(", ")"
-	if slices.ContainsFunc(
-		needed,
-		func(p model.Port) bool { return !identifier.MatchString(p.Key) || slices.Contains(keywords, p.Key) },
-	) {
+	if slices.ContainsFunc(needed, func(p model.Port) bool {
+		return !identifier.MatchString(p.Key) || slices.Contains(keywords, p.Key)
+	}) {
 		form, open, end = "%q: %s", "({", "})"
 	}
 	arguments := make([]string, len(needed))

@@ -398,11 +398,8 @@ func TestCrowdedPointsShowTheirMixture(t *testing.T) {
 func TestAFewPointsStandOutOnACrowd(t *testing.T) {
 	crowd, centres := tensor.Vector(anyValues(rand.New(rand.NewPCG(1, 1)), 900, false)...), tensor.Vector(0.0, 0)
 	chart, err := Scatter(t.Context(), Frame{}, []Series{{Y: crowd}, {Y: centres}})
-	if fills := read(
-		t,
-		chart,
-		err,
-	).fills; !isNear(fills[900].color, rgb(orange)) ||
+	fills := read(t, chart, err).fills
+	if !isNear(fills[900].color, rgb(orange)) ||
 		!isNear(fills[901].color, rgb(orange)) {
 		t.Error("the two points are not on top")
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
-// mostMistakes ends the check of one program.
-const mostMistakes = 100
+// maxMistakes ends the check of one program.
+const maxMistakes = 100
 
 // Check finds the mistakes in files, and in those that they include, without running them.
 // A file that another includes may use that one's names. The notes say where names could not be checked.
@@ -79,13 +79,13 @@ func CheckBeforeRun(st *lib.State, program *resolve.Program) error {
 		st.Thread.Resolved = p.programs[1:]
 		return nil
 	}
-	const mostListed = 10
+	const maxListed = 10
 	mistakes := inOrder(c.mistakes)
 	first := mistakes[0]
-	for _, other := range mistakes[1:min(len(mistakes), 1+mostListed)] {
+	for _, other := range mistakes[1:min(len(mistakes), 1+maxListed)] {
 		first.Hint("also %v", other.Report())
 	}
-	if len(mistakes) > 1+mostListed {
+	if len(mistakes) > 1+maxListed {
 		first.Hint("tfrepl check lists more")
 	}
 	return first
@@ -170,7 +170,7 @@ func (c *checker) whatIsLeft() {
 }
 
 func (c *checker) report(at place, err *interp.Error) {
-	if !at.excused && len(c.mistakes) < mostMistakes {
+	if !at.excused && len(c.mistakes) < maxMistakes {
 		c.mistakes = append(c.mistakes, err)
 	}
 }
@@ -267,7 +267,7 @@ func (c *checker) name(at place, name *syntax.Ident, written syntax.Node) {
 		return
 	}
 	c.passAround(at, c.functions[variableOf(at.program, name)]...)
-	if use.Scope != nil || at.excused || !c.certain || len(c.mistakes) == mostMistakes || c.isGiven(at, name.Name) {
+	if use.Scope != nil || at.excused || !c.certain || len(c.mistakes) == maxMistakes || c.isGiven(at, name.Name) {
 		return
 	}
 	tooEarly := at.once && use.First != nil && use.First.Extent().Start > name.Start && !c.othersDefine(name.Name)

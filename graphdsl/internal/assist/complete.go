@@ -70,8 +70,8 @@ func matching(word string, candidates []string) []string {
 	return nil
 }
 
-// mostDetailed is the length of menu beyond which nobody reads the details, so they are not worked out.
-const mostDetailed = 500
+// maxDetailed is the length of menu beyond which nobody reads the details, so they are not worked out.
+const maxDetailed = 500
 
 // described makes completions of names, with what find tells of each. A name that it does not know has the given kind.
 func described(names []string, kind string, find func(name string) (lib.Value, bool)) []cell.Completion {
@@ -83,7 +83,7 @@ func described(names []string, kind string, find func(name string) (lib.Value, b
 		}
 		if v, ok := find(name); ok {
 			items[i].Kind = interp.TypeName(v)
-			if len(names) <= mostDetailed && items[i].Kind != "dtype" {
+			if len(names) <= maxDetailed && items[i].Kind != "dtype" {
 				items[i].Detail = termtext.Escape(lib.Summary(v))
 			}
 		}
@@ -100,7 +100,7 @@ func (t *typed) after(previous int, word string) []cell.Completion {
 	case kind == syntax.Dot:
 		owner, _, _ := t.valueAt(previous - 1)
 		names := matching(word, interp.AttrNames(owner))
-		if len(names) > mostDetailed {
+		if len(names) > maxDetailed {
 			return described(names, "function", nil)
 		}
 		return described(names, "property", func(name string) (lib.Value, bool) {

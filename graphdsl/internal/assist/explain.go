@@ -37,12 +37,8 @@ func Explain(failed *interp.Call, err error) error {
 	case *graph.FeedError:
 		misfed := interp.AsError(e)
 		hintDefinition(c, misfed, e.Node.Name(), e.Node)
-		if feeds, isDict := c.Arg("feed_dict").(*interp.Dict); isDict {
-			for key, value := range feeds.All() {
-				if fed, isNode := value.(*graph.Node); isNode && interp.Same(key, e.Node) {
-					return lib.BlameDraws(misfed, fed)
-				}
-			}
+		if fed := nodeFedTo(c, e.Node); fed != nil {
+			return lib.BlameDraws(misfed, fed)
 		}
 		return misfed
 	case *tensor.ConversionError, *tensor.TypeError:
@@ -279,4 +275,20 @@ func feedKeyFor(c lib.Call, n *graph.Node) string {
 		}
 	}
 	return ""
+}
+
+// nodeFedTo gives the node that a dict among the arguments has as the value for target, or nil.
+func nodeFedTo(c lib.Call, target *graph.Node) *graph.Node {
+	for _, arg := range c.Args {
+		feeds, isDict := arg.(*interp.Dict)
+		if !isDict {
+			continue
+		}
+		for key, value := range feeds.All() {
+			if fed, isNode := value.(*graph.Node); isNode && interp.Same(key, target) {
+				return fed
+			}
+		}
+	}
+	return nil
 }

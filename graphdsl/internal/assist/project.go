@@ -67,7 +67,7 @@ func (p *project) add(program *resolve.Program) {
 	p.files[pathOf(program.File)] = program
 	p.programs = append(p.programs, program)
 	for _, statement := range program.Body {
-		p.survey(program, statement)
+		p.index(program, statement)
 	}
 }
 
@@ -89,7 +89,7 @@ func (p *project) globals() map[string]syntax.Pos {
 	return places
 }
 
-func (p *project) survey(program *resolve.Program, node syntax.Node) {
+func (p *project) index(program *resolve.Program, node syntax.Node) {
 	if _, ok := node.(*syntax.Literal); ok {
 		return
 	}
@@ -127,7 +127,7 @@ func (p *project) survey(program *resolve.Program, node syntax.Node) {
 			p.unfollowed = append(p.unfollowed, piece{program, n}.pos())
 		}
 	}
-	syntax.EachChild(node, func(child syntax.Node) { p.survey(program, child) })
+	syntax.EachChild(node, func(child syntax.Node) { p.index(program, child) })
 }
 
 // definition gives the two sides of a def, or of name = lambda.

@@ -176,9 +176,8 @@ func (c Call) nodeNamed(name string) (*graph.Node, error) {
 		if _, isInput := InputsOf(g.Value()).Get(name); isInput {
 			return nil, missing.Hint("that is an input of a model: %s.inputs[%q]", g.Name, name)
 		}
-		if keyed, ok := interp.As[interp.HasKeys](
-			g.Value(),
-		); ok &&
+		keyed, ok := interp.As[interp.HasKeys](g.Value())
+		if ok &&
 			slices.Contains(keyed.Keys(), strings.TrimSuffix(name, ":0")) {
 			return nil, missing.Hint("a model's nodes are reached through it: %s[%q]", g.Name, name)
 		}

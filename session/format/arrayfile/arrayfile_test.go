@@ -68,12 +68,8 @@ func spell(value any) string {
 func TestFilesPassThroughUnchangedFromPythonToPython(t *testing.T) {
 	originals, copies := t.TempDir(), t.TempDir()
 	peer := func(action, folder string) {
-		if output, err := exec.Command(
-			testenv.Python(t),
-			"testdata/peer.py",
-			action,
-			folder,
-		).CombinedOutput(); err != nil {
+		python := exec.Command(testenv.Python(t), "testdata/peer.py", action, folder)
+		if output, err := python.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}
 	}
@@ -83,10 +79,8 @@ func TestFilesPassThroughUnchangedFromPythonToPython(t *testing.T) {
 	for _, entry := range entries {
 		value, err := Load(t.Context(), filepath.Join(originals, entry.Name()), Options{DecodeImage: decodeImage})
 		testenv.Must(t, err)
-		testenv.Must(
-			t,
-			Save(t.Context(), filepath.Join(copies, strings.Replace(entry.Name(), ".png", ".npy", 1)), value),
-		)
+		testenv.Must(t,
+			Save(t.Context(), filepath.Join(copies, strings.Replace(entry.Name(), ".png", ".npy", 1)), value))
 	}
 	peer("check", copies)
 }
@@ -227,11 +221,8 @@ func TestInterrupts(t *testing.T) {
 		path := filepath.Join(t.TempDir(), name)
 		testenv.Must(t, Save(t.Context(), path, value))
 		_, err := Load(ctx, path, Options{DecodeImage: decodeImage})
-		if saveErr := Save(
-			ctx,
-			path,
-			value,
-		); !errors.Is(err, context.Canceled) ||
+		saveErr := Save(ctx, path, value)
+		if !errors.Is(err, context.Canceled) ||
 			!errors.Is(saveErr, context.Canceled) {
 			t.Errorf("%s: load gave %v and save %v", name, err, saveErr)
 		}
@@ -254,19 +245,12 @@ func TestLinesAsPeopleSaveThem(t *testing.T) {
 func FuzzNpy(f *testing.F) {
 	f.Add(npyFile("'>c8'", "(1, 1)", "12345678"))
 	f.Add(
-		strings.Replace(
-			npyFile("'<U1'", "(2, 2)", "a\x00\x00\x00b\x00\x00\x00c\x00\x00\x00d\x00\x00\x00"),
-			"False",
-			" True",
-			1,
-		),
+		strings.Replace(npyFile("'<U1'", "(2, 2)", "a\x00\x00\x00b\x00\x00\x00c\x00\x00\x00d\x00\x00\x00"), "False",
+			" True", 1),
 	)
 	f.Fuzz(func(t *testing.T, content string) {
-		if got, err := readNpy(
-			t.Context(),
-			strings.NewReader(content),
-			int64(len(content)),
-		); err == nil &&
+		got, err := readNpy(t.Context(), strings.NewReader(content), int64(len(content)))
+		if err == nil &&
 			got.Len() > len(content) {
 			t.Errorf("%d bytes gave %s", len(content), got.Type())
 		}

@@ -65,13 +65,8 @@ func TestAShuffledStreamGivesEachRecordOnce(t *testing.T) {
 		testenv.Must(t, err)
 		if slices.IsSorted(got) != (random == nil) || !slices.Equal(slices.Sorted(slices.Values(got)), records) ||
 			stream.Estimate() != len(records) {
-			t.Errorf(
-				"got %d records of %d, estimated as %d; sorted: %v",
-				len(got),
-				len(records),
-				stream.Estimate(),
-				slices.IsSorted(got),
-			)
+			t.Errorf("got %d records of %d, estimated as %d; sorted: %v",
+				len(got), len(records), stream.Estimate(), slices.IsSorted(got))
 		}
 	}
 }
@@ -89,7 +84,8 @@ func TestAStreamKeepsItsMemoryLevel(t *testing.T) {
 	var early int64
 	for i := range 300 {
 		_, err := stream.Take(1000)
-		if testenv.Must(t, err); i == 30 {
+		testenv.Must(t, err)
+		if i == 30 {
 			early = live()
 		}
 	}
@@ -110,7 +106,8 @@ func FuzzRecords(f *testing.F) {
 			return
 		}
 		var again strings.Builder
-		if testenv.Must(t, writeRecords(&again, got)); again.String() != content {
+		testenv.Must(t, writeRecords(&again, got))
+		if again.String() != content {
 			t.Errorf("%q was read as %s", content, spell(got))
 		}
 	})

@@ -133,11 +133,8 @@ func TestTables(t *testing.T) {
 }
 
 func TestSavedTextIsNeitherAFormulaNorANumber(t *testing.T) {
-	got := saved(
-		t,
-		"a.csv",
-		Object{{"=name", tensor.Vector("=1+1", "@x", "12", "plain")}, {"n", tensor.Vector[float32](-1, 0.1, 1e20, 3)}},
-	)
+	got := saved(t, "a.csv",
+		Object{{"=name", tensor.Vector("=1+1", "@x", "12", "plain")}, {"n", tensor.Vector[float32](-1, 0.1, 1e20, 3)}})
 	if want := "\"'=name\",n\n\"'=1+1\",-1.0\n'@x,0.1\n\"12\",1e+20\nplain,3.0\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -149,11 +146,7 @@ func TestTextStaysTextUnderNamesThatAllNeedQuotes(t *testing.T) {
 		t.Errorf("got %s (%v), want %s", spell(got), err, spell(table))
 	}
 	table[0].Name, table[1].Name = "2023", "2024"
-	if err := writeTable(
-		io.Discard,
-		',',
-		table,
-	); err == nil ||
+	if err := writeTable(io.Discard, ',', table); err == nil ||
 		!strings.Contains(err.Error(), "read back as rows of numbers") {
 		t.Errorf("saving under names that are all numbers gave %v", err)
 	}

@@ -41,11 +41,8 @@ func TestGraphsOfOneStructureShareAProgramUntilConstantsAreEmbedded(t *testing.T
 	build(t, func(b *graph.Builder) {
 		program := func(opType string, size int, factor float64, embed bool) *lower.Program {
 			x := b.Placeholder(tensor.Float32, tensor.Shape{size})
-			return lowered(
-				b,
-				lower.Options{Embed: embed},
-				work.Request{Fetches: nodes(b.Op(opType, x, factor)), Feeds: nodes(x)},
-			)
+			return lowered(b, lower.Options{Embed: embed},
+				work.Request{Fetches: nodes(b.Op(opType, x, factor)), Feeds: nodes(x)})
 		}
 		first := program("Mul", 3, 2, false)
 		if other := program("Mul", 7, 5, false); other.Sum != first.Sum || other.Constants[0].Float(0) != 5 {

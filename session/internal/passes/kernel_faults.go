@@ -68,9 +68,9 @@ func emptyBatches(c *Compilation) work.Request {
 			return nil
 		}
 		b = beside(b, image)
-		_ = b.Try(
-			func() { outputs = onSomeImage(b, op, ports, rank) },
-		) // if its inputs do not suit it, the run will say so
+		_ = b.Try(func() {
+			outputs = onSomeImage(b, op, ports, rank)
+		}) // if its inputs do not suit it, the run will say so
 		return outputs
 	})
 }

@@ -91,11 +91,8 @@ func TestNothingIsFusedAsWritten(t *testing.T) {
 	x, y := e.layers(0, passes.Normal(e.random, 1, 3, 3, 8, 8))
 	cold, asWritten := e.compile(passes.Cold, x, y), e.compile(passes.AsWritten, x, y)
 	if count(cold, "Relu6") != 0 || count(asWritten, "Relu6") != 2 || count(asWritten, "BiasAdd") != 2 {
-		t.Errorf(
-			"%d activations are left when cold, and %d as written",
-			count(cold, "Relu6"),
-			count(asWritten, "Relu6"),
-		)
+		t.Errorf("%d activations are left when cold, and %d as written",
+			count(cold, "Relu6"), count(asWritten, "Relu6"))
 	}
 	if asWritten.Bounds != nil {
 		t.Error("a run as written speculates")

@@ -11,11 +11,8 @@ func Flatten(b *graph.Builder, nodes ...node) (vectors []node) {
 	wide := graph.Attrs{"out_type": tensor.Int64}
 	for _, n := range nodes {
 		shape := b.Op("Shape", n, wide)
-		vectors = append(
-			vectors,
-			b.Op("Reshape", n, []int{-1}),
-			b.Op("ConcatV2", []node{b.Op("Shape", shape, wide), shape}, 0),
-		)
+		vectors = append(vectors, b.Op("Reshape", n, []int{-1}),
+			b.Op("ConcatV2", []node{b.Op("Shape", shape, wide), shape}, 0))
 	}
 	return vectors
 }

@@ -100,12 +100,8 @@ func (r *recorder) capture(functions []*graph.Func, nodes []node) {
 		}
 		functions[i] = extended(f, params, nil)
 		if IsLoop(r.op) && i == 0 {
-			functions[i].Results, r.spec.Outputs = slices.Concat(
-				f.Results,
-				params,
-			), append(
-				r.spec.Outputs,
-				typesOf(nodes)...)
+			functions[i].Results = slices.Concat(f.Results, params)
+			r.spec.Outputs = append(r.spec.Outputs, typesOf(nodes)...)
 		}
 	}
 }
@@ -122,7 +118,8 @@ func (r *recorder) branches(functions []*graph.Func) []node {
 	for i, f := range functions {
 		functions[i] = extended(f, nil, r.orEmpty(r.vectors[i]))
 	}
-	switch attrs := r.spec.Attrs; {
+	attrs := r.spec.Attrs
+	switch {
 	case attrs["f"] != nil:
 		attrs["f"] = functions[0]
 	case attrs["branches"] != nil:
@@ -155,25 +152,15 @@ func (r *recorder) loop(body, cond *graph.Func) []node {
 			Outputs: []graph.Type{listType},
 		}
 		pushed = append(pushed, r.Add(push).Node())
-		r.spec.Inputs, r.spec.Outputs = append(
-			r.spec.Inputs,
-			r.Op("EmptyTensorList", anyShape, noLimit, attrs),
-		), append(
-			r.spec.Outputs,
-			listType,
-		)
+		r.spec.Inputs = append(r.spec.Inputs, r.Op("EmptyTensorList", anyShape, noLimit, attrs))
+		r.spec.Outputs = append(r.spec.Outputs, listType)
 	}
 	r.spec.Attrs["body"], r.spec.Attrs["cond"] = extended(body, lists, pushed), extended(cond, lists, nil)
 	r.spec.Attrs["T"] = dtypesOf(r.spec.Outputs)
 	joined := r.standIn()
 	for i, list := range joined {
-		joined[i] = r.Op(
-			"TensorListConcatV2",
-			list,
-			[]int{anyShape},
-			tensor.Vector[int64](),
-			graph.Attrs{"element_dtype": r.dtypes[i]},
-		)
+		joined[i] = r.Op("TensorListConcatV2",
+			list, []int{anyShape}, tensor.Vector[int64](), graph.Attrs{"element_dtype": r.dtypes[i]})
 	}
 	return joined
 }

@@ -25,9 +25,11 @@ func skip(c lib.Call) (lib.Value, error) {
 	var reason string
 	if err := c.Unpack(&reason); err != nil {
 		return nil, err
-	} else if strings.TrimSpace(reason) == "" {
+	}
+	if strings.TrimSpace(reason) == "" {
 		return nil, c.ArgError(0, "a few words on why")
-	} else if c.State().Interactive { // where an exit would end the session
+	}
+	if c.State().Interactive { // where an exit would end the session
 		return nil, interp.Errorf("skipped: %s", reason)
 	}
 	return nil, &cell.Exit{Skipped: reason}
@@ -37,9 +39,11 @@ func casesBuiltin(c lib.Call) (lib.Value, error) {
 	var values []lib.Value
 	if _, isText := c.Args[0].(string); isText {
 		return nil, c.ArgError(0, "a list or dict").Hint("glob(pattern) lists files")
-	} else if err := c.Unpack(&values); err != nil {
+	}
+	if err := c.Unpack(&values); err != nil {
 		return nil, err
-	} else if len(values) == 0 {
+	}
+	if len(values) == 0 {
 		return nil, interp.Errorf("cases: %s is empty, so nothing would be tested", c.Label(0))
 	}
 	labels, taken := make([]string, len(values)), map[string]int{}
@@ -74,12 +78,10 @@ func caseLabel(v lib.Value) string {
 func makeCases(c lib.Call, labels []string, values []lib.Value) (lib.Value, error) {
 	function, ok := c.Args[0].(*interp.Function)
 	if _, stacked := c.Args[0].(*lib.Cases); stacked {
-		return nil, interp.Errorf(
-			"a function takes one @cases",
-		).Hint(
-			"for every pair, write @cases([(a, b) for a in xs for b in ys])",
-		)
-	} else if !ok {
+		return nil, interp.Errorf("a function takes one @cases").
+			Hint("for every pair, write @cases([(a, b) for a in xs for b in ys])")
+	}
+	if !ok {
 		return nil, c.ArgError(0, "a function")
 	}
 	cases := &lib.Cases{Function: function, Labels: labels, Args: map[string][]lib.Value{}}

@@ -77,11 +77,8 @@ func assertError(c lib.Call) (lib.Value, error) {
 	}
 	// Calling anything else is an error too, which would pass the check for the wrong reason.
 	if !c.Accepts(c.Args[0], 0) {
-		return nil, interp.Errorf(
-			"assert_error needs a function that it can call with no arguments",
-		).Hint(
-			"write assert_error(lambda: ...)",
-		)
+		return nil, interp.Errorf("assert_error needs a function that it can call with no arguments").
+			Hint("write assert_error(lambda: ...)")
 	}
 	result, err := c.Invoke(c.Args[0])
 	switch {

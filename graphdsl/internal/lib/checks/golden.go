@@ -36,26 +36,21 @@ func assertGolden(c lib.Call) (lib.Value, error) {
 		if writer, err := updateGolden(c, path, content); err != nil {
 			return nil, err
 		} else if writer != "" {
-			advice = fmt.Sprintf(
-				"the check at %s has already written %s in this run; give each its own file",
-				writer,
-				path,
-			)
+			advice = fmt.Sprintf("the check at %s has already written %s in this run; give each its own file",
+				writer, path)
 		}
 	}
 	golden, err := loadGolden(c, path, content)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, interp.Failf(
-			"assert_golden failed: there is no file %s",
-			path,
-		).Hint(
-			"write it with `tfrepl test --update`",
-		)
-	} else if err != nil {
+		return nil, interp.Failf("assert_golden failed: there is no file %s", path).
+			Hint("write it with `tfrepl test --update`")
+	}
+	if err != nil {
 		return nil, err
 	}
 	// Going by way of the file's form turns tuples into lists, as saving them does.
-	if err = checkMatch(c, data.LoadedValue(content), golden, tolerance); err != nil && !interp.Stops(err) {
+	err = checkMatch(c, data.LoadedValue(content), golden, tolerance)
+	if err != nil && !interp.Stops(err) {
 		return nil, interp.AsError(err).Hint("%s", advice)
 	}
 	return nil, err
@@ -99,11 +94,8 @@ func lockLedgerEntry(ledger, path string) (*os.File, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	entry, err := os.OpenFile(
-		filepath.Join(ledger, fmt.Sprintf("%x", sha256.Sum256([]byte(path)))),
-		os.O_RDWR|os.O_CREATE,
-		0o600,
-	)
+	entry, err := os.OpenFile(filepath.Join(ledger, fmt.Sprintf("%x", sha256.Sum256([]byte(path)))),
+		os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +115,8 @@ func loadGolden(c lib.Call, path string, content any) (lib.Value, error) {
 	}
 	golden, err := data.LoadFile(c, path, options)
 	// A table has two axes and an image three, where a last one of size 1 may have been left out.
-	if g, ok := golden.(*tensor.Tensor); ok && isTensor && arrayfile.Extension(path) != ".npy" &&
+	g, ok := golden.(*tensor.Tensor)
+	if ok && isTensor && arrayfile.Extension(path) != ".npy" &&
 		g.Shape().Equal(append(slices.Clone(t.Shape()), 1)) {
 		return g.Reshape(t.Shape()), nil
 	}

@@ -61,13 +61,8 @@ func checkMatch(c lib.Call, actual, expected lib.Value, tolerance compare.Tolera
 }
 
 func (m *matcher) fail(summary string, actual, expected lib.Value) *interp.Error {
-	return interp.Failf(
-		"%s failed: %s\nactual:   %s\nexpected: %s",
-		m.Name,
-		summary,
-		checkExcerpt(actual),
-		checkExcerpt(expected),
-	)
+	return interp.Failf("%s failed: %s\nactual:   %s\nexpected: %s",
+		m.Name, summary, checkExcerpt(actual), checkExcerpt(expected))
 }
 
 // mismatch is the failure of two values that cannot be compared element by element.
@@ -89,9 +84,11 @@ func (m *matcher) place() string {
 
 // checkExcerpt shows a value on one line.
 func checkExcerpt(v lib.Value) string {
-	if t, ok := v.(*tensor.Tensor); ok && t.Rank() > 0 {
+	t, ok := v.(*tensor.Tensor)
+	if ok && t.Rank() > 0 {
 		return t.Type() + " " + render.Line(t)
-	} else if ok {
+	}
+	if ok {
 		return render.Line(t) + " (" + t.DType().String() + ")"
 	}
 	return interp.Brief(v)
@@ -121,7 +118,8 @@ func (m *matcher) match(actual, expected lib.Value) error {
 	if dict, ok := actual.(*interp.Dict); ok {
 		return m.matchDicts(dict, expected.(*interp.Dict))
 	}
-	if m.total++; !interp.Equal(actual, expected) {
+	m.total++
+	if !interp.Equal(actual, expected) {
 		m.noteHostValues(actual, expected, math.Inf(1))
 	}
 	return nil
@@ -166,7 +164,8 @@ func (m *matcher) matchDicts(actual, expected *interp.Dict) error {
 }
 
 func (m *matcher) matchNumbers(actual, expected lib.Value) error {
-	if m.total++; actual == expected {
+	m.total++
+	if actual == expected {
 		return nil
 	}
 	a, _ := data.UnroundedTensor(m.Call, actual)
@@ -179,7 +178,8 @@ func (m *matcher) matchNumbers(actual, expected lib.Value) error {
 }
 
 func (m *matcher) noteHostValues(actual, expected lib.Value, gap float64) {
-	if m.differing++; m.worst == nil || gap > m.worst.gap {
+	m.differing++
+	if m.worst == nil || gap > m.worst.gap {
 		a, e := checkExcerpt(actual), checkExcerpt(expected)
 		m.worst = &worstElement{gap: gap, detail: describeGap(m.place(), a, e, gap), bothNaN: a == "nan" && e == "nan"}
 	}
@@ -197,7 +197,8 @@ func (m *matcher) matchTensors(actual, expected lib.Value) error {
 	result, err := compare.Tensors(m.Ctx, a, e, m.tolerance)
 	if interp.Stops(err) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return m.mismatch(a, e, "%v", err)
 	}
 	m.total += result.Total

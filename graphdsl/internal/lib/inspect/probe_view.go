@@ -163,12 +163,8 @@ func faultHead(f *inspect.Fault) render.Doc {
 	case layer != "":
 		subject, places = model.OpType(f.Node.Op())+" in the layer "+layer+" makes", []string{"at " + name}
 	}
-	finding := fmt.Sprintf(
-		"%s %s among %s",
-		subject,
-		strings.Join(found, " and "),
-		render.Count(f.Shape.Len(), "value"),
-	)
+	finding := fmt.Sprintf("%s %s among %s",
+		subject, strings.Join(found, " and "), render.Count(f.Shape.Len(), "value"))
 	doc := render.Doc{Lead: render.Bad(finding)}
 	for _, place := range f.Within {
 		places = append(places, "in "+describePlace(place))
@@ -185,7 +181,8 @@ func describeRows(f *inspect.Fault) (places []string) {
 	if f.Row != inspect.NoRow {
 		places = append(places, fmt.Sprintf("first in row %d", f.Row))
 	}
-	switch batch := f.Batch; {
+	batch := f.Batch
+	switch {
 	case batch.Padding > 0:
 		places = append(places, fmt.Sprintf("counted over rows %d to %d and %d more copies of the last",
 			batch.Start, batch.Start+batch.Rows-1, batch.Padding))
@@ -222,10 +219,8 @@ func faultView(f *inspect.Fault) render.View {
 		doc.Sections = append(doc.Sections, render.Section{Body: render.Text(firstElement(f))})
 	}
 	if len(f.Inputs) > 0 {
-		doc.Sections = append(
-			doc.Sections,
-			render.Section{Title: "Its inputs", Body: readingsTable{readings: f.Inputs}},
-		)
+		doc.Sections = append(doc.Sections,
+			render.Section{Title: "Its inputs", Body: readingsTable{readings: f.Inputs}})
 	}
 	return doc
 }

@@ -298,12 +298,8 @@ func dotted(a opCall, x *graph.Node) *graph.Node {
 	for _, n := range pair {
 		if rank := len(n.Shape()); rank != 1 && rank != 2 { // NumPy's dot of others is not their @
 			a.b.Check(
-				interp.Errorf(
-					"dot takes vectors and matrices of known rank, not %v",
-					n.Type(),
-				).Hint(
-					"write *, @ or einsum",
-				),
+				interp.Errorf("dot takes vectors and matrices of known rank, not %v", n.Type()).
+					Hint("write *, @ or einsum"),
 			)
 		}
 	}

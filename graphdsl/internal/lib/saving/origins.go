@@ -83,10 +83,9 @@ func receivers(node syntax.Node, pos syntax.Pos) (found []string) {
 				add(n.Keys[i])
 			}
 		case *syntax.CallExpr:
-			keyword := slices.IndexFunc(
-				n.Keywords,
-				func(k syntax.Keyword) bool { return k.Name != nil && holds(k.Value) },
-			)
+			keyword := slices.IndexFunc(n.Keywords, func(k syntax.Keyword) bool {
+				return k.Name != nil && holds(k.Value)
+			})
 			method, isMethod := n.Function.(*syntax.Attribute)
 			switch {
 			case keyword >= 0:

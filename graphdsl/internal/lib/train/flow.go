@@ -99,10 +99,8 @@ func explainFlow(c lib.Call, err error) error {
 	}
 	if stale, ok := errors.AsType[*flow.StaleReadError](err); ok {
 		return interp.Errorf("%s: %v", c.Name, stale).
-			Hint(
-				"it was made at %v; compute it inside the function, so that each pass sees the last",
-				lib.Origin(stale.Node.Op()),
-			).
+			Hint("it was made at %v; compute it inside the function, so that each pass sees the last",
+				lib.Origin(stale.Node.Op())).
 			Hint("to use the value from before the loop, pass it in as one of the loop's own")
 	}
 	return err
