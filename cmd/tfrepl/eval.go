@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -123,6 +124,8 @@ func (f *evalFlags) evaluate(ctx context.Context, modelPath, dataPath string) (*
 	if signature == nil {
 		return nil, fmt.Errorf("the model has no signature %q; tfrepl show lists them", f.signature)
 	}
+	// What grows from here on is plain numbers, which cost the collector nothing, so garbage need not double them.
+	debug.SetGCPercent(40)
 	reading, done := readingOptions()
 	defer done()
 	reading.Batch = int(f.batch)

@@ -33,17 +33,15 @@ type outcomes struct {
 	why      string    // it is no classifier
 }
 
-// classJudge is for several scores a row.
+// classJudge is for several scores a row. Only the last row settles whether
+// they are probabilities or logits, so it keeps two numbers that serve for either.
 type classJudge struct {
 	classes         int
+	areLogits       bool
 	labels, guesses []int32
-
-	// Only the last row settles whether the scores are probabilities, so both readings are kept.
-	areLogits                 bool
-	asProbabilities, asLogits reading
+	own             []float64 // the score of the label's class
+	other           []float64 // of two classes, the other's score; of more, the cross-entropy of the scores as logits
 }
-
-type reading struct{ losses, ranks []float64 }
 
 func (j *classJudge) add(scores, label []float64) error {
 	class, err := j.classOf(label)
@@ -51,22 +49,15 @@ func (j *classJudge) add(scores, label []float64) error {
 		return err
 	}
 	top := slices.Max(scores)
+	j.areLogits = j.areLogits || top > 1 || slices.Min(scores) < 0
 	j.labels = append(j.labels, int32(class))
 	j.guesses = append(j.guesses, int32(slices.Index(scores, top)))
-	j.areLogits = j.areLogits || top > 1 || slices.Min(scores) < 0
-	j.asLogits.losses = append(j.asLogits.losses, crossEntropy(scores, class))
-	if !j.areLogits {
-		j.asProbabilities.losses = append(j.asProbabilities.losses, -scores[class])
+	j.own = append(j.own, scores[class])
+	if j.classes == 2 {
+		j.other = append(j.other, scores[1-class])
+	} else {
+		j.other = append(j.other, crossEntropy(scores, class))
 	}
-	if j.classes > 2 {
-		return nil
-	}
-	margin := 0.0
-	if scores[1] != scores[0] { // which may be infinite
-		margin = scores[1] - scores[0]
-	}
-	j.asLogits.ranks = append(j.asLogits.ranks, margin)
-	j.asProbabilities.ranks = append(j.asProbabilities.ranks, scores[1])
 	return nil
 }
 
@@ -95,33 +86,55 @@ func hotClass(label []float64) (class int, isOneHot bool) {
 	return class, class >= 0
 }
 
+// lead is a - b, and 0 for equal infinities.
+func lead(a, b float64) float64 {
+	if a == b {
+		return 0
+	}
+	return a - b
+}
+
 func crossEntropy(logits []float64, class int) float64 {
 	top := slices.Max(logits)
 	best := slices.Index(logits, top)
-	below := func(logit float64) float64 {
-		if logit == top { // which may be infinite
-			return 0
-		}
-		return top - logit
-	}
 	others := 0.0
 	for i, logit := range logits {
 		if i != best {
-			others += math.Exp(-below(logit))
+			others += math.Exp(lead(logit, top))
 		}
 	}
-	return below(logits[class]) + math.Log1p(others)
+	return lead(top, logits[class]) + math.Log1p(others)
 }
 
+// finish writes the losses and ranks over the numbers that they are made from.
 func (j *classJudge) finish() (*outcomes, error) {
-	chosen := j.asProbabilities
-	if j.areLogits {
-		chosen = j.asLogits
+	found := &outcomes{classes: j.classes, labels: j.labels, guesses: j.guesses, losses: j.own, threshold: math.NaN()}
+	if j.classes == 2 {
+		found.ranks = j.other
 	}
-	return &outcomes{
-		classes: j.classes, labels: j.labels, guesses: j.guesses,
-		losses: chosen.losses, ranks: chosen.ranks, threshold: math.NaN(),
-	}, nil
+	for row, label := range j.labels {
+		own, other := j.own[row], j.other[row]
+		switch {
+		case !j.areLogits:
+			found.losses[row] = -own
+		case j.classes == 2:
+			found.losses[row] = lead(other, own)
+		default:
+			found.losses[row] = other
+		}
+		if j.classes > 2 {
+			continue
+		}
+		first, second := own, other
+		if label == 1 {
+			first, second = other, own
+		}
+		found.ranks[row] = second
+		if j.areLogits {
+			found.ranks[row] = lead(second, first)
+		}
+	}
+	return found, nil
 }
 
 // singleJudge is for one number a row. Only the last label settles whether that is a classifier's.
