@@ -104,7 +104,7 @@ func (in *inspector) trace(ctx context.Context, r runner, feeds session.Feeds) (
 			return t, err
 		}
 		unsettled := t.unsettled()
-		in.tainted = !t.isClean()
+		in.tainted = len(unsettled) > 0 || !t.isClean()
 		if len(unsettled) == 0 {
 			return t, nil
 		}
@@ -134,7 +134,7 @@ func (in *inspector) run(
 		}
 		*kept = built
 	}
-	vectors, err := r.Run(ctx, append((*kept).outputs(), in.targets(p)...), feeds)
+	vectors, err := r.Run(ctx, slices.Concat((*kept).vectors, in.targets(p)), feeds)
 	return trace{*kept, vectors}, err
 }
 

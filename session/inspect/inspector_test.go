@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/session"
+	"github.com/tfrepl/tfrepl/session/flow"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/dryrun"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -22,8 +23,7 @@ func emptySession(t *testing.T) *session.Session {
 }
 
 // randomNetwork mixes ops that make NaNs and infinities, carry them and hide them.
-func randomNetwork(b *graph.Builder, random *rand.Rand) (x, y *graph.Node) {
-	x = b.Placeholder(tensor.Float32, tensor.Shape{tensor.Unknown, 3})
+func randomNetwork(b *graph.Builder, random *rand.Rand, x *graph.Node) *graph.Node {
 	nodes := []*graph.Node{x}
 	for range 6 {
 		last, other := nodes[len(nodes)-1], nodes[random.IntN(len(nodes))]
@@ -41,15 +41,32 @@ func randomNetwork(b *graph.Builder, random *rand.Rand) (x, y *graph.Node) {
 		}
 		nodes = append(nodes, next)
 	}
-	return x, nodes[len(nodes)-1]
+	return nodes[len(nodes)-1]
+}
+
+// loopedNetwork has such a network in a loop, with ops before and after.
+func loopedNetwork(b *graph.Builder, random *rand.Rand, x *graph.Node) *graph.Node {
+	goesOn := func(v []*graph.Node) *graph.Node { return b.Op("Less", v[0], 2) }
+	body := func(v []*graph.Node) []*graph.Node {
+		return []*graph.Node{b.Op("AddV2", v[0], 1), randomNetwork(b, random, v[1])}
+	}
+	start := []*graph.Node{b.Const(0, tensor.Int32), b.Op("Square", x)}
+	return b.Op("Tanh", flow.While(b, start, goesOn, body)[1])
 }
 
 func TestLesserSummariesSayWhatFullOnesSay(t *testing.T) {
 	s, random := emptySession(t), rand.New(rand.NewPCG(8, 9))
 	faults := 0
-	for range 25 {
+	for i := range 25 {
 		var x, y *graph.Node
-		testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) { x, y = randomNetwork(b, random) }))
+		testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) {
+			x = b.Placeholder(tensor.Float32, tensor.Shape{tensor.Unknown, 3})
+			if i%3 == 0 {
+				y = loopedNetwork(b, random, x)
+			} else {
+				y = randomNetwork(b, random, x)
+			}
+		}))
 		var exact *instrumentation
 		for _, odd := range []float32{2, 0, -1, 2, 3e38} {
 			fetches, feeds := []*graph.Node{y}, session.Feeds{x: [][]float32{{1.5, 2, 3}, {4, odd, 6}}}

@@ -15,11 +15,18 @@ import (
 // has its full summary. A loop or branch has, for each call that it made, the index of the function
 // and that function's log; and then endOfCalls. Lesser summaries go in the other two vectors.
 type instrumentation struct {
-	steps   []*step // in the order of computation
-	log     *graph.Node
-	numbers *graph.Node // means, each with a least and a greatest value after it if its detail is ranges
-	sizes   *graph.Node // the shapes of the tensors that have ranges
+	steps   []*step       // in the order of computation
+	vectors []*graph.Node // one for each of vectorTypes
 }
+
+// The vectors of an instrumentation.
+const (
+	logVector     = iota
+	numbersVector // means, each with a least and a greatest value after it if its detail is ranges
+	sizesVector   // the shapes of the tensors that have ranges
+)
+
+var vectorTypes = []tensor.DType{logVector: tensor.Float64, numbersVector: tensor.Float32, sizesVector: tensor.Int64}
 
 const endOfCalls = -1
 
@@ -62,33 +69,64 @@ func (p policy) instrument(
 	if p.screening {
 		in.steps = worthScreening(in.steps)
 	}
-	var log, numbers, sizes []*graph.Node
+	w := writer{Builder: b}
 	for _, st := range in.steps {
 		if st.caller != nil {
-			calls := join(b, tensor.Float64, p.open(b, st), b.Const([]float64{endOfCalls}, tensor.Float64))
-			log = append(log, ifAlive(b, calls, st.caller, endOfCalls))
+			w.addCalls(st.caller, p.open(b, st))
 			continue
 		}
 		beside := b.In(graph.Scope{Device: st.node.Op().Device()})
 		value := model.RealNode(beside, st.node)
 		st.detail = p.detailFor(st.node, value)
-		if st.detail == full {
-			log = append(log, ifAlive(b, summarise(beside, value), st.node.Op(), make([]float64, summaryFirstDim)...))
-			continue
-		}
-		axes := beside.Const(allAxes(value), tensor.Int32)
-		numbers = append(numbers, beside.Op("Mean", value, axes))
-		if st.detail == ranges {
-			numbers = append(numbers, beside.Op("Min", value, axes), beside.Op("Max", value, axes))
-			sizes = append(sizes, beside.Op("Shape", value, graph.Attrs{"out_type": tensor.Int64}))
-		}
+		w.addTensor(beside, st, value)
 	}
-	in.log = join(b, tensor.Float64, log...)
-	if p.needsFull != nil {
-		in.numbers = b.Op("Pack", append(numbers, b.Const(0, tensor.Float32))) // which takes no fewer than one
-		in.sizes = join(b, tensor.Int64, sizes...)
+	w.packScalars()
+	for i, dtype := range vectorTypes {
+		in.vectors = append(in.vectors, join(b, dtype, w.parts[i]...))
 	}
 	return in
+}
+
+// writer gathers the parts of each vector.
+type writer struct {
+	*graph.Builder
+	parts   [sizesVector + 1][]*graph.Node
+	scalars []*graph.Node // that come next among the numbers
+}
+
+func (w *writer) add(vector int, part *graph.Node) { w.parts[vector] = append(w.parts[vector], part) }
+
+func (w *writer) packScalars() {
+	if len(w.scalars) > 0 {
+		w.add(numbersVector, w.Op("Pack", w.scalars))
+		w.scalars = nil
+	}
+}
+
+// addCalls takes the vectors that the functions of an op wrote.
+func (w *writer) addCalls(caller *graph.Op, vectors []*graph.Node) {
+	log := join(w.Builder, tensor.Float64, vectors[logVector], w.Const([]float64{endOfCalls}, tensor.Float64))
+	w.add(logVector, ifAlive(w.Builder, log, caller, endOfCalls))
+	if !caller.Conditional() {
+		w.packScalars()
+		w.add(numbersVector, vectors[numbersVector])
+		w.add(sizesVector, vectors[sizesVector])
+	}
+}
+
+// addTensor takes the real value of a step, and a builder for its device.
+func (w *writer) addTensor(beside *graph.Builder, st *step, value *graph.Node) {
+	if st.detail == full {
+		notComputed := make([]float64, summaryFirstDim)
+		w.add(logVector, ifAlive(w.Builder, summarise(beside, value), st.node.Op(), notComputed...))
+		return
+	}
+	axes := beside.Const(allAxes(value), tensor.Int32)
+	w.scalars = append(w.scalars, beside.Op("Mean", value, axes))
+	if st.detail == ranges {
+		w.scalars = append(w.scalars, beside.Op("Min", value, axes), beside.Op("Max", value, axes))
+		w.add(sizesVector, beside.Op("Shape", value, graph.Attrs{"out_type": tensor.Int64}))
+	}
 }
 
 // listSteps leaves out the outputs that nothing reads, which some kernels do not even fill.
@@ -173,14 +211,18 @@ func (p policy) detailFor(n, value *graph.Node) detail {
 	return ranges
 }
 
-// open instruments the functions of a step. They have only a log, and so only full summaries.
-func (p policy) open(b *graph.Builder, st *step) *graph.Node {
-	within := policy{screening: p.screening}
-	return record.Within(b, st.caller, []tensor.DType{tensor.Float64}, func(index int, f *graph.Func) []*graph.Node {
-		inner := within.instrument(b, f.Ops(), f.Results, graph.MemberOf(f.Params))
+// open instruments the functions of a step, and gives the vectors of all their calls.
+func (p policy) open(b *graph.Builder, st *step) []*graph.Node {
+	if st.caller.Conditional() { // only the log can say that a TensorFlow 1 branch was not taken
+		p.needsFull = nil
+	}
+	return record.Within(b, st.caller, vectorTypes, func(index int, f *graph.Func) []*graph.Node {
+		inner := p.instrument(b, f.Ops(), f.Results, graph.MemberOf(f.Params))
 		st.inner = append(st.inner, inner)
-		return []*graph.Node{join(b, tensor.Float64, b.Const([]int{index}, tensor.Float64), inner.log)}
-	})[0]
+		vectors := slices.Clone(inner.vectors)
+		vectors[logVector] = join(b, tensor.Float64, b.Const([]int{index}, tensor.Float64), vectors[logVector])
+		return vectors
+	})
 }
 
 func allAxes(n *graph.Node) []int {

@@ -24,14 +24,7 @@ const (
 // trace is what an instrumentation wrote in one run.
 type trace struct {
 	*instrumentation
-	vectors []*tensor.Tensor // of its outputs
-}
-
-func (in *instrumentation) outputs() []*graph.Node {
-	if in.numbers == nil {
-		return []*graph.Node{in.log}
-	}
-	return []*graph.Node{in.log, in.numbers, in.sizes}
+	values []*tensor.Tensor // of its vectors
 }
 
 // call is one run of an instrumented graph or function.
@@ -47,11 +40,13 @@ type call struct {
 type visitor func(in *call, st *step, r Reading) (stop bool)
 
 func (t trace) each(visit visitor) {
-	reader := traceReader{calls: map[*instrumentation]int{}, visit: visit}
-	if t.numbers != nil {
-		reader.numbers, reader.sizes = tensor.Values[float32](t.vectors[1]), tensor.Values[int64](t.vectors[2])
+	reader := traceReader{
+		numbers: tensor.Values[float32](t.values[numbersVector]),
+		sizes:   tensor.Values[int64](t.values[sizesVector]),
+		calls:   map[*instrumentation]int{},
+		visit:   visit,
 	}
-	tensor.Read(t.vectors[0], func(log []float64) {
+	tensor.Read(t.values[logVector], func(log []float64) {
 		reader.log = log
 		reader.read(t.instrumentation, new(call))
 	})
