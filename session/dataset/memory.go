@@ -48,6 +48,20 @@ func (s *Set) array(name string) *array {
 	return s.arrays[slices.IndexFunc(s.arrays, func(a *array) bool { return a.Name == name })]
 }
 
+// withFeatures gives a set that is one vector of tf.Examples with their features as its columns. Any other stays as it is.
+func (s *Set) withFeatures() *Set {
+	if len(s.arrays) != 1 || s.arrays[0].Name != "" || s.columns[0].DType != tensor.String {
+		return s
+	}
+	records := s.arrays[0].tensor
+	columns := arrayfile.RecordRows(context.Background(), records).Columns()
+	if records.Rank() != 1 || len(arrayfile.ColumnNames(columns)) == 0 {
+		return s
+	}
+	open := func(ctx context.Context, _ func(string)) arrayfile.Rows { return arrayfile.RecordRows(ctx, records) }
+	return &Set{columns: columns, open: open}
+}
+
 // memoryRows reads a set that is in memory as if it were a file.
 type memoryRows struct {
 	set         *Set

@@ -58,8 +58,11 @@ type Reader struct {
 	noticed    map[string]bool
 }
 
-// Bind finds the columns for the inputs of each signature.
+// Bind finds the columns for the inputs of each of one or more signatures.
 func (s *Set) Bind(options Options, signatures ...*model.Signature) (*Reader, error) {
+	if len(options.Keep) > 0 || !takesOnlyText(signatures[0]) {
+		s = s.withFeatures()
+	}
 	r := &Reader{set: s, options: options, signatures: signatures, noticed: map[string]bool{}}
 	for _, keep := range options.Keep {
 		if err := r.keep(keep); err != nil {
@@ -84,6 +87,12 @@ func (s *Set) Bind(options Options, signatures ...*model.Signature) (*Reader, er
 		}
 	}
 	return r, r.chooseSize()
+}
+
+// takesOnlyText reports whether records would go to a signature as they are.
+func takesOnlyText(signature *model.Signature) bool {
+	required := filter(signature.Inputs, func(port model.Port) bool { return port.Required })
+	return len(required) == 0 || len(required) == 1 && required[0].DType == tensor.String
 }
 
 func (r *Reader) keep(keep Keep) error {

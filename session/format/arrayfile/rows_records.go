@@ -1,6 +1,7 @@
 package arrayfile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,11 +12,44 @@ import (
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// recordRows reads a TFRecord file. Its columns are the records themselves, and the features of the first.
+// recordRows reads records. Its columns are the records themselves, and the features of the first.
 type recordRows struct {
-	reader  *recordReader
+	recordSource
+	ctx     context.Context
 	columns []Column
 	ahead   []string // the first record, until it is given
+}
+
+// recordSource is a file or a list of records.
+type recordSource interface {
+	next() (string, error) // io.EOF after the last
+	Share() float64
+	Close()
+}
+
+func (r *recordReader) Share() float64 { return float64(r.taken()) / float64(max(r.file.size, 1)) }
+func (r *recordReader) Close()         { r.file.Close() }
+
+type recordList struct {
+	records *tensor.Tensor
+	done    int
+}
+
+func (l *recordList) Share() float64 { return float64(l.done) / float64(max(l.records.Len(), 1)) }
+func (l *recordList) Close()         {}
+
+func (l *recordList) next() (string, error) {
+	if l.done == l.records.Len() {
+		return "", io.EOF
+	}
+	l.done++
+	return l.records.At(l.done - 1).(string), nil
+}
+
+// RecordRows reads a vector of strings as [OpenRows] reads a TFRecord file of them.
+func RecordRows(ctx context.Context, records *tensor.Tensor) Rows {
+	rows, _ := newRecordRows(ctx, &recordList{records: records}) // only a file can fail
+	return rows
 }
 
 func openRecordRows(file *input) (Rows, error) {
@@ -23,8 +57,12 @@ func openRecordRows(file *input) (Rows, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &recordRows{reader: reader}
-	first, err := reader.next()
+	return newRecordRows(file.ctx, reader)
+}
+
+func newRecordRows(ctx context.Context, source recordSource) (Rows, error) {
+	r := &recordRows{recordSource: source, ctx: ctx}
+	first, err := source.next()
 	if errors.Is(err, io.EOF) {
 		return r, nil
 	}
@@ -33,7 +71,7 @@ func openRecordRows(file *input) (Rows, error) {
 	}
 	r.ahead = []string{first}
 	r.columns = []Column{{DType: tensor.String, Shape: tensor.Shape{}, Records: true, Bytes: len(first)}}
-	features, _ := example.Parse(file.ctx, r.ahead) // records of another kind have no features
+	features, _ := example.Parse(ctx, r.ahead) // records of another kind have no features
 	for _, feature := range features {
 		values := feature.Values
 		r.columns = append(r.columns, Column{
@@ -56,17 +94,12 @@ func featureShape(values int) tensor.Shape {
 }
 
 func (r *recordRows) Columns() []Column { return r.columns }
-func (r *recordRows) Close()            { r.reader.file.Close() }
-
-func (r *recordRows) Share() float64 {
-	return float64(r.reader.taken()) / float64(max(r.reader.file.size, 1))
-}
 
 func (r *recordRows) Read(limit int, requests []Request) (int, []*tensor.Tensor, error) {
 	records := r.ahead
 	r.ahead = nil
 	for len(records) < limit {
-		record, err := r.reader.next()
+		record, err := r.next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
@@ -88,7 +121,7 @@ func (r *recordRows) Read(limit int, requests []Request) (int, []*tensor.Tensor,
 func (r *recordRows) parse(records []string, requests []Request) (values []*tensor.Tensor, err error) {
 	var features []example.Feature
 	if slices.ContainsFunc(requests, func(request Request) bool { return request.Name != "" }) {
-		features, err = example.Parse(r.reader.file.ctx, records)
+		features, err = example.Parse(r.ctx, records)
 		if err != nil {
 			return nil, err
 		}
