@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/session/format/arrayfile"
 	"github.com/tfrepl/tfrepl/session/format/example"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 	"github.com/tfrepl/tfrepl/tensor/stats"
@@ -26,6 +27,9 @@ type feed struct {
 func (r *Reader) newFeed(signature *model.Signature, c choice) (*feed, error) {
 	if c.port.Whole != nil {
 		return nil, errPartsHaveNoRows
+	}
+	if c.port.Shape == nil && isDecodedAtOnce(signature, c.port) {
+		c.port.Shape = tensor.Shape{}
 	}
 	f := &feed{choice: c, flat: c.columns[0].Flat}
 	for _, column := range c.columns {
@@ -52,6 +56,13 @@ func (r *Reader) newFeed(signature *model.Signature, c choice) (*feed, error) {
 		return nil, f.misfit(row)
 	}
 	return f, nil
+}
+
+// isDecodedAtOnce reports whether an input goes straight to an op that takes the content of one file.
+func isDecodedAtOnce(signature *model.Signature, port model.Port) bool {
+	return port.Decoder != "" && slices.ContainsFunc(signature.Ops(), func(op *graph.Op) bool {
+		return op.Type() == port.Decoder && op.Inputs()[0].Source() == port.Node
+	})
 }
 
 func (f *feed) prepareDecoder(signature *model.Signature) (err error) {
