@@ -36,6 +36,14 @@ type functionCode struct {
 // TypeName implements [Object].
 func (*Function) TypeName() string { return "function" }
 
+// Attr implements [HasAttrs].
+func (fn *Function) Attr(name string) (Value, error) {
+	return Fields{{Name: "__name__", Value: fn.Name}}.Attr(name)
+}
+
+// AttrNames implements [HasAttrs].
+func (*Function) AttrNames() []string { return []string{"__name__"} }
+
 // closuresPerCall is how deep a function's closures may nest before a call of it counts as two
 // against MaxCallDepth. Together they keep Go's stack well under its limit.
 const closuresPerCall = 100

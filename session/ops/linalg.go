@@ -119,7 +119,7 @@ func Solve(b *graph.Builder, matrix, rhs any, adjoint bool) *graph.Node {
 	}
 	pair := alike(b, "MatrixSolve", operands...)
 	if rank(pair[1]) == 1 {
-		refuse(b, "MatrixSolve", "rhs must be a matrix; v[:, None] makes a vector a column")
+		return Squeeze(b, Solve(b, pair[0], ExpandDims(b, pair[1], -1), adjoint), -1) // as in NumPy
 	}
 	if rows, given := knownSize(pair[0], -2), knownSize(pair[1], -2); differ(rows, given) {
 		refuse(b, "MatrixSolve", "the matrix has %s, but rhs has %d", words.Count(rows, "row"), given)

@@ -198,6 +198,10 @@ func (m *matcher) matchTensors(actual, expected lib.Value) error {
 	if interp.Stops(err) {
 		return err
 	}
+	if err != nil && a.Rank() > 0 && e.Rank() == 0 {
+		return m.mismatch(a, e, "%v", err).
+			Hint("nothing is broadcast; fill(%v, %s) has that value in every place", a.Shape(), render.Line(e))
+	}
 	if err != nil {
 		return m.mismatch(a, e, "%v", err)
 	}

@@ -43,7 +43,7 @@ var algebraBuiltins = lib.PureGroup("linear algebra", []lib.Builtin{
 	},
 	{
 		Name: "solve", Params: "matrix, rhs, adjoint=False, name=None",
-		Doc:     "The x for which matrix @ x equals rhs.",
+		Doc:     "The x for which matrix @ x equals rhs. For a vector rhs it is a vector.",
 		Example: "solve([[1.0, 2.0], [3.0, 5.0]], [[1.0], [2.0]])",
 		Fn:      op(func(a opCall) *graph.Node { return ops.Solve(a.b, a.array(0), a.array(1), a.flag(2)) }),
 	},
