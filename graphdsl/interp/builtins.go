@@ -71,6 +71,8 @@ var hostBuiltins = sync.OnceValue(func() []*Builtin {
 			Doc:     "Whether x is an int, float, bool, str, list, tuple, dict, range, tensor or node, or one of a tuple of those.",
 			Example: `isinstance([1], (list, tuple))`,
 		},
+		{Name: "divmod", Params: "x, y", Fn: divmod,
+			Doc: "The pair x // y and x % y.", Example: `divmod(7, 2)`},
 		{Name: "chr", Params: "code", Fn: chr,
 			Doc: "The character with a Unicode number.", Example: `chr(97)`},
 		{Name: "ord", Params: "char", Fn: ord,
@@ -254,6 +256,15 @@ func (l *leader) challenge(c *Call, item val) error {
 		l.item, l.itemKey, l.found = item, itemKey, true
 	}
 	return err
+}
+
+func divmod(c *Call) (Value, error) {
+	quotient, err := c.Binary(syntax.SlashSlash, c.Args[0], c.Args[1])
+	if err != nil {
+		return nil, err
+	}
+	remainder, err := c.Binary(syntax.Percent, c.Args[0], c.Args[1])
+	return Tuple{quotient, remainder}, err
 }
 
 func sum(c *Call) (Value, error) {

@@ -121,3 +121,10 @@ func InTopK(b *graph.Builder, targets, scores, k any) *graph.Node {
 	}
 	return b.Op(opType, n, classes, Cast(b, count(b, opType, "k", k), classes.DType()))
 }
+
+// CountDistinct gives the distinct numbers in x in rising order, and as int64 how often each occurs.
+func CountDistinct(b *graph.Builder, x any) (values, counts *graph.Node) {
+	sorted := Sort(b, Reshape(b, x, -1), 0, false)
+	op := b.Apply("UniqueWithCounts", sorted, graph.Attrs{"out_idx": tensor.Int64})
+	return op.Output(0), op.Output(2)
+}

@@ -13,6 +13,10 @@ import (
 // As in NumPy, a vector serves as a row on the left and a column on the right.
 func MatMul(b *graph.Builder, x, y any) *graph.Node {
 	pair := Arithmetic(b, "MatMul", x, y)
+	if areFloatVectors(pair[0], pair[1]) {
+		// A product's kernel adds one term after another, and over 100,000 of them loses four of seven digits.
+		return ReduceSum(b, Mul(b, pair[0], pair[1]), 0, false)
+	}
 	var added []int
 	if rank(pair[0]) == 1 {
 		pair[0], added = ExpandDims(b, pair[0], 0), append(added, -2)
@@ -213,4 +217,9 @@ func DiagPart(b *graph.Builder, x, k, padding any, align string) *graph.Node {
 	}
 	which := int32s(b, integers(b, opType, "k", orElse(k, 0)))
 	return b.Op(opType, n, which, b.Node(padding, n.DType()), graph.Attrs{"align": cmp.Or(align, "RIGHT_LEFT")})
+}
+
+// areFloatVectors reports whether x and y are float32 vectors of one known length, so that neither could be broadcast.
+func areFloatVectors(x, y *graph.Node) bool {
+	return x.DType() == tensor.Float32 && rank(x) == 1 && x.Shape().Known() && x.Shape().Equal(y.Shape())
 }

@@ -87,7 +87,7 @@ var renamed = map[string]string{
 	"flatnonzero":              "where(mask)[:, 0]",
 	"lstsq":                    "solve(a.T @ a, a.T @ b)",
 	"corrcoef":                 "((a - a.mean()) * (b - b.mean())).mean() / (a.std() * b.std())",
-	"unravel_index":            "(i // width, i % width), for a matrix",
+	"unravel_index":            "divmod(i, width), for a matrix",
 	"l2_loss":                  "square(t).sum() / 2",
 	"who":                      "vars()",
 	"whos":                     "vars()",

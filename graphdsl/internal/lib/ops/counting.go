@@ -8,17 +8,12 @@ import (
 
 var countingBuiltins = lib.PureGroup("reducing", []lib.Builtin{
 	{
-		Name:    "unique",
-		Params:  "x, out_idx=int32, name=None",
-		Doc:     "The distinct values of a vector, .y, in the order they first occur; and the place of each element among them, .idx.",
+		Name:   "unique",
+		Params: "x, out_idx=int32, name=None, *, return_counts=False",
+		Doc: "The distinct values of a vector, .y, in the order they first occur; and the place of each element, .idx.\n" +
+			"With return_counts it is NumPy's: the sorted values of any array, and how often each occurs.",
 		Example: "values, places = unique([5, 7, 5])\nplaces",
-		Fn: op(func(a opCall) *lib.Outputs {
-			return &lib.Outputs{
-				Op:    "unique",
-				Names: []string{"y", "idx"},
-				Items: pair(ops.Unique(a.b, a.array(0), a.dtype(1))),
-			}
-		}),
+		Fn:      op(unique),
 	},
 	{
 		Name:    "bincount",
@@ -51,6 +46,14 @@ var countingBuiltins = lib.PureGroup("reducing", []lib.Builtin{
 		Fn:      op(func(a opCall) *graph.Node { return ops.InTopK(a.b, a.array(0), a.array(1), a.array(2)) }),
 	},
 })
+
+func unique(a opCall) lib.Value {
+	if a.flag(3) {
+		return pair(ops.CountDistinct(a.b, a.array(0)))
+	}
+	found := pair(ops.Unique(a.b, a.array(0), a.dtype(1)))
+	return &lib.Outputs{Op: "unique", Names: []string{"y", "idx"}, Items: found}
+}
 
 func bincount(a opCall) *graph.Node {
 	axis := a.intOr(6, 0)

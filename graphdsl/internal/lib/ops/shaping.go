@@ -48,7 +48,7 @@ var shapingBuiltins = lib.PureGroup("shaping", []lib.Builtin{
 		Fn:      op(func(a opCall) *graph.Node { return ops.Squeeze(a.b, a.array(0), arg[[]int](a, 1)...) }),
 	},
 	{
-		Name: "concat", Params: "values, axis, name=None", Fn: op(concat),
+		Name: "concat", Params: "values, axis=0, name=None", Fn: op(concat),
 		Doc:     "A list of values, joined along an axis that they have.",
 		Example: "concat([[1, 2], [3]], 0)",
 	},
