@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -51,11 +50,11 @@ func newOwner() owner { return owner(crashes.lastOwner.Add(1)) }
 
 // do makes a call on a thread that is marked as the owner's, as are the threads that the call makes.
 func (o owner) do(call func()) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	C.tfr_set_owner(C.uint32_t(o))
-	defer C.tfr_set_owner(0)
-	call()
+	withoutSignals(func() { // which also keeps the goroutine on one thread
+		C.tfr_set_owner(C.uint32_t(o))
+		defer C.tfr_set_owner(0)
+		call()
+	})
 }
 
 // Outcome is how a call ended.
