@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
+	"testing"
 
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/work"
@@ -223,3 +225,27 @@ func Normal(random *rand.Rand, scale float64, shape ...int) *tensor.Tensor {
 
 // Verify checks a pass that made after of before.
 func Verify(before, after *work.Run) error { return (&Compilation{Run: after}).verify(before) }
+
+// CountOptimised counts, until the test ends, the runs that are compiled with leave to fuse, and those that are fused.
+func CountOptimised(t *testing.T) (optimised, fused *atomic.Int64) {
+	t.Helper()
+	optimised, fused = new(atomic.Int64), new(atomic.Int64)
+	original := tuning
+	t.Cleanup(func() { tuning = original })
+	tuning = slices.Clone(original)
+	i := slices.IndexFunc(tuning, func(p pass) bool { return p.name == "fuse" })
+	tuning[i].when = func(c *Compilation) bool {
+		if c.Optimises() {
+			optimised.Add(1)
+		}
+		return original[i].when(c)
+	}
+	tuning[i].rewrite = func(c *Compilation) work.Request {
+		fused.Add(1)
+		return original[i].rewrite(c)
+	}
+	return optimised, fused
+}
+
+// HasOneDNN reports whether there are kernels to fuse for.
+var HasOneDNN = hasOneDNN
