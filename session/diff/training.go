@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/tfrepl/tfrepl/session/diff/measure"
 	"github.com/tfrepl/tfrepl/session/diff/pair"
@@ -21,12 +22,14 @@ type TrainingSign struct {
 // findTrainingMode lists the layers that are random, and those that mix rows in one model alone.
 func (d *driver) findTrainingMode(p *pair.Signatures, in *measure.Inputs, changed bool) {
 	var random, mixing [2][]*graph.Op
+	var searching sync.WaitGroup
 	for side, signature := range p.Sides {
-		random[side] = randomOps(p, side, in.Flags[side])
 		if changed && !p.IsConversion() {
-			mixing[side] = signature.RowMixingOps()
+			searching.Go(func() { mixing[side] = signature.RowMixingOps() })
 		}
+		random[side] = randomOps(p, side, in.Flags[side])
 	}
+	searching.Wait()
 	for side, name := range pair.Ordinals {
 		if len(mixing[1-side]) == 0 {
 			d.addSigns(mixing[side], TrainingSign{Model: name})

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -54,9 +55,11 @@ type layerPair struct {
 }
 
 func (l *layers) findPoints(b *batch) {
+	var finding sync.WaitGroup
 	for side := range l.points {
-		l.points[side] = pointsOf(l.Signatures, side, b.feeds[side])
+		finding.Go(func() { l.points[side] = pointsOf(l.Signatures, side, b.feeds[side]) })
 	}
+	finding.Wait()
 }
 
 // nodes lists what to fetch from a side: at first all its points, and then those that were paired.

@@ -166,12 +166,14 @@ type candidate struct {
 
 // alikeAmong lists the pairs that have no partners and whose values are alike, the most alike first.
 func alikeAmong(first, second []*point) (alike []candidate) {
+	// Two samples are at least as far apart as their norms, which rules out most pairs at a glance.
+	maxGap := 1.01 * math.Pow(10, -alikeSNR/20.0) // with room for rounding
 	for _, u := range first {
-		if u.partner != nil {
+		if u.partner != nil || u.norm == 0 {
 			continue
 		}
 		for _, v := range second {
-			if v.partner != nil || !sameLayout(u.shape, v.shape) {
+			if v.partner != nil || math.Abs(u.norm-v.norm) > maxGap*u.norm || !sameLayout(u.shape, v.shape) {
 				continue
 			}
 			if snr := sampleSNR(u.sample, v.sample); snr >= alikeSNR {

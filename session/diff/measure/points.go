@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"math"
 	"math/big"
 	"slices"
 
@@ -29,6 +30,7 @@ type point struct {
 	// What it held in the first batch.
 	shape  tensor.Shape
 	sample []float64 // some of its real values
+	norm   float64   // of sample
 
 	partner *point
 }
@@ -115,6 +117,11 @@ func (p *point) observe(value *tensor.Tensor) {
 	if isNumbers(value.DType()) {
 		p.sample = sampleOf(p.node, value)
 	}
+	var squares float64
+	for _, v := range p.sample {
+		squares += v * v
+	}
+	p.norm = math.Sqrt(squares)
 }
 
 // sameLayout reports whether two shapes differ at most by how their leading axes are grouped, or by axes of size 1.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/internal/words"
@@ -41,12 +42,14 @@ func newComparison(p *pair.Signatures) *comparison {
 
 func (c *comparison) compare(ctx context.Context, pairs []*pair.Signatures) error {
 	var outlines [2][]*outline
+	var errs [2]error
+	var tracing sync.WaitGroup
 	for side := range outlines {
-		var err error
-		outlines[side], err = outlinesOf(ctx, pairs, side)
-		if err != nil {
-			return err
-		}
+		tracing.Go(func() { outlines[side], errs[side] = outlinesOf(ctx, pairs, side) })
+	}
+	tracing.Wait()
+	if err := cmp.Or(errs[0], errs[1]); err != nil {
+		return err
 	}
 	for i := range pairs {
 		s := &signatureComparison{

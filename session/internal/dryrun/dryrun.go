@@ -47,11 +47,15 @@ func Snapshot(
 	s *session.Session,
 	variables []*graph.Variable,
 ) ([]*graph.Variable, []*tensor.Tensor, error) {
-	variables, err := stored.Initialised(ctx, s, variables)
+	values, err := stored.Values(ctx, s, variables)
+	if err == nil { // as is usual, which saves asking each
+		return variables, values, nil
+	}
+	variables, err = stored.Initialised(ctx, s, variables)
 	if err != nil {
 		return nil, nil, err
 	}
-	values, err := stored.Values(ctx, s, variables)
+	values, err = stored.Values(ctx, s, variables)
 	return variables, values, err
 }
 
