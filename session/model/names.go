@@ -52,17 +52,29 @@ func (e *entry) layered() string {
 
 // nameIndex finds a model's ops. Each op has an entry whose name no other op has.
 type nameIndex struct {
-	entries    []*entry // by rank, and each after its inputs
-	byName     map[string]*entry
-	byLastPart map[string][]*entry
-	byLayered  map[string][]*entry
-	byOrigin   map[*origin][]*entry   // of each op, its first
-	byOp       map[*graph.Op]*entry   // likewise
-	variables  map[string]*graph.Node // their values
-	layers     map[string]*graph.Node // their outputs, in the first signature that has each
+	entries   []*entry // by rank, and each after its inputs
+	byName    map[string]*entry
+	byEnding  map[string][]*entry // of every length up to indexedParts
+	byLayered map[string][]*entry
+	byOrigin  map[*origin][]*entry   // of each op, its first
+	byOp      map[*graph.Op]*entry   // likewise
+	variables map[string]*graph.Node // their values
+	layers    map[string]*graph.Node // their outputs, in the first signature that has each
 }
 
 func lastPart(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
+
+// indexedParts tells most names apart. Fewer, such as "batchnorm/mul", are shared by hundreds of ops.
+const indexedParts = 3
+
+// ending gives the last parts of a name, or all of one that has no more.
+func ending(name string, parts int) string {
+	slash := len(name)
+	for ; parts > 0 && slash >= 0; parts-- {
+		slash = strings.LastIndexByte(name[:slash], '/')
+	}
+	return name[slash+1:]
+}
 
 func hasTail(name, tail string) bool {
 	rest, ok := strings.CutSuffix(name, tail)
@@ -79,13 +91,13 @@ func meant(n *graph.Node) *graph.Node {
 
 func (m *Model) indexNames() *nameIndex {
 	index := &nameIndex{
-		byName:     map[string]*entry{},
-		byLastPart: map[string][]*entry{},
-		byLayered:  map[string][]*entry{},
-		byOrigin:   map[*origin][]*entry{},
-		byOp:       map[*graph.Op]*entry{},
-		variables:  map[string]*graph.Node{},
-		layers:     map[string]*graph.Node{},
+		byName:    map[string]*entry{},
+		byEnding:  map[string][]*entry{},
+		byLayered: map[string][]*entry{},
+		byOrigin:  map[*origin][]*entry{},
+		byOp:      map[*graph.Op]*entry{},
+		variables: map[string]*graph.Node{},
+		layers:    map[string]*graph.Node{},
 	}
 	place := func(ops []*graph.Op, rank int) {
 		for i := range ops {
@@ -104,7 +116,11 @@ func (m *Model) indexNames() *nameIndex {
 	index.numberNamesakes()
 	for _, e := range index.entries {
 		index.byName[e.name] = e
-		index.byLastPart[lastPart(e.plain)] = append(index.byLastPart[lastPart(e.plain)], e)
+		for parts := 1; parts <= indexedParts; parts++ {
+			for _, end := range slices.Compact([]string{ending(e.plain, parts), ending(e.path, parts)}) {
+				index.byEnding[end] = append(index.byEnding[end], e)
+			}
+		}
 		if name := e.layered(); name != "" {
 			index.byLayered[name] = append(index.byLayered[name], e)
 		}
@@ -276,7 +292,7 @@ func (index *nameIndex) matches(name string) []*entry {
 			candidates = append(candidates, index.byLayered[withCallNumber(layer, call)+"/"+rest]...)
 		}
 	}
-	for _, e := range index.byLastPart[lastPart(name)] {
+	for _, e := range index.byEnding[ending(name, indexedParts)] {
 		if hasTail(e.plain, name) || hasTail(e.path, name) {
 			candidates = append(candidates, e)
 		}

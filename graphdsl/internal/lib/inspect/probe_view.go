@@ -95,13 +95,17 @@ func (t readingsTable) HTML(p render.Page) string { return t.table(true).HTML(p)
 // Lines gives up the op and the mean where the names would otherwise be broken.
 func (t readingsTable) Lines(p render.Page) []string {
 	const long, excerpt = 40, 10
-	table := t.table(true)
+	shown := func(full bool) render.Table {
+		table := t.table(full)
+		if t.isMinor && len(t.readings) > long { // or it would push the main table off a screen
+			table.MaxRows = excerpt
+		}
+		return table
+	}
+	table := shown(true)
 	isWide := func(line string) bool { return render.Width(line) > p.Width }
 	if slices.ContainsFunc(strings.Split(render.Plain(table), "\n"), isWide) {
-		table = t.table(false)
-	}
-	if t.isMinor && len(t.readings) > long { // or it would push the main table off a screen
-		table.MaxRows = excerpt
+		table = shown(false)
 	}
 	return table.Lines(p)
 }
