@@ -86,6 +86,44 @@ func TestSavedScriptRunsAgain(t *testing.T) {
 	again.expectText(string(script), "10\n")
 }
 
+func TestSavedScriptKeepsWritesThatWereOnlyShown(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p := newTestPrompt(t)
+	for _, entry := range []string{
+		"w = variable(1)", "assign(w, 5)", "n = 1; (assign(w, 6))  # never", "[assign(w, 7)]",
+		"assign_add(w, 2)", "run(_);", "step = assign(w, 8)", "step", "print(run(w))", "save_script('saved.tfs')",
+	} {
+		p.must(entry)
+	}
+	script, err := os.ReadFile("saved.tfs")
+	if err != nil {
+		t.Fatal(err)
+	}
+	again := newTestPrompt(t)
+	again.Engine = New(Options{})
+	again.expectText(string(script), "<assignment step int32[]> (not run)\n3\n")
+}
+
+func TestWritesOfALoopDoNotRunWhileItIsBuilt(t *testing.T) {
+	p := newTestPrompt(t)
+	p.must("w = variable(1.0); x = placeholder float[?]")
+	for _, flow := range []string{"while_loop(lambda i: i < 3, body, [0])", "cond(w > 0, lambda: body(0), lambda: 0)"} {
+		define := func(statement string) {
+			p.must("def body(i):\n    new = assign_add(w, 1.0)\n    " + statement + "\n    return i + 1\n")
+		}
+		for _, statement := range []string{
+			"run(w * 2)", "run(new)", "variable(w * 2)", "run(x * w, {x: [1]})", "run(cond(w > 0, lambda: w, lambda: -w))",
+		} {
+			define(statement)
+			p.expectError(flow, "still being built")
+			p.expectText("print(run(w))", "1.0\n")
+		}
+		define("assert run(variable(2.0) * 2) == 4")
+		p.must(flow)
+		p.expectText("print(run(w))", "1.0\n")
+	}
+}
+
 func TestSavedScriptTellsWhatDidNotEndAndKeepsOtherFiles(t *testing.T) {
 	createFiles(t, map[string]string{"mine.tfs": "# precious"})
 	p := newTestPrompt(t)

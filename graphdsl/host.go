@@ -24,6 +24,7 @@ func (h host) Show(v lib.Value, last, quiet bool) error {
 		t.Define(lib.LastResult, v)
 		if last {
 			h.Results.Keep(v)
+			h.NoteResult(v)
 		}
 		if quiet && interp.TypeName(v) != "picture" { // as in IPython, plot(y); still draws
 			return nil

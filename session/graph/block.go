@@ -29,7 +29,12 @@ func (b *Builder) InBlock(build func()) (effects []*Node) {
 	}
 	outer, block := b.shared.block, &Block{lastWrite: map[*Node]*Op{}, reads: map[*Node]*Node{}}
 	b.shared.block = block
-	defer func() { b.shared.block = outer }()
+	defer func() {
+		b.shared.block = outer
+		for _, op := range block.ops {
+			op.isPending.Store(false)
+		}
+	}()
 	build()
 	for _, value := range block.readBeforeWritten() {
 		// The block then takes that value in, even if only ops that it does not need have read it.
@@ -75,6 +80,10 @@ func (block *Block) encloseReaders(write *Op) {
 		}
 	}
 }
+
+// IsPending reports whether op writes a variable or table in a block that is still open.
+// It will run with that block, so a run that needed it now would make the write once too often.
+func (op *Op) IsPending() bool { return op.isPending.Load() }
 
 // HasBlock reports whether a block is open.
 func (b *Builder) HasBlock() bool { return b.shared != nil && b.shared.block != nil }
@@ -143,6 +152,7 @@ func (block *Block) note(op *Op) {
 	block.effects = append(block.effects, op)
 	for _, input := range op.inputs {
 		if input.DType() == tensor.Resource {
+			op.isPending.Store(true)
 			block.lastWrite[input] = op
 			delete(block.reads, input)
 		}

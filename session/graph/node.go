@@ -48,6 +48,7 @@ type Op struct {
 	standsFor   *Op
 	enclosing   atomic.Pointer[Op]
 	builtOn     *Op // the newest parameter among its ancestors, or a write of the block whose variables it reads
+	isPending   atomic.Bool
 }
 
 var lastID atomic.Uint64

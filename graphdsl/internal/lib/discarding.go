@@ -11,24 +11,31 @@ import (
 // Discarded implements [interp.Host]. An assignment or a step is only a node, so a statement that throws one away
 // does nothing. Within the function of a branch or loop it is run with that function, and elsewhere it is an error.
 func (st *State) Discarded(v Value, at syntax.Pos, text string) error {
-	// Lists are searched only if ops have been made since the last search, so a loop of host code stays cheap.
+	for _, n := range st.writesIn(v) {
+		switch {
+		case st.Tracing != nil && st.Tracing.HasBlock():
+			st.Tracing.RunInBlock(n)
+		case syntax.IsName(text), isMadeWithin(n, at, len(text)) && !st.keeps(n):
+			return ThrownAway(text, n.Index() < 0 && IsNode(v))
+		}
+	}
+	return nil
+}
+
+// writesIn lists the assignments and steps in the value of a statement.
+// Lists are searched only if ops have been made since the last search, so a loop of host code stays cheap.
+func (st *State) writesIn(v Value) (writes []*graph.Node) {
 	if !IsNode(v) && st.searchedAt == graph.Now() {
 		return nil
 	}
 	st.searchedAt = graph.Now()
-	var err error
 	interp.Walk(v, func(part Value) bool {
-		n, isNode := part.(*graph.Node)
-		switch {
-		case !isNode || !n.IsWrite():
-		case st.Tracing != nil && st.Tracing.HasBlock():
-			st.Tracing.RunInBlock(n)
-		case syntax.IsName(text), isMadeWithin(n, at, len(text)) && !st.keeps(n):
-			err = ThrownAway(text, n.Index() < 0 && IsNode(v))
+		if n, isNode := part.(*graph.Node); isNode && n.IsWrite() {
+			writes = append(writes, n)
 		}
-		return err != nil
+		return false
 	})
-	return err
+	return writes
 }
 
 // ThrownAway is the error of a statement, with this text, whose value is a write that nothing runs.

@@ -22,6 +22,7 @@ type History struct {
 	// Of the cell under way:
 	Skip       bool // it has no place in a script
 	startsCell bool // it replaced a placeholder, which means the same in a script only after a cell marker
+	showsWrite bool // its result is a write, which a script may not throw away
 }
 
 type historyEntry struct {
@@ -31,7 +32,12 @@ type historyEntry struct {
 }
 
 // Begin is called before each cell.
-func (h *History) Begin() { h.Skip, h.startsCell = false, false }
+func (h *History) Begin() { h.Skip, h.startsCell, h.showsWrite = false, false, false }
+
+// NoteResult tells the history the value of a cell's last statement.
+func (st *State) NoteResult(v Value) {
+	st.History.showsWrite = st.Interactive && len(st.writesIn(v)) > 0
+}
 
 // Record keeps as much of source as ran, given how far it got and its outcome.
 func (h *History) Record(source cell.Source, progress edits.Progress, err error) {
@@ -40,6 +46,9 @@ func (h *History) Record(source cell.Source, progress edits.Progress, err error)
 		return
 	}
 	code, caveat := source.Code, ""
+	if h.showsWrite && err == nil && !syntax.IsName(last.Text) {
+		code = code[:last.Pos.Offset] + LastResult + " = " + code[last.Pos.Offset:]
+	}
 	switch {
 	case h.Skip:
 		code = ""

@@ -98,6 +98,9 @@ func (r *Run) Check() error {
 		if op.IsParam() {
 			return &graph.RunError{Err: errors.New("a node from inside a loop or function cannot be run outside it")}
 		}
+		if op.Source().IsPending() {
+			return &graph.RunError{Err: errPendingWrite}
+		}
 		if Is(op, opinfo.NeedsFeed) {
 			missing = append(missing, op.Node())
 		}
@@ -108,3 +111,6 @@ func (r *Run) Check() error {
 	}
 	return nil
 }
+
+var errPendingWrite = errors.New("this cannot be computed at once: it needs a write in a loop or branch that is " +
+	"still being built; that write runs when the loop or branch does")
