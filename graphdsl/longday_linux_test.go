@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 // usage is the most memory that the process has had, what it holds on Go's heap, and how many allocations it has made, which stands in for time.
@@ -119,6 +120,7 @@ func (day longDay) live(n *testNotebook, first, last int) {
 
 // Each day has a process of its own, since a peak is never forgotten.
 func TestALongDayLeavesMemoryAndWorkLevel(t *testing.T) {
+	testenv.Slow(t)
 	const childMark, maxHeap = "TFREPL_TEST_DAY", 2 << 20
 	day, isChild := longDays[os.Getenv(childMark)]
 	if !isChild {

@@ -23,6 +23,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/graphdsl/syntax"
+	"github.com/tfrepl/tfrepl/internal/testenv"
 )
 
 var (
@@ -39,6 +40,7 @@ const sweepPatience = 30 * time.Second
 // the common, stateful, string and quantised raw ops, with values that are known at once or only fed later.
 // An abort must be an error like any other. A child process makes the calls, so that one which ends it can be named.
 func TestMistakesGiveResultsOrErrors(t *testing.T) {
+	testenv.Slow(t)
 	if *sweepFrom >= 0 {
 		sweepInChild(t)
 		return

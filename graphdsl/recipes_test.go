@@ -21,6 +21,7 @@ var learned = map[string]string{
 }
 
 func TestEveryRecipeLearns(t *testing.T) {
+	testenv.Slow(t)
 	paths, err := filepath.Glob(filepath.Join(testenv.Root(), "examples", "*.tfs"))
 	if err != nil || len(paths) != len(learned) {
 		t.Fatalf("found %d recipes, want %d: %v", len(paths), len(learned), err)

@@ -27,6 +27,7 @@ func residentBytes(t *testing.T) int {
 
 // Each case would hold 4 GB if it leaked, and makes next to no Go garbage to prompt a collection.
 func TestMemoryStaysLevel(t *testing.T) {
+	testenv.Slow(t)
 	const size, rounds, allowed = 10 << 20, 100, 1 << 30
 	f := open(t)
 	fill := func(value int) node { return f.op("Fill", []int{size}, float64(value)) }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-zeromq/zmq4"
 
+	"github.com/tfrepl/tfrepl/internal/testenv"
 	"github.com/tfrepl/tfrepl/kernel/internal/zmqtest"
 )
 
@@ -146,6 +147,7 @@ func TestGarbledPeerIsDroppedAlone(t *testing.T) {
 }
 
 func TestSilentPeersKeepNobodyOutAndAreDroppedInTime(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	address := startEcho(t)
 	var silent []net.Conn
@@ -230,6 +232,7 @@ func TestPacedSourceKeepsItsSlowReader(t *testing.T) {
 }
 
 func TestPaceGivesUpOnAStalledReader(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	publisher, subscribe := startPublisher(t)
 	subscribe("")

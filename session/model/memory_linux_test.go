@@ -26,6 +26,7 @@ func resident(t *testing.T) int {
 }
 
 func TestALargeModelIsHeldOnceAndGivenBack(t *testing.T) {
+	testenv.Slow(t)
 	const side, size = 6000, 6000 * 6000 * 4
 	s, prefix := newSession(t), filepath.Join(t.TempDir(), "weights")
 	testenv.Must(t, s.Build(graph.Scope{}, func(b *graph.Builder) {

@@ -107,6 +107,7 @@ func (p pair) expectLoss(s *session.Session, n *graph.Node, want string) {
 const second = "/job:worker/task:1"
 
 func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	p := pair{t, 2200}
 	p.worker(0)
@@ -152,6 +153,7 @@ func TestVariablesStayWhereTheyWereMadeAndFollowTheTarget(t *testing.T) {
 }
 
 func TestAnAbsentWorkerIsAnError(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	p := pair{t, 2210}
 	s := p.open(p.target())
@@ -162,6 +164,7 @@ func TestAnAbsentWorkerIsAnError(t *testing.T) {
 }
 
 func TestAKilledWorkerIsNamedWithItsVariables(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	p := pair{t, 2220}
 	p.worker(0)
@@ -184,6 +187,7 @@ func TestAKilledWorkerIsNamedWithItsVariables(t *testing.T) {
 }
 
 func TestAFrozenWorkerDoesNotHangARun(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	p := pair{t, 2230}
 	p.worker(0)

@@ -72,7 +72,7 @@ var renamed = map[string]string{
 	"dir":                      "help(x) or vars()",
 	"map":                      "[f(x) for x in items]",
 	"filter":                   "[x for x in items if f(x)]",
-	"set":                      "unique(t).y for a tensor, or {x: True for x in items}",
+	"set":                      "{x: True for x in items}, or unique(t).y for a tensor",
 	"shuffle":                  "random_shuffle",
 	"permutation":              "run(random_shuffle(arange(n)))",
 	"categorical":              "random_categorical",
