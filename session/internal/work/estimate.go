@@ -59,9 +59,9 @@ func (e Estimate) Heavy() bool {
 }
 
 // RepaysWaking reports whether sharing products among cores saves more than it costs to wake those for
-// each op. The layers of a mobile network or a small transformer are too light for that, at one row.
+// each op. The layers of a mobile network are too light for that, at one row.
 func (e Estimate) RepaysWaking(cores int) bool {
-	const wakingCost = 250e3 // several times the true cost, as flopCost is for oneDNN
+	const wakingCost = 100e3 // several times the true cost, as flopCost is for oneDNN
 	saved := e.Work - e.Work/float64(cores)
 	return saved > wakingCost*float64(e.sharedOps)
 }
