@@ -50,6 +50,7 @@ func TestMistakesWithFiles(t *testing.T) {
 		`load("a.npy", {"x": int})`:              "for .csv and .tsv",
 		`load("data.csv", {"height": 3})`:        "must map names or positions to dtypes",
 		`load("data.csv", {"heigt": int})`:       "did you mean height?",
+		`load("data.csv", totals="skip")`:        `"keep" or "drop"`,
 		`load("data.csv", empty_rows="skip")`:    `"keep" or "drop"`,
 		`load(".")`:                              "it is a folder",
 		`save("a.npy", const 1)`:                 "run it first",

@@ -38,10 +38,11 @@ type Options struct {
 	// The rest are for tables.
 	Columns      []any // names and positions to keep; nil keeps all
 	ColumnDTypes []ColumnDType
-	Header       *bool  // whether the first row holds names; nil works it out
-	Decimal      string // "." or ","; "" works it out
-	KeepSpaces   bool   // around text that is not quoted
-	EmptyRows    EmptyRows
+	Header       *bool     // whether the first row holds names; nil works it out
+	Decimal      string    // "." or ","; "" works it out
+	KeepSpaces   bool      // around text that is not quoted
+	EmptyRows    RowChoice // for rows of empty cells, which are missing values or spacers
+	Totals       RowChoice // for rows that are labelled as the sums of others
 }
 
 // ColumnDType is the dtype for the column of a name or position.
@@ -50,13 +51,13 @@ type ColumnDType struct {
 	DType  tensor.DType
 }
 
-// EmptyRows says what a row of empty cells is. By default one among the data is an error.
-type EmptyRows string
+// RowChoice says what to do with rows that may or may not be data. Without one, such a row is an error.
+type RowChoice string
 
-// An empty row is either missing values or a spacer.
+// The choices.
 const (
-	KeepEmptyRows EmptyRows = "keep"
-	DropEmptyRows EmptyRows = "drop"
+	KeepRows RowChoice = "keep"
+	DropRows RowChoice = "drop"
 )
 
 func (o Options) notice(format string, args ...any) {

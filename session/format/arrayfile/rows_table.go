@@ -1,6 +1,7 @@
 package arrayfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -149,8 +150,8 @@ func (r *tableRows) nextCells() ([]string, error) {
 			r.scanner.text += block
 			continue
 		}
-		if errors.Is(err, io.EOF) && r.filter.totalsLine > 0 {
-			return nil, fmt.Errorf("line %d looks like a row of totals; remove it", r.filter.totalsLine)
+		if errors.Is(err, io.EOF) {
+			return nil, cmp.Or(r.filter.end(), err)
 		}
 		if err != nil {
 			return nil, err

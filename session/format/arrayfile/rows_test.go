@@ -99,6 +99,7 @@ func TestAStreamNamesTheBadRow(t *testing.T) {
 		{"a.csv", "a,b\n" + lines("1,20") + "1,\"2\n", "row 150000: line 150002 has a stray or unclosed quote"},
 		{"a.csv", "a,b\n" + lines("1,20") + "1,\xff\n", "line 150002 is not UTF-8"},
 		{"a.csv", "a,b\n1,2\n,\n3,4\n", `empty_rows="drop" to load`},
+		{"a.csv", "a,b\nx,2\nTotal,2\n", `totals="keep" to load`},
 		{"a.jsonl", lines("1000") + "[1]\n", "row 150000: "},
 		{"a.jsonl", `{"a": 1}` + "\n\n" + `{"a": 1`, "row 1: line 3: the JSON ends too early"},
 		{"a.npz", string(npz), "checksum"},

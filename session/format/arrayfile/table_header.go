@@ -36,7 +36,7 @@ func (t *table) headerOfColumn(rows []row, headerGiven bool) (int, error) {
 	if namesValues {
 		name = data - 1
 	}
-	afterEmptyLine := t.emptyRows != KeepEmptyRows && rows[name].line > rows[0].line+name
+	afterEmptyLine := t.emptyRows != KeepRows && rows[name].line > rows[0].line+name
 	setApart := strings.HasPrefix(rows[0].cells[0], "#") || afterEmptyLine
 	switch {
 	case setApart && namesValues:

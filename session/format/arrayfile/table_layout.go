@@ -16,12 +16,12 @@ type table struct {
 	dialect
 	text         string
 	decimalComma bool
-	emptyRows    EmptyRows
+	emptyRows    RowChoice
+	totals       RowChoice
 	names        []string // "" where a column has no name
 	quotedText   []bool   // columns whose first value is marked as text by its quotes
 	needed       int      // cells that a row must have; the columns after them have no name
 	firstLine    int      // of the data
-	totalsLine   int      // of the last row, if it is labelled as sums; known once the rows have been read
 	notice       func(format string, args ...any)
 }
 
@@ -73,7 +73,7 @@ func findSeparator(text string, usual byte) byte {
 }
 
 func newTable(text string, usual byte, options Options) (*table, error) {
-	t := &table{text: withNewlines(text), emptyRows: options.EmptyRows, notice: options.notice}
+	t := &table{text: withNewlines(text), emptyRows: options.EmptyRows, totals: options.Totals, notice: options.notice}
 	rows, err := t.findDialect(usual, options.Decimal)
 	if err != nil {
 		return nil, err
@@ -206,7 +206,7 @@ func couldBeThousands(before, after string) bool {
 	return startsGroup && len(after) == 3 && strings.Trim(after, "0123456789") == ""
 }
 
-// noticeEnd points out empty rows at the end, and a last row of sums, which would pass for data.
+// noticeEnd points out empty rows at the end.
 func (t *table) noticeEnd() {
 	blank := " \r\n" + string(t.separator)
 	text := strings.TrimRight(t.text, blank)
@@ -214,9 +214,6 @@ func (t *table) noticeEnd() {
 	if t.emptyRows == "" && strings.Trim(below, " \r\n") != "" {
 		t.notice(`the rows of empty cells after line %d were dropped; empty_rows="keep" keeps them`,
 			lineAt(text, len(text)))
-	}
-	if t.totalsLine > 0 {
-		t.notice("line %d looks like a row of totals, and is read as data", t.totalsLine)
 	}
 }
 

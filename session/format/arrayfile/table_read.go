@@ -66,16 +66,20 @@ func parseTable(ctx context.Context, text string, usualSeparator byte, options O
 
 // eachDataRow yields rows with exactly one cell for each column.
 func (t *table) eachDataRow(ctx context.Context, yield func(cells []string, line int) error) error {
-	filter := dataFilter{table: t}
+	filter, isWhole := dataFilter{table: t}, true
 	err := t.eachRow(t.text, func(r *row) error {
 		cells, err := filter.cells(r)
 		if cells == nil {
 			return err
 		}
-		return cmp.Or(ctx.Err(), yield(cells, r.line))
+		err = cmp.Or(ctx.Err(), yield(cells, r.line))
+		isWhole = err == nil
+		return err
 	})
-	t.totalsLine = filter.totalsLine
-	return err
+	if err != nil || !isWhole {
+		return err
+	}
+	return filter.end()
 }
 
 // dataFilter picks the rows of data out of all of a table's rows, in order.
@@ -109,18 +113,30 @@ func (f *dataFilter) cells(r *row) ([]string, error) {
 			r.line, words.Count(len(cells), "cell"), words.Count(width, "column"))
 	}
 	f.totalsLine = 0
-	if isLabelledAsTotals(cells) {
+	if f.totals != KeepRows && isLabelledAsTotals(cells) {
+		if f.totals == DropRows {
+			return nil, nil
+		}
 		f.totalsLine = r.line
 	}
 	return cells, nil
+}
+
+// end is called after the last row.
+func (f *dataFilter) end() error {
+	if f.totalsLine == 0 {
+		return nil
+	}
+	return ambiguous(`line %d looks like a row of totals, but could be data; `+
+		`say which with totals="drop" or totals="keep"`, f.totalsLine)
 }
 
 func (f *dataFilter) emptyCells(r *row) []string {
 	// A blank line is no row, except where it is all that a missing value leaves.
 	isBlankLine := len(r.cells) == 1 && len(f.names) > 1
 	switch {
-	case isBlankLine || f.emptyRows == DropEmptyRows:
-	case f.emptyRows == KeepEmptyRows:
+	case isBlankLine || f.emptyRows == DropRows:
+	case f.emptyRows == KeepRows:
 		return make([]string, len(f.names))
 	default:
 		f.firstEmpty = cmp.Or(f.firstEmpty, r.line)
@@ -134,7 +150,8 @@ func isLabelledAsTotals(cells []string) bool {
 		return false
 	}
 	label := strings.TrimRight(cells[at], ": ")
-	return slices.ContainsFunc(totalLabels, func(total string) bool { return strings.EqualFold(label, total) })
+	return slices.ContainsFunc(totalLabels, func(total string) bool { return strings.EqualFold(label, total) }) &&
+		slices.ContainsFunc(cells, func(text string) bool { return strings.ContainsAny(text, "0123456789") })
 }
 
 var totalLabels = []string{"total", "totals", "grand total", "sum"}

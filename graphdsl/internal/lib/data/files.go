@@ -24,13 +24,13 @@ var fileBuiltins = lib.Group("files", []lib.Builtin{
 	{
 		Name:   "load",
 		Effect: lib.UsesFiles,
-		Params: "path, dtype=None, columns=None, header=None, decimal=None, strip=True, empty_rows=None",
+		Params: "path, dtype=None, columns=None, header=None, decimal=None, strip=True, empty_rows=None, totals=None",
 		Fn:     loadBuiltin,
 		Doc: "Reads a data file, the tensors of a checkpoint, or the scalars of TensorBoard logs as {tag: {step, value}}.\n" +
 			"A tensor comes from .npy, .png, .jpg or .tfrecord, a dict from .npz, .csv or .tsv, and host values from .json, .jsonl or .txt.\n" +
 			"With a dtype, a table is one 2-D tensor and any other file is converted. A dict of dtypes is for some of a table's columns.\n" +
 			"columns picks names or positions, and strip=False keeps the spaces around text.\n" +
-			"header (True or False), decimal (\".\" or \",\") and empty_rows (\"keep\" or \"drop\") settle an ambiguous table.",
+			"header (True or False), decimal (\".\" or \",\"), empty_rows and totals (\"keep\" or \"drop\") settle an ambiguous table.",
 		Example: "save(\"points.csv\", {\"x\": [1, 2], \"y\": [0.5, 1.5]})\nload(\"points.csv\", float)",
 	},
 	{
@@ -61,7 +61,7 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 	}
 	if !arrayfile.IsTable(path) && !reflect.ValueOf(options).IsZero() {
 		return nil, interp.Errorf(
-			"columns, header, decimal, strip, empty_rows and a dict of dtypes are for .csv and .tsv files, not for %s",
+			"columns, header, decimal, strip, empty_rows, totals and a dict of dtypes are for .csv and .tsv files, not for %s",
 			path,
 		)
 	}
@@ -101,7 +101,9 @@ func loadAny(c lib.Call, path string, options arrayfile.Options) (lib.Value, err
 // tableOptions reads the arguments of load that only a table takes.
 func tableOptions(c lib.Call) (options arrayfile.Options, err error) {
 	var header, strip bool
-	if err := c.Unpack(nil, nil, nil, &header, &options.Decimal, &strip, (*string)(&options.EmptyRows)); err != nil {
+	err = c.Unpack(nil, nil, nil, &header, &options.Decimal, &strip,
+		(*string)(&options.EmptyRows), (*string)(&options.Totals))
+	if err != nil {
 		return options, err
 	}
 	options.KeepSpaces = !strip
@@ -111,9 +113,10 @@ func tableOptions(c lib.Call) (options arrayfile.Options, err error) {
 	if !slices.Contains([]string{"", ".", ","}, options.Decimal) {
 		return options, c.ArgError(4, `"." or ","`)
 	}
-	choices := []arrayfile.EmptyRows{"", arrayfile.KeepEmptyRows, arrayfile.DropEmptyRows}
-	if !slices.Contains(choices, options.EmptyRows) {
-		return options, c.ArgError(6, `"keep" or "drop"`)
+	for i, choice := range []arrayfile.RowChoice{options.EmptyRows, options.Totals} {
+		if !slices.Contains([]arrayfile.RowChoice{"", arrayfile.KeepRows, arrayfile.DropRows}, choice) {
+			return options, c.ArgError(6+i, `"keep" or "drop"`)
+		}
 	}
 	if dtypes, ok := c.Arg("dtype").(*interp.Dict); ok {
 		for column, given := range dtypes.All() {
