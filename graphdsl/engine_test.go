@@ -118,10 +118,25 @@ func TestWritesOfALoopDoNotRunWhileItIsBuilt(t *testing.T) {
 			p.expectError(flow, "still being built")
 			p.expectText("print(run(w))", "1.0\n")
 		}
-		define("assert run(variable(2.0) * 2) == 4")
+		define("assert reduce_sum(tensor([2.0, 2.0])) == 4")
 		p.must(flow)
 		p.expectText("print(run(w))", "1.0\n")
 	}
+}
+
+func TestARunInsideABranchOrLoopIsRefused(t *testing.T) {
+	p := newTestPrompt(t)
+	p.must("w = variable(1.0); read = make_callable(w)")
+	for _, code := range []string{
+		"while_loop(lambda v: v < 9, lambda v: assign(w, run(w) * 2), [0.0])",
+		"while_loop(lambda i: run(w) < 9, lambda i: assign_add(w, 1.0), [0.0])",
+		"cond(w > 0, lambda: read(), lambda: 0.0)",
+		"map_fn(lambda x: x + run(random_normal([])), const([1.0, 2.0]))",
+		"scan(lambda total, x: total + run(w), const([1.0, 2.0]))",
+	} {
+		p.expectError(code, "nothing can be run inside a branch or loop")
+	}
+	p.expectText("start = run(w); print(run(cond(w > 0, lambda: w + start, lambda: w)))", "2.0\n")
 }
 
 func TestSavedScriptTellsWhatDidNotEndAndKeepsOtherFiles(t *testing.T) {

@@ -19,8 +19,17 @@ const (
 )
 
 // Declare is for a builtin whose effect depends on its arguments. It declares Pure, and calls this before it does more.
-// The error stops a statement that was being evaluated again on the grounds that it is harmless.
-func (c Call) Declare(effect edits.Effect) error { return c.State().Edits.Declare(effect) }
+// The error stops a statement that was being evaluated again on the grounds that it is harmless,
+// and a run inside the function of a branch or loop.
+func (c Call) Declare(effect edits.Effect) error {
+	st := c.State()
+	if effect == RunsGraph && st.Tracing != nil && st.Tracing.HasBlock() {
+		return interp.Errorf("nothing can be run inside a branch or loop that is still being built: " +
+			"it would give the values of this moment, and not those of each pass").
+			Hint("use the node itself, as w for run(w); or run it above, as in start = run(w)")
+	}
+	return st.Edits.Declare(effect)
+}
 
 // editsHost implements [edits.Host].
 type editsHost struct {
