@@ -36,6 +36,7 @@ type randomCell struct {
 // cellKind is the prefix of the name that a cell defines, and the forms that an edit may give it.
 // In those, $k is the name of an earlier cell with the prefix k, @ is the cell's own, and # is a digit.
 // Kinds u and v define nothing: they update the lists l, which a and o hold too, and the nodes m.
+// A helper h updates a list for the u that calls it.
 type cellKind struct {
 	prefix string
 	forms  []string
@@ -71,7 +72,9 @@ var cellKinds = []cellKind{
 	},
 	{"a", []string{"@ = [$l]", "@ = ($l, #)"}},
 	{"o", []string{"@ = (lambda terms: lambda: add_n(terms))($l)", "@ = lambda: add_n($a[0])"}},
-	{"u", []string{"$l.append($n * #)", "$a[0].append($n + $k)", "if $k % 2: $l.append($n)", "pass"}},
+	{"h", []string{"def @(): pass", "def @(): $l.append($n * #)", "@ = lambda: $k % 2 and $l.append($n)"}},
+	{"u", []string{"$l.append($n * #)", "$a[0].append($n + $k)", "if $k % 2: $l.append($n)", "pass", "$h();",
+		"for ts in [$l, $l][:$k % 3]: ts.append($n)", "add = $l.append|if $k % 2: add($n)"}},
 	{"m", []string{"@ = add_n($l) + $n", "@ = $o() * #", "@ = add_n($a[0])"}},
 	{"v", []string{"$m += $n * #", "if $k % 2: $m += $w", "$m *= $j"}},
 	{"c", []string{"@ = make_callable(reduce_sum($m), PLACEHOLDERS)"}},

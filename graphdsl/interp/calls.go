@@ -64,7 +64,7 @@ func (c *compiler) call(e *syntax.CallExpr, result resultUse) expr {
 	s := c.callSite(e)
 	s.at.result = result
 	if attribute, ok := e.Function.(*syntax.Attribute); ok {
-		return s.methodCall(c.observedOwner(attribute))
+		return s.methodCall(c.owner(attribute, c.text(attribute)), c.ownSlot(attribute.X))
 	}
 	callee := c.operand(e.Function)
 	return func(f *frame) (_ val, err error) {

@@ -16,7 +16,6 @@ type compiler struct {
 	thread  *Thread
 	program *resolve.Program
 	scope   *resolve.Scope
-	code    *Code // of the top-level statement; nil unless the thread has an observer
 
 	streamed map[*syntax.Comprehension]func() bool // see [compiler.stream]
 

@@ -67,14 +67,10 @@ func (c *compiler) function(e *syntax.Function) expr {
 	code, makeSignature := c.heading(e), c.signature(e.Params)
 	scope := c.program.Scopes[e]
 	inner := &compiler{thread: c.thread, program: c.program, scope: scope}
-	if c.code != nil {
-		inner.code, code.Tokens = &code.Code, c.tokensOf(e)
+	if c.thread.Observer != nil {
+		code.Code, code.Tokens = c.codeOf(e), c.tokensOf(e)
 	}
 	code.body = inner.body(e.Body)
-	if c.code != nil {
-		c.code.Reads = append(c.code.Reads, code.Code.Reads...)
-		c.code.Writes = append(c.code.Writes, code.Code.Writes...)
-	}
 	for _, local := range scope.Locals {
 		code.locals = append(code.locals, local.Name)
 	}

@@ -63,26 +63,11 @@ func (t *Thread) Evaluate(s *Statement, stamp Stamp) error {
 	return s.run(&t.top)
 }
 
-// Code is what the text of a statement or function can do to top-level names, whichever branches it takes.
-// It is gathered only for a thread that has an [Observer].
-type Code struct {
-	Reads  []*Global
-	Writes []*Write
-}
-
-// Write is a place in code that assigns a global, or that changes a value in place.
-type Write struct {
-	Global  *Global // that it assigns, or reaches the value through; nil if it starts from anything else
-	InPlace bool
-	RanIn   Stamp // the latest statement to have come here
-}
-
 // observedLoad has the observer told before a global is loaded.
 func (c *compiler) observedLoad(g *Global, key string, at *site, load expr) expr {
-	if c.code == nil {
+	if c.thread.Observer == nil {
 		return load
 	}
-	c.code.Reads = append(c.code.Reads, g)
 	var toldIn Stamp
 	return func(f *frame) (val, error) {
 		if t := f.thread; toldIn != t.stamp {
@@ -93,78 +78,6 @@ func (c *compiler) observedLoad(g *Global, key string, at *site, load expr) expr
 		}
 		return load(f)
 	}
-}
-
-// observedStatement notes the writes of a statement in the compiler's Code.
-func (c *compiler) observedStatement(statement syntax.Stmt, run stmt) stmt {
-	if c.code == nil {
-		return run
-	}
-	var writes []*Write
-	switch s := statement.(type) {
-	case *syntax.AssignStmt:
-		writes = c.writesTo(s.Targets...)
-	case *syntax.DelStmt:
-		writes = c.writesTo(s.Targets...)
-	case *syntax.UpdateStmt:
-		writes = c.writesTo(s.Target)
-		if _, isLiteral := s.Value.(*syntax.Literal); s.Op == syntax.Pipe || s.Op == syntax.Plus && !isLiteral {
-			writes = append(writes, c.changeOf(s.Target))
-		}
-	}
-	if writes == nil {
-		return run
-	}
-	return func(f *frame) error {
-		for _, w := range writes {
-			w.RanIn = f.thread.stamp
-		}
-		return run(f)
-	}
-}
-
-// observedOwner compiles what stands before the dot of a call, and notes a write if the method is one such as append.
-func (c *compiler) observedOwner(method *syntax.Attribute) (_ expr, slot int) {
-	owner := c.owner(method, c.text(method))
-	if c.code == nil || !slices.Contains(changingMethods, method.Name.Name) {
-		return owner, c.ownSlot(method.X)
-	}
-	w := c.changeOf(method.X)
-	return func(f *frame) (val, error) {
-		w.RanIn = f.thread.stamp
-		return owner(f)
-	}, -1
-}
-
-func (c *compiler) writesTo(targets ...syntax.Expr) (writes []*Write) {
-	for _, target := range targets {
-		name, isName := target.(*syntax.Ident)
-		if _, isItem := target.(*syntax.IndexExpr); isItem {
-			writes = append(writes, c.changeOf(target))
-		} else if !isName {
-			syntax.EachChild(target, func(part syntax.Node) { writes = append(writes, c.writesTo(part)...) })
-		} else if _, hops, local := c.local(name); !local || hops > 0 {
-			w := c.changeOf(name)
-			w.InPlace = local
-			writes = append(writes, w)
-		}
-	}
-	return writes
-}
-
-// changeOf notes a write to what e gives.
-func (c *compiler) changeOf(e syntax.Expr) *Write {
-	if item, isItem := e.(*syntax.IndexExpr); isItem {
-		return c.changeOf(item.X)
-	}
-	w := &Write{InPlace: true}
-	if name, isName := e.(*syntax.Ident); isName {
-		if _, _, local := c.local(name); !local {
-			w.Global = c.thread.global(name.Name)
-		}
-	}
-	c.code.Writes = append(c.code.Writes, w)
-	return w
 }
 
 // tokensOf spells a function out without its comments and spacing. The tree's shape stands in for indentation.
@@ -191,6 +104,7 @@ type Contents struct {
 	Parts    []Value
 	Identity any     // comparable, and the same only for the very same value; nil if it has none
 	Mutable  Mutable // the value itself, if it can be changed
+	Code     *Code   // that a call of it runs
 	Opaque   bool    // there is more to it than its type and its parts
 }
 
@@ -207,7 +121,7 @@ func ContentsOf(v Value) (c Contents) {
 	case Slice:
 		c.Parts = []Value{v.Start, v.Stop, v.Step}
 	case *Function:
-		c.Identity, c.Parts = v, valuesOf(v.signature.defaults)
+		c.Identity, c.Parts, c.Code = v, append(valuesOf(v.signature.defaults), v.Tokens), &v.Code
 		for f := v.parent; f != nil; f = f.parent {
 			c.Parts = append(c.Parts, f)
 		}
@@ -218,6 +132,9 @@ func ContentsOf(v Value) (c Contents) {
 		}
 	case *Builtin:
 		c.Parts, c.Opaque = []Value{v.Name, v.receiver, v.Wrapped}, v.Group == ""
+		if v.receiver != nil && slices.Contains(changingMethods, v.Name) {
+			c.Code = &Code{ChangesAny: true}
+		}
 	case *lazy:
 		c.Parts, c.Opaque = v.sources, true
 	case interface{ Elements() []Value }:

@@ -3,6 +3,7 @@ package interp_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
@@ -95,18 +96,36 @@ count = counter()`
 	}
 }
 
-func TestCodeListsTheWritesThatWereSkipped(t *testing.T) {
-	h := newBareHost()
-	r := observe(h)
-	h.expect(t, "xs = [[]]\nif xs:\n    a, b = 1, 2\nelse:\n    xs[0].append(1)\n    c = 3", "")
-	var skipped []string
-	for _, w := range r.statements[1].Code.Writes {
-		if w.RanIn == 0 {
-			skipped = append(skipped, w.Global.Name)
+func TestCodeListsWhatAStatementMayWrite(t *testing.T) {
+	for code, want := range map[string]string{
+		"if 0: a, [b, *c] = xs":                         "a= b= c=",
+		"for i in []: del a":                            "i= a=",
+		"if 0: xs[0].append(1); d[1] = 2":               "xs. d.",
+		"if 0: xs += [1]; n += 1":                       "xs= n= xs.",
+		"for x in []: x.append(1)":                      "x= any",
+		"if 0: f().append(1)":                           "any",
+		"def f(ts): ts += [1]":                          "f= any",
+		"def f(): [ts.pop() for ts in xs]":              "f= any",
+		"def f(): ts = xs; ts[0] = 1":                   "f= any",
+		"def f(): ts = [xs]; ts[0].append(1)":           "f= any",
+		"def f(x): ts, n = [x], 0; ts.pop(); n += x[0]": "f=",
+	} {
+		h := newBareHost()
+		r := observe(h)
+		h.expect(t, code, "")
+		var got []string
+		for _, g := range r.statements[0].Code.Assigns {
+			got = append(got, g.Name+"=")
 		}
-	}
-	if !slices.Equal(skipped, []string{"xs", "c"}) {
-		t.Errorf("got %q", skipped)
+		for _, g := range r.statements[0].Code.Changes {
+			got = append(got, g.Name+".")
+		}
+		if r.statements[0].Code.ChangesAny {
+			got = append(got, "any")
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q, want %q", code, got, want)
+		}
 	}
 }
 

@@ -20,7 +20,7 @@ func (c *compiler) operand(e syntax.Expr) operand {
 		o.slot = c.ownSlot(e)
 		_, _, local := c.local(name)
 		_, isConstant := c.program.Constant(name.Name)
-		if !local && !isConstant && c.code == nil { // an observer has to hear of each read
+		if !local && !isConstant && c.thread.Observer == nil { // an observer has to hear of each read
 			o.place = &c.thread.global(name.Name).value
 		}
 	}

@@ -58,11 +58,11 @@ func (c *compiler) stmt(statement syntax.Stmt) stmt {
 			return at.place(f.thread.Host.Discarded(v.value(), at.pos, text))
 		}
 	case *syntax.AssignStmt:
-		return c.observedStatement(s, c.assign(s))
+		return c.assign(s)
 	case *syntax.UpdateStmt:
-		return c.observedStatement(s, c.update(s))
+		return c.update(s)
 	case *syntax.DelStmt:
-		return c.observedStatement(s, c.del(s))
+		return c.del(s)
 	case *syntax.IfStmt:
 		return c.branches(s)
 	case *syntax.ForStmt:

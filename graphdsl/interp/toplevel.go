@@ -39,7 +39,7 @@ func (t *Thread) ExecProgram(program *resolve.Program, result bool) error {
 	for i, tree := range program.Body {
 		s := &Statement{Pos: c.pos(tree.Extent().Start), Text: c.text(tree)}
 		if t.Observer != nil {
-			c.code = &s.Code
+			s.Code = c.codeOf(tree)
 		}
 		s.run = c.topLevel(tree, result && i == len(program.Body)-1)
 		program.Body[i] = nil

@@ -31,17 +31,29 @@ func union[T comparable](set []T, items ...T) []T {
 
 // check brings the value of a stack up to date as far as is harmless, and says what remains.
 func (t *Tracker) check(definitions stack) (found staleness) {
-	for d := range definitions.all() {
-		isReplaced := d.by.isGone() && d.by.effect != Pure && t.isTakenOver(d)
-		isBeingRedone := d.cell == t.cell && d.by.isOld() && d.updates
+	t.eachWriter(definitions, func(s *statement, d *definition) {
+		isReplaced := s.isGone() && s.effect != Pure && t.isTakenOver(d)
+		isBeingRedone := s.cell == t.cell && s.isOld() && d.updates
 		if !isReplaced && !isBeingRedone {
-			found.add(t.checkStatement(d.by))
+			found.add(t.checkStatement(s))
 		}
+	})
+	return found
+}
+
+// eachWriter visits the statements that have a say in the value of a stack, or may have if they are run again.
+func (t *Tracker) eachWriter(definitions stack, visit func(*statement, *definition)) {
+	for d := range definitions.all() {
+		visit(d.by, d)
 		if d.hasValue() && d.aliased == nil {
-			break
+			for _, s := range t.newWriters[d.name] {
+				if !s.isOld() {
+					visit(s, d)
+				}
+			}
+			return
 		}
 	}
-	return found
 }
 
 // isTakenOver reports whether another cell has given d's name another value, of which a run will tell.
@@ -112,6 +124,10 @@ func (t *Tracker) restart(s *statement, steps []*statement) []*statement {
 // checkReads checks the inputs of s, and names the edits behind those that are no longer what it saw.
 func (t *Tracker) checkReads(s *statement) (found staleness, edited []string) {
 	for _, r := range s.reads {
+		if s.isFeedback(r) && r.from.top().cell != r.source { // a cell that skipped its update now makes it, after s
+			later := r.from.top().cell
+			r.from = r.from.without(func(d *definition) bool { return d.cell == later })
+		}
 		if s.isFeedback(r) {
 			continue
 		}
@@ -133,21 +149,16 @@ func (s *statement) isFeedback(r *read) bool {
 	return isLaterInRun || writer.dependsOn(s)
 }
 
-func (s *statement) dependsOn(other *statement) (found bool) {
-	s.walk(map[*statement]bool{}, func(behind *statement) { found = found || behind == other })
-	return found
-}
-
-// walk visits s and the statements behind it that have not been seen.
-func (s *statement) walk(seen map[*statement]bool, visit func(*statement)) {
-	if seen[s] {
-		return
-	}
-	seen[s] = true
-	visit(s)
-	for _, r := range s.reads {
-		if d := r.from.top(); d != nil {
-			d.by.walk(seen, visit)
+func (s *statement) dependsOn(other *statement) bool {
+	seen := map[*statement]bool{}
+	var leadsThere func(r *read) bool
+	leadsThere = func(r *read) bool {
+		d := r.from.top()
+		if d == nil || seen[d.by] {
+			return false
 		}
+		seen[d.by] = true
+		return d.by == other || slices.ContainsFunc(d.by.reads, leadsThere)
 	}
+	return s == other || slices.ContainsFunc(s.reads, leadsThere)
 }

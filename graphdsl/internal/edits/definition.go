@@ -18,6 +18,8 @@ type definition struct {
 	updates   bool       // it was made from the value before, as by n += 1 or terms.append(t)
 	addsNodes bool       // it is an update that gave the value other nodes
 
+	missedBy []*notebookCell // have been warned that this update is no longer in force
+
 	// After b = [a], a.append(1) defines b too, without reading it. These are then the definition from b = [a]
 	// and its version. Once that is made anew, this one has no value any more.
 	aliased        *definition
@@ -78,10 +80,11 @@ func (s stack) without(drop func(*definition) bool) stack {
 // read is a statement's use of a name, or of one key of the dict that it holds.
 type read struct {
 	name, key string
-	from      stack    // empty for a builtin
-	version   *version // that it saw
-	shares    bool     // the statement's results hold the very lists or dicts, so equal ones will not do
-	toldOf    uint64   // the digest of the replacement that a run has last spoken of
+	from      stack         // empty for a builtin
+	version   *version      // that it saw
+	source    *notebookCell // that gave it that
+	shares    bool          // the statement's results hold the very lists or dicts, so equal ones will not do
+	toldOf    uint64        // the digest of the replacement that a run has last spoken of
 }
 
 // differsFrom reports whether the reader would have seen something else in v.

@@ -113,9 +113,6 @@ func (sc *scan) value(v interp.Value, depth int) {
 	case *graph.Node:
 		sc.leaves = append(sc.leaves, v)
 		return
-	case *interp.Function:
-		sc.add(v.Tokens)
-		sc.code = union(sc.code, &v.Code)
 	}
 	if text := reflect.ValueOf(v); text.Kind() == reflect.String { // such as bytes
 		sc.add(text.String())
@@ -124,6 +121,9 @@ func (sc *scan) value(v interp.Value, depth int) {
 	contents := interp.ContentsOf(v)
 	if contents.Identity != nil && sc.repeats(contents.Identity) {
 		return
+	}
+	if contents.Code != nil {
+		sc.code = union(sc.code, contents.Code)
 	}
 	if m := contents.Mutable; m != nil {
 		if *m.Stamp() == 0 {

@@ -44,7 +44,7 @@ func (t *Tracker) readAgain(s *statement, name, key string, g *interp.Global) er
 	t.check(r.from)
 	d := r.from.top()
 	if d != nil {
-		r.version = d.version
+		r.version, r.source = d.version, d.cell
 	}
 	s.reads = append(s.reads, r)
 	if g == nil {
@@ -86,6 +86,11 @@ func (t *Tracker) evaluateAgain(s *statement, causes []string) (Effect, []*state
 			again.effect = firstEffect(again.effect, Effect("no longer defines "+d.name))
 		}
 	}
+	for name := range versions {
+		if slices.Contains(t.newWriters[name], s) {
+			again.effect = firstEffect(again.effect, Effect("now assigns "+name))
+		}
+	}
 	if again.effect != Pure {
 		restoreNodeNames(func(string) bool { return false })
 		return again.effect, again.rebuild.missing
@@ -97,9 +102,6 @@ func (t *Tracker) evaluateAgain(s *statement, causes []string) (Effect, []*state
 			t.rebuilt.names = union(t.rebuilt.names, d.name)
 		}
 		d.setVersion(versions[d.name], d.below.top(), s.readOf(d.name) != nil)
-		if top := t.names[d.name].top(); top != nil && d.global != nil && t.last.assigned[d.name] == nil {
-			t.setGlobal(d.global, top.version.value)
-		}
 	}
 	restoreNodeNames(func(name string) bool {
 		holder := cmp.Or(t.names[name].top(), t.names[nodeKey(name)].top())
@@ -110,23 +112,11 @@ func (t *Tracker) evaluateAgain(s *statement, causes []string) (Effect, []*state
 	return Pure, nil
 }
 
-// setGlobal leaves alone a name that an outer rebuild has borrowed.
-func (t *Tracker) setGlobal(g *interp.Global, v interp.Value) {
-	for _, r := range t.rebuilds {
-		if was, isBorrowed := r.saved[g]; isBorrowed {
-			was.Set(v)
-			r.saved[g] = was
-			return
-		}
-	}
-	g.Set(v)
-}
-
 func (t *Tracker) evaluateSilently(s *statement) (map[string]*version, error) {
 	outer, out := t.running, t.thread.Out
-	t.running, t.thread.Out, t.rebuilds = s, silence{}, append(t.rebuilds, s.rebuild)
+	t.running, t.thread.Out = s, silence{}
 	defer func() {
-		t.running, t.thread.Out, t.rebuilds = outer, out, t.rebuilds[:len(t.rebuilds)-1]
+		t.running, t.thread.Out = outer, out
 		for g, was := range s.rebuild.saved {
 			*g = was
 		}
@@ -151,15 +141,19 @@ type rebuildReport struct {
 	untold               bool
 }
 
-// refresh is [Tracker.check] with a line on what it has rebuilt.
+// refresh is [Tracker.check], after which the names that were rebuilt get their values, and a line says so.
 func (t *Tracker) refresh(definitions stack) staleness {
-	found := t.check(definitions)
-	if r := &t.rebuilt; r.untold {
-		r.untold = false
-		names := cmp.Or(words.List(r.names), "nodes")
-		t.host.Remark(
-			fmt.Sprintf("rebuilt %s (%s), since %s changed", names, words.List(r.cells), words.List(r.causes)),
-		)
+	found, r := t.check(definitions), &t.rebuilt
+	if !r.untold {
+		return found
 	}
+	r.untold = false
+	for _, name := range r.names {
+		if d := t.names[name].top(); d != nil && !d.version.released && t.last.assigned[name] == nil {
+			d.global.Set(d.version.value)
+		}
+	}
+	names := cmp.Or(words.List(r.names), "nodes")
+	t.host.Remark(fmt.Sprintf("rebuilt %s (%s), since %s changed", names, words.List(r.cells), words.List(r.causes)))
 	return found
 }

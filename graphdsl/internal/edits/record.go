@@ -9,13 +9,13 @@ import (
 func (t *Tracker) addRead(s *statement, name, key string) {
 	r := &read{name: name, key: key, from: t.names[name]}
 	if first := t.carriedRead(name); first != nil {
-		r.from, r.version = first.from, first.version
+		r.from, r.version, r.source = first.from, first.version, first.source
 		s.effect = firstEffect(s.effect, goesOn)
 	} else if d := r.from.top(); d != nil {
-		r.version = d.version
+		r.version, r.source = d.version, d.cell
 	}
 	for _, d := range r.from.inForce() {
-		if d.cell.id != "" {
+		if d.cell.id != "" && !slices.Contains(t.overtaken, d) {
 			s.cell.sources[name] = union(s.cell.sources[name], d.cell)
 		}
 	}

@@ -3,8 +3,6 @@ package edits
 import (
 	"fmt"
 	"slices"
-
-	"github.com/tfrepl/tfrepl/internal/words"
 )
 
 // lastResult is the name of whatever was shown last, which nobody means to replace.
@@ -16,36 +14,32 @@ func (t *Tracker) tellReplaced(s *statement) {
 	if s.searched == len(s.reads) || t.source.Unattended {
 		return
 	}
-	const maxNotices = 5
-	var told []*definition
-	var others []string
-	seen := map[*statement]bool{}
-	for _, used := range s.reads[s.searched:] {
-		d := used.from.top()
-		if d == nil || !d.version.holdsGraph {
-			continue
+	var user string
+	seen, told := map[*statement]bool{}, map[*definition]bool{}
+	var search func(*statement, *definition)
+	search = func(reader *statement, _ *definition) {
+		if seen[reader] {
+			return
 		}
-		d.by.walk(seen, func(reader *statement) {
-			for _, r := range reader.reads {
-				if !t.isNewlyReplaced(reader, r) {
-					continue
-				}
+		seen[reader] = true
+		for _, r := range reader.reads {
+			if t.isNewlyReplaced(reader, r) {
 				r.toldOf = t.names[r.name].top().version.digest
-				switch {
-				case slices.Contains(told, r.from.top()):
-				case len(told) < maxNotices:
-					t.thread.Out.Notice(t.replacedNotice(r, used.name))
-				default:
-					others = union(others, r.name)
+				if !told[r.from.top()] {
+					told[r.from.top()] = true
+					t.thread.Out.Notice(t.replacedNotice(r, user))
 				}
-				told = union(told, r.from.top())
 			}
-		})
+			t.eachWriter(r.from, search)
+		}
+	}
+	for _, used := range s.reads[s.searched:] {
+		if d := used.from.top(); d != nil && d.version.holdsGraph {
+			user = used.name
+			t.eachWriter(used.from, search)
+		}
 	}
 	s.searched = len(s.reads)
-	if others != nil {
-		t.thread.Out.Notice("also replaced, with the old one still in use: " + words.List(others))
-	}
 }
 
 func (t *Tracker) isNewlyReplaced(reader *statement, r *read) bool {
@@ -67,7 +61,9 @@ func (t *Tracker) isNewlyReplaced(reader *statement, r *read) bool {
 	keepsIt := slices.ContainsFunc(reader.defines, func(d *definition) bool {
 		return d.hasValue() && d.version.holdsGraph && d.version.digest == r.version.digest
 	})
-	return !isEqual && !isUpdateOfNow && !keepsIt && !now.by.dependsOn(reader)
+	// After model = [layers], a change to that list in place reaches model too.
+	holdsNow := r.shares && now.by.changedOlder && slices.Contains(definitions.inForce(), old)
+	return !isEqual && !holdsNow && !isUpdateOfNow && !keepsIt && !now.by.dependsOn(reader)
 }
 
 func (t *Tracker) replacedNotice(r *read, user string) string {

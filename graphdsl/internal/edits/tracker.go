@@ -40,6 +40,8 @@ type Tracker struct {
 	names   map[string]stack
 	tensors tensorDigests
 
+	newWriters map[string][]*statement // by the name that they may write, though they have no definition of it
+
 	clock  interp.Stamp // numbers the cells' runs and the statements
 	epoch  interp.Stamp // when a notebook's latest statement began; a check from before that may no longer hold
 	builds int          // of ops, under way
@@ -49,15 +51,15 @@ type Tracker struct {
 
 // cellRun is what a [Tracker] knows of the cell under way.
 type cellRun struct {
-	source   cell.Source
-	cell     *notebookCell // nil until a statement begins
-	last     *statement    // of the cell's own statements
-	running  *statement    // that, or one that is being rebuilt for it
-	undone   []string      // the names whose updates by its earlier run have been undone
-	former   notebookCell  // as its earlier run left it
-	warned   []string      // the names, cells and reasons that it has been told of
-	rebuilt  rebuildReport
-	rebuilds []*rebuild // under way, outermost first
+	source        cell.Source
+	cell          *notebookCell              // nil until a statement begins
+	last          *statement                 // of the cell's own statements
+	running       *statement                 // that, or one that is being rebuilt for it
+	undone        []string                   // the names whose updates by its earlier run have been undone
+	formerSources map[string][]*notebookCell // of its earlier run
+	overtaken     []*definition              // the updates in force that its earlier run made, or that came after its turn
+	warned        []string                   // the names, cells and reasons that it has been told of
+	rebuilt       rebuildReport
 }
 
 // notebookCell is a cell through all its runs, or one entry of a prompt.
@@ -67,10 +69,11 @@ type notebookCell struct {
 	latestRun    interp.Stamp
 	completedRun interp.Stamp // the latest that did not fail
 
-	defined  map[string]stack
-	reusable map[uint64]weak.Pointer[outcome] // by form, for as long as anything is built on them
-	sources  map[string][]*notebookCell       // that had a say in each name that its latest run read
-	deleted  bool
+	defined    map[string]stack
+	reusable   map[uint64]weak.Pointer[outcome] // by form, for as long as anything is built on them
+	sources    map[string][]*notebookCell       // that had a say in each name that its latest run read
+	statements []*statement                     // of its latest run, that can go stale
+	deleted    bool
 }
 
 // statement is one evaluation of a top-level statement.
@@ -112,6 +115,7 @@ func New(thread *interp.Thread, host Host) *Tracker {
 	t := &Tracker{
 		thread: thread, host: host, epoch: 1, clock: 1,
 		cells: map[string]*notebookCell{}, names: map[string]stack{}, tensors: tensorDigests{},
+		newWriters: map[string][]*statement{},
 	}
 	thread.Observer = t
 	return t
@@ -135,7 +139,7 @@ func (t *Tracker) Cell(source cell.Source, eval func() error) (progress Progress
 	}
 	for _, id := range source.Deleted {
 		if c := t.cells[id]; c != nil {
-			c.deleted = true
+			c.deleted, c.statements = true, nil
 		}
 	}
 	t.cellRun = cellRun{source: source}
@@ -145,6 +149,7 @@ func (t *Tracker) Cell(source cell.Source, eval func() error) (progress Progress
 		t.cell.completedRun = t.cell.latestRun
 		t.dropUndone()
 	}
+	t.findNewWriters()
 	if t.last != nil {
 		progress = Progress{t.last.code, slices.ContainsFunc(t.last.defines, (*definition).hasValue)}
 	}
@@ -167,10 +172,14 @@ func (t *Tracker) beginCell() {
 	if id != "" {
 		t.cells[id] = c
 	}
-	t.cell, t.former = c, *c
-	c.latestRun, c.sources, c.deleted = now, map[string][]*notebookCell{}, false
+	t.cell, t.formerSources = c, c.sources
+	c.latestRun, c.sources, c.statements, c.deleted = now, map[string][]*notebookCell{}, nil, false
 	maps.DeleteFunc(c.reusable, func(_ uint64, o weak.Pointer[outcome]) bool { return o.Value() == nil })
 	for _, name := range slices.Sorted(maps.Keys(c.defined)) {
+		inForce := t.names[name].inForce()
+		if i := slices.IndexFunc(inForce, func(d *definition) bool { return d.cell == c }); i >= 0 {
+			t.overtaken = append(t.overtaken, inForce[i:]...)
+		}
 		t.supersede(c, name, func(d *definition) bool { return !d.hasValue() })
 		t.undoUpdate(name)
 	}
@@ -219,9 +228,11 @@ func (t *Tracker) Forget() {
 		return
 	}
 	clear(t.names)
+	clear(t.newWriters)
 	for _, c := range t.cells {
 		clear(c.defined)
 		clear(c.reusable)
+		c.statements = nil
 	}
 	t.running.reads, t.running.searched, t.undone = nil, 0, nil
 }

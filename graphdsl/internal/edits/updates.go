@@ -66,10 +66,11 @@ func (t *Tracker) dropUndone() {
 	}
 }
 
-// tellOfLeftovers says so if a name has nodes from an earlier run of this cell, or of one that it may be a copy of.
+// tellOfLeftovers says so if a name has nodes that a fresh run would not have put there yet: those of this
+// cell's earlier run, of a later cell, or of a cell that this may be a copy of.
 func (t *Tracker) tellOfLeftovers(name string) {
 	for _, d := range t.names[name].inForce() {
-		if d.addsNodes && (d.by.isGone() || d.cell == t.cell && d.by.isOld()) {
+		if d.addsNodes && (d.by.isGone() || slices.Contains(t.overtaken, d)) {
 			const format = "%s still has the nodes that %s put in it; to start afresh, first run what made %[1]s"
 			t.notify(name, fmt.Sprintf(format, name, d.by.label()))
 		}
@@ -87,7 +88,7 @@ func (s stack) origin() *statement {
 }
 
 // lostUpdates finds the cells that updated a name before it was last begun, and have not run since.
-// It leaves out those that are known to come after the running cell, as they do in the middle of Run All.
+// It leaves out those that the running cell went without last time, unwarned: in Run All, they are still to come.
 func (t *Tracker) lostUpdates(name string) (found staleness) {
 	definitions := t.names[name]
 	origin := definitions.origin()
@@ -95,9 +96,9 @@ func (t *Tracker) lostUpdates(name string) (found staleness) {
 		if d.by.isGone() || d.cell == t.cell || origin.cell == t.cell {
 			continue
 		}
-		first, sources := d.below.origin(), t.former.sources[name]
+		first, sources := d.below.origin(), t.formerSources[name]
 		isOfThisValue := first == nil || first.cell == origin.cell || first.isGone()
-		isBelow := t.former.latestRun < d.by.at && sources != nil && !slices.Contains(sources, d.cell)
+		isBelow := sources != nil && !slices.Contains(sources, d.cell) && !slices.Contains(d.missedBy, t.cell)
 		// A name that only held a list for another may hold the same list again, or none.
 		isHeldAgain := d.aliased != nil && (len(definitions.top().version.stamps) == 0 || origin.dependsOn(d.by))
 		if !isOfThisValue || isBelow || isHeldAgain {
@@ -107,6 +108,7 @@ func (t *Tracker) lostUpdates(name string) (found staleness) {
 			t.refresh(stack{d})
 		}
 		if d.updates {
+			d.missedBy = union(d.missedBy, t.cell)
 			found.obstacles = append(found.obstacles,
 				obstacle{d.by, Effect("updates " + name + ", and has not run since")})
 		} else if d.version == nil { // it still skips its update, so it is as good as run

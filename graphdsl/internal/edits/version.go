@@ -42,8 +42,11 @@ func (v *version) isIntact() bool {
 }
 
 // shares reports whether a list, dict or captured variable is part of both values.
-func (s *summary) shares(other *summary) bool {
-	for m := range s.stamps {
+func (v *version) shares(other *version) bool {
+	if len(other.stamps) < len(v.stamps) {
+		return other.shares(v)
+	}
+	for m := range v.stamps {
 		if other.stamps[m] != 0 {
 			return true
 		}
@@ -63,7 +66,7 @@ func (t *Tracker) versionsOf(s *statement) map[string]*version {
 	if !s.changedOlder {
 		for _, r := range s.reads {
 			for _, v := range versions {
-				r.shares = r.shares || r.version != nil && v.shares(&r.version.summary)
+				r.shares = r.shares || r.version != nil && v.shares(r.version)
 			}
 		}
 		t.reuse(s, versions, scans)
