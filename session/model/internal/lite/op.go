@@ -113,8 +113,26 @@ func (o *op) translate() []*graph.Node {
 		if outputs[i].DType() != stated.DType {
 			o.Failf("it would give %v, and the file says %v", outputs[i].DType(), stated.DType)
 		}
+		if isFarLarger(outputs[i].Shape(), stated.Shape) {
+			o.Failf("%w: the op would give the shape %v, and the file says %v",
+				tflite.ErrDamaged, outputs[i].Shape(), stated.Shape)
+		}
 	}
 	return outputs
+}
+
+// isFarLarger tells a damaged size, which could fill the memory, from a stated shape that is only out of date.
+// The interpreter works shapes out again, so a sound file may have those.
+func isFarLarger(shape, stated tensor.Shape) bool {
+	const harmless, outOfDate = 1 << 20, 1 << 6 // in elements; as a factor
+	elements, growth := 1.0, 1.0
+	for axis, size := range shape {
+		elements *= float64(max(size, 1))
+		if len(stated) == len(shape) && size > 0 && stated[axis] >= 0 {
+			growth *= float64(size) / float64(max(stated[axis], 1))
+		}
+	}
+	return elements > harmless && growth > outOfDate
 }
 
 func (o *op) givenInputs() []*graph.Node {

@@ -31,6 +31,19 @@ class Borrower(tf.Module):
         return {"done": tf.constant(1)}
 
 
+class Growing(tf.Module):
+    """Has the ops in which one number decides how large a result is."""
+
+    @tf.function(input_signature=[tf.TensorSpec([1, 4, 4, 2])])
+    def call(self, x):
+        weights = tf.ones([2, 2, 2, 2])
+        x = tf.tile(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]], constant_values=1), [1, 2, 1, 1])
+        x = tf.nn.conv2d(tf.image.resize(x, [8, 8]), weights, 1, "SAME", dilations=2)
+        x = tf.nn.conv2d_transpose(x, weights, [1, 16, 16, 2], 2)
+        x = tf.nn.avg_pool2d(tf.nn.max_pool2d(x, 2, 2, "SAME"), 3, 2, "SAME")
+        return {"y": tf.one_hot(tf.argmax(x, -1), 3)}
+
+
 def write(name, network, forms, sample=None):
     with tempfile.TemporaryDirectory() as source:
         save(network, source)
@@ -52,3 +65,4 @@ write("pruned", pruned(), ["sparse"])
 write("counter", Counter(), ["float32"])
 write("lstm", tf_keras.Sequential([tf_keras.Input([2, 3], 1, name="x"), tf_keras.layers.LSTM(2)]), ["float32"])
 write("borrower", Borrower(), ["flex"])
+write("growing", Growing(), ["float32"])
