@@ -102,7 +102,7 @@ func (r *Reader) isKept(column arrayfile.Column, share bool) bool {
 // left lists the columns that have no other use.
 func (r *Reader) left(chosen []choice, share bool) []arrayfile.Column {
 	return filter(r.set.columns, func(column arrayfile.Column) bool {
-		return !r.isKept(column, share) && !column.Records && !isChosen(column.Name, chosen)
+		return !r.isKept(column, share) && !column.Records && !column.Index && !isChosen(column.Name, chosen)
 	})
 }
 

@@ -81,21 +81,34 @@ func valueAt(column *tensor.Tensor, i int) any {
 // groups are sorted by value. If spelled, the values are a table's cells, and become what load makes of them.
 func (s *slicer) groups(spelled bool) []group {
 	found := s.found
-	if spelled {
+	switch {
+	case spelled:
 		cells := make([]string, len(found))
 		for i, g := range found {
 			cells[i] = fmt.Sprint(g.value)
 		}
 		values := arrayfile.ParseCells(cells)
-		var merged slicer
-		for i, g := range found {
-			same := merged.groupOf(valueAt(values, i))
-			same.rows = append(same.rows, g.rows...)
-		}
-		found = merged.found
+		found = s.regroup(func(i int) any { return valueAt(values, i) })
+	case slices.ContainsFunc(found, group.isText): // a batch with nothing but gaps could not know that they are text
+		found = s.regroup(func(i int) any { return cmp.Or(s.found[i].value, "") })
 	}
 	slices.SortFunc(found, func(a, b group) int { return compareValues(a.value, b.value) })
 	return found
+}
+
+func (g group) isText() bool {
+	_, is := g.value.(string)
+	return is
+}
+
+// regroup gives each group a new value, and joins those that then have the same.
+func (s *slicer) regroup(valueOf func(index int) any) []group {
+	var merged slicer
+	for i, g := range s.found {
+		same := merged.groupOf(valueOf(i))
+		same.rows = append(same.rows, g.rows...)
+	}
+	return merged.found
 }
 
 // compareValues puts numbers before text, and a missing value last.

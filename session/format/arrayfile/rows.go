@@ -17,6 +17,7 @@ type Column struct {
 	Scalar  *tensor.Tensor // its value, if it has no rows
 	Flat    bool           // the format stores a row's values without their shape
 	Spelled bool           // it is text that seems to spell numbers or booleans; see [ParseCells]
+	Index   bool           // it comes first in a table and has no name, as the row numbers that pandas and R write
 	Records bool           // it is the records of a TFRecord file, unparsed
 	Bytes   int            // of the first record, for the records
 	Image   bool           // its rows are the contents of image files

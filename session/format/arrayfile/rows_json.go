@@ -112,6 +112,14 @@ func jsonColumn(rows []jsonRow, request Request) (*tensor.Tensor, error) {
 		}
 		items[i] = row.fields[at].Value
 	}
+	isText := func(item any) bool { _, is := item.(string); return is }
+	if request.DType == tensor.String || slices.ContainsFunc(items, isText) {
+		for i, item := range items {
+			if item == nil {
+				items[i] = "" // as a gap in a table's column of text is
+			}
+		}
+	}
 	column, err := jsonTensor(items, request.DType)
 	if err == nil {
 		return column, nil

@@ -84,6 +84,7 @@ func (r *tableRows) describeColumns() {
 		}
 		r.columns = append(r.columns, Column{
 			Name: r.name(position), DType: dtype, Shape: tensor.Shape{}, Flat: true, Spelled: dtype != tensor.String,
+			Index: position == 0 && r.names[0] == "" && len(r.names) > 1 && r.names[1] != "",
 		})
 	}
 }

@@ -8,12 +8,17 @@ import (
 
 const maxTitleRows = 20
 
-// headerRow passes over the comments above the table, and the rows above its names that have text in their first cell alone.
+// headerRow passes over what is above the table's names: comments, rows that have text in their first cell alone,
+// and narrower rows that an empty line sets apart.
 func (t *table) headerRow(rows []row) int {
 	width := len(rows[len(rows)-1].cells)
 	isComment := func(r row) bool { return strings.HasPrefix(r.cells[0], "#") && len(r.cells) != width }
 	isTitle := func(r row) bool { return t.isName(r, 0) && strings.TrimSpace(strings.Join(r.cells[1:], "")) == "" }
 	first := slices.IndexFunc(rows, func(r row) bool { return !isComment(r) && !isTitle(r) })
+	wide := slices.IndexFunc(rows, func(r row) bool { return len(r.cells) >= width })
+	if wide > first && first >= 0 && rows[wide].line > rows[wide-1].line+1 {
+		first = wide
+	}
 	if width < 2 || first <= 0 || first > maxTitleRows || len(rows[first].cells) != width {
 		return 0
 	}

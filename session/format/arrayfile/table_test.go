@@ -36,6 +36,7 @@ func TestOneTableAsPeopleSaveIt(t *testing.T) {
 		"title just above": "Results of May\n" + strings.ReplaceAll(plain, ",", "; "),
 		"empty columns":    "," + strings.ReplaceAll(plain, "\n", ",,\n,"),
 		"title":            "Results of May\n\n" + plain,
+		"title with comma": "Results, May\n\n" + plain,
 		"padded title":     "Results of May,,\n,,\n" + plain,
 		"comment":          "# made today, by hand\n" + plain,
 		"savetxt header":   "# " + plain,
