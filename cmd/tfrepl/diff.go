@@ -44,7 +44,7 @@ Exit status: 0 if they are the same, or with --agree if they agree; 1 if not, or
   tfrepl diff old.pb new.pb --feed image=cat.npy
   tfrepl diff old/ new/ --agree --feed 'test-*.tfrecord' --atol 1e-3
   tfrepl diff model/ model_int8.tflite --feed test.npz`,
-		Args: cobra.ExactArgs(2),
+		Args: twoPaths,
 		RunE: f.run,
 	}
 	flags := command.Flags()
@@ -97,7 +97,7 @@ func (f *diffFlags) compare(ctx context.Context, pathA, pathB string) (*diff.Dif
 			return nil, usageError{err}
 		}
 		if err != nil {
-			return nil, err
+			return nil, withWorkingDirectory(err)
 		}
 	}
 	// Checkpoints need no TensorFlow, so it is started only when a model is loaded.

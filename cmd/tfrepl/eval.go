@@ -46,7 +46,7 @@ Exit status: 0 if every bound holds; 1 if one is missed or cannot be checked, or
 		Example: `  tfrepl eval model/ test.csv --label bought --by country --min auc=0.9
   tfrepl eval model/ 'test-*.tfrecord' --label price --max mae=2
   tfrepl eval model/ photos/ --min accuracy=0.8 --json`,
-		Args: cobra.ExactArgs(2),
+		Args: twoPaths,
 		RunE: f.run,
 	}
 	flags := command.Flags()
@@ -111,7 +111,7 @@ func (f *evalFlags) evaluate(ctx context.Context, modelPath, dataPath string) (*
 	go started() //nolint:errcheck // LoadInto gets the error
 	set, err := dataset.Open(ctx, dataPath)
 	if err != nil {
-		return nil, err
+		return nil, withWorkingDirectory(err)
 	}
 	m, err := model.LoadInto(ctx, started, modelPath, f.load)
 	if err != nil {

@@ -2,7 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
+
+	"github.com/spf13/cobra"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
@@ -29,4 +34,22 @@ func readingOptions() (options dataset.Options, done func()) {
 		bar.End()
 		_ = console.Flush() // a bar that was not drawn is no failure
 	}
+}
+
+// twoPaths checks the arguments of a command that also reads a data set.
+func twoPaths(command *cobra.Command, args []string) error {
+	if len(args) > 2 {
+		return fmt.Errorf("%s takes 2 paths, not %d; put a pattern in quotes, as in 'test-*.csv', "+
+			"or the shell expands it", command.Name(), len(args))
+	}
+	return cobra.ExactArgs(2)(command, args)
+}
+
+// withWorkingDirectory says where a missing file was looked for.
+func withWorkingDirectory(err error) error {
+	folder, folderErr := os.Getwd()
+	if folderErr != nil || !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return fmt.Errorf("%w\nthe working directory is %s", err, folder)
 }
