@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -36,16 +37,27 @@ func Checkpoints(ctx context.Context, pathA, pathB string, options Options) (*Di
 	if err := cmp.Or(err, errA, errB); err != nil {
 		return nil, err
 	}
-	namesA, errA := variableNames(a)
-	namesB, errB := variableNames(b)
+	namesA, errA := tensorNames(ctx, a)
+	namesB, errB := tensorNames(ctx, b)
 	if err := cmp.Or(errA, errB); err != nil {
 		return nil, err
 	}
 	c := checkpoints{a: a, b: b, tolerance: tolerance, found: &Difference{A: pathA, B: pathB, Checkpoints: true}}
-	keys := slices.Concat(a.Keys(), b.Keys())
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(namesA)), maps.Keys(namesB))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		if err := c.compareKey(ctx, key, cmp.Or(namesA[key], namesB[key], key)); err != nil {
+		nameA, isInA := namesA[key]
+		nameB, isInB := namesB[key]
+		name := cmp.Or(nameA, nameB, key)
+		switch {
+		case !isInB:
+			c.onlyIn(0, proof.Removed, name)
+		case !isInA:
+			c.onlyIn(1, proof.Added, name)
+		default:
+			err = c.compareKey(ctx, key, name)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -63,25 +75,54 @@ func checkBoth(path, other string) error {
 	return nil
 }
 
-// variableNames gives, by key, the names that TensorFlow 2 stores for variables. One that several have gets the key added.
-func variableNames(c *checkpoint.Checkpoint) (map[string]string, error) {
+// tensorNames gives, for each key to compare, the name that TensorFlow 2 stores for its variable, or "".
+// A name that several have gets the key added.
+func tensorNames(ctx context.Context, c *checkpoint.Checkpoint) (map[string]string, error) {
 	objects, err := c.Objects()
-	keys := map[string][]string{}
+	stored := map[string]string{}
 	for _, object := range objects {
-		for _, stored := range object.GetAttributes() {
-			keys[stored.GetFullName()] = append(keys[stored.GetFullName()], stored.GetCheckpointKey())
+		for _, attribute := range object.GetAttributes() {
+			stored[attribute.GetCheckpointKey()] = attribute.GetFullName()
 		}
+	}
+	keys := map[string][]string{}
+	for _, key := range c.Keys() {
+		keys[stored[key]] = append(keys[stored[key]], key)
 	}
 	names := map[string]string{}
 	for name, named := range keys {
-		for _, key := range named {
+		distinct := slices.DeleteFunc(slices.Clone(named), func(key string) bool {
+			return isKerasCopy(ctx, c, key, named)
+		})
+		for _, key := range distinct {
 			names[key] = name
-			if name != "" && len(named) > 1 {
+			if name != "" && len(distinct) > 1 {
 				names[key] = name + " (" + strings.TrimSuffix(key, "/.ATTRIBUTES/VARIABLE_VALUE") + ")"
 			}
 		}
 	}
 	return names, err
+}
+
+// isKerasCopy reports whether a tensor only repeats one of its namesakes. Keras 3 stores each variable of an export
+// a second time, in an order that changes with each export, so those keys would pair unrelated weights.
+func isKerasCopy(ctx context.Context, c *checkpoint.Checkpoint, key string, namesakes []string) bool {
+	const copies = "_all_variables/"
+	if !strings.HasPrefix(key, copies) {
+		return false
+	}
+	value, err := c.Read(ctx, key) // whatever cannot be read is kept, and comparing it gives the error
+	return err == nil && slices.ContainsFunc(namesakes, func(other string) bool {
+		if strings.HasPrefix(other, copies) || c.Size(other) != c.Size(key) {
+			return false
+		}
+		original, err := c.Read(ctx, other)
+		if err != nil {
+			return false
+		}
+		inequality, err := proof.Inequality(ctx, original, value)
+		return err == nil && inequality == ""
+	})
 }
 
 // checkpoints is a comparison of two on its way.
@@ -102,14 +143,7 @@ type sizedChange struct {
 func (c *checkpoints) compareKey(ctx context.Context, key, name string) error {
 	_, _, readableA := c.a.Type(key)
 	_, _, readableB := c.b.Type(key)
-	switch {
-	case !c.b.Has(key):
-		c.onlyIn(0, proof.Removed, name)
-		return nil
-	case !c.a.Has(key):
-		c.onlyIn(1, proof.Added, name)
-		return nil
-	case !readableA || !readableB:
+	if !readableA || !readableB {
 		unread := Finding{Name: name, Detail: "its dtype cannot be read"}
 		c.found.Unproved = append(c.found.Unproved, unread)
 		c.found.NotCompared = append(c.found.NotCompared, unread)

@@ -143,3 +143,26 @@ func TestLayersAreMeasuredOverTheWholeSetInAnyBatches(t *testing.T) {
 		t.Errorf("whole: %+v\nin batches: %+v", whole, cut)
 	}
 }
+
+func TestAScaleThatWasFoldedAwayIsPairedWithNothing(t *testing.T) {
+	s := newSession(t)
+	source := load(t, s, converted+"rescaled")
+	d := compareOn(t, source, load(t, s, converted+"rescaled.tflite"), diff.Options{Data: uniformRows(source, 255)})
+	if !slices.Equal(layerNames(d), []string{"x", "hidden", "head"}) {
+		t.Errorf("the layers are %+v", d.Layers)
+	}
+}
+
+func TestTheCheckpointsOfTwoKerasExportsDifferOnlyInWhatChanged(t *testing.T) {
+	const prefix = "/variables/variables"
+	d, err := diff.Checkpoints(
+		t.Context(),
+		converted+"rescaled"+prefix,
+		converted+"rescaled_biased"+prefix,
+		diff.Options{},
+	)
+	testenv.Must(t, err)
+	if len(d.Changes) != 1 || !strings.HasSuffix(d.Changes[0].Name, "hidden/bias") || d.Weights != 4 {
+		t.Errorf("of %d weights, these changed: %+v", d.Weights, d.Changes)
+	}
+}

@@ -116,16 +116,11 @@ func (m *matcher) pairInputs(inputs []pair.Match) {
 	}
 }
 
-// quantisedAs gives the point that holds a float input once the model has quantised it, or else the input.
+// quantisedAs gives the point that holds an input as the model computes with it. A TFLite file that takes floats
+// or uint8 begins by turning them into int8.
 func quantisedAs(input *point) *point {
 	for _, next := range input.after {
-		q := model.QuantizationOf(next.node)
-		if q == nil || !input.node.DType().IsFloat() || len(next.before) != 1 {
-			continue
-		}
-		low, high := q.Range()
-		isRounded := func(value, stored float64) bool { return math.Abs(max(low, min(high, value))-stored) <= q.Step() }
-		if slices.EqualFunc(input.sample, next.sample, isRounded) {
+		if model.OpType(next.node.Op()) == "QUANTIZE" {
 			return next
 		}
 	}

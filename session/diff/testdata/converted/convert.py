@@ -15,12 +15,11 @@ layers = keras.layers
 random = np.random.default_rng(0)
 
 
-def convert(source: str, name: str, calibration: Any, float_ends: bool = False) -> None:
+def convert(source: str, name: str, calibration: Any, ends: Any = tf.int8) -> None:
     converter = tf.lite.TFLiteConverter.from_saved_model(source)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.representative_dataset = lambda: ([row[None]] for row in calibration)
-    if not float_ends:
-        converter.inference_input_type = converter.inference_output_type = tf.int8
+    converter.inference_input_type = converter.inference_output_type = ends
     Path(name).write_bytes(converter.convert())
 
 
@@ -50,7 +49,7 @@ def residual() -> None:
     model.export("residual", verbose=False)
     convert("residual", "residual.tflite", images)
     convert("residual", "residual_for_pixels.tflite", images * 255)
-    convert("residual", "residual_for_dark.tflite", images / 4, float_ends=True)
+    convert("residual", "residual_for_dark.tflite", images / 4, ends=tf.float32)
     lose_names("residual.tflite", "residual_nameless.tflite")
 
 
@@ -68,6 +67,19 @@ def detector() -> None:
     lose_names("apart.tflite", "apart_reversed.tflite", reverse_outputs=True)
 
 
+def rescaled() -> None:
+    """The converter folds the scale into the weights after it. The second export has another bias."""
+    hidden = layers.Dense(6, activation="relu", name="hidden")
+    scale = layers.Rescaling(1 / 255, name="scale")
+    model = keras.Sequential([keras.Input([4], name="x"), scale, hidden, layers.Dense(3, name="head")])
+    model.export("rescaled", verbose=False)
+    convert("rescaled", "rescaled.tflite", random.random([100, 4], dtype=np.float32) * 255, ends=tf.uint8)
+    hidden.bias.assign(hidden.bias + 1)
+    twin = keras.models.clone_model(model)
+    twin.set_weights(model.get_weights())
+    twin.export("rescaled_biased", verbose=False)
+
+
 def with_function(name: str, temperature: float) -> None:
     """A signature, and a function beside it that alone uses the temperature."""
     module, spec = tf.Module(), [tf.TensorSpec([None, 2], name="x")]
@@ -81,6 +93,7 @@ if __name__ == "__main__":
     keras.utils.set_random_seed(1)
     residual()
     detector()
+    rescaled()
     with_function("../cool", 2.0)
     with_function("../warm", 3.0)
     for extra in Path("..").glob("**/fingerprint.pb"):
