@@ -9,14 +9,18 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
+	"github.com/tfrepl/tfrepl/graphdsl/display/diffview"
 	"github.com/tfrepl/tfrepl/graphdsl/display/modelview"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib/models"
 	"github.com/tfrepl/tfrepl/internal/testenv"
+	"github.com/tfrepl/tfrepl/session/diff"
+	"github.com/tfrepl/tfrepl/session/diff/proof"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -35,11 +39,12 @@ func TestShownNamesFetch(t *testing.T) {
 			s := openShown(t, file, total)
 			s.checkSummary()
 			s.checkPictures()
-			s.checkProbe()
+			s.checkRuns()
 		})
 	}
 	t.Log(total)
-	if total["boxes"] == 0 || total["rows of summaries"] == 0 || 2*total["models probed"] < total["models"] {
+	fewest := min(total["boxes"], total["rows of summaries"], total["rows of profiles"], total["rows of diffs"])
+	if fewest == 0 || 2*total["models probed"] < total["models"] {
 		t.Errorf("too little was checked: %v", total)
 	}
 }
@@ -205,13 +210,20 @@ func isNear(n *graph.Node, ops []*graph.Op) bool {
 	})
 }
 
-func (s shownModel) checkProbe() {
+// checkRuns is for the tables that come of running the model.
+func (s shownModel) checkRuns() {
 	const zeros = `{x: zeros([size or 1 for size in x.shape or []], x.dtype) for x in sig.inputs.values()}`
-	if _, err := s.rows("p = probe(sig.outputs, feed or " + zeros + ")"); err != nil {
+	if _, err := s.rows("feed = feed or " + zeros + "; p = probe(sig.outputs, feed)"); err != nil {
 		s.t.Log("not probed:", err)
 		return
 	}
 	s.total["models probed"]++
+	s.checkProbe()
+	s.checkProfile()
+	s.checkDiff()
+}
+
+func (s shownModel) checkProbe() {
 	for _, code := range []string{"p", "for i in range(0, len(p), 500): display(p[i:i + 500])"} {
 		rows, err := s.rows(code)
 		testenv.Must(s.t, err)
@@ -231,6 +243,80 @@ func (s shownModel) checkProbe() {
 				s.t.Errorf("the row %q fetches %v", row, n)
 			}
 			seen[n] = true
+		}
+	}
+}
+
+func (s shownModel) checkProfile() {
+	for _, by := range []string{"node", "layer"} {
+		rows, err := s.rows(fmt.Sprintf("profile(sig.outputs, feed, by=%q)", by))
+		testenv.Must(s.t, err)
+		seen := map[*graph.Node]bool{}
+		for _, row := range rows {
+			if len(row) < 3 || row[0] == by || row[0] == "(no layer)" {
+				continue
+			}
+			s.total["rows of profiles"]++
+			n := s.fetch(row[0])
+			if seen[n] || by == "node" && !slices.Contains(row, model.OpType(n.Op())) ||
+				by == "layer" && !s.endsLayer(n) && !n.Op().Stateful() {
+				s.t.Errorf("the row %q of a profile fetches %v", row, n)
+			}
+			seen[n] = true
+		}
+	}
+}
+
+func (s shownModel) endsLayer(n *graph.Node) bool {
+	return slices.ContainsFunc(append(s.m.Signatures, s.m.Default), func(signature *model.Signature) bool {
+		return slices.ContainsFunc(signature.Layers(), func(layer model.Layer) bool { return layer.Output == n })
+	})
+}
+
+// checkDiff compares the model with a copy whose weights are all zero.
+func (s shownModel) checkDiff() {
+	edits := map[*graph.Node]any{}
+	for _, op := range s.m.Default.Ops() {
+		n := op.Node()
+		if v := n.Variable(); v != nil {
+			n = v.Value
+		}
+		isHeld := n.Variable() != nil || n.Constant() != nil && !model.IsIntermediate(op)
+		if isHeld && n.Shape().Len() > 0 && (n.DType().IsFloat() || model.QuantizationOf(n) != nil) {
+			zeros, err := tensor.Zeros(n.DType(), n.Shape())
+			testenv.Must(s.t, err)
+			edits[n] = zeros
+		}
+	}
+	edited, err := s.m.Replace(s.t.Context(), edits)
+	if err != nil {
+		s.t.Log("not compared:", err)
+		return
+	}
+	d, err := diff.Models(s.t.Context(), s.m, edited, diff.Options{})
+	testenv.Must(s.t, err)
+	layerRow := regexp.MustCompile(`(?m)^ +(\d+)  +(\S+)  `)
+	_, table, _ := strings.Cut(render.Plain(diffview.Of(d)), "\nLayers\n")
+	for _, row := range layerRow.FindAllStringSubmatch(table, -1) {
+		s.total["rows of diffs"]++
+		place, _ := strconv.Atoi(row[1])
+		layer := d.Layers[place]
+		if layer.IsInput {
+			s.must("m." + row[2])
+		} else if n := s.fetch(row[2]); n != layer.Node {
+			s.t.Errorf("the row %q of a diff fetches %v, not %v", row[0], n, layer.Node)
+		}
+	}
+	if first := d.FirstLayer; first != nil && model.LayerOf(s.fetch(first.Name).Op()) != first.Layer {
+		s.t.Errorf("the first tensor that differs, %+v, fetches %v", first, s.fetch(first.Name))
+	}
+	for _, change := range d.Changes {
+		if change.Kind == proof.Added {
+			continue
+		}
+		s.total["rows of diffs"]++
+		if n := s.fetch(change.Name); change.Kind == proof.ChangedWeight && edits[n] == nil {
+			s.t.Errorf("the change %+v fetches %v, which was not changed", change, n)
 		}
 	}
 }

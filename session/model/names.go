@@ -361,12 +361,18 @@ func FetchName(n *graph.Node) string {
 
 // FetchName is l's name, unless that could also mean an op, or means a layer of another signature.
 // Then it is the [FetchName] of l's output.
-func (l Layer) FetchName() string {
-	o := originOf(l.Output.Op())
-	if nodes, _ := o.model.names().meanings(l.Name); len(nodes) == 1 && originOf(nodes[0].Op()) == o {
-		return l.Name
+func (l Layer) FetchName() string { return FetchNameLike(l.Name, l.Output) }
+
+// FetchNameLike is name, if that gives n and nothing else, and otherwise n's [FetchName].
+func FetchNameLike(name string, n *graph.Node) string {
+	o := originOf(n.Op())
+	if o == nil {
+		return FetchName(n)
 	}
-	return FetchName(l.Output)
+	if nodes, _ := o.model.names().meanings(name); len(nodes) == 1 && originOf(nodes[0].Op()) == o {
+		return name
+	}
+	return FetchName(n)
 }
 
 func (index *nameIndex) explainAbsence(name string) error {

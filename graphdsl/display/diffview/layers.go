@@ -8,6 +8,7 @@ import (
 	"github.com/tfrepl/tfrepl/graphdsl/display/picture"
 	"github.com/tfrepl/tfrepl/graphdsl/display/render"
 	"github.com/tfrepl/tfrepl/session/diff"
+	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -45,9 +46,18 @@ func (v layersView) table() render.Table {
 			remark = render.Bad("worst")
 		}
 		snr, cosine := decimals(layer.SNR(), 1), decimals(layer.Cosine(), 4)
-		table.Rows = append(table.Rows, []any{i, render.Code(layer.Name), snr, cosine, layer.MaxError, clipped, remark})
+		name := render.Code(fetchName(layer))
+		table.Rows = append(table.Rows, []any{i, name, snr, cosine, layer.MaxError, clipped, remark})
 	}
 	return table
+}
+
+// fetchName gives the layer's tensor in the first model.
+func fetchName(layer diff.Layer) string {
+	if layer.IsInput {
+		return fmt.Sprintf("inputs[%q]", layer.Name)
+	}
+	return model.FetchNameLike(layer.Name, layer.Node)
 }
 
 func decimals(value float64, count int) render.Numeral {

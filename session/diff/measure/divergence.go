@@ -69,7 +69,8 @@ func (m *measurement) divergenceAmong(ctx context.Context, pairs [][2]*graph.Nod
 				m.historyMismatch(ctx, values[1][i], again[1][i]) != ""
 		})
 		if detail != "" && !isRandom {
-			return &Divergence{model.LayerOf(nodes[0].Op()), nodes[0].Name(), detail}
+			n := nodes[0]
+			return &Divergence{model.LayerOf(n.Op()), model.FetchNameLike(n.Name(), n), detail}
 		}
 	}
 	return nil

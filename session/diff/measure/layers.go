@@ -21,6 +21,7 @@ import (
 type Layer struct {
 	Name    string
 	IsInput bool
+	Node    *graph.Node // in the first model
 	compare.Signal
 	// Clipped is the share of the first model's values outside the range that the second can store.
 	Clipped float64
@@ -29,10 +30,10 @@ type Layer struct {
 // equalLayers is for signatures that are known to be one computation, in which no layer can differ.
 func equalLayers(p *pair.Signatures) (equal []Layer) {
 	for _, input := range p.Inputs.Matches {
-		equal = append(equal, Layer{Name: input.Key(), IsInput: true})
+		equal = append(equal, Layer{Name: input.Key(), IsInput: true, Node: input.Ports[0].Node})
 	}
 	for _, layer := range p.Sides[0].Layers() {
-		equal = append(equal, Layer{Name: layer.Name})
+		equal = append(equal, Layer{Name: layer.Name, Node: layer.Output})
 	}
 	return equal
 }
@@ -197,7 +198,8 @@ func (p *layerPair) add(first, second *tensor.Tensor) {
 func (l *layers) result() (result []Layer) {
 	for _, p := range l.pairs {
 		if !p.misfit {
-			result = append(result, Layer{p.name, p.points[0].isInput, p.signal, p.clippedShare()})
+			first := p.points[0]
+			result = append(result, Layer{p.name, first.isInput, first.node, p.signal, p.clippedShare()})
 		}
 	}
 	return result

@@ -80,13 +80,17 @@ type signatureComparison struct {
 // list notes a change to subject, which is user or one of its inputs.
 func (c *signatureComparison) list(kind ChangeKind, user, subject *vertex, detail string) {
 	layer := cmp.Or(model.LayerOf(user.node.Op()), model.LayerOf(subject.node.Op()))
-	c.add(Change{kind, layer, model.PlainName(subject.node), detail})
+	c.add(Change{kind, layer, model.PlainName(subject.node), detail}, subject.node)
 }
 
-func (c *signatureComparison) add(change Change) {
+// add lists a change to n once, though each signature has a copy of n. Those have one plain name.
+func (c *signatureComparison) add(change Change, n *graph.Node) {
 	c.count++
 	if !c.listed[change] {
 		c.listed[change] = true
+		if model.Loaded(n.Op()) {
+			change.Name = model.FetchNameLike(change.Name, n)
+		}
 		c.Changes = append(c.Changes, change)
 	}
 }
@@ -163,7 +167,7 @@ func (c *signatureComparison) listAdded(v, user *vertex) {
 	if !v.node.Named() && user.node.Named() { // an edit made it, once for each signature
 		name = "before " + model.PlainName(user.node)
 	}
-	c.add(Change{Added, cmp.Or(model.LayerOf(v.node.Op()), model.LayerOf(user.node.Op())), name, v.kind})
+	c.add(Change{Added, cmp.Or(model.LayerOf(v.node.Op()), model.LayerOf(user.node.Op())), name, v.kind}, v.node)
 }
 
 func (c *signatureComparison) compareOps(ctx context.Context, u, v *vertex) error {

@@ -38,13 +38,13 @@ func profile(c lib.Call) (lib.Value, error) {
 			"this run has effects that rule out a trial, so its first profile includes the setting up of kernels",
 		)
 	}
-	kinds := map[string]string{}
+	layers := map[string]model.Layer{}
 	if by == "layer" {
 		for _, layer := range model.Layers(nodes...) {
-			kinds[layer.Name] = layer.Kind
+			layers[layer.Name] = layer
 		}
 	}
-	return profileTable(mergeSteps(events, model.TensorsOfSteps(nodes...)), by, kinds), nil
+	return profileTable(mergeSteps(events, model.TensorsOfSteps(nodes...)), by, layers), nil
 }
 
 // mergeSteps gives the time of the steps of each TFLite op to its tensor, as one event for each time that the op ran.
@@ -84,7 +84,13 @@ var groupings = map[string]func(*graph.Op) (any, cost){
 	},
 	"layer": func(op *graph.Op) (any, cost) {
 		layer := model.LayerOf(op)
-		return layer, cost{name: cmp.Or(layer, "(no layer)"), layer: layer}
+		if layer == "" {
+			return layer, cost{name: "(no layer)"}
+		}
+		return layer, cost{
+			name:  model.FetchName(op.Node()),
+			layer: layer,
+		} // for one that only writes, and has no output
 	},
 	"op": func(op *graph.Op) (any, cost) {
 		opType := model.OpType(op)
@@ -122,8 +128,8 @@ func costsOf(events session.Profile, by string) (costs []*cost, total time.Durat
 	return costs, total
 }
 
-// profileTable takes the kind of each layer, to stand for the op of a sum by layer.
-func profileTable(events session.Profile, by string, kinds map[string]string) *lib.Table {
+// profileTable takes the layers by name, if the sums are by layer.
+func profileTable(events session.Profile, by string, layers map[string]model.Layer) *lib.Table {
 	costs, total := costsOf(events, by)
 	share := func(c *cost) float64 { return float64(c.time) / float64(max(total, 1)) }
 	list := interp.NewList()
@@ -132,7 +138,10 @@ func profileTable(events session.Profile, by string, kinds map[string]string) *l
 		Empty:   "no op had to run",
 	}
 	for _, c := range costs {
-		op := cmp.Or(c.op, kinds[c.layer])
+		op := c.op
+		if layer, isLayer := layers[c.layer]; isLayer {
+			c.name, op = layer.FetchName(), layer.Kind
+		}
 		list.Items = append(list.Items, &interp.Record{Type: "cost", Fields: interp.Fields{
 			{Name: "name", Value: c.name},
 			{Name: "layer", Value: layerValue(c.layer)},
