@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -14,12 +15,21 @@ import (
 
 // style is one way to make inputs up.
 type style struct {
-	batch  int
+	batch  int  // 0 for as many rows as the data has
 	signed bool // else floats are between 0 and 1, which suits logarithms and probabilities
 	ids    int  // integers are below this
 }
 
 var styles = []style{{batch: 2, signed: true, ids: 2}, {batch: 2, ids: 10}, {batch: 1, ids: 1}}
+
+// likeTheData is the last resort, since the first axis of the data may be long and hold no rows.
+var likeTheData = style{signed: true, ids: 2}
+
+// beside gives the style for inputs that go with so many rows of data.
+func (s style) beside(rows int) style {
+	s.batch = cmp.Or(s.batch, rows, 1)
+	return s
+}
 
 // generate makes up the inputs that the data lacks. Paired inputs get the same real values.
 func (in *Inputs) generate(ctx context.Context, style style) (feeds [2]session.Feeds, err error) {

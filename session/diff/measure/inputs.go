@@ -77,16 +77,16 @@ func (e dataError) Unwrap() error { return e.error }
 
 // each calls use for every batch. What is made up is in the given style.
 func (in *Inputs) each(ctx context.Context, style style, use func(*batch) error) error {
-	made, err := in.generate(ctx, style)
-	if err != nil {
-		return err
-	}
 	if in.Reader == nil {
+		made, err := in.generate(ctx, style)
+		if err != nil {
+			return err
+		}
 		in.noteFlags(made)
 		return use(&batch{feeds: made, generated: true})
 	}
 	var useErr error
-	err = in.Reader.Each(ctx, func(read *dataset.Batch) error {
+	err := in.Reader.Each(ctx, func(read *dataset.Batch) error {
 		b := &batch{read: read, start: read.Start, rows: read.Rows, generated: in.generates()}
 		if read.Whole && isEmpty(read.Feeds[0]) {
 			return dataset.ErrNoRows
@@ -94,8 +94,11 @@ func (in *Inputs) each(ctx context.Context, style style, use func(*batch) error)
 		if read.Whole {
 			b.rows = commonRows(in.pair.Sides[0], read.Feeds[0])
 		}
+		b.feeds, useErr = in.generate(ctx, style.beside(b.rows+read.Padding))
+		if useErr != nil {
+			return dataset.Stop
+		}
 		for side := range b.feeds {
-			b.feeds[side] = maps.Clone(made[side])
 			maps.Copy(b.feeds[side], read.Feeds[side])
 		}
 		if err := in.shareRealValues(b.feeds); err != nil {

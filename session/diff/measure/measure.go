@@ -120,7 +120,11 @@ func (m *measurement) compareAll(ctx context.Context, in *Inputs) error {
 	}
 	// A style that neither model takes, or that both turn into NaN, says only that the style was a poor one.
 	var failures []error
-	for _, style := range styles {
+	tried := append(slices.Clone(styles), likeTheData)
+	for _, style := range tried {
+		if style == likeTheData && (in.Reader == nil || slices.Contains(failures, nil)) {
+			break
+		}
 		err := in.each(ctx, style, compareBatch)
 		_, oneSided := errors.AsType[oneSidedError](err)
 		if _, isMistake := errors.AsType[dataError](err); isMistake || oneSided {
@@ -133,7 +137,7 @@ func (m *measurement) compareAll(ctx context.Context, in *Inputs) error {
 	}
 	if i := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, errNaN) }); i >= 0 {
 		m.acceptNaN = true
-		return in.each(ctx, styles[i], compareBatch)
+		return in.each(ctx, tried[i], compareBatch)
 	}
 	return failures[0]
 }
