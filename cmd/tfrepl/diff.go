@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
-	"os"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -131,9 +129,7 @@ func printDiffJSON(d *diff.Difference) error {
 			"clipped":   layer.Clipped,
 		})
 	}
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(map[string]any{
+	return printJSON(map[string]any{
 		"a":             d.A,
 		"b":             d.B,
 		"same":          d.Same(),

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -80,9 +78,7 @@ func (f *evalFlags) run(command *cobra.Command, args []string) error {
 	misses := report.Check(bounds)
 	switch {
 	case f.asJSON:
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(scoreview.JSON(report, misses))
+		err = printJSON(scoreview.JSON(report, misses))
 	case len(bounds) == 0:
 		err = printView(ctx, scoreview.Of(report))
 	default:

@@ -37,9 +37,7 @@ Exit status: 1 if the variables are missing, cut off or of another model; the re
 			case summary == nil:
 				return problem
 			case asJSON:
-				encoder := json.NewEncoder(os.Stdout)
-				encoder.SetIndent("", "  ")
-				return cmp.Or(encoder.Encode(summary), problem)
+				return cmp.Or(printJSON(summary), problem)
 			}
 			return cmp.Or(printView(command.Context(), summary.Doc(all)), problem)
 		},
@@ -54,6 +52,12 @@ Exit status: 1 if the variables are missing, cut off or of another model; the re
 
 func addTagsFlag(command *cobra.Command, tags *[]string) {
 	command.Flags().StringSliceVar(tags, "tags", nil, "choose the graph with these comma-separated `tags`")
+}
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
 }
 
 func printView(ctx context.Context, view render.View) error {

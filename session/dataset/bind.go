@@ -55,10 +55,12 @@ func (r *Reader) choose(signature *model.Signature, earlier []choice) ([]choice,
 func (r *Reader) chooseUnnamed(unnamed []model.Port, chosen, earlier []choice) (choice, error) {
 	port := unnamed[0]
 	hasRows := func(c choice) bool { return c.port.Required && c.columns[0].Scalar == nil }
+	needsFeatures := slices.ContainsFunc(port.Features, func(f model.Feature) bool { return f.Required })
+	isTable := len(r.set.columns) > 0 && r.set.columns[0].Flat
 	switch {
 	case len(unnamed) > 1:
 		return choice{}, r.missing(unnamed, "")
-	case slices.ContainsFunc(port.Features, r.hasFeature):
+	case slices.ContainsFunc(port.Features, r.hasFeature), needsFeatures && isTable: // no cell is a tf.Example
 		return r.chooseFeatures(port)
 	case slices.ContainsFunc(chosen, hasRows):
 		return choice{}, r.missing(unnamed, "")

@@ -201,14 +201,8 @@ func noticeClipping(ctx context.Context, port model.Port, values *tensor.Tensor,
 	margin := (high - low) / 2 // calibration seldom meets the very extremes
 	summary, err := stats.Of(ctx, values)
 	if err == nil && (summary.Min < low-margin || summary.Max > high+margin) {
-		notice(
-			fmt.Sprintf(
-				"the input %s holds values from %.3g to %.3g, and some of the data is far outside; it is clipped",
-				port.Key,
-				low,
-				high,
-			),
-		)
+		const text = "the input %s holds values from %.3g to %.3g, and some of the data is far outside; it is clipped"
+		notice(fmt.Sprintf(text, port.Key, low, high))
 	}
 }
 

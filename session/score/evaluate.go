@@ -138,7 +138,7 @@ func (e *evaluation) newJudge(scores, labels *tensor.Tensor) (judge, error) {
 			"a label is one class for a vector of scores, or has a number for each of the output's",
 			e.port.Key, row, labels.Shape()[1:])
 	case e.width == 1:
-		return newSingleJudge(e.Threshold, scores.DType()), e.checkFolders(2)
+		return &singleJudge{threshold: e.Threshold, dtype: scores.DType()}, e.checkFolders(2)
 	case e.Threshold != nil:
 		return nil, fmt.Errorf("a threshold is for one score a row, and the output %s has %d", e.port.Key, e.width)
 	case isClassifier:

@@ -144,10 +144,6 @@ type singleJudge struct {
 	scores, labels []float64
 }
 
-func newSingleJudge(threshold *float64, dtype tensor.DType) *singleJudge {
-	return &singleJudge{threshold: threshold, dtype: dtype}
-}
-
 func isNoBit(label float64) bool { return label != 0 && label != 1 }
 
 func (j *singleJudge) add(scores, label []float64) error {
