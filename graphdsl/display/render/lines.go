@@ -7,7 +7,14 @@ import (
 )
 
 // Width is how many columns of a terminal a line takes, painted or not.
-func Width(line string) int { return ansi.StringWidth(line) }
+func Width(line string) int {
+	for _, b := range []byte(line) {
+		if b < ' ' || b > '~' {
+			return ansi.StringWidth(line) // which is far slower
+		}
+	}
+	return len(line)
+}
 
 // Wrap breaks the lines of a safe text between words. A word that is too wide overflows, so that it can
 // be copied. The wrappers of package ansi will not do: they also break after the minus of -0.5 or 1e-09.

@@ -90,28 +90,27 @@ type readingsTable struct {
 	isMinor  bool                   // if it is long, it shows little but its faults
 }
 
-func (t readingsTable) HTML(p render.Page) string { return t.table(true).HTML(p) }
+func (t readingsTable) HTML(p render.Page) string { return t.table().HTML(p) }
 
 // Lines gives up the op and the mean where the names would otherwise be broken.
 func (t readingsTable) Lines(p render.Page) []string {
 	const long, excerpt = 40, 10
-	shown := func(full bool) render.Table {
-		table := t.table(full)
-		if t.isMinor && len(t.readings) > long { // or it would push the main table off a screen
-			table.MaxRows = excerpt
-		}
-		return table
+	table := t.table()
+	if t.isMinor && len(t.readings) > long { // or it would push the main table off a screen
+		table.MaxRows = excerpt
 	}
-	table := shown(true)
 	isWide := func(line string) bool { return render.Width(line) > p.Width }
 	if slices.ContainsFunc(strings.Split(render.Plain(table), "\n"), isWide) {
-		table = shown(false)
+		op, mean := slices.Index(table.Columns, "op"), slices.Index(table.Columns, "mean")
+		for _, row := range table.Rows {
+			row[op], row[mean] = nil, nil
+		}
 	}
 	return table.Lines(p)
 }
 
 // table has the counts of NaN and Inf next to the name, where they cannot fall off the edge.
-func (t readingsTable) table(full bool) render.Table {
+func (t readingsTable) table() render.Table {
 	const maxRows = 1000
 	table := render.Table{Columns: []string{"tensor", "NaN", "Inf", "op", "type", "runs", "min", "max", "mean"}}
 	if !t.isMinor {
@@ -136,9 +135,6 @@ func (t readingsTable) table(full bool) render.Table {
 		}
 		if !math.IsNaN(r.Min) {
 			least, most, mean = r.Min, r.Max, r.Mean
-		}
-		if !full {
-			op, mean = nil, nil
 		}
 		name := render.Code(cmp.Or(t.layers[r.Node], model.FetchName(r.Node)))
 		table.Rows = append(table.Rows, []any{name, alarm(r.NaN), alarm(r.Inf), op, typ, runs, least, most, mean})
