@@ -132,6 +132,11 @@ func (t *Tracker) checkReads(s *statement) (found staleness, edited []string) {
 			continue
 		}
 		found.add(t.check(r.from))
+		for _, lost := range r.lacks {
+			if !lost.isOld() && !lost.isGone() {
+				found.obstacles = union(found.obstacles, lost)
+			}
+		}
 		if r.hasChanged() {
 			edited = union(edited, r.causes()...)
 		}

@@ -83,6 +83,7 @@ type read struct {
 	from      stack         // empty for a builtin
 	version   *version      // that it saw
 	source    *notebookCell // that gave it that
+	lacks     []obstacle    // the updates of the name that had been lost, and that the reader went without
 	shares    bool          // the statement's results hold the very lists or dicts, so equal ones will not do
 	toldOf    uint64        // the digest of the replacement that a run has last spoken of
 }

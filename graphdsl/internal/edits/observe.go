@@ -100,19 +100,19 @@ func (t *Tracker) read(s *statement, name, key string, g *interp.Global) error {
 	if s.rebuild != nil {
 		return t.readAgain(s, name, key, g)
 	}
-	var found staleness
+	var found, lost staleness
 	if first := t.carriedRead(name); first != nil {
 		found = t.refresh(first.from)
 		if first.hasChanged() {
 			found.add(staleness{first.causes(), []obstacle{{first.from.top().by, ""}, {s, goesOn}}})
 		}
 	} else {
-		lost := t.lostUpdates(name)
+		lost = t.lostUpdates(name)
 		found = t.refresh(t.names[name])
 		found.add(lost)
 	}
 	t.warn(name, found)
-	t.addRead(s, name, key)
+	t.addRead(s, name, key).lacks = lost.obstacles
 	return t.thread.Ctx.Err() // an interrupt may have stopped a rebuild
 }
 

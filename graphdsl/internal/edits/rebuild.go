@@ -35,7 +35,7 @@ func (t *Tracker) readAgain(s *statement, name, key string, g *interp.Global) er
 	r := &read{name: name, key: key, from: t.names[name]}
 	isAmbiguous := false
 	if before := original.readOf(name); before != nil {
-		r.from = before.from
+		r.from, r.lacks = before.from, before.lacks
 	} else if own := original.definitionOf(name); own != nil {
 		r.from = own.below
 	} else if d := r.from.top(); d != nil {
@@ -57,7 +57,9 @@ func (t *Tracker) readAgain(s *statement, name, key string, g *interp.Global) er
 	}
 	if isAmbiguous || d.cell == s.cell && d.by.at >= s.at || !d.version.isIntact() {
 		s.effect = Effect("reads " + name + ", which has since had another value")
-		s.rebuild.missing = append(s.rebuild.missing, cmp.Or(r.from.origin(), d.by))
+		if !isAmbiguous {
+			s.rebuild.missing = append(s.rebuild.missing, cmp.Or(r.from.origin(), d.by))
+		}
 		return errors.New(string(s.effect))
 	}
 	g.Set(d.version.value)

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-func (t *Tracker) addRead(s *statement, name, key string) {
+func (t *Tracker) addRead(s *statement, name, key string) *read {
 	r := &read{name: name, key: key, from: t.names[name]}
 	if first := t.carriedRead(name); first != nil {
 		r.from, r.version, r.source = first.from, first.version, first.source
@@ -20,6 +20,7 @@ func (t *Tracker) addRead(s *statement, name, key string) {
 		}
 	}
 	s.reads = append(s.reads, r)
+	return r
 }
 
 func firstEffect(earlier, later Effect) Effect {

@@ -57,7 +57,7 @@ type cellRun struct {
 	running       *statement                 // that, or one that is being rebuilt for it
 	undone        []string                   // the names whose updates by its earlier run have been undone
 	formerSources map[string][]*notebookCell // of its earlier run
-	overtaken     []*definition              // the updates in force that its earlier run made, or that came after its turn
+	overtaken     []*definition              // in force, from its earlier run or from after its turn
 	warned        []string                   // the names, cells and reasons that it has been told of
 	rebuilt       rebuildReport
 }

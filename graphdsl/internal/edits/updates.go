@@ -47,13 +47,14 @@ func (t *Tracker) undoUpdate(name string) {
 	}
 	i := slices.Index(t.names[name], own)
 	below, undone := t.names[name][:i], t.names[name][i:]
-	base := below.top().version
-	if !base.isIntact() { // a change in place is never undone, since it may have put trained variables there
+	base := below.top()
+	// A change in place is never undone, since it may have put trained variables there.
+	if base == nil || !base.version.isIntact() {
 		t.tellOfLeftovers(name)
 		return
 	}
 	t.names[name], t.undone = slices.Concat(undone, below), append(t.undone, name)
-	own.global.Set(base.value)
+	own.global.Set(base.version.value)
 }
 
 // dropUndone ends the updates that the cell has not made again. It says so, since half of a split cell looks the same.
@@ -104,14 +105,14 @@ func (t *Tracker) lostUpdates(name string) (found staleness) {
 		if !isOfThisValue || isBelow || isHeldAgain {
 			continue
 		}
-		if d.version == nil {
+		if d.cell.defined[name].top() == nil {
 			t.refresh(stack{d})
 		}
 		if d.updates {
 			d.missedBy = union(d.missedBy, t.cell)
 			found.obstacles = append(found.obstacles,
 				obstacle{d.by, Effect("updates " + name + ", and has not run since")})
-		} else if d.version == nil { // it still skips its update, so it is as good as run
+		} else if d.cell.defined[name].top() == nil { // it still skips its update, so it is as good as run
 			t.names[name] = append(t.names[name].without(func(other *definition) bool { return other == d }), d)
 		}
 	}

@@ -30,7 +30,8 @@ var fileBuiltins = lib.Group("files", []lib.Builtin{
 			"A tensor comes from .npy, .png, .jpg or .tfrecord, a dict from .npz, .csv or .tsv, and host values from .json, .jsonl or .txt.\n" +
 			"With a dtype, a table is one 2-D tensor and any other file is converted. A dict of dtypes is for some of a table's columns.\n" +
 			"columns picks names or positions, and strip=False keeps the spaces around text.\n" +
-			"header (True or False), decimal (\".\" or \",\"), empty_rows and totals (\"keep\" or \"drop\") settle an ambiguous table.",
+			"header (True or False), decimal (\".\" or \",\"), empty_rows and totals (\"keep\" or \"drop\") " +
+			"settle an ambiguous table.",
 		Example: "save(\"points.csv\", {\"x\": [1, 2], \"y\": [0.5, 1.5]})\nload(\"points.csv\", float)",
 	},
 	{
@@ -61,7 +62,8 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 	}
 	if !arrayfile.IsTable(path) && !reflect.ValueOf(options).IsZero() {
 		return nil, interp.Errorf(
-			"columns, header, decimal, strip, empty_rows, totals and a dict of dtypes are for .csv and .tsv files, not for %s",
+			"columns, header, decimal, strip, empty_rows, totals and a dict of dtypes are for .csv and .tsv files, "+
+				"not for %s",
 			path,
 		)
 	}
