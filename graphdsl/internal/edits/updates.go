@@ -105,14 +105,15 @@ func (t *Tracker) lostUpdates(name string) (found staleness) {
 		if !isOfThisValue || isBelow || isHeldAgain {
 			continue
 		}
-		if d.cell.defined[name].top() == nil {
+		onlySkips := !slices.ContainsFunc(d.cell.defined[name], func(d *definition) bool { return d.version != nil })
+		if onlySkips {
 			t.refresh(stack{d})
 		}
 		if d.updates {
 			d.missedBy = union(d.missedBy, t.cell)
 			found.obstacles = append(found.obstacles,
 				obstacle{d.by, Effect("updates " + name + ", and has not run since")})
-		} else if d.cell.defined[name].top() == nil { // it still skips its update, so it is as good as run
+		} else if onlySkips { // it still skips its update, so it is as good as run
 			t.names[name] = append(t.names[name].without(func(other *definition) bool { return other == d }), d)
 		}
 	}
