@@ -18,20 +18,25 @@ func Reclaim() {
 func collectUntil(enough func() bool) {
 	const links = 3
 	for range links {
+		before, _ := countCleanups()
 		runtime.GC()
 		awaitCleanups()
-		if enough() {
+		if after, _ := countCleanups(); after == before || enough() {
 			return
 		}
 	}
 }
 
+func countCleanups() (queued, executed uint64) {
+	counts := []metrics.Sample{{Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"}}
+	metrics.Read(counts)
+	return counts[0].Value.Uint64(), counts[1].Value.Uint64()
+}
+
 // awaitCleanups gives up soon, since a cleanup may itself be waiting.
 func awaitCleanups() {
-	counts := []metrics.Sample{{Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"}}
 	for deadline := time.Now().Add(100 * time.Millisecond); time.Now().Before(deadline); runtime.Gosched() {
-		metrics.Read(counts)
-		if counts[1].Value.Uint64() >= counts[0].Value.Uint64() {
+		if queued, executed := countCleanups(); executed >= queued {
 			return
 		}
 	}
