@@ -130,8 +130,10 @@ func takeBatchNorm(f *fuser, u *fusion, m match) bool {
 }
 
 // canScale wants operands that need no feed, so that the filter need not be scaled anew in each run.
+// A filter that is much larger than the result would cost more to copy than the scaling that it saves.
 func (f *fuser) canScale(u *fusion, m match) bool {
-	return u.activation == "" && !u.scales() && all(m.operands, f.isSteady)
+	isWorthCopying := u.filter.Shape().Len() <= 8*m.subject.Shape().Len()
+	return isWorthCopying && u.activation == "" && !u.scales() && all(m.operands, f.isSteady)
 }
 
 func isBatchNormAtRest(op *graph.Op) bool {
