@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -158,8 +159,11 @@ func TestKeysTypedDuringAnEntryAreKept(t *testing.T) {
 }
 
 func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
+	// Under nohup, the prompt would inherit that SIGHUP is ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	defer signal.Reset(syscall.SIGHUP)
 	keys := func(typed string) func(*terminal) { return func(s *terminal) { s.send(typed) } }
-	signal := func(number syscall.Signal) func(*terminal) {
+	send := func(number syscall.Signal) func(*terminal) {
 		return func(s *terminal) { testenv.Must(s.t, s.command.Process.Signal(number)) }
 	}
 	for name, test := range map[string]struct {
@@ -170,13 +174,13 @@ func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 		"exit":    {keys("exit\r"), 0},
 		"quit":    {keys("quit\r"), 0},
 		"exit(3)": {keys("exit(3)\r"), 3},
-		"SIGTERM": {signal(syscall.SIGTERM), 143},
-		"SIGHUP":  {signal(syscall.SIGHUP), 129},
-		"SIGQUIT": {signal(syscall.SIGQUIT), 131},
-		"abort":   {signal(syscall.SIGABRT), 134},
+		"SIGTERM": {send(syscall.SIGTERM), 143},
+		"SIGHUP":  {send(syscall.SIGHUP), 129},
+		"SIGQUIT": {send(syscall.SIGQUIT), 131},
+		"abort":   {send(syscall.SIGABRT), 134},
 		"killed in an entry": {func(s *terminal) {
 			blockOnPipe(s)
-			signal(syscall.SIGKILL)(s)
+			send(syscall.SIGKILL)(s)
 		}, -1},
 		"Ctrl-D typed ahead": {func(s *terminal) {
 			defer blockOnPipe(s)()
