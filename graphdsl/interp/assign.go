@@ -244,7 +244,7 @@ func (c *compiler) update(s *syntax.UpdateStmt) stmt {
 	at.inPlace = true
 	index, ok := s.Target.(*syntax.IndexExpr)
 	if !ok {
-		return c.assignment((&operation{c.pair(s.Target, s.Value), op, at}).expr(), s.Target)
+		return c.assignment(c.operation(s.Target, op, s.Value, at), s.Target)
 	}
 	item, itemAt := c.item(index)
 	operand := c.expr(s.Value)

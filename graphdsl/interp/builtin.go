@@ -201,6 +201,10 @@ func (c *Call) IsTemporary(i int) bool {
 	return c.site.temporary>>i&1 != 0 && (c.signature == nil || i < c.signature.positional)
 }
 
+// IsIntermediate reports whether this operator's result goes straight to another binary operator, and nowhere else.
+// If it is an [Operand], only a Binary method will see it.
+func (c *Call) IsIntermediate() bool { return c.site.result == resultOperatedOn }
+
 // Label describes Args[i] in the user's words: "w float32[4, 2]".
 func (c *Call) Label(i int) string {
 	text, described := c.Text(i), Describe(c.Args[i])

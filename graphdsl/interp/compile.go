@@ -42,6 +42,7 @@ const (
 	resultKept       resultUse = iota
 	resultUnpacked             // so it may be a [row]
 	resultLoopedOver           // so it may be [lazy]
+	resultOperatedOn           // see [Call.IsIntermediate]
 )
 
 // markTemporaries notes which of the first arguments, which are used only here, are results of arithmetic.

@@ -62,7 +62,7 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 	case *syntax.Unary:
 		return c.unary(e)
 	case *syntax.Binary:
-		return c.binary(e)
+		return c.binary(e, resultKept)
 	case *syntax.Comparison:
 		return c.comparison(e)
 	case *syntax.Conditional:
@@ -155,7 +155,7 @@ func (c *compiler) unary(e *syntax.Unary) expr {
 	}
 }
 
-func (c *compiler) binary(e *syntax.Binary) expr {
+func (c *compiler) binary(e *syntax.Binary, result resultUse) expr {
 	op, at := e.Op, c.site(e.At, e.X, e.Y)
 	if op == syntax.And || op == syntax.Or {
 		left, right := c.expr(e.X), c.expr(e.Y)
@@ -172,8 +172,21 @@ func (c *compiler) binary(e *syntax.Binary) expr {
 			return right(f)
 		}
 	}
-	at.markTemporaries(e.X, e.Y)
-	return (&operation{c.pair(e.X, e.Y), op, at}).expr()
+	at.result = result
+	return c.operation(e.X, op, e.Y, at)
+}
+
+func (c *compiler) operation(x syntax.Expr, op syntax.Kind, y syntax.Expr, at *site) expr {
+	side := func(e syntax.Expr) operand {
+		inner, isBinary := e.(*syntax.Binary)
+		if !isBinary || op == syntax.Percent { // which may format its operand
+			return c.operand(e)
+		}
+		c.enter()
+		defer c.leave()
+		return operand{slot: -1, place: &nowhere, eval: c.binary(inner, resultOperatedOn)}
+	}
+	return (&operation{pair{side(x), side(y)}, op, at}).expr()
 }
 
 // operation is an arithmetic operator, compiled.

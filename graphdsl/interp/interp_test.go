@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/graphdsl/cell"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
+	"github.com/tfrepl/tfrepl/graphdsl/syntax"
 )
 
 func failureOf(t *testing.T, err error) *cell.Error {
@@ -126,6 +127,38 @@ func TestTemporaries(t *testing.T) {
 	h.expect(t, "x = 1; f(x + 1, x or 1, x * 2)", "(True, False, False)")
 	h.expect(t, "f(*[x], x + 1)", "(False, False, False)")
 	h.expect(t, "f(b=x + 1, a=x)", "(False, False, False)")
+}
+
+// probe is an operand whose operators note whether their results are intermediate.
+type probe struct{ seen *[]bool }
+
+func (probe) TypeName() string { return "probe" }
+
+func (p probe) Binary(c *interp.Call, _ syntax.Kind, _, _ interp.Value) (interp.Value, error) {
+	*p.seen = append(*p.seen, c.IsIntermediate())
+	return p, nil
+}
+
+func (p probe) Unary(*interp.Call, syntax.Kind, interp.Value) (interp.Value, error) { return p, nil }
+
+func TestOnlyWhatGoesStraightToAnOperatorIsIntermediate(t *testing.T) {
+	for code, want := range map[string][]bool{
+		"(p + 1) * (2 - p) - p": {true, true, true, false},
+		"p += p * 2":            {true, false},
+		"-(p + 1) * 2":          {false, false},
+		"(p + 1 or p) * 2":      {false, false},
+		"[p + 1][0] * 2":        {false, false},
+		`"%s" % (p + 1)`:        {false},
+		"p * 2 < 1":             {false, false},
+	} {
+		var seen []bool
+		h := newBareHost(&interp.Builtin{Name: "probe", Fn: func(*interp.Call) (interp.Value, error) {
+			return probe{&seen}, nil
+		}})
+		if _, err := h.run(t.Context(), "p = probe()\n"+code); err != nil || !slices.Equal(seen, want) {
+			t.Errorf("%s: got %v and %v, want %v", code, seen, err, want)
+		}
+	}
 }
 
 func TestAPanicInABuiltinIsAnError(t *testing.T) {

@@ -46,11 +46,11 @@ func (c Call) Apply(build func(*graph.Builder) Value) (result Value, err error) 
 	if err != nil || slices.ContainsFunc(c.Args, HoldsNode) {
 		return result, err
 	}
-	return c.compute(result)
+	return c.Compute(result)
 }
 
-// compute gives the values of nodes that were built for this one use.
-func (c Call) compute(fetches Value) (Value, error) {
+// Compute gives the values of nodes that were built for this one use.
+func (c Call) Compute(fetches Value) (Value, error) {
 	s, err := c.Session()
 	if err != nil {
 		return nil, err

@@ -67,12 +67,21 @@ var binaryOperators = map[string]func(*graph.Builder, any, any) *graph.Node{
 }
 
 func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {
-	spelling := op.String()
-	build, fits := binaryOperators[spelling], isOperand(x) && isOperand(y)
+	if n := buildOnLarge(c, op, x, y); n != nil {
+		if c.IsIntermediate() && n.DType().IsFloat() {
+			return intermediate{n}, nil
+		}
+		return c.Compute(n)
+	}
+	if err := computeIntermediates(c); err != nil {
+		return nil, err
+	}
+	x, y = c.Args[0], c.Args[1]
+	spelling, fits := op.String(), isOperand(x) && isOperand(y)
 	switch {
 	case !fits && (spelling == "==" || spelling == "!="):
 		return spelling == "!=", nil
-	case !fits || build == nil:
+	case !fits || binaryOperators[spelling] == nil:
 		err := interp.Errorf("cannot use %v between %s and %s", op, c.Label(0), c.Label(1))
 		if x == nil && strings.Contains(c.Text(0), ".shape[") || y == nil && strings.Contains(c.Text(1), ".shape[") {
 			err.Hint(unknownSizeAdvice)
@@ -84,10 +93,11 @@ func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, erro
 			c.Label(0), c.Label(1)).
 			Hint("%s * int(%s) repeats it, and tensor(%[1]s) * %[2]s multiplies its items", textOf(c, 0), textOf(c, 1))
 	}
-	return apply(c, func(a opCall) *graph.Node {
-		x, y := a.array(0), a.array(1)
-		return build(a.b, promoted(a.b, op, x, y), promoted(a.b, op, y, x))
-	})
+	return apply(c, func(a opCall) *graph.Node { return operate(a.b, op, a.array(0), a.array(1)) })
+}
+
+func operate(b *graph.Builder, op syntax.Kind, x, y any) *graph.Node {
+	return binaryOperators[op.String()](b, promoted(b, op, x, y), promoted(b, op, y, x))
 }
 
 func textOf(c lib.Call, arg int) string { return cmp.Or(c.Text(arg), "...") }

@@ -25,8 +25,8 @@ func op[Result any](build func(a opCall) Result) func(lib.Call) (lib.Value, erro
 	}
 }
 
-// apply builds ops, and computes them unless an argument holds a node. A large temporary such as the t * t of t * t + 1
-// is then freed at once, so that the next result reuses its memory while that is in the cache.
+// apply builds ops, and computes them unless an argument holds a node. A large temporary such as the t * t of
+// reduce_sum(t * t) is then freed at once, so that the next result reuses its memory while that is in the cache.
 func apply[Result any](c lib.Call, build func(a opCall) Result) (lib.Value, error) {
 	result, err := c.Apply(func(b *graph.Builder) lib.Value { return buildWith(opCall{c, b}, build) })
 	computed, isTensor := result.(*tensor.Tensor)
