@@ -245,6 +245,40 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	n.compare(fed, 1e-3, false, y)
 }
 
+// oneDNN has two kernels for one image, which add up so many channels in different orders.
+func TestOneImageGivesTheSameBitsInEveryTierAndAfterAnyOtherRun(t *testing.T) {
+	const depth = 200
+	n, _ := newNetwork(t, 0)
+	x := n.placeholder("image", tensor.Float32, tensor.Shape{-1, 14, 14, depth})
+	windows := []attrs{
+		{"padding": "SAME"},
+		{"padding": "EXPLICIT", "explicit_paddings": []int{0, 0, 1, 1, 1, 1, 0, 0}},
+	}
+	activations := []func(node) node{
+		func(y node) node { return y },
+		func(y node) node { return n.op("Relu6", n.op("BiasAdd", y, n.weight(0.1, depth))) },
+		func(y node) node { return n.swish(n.op("BiasAdd", y, n.weight(0.1, depth))) },
+		func(y node) node { return n.hardSwish(n.op("BiasAdd", y, n.weight(0.1, depth))) },
+	}
+	var ys []node
+	for _, window := range windows {
+		window["strides"] = []int{1, 1, 1, 1}
+		for _, activate := range activations {
+			for _, size := range []int{1, 3} {
+				ys = append(ys, activate(n.op("Conv2D", x, n.weight(0.05, size, size, depth, depth), window)))
+			}
+		}
+	}
+	fed := feeds{x: n.normal(1, 1, 14, 14, depth)}
+	first := n.together(fed, ys...)
+	n.compare(fed, 1e-3, false, ys...)
+	for i := range 8 {
+		if difference := n.together(fed, ys...).differs(first, 0); difference != "" {
+			t.Fatalf("run %d: %s", i, difference)
+		}
+	}
+}
+
 func TestAScaleThatSavesAConvolutionFromOverflowIsNotFoldedIntoIt(t *testing.T) {
 	n, x := newNetwork(t, 0)
 	sums := n.op("Conv2D", x, n.variable(n.op("Fill", []int{3, 3, channels, channels}, 1.0)).Value,

@@ -134,7 +134,7 @@ func boundThrough(op *graph.Op, known map[*graph.Node]*bound) *bound {
 	}
 	first, second := known[op.Inputs()[0]], known[op.Inputs()[len(op.Inputs())-1]]
 	switch op.Type() {
-	case "Relu", "Pad", "Reshape":
+	case "Relu", "Pad", "Reshape", "ExpandDims":
 		return first
 	case "AddV2":
 		if second != nil {

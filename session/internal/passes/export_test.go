@@ -76,7 +76,7 @@ const side, channels = 6, 16
 
 // Build gives the sample's input and fetches. It fails the build where the change does not apply.
 func (e Sample) Build(b *graph.Builder, random *rand.Rand) (input *graph.Node, fetches []*graph.Node) {
-	shape := tensor.Shape{2, side, side, channels}
+	shape := tensor.Shape{1 + random.IntN(2), side, side, channels} // one image goes to other kernels
 	if e.Kernel == matMul {
 		shape = tensor.Shape{2 * side, channels}
 	}

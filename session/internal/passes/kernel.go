@@ -76,6 +76,9 @@ func (u *fusion) assemble(b *graph.Builder, became map[*graph.Node]*graph.Node) 
 	}
 	spec.Inputs, spec.Outputs = []*graph.Node{became[u.input], became[u.filter]}, []graph.Type{u.head.Node().Type()}
 	k.op = b.Add(spec)
+	if needsAnotherShape(k.op) {
+		k.op = k.inAnotherShape(b)
+	}
 
 	for _, s := range u.steps {
 		vector := func(i int) *graph.Node {
@@ -100,6 +103,16 @@ func (u *fusion) assemble(b *graph.Builder, became map[*graph.Node]*graph.Node) 
 	return k
 }
 
+// inAnotherShape prefers a shape whose kernel has the activation.
+func (k *kernel) inAnotherShape(b *graph.Builder) *graph.Op {
+	if slices.Contains(missingActivations[conv3D], k.activation) {
+		if strips := asStrips(b, k.op); strips != nil {
+			return strips
+		}
+	}
+	return asVolume(b, k.op)
+}
+
 func (k *kernel) shift(by *graph.Node) {
 	if k.scale == nil {
 		k.before = append(k.before, by)
@@ -110,9 +123,13 @@ func (k *kernel) shift(by *graph.Node) {
 
 var fusedOps = map[string]string{
 	conv2D:    "_MklNativeFusedConv2D",
+	conv3D:    "_MklNativeFusedConv3D",
 	depthwise: "_MklNativeFusedDepthwiseConv2dNative",
 	matMul:    "_MklNativeFusedMatMul",
 }
+
+// missingActivations are those that a fused kernel lacks. They follow it as ops of their own.
+var missingActivations = map[string][]string{conv3D: {swish, hardSwish}, depthwise: {swish}}
 
 // build moves the scale into the filter, and makes one bias of the shifts.
 func (k *kernel) build(b *graph.Builder) *graph.Node {
@@ -142,9 +159,13 @@ func (k *kernel) build(b *graph.Builder) *graph.Node {
 	if opType == conv2D {
 		attrs["TArgs"] = []tensor.DType{tensor.Float32}
 	}
-	if opType == depthwise && k.activation == swish { // which that kernel lacks
-		attrs["fused_ops"] = []string{"BiasAdd"}
-		return b.Op(swish, addOneDNN(b, fusedOps[opType], k.op, inputs, attrs))
+	if !slices.Contains(missingActivations[opType], k.activation) {
+		return addOneDNN(b, fusedOps[opType], k.op, inputs, attrs)
 	}
-	return addOneDNN(b, fusedOps[opType], k.op, inputs, attrs)
+	attrs["fused_ops"] = []string{"BiasAdd"}
+	y := addOneDNN(b, fusedOps[opType], k.op, inputs, attrs)
+	if k.activation == swish {
+		return b.Op(swish, y)
+	}
+	return b.Op("Mul", y, b.Op("Mul", b.Op("Relu6", b.Op("AddV2", y, 3.0)), 1.0/6))
 }

@@ -16,6 +16,7 @@ import (
 
 var oneDNNOps = map[string]string{
 	"Conv2D":                "_MklNativeConv2D",
+	"Conv3D":                "_MklNativeConv3D", // only for [asVolume]
 	"DepthwiseConv2dNative": "_MklNativeDepthwiseConv2dNative",
 	"MatMul":                "_MklMatMul",
 	"BatchMatMulV2":         "_MklBatchMatMulV2",
@@ -35,6 +36,10 @@ var hasOneDNN = sync.OnceValue(func() bool {
 func useOneDNN(c *Compilation) work.Request {
 	return c.rewrite(func(b *graph.Builder, _, op *graph.Op) []*graph.Node {
 		switch {
+		case suitsOneDNN(op) && needsAnotherShape(op):
+			volume := asVolume(b, op)
+			y := addOneDNN(b, oneDNNOps[conv3D], volume, volume.Inputs(), nil)
+			return one(b.Op("Squeeze", y, graph.Attrs{"squeeze_dims": []int{1}}))
 		case suitsOneDNN(op):
 			return one(addOneDNN(b, oneDNNOps[op.Type()], op, op.Inputs(), nil))
 		case poolSuitsOneDNN(op):

@@ -24,6 +24,7 @@ type fusionRule struct {
 
 const (
 	conv2D    = "Conv2D"
+	conv3D    = "Conv3D"
 	depthwise = "DepthwiseConv2dNative"
 	matMul    = "MatMul"
 )
@@ -59,8 +60,8 @@ var fusionRules = func() []fusionRule {
 		{"relu6", convolutions, apply("Relu6", x), activation("Relu6")},
 		{"swish", convolutions, times(x, apply("Sigmoid", x)), activation(swish)},
 		{"swish with beta", convolutions, times(x, apply("Sigmoid", times(number(1), x))), activation(swish)},
-		{"hard swish", convolutions, times(x, apply("RealDiv", ramp, number(6))), activation("_FusedHardSwish")},
-		{"hard swish by product", convolutions, times(x, times(ramp, number(1.0/6))), activation("_FusedHardSwish")},
+		{"hard swish", convolutions, times(x, apply("RealDiv", ramp, number(6))), activation(hardSwish)},
+		{"hard swish by product", convolutions, times(x, times(ramp, number(1.0/6))), activation(hardSwish)},
 		{"gelu by erfc", products, times(half, apply("Erfc", times(apply("Neg", x), number(math.Sqrt2/2)))), takeGELU},
 		{
 			"gelu by erf",
@@ -71,7 +72,10 @@ var fusionRules = func() []fusionRule {
 	}
 }()
 
-const swish = "_MklSwish"
+const (
+	swish     = "_MklSwish"
+	hardSwish = "_FusedHardSwish"
+)
 
 func takeKernel(_ *fuser, u *fusion, m match) bool {
 	op := m.root()

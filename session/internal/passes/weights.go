@@ -166,7 +166,8 @@ func (w *weights) isWorthFolding(n *graph.Node) bool {
 }
 
 func (w *weights) hasSteadyFilter(op *graph.Op) bool {
-	return op.Attr("is_filter_const") != nil && work.Is(op, opinfo.Convolution) && w.isSteady(op.Inputs()[1])
+	canKeepFilter := op.Attr("is_filter_const") != nil && work.Is(op, opinfo.Convolution) && !mayBeOfOneImage(op)
+	return canKeepFilter && w.isSteady(op.Inputs()[1])
 }
 
 func (w *weights) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
