@@ -22,6 +22,7 @@ type OpEvent struct {
 	Start    time.Duration // since the first event
 	Duration time.Duration
 	Bytes    int64 // of its outputs
+	IsStep   bool  // a pass made several ops of Op, and this is not the last of them
 }
 
 // Profile makes one run and records it. Work that a pass has merged into another op counts for that op.
@@ -41,6 +42,7 @@ func (s *Session) Profile(
 	if _, err := s.run(ctx, r, values); err != nil {
 		return nil, err
 	}
+	isStep := steps(r.traced)
 	var profile Profile
 	var first time.Duration
 	for _, device := range r.trace.GetStepStats().GetDevStats() {
@@ -55,6 +57,7 @@ func (s *Session) Profile(
 				Thread:   stats.ThreadId,
 				Start:    time.Duration(stats.AllStartNanos),
 				Duration: time.Duration(stats.OpEndRelNanos - stats.OpStartRelNanos),
+				IsStep:   isStep[op],
 			}
 			for _, output := range stats.Output {
 				event.Bytes += output.GetTensorDescription().GetAllocationDescription().GetRequestedBytes()
@@ -69,6 +72,19 @@ func (s *Session) Profile(
 		profile[i].Start -= first
 	}
 	return profile, nil
+}
+
+// steps has the ops that lead to another with the same source.
+func steps(ops []*graph.Op) map[*graph.Op]bool {
+	isStep := map[*graph.Op]bool{}
+	for _, op := range ops {
+		for _, input := range op.Inputs() {
+			if input.Op().Source() == op.Source() {
+				isStep[input.Op()] = true
+			}
+		}
+	}
+	return isStep
 }
 
 // isWorthProfiling leaves out constants, handles, and the nodes that TensorFlow adds around a loop or branch.

@@ -119,9 +119,11 @@ func costsOf(events session.Profile, by string) (costs []*cost, total time.Durat
 			c = byKey[key]
 			byOp[event.Op] = c
 		}
-		c.calls++
+		if !event.IsStep {
+			c.calls++
+			c.bytes += event.Bytes
+		}
 		c.time += event.Duration
-		c.bytes += event.Bytes
 		total += event.Duration
 	}
 	slices.SortStableFunc(costs, func(a, b *cost) int { return cmp.Compare(b.time, a.time) })
