@@ -60,9 +60,10 @@ func pixelRange(port model.Port) (black, white float64) {
 	return 0, brightest
 }
 
+func (l imageLayout) colors() string { return map[int]string{1: "grey", 3: "RGB", 4: "RGBA"}[l.channels] }
+
 func (l imageLayout) describe(black, white float64) string {
-	colors := map[int]string{1: "grey", 3: "RGB", 4: "RGBA"}[l.channels]
-	text := fmt.Sprintf("%s values from %.3g to %.3g", colors, black, white)
+	text := fmt.Sprintf("%s values from %.3g to %.3g", l.colors(), black, white)
 	if l.hasSize() {
 		text += fmt.Sprintf(", resized to %d by %d", l.height, l.width)
 	}
@@ -73,6 +74,8 @@ func (l imageLayout) describe(black, white float64) string {
 type imageDecoder struct {
 	session         *session.Session
 	content, pixels *graph.Node
+	asStored        *graph.Node // in the file's own channels
+	colors          string
 }
 
 func newImageDecoder(s *session.Session, layout imageLayout, port model.Port) (*imageDecoder, error) {
@@ -80,9 +83,10 @@ func newImageDecoder(s *session.Session, layout imageLayout, port model.Port) (*
 	if model.QuantizationOf(port.Node) != nil {
 		dtype = tensor.Float32
 	}
-	d := &imageDecoder{session: s}
+	d := &imageDecoder{session: s, colors: layout.colors()}
 	err := s.Build(graph.Scope{}, func(b *graph.Builder) {
 		d.content = b.Op("Placeholder", graph.Attrs{"dtype": tensor.String, "shape": tensor.Shape{}})
+		d.asStored = ops.DecodeImage(b, d.content, 0, tensor.Uint8, false)
 		image := b.Op("ExpandDims", ops.DecodeImage(b, d.content, layout.channels, tensor.Uint8, false), 0)
 		if layout.hasSize() {
 			size := []int32{int32(layout.height), int32(layout.width)}
@@ -154,8 +158,13 @@ func (d *imageDecoder) decode(ctx context.Context, contents *tensor.Tensor) (*te
 }
 
 func (d *imageDecoder) decodeOne(ctx context.Context, content string) (*tensor.Tensor, error) {
-	results, err := d.session.Run(ctx, []*graph.Node{d.pixels}, session.Feeds{d.content: tensor.Scalar(content)})
+	feeds := session.Feeds{d.content: tensor.Scalar(content)}
+	results, err := d.session.Run(ctx, []*graph.Node{d.pixels}, feeds)
 	if _, failed := errors.AsType[*graph.RunError](err); failed {
+		if _, err := d.session.Run(ctx, []*graph.Node{d.asStored}, feeds); err == nil {
+			return nil, fmt.Errorf("the model takes %s images, and TensorFlow cannot read this one so; save it as PNG",
+				d.colors)
+		}
 		return nil, errors.New("the image is damaged or cut off, or is no PNG, JPEG, BMP or GIF")
 	}
 	if err != nil {
