@@ -251,8 +251,10 @@ func TestOneImageGivesTheSameBitsInEveryTierAndAfterAnyOtherRun(t *testing.T) {
 	n, _ := newNetwork(t, 0)
 	x := n.placeholder("image", tensor.Float32, tensor.Shape{-1, 14, 14, depth})
 	windows := []attrs{
-		{"padding": "SAME"},
-		{"padding": "EXPLICIT", "explicit_paddings": []int{0, 0, 1, 1, 1, 1, 0, 0}},
+		{"padding": "SAME", "strides": []int{1, 1, 1, 1}},
+		{"padding": "SAME", "strides": []int{1, 2, 3, 1}},
+		{"padding": "VALID", "strides": []int{1, 4, 1, 1}},
+		{"padding": "EXPLICIT", "strides": []int{1, 1, 1, 1}, "explicit_paddings": []int{0, 0, 1, 1, 1, 1, 0, 0}},
 	}
 	activations := []func(node) node{
 		func(y node) node { return y },
@@ -262,7 +264,6 @@ func TestOneImageGivesTheSameBitsInEveryTierAndAfterAnyOtherRun(t *testing.T) {
 	}
 	var ys []node
 	for _, window := range windows {
-		window["strides"] = []int{1, 1, 1, 1}
 		for _, activate := range activations {
 			for _, size := range []int{1, 3} {
 				ys = append(ys, activate(n.op("Conv2D", x, n.weight(0.05, size, size, depth, depth), window)))

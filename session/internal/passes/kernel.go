@@ -103,9 +103,9 @@ func (u *fusion) assemble(b *graph.Builder, became map[*graph.Node]*graph.Node) 
 	return k
 }
 
-// inAnotherShape prefers a shape whose kernel has the activation.
+// inAnotherShape prefers strips where the 3-D kernel lacks the activation, or is slow at strides.
 func (k *kernel) inAnotherShape(b *graph.Builder) *graph.Op {
-	if slices.Contains(missingActivations[conv3D], k.activation) {
+	if slices.Contains(missingActivations[conv3D], k.activation) || slices.Max(k.op.IntsAttr("strides")) > 1 {
 		if strips := asStrips(b, k.op); strips != nil {
 			return strips
 		}

@@ -55,17 +55,18 @@ func asVolume(b *graph.Builder, op *graph.Op) *graph.Op {
 }
 
 // asStrips adds the same convolution on a batch of strips of the image, whose shape is known.
-// It gives nil unless there are several pixels, and each is convolved by itself.
+// It gives nil unless each pixel is convolved by itself, and the rows can be shared out evenly.
 func asStrips(b *graph.Builder, op *graph.Op) *graph.Op {
 	image, filter := op.Inputs()[0], op.Inputs()[1]
-	pixels, window := image.Shape()[1:3].Len(), filter.Shape()[:2].Len()
-	if pixels == 1 || window > 1 || slices.Max(op.IntsAttr("strides")) > 1 {
+	height, stride := image.Shape()[1], op.IntsAttr("strides")[1]
+	if filter.Shape()[:2].Len() > 1 {
 		return nil
 	}
-	strips := 2
-	for pixels%strips != 0 {
-		strips++
+	for strips := 2; strips <= height; strips++ {
+		if height%(strips*stride) == 0 {
+			batch := b.Op("Reshape", image, []int{strips, height / strips, image.Shape()[2], lastSize(image)})
+			return like(b, op, []*graph.Node{batch, filter}, nil)
+		}
 	}
-	batch := b.Op("Reshape", image, []int{strips, 1, pixels / strips, lastSize(image)})
-	return like(b, op, []*graph.Node{batch, filter}, nil)
+	return nil
 }
