@@ -46,6 +46,7 @@ func (b *bench) workContests() (contests []contest) {
 		{"embedding_adam", "the same with Adam", 200_000, 1, ""},
 		{"train_large", "an Adam step, three layers of 1,024, batch 256", 256, 0.95, ""},
 		{"tensor_ops", "`(a + a) * a - a` on a million floats", 1_000_000, 1, ""},
+		{"methods", "a chain of array methods on a million floats", 1_000_000, 1, ""},
 		{"matmul", "a 1,024 × 1,024 matrix product", 1024, 1, ""},
 		{"convolution", "three convolutions of 8 × 56 × 56 × 64", 8, 1, ""},
 		{"wide", "a wide graph: 64 independent layers", 64, 0.95, ""},

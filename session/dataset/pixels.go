@@ -60,7 +60,9 @@ func pixelRange(port model.Port) (black, white float64) {
 	return 0, brightest
 }
 
-func (l imageLayout) colors() string { return map[int]string{1: "grey", 3: "RGB", 4: "RGBA"}[l.channels] }
+func (l imageLayout) colors() string {
+	return map[int]string{1: "grey", 3: "RGB", 4: "RGBA"}[l.channels]
+}
 
 func (l imageLayout) describe(black, white float64) string {
 	text := fmt.Sprintf("%s values from %.3g to %.3g", l.colors(), black, white)
