@@ -280,6 +280,30 @@ func TestOneImageGivesTheSameBitsInEveryTierAndAfterAnyOtherRun(t *testing.T) {
 	}
 }
 
+func TestOneImageIsConvolvedAsInABatch(t *testing.T) {
+	n, _ := newNetwork(t, 0)
+	for range 60 {
+		height, width := 7+n.IntN(30), 7+n.IntN(30)
+		window := attrs{"padding": oneOf(n.Rand, "SAME", "VALID"), "strides": []int{1, 1, 1, 1}}
+		window[oneOf(n.Rand, "strides", "dilations")] = []int{1, 1 + n.IntN(3), 1 + n.IntN(3), 1}
+		filter := n.normal(0.1, oneOf(n.Rand, 1, 1, 2, 3), oneOf(n.Rand, 1, 1, 3), 64, 96)
+		x := n.placeholder("image", tensor.Float32, tensor.Shape{-1, height, width, 64})
+		y := n.op("BiasAdd", n.op("Conv2D", x, filter, window), n.normal(0.1, 96))
+		y = oneOf(n.Rand, n.swish, n.hardSwish, func(y node) node { return n.op("Relu6", y) })(y)
+
+		images := n.normal(1, 2, height, width, 64)
+		inBatch, err := n.Run(t.Context(), []node{y}, feeds{x: images}, session.AsWritten())
+		if err != nil {
+			t.Fatal(err)
+		}
+		alone := outcome{results: n.run(feeds{x: images.Rows(0, 1)}, y)}
+		want := outcome{results: []*tensor.Tensor{inBatch[0].Rows(0, 1)}}
+		if difference := alone.differs(want, 1e-3); difference != "" {
+			t.Errorf("%v on %v by %v: %s", window, images.Shape(), filter.Shape(), difference)
+		}
+	}
+}
+
 func TestAScaleThatSavesAConvolutionFromOverflowIsNotFoldedIntoIt(t *testing.T) {
 	n, x := newNetwork(t, 0)
 	sums := n.op("Conv2D", x, n.variable(n.op("Fill", []int{3, 3, channels, channels}, 1.0)).Value,
