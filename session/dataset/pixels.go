@@ -164,7 +164,7 @@ func (d *imageDecoder) decodeOne(ctx context.Context, content string) (*tensor.T
 	results, err := d.session.Run(ctx, []*graph.Node{d.pixels}, feeds)
 	if _, failed := errors.AsType[*graph.RunError](err); failed {
 		if _, err := d.session.Run(ctx, []*graph.Node{d.asStored}, feeds); err == nil {
-			return nil, fmt.Errorf("the model takes %s images, and TensorFlow cannot read this one so; save it as PNG",
+			return nil, fmt.Errorf("the model takes %s images, and TensorFlow cannot convert this one; save it as PNG",
 				d.colors)
 		}
 		return nil, errors.New("the image is damaged or cut off, or is no PNG, JPEG, BMP or GIF")
