@@ -239,6 +239,16 @@ func TestRunningACellAgainKeepsNothingOfTheLastTime(t *testing.T) {
 	}
 }
 
+func TestATFLiteConvolutionOfOneImageIsProfiledAsOneCall(t *testing.T) {
+	path, err := filepath.Abs("../session/format/tflite/testdata/small_int8.tflite")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := newTestPrompt(t)
+	p.must(fmt.Sprintf("rows = profile(load_model(%q), zeros([1, 6, 6, 2], int8))", path))
+	p.expectText(`print([row.calls for row in rows if row.op == "CONV_2D"])`, "[1]\n")
+}
+
 func BenchmarkEngine(b *testing.B) {
 	for name, statement := range map[string]string{
 		"run":      "run(y, {x: 3})",

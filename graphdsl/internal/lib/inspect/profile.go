@@ -47,7 +47,8 @@ func profile(c lib.Call) (lib.Value, error) {
 	return profileTable(mergeSteps(events, model.TensorsOfSteps(nodes...)), by, layers), nil
 }
 
-// mergeSteps gives the time of the steps of each TFLite op to its tensor, as one event for each time that the op ran.
+// mergeSteps gives one event for each time that an op ran, however many steps a pass made of it.
+// The time of the steps of a TFLite op goes to its tensor.
 func mergeSteps(events session.Profile, tensors map[*graph.Op]*graph.Op) (merged session.Profile) {
 	type run struct {
 		op     *graph.Op
@@ -56,7 +57,11 @@ func mergeSteps(events session.Profile, tensors map[*graph.Op]*graph.Op) (merged
 	runs, positions := map[*graph.Op]int{}, map[run]int{}
 	for _, event := range events {
 		key := run{cmp.Or(tensors[event.Op], event.Op), runs[event.Op]}
-		runs[event.Op]++
+		if event.IsStep {
+			event.Bytes = 0
+		} else {
+			runs[event.Op]++
+		}
 		event.Op = key.op
 		if at, isKnown := positions[key]; isKnown {
 			merged[at].Duration += event.Duration
@@ -87,10 +92,8 @@ var groupings = map[string]func(*graph.Op) (any, cost){
 		if layer == "" {
 			return layer, cost{name: "(no layer)"}
 		}
-		return layer, cost{
-			name:  model.FetchName(op.Node()),
-			layer: layer,
-		} // for one that only writes, and has no output
+		// The op's name is for a layer that only writes, and so has no output to be named by.
+		return layer, cost{name: model.FetchName(op.Node()), layer: layer}
 	},
 	"op": func(op *graph.Op) (any, cost) {
 		opType := model.OpType(op)
@@ -119,11 +122,9 @@ func costsOf(events session.Profile, by string) (costs []*cost, total time.Durat
 			c = byKey[key]
 			byOp[event.Op] = c
 		}
-		if !event.IsStep {
-			c.calls++
-			c.bytes += event.Bytes
-		}
+		c.calls++
 		c.time += event.Duration
+		c.bytes += event.Bytes
 		total += event.Duration
 	}
 	slices.SortStableFunc(costs, func(a, b *cost) int { return cmp.Compare(b.time, a.time) })
