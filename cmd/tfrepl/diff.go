@@ -47,6 +47,7 @@ Exit status: 0 if they are the same, or with --agree if they agree; 1 if not, or
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&f.feeds, "feed", nil, "give a data set as a `PATH` or pattern, or each input as KEY=FILE.npy")
+	flags.StringVar(&f.diff.Label, "label", "", "pass over this `column` of the data set, as eval does")
 	flags.Uint16Var(&f.batch, "batch", 0,
 		"feed a data set so many `rows` at a time (default: a size that suits the models)")
 	flags.BoolVar(&f.agree, "agree", false, "judge by the outputs on --feed alone")

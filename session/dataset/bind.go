@@ -67,12 +67,20 @@ func (r *Reader) chooseUnnamed(unnamed []model.Port, chosen, earlier []choice) (
 	case len(chosen) == 0 && len(earlier) == 1 && !earlier[0].encodes():
 		return choice{port: port, columns: earlier[0].columns}, nil
 	}
-	found, err := r.chooseAmong(r.left(chosen, false), port)
+	left := r.left(chosen, false)
+	found, err := r.chooseAmong(left, port)
 	if err == nil {
 		return found, nil
 	}
-	if found, errWithShared := r.chooseAmong(r.left(chosen, true), port); errWithShared == nil {
-		return found, nil
+	others := [][]arrayfile.Column{r.left(chosen, true)}
+	if len(r.options.Keep) == 0 { // nothing has said which column is the label
+		isFeature := func(c arrayfile.Column) bool { return !strings.EqualFold(c.Name, LabelColumn) }
+		others = append(others, filter(left, isFeature))
+	}
+	for _, columns := range others {
+		if found, err := r.chooseAmong(columns, port); err == nil {
+			return found, nil
+		}
 	}
 	return choice{}, err
 }

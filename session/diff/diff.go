@@ -29,6 +29,8 @@ type Options struct {
 	Data *dataset.Set
 	// Inputs is short for Data of arrays in memory, by key.
 	Inputs map[string]any
+	// Label names a column of Data that goes to no input, unless one has that name. It is optional.
+	Label string
 	// Batch, if above 0, is how many rows are fed at a time, unless a model insists on another number.
 	// The data must then hold every input.
 	Batch int
@@ -155,6 +157,9 @@ func (d *driver) bindData() ([]*measure.Inputs, error) {
 		Whole:    true,
 		Progress: d.options.Progress,
 		Notice:   d.options.Notice,
+	}
+	if d.options.Label != "" {
+		reading.Keep = []dataset.Keep{{Name: d.options.Label}}
 	}
 	reading.Partial = data.InMemory() && d.options.Batch == 0
 	main, err := measure.Bind(d.pairs[0], data, reading)
