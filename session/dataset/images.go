@@ -28,8 +28,9 @@ type imageFolder struct {
 	paths    []string
 	folderOf []int // for each path, among folders
 	folders  []string
-	labels   []int64 // for each folder
-	numbered bool    // the folders' names are the labels
+	empty    []string // those of folders that have no images
+	labels   []int64  // for each folder
+	numbered bool     // the folders' names are the labels
 }
 
 func isImageName(path string) bool {
@@ -64,6 +65,16 @@ func openImageFolder(ctx context.Context, root string) (*Set, error) {
 	if loose := byClass[""]; len(byClass) > 1 && loose != nil {
 		return nil, fmt.Errorf("%s is in none of the folders, so it has no class", loose[0])
 	}
+	// As in Keras, a folder with no images is a class too. Leaving it out would shift those after it.
+	folders, err := glob.Find(ctx, literal+"*/")
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range folders {
+		if class := filepath.Base(folder); byClass[class] == nil && byClass[""] == nil {
+			byClass[class] = nil
+		}
+	}
 	return newImageFolder(byClass).set(), nil
 }
 
@@ -87,7 +98,11 @@ func newImageFolder(byClass map[string][]string) *imageFolder {
 		f.folderOf = append(f.folderOf, slices.Repeat([]int{i}, len(byClass[folder]))...)
 		number, err := strconv.ParseUint(folder, 10, 31)
 		f.labels = append(f.labels, int64(number))
-		f.numbered = f.numbered && err == nil
+		if byClass[folder] == nil {
+			f.empty = append(f.empty, folder)
+		} else if err != nil {
+			f.numbered = false
+		}
 	}
 	if !f.numbered {
 		for i := range f.labels {
@@ -122,6 +137,17 @@ func (s *Set) Classes() []string {
 	return s.images.folders
 }
 
+// CheckClasses refuses to number the folders of images if one may be missing or stray, which would shift the rest.
+func (s *Set) CheckClasses(classes int) error {
+	folders := s.Classes()
+	if folders == nil || len(folders) == classes {
+		return nil
+	}
+	return fmt.Errorf("the model has %d classes, and the data set has %s%s, so which is which cannot be known; "+
+		"name each folder by the number of its class",
+		classes, words.Count(len(folders), "folder"), s.images.describeEmpty())
+}
+
 // Path gives the file of a row of a set of images, or else "".
 func (s *Set) Path(row int) string {
 	if s.images == nil || row >= len(s.images.paths) {
@@ -134,7 +160,14 @@ func (f *imageFolder) describeLabels() string {
 	if f.numbered {
 		return "the label of an image is the number that its folder is named by"
 	}
-	return "the classes are the folders in sorted order: " + words.Abridge(f.folders)
+	return "the classes are the folders in sorted order: " + words.Abridge(f.folders) + f.describeEmpty()
+}
+
+func (f *imageFolder) describeEmpty() string {
+	if f.empty == nil {
+		return ""
+	}
+	return " (with no images in " + words.Abridge(f.empty) + ")"
 }
 
 type imageRows struct {

@@ -147,14 +147,11 @@ func (e *evaluation) newJudge(scores, labels *tensor.Tensor) (judge, error) {
 	return new(vectorJudge), nil
 }
 
-// checkFolders refuses to number the folders of images if one may be missing, which would shift the rest.
 func (e *evaluation) checkFolders(classes int) error {
-	folders := e.classNames()
-	if folders == nil || len(folders) == classes {
+	if e.classNames() == nil {
 		return nil
 	}
-	return fmt.Errorf("the model has %d classes, and the images are in %s, so which is which cannot be known; "+
-		"name each folder by the number of its class", classes, words.Count(len(folders), "folder"))
+	return e.set.CheckClasses(classes)
 }
 
 func (e *evaluation) classNames() []string {
