@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,11 +26,15 @@ type logFilter struct {
 	buffer   [4096]byte
 	unended  []byte // the start of a line
 	fatal    string // the message of a check that has just failed
+
+	printers  int         // runs under way that have ops such as PrintV2
+	listeners []*[]string // calls of Overhear
 }
 
 var logs struct {
-	filter  atomic.Pointer[logFilter]
-	onPrint atomic.Pointer[func(line string) bool]
+	filter   atomic.Pointer[logFilter]
+	onPrint  atomic.Pointer[func(line string) bool]
+	decoding sync.RWMutex
 }
 
 // CaptureLogs takes over descriptor 2 so that TensorFlow's log lines are dropped, unless
@@ -80,6 +85,46 @@ func OnPrint(take func(line string) bool) { logs.onPrint.Store(&take) }
 // FlushLogs waits until what ops such as PrintV2 wrote has reached standard error.
 func FlushLogs() { takeFatalMessage() }
 
+// Printing announces a run that may print, whose lines are not to be overheard. Calling done flushes them.
+func Printing() (done func()) {
+	betweenLines(func(f *logFilter) { f.printers++ })
+	return func() {
+		FlushLogs()
+		betweenLines(func(f *logFilter) { f.printers-- })
+	}
+}
+
+// Overhear calls decode, and gives what C libraries wrote meanwhile in place of printing it. That is for libjpeg,
+// which complains on standard error without saying of what file. If there is a complaint,
+// decode is called again, with no other under way, to see whether it was its own.
+func Overhear(decode func()) (complaint string) {
+	if listen(logs.decoding.RLocker(), decode) == nil {
+		return ""
+	}
+	return strings.Join(listen(&logs.decoding, decode), "; ")
+}
+
+func listen(turn sync.Locker, work func()) (lines []string) {
+	turn.Lock()
+	defer turn.Unlock()
+	betweenLines(func(f *logFilter) { f.listeners = append(f.listeners, &lines) })
+	defer betweenLines(func(f *logFilter) {
+		f.listeners = slices.DeleteFunc(f.listeners, func(other *[]string) bool { return other == &lines })
+	})
+	work()
+	return lines
+}
+
+// betweenLines changes the filter, if there is one, once it has dealt with what has been written so far.
+func betweenLines(change func(*logFilter)) {
+	if f := logs.filter.Load(); f != nil {
+		f.drain(false)
+		f.Lock()
+		defer f.Unlock()
+		change(f)
+	}
+}
+
 func takeFatalMessage() string {
 	if filter := logs.filter.Load(); filter != nil {
 		return filter.drain(true)
@@ -128,7 +173,14 @@ func (f *logFilter) endLine() {
 		f.fatal = strings.TrimSpace(line[len(prefix[0])-len(prefix[3]):])
 	}
 	// What follows a fatal line is a stack dump.
-	if f.keepLogs || prefix == nil && f.fatal == "" && line != "\n" {
+	isPlain := prefix == nil && f.fatal == "" && line != "\n"
+	if isPlain && f.printers == 0 && len(f.listeners) > 0 {
+		for _, lines := range f.listeners {
+			*lines = append(*lines, strings.TrimSpace(line))
+		}
+		return
+	}
+	if f.keepLogs || isPlain {
 		if take := logs.onPrint.Load(); take == nil || !(*take)(line) {
 			_, _ = io.WriteString(f.stderr, termtext.Escape(line)) // there is nowhere to report a failure
 		}

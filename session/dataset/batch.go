@@ -83,14 +83,14 @@ func (b *Batch) CommonRows(signature int) (rows int) {
 	return rows
 }
 
-// UpTo gives the feeds of a signature with copies of one row in place of all that follow it.
+// Filled gives the feeds of a signature with copies of one row in place of all but the first few that are kept.
 // They keep their shapes, so nothing need be compiled for them. The batch must have several [Batch.CommonRows].
-func (b *Batch) UpTo(signature, last int) (session.Feeds, error) {
+func (b *Batch) Filled(signature, kept, copied int) (session.Feeds, error) {
 	feeds := maps.Clone(b.Feeds[signature])
 	for _, input := range b.RowInputs(signature) {
 		rows := feeds[input].(*tensor.Tensor)
 		var err error
-		feeds[input], err = pad(rows.Rows(0, last+1), rows.Shape()[0])
+		feeds[input], err = fill(rows, kept, copied, rows.Shape()[0])
 		if err != nil {
 			return nil, err
 		}

@@ -113,13 +113,15 @@ func (f *feed) value(
 	ctx context.Context,
 	read []*tensor.Tensor,
 	size int,
-	notice func(string),
+	warn func(error),
 ) (*tensor.Tensor, error) {
-	rows, err := f.gather(ctx, read)
+	rows, err := f.gather(ctx, read, warn)
 	if err != nil {
 		return nil, err
 	}
-	noticeClipping(ctx, f.port, rows, notice)
+	if err := checkClipping(ctx, f.port, rows); err != nil {
+		warn(err)
+	}
 	rows, err = toStored(f.port, rows)
 	if err != nil {
 		return nil, err
@@ -139,14 +141,14 @@ func (f *feed) value(
 	return nil, &arrayfile.RowError{Err: f.misfit(row)}
 }
 
-func (f *feed) gather(ctx context.Context, read []*tensor.Tensor) (*tensor.Tensor, error) {
+func (f *feed) gather(ctx context.Context, read []*tensor.Tensor, warn func(error)) (*tensor.Tensor, error) {
 	columns := make([]*tensor.Tensor, len(f.requests))
 	for i, at := range f.requests {
 		columns[i] = read[at]
 	}
 	switch {
 	case f.decoder != nil:
-		return f.decoder.decode(ctx, columns[0])
+		return f.decoder.decode(ctx, columns[0], warn)
 	case f.encodes():
 		return f.encode(columns)
 	case len(columns) > 1:
@@ -191,19 +193,20 @@ func (f *feed) sideBySide(columns []*tensor.Tensor) (*tensor.Tensor, error) {
 	})
 }
 
-// noticeClipping tells of real values far outside what a quantised input can hold, as those that were not scaled are.
-func noticeClipping(ctx context.Context, port model.Port, values *tensor.Tensor, notice func(string)) {
+// checkClipping tells of real values far outside what a quantised input can hold, as those that were not scaled are.
+func checkClipping(ctx context.Context, port model.Port, values *tensor.Tensor) (warning error) {
 	quantization := model.QuantizationOf(port.Node)
 	if quantization == nil || !values.DType().IsFloat() {
-		return
+		return nil
 	}
 	low, high := quantization.Range()
 	margin := (high - low) / 2 // calibration seldom meets the very extremes
 	summary, err := stats.Of(ctx, values)
 	if err == nil && (summary.Min < low-margin || summary.Max > high+margin) {
 		const text = "the input %s holds values from %.3g to %.3g, and some of the data is far outside; it is clipped"
-		notice(fmt.Sprintf(text, port.Key, low, high))
+		return fmt.Errorf(text, port.Key, low, high)
 	}
+	return nil
 }
 
 // toStored quantises real values for an input that needs it, and gives the input's dtype.
@@ -244,9 +247,14 @@ func pad(rows *tensor.Tensor, size int) (*tensor.Tensor, error) {
 	if count == size {
 		return rows, nil
 	}
-	indices := make([]int, size)
-	for i := range indices {
-		indices[i] = min(i, count-1)
+	return fill(rows, count, count-1, size)
+}
+
+// fill gives the first few rows that are kept, and then copies of one row up to size.
+func fill(rows *tensor.Tensor, kept, copied, size int) (*tensor.Tensor, error) {
+	indices := slices.Repeat([]int{copied}, size)
+	for i := range kept {
+		indices[i] = i
 	}
 	return rows.Take(indices)
 }

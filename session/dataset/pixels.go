@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/format/arrayfile"
 	"github.com/tfrepl/tfrepl/session/graph"
@@ -114,12 +115,17 @@ func newImageDecoder(s *session.Session, layout imageLayout, port model.Port) (*
 	return d, err
 }
 
-// decode takes a vector of the contents of files.
-func (d *imageDecoder) decode(ctx context.Context, contents *tensor.Tensor) (*tensor.Tensor, error) {
+// decode takes a vector of the contents of files. It warns of those that have a flaw, and are decoded all the same.
+func (d *imageDecoder) decode(ctx context.Context, contents *tensor.Tensor, warn func(error)) (*tensor.Tensor, error) {
 	if contents.Len() != contents.Shape()[0] {
 		return nil, &arrayfile.RowError{Err: errors.New("it has several images")}
 	}
-	first, err := d.decodeOne(ctx, contents.At(0).(string))
+	complaints := make([]string, contents.Len())
+	decodeRow := func(row int) (image *tensor.Tensor, err error) {
+		complaints[row] = capi.Overhear(func() { image, err = d.decodeOne(ctx, contents.At(row).(string)) })
+		return image, err
+	}
+	first, err := decodeRow(0)
 	if err != nil {
 		return nil, &arrayfile.RowError{Err: err}
 	}
@@ -143,7 +149,7 @@ func (d *imageDecoder) decode(ctx context.Context, contents *tensor.Tensor) (*te
 		group.SetLimit(max(runtime.GOMAXPROCS(0)/2, 1)) // the model is running too
 		for row := 1; row < len(errs); row++ {
 			group.Go(func() error {
-				image, err := d.decodeOne(ctx, contents.At(row).(string))
+				image, err := decodeRow(row)
 				if err == nil {
 					err = place(row, image)
 				}
@@ -154,6 +160,11 @@ func (d *imageDecoder) decode(ctx context.Context, contents *tensor.Tensor) (*te
 		_ = group.Wait()
 		if row := slices.IndexFunc(errs, func(err error) bool { return err != nil }); row >= 0 {
 			return &arrayfile.RowError{Row: row, Err: errs[row]}
+		}
+		for row, complaint := range complaints {
+			if complaint != "" {
+				warn(&arrayfile.RowError{Row: row, Err: errors.New(complaint)})
+			}
 		}
 		return nil
 	})

@@ -206,7 +206,9 @@ func (r *Reader) constant(c choice) (*tensor.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	noticeClipping(context.Background(), c.port, t, r.Notice)
+	if warning := checkClipping(context.Background(), c.port, t); warning != nil {
+		r.Notice(warning.Error())
+	}
 	return model.ToStored(c.port.Node, t)
 }
 
@@ -338,9 +340,10 @@ func (r *Reader) read(ctx context.Context, rows arrayfile.Rows, start int, notic
 	for _, at := range r.kept {
 		batch.Kept = append(batch.Kept, values[at])
 	}
+	warn := func(warning error) { notice(r.locate(start, warning).Error()) }
 	for i, feeds := range r.feeds {
 		for _, f := range feeds {
-			batch.Feeds[i][f.port.Node], err = f.value(ctx, values, count+batch.Padding, notice)
+			batch.Feeds[i][f.port.Node], err = f.value(ctx, values, count+batch.Padding, warn)
 			if err != nil {
 				return nil, err
 			}

@@ -20,7 +20,7 @@ type Reading struct {
 	Min, Max, Mean float64
 	NaN, Inf       int
 
-	finite int
+	finite float64 // the weight of Mean: how many elements it is of
 }
 
 func (r *Reading) add(other Reading) {
@@ -39,7 +39,7 @@ func (r *Reading) add(other Reading) {
 	case r.finite == 0:
 		r.Min, r.Max, r.Mean = other.Min, other.Max, other.Mean
 	case other.finite > 0:
-		share := float64(other.finite) / float64(r.finite+other.finite)
+		share := other.finite / (r.finite + other.finite)
 		r.Min, r.Max = min(r.Min, other.Min), max(r.Max, other.Max)
 		r.Mean = r.Mean*(1-share) + other.Mean*share
 	}

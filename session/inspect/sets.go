@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sort"
 
@@ -38,7 +37,7 @@ func ProbeSet(ctx context.Context, signature *model.Signature, reader *dataset.R
 	var total *Report
 	var varies func(*graph.Node) bool
 	var hasRows []bool // for each reading
-	rows, padding := 0, 0
+	rows, notice := 0, ""
 	err := reader.Each(ctx, func(batch *dataset.Batch) error {
 		report, err := Probe(ctx, s, fetches, batch.Feeds[0])
 		if report != nil && report.Fault != nil {
@@ -48,8 +47,14 @@ func ProbeSet(ctx context.Context, signature *model.Signature, reader *dataset.R
 			total, rows = report, 0
 			return batch.Locate(err)
 		}
+		if varies == nil {
+			varies = dependentOn(batch, fetches)
+		}
+		if batch.Padding > 0 {
+			notice = paddedBatch{batch, s, fetches}.discount(ctx, report, varies)
+		}
 		if total == nil {
-			total, varies = report, dependentOn(batch, fetches)
+			total = report
 			hasRows = slices.Repeat([]bool{true}, len(report.Readings))
 		} else {
 			total.addBatch(report, varies)
@@ -58,7 +63,7 @@ func ProbeSet(ctx context.Context, signature *model.Signature, reader *dataset.R
 		for i, r := range report.Readings {
 			hasRows[i] = hasRows[i] && len(r.Shape) > 0 && r.Shape[0] == size && batch.CouldBeRows(r.Node.Shape())
 		}
-		rows, padding = rows+size, batch.Padding
+		rows += batch.Rows
 		return nil
 	})
 	if err != nil {
@@ -72,8 +77,8 @@ func ProbeSet(ctx context.Context, signature *model.Signature, reader *dataset.R
 			r.Shape = append(tensor.Shape{rows}, r.Shape[1:]...)
 		}
 	}
-	if padding > 0 {
-		reader.Notice(fmt.Sprintf("the model takes a fixed number of rows, so the last counts %d times", padding+1))
+	if notice != "" {
+		reader.Notice(notice)
 	}
 	return total, nil
 }
@@ -142,7 +147,7 @@ func firstRow(ctx context.Context, fault *Fault, batch *dataset.Batch, dry *dryr
 	}
 	var failure error
 	last := sort.Search(rows-1, func(last int) bool {
-		feeds, err := batch.UpTo(0, last)
+		feeds, err := batch.Filled(0, last, last)
 		if err != nil {
 			failure = err
 		}

@@ -127,7 +127,7 @@ func (t *traceReader) reading(st *step) Reading {
 	}
 	if stats.IsFinite(r.Mean) {
 		r.Mean = min(max(r.Mean, r.Min), r.Max) // a sum in float32 may stray just outside
-		r.finite = r.Shape.Len()
+		r.finite = float64(r.Shape.Len())
 	}
 	return r
 }
@@ -144,7 +144,7 @@ func (t *traceReader) fullReading(n *graph.Node) Reading {
 	}
 	r.NaN, r.Inf = int(summary[summaryNaN]), int(summary[summaryNegInf]+summary[summaryPosInf])
 	if n.DType() != tensor.String {
-		r.finite = r.Shape.Len() - r.NaN - r.Inf
+		r.finite = float64(r.Shape.Len() - r.NaN - r.Inf)
 	}
 	if r.finite > 0 {
 		r.Min, r.Max, r.Mean = summary[summaryMin], summary[summaryMax], summary[summaryMean]

@@ -145,7 +145,7 @@ func (rt *Runtime) run(ctx context.Context, job *Job, call Call) ([]*tensor.Tens
 		options.Options.TimeoutInMs = math.MaxInt32
 	}
 	if job.traits.Is(opinfo.Prints) {
-		defer capi.FlushLogs()
+		defer capi.Printing()()
 	}
 	var outcome capi.Outcome
 	job.noteWrites()

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/graphdsl/internal/lib"
 	"github.com/tfrepl/tfrepl/graphdsl/interp"
 	"github.com/tfrepl/tfrepl/internal/atomicfile"
@@ -165,7 +166,12 @@ func LoadFile(c lib.Call, path string, options arrayfile.Options) (lib.Value, er
 		if err != nil {
 			return nil, err
 		}
-		return s.DecodeImage(ctx, op, content, dtype)
+		var image *tensor.Tensor
+		complaint := capi.Overhear(func() { image, err = s.DecodeImage(ctx, op, content, dtype) })
+		if complaint != "" && err == nil {
+			c.Out.Notice(path + ": " + complaint)
+		}
+		return image, err
 	}
 	loaded, err := arrayfile.Load(c.Ctx, path, options)
 	if err != nil {
