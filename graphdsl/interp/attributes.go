@@ -90,6 +90,7 @@ func (e *AttrError) Error() string { return "has no attribute " + e.Name }
 
 func (t *Thread) attr(at *site, x Value, name string) (Value, error) {
 	t.current = at
+	temporaries := openTemporaries(nil, &x)
 	v, err := Attr(x, name)
 	property, takesWork := v.(Property)
 	if err == nil && !takesWork {
@@ -97,9 +98,9 @@ func (t *Thread) attr(at *site, x Value, name string) (Value, error) {
 	}
 	c := t.call(at, x)
 	if takesWork {
-		c.Name = "." + name
+		c.Name, c.temporaries = "."+name, temporaries
 		v, err = property(c)
-		return v, c.fail(err)
+		return c.handOn(v), c.fail(err)
 	}
 	if !errors.Is(err, ErrNoAttr) {
 		return nil, c.fail(err)

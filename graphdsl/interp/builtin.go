@@ -46,6 +46,9 @@ type Call struct {
 	signature *signature
 	receiver  Value
 	inline    [4]Value
+
+	fresh       Value   // see [Call.MarkFresh]
+	temporaries []Value // see [Call.Temporaries]
 }
 
 func (t *Thread) call(at *site, args ...Value) *Call {
@@ -193,12 +196,6 @@ func (c *Call) Text(i int) string {
 		return ""
 	}
 	return written[i]
-}
-
-// IsTemporary reports whether Args[i] is written as arithmetic, such as t * t, so that no name holds it.
-// That is so only if the operator made a new value.
-func (c *Call) IsTemporary(i int) bool {
-	return c.site.temporary>>i&1 != 0 && (c.signature == nil || i < c.signature.positional)
 }
 
 // IsIntermediate reports whether this operator's result goes straight to another binary operator, and nowhere else.

@@ -40,8 +40,7 @@ func (c *compiler) callSite(e *syntax.CallExpr) *callSite {
 			e.Args,
 		), s.at.args[:star] // the rest no longer line up with the parameters
 	} else {
-		s.arguments, s.positional = c.operands(e.Args), len(e.Args)
-		s.at.markTemporaries(e.Args...)
+		s.arguments, s.positional = c.operands(e.Args, resultHandedOn), len(e.Args)
 	}
 	for _, keyword := range e.Keywords {
 		var name string
@@ -91,6 +90,7 @@ func (c *compiler) call(e *syntax.CallExpr, result resultUse) expr {
 				if err != nil {
 					return val{}, err
 				}
+				v = v.kept()
 			}
 			inner.slots[slot] = v
 		}
@@ -149,15 +149,15 @@ func (s *callSite) methodCall(owner expr, slot int) expr {
 		if m.found != nil {
 			return s.dispatch(f, m.found, v.ref)
 		}
-		function, err := f.thread.attr(m.at, v.value(), m.name)
+		function, err := f.thread.attr(m.at, v.kept().value(), m.name)
 		if err != nil {
 			return val{}, err
 		}
-		return s.dispatch(f, function, nil)
+		return s.dispatch(f, function, v.ref)
 	}
 }
 
-// dispatch calls anything. The receiver is that of a host value's method.
+// dispatch calls anything. The receiver is the owner of a method.
 func (s *callSite) dispatch(f *frame, function, receiver Value) (_ val, err error) {
 	in := f.thread.spareInvocations.take()
 	in.lent.receiver = receiver
@@ -173,6 +173,7 @@ func (s *callSite) dispatch(f *frame, function, receiver Value) (_ val, err erro
 			return val{}, err
 		}
 	}
+	in.openTemporaries()
 	if len(s.keywords) > 0 {
 		return s.dispatchWithKeywords(f, function, in)
 	}

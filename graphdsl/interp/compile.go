@@ -26,13 +26,12 @@ type compiler struct {
 
 // site is where a call or operator is written, and how.
 type site struct {
-	pos       syntax.Pos
-	args      []string // the text of the positional arguments, then of the keyword ones
-	keywords  []string
-	temporary uint64 // a bit for each of the first positional arguments; see [Call.IsTemporary]
-	bare      *site
-	result    resultUse
-	inPlace   bool // the operator is += or its kin
+	pos      syntax.Pos
+	args     []string // the text of the positional arguments, then of the keyword ones
+	keywords []string
+	bare     *site
+	result   resultUse
+	inPlace  bool // the operator is += or its kin
 }
 
 // resultUse is what becomes of the result of a call, which may spare the making of it.
@@ -42,17 +41,9 @@ const (
 	resultKept       resultUse = iota
 	resultUnpacked             // so it may be a [row]
 	resultLoopedOver           // so it may be [lazy]
-	resultOperatedOn           // see [Call.IsIntermediate]
+	resultHandedOn             // so it may be a [temporary]
+	resultOperatedOn           // likewise, and see [Call.IsIntermediate]
 )
-
-// markTemporaries notes which of the first arguments, which are used only here, are results of arithmetic.
-func (s *site) markTemporaries(args ...syntax.Expr) {
-	for i, arg := range args {
-		if e, ok := arg.(*syntax.Binary); ok && e.Op != syntax.And && e.Op != syntax.Or {
-			s.temporary |= 1 << i
-		}
-	}
-}
 
 // withoutText is the site of what a builtin calls or computes here, to whose arguments the text does not apply.
 func (s *site) withoutText() *site {

@@ -2,8 +2,9 @@ package interp
 
 // invocation is the working space of one call of a function. It is reused.
 type invocation struct {
-	args, rest row
-	lent       Call // to a builtin that borrows; it has the receiver of a method from the start
+	args, rest  row
+	temporaries []Value // see [Call.Temporaries]
+	lent        Call    // to a builtin that borrows; it has the receiver of a method from the start
 }
 
 // blankInvocation has so many positional arguments, for trying a signature.
@@ -17,13 +18,20 @@ func (in *invocation) add(args []Value) {
 	}
 }
 
+func (in *invocation) openTemporaries() {
+	in.temporaries = openTemporaries(nil, &in.lent.receiver)
+	for i := range in.args.items {
+		in.temporaries = openTemporaries(in.temporaries, &in.args.items[i].ref)
+	}
+}
+
 func (t *Thread) recycleInvocation(in *invocation) {
 	if max(len(in.args.items), len(in.rest.items)) > longestRow {
 		return
 	}
 	in.args.empty()
 	in.rest.empty()
-	in.lent.receiver = nil
+	in.lent.receiver, in.temporaries = nil, nil
 	if in.lent.Args != nil {
 		in.lent = Call{}
 	}
@@ -52,7 +60,7 @@ func (t *Thread) dispatch(at, calleeAt *site, function Value, in *invocation, ke
 	}
 	c := &in.lent
 	if !b.borrows {
-		c = new(Call)
+		c = &Call{temporaries: in.temporaries}
 	} else if b.receiver != nil {
 		c.receiver = b.receiver
 	}
@@ -66,7 +74,8 @@ func (t *Thread) dispatch(at, calleeAt *site, function Value, in *invocation, ke
 		}
 	}
 	if b.Fn != nil {
-		v, err = valOr(b.Fn(c.box(in.args.items)))
+		v.ref, err = b.Fn(c.box(in.args.items))
+		v.ref = c.handOn(v.ref)
 	} else {
 		v, err = b.unboxed(c, in.args.items)
 	}

@@ -36,7 +36,9 @@ func (c *compiler) optional(e syntax.Expr) expr {
 	return c.expr(e)
 }
 
-func (c *compiler) expr(expression syntax.Expr) expr {
+func (c *compiler) expr(e syntax.Expr) expr { return c.exprFor(e, resultKept) }
+
+func (c *compiler) exprFor(expression syntax.Expr, result resultUse) expr {
 	c.enter()
 	defer c.leave()
 	switch e := expression.(type) {
@@ -60,17 +62,17 @@ func (c *compiler) expr(expression syntax.Expr) expr {
 	case *syntax.Comprehension:
 		return c.comprehension(e)
 	case *syntax.Unary:
-		return c.unary(e)
+		return c.unary(e, result)
 	case *syntax.Binary:
-		return c.binary(e, resultKept)
+		return c.binary(e, result)
 	case *syntax.Comparison:
-		return c.comparison(e)
+		return c.comparison(e, result)
 	case *syntax.Conditional:
 		return c.conditional(e)
 	case *syntax.CallExpr:
-		return c.call(e, resultKept)
+		return c.call(e, result)
 	case *syntax.Attribute:
-		return c.attribute(e, c.text(e))
+		return c.attribute(e, c.text(e), result)
 	case *syntax.IndexExpr:
 		return c.index(e)
 	default:
@@ -137,7 +139,7 @@ func (c *compiler) conditional(e *syntax.Conditional) expr {
 	}
 }
 
-func (c *compiler) unary(e *syntax.Unary) expr {
+func (c *compiler) unary(e *syntax.Unary, result resultUse) expr {
 	if e.Op == syntax.Not {
 		test := c.condition(e.X)
 		return func(f *frame) (val, error) {
@@ -145,7 +147,8 @@ func (c *compiler) unary(e *syntax.Unary) expr {
 			return valOf(!holds), err
 		}
 	}
-	operand, op, at := c.expr(e.X), e.Op, c.site(e.Start, e.X)
+	operand, op, at := c.exprFor(e.X, resultHandedOn), e.Op, c.site(e.Start, e.X)
+	at.result = result
 	return func(f *frame) (val, error) {
 		x, err := operand(f)
 		if err != nil {
@@ -177,16 +180,11 @@ func (c *compiler) binary(e *syntax.Binary, result resultUse) expr {
 }
 
 func (c *compiler) operation(x syntax.Expr, op syntax.Kind, y syntax.Expr, at *site) expr {
-	side := func(e syntax.Expr) operand {
-		inner, isBinary := e.(*syntax.Binary)
-		if !isBinary || op == syntax.Percent { // which may format its operand
-			return c.operand(e)
-		}
-		c.enter()
-		defer c.leave()
-		return operand{slot: -1, place: &nowhere, eval: c.binary(inner, resultOperatedOn)}
+	sides := resultOperatedOn
+	if op == syntax.Percent { // which may format its operand
+		sides = resultHandedOn
 	}
-	return (&operation{pair{side(x), side(y)}, op, at}).expr()
+	return (&operation{pair{c.operandFor(x, sides), c.operandFor(y, sides)}, op, at}).expr()
 }
 
 // operation is an arithmetic operator, compiled.
@@ -236,16 +234,21 @@ func (o *operation) expr() expr {
 	}
 }
 
-func (c *compiler) comparison(e *syntax.Comparison) expr {
+func (c *compiler) comparison(e *syntax.Comparison, result resultUse) expr {
 	c.streamContainer(e)
 	type link struct {
 		op    syntax.Kind
 		at    *site
 		right operand
 	}
-	first, links := c.operand(e.Operands[0]), make([]link, len(e.Operators))
+	operands := resultHandedOn
+	if len(e.Operators) > 1 || !e.Operators[0].Op.IsComparison() { // a chain uses its operands twice
+		operands, result = resultKept, resultKept
+	}
+	first, links := c.operandFor(e.Operands[0], operands), make([]link, len(e.Operators))
 	for i, op := range e.Operators {
-		links[i] = link{op.Op, c.site(op.At, e.Operands[i:i+2]...), c.operand(e.Operands[i+1])}
+		links[i] = link{op.Op, c.site(op.At, e.Operands[i:i+2]...), c.operandFor(e.Operands[i+1], operands)}
+		links[i].at.result = result
 	}
 	return func(f *frame) (val, error) {
 		x, err := first.get(f)
@@ -292,8 +295,9 @@ func (c *compiler) index(e *syntax.IndexExpr) expr {
 }
 
 // attribute compiles x.name, which is or starts the dotted name written.
-func (c *compiler) attribute(e *syntax.Attribute, written string) expr {
+func (c *compiler) attribute(e *syntax.Attribute, written string, result resultUse) expr {
 	owner, name, at := c.owner(e, written), e.Name.Name, c.site(e.Name.Start, e.X)
+	at.result = result
 	inAssert := c.inAssert
 	return func(f *frame) (val, error) {
 		x, err := owner(f)
@@ -315,9 +319,9 @@ func (c *compiler) owner(e *syntax.Attribute, written string) expr {
 	defer c.leave()
 	switch x := e.X.(type) {
 	case *syntax.Attribute:
-		return c.attribute(x, written)
+		return c.attribute(x, written, resultHandedOn)
 	case *syntax.Ident:
 		return c.load(x, written, "")
 	}
-	return c.expr(e.X)
+	return c.exprFor(e.X, resultHandedOn)
 }

@@ -118,15 +118,65 @@ func TestFinallyRunsAfterAnInterruptOrExit(t *testing.T) {
 	}
 }
 
-func TestTemporaries(t *testing.T) {
-	h := newBareHost(
-		&interp.Builtin{Name: "f", Params: "a, b=0, *rest", Fn: func(c *interp.Call) (interp.Value, error) {
-			return interp.Tuple{c.IsTemporary(0), c.IsTemporary(1), c.IsTemporary(2)}, nil
-		}},
-	)
-	h.expect(t, "x = 1; f(x + 1, x or 1, x * 2)", "(True, False, False)")
-	h.expect(t, "f(*[x], x + 1)", "(False, False, False)")
-	h.expect(t, "f(b=x + 1, a=x)", "(False, False, False)")
+// item is a value whose operators and methods give a fresh one, and note how many temporaries they were given.
+type item struct{ given *[]int }
+
+func (*item) TypeName() string    { return "item" }
+func (*item) AttrNames() []string { return nil }
+
+func (v *item) next(c *interp.Call) (interp.Value, error) {
+	*v.given = append(*v.given, len(c.Temporaries()))
+	fresh := &item{v.given}
+	c.MarkFresh(fresh)
+	return fresh, nil
+}
+
+func (v *item) Attr(name string) (interp.Value, error) {
+	if name == "T" {
+		return interp.Property(v.next), nil
+	}
+	return &interp.Builtin{Name: name, Params: "*args, key=None", Fn: v.next}, nil
+}
+
+func (v *item) Binary(c *interp.Call, _ syntax.Kind, _, _ interp.Value) (interp.Value, error) {
+	return v.next(c)
+}
+
+func (v *item) Unary(c *interp.Call, _ syntax.Kind, _ interp.Value) (interp.Value, error) {
+	return v.next(c)
+}
+
+func TestOnlyAFreshResultThatNothingElseSawIsTemporary(t *testing.T) {
+	const setup = `
+x = item()
+f = x.method
+def same(v):
+    return v
+`
+	for code, want := range map[string][]int{
+		"(x + 1) * -x":                 {0, 0, 2},
+		"-x.T.method(x, f()) > 0":      {0, 0, 2, 1, 1},
+		"f(x + 1, key=x + 1)":          {0, 0, 1},
+		"x += f()":                     {0, 1},
+		"y = x + 1; y * 2":             {0, 0},
+		"same(x + 1) * 2":              {0, 0},
+		"same(x + 1, *[]) * 2":         {0, 0},
+		"(lambda: x + 1)() * 2":        {0, 0},
+		"(x + 1 or x) * 2":             {0, 0},
+		"[x + 1][0].T":                 {0, 0},
+		"{}.get(0, x + 1).T":           {0, 0},
+		"g = (x + 1).method; g()":      {0, 0},
+		"x < x + 1 < x":                {0, 0, 0},
+		"[f(y) for y in [x + 1]][0].T": {0, 0, 0},
+	} {
+		var given []int
+		h := newBareHost(&interp.Builtin{Name: "item", Fn: func(*interp.Call) (interp.Value, error) {
+			return &item{&given}, nil
+		}})
+		if _, err := h.run(t.Context(), setup+code); err != nil || !slices.Equal(given, want) {
+			t.Errorf("%s: got %v and %v, want %v", code, given, err, want)
+		}
+	}
 }
 
 // probe is an operand whose operators note whether their results are intermediate.

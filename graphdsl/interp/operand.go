@@ -11,11 +11,13 @@ type operand struct {
 
 var nowhere = valOf(unbound{})
 
-func (c *compiler) operand(e syntax.Expr) operand {
+func (c *compiler) operand(e syntax.Expr) operand { return c.operandFor(e, resultKept) }
+
+func (c *compiler) operandFor(e syntax.Expr, result resultUse) operand {
 	if literal, ok := e.(*syntax.Literal); ok {
 		return operand{slot: -1, place: new(literalVal(literal))}
 	}
-	o := operand{slot: -1, place: &nowhere, eval: c.expr(e)}
+	o := operand{slot: -1, place: &nowhere, eval: c.exprFor(e, result)}
 	if name, ok := e.(*syntax.Ident); ok {
 		o.slot = c.ownSlot(e)
 		_, _, local := c.local(name)
@@ -68,10 +70,10 @@ func (p *pair) eval(f *frame) (x, y val, err error) {
 // operands are the items of a row, or the arguments of a call.
 type operands []operand
 
-func (c *compiler) operands(items []syntax.Expr) operands {
+func (c *compiler) operands(items []syntax.Expr, result resultUse) operands {
 	list := make(operands, len(items))
 	for i, item := range items {
-		list[i] = c.operand(item)
+		list[i] = c.operandFor(item, result)
 	}
 	return list
 }

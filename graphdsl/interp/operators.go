@@ -35,6 +35,7 @@ func (t *Thread) binary(at *site, op syntax.Kind, x, y val) (v val, err error) {
 }
 
 func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error) {
+	temporaries := openTemporaries(nil, &x, &y)
 	if format, ok := x.(string); ok && op == syntax.Percent {
 		return t.interpolate(format, y)
 	}
@@ -47,9 +48,7 @@ func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error
 		return v, err
 	}
 	if operand, ok := operandOf(x, y); ok {
-		c := t.operator(at, op, x, y)
-		v, err := operand.Binary(c, op, x, y)
-		return v, c.fail(err)
+		return t.operator(at, op, x, y).applyBinary(operand, op, temporaries)
 	}
 	a, aIsBool := x.(bool)
 	b, bIsBool := y.(bool)
@@ -77,6 +76,12 @@ func (t *Thread) operator(at *site, op syntax.Kind, operands ...Value) *Call {
 	c := t.call(at, operands...)
 	c.Name = op.String()
 	return c
+}
+
+func (c *Call) applyBinary(operand Operand, op syntax.Kind, temporaries []Value) (Value, error) {
+	c.temporaries = temporaries
+	v, err := operand.Binary(c, op, c.Args[0], c.Args[1])
+	return c.handOn(v), c.fail(err)
 }
 
 func operandOf(x, y Value) (Operand, bool) {
@@ -222,10 +227,12 @@ func (t *Thread) unary(at *site, op syntax.Kind, x val) (val, error) {
 	if isFloat && op == syntax.Plus {
 		return x, nil
 	}
+	temporaries := openTemporaries(nil, &x.ref)
 	c := t.operator(at, op, x.value())
+	c.temporaries = temporaries
 	if operand, ok := As[Operand](x.ref); ok {
 		v, err := operand.Unary(c, op, x.ref)
-		return valOf(v), c.fail(err)
+		return valOf(c.handOn(v)), c.fail(err)
 	}
 	return val{}, c.fail(Errorf("cannot use %v on %s", op, c.Label(0)))
 }
@@ -246,15 +253,14 @@ func (t *Thread) compare(at *site, op syntax.Kind, x, y val) (Value, error) {
 }
 
 func (t *Thread) compareOthers(at *site, op syntax.Kind, x, y Value) (Value, error) {
+	temporaries := openTemporaries(nil, &x, &y)
 	if op == syntax.Is || op == syntax.IsNot {
 		return Same(x, y) == (op == syntax.Is), nil
 	}
 	equality := op == syntax.Eq || op == syntax.NotEq
 	if (!isPlain(x) || !isPlain(y)) && (!equality || x != nil && y != nil) {
 		if operand, ok := operandOf(x, y); ok {
-			c := t.operator(at, op, x, y)
-			v, err := operand.Binary(c, op, x, y)
-			return v, c.fail(err)
+			return t.operator(at, op, x, y).applyBinary(operand, op, temporaries)
 		}
 	}
 	if equality {

@@ -55,7 +55,7 @@ func (c *compiler) rowOrValue(expression syntax.Expr) expr {
 }
 
 func (c *compiler) row(items []syntax.Expr) expr {
-	parts := c.operands(items)
+	parts := c.operands(items, resultKept)
 	return func(f *frame) (_ val, err error) {
 		r := f.thread.spareRows.take()
 		r.items, err = parts.appendTo(r.items, f)

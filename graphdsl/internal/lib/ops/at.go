@@ -25,7 +25,7 @@ func (u updater) method(
 	key lib.Value, name, doc string, update func(b *graph.Builder, x, values any, keys ...any) *graph.Node,
 ) *interp.Builtin {
 	fn := func(c lib.Call) (lib.Value, error) {
-		return apply(withOperands(c, u.array, key), func(a opCall) *graph.Node {
+		return applyMethod(c, []lib.Value{u.array, key}, func(a opCall) *graph.Node {
 			return update(a.b, u.array, a.array(0), a.indexKeys(key)...)
 		})
 	}

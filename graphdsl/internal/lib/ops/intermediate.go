@@ -14,7 +14,10 @@ import (
 // and not computed. The whole is then one run, in which TensorFlow writes each result over the one before.
 //
 // Only the next operator ever sees it. It is of floats, so computing it later cannot move an error.
-type intermediate struct{ n *graph.Node }
+type intermediate struct {
+	n           *graph.Node
+	temporaries []lib.Value // that it is built on
+}
 
 // Below this many elements, a program for the whole expression takes longer to make than it saves.
 const minIntermediate = 1 << 16
@@ -51,6 +54,24 @@ func buildOnLarge(c lib.Call, op syntax.Kind, x, y lib.Value) (result *graph.Nod
 	}
 	_ = c.Build(func(b *graph.Builder) { result = operate(b, op, operands[0], operands[1]) })
 	return result
+}
+
+// computeUnlessIntermediate gives the result of an operator that [buildOnLarge] has built.
+func computeUnlessIntermediate(c lib.Call, n *graph.Node) (lib.Value, error) {
+	temporaries := c.Temporaries()
+	for _, arg := range c.Args {
+		if v, isIntermediate := arg.(intermediate); isIntermediate {
+			temporaries = append(temporaries, v.temporaries...)
+		}
+	}
+	if c.IsIntermediate() && n.DType().IsFloat() {
+		return intermediate{n, temporaries}, nil
+	}
+	result, err := c.Compute(n)
+	if err == nil {
+		handOver(c, result, temporaries)
+	}
+	return result, err
 }
 
 func isLarge(v lib.Value) bool {

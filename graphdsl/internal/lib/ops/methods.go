@@ -92,7 +92,7 @@ func arrayAttrNames() []string {
 func arrayAttr(x lib.Value, shape tensor.Shape, name string) (lib.Value, error) {
 	property := func(build func(*graph.Builder) *graph.Node) interp.Property {
 		return func(c *interp.Call) (lib.Value, error) {
-			return lib.Call{Call: c}.Apply(func(b *graph.Builder) lib.Value { return build(b) })
+			return apply(lib.Call{Call: c}, func(a opCall) *graph.Node { return build(a.b) })
 		}
 	}
 	switch {
@@ -118,16 +118,19 @@ func arrayAttr(x lib.Value, shape tensor.Shape, name string) (lib.Value, error) 
 
 func (m method) on(x lib.Value) *interp.Builtin {
 	fn := func(c lib.Call) (lib.Value, error) {
-		return apply(withOperands(c, x), func(a opCall) *graph.Node { return m.build(a, a.b.Node(x, tensor.Invalid)) })
+		return applyMethod(c, []lib.Value{x}, func(a opCall) *graph.Node {
+			return m.build(a, a.b.Node(x, tensor.Invalid))
+		})
 	}
 	return lib.Builtin{Name: m.name, Params: m.params, Doc: m.doc, Effect: lib.Pure, Fn: fn}.Function()
 }
 
-// withOperands adds arguments to a method's call, so that they too decide whether the result is a node.
-func withOperands(c lib.Call, operands ...lib.Value) lib.Call {
-	longer := *c.Call
-	longer.Args = slices.Concat(c.Args, operands)
-	return lib.Call{Call: &longer}
+// applyMethod is [apply] with more arguments than the call has, which also decide whether the result is a node.
+func applyMethod(c lib.Call, operands []lib.Value, build func(a opCall) *graph.Node) (lib.Value, error) {
+	written := c.Args
+	defer func() { c.Args = written }()
+	c.Args = slices.Concat(written, operands)
+	return apply(c, build)
 }
 
 // keepDims reads a method's last parameter, after which stands the array.

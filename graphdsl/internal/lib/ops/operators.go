@@ -68,10 +68,7 @@ var binaryOperators = map[string]func(*graph.Builder, any, any) *graph.Node{
 
 func binaryOperator(c lib.Call, op syntax.Kind, x, y lib.Value) (lib.Value, error) {
 	if n := buildOnLarge(c, op, x, y); n != nil {
-		if c.IsIntermediate() && n.DType().IsFloat() {
-			return intermediate{n}, nil
-		}
-		return c.Compute(n)
+		return computeUnlessIntermediate(c, n)
 	}
 	if err := computeIntermediates(c); err != nil {
 		return nil, err
@@ -182,7 +179,7 @@ func unaryOperator(c lib.Call, op syntax.Kind, x lib.Value) (lib.Value, error) {
 	case "~":
 		build = ops.Not
 	}
-	return c.Apply(func(b *graph.Builder) lib.Value { return build(b, x) })
+	return apply(c, func(a opCall) *graph.Node { return build(a.b, x) })
 }
 
 func splitKey(key lib.Value) []lib.Value {

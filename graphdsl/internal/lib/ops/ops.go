@@ -25,22 +25,30 @@ func op[Result any](build func(a opCall) Result) func(lib.Call) (lib.Value, erro
 	}
 }
 
-// apply builds ops, and computes them unless an argument holds a node. A large temporary such as the t * t of
-// reduce_sum(t * t) is then freed at once, so that the next result reuses its memory while that is in the cache.
+// apply builds ops, and computes them unless an argument holds a node.
 func apply[Result any](c lib.Call, build func(a opCall) Result) (lib.Value, error) {
 	result, err := c.Apply(func(b *graph.Builder) lib.Value { return buildWith(opCall{c, b}, build) })
-	computed, isTensor := result.(*tensor.Tensor)
-	if err != nil || !isTensor {
-		return result, err
+	if err == nil {
+		handOver(c, result, c.Temporaries())
 	}
-	for i, arg := range c.Args {
-		if t, ok := arg.(*tensor.Tensor); ok && c.IsTemporary(i) && t.Owner() != computed.Owner() {
-			if owner, ok := t.Owner().(interface{ Discard(*tensor.Tensor) }); ok {
-				owner.Discard(t)
-			}
+	return result, err
+}
+
+// handOver ends a call that has computed its result, and keeps nothing else. Its temporaries, such as the t * t of
+// reduce_sum(t * t), are freed at once, so that the next result reuses their memory while that is in the cache.
+func handOver(c lib.Call, result lib.Value, temporaries []lib.Value) {
+	computed, isTensor := result.(*tensor.Tensor)
+	if !isTensor {
+		return
+	}
+	for _, temporary := range temporaries {
+		t := temporary.(*tensor.Tensor)
+		isViewed := t.Owner() == computed.Owner()
+		if owner, ok := t.Owner().(interface{ Discard(*tensor.Tensor) }); ok && !isViewed {
+			owner.Discard(t)
 		}
 	}
-	return result, nil
+	c.MarkFresh(computed)
 }
 
 // statefulOp is like [op], but the result is always a node.
