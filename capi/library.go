@@ -106,15 +106,17 @@ func cString(s string) *C.char { return (*C.char)(unsafe.Pointer(unsafe.StringDa
 // without them the rest of the program, a prompt for one, stands still until it returns.
 func startSpareThreads() {
 	const spare = 6
-	var started sync.WaitGroup
+	var started, idle sync.WaitGroup
 	started.Add(spare)
 	for range spare {
-		go func() {
+		idle.Go(func() {
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
 			started.Done()
 			started.Wait()
-		}()
+		})
 	}
-	started.Wait()
+	idle.Wait()
+	// This stops the world, and so waits for a thread that is still being made. It would hold up any collection.
+	runtime.ReadMemStats(new(runtime.MemStats))
 }
