@@ -85,14 +85,14 @@ func (op *Op) infer() ([]Type, error) {
 	return types, nil
 }
 
-// appendKey appends the op's type and attributes, but for functions and a constant's value.
+// appendKey appends the op's type and attributes, but for functions, a constant's value and a variable's name.
 func (op *Op) appendKey(key *wire.Message) {
 	key.Text(1, op.Type())
 	for _, a := range op.attrs {
 		switch a.value.(type) {
 		case *Func, []*Func:
 		default:
-			if op.constant == nil || a.name != "value" {
+			if (op.constant == nil || a.name != "value") && a.name != "debug_name" {
 				key.Attr(wire.NodeAttr, a.name, a.value)
 			}
 		}

@@ -45,6 +45,7 @@ func LoadInto(
 func (f *files) load(ctx context.Context, started func() (*session.Session, error)) (_ *Model, err error) {
 	ahead, stop := f.readAhead(ctx)
 	defer stop()
+	f.parseCallees()
 	im := newImporter(ctx, f)
 	m := im.model
 	m.session, err = started()
@@ -163,6 +164,15 @@ func (f *files) roots() (roots []*modelfile.Node) {
 		roots = append(append(roots, modelfile.NodesOf(s.Inputs)...), modelfile.NodesOf(s.Outputs)...)
 	}
 	return roots
+}
+
+// parseCallees decodes the functions that the model calls, which needs no TensorFlow. A failure is met again later.
+func (f *files) parseCallees() {
+	for _, n := range f.Top.Sort(f.roots()) {
+		for _, name := range f.Callees(n) {
+			_, _ = f.Function(name)
+		}
+	}
 }
 
 // readAhead starts to read the variables that a TensorFlow 2 model's signatures take, which is known before
