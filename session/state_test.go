@@ -30,6 +30,43 @@ func TestAnAssignmentIsSeenByEveryOtherGraph(t *testing.T) {
 	}
 }
 
+func TestAssignedValuesReachCompiledRunsAndStayAsTheyWere(t *testing.T) {
+	const count = 70 // several packs of handles, and a part of one
+	f := open(t)
+	variables, values, reads := []*graph.Variable{}, []*tensor.Tensor{}, []*graph.Node{}
+	for i := range count {
+		v := f.variable(0.0)
+		variables, values, reads = append(
+			variables,
+			v,
+		), append(
+			values,
+			tensor.Scalar(float32(i)),
+		), append(
+			reads,
+			v.Value,
+		)
+	}
+	all := f.op("Pack", reads)
+	for range 300 { // until it is hot
+		f.run(nil, all)
+	}
+	if err := f.Assign(t.Context(), variables, values); err != nil {
+		t.Fatal(err)
+	}
+	for i, got := range tensor.Values[float32](f.run(nil, all)[0]) {
+		if got != float32(i) {
+			t.Errorf("variable %d is %v", i, got)
+		}
+	}
+	f.run(nil, f.op("AssignAddVariableOp", variables[1].Handle, 1))
+	f.run(nil, f.op("AssignVariableOp", variables[2].Handle, variables[1].Value))
+	f.expect(variables[2].Value, nil, "2")
+	if values[1].Float(0) != 1 {
+		t.Errorf("a write to the variable changed the tensor that it was given, to %v", values[1])
+	}
+}
+
 func TestAnAssignmentInsideALoopLasts(t *testing.T) {
 	f := open(t)
 	v := f.variable(0)

@@ -149,7 +149,7 @@ func (r *restoration) apply(ctx context.Context, s *session.Session) error {
 		return err
 	}
 	// Once one has changed, all must.
-	return stored.Assign(context.WithoutCancel(ctx), s, r.variables, values)
+	return s.Assign(context.WithoutCancel(ctx), r.variables, values)
 }
 
 // MismatchError lists the variables that a checkpoint cannot restore.

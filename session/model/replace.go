@@ -9,7 +9,6 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -94,7 +93,7 @@ func (e *edit) variableLike(ctx context.Context, old *graph.Variable, value *ten
 	attrs := graph.Attrs{"dtype": value.DType(), "shape": value.Shape()}
 	v := b.Add(graph.OpSpec{Type: "VarHandleOp", Name: old.Value.Name(), Attrs: attrs}).Node().Variable()
 	v.Trainable = old.Trainable
-	b.Check(stored.Assign(ctx, e.model.session, []*graph.Variable{v}, []*tensor.Tensor{value}))
+	b.Check(e.model.session.Assign(ctx, []*graph.Variable{v}, []*tensor.Tensor{value}))
 	return v
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/tfrepl/tfrepl/session/format/checkpoint"
 	"github.com/tfrepl/tfrepl/session/format/modelfile"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/internal/stored"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
@@ -264,7 +263,7 @@ func (m *Model) restoreWith(ctx context.Context, read map[storedValue]*tensor.Te
 			return fmt.Errorf("the checkpoint does not suit the graph: it has a %s for %v", values[i].Type(), v.Value)
 		}
 	}
-	if err := stored.Assign(ctx, m.session, variables, values); err != nil {
+	if err := m.session.Assign(ctx, variables, values); err != nil {
 		return err
 	}
 	for _, v := range variables {

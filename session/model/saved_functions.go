@@ -43,5 +43,5 @@ func (m *Model) LoadFunctions(ctx context.Context, names []string) (*Model, erro
 	if err != nil {
 		return nil, err
 	}
-	return functions, stored.Assign(ctx, m.session, copies, values)
+	return functions, m.session.Assign(ctx, copies, values)
 }

@@ -96,7 +96,7 @@ func (r *Runner) OnCopies(ctx context.Context, fetches []*graph.Node, feeds sess
 			}
 		}
 		fetches = b.Transform(fetches, how)
-		b.Check(stored.Assign(ctx, r.Session, copies, r.values))
+		b.Check(r.Session.Assign(ctx, copies, r.values))
 	})
 	return fetches, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfrepl/tfrepl/capi"
 	"github.com/tfrepl/tfrepl/internal/memory"
+	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/lower"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -18,12 +19,11 @@ import (
 type boundStates struct {
 	all             []*state
 	adopted, packed int
-	pack            atomic.Pointer[handlePack]
+	lastPacked      atomic.Pointer[packedHandles]
 }
 
-type handlePack struct {
-	handles []*tensor.Tensor
-	tensor  *tensor.Tensor
+type packedHandles struct {
+	handles, packs []*tensor.Tensor
 }
 
 // lease readies b's states for a run on p, and appends the tensors to feed. The caller
@@ -58,17 +58,28 @@ func (rt *Runtime) lease(
 		return feeds, nil
 	}
 	start := len(feeds) - b.packed
-	pack := b.pack.Load()
-	if pack == nil || !slices.Equal(pack.handles, feeds[start:]) {
-		pack = &handlePack{handles: slices.Clone(feeds[start:])}
-		pack.tensor, err = rt.do(lower.Packer(b.packed), pack.handles...)
+	packed := b.lastPacked.Load()
+	if packed == nil || !slices.Equal(packed.handles, feeds[start:]) {
+		packed, err = rt.pack(feeds[start:])
 		if err != nil {
 			table.lockAndCount(all, -1, 0)
 			return nil, err
 		}
-		b.pack.Store(pack)
+		b.lastPacked.Store(packed)
 	}
-	return append(feeds[:start], pack.tensor), nil
+	return append(feeds[:start], packed.packs...), nil
+}
+
+func (rt *Runtime) pack(handles []*tensor.Tensor) (*packedHandles, error) {
+	packed := &packedHandles{handles: slices.Clone(handles)}
+	for some := range slices.Chunk(handles, lower.PackSize) {
+		pack, err := rt.do(lower.Packer(len(some)), some...)
+		if err != nil {
+			return nil, err
+		}
+		packed.packs = append(packed.packs, pack)
+	}
+	return packed, nil
 }
 
 // renewHandles makes the handles that are missing or that p must adopt. It is called and
@@ -156,31 +167,52 @@ func (p *program) adopt(b *boundStates, chosen []int) error {
 	step := capi.NewStep(names(lower.Handle, existing), names(lower.Wrapped, chosen), names(lower.Move, filled))
 	fresh, err := p.session.Run(step, handles, capi.RunOptions{})
 	for j, handle := range fresh {
-		b.all[chosen[j]].setHandle(handle, p.id)
+		st := b.all[chosen[j]]
+		st.setHandle(handle, p.id, st.bytes)
 	}
 	return err
 }
 
-// setHandle is for a run that has the state locked. A replaced handle keeps the value that it had,
-// so each is accounted for until it is collected.
-func (st *state) setHandle(handle *tensor.Tensor, session uint64) {
-	st.handle, st.session = handle, session
-	const overhead = 4 << 10
-	runtime.AddCleanup(handle, memory.Release, st.bytes+overhead)
-	memory.Hold(st.bytes + overhead)
+// Assign gives a variable in this process a new handle, with value in it. No program of the
+// variable's own is needed for that, and one would take longer to make than a model's weights to read.
+func (rt *Runtime) Assign(ctx context.Context, variable *graph.Op, value *tensor.Tensor) error {
+	handle, err := rt.do(lower.Filler(variable), value)
+	if err != nil {
+		return err
+	}
+	table := &rt.states
+	st := table.of([]*graph.Op{variable})[0]
+	table.Lock()
+	defer table.Unlock()
+	if err := table.await(ctx, func() bool { return st.users == 0 && st.locks == 0 }); err != nil {
+		return err
+	}
+	st.setHandle(handle, 0, 0) // the value is lent, and so is still counted as the tensor's
+	st.ready = true
+	st.version.Add(1)
+	return nil
 }
 
-func (rt *Runtime) do(chore lower.Chore, handles ...*tensor.Tensor) (*tensor.Tensor, error) {
+// setHandle is for a caller that has the state to itself. A replaced handle keeps the value that it had,
+// so the bytes of each are accounted for until it is collected.
+func (st *state) setHandle(handle *tensor.Tensor, session uint64, bytes int64) {
+	st.handle, st.session = handle, session
+	const overhead = 4 << 10
+	runtime.AddCleanup(handle, memory.Release, bytes+overhead)
+	memory.Hold(bytes + overhead)
+}
+
+func (rt *Runtime) do(chore lower.Chore, feeds ...*tensor.Tensor) (*tensor.Tensor, error) {
 	key := programKey{sum: sha256.Sum256(chore.GraphDef)}
 	p, err := rt.programs.take(key)
 	if p == nil && err == nil {
-		p, err = rt.newProgram(key, chore.GraphDef, len(handles), nil)
+		p, err = rt.newProgram(key, chore.GraphDef, len(feeds), nil)
 	}
 	if err != nil {
 		return nil, err
 	}
 	defer rt.programs.put(p)
-	results, err := p.session.Run(chore.Step, handles, capi.RunOptions{})
+	results, err := p.session.Run(chore.Step, feeds, capi.RunOptions{})
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ import (
 
 // Options says how to lower a run.
 type Options struct {
-	// Embed writes small constants into the graph, and feeds its variables as one tensor. That makes
+	// Embed writes small constants into the graph, and feeds its variables in packs. That makes
 	// a run a little quicker, but graphs that differ only in constants then share no program.
 	Embed   bool
 	JIT     bool
@@ -80,7 +80,9 @@ func Run(run *work.Run, options Options) (*Program, error) {
 		l.place = l.placeOnCluster
 	}
 	l.scope = l.newScope(run.Subgraph, l.Prefix)
+	l.scope.given = map[*graph.Node]string{}
 	l.writeFeeds()
+	stateFeeds := l.writeStates()
 	for _, op := range run.Ops {
 		t := op.Node().Constant()
 		switch {
@@ -92,16 +94,13 @@ func Run(run *work.Run, options Options) (*Program, error) {
 			l.op(&l.nodes, l.scope, op)
 		}
 	}
-	if l.Cluster == nil {
-		l.writeStates()
-	}
 	fetches, targets := l.roots()
 	if l.Prefix != "" {
 		targets = append(targets, l.writeTripwire(slices.Concat(fetches, targets))...)
 	}
 	var err error
 	l.GraphDef, err = l.finish()
-	l.Step, l.Ops = capi.NewStep(l.feedNames, fetches, targets), l.numbered
+	l.Step, l.Ops = capi.NewStep(append(l.feedNames, stateFeeds...), fetches, targets), l.numbered
 	sum := sha256.New()
 	sum.Write(l.GraphDef)
 	sum.Write(append(l.identity, strings.Join(fetches, " ")+"^"+strings.Join(targets, " ")...))
@@ -122,7 +121,6 @@ func (l *lowering) writeFeeds() {
 	for _, fetch := range l.run.Fetches {
 		used[fetch] = true
 	}
-	l.scope.given = map[*graph.Node]string{}
 	for i, feed := range l.run.Feeds {
 		if used[feed] {
 			name := l.Prefix + "feed" + strconv.Itoa(len(l.Fed))

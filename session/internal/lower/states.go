@@ -22,8 +22,12 @@ import (
 type States struct {
 	Ops     []*graph.Op // the adopted, then the others fed one by one, then the packed
 	Readers []string    // for each adopted variable, a node that reads it before any write, or ""
-	Packed  int         // fed as one tensor, which saves a microsecond for each
+	Packed  int         // fed in packs, which saves a microsecond for each
 }
+
+// PackSize is the most handles in a pack. Two small packers then serve for any number, where one
+// for all of a model's variables would take a third as long to prepare as the model itself.
+const PackSize = 32
 
 // Part is one of the nodes that a program has for each adopted variable.
 type Part string
@@ -46,9 +50,10 @@ func (p Part) Names(prefix string, indices []int) (names []string) {
 
 func (p Part) name(prefix string, i int) string { return prefix + string(p) + strconv.Itoa(i) }
 
-func (l *lowering) writeStates() {
-	if !l.run.Traits.Is(opinfo.Portable) {
-		return
+// writeStates gives the names to feed. It comes before the ops, which take a packed handle straight from its pack.
+func (l *lowering) writeStates() (feeds []string) {
+	if !l.run.Traits.Is(opinfo.Portable) || l.Cluster != nil {
+		return nil
 	}
 	adopts := l.adoptions()
 	var adopted, single, packed []*graph.Op
@@ -64,22 +69,28 @@ func (l *lowering) writeStates() {
 		}
 	}
 	l.States = States{Ops: slices.Concat(adopted, single, packed), Packed: len(packed)}
+	unwrapFed := func(fed, name, device string, count int) {
+		l.placeholder(fed, tensor.Variant)
+		l.unwrap(name, device, fed, count)
+		feeds = append(feeds, fed)
+	}
 	for i, op := range slices.Concat(adopted, single) {
-		l.writeFed(Handle.name(l.Prefix, i), tensor.Variant)
-		l.unwrap(l.scope.name(op), op.Device(), Handle.name(l.Prefix, i), 1)
+		unwrapFed(Handle.name(l.Prefix, i), l.scope.name(op), op.Device(), 1)
 	}
 	for i, op := range adopted {
 		l.writeAdoption(i, op)
 		l.States.Readers = append(l.States.Readers, adopts[op].reader)
 	}
-	if len(packed) > 0 {
-		l.writeFed(l.Prefix+"pack", tensor.Variant)
-		l.unwrap(l.Prefix+"handles", "", l.Prefix+"pack", len(packed))
+	for ops := range slices.Chunk(packed, PackSize) {
+		pack := l.Prefix + "pack" + strconv.Itoa(len(feeds))
+		handles := pack + "_handles"
+		unwrapFed(pack, handles, "", len(ops))
+		for i, op := range ops {
+			l.scope.rename(op, handles)
+			l.scope.given[op.Node()] = handles + ":" + strconv.Itoa(i)
+		}
 	}
-	for i, op := range packed {
-		l.node(l.scope.name(op), "Identity", "", []string{l.Prefix + "handles:" + strconv.Itoa(i)},
-			wire.A("T", tensor.Resource))
-	}
+	return feeds
 }
 
 type adoption struct {
@@ -175,6 +186,17 @@ func Maker(op *graph.Op) Chore {
 		w.handle(op, "handle", "uninitialized")
 		w.wrap("result", op.Device(), "handle")
 	})
+}
+
+// Filler makes a new handle for a variable, whose value is the tensor that it is fed.
+func Filler(op *graph.Op) Chore {
+	w, dtype := newWriter(), op.DTypeAttr("dtype")
+	w.placeholder("value", dtype)
+	w.handle(op, "handle", graph.Anonymous)
+	w.node("fill", "AssignVariableOp", "", []string{"handle", "value"}, wire.A("dtype", dtype))
+	w.wrap("result", op.Device(), "handle")
+	w.nodes.Version(w.producer)
+	return Chore{w.nodes, capi.NewStep([]string{"value"}, []string{"result"}, []string{"fill"})}
 }
 
 // FilledTest tells whether a handle's variable has a value.

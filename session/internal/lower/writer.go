@@ -74,6 +74,11 @@ func (sc *scope) name(op *graph.Op) string {
 	return sc.names[i]
 }
 
+func (sc *scope) rename(op *graph.Op, name string) {
+	i, _ := sc.Position(op)
+	sc.names[i] = name
+}
+
 // ref is how other nodes of the scope refer to n.
 func (sc *scope) ref(n *graph.Node) string {
 	if name, ok := sc.given[n]; ok {

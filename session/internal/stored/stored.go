@@ -56,24 +56,6 @@ func Initialised(
 	return kept, err
 }
 
-// Assign sets variables, and hands TensorFlow the very memory of the values.
-func Assign(ctx context.Context, s *session.Session, variables []*graph.Variable, values []*tensor.Tensor) error {
-	return s.Build(graph.Scope{}, func(b *graph.Builder) {
-		for start := 0; start < len(variables); start += batch {
-			var writes []*graph.Node
-			feeds := session.Feeds{}
-			for i := start; i < min(start+batch, len(variables)); i++ {
-				beside := b.In(graph.Scope{Device: variables[i].Handle.Op().Device()})
-				value := beside.Placeholder(values[i].DType(), nil)
-				writes, feeds[value] = append(writes,
-					beside.Op("AssignVariableOp", variables[i].Handle, value)), values[i]
-			}
-			_, err := s.Run(ctx, writes, feeds)
-			b.Check(err)
-		}
-	})
-}
-
 // Entries gives two nodes: a lookup table's keys and its values.
 func Entries(b *graph.Builder, table *graph.Node) []*graph.Node {
 	dtypes := graph.Attrs{"Tkeys": table.Op().Attr("key_dtype"), "Tvalues": table.Op().Attr("value_dtype")}
