@@ -18,8 +18,8 @@ type loan struct {
 }
 
 func (l *loan) count(change int32) {
-	if owner, ok := l.tensor.Owner().(*buffer); ok {
-		owner.loans.Add(change)
+	if owner := l.tensor.Owner(); owner != nil {
+		owner.Loans.Add(change)
 	}
 }
 

@@ -6,10 +6,8 @@ import "C"
 import (
 	"bytes"
 	"fmt"
-	"runtime"
 	"runtime/cgo"
 	"strings"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/tfrepl/tfrepl/internal/memory"
@@ -18,27 +16,6 @@ import (
 
 // Below this size, copying a tensor costs less than sharing it.
 const shareFrom = 16 << 10
-
-// buffer is the owner of a tensor whose elements are still TensorFlow's.
-type buffer struct {
-	c       *C.TF_Tensor
-	size    int64
-	whole   *tensor.Tensor // the one that it was made for; any others are views
-	loans   atomic.Int32
-	cleanup runtime.Cleanup
-}
-
-// Discard frees the buffer now, rather than at the next collection, if it was made for t and is not on loan.
-// The caller must hold the only reference to t, and there must be no view of it. That leaves t empty.
-func (b *buffer) Discard(t *tensor.Tensor) {
-	if b.whole != t || b.loans.Load() > 0 {
-		return
-	}
-	*t, b.whole = tensor.Tensor{}, nil
-	b.cleanup.Stop()
-	C.TF_DeleteTensor(b.c)
-	memory.Release(b.size)
-}
 
 // cDims relies on int having 64 bits, as it does wherever TensorFlow runs.
 func cDims(shape tensor.Shape) *C.int64_t {
@@ -50,8 +27,8 @@ func toC(t *tensor.Tensor) (c *C.TF_Tensor, temporary bool, err error) {
 	dtype, dims, rank := C.int(t.DType()), cDims(t.Shape()), C.int(t.Rank())
 	switch {
 	case t.DType().IsOpaque():
-		if owner, ok := t.Owner().(*buffer); ok {
-			return owner.c, false, nil
+		if owner := t.Owner(); owner != nil {
+			return owner.Handle.(*C.TF_Tensor), false, nil
 		}
 	case t.DType() == tensor.String:
 		tensor.Read(t, func(values []string) {
@@ -126,18 +103,17 @@ func viewOf(feeds []*tensor.Tensor, dtype tensor.DType, shape tensor.Shape, data
 
 // own gives a tensor on c's memory, which is freed once nothing reaches that tensor or a view of it.
 func own(c *C.TF_Tensor, dtype tensor.DType, shape tensor.Shape, data []byte, size int64) *tensor.Tensor {
-	owner := &buffer{c: c, size: size}
-	owner.whole = tensor.Adopt(dtype, shape, data, owner)
-	owner.cleanup = runtime.AddCleanup(owner, func(c *C.TF_Tensor) {
+	t := tensor.Own(dtype, shape, data, func() {
 		if dtype.IsOpaque() {
 			freeingResources.Lock()
 			defer freeingResources.Unlock()
 		}
 		C.TF_DeleteTensor(c)
 		memory.Release(size)
-	}, c)
+	})
+	t.Owner().Handle = c
 	memory.Hold(size)
-	return owner.whole
+	return t
 }
 
 func copyStrings(headers *C.TF_TString, count int) []string {

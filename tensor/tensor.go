@@ -21,7 +21,7 @@ type Tensor struct {
 	n       int
 	data    []byte
 	strings []string
-	owner   any
+	owner   *Buffer
 }
 
 // Of makes a tensor that takes over values. It panics if their number does not match shape.
@@ -84,14 +84,13 @@ func Zeros(dtype DType, shape Shape) (*Tensor, error) {
 	return t, nil
 }
 
-// Adopt wraps shape and data without checking or copying them. The tensor keeps owner
-// reachable, so data may be C memory that a cleanup on owner frees.
-func Adopt(dtype DType, shape Shape, data []byte, owner any) *Tensor {
+// Adopt wraps shape and data without checking or copying them. The owner is nil for Go's own memory.
+func Adopt(dtype DType, shape Shape, data []byte, owner *Buffer) *Tensor {
 	return &Tensor{dtype: dtype, shape: shape, n: shape.Len(), data: data, owner: owner}
 }
 
-// Owner is what was given to [Adopt], or nil.
-func (t *Tensor) Owner() any { return t.owner }
+// Owner is the buffer that holds t's elements, or nil if they are in Go's heap.
+func (t *Tensor) Owner() *Buffer { return t.owner }
 
 // DType is the type of the elements.
 func (t *Tensor) DType() DType { return t.dtype }

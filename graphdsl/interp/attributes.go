@@ -90,10 +90,13 @@ func (e *AttrError) Error() string { return "has no attribute " + e.Name }
 
 func (t *Thread) attr(at *site, x Value, name string) (Value, error) {
 	t.current = at
-	temporaries := openTemporaries(nil, &x)
+	temporaries := openTemporaries(&x)
 	v, err := Attr(x, name)
 	property, takesWork := v.(Property)
 	if err == nil && !takesWork {
+		if len(temporaries) > 0 {
+			discardAfterReading(x, v)
+		}
 		return v, nil
 	}
 	c := t.call(at, x)

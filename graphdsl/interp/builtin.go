@@ -47,8 +47,8 @@ type Call struct {
 	receiver  Value
 	inline    [4]Value
 
-	fresh       Value   // see [Call.MarkFresh]
-	temporaries []Value // see [Call.Temporaries]
+	fresh       Value // see [Call.MarkFresh]
+	temporaries temporaries
 }
 
 func (t *Thread) call(at *site, args ...Value) *Call {

@@ -173,7 +173,10 @@ func (s *callSite) dispatch(f *frame, function, receiver Value) (_ val, err erro
 			return val{}, err
 		}
 	}
-	in.openTemporaries()
+	in.temporaries.open(&in.lent.receiver)
+	for i := range in.args.items {
+		in.temporaries.open(&in.args.items[i].ref)
+	}
 	if len(s.keywords) > 0 {
 		return s.dispatchWithKeywords(f, function, in)
 	}

@@ -3,8 +3,8 @@ package interp
 // invocation is the working space of one call of a function. It is reused.
 type invocation struct {
 	args, rest  row
-	temporaries []Value // see [Call.Temporaries]
-	lent        Call    // to a builtin that borrows; it has the receiver of a method from the start
+	temporaries temporaries
+	lent        Call // to a builtin that borrows; it has the receiver of a method from the start
 }
 
 // blankInvocation has so many positional arguments, for trying a signature.
@@ -15,13 +15,6 @@ func blankInvocation(positional int) *invocation {
 func (in *invocation) add(args []Value) {
 	for _, arg := range args {
 		in.args.items = append(in.args.items, valOf(arg))
-	}
-}
-
-func (in *invocation) openTemporaries() {
-	in.temporaries = openTemporaries(nil, &in.lent.receiver)
-	for i := range in.args.items {
-		in.temporaries = openTemporaries(in.temporaries, &in.args.items[i].ref)
 	}
 }
 

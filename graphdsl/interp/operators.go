@@ -35,7 +35,7 @@ func (t *Thread) binary(at *site, op syntax.Kind, x, y val) (v val, err error) {
 }
 
 func (t *Thread) otherBinary(at *site, op syntax.Kind, x, y Value) (Value, error) {
-	temporaries := openTemporaries(nil, &x, &y)
+	temporaries := openTemporaries(&x, &y)
 	if format, ok := x.(string); ok && op == syntax.Percent {
 		return t.interpolate(format, y)
 	}
@@ -227,7 +227,7 @@ func (t *Thread) unary(at *site, op syntax.Kind, x val) (val, error) {
 	if isFloat && op == syntax.Plus {
 		return x, nil
 	}
-	temporaries := openTemporaries(nil, &x.ref)
+	temporaries := openTemporaries(&x.ref)
 	c := t.operator(at, op, x.value())
 	c.temporaries = temporaries
 	if operand, ok := As[Operand](x.ref); ok {
@@ -253,7 +253,7 @@ func (t *Thread) compare(at *site, op syntax.Kind, x, y val) (Value, error) {
 }
 
 func (t *Thread) compareOthers(at *site, op syntax.Kind, x, y Value) (Value, error) {
-	temporaries := openTemporaries(nil, &x, &y)
+	temporaries := openTemporaries(&x, &y)
 	if op == syntax.Is || op == syntax.IsNot {
 		return Same(x, y) == (op == syntax.Is), nil
 	}

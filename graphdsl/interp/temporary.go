@@ -21,14 +21,21 @@ func (c *Call) handOn(result Value) Value {
 	return result
 }
 
-// openTemporaries puts its value in the place of each temporary, and adds that to opened.
-func openTemporaries(opened []Value, operands ...*Value) []Value {
-	for _, operand := range operands {
-		if t, ok := (*operand).(temporary); ok {
-			*operand, opened = t.value, append(opened, t.value)
-		}
+// temporaries are the values of those that one call was given.
+type temporaries []Value
+
+// open puts its value in the place of an operand that is a temporary, and adds that to the list.
+func (list *temporaries) open(operand *Value) {
+	if t, ok := (*operand).(temporary); ok {
+		*operand, *list = t.value, append(*list, t.value)
 	}
-	return opened
+}
+
+func openTemporaries(operands ...*Value) (list temporaries) {
+	for _, operand := range operands {
+		list.open(operand)
+	}
+	return list
 }
 
 // kept opens a temporary for a user who may keep it, and leaves anything else.
@@ -37,4 +44,11 @@ func (v val) kept() val {
 		return valOf(t.value)
 	}
 	return v
+}
+
+// discardAfterReading frees a temporary, if it can be freed and the attribute that was read cannot refer to it.
+func discardAfterReading(owner, attribute Value) {
+	if owner, ok := owner.(interface{ Discard() }); ok && (isPlain(attribute) || isShape(attribute)) {
+		owner.Discard()
+	}
 }

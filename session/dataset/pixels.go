@@ -139,9 +139,7 @@ func (d *imageDecoder) decode(ctx context.Context, contents *tensor.Tensor, warn
 			}
 			image.ReadBytes(func(pixels []byte) { copy(batch[row*len(pixels):], pixels) })
 			// The next image can then be decoded into memory that is still in the cache.
-			if owner, ok := image.Owner().(interface{ Discard(*tensor.Tensor) }); ok {
-				owner.Discard(image)
-			}
+			image.Discard()
 			return nil
 		}
 		errs[0] = place(0, first)

@@ -75,6 +75,9 @@ func loadBuiltin(c lib.Call) (lib.Value, error) {
 	}
 	options.Notice = func(text string) { c.Out.Notice(path + ": " + text) }
 	loaded, err := loadAny(c, path, options)
+	if t, isTensor := loaded.(*tensor.Tensor); isTensor {
+		c.MarkFresh(t)
+	}
 	if err != nil || options.DType == tensor.Invalid {
 		return loaded, err
 	}

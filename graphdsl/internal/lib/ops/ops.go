@@ -42,10 +42,8 @@ func handOver(c lib.Call, result lib.Value, temporaries []lib.Value) {
 		return
 	}
 	for _, temporary := range temporaries {
-		t := temporary.(*tensor.Tensor)
-		isViewed := t.Owner() == computed.Owner()
-		if owner, ok := t.Owner().(interface{ Discard(*tensor.Tensor) }); ok && !isViewed {
-			owner.Discard(t)
+		if t := temporary.(*tensor.Tensor); t.Owner() != computed.Owner() { // or the result is a view of it
+			t.Discard()
 		}
 	}
 	c.MarkFresh(computed)
