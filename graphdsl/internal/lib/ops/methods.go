@@ -34,7 +34,7 @@ var methods = []method{
 		"sum",
 		totalParams,
 		"The sum along some axes or all. Integers and bools are added in 64 bits.",
-		total(ops.ReduceSum),
+		sum,
 	},
 	{
 		"prod",
@@ -53,13 +53,13 @@ var methods = []method{
 		"argmax",
 		extremeParams,
 		"The index of the first largest element along an axis, or in the flattened array.",
-		place(ops.ArgMax),
+		place(ops.PlaceOfMax),
 	},
 	{
 		"argmin",
 		extremeParams,
 		"The index of the first smallest element along an axis, or in the flattened array.",
-		place(ops.ArgMin),
+		place(ops.PlaceOfMin),
 	},
 	{
 		"argsort",
@@ -179,7 +179,34 @@ func total(reduce reducer) methodBody {
 	}
 }
 
+func sum(a opCall, x *graph.Node) *graph.Node {
+	if isCountedInFloats(a, x) {
+		return ops.Cast(a.b, countInFloats(a, x), totalDType(x.DType()))
+	}
+	return total(ops.ReduceSum)(a, x)
+}
+
+// isCountedInFloats reports whether x is a large mask whose sums are all exact in float32.
+// TensorFlow converts bools to that several times quicker than to anything else.
+func isCountedInFloats(a opCall, x *graph.Node) bool {
+	const least, most = 1 << 14, 1 << 24
+	return x.DType() == tensor.Bool && a.Omitted(1) && least <= x.Shape().Len() && x.Shape().Len() <= most
+}
+
+func countInFloats(a opCall, x *graph.Node) *graph.Node {
+	return ops.ReduceSum(a.b, ops.Cast(a.b, x, tensor.Float32), a.array(0), a.keepDims())
+}
+
+// reducedCount is how many elements of x went into each of y, in y's dtype.
+func reducedCount(b *graph.Builder, x, y *graph.Node) *graph.Node {
+	return ops.Cast(b, ops.Div(b, ops.Size(b, x, tensor.Int64), ops.Size(b, y, tensor.Int64)), y.DType())
+}
+
 func mean(a opCall, x *graph.Node) *graph.Node {
+	if isCountedInFloats(a, x) {
+		count := ops.Cast(a.b, countInFloats(a, x), fractionDType(x.DType()))
+		return ops.Div(a.b, count, reducedCount(a.b, x, count))
+	}
 	return accumulate(a, x, fractionDType, func(x *graph.Node) *graph.Node {
 		return ops.ReduceMean(a.b, x, a.array(0), a.keepDims())
 	})
@@ -199,7 +226,7 @@ func spread(a opCall, x *graph.Node) *graph.Node {
 	if ddof == 0 {
 		return y
 	}
-	n := ops.Cast(b, ops.Div(b, ops.Size(b, x, tensor.Int64), ops.Size(b, y, tensor.Int64)), y.DType())
+	n := reducedCount(b, x, y)
 	return ops.Mul(b, y, ops.Div(b, n, ops.Maximum(b, ops.Sub(b, n, ddof), 0)))
 }
 
@@ -225,18 +252,10 @@ func extreme(ofNumbers, ofBools reducer) methodBody {
 	}
 }
 
-// place counts a NaN as the extreme, where TensorFlow passes over it.
-func place(find func(b *graph.Builder, x, axis any, dtype tensor.DType) *graph.Node) methodBody {
+func place(find func(b *graph.Builder, x *graph.Node, axis any) *graph.Node) methodBody {
 	return func(a opCall, x *graph.Node) *graph.Node {
 		values, axis := alongOneAxis(a, x)
-		if x.DType() == tensor.Bool {
-			values = ops.Cast(a.b, values, tensor.Int32)
-		}
-		y := find(a.b, values, axis, tensor.Int64)
-		if x.DType().IsFloat() {
-			isNaN := ops.IsNaN(a.b, values)
-			y = ops.Where(a.b, ops.ReduceAny(a.b, isNaN, axis, false), ops.ArgMax(a.b, isNaN, axis, tensor.Int64), y)
-		}
+		y := find(a.b, values, axis)
 		switch {
 		case !a.keepDims():
 			return y
