@@ -1,15 +1,11 @@
 package tensor
 
 import (
-	"fmt"
 	"runtime"
-	"slices"
 	"sync/atomic"
-
-	"github.com/tfrepl/tfrepl/internal/memory"
 )
 
-// Buffer is memory outside Go's heap, which is freed once nothing reaches its tensor or a view of that.
+// Buffer is the memory of one tensor and its views, where that can be freed without the collector.
 type Buffer struct {
 	Handle any          // what its maker knows it by
 	Loans  atomic.Int32 // to readers outside Go
@@ -19,11 +15,18 @@ type Buffer struct {
 	cleanup runtime.Cleanup
 }
 
-// Own gives a tensor on memory that free gives back.
+// Own gives a tensor on memory outside Go's heap. It calls free when the tensor is discarded, or else
+// once nothing reaches it or a view of it.
 func Own(dtype DType, shape Shape, data []byte, free func()) *Tensor {
-	owner := &Buffer{free: free}
+	t := Reusable(dtype, shape, data, free)
+	t.owner.cleanup = runtime.AddCleanup(t.owner, func(free func()) { free() }, free)
+	return t
+}
+
+// Reusable gives a tensor on Go's memory. It calls reuse only if the tensor is discarded.
+func Reusable(dtype DType, shape Shape, data []byte, reuse func()) *Tensor {
+	owner := &Buffer{free: reuse}
 	owner.whole = Adopt(dtype, shape, data, owner)
-	owner.cleanup = runtime.AddCleanup(owner, func(free func()) { free() }, free)
 	return owner.whole
 }
 
@@ -38,22 +41,4 @@ func (t *Tensor) Discard() {
 	owner.cleanup.Stop()
 	owner.free()
 	runtime.KeepAlive(owner) // or its cleanup could be queued before it is stopped
-}
-
-// Overwrite is [Fill] for a write that sets every byte. A large tensor is not cleared first, and gets a [Buffer].
-func Overwrite(dtype DType, shape Shape, write func(data []byte) error) (*Tensor, error) {
-	const leastMapped = 1 << 20
-	size := shape.Bytes(dtype)
-	if size < leastMapped {
-		return Fill(dtype, shape, write)
-	}
-	data, free, err := memory.Map(size)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", TypeString(dtype, shape), err)
-	}
-	if err := write(data); err != nil {
-		free()
-		return nil, err
-	}
-	return Own(dtype, slices.Clone(shape), data, free), nil
 }

@@ -84,12 +84,12 @@ func Zeros(dtype DType, shape Shape) (*Tensor, error) {
 	return t, nil
 }
 
-// Adopt wraps shape and data without checking or copying them. The owner is nil for Go's own memory.
+// Adopt wraps shape and data without checking or copying them. The owner is that of data, or nil.
 func Adopt(dtype DType, shape Shape, data []byte, owner *Buffer) *Tensor {
 	return &Tensor{dtype: dtype, shape: shape, n: shape.Len(), data: data, owner: owner}
 }
 
-// Owner is the buffer that holds t's elements, or nil if they are in Go's heap.
+// Owner is the buffer that holds t's elements, or nil if they are left to the collector.
 func (t *Tensor) Owner() *Buffer { return t.owner }
 
 // DType is the type of the elements.

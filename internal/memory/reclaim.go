@@ -10,7 +10,6 @@ import (
 // Reclaim gives back to the system what is no longer reachable.
 func Reclaim() {
 	collectUntil(func() bool { return false })
-	spare.trimTo(0)
 	debug.FreeOSMemory()
 }
 

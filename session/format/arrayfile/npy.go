@@ -62,7 +62,7 @@ func (h npyHeader) readItems(r io.Reader, shape tensor.Shape) (t *tensor.Tensor,
 	case h.dtype == tensor.String:
 		t, err = h.readText(r, shape)
 	default:
-		t, err = tensor.Overwrite(h.dtype, shape, func(data []byte) error { return h.readNumbers(r, data) })
+		t, err = h.readNumbers(r, shape)
 	}
 	if isEnd(err) {
 		return nil, ErrCutOff
@@ -70,13 +70,17 @@ func (h npyHeader) readItems(r io.Reader, shape tensor.Shape) (t *tensor.Tensor,
 	return t, err
 }
 
-func (h npyHeader) readNumbers(r io.Reader, data []byte) error {
+func (h npyHeader) readNumbers(r io.Reader, shape tensor.Shape) (*tensor.Tensor, error) {
+	if err := memory.Check(shape.Bytes(h.dtype)); err != nil {
+		return nil, fmt.Errorf("%s %w", tensor.TypeString(h.dtype, shape), err)
+	}
+	data := uncleared(shape.Bytes(h.dtype))
 	wordSize := h.itemSize
 	if h.dtype.IsComplex() {
 		wordSize /= 2
 	}
 	if _, err := io.ReadFull(r, data); err != nil {
-		return err
+		return nil, err
 	}
 	if h.bigEndian {
 		swapBytes(data, wordSize)
@@ -86,7 +90,7 @@ func (h npyHeader) readNumbers(r io.Reader, data []byte) error {
 			data[i] = min(b, 1)
 		}
 	}
-	return nil
+	return reusable(h.dtype, shape, data), nil
 }
 
 func swapBytes(data []byte, wordSize int) {

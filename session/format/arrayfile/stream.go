@@ -51,17 +51,6 @@ func (w interruptibleWriter) Write(data []byte) (written int, err error) {
 	return written, nil
 }
 
-// uncleared allocates bytes that are about to be overwritten. Clearing them, as make does,
-// takes as long as reading a file into them, and only a strings.Builder leaves that out.
-func uncleared(size int64) []byte {
-	var b strings.Builder
-	b.Grow(max(int(size), 16)) // smaller allocations are not aligned
-	b.WriteByte(0)
-	data := unsafe.Slice(unsafe.StringData(b.String()), size)
-	adviseHugePages(data)
-	return data
-}
-
 // readAll reads about size bytes, and more for as long as they fit in memory.
 func readAll(r io.Reader, size int64) (string, error) {
 	var content []byte

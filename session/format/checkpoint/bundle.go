@@ -170,7 +170,7 @@ func readNumeric(
 	if dtype.IsComplex() {
 		width /= 2
 	}
-	t, err = tensor.Overwrite(dtype, shape, func(data []byte) error {
+	t, err = fill(dtype, shape, func(data []byte) error {
 		for next := range slices.Chunk(data, piece) {
 			if _, err := io.ReadFull(r, next); err != nil || ctx.Err() != nil {
 				return cmp.Or(ctx.Err(), err)

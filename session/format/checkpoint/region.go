@@ -125,7 +125,7 @@ func (e entry) assemble(ctx context.Context, wanted region) (*tensor.Tensor, err
 		return nil, errGaps
 	}
 	if e.dtype != tensor.String {
-		return tensor.Overwrite(e.dtype, wanted.shape, func(data []byte) error {
+		return fill(e.dtype, wanted.shape, func(data []byte) error {
 			return join(ctx, parts, wanted, data, e.dtype.Size(), (*tensor.Tensor).ReadBytes)
 		})
 	}
@@ -166,3 +166,21 @@ func join[T any](
 }
 
 func (r region) overlaps(other region) bool { return r.within(other).shape.Len() > 0 }
+
+// fill is [tensor.Fill], but keeps a large tensor out of Go's heap.
+func fill(dtype tensor.DType, shape tensor.Shape, write func(data []byte) error) (*tensor.Tensor, error) {
+	const leastMapped = 1 << 20
+	size := shape.Bytes(dtype)
+	if size < leastMapped {
+		return tensor.Fill(dtype, shape, write)
+	}
+	data, free, err := memory.Map(size)
+	if err != nil {
+		return nil, err
+	}
+	if err := write(data); err != nil {
+		free()
+		return nil, err
+	}
+	return tensor.Own(dtype, shape, data, free), nil
+}
