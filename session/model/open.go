@@ -45,7 +45,6 @@ func LoadInto(
 func (f *files) load(ctx context.Context, started func() (*session.Session, error)) (_ *Model, err error) {
 	ahead, stop := f.readAhead(ctx)
 	defer stop()
-	f.parseCallees()
 	im := newImporter(ctx, f)
 	m := im.model
 	m.session, err = started()
@@ -140,9 +139,13 @@ func open(ctx context.Context, local, path string, options Options) (*files, err
 	return abandon.OnCancel(ctx, func() (*files, error) {
 		makeRoom()
 		file, err := modelfile.Open(local, options.Tags)
+		if err != nil {
+			return nil, err
+		}
 		f := &files{File: file, path: path, options: options}
 		f.own = sync.OnceValues(func() (openCheckpoint, error) { return f.checkpoint(f.Prefix) })
-		return f, err
+		f.parseCallees()
+		return f, nil
 	})
 }
 
