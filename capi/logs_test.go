@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/tfrepl/tfrepl/capi"
@@ -21,7 +22,8 @@ func TestLogs(t *testing.T) {
 	child := exec.Command(os.Args[0], "-test.run=^TestLogs$")
 	child.Env = append(os.Environ(), childVariable+"=1", "TF_CPP_MIN_LOG_LEVEL=1")
 	output, _ := child.CombinedOutput()
-	const want = "printed \\x1b\nrecovered\nlast words\nTensorFlow crashed: Abort_op intentional failure; out of luck\n  while running line 3\n"
+	const want = "printed \\x1b\nheard a flaw\nprinted meanwhile\nrecovered\nlast words\n" +
+"TensorFlow crashed: Abort_op intentional failure; out of luck\n  while running line 3\n"
 	if string(output) != want || child.ProcessState.ExitCode() != 134 {
 		t.Errorf("%v with output\n%s\nwant status 134 with\n%s", child.ProcessState, output, want)
 	}
@@ -36,6 +38,11 @@ func printThenAbort() {
 		node { name: "abort" op: "Abort" attr { key: "error_msg" value { s: "out of luck" } } }`))
 	must(s.Run(capi.NewStep(nil, nil, []string{"print"}), nil, capi.RunOptions{}))
 	capi.FlushLogs()
+	fmt.Fprintln(os.Stderr, "heard", capi.Overhear(func() { must(syscall.Write(2, []byte("a flaw\n"))) }))
+	capi.Overhear(func() {
+		defer capi.Printing()()
+		must(syscall.Write(2, []byte("printed meanwhile\n")))
+	})
 	func() {
 		defer func() {
 			if recover() != nil {
