@@ -23,7 +23,7 @@ func TestLogs(t *testing.T) {
 	child.Env = append(os.Environ(), childVariable+"=1", "TF_CPP_MIN_LOG_LEVEL=1")
 	output, _ := child.CombinedOutput()
 	const want = "printed \\x1b\nheard a flaw\nprinted meanwhile\nrecovered\nlast words\n" +
-"TensorFlow crashed: Abort_op intentional failure; out of luck\n  while running line 3\n"
+		"TensorFlow crashed: Abort_op intentional failure; out of luck\n  while running line 3\n"
 	if string(output) != want || child.ProcessState.ExitCode() != 134 {
 		t.Errorf("%v with output\n%s\nwant status 134 with\n%s", child.ProcessState, output, want)
 	}
