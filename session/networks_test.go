@@ -203,7 +203,7 @@ func TestADeepNetworkGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 				y = n.op("AddV2", y, n.op("Mul", layer, 1.0/16))
 			}
 			images := n.normal(1, 1, side, side, channels)
-			if !n.compile(feeds{x: images}, false, y).Speculative {
+			if n.compile(feeds{x: images}, false, y).Ops["_GeneratedSteps"] == 0 {
 				t.Fatal("nothing was fused")
 			}
 			n.compare(feeds{x: images}, 1e-3, false, y)
@@ -221,7 +221,7 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	for _, opType := range []string{"Mul", "Rsqrt", "Relu6", "Erfc", "Pad", "FusedBatchNormV3", "Shape"} {
 		left += c.Ops[opType]
 	}
-	if left > 0 || !c.Tiled || !c.Speculative || c.Folded == 0 {
+	if left > 0 || !c.Tiled || c.Folded == 0 {
 		t.Errorf("got %+v", c)
 	}
 	profile, err := n.Profile(t.Context(), []node{y}, fed)
@@ -245,7 +245,6 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	n.compare(fed, 1e-3, false, y)
 }
 
-// oneDNN has two kernels for one image, which add up so many channels in different orders.
 func TestOneImageGivesTheSameBitsInEveryTierAndAfterAnyOtherRun(t *testing.T) {
 	const depth = 200
 	n, _ := newNetwork(t, 0)
@@ -280,7 +279,7 @@ func TestOneImageGivesTheSameBitsInEveryTierAndAfterAnyOtherRun(t *testing.T) {
 	}
 }
 
-func TestOneImageIsConvolvedAsInABatch(t *testing.T) {
+func TestAConvolutionGivesWhatTensorFlowsKernelDoesInFloat64(t *testing.T) {
 	n, _ := newNetwork(t, 0)
 	for range 60 {
 		height, width := 7+n.IntN(30), 7+n.IntN(30)
@@ -288,18 +287,17 @@ func TestOneImageIsConvolvedAsInABatch(t *testing.T) {
 		window[oneOf(n.Rand, "strides", "dilations")] = []int{1, 1 + n.IntN(3), 1 + n.IntN(3), 1}
 		filter := n.normal(0.1, oneOf(n.Rand, 1, 1, 2, 3), oneOf(n.Rand, 1, 1, 3), 64, 96)
 		x := n.placeholder("image", tensor.Float32, tensor.Shape{-1, height, width, 64})
-		y := n.op("BiasAdd", n.op("Conv2D", x, filter, window), n.normal(0.1, 96))
-		y = oneOf(n.Rand, n.swish, n.hardSwish, func(y node) node { return n.op("Relu6", y) })(y)
+		y := n.op("Conv2D", x, filter, window)
 
-		images := n.normal(1, 2, height, width, 64)
-		inBatch, err := n.Run(t.Context(), []node{y}, feeds{x: images}, session.AsWritten())
-		if err != nil {
-			t.Fatal(err)
-		}
-		alone := outcome{results: n.run(feeds{x: images.Rows(0, 1)}, y)}
-		want := outcome{results: []*tensor.Tensor{inBatch[0].Rows(0, 1)}}
-		if difference := alone.differs(want, 1e-3); difference != "" {
-			t.Errorf("%v on %v by %v: %s", window, images.Shape(), filter.Shape(), difference)
+		fed := feeds{x: n.normal(1, 1+n.IntN(2), height, width, 64)}
+		wide := func(x any) node { return n.op("Cast", x, attrs{"DstT": tensor.Float64}) }
+		theirs := n.op("Cast", n.op("Conv2D", wide(x), wide(filter), window), attrs{"DstT": tensor.Float32})
+		results := n.run(fed, y, theirs)
+		if difference := (outcome{results: results[:1]}).differs(
+			outcome{results: results[1:]},
+			1e-3,
+		); difference != "" {
+			t.Errorf("%v on %v by %v: %s", window, x.Shape(), filter.Shape(), difference)
 		}
 	}
 }

@@ -301,6 +301,10 @@ def load_npy(size: int) -> Forms:
     yield "NumPy", lambda: np.load("t.npy"), len(np.load("t.npy"))
 
 
+def return_npy(size: int) -> Forms:
+    return load_npy(size)
+
+
 def load_npys(size: int) -> Forms:
     """Reads the files that our side has just written."""
 
