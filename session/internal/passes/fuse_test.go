@@ -102,7 +102,7 @@ func differs(got, want *tensor.Tensor) string {
 	return ""
 }
 
-const side, channels = 6, 16
+const side, channels = 8, 16
 
 // sample builds a layer, and makes one change to the op or operand that comes at a position.
 type sample struct {
@@ -180,7 +180,7 @@ var sums = map[string]layer{
 	},
 	"einsum": func(s *sample, x *graph.Node) *graph.Node {
 		pair := []*graph.Node{s.normal(0.5, channels, side, channels), x}
-		return s.op("Einsum", pair, graph.Attrs{"equation": "ecd,abcd->acbe"})
+		return s.op("Einsum", pair, graph.Attrs{"equation": "dce,abcd->acbe"})
 	},
 }
 

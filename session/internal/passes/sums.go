@@ -82,11 +82,11 @@ func equationOf(op *graph.Op) *equation {
 		e.Left, e.Right, _ = strings.Cut(inputs, ",")
 		e.Result = result
 	}
-	if e.Suits() && isBlockable(&e, op.Inputs()[1].Shape()) {
+	if e.Suits() && beatsOneDNN(&e, op.Node().Shape(), op.Inputs()[1].Shape()) {
 		return &equation{e, false}
 	}
 	e.Left, e.Right = e.Right, e.Left
-	if e.Suits() && isBlockable(&e, op.Inputs()[0].Shape()) {
+	if e.Suits() && beatsOneDNN(&e, op.Node().Shape(), op.Inputs()[0].Shape()) {
 		return &equation{e, true}
 	}
 	return nil
@@ -107,15 +107,21 @@ func matrixEquation(op *graph.Op, transposesLeft, transposesRight string) jit.Eq
 	}
 }
 
-// isBlockable reports whether the sums are short enough. oneDNN cuts longer ones into parts, which fit in
-// the cache and round less.
-func isBlockable(e *jit.Equation, right tensor.Shape) bool {
-	const maxTerms = 8 << 10
-	terms := 1
-	for i, letter := range e.Right {
-		if !strings.ContainsRune(e.Result, letter) {
-			terms *= right[i]
+// beatsOneDNN leaves out the products that oneDNN has better ways for: it cuts large ones into parts that
+// fit in the cache, and goes along the terms where there are few columns, or few rows for a transposed matrix.
+func beatsOneDNN(e *jit.Equation, result, right tensor.Shape) bool {
+	const maxTerms, maxWeights, minColumns, minTransposingRows = 4 << 10, 4 << 20, 4, 64
+	size := func(shape tensor.Shape, letters, without string) int {
+		size := 1
+		for i, letter := range letters {
+			if !strings.ContainsRune(without, letter) {
+				size *= shape[i]
+			}
 		}
+		return size
 	}
-	return terms <= maxTerms
+	terms, columns, rows := size(right, e.Right, e.Result), size(right, e.Right, e.Left), size(result, e.Result, e.Right)
+	isTransposed := e.Right[len(e.Right)-1] != e.Result[len(e.Result)-1]
+	return terms <= maxTerms && terms*columns <= maxWeights && columns >= minColumns &&
+		(!isTransposed || rows >= minTransposingRows)
 }
