@@ -93,7 +93,8 @@ func (e *expression) allocate() *allocation {
 	}
 	a := &allocation{expression: e}
 	for i, t := range e.terms {
-		v, slot := value(i), 0
+		v := value(i)
+		var slot int
 		switch {
 		case t.isUniform:
 			slot = a.uniform.take(v, lastUse[v])

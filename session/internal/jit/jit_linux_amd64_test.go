@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -12,6 +13,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tfrepl/tfrepl/internal/memory"
 )
 
 type array struct {
@@ -306,6 +309,17 @@ func convolve(w Window, images, filter array) array {
 			sum += pixel * filter.values[term*shape[3]+index[3]]
 		}
 		return sum
+	})
+}
+
+func TestPaddingThatCannotFitIsRefused(t *testing.T) {
+	trials(t, 1, func(t trial) {
+		w := Window{Strides: [2]int{1, 1}, Dilations: [2]int{30_000, 30_000}, Same: true}
+		k := t.kernel(Formula{Operands: []Operand{{}, {Input: 1}}, Window: &w}, processors()[0], 0)
+		_, err := t.run(k, t.whole(1, 2, 2, 4000), t.whole(3, 3, 4000, 1))
+		if _, refused := errors.AsType[*memory.Error](err); !refused {
+			t.Errorf("got %v", err)
+		}
 	})
 }
 

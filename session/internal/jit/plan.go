@@ -1,6 +1,11 @@
 package jit
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tfrepl/tfrepl/internal/memory"
+)
 
 // plan is the code for a nest, and its division into tasks. A task is a band of rows in a group of columns.
 type plan struct {
@@ -17,7 +22,7 @@ type plan struct {
 	packs       bool // each group of the right tensor is copied, so that every block lies together
 	keeps       bool // and the copy of the whole serves for all runs
 	executable  *executable
-	constants   []float32
+	steps       *expression
 	routines    [2]routines // for a whole group and for the last
 }
 
@@ -61,11 +66,16 @@ func newPlan(f *Formula, shapes [][]int, on processor, isSteady bool) (*plan, er
 	if elements(n.shape) == 0 {
 		return p, nil
 	}
-	steps := newExpression(f, n.columns.strides)
-	work := elements(n.shape) / on.lanes * (n.depth() + len(steps.terms))
+	p.steps = newExpression(f, n.columns.strides)
+	work := elements(n.shape) / on.lanes * (n.depth() + len(p.steps.terms))
 	p.threads = max(min(f.Threads, work/minThreadWork), 1)
 	p.divide(on, isSteady)
-	return p, p.assemble(steps, on)
+	if p.padding != nil { // which a wide dilation can make far larger than the images
+		if err := memory.Check(int64(p.threads * p.leftSpan(len(p.rows), p.columns.size) * floatSize)); err != nil {
+			return nil, fmt.Errorf("the padded input %w", err)
+		}
+	}
+	return p, p.assemble(on)
 }
 
 // divide puts the loops in order: those that change the right tensor, the groups, and then the bands.
@@ -180,7 +190,7 @@ func (p *plan) countTasks() int {
 	return tasks
 }
 
-func (p *plan) assemble(steps *expression, on processor) (err error) {
+func (p *plan) assemble(on processor) (err error) {
 	a := &assembler{processor: on}
 	var moves [maxTensors]bool
 	for t := range moves {
@@ -192,9 +202,9 @@ func (p *plan) assemble(steps *expression, on processor) (err error) {
 			*r = p.routines[0]
 			break
 		}
-		if steps.terms != nil {
-			r.steps, p.constants = len(a.code), append(steps.constants, 0)
-			a.elementwise(steps, columns, moves)
+		if p.steps.terms != nil {
+			r.steps = len(a.code)
+			a.elementwise(p.steps, columns, moves)
 		}
 		for rows := 1; rows <= maxBlockRows && p.product != nil; rows++ {
 			endsBand := rows == p.band.sizes[0]%maxBlockRows || rows == p.band.sizes[1]%maxBlockRows

@@ -3,6 +3,7 @@ package jit
 import (
 	"slices"
 	"sync"
+	"unsafe"
 )
 
 // tensors has the elements of a run's inputs and result, in their places.
@@ -51,7 +52,7 @@ func (p *plan) task(index int) (t task) {
 func (r *run) do(t task, w *workspace) {
 	p, data := r.plan, &r.data
 	rows, columns, code := p.band.sizes[t.band], p.group.sizes[t.group], &p.routines[t.group]
-	var f frame
+	f := frame{constants: unsafe.SliceData(p.steps.constants)}
 	for i, elements := range data {
 		if elements != nil && (i != left || p.padding == nil) {
 			f.tensors[i] = &elements[t.start[i]]
@@ -78,23 +79,28 @@ func (r *run) do(t task, w *workspace) {
 		if rest := strip % maxBlockRows; p.product != nil && rest > 0 {
 			call(code.blocks[rest], row+strip-rest, 1)
 		}
-		if p.constants != nil {
-			f.constants = &p.constants[0]
+		if p.steps.terms != nil {
 			call(code.steps, row, strip)
 		}
 	}
 }
 
+// leftSpan is how far a task's reads of the left tensor reach, from the first to the last.
+func (p *plan) leftSpan(rows, columns int) int {
+	span := p.rows[rows-1][left]/floatSize + (columns-1)*p.columns.strides[left] + 1
+	for _, l := range p.terms {
+		span += (l.size - 1) * l.stride
+	}
+	return span
+}
+
 // pad copies what a task reads of the padded images.
 func (p *plan) pad(w *workspace, images []float32, start, rows, columns int) *float32 {
-	length, channels := p.rows[rows-1][left]/floatSize+1, p.padding.depth
-	for _, l := range p.terms {
-		length += (l.size - 1) * l.stride
-	}
+	channels := p.padding.depth
 	if p.product.isDepthwise {
-		length, channels = length+columns-1, columns
+		channels = columns
 	}
-	w.padded = resized(w.padded, length)
+	w.padded = resized(w.padded, p.leftSpan(rows, columns))
 	p.padding.copyPart(w.padded, images, start, channels)
 	return &w.padded[0]
 }

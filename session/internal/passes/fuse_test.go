@@ -235,7 +235,7 @@ func (s *sample) try(layers ...layer) (x *graph.Node, fetches []*graph.Node) {
 		for _, layer := range layers {
 			y = layer(s, y)
 		}
-		fetches = append(s.alsoFetched, y)
+		fetches = append([]*graph.Node{y}, s.alsoFetched...)
 	})
 	if err != nil {
 		return nil, nil

@@ -120,7 +120,19 @@ func beatsOneDNN(e *jit.Equation, result, right tensor.Shape) bool {
 		}
 		return size
 	}
-	terms, columns, rows := size(right, e.Right, e.Result), size(right, e.Right, e.Left), size(result, e.Result, e.Right)
+	terms, columns, rows := size(
+		right,
+		e.Right,
+		e.Result,
+	), size(
+		right,
+		e.Right,
+		e.Left,
+	), size(
+		result,
+		e.Result,
+		e.Right,
+	)
 	isTransposed := e.Right[len(e.Right)-1] != e.Result[len(e.Result)-1]
 	return terms <= maxTerms && terms*columns <= maxWeights && columns >= minColumns &&
 		(!isTransposed || rows >= minTransposingRows)
