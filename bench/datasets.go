@@ -72,14 +72,16 @@ func (b *bench) evalMemory(records int) float64 {
 	return b.eval("scorer", "scored.tfrecord", "--label", "y", "--by", "group").figures[1]
 }
 
-// eval gives the seconds and the peak memory of the command, and the accuracy that it finds.
+// eval gives the seconds until its answer, the peak memory of the command, and the accuracy that it finds.
 func (b *bench) eval(args ...string) turn {
 	command := b.ours("tfrepl", append([]string{"eval", "--json"}, args...)...)
+	stdout := must(command.StdoutPipe())
 	start := time.Now()
-	answer := must(command.Output())
-	seconds := time.Since(start).Seconds()
+	check(command.Start())
 	var report struct{ Accuracy float64 }
-	check(json.Unmarshal(answer, &report))
+	check(json.NewDecoder(stdout).Decode(&report))
+	seconds := time.Since(start).Seconds()
+	check(command.Wait())
 	peak := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
 	return turn{figures: []float64{seconds, float64(peak)}, result: report.Accuracy}
 }

@@ -17,6 +17,9 @@ const (
 	MaxSteps    = 12
 )
 
+// MinRangesSize is the fewest elements for [Formula.Ranges].
+const MinRangesSize = 4 << 10
+
 // Formula is what a kernel computes, for any shapes.
 //
 // Its values are numbered: first the operands, then the steps. An equation or a window joins operands 0 and 1,
@@ -27,6 +30,8 @@ type Formula struct {
 	Window   *Window   `json:",omitempty"`
 	Steps    []Step    `json:",omitempty"`
 	Threads  int
+	// Ranges asks for something else: the mean, the least and the greatest of all that operand 0 holds.
+	Ranges bool `json:",omitempty"`
 }
 
 // Operand is one of a kernel's inputs or, if Size is set, a part of each of its rows.
@@ -64,8 +69,10 @@ func (f *Formula) check() error {
 	switch {
 	case len(f.Operands) < max(f.summed(), 1) || len(f.Operands) > MaxOperands || len(f.Steps) > MaxSteps:
 		return errors.New("too many or too few operands or steps")
-	case f.Equation != nil && f.Window != nil, !f.hasSum() && len(f.Steps) == 0:
+	case f.Equation != nil && f.Window != nil, f.Ranges == (f.hasSum() || len(f.Steps) > 0):
 		return errors.New("it needs one thing to compute")
+	case f.Ranges && !slices.Equal(f.Operands, []Operand{{}}):
+		return errors.New("ranges are of one whole input")
 	case f.Equation != nil && !f.Equation.Suits():
 		return fmt.Errorf("the equation %v does not suit", *f.Equation)
 	case f.Window != nil && !f.Window.Suits():

@@ -33,10 +33,12 @@ func inFrame(field uintptr, index int) operand { return at(framePointer, int(fie
 
 func tensorInFrame(tensor int) operand { return inFrame(unsafe.Offsetof(frame{}.tensors), tensor) }
 
+var turnsInFrame = inFrame(unsafe.Offsetof(frame{}.turns), 0)
+
 // overRows writes the rest of a routine, whose body takes so many rows at a turn.
 func (a *assembler) overRows(rows int, body func()) {
 	a.load(rowPointer, inFrame(unsafe.Offsetof(frame{}.rows), 0))
-	a.countDown(inFrame(unsafe.Offsetof(frame{}.turns), 0), func() {
+	a.countDown(turnsInFrame, func() {
 		a.set(direct(columnBytes), 0)
 		body()
 		a.advance(rowPointer, rows*rowSize)

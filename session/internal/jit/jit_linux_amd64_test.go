@@ -147,13 +147,6 @@ func relu(x, _ float32) float32 {
 	return x
 }
 
-func flushed(x float32) float32 {
-	if math.Abs(float64(x)) < 0x1p-126 {
-		return x * 0
-	}
-	return x
-}
-
 // expectWithSteps adds random steps and operands to a formula whose value 0 is first.
 func (t trial) expectWithSteps(f Formula, inputs []array, first array, minSteps int) {
 	values := []array{first}
@@ -188,7 +181,7 @@ func (t trial) expectWithSteps(f Formula, inputs []array, first array, minSteps 
 		x, y, compute := values[step.Args[0]], values[step.Args[len(step.Args)-1]], exactly[step.Op]
 		want = tabulate(
 			first.shape,
-			func(index []int) float32 { return flushed(compute(x.at(index...), y.at(index...))) },
+			func(index []int) float32 { return flush(compute(x.at(index...), y.at(index...))) },
 		)
 		f.Steps, values = append(f.Steps, step), append(values, want)
 	}
@@ -309,6 +302,22 @@ func convolve(w Window, images, filter array) array {
 			sum += pixel * filter.values[term*shape[3]+index[3]]
 		}
 		return sum
+	})
+}
+
+func TestRangesAreThoseOfEveryElement(t *testing.T) {
+	trials(t, 100, func(t trial) {
+		x, infinity := t.whole(MinRangesSize+oneOf(t, 0, t.IntN(100), t.IntN(70_000))), float32(math.Inf(1))
+		for range 2 {
+			at := oneOf(t, 0, len(x.values)-1, t.IntN(len(x.values)))
+			x.values[at] = oneOf(t, 9, -9, 9, -9, infinity, -infinity, infinity-infinity)
+		}
+		var sum float32
+		for _, value := range x.values {
+			sum += value
+		}
+		want := []float32{sum / float32(len(x.values)), slices.Min(x.values), slices.Max(x.values)}
+		t.expect(Formula{Operands: []Operand{{}}, Ranges: true}, []array{x}, array{[]int{3}, want})
 	})
 }
 

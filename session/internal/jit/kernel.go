@@ -51,6 +51,9 @@ func NewKernel(text string, weights uint64) (*Kernel, error) {
 
 // Run computes the result into the memory that allocate gives for its shape.
 func (k *Kernel) Run(shapes [][]int, inputs [][]float32, allocate func(shape []int) ([]float32, error)) error {
+	if k.formula.Ranges {
+		return k.findRanges(inputs[0], allocate)
+	}
 	p, err := k.planFor(shapes)
 	if err != nil {
 		return err
@@ -65,7 +68,7 @@ func (k *Kernel) Run(shapes [][]int, inputs [][]float32, allocate func(shape []i
 	if p.keeps {
 		r.kept = k.keep(p, r.data[right])
 	}
-	r.complete()
+	complete(r, p.tasks, p.threads)
 	return nil
 }
 

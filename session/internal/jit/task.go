@@ -6,8 +6,12 @@ import (
 	"unsafe"
 )
 
-// tensors has the elements of a run's inputs and result, in their places.
-type tensors [maxTensors][]float32
+// run is one computation of a plan.
+type run struct {
+	*plan
+	data [maxTensors][]float32
+	kept *keptWeights
+}
 
 // workspace is the memory that one thread uses for its tasks.
 type workspace struct {
@@ -49,8 +53,8 @@ func (p *plan) task(index int) (t task) {
 	return t
 }
 
-func (r *run) do(t task, w *workspace) {
-	p, data := r.plan, &r.data
+func (r *run) do(index int, w *workspace) {
+	p, data, t := r.plan, &r.data, r.task(index)
 	rows, columns, code := p.band.sizes[t.band], p.group.sizes[t.group], &p.routines[t.group]
 	f := frame{constants: unsafe.SliceData(p.steps.constants)}
 	for i, elements := range data {

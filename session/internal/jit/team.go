@@ -12,17 +12,18 @@ import (
 const patience = 200 * time.Microsecond
 
 var team struct {
-	latest  atomic.Pointer[run]
+	latest  atomic.Pointer[job]
 	_       cpu.CacheLinePad
 	helpers atomic.Int64
 }
 
-// run is one computation of a plan. Each thread starts on its own share of the tasks, so that it mostly
+// work is tasks that can be done in any order.
+type work interface{ do(task int, w *workspace) }
+
+// job is work that is under way. Each thread starts on its own share of the tasks, so that it mostly
 // reads what it wrote in the layer before, and then takes from the others.
-type run struct {
-	*plan
-	data       tensors
-	kept       *keptWeights
+type job struct {
+	work
 	shares     []share
 	joined     atomic.Int64
 	unfinished atomic.Int64
@@ -35,45 +36,45 @@ type share struct {
 }
 
 // complete returns once every task is done. It never waits for a helper to begin.
-func (r *run) complete() {
-	r.shares = make([]share, min(r.threads, r.tasks, runtime.GOMAXPROCS(0)))
-	for i := range r.shares {
-		r.shares[i].next.Store(int64(i * r.tasks / len(r.shares)))
-		r.shares[i].end = int64((i + 1) * r.tasks / len(r.shares))
+func complete(w work, tasks, threads int) {
+	j := &job{work: w, shares: make([]share, max(min(threads, tasks, runtime.GOMAXPROCS(0)), 1))}
+	for i := range j.shares {
+		j.shares[i].next.Store(int64(i * tasks / len(j.shares)))
+		j.shares[i].end = int64((i + 1) * tasks / len(j.shares))
 	}
-	r.unfinished.Store(int64(r.tasks))
-	if wanted := int64(len(r.shares) - 1); wanted > 0 {
-		team.latest.Store(r)
-		defer team.latest.CompareAndSwap(r, nil)
+	j.unfinished.Store(int64(tasks))
+	if wanted := int64(len(j.shares) - 1); wanted > 0 {
+		team.latest.Store(j)
+		defer team.latest.CompareAndSwap(j, nil)
 		for team.helpers.Load() < wanted {
 			team.helpers.Add(1)
 			go help()
 		}
 	}
-	r.work(0)
-	for !spinUntil(func() bool { return r.unfinished.Load() == 0 }) {
+	j.take(0)
+	for !spinUntil(func() bool { return j.unfinished.Load() == 0 }) {
 		runtime.Gosched() // a helper may need this processor to finish
 	}
 }
 
-func (r *run) work(own int) {
+func (j *job) take(own int) {
 	w := workspaces.Get().(*workspace)
 	var done int64
-	for i := range r.shares {
-		share := &r.shares[(own+i)%len(r.shares)]
+	for i := range j.shares {
+		share := &j.shares[(own+i)%len(j.shares)]
 		for next := share.next.Add(1); next <= share.end; next = share.next.Add(1) {
-			r.do(r.task(int(next-1)), w)
+			j.do(int(next-1), w)
 			done++
 		}
 	}
-	r.unfinished.Add(-done)
+	j.unfinished.Add(-done)
 	w.packedFrom = nil
 	workspaces.Put(w)
 }
 
 func help() {
 	defer team.helpers.Add(-1)
-	var last, next *run
+	var last, next *job
 	isNew := func() bool {
 		next = team.latest.Load()
 		return next != nil && next != last
@@ -81,7 +82,7 @@ func help() {
 	for spinUntil(isNew) {
 		last = next
 		if own := int(next.joined.Add(1)); own < len(next.shares) {
-			next.work(own)
+			next.take(own)
 		}
 	}
 }

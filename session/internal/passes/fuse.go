@@ -116,11 +116,12 @@ func afterSums(run *work.Run) map[*graph.Op]bool {
 
 // isCandidate wants known shapes, with which none of these ops can fail.
 func (f *fuser) isCandidate(op *graph.Op) bool {
-	suits := func(n *graph.Node) bool {
-		return n.Type().DType == tensor.Float32 && n.Shape().Len() > 0 && len(n.Shape()) <= capi.MaxKernelRank
-	}
-	return op.NumOutputs() == 1 && suits(op.Node()) && all(op.Inputs(), suits) &&
+	return op.NumOutputs() == 1 && isForKernels(op.Node()) && all(op.Inputs(), isForKernels) &&
 		isFree(op) && !f.IsCut(op.Node()) && !f.isFolded(op)
+}
+
+func isForKernels(n *graph.Node) bool {
+	return n.Type().DType == tensor.Float32 && n.Shape().Len() > 0 && len(n.Shape()) <= capi.MaxKernelRank
 }
 
 func (f *fuser) isStep(op *graph.Op) bool {

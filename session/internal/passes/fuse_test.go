@@ -332,3 +332,24 @@ func TestStepsOnAFeedGiveTensorFlowsBits(t *testing.T) {
 		}
 	}
 }
+
+func TestRangesAreFoundTogether(t *testing.T) {
+	e := newBench(t)
+	var x *graph.Node
+	var fetches []*graph.Node
+	e.build(func(b *graph.Builder) {
+		x = b.Placeholder(tensor.Float32, tensor.Shape{70, 71})
+		for _, opType := range []string{"Max", "Mean", "Min"} {
+			fetches = append(fetches, b.Op(opType, x, []int{0, 1}), b.Op(opType, x, []int{0}),
+				b.Op(opType, x, []int{0, 1}, graph.Attrs{"keep_dims": true}))
+		}
+	})
+	if left := count(e.compile(passes.Cold, x, fetches...), "Min"); left != 2 {
+		t.Errorf("%d of Min are left", left)
+	}
+	for _, awkward := range []float64{9, math.NaN(), math.Inf(1), math.Inf(-1)} {
+		values := tensor.Values[float32](passes.Normal(e.random, 1, x.Shape()...))
+		values[e.random.IntN(len(values))] = float32(awkward)
+		e.compare(fmt.Sprint(awkward), x, tensor.Of(x.Shape(), values), fetches)
+	}
+}

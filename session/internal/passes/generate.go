@@ -84,6 +84,10 @@ func (c *Compilation) addKernel(
 		}
 		k.values[op.Node()], k.Steps = len(k.Operands)+len(k.Steps), append(k.Steps, step)
 	}
+	return k.build(b, opType, t)
+}
+
+func (k *kernel) build(b *graph.Builder, opType string, t graph.Type) *graph.Node {
 	attrs := graph.Attrs{"N": len(k.inputs), "formula": k.String()}
 	return b.Add(graph.OpSpec{Type: opType, Inputs: k.inputs, Attrs: attrs, Outputs: []graph.Type{t}}).Node()
 }

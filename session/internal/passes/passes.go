@@ -58,6 +58,7 @@ var (
 	tuning = []pass{
 		{"empty batches", has(opinfo.Convolution | opinfo.Pool), emptyBatches},
 		{"batch norms", (*Compilation).fusesBatchNorms, expandBatchNorms},
+		{"ranges", (*Compilation).fusesRanges, fuseRanges},
 		{"generate kernels", (*Compilation).generates, generateKernels},
 		{"oneDNN", (*Compilation).usesOneDNN, useOneDNN},
 		{"guard kernels", has(opinfo.Stalls | opinfo.OverwritesInput | opinfo.HidesNaN), guardKernels},
