@@ -2,4 +2,5 @@
 
 package memory
 
-func preferHugePages([]byte) {}
+// PreferHugePages does nothing on this system.
+func PreferHugePages([]byte) {}

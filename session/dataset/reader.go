@@ -222,7 +222,7 @@ func (r *Reader) Gives(signature int, input *graph.Node) bool {
 var Stop = errors.New("no more batches are needed") //nolint:errname,staticcheck // named as fs.SkipAll is
 
 // batchesAhead keeps the reading going while the first batch waits for its graph to be compiled.
-const batchesAhead = 3
+const batchesAhead = 2
 
 // readAhead is a batch, or the error that came in its place.
 type readAhead struct {
