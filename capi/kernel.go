@@ -18,8 +18,11 @@ import (
 // It may keep none of its arguments. Several threads may call it at once.
 type Kernel func(shapes [][]int, inputs [][]float32, allocate func(shape []int) ([]float32, error)) error
 
-// MaxKernelRank is the most axes that an input of a [Kernel] can have.
-const MaxKernelRank = C.TFR_INLINE_RANK
+// The most inputs that a [Kernel] can have, and the most axes of each.
+const (
+	MaxKernelInputs = C.TFR_MAX_KERNEL_INPUTS
+	MaxKernelRank   = C.TFR_INLINE_RANK
+)
 
 // KernelMaker gives the kernel of a node, from its attributes.
 type KernelMaker func(formula string, weights uint64) (Kernel, error)

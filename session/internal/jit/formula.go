@@ -30,6 +30,9 @@ type Formula struct {
 	Window   *Window   `json:",omitempty"`
 	Steps    []Step    `json:",omitempty"`
 	Threads  int
+	// Expansion, if set, gives the images for the window, in the place of operand 0. It is a convolution
+	// of single pixels, and is computed a few lines at a time, so that its large result never leaves the cache.
+	Expansion *Formula `json:",omitempty"`
 	// Ranges asks for something else: the mean, the least and the greatest of all that operand 0 holds.
 	Ranges bool `json:",omitempty"`
 }
@@ -91,6 +94,9 @@ func (f *Formula) check() error {
 		if !found || len(step.Args) != function.arity || slices.ContainsFunc(step.Args, isUnknown) {
 			return fmt.Errorf("the step %v does not suit", step)
 		}
+	}
+	if f.Expansion != nil {
+		return f.checkExpansion()
 	}
 	return nil
 }

@@ -272,11 +272,24 @@ func TestAConvolutionGivesItsSums(t *testing.T) {
 			}
 		}
 		images := t.whole(oneOf(t, 0, 1, 1, 1, 2, 3), side[0], side[1], groups*depth)
+		f, inputs := Formula{Window: &w}, []array{images, filter}
+		if len(images.values) > 0 && t.IntN(3) == 0 {
+			single, channels := [2]int{1, 1}, images.shape[3]
+			expand := Window{Strides: single, Dilations: single}
+			narrow := t.whole(images.shape[0], side[0], side[1], 1+t.IntN(4))
+			weights, bias := t.whole(1, 1, narrow.shape[3], channels), t.whole(channels)
+			sums := convolve(expand, narrow, weights)
+			images = tabulate(sums.shape, func(index []int) float32 { return sums.at(index...) - bias.at(index...) })
+			inputs = []array{narrow, filter, weights, bias}
+			f.Expansion = &Formula{
+				Operands: []Operand{{}, {Input: 2}, {Input: 3}}, Window: &expand, Steps: []Step{{"Sub", []int{0, 2}}},
+			}
+		}
 		want := convolve(w, images, filter)
 		if w.Depthwise {
-			filter.shape = []int{size[0], size[1], groups, outputs}
+			inputs[1].shape = []int{size[0], size[1], groups, outputs}
 		}
-		t.expectWithSteps(Formula{Window: &w}, []array{images, filter}, want, 0)
+		t.expectWithSteps(f, inputs, want, 0)
 	})
 }
 
@@ -416,18 +429,24 @@ func FuzzKernel(f *testing.F) {
 	operands := []Operand{{}, {Input: 1}, {Input: 2, Start: 1, Size: 4}}
 	steps := []Step{{"Mul", []int{0, 2}}, {"Tanh", []int{3}}}
 	window := Window{Strides: [2]int{1, 2}, Dilations: [2]int{2, 1}, Same: true}
+	expansion := Formula{
+		Operands: []Operand{{}, {Input: 2}},
+		Window:   &Window{Strides: [2]int{1, 1}, Dilations: [2]int{1, 1}},
+	}
 	for shapes, formula := range map[string]Formula{
-		"34 4 5":      {Operands: operands, Steps: steps},
-		"73 34 75":    {Operands: operands, Steps: steps, Equation: &Equation{"mk", "kn", "mn"}},
-		"73 44 75":    {Operands: operands, Steps: steps, Equation: &Equation{"mk", "kn", "mn"}},
-		"2554 3324 6": {Operands: operands, Steps: steps, Window: &window},
-		"2553 3324 4": {Operands: operands, Steps: steps, Window: &window},
+		"34 4 5":         {Operands: operands, Steps: steps},
+		"73 34 75":       {Operands: operands, Steps: steps, Equation: &Equation{"mk", "kn", "mn"}},
+		"73 44 75":       {Operands: operands, Steps: steps, Equation: &Equation{"mk", "kn", "mn"}},
+		"2554 3324 6":    {Operands: operands, Steps: steps, Window: &window},
+		"5":              {Operands: operands[:1], Ranges: true},
+		"1332 3341 1124": {Operands: operands[:2], Window: &window, Expansion: &expansion},
+		"2553 3324 4":    {Operands: operands, Steps: steps, Window: &window},
 	} {
 		f.Add(formula.String(), shapes)
 	}
 	f.Fuzz(func(t *testing.T, text, shapes string) {
 		k, err := NewKernel(text, 0)
-		if err != nil || len(shapes) > 12 || k.formula.Window != nil && slices.Max(
+		if err != nil || len(shapes) > 15 || k.formula.Window != nil && slices.Max(
 			slices.Concat(k.formula.Window.Before[:], k.formula.Window.After[:], k.formula.Window.Dilations[:])) > 20 {
 			return
 		}

@@ -62,14 +62,21 @@ func (k *Kernel) Run(shapes [][]int, inputs [][]float32, allocate func(shape []i
 	if r.data[result], err = allocate(p.shape); err != nil || p.tasks == 0 {
 		return err
 	}
-	for t, operand := range k.formula.Operands {
-		r.data[t] = inputs[operand.Input][operand.Start:]
+	k.formula.place(&r.data, inputs)
+	if k.formula.Expansion != nil {
+		k.formula.Expansion.place(&r.expanding, inputs)
 	}
 	if p.keeps {
 		r.kept = k.keep(p, r.data[right])
 	}
 	complete(r, p.tasks, p.threads)
 	return nil
+}
+
+func (f *Formula) place(data *[maxTensors][]float32, inputs [][]float32) {
+	for t, operand := range f.Operands {
+		data[t] = inputs[operand.Input][operand.Start:]
+	}
 }
 
 // plans lets equal layers, and the turns of a loop that has been written out, share their code.

@@ -28,19 +28,23 @@ func (x axis) times(step int) axis {
 	return coarse
 }
 
-func newNest(f *Formula, inputs [][]int) (n *nest, err error) {
+// newNest takes the shape of the expansion's result, if there is one.
+func newNest(f *Formula, inputs [][]int, expanded []int) (n *nest, err error) {
 	shapes := make([][]int, len(f.Operands))
 	for t, operand := range f.Operands {
 		if shapes[t], err = operand.shape(inputs); err != nil {
 			return nil, err
 		}
 	}
+	if f.Expansion != nil {
+		shapes[left] = expanded
+	}
 	groups := 1
 	switch {
 	case f.Equation != nil:
 		n, err = f.Equation.nest(shapes[left], shapes[right])
 	case f.Window != nil:
-		n, groups, err = f.Window.nest(shapes[left], shapes[right])
+		n, groups, err = f.Window.nest(shapes[left], shapes[right], f.Expansion != nil)
 	default:
 		n = nestOver(broadcast(shapes))
 	}

@@ -10,8 +10,9 @@ import (
 // plan is the code for a nest, and its division into tasks. A task is a band of rows in a group of columns.
 type plan struct {
 	*nest
-	shapes  [][]int
-	threads int
+	shapes    [][]int
+	threads   int
+	expansion expansion
 
 	tasks       int
 	outer       []axis // the loops over tasks
@@ -55,11 +56,15 @@ const (
 )
 
 func newPlan(f *Formula, shapes [][]int, on processor, isSteady bool) (*plan, error) {
-	n, err := newNest(f, shapes)
+	expansion, err := newExpansion(f.Expansion, shapes, on)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{nest: n}
+	n, err := newNest(f, shapes, expansion.shape)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{nest: n, expansion: expansion}
 	for _, shape := range shapes {
 		p.shapes = append(p.shapes, slices.Clone(shape))
 	}
@@ -118,6 +123,9 @@ func (p *plan) chooseBlocks(rows int, on processor, canKeep bool) int {
 	if p.packs = p.columns.strides[right] > 1 || isScattered && (canKeep || rows >= minPackedRows); p.packs {
 		p.keeps = canKeep
 		p.product.termStride, p.product.blockStride = width, width*depth
+	}
+	if p.expansion.line != nil {
+		return p.columns.size
 	}
 	groups := ceilDiv(p.columns.size, min(groupSize/depth+1, groupColumns))
 	if rows <= maxBandRows/2 { // so few rows are not worth sharing out

@@ -9,8 +9,9 @@ import (
 // run is one computation of a plan.
 type run struct {
 	*plan
-	data [maxTensors][]float32
-	kept *keptWeights
+	data      [maxTensors][]float32
+	kept      *keptWeights
+	expanding [maxTensors][]float32 // the operands of its expansion
 }
 
 // workspace is the memory that one thread uses for its tasks.
@@ -62,7 +63,10 @@ func (r *run) do(index int, w *workspace) {
 			f.tensors[i] = &elements[t.start[i]]
 		}
 	}
-	if p.padding != nil {
+	switch {
+	case p.expansion.line != nil:
+		f.tensors[left] = r.expand(w, t.start[left], p.leftSpan(rows, columns))
+	case p.padding != nil:
 		f.tensors[left] = p.pad(w, data[left], t.start[left], rows, columns)
 	}
 	switch {

@@ -22,7 +22,7 @@ func (w *Window) Suits() bool {
 }
 
 // nest also gives the number of groups, each of which has its own channels.
-func (w *Window) nest(image, filter []int) (n *nest, groups int, err error) {
+func (w *Window) nest(image, filter []int, isExpanded bool) (n *nest, groups int, err error) {
 	if len(image) != 4 || len(filter) != 4 {
 		return nil, 0, fmt.Errorf("the input and the filter must have 4 axes, but have shapes %v and %v", image, filter)
 	}
@@ -59,8 +59,11 @@ func (w *Window) nest(image, filter []int) (n *nest, groups int, err error) {
 	n.axes[3].strides[right] = 1
 	n.terms = []level{{filter[0], w.Dilations[0] * line}, {filter[1], w.Dilations[1] * channels}, {depth, 1}}
 	n.termStride = outputs
-	if p.padded != p.image {
+	if p.padded != p.image || isExpanded {
 		p.depth, p.minRows = depth, 2*(filter[0]-1)*w.Dilations[0]*shape[2]/w.Strides[0]
+		if isExpanded { // line by line
+			p.minRows = max(p.minRows, 2*shape[2])
+		}
 		n.padding = p
 	}
 	return n, channels / depth, nil
@@ -72,6 +75,15 @@ type padding struct {
 	channels              int
 	depth                 int // the channels that one sum reads
 	minRows               int // of a task, so that it shares few of those lines with the next
+}
+
+// sourceOf gives the line of the batch that is in a line of the padded one, or -1.
+func (p *padding) sourceOf(line int) int {
+	image, y := line/p.padded[0], line%p.padded[0]-p.before[0]
+	if y < 0 || y >= p.image[0] {
+		return -1
+	}
+	return image*p.image[0] + y
 }
 
 // copyPart fills part with the padded batch from an offset on. Of each pixel, it needs only so many channels.
@@ -95,14 +107,14 @@ func (p *padding) copyPart(part, batch []float32, offset, channels int) {
 	}
 	width := p.image[1] * p.channels
 	for y := start / line; y*line < end; y++ {
-		image, imageLine := y/p.padded[0], y%p.padded[0]-p.before[0]
-		if imageLine < 0 || imageLine >= p.image[0] {
+		source := p.sourceOf(y)
+		if source < 0 {
 			put(y*line, (y+1)*line, nil)
 			continue
 		}
 		inside := y*line + p.before[1]*p.channels
 		put(y*line, inside, nil)
-		put(inside, inside+width, batch[(image*p.image[0]+imageLine)*width:])
+		put(inside, inside+width, batch[source*width:])
 		put(inside+width, (y+1)*line, nil)
 	}
 }

@@ -59,10 +59,10 @@ type fuser struct {
 }
 
 // findFusions gives each op's fusion. From the last op to the first, each joins the one that has all its readers.
-func findFusions(c *Compilation) map[*graph.Op]*fusion {
+func findFusions(c *Compilation, users map[*graph.Node][]*graph.Op) map[*graph.Op]*fusion {
 	f := &fuser{
 		Compilation: c,
-		users:       c.users(),
+		users:       users,
 		isFolded:    c.foldedOps(),
 		afterSums:   afterSums(c.Run),
 		fusions:     map[*graph.Op]*fusion{},

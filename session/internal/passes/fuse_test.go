@@ -353,3 +353,32 @@ func TestRangesAreFoundTogether(t *testing.T) {
 		e.compare(fmt.Sprint(awkward), x, tensor.Of(x.Shape(), values), fetches)
 	}
 }
+
+func TestNearMissesOfAnExpansion(t *testing.T) {
+	const side, wide = 48, 80
+	e := newBench(t)
+	expand := func(size, stride, multiplier int, bias ...int) []layer {
+		window := graph.Attrs{"strides": []int{1, stride, stride, 1}, "padding": "SAME"}
+		return []layer{func(s *sample, x *graph.Node) *graph.Node {
+			x = s.b.Op("Tile", x, []int{1, stride * side / x.Shape()[1], stride * side / x.Shape()[2], 1})
+			x = s.op("Conv2D", x, s.normal(0.25, size, size, channels, wide), window)
+			x = s.op("Relu6", s.op("AddV2", x, s.normal(1, bias...)))
+			return s.op("Neg", s.op("DepthwiseConv2dNative", x, s.normal(0.3, 3, 3, wide, multiplier), same))
+		}}
+	}
+	for name, layers := range map[string][]layer{
+		"an expansion": expand(1, 1, 1, wide), "a larger filter": expand(3, 1, 1, wide), "a stride": expand(1, 2, 1, wide),
+		"a multiplier": expand(1, 1, 2, wide), "a bias for each line": expand(1, 1, 1, side, 1, wide),
+	} {
+		unchanged, kernels := &sample{bench: e}, 3 // with the ballast's
+		x, fetches := unchanged.try(layers...)
+		if name == "an expansion" {
+			kernels--
+			e.compareNearMisses(name, unchanged.next, layers...)
+		}
+		if got := count(e.compile(passes.Cold, x, fetches...), "_GeneratedSums"); got != kernels {
+			t.Errorf("%s has %d kernels, want %d", name, got, kernels)
+		}
+		e.compare(name, x, passes.Normal(e.random, 1, x.Shape()...), fetches)
+	}
+}

@@ -30,29 +30,50 @@ var registerOps = sync.OnceValue(func() error {
 // TensorFlow's kernels disagree on whether an infinite weight meets the padding.
 func generateKernels(c *Compilation) work.Request {
 	c.b.Check(registerOps())
-	var fusions map[*graph.Op]*fusion
+	g := &generator{Compilation: c, became: map[*graph.Node]*graph.Node{}, expansions: map[*graph.Node]*kernel{}}
 	if c.fuses() {
-		fusions = findFusions(c)
+		g.users = c.users()
+		g.fusions = findFusions(c, g.users)
 	}
-	became := map[*graph.Node]*graph.Node{}
-	request := c.rewrite(func(b *graph.Builder, old, op *graph.Op) []*graph.Node {
-		u := fusions[old]
-		if u == nil && windowOf(op) != nil {
-			u = &fusion{sums: old}
-		}
-		if u == nil || !u.isWorthwhile() {
-			return nil
-		}
-		for i, input := range old.Inputs() {
-			became[input] = op.Inputs()[i]
-		}
-		if old != u.last() {
-			return nil
-		}
-		return one(c.addKernel(b, u, became, op.Node().Type()))
-	})
+	request := c.rewrite(g.rule)
 	c.Rest = request.Walk().EstimateWithout(opinfo.Generated)
 	return request
+}
+
+type generator struct {
+	*Compilation
+	users      map[*graph.Node][]*graph.Op
+	fusions    map[*graph.Op]*fusion
+	became     map[*graph.Node]*graph.Node // for the inputs of their ops
+	expansions map[*graph.Node]*kernel     // by their results
+}
+
+func (g *generator) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
+	u, isFused := g.fusions[old]
+	if !isFused && windowOf(op) != nil {
+		u = &fusion{sums: old}
+	}
+	if u == nil || !u.isWorthwhile() {
+		return nil
+	}
+	for i, input := range old.Inputs() {
+		g.became[input] = op.Inputs()[i]
+	}
+	if old != u.last() {
+		return nil
+	}
+	k, opType, t := g.newKernel(u), generatedSteps, op.Node().Type()
+	if u.sums != nil {
+		b, opType = b.For(u.sums), generatedSums
+	}
+	if e := g.expansions[k.inputs[0]]; isFused && e != nil {
+		k.takeExpansion(e)
+	}
+	result := k.build(b, opType, t)
+	if isFused && len(g.users[old.Node()]) == 1 && k.isExpansion(t.Shape) {
+		g.expansions[result] = k
+	}
+	return one(result)
 }
 
 // kernel is a formula in the making, on nodes of the graph after the pass.
@@ -62,20 +83,14 @@ type kernel struct {
 	values map[*graph.Node]int // by the nodes of the graph before it
 }
 
-func (c *Compilation) addKernel(
-	b *graph.Builder,
-	u *fusion,
-	became map[*graph.Node]*graph.Node,
-	t graph.Type,
-) *graph.Node {
-	k, opType := &kernel{Formula: jit.Formula{Threads: c.Cores}, values: map[*graph.Node]int{}}, generatedSteps
+func (g *generator) newKernel(u *fusion) *kernel {
+	k := &kernel{Formula: jit.Formula{Threads: g.Cores}, values: map[*graph.Node]int{}}
 	if u.sums != nil {
-		b, opType = b.For(u.sums), generatedSums
-		k.addSums(u.sums, became[u.sums.Inputs()[0]], became[u.sums.Inputs()[1]], c.Tier != AsWritten)
+		k.addSums(u.sums, g.became[u.sums.Inputs()[0]], g.became[u.sums.Inputs()[1]], g.Tier != AsWritten)
 	}
 	for _, n := range u.operands() {
 		k.values[n] = len(k.Operands)
-		k.addOperand(columnsOf(became[n]))
+		k.addOperand(columnsOf(g.became[n]))
 	}
 	for _, op := range u.steps {
 		step := jit.Step{Op: op.Type()}
@@ -84,7 +99,7 @@ func (c *Compilation) addKernel(
 		}
 		k.values[op.Node()], k.Steps = len(k.Operands)+len(k.Steps), append(k.Steps, step)
 	}
-	return k.build(b, opType, t)
+	return k
 }
 
 func (k *kernel) build(b *graph.Builder, opType string, t graph.Type) *graph.Node {
@@ -112,42 +127,4 @@ func (k *kernel) addOperand(n *graph.Node, start, size int) {
 		k.inputs = append(k.inputs, n)
 	}
 	k.Operands = append(k.Operands, jit.Operand{Input: slices.Index(k.inputs, n), Start: start, Size: size})
-}
-
-// columnsOf finds the tensor whose last axis n is cut from, as the gates of a recurrent cell are. It gives n
-// and no size for any other.
-func columnsOf(n *graph.Node) (whole *graph.Node, start, size int) {
-	op, last := n.Op(), len(n.Shape())-1
-	isCutFrom := func(whole *graph.Node) bool {
-		return isFree(op) && last >= 0 && whole.Shape().Known() && len(whole.Shape()) == last+1 &&
-			whole.Shape()[:last].Equal(n.Shape()[:last])
-	}
-	switch {
-	case op.Type() == "Split" && isCutFrom(op.Inputs()[1]) && op.Inputs()[0].Constant() != nil:
-		return op.Inputs()[1], n.Index() * lastSize(n), lastSize(n)
-	case op.Type() == "StridedSlice" && isCutFrom(op.Inputs()[0]) && takesRanges(op):
-		if op.IntAttr("begin_mask")>>last&1 == 0 {
-			start = int(op.Inputs()[1].Constant().Int(last))
-		}
-		if start >= 0 {
-			return op.Inputs()[0], start, lastSize(n)
-		}
-	}
-	return n, 0, 0
-}
-
-// takesRanges reports whether a StridedSlice takes a known range of each axis, with a step of 1.
-func takesRanges(slice *graph.Op) bool {
-	isKnown := func(n *graph.Node) bool { return n.Constant() != nil && n.Shape().Len() == len(slice.Node().Shape()) }
-	if !all(slice.Inputs()[1:], isKnown) ||
-		slice.IntAttr("ellipsis_mask")|slice.IntAttr("new_axis_mask")|slice.IntAttr("shrink_axis_mask") != 0 {
-		return false
-	}
-	steps := slice.Inputs()[3].Constant()
-	for i := range steps.Len() {
-		if steps.Int(i) != 1 {
-			return false
-		}
-	}
-	return true
 }
