@@ -150,6 +150,7 @@ func (b *bench) processContests() []contest {
 		b.firstPrediction("a small Keras model", "mlp", "[1, 20]"),
 		b.firstPrediction("MobileNetV2", "MobileNetV2", image),
 		b.firstPrediction("ResNet50", "ResNet50", image),
+		b.firstPrediction("DenseNet121", "DenseNet121", image),
 		b.smallTestFiles(),
 		{
 			[]row{{title: "`tfrepl show`, against `saved_model_cli show --all`", target: 50}},
