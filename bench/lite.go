@@ -5,7 +5,8 @@ import (
 	"os"
 )
 
-// convert gives the path of MobileNetV2 as a TFLite file, which it makes the first time, along with images.npy.
+// convert gives the path of MobileNetV2 as a TFLite file, which it makes the first time, along with images.npy
+// and image.npy.
 func (b *bench) convert(form string) string {
 	path := "MobileNetV2_" + form + ".tflite"
 	if _, err := os.Stat(path); err != nil {
@@ -16,7 +17,7 @@ func (b *bench) convert(form string) string {
 
 const (
 	liteStart = `m = load_model(%q)
-x = load("images.npy")[:1]
+x = load("image.npy")
 norm = float(sqrt(reduce_sum(m(x)["output_0"] ** 2)))
 `
 	liteWarmCalls = `seconds = []

@@ -18,6 +18,7 @@ import tensorflow as tf
 def convert(folder: str, form: str) -> None:
     images = np.random.default_rng(0).normal(size=(32, 224, 224, 3)).astype(np.float32)
     np.save("images.npy", images)
+    np.save("image.npy", images[:1])
     converter = tf.lite.TFLiteConverter.from_saved_model(folder)
     if form == "int8":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
@@ -28,7 +29,7 @@ def convert(folder: str, form: str) -> None:
 def call(path: str, repeats: int) -> tuple[float, float]:
     """Gives the median time of a call, and the norm of the output."""
     run = tf.lite.Interpreter(path, num_threads=os.cpu_count()).get_signature_runner()
-    inputs = {key: np.load("images.npy", mmap_mode="r")[:1].copy() for key in run.get_input_details()}
+    inputs = {key: np.load("image.npy") for key in run.get_input_details()}
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
