@@ -11,10 +11,6 @@ typedef struct TF_DeviceList TF_DeviceList;
 typedef struct TF_Function TF_Function;
 typedef struct TF_Graph TF_Graph;
 typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;
-typedef struct TF_KernelBuilder TF_KernelBuilder;
-typedef struct TF_OpDefinitionBuilder TF_OpDefinitionBuilder;
-typedef struct TF_OpKernelConstruction TF_OpKernelConstruction;
-typedef struct TF_OpKernelContext TF_OpKernelContext;
 typedef struct TF_Operation TF_Operation;
 typedef struct TF_OperationDescription TF_OperationDescription;
 typedef struct TF_Server TF_Server;
@@ -32,7 +28,6 @@ typedef struct { uint64_t opaque[3]; } TF_TString;
   X(const char*, TF_Version, (void), ()) \
   X(TF_Status*, TF_NewStatus, (void), ()) \
   X(void, TF_DeleteStatus, (TF_Status* s), (s)) \
-  X(void, TF_SetStatus, (TF_Status* s, int code, const char* message), (s, code, message)) \
   X(int, TF_GetCode, (TF_Status* s), (s)) \
   X(const char*, TF_Message, (TF_Status* s), (s)) \
   X(TF_Buffer*, TF_NewBuffer, (void), ()) \
@@ -96,19 +91,6 @@ typedef struct { uint64_t opaque[3]; } TF_TString;
   X(const char*, TF_DeviceListType, (TF_DeviceList* l, int i, TF_Status* s), (l, i, s)) \
   X(int64_t, TF_DeviceListMemoryBytes, (TF_DeviceList* l, int i, TF_Status* s), (l, i, s)) \
   X(uint64_t, TF_DeviceListIncarnation, (TF_DeviceList* l, int i, TF_Status* s), (l, i, s)) \
-  X(TF_OpDefinitionBuilder*, TF_NewOpDefinitionBuilder, (const char* op), (op)) \
-  X(void, TF_OpDefinitionBuilderAddAttr, (TF_OpDefinitionBuilder* b, const char* spec), (b, spec)) \
-  X(void, TF_OpDefinitionBuilderAddInput, (TF_OpDefinitionBuilder* b, const char* spec), (b, spec)) \
-  X(void, TF_OpDefinitionBuilderAddOutput, (TF_OpDefinitionBuilder* b, const char* spec), (b, spec)) \
-  X(void, TF_RegisterOpDefinition, (TF_OpDefinitionBuilder* b, TF_Status* s), (b, s)) \
-  X(TF_KernelBuilder*, TF_NewKernelBuilder, (const char* op, const char* device, void* (*create)(TF_OpKernelConstruction*), void (*compute)(void*, TF_OpKernelContext*), void (*release)(void*)), (op, device, create, compute, release)) \
-  X(void, TF_RegisterKernelBuilder, (const char* name, TF_KernelBuilder* b, TF_Status* s), (name, b, s)) \
-  X(TF_Buffer*, TF_OpKernelConstruction_GetNodeDef, (TF_OpKernelConstruction* c, TF_Status* s), (c, s)) \
-  X(void, TF_OpKernelConstruction_Failure, (TF_OpKernelConstruction* c, TF_Status* s), (c, s)) \
-  X(int, TF_NumInputs, (TF_OpKernelContext* c), (c)) \
-  X(void, TF_GetInput, (TF_OpKernelContext* c, int i, TF_Tensor** t, TF_Status* s), (c, i, t, s)) \
-  X(TF_Tensor*, TF_AllocateOutput, (TF_OpKernelContext* c, int i, int type, const int64_t* dims, int rank, size_t n, TF_Status* s), (c, i, type, dims, rank, n, s)) \
-  X(void, TF_OpKernelContext_Failure, (TF_OpKernelContext* c, TF_Status* s), (c, s)) \
   X(TF_Server*, TF_NewServer, (const void* p, size_t n, TF_Status* s), (p, n, s)) \
   X(void, TF_ServerStart, (TF_Server* x, TF_Status* s), (x, s)) \
   X(const char*, TF_ServerTarget, (TF_Server* x), (x))

@@ -51,11 +51,11 @@ func (e *engine) compile(
 	if c.Optimises() && r.trace == nil {
 		e.tile(c, values)
 	}
-	if err := cmp.Or(c.Tune(), ctx.Err()); err != nil { // an interrupted pass leaves its work undone
-		return nil, err
-	}
 	if !c.isTiled() {
 		c.threads, c.inline = e.chooseThreads(c), c.Plain && c.Estimate.Quick()
+	}
+	if err := cmp.Or(c.Tune(), ctx.Err()); err != nil { // an interrupted pass leaves its work undone
+		return nil, err
 	}
 	c.threads.InTurn = c.canRunInTurn()
 	isPrepared := !r.once && (c.Estimate.Heavy() || !c.Plain)
@@ -69,14 +69,11 @@ func (e *engine) chooseThreads(c *compiled) exec.Threads {
 	if !c.Plain {
 		return exec.Threads{IntraOp: true, InterOp: true}
 	}
-	rest, wide := c.Rest, c.Rest.Wide()
-	if isSlight := rest.Work*float64(e.Cores()) < c.Estimate.Work/2; isSlight && !rest.HasManyCalls() {
-		return exec.Threads{} // TensorFlow's would only take the cores from those of the generated kernels
+	wide := c.Estimate.Wide()
+	if !c.Estimate.Heavy() || !c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool) {
+		return exec.Threads{IntraOp: c.Estimate.Heavy(), InterOp: wide}
 	}
-	if !rest.Heavy() || !c.Traits.Is(opinfo.Product|opinfo.Convolution|opinfo.Pool) {
-		return exec.Threads{IntraOp: rest.Heavy(), InterOp: wide}
-	}
-	if !wide && !rest.RepaysWaking(e.Cores()) {
+	if !wide && !c.Estimate.RepaysWaking(e.Cores()) {
 		return exec.Threads{}
 	}
 	// Without a pool across ops, oneDNN would reuse what it had prepared on the caller's thread for one core.
@@ -96,7 +93,6 @@ func (e *engine) passOptions(ctx context.Context, r *request, tier passes.Tier) 
 		CPUOnly: !slices.ContainsFunc(devices, func(d Device) bool { return d.Type != "CPU" }),
 		Plain:   len(devices) == 1 && !e.Remote() && !e.JIT && e.Config == "",
 		Once:    r.once,
-		Cores:   e.Cores(),
 		Weights: weights{e.Runtime, &e.folded},
 		Evaluate: func(nodes []*graph.Node) ([]*tensor.Tensor, error) {
 			return e.run(ctx, internalRequest(work.Request{Fetches: nodes}), nil)

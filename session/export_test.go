@@ -9,9 +9,10 @@ import (
 
 // Compiled is what the passes made of a run.
 type Compiled struct {
-	Ops    map[string]int // by type
-	Tiled  bool
-	Folded int // variables
+	Ops         map[string]int // by type
+	Tiled       bool
+	Speculative bool
+	Folded      int // variables
 }
 
 // Compile shows tests that the passes which they check have had something to do.
@@ -28,7 +29,7 @@ func (s *Session) Compile(ctx context.Context, fetches []*graph.Node, feeds Feed
 	if err != nil {
 		return Compiled{}, err
 	}
-	compiled := Compiled{map[string]int{}, c.isTiled(), len(c.Folded)}
+	compiled := Compiled{map[string]int{}, c.isTiled(), c.Bounds != nil, len(c.Folded)}
 	for op := range graph.WithBodies(c.Ops) {
 		compiled.Ops[op.Type()]++
 	}

@@ -203,7 +203,7 @@ func TestADeepNetworkGivesWhatItsOpsGiveOneByOne(t *testing.T) {
 				y = n.op("AddV2", y, n.op("Mul", layer, 1.0/16))
 			}
 			images := n.normal(1, 1, side, side, channels)
-			if n.compile(feeds{x: images}, false, y).Ops["_GeneratedSteps"] == 0 {
+			if !n.compile(feeds{x: images}, false, y).Speculative {
 				t.Fatal("nothing was fused")
 			}
 			n.compare(feeds{x: images}, 1e-3, false, y)
@@ -221,7 +221,7 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	for _, opType := range []string{"Mul", "Rsqrt", "Relu6", "Erfc", "Pad", "FusedBatchNormV3", "Shape"} {
 		left += c.Ops[opType]
 	}
-	if left > 0 || !c.Tiled || c.Folded == 0 {
+	if left > 0 || !c.Tiled || !c.Speculative || c.Folded == 0 {
 		t.Errorf("got %+v", c)
 	}
 	profile, err := n.Profile(t.Context(), []node{y}, fed)
@@ -245,6 +245,7 @@ func TestANetworkIsFusedTiledAndFolded(t *testing.T) {
 	n.compare(fed, 1e-3, false, y)
 }
 
+// oneDNN has two kernels for one image, which add up so many channels in different orders.
 func TestOneImageGivesTheSameBitsInEveryTierAndAfterAnyOtherRun(t *testing.T) {
 	const depth = 200
 	n, _ := newNetwork(t, 0)
@@ -293,11 +294,33 @@ func TestAConvolutionGivesWhatTensorFlowsKernelDoesInFloat64(t *testing.T) {
 		wide := func(x any) node { return n.op("Cast", x, attrs{"DstT": tensor.Float64}) }
 		theirs := n.op("Cast", n.op("Conv2D", wide(x), wide(filter), window), attrs{"DstT": tensor.Float32})
 		results := n.run(fed, y, theirs)
-		if difference := (outcome{results: results[:1]}).differs(
-			outcome{results: results[1:]},
-			1e-3,
-		); difference != "" {
+		got, want := outcome{results: results[:1]}, outcome{results: results[1:]}
+		if difference := got.differs(want, 1e-3); difference != "" {
 			t.Errorf("%v on %v by %v: %s", window, x.Shape(), filter.Shape(), difference)
+		}
+	}
+}
+
+func TestOneImageIsConvolvedAsInABatch(t *testing.T) {
+	n, _ := newNetwork(t, 0)
+	for range 60 {
+		height, width := 7+n.IntN(30), 7+n.IntN(30)
+		window := attrs{"padding": oneOf(n.Rand, "SAME", "VALID"), "strides": []int{1, 1, 1, 1}}
+		window[oneOf(n.Rand, "strides", "dilations")] = []int{1, 1 + n.IntN(3), 1 + n.IntN(3), 1}
+		filter := n.normal(0.1, oneOf(n.Rand, 1, 1, 2, 3), oneOf(n.Rand, 1, 1, 3), 64, 96)
+		x := n.placeholder("image", tensor.Float32, tensor.Shape{-1, height, width, 64})
+		y := n.op("BiasAdd", n.op("Conv2D", x, filter, window), n.normal(0.1, 96))
+		y = oneOf(n.Rand, n.swish, n.hardSwish, func(y node) node { return n.op("Relu6", y) })(y)
+
+		images := n.normal(1, 2, height, width, 64)
+		inBatch, err := n.Run(t.Context(), []node{y}, feeds{x: images}, session.AsWritten())
+		if err != nil {
+			t.Fatal(err)
+		}
+		alone := outcome{results: n.run(feeds{x: images.Rows(0, 1)}, y)}
+		want := outcome{results: []*tensor.Tensor{inBatch[0].Rows(0, 1)}}
+		if difference := alone.differs(want, 1e-3); difference != "" {
+			t.Errorf("%v on %v by %v: %s", window, images.Shape(), filter.Shape(), difference)
 		}
 	}
 }

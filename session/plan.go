@@ -28,8 +28,9 @@ type plan struct {
 	tier    passes.Tier
 	job     *exec.Job
 	tiling  tiling
-	retries bool  // a failure has changed nothing, and a run as written explains it better
-	peak    int64 // bytes
+	bounds  *passes.Bounds // nil unless it speculates
+	retries bool           // a failure has changed nothing, and a run as written explains it better
+	peak    int64          // bytes
 
 	hotAfter int64          // runs; 0 if it stays in its tier
 	runs     atomic.Int64   // since its weights were last written
@@ -200,7 +201,8 @@ func (e *engine) newPlan(c *compiled, values []*tensor.Tensor) *plan {
 		tier:     c.Tier,
 		job:      e.NewJob(c.program, c.Traits, c.threads, c.inline),
 		tiling:   c.tiling,
-		retries:  c.isTiled() || c.threads.InTurn,
+		bounds:   c.Bounds,
+		retries:  c.Bounds != nil || c.isTiled() || c.threads.InTurn,
 		peak:     c.Estimate.Peak,
 		hotAfter: c.hotAfter(),
 		weights:  e.Variables(slices.Collect(maps.Keys(c.Folded))),

@@ -148,7 +148,7 @@ func needsCluster(op *graph.Op) bool { return op.Stateful() || op.Device() != ""
 //	Cold ── often run, with no write to its weights ──▶ Hot
 //	Hot  ── a weight that it folded is written ──▶ Cold
 //
-// A run in either is made again as written to explain a failure that changed nothing.
+// A run in either is made again as written if its bounds do not hold, or to explain a failure that changed nothing.
 func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	asWritten, needsProgram := r.asWritten, false
 	for {
@@ -163,7 +163,7 @@ func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor) (
 			return results, nil
 		case errors.Is(err, exec.ErrNoProgram): // it has left the cache, or another run has it
 			needsProgram = true
-		case failed && p.retries:
+		case errors.Is(err, errOutOfBounds), failed && p.retries:
 			asWritten, needsProgram = true, false
 		case failed && !r.isInternal:
 			p.runs.Store(0) // only a request that works becomes hot
@@ -173,6 +173,8 @@ func (e *engine) run(ctx context.Context, r *request, values []*tensor.Tensor) (
 		}
 	}
 }
+
+var errOutOfBounds = errors.New("a fused kernel may have met a NaN or an infinity")
 
 // execute makes one run by a plan. Without the compiled request, it can only use a program that is idle.
 func (e *engine) execute(
@@ -191,6 +193,13 @@ func (e *engine) execute(
 		return nil, err
 	}
 	fetches := len(r.Fetches) - r.valueless()
+	if p.bounds != nil {
+		for tile := range slices.Chunk(results, fetches+1) {
+			if !p.bounds.Hold(tile[fetches]) {
+				return nil, errOutOfBounds
+			}
+		}
+	}
 	if call.Tiles != nil {
 		return p.tiling.join(results, fetches)
 	}

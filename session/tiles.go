@@ -15,7 +15,7 @@ type tiling struct {
 }
 
 const (
-	tileBytes   = 12 << 20 // at a run's peak
+	tileBytes   = 4 << 20 // at a run's peak
 	minTileWork = 500e3
 )
 
@@ -39,7 +39,6 @@ func (e *engine) tile(c *compiled, values []*tensor.Tensor) {
 	tile, err := e.shape(c.request, t.split(values)[0], c.Options)
 	if err == nil && passes.RowsAreIndependent(c.Run, tile.Run, t.rows, t.tileRows) {
 		tile.Estimate.Work = c.Estimate.Work // so that it is tuned as the whole would be
-		tile.Cores = 1
 		c.Compilation, c.tiling = tile, t
 		if tiles/cores >= hotAfterFolding { // each tile is a run of its own
 			c.Tier = passes.Hot

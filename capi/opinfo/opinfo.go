@@ -62,7 +62,6 @@ const (
 	Product
 	Convolution
 	Pool
-	Generated // by package jit, whose kernels have their own threads
 	Decomposition
 	Decodes // a file or record, of a size that nothing tells
 

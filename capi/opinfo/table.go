@@ -51,8 +51,6 @@ var table = []struct {
 	},
 	{Product | Quick, `MatMul`},
 	{Product, `*MatMul* Einsum`},
-	{Generated | LoadsCode | Quick | Product, `_GeneratedSums`},
-	{Generated | LoadsCode | Quick | Streams, `_GeneratedSteps`},
 	{Convolution, `*Conv2* *Conv3* Conv`},
 	{Pool, `MaxPool MaxPoolGrad MaxPool3D MaxPool3DGrad AvgPool AvgPoolGrad AvgPool3D AvgPool3DGrad`},
 	{
@@ -103,7 +101,7 @@ var table = []struct {
 		TensorDataset TensorSliceDataset RangeDataset ReduceDataset DatasetToSingleElement`},
 	{Local, `XlaCallModule`},
 	{Stalls, `RandomPoisson StatelessRandomPoisson StatelessRandomBinomial StatefulRandomBinomial`},
-	{HidesNaN, `Softmax _MklSoftmax`},
+	{HidesNaN, `Softmax`},
 	{OverwritesInput, `InplaceUpdate InplaceAdd InplaceSub`},
 
 	// A stranger's model may run no stateful op but the Harmless ones and those that read files.

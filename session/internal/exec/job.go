@@ -63,7 +63,7 @@ const oneDNNTraits = opinfo.Convolution | opinfo.Pool | opinfo.Product
 // hashOneDNNShapes is equal for runs that oneDNN prepares alike.
 func hashOneDNNShapes(ops []*graph.Op) (hash uint64) {
 	for _, op := range ops {
-		if !work.Is(op, oneDNNTraits) || work.Is(op, opinfo.Generated) {
+		if !work.Is(op, oneDNNTraits) {
 			continue
 		}
 		for _, input := range op.Inputs() {
@@ -238,13 +238,11 @@ func (rt *Runtime) programFor(job *Job, call Call) (*program, error) {
 	return p, err
 }
 
-// keptFilterBytes is the most that generated kernels keep of constant filters.
+// keptFilterBytes is the size of the copies that oneDNN's kernels keep of constant filters.
 func keptFilterBytes(ops []*graph.Op) (bytes int64) {
-	kept := map[int]bool{0: true}
 	for _, op := range ops {
-		if work.Is(op, opinfo.Generated) && !kept[op.IntAttr("weights")] {
+		if op.BoolAttr("is_filter_const") {
 			filter := op.Inputs()[1]
-			kept[op.IntAttr("weights")] = true
 			bytes += max(filter.Shape().Bytes(filter.DType()), 0)
 		}
 	}

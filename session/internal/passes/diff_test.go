@@ -9,7 +9,6 @@ import (
 	"github.com/tfrepl/tfrepl/session/diff"
 	"github.com/tfrepl/tfrepl/session/export"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/internal/jit"
 	"github.com/tfrepl/tfrepl/session/internal/passes"
 	"github.com/tfrepl/tfrepl/session/model"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -66,7 +65,7 @@ func TestNoRunOfADiffIsFused(t *testing.T) {
 	feeds := session.Feeds{x: passes.Normal(e.random, 1, x.Shape()...)}
 	_, err := e.Run(t.Context(), model.Nodes(heavy.Default.Outputs), feeds)
 	testenv.Must(t, err)
-	if optimised.Load() == 0 || fused.Load() == 0 && jit.Available() {
+	if optimised.Load() == 0 || fused.Load() == 0 && passes.HasOneDNN() {
 		t.Error("an ordinary run was not counted, so the test sees nothing")
 	}
 }

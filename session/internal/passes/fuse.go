@@ -3,165 +3,156 @@ package passes
 import (
 	"slices"
 
-	"github.com/tfrepl/tfrepl/capi"
-	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/internal/jit"
 	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
-// fusion is ops that one generated kernel computes. Only the last one's result is read elsewhere.
-type fusion struct {
-	sums  *graph.Op   // a product or convolution, or nil
-	steps []*graph.Op // elementwise, each after those that it reads
-}
-
-func (u *fusion) last() *graph.Op {
-	if len(u.steps) == 0 {
-		return u.sums
-	}
-	return u.steps[len(u.steps)-1]
-}
-
-// operands lists what the steps read from outside.
-func (u *fusion) operands() (operands []*graph.Node) {
-	for _, step := range u.steps {
-		for _, input := range step.Inputs() {
-			if input.Op() != u.sums && !slices.Contains(u.steps, input.Op()) && !slices.Contains(operands, input) {
-				operands = append(operands, input)
-			}
+// fuse gives products and convolutions to oneDNN together with the ops after them, by [fusionRules].
+//
+// Those kernels turn some NaNs into zeros, and overflow in other places. So this is speculation, which
+// holds only for a run whose values are all far from infinity: see [Bounds].
+func fuse(c *Compilation) work.Request {
+	f := newFuser(c)
+	f.find()
+	became := map[*graph.Node]*graph.Node{}
+	kernels := map[*graph.Node]*kernel{}
+	request := c.rewrite(func(b *graph.Builder, old, op *graph.Op) []*graph.Node {
+		if !f.isCandidate(old) {
+			return nil
 		}
+		for i, input := range old.Inputs() {
+			became[input] = op.Inputs()[i]
+		}
+		if isLargeSoftmax(old) {
+			return one(addOneDNN(b, oneDNNSoftmax, op, op.Inputs(), nil))
+		}
+		u := f.fusions[old.Node()]
+		if u == nil || !u.isWorthwhile() {
+			return nil
+		}
+		k := u.assemble(b.For(u.head), became)
+		result := k.build(b.For(u.head))
+		kernels[result] = k
+		if shape := old.Node().Shape(); !result.Shape().Equal(shape) {
+			result = b.Op("Reshape", result, []int(shape))
+		}
+		return append(one(result), op.Outputs()[1:]...)
+	})
+	var measures *graph.Node
+	c.Bounds, measures = findBounds(c.b, request.Walk(), kernels)
+	if measures != nil {
+		request.Fetches = append(request.Fetches, measures)
 	}
-	return operands
+	return request
 }
 
-func (u *fusion) fits() bool {
-	operands := len(u.operands())
-	if u.sums != nil {
-		operands += len(u.sums.Inputs())
-	}
-	return len(u.steps) <= jit.MaxSteps && operands <= jit.MaxOperands
-}
+// oneDNNSoftmax is several times faster than TensorFlow's, but leaves zeros beside a NaN.
+const oneDNNSoftmax = "_MklSoftmax"
 
-// isWorthwhile leaves one small op to TensorFlow, whose kernels take less time to call.
-func (u *fusion) isWorthwhile() bool {
+func isLargeSoftmax(op *graph.Op) bool {
 	const minElements = 1 << 12
-	return u.sums != nil || len(u.steps) > 1 || u.last().Node().Shape().Len() >= minElements
+	shape := op.Node().Shape()
+	return op.Type() == "Softmax" && shape.Len() >= minElements && len(shape) <= maxOneDNNRank
 }
 
 type fuser struct {
 	*Compilation
-	users     map[*graph.Node][]*graph.Op
-	isFolded  func(*graph.Op) bool
-	afterSums map[*graph.Op]bool
-	fusions   map[*graph.Op]*fusion
+	users    map[*graph.Node][]*graph.Op
+	isSteady func(*graph.Node) bool
+	inBody   map[*graph.Op]bool
+	fusions  map[*graph.Node]*fusion // by the node that each gives
 }
 
-// findFusions gives each op's fusion. From the last op to the first, each joins the one that has all its readers.
-func findFusions(c *Compilation, users map[*graph.Node][]*graph.Op) map[*graph.Op]*fusion {
+func newFuser(c *Compilation) *fuser {
 	f := &fuser{
 		Compilation: c,
-		users:       users,
-		isFolded:    c.foldedOps(),
-		afterSums:   afterSums(c.Run),
-		fusions:     map[*graph.Op]*fusion{},
+		users:       c.users(),
+		isSteady:    steadiness(c.Run),
+		inBody:      map[*graph.Op]bool{},
+		fusions:     map[*graph.Node]*fusion{},
 	}
-	for _, op := range slices.Backward(slices.Collect(graph.WithBodies(c.Ops))) {
-		if f.fusions[op] != nil || !f.isCandidate(op) {
+	for op := range graph.WithBodies(c.Ops) {
+		for _, function := range op.Funcs() {
+			for _, inner := range function.Ops() {
+				f.inBody[inner] = true
+			}
+		}
+	}
+	return f
+}
+
+// steadiness tells which nodes of a run need no feed.
+func steadiness(run *work.Run) func(*graph.Node) bool {
+	readsFeed := func(op *graph.Op) bool { return slices.ContainsFunc(op.Inputs(), run.IsCut) }
+	afterFeed := work.Following(run.Subgraph, readsFeed)
+	return func(n *graph.Node) bool { return !run.IsCut(n) && !afterFeed[run.Needs(n)] }
+}
+
+// find fills in the fusions. It changes nothing in the graph.
+func (f *fuser) find() {
+	for _, op := range f.Ops {
+		for i := range fusionRules {
+			if f.apply(&fusionRules[i], op) {
+				break
+			}
+		}
+	}
+}
+
+// apply makes op the end of a fusion, if the rule matches there.
+func (f *fuser) apply(rule *fusionRule, op *graph.Op) bool {
+	for _, m := range rule.pattern.matches(op.Node(), match{}) {
+		var u fusion
+		if rule.follows != nil {
+			before := f.fusions[m.subject]
+			if before == nil || !slices.Contains(rule.follows, before.head.Type()) || !f.canReplaceSubject(m) {
+				continue
+			}
+			u = *before
+		}
+		if !f.isSelfContained(m) || !rule.take(f, &u, m) {
 			continue
 		}
-		u := f.fusionOfReaders(op)
-		switch {
-		case f.isStep(op):
-			if u == nil || !(&fusion{u.sums, append([]*graph.Op{op}, u.steps...)}).fits() {
-				u = new(fusion)
-			}
-			u.steps = slices.Insert(u.steps, 0, op)
-		case windowOf(op) != nil || equationOf(op) != nil:
-			if u == nil || u.sums != nil || !(&fusion{op, u.steps}).fits() {
-				u = new(fusion)
-			}
-			u.sums = op
-		default:
-			continue
+		if rule.follows != nil {
+			delete(f.fusions, m.subject)
 		}
-		f.fusions[op] = u
+		u.rules = append(slices.Clip(u.rules), rule.name)
+		f.fusions[op.Node()] = &u
+		return true
 	}
-	return f.fusions
+	return false
 }
 
-// foldedOps tells which ops need no feed, in a run whose hot tier computes those only once.
-func (c *Compilation) foldedOps() func(*graph.Op) bool {
-	afterFeed := work.Following(
-		c.Subgraph,
-		func(op *graph.Op) bool { return slices.ContainsFunc(op.Inputs(), c.IsCut) },
-	)
-	folds := c.folds()
-	return func(op *graph.Op) bool {
-		follows, topLevel := afterFeed[op]
-		return folds && topLevel && !follows && isFoldable(op)
-	}
-}
-
-// afterSums tells which ops follow a product or convolution, whose rounding they have taken on.
-func afterSums(run *work.Run) map[*graph.Op]bool {
-	after := map[*graph.Op]bool{}
-	for op := range graph.WithBodies(run.Ops) {
-		after[op] = work.Is(op, opinfo.Product|opinfo.Convolution) || slices.ContainsFunc(op.Inputs(),
-			func(n *graph.Node) bool { return after[n.Op()] && !run.IsCut(n) && n.DType() == tensor.Float32 })
-	}
-	return after
-}
-
-// isCandidate wants known shapes, with which none of these ops can fail.
+// isCandidate reports whether op runs once, at the top level, and gives a float32 tensor from tensors of known shapes.
 func (f *fuser) isCandidate(op *graph.Op) bool {
-	return op.NumOutputs() == 1 && isForKernels(op.Node()) && all(op.Inputs(), isForKernels) &&
-		isFree(op) && !f.IsCut(op.Node()) && !f.isFolded(op)
+	hasElements := func(n *graph.Node) bool { return n.Shape().Len() > 0 }
+	_, runs := f.Position(op)
+	return runs && !f.inBody[op] && isFree(op) && op.Node().DType() == tensor.Float32 &&
+		hasElements(op.Node()) && all(op.Inputs(), hasElements)
 }
 
-func isForKernels(n *graph.Node) bool {
-	return n.Type().DType == tensor.Float32 && n.Shape().Len() > 0 && len(n.Shape()) <= capi.MaxKernelRank
-}
-
-func (f *fuser) isStep(op *graph.Op) bool {
-	found, exactly := jit.Computes(op.Type())
-	return found && (exactly || f.afterSums[op]) && op.StringAttr("data_format") != "NCHW"
-}
-
-// fusionOfReaders gives nil unless the steps of one fusion are all that read op, and do not broadcast it.
-func (f *fuser) fusionOfReaders(op *graph.Op) *fusion {
-	readers := f.users[op.Node()]
-	if len(readers) == 0 {
-		return nil
-	}
-	u := f.fusions[readers[0]]
-	if u == nil || !u.last().Node().Shape().Equal(op.Node().Shape()) ||
-		!all(readers, func(reader *graph.Op) bool { return slices.Contains(u.steps, reader) }) {
-		return nil
-	}
-	return u
-}
-
-func isBatchNormAtRest(op *graph.Op) bool {
-	return slices.Contains([]string{"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}, op.Type()) &&
-		!op.BoolAttr("is_training") && op.StringAttr("data_format") == "NHWC"
-}
-
-// expandBatchNorms writes each as the ops that its kernel is made of, which can be fused.
-func expandBatchNorms(c *Compilation) work.Request {
-	after := afterSums(c.Run)
-	return c.rewrite(func(b *graph.Builder, old, op *graph.Op) []*graph.Node {
-		if !isBatchNormAtRest(op) || !isFree(op) || !after[old] || op.Node().DType() != tensor.Float32 {
-			return nil
+// isSelfContained reports whether the matched ops can go, leaving only the first output of their root.
+func (f *fuser) isSelfContained(m match) bool {
+	for _, op := range m.ops {
+		if !f.isCandidate(op) {
+			return false
 		}
-		x, weights := op.Inputs()[0], op.Inputs()[1:]
-		isPerChannel := func(n *graph.Node) bool { return n.Shape().Equal(tensor.Shape{lastSize(x)}) }
-		if op.Node().Shape().Len() <= 0 || !all(weights, isPerChannel) {
-			return nil
+		for _, output := range op.Outputs() {
+			if output != m.root().Node() && !f.isReadOnlyWithin(output, m) {
+				return false
+			}
 		}
-		gain, offset, mean, variance := weights[0], weights[1], weights[2], weights[3]
-		scale := b.Op("Mul", b.Op("Rsqrt", b.Op("AddV2", variance, op.FloatAttr("epsilon"))), gain)
-		return append(one(b.Op("AddV2", b.Op("Mul", b.Op("Sub", x, mean), scale), offset)), op.Outputs()[1:]...)
-	})
+	}
+	return true
+}
+
+// canReplaceSubject reports whether the match has its subject to itself, and does not broadcast it.
+func (f *fuser) canReplaceSubject(m match) bool {
+	keepsShape := m.root().Type() == "Reshape" || m.subject.Shape().Equal(m.root().Node().Shape())
+	return keepsShape && f.isReadOnlyWithin(m.subject, m) && !slices.Contains(m.operands, m.subject)
+}
+
+func (f *fuser) isReadOnlyWithin(n *graph.Node, m match) bool {
+	return all(f.users[n], func(user *graph.Op) bool { return slices.Contains(m.ops, user) })
 }

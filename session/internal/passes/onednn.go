@@ -8,49 +8,45 @@ import (
 	"sync"
 
 	"github.com/tfrepl/tfrepl/capi"
+	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
 
 var oneDNNOps = map[string]string{
-	"MatMul":        "_MklMatMul",
-	"BatchMatMulV2": "_MklBatchMatMulV2",
-	"Einsum":        "_MklEinsum",
+	"Conv2D":                "_MklNativeConv2D",
+	"Conv3D":                "_MklNativeConv3D", // only for [asVolume]
+	"DepthwiseConv2dNative": "_MklNativeDepthwiseConv2dNative",
+	"MatMul":                "_MklMatMul",
+	"BatchMatMulV2":         "_MklBatchMatMulV2",
+	"Einsum":                "_MklEinsum",
 }
 
 const maxOneDNNRank = 5
 
 // hasOneDNN reports whether the library has the kernels, whether or not it would choose them itself.
 var hasOneDNN = sync.OnceValue(func() bool {
-	kernels, _ := capi.Kernels(oneDNNOps["MatMul"]) // a library without them has none to list
+	kernels, _ := capi.Kernels(oneDNNOps["Conv2D"]) // a library without them has none to list
 	return len(kernels) > 0 && runtime.GOARCH == "amd64"
 })
 
-// useOneDNN gives each float32 product and max pool to oneDNN's kernel for that op alone. That
+// useOneDNN gives each float32 product, convolution and max pool to oneDNN's kernel for that op alone. That
 // is faster, and gives one answer whether or not TensorFlow would choose those kernels itself.
 func useOneDNN(c *Compilation) work.Request {
 	return c.rewrite(func(b *graph.Builder, _, op *graph.Op) []*graph.Node {
 		switch {
+		case suitsOneDNN(op) && needsAnotherShape(op):
+			volume := asVolume(b, op)
+			y := addOneDNN(b, oneDNNOps[conv3D], volume, volume.Inputs(), nil)
+			return one(b.Op("Squeeze", y, graph.Attrs{"squeeze_dims": []int{1}}))
 		case suitsOneDNN(op):
 			return one(addOneDNN(b, oneDNNOps[op.Type()], op, op.Inputs(), nil))
-		case c.Optimises() && isLargeSoftmax(op):
-			return one(addOneDNN(b, "_MklSoftmax", op, op.Inputs(), nil))
 		case poolSuitsOneDNN(op):
 			return one(maxPoolByOneDNN(b, op))
 		}
 		return nil
 	})
-}
-
-// isLargeSoftmax reports whether oneDNN's kernel is several times faster than TensorFlow's.
-func isLargeSoftmax(op *graph.Op) bool {
-	const minElements = 1 << 12
-	if op.Type() != "Softmax" || op.Node().DType() != tensor.Float32 || !isFree(op) {
-		return false
-	}
-	shape := op.Node().Shape()
-	return shape.Len() >= minElements && len(shape) <= maxOneDNNRank
 }
 
 // oneDNNMaxPools has the ops whose two kernels differ at a NaN or a tie, and oneDNN's forward op for each.
@@ -101,7 +97,18 @@ func suitsOneDNN(op *graph.Op) bool {
 		return false
 	}
 	sizes := sizesOf(op)
-	return isFree(op) && !slices.Contains(sizes, 0) && !slices.Contains(sizes, tensor.Unknown)
+	if slices.Contains(sizes, 0) {
+		return false
+	}
+	if !work.Is(op, opinfo.Convolution) {
+		return isFree(op) && !slices.Contains(sizes, tensor.Unknown)
+	}
+	// One kernel must serve whatever is known of the sizes: Eigen's multiplies its padding by an
+	// infinite weight, and oneDNN's does not.
+	if op.Type() != "Conv2D" && (op.StringAttr("padding") == "EXPLICIT" || isDilated(op)) {
+		return false
+	}
+	return slidesOverImage(op)
 }
 
 // sizesOf lists the elements in op's first output and in its inputs.
@@ -113,8 +120,16 @@ func sizesOf(op *graph.Op) []int {
 	return sizes
 }
 
+// slidesOverImage reports whether a convolution is NHWC, and has no stride or dilation over the batch or
+// the channels. TensorFlow's own kernels refuse those, and must be left to say so.
+func slidesOverImage(op *graph.Op) bool {
+	return op.StringAttr("data_format") == "NHWC" && isSpatial(op, "strides") && isSpatial(op, "dilations")
+}
+
 // isSpatial reports whether an attribute has 1 for the batch and for the channels, which come last.
 func isSpatial(op *graph.Op, attr string) bool {
 	sizes := op.IntsAttr(attr)
 	return len(sizes) >= 4 && sizes[0] == 1 && sizes[len(sizes)-1] == 1
 }
+
+func isDilated(op *graph.Op) bool { return slices.Max(op.IntsAttr("dilations")) > 1 }

@@ -4,18 +4,17 @@
 // infinity, comparison, index and error where running the ops one by one would put it; only rounding
 // inside sums and products may differ. Each op that a pass adds has the user's as its Source.
 //
-// In tests, verify.go checks the graph after each pass.
+// Fusing is a table of rules (rules.go) over one matcher (pattern.go), and holds only while a run's
+// values stay within bounds (bounds.go). In tests, verify.go checks the graph after each pass.
 package passes
 
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"testing"
 
 	"github.com/tfrepl/tfrepl/capi/opinfo"
 	"github.com/tfrepl/tfrepl/session/graph"
-	"github.com/tfrepl/tfrepl/session/internal/jit"
 	"github.com/tfrepl/tfrepl/session/internal/work"
 	"github.com/tfrepl/tfrepl/tensor"
 )
@@ -36,7 +35,6 @@ type Options struct {
 	CPUOnly bool // every op will run on a CPU
 	Plain   bool // and in this process, with no settings of the user's
 	Once    bool // the request will not be made again
-	Cores   int  // that a generated kernel may use
 	Weights Weights
 	// Evaluate computes nodes that need no feeds.
 	Evaluate func(nodes []*graph.Node) ([]*tensor.Tensor, error)
@@ -57,14 +55,12 @@ var (
 	}
 	tuning = []pass{
 		{"empty batches", has(opinfo.Convolution | opinfo.Pool), emptyBatches},
-		{"batch norms", (*Compilation).fusesBatchNorms, expandBatchNorms},
-		{"ranges", (*Compilation).fusesRanges, fuseRanges},
-		{"generate kernels", (*Compilation).generates, generateKernels},
+		{"fuse", (*Compilation).fuses, fuse}, // which matches ops that the next pass replaces
 		{"oneDNN", (*Compilation).usesOneDNN, useOneDNN},
 		{"guard kernels", has(opinfo.Stalls | opinfo.OverwritesInput | opinfo.HidesNaN), guardKernels},
 		{"keep padding", has(opinfo.Convolution), keepPadding},
 		{"unroll", (*Compilation).unrolls, unroll},
-		{"fold weights", (*Compilation).folds, foldWeights},
+		{"fold weights", (*Compilation).folds, foldWeights}, // among them the filters that fusing has scaled
 		{"copy slices", has(opinfo.Slices), copySlices},
 	}
 )
@@ -76,7 +72,7 @@ func has(traits opinfo.Traits) func(*Compilation) bool {
 func (c *Compilation) hasImagesOnCPU() bool { return c.CPUOnly && c.Traits.Is(opinfo.HasLayout) }
 
 func (c *Compilation) usesOneDNN() bool {
-	return c.Plain && c.Traits.Is(opinfo.Product|opinfo.Pool) && hasOneDNN()
+	return c.Plain && c.Traits.Is(opinfo.Convolution|opinfo.Product|opinfo.Pool) && hasOneDNN()
 }
 
 // Optimises reports whether the run may be changed for speed alone.
@@ -86,17 +82,9 @@ func (c *Compilation) simplifies() bool {
 	return c.Optimises() && (c.Estimate.Heavy() || c.Estimate.Unsized > 0 || c.Traits.Is(opinfo.Loops))
 }
 
-func (c *Compilation) generates() bool {
-	return c.Plain && c.Traits.Is(opinfo.Convolution) && jit.Available() || c.fuses()
-}
-
-// fuses leaves training alone, whose other kernels need the cores that generated ones would keep waiting.
+// fuses wants a run that only reads, since one whose bounds fail is made again.
 func (c *Compilation) fuses() bool {
-	return c.Plain && c.Tier != AsWritten && c.Estimate.HeavyWithTurns() && c.OnlyReads() && jit.Available()
-}
-
-func (c *Compilation) fusesBatchNorms() bool {
-	return c.fuses() && slices.ContainsFunc(c.Ops, isBatchNormAtRest)
+	return c.Optimises() && c.Estimate.Heavy() && c.usesOneDNN() && c.OnlyReads()
 }
 
 func (c *Compilation) unrolls() bool { return c.Optimises() && c.Tier == Hot }
@@ -110,8 +98,9 @@ type Compilation struct {
 	*work.Run
 	Options
 	Estimate work.Estimate
-	// Rest is the estimate for the ops that are left to TensorFlow's kernels. It is the same when cold and hot.
-	Rest work.Estimate
+	// Bounds, if set, says that a fetch has been added after the others. Unless they hold for its value,
+	// the results must be thrown away and the request run [AsWritten].
+	Bounds *Bounds
 	// Folded has the variables whose values the hot tier builds in, and the versions that those had.
 	// It is nil if that tier has nothing to fold.
 	Folded map[*graph.Op]uint64
@@ -130,10 +119,7 @@ func Shape(run *work.Run, estimate work.Estimate, options Options) (*Compilation
 }
 
 // Tune applies the second list.
-func (c *Compilation) Tune() error {
-	c.Rest = c.Estimate
-	return c.apply(tuning)
-}
+func (c *Compilation) Tune() error { return c.apply(tuning) }
 
 func (c *Compilation) apply(list []pass) error {
 	for _, p := range list {
@@ -209,15 +195,3 @@ func beside(b *graph.Builder, n *graph.Node) *graph.Builder {
 func ints(values ...int32) *tensor.Tensor { return tensor.Vector(values...) }
 
 func one(n *graph.Node) []*graph.Node { return []*graph.Node{n} }
-
-func all[T any](items []T, holds func(T) bool) bool {
-	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
-}
-
-// lastSize is 0 for a scalar.
-func lastSize(n *graph.Node) int {
-	if shape := n.Shape(); len(shape) > 0 {
-		return shape[len(shape)-1]
-	}
-	return 0
-}

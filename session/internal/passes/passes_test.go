@@ -1,8 +1,10 @@
 package passes_test
 
 import (
+	"math"
 	"testing"
 
+	"github.com/tfrepl/tfrepl/session"
 	"github.com/tfrepl/tfrepl/session/graph"
 	"github.com/tfrepl/tfrepl/session/internal/passes"
 	"github.com/tfrepl/tfrepl/tensor"
@@ -41,18 +43,59 @@ func count(c *passes.Compilation, opType string) (ops int) {
 	return ops
 }
 
+// layers builds relu6(conv(x) + bias), doubles it some times, and does so again with another filter.
+func (e bench) layers(doublings int, second *tensor.Tensor) (x, y *graph.Node) {
+	e.build(func(b *graph.Builder) {
+		layer := func(x *graph.Node, filter *tensor.Tensor) *graph.Node {
+			return b.Op("Relu6", b.Op("BiasAdd", b.Op("Conv2D", x, filter, same), passes.Normal(e.random, 1, 8)))
+		}
+		x = b.Placeholder(tensor.Float32, tensor.Shape{1, 4, 4, 8})
+		y = layer(x, passes.Normal(e.random, 1, 3, 3, 8, 8))
+		for range doublings {
+			y = b.Op("AddV2", y, y)
+		}
+		y = layer(y, second)
+	})
+	return x, y
+}
+
+func TestBoundsHoldUntilAValueCouldOverflow(t *testing.T) {
+	e := newBench(t)
+	for _, c := range []struct {
+		input, filter float64
+		doublings     int
+		hold          bool
+	}{
+		{input: 1, filter: 1, hold: true},
+		{input: 1e6, filter: 1e6, doublings: 20, hold: true},
+		{input: 1, filter: 1, doublings: 130},
+		{input: 1, filter: 1e17, doublings: 60}, // each is in range by itself
+		{input: 1e37, filter: 1},
+		{input: 1, filter: math.NaN()},
+	} {
+		x, y := e.layers(c.doublings, passes.Normal(e.random, c.filter, 3, 3, 8, 8))
+		compiled := e.compile(passes.Cold, x, y)
+		feeds := session.Feeds{x: passes.Normal(e.random, c.input, x.Shape()...)}
+		results, err := e.Run(t.Context(), compiled.Fetches, feeds, session.AsWritten())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := compiled.Bounds.Hold(results[1]); got != c.hold {
+			t.Errorf("%+v: the bounds hold: %v", c, got)
+		}
+	}
+}
+
 func TestNothingIsFusedAsWritten(t *testing.T) {
 	e := newBench(t)
-	var x, y *graph.Node
-	e.build(func(b *graph.Builder) {
-		x = b.Placeholder(tensor.Float32, tensor.Shape{1, 4, 4, 8})
-		y = b.Op("Conv2D", x, passes.Normal(e.random, 1, 3, 3, 8, 8), same)
-		y = b.Op("Relu6", b.Op("BiasAdd", y, passes.Normal(e.random, 1, 8)))
-	})
+	x, y := e.layers(0, passes.Normal(e.random, 1, 3, 3, 8, 8))
 	cold, asWritten := e.compile(passes.Cold, x, y), e.compile(passes.AsWritten, x, y)
-	if count(cold, "Relu6") != 0 || count(asWritten, "Relu6") != 1 || count(asWritten, "BiasAdd") != 1 {
+	if count(cold, "Relu6") != 0 || count(asWritten, "Relu6") != 2 || count(asWritten, "BiasAdd") != 2 {
 		t.Errorf("%d activations are left when cold, and %d as written",
 			count(cold, "Relu6"), count(asWritten, "Relu6"))
+	}
+	if asWritten.Bounds != nil {
+		t.Error("a run as written speculates")
 	}
 }
 

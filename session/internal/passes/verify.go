@@ -12,7 +12,8 @@ import (
 
 // verify checks what every pass must keep. It runs after each one in any test of any package.
 func (c *Compilation) verify(before *work.Run) error {
-	if len(c.Fetches) != len(before.Fetches) || len(c.Targets) != len(before.Targets) {
+	added := len(c.Fetches) - len(before.Fetches)
+	if added < 0 || added > 0 && c.Bounds == nil || len(c.Targets) != len(before.Targets) {
 		return errors.New("the number of fetches or targets has changed")
 	}
 	if !slices.Equal(c.Feeds, before.Feeds) {

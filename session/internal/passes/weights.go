@@ -21,8 +21,8 @@ type Weights interface {
 	KeepFolded(fingerprint uint64, value *tensor.Tensor)
 }
 
-// foldWeights computes once what depends only on variables and constants, and lets kernels keep the
-// filters that they have rearranged. In the cold tier it only finds which variables those are.
+// foldWeights computes once what depends only on variables and constants, and lets oneDNN keep the
+// filters that it has rearranged. In the cold tier it only finds which variables those are.
 func foldWeights(c *Compilation) work.Request {
 	w := &weights{
 		Compilation:  c,
@@ -59,7 +59,7 @@ func foldWeights(c *Compilation) work.Request {
 	return c.rewrite(w.rule)
 }
 
-// frontier lists the steady nodes that other ops read: those worth folding, and the filters that kernels can keep.
+// frontier lists the steady nodes that other ops read: those worth folding, and the filters that oneDNN can keep.
 func (w *weights) frontier() (folded, filters []*graph.Node) {
 	listed := map[*graph.Node]bool{}
 	for _, op := range w.Ops {
@@ -166,7 +166,8 @@ func (w *weights) isWorthFolding(n *graph.Node) bool {
 }
 
 func (w *weights) hasSteadyFilter(op *graph.Op) bool {
-	return op.Type() == generatedSums && w.isSteady(op.Inputs()[1])
+	canKeepFilter := op.Attr("is_filter_const") != nil && work.Is(op, opinfo.Convolution) && !mayBeOfOneImage(op)
+	return canKeepFilter && w.isSteady(op.Inputs()[1])
 }
 
 func (w *weights) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
@@ -181,6 +182,6 @@ func (w *weights) rule(b *graph.Builder, old, op *graph.Op) []*graph.Node {
 	}
 	spec := op.Spec()
 	// The kernel keeps the first filter that it is given, so another filter must give another program.
-	spec.Attrs["weights"], spec.Outputs = int(w.fingerprints[old.Inputs()[1]]), []graph.Type{op.Node().Type()}
+	spec.Attrs["is_filter_const"], spec.Attrs["_filter"] = true, int(w.fingerprints[old.Inputs()[1]])
 	return b.Add(spec).Outputs()
 }

@@ -39,15 +39,10 @@ type Estimate struct {
 	sharedOps int     // that Work is of
 	calls     int     // branches and calls
 	slow      bool    // some op is not known to be quick
-	leavesOut opinfo.Traits
 }
 
 // Estimate needs a run whose shapes follow from those of its feeds.
-func (r *Run) Estimate() Estimate { return r.EstimateWithout(0) }
-
-// EstimateWithout counts no work for the ops with any of the traits.
-func (r *Run) EstimateWithout(traits opinfo.Traits) Estimate {
-	e := Estimate{leavesOut: traits}
+func (r *Run) Estimate() (e Estimate) {
 	e.Longest = e.add(r.Subgraph, 0, map[*graph.Func]float64{})
 	for _, op := range r.Ops {
 		if need := memoryNeed(op); need > e.Peak && !op.Conditional() {
@@ -77,23 +72,17 @@ func (e Estimate) WorkWithTurns() float64 {
 	return e.Work + turns*e.inLoops
 }
 
-// HeavyWithTurns is [Estimate.Heavy] for all the turns of its loops.
-func (e Estimate) HeavyWithTurns() bool { return e.Heavy() || e.WorkWithTurns() >= minSharedRun }
-
 // Without threads across ops, each branch or call runs on the stack of the one before, and takes some 10 kB of it.
 const maxStackedCalls = 200
 
 // Wide reports whether it also gains from running ops side by side, or needs the threads for that.
 func (e Estimate) Wide() bool {
-	return e.Heavy() && (e.Unsized > 0 || e.Work > 1.2*e.Longest) || e.HasManyCalls()
+	return e.Heavy() && (e.Unsized > 0 || e.Work > 1.2*e.Longest) || e.calls > maxStackedCalls
 }
-
-// HasManyCalls reports whether it needs those threads for their stacks.
-func (e Estimate) HasManyCalls() bool { return e.calls > maxStackedCalls }
 
 // Quick reports whether the run is sure to end so soon that nothing need be able to stop it.
 func (e Estimate) Quick() bool {
-	return !e.slow && e.Unsized == 0 && e.Ops <= maxQuickOps && !e.HasManyCalls() && e.Work < maxQuickWork
+	return !e.slow && e.Unsized == 0 && e.Ops <= maxQuickOps && e.calls <= maxStackedCalls && e.Work < maxQuickWork
 }
 
 // add counts g's ops and gives the work on its longest path.
@@ -150,7 +139,7 @@ func (e *Estimate) count(op *graph.Op) float64 {
 		e.WeightBytes += int64(bytesOf(op.Node()))
 	}
 	work := cost(op, traits)
-	if work < minSharedOp || traits.Is(e.leavesOut) {
+	if work < minSharedOp {
 		return 0
 	}
 	e.Work += work
