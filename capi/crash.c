@@ -56,7 +56,9 @@ static bool is_in_library(void* context) {
 static void on_fatal_signal(int number, siginfo_t* info, void* context) {
   bool in_c = number == SIGABRT || is_in_library(context);
   bool memory_is_whole = (number == SIGABRT || number == SIGFPE) && !(libc_abort_message && *libc_abort_message);
-  tfr_fault fault = {number, in_c && memory_is_whole ? owner_of_thread() : 0};
+  // One that another process sent can land on any thread, and says nothing of that thread's work.
+  bool is_own = info->si_code > 0 || info->si_pid == getpid();
+  tfr_fault fault = {number, in_c && memory_is_whole && is_own ? owner_of_thread() : 0};
   if (!fault.owner && !(in_c && reports_all)) {
     go_handlers[number].sa_sigaction(number, info, context);
     return;
