@@ -80,7 +80,6 @@ func Zeros(dtype DType, shape Shape) (*Tensor, error) {
 		t.strings = make([]string, t.n)
 	} else {
 		t.data = make([]byte, size)
-		memory.PreferHugePages(t.data)
 	}
 	return t, nil
 }

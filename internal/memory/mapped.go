@@ -12,7 +12,7 @@ func Map(n int64) (data []byte, free func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	PreferHugePages(data)
+	preferHugePages(data)
 	Hold(n)
 	free = func() {
 		_ = unix.Munmap(data) // fails only for memory that was not mapped
