@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// The passes were tuned on the first group, and only ever timed on the second.
+// The passes were tuned on the first group. The second has other kinds of layers.
 var networkGroups = [][]string{
 	{"ResNet50", "MobileNetV2", "EfficientNetB0", "encoder", "lstm"},
 	{"InceptionV3", "MobileNetV3Large", "DenseNet121", "vision_transformer", "gru"},
