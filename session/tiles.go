@@ -15,7 +15,7 @@ type tiling struct {
 }
 
 const (
-	tileBytes   = 4 << 20 // at a run's peak
+	tileBytes   = 12 << 20 // at a run's peak
 	minTileWork = 500e3
 )
 
