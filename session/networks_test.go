@@ -280,14 +280,21 @@ func TestOneImageGivesTheSameBitsInEveryTierAndAfterAnyOtherRun(t *testing.T) {
 	}
 }
 
+// drawConvolution gives the inputs and attributes of one from 64 channels to 96.
+func (n *network) drawConvolution() (x node, filter *tensor.Tensor, window attrs) {
+	height, width := 7+n.IntN(30), 7+n.IntN(30)
+	window = attrs{"padding": oneOf(n.Rand, "SAME", "VALID"), "strides": []int{1, 1, 1, 1}}
+	window[oneOf(n.Rand, "strides", "dilations")] = []int{1, 1 + n.IntN(3), 1 + n.IntN(3), 1}
+	filter = n.normal(0.1, oneOf(n.Rand, 1, 1, 2, 3), oneOf(n.Rand, 1, 1, 3), 64, 96)
+	x = n.placeholder("image", tensor.Float32, tensor.Shape{-1, height, width, 64})
+	return x, filter, window
+}
+
 func TestAConvolutionGivesWhatTensorFlowsKernelDoesInFloat64(t *testing.T) {
 	n, _ := newNetwork(t, 0)
 	for range 60 {
-		height, width := 7+n.IntN(30), 7+n.IntN(30)
-		window := attrs{"padding": oneOf(n.Rand, "SAME", "VALID"), "strides": []int{1, 1, 1, 1}}
-		window[oneOf(n.Rand, "strides", "dilations")] = []int{1, 1 + n.IntN(3), 1 + n.IntN(3), 1}
-		filter := n.normal(0.1, oneOf(n.Rand, 1, 1, 2, 3), oneOf(n.Rand, 1, 1, 3), 64, 96)
-		x := n.placeholder("image", tensor.Float32, tensor.Shape{-1, height, width, 64})
+		x, filter, window := n.drawConvolution()
+		height, width := x.Shape()[1], x.Shape()[2]
 		y := n.op("Conv2D", x, filter, window)
 
 		fed := feeds{x: n.normal(1, 1+n.IntN(2), height, width, 64)}
@@ -304,11 +311,8 @@ func TestAConvolutionGivesWhatTensorFlowsKernelDoesInFloat64(t *testing.T) {
 func TestOneImageIsConvolvedAsInABatch(t *testing.T) {
 	n, _ := newNetwork(t, 0)
 	for range 60 {
-		height, width := 7+n.IntN(30), 7+n.IntN(30)
-		window := attrs{"padding": oneOf(n.Rand, "SAME", "VALID"), "strides": []int{1, 1, 1, 1}}
-		window[oneOf(n.Rand, "strides", "dilations")] = []int{1, 1 + n.IntN(3), 1 + n.IntN(3), 1}
-		filter := n.normal(0.1, oneOf(n.Rand, 1, 1, 2, 3), oneOf(n.Rand, 1, 1, 3), 64, 96)
-		x := n.placeholder("image", tensor.Float32, tensor.Shape{-1, height, width, 64})
+		x, filter, window := n.drawConvolution()
+		height, width := x.Shape()[1], x.Shape()[2]
 		y := n.op("BiasAdd", n.op("Conv2D", x, filter, window), n.normal(0.1, 96))
 		y = oneOf(n.Rand, n.swish, n.hardSwish, func(y node) node { return n.op("Relu6", y) })(y)
 
